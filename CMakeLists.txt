@@ -1,0 +1,52 @@
+cmake_minimum_required(VERSION 3.22)
+project(vkreplay VERSION 0.1.0 LANGUAGES CXX)
+
+option(BUILD_TESTING "Build the tests" ON)
+option(VKREPLAY_WERROR "Make warnings errors" OFF)
+set(VKREPLAY_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize=")
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+string(REPLACE -O3 -O2 CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
+# Vulkan structs are filled by giving their first members and leaving the rest zero.
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffunction-sections)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  # GCC 12 reports these wrongly for std::string and std::optional.
+  add_compile_options(-Wno-restrict -Wno-maybe-uninitialized)
+endif()
+if(VKREPLAY_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(VKREPLAY_SANITIZE)
+  # Vulkan and SPIR-V enums hold values newer than the headers know.
+  add_compile_options(-fsanitize=${VKREPLAY_SANITIZE} -fno-sanitize=enum -fno-sanitize-recover=all
+                      -D_GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=${VKREPLAY_SANITIZE})
+endif()
+
+# The build folder is laid out as an installation is, and both find their parts by relative paths.
+set(CMAKE_INSTALL_LIBDIR lib CACHE PATH "Where libraries go, under the prefix")
+include(GNUInstallDirs)
+foreach(kind BINDIR LIBDIR DATADIR)
+  if(IS_ABSOLUTE ${CMAKE_INSTALL_${kind}})
+    file(RELATIVE_PATH CMAKE_INSTALL_${kind} ${CMAKE_INSTALL_PREFIX} ${CMAKE_INSTALL_${kind}})
+  endif()
+endforeach()
+
+include(scripts/dependencies.cmake)
+add_subdirectory(common)
+add_subdirectory(layer)
+add_subdirectory(replay)
+add_subdirectory(docs/examples)
+if(BUILD_TESTING)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
+install(FILES README.md LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR})

@@ -1,0 +1,7 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_library(vkreplay_common STATIC ${sources})
+target_include_directories(vkreplay_common PUBLIC ${PROJECT_SOURCE_DIR})
+target_include_directories(vkreplay_common SYSTEM PUBLIC
+  ${VULKAN_HEADERS} ${SPIRV_HEADERS} ${FMT_HEADERS} ${XXHASH_HEADERS} ${ZSTD_HEADERS})
+target_compile_definitions(vkreplay_common PUBLIC VK_NO_PROTOTYPES)
+target_link_libraries(vkreplay_common PUBLIC nlohmann_json::nlohmann_json ${ZSTD_LIBRARY} Threads::Threads)

@@ -1,0 +1,19 @@
+#include "common/bytes.h"
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include "common/text.h"
+
+namespace vkr {
+
+std::string short_hash(ByteView bytes) {
+  return strf("{:016x}", XXH3_64bits(bytes.data(), bytes.size()));
+}
+
+std::string long_hash(ByteView bytes) {
+  const XXH128_hash_t hash = XXH3_128bits(bytes.data(), bytes.size());
+  return strf("{:016x}{:016x}", hash.high64, hash.low64);
+}
+
+}  // namespace vkr

@@ -1,0 +1,42 @@
+#include "common/capture.h"
+
+#include <algorithm>
+
+#include "common/text.h"
+
+namespace vkr {
+
+const LayoutBinding* SetLayout::find(uint32_t binding) const {
+  const auto found = std::ranges::lower_bound(bindings, binding, {}, &LayoutBinding::binding);
+  return found != bindings.end() && found->binding == binding ? &*found : nullptr;
+}
+
+bool is_buffer_descriptor(VkDescriptorType type) {
+  return type == VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER || type == VK_DESCRIPTOR_TYPE_STORAGE_BUFFER ||
+         is_dynamic_descriptor(type);
+}
+
+bool is_dynamic_descriptor(VkDescriptorType type) {
+  return type == VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER_DYNAMIC ||
+         type == VK_DESCRIPTOR_TYPE_STORAGE_BUFFER_DYNAMIC;
+}
+
+bool is_storage_descriptor(VkDescriptorType type) {
+  return type == VK_DESCRIPTOR_TYPE_STORAGE_BUFFER ||
+         type == VK_DESCRIPTOR_TYPE_STORAGE_BUFFER_DYNAMIC;
+}
+
+std::string groups_text(const Groups& groups) {
+  return strf("{},{},{}", groups[0], groups[1], groups[2]);
+}
+
+std::string binding_text(uint32_t set, uint32_t binding, uint32_t element) {
+  return strf("set {} binding {}{}", set, binding, element > 0 ? strf("[{}]", element) : "");
+}
+
+std::string display_name(const Capture& capture) {
+  if (!capture.name.empty()) return capture.name;
+  return capture.labels.empty() ? capture.shader : capture.labels.back();
+}
+
+}  // namespace vkr

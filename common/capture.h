@@ -1,0 +1,153 @@
+// One captured dispatch, as plain data. docs/capture-format.md describes it on disk.
+#pragma once
+
+#include <vulkan/vulkan_core.h>
+
+#include <array>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "common/bytes.h"
+#include "common/json_fwd.h"
+#include "common/range_set.h"
+
+namespace vkr {
+
+constexpr uint64_t kCaptureVersion = 1;
+constexpr uint64_t kMaxExtentBytes = 16 << 20;
+constexpr uint64_t kMaxCaptureBytes = 64ULL << 30;
+constexpr uint64_t kMaxShaderBytes = 512 << 20;
+constexpr uint32_t kMaxSets = 64;
+constexpr uint32_t kMaxDescriptors = 1 << 21;
+constexpr uint32_t kMaxPushBytes = 1 << 16;
+
+using Groups = std::array<uint32_t, 3>;
+
+struct ApplicationInfo {
+  std::string program;
+  std::string name;
+  std::string engine;
+  uint32_t api_version = VK_API_VERSION_1_0;
+  // The variables that chose or configured the driver. Shown, and never applied.
+  std::map<std::string, std::string> environment;
+};
+
+struct DeviceInfo {
+  std::string name;
+  uint32_t vendor_id = 0;
+  uint32_t device_id = 0;
+  uint32_t api_version = VK_API_VERSION_1_0;
+  std::string driver_name;
+  std::string driver_info;
+  uint32_t driver_version = 0;
+  std::vector<std::string> extensions;
+  std::set<std::string> features;  // "Struct.member", as the application enabled them.
+};
+
+// The members of VkPipelineRobustnessCreateInfo.
+struct Robustness {
+  uint32_t storage_buffers = 0;
+  uint32_t uniform_buffers = 0;
+  uint32_t images = 0;
+};
+
+// How the SPIR-V is made into a pipeline.
+struct PipelineState {
+  std::string entry_point = "main";
+  uint64_t flags = 0;  // VkPipelineCreateFlags2
+  uint32_t stage_flags = 0;
+  uint32_t required_subgroup_size = 0;  // 0: the driver chooses.
+  std::optional<Robustness> robustness;
+  std::map<uint32_t, Bytes> specialization;
+};
+
+struct LayoutBinding {
+  uint32_t binding = 0;
+  VkDescriptorType type = VK_DESCRIPTOR_TYPE_STORAGE_BUFFER;
+  uint32_t count = 0;
+  uint32_t flags = 0;
+  bool operator==(const LayoutBinding&) const = default;
+};
+
+struct SetLayout {
+  uint32_t flags = 0;
+  std::vector<LayoutBinding> bindings;  // Sorted by binding.
+
+  const LayoutBinding* find(uint32_t binding) const;
+};
+
+// Some bytes of a region, held by the blob of that hash.
+struct Extent {
+  Range range;
+  std::string blob;
+  bool operator==(const Extent&) const = default;
+};
+
+// Which bytes the dispatch wrote when the capture was proved.
+struct WrittenDigest {
+  uint64_t size_bytes = 0;
+  std::string hash;
+  bool operator==(const WrittenDigest&) const = default;
+};
+
+// A stretch of one of the application's allocations. Views that overlapped share a region.
+struct Region {
+  uint64_t size_bytes = 0;
+  uint64_t allocation_offset = 0;
+  uint32_t memory_type = 0;
+  uint32_t memory_properties = 0;
+  uint64_t heap_size_bytes = 0;
+  bool imported = false;
+  uint64_t buffer_usage = 0;  // VkBufferUsageFlags2
+  std::vector<Extent> before;
+  std::vector<Extent> after;
+  std::optional<WrittenDigest> written;
+};
+
+// One descriptor. Without a region it is a null descriptor.
+struct View {
+  uint32_t set = 0;
+  uint32_t binding = 0;
+  uint32_t element = 0;
+  VkDescriptorType type = VK_DESCRIPTOR_TYPE_STORAGE_BUFFER;
+  std::optional<uint32_t> region;
+  Range range;  // In the region, with any dynamic offset applied.
+  std::string buffer_name;
+};
+
+struct Capture {
+  std::string name;    // The pipeline's debug name; may be empty.
+  std::string shader;  // short_hash of the SPIR-V.
+  Groups groups{};
+  Groups base_group{};
+  std::vector<std::string> labels;  // Outermost first.
+  uint64_t occurrence = 0;
+  ApplicationInfo application;
+  DeviceInfo device;
+  PipelineState pipeline;
+  std::vector<SetLayout> set_layouts;
+  Bytes push_constants;  // From offset 0 to the end of the layout's compute range.
+  std::vector<Region> regions;
+  std::vector<View> views;
+  std::vector<std::string> notes;
+};
+
+bool is_buffer_descriptor(VkDescriptorType type);
+bool is_dynamic_descriptor(VkDescriptorType type);
+bool is_storage_descriptor(VkDescriptorType type);
+
+// "8,1,1".
+std::string groups_text(const Groups& groups);
+// "set 0 binding 2", with "[3]" after it for an array's later elements.
+std::string binding_text(uint32_t set, uint32_t binding, uint32_t element = 0);
+// The name, or else the innermost label, or else the shader's hash.
+std::string display_name(const Capture& capture);
+
+Json capture_to_json(const Capture& capture);
+// Checks every limit and cross-reference. `source` names the file in errors.
+Capture capture_from_json(const Json& json, const std::string& source);
+
+}  // namespace vkr

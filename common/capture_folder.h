@@ -1,0 +1,43 @@
+// Reading captures from disk. Nothing in one is trusted.
+#pragma once
+
+#include <vector>
+
+#include "common/capture.h"
+#include "common/files.h"
+
+namespace vkr {
+
+class CaptureFolder {
+ public:
+  // Reads and checks capture.json and the SPIR-V, and that every blob is there.
+  explicit CaptureFolder(const Path& path);
+
+  const Path& path() const { return path_; }
+  const Capture& capture() const { return capture_; }
+  const Words& spirv() const { return spirv_; }
+  uint64_t size_on_disk_bytes() const { return size_on_disk_bytes_; }
+
+  // Unpacks `extents` to their places in `region`, verifying each checksum.
+  void read(const std::vector<Extent>& extents, std::span<uint8_t> region) const;
+  // Verifies every blob's checksum, in bounded memory.
+  void verify() const;
+
+ private:
+  void read_blob(const std::string& blob, std::span<uint8_t> out) const;
+
+  Path path_;
+  Capture capture_;
+  Words spirv_;
+  uint64_t size_on_disk_bytes_ = 0;
+};
+
+Path blob_path(const std::string& blob);
+
+bool is_capture(const Path& path);
+// The folder that `path` means: it may be a capture.json.
+Path capture_path(const Path& path);
+// The capture at `path`, or the captures of the set there, by name. Never empty.
+std::vector<Path> list_captures(const Path& path);
+
+}  // namespace vkr

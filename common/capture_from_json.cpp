@@ -1,0 +1,195 @@
+#include <bit>
+#include <tuple>
+
+#include "common/capture.h"
+#include "common/json.h"
+#include "common/text.h"
+#include "common/vulkan_tables.h"
+
+namespace vkr {
+namespace {
+
+uint64_t read_enum(const Field& field, const char* group, uint64_t max = INT32_MAX) {
+  const auto value = enum_value(group, field.string());
+  if (!value || static_cast<uint64_t>(*value) > max)
+    field.fail(strf("is \"{}\", which is no {}", field.string(), group));
+  return *value;
+}
+
+uint64_t read_flags(const Field& field, const char* group, uint64_t max = INT32_MAX) {
+  uint64_t flags = 0;
+  for (const Field& item : field.items()) flags |= read_enum(item, group, max);
+  return flags;
+}
+
+uint32_t read_version(const Field& field) {
+  std::vector<uint32_t> parts;
+  for (const std::string& part : split(field.string(), "."))
+    if (const auto number = parse_unsigned(part); number && *number < 1024) parts.push_back(*number);
+  if (parts.size() != 3) field.fail("is not a version such as 1.3.0");
+  return VK_MAKE_API_VERSION(0, parts[0], parts[1], parts[2]);
+}
+
+// Hashes become file names, so nothing else may pass.
+std::string read_hash(const Field& field, size_t size_bytes) {
+  const Bytes hash = field.hex(size_bytes);
+  if (hash.size() != size_bytes) field.fail(strf("is not {} hex digits", 2 * size_bytes));
+  return to_hex(hash);
+}
+
+Groups read_groups(const Field& field) {
+  const std::vector<Field> items = field.items();
+  if (items.size() != 3) field.fail("is not three numbers");
+  return {items[0].u32(), items[1].u32(), items[2].u32()};
+}
+
+Range read_range(const Field& field, uint64_t region_bytes, uint64_t max_bytes) {
+  const uint64_t offset = field["offset"].number(kMaxCaptureBytes);
+  const Range range{offset, offset + field["size_bytes"].number(max_bytes)};
+  if (range.size() == 0) field.fail("is empty");
+  if (range.end > region_bytes)
+    field.fail(strf("ends at byte {}, past the end of its region ({})", range.end, region_bytes));
+  return range;
+}
+
+ApplicationInfo read_application(const Field& field) {
+  ApplicationInfo application{field["program"].string(), field["name"].string(),
+                              field["engine"].string(), read_version(field["api_version"])};
+  for (const auto& [name, value] : field["environment"].members())
+    application.environment[name] = value.string();
+  return application;
+}
+
+DeviceInfo read_device(const Field& field) {
+  const std::vector<std::string> features = field["features"].strings();
+  return {field["name"].string(),         field["vendor_id"].u32(),
+          field["device_id"].u32(),       read_version(field["api_version"]),
+          field["driver_name"].string(),  field["driver_info"].string(),
+          field["driver_version"].u32(),  field["extensions"].strings(),
+          {features.begin(), features.end()}};
+}
+
+PipelineState read_pipeline(const Field& field) {
+  PipelineState pipeline;
+  pipeline.entry_point = field["entry_point"].string();
+  pipeline.flags = read_flags(field["flags"], "VkPipelineCreateFlagBits2", INT64_MAX);
+  pipeline.stage_flags = read_flags(field["stage_flags"], "VkPipelineShaderStageCreateFlagBits");
+  pipeline.required_subgroup_size = field["required_subgroup_size"].number(128);
+  if (std::popcount(pipeline.required_subgroup_size) > 1)
+    field["required_subgroup_size"].fail("is not a power of two");
+  if (const auto given = field.find("robustness")) {
+    constexpr const char* kBuffers = "VkPipelineRobustnessBufferBehavior";
+    Robustness& robustness = pipeline.robustness.emplace();
+    robustness.storage_buffers = read_enum((*given)["storage_buffers"], kBuffers, 3);
+    robustness.uniform_buffers = read_enum((*given)["uniform_buffers"], kBuffers, 3);
+    robustness.images = read_enum((*given)["images"], "VkPipelineRobustnessImageBehavior", 3);
+  }
+  for (const Field& constant : field["specialization"].items())
+    pipeline.specialization[constant["id"].u32()] = constant["data"].hex(8);
+  return pipeline;
+}
+
+SetLayout read_layout(const Field& field) {
+  SetLayout layout;
+  layout.flags = read_flags(field["flags"], "VkDescriptorSetLayoutCreateFlagBits");
+  for (const Field& item : field["bindings"].items()) {
+    LayoutBinding binding;
+    binding.binding = item["binding"].number(kMaxDescriptors);
+    binding.type = static_cast<VkDescriptorType>(read_enum(item["type"], "VkDescriptorType"));
+    binding.count = item["count"].u32();
+    binding.flags = read_flags(item["flags"], "VkDescriptorBindingFlagBits");
+    if (!layout.bindings.empty() && binding.binding <= layout.bindings.back().binding)
+      item.fail("is out of order");
+    layout.bindings.push_back(binding);
+  }
+  return layout;
+}
+
+// Version 1 has no gaps in a region's contents, so a gap means that something was lost.
+std::vector<Extent> read_extents(const Field& field, uint64_t region_bytes) {
+  std::vector<Extent> extents;
+  uint64_t covered = 0;
+  for (const Field& item : field.items()) {
+    extents.push_back({read_range(item, region_bytes, kMaxExtentBytes), read_hash(item["blob"], 16)});
+    if (extents.back().range.begin != covered) item.fail(strf("does not start at byte {}", covered));
+    covered = extents.back().range.end;
+  }
+  if (covered != region_bytes) field.fail(strf("covers {} of {} bytes", covered, region_bytes));
+  return extents;
+}
+
+Region read_region(const Field& field, uint64_t bytes_left) {
+  Region region;
+  region.size_bytes = field["size_bytes"].number(bytes_left);
+  if (region.size_bytes == 0) field.fail("is empty");
+  region.allocation_offset = field["allocation_offset"].number(1ULL << 53);
+  region.memory_type = field["memory_type"].number(VK_MAX_MEMORY_TYPES - 1);
+  region.memory_properties = read_flags(field["memory_properties"], "VkMemoryPropertyFlagBits");
+  region.heap_size_bytes = field["heap_size_bytes"].number(INT64_MAX);
+  region.imported = field["imported"].boolean();
+  region.buffer_usage = read_flags(field["buffer_usage"], "VkBufferUsageFlagBits2", INT64_MAX);
+  region.before = read_extents(field["before"], region.size_bytes);
+  region.after = read_extents(field["after"], region.size_bytes);
+  if (const auto written = field.find("written"))
+    region.written = {(*written)["size_bytes"].number(region.size_bytes + 3),
+                      read_hash((*written)["hash"], 8)};
+  return region;
+}
+
+View read_view(const Field& field, const Capture& capture) {
+  View view;
+  view.set = field["set"].u32();
+  view.binding = field["binding"].u32();
+  view.element = field["element"].number(kMaxDescriptors - 1);
+  view.type = static_cast<VkDescriptorType>(read_enum(field["type"], "VkDescriptorType"));
+  if (!is_buffer_descriptor(view.type)) field["type"].fail("is not a buffer descriptor");
+  const LayoutBinding* declared = view.set < capture.set_layouts.size()
+                                      ? capture.set_layouts[view.set].find(view.binding)
+                                      : nullptr;
+  if (declared == nullptr || view.element >= declared->count || declared->type != view.type)
+    field.fail("does not fit set_layouts");
+  if (const auto region = field.find("region")) {
+    if (region->u32() >= capture.regions.size()) region->fail("names a region that is not there");
+    view.region = region->u32();
+    view.range = read_range(field, capture.regions[*view.region].size_bytes, kMaxCaptureBytes);
+  }
+  view.buffer_name = field["buffer_name"].string();
+  return view;
+}
+
+}  // namespace
+
+Capture capture_from_json(const Json& json, const std::string& source) {
+  const Field root(json, source);
+  root.expect_format("vkreplay-capture", kCaptureVersion);
+  Capture capture;
+  capture.name = root["name"].string();
+  capture.shader = read_hash(root["shader"], 8);
+  capture.groups = read_groups(root["groups"]);
+  capture.base_group = read_groups(root["base_group"]);
+  capture.labels = root["labels"].strings();
+  capture.occurrence = root["occurrence"].number(INT64_MAX);
+  capture.notes = root["notes"].strings();
+  capture.application = read_application(root["application"]);
+  capture.device = read_device(root["device"]);
+  capture.pipeline = read_pipeline(root["pipeline"]);
+  for (const Field& item : root["set_layouts"].items()) {
+    if (capture.set_layouts.size() == kMaxSets) item.fail(strf("is past {} sets", kMaxSets));
+    capture.set_layouts.push_back(read_layout(item));
+  }
+  capture.push_constants = root["push_constants"].hex(kMaxPushBytes);
+  if (capture.push_constants.size() % 4 != 0) root["push_constants"].fail("is not whole words");
+  uint64_t bytes_left = kMaxCaptureBytes;
+  for (const Field& item : root["regions"].items()) {
+    capture.regions.push_back(read_region(item, bytes_left));
+    bytes_left -= capture.regions.back().size_bytes;
+  }
+  std::set<std::tuple<uint32_t, uint32_t, uint32_t>> seen;
+  for (const Field& item : root["views"].items()) {
+    const View& view = capture.views.emplace_back(read_view(item, capture));
+    if (!seen.emplace(view.set, view.binding, view.element).second) item.fail("repeats a descriptor");
+  }
+  return capture;
+}
+
+}  // namespace vkr

@@ -1,0 +1,117 @@
+#include "common/capture.h"
+#include "common/json.h"
+#include "common/text.h"
+#include "common/vulkan_tables.h"
+
+namespace vkr {
+namespace {
+
+Json device_json(const DeviceInfo& device) {
+  return {{"name", device.name},
+          {"vendor_id", device.vendor_id},
+          {"device_id", device.device_id},
+          {"api_version", version_text(device.api_version)},
+          {"driver_name", device.driver_name},
+          {"driver_info", device.driver_info},
+          {"driver_version", device.driver_version},
+          {"extensions", device.extensions},
+          {"features", device.features}};
+}
+
+Json pipeline_json(const PipelineState& pipeline) {
+  Json robustness;
+  if (const auto& given = pipeline.robustness) {
+    constexpr const char* kBuffers = "VkPipelineRobustnessBufferBehavior";
+    robustness = {{"storage_buffers", enum_name(kBuffers, given->storage_buffers)},
+                  {"uniform_buffers", enum_name(kBuffers, given->uniform_buffers)},
+                  {"images", enum_name("VkPipelineRobustnessImageBehavior", given->images)}};
+  }
+  Json constants = Json::array();
+  for (const auto& [id, data] : pipeline.specialization)
+    constants.push_back({{"id", id}, {"data", to_hex(data)}});
+  return {{"entry_point", pipeline.entry_point},
+          {"flags", flag_names("VkPipelineCreateFlagBits2", pipeline.flags)},
+          {"stage_flags", flag_names("VkPipelineShaderStageCreateFlagBits", pipeline.stage_flags)},
+          {"required_subgroup_size", pipeline.required_subgroup_size},
+          {"robustness", robustness},
+          {"specialization", constants}};
+}
+
+Json layout_json(const SetLayout& layout) {
+  Json bindings = Json::array();
+  for (const LayoutBinding& binding : layout.bindings)
+    bindings.push_back({{"binding", binding.binding},
+                        {"type", enum_name("VkDescriptorType", binding.type)},
+                        {"count", binding.count},
+                        {"flags", flag_names("VkDescriptorBindingFlagBits", binding.flags)}});
+  return {{"flags", flag_names("VkDescriptorSetLayoutCreateFlagBits", layout.flags)},
+          {"bindings", bindings}};
+}
+
+template <typename T>
+Json list_json(const std::vector<T>& items, Json (*convert)(const T&)) {
+  Json list = Json::array();
+  for (const T& item : items) list.push_back(convert(item));
+  return list;
+}
+
+Json extent_json(const Extent& extent) {
+  return {
+      {"offset", extent.range.begin}, {"size_bytes", extent.range.size()}, {"blob", extent.blob}};
+}
+
+Json region_json(const Region& region) {
+  Json json = {
+      {"size_bytes", region.size_bytes},
+      {"allocation_offset", region.allocation_offset},
+      {"memory_type", region.memory_type},
+      {"memory_properties", flag_names("VkMemoryPropertyFlagBits", region.memory_properties)},
+      {"heap_size_bytes", region.heap_size_bytes},
+      {"imported", region.imported},
+      {"buffer_usage", flag_names("VkBufferUsageFlagBits2", region.buffer_usage)},
+      {"before", list_json(region.before, extent_json)},
+      {"after", list_json(region.after, extent_json)}};
+  if (region.written)
+    json["written"] = {{"size_bytes", region.written->size_bytes}, {"hash", region.written->hash}};
+  return json;
+}
+
+Json view_json(const View& view) {
+  return {{"set", view.set},
+          {"binding", view.binding},
+          {"element", view.element},
+          {"type", enum_name("VkDescriptorType", view.type)},
+          {"region", or_null(view.region)},
+          {"offset", view.range.begin},
+          {"size_bytes", view.range.size()},
+          {"buffer_name", view.buffer_name}};
+}
+
+}  // namespace
+
+Json capture_to_json(const Capture& capture) {
+  const ApplicationInfo& application = capture.application;
+  return {{"format", "vkreplay-capture"},
+          {"version", kCaptureVersion},
+          {"name", capture.name},
+          {"shader", capture.shader},
+          {"groups", capture.groups},
+          {"base_group", capture.base_group},
+          {"labels", capture.labels},
+          {"occurrence", capture.occurrence},
+          {"notes", capture.notes},
+          {"application",
+           {{"program", application.program},
+            {"name", application.name},
+            {"engine", application.engine},
+            {"api_version", version_text(application.api_version)},
+            {"environment", application.environment}}},
+          {"device", device_json(capture.device)},
+          {"pipeline", pipeline_json(capture.pipeline)},
+          {"set_layouts", list_json(capture.set_layouts, layout_json)},
+          {"push_constants", to_hex(capture.push_constants)},
+          {"views", list_json(capture.views, view_json)},
+          {"regions", list_json(capture.regions, region_json)}};
+}
+
+}  // namespace vkr

@@ -1,0 +1,82 @@
+// Written by scripts/generate_vulkan_tables.py from vk.xml 341 and spirv.h. Do not edit.
+#pragma once
+
+#include <vulkan/vulkan_core.h>
+
+namespace vkr::newer {
+
+struct PipelineCreateFlags2CreateInfo {
+  static constexpr uint32_t kType = 1000470005;
+  uint32_t sType = kType;
+  const void* pNext{};
+  uint64_t flags{};
+};
+
+struct BufferUsageFlags2CreateInfo {
+  static constexpr uint32_t kType = 1000470006;
+  uint32_t sType = kType;
+  const void* pNext{};
+  uint64_t usage{};
+};
+
+struct BindDescriptorSetsInfo {
+  static constexpr uint32_t kType = 1000545003;
+  uint32_t sType = kType;
+  const void* pNext{};
+  VkShaderStageFlags stageFlags{};
+  VkPipelineLayout layout{};
+  uint32_t firstSet{};
+  uint32_t descriptorSetCount{};
+  const VkDescriptorSet* pDescriptorSets{};
+  uint32_t dynamicOffsetCount{};
+  const uint32_t* pDynamicOffsets{};
+};
+
+struct PushConstantsInfo {
+  static constexpr uint32_t kType = 1000545004;
+  uint32_t sType = kType;
+  const void* pNext{};
+  VkPipelineLayout layout{};
+  VkShaderStageFlags stageFlags{};
+  uint32_t offset{};
+  uint32_t size{};
+  const void* pValues{};
+};
+
+struct PushDescriptorSetInfo {
+  static constexpr uint32_t kType = 1000545005;
+  uint32_t sType = kType;
+  const void* pNext{};
+  VkShaderStageFlags stageFlags{};
+  VkPipelineLayout layout{};
+  uint32_t set{};
+  uint32_t descriptorWriteCount{};
+  const VkWriteDescriptorSet* pDescriptorWrites{};
+};
+
+struct PushDescriptorSetWithTemplateInfo {
+  static constexpr uint32_t kType = 1000545006;
+  uint32_t sType = kType;
+  const void* pNext{};
+  VkDescriptorUpdateTemplate descriptorUpdateTemplate{};
+  VkPipelineLayout layout{};
+  uint32_t set{};
+  const void* pData{};
+};
+
+struct FrameBoundaryEXT {
+  static constexpr uint32_t kType = 1000375001;
+  uint32_t sType = kType;
+  const void* pNext{};
+  uint32_t flags{};
+  uint64_t frameID{};
+  uint32_t imageCount{};
+  const VkImage* pImages{};
+  uint32_t bufferCount{};
+  const VkBuffer* pBuffers{};
+  uint64_t tagName{};
+  size_t tagSize{};
+  const void* pTag{};
+};
+
+}  // namespace vkr::newer

@@ -1,0 +1,11 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+
+namespace vkr {
+
+// Calls `work(0)` to `work(count - 1)` on several threads, and rethrows the first exception.
+void parallel_for(size_t count, const std::function<void(size_t)>& work);
+
+}  // namespace vkr

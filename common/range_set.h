@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+namespace vkr {
+
+// The bytes from `begin` up to, but not including, `end`.
+struct Range {
+  uint64_t begin = 0;
+  uint64_t end = 0;
+  uint64_t size() const { return end - begin; }
+  bool operator==(const Range&) const = default;
+};
+
+// A set of bytes, as sorted ranges that neither overlap nor touch.
+class RangeSet {
+ public:
+  RangeSet() = default;
+  explicit RangeSet(Range range) { add(range); }
+
+  // Constant time when ranges arrive in order.
+  void add(Range range);
+
+  RangeSet operator|(const RangeSet& other) const;
+  RangeSet operator&(const RangeSet& other) const;
+  RangeSet operator-(const RangeSet& other) const;
+  bool operator==(const RangeSet&) const = default;
+
+  // Grown to whole units of `unit_bytes`.
+  RangeSet aligned(uint64_t unit_bytes) const;
+  // Grown, by closing the smallest gaps, to at most `max_ranges` ranges.
+  RangeSet coarsened(size_t max_ranges) const;
+
+  bool empty() const { return ranges_.empty(); }
+  uint64_t size_bytes() const;
+  const std::vector<Range>& ranges() const { return ranges_; }
+  auto begin() const { return ranges_.begin(); }
+  auto end() const { return ranges_.end(); }
+
+ private:
+  std::vector<Range> ranges_;
+};
+
+}  // namespace vkr

@@ -1,0 +1,42 @@
+// Types and constants of a module, under given specialization constants.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <unordered_map>
+
+#include "common/scalar.h"
+#include "common/spirv_module.h"
+
+namespace vkr::spirv {
+
+using Specialization = std::map<uint32_t, Bytes>;
+
+// Worked out in one pass, since SPIR-V declares everything before its use.
+class Types {
+ public:
+  Types(const Module& module, const Specialization& specialization);
+
+  // The bits of a scalar constant, where we can work them out.
+  std::optional<uint64_t> value(uint32_t id) const;
+  // The one scalar that a type is made of; kUnknown if it mixes several.
+  Scalar scalar(uint32_t type) const;
+  // By Offset and ArrayStride where they are given, else without padding: a lower bound.
+  uint64_t size_bytes(uint32_t type) const;
+
+ private:
+  struct Type {
+    Scalar scalar = Scalar::kUnknown;
+    uint64_t size_bytes = 0;
+  };
+
+  void add_type(const Module& module, const Instruction& type);
+  void add_constant(const Module& module, const Instruction& constant,
+                    const Specialization& specialization);
+  std::optional<uint64_t> evaluate(const Module& module, const Instruction& operation) const;
+
+  std::unordered_map<uint32_t, Type> types_;
+  std::unordered_map<uint32_t, uint64_t> values_;
+};
+
+}  // namespace vkr::spirv

@@ -1,0 +1,12 @@
+find_library(VULKAN_LOADER vulkan)
+if(NOT GLSLC OR NOT VULKAN_LOADER)
+  message(STATUS "The example is not built: it needs glslc and the Vulkan loader")
+  return()
+endif()
+
+set(shader ${CMAKE_CURRENT_BINARY_DIR}/matvec.spv.inc)
+vkreplay_compile_shader(${CMAKE_CURRENT_SOURCE_DIR}/matvec.comp ${shader} -mfmt=c)
+add_executable(matvec matvec.cpp ${shader})
+target_include_directories(matvec SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR} ${VULKAN_HEADERS})
+target_link_libraries(matvec PRIVATE ${VULKAN_LOADER})
+set_target_properties(matvec PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/examples)

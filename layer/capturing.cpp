@@ -1,0 +1,136 @@
+#include "layer/capturing.h"
+
+#include <algorithm>
+
+#include "common/capture_writer.h"
+#include "layer/device.h"
+#include "layer/messages.h"
+#include "layer/probe.h"
+#include "layer/settings.h"
+
+namespace vkr::layer {
+namespace {
+
+// The shader cannot have changed these bytes, so its inputs may have changed under it too.
+void expect_inputs_steady(const Plan& plan, const Staging& staging) {
+  for (size_t i = 0; i < plan.capture.regions.size(); ++i) {
+    const ByteView before = staging.slots()[Probe::slot(i, Probe::kBefore)].bytes;
+    const ByteView after = staging.slots()[Probe::slot(i, Probe::kAfter)].bytes;
+    for (const Range& range : RangeSet({0, before.size()}) - plan.writable[i])
+      if (std::memcmp(&before[range.begin], &after[range.begin], range.size()) != 0)
+        throw Error::could_not(
+            "the host or another queue changed its inputs while it ran; try another occurrence");
+  }
+}
+
+Path publish(const CaptureWriter& writer, const Capture& capture) {
+  const Path& output = settings().output;
+  if (!settings().each) {
+    if (!writer.publish(output)) throw Error::could_not("{} already exists", output.string());
+    return output;
+  }
+  const std::string name = strf("{}-{}x{}x{}", file_name_part(display_name(capture)),
+                                capture.groups[0], capture.groups[1], capture.groups[2]);
+  for (int number = 1;; ++number) {
+    Path path = output / (number == 1 ? name : strf("{}-{}", name, number));
+    if (writer.publish(path)) return path;
+  }
+}
+
+void write_capture(const Plan& plan, const Staging& staging, const std::vector<std::string>& labels) {
+  staging.invalidate();
+  expect_inputs_steady(plan, staging);
+  Capture capture = plan.capture;
+  capture.labels = labels;
+  capture.occurrence = settings().occurrence;
+  const Path parent = settings().each ? settings().output : settings().output.parent_path();
+  make_folders(parent);
+  CaptureWriter writer(parent);
+  for (size_t i = 0; i < capture.regions.size(); ++i) {
+    capture.regions[i].before = writer.store(staging.slots()[Probe::slot(i, Probe::kBefore)].bytes);
+    capture.regions[i].after = writer.store(staging.slots()[Probe::slot(i, Probe::kAfter)].bytes);
+  }
+  writer.describe(capture, plan.code->words);
+  report_captured(capture, publish(writer, capture));
+}
+
+void record_copy(const Device& device, VkCommandBuffer cmd, const Staging& from, const Staging& to) {
+  record_full_barrier(device, cmd);
+  for (size_t i = 0; i < from.slots().size(); ++i) {
+    const Staging::Slot& source = from.slots()[i];
+    const VkBufferCopy copy{source.offset, to.slots()[i].offset, source.bytes.size()};
+    device.next.CmdCopyBuffer(cmd, source.buffer, to.slots()[i].buffer, 1, &copy);
+  }
+}
+
+}  // namespace
+
+std::vector<Selected> count_and_select(Device& device, Queue& queue, Recording& recording) {
+  std::vector<Selected> all;
+  recording.stop_waiting();
+  for (const Step& step : recording.steps()) {
+    if (step.shape == nullptr) {
+      if (step.label) device.open_label(queue.command_labels, step.label);
+      else device.close_label(queue.command_labels);
+      continue;
+    }
+    for (Selected& earlier : all)
+      if (step.probe && step.probe == earlier.step->probe) earlier.runs_again = true;
+    Shape& shape = *step.shape;
+    const bool matched = shape.fits && (shape.name_fits || any_fits(queue.command_labels) ||
+                                        any_fits(queue.queue_labels));
+    const Labels& inner = queue.command_labels.empty() ? queue.queue_labels : queue.command_labels;
+    count_submitted(shape, matched, inner.empty() ? nullptr : &inner.back()->text);
+    if (!matched || !settings().captures() || shape.counter->submitted++ != settings().occurrence)
+      continue;
+    all.push_back({&step});
+    for (const Labels* labels : {&queue.queue_labels, &queue.command_labels})
+      for (const auto& label : *labels) all.back().labels.push_back(label->text);
+  }
+  return all;
+}
+
+bool start_capture(Device& device, uint32_t family, const Selected& selected,
+                   std::list<Readback>& readbacks) {
+  const Shape& shape = *selected.step->shape;
+  const auto give_up = [&shape](const std::string& reason) {
+    const std::string& name = shape.name.empty() ? shape.shader : shape.name;
+    report_failure(strf("cannot capture {} ({} groups): {}", name.empty() ? "a dispatch" : name,
+                        groups_text(shape.groups), reason));
+  };
+  try {
+    const std::shared_ptr<Probe> probe = selected.step->probe;
+    if (!probe)
+      throw Error::could_not(
+          "when it was recorded, it could not be foreseen to be occurrence {} (command buffers were "
+          "submitted in another order, or the label was opened later). Select it more narrowly with "
+          "--shader and --groups, or raise VKREPLAY_STAGING_MB",
+          settings().occurrence);
+    probe->expect_usable();
+    if (selected.in_device_group_batch)
+      throw Error::could_not("it is submitted with VkDeviceGroupSubmitInfo, which is not supported");
+    if (selected.step->inherits_condition)
+      throw Error::could_not("it uses conditional rendering, which is not supported");
+    if (selected.runs_again)
+      throw Error::could_not("its secondary command buffer runs again in the same primary one, which "
+                             "is not supported; select the last of those occurrences");
+    // The next submission of the command buffer would overwrite the probe's own copies.
+    const auto kept = probe->repeats() ? std::make_shared<Staging>(probe->make_staging()) : nullptr;
+    device.readbacks.start();
+    readbacks.emplace_back(
+        device, family,
+        [&](VkCommandBuffer cmd) {
+          if (kept) record_copy(device, cmd, probe->staging(), *kept);
+        },
+        [probe, kept, labels = selected.labels] {
+          write_capture(probe->plan(), kept ? *kept : probe->staging(), labels);
+        },
+        give_up);
+    return true;
+  } catch (const Error& error) {
+    give_up(error.what());
+    return false;
+  }
+}
+
+}  // namespace vkr::layer

@@ -1,0 +1,52 @@
+#include "layer/device.h"
+
+#include "layer/messages.h"
+
+namespace vkr::layer {
+
+void Device::fail(const char* cause) noexcept {
+  if (failed.exchange(true)) return;
+  try {
+    report_failure(strf("the layer stops its work, and the application runs on: {}", cause));
+  } catch (const std::exception&) {
+    report_failure(cause);
+  }
+}
+
+Recording& Device::recording(VkCommandBuffer cmd) {
+  return known(recordings.find(cmd), "command buffer");
+}
+
+Queue& Device::queue(VkQueue queue_handle) {
+  if (queues.find(queue_handle) == nullptr) queues.add(queue_handle, std::make_shared<Queue>());
+  return *queues.find(queue_handle);
+}
+
+void Device::open_label(Labels& labels, std::shared_ptr<const Label> label) {
+  // Some applications never close theirs.
+  constexpr size_t kMaxOpen = 64;
+  if (labels.size() == kMaxOpen) {
+    fitting_queue_labels -= labels.front()->fits ? 1 : 0;
+    labels.erase(labels.begin());
+  }
+  fitting_queue_labels += label->fits ? 1 : 0;
+  labels.push_back(std::move(label));
+}
+
+void Device::close_label(Labels& labels) {
+  if (labels.empty()) return;
+  fitting_queue_labels -= labels.back()->fits ? 1 : 0;
+  labels.pop_back();
+}
+
+HandleMap<void*, Instance>& instances() {
+  static auto* const value = new HandleMap<void*, Instance>();
+  return *value;
+}
+
+HandleMap<void*, Device>& devices() {
+  static auto* const value = new HandleMap<void*, Device>();
+  return *value;
+}
+
+}  // namespace vkr::layer

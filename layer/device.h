@@ -1,0 +1,102 @@
+// All that the layer keeps for one VkDevice.
+#pragma once
+
+#include <vulkan/vk_layer.h>
+
+#include <atomic>
+
+#include "common/error.h"
+#include "layer/functions.h"
+#include "layer/handle_map.h"
+#include "layer/objects.h"
+#include "layer/readback_thread.h"
+#include "layer/recording.h"
+
+namespace vkr::layer {
+
+struct Instance {
+  VkInstance handle = VK_NULL_HANDLE;
+  PFN_vkGetInstanceProcAddr next_proc_addr = nullptr;
+  InstanceFunctions next;
+  ApplicationInfo application;
+  bool has_properties2 = false;
+};
+
+// What a device is, fixed when it is created.
+struct DeviceFacts {
+  ApplicationInfo application;
+  DeviceInfo info;
+  VkPhysicalDeviceMemoryProperties memory{};
+  std::vector<std::string> notes;
+  bool is_group = false;
+};
+
+ApplicationInfo describe_application(const VkInstanceCreateInfo& info);
+DeviceFacts describe_device(const Instance& instance, VkPhysicalDevice physical,
+                            const VkDeviceCreateInfo& info);
+
+struct Device {
+  // The layer is a guest: our failure ends our work on this device, and changes nothing else.
+  template <typename Work>
+  void guarded(Work work) noexcept {
+    if (failed.load(std::memory_order_relaxed)) return;
+    try {
+      work();
+    } catch (const std::exception& error) {
+      fail(error.what());
+    }
+  }
+  void fail(const char* cause) noexcept;
+
+  Recording& recording(VkCommandBuffer cmd);
+  Queue& queue(VkQueue handle);
+  // For the labels of a Queue.
+  void open_label(Labels& labels, std::shared_ptr<const Label> label);
+  void close_label(Labels& labels);
+  uint64_t now() const { return clock.load(std::memory_order_relaxed); }
+
+  VkDevice handle = VK_NULL_HANDLE;
+  PFN_vkGetDeviceProcAddr next_proc_addr = nullptr;
+  PFN_vkSetDeviceLoaderData set_loader_data = nullptr;
+  DeviceFunctions next;
+  DeviceFacts facts;
+  std::atomic<bool> failed = false;
+  // Ticks when a buffer or a descriptor set is created, to tell it from an earlier one of that handle.
+  std::atomic<uint64_t> clock = 1;
+  std::mutex buffer_mutex;  // For the names and loans of buffers and memory.
+
+  // Labels open on any queue that pass the selector: a hint, while recording, of what will match.
+  std::atomic<int> fitting_queue_labels = 0;
+
+  HandleMap<VkDeviceMemory, Memory> memories;
+  HandleMap<VkBuffer, Buffer> buffers;
+  HandleMap<VkShaderModule, const ShaderCode> modules;
+  HandleMap<VkDescriptorSetLayout, const SetLayout> set_layouts;
+  HandleMap<VkPipelineLayout, const PipelineLayout> pipeline_layouts;
+  HandleMap<VkPipeline, Pipeline> pipelines;
+  HandleMap<VkDescriptorUpdateTemplate, const UpdateTemplate> templates;
+  HandleMap<VkDescriptorPool, DescriptorPool> descriptor_pools;
+  HandleMap<VkDescriptorSet, DescriptorSet> descriptor_sets;
+  HandleMap<VkCommandPool, CommandPool> command_pools;
+  HandleMap<VkQueue, Queue> queues;
+  // These two own Vulkan objects, and come last so that they go first.
+  HandleMap<VkCommandBuffer, Recording> recordings;
+  ReadbackThread readbacks;
+};
+
+// The loader puts its dispatch table first in every dispatchable object: one for an instance and its
+// physical devices, another for a device and its queues and command buffers.
+inline void* dispatch_key(const void* object) { return *static_cast<void* const*>(object); }
+
+HandleMap<void*, Instance>& instances();
+HandleMap<void*, Device>& devices();
+inline Device& device_of(const void* object) { return *devices().find(dispatch_key(object)); }
+
+// A record that every valid call has.
+template <typename Record>
+Record& known(Record* record, const char* what) {
+  if (record == nullptr) throw Error::could_not("the application uses a {} that we never saw made", what);
+  return *record;
+}
+
+}  // namespace vkr::layer

@@ -1,0 +1,84 @@
+// The life of command pools and command buffers.
+#include "layer/device.h"
+
+namespace vkr::layer {
+
+VkResult CreateCommandPool(VkDevice handle, const VkCommandPoolCreateInfo* info,
+                           const VkAllocationCallbacks* allocator, VkCommandPool* pool) {
+  Device& device = device_of(handle);
+  const VkResult result = device.next.CreateCommandPool(handle, info, allocator, pool);
+  if (result == VK_SUCCESS)
+    device.guarded([&] {
+      const bool is_protected = (info->flags & VK_COMMAND_POOL_CREATE_PROTECTED_BIT) != 0;
+      device.command_pools.add(
+          *pool, std::make_shared<CommandPool>(CommandPool{info->queueFamilyIndex, is_protected}));
+    });
+  return result;
+}
+
+VkResult ResetCommandPool(VkDevice handle, VkCommandPool pool, VkCommandPoolResetFlags flags) {
+  Device& device = device_of(handle);
+  const VkResult result = device.next.ResetCommandPool(handle, pool, flags);
+  device.guarded([&] {
+    for (VkCommandBuffer cmd : known(device.command_pools.find(pool), "command pool").buffers)
+      device.recording(cmd).reset();
+  });
+  return result;
+}
+
+void DestroyCommandPool(VkDevice handle, VkCommandPool pool, const VkAllocationCallbacks* allocator) {
+  Device& device = device_of(handle);
+  if (const auto record = device.command_pools.take(pool))
+    for (VkCommandBuffer cmd : record->buffers) device.recordings.take(cmd);
+  device.next.DestroyCommandPool(handle, pool, allocator);
+}
+
+VkResult AllocateCommandBuffers(VkDevice handle, const VkCommandBufferAllocateInfo* info,
+                                VkCommandBuffer* cmds) {
+  Device& device = device_of(handle);
+  const VkResult result = device.next.AllocateCommandBuffers(handle, info, cmds);
+  if (result == VK_SUCCESS)
+    device.guarded([&] {
+      CommandPool& pool = known(device.command_pools.find(info->commandPool), "command pool");
+      for (VkCommandBuffer cmd : std::span(cmds, info->commandBufferCount)) {
+        pool.buffers.insert(cmd);
+        device.recordings.add(cmd, std::make_shared<Recording>(pool.family, pool.is_protected));
+      }
+    });
+  return result;
+}
+
+void FreeCommandBuffers(VkDevice handle, VkCommandPool pool, uint32_t count,
+                        const VkCommandBuffer* cmds) {
+  Device& device = device_of(handle);
+  if (CommandPool* record = device.command_pools.find(pool))
+    for (VkCommandBuffer cmd : std::span(cmds, count)) {
+      record->buffers.erase(cmd);
+      device.recordings.take(cmd);
+    }
+  device.next.FreeCommandBuffers(handle, pool, count, cmds);
+}
+
+VkResult BeginCommandBuffer(VkCommandBuffer cmd, const VkCommandBufferBeginInfo* info) {
+  Device& device = device_of(cmd);
+  device.guarded([&] { device.recording(cmd).reset(info->flags); });
+  return device.next.BeginCommandBuffer(cmd, info);
+}
+
+VkResult ResetCommandBuffer(VkCommandBuffer cmd, VkCommandBufferResetFlags flags) {
+  Device& device = device_of(cmd);
+  const VkResult result = device.next.ResetCommandBuffer(cmd, flags);
+  device.guarded([&] { device.recording(cmd).reset(); });
+  return result;
+}
+
+void CmdExecuteCommands(VkCommandBuffer cmd, uint32_t count, const VkCommandBuffer* secondaries) {
+  Device& device = device_of(cmd);
+  device.guarded([&] {
+    for (VkCommandBuffer secondary : std::span(secondaries, count))
+      device.recording(cmd).execute(device.recording(secondary));
+  });
+  device.next.CmdExecuteCommands(cmd, count, secondaries);
+}
+
+}  // namespace vkr::layer

@@ -1,0 +1,141 @@
+// Descriptor set layouts, sets and their updates.
+#include <algorithm>
+
+#include "layer/device.h"
+
+namespace vkr::layer {
+namespace {
+
+std::shared_ptr<const SetLayout> describe(const VkDescriptorSetLayoutCreateInfo& info) {
+  const auto* flags = find_in_chain<VkDescriptorSetLayoutBindingFlagsCreateInfo>(
+      info.pNext, VK_STRUCTURE_TYPE_DESCRIPTOR_SET_LAYOUT_BINDING_FLAGS_CREATE_INFO);
+  auto layout = std::make_shared<SetLayout>();
+  layout->flags = info.flags;
+  for (uint32_t i = 0; i < info.bindingCount; ++i) {
+    const VkDescriptorSetLayoutBinding& given = info.pBindings[i];
+    if (given.descriptorCount > 0)
+      layout->bindings.push_back(
+          {given.binding, given.descriptorType, given.descriptorCount,
+           flags != nullptr && i < flags->bindingCount ? flags->pBindingFlags[i] : 0});
+  }
+  std::ranges::sort(layout->bindings, {}, &LayoutBinding::binding);
+  return layout;
+}
+
+void forget_sets(Device& device, VkDescriptorPool pool) {
+  if (const auto record = device.descriptor_pools.take(pool))
+    for (VkDescriptorSet set : record->sets) device.descriptor_sets.take(set);
+}
+
+DescriptorSet& set_of(Device& device, VkDescriptorSet set) {
+  return known(device.descriptor_sets.find(set), "descriptor set");
+}
+
+}  // namespace
+
+VkResult CreateDescriptorSetLayout(VkDevice handle, const VkDescriptorSetLayoutCreateInfo* info,
+                                   const VkAllocationCallbacks* allocator,
+                                   VkDescriptorSetLayout* layout) {
+  Device& device = device_of(handle);
+  const VkResult result = device.next.CreateDescriptorSetLayout(handle, info, allocator, layout);
+  if (result == VK_SUCCESS) device.guarded([&] { device.set_layouts.add(*layout, describe(*info)); });
+  return result;
+}
+
+void DestroyDescriptorSetLayout(VkDevice handle, VkDescriptorSetLayout layout,
+                                const VkAllocationCallbacks* allocator) {
+  Device& device = device_of(handle);
+  device.set_layouts.take(layout);
+  device.next.DestroyDescriptorSetLayout(handle, layout, allocator);
+}
+
+VkResult AllocateDescriptorSets(VkDevice handle, const VkDescriptorSetAllocateInfo* info,
+                                VkDescriptorSet* sets) {
+  Device& device = device_of(handle);
+  const VkResult result = device.next.AllocateDescriptorSets(handle, info, sets);
+  if (result == VK_SUCCESS)
+    device.guarded([&] {
+      if (device.descriptor_pools.find(info->descriptorPool) == nullptr)
+        device.descriptor_pools.add(info->descriptorPool, std::make_shared<DescriptorPool>());
+      DescriptorPool& pool = *device.descriptor_pools.find(info->descriptorPool);
+      for (uint32_t i = 0; i < info->descriptorSetCount; ++i) {
+        const auto layout = device.set_layouts.share(info->pSetLayouts[i]);
+        known(layout.get(), "descriptor set layout");
+        pool.sets.insert(sets[i]);
+        device.descriptor_sets.add(sets[i], std::make_shared<DescriptorSet>(layout, ++device.clock));
+      }
+    });
+  return result;
+}
+
+VkResult FreeDescriptorSets(VkDevice handle, VkDescriptorPool pool, uint32_t count,
+                            const VkDescriptorSet* sets) {
+  Device& device = device_of(handle);
+  if (DescriptorPool* record = device.descriptor_pools.find(pool))
+    for (VkDescriptorSet set : std::span(sets, count)) {
+      record->sets.erase(set);
+      device.descriptor_sets.take(set);
+    }
+  return device.next.FreeDescriptorSets(handle, pool, count, sets);
+}
+
+VkResult ResetDescriptorPool(VkDevice handle, VkDescriptorPool pool, VkDescriptorPoolResetFlags flags) {
+  Device& device = device_of(handle);
+  forget_sets(device, pool);
+  return device.next.ResetDescriptorPool(handle, pool, flags);
+}
+
+void DestroyDescriptorPool(VkDevice handle, VkDescriptorPool pool,
+                           const VkAllocationCallbacks* allocator) {
+  Device& device = device_of(handle);
+  forget_sets(device, pool);
+  device.next.DestroyDescriptorPool(handle, pool, allocator);
+}
+
+void UpdateDescriptorSets(VkDevice handle, uint32_t write_count, const VkWriteDescriptorSet* writes,
+                          uint32_t copy_count, const VkCopyDescriptorSet* copies) {
+  Device& device = device_of(handle);
+  device.guarded([&] {
+    for (const VkWriteDescriptorSet& write : std::span(writes, write_count))
+      set_of(device, write.dstSet).write(write, device.now());
+    for (const VkCopyDescriptorSet& copy : std::span(copies, copy_count))
+      set_of(device, copy.dstSet).copy_from(set_of(device, copy.srcSet), copy);
+  });
+  device.next.UpdateDescriptorSets(handle, write_count, writes, copy_count, copies);
+}
+
+VkResult CreateDescriptorUpdateTemplate(VkDevice handle,
+                                        const VkDescriptorUpdateTemplateCreateInfo* info,
+                                        const VkAllocationCallbacks* allocator,
+                                        VkDescriptorUpdateTemplate* update) {
+  Device& device = device_of(handle);
+  const VkResult result = device.next.CreateDescriptorUpdateTemplate(handle, info, allocator, update);
+  if (result == VK_SUCCESS)
+    device.guarded([&] {
+      const auto record = std::make_shared<UpdateTemplate>();
+      const std::span entries(info->pDescriptorUpdateEntries, info->descriptorUpdateEntryCount);
+      record->entries.assign(entries.begin(), entries.end());
+      if (info->templateType == VK_DESCRIPTOR_UPDATE_TEMPLATE_TYPE_PUSH_DESCRIPTORS_KHR)
+        record->bind_point = info->pipelineBindPoint;
+      device.templates.add(*update, record);
+    });
+  return result;
+}
+
+void DestroyDescriptorUpdateTemplate(VkDevice handle, VkDescriptorUpdateTemplate update,
+                                     const VkAllocationCallbacks* allocator) {
+  Device& device = device_of(handle);
+  device.templates.take(update);
+  device.next.DestroyDescriptorUpdateTemplate(handle, update, allocator);
+}
+
+void UpdateDescriptorSetWithTemplate(VkDevice handle, VkDescriptorSet set,
+                                     VkDescriptorUpdateTemplate update, const void* data) {
+  Device& device = device_of(handle);
+  device.guarded([&] {
+    set_of(device, set).write(known(device.templates.find(update), "template"), data, device.now());
+  });
+  device.next.UpdateDescriptorSetWithTemplate(handle, set, update, data);
+}
+
+}  // namespace vkr::layer

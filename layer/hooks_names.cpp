@@ -1,0 +1,75 @@
+// Debug names and labels, of VK_EXT_debug_utils and the older VK_EXT_debug_marker.
+#include "layer/device.h"
+
+namespace vkr::layer {
+namespace {
+
+void set_name(Device& device, bool is_pipeline, bool is_buffer, uint64_t object, const char* text) {
+  device.guarded([&] {
+    const std::string name = text != nullptr ? text : "";
+    if (Pipeline* pipeline = is_pipeline ? device.pipelines.find(VkPipeline(object)) : nullptr) {
+      const std::lock_guard lock(pipeline->mutex);
+      pipeline->name = name;
+      pipeline->shapes.clear();
+    } else if (Buffer* buffer = is_buffer ? device.buffers.find(VkBuffer(object)) : nullptr) {
+      const std::lock_guard lock(device.buffer_mutex);
+      buffer->name = name;
+    }
+  });
+}
+
+}  // namespace
+
+VkResult SetDebugUtilsObjectNameEXT(VkDevice handle, const VkDebugUtilsObjectNameInfoEXT* info) {
+  Device& device = device_of(handle);
+  set_name(device, info->objectType == VK_OBJECT_TYPE_PIPELINE,
+           info->objectType == VK_OBJECT_TYPE_BUFFER, info->objectHandle, info->pObjectName);
+  return device.next.SetDebugUtilsObjectNameEXT(handle, info);
+}
+
+VkResult DebugMarkerSetObjectNameEXT(VkDevice handle, const VkDebugMarkerObjectNameInfoEXT* info) {
+  Device& device = device_of(handle);
+  set_name(device, info->objectType == VK_DEBUG_REPORT_OBJECT_TYPE_PIPELINE_EXT,
+           info->objectType == VK_DEBUG_REPORT_OBJECT_TYPE_BUFFER_EXT, info->object, info->pObjectName);
+  return device.next.DebugMarkerSetObjectNameEXT(handle, info);
+}
+
+void CmdBeginDebugUtilsLabelEXT(VkCommandBuffer cmd, const VkDebugUtilsLabelEXT* label) {
+  Device& device = device_of(cmd);
+  device.guarded([&] { device.recording(cmd).begin_label(label->pLabelName); });
+  device.next.CmdBeginDebugUtilsLabelEXT(cmd, label);
+}
+
+void CmdEndDebugUtilsLabelEXT(VkCommandBuffer cmd) {
+  Device& device = device_of(cmd);
+  device.guarded([&] { device.recording(cmd).end_label(); });
+  device.next.CmdEndDebugUtilsLabelEXT(cmd);
+}
+
+void CmdDebugMarkerBeginEXT(VkCommandBuffer cmd, const VkDebugMarkerMarkerInfoEXT* marker) {
+  Device& device = device_of(cmd);
+  device.guarded([&] { device.recording(cmd).begin_label(marker->pMarkerName); });
+  device.next.CmdDebugMarkerBeginEXT(cmd, marker);
+}
+
+void CmdDebugMarkerEndEXT(VkCommandBuffer cmd) {
+  Device& device = device_of(cmd);
+  device.guarded([&] { device.recording(cmd).end_label(); });
+  device.next.CmdDebugMarkerEndEXT(cmd);
+}
+
+void QueueBeginDebugUtilsLabelEXT(VkQueue queue, const VkDebugUtilsLabelEXT* label) {
+  Device& device = device_of(queue);
+  device.guarded([&] {
+    device.open_label(device.queue(queue).queue_labels, std::make_shared<Label>(label->pLabelName));
+  });
+  device.next.QueueBeginDebugUtilsLabelEXT(queue, label);
+}
+
+void QueueEndDebugUtilsLabelEXT(VkQueue queue) {
+  Device& device = device_of(queue);
+  device.guarded([&] { device.close_label(device.queue(queue).queue_labels); });
+  device.next.QueueEndDebugUtilsLabelEXT(queue);
+}
+
+}  // namespace vkr::layer

@@ -1,0 +1,146 @@
+// Commands that set the state which a dispatch uses.
+#include <algorithm>
+
+#include "layer/device.h"
+
+namespace vkr::layer {
+namespace {
+
+const PipelineLayout& layout_of(Device& device, VkPipelineLayout layout) {
+  return known(device.pipeline_layouts.find(layout), "pipeline layout");
+}
+
+bool has_compute(VkShaderStageFlags stages) { return (stages & VK_SHADER_STAGE_COMPUTE_BIT) != 0; }
+
+// With dynamicPipelineLayout the maintenance6 commands may come without a layout. Their sets then
+// stay unknown to us, and a dispatch that uses one is refused.
+bool forget_without_layout(Device& device, VkCommandBuffer cmd, VkPipelineLayout layout,
+                           uint32_t first, uint32_t count) {
+  if (layout != VK_NULL_HANDLE) return false;
+  for (uint32_t i = 0; i < count; ++i) device.recording(cmd).state.set(first + i) = {};
+  return true;
+}
+
+void bind_sets(Device& device, VkCommandBuffer cmd, VkPipelineLayout layout, uint32_t first,
+               std::span<const VkDescriptorSet> sets, std::span<const uint32_t> offsets) {
+  device.guarded([&] {
+    if (forget_without_layout(device, cmd, layout, first, sets.size())) return;
+    device.recording(cmd).state.bind_sets(layout_of(device, layout), first, sets, offsets, device.now());
+  });
+}
+
+void push_writes(Device& device, VkCommandBuffer cmd, VkPipelineLayout layout, uint32_t set,
+                 std::span<const VkWriteDescriptorSet> writes) {
+  device.guarded([&] {
+    if (forget_without_layout(device, cmd, layout, set, 1)) return;
+    DescriptorSet& pushed = device.recording(cmd).state.pushed_set(layout_of(device, layout), set);
+    for (const VkWriteDescriptorSet& write : writes) pushed.write(write, device.now());
+  });
+}
+
+void push_template(Device& device, VkCommandBuffer cmd, VkDescriptorUpdateTemplate handle,
+                   VkPipelineLayout layout, uint32_t set, const void* data) {
+  device.guarded([&] {
+    const UpdateTemplate& update = known(device.templates.find(handle), "template");
+    if (update.bind_point != VK_PIPELINE_BIND_POINT_COMPUTE ||
+        forget_without_layout(device, cmd, layout, set, 1))
+      return;
+    device.recording(cmd).state.pushed_set(layout_of(device, layout), set).write(update, data, device.now());
+  });
+}
+
+}  // namespace
+
+void CmdBindPipeline(VkCommandBuffer cmd, VkPipelineBindPoint point, VkPipeline pipeline) {
+  Device& device = device_of(cmd);
+  if (point == VK_PIPELINE_BIND_POINT_COMPUTE)
+    device.guarded([&] { device.recording(cmd).state.pipeline = device.pipelines.share(pipeline); });
+  device.next.CmdBindPipeline(cmd, point, pipeline);
+}
+
+void CmdBindShadersEXT(VkCommandBuffer cmd, uint32_t count, const VkShaderStageFlagBits* stages,
+                       const uint64_t* shaders) {
+  Device& device = device_of(cmd);
+  if (std::any_of(stages, stages + count, has_compute))
+    device.guarded([&] {
+      const auto stand_in = std::make_shared<Pipeline>();
+      stand_in->obstacle = "it uses a shader object (VK_EXT_shader_object), which is not supported";
+      device.recording(cmd).state.pipeline = stand_in;
+    });
+  device.next.CmdBindShadersEXT(cmd, count, stages, shaders);
+}
+
+void CmdBindDescriptorSets(VkCommandBuffer cmd, VkPipelineBindPoint point, VkPipelineLayout layout,
+                           uint32_t first, uint32_t count, const VkDescriptorSet* sets,
+                           uint32_t offset_count, const uint32_t* offsets) {
+  Device& device = device_of(cmd);
+  if (point == VK_PIPELINE_BIND_POINT_COMPUTE)
+    bind_sets(device, cmd, layout, first, {sets, count}, {offsets, offset_count});
+  device.next.CmdBindDescriptorSets(cmd, point, layout, first, count, sets, offset_count, offsets);
+}
+
+void CmdBindDescriptorSets2(VkCommandBuffer cmd, const newer::BindDescriptorSetsInfo* info) {
+  Device& device = device_of(cmd);
+  if (has_compute(info->stageFlags))
+    bind_sets(device, cmd, info->layout, info->firstSet, {info->pDescriptorSets, info->descriptorSetCount},
+              {info->pDynamicOffsets, info->dynamicOffsetCount});
+  device.next.CmdBindDescriptorSets2(cmd, info);
+}
+
+void CmdPushConstants(VkCommandBuffer cmd, VkPipelineLayout layout, VkShaderStageFlags stages,
+                      uint32_t offset, uint32_t size, const void* values) {
+  Device& device = device_of(cmd);
+  device.guarded([&] { device.recording(cmd).state.push(stages, offset, bytes_at(values, size)); });
+  device.next.CmdPushConstants(cmd, layout, stages, offset, size, values);
+}
+
+void CmdPushConstants2(VkCommandBuffer cmd, const newer::PushConstantsInfo* info) {
+  Device& device = device_of(cmd);
+  device.guarded([&] {
+    device.recording(cmd).state.push(info->stageFlags, info->offset, bytes_at(info->pValues, info->size));
+  });
+  device.next.CmdPushConstants2(cmd, info);
+}
+
+void CmdPushDescriptorSet(VkCommandBuffer cmd, VkPipelineBindPoint point, VkPipelineLayout layout,
+                          uint32_t set, uint32_t count, const VkWriteDescriptorSet* writes) {
+  Device& device = device_of(cmd);
+  if (point == VK_PIPELINE_BIND_POINT_COMPUTE) push_writes(device, cmd, layout, set, {writes, count});
+  device.next.CmdPushDescriptorSet(cmd, point, layout, set, count, writes);
+}
+
+void CmdPushDescriptorSet2(VkCommandBuffer cmd, const newer::PushDescriptorSetInfo* info) {
+  Device& device = device_of(cmd);
+  if (has_compute(info->stageFlags))
+    push_writes(device, cmd, info->layout, info->set, {info->pDescriptorWrites, info->descriptorWriteCount});
+  device.next.CmdPushDescriptorSet2(cmd, info);
+}
+
+void CmdPushDescriptorSetWithTemplate(VkCommandBuffer cmd, VkDescriptorUpdateTemplate update,
+                                      VkPipelineLayout layout, uint32_t set, const void* data) {
+  Device& device = device_of(cmd);
+  push_template(device, cmd, update, layout, set, data);
+  device.next.CmdPushDescriptorSetWithTemplate(cmd, update, layout, set, data);
+}
+
+void CmdPushDescriptorSetWithTemplate2(VkCommandBuffer cmd,
+                                       const newer::PushDescriptorSetWithTemplateInfo* info) {
+  Device& device = device_of(cmd);
+  push_template(device, cmd, info->descriptorUpdateTemplate, info->layout, info->set, info->pData);
+  device.next.CmdPushDescriptorSetWithTemplate2(cmd, info);
+}
+
+void CmdBeginConditionalRenderingEXT(VkCommandBuffer cmd,
+                                     const VkConditionalRenderingBeginInfoEXT* info) {
+  Device& device = device_of(cmd);
+  device.guarded([&] { device.recording(cmd).state.conditional = true; });
+  device.next.CmdBeginConditionalRenderingEXT(cmd, info);
+}
+
+void CmdEndConditionalRenderingEXT(VkCommandBuffer cmd) {
+  Device& device = device_of(cmd);
+  device.guarded([&] { device.recording(cmd).state.conditional = false; });
+  device.next.CmdEndConditionalRenderingEXT(cmd);
+}
+
+}  // namespace vkr::layer

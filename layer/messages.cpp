@@ -1,0 +1,79 @@
+#include "layer/messages.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cstdlib>
+
+#include "common/json.h"
+#include "common/text.h"
+
+namespace vkr::layer {
+namespace {
+
+const std::string& status_path() {
+  static const auto* const path = [] {
+    const char* value = std::getenv("VKREPLAY_STATUS");
+    return new std::string(value != nullptr ? value : "");
+  }();
+  return *path;
+}
+
+// The file is opened for each line, since an application may close descriptors that are not its own.
+bool send(Json event) {
+  if (!has_listener()) return false;
+  event["pid"] = getpid();
+  const FileDescriptor file(open(status_path().c_str(), O_WRONLY | O_APPEND | O_CLOEXEC));
+  return file.get() >= 0 && write_all(file.get(), bytes_of(json_line(event)));
+}
+
+void print(std::string_view message) {
+  write_all(STDERR_FILENO, bytes_of(strf("vkreplay: {}\n", printable(message))));
+}
+
+// Running out of memory for a message must not reach the application.
+template <typename Say>
+void quietly(Say say) noexcept {
+  try {
+    say();
+  } catch (const std::exception&) {
+    write_all(STDERR_FILENO, bytes_of("vkreplay: out of memory\n"));
+  }
+}
+
+}  // namespace
+
+bool has_listener() { return !status_path().empty(); }
+
+void report_loaded() noexcept {
+  quietly([] { send({{"event", "loaded"}}); });
+}
+
+void report_captured(const Capture& capture, const Path& path) noexcept {
+  quietly([&] {
+    if (!send({{"event", "captured"}}))
+      print(strf("captured {} ({} groups) in {}", display_name(capture),
+                 groups_text(capture.groups), path.string()));
+  });
+}
+
+void report_failure(std::string_view message) noexcept {
+  quietly([&] {
+    if (!send({{"event", "failed"}, {"message", message}})) print(message);
+  });
+}
+
+void report_seen(uint32_t id, const SeenDispatch& dispatch, uint64_t matches) noexcept {
+  quietly([&] {
+    send({{"event", "seen"},
+          {"id", id},
+          {"name", dispatch.name},
+          {"shader", dispatch.shader},
+          {"groups", dispatch.groups},
+          {"label", dispatch.label},
+          {"count", dispatch.count},
+          {"matches", matches}});
+  });
+}
+
+}  // namespace vkr::layer

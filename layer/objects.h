@@ -1,0 +1,67 @@
+// Our records of the application's memory, buffers and pipelines.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+
+#include "common/capture.h"
+#include "common/spirv_interface.h"
+
+namespace vkr::layer {
+
+struct Shape;
+
+// The application may destroy what a dispatch does not use, even though our copies read it.
+// While a loan is held, that destruction waits.
+struct Loan {
+  std::function<void()> destroy;
+  ~Loan() {
+    if (destroy) destroy();
+  }
+};
+
+struct Memory {
+  uint32_t type = 0;
+  bool imported = false;
+  std::weak_ptr<Loan> loan;
+};
+
+struct Buffer {
+  uint64_t size_bytes = 0;
+  uint64_t usage = 0;
+  uint64_t created_at = 0;  // By Device::clock.
+  const char* obstacle = nullptr;  // Why we cannot copy from it: "is sparse".
+  std::weak_ptr<Memory> memory;
+  uint64_t memory_offset = 0;
+  std::string name;
+  std::weak_ptr<Loan> loan;
+};
+
+struct ShaderCode {
+  explicit ShaderCode(std::span<const uint32_t> code)
+      : words(code.begin(), code.end()), hash(short_hash(bytes_of(words))) {}
+  Words words;
+  std::string hash;
+};
+
+struct PipelineLayout {
+  std::vector<std::shared_ptr<const SetLayout>> sets;  // Some may be null.
+  uint32_t push_bytes = 0;
+};
+
+struct Pipeline {
+  std::shared_ptr<const ShaderCode> code;
+  std::shared_ptr<const PipelineLayout> layout;
+  PipelineState state;
+  std::string obstacle;  // Why its dispatches cannot be captured.
+  std::vector<std::string> notes;
+
+  std::mutex mutex;  // For what follows.
+  std::string name;
+  std::map<Groups, Shape*> shapes;
+  std::unique_ptr<const spirv::Interface> interface;  // Read when first needed.
+};
+
+}  // namespace vkr::layer

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "common/owned.h"
+
+namespace vkr::layer {
+
+struct Device;
+
+// A command buffer of ours that follows the application's in its submission, and something to do on
+// the host once it has run.
+class Readback {
+ public:
+  // `record` adds commands. `deliver` runs when they and all before them are done, and `give_up`
+  // is told why if that never happens or `deliver` throws.
+  Readback(Device& device, uint32_t family, const std::function<void(VkCommandBuffer)>& record,
+           std::function<void()> deliver, std::function<void(const std::string&)> give_up);
+
+  VkCommandBuffer cmd() const { return cmd_; }
+  // Call right after the submission that holds cmd(), while the queue is still the caller's.
+  void submitted(VkQueue queue, VkResult result) noexcept;
+
+  // Delivers if the time has come. Returns whether the GPU is done with our objects.
+  bool poll() noexcept;
+  void abandon(const std::string& reason) noexcept;
+  bool settled() const { return settled_; }
+
+ private:
+  Device& device_;
+  std::function<void()> deliver_;
+  std::function<void(const std::string&)> give_up_;
+  Owned<VkCommandPool> pool_;
+  VkCommandBuffer cmd_ = VK_NULL_HANDLE;
+  // The event says that the data is there, no later than the application can learn of it. The fence
+  // may come much later: it also waits for the rest of the submission.
+  Owned<VkEvent> event_;
+  Owned<VkFence> fence_;
+  VkResult submit_result_ = VK_SUCCESS;
+  bool settled_ = false;
+};
+
+}  // namespace vkr::layer

@@ -1,0 +1,96 @@
+#include "layer/readback_thread.h"
+
+#include <unistd.h>
+
+#include <chrono>
+#include <csignal>
+#include <cstdlib>
+
+#include "layer/device.h"
+
+namespace vkr::layer {
+namespace {
+
+using namespace std::chrono_literals;
+
+std::atomic<pid_t> threads_process = 0;
+
+// Registered late, so that it runs before the exit handlers of the driver and the layers below.
+void finish_at_exit() {
+  if (threads_process != getpid()) return;
+  for (const auto& device : devices().all()) device->readbacks.finish();
+}
+
+}  // namespace
+
+void ReadbackThread::start() {
+  const std::lock_guard lock(mutex_);
+  if (thread_.joinable() || stopping_) return;
+  // The application's signals are for its own threads. It also keeps SIGXFSZ, from a write of ours
+  // past a file size limit, from killing the process.
+  struct SignalsBlocked {
+    SignalsBlocked() {
+      sigset_t all;
+      sigfillset(&all);
+      pthread_sigmask(SIG_SETMASK, &all, &before);
+    }
+    ~SignalsBlocked() { pthread_sigmask(SIG_SETMASK, &before, nullptr); }
+    sigset_t before;
+  } const blocked;
+  thread_ = std::thread([this] { run(); });
+  if (threads_process.exchange(getpid()) == 0) std::atexit(finish_at_exit);
+}
+
+void ReadbackThread::add(std::list<Readback>& readbacks) noexcept {
+  const std::lock_guard lock(mutex_);
+  if (!stopping_) unsettled_ += readbacks.size();
+  incoming_.splice(incoming_.end(), readbacks);
+  changed_.notify_all();
+}
+
+void ReadbackThread::catch_up() noexcept {
+  if (unsettled_ == 0) return;
+  std::unique_lock lock(mutex_);
+  const uint64_t pass = ++passes_asked_;
+  changed_.notify_all();
+  changed_.wait(lock, [&] { return passes_done_ >= pass; });
+}
+
+void ReadbackThread::finish() noexcept {
+  std::unique_lock lock(mutex_);
+  stopping_ = true;
+  changed_.notify_all();
+  std::thread thread = std::move(thread_);
+  lock.unlock();
+  if (thread.joinable()) thread.join();
+}
+
+void ReadbackThread::run() noexcept {
+  // Passes, not time: writing one capture must not use up the patience for the next.
+  constexpr int kPassesAfterStop = 2500;
+  std::unique_lock lock(mutex_);
+  const auto called = [&] { return !incoming_.empty() || passes_asked_ > passes_done_; };
+  for (int patience = kPassesAfterStop; patience > 0; patience -= stopping_ ? 1 : 0) {
+    if (watched_.empty()) changed_.wait(lock, [&] { return stopping_ || called(); });
+    else changed_.wait_for(lock, 2ms, called);
+    watched_.splice(watched_.end(), incoming_);
+    if (stopping_ && watched_.empty()) break;
+    const uint64_t pass = passes_asked_;
+    lock.unlock();
+    watched_.remove_if([&](Readback& readback) {
+      const bool was_settled = readback.settled();
+      const bool done = readback.poll();
+      if (!was_settled && readback.settled()) --unsettled_;
+      return done;
+    });
+    lock.lock();
+    passes_done_ = pass;
+    changed_.notify_all();
+  }
+  for (Readback& readback : watched_) readback.abandon("the application ended before the GPU ran it");
+  unsettled_ = 0;
+  passes_done_ = UINT64_MAX;
+  changed_.notify_all();
+}
+
+}  // namespace vkr::layer

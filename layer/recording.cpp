@@ -1,0 +1,94 @@
+#include "layer/recording.h"
+
+#include <algorithm>
+
+#include "common/error.h"
+#include "layer/settings.h"
+
+namespace vkr::layer {
+
+Label::Label(const char* label)
+    : text(label != nullptr ? label : ""), fits(settings().selector.matches_name(text)) {}
+
+bool any_fits(const Labels& labels) {
+  return std::ranges::any_of(labels, [](const auto& label) { return label->fits; });
+}
+
+BoundSet& ComputeState::set(uint32_t index) {
+  if (index >= kMaxSets) throw Error::could_not("the application binds set {}", index);
+  if (sets.size() <= index) sets.resize(index + 1);
+  return sets[index];
+}
+
+void ComputeState::bind_sets(const PipelineLayout& layout, uint32_t first,
+                             std::span<const VkDescriptorSet> handles,
+                             std::span<const uint32_t> offsets, uint64_t now) {
+  for (uint32_t i = 0; i < handles.size(); ++i) {
+    size_t dynamic = 0;
+    if (!offsets.empty() && handles[i] != VK_NULL_HANDLE && layout.sets.at(first + i))
+      for (const LayoutBinding& binding : layout.sets[first + i]->bindings)
+        if (is_dynamic_descriptor(binding.type)) dynamic += binding.count;
+    const std::span<const uint32_t> own = offsets.first(std::min(dynamic, offsets.size()));
+    offsets = offsets.subspan(own.size());
+    set(first + i) = {handles[i], now, {own.begin(), own.end()}};
+  }
+}
+
+DescriptorSet& ComputeState::pushed_set(const PipelineLayout& layout, uint32_t index) {
+  const std::shared_ptr<const SetLayout>& wanted = layout.sets.at(index);
+  if (!wanted) throw Error::could_not("descriptors are pushed to set {}, which has no layout", index);
+  BoundSet& bound = set(index);
+  // Pushes add up for as long as the layouts are alike.
+  if (!bound.pushed || bound.pushed->layout().bindings != wanted->bindings)
+    bound = {.pushed = std::make_shared<DescriptorSet>(wanted, 0)};
+  return *bound.pushed;
+}
+
+void ComputeState::push(VkShaderStageFlags stages, uint32_t offset, ByteView values) {
+  if ((stages & VK_SHADER_STAGE_COMPUTE_BIT) == 0) return;
+  if (push_constants.size() < offset + values.size()) push_constants.resize(offset + values.size());
+  std::ranges::copy(values, push_constants.begin() + offset);
+}
+
+void Recording::reset(VkCommandBufferUsageFlags usage) {
+  stop_waiting();
+  waiting_ = true;
+  one_time_ = (usage & VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT) != 0;
+  state = {};
+  steps_.clear();
+  open_labels_.clear();
+  matches_.clear();
+}
+
+void Recording::begin_label(const char* text) {
+  open_labels_.push_back(std::make_shared<Label>(text));
+  steps_.push_back({.label = open_labels_.back()});
+}
+
+void Recording::end_label() {
+  if (!open_labels_.empty()) open_labels_.pop_back();
+  steps_.emplace_back();
+}
+
+void Recording::execute(Recording& secondary) {
+  for (const Step& step : secondary.steps_)
+    steps_.emplace_back(step).inherits_condition |= state.conditional;
+  secondary.stop_waiting();
+  for (const auto& [counter, count] : secondary.matches_) {
+    matches_[counter] += count;
+    counter->waiting += count;
+  }
+}
+
+uint64_t Recording::add_match(Counter& counter) {
+  const uint64_t earlier = matches_[&counter]++;
+  ++counter.waiting;
+  return earlier;
+}
+
+void Recording::stop_waiting() {
+  if (!waiting_.exchange(false)) return;
+  for (const auto& [counter, count] : matches_) counter->waiting -= count;
+}
+
+}  // namespace vkr::layer

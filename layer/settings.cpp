@@ -1,0 +1,68 @@
+#include "layer/settings.h"
+
+#include <cstdlib>
+
+#include "common/error.h"
+#include "layer/messages.h"
+
+namespace vkr::layer {
+namespace {
+
+// Calls `use` with the value of a variable that is set and not empty.
+template <typename Use>
+void read_variable(const char* name, Use use) {
+  const char* value = std::getenv(name);
+  if (value == nullptr || *value == 0) return;
+  try {
+    use(std::string(value));
+  } catch (const Error& error) {
+    throw Error::bad_input("{}: {}", name, error.what());
+  }
+}
+
+uint64_t whole_number(const std::string& text) {
+  const auto number = parse_unsigned(text);
+  if (!number || *number > UINT32_MAX)
+    throw Error::bad_input("\"{}\" is not a whole number from 0 up", text);
+  return *number;
+}
+
+Settings read_settings() {
+  using Text = const std::string&;
+  Settings out;
+  // A loader loads a layer that is asked for by name even when this is set.
+  if (std::getenv("VKREPLAY_DISABLE") != nullptr) return out;
+  read_variable("VKREPLAY_OUTPUT", [&](Text text) { out.output = absolute_path(text); });
+  read_variable("VKREPLAY_NAME", [&](Text text) { out.selector.name = text; });
+  read_variable("VKREPLAY_SHADER", [&](Text text) { out.selector.shader = parse_hash_prefix(text); });
+  read_variable("VKREPLAY_GROUPS", [&](Text text) { out.selector.groups = parse_groups(text); });
+  read_variable("VKREPLAY_OCCURRENCE", [&](Text text) { out.occurrence = whole_number(text); });
+  read_variable("VKREPLAY_EACH", [&](Text text) { out.each = whole_number(text) != 0; });
+  read_variable("VKREPLAY_STAGING_MB",
+                [&](Text text) { out.spare_staging_bytes = whole_number(text) << 20; });
+  const Selector& selector = out.selector;
+  if (!out.any_request() &&
+      (out.each || !selector.name.empty() || !selector.shader.empty() || selector.groups))
+    throw Error::bad_input("a dispatch is selected, but VKREPLAY_OUTPUT does not name a folder");
+  if (out.captures() && !out.each && !is_vacant(out.output))
+    throw Error::bad_input("{} already exists; remove it or name another VKREPLAY_OUTPUT",
+                           out.output.string());
+  return out;
+}
+
+}  // namespace
+
+const Settings& settings() {
+  // Never destroyed, like all of the layer's globals: hooks may run during exit.
+  static const Settings* const value = [] {
+    try {
+      return new Settings(read_settings());
+    } catch (const std::exception& error) {
+      report_failure(strf("nothing will be captured: {}", error.what()));
+      return new Settings();
+    }
+  }();
+  return *value;
+}
+
+}  // namespace vkr::layer

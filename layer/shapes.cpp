@@ -1,0 +1,107 @@
+#include "layer/shapes.h"
+
+#include <bit>
+#include <deque>
+
+#include "common/text.h"
+#include "layer/messages.h"
+#include "layer/settings.h"
+
+namespace vkr::layer {
+namespace {
+
+// Past this, further grids share four nameless shapes, so that the layer stops growing.
+constexpr size_t kMaxShapes = 1 << 14;
+
+struct Registry {
+  std::mutex mutex;
+  std::deque<Shape> shapes;
+  std::map<std::string, Shape*> by_key;
+  Counter counter;
+};
+
+Registry& registry() {
+  static auto* const value = new Registry();
+  return *value;
+}
+
+// Equal for pipelines that were made alike, as when an application makes its device twice.
+std::string identity(const Pipeline& pipeline, const std::string& shader) {
+  std::string text = strf("{} {} {} {} {}", shader, pipeline.name, pipeline.state.entry_point,
+                          pipeline.state.required_subgroup_size, pipeline.state.stage_flags);
+  for (const auto& [id, data] : pipeline.state.specialization) text += strf(" {}={}", id, to_hex(data));
+  return text;
+}
+
+SeenDispatch seen(const Shape& shape) {
+  return {shape.name, shape.shader, shape.groups, shape.count, shape.first_label};
+}
+
+}  // namespace
+
+Shape& shape_of(Pipeline& pipeline, const Groups& groups) {
+  const std::lock_guard pipeline_lock(pipeline.mutex);
+  if (const auto known = pipeline.shapes.find(groups); known != pipeline.shapes.end())
+    return *known->second;
+
+  const Selector& selector = settings().selector;
+  const std::string shader = pipeline.code ? pipeline.code->hash : "";
+  const bool fits = selector.matches_shape(shader, groups);
+  const bool name_fits = selector.matches_name(pipeline.name);
+  std::string key = strf("{} {}", groups_text(groups), identity(pipeline, shader));
+
+  Registry& all = registry();
+  const std::lock_guard lock(all.mutex);
+  const bool overflow = all.shapes.size() >= kMaxShapes && !all.by_key.contains(key);
+  if (overflow) key = strf("{} {}", fits, name_fits);
+  Shape*& shape = all.by_key[key];
+  if (shape == nullptr) {
+    shape = &all.shapes.emplace_back();
+    shape->id = all.shapes.size() - 1;
+    shape->name = overflow ? strf("(shapes after the first {})", kMaxShapes) : pipeline.name;
+    shape->shader = overflow ? "" : shader;
+    shape->groups = overflow ? Groups{} : groups;
+    shape->fits = fits;
+    shape->name_fits = name_fits;
+    shape->counter = settings().each ? &shape->own_counter : &all.counter;
+    if (overflow && fits && settings().each)
+      report_failure(strf("there are more than {} distinct dispatches, and the rest are left out; "
+                          "select fewer with --name or --shader",
+                          kMaxShapes));
+  }
+  if (!overflow) pipeline.shapes[groups] = shape;
+  return *shape;
+}
+
+void count_submitted(Shape& shape, bool matched, const std::string* label) {
+  if (matched) ++shape.matches;
+  const uint64_t count = ++shape.count;
+  // At each doubling, so that a listener knows roughly what ran even if we are killed.
+  if (!std::has_single_bit(count)) return;
+  const std::lock_guard lock(registry().mutex);
+  if (count == 1 && label != nullptr) shape.first_label = *label;
+  if (has_listener()) report_seen(shape.id, seen(shape), shape.matches);
+}
+
+void report_shapes() {
+  if (!has_listener()) return;
+  const std::lock_guard lock(registry().mutex);
+  for (const Shape& shape : registry().shapes)
+    if (shape.count > 0) report_seen(shape.id, seen(shape), shape.matches);
+}
+
+void report_if_nothing_matched() {
+  if (has_listener() || !settings().captures()) return;
+  const std::lock_guard lock(registry().mutex);
+  std::vector<SeenDispatch> dispatches;
+  uint64_t matches = 0;
+  for (const Shape& shape : registry().shapes) {
+    if (shape.counter->submitted > settings().occurrence) return;
+    if (shape.count > 0) dispatches.push_back(seen(shape));
+    matches = std::max<uint64_t>(matches, shape.counter->submitted);
+  }
+  report_failure("nothing was captured: " + explain_no_match(settings().selector,
+                                                             settings().occurrence, matches, dispatches));
+}
+
+}  // namespace vkr::layer

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <vector>
+
+#include "common/bytes.h"
+#include "common/owned.h"
+
+namespace vkr::layer {
+
+struct Device;
+
+// Host memory for the GPU to copy into, in slots of given sizes.
+class Staging {
+ public:
+  struct Slot {
+    VkBuffer buffer = VK_NULL_HANDLE;
+    uint64_t offset = 0;
+    ByteView bytes;
+  };
+
+  Staging(Device& device, const std::vector<uint64_t>& sizes_bytes);
+
+  const std::vector<Slot>& slots() const { return slots_; }
+  // Call before reading what the GPU has written.
+  void invalidate() const;
+
+ private:
+  struct Block {
+    Owned<VkDeviceMemory> memory;
+    Owned<VkBuffer> buffer;
+    void* mapped = nullptr;
+  };
+
+  Block make_block(uint64_t size_bytes) const;
+
+  Device& device_;
+  std::vector<Block> blocks_;
+  std::vector<Slot> slots_;
+};
+
+}  // namespace vkr::layer

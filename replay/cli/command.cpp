@@ -1,0 +1,41 @@
+#include "replay/cli/command.h"
+
+#include <unistd.h>
+
+namespace vkr::cli {
+namespace {
+
+void print(const std::string& text) {
+  if (!write_all(STDOUT_FILENO, bytes_of(text))) throw Error::could_not("cannot write to stdout: {}", errno_text());
+}
+
+void print_json(const Json& result) {
+  Json json = {{"schema", 1}};
+  json.update(result);
+  print(json_text(json));
+}
+
+}  // namespace
+
+Option& Command::option(std::string names, std::string value_name, std::string help, std::function<void(Value)> take) {
+  options.push_back({std::move(names), std::move(value_name), std::move(help), std::move(take), false, false, group});
+  return options.back();
+}
+
+void Command::flag(std::string names, std::string help, bool& target, bool value) {
+  option(std::move(names), "", std::move(help), [&target, value](Value) { target = value; });
+}
+
+void print_result(const Command& command, const Invocation& invocation, const Result& result) {
+  if (result.json.contains("error")) print_error(invocation, result);
+  else if (invocation.json) print_json(result.json);
+  else print(printable(command.text(result.json)));
+}
+
+void print_error(const Invocation& invocation, const Result& result) {
+  const std::string message = result.json["error"]["message"];
+  write_all(STDERR_FILENO, bytes_of(strf("vkreplay: {}\n", printable(message))));
+  if (invocation.json) print_json(result.json);
+}
+
+}  // namespace vkr::cli

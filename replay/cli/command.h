@@ -1,0 +1,58 @@
+// A command of the program, as data. Only parser.cpp knows the library that parses it.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "replay/commands/result.h"
+
+namespace vkr::cli {
+
+using Value = const std::string&;
+
+struct Option {
+  std::string names;       // "-o,--output", or a positional argument's name in capitals.
+  std::string value_name;  // Empty for a flag.
+  std::string help;
+  std::function<void(Value)> take;  // Called in the order of the command line.
+  bool repeats = false;
+  bool required = false;
+  std::string group;
+};
+
+// What surrounds a command's own options.
+struct Invocation {
+  bool json = false;
+  std::vector<std::string> application;  // What follows "--".
+};
+
+struct Command {
+  std::string name;
+  std::string summary;
+  std::string example;
+  std::vector<Option> options;
+  bool takes_application = false;
+  std::function<Result(const Invocation&)> execute;
+  std::function<std::string(const Json&)> text;
+  std::string group = "Options";  // Of the options that are added next.
+
+  Option& option(std::string names, std::string value_name, std::string help, std::function<void(Value)> take);
+  void flag(std::string names, std::string help, bool& target, bool value = true);
+};
+
+// Prints a result as JSON or as text.
+void print_result(const Command& command, const Invocation& invocation, const Result& result);
+void print_error(const Invocation& invocation, const Result& result);
+
+// Null after --help or --version.
+const Command* parse(const std::vector<Command>& commands, std::vector<std::string> arguments, Invocation& invocation);
+
+Command capture_command();
+Command info_command();
+Command run_command();
+Command check_command();
+Command doctor_command();
+
+}  // namespace vkr::cli

@@ -1,0 +1,46 @@
+#include <csignal>
+
+#include "replay/cli/command.h"
+#include "replay/launch/signals.h"
+
+namespace vkr::cli {
+namespace {
+
+Status fail(const Invocation& invocation, Status status, const char* message) noexcept {
+  try {
+    print_error(invocation, {{{"error", error_json(status, message)}}});
+  } catch (const std::exception&) {
+    // There is nowhere left to say it.
+  }
+  return status;
+}
+
+Status execute(int argc, char** argv) noexcept {
+  Invocation invocation;
+  try {
+    const std::vector<Command> commands{capture_command(), info_command(), run_command(), check_command(), doctor_command()};
+    const Command* command = parse(commands, {argv + 1, argv + argc}, invocation);
+    if (command == nullptr) return kFine;
+    const Result result = command->execute(invocation);
+    print_result(*command, invocation, result);
+    return result.status;
+  } catch (const Error& error) {
+    return fail(invocation, error.status(), error.what());
+  } catch (const std::exception& error) {
+    return fail(invocation, kCouldNot, error.what());
+  }
+}
+
+}  // namespace
+}  // namespace vkr::cli
+
+int main(int argc, char** argv) {
+  vkr::launch::catch_signals();
+  const int status = vkr::cli::execute(argc, argv);
+  // Dying of the signal, once all is tidy, is what tells a shell to end its loop too.
+  if (const int signal = vkr::launch::interruption()) {
+    vkr::launch::restore_signals();
+    std::raise(signal);
+  }
+  return status;
+}

@@ -1,0 +1,109 @@
+#include "replay/commands/findings.h"
+
+#include <cmath>
+
+#include "replay/gpu/executable.h"
+
+namespace vkr {
+namespace {
+
+// In the order of Verdict.
+constexpr const char* kVerdicts[] = {"bit-exact", "within-tolerance", "not-checked", "nondeterministic", "differs"};
+
+// Values are text, since JSON has no NaN and loses large integers.
+Json element_json(Scalar type, const measure::Element& element) {
+  return {{"index", element.index},
+          {"expected", scalar_text(type, element.expected)},
+          {"actual", scalar_text(type, element.actual)}};
+}
+
+Json mismatch_json(const Mismatch& mismatch) {
+  const measure::Difference& difference = mismatch.difference;
+  return {{"set", mismatch.view->set},
+          {"binding", mismatch.view->binding},
+          {"element", mismatch.view->element},
+          {"name", mismatch.name},
+          {"type", scalar_name(mismatch.type)},
+          {"compared", difference.compared},
+          {"differing", difference.differing},
+          {"beyond_tolerance", difference.beyond_tolerance},
+          {"tolerated", difference.tolerated},
+          {"first", element_json(mismatch.type, difference.first)},
+          {"worst", element_json(mismatch.type, difference.worst)},
+          {"new_nans", difference.new_nans},
+          {"new_infinities", difference.new_infinities},
+          {"max_absolute", difference.max_absolute},
+          {"max_relative", difference.max_relative},
+          {"max_ulps", difference.max_ulps},
+          {"nmse", difference.nmse}};
+}
+
+Json statistics_json(const gpu::Executable& executable) {
+  // Our name, and what RADV and NVIDIA call it.
+  static const std::pair<const char*, std::vector<std::string>> kCommon[] = {
+      {"vgprs", {"VGPRs", "Register Count"}},
+      {"sgprs", {"SGPRs"}},
+      {"lds_bytes", {"LDS size", "Shared Memory Size"}},
+      {"spilled_vgprs", {"Spilled VGPRs"}},
+      {"spilled_sgprs", {"Spilled SGPRs"}},
+      {"scratch_bytes", {"Scratch size", "Local Memory Size"}},
+      {"waves", {"Subgroups per SIMD"}},
+      {"code_bytes", {"Code size", "Binary Size"}},
+      {"instructions", {"Instructions"}}};
+  Json driver = Json::object();
+  for (const gpu::Statistic& statistic : executable.statistics)
+    std::visit([&](auto value) { driver[statistic.name] = value; }, statistic.value);
+  Json json;
+  for (const auto& [key, names] : kCommon) {
+    json[key] = nullptr;
+    // NVIDIA's 580 driver adds 2^36 to its local memory size.
+    for (const std::string& name : names)
+      if (driver.contains(name) && driver[name].is_number_integer()) json[key] = driver[name].get<uint64_t>() & UINT32_MAX;
+  }
+  json["subgroup_size"] = executable.subgroup_size != 0 ? Json(executable.subgroup_size) : Json();
+  json["driver"] = driver;
+  return json;
+}
+
+}  // namespace
+
+Json device_json(const gpu::PhysicalDevice& device) {
+  return {{"name", device.name()}, {"driver_name", device.driver_name}, {"driver_info", device.driver_info}};
+}
+
+Json check_json(const Check& check) {
+  Json mismatches = Json::array();
+  for (const Mismatch& mismatch : check.mismatches) mismatches.push_back(mismatch_json(mismatch));
+  return {{"verdict", kVerdicts[static_cast<size_t>(check.verdict)]},
+          {"reason", check.reason.empty() ? Json() : Json(check.reason)},
+          {"runs", check.runs},
+          {"mismatches", mismatches}};
+}
+
+Json not_checked_json(const std::string& reason) { return check_json({Verdict::kNotChecked, reason}); }
+
+Status status_of_check(const Json& check) {
+  const std::string verdict = check.at("verdict");
+  if (verdict == "bit-exact" || verdict == "within-tolerance") return kFine;
+  return verdict == "not-checked" ? kCouldNot : kDiffers;
+}
+
+Json summary_json(const measure::Summary& summary) {
+  return {{"median", summary.median},
+          {"interval", summary.interval ? Json{summary.interval->low, summary.interval->high} : Json()},
+          {"spread", summary.spread()},
+          {"quartiles", {summary.quartiles.low, summary.quartiles.high}},
+          {"min", summary.min},
+          {"max", summary.max},
+          {"samples", summary.samples}};
+}
+
+void add_statistics(Json& json, const gpu::Device& device, const gpu::Pipeline& pipeline) {
+  const gpu::Executable executable = gpu::read_executable(device, pipeline, false);
+  if (executable.statistics.empty())
+    set_unmeasured(json, "statistics", "the driver lacks VK_KHR_pipeline_executable_properties");
+  else
+    json["statistics"] = statistics_json(executable);
+}
+
+}  // namespace vkr

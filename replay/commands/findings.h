@@ -1,0 +1,22 @@
+// What the engine finds, as parts of results.
+#pragma once
+
+#include "replay/commands/result.h"
+#include "replay/engine/bench.h"
+#include "replay/engine/checker.h"
+
+namespace vkr {
+
+constexpr const char* kRunsNothing = "this driver only compiles shaders, and runs nothing";
+
+Json device_json(const gpu::PhysicalDevice& device);
+Json check_json(const Check& check);
+Json not_checked_json(const std::string& reason);
+// For a check that was asked for.
+Status status_of_check(const Json& check);
+Json summary_json(const measure::Summary& summary);
+
+// Sets json["statistics"].
+void add_statistics(Json& json, const gpu::Device& device, const gpu::Pipeline& pipeline);
+
+}  // namespace vkr

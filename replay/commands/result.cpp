@@ -1,0 +1,57 @@
+#include "replay/commands/result.h"
+
+#include <algorithm>
+
+#include "replay/launch/signals.h"
+
+namespace vkr {
+
+Status worse(Status a, Status b) {
+  for (const Status status : {kBadInput, kDiffers, kCouldNot})
+    if (a == status || b == status) return status;
+  return kFine;
+}
+
+Json error_json(Status status, const std::string& message) {
+  return {{"status", status}, {"message", message}};
+}
+
+void add_notes(Json& json, const std::vector<std::string>& notes) {
+  if (!json.contains("notes")) json["notes"] = Json::array();
+  Json& all = json["notes"];
+  for (const std::string& note : notes)
+    if (std::find(all.begin(), all.end(), note) == all.end()) all.push_back(note);
+}
+
+void set_unmeasured(Json& json, const char* key, const std::string& reason) {
+  json[key] = nullptr;
+  json["unmeasured"][key] = reason;
+}
+
+Json identity_json(const CaptureFolder& folder) {
+  const Capture& capture = folder.capture();
+  return {{"path", folder.path().string()},
+          {"name", display_name(capture)},
+          {"shader", capture.shader},
+          {"groups", capture.groups}};
+}
+
+Result for_each_capture(const Path& path, const std::function<Result(const CaptureFolder&)>& command) {
+  const std::vector<Path> paths = list_captures(path);
+  if (is_capture(capture_path(path))) return command(CaptureFolder(paths[0]));
+  Result all{{{"captures", Json::array()}}};
+  for (const Path& one : paths) {
+    Result result;
+    try {
+      result = command(CaptureFolder(one));
+    } catch (const Error& error) {
+      launch::throw_if_interrupted();
+      result = {{{"path", one.string()}, {"error", error_json(error.status(), error.what())}}, error.status()};
+    }
+    all.json["captures"].push_back(result.json);
+    all.status = worse(all.status, result.status);
+  }
+  return all;
+}
+
+}  // namespace vkr

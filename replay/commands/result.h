@@ -1,0 +1,33 @@
+// Every command returns the object that --json prints. Text and the other reports are made from it.
+#pragma once
+
+#include <functional>
+
+#include "common/capture_folder.h"
+#include "common/error.h"
+#include "common/json.h"
+
+namespace vkr {
+
+struct Result {
+  Json json = Json::object();
+  Status status = kFine;
+};
+
+// The one to exit with: bad input, then a difference, then what could not be done.
+Status worse(Status a, Status b);
+
+Json error_json(Status status, const std::string& message);
+
+// Adds those of `notes` that are new to json["notes"].
+void add_notes(Json& json, const std::vector<std::string>& notes);
+// Sets json[key] to null, and says why in json["unmeasured"][key].
+void set_unmeasured(Json& json, const char* key, const std::string& reason);
+
+// "path", "name", "shader" and "groups".
+Json identity_json(const CaptureFolder& folder);
+
+// For a capture, the command's result. For a set, {"captures": [...]} with each one's result or error.
+Result for_each_capture(const Path& path, const std::function<Result(const CaptureFolder&)>& command);
+
+}  // namespace vkr

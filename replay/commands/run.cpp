@@ -1,0 +1,106 @@
+#include "replay/commands/run.h"
+
+#include "common/vulkan_tables.h"
+#include "replay/commands/findings.h"
+#include "replay/shader/fit.h"
+
+namespace vkr {
+namespace {
+
+Json dump_outputs(Replayer& replayer, const Program& original, const Program& program, const Path& folder) {
+  Coverage wanted = program.writable;
+  for (size_t i = 0; i < wanted.size(); ++i) wanted[i] = wanted[i] | original.writable[i];
+  replayer.run_once(program, wanted);
+  make_folders(folder);
+  Json files = Json::array();
+  for (const View& view : replayer.capture().views) {
+    const auto writes = [&](const Program& some) {
+      const spirv::Resource* resource = some.shader.interface.find(view.set, view.binding);
+      return resource != nullptr && resource->access.written;
+    };
+    if (!view.region || !(writes(original) || writes(program))) continue;
+    const Path file = folder / strf("set{}-binding{}{}.bin", view.set, view.binding,
+                                    view.element > 0 ? strf("-{}", view.element) : "");
+    replace_file(file, replayer.regions()[*view.region].downloaded().subspan(view.range.begin, view.range.size()));
+    files.push_back(file.string());
+  }
+  return files;
+}
+
+void add_timing(Json& json, Replayer& replayer, const Program& program, const Coverage& written,
+                const RunRequest& request) {
+  const std::string obstacle = why_untimeable(replayer.host());
+  const Timing timing = obstacle.empty() ? time_program(replayer, program, written, request.timing) : Timing();
+  const double median_ns = timing.summary.median;
+  if (median_ns <= 0) {
+    set_unmeasured(json, "time_ns", obstacle.empty() ? "the dispatch is shorter than a tick of the device's clock" : obstacle);
+  } else {
+    json["time_ns"] = summary_json(timing.summary);
+    json["time_ns"]["settled"] = timing.settled;
+    json["conditions"] = {{"mode", request.timing.mode == Mode::kStateless ? "stateless" : "sustained"},
+                          {"restored", timing.restored},
+                          {"flush_mb", request.timing.flush_mb},
+                          {"memory", Json::array()}};
+    for (const RegionMemory& region : replayer.regions())
+      json["conditions"]["memory"].push_back(flag_names("VkMemoryPropertyFlagBits", region.work().properties()));
+    if (!timing.settled && !request.timing.iterations)
+      add_notes(json, {"the median had not settled when the time ran out; --budget gives it longer"});
+  }
+  for (const auto& [key, amount] : {std::pair("gflops", request.flops), std::pair("gb_per_s", request.bytes)}) {
+    if (amount && median_ns > 0) json[key] = *amount / median_ns;
+    else if (amount) set_unmeasured(json, key, "there is no time");
+  }
+}
+
+Json replay(const CaptureFolder& folder, const Shader& captured, const std::optional<Shader>& variant,
+            const RunRequest& request, const Path& dump_folder) {
+  Replayer replayer(folder, request.replay, {&captured, variant ? &*variant : &captured});
+  const bool executes = replayer.host().executes();
+  const bool checks = request.check.enabled && executes;
+  // Unchecked, a variant can run even where the captured shader cannot.
+  const Program original = replayer.build(variant && !checks ? *variant : captured);
+  std::optional<Program> changed;
+  if (variant && checks) changed.emplace(replayer.build(*variant));
+  const Program& program = changed ? *changed : original;
+
+  Json json = identity_json(folder);
+  json["variant"] = variant ? Json(variant->label) : Json();
+  json["device"] = device_json(replayer.host().physical());
+  add_notes(json, folder.capture().notes);
+  add_notes(json, replayer.host().notes);
+  add_notes(json, program.shader.notes);
+
+  std::optional<Footprint> footprint;
+  if (checks) {
+    Checker checker(replayer, original, request.check);
+    const Check check = changed ? checker.check(*changed) : checker.original_check();
+    json["check"] = check_json(check);
+    if (!changed || check.passed()) footprint = checker.footprint();
+  } else {
+    json["check"] = not_checked_json(executes ? "--no-validate was given" : kRunsNothing);
+  }
+  if (!footprint && executes) footprint = find_footprint(replayer, program);
+  if (!dump_folder.empty() && executes) json["outputs"] = dump_outputs(replayer, original, program, dump_folder);
+  add_timing(json, replayer, program, footprint && footprint->obstacle.empty() ? footprint->written : program.writable, request);
+  add_statistics(json, replayer.device(), program.pipeline);
+  set_unmeasured(json, "counters", "they were not asked for");
+  return json;
+}
+
+}  // namespace
+
+Result run(const RunRequest& request) {
+  return for_each_capture(request.path, [&](const CaptureFolder& folder) {
+    const Shader captured = captured_shader(folder);
+    std::optional<Shader> variant;
+    if (!request.variant.empty()) variant = make_variant(folder, captured, request.variant);
+    Path dump_folder = request.dump_outputs;
+    if (!dump_folder.empty() && !is_capture(capture_path(request.path))) dump_folder /= folder.path().filename();
+    Result result{launch::isolated_result(request.replay.isolation,
+                                          [&] { return replay(folder, captured, variant, request, dump_folder); })};
+    if (request.check.enabled) result.status = status_of_check(result.json["check"]);
+    return result;
+  });
+}
+
+}  // namespace vkr

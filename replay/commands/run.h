@@ -1,0 +1,22 @@
+#pragma once
+
+#include "replay/commands/result.h"
+#include "replay/engine/options.h"
+#include "replay/shader/variant.h"
+
+namespace vkr {
+
+struct RunRequest {
+  Path path;
+  VariantSpec variant;
+  ReplayOptions replay;
+  CheckOptions check;
+  TimingOptions timing;
+  Path dump_outputs;
+  std::optional<double> flops;
+  std::optional<double> bytes;
+};
+
+Result run(const RunRequest& request);
+
+}  // namespace vkr

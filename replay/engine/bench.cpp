@@ -1,0 +1,115 @@
+#include "replay/engine/bench.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "replay/engine/deadline.h"
+
+namespace vkr {
+namespace {
+
+// Far below any watchdog, and short enough to keep a desktop moving.
+constexpr double kSubmissionS = 0.004;
+constexpr double kLongestSubmissionS = 0.05;
+constexpr double kWarmUpS = 0.1;
+
+}  // namespace
+
+std::string why_untimeable(const Host& host) {
+  if (!host.executes()) return "this driver runs nothing";
+  if (host.physical().families[host.device().family()].timestampValidBits == 0)
+    return "this device has no timestamps";
+  return "";
+}
+
+Bench::Bench(Replayer& replayer, const std::vector<const Program*>& programs, const Coverage& written,
+             const TimingOptions& options)
+    : replayer_(replayer),
+      programs_(programs),
+      flusher_(replayer.device(), options.flush_mb),
+      stopwatch_(replayer.device()),
+      wall_s_(programs.size(), kLongestSubmissionS) {
+  constexpr size_t kMaxCopies = 64;
+  for (size_t i = 0; i < written.size(); ++i) {
+    RangeSet readable;
+    for (const Program* program : programs) readable = readable | program->readable[i];
+    // What a dispatch both writes and can read may be its input, in any mode.
+    restored_.push_back((options.mode == Mode::kStateless ? written[i] : written[i] & readable).coarsened(kMaxCopies));
+  }
+  replayer.run([&](VkCommandBuffer cmd) { replayer.record_restore(cmd); });
+}
+
+bool Bench::restores() const { return !std::ranges::all_of(restored_, &RangeSet::empty); }
+
+void Bench::record_dispatch(VkCommandBuffer cmd, const Program& program, bool timed) {
+  // Restoring fills the caches, so it comes before the flush.
+  for (size_t i = 0; i < restored_.size(); ++i) replayer_.regions()[i].record_restore(cmd, restored_[i]);
+  if (restores()) gpu::record_barrier(cmd);
+  flusher_.record(cmd);
+  program.pipeline.bind(cmd, program.sets);
+  const auto dispatch = [&](VkCommandBuffer) {
+    program.pipeline.dispatch(cmd);
+    gpu::record_barrier(cmd);
+  };
+  if (timed) stopwatch_.lap(cmd, dispatch);
+  else dispatch(cmd);
+}
+
+measure::Batches Bench::run(const std::vector<size_t>& order, size_t count) {
+  const launch::Activity activity("timing the dispatch");
+  measure::Batches batches;
+  // Slow programs get submissions of their own.
+  for (size_t begin = 0, end = 0; begin < order.size(); begin = end) {
+    double expected_s = 0;
+    do expected_s += wall_s_[order[end++]] * static_cast<double>(count + 1);
+    while (end < order.size() && expected_s < kLongestSubmissionS / 2 &&
+           wall_s_[order[end]] < kSubmissionS && (end - begin + 1) * count <= gpu::Stopwatch::kMaxLaps);
+    const std::vector<double> times_ns = stopwatch_.run([&](VkCommandBuffer cmd) {
+      for (size_t i = begin; i < end; ++i) {
+        // The first dispatch after a pause or another program finds its code cold. A long one does not notice.
+        if (wall_s_[order[i]] < kSubmissionS) record_dispatch(cmd, *programs_[order[i]], false);
+        for (size_t n = 0; n < count; ++n) record_dispatch(cmd, *programs_[order[i]], true);
+      }
+    });
+    for (auto at = times_ns.begin(); at != times_ns.end(); at += static_cast<ptrdiff_t>(count))
+      batches.emplace_back(at, at + static_cast<ptrdiff_t>(count));
+  }
+  return batches;
+}
+
+void Bench::warm_up() {
+  const Deadline warm(kWarmUpS);
+  // Twice at least: some drivers compile at the first dispatch.
+  for (int pass = 0; pass < 2 || !warm.passed(); ++pass)
+    for (size_t i = 0; i < programs_.size(); ++i) {
+      const auto count = std::clamp<size_t>(static_cast<size_t>(kSubmissionS / wall_s_[i]), 1, 256);
+      const double dispatches = static_cast<double>(count) + (wall_s_[i] < kSubmissionS ? 1 : 0);
+      const Deadline watch;
+      run({i}, count);
+      wall_s_[i] = watch.elapsed_s() / dispatches;
+    }
+}
+
+size_t Bench::dispatches_per_submission() const {
+  const double round_s = std::accumulate(wall_s_.begin(), wall_s_.end(), 0.0);
+  return std::clamp<size_t>(static_cast<size_t>(kSubmissionS / round_s), 1, 256);
+}
+
+Timing time_program(Replayer& replayer, const Program& program, const Coverage& written,
+                    const TimingOptions& options) {
+  constexpr uint64_t kMinSamples = 6;  // The fewest that give an interval.
+  Bench bench(replayer, {&program}, written, options);
+  bench.warm_up();
+  const Deadline budget(options.budget_s.value_or(2));
+  measure::Batches batches;
+  uint64_t samples = 0;
+  while (options.iterations ? samples < *options.iterations
+                            : samples < kMinSamples || !(budget.passed() || measure::has_settled(batches))) {
+    const size_t count = std::min<uint64_t>(bench.dispatches_per_submission(), options.iterations.value_or(UINT64_MAX) - samples);
+    batches.push_back(bench.run({0}, count)[0]);
+    samples += count;
+  }
+  return {measure::summarize(batches), measure::has_settled(batches), bench.restores()};
+}
+
+}  // namespace vkr

@@ -1,0 +1,49 @@
+// Timed dispatches.
+#pragma once
+
+#include "replay/engine/cache_flusher.h"
+#include "replay/engine/replayer.h"
+#include "replay/gpu/stopwatch.h"
+#include "replay/measure/samples.h"
+
+namespace vkr {
+
+// Why this device cannot be timed; empty if it can.
+std::string why_untimeable(const Host& host);
+
+class Bench {
+ public:
+  // `written` covers all that the programs store to.
+  Bench(Replayer& replayer, const std::vector<const Program*>& programs, const Coverage& written,
+        const TimingOptions& options);
+
+  // Runs until clocks have had time to rise, and learns how long the programs take.
+  void warm_up();
+  // How many dispatches of each program fit into one submission of all of them.
+  size_t dispatches_per_submission() const;
+  // One submission: `count` dispatches of each of these programs in turn, with the times of each.
+  measure::Batches run(const std::vector<size_t>& order, size_t count);
+
+  bool restores() const;
+
+ private:
+  void record_dispatch(VkCommandBuffer cmd, const Program& program, bool timed);
+
+  Replayer& replayer_;
+  std::vector<const Program*> programs_;
+  Coverage restored_;
+  CacheFlusher flusher_;
+  gpu::Stopwatch stopwatch_;
+  std::vector<double> wall_s_;  // For one dispatch of each program, with all that goes round it.
+};
+
+struct Timing {
+  measure::Summary summary;
+  bool settled = false;
+  bool restored = false;
+};
+
+Timing time_program(Replayer& replayer, const Program& program, const Coverage& written,
+                    const TimingOptions& options);
+
+}  // namespace vkr

@@ -1,0 +1,190 @@
+#include "replay/engine/checker.h"
+
+#include <algorithm>
+
+#include "replay/engine/deadline.h"
+
+namespace vkr {
+namespace {
+
+constexpr int kRuns = 3;
+
+RangeSet changed_words(const RegionMemory& region) {
+  return measure::differing_bytes(region.before(), region.after()).aligned(4) & RangeSet({0, region.size_bytes()});
+}
+
+// Where stores cannot be watched, what the application's run changed is the best that we know.
+Coverage output_of(Replayer& replayer, const Program& original, const Footprint& footprint) {
+  Coverage output = footprint.written;
+  if (!footprint.obstacle.empty())
+    for (size_t i = 0; i < output.size(); ++i)
+      output[i] = output[i] | (changed_words(replayer.regions()[i]) & original.writable[i]);
+  return output;
+}
+
+bool is_empty(const Coverage& coverage) { return std::ranges::all_of(coverage, &RangeSet::empty); }
+
+bool overlap(const Coverage& a, const Coverage& b) {
+  for (size_t i = 0; i < a.size(); ++i)
+    if (!(a[i] & b[i]).empty()) return true;
+  return false;
+}
+
+void demote(Check& check, Verdict verdict, const std::string& reason) {
+  check.verdict = verdict;
+  check.reason = reason;
+}
+
+}  // namespace
+
+Checker::Checker(Replayer& replayer, const Program& original, const CheckOptions& options)
+    : replayer_(replayer),
+      original_(original),
+      footprint_(find_footprint(replayer, original)),
+      output_(output_of(replayer, original, footprint_)),
+      judge_(replayer, original.shader, output_, options) {
+  check_original();
+}
+
+// What the program may write, and whatever the application's own run changed.
+Coverage Checker::watched(const Program& program) const {
+  Coverage coverage = program.writable;
+  for (size_t i = 0; i < coverage.size(); ++i) {
+    const Region& region = replayer_.capture().regions[i];
+    if (!original_.writable[i].empty() || region.before != region.after) coverage[i].add({0, region.size_bytes});
+  }
+  return coverage;
+}
+
+void Checker::run_plainly(const Program& program, int count, Runs& runs) {
+  const Coverage coverage = watched(program);
+  const Deadline quick(0.01 * count);
+  uint64_t done = runs.worst.runs;
+  for (int run = 0; run < count || (run < 4 * count && !quick.passed()); ++run) {
+    replayer_.run_once(program, coverage);
+    ++done;
+    const std::string fingerprint = judge_.fingerprint(coverage);
+    if (!runs.fingerprints.insert(fingerprint).second || fingerprint.empty()) continue;
+    Check check = judge_.judge(coverage);
+    if (check.verdict > runs.worst.verdict) runs.worst = std::move(check);
+  }
+  runs.worst.runs = done;
+}
+
+void Checker::check_original() {
+  run_plainly(original_, kRuns, original_runs_);
+  Check& check = original_runs_.worst;
+  // A race may hide for a few runs, and must not be taken for a steady difference.
+  if (!check.passed() && original_runs_.fingerprints.size() == 1) run_plainly(original_, kRuns, original_runs_);
+  if (!check.passed()) {
+    if (original_runs_.fingerprints.size() > 1)
+      demote(check, Verdict::kNondeterministic,
+             strf("the captured shader gave {} different outputs in {} runs", original_runs_.fingerprints.size(), check.runs));
+    return;
+  }
+  bool proved = false;
+  for (size_t i = 0; i < output_.size() && footprint_.obstacle.empty(); ++i) {
+    const std::optional<WrittenDigest>& stored = replayer_.capture().regions[i].written;
+    proved = proved || stored;
+    if (stored && *stored != footprint_.digest(i))
+      return demote(check, Verdict::kDiffers,
+                    strf("it writes {} bytes of region {} here, and not the same {} as when it was captured",
+                         footprint_.digest(i).size_bytes, i, stored->size_bytes));
+  }
+  if (is_empty(output_) && !proved)
+    demote(check, Verdict::kNotChecked, "the dispatch writes nothing that we can see, so there is nothing to compare");
+}
+
+Check Checker::check(const Program& variant) {
+  Runs runs;
+  run_plainly(variant, kRuns, runs);
+  Check& check = runs.worst;
+  if (!check.passed()) {
+    if (original_check().passed()) check_original();
+    if (original_check().verdict == Verdict::kNondeterministic)
+      demote(check, Verdict::kNondeterministic, original_check().reason + ", so a variant cannot be held to one");
+    else if (original_check().verdict == Verdict::kDiffers && check.reason.empty())
+      check.reason = strf("the captured shader differs from the application here too, {}",
+                          runs.fingerprints == original_runs_.fingerprints ? "in just the same way" : "but in another way");
+    else if (runs.fingerprints.size() > 1 && check.reason.empty())
+      check.reason = strf("it gave {} different outputs in {} runs, which points to a race", runs.fingerprints.size(), check.runs);
+    return check;
+  }
+
+  const Footprint footprint = find_footprint(replayer_, variant);
+  const std::string& obstacle = footprint_.obstacle.empty() ? footprint.obstacle : footprint_.obstacle;
+  if (const std::string problem = obstacle.empty() ? compare_footprints(footprint) : ""; !problem.empty()) {
+    demote(check, Verdict::kDiffers, problem);
+    return check;
+  }
+  if (overlap(variant.readable, output_) && !is_empty(poisonable())) {
+    run_poisoned(variant, poisonable(), false);
+    Check poisoned = judge_.judge(watched(variant));
+    poisoned.runs = ++check.runs;
+    poisoned.reason = "it is right only while the output buffer already holds the answer";
+    if (!poisoned.passed()) return poisoned;
+    check.verdict = std::max(check.verdict, poisoned.verdict);
+  }
+  if (!obstacle.empty())
+    demote(check, Verdict::kNotChecked, "the outputs match, but we cannot tell that all of them were written: " + obstacle);
+  else if (is_empty(output_))
+    demote(check, Verdict::kNotChecked, "the dispatch writes nothing, so this capture cannot test a variant");
+  return check;
+}
+
+std::string Checker::compare_footprints(const Footprint& variant) const {
+  // A shader that reads its output may update a byte by storing its whole word back.
+  const uint64_t unit = footprint_.reads_what_it_writes || variant.reads_what_it_writes ? 4 : 1;
+  for (size_t i = 0; i < output_.size(); ++i) {
+    const RangeSet expected = output_[i].aligned(unit);
+    const RangeSet actual = variant.written[i].aligned(unit);
+    const auto place = [&](const RangeSet& bytes) {
+      return describe_place(replayer_.capture(), original_.shader, i, bytes.begin()->begin);
+    };
+    if (const RangeSet missed = expected - actual; !missed.empty())
+      return strf("it leaves {} of {} bytes of output unwritten, from {}; the buffer already held the right values",
+                  missed.size_bytes(), expected.size_bytes(), place(missed));
+    if (const RangeSet extra = actual - expected; !extra.empty())
+      return strf("it writes {} outside the captured shader's output, from {}", count_text(extra.size_bytes(), "byte"), place(extra));
+  }
+  return "";
+}
+
+// The output that is not also input. The code says so for write-only memory. For the rest, words
+// that already held the answer count if the captured shader turns out not to mind their loss; that
+// is tried with a small change first, since garbage in a loop count or a lock could hang the GPU.
+const Coverage& Checker::poisonable() {
+  if (poisonable_) return *poisonable_;
+  const Coverage atomic = reach(replayer_.capture(), original_.shader, &spirv::Access::atomic);
+  Coverage safe(output_.size());
+  for (size_t i = 0; i < safe.size(); ++i) safe[i] = output_[i] - original_.readable[i];
+  for (size_t i = 0; i < safe.size(); ++i) {
+    if ((output_[i] & original_.readable[i]).empty()) continue;
+    Coverage trial(safe.size());
+    trial[i] = output_[i] - safe[i] - atomic[i] - changed_words(replayer_.regions()[i]);
+    const auto harmless = [&](bool gently) {
+      run_poisoned(original_, trial, gently);
+      return original_runs_.fingerprints.contains(judge_.fingerprint(watched(original_)));
+    };
+    if (!trial[i].empty() && harmless(true) && harmless(false)) safe[i] = safe[i] | trial[i];
+  }
+  return poisonable_.emplace(std::move(safe));
+}
+
+void Checker::run_poisoned(const Program& program, const Coverage& poison, bool gently) {
+  replayer_.run_once(program, watched(program), [&](VkCommandBuffer cmd) {
+    for (size_t i = 0; i < poison.size(); ++i) {
+      if (poison[i].empty()) continue;
+      RegionMemory& region = replayer_.regions()[i];
+      const ByteView after = region.after();
+      region.record_upload(cmd, [&](std::span<uint8_t> bytes) {
+        // All ones is a NaN in every float type, so no tolerance lets it pass.
+        for (const Range& range : poison[i])
+          for (uint64_t at = range.begin; at < range.end; ++at)
+            bytes[at] = gently ? bytes[at] ^ (at % 4 == 0 ? 1 : 0) : (after[at] == 0xFF ? 0x7F : 0xFF);
+      });
+    }
+  });
+}
+
+}  // namespace vkr

@@ -1,0 +1,41 @@
+// The output check. docs/measuring.md explains its three steps.
+#pragma once
+
+#include "replay/engine/footprint.h"
+#include "replay/engine/output_judge.h"
+
+namespace vkr {
+
+class Checker {
+ public:
+  // Checks the captured shader, which is also how it learns what to expect of variants.
+  Checker(Replayer& replayer, const Program& original, const CheckOptions& options);
+
+  const Footprint& footprint() const { return footprint_; }
+  const Check& original_check() const { return original_runs_.worst; }
+  Check check(const Program& variant);
+
+ private:
+  struct Runs {
+    Check worst{Verdict::kBitExact};
+    std::set<std::string> fingerprints;
+  };
+
+  Coverage watched(const Program& program) const;
+  // Adds at least `count` runs to `runs`, and up to four times as many while they are quick.
+  void run_plainly(const Program& program, int count, Runs& runs);
+  void check_original();
+  std::string compare_footprints(const Footprint& variant) const;
+  const Coverage& poisonable();
+  void run_poisoned(const Program& program, const Coverage& poison, bool gently);
+
+  Replayer& replayer_;
+  const Program& original_;
+  Footprint footprint_;
+  Coverage output_;
+  OutputJudge judge_;
+  Runs original_runs_;
+  std::optional<Coverage> poisonable_;
+};
+
+}  // namespace vkr

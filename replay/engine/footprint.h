@@ -1,0 +1,19 @@
+#pragma once
+
+#include "replay/engine/replayer.h"
+
+namespace vkr {
+
+// The bytes that a dispatch stores to, whether or not that changes them.
+struct Footprint {
+  Coverage written;
+  bool reads_what_it_writes = false;
+  std::string obstacle;  // If not empty: why some stores could not be watched.
+
+  uint64_t size_bytes() const;
+  WrittenDigest digest(size_t region) const;
+};
+
+Footprint find_footprint(Replayer& replayer, const Program& program);
+
+}  // namespace vkr

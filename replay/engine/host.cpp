@@ -1,0 +1,84 @@
+#include "replay/engine/host.h"
+
+#include <algorithm>
+
+#include "replay/gpu/buffer.h"
+#include "replay/gpu/requirements.h"
+#include "replay/launch/isolate.h"
+
+namespace vkr {
+namespace {
+
+gpu::Instance start_instance(const Capture& capture) {
+  const launch::Activity activity("starting Vulkan");
+  return gpu::Instance(capture.application);
+}
+
+bool runs_commands(const gpu::Device& device) {
+  const gpu::Buffer buffer(device, 4, gpu::Placement::for_host());
+  buffer.bytes()[0] = 0;
+  device.run([&](VkCommandBuffer cmd) { gpu::vk.CmdFillBuffer(cmd, buffer.handle(), 0, 4, ~0U); });
+  return buffer.bytes()[0] != 0;
+}
+
+// What the application asked of its own device, and is no part of the shader's meaning, gives way
+// on another. What the user asked for does not.
+void drop_what_is_lacking(Shader& shader, const PipelineState& captured,
+                          const gpu::PhysicalDevice& device, gpu::Features features) {
+  PipelineState& state = shader.state;
+  const uint32_t size = state.required_subgroup_size;
+  if (size != 0 && size == captured.required_subgroup_size && !device.can_require_subgroup_size(size)) {
+    shader.notes.push_back(strf("the application requires subgroup size {}, which {} lacks; its default, {}, is used",
+                                size, device.name(), device.subgroups.subgroupSize));
+    state.required_subgroup_size = 0;
+    state.stage_flags &= ~VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT;
+  }
+  if (state.robustness && !features.enable("VkPhysicalDeviceVulkan14Features.pipelineRobustness")) {
+    shader.notes.push_back(strf("{} lacks pipelineRobustness, so the device's robustness applies", device.name()));
+    state.robustness.reset();
+  }
+}
+
+}  // namespace
+
+Host::Host(const Capture& capture, const std::string& device, const std::vector<const Shader*>& shaders)
+    : instance_(start_instance(capture)),
+      physical_(instance_.choose(device, capture.device)),
+      captured_state_(capture.pipeline) {
+  const launch::Activity activity("creating the device");
+  if (physical_.minor < 1) throw Error::could_not("{} has only Vulkan 1.0, and replay needs 1.1", physical_.name());
+  if (!physical_.is(capture.device))
+    notes.push_back(strf("captured on {}, {}, and replayed on {}", capture.device.name,
+                         capture.device.driver_info, physical_.description()));
+  gpu::Features features(physical_);
+  for (const std::string& extension : capture.device.extensions) features.enable(extension);
+  for (const std::string& feature : capture.device.features)
+    if (!features.enable(feature) && feature.find(".robustBufferAccess") != std::string::npos)
+      notes.push_back(strf("the application enables {}, which this device lacks", feature));
+  application_features_.emplace(features);
+
+  features.enable(gpu::kStatisticsFeature);
+  if (std::ranges::any_of(capture.views, [](const View& view) { return !view.region; }) &&
+      !features.enable("VkPhysicalDeviceRobustness2FeaturesKHR.nullDescriptor"))
+    throw Error::could_not("the dispatch needs nullDescriptor, which {} lacks", physical_.name());
+  for (const Shader* given : shaders) {
+    Shader shader = *given;
+    drop_what_is_lacking(shader, captured_state_, physical_, features);
+    gpu::enable_for(shader, physical_, features);
+  }
+  device_.emplace(physical_, std::move(features));
+  executes_ = runs_commands(*device_);
+}
+
+Shader Host::adapt(Shader shader) const {
+  gpu::Features features = *application_features_;
+  drop_what_is_lacking(shader, captured_state_, physical_, features);
+  const gpu::Fit fit = gpu::enable_for(shader, physical_, features);
+  if (!fit.missing.empty())
+    throw Error::could_not("{} cannot run the shader: it needs {}", physical_.name(), join(fit.missing, "; "));
+  if (!fit.added.empty())
+    shader.notes.push_back(strf("the shader needs {}, which the application does not enable", join(fit.added, ", ")));
+  return shader;
+}
+
+}  // namespace vkr

@@ -1,0 +1,37 @@
+// How a capture is replayed, checked and timed.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include "replay/launch/isolate.h"
+#include "replay/measure/differences.h"
+
+namespace vkr {
+
+enum class MemoryChoice { kAuto, kApp, kDevice, kGtt };
+
+struct ReplayOptions {
+  std::string device;
+  launch::Isolation isolation;
+  MemoryChoice memory = MemoryChoice::kAuto;
+};
+
+struct CheckOptions {
+  bool enabled = true;
+  measure::Tolerance tolerance;
+  // Element types, by "BINDING", "SET.BINDING" or a binding's name; by "" for all others.
+  std::map<std::string, Scalar> types;
+};
+
+enum class Mode { kSustained, kStateless };
+
+struct TimingOptions {
+  Mode mode = Mode::kSustained;
+  std::optional<uint64_t> iterations;
+  uint64_t flush_mb = 0;
+  std::optional<double> budget_s;
+};
+
+}  // namespace vkr

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <memory>
+
+#include "common/capture_folder.h"
+#include "replay/engine/options.h"
+#include "replay/gpu/buffer.h"
+
+namespace vkr {
+
+// One region of a capture, on the host and on the device. Every buffer has the region's bytes at
+// lead(), between guards that show a store past either end.
+class RegionMemory {
+ public:
+  RegionMemory(const gpu::Device& device, const CaptureFolder& folder, uint32_t index, MemoryChoice choice);
+
+  uint64_t lead() const { return lead_; }
+  uint64_t size_bytes() const { return region_.size_bytes; }
+  ByteView before() const { return contents(before_); }
+  ByteView after() const;
+
+  // What the dispatch is bound to.
+  const gpu::Buffer& work() const { return work_; }
+  // Laid out alike, to take stores in its place.
+  const gpu::Buffer& shadow();
+
+  // Puts before() into work().
+  void record_restore(VkCommandBuffer cmd) const;
+  // Puts some of before() into work(), from a copy on the device.
+  void record_restore(VkCommandBuffer cmd, const RangeSet& ranges);
+  // Puts before() into work(), as changed by `change`.
+  void record_upload(VkCommandBuffer cmd, const std::function<void(std::span<uint8_t>)>& change);
+
+  // Once this has run, downloaded() has the buffer's contents.
+  void record_download(VkCommandBuffer cmd, const gpu::Buffer& from);
+  ByteView downloaded() const { return contents(*transfer_); }
+  bool downloaded_guards_are_intact() const;
+
+ private:
+  std::span<uint8_t> contents(const gpu::Buffer& buffer) const { return buffer.bytes().subspan(lead_, size_bytes()); }
+  RangeSet whole() const { return RangeSet({0, before_.size_bytes()}); }
+  const gpu::Buffer& transfer();
+
+  const gpu::Device& device_;
+  const Region& region_;
+  uint64_t lead_;
+  VkBufferUsageFlags usage_;
+  gpu::Buffer before_;
+  gpu::Buffer work_;
+  std::unique_ptr<uint8_t[]> after_;  // Null if it equals before().
+  std::optional<gpu::Buffer> shadow_;
+  std::optional<gpu::Buffer> pristine_;
+  std::optional<gpu::Buffer> transfer_;
+};
+
+}  // namespace vkr

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <deque>
+
+#include "replay/engine/binding_plan.h"
+#include "replay/engine/host.h"
+#include "replay/engine/region_memory.h"
+#include "replay/gpu/pipeline.h"
+
+namespace vkr {
+
+// A shader, compiled and bound to a replayer's memory.
+struct Program {
+  Shader shader;
+  gpu::Pipeline pipeline;
+  gpu::DescriptorSets sets;
+  Coverage readable;
+  Coverage writable;
+
+  // Binds and dispatches.
+  void record(VkCommandBuffer cmd) const;
+};
+
+// A capture's memory on a device.
+class Replayer {
+ public:
+  // `shaders` are all that build() will be given: they decide the device's features.
+  Replayer(const CaptureFolder& folder, const ReplayOptions& options, const std::vector<const Shader*>& shaders);
+
+  const Capture& capture() const { return folder_.capture(); }
+  const Host& host() const { return host_; }
+  const gpu::Device& device() const { return host_.device(); }
+  std::deque<RegionMemory>& regions() { return regions_; }
+
+  Program build(const Shader& shader, bool keep_representations = false);
+  // Descriptors into `buffer_of(region)`.
+  Locate locate_in(const std::function<const gpu::Buffer&(RegionMemory&)>& buffer_of);
+  Locate locate_in_work();
+
+  // One submission, under the watch of the parent process.
+  void run(const gpu::Record& record) const;
+  // Gives back its captured contents to each region that a program built here may have written.
+  void record_restore(VkCommandBuffer cmd) const;
+  // Runs the program once on the captured inputs, and downloads the regions that `wanted` touches.
+  // `prepare` may record further changes to the inputs.
+  void run_once(const Program& program, const Coverage& wanted, const gpu::Record& prepare = {});
+
+ private:
+  const CaptureFolder& folder_;
+  Host host_;
+  gpu::Buffer filler_;
+  std::deque<RegionMemory> regions_;
+  std::vector<bool> dirty_;
+};
+
+}  // namespace vkr

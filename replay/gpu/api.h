@@ -1,0 +1,102 @@
+// Vulkan's functions. The loader is opened only when a device is needed, so that the commands
+// which need none work without it, and `doctor` can say that it is missing.
+#pragma once
+
+#include <vulkan/vulkan_core.h>
+
+#include <vector>
+
+#include "common/owned.h"
+
+#define VKR_GLOBAL_FUNCTIONS(X) \
+  X(CreateInstance)             \
+  X(EnumerateInstanceVersion)   \
+  X(EnumerateInstanceLayerProperties) \
+  X(EnumerateInstanceExtensionProperties)
+
+#define VKR_INSTANCE_FUNCTIONS(X)           \
+  X(DestroyInstance)                        \
+  X(EnumeratePhysicalDevices)               \
+  X(EnumerateDeviceExtensionProperties)     \
+  X(GetPhysicalDeviceProperties)            \
+  X(GetPhysicalDeviceProperties2)           \
+  X(GetPhysicalDeviceFeatures2)             \
+  X(GetPhysicalDeviceMemoryProperties)      \
+  X(GetPhysicalDeviceQueueFamilyProperties) \
+  X(CreateDevice)                           \
+  X(DestroyDevice)                          \
+  X(GetDeviceQueue)                         \
+  X(QueueSubmit)                            \
+  X(CreateFence)                            \
+  X(DestroyFence)                           \
+  X(WaitForFences)                          \
+  X(ResetFences) \
+  X(ResetCommandBuffer) \
+  X(CreateCommandPool)                      \
+  X(DestroyCommandPool)                     \
+  X(AllocateCommandBuffers)                 \
+  X(BeginCommandBuffer)                     \
+  X(EndCommandBuffer)                       \
+  X(CreateBuffer)                           \
+  X(DestroyBuffer)                          \
+  X(GetBufferMemoryRequirements)            \
+  X(AllocateMemory)                         \
+  X(FreeMemory)                             \
+  X(BindBufferMemory)                       \
+  X(MapMemory)                              \
+  X(CreateDescriptorSetLayout)              \
+  X(DestroyDescriptorSetLayout)             \
+  X(CreateDescriptorPool)                   \
+  X(DestroyDescriptorPool)                  \
+  X(AllocateDescriptorSets)                 \
+  X(UpdateDescriptorSets)                   \
+  X(CreatePipelineLayout)                   \
+  X(DestroyPipelineLayout)                  \
+  X(CreateShaderModule)                     \
+  X(DestroyShaderModule)                    \
+  X(CreateComputePipelines)                 \
+  X(DestroyPipeline)                        \
+  X(GetPipelineExecutablePropertiesKHR)     \
+  X(GetPipelineExecutableStatisticsKHR)     \
+  X(GetPipelineExecutableInternalRepresentationsKHR) \
+  X(CreateQueryPool)                        \
+  X(DestroyQueryPool)                       \
+  X(GetQueryPoolResults)                    \
+  X(CmdResetQueryPool)                      \
+  X(CmdWriteTimestamp)                      \
+  X(CmdPipelineBarrier)                     \
+  X(CmdCopyBuffer)                          \
+  X(CmdFillBuffer)                          \
+  X(CmdBindPipeline)                        \
+  X(CmdBindDescriptorSets)                  \
+  X(CmdPushConstants)                       \
+  X(CmdDispatch)                            \
+  X(CmdDispatchBase)
+
+namespace vkr::gpu {
+
+struct Api {
+#define VKR_MEMBER(name) PFN_vk##name name = nullptr;
+  VKR_GLOBAL_FUNCTIONS(VKR_MEMBER)
+  VKR_INSTANCE_FUNCTIONS(VKR_MEMBER)
+#undef VKR_MEMBER
+};
+
+// A process has one instance at a time.
+extern Api vk;
+
+void load_global_functions();
+void load_instance_functions(VkInstance instance);
+
+// For the calls that first give a count and then fill an array. `blank` has the sType, if any.
+template <typename T, typename Call>
+std::vector<T> enumerate(Call call, const T& blank = {}) {
+  uint32_t count = 0;
+  call(&count, nullptr);
+  std::vector<T> items(count, blank);
+  if (count > 0) call(&count, items.data());
+  items.resize(count);
+  return items;
+}
+
+}  // namespace vkr::gpu

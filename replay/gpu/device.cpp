@@ -1,0 +1,75 @@
+#include "replay/gpu/device.h"
+
+#include "common/error.h"
+
+namespace vkr::gpu {
+namespace {
+
+// The first that computes, unless it has no timestamps and a later one has.
+uint32_t choose_family(const PhysicalDevice& device) {
+  for (const bool need_timestamps : {true, false})
+    for (uint32_t i = 0; i < device.families.size(); ++i)
+      if ((device.families[i].queueFlags & VK_QUEUE_COMPUTE_BIT) != 0 &&
+          (!need_timestamps || device.families[i].timestampValidBits > 0))
+        return i;
+  throw Error::could_not("{} has no compute queue", device.name());
+}
+
+void record_barrier_to(VkCommandBuffer cmd, VkPipelineStageFlags stages, VkAccessFlags access) {
+  const VkMemoryBarrier barrier{VK_STRUCTURE_TYPE_MEMORY_BARRIER, nullptr,
+                                VK_ACCESS_SHADER_WRITE_BIT | VK_ACCESS_TRANSFER_WRITE_BIT, access};
+  vk.CmdPipelineBarrier(cmd, VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT | VK_PIPELINE_STAGE_TRANSFER_BIT,
+                        stages, 0, 1, &barrier, 0, nullptr, 0, nullptr);
+}
+
+}  // namespace
+
+Device::Device(const PhysicalDevice& physical, Features features)
+    : physical_(physical), features_(std::move(features)), family_(choose_family(physical)) {
+  const float priority = 1;
+  const VkDeviceQueueCreateInfo queue{VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO, nullptr, 0, family_, 1, &priority};
+  const std::vector<const char*> extensions = features_.extensions();
+  VkDeviceCreateInfo info{VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO, features_.chain(), 0, 1, &queue};
+  info.enabledExtensionCount = extensions.size();
+  info.ppEnabledExtensionNames = extensions.data();
+  VkDevice device = VK_NULL_HANDLE;
+  expect_success(vk.CreateDevice(physical.handle, &info, nullptr, &device), "vkCreateDevice");
+  handle_.reset(device);
+  vk.GetDeviceQueue(device, family_, 0, &queue_);
+
+  const VkCommandPoolCreateInfo pool{VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO, nullptr,
+                                          VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT, family_};
+  pool_ = VKR_CREATE(vk, device, CommandPool, pool);
+  const VkCommandBufferAllocateInfo allocation{VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO, nullptr,
+                                               pool_.get(), VK_COMMAND_BUFFER_LEVEL_PRIMARY, 1};
+  expect_success(vk.AllocateCommandBuffers(device, &allocation, &cmd_), "vkAllocateCommandBuffers");
+  fence_ = VKR_CREATE(vk, device, Fence, VkFenceCreateInfo{VK_STRUCTURE_TYPE_FENCE_CREATE_INFO});
+}
+
+void Device::run(const Record& record) const {
+  VkCommandBuffer cmd = cmd_;
+  expect_success(vk.ResetCommandBuffer(cmd, 0), "vkResetCommandBuffer");
+  const VkCommandBufferBeginInfo begin{VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO, nullptr,
+                                       VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT};
+  expect_success(vk.BeginCommandBuffer(cmd, &begin), "vkBeginCommandBuffer");
+  record_barrier(cmd);
+  record(cmd);
+  record_barrier_to(cmd, VK_PIPELINE_STAGE_HOST_BIT, VK_ACCESS_HOST_READ_BIT);
+  expect_success(vk.EndCommandBuffer(cmd), "vkEndCommandBuffer");
+
+  expect_success(vk.ResetFences(handle(), 1, fence_.address()), "vkResetFences");
+  VkSubmitInfo submit{VK_STRUCTURE_TYPE_SUBMIT_INFO};
+  submit.commandBufferCount = 1;
+  submit.pCommandBuffers = &cmd;
+  expect_success(vk.QueueSubmit(queue_, 1, &submit, fence_.get()), "vkQueueSubmit");
+  // A hang is for the parent process to end: nothing here could be cleaned up after one.
+  expect_success(vk.WaitForFences(handle(), 1, fence_.address(), VK_TRUE, UINT64_MAX), "vkWaitForFences");
+}
+
+void record_barrier(VkCommandBuffer cmd) {
+  record_barrier_to(cmd, VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT | VK_PIPELINE_STAGE_TRANSFER_BIT,
+                    VK_ACCESS_SHADER_READ_BIT | VK_ACCESS_SHADER_WRITE_BIT | VK_ACCESS_UNIFORM_READ_BIT |
+                        VK_ACCESS_TRANSFER_READ_BIT | VK_ACCESS_TRANSFER_WRITE_BIT);
+}
+
+}  // namespace vkr::gpu

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <memory>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "common/capture.h"
+#include "replay/gpu/api.h"
+
+namespace vkr::gpu {
+
+// What a device offers.
+struct PhysicalDevice {
+  VkPhysicalDevice handle = VK_NULL_HANDLE;
+  uint32_t index = 0;
+  int minor = 0;  // The x of the Vulkan 1.x that we may use on it.
+  VkPhysicalDeviceProperties properties{};
+  VkPhysicalDeviceSubgroupProperties subgroups{};
+  VkPhysicalDeviceSubgroupSizeControlProperties subgroup_sizes{};
+  VkPhysicalDeviceFloatControlsProperties float_controls{};
+  VkPhysicalDeviceMemoryProperties memory{};
+  std::vector<VkQueueFamilyProperties> families;
+  std::string driver_name;
+  std::string driver_info;
+  std::set<std::string> extensions;
+
+  std::string name() const { return properties.deviceName; }
+  // "llvmpipe (LLVM 15.0.6, 256 bits), Mesa 22.3.6".
+  std::string description() const;
+  bool is(const DeviceInfo& captured) const;
+  bool can_require_subgroup_size(uint32_t size) const;
+};
+
+class Instance {
+ public:
+  // Drivers may tune themselves by the application's name, so replay goes by the same.
+  explicit Instance(const ApplicationInfo& application);
+
+  VkInstance handle() const { return handle_.get(); }
+  const std::vector<PhysicalDevice>& devices() const { return devices_; }
+  // `wanted` is an index or a part of a name. If it is empty: the device of the capture if that is
+  // here, else the best GPU.
+  const PhysicalDevice& choose(const std::string& wanted, const DeviceInfo& captured) const;
+
+ private:
+  struct Destroy {
+    void operator()(VkInstance instance) const { vk.DestroyInstance(instance, nullptr); }
+  };
+  std::unique_ptr<VkInstance_T, Destroy> handle_;
+  std::vector<PhysicalDevice> devices_;
+};
+
+}  // namespace vkr::gpu

@@ -1,0 +1,52 @@
+// All work with a Vulkan driver happens in a forked child, so that a crash or a hang in the driver
+// or in a shader is a result to report. The parent never loads a driver.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "common/error.h"
+#include "common/json_fwd.h"
+
+namespace vkr::launch {
+
+// The child crashed, hung or threw.
+struct Mishap {
+  Status status = kCouldNot;
+  std::string message;
+  std::optional<size_t> culprit;  // As last set by a Blame.
+};
+
+struct Isolation {
+  std::string driver;  // An ICD manifest to use alone; empty for the system's choice.
+  double timeout_s = 60;  // For each Activity.
+};
+
+// Runs `work` in a child. Each value that it sends reaches `receive` here, even if it dies later.
+using Send = std::function<void(const Json&)>;
+std::optional<Mishap> run_isolated(const Isolation& isolation,
+                                   const std::function<void(const Send&)>& work, const Send& receive);
+
+// For work with one result. A mishap is thrown.
+Json isolated_result(const Isolation& isolation, const std::function<Json()>& work);
+
+// In the child: names a call into the driver, which may take the timeout at most.
+class Activity {
+ public:
+  explicit Activity(const char* what);  // "compiling the shader"
+  Activity(const Activity&) = delete;
+  Activity& operator=(const Activity&) = delete;
+  ~Activity();
+};
+
+// In the child: a mishap while this lives is put down to `culprit`.
+class Blame {
+ public:
+  explicit Blame(size_t culprit);
+  Blame(const Blame&) = delete;
+  Blame& operator=(const Blame&) = delete;
+  ~Blame();
+};
+
+}  // namespace vkr::launch

@@ -1,0 +1,112 @@
+#include "replay/measure/differences.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+namespace vkr::measure {
+namespace {
+
+constexpr size_t kBlockBytes = 4096;
+
+// `other(at)` points to the bytes to compare with the block that starts at `at`.
+template <typename Other>
+RangeSet scan(ByteView bytes, Other other) {
+  RangeSet found;
+  for (size_t at = 0; at < bytes.size(); at += kBlockBytes) {
+    const size_t size = std::min(kBlockBytes, bytes.size() - at);
+    const uint8_t* a = &bytes[at];
+    const uint8_t* b = other(at);
+    if (std::memcmp(a, b, size) == 0) continue;
+    for (size_t i = 0; i < size;) {
+      while (i < size && a[i] == b[i]) ++i;
+      const size_t begin = i;
+      while (i < size && a[i] != b[i]) ++i;
+      found.add({at + begin, at + i});
+    }
+  }
+  return found;
+}
+
+// Maps bits to numbers that keep their order, and in which neighbouring values are 1 apart.
+uint64_t ordinal(Scalar type, uint64_t bits) {
+  const uint64_t sign = uint64_t{1} << (8 * scalar_bytes(type) - 1);
+  if (is_float(type)) return (bits & sign) != 0 ? sign - (bits ^ sign) : sign + bits;
+  return is_signed_integer(type) ? bits ^ sign : bits;
+}
+
+class Tally {
+ public:
+  Tally(Scalar type, const Tolerance& tolerance) : type_(type), tolerance_(tolerance) {}
+
+  void add(const Element& element) {
+    ++out_.compared;
+    const double expected = scalar_value(type_, element.expected);
+    if (std::isfinite(expected)) signal_ += static_cast<long double>(expected) * expected;
+    if (element.expected == element.actual) return;
+    if (out_.differing++ == 0) out_.first = out_.worst = element;
+    const double actual = scalar_value(type_, element.actual);
+    if (std::isnan(expected) && std::isnan(actual)) return;
+    if (!std::isfinite(expected) || !std::isfinite(actual)) {
+      out_.new_nans += std::isnan(actual) ? 1 : 0;
+      out_.new_infinities += std::isinf(actual) ? 1 : 0;
+      ++out_.beyond_tolerance;
+      if (!std::exchange(unbounded_, true)) out_.worst = element;
+      return;
+    }
+    const auto [low, high] = std::minmax({ordinal(type_, element.expected), ordinal(type_, element.actual)});
+    const uint64_t ulps = high - low;
+    // Large integers that differ may be one double.
+    const double error = is_float(type_) ? std::abs(actual - expected) : static_cast<double>(ulps);
+    noise_ += static_cast<long double>(error) * error;
+    if (error > out_.max_absolute && !unbounded_) out_.worst = element;
+    out_.max_absolute = std::max(out_.max_absolute, error);
+    if (expected != 0) out_.max_relative = std::max(out_.max_relative, error / std::abs(expected));
+    out_.max_ulps = std::max(out_.max_ulps, ulps);
+    const bool near = error <= tolerance_.absolute.value_or(0) + tolerance_.relative.value_or(0) * std::abs(expected) ||
+                      ulps <= tolerance_.ulps.value_or(0);
+    if (tolerance_.per_element() && !near) ++out_.beyond_tolerance;
+  }
+
+  Difference finish() {
+    if (noise_ > 0) out_.nmse = signal_ > 0 ? static_cast<double>(noise_ / signal_) : INFINITY;
+    out_.tolerated = out_.differing == 0 ||
+                     (tolerance_.any() && type_ != Scalar::kUnknown && out_.beyond_tolerance == 0 &&
+                      out_.nmse <= tolerance_.nmse.value_or(INFINITY));
+    return out_;
+  }
+
+ private:
+  Scalar type_;
+  const Tolerance& tolerance_;
+  Difference out_;
+  bool unbounded_ = false;
+  // Wide enough for the squares of doubles.
+  long double signal_ = 0;
+  long double noise_ = 0;
+};
+
+}  // namespace
+
+RangeSet differing_bytes(ByteView a, ByteView b) {
+  return scan(a, [&](size_t at) { return &b[at]; });
+}
+
+RangeSet bytes_other_than(ByteView bytes, uint8_t value) {
+  const Bytes block(kBlockBytes, value);
+  return scan(bytes, [&](size_t) { return block.data(); });
+}
+
+Difference compare_elements(Scalar type, ByteView expected, ByteView actual, const RangeSet& where,
+                            const Tolerance& tolerance) {
+  const uint64_t size = scalar_bytes(type);
+  Tally tally(type, tolerance);
+  for (const Range& range : where.aligned(size))
+    for (uint64_t at = range.begin; at < range.end; at += size) {
+      const uint64_t left = std::min<uint64_t>(size, expected.size() - at);
+      tally.add({at / size, bits_of(expected.subspan(at, left)), bits_of(actual.subspan(at, left))});
+    }
+  return tally.finish();
+}
+
+}  // namespace vkr::measure

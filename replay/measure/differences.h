@@ -1,0 +1,53 @@
+// Where and by how much two outputs differ.
+#pragma once
+
+#include <optional>
+
+#include "common/bytes.h"
+#include "common/range_set.h"
+#include "common/scalar.h"
+
+namespace vkr::measure {
+
+// The two are of one size.
+RangeSet differing_bytes(ByteView a, ByteView b);
+RangeSet bytes_other_than(ByteView bytes, uint8_t value);
+
+// An element passes within `absolute + relative * |expected|`, or within `ulps`. If `nmse` is given
+// too, the binding as a whole must also pass that. With none given, only equal bits pass.
+struct Tolerance {
+  std::optional<double> absolute;
+  std::optional<double> relative;
+  std::optional<uint64_t> ulps;
+  std::optional<double> nmse;  // Sum of squared errors over sum of squared expected values.
+
+  bool per_element() const { return absolute || relative || ulps; }
+  bool any() const { return per_element() || nmse; }
+};
+
+struct Element {
+  uint64_t index = 0;
+  uint64_t expected = 0;  // Bits.
+  uint64_t actual = 0;
+};
+
+struct Difference {
+  uint64_t compared = 0;
+  uint64_t differing = 0;
+  uint64_t beyond_tolerance = 0;  // Of the per-element kind.
+  uint64_t new_nans = 0;
+  uint64_t new_infinities = 0;
+  Element first;
+  Element worst;  // By absolute error; a NaN or an infinity that came or went is the worst of all.
+  double max_absolute = 0;
+  double max_relative = 0;
+  uint64_t max_ulps = 0;
+  double nmse = 0;
+  bool tolerated = true;
+};
+
+// Compares the elements that `where` touches. Offsets count from the start of the two arrays.
+Difference compare_elements(Scalar type, ByteView expected, ByteView actual, const RangeSet& where,
+                            const Tolerance& tolerance);
+
+}  // namespace vkr::measure

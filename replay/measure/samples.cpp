@@ -1,0 +1,70 @@
+#include "replay/measure/samples.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace vkr::measure {
+namespace {
+
+std::vector<double> sorted(std::span<const double> samples) {
+  std::vector<double> copy(samples.begin(), samples.end());
+  std::ranges::sort(copy);
+  return copy;
+}
+
+double quantile(const std::vector<double>& ordered, double share) {
+  if (ordered.empty()) return 0;
+  const double place = share * static_cast<double>(ordered.size() - 1);
+  const auto below = static_cast<size_t>(place);
+  return std::lerp(ordered[below], ordered[std::min(below + 1, ordered.size() - 1)], place - std::floor(place));
+}
+
+std::vector<double> batch_medians(const Batches& batches) {
+  std::vector<double> medians;
+  for (const std::vector<double>& batch : batches) medians.push_back(median(batch));
+  return medians;
+}
+
+}  // namespace
+
+double median(std::span<const double> samples) { return quantile(sorted(samples), 0.5); }
+
+std::optional<Interval> median_interval(std::span<const double> samples, double alpha) {
+  // How many samples lie below the true median is binomial with p = 1/2.
+  const auto n = static_cast<double>(samples.size());
+  size_t rank = 0;
+  double log_term = -n * std::log(2.0);
+  for (double tail = std::exp(log_term); tail <= alpha / 2; tail += std::exp(log_term)) {
+    const auto k = static_cast<double>(++rank);
+    log_term += std::log((n - k + 1) / k);
+  }
+  if (rank == 0) return std::nullopt;
+  const std::vector<double> ordered = sorted(samples);
+  return Interval{ordered[rank - 1], ordered[ordered.size() - rank]};
+}
+
+Summary summarize(const Batches& batches) {
+  std::vector<double> all;
+  for (const std::vector<double>& batch : batches) all.insert(all.end(), batch.begin(), batch.end());
+  std::ranges::sort(all);
+  Summary summary{all.size(), quantile(all, 0.5), quantile(all, 0), quantile(all, 1),
+                  {quantile(all, 0.25), quantile(all, 0.75)}, median_interval(all, 0.05)};
+  if (const auto coarse = median_interval(batch_medians(batches), 0.05); coarse && summary.interval)
+    summary.interval = {std::min(coarse->low, summary.interval->low), std::max(coarse->high, summary.interval->high)};
+  return summary;
+}
+
+bool has_settled(const Batches& batches) {
+  constexpr size_t kMinBatches = 10;
+  constexpr double kPrecision = 0.005;
+  if (batches.size() < kMinBatches) return false;
+  const std::vector<double> medians = batch_medians(batches);
+  const std::span<const double> all(medians);
+  const double middle = median(all);
+  const double drift = median(all.first(all.size() / 2)) - median(all.subspan(all.size() / 2));
+  const std::optional<Interval> interval = median_interval(all, 0.05);
+  return interval && interval->high - interval->low <= 2 * kPrecision * middle &&
+         std::abs(drift) <= kPrecision * middle;
+}
+
+}  // namespace vkr::measure

@@ -1,0 +1,34 @@
+// Parts that several reports share.
+#pragma once
+
+#include <string>
+
+#include "common/json.h"
+#include "common/text.h"
+#include "replay/report/table.h"
+
+namespace vkr::report {
+
+// A string as it is, another value as JSON, and null as `if_null`.
+std::string plain(const Json& value, const std::string& if_null = "-");
+std::string grid(const Json& groups);
+// "matvec, 64,1,1 groups, shader 0123456789abcdef".
+std::string title(const Json& result);
+std::string device_line(const Json& device);
+// The verdict, and under it the reason and each mismatch.
+std::string check_lines(const Json& check);
+std::string statistics_line(const Json& statistics);
+// Why result[key] is null.
+std::string unmeasured(const Json& result, const char* key);
+std::string note_lines(const Json& result);
+// `one` for a capture's result; for a set's, `one` for each.
+std::string each_capture(const Json& result, std::string (*one)(const Json&));
+
+// Our names for statistics, and how they read.
+struct StatisticName {
+  const char* key;
+  const char* text;
+};
+std::span<const StatisticName> statistic_names();
+
+}  // namespace vkr::report

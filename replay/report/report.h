@@ -1,0 +1,17 @@
+// Results as text for people, and in other tools' formats.
+#pragma once
+
+#include <string>
+
+#include "common/json_fwd.h"
+
+namespace vkr::report {
+
+std::string capture_text(const Json& result);
+std::string info_text(const Json& result);
+std::string run_text(const Json& result);
+std::string check_text(const Json& result);
+std::string check_junit(const Json& result);
+std::string doctor_text(const Json& result);
+
+}  // namespace vkr::report

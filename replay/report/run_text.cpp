@@ -1,0 +1,40 @@
+#include "replay/report/phrases.h"
+#include "replay/report/report.h"
+
+namespace vkr::report {
+namespace {
+
+std::string time_lines(const Json& run) {
+  const Json& time = run["time_ns"];
+  if (time.is_null()) return unmeasured(run, "time_ns");
+  const Json& conditions = run["conditions"];
+  std::string text = time_text(time["median"]) + " median";
+  if (!time["interval"].is_null())
+    text += strf(" (95% interval {} to {})", time_text(time["interval"][0]), time_text(time["interval"][1]));
+  text += strf("\nspread {:.1f}%, {}, {}", 100 * time["spread"].get<double>(), count_text(time["samples"], "sample"),
+               plain(conditions["mode"]));
+  if (conditions["restored"] == true) text += ", memory restored each time";
+  if (conditions["flush_mb"] != 0) text += strf(", caches flushed with {} MB", plain(conditions["flush_mb"]));
+  return text;
+}
+
+std::string one_run(const Json& run) {
+  Table table;
+  if (!run["variant"].is_null()) table.add({"variant", run["variant"]});
+  table.add({"device", device_line(run["device"])});
+  table.add({"check", check_lines(run["check"])});
+  table.add({"time", time_lines(run)});
+  std::vector<std::string> rates;
+  for (const auto& [key, unit] : {std::pair("gflops", "GFLOP/s"), std::pair("gb_per_s", "GB/s")})
+    if (run.contains(key) && !run[key].is_null()) rates.push_back(strf("{:.2f} {}", run[key].get<double>(), unit));
+  if (!rates.empty()) table.add({"rate", join(rates, ", ")});
+  table.add({"statistics", run["statistics"].is_null() ? unmeasured(run, "statistics") : statistics_line(run["statistics"])});
+  if (run.contains("outputs")) table.add({"outputs", join(run["outputs"], "\n")});
+  return title(run) + "\n" + table.text("  ") + note_lines(run);
+}
+
+}  // namespace
+
+std::string run_text(const Json& result) { return each_capture(result, one_run); }
+
+}  // namespace vkr::report

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace vkr::report {
+
+class Table {
+ public:
+  using Row = std::vector<std::string>;
+
+  // A heading that starts with '>' has its column set to the right. With none, there is no head.
+  explicit Table(Row headings = {});
+
+  void add(Row row) { rows_.push_back(std::move(row)); }
+  bool empty() const { return rows_.empty(); }
+  std::string text(const std::string& indent = "") const;
+  std::string markdown() const;
+
+ private:
+  Row headings_;
+  std::vector<bool> right_;
+  std::vector<Row> rows_;
+};
+
+}  // namespace vkr::report

@@ -1,0 +1,15 @@
+// Setting a shader's constants from text.
+#pragma once
+
+#include "replay/shader/variant.h"
+
+namespace vkr {
+
+// By id or by name. Throws, listing those that there are, if there is none.
+const spirv::SpecConstant& find_spec_constant(const Shader& shader, const std::string& key);
+
+void set_spec_constant(Shader& shader, const Assignment& assignment);
+// By byte offset or by name.
+void set_push_constant(Shader& shader, const Assignment& assignment);
+
+}  // namespace vkr

@@ -1,0 +1,17 @@
+// Whether a shader can take the place of the captured one.
+#pragma once
+
+#include "common/capture_folder.h"
+#include "common/shader.h"
+
+namespace vkr {
+
+Shader captured_shader(const CaptureFolder& folder);
+
+// Throws, naming the binding or constant, if the shader asks for what the capture does not hold.
+void expect_fits(const Shader& shader, const Capture& capture);
+
+// Throws if a variant reads the application's constants otherwise than the original does.
+void expect_same_constants(const Shader& variant, const Shader& original);
+
+}  // namespace vkr

@@ -1,0 +1,93 @@
+"""Runs vkreplay and llama-bench for the benchmarks, and prints their tables."""
+import json
+import os
+import re
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Optional, Sequence, Union
+
+Argument = Union[str, Path]
+Environment = Optional[dict[str, str]]
+
+PP512 = ["-p", "512", "-n", "0"]
+TG128 = ["-p", "0", "-n", "128"]
+
+
+def execute(command: Sequence[Argument], env: Environment = None,
+            allowed: Sequence[int] = (0,)) -> "subprocess.CompletedProcess[str]":
+    done = subprocess.run(command, env={**os.environ, **(env or {})}, text=True,
+                          capture_output=True, check=False)
+    if done.returncode not in allowed:
+        raise RuntimeError(f"{' '.join(map(str, command))} exited with {done.returncode}:\n"
+                           f"{done.stdout[-3000:]}\n{done.stderr[-3000:]}")
+    return done
+
+
+def timed(command: Sequence[Argument], env: Environment = None) -> float:
+    start = time.monotonic()
+    execute(command, env)
+    return time.monotonic() - start
+
+
+def table(title: str, headings: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+    print(f"\n### {title}\n")
+    for row in [headings, ["---"] * len(headings), *rows]:
+        print("| " + " | ".join(map(str, row)) + " |")
+    sys.stdout.flush()
+
+
+def microseconds(time_ns: float) -> str:
+    return f"{time_ns / 1000:.2f} µs"
+
+
+@dataclass
+class Rig:
+    program: Path
+    llama: Path
+    work: Path
+    shape: list[str]
+
+    def model(self, quantisation: str) -> Path:
+        """A model of random weights, made once."""
+        plain, path = self.work / "f16.gguf", self.work / f"{quantisation}.gguf"
+        if not plain.exists():
+            maker = Path(__file__).parent.parent / "make_model.py"
+            execute([sys.executable, maker, plain, *self.shape])
+        if not path.exists():
+            execute([self.llama / "llama-quantize", "--pure", plain, path, quantisation])
+        return path
+
+    def bench(self, quantisation: str, test: Sequence[str], repeats: int = 1) -> list[Argument]:
+        return [self.llama / "llama-bench", "-m", self.model(quantisation), "-ngl", "99", *test,
+                "-r", str(repeats), "-o", "json"]
+
+    def tokens_per_s(self, command: Sequence[Argument], env: Environment = None) -> list[float]:
+        samples: list[float] = json.loads(execute(command, env).stdout)[0]["samples_ts"]
+        return samples
+
+    def ggml_timer(self, command: Sequence[Argument], env: Environment = None) -> dict[str, float]:
+        """Nanoseconds for each operation of the last graph, by ggml's own timer."""
+        log = execute(command, {"GGML_VK_PERF_LOGGER": "1", **(env or {})}).stderr
+        lines = re.findall(r"^(.+?): \d+ x ([\d.e+]+) us", log.split("Vulkan Timings")[-1], re.M)
+        return {name: float(us) * 1000 for name, us in lines}
+
+    def vkreplay(self, command: str, *arguments: Argument, env: Environment = None) -> Any:
+        """The result, also where outputs differ: the tables show that."""
+        done = execute([self.program, command, "--json", *arguments], env, allowed=(0, 1))
+        return json.loads(done.stdout)
+
+    def layer_environment(self) -> dict[str, str]:
+        share = self.program.parent.parent / "share"
+        rest = os.environ.get("XDG_DATA_DIRS", "/usr/local/share:/usr/share")
+        return {"XDG_DATA_DIRS": f"{share}:{rest}", "VKREPLAY_ENABLE": "1"}
+
+    def find(self, captures: Path, name: str, written_bytes: int, weight_bytes: int = 0) -> Any:
+        """`info` for the capture of a set that has this name and writes this much."""
+        for info in self.vkreplay("info", captures)["captures"]:
+            if info["name"].startswith(name) and info["written_bytes"] == written_bytes \
+                    and info["bindings"][0]["size_bytes"] >= weight_bytes:
+                return info
+        raise RuntimeError(f"{captures} has no {name} that writes {written_bytes} bytes")
