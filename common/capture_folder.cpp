@@ -110,11 +110,13 @@ std::vector<Path> list_captures(const Path& path) {
     if (!name.string().starts_with('.') && is_capture(entry.path()))
       captures.push_back(path_inside(folder, name));
   }
-  if (error) throw Error::bad_input("cannot open the capture {}: {}", folder.string(), error.message());
+  if (error)
+    throw Error::bad_input("cannot open the capture {}: {}", folder.string(), error.message());
   if (captures.empty())
-    throw Error::bad_input("{} is neither a capture nor a set: there is no capture.json in it or "
-                           "in a folder directly below it",
-                           folder.string());
+    throw Error::bad_input(
+        "{} is neither a capture nor a set: there is no capture.json in it or "
+        "in a folder directly below it",
+        folder.string());
   std::ranges::sort(captures);
   return captures;
 }

@@ -25,7 +25,8 @@ uint64_t read_flags(const Field& field, const char* group, uint64_t max = INT32_
 uint32_t read_version(const Field& field) {
   std::vector<uint32_t> parts;
   for (const std::string& part : split(field.string(), "."))
-    if (const auto number = parse_unsigned(part); number && *number < 1024) parts.push_back(*number);
+    if (const auto number = parse_unsigned(part); number && *number < 1024)
+      parts.push_back(*number);
   if (parts.size() != 3) field.fail("is not a version such as 1.3.0");
   return VK_MAKE_API_VERSION(0, parts[0], parts[1], parts[2]);
 }
@@ -62,10 +63,14 @@ ApplicationInfo read_application(const Field& field) {
 
 DeviceInfo read_device(const Field& field) {
   const std::vector<std::string> features = field["features"].strings();
-  return {field["name"].string(),         field["vendor_id"].u32(),
-          field["device_id"].u32(),       read_version(field["api_version"]),
-          field["driver_name"].string(),  field["driver_info"].string(),
-          field["driver_version"].u32(),  field["extensions"].strings(),
+  return {field["name"].string(),
+          field["vendor_id"].u32(),
+          field["device_id"].u32(),
+          read_version(field["api_version"]),
+          field["driver_name"].string(),
+          field["driver_info"].string(),
+          field["driver_version"].u32(),
+          field["extensions"].strings(),
           {features.begin(), features.end()}};
 }
 
@@ -110,8 +115,10 @@ std::vector<Extent> read_extents(const Field& field, uint64_t region_bytes) {
   std::vector<Extent> extents;
   uint64_t covered = 0;
   for (const Field& item : field.items()) {
-    extents.push_back({read_range(item, region_bytes, kMaxExtentBytes), read_hash(item["blob"], 16)});
-    if (extents.back().range.begin != covered) item.fail(strf("does not start at byte {}", covered));
+    extents.push_back(
+        {read_range(item, region_bytes, kMaxExtentBytes), read_hash(item["blob"], 16)});
+    if (extents.back().range.begin != covered)
+      item.fail(strf("does not start at byte {}", covered));
     covered = extents.back().range.end;
   }
   if (covered != region_bytes) field.fail(strf("covers {} of {} bytes", covered, region_bytes));
@@ -187,7 +194,8 @@ Capture capture_from_json(const Json& json, const std::string& source) {
   std::set<std::tuple<uint32_t, uint32_t, uint32_t>> seen;
   for (const Field& item : root["views"].items()) {
     const View& view = capture.views.emplace_back(read_view(item, capture));
-    if (!seen.emplace(view.set, view.binding, view.element).second) item.fail("repeats a descriptor");
+    if (!seen.emplace(view.set, view.binding, view.element).second)
+      item.fail("repeats a descriptor");
   }
   return capture;
 }

@@ -35,7 +35,8 @@ CaptureWriter::CaptureWriter(const Path& parent)
 std::vector<Extent> CaptureWriter::store(ByteView contents) {
   std::vector<Extent> extents((contents.size() + kExtentBytes - 1) / kExtentBytes);
   parallel_for(extents.size(), [&](size_t i) {
-    const Range range{i * kExtentBytes, std::min<uint64_t>((i + 1) * kExtentBytes, contents.size())};
+    const Range range{i * kExtentBytes,
+                      std::min<uint64_t>((i + 1) * kExtentBytes, contents.size())};
     const ByteView bytes = contents.subspan(range.begin, range.size());
     extents[i] = {range, long_hash(bytes)};
     {

@@ -38,7 +38,8 @@ Json parse_json(std::string_view text, const std::string& source) {
     return Json::parse(text);
   } catch (const Json::exception& error) {
     const std::string_view what = error.what();
-    throw Error::bad_input("{} is not valid JSON: {}", source, what.substr(what.find(' ') + 1, 200));
+    throw Error::bad_input("{} is not valid JSON: {}", source,
+                           what.substr(what.find(' ') + 1, 200));
   }
 }
 

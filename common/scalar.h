@@ -8,7 +8,20 @@
 namespace vkr {
 
 enum class Scalar {
-  kUnknown, kBool, kU8, kU16, kU32, kU64, kI8, kI16, kI32, kI64, kF16, kBF16, kF32, kF64
+  kUnknown,
+  kBool,
+  kU8,
+  kU16,
+  kU32,
+  kU64,
+  kI8,
+  kI16,
+  kI32,
+  kI64,
+  kF16,
+  kBF16,
+  kF32,
+  kF64
 };
 
 // "f32", "u8"; "unknown" for kUnknown.

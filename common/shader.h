@@ -18,7 +18,8 @@ struct Shader {
 
   // Call after changing the SPIR-V or the state.
   void read_interface() {
-    interface = spirv::read_interface(spirv::Module(spirv, label), state.entry_point, state.specialization);
+    interface =
+        spirv::read_interface(spirv::Module(spirv, label), state.entry_point, state.specialization);
   }
 };
 

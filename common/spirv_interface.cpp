@@ -42,8 +42,8 @@ class Reader {
       out_.has_local_size_id = true;
       read_workgroup_size(instruction);
     } else if (our_mode && instruction[2] >= spv::ExecutionModeDenormPreserve &&
- instruction[2] <= spv::ExecutionModeRoundingModeRTZ) {
- out_.float_modes.emplace_back(instruction[2], instruction[3]);
+               instruction[2] <= spv::ExecutionModeRoundingModeRTZ) {
+      out_.float_modes.emplace_back(instruction[2], instruction[3]);
     } else if (op == spv::OpSpecConstantComposite || op == spv::OpConstantComposite) {
       // The built-in wins over the execution mode, and is declared after it.
       if (module_.decoration(instruction[2], spv::DecorationBuiltIn) == spv::BuiltInWorkgroupSize)
@@ -118,7 +118,8 @@ class Reader {
     resource.variables = {id};
     resource.access = usage_.variables[id];
     if (resource.access.escapes) {
-      if (resource.kind != Resource::kStorageBuffer || promises(id, type, spv::DecorationNonWritable))
+      if (resource.kind != Resource::kStorageBuffer ||
+          promises(id, type, spv::DecorationNonWritable))
         resource.access.written = false;
       if (promises(id, type, spv::DecorationNonReadable)) resource.access.read = false;
     }
@@ -159,7 +160,8 @@ class Reader {
         const std::string part = module_.name(id, member);
         const bool named = !part.empty() && (depth == 0 || !name.empty());
         flatten(type[member + 2], named ? name + (depth == 0 ? "" : ".") + part : "",
-                offset + module_.decoration(id, spv::DecorationOffset, member).value_or(0), depth + 1);
+                offset + module_.decoration(id, spv::DecorationOffset, member).value_or(0),
+                depth + 1);
       }
     } else if (type.op() == spv::OpTypeArray || type.op() == spv::OpTypeVector) {
       const bool vector = type.op() == spv::OpTypeVector;
@@ -188,7 +190,9 @@ class Reader {
 }  // namespace
 
 const Resource* Interface::find(uint32_t set, uint32_t binding) const {
-  const auto place = [](const Resource& resource) { return std::pair(resource.set, resource.binding); };
+  const auto place = [](const Resource& resource) {
+    return std::pair(resource.set, resource.binding);
+  };
   const auto found = std::ranges::lower_bound(resources, std::pair(set, binding), {}, place);
   return found != resources.end() && place(*found) == std::pair(set, binding) ? &*found : nullptr;
 }

@@ -9,9 +9,7 @@ namespace {
 // Sizes stop here rather than wrap.
 constexpr uint64_t kHugeBytes = 1ULL << 48;
 
-uint64_t times(uint64_t a, uint64_t b) {
-  return b != 0 && a > kHugeBytes / b ? kHugeBytes : a * b;
-}
+uint64_t times(uint64_t a, uint64_t b) { return b != 0 && a > kHugeBytes / b ? kHugeBytes : a * b; }
 
 Scalar integer_scalar(uint32_t width, bool is_signed) {
   if (width < 8 || width > 64 || !std::has_single_bit(width)) return Scalar::kUnknown;
@@ -121,7 +119,8 @@ void Types::add_type(const Module& module, const Instruction& type) {
         const auto offset = module.decoration(id, spv::DecorationOffset, member);
         const uint64_t end = (offset ? *offset : result.size_bytes) + size_bytes(part);
         result.size_bytes = std::min(std::max(result.size_bytes, end), kHugeBytes);
-        result.scalar = member == 0 || result.scalar == scalar(part) ? scalar(part) : Scalar::kUnknown;
+        result.scalar =
+            member == 0 || result.scalar == scalar(part) ? scalar(part) : Scalar::kUnknown;
       }
       break;
     default:
@@ -145,8 +144,9 @@ void Types::add_constant(const Module& module, const Instruction& constant,
       bits = bits_of(given->second);
   if (!bits) return;
   const Scalar type = scalar(constant[1]);
-  values_[constant[2]] = type == Scalar::kBool ? static_cast<uint64_t>(*bits != 0)
-                                               : *bits & UINT64_MAX >> (64 - 8 * scalar_bytes(type));
+  values_[constant[2]] = type == Scalar::kBool
+                             ? static_cast<uint64_t>(*bits != 0)
+                             : *bits & UINT64_MAX >> (64 - 8 * scalar_bytes(type));
 }
 
 std::optional<uint64_t> Types::evaluate(const Module& module, const Instruction& operation) const {
@@ -155,7 +155,8 @@ std::optional<uint64_t> Types::evaluate(const Module& module, const Instruction&
     const Instruction composite = module.definition(operation[4]);
     const bool plain = composite.op() == spv::OpSpecConstantComposite ||
                        composite.op() == spv::OpConstantComposite;
-    return plain && operation.size() == 6 ? value(composite[size_t{3} + operation[5]]) : std::nullopt;
+    return plain && operation.size() == 6 ? value(composite[size_t{3} + operation[5]])
+                                          : std::nullopt;
   }
   const auto a = value(operation[4]);
   if (!a) return std::nullopt;

@@ -21,7 +21,8 @@ class Walker {
       note_global(rest[0]);
     for (size_t begin = 0, i = 0; i < rest.size(); ++i) {
       if (rest[i].op() == spv::OpFunction) begin = i;
-      if (rest[i].op() == spv::OpFunctionEnd) unvisited_[rest[begin][2]] = rest.subspan(begin, i - begin);
+      if (rest[i].op() == spv::OpFunctionEnd)
+        unvisited_[rest[begin][2]] = rest.subspan(begin, i - begin);
     }
   }
 
@@ -64,7 +65,7 @@ class Walker {
           if (address_types_.contains(part)) address_types_.insert(instruction[1]);
         break;
       default:
-    	break;
+        break;
     }
   }
 
@@ -94,7 +95,8 @@ class Walker {
       mark(instruction[3], {.read = true, .written = true, .atomic = true});
     } else if (is_store(op)) {
       mark(instruction[1], {.written = true, .atomic = op == spv::OpAtomicStore});
-      if (op == spv::OpCopyMemory || op == spv::OpCopyMemorySized) mark(instruction[2], {.read = true});
+      if (op == spv::OpCopyMemory || op == spv::OpCopyMemorySized)
+        mark(instruction[2], {.read = true});
       if (op == spv::OpStore) escape(instruction.from(2).first(instruction.size() > 2 ? 1 : 0));
     } else if (op == spv::OpFunctionCall) {
       reach(instruction[3]);

@@ -6,6 +6,11 @@ target_link_options(VkLayer_vkreplay PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map
   LINKER:-z,nodelete LINKER:--as-needed LINKER:--gc-sections)
 if(NOT VKREPLAY_SANITIZE)
+  # A hook is a handful of small calls across files, and runs for every recorded command.
+  include(CheckIPOSupported)
+  check_ipo_supported(RESULT can_inline_across_files)
+  set_target_properties(VkLayer_vkreplay PROPERTIES
+    INTERPROCEDURAL_OPTIMIZATION_RELEASE ${can_inline_across_files})
   # The application may bring an older C++ library than ours, or none.
   target_link_options(VkLayer_vkreplay PRIVATE -static-libstdc++ -static-libgcc LINKER:-z,defs)
 endif()

@@ -33,9 +33,11 @@ std::atomic<uint64_t> spare_probes = 0;
 std::shared_ptr<Loan> take_spare(Chance chance, uint64_t size_bytes) {
   // Devices allow as few as 4096 allocations, and the application needs most of them.
   constexpr uint64_t kMaxProbes = 256;
-  const uint64_t budget_bytes = settings().spare_staging_bytes / (chance == Chance::kRemote ? 32 : 1);
+  const uint64_t budget_bytes =
+      settings().spare_staging_bytes / (chance == Chance::kRemote ? 32 : 1);
   const bool first = chance == Chance::kPossible && spare_probes == 0 && budget_bytes > 0;
-  if (!first && (spare_probes >= kMaxProbes || spare_bytes + size_bytes > budget_bytes)) return nullptr;
+  if (!first && (spare_probes >= kMaxProbes || spare_bytes + size_bytes > budget_bytes))
+    return nullptr;
   auto share = std::make_shared<Loan>();
   share->destroy = [size_bytes] {
     spare_bytes -= size_bytes;

@@ -37,7 +37,8 @@ Path publish(const CaptureWriter& writer, const Capture& capture) {
   }
 }
 
-void write_capture(const Plan& plan, const Staging& staging, const std::vector<std::string>& labels) {
+void write_capture(const Plan& plan, const Staging& staging,
+                   const std::vector<std::string>& labels) {
   staging.invalidate();
   expect_inputs_steady(plan, staging);
   Capture capture = plan.capture;
@@ -54,7 +55,8 @@ void write_capture(const Plan& plan, const Staging& staging, const std::vector<s
   report_captured(capture, publish(writer, capture));
 }
 
-void record_copy(const Device& device, VkCommandBuffer cmd, const Staging& from, const Staging& to) {
+void record_copy(const Device& device, VkCommandBuffer cmd, const Staging& from,
+                 const Staging& to) {
   record_full_barrier(device, cmd);
   for (size_t i = 0; i < from.slots().size(); ++i) {
     const Staging::Slot& source = from.slots()[i];
@@ -70,8 +72,10 @@ std::vector<Selected> count_and_select(Device& device, Queue& queue, Recording& 
   recording.stop_waiting();
   for (const Step& step : recording.steps()) {
     if (step.shape == nullptr) {
-      if (step.label) device.open_label(queue.command_labels, step.label);
-      else device.close_label(queue.command_labels);
+      if (step.label)
+        device.open_label(queue.command_labels, step.label);
+      else
+        device.close_label(queue.command_labels);
       continue;
     }
     for (Selected& earlier : all)
@@ -102,18 +106,22 @@ bool start_capture(Device& device, uint32_t family, const Selected& selected,
     const std::shared_ptr<Probe> probe = selected.step->probe;
     if (!probe)
       throw Error::could_not(
-          "when it was recorded, it could not be foreseen to be occurrence {} (command buffers were "
-          "submitted in another order, or the label was opened later). Select it more narrowly with "
+          "when it was recorded, it could not be foreseen to be occurrence {} (command buffers "
+          "were "
+          "submitted in another order, or the label was opened later). Select it more narrowly "
+          "with "
           "--shader and --groups, or raise VKREPLAY_STAGING_MB",
           settings().occurrence);
     probe->expect_usable();
     if (selected.in_device_group_batch)
-      throw Error::could_not("it is submitted with VkDeviceGroupSubmitInfo, which is not supported");
+      throw Error::could_not(
+          "it is submitted with VkDeviceGroupSubmitInfo, which is not supported");
     if (selected.step->inherits_condition)
       throw Error::could_not("it uses conditional rendering, which is not supported");
     if (selected.runs_again)
-      throw Error::could_not("its secondary command buffer runs again in the same primary one, which "
-                             "is not supported; select the last of those occurrences");
+      throw Error::could_not(
+          "its secondary command buffer runs again in the same primary one, which "
+          "is not supported; select the last of those occurrences");
     // The next submission of the command buffer would overwrite the probe's own copies.
     const auto kept = probe->repeats() ? std::make_shared<Staging>(probe->make_staging()) : nullptr;
     device.readbacks.start();

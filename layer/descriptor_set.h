@@ -1,14 +1,17 @@
 #pragma once
 
-#include <map>
 #include <memory>
 #include <mutex>
 #include <unordered_set>
 #include <vector>
 
-#include "common/capture.h"
+#include "layer/objects.h"
 
 namespace vkr::layer {
+
+// Those that let a binding be written after a command buffer has bound it.
+constexpr uint32_t kLateBindingFlags = VK_DESCRIPTOR_BINDING_UPDATE_AFTER_BIND_BIT |
+                                       VK_DESCRIPTOR_BINDING_UPDATE_UNUSED_WHILE_PENDING_BIT;
 
 struct BufferDescriptor {
   VkBuffer buffer = VK_NULL_HANDLE;
@@ -31,8 +34,8 @@ struct UpdateTemplate {
 // The buffer descriptors of one set. Those of other types are not kept.
 class DescriptorSet {
  public:
-  DescriptorSet(std::shared_ptr<const SetLayout> layout, uint64_t created_at)
-      : layout_(std::move(layout)), created_at_(created_at), bindings_(layout_->bindings.size()) {}
+  DescriptorSet(std::shared_ptr<const IndexedLayout> layout, uint64_t created_at)
+      : layout_(std::move(layout)), created_at_(created_at) {}
 
   const SetLayout& layout() const { return *layout_; }
   uint64_t created_at() const { return created_at_; }
@@ -42,20 +45,23 @@ class DescriptorSet {
   void copy_from(DescriptorSet& source, const VkCopyDescriptorSet& copy);
 
   // The elements of a binding, up to the last that was written.
-  std::vector<BufferDescriptor> read(uint32_t binding);
+  std::vector<BufferDescriptor> read(uint32_t binding) {
+    return read(places(binding, 0, std::nullopt));
+  }
 
  private:
-  // Calls `visit(index, descriptor)` for `count` descriptors, running on into later bindings.
-  template <typename Visit>
-  void for_each(uint32_t binding, uint32_t element, uint32_t count, Visit visit);
-  void write_buffers(uint32_t binding, uint32_t element, uint32_t count, const void* infos,
-                     size_t stride, uint64_t now);
+  // In descriptors_. A count runs on into later bindings; without one, it is the binding's own.
+  Range places(uint32_t binding, uint32_t element, std::optional<uint32_t> count) const;
+  std::vector<BufferDescriptor> read(Range range);
+  // Sets each descriptor to `value(index in the range)`.
+  template <typename Value>
+  void fill(Range range, Value value);
+  void write_buffers(Range range, const void* infos, size_t stride, uint64_t now);
 
-  std::shared_ptr<const SetLayout> layout_;
+  std::shared_ptr<const IndexedLayout> layout_;
+  std::vector<BufferDescriptor> descriptors_;  // Grows as it is written.
   uint64_t created_at_;
-  // Update-after-bind lets several threads use one set at a time.
-  std::mutex mutex_;
-  std::vector<std::vector<BufferDescriptor>> bindings_;
+  std::mutex mutex_;  // Only where update-after-bind lets several threads use the set at a time.
 };
 
 struct DescriptorPool {

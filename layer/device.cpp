@@ -13,10 +13,6 @@ void Device::fail(const char* cause) noexcept {
   }
 }
 
-Recording& Device::recording(VkCommandBuffer cmd) {
-  return known(recordings.find(cmd), "command buffer");
-}
-
 Queue& Device::queue(VkQueue queue_handle) {
   if (queues.find(queue_handle) == nullptr) queues.add(queue_handle, std::make_shared<Queue>());
   return *queues.find(queue_handle);
@@ -41,11 +37,6 @@ void Device::close_label(Labels& labels) {
 
 HandleMap<void*, Instance>& instances() {
   static auto* const value = new HandleMap<void*, Instance>();
-  return *value;
-}
-
-HandleMap<void*, Device>& devices() {
-  static auto* const value = new HandleMap<void*, Device>();
   return *value;
 }
 

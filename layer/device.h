@@ -35,6 +35,14 @@ ApplicationInfo describe_application(const VkInstanceCreateInfo& info);
 DeviceFacts describe_device(const Instance& instance, VkPhysicalDevice physical,
                             const VkDeviceCreateInfo& info);
 
+// A record that every valid call has.
+template <typename Record>
+Record& known(Record* record, const char* what) {
+  if (record == nullptr)
+    throw Error::could_not("the application uses a {} that we never saw made", what);
+  return *record;
+}
+
 struct Device {
   // The layer is a guest: our failure ends our work on this device, and changes nothing else.
   template <typename Work>
@@ -48,7 +56,9 @@ struct Device {
   }
   void fail(const char* cause) noexcept;
 
-  Recording& recording(VkCommandBuffer cmd);
+  Recording& recording(VkCommandBuffer cmd) const {
+    return known(recordings.find(cmd), "command buffer");
+  }
   Queue& queue(VkQueue handle);
   // For the labels of a Queue.
   void open_label(Labels& labels, std::shared_ptr<const Label> label);
@@ -61,7 +71,8 @@ struct Device {
   DeviceFunctions next;
   DeviceFacts facts;
   std::atomic<bool> failed = false;
-  // Ticks when a buffer or a descriptor set is created, to tell it from an earlier one of that handle.
+  // Ticks when a buffer or a descriptor set is created, to tell it from an earlier one of that
+  // handle.
   std::atomic<uint64_t> clock = 1;
   std::mutex buffer_mutex;  // For the names and loans of buffers and memory.
 
@@ -71,7 +82,7 @@ struct Device {
   HandleMap<VkDeviceMemory, Memory> memories;
   HandleMap<VkBuffer, Buffer> buffers;
   HandleMap<VkShaderModule, const ShaderCode> modules;
-  HandleMap<VkDescriptorSetLayout, const SetLayout> set_layouts;
+  HandleMap<VkDescriptorSetLayout, const IndexedLayout> set_layouts;
   HandleMap<VkPipelineLayout, const PipelineLayout> pipeline_layouts;
   HandleMap<VkPipeline, Pipeline> pipelines;
   HandleMap<VkDescriptorUpdateTemplate, const UpdateTemplate> templates;
@@ -84,19 +95,15 @@ struct Device {
   ReadbackThread readbacks;
 };
 
-// The loader puts its dispatch table first in every dispatchable object: one for an instance and its
-// physical devices, another for a device and its queues and command buffers.
+// The loader puts its dispatch table first in every dispatchable object: one for an instance and
+// its physical devices, another for a device and its queues and command buffers.
 inline void* dispatch_key(const void* object) { return *static_cast<void* const*>(object); }
 
 HandleMap<void*, Instance>& instances();
-HandleMap<void*, Device>& devices();
-inline Device& device_of(const void* object) { return *devices().find(dispatch_key(object)); }
-
-// A record that every valid call has.
-template <typename Record>
-Record& known(Record* record, const char* what) {
-  if (record == nullptr) throw Error::could_not("the application uses a {} that we never saw made", what);
-  return *record;
+inline HandleMap<void*, Device>& devices() {
+  static auto* const value = new HandleMap<void*, Device>();
+  return *value;
 }
+inline Device& device_of(const void* object) { return *devices().find(dispatch_key(object)); }
 
 }  // namespace vkr::layer

@@ -9,7 +9,7 @@ namespace vkr::layer {
 namespace {
 
 constexpr const char* kDriverVariables[] = {
-    "VK_DRIVER_FILES", "VK_ICD_FILENAMES",     "VK_ADD_DRIVER_FILES", "VK_LOADER_DRIVERS_SELECT",
+    "VK_DRIVER_FILES", "VK_ICD_FILENAMES",      "VK_ADD_DRIVER_FILES", "VK_LOADER_DRIVERS_SELECT",
     "DRI_PRIME",       "MESA_VK_DEVICE_SELECT", "RADV_PERFTEST",       "RADV_DEBUG",
     "ACO_DEBUG",       "LP_NATIVE_VECTOR_WIDTH"};
 
@@ -28,7 +28,8 @@ void read_device_chain(const VkDeviceCreateInfo& info, DeviceFacts& facts) {
       const auto* header = static_cast<const VkBaseInStructure*>(item);
       add_features(*table, reinterpret_cast<const VkBool32*>(header + 1), facts.info);
     } else if (type == VK_STRUCTURE_TYPE_DEVICE_GROUP_DEVICE_CREATE_INFO) {
-      facts.is_group = static_cast<const VkDeviceGroupDeviceCreateInfo*>(item)->physicalDeviceCount > 1;
+      facts.is_group =
+          static_cast<const VkDeviceGroupDeviceCreateInfo*>(item)->physicalDeviceCount > 1;
     } else if (type != VK_STRUCTURE_TYPE_LOADER_DEVICE_CREATE_INFO &&
                type != VK_STRUCTURE_TYPE_DEVICE_PRIVATE_DATA_CREATE_INFO) {
       facts.notes.push_back(
@@ -64,8 +65,8 @@ DeviceFacts describe_device(const Instance& instance, VkPhysicalDevice physical,
   instance.next.GetPhysicalDeviceProperties(physical, &all.properties);
   if (instance.has_properties2 && properties.apiVersion >= VK_API_VERSION_1_2)
     instance.next.GetPhysicalDeviceProperties2(physical, &all);
-  facts.info = {properties.deviceName, properties.vendorID, properties.deviceID,
-                properties.apiVersion, driver.driverName,   driver.driverInfo,
+  facts.info = {properties.deviceName,   properties.vendorID, properties.deviceID,
+                properties.apiVersion,   driver.driverName,   driver.driverInfo,
                 properties.driverVersion};
   facts.info.extensions.assign(info.ppEnabledExtensionNames,
                                info.ppEnabledExtensionNames + info.enabledExtensionCount);

@@ -15,7 +15,8 @@ namespace {
 template <typename Link>
 Link* find_link(const void* chain, VkStructureType type, VkLayerFunction function) {
   auto* link = find_in_chain<Link>(chain, type);
-  while (link != nullptr && link->function != function) link = find_in_chain<Link>(link->pNext, type);
+  while (link != nullptr && link->function != function)
+    link = find_in_chain<Link>(link->pNext, type);
   return const_cast<Link*>(link);
 }
 
@@ -74,12 +75,14 @@ VKAPI_ATTR VkResult VKAPI_CALL CreateInstance(const VkInstanceCreateInfo* info,
   return VK_ERROR_OUT_OF_HOST_MEMORY;
 }
 
-VKAPI_ATTR void VKAPI_CALL DestroyInstance(VkInstance handle, const VkAllocationCallbacks* allocator) {
+VKAPI_ATTR void VKAPI_CALL DestroyInstance(VkInstance handle,
+                                           const VkAllocationCallbacks* allocator) {
   if (handle != VK_NULL_HANDLE)
     instances().take(dispatch_key(handle))->next.DestroyInstance(handle, allocator);
 }
 
-VKAPI_ATTR VkResult VKAPI_CALL CreateDevice(VkPhysicalDevice physical, const VkDeviceCreateInfo* info,
+VKAPI_ATTR VkResult VKAPI_CALL CreateDevice(VkPhysicalDevice physical,
+                                            const VkDeviceCreateInfo* info,
                                             const VkAllocationCallbacks* allocator,
                                             VkDevice* handle) try {
   constexpr VkStructureType kLink = VK_STRUCTURE_TYPE_LOADER_DEVICE_CREATE_INFO;
@@ -89,7 +92,8 @@ VKAPI_ATTR VkResult VKAPI_CALL CreateDevice(VkPhysicalDevice physical, const VkD
   if (link == nullptr || callback == nullptr || instance == nullptr)
     return VK_ERROR_INITIALIZATION_FAILED;
   const auto device = std::make_shared<Device>();
-  const PFN_vkGetInstanceProcAddr instance_proc_addr = link->u.pLayerInfo->pfnNextGetInstanceProcAddr;
+  const PFN_vkGetInstanceProcAddr instance_proc_addr =
+      link->u.pLayerInfo->pfnNextGetInstanceProcAddr;
   device->next_proc_addr = link->u.pLayerInfo->pfnNextGetDeviceProcAddr;
   device->set_loader_data = callback->u.pfnSetDeviceLoaderData;
   link->u.pLayerInfo = link->u.pLayerInfo->pNext;
@@ -144,7 +148,8 @@ VKAPI_ATTR PFN_vkVoidFunction VKAPI_CALL GetInstanceProcAddr(VkInstance handle, 
                                         VKR_HOOK(CreateDevice, "")};
   for (const Hook& hook : kHooks)
     if (std::strcmp(name, hook.name) == 0) return hook.function;
-  const Instance* instance = handle != VK_NULL_HANDLE ? instances().find(dispatch_key(handle)) : nullptr;
+  const Instance* instance =
+      handle != VK_NULL_HANDLE ? instances().find(dispatch_key(handle)) : nullptr;
   return instance != nullptr ? hook_or(instance->next_proc_addr(handle, name), name) : nullptr;
 }
 

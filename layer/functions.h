@@ -8,65 +8,65 @@
 #include "common/vulkan_tables.h"
 
 // X(name, the suffix of the extension that it had before it became core)
-#define VKR_DEVICE_HOOKS(X)                 \
-  X(DestroyDevice, "")                      \
-  X(AllocateMemory, "")                     \
-  X(FreeMemory, "")                         \
-  X(CreateBuffer, "")                       \
-  X(DestroyBuffer, "")                      \
+#define VKR_DEVICE_HOOKS(X)                   \
+  X(DestroyDevice, "")                        \
+  X(AllocateMemory, "")                       \
+  X(FreeMemory, "")                           \
+  X(CreateBuffer, "")                         \
+  X(DestroyBuffer, "")                        \
   X(GetDeviceBufferMemoryRequirements, "KHR") \
-  X(BindBufferMemory, "")                   \
-  X(BindBufferMemory2, "KHR")               \
-  X(CreateShaderModule, "")                 \
-  X(DestroyShaderModule, "")                \
-  X(CreatePipelineLayout, "")               \
-  X(DestroyPipelineLayout, "")              \
-  X(CreateComputePipelines, "")             \
-  X(DestroyPipeline, "")                    \
-  X(CreateDescriptorSetLayout, "")          \
-  X(DestroyDescriptorSetLayout, "")         \
-  X(AllocateDescriptorSets, "")             \
-  X(FreeDescriptorSets, "")                 \
-  X(ResetDescriptorPool, "")                \
-  X(DestroyDescriptorPool, "")              \
-  X(UpdateDescriptorSets, "")               \
-  X(CreateDescriptorUpdateTemplate, "KHR")  \
-  X(DestroyDescriptorUpdateTemplate, "KHR") \
-  X(UpdateDescriptorSetWithTemplate, "KHR") \
-  X(CreateCommandPool, "")                  \
-  X(ResetCommandPool, "")                   \
-  X(DestroyCommandPool, "")                 \
-  X(AllocateCommandBuffers, "")             \
-  X(FreeCommandBuffers, "")                 \
-  X(BeginCommandBuffer, "")                 \
-  X(ResetCommandBuffer, "")                 \
-  X(CmdExecuteCommands, "")                 \
-  X(CmdBindPipeline, "")                    \
-  X(CmdBindShadersEXT, "")                  \
-  X(CmdBindDescriptorSets, "")              \
-  X(CmdBindDescriptorSets2, "KHR")          \
-  X(CmdPushConstants, "")                   \
-  X(CmdPushConstants2, "KHR")               \
-  X(CmdPushDescriptorSet, "KHR")            \
-  X(CmdPushDescriptorSet2, "KHR")           \
-  X(CmdPushDescriptorSetWithTemplate, "KHR") \
+  X(BindBufferMemory, "")                     \
+  X(BindBufferMemory2, "KHR")                 \
+  X(CreateShaderModule, "")                   \
+  X(DestroyShaderModule, "")                  \
+  X(CreatePipelineLayout, "")                 \
+  X(DestroyPipelineLayout, "")                \
+  X(CreateComputePipelines, "")               \
+  X(DestroyPipeline, "")                      \
+  X(CreateDescriptorSetLayout, "")            \
+  X(DestroyDescriptorSetLayout, "")           \
+  X(AllocateDescriptorSets, "")               \
+  X(FreeDescriptorSets, "")                   \
+  X(ResetDescriptorPool, "")                  \
+  X(DestroyDescriptorPool, "")                \
+  X(UpdateDescriptorSets, "")                 \
+  X(CreateDescriptorUpdateTemplate, "KHR")    \
+  X(DestroyDescriptorUpdateTemplate, "KHR")   \
+  X(UpdateDescriptorSetWithTemplate, "KHR")   \
+  X(CreateCommandPool, "")                    \
+  X(ResetCommandPool, "")                     \
+  X(DestroyCommandPool, "")                   \
+  X(AllocateCommandBuffers, "")               \
+  X(FreeCommandBuffers, "")                   \
+  X(BeginCommandBuffer, "")                   \
+  X(ResetCommandBuffer, "")                   \
+  X(CmdExecuteCommands, "")                   \
+  X(CmdBindPipeline, "")                      \
+  X(CmdBindShadersEXT, "")                    \
+  X(CmdBindDescriptorSets, "")                \
+  X(CmdBindDescriptorSets2, "KHR")            \
+  X(CmdPushConstants, "")                     \
+  X(CmdPushConstants2, "KHR")                 \
+  X(CmdPushDescriptorSet, "KHR")              \
+  X(CmdPushDescriptorSet2, "KHR")             \
+  X(CmdPushDescriptorSetWithTemplate, "KHR")  \
   X(CmdPushDescriptorSetWithTemplate2, "KHR") \
-  X(CmdBeginConditionalRenderingEXT, "")    \
-  X(CmdEndConditionalRenderingEXT, "")      \
-  X(CmdDispatch, "")                        \
-  X(CmdDispatchBase, "KHR")                 \
-  X(CmdDispatchIndirect, "")                \
-  X(DebugMarkerSetObjectNameEXT, "")        \
-  X(CmdDebugMarkerBeginEXT, "")             \
-  X(CmdDebugMarkerEndEXT, "")               \
-  X(QueueSubmit, "")                        \
-  X(QueueSubmit2, "KHR")                    \
-  X(QueueWaitIdle, "")                      \
-  X(DeviceWaitIdle, "")                     \
-  X(WaitForFences, "")                      \
-  X(GetFenceStatus, "")                     \
-  X(WaitSemaphores, "KHR")                  \
-  X(GetSemaphoreCounterValue, "KHR")        \
+  X(CmdBeginConditionalRenderingEXT, "")      \
+  X(CmdEndConditionalRenderingEXT, "")        \
+  X(CmdDispatch, "")                          \
+  X(CmdDispatchBase, "KHR")                   \
+  X(CmdDispatchIndirect, "")                  \
+  X(DebugMarkerSetObjectNameEXT, "")          \
+  X(CmdDebugMarkerBeginEXT, "")               \
+  X(CmdDebugMarkerEndEXT, "")                 \
+  X(QueueSubmit, "")                          \
+  X(QueueSubmit2, "KHR")                      \
+  X(QueueWaitIdle, "")                        \
+  X(DeviceWaitIdle, "")                       \
+  X(WaitForFences, "")                        \
+  X(GetFenceStatus, "")                       \
+  X(WaitSemaphores, "KHR")                    \
+  X(GetSemaphoreCounterValue, "KHR")          \
   VKR_DEBUG_UTILS_HOOKS(X)
 
 // These act on a device but belong to an instance extension, and loaders ask for them either way.
@@ -77,25 +77,25 @@
   X(QueueBeginDebugUtilsLabelEXT, "") \
   X(QueueEndDebugUtilsLabelEXT, "")
 
-#define VKR_DEVICE_CALLS(X)             \
-  X(GetBufferMemoryRequirements, "")    \
-  X(MapMemory, "")                      \
-  X(InvalidateMappedMemoryRanges, "")   \
-  X(EndCommandBuffer, "")               \
-  X(CmdPipelineBarrier, "")             \
-  X(CmdCopyBuffer, "")                  \
-  X(CmdSetEvent, "")                    \
-  X(CreateEvent, "")                    \
-  X(DestroyEvent, "")                   \
-  X(GetEventStatus, "")                 \
-  X(CreateFence, "")                    \
+#define VKR_DEVICE_CALLS(X)           \
+  X(GetBufferMemoryRequirements, "")  \
+  X(MapMemory, "")                    \
+  X(InvalidateMappedMemoryRanges, "") \
+  X(EndCommandBuffer, "")             \
+  X(CmdPipelineBarrier, "")           \
+  X(CmdCopyBuffer, "")                \
+  X(CmdSetEvent, "")                  \
+  X(CreateEvent, "")                  \
+  X(DestroyEvent, "")                 \
+  X(GetEventStatus, "")               \
+  X(CreateFence, "")                  \
   X(DestroyFence, "")
 
-#define VKR_INSTANCE_CALLS(X)                  \
-  X(DestroyInstance, "")                       \
-  X(GetPhysicalDeviceProperties, "")           \
-  X(GetPhysicalDeviceProperties2, "KHR")       \
-  X(GetPhysicalDeviceMemoryProperties, "")     \
+#define VKR_INSTANCE_CALLS(X)              \
+  X(DestroyInstance, "")                   \
+  X(GetPhysicalDeviceProperties, "")       \
+  X(GetPhysicalDeviceProperties2, "KHR")   \
+  X(GetPhysicalDeviceMemoryProperties, "") \
   X(GetPhysicalDeviceQueueFamilyProperties, "")
 
 namespace vkr::layer {
@@ -108,7 +108,8 @@ using CommandWith = void(VKAPI_PTR*)(VkCommandBuffer, const Info*);
 using PFN_vkCmdBindDescriptorSets2 = CommandWith<newer::BindDescriptorSetsInfo>;
 using PFN_vkCmdPushConstants2 = CommandWith<newer::PushConstantsInfo>;
 using PFN_vkCmdPushDescriptorSet2 = CommandWith<newer::PushDescriptorSetInfo>;
-using PFN_vkCmdPushDescriptorSetWithTemplate2 = CommandWith<newer::PushDescriptorSetWithTemplateInfo>;
+using PFN_vkCmdPushDescriptorSetWithTemplate2 =
+    CommandWith<newer::PushDescriptorSetWithTemplateInfo>;
 using PFN_vkCmdBindShadersEXT = void(VKAPI_PTR*)(VkCommandBuffer, uint32_t,
                                                  const VkShaderStageFlagBits*, const uint64_t*);
 

@@ -1,10 +1,10 @@
 #pragma once
 
+#include <array>
+#include <atomic>
 #include <memory>
 #include <mutex>
-#include <shared_mutex>
 #include <unordered_map>
-#include <unordered_set>
 #include <vector>
 
 namespace vkr::layer {
@@ -17,36 +17,68 @@ class HandleMap {
   void add(Handle handle, std::shared_ptr<Record> record) {
     const std::lock_guard lock(mutex_);
     records_[handle].swap(record);
+    slot_of(handle).fill(nullptr, nullptr);
   }
 
   // Good for as long as Vulkan's rules keep the object alive. Null if it is unknown.
+  // Every recorded command comes through here, so a repeated look-up takes no lock.
   Record* find(Handle handle) const {
-    const std::shared_lock lock(mutex_);
-    const auto found = records_.find(handle);
-    return found != records_.end() ? found->second.get() : nullptr;
+    const Slot& slot = slot_of(handle);
+    const uint64_t version = slot.version;
+    Record* record = slot.record;
+    const bool hit = slot.handle == handle && version % 2 == 0 && slot.version == version;
+    return hit && record != nullptr ? record : find_and_cache(handle);
   }
 
   std::shared_ptr<Record> share(Handle handle) const {
-    const std::shared_lock lock(mutex_);
+    const std::lock_guard lock(mutex_);
     const auto found = records_.find(handle);
     return found != records_.end() ? found->second : nullptr;
   }
 
   std::shared_ptr<Record> take(Handle handle) {
     const std::lock_guard lock(mutex_);
+    slot_of(handle).fill(nullptr, nullptr);
     auto node = records_.extract(handle);
     return node ? std::move(node.mapped()) : nullptr;
   }
 
   std::vector<std::shared_ptr<Record>> all() const {
-    const std::shared_lock lock(mutex_);
+    const std::lock_guard lock(mutex_);
     std::vector<std::shared_ptr<Record>> records;
     for (const auto& [handle, record] : records_) records.push_back(record);
     return records;
   }
 
  private:
-  mutable std::shared_mutex mutex_;
+  // A sequence lock: written under mutex_, with an odd version meanwhile.
+  struct alignas(32) Slot {
+    void fill(Handle new_handle, Record* new_record) {
+      ++version;
+      handle = new_handle;
+      record = new_record;
+      ++version;
+    }
+    std::atomic<uint64_t> version = 0;
+    std::atomic<Handle> handle = nullptr;
+    std::atomic<Record*> record = nullptr;
+  };
+  static constexpr int kSlotBits = 11;
+
+  Slot& slot_of(Handle handle) const {
+    return cache_[reinterpret_cast<uint64_t>(handle) * 0x9E3779B97F4A7C15 >> (64 - kSlotBits)];
+  }
+
+  [[gnu::noinline]] Record* find_and_cache(Handle handle) const {
+    const std::lock_guard lock(mutex_);
+    const auto found = records_.find(handle);
+    if (found == records_.end()) return nullptr;
+    slot_of(handle).fill(handle, found->second.get());
+    return found->second.get();
+  }
+
+  mutable std::array<Slot, size_t{1} << kSlotBits> cache_;
+  mutable std::mutex mutex_;
   std::unordered_map<Handle, std::shared_ptr<Record>> records_;
 };
 

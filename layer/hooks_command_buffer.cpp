@@ -26,7 +26,8 @@ VkResult ResetCommandPool(VkDevice handle, VkCommandPool pool, VkCommandPoolRese
   return result;
 }
 
-void DestroyCommandPool(VkDevice handle, VkCommandPool pool, const VkAllocationCallbacks* allocator) {
+void DestroyCommandPool(VkDevice handle, VkCommandPool pool,
+                        const VkAllocationCallbacks* allocator) {
   Device& device = device_of(handle);
   if (const auto record = device.command_pools.take(pool))
     for (VkCommandBuffer cmd : record->buffers) device.recordings.take(cmd);

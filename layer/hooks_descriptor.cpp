@@ -6,20 +6,19 @@
 namespace vkr::layer {
 namespace {
 
-std::shared_ptr<const SetLayout> describe(const VkDescriptorSetLayoutCreateInfo& info) {
+std::shared_ptr<const IndexedLayout> describe(const VkDescriptorSetLayoutCreateInfo& info) {
   const auto* flags = find_in_chain<VkDescriptorSetLayoutBindingFlagsCreateInfo>(
       info.pNext, VK_STRUCTURE_TYPE_DESCRIPTOR_SET_LAYOUT_BINDING_FLAGS_CREATE_INFO);
-  auto layout = std::make_shared<SetLayout>();
-  layout->flags = info.flags;
+  SetLayout layout{info.flags};
   for (uint32_t i = 0; i < info.bindingCount; ++i) {
     const VkDescriptorSetLayoutBinding& given = info.pBindings[i];
     if (given.descriptorCount > 0)
-      layout->bindings.push_back(
+      layout.bindings.push_back(
           {given.binding, given.descriptorType, given.descriptorCount,
            flags != nullptr && i < flags->bindingCount ? flags->pBindingFlags[i] : 0});
   }
-  std::ranges::sort(layout->bindings, {}, &LayoutBinding::binding);
-  return layout;
+  std::ranges::sort(layout.bindings, {}, &LayoutBinding::binding);
+  return std::make_shared<IndexedLayout>(std::move(layout));
 }
 
 void forget_sets(Device& device, VkDescriptorPool pool) {
@@ -38,7 +37,8 @@ VkResult CreateDescriptorSetLayout(VkDevice handle, const VkDescriptorSetLayoutC
                                    VkDescriptorSetLayout* layout) {
   Device& device = device_of(handle);
   const VkResult result = device.next.CreateDescriptorSetLayout(handle, info, allocator, layout);
-  if (result == VK_SUCCESS) device.guarded([&] { device.set_layouts.add(*layout, describe(*info)); });
+  if (result == VK_SUCCESS)
+    device.guarded([&] { device.set_layouts.add(*layout, describe(*info)); });
   return result;
 }
 
@@ -62,7 +62,8 @@ VkResult AllocateDescriptorSets(VkDevice handle, const VkDescriptorSetAllocateIn
         const auto layout = device.set_layouts.share(info->pSetLayouts[i]);
         known(layout.get(), "descriptor set layout");
         pool.sets.insert(sets[i]);
-        device.descriptor_sets.add(sets[i], std::make_shared<DescriptorSet>(layout, ++device.clock));
+        device.descriptor_sets.add(sets[i],
+                                   std::make_shared<DescriptorSet>(layout, ++device.clock));
       }
     });
   return result;
@@ -79,7 +80,8 @@ VkResult FreeDescriptorSets(VkDevice handle, VkDescriptorPool pool, uint32_t cou
   return device.next.FreeDescriptorSets(handle, pool, count, sets);
 }
 
-VkResult ResetDescriptorPool(VkDevice handle, VkDescriptorPool pool, VkDescriptorPoolResetFlags flags) {
+VkResult ResetDescriptorPool(VkDevice handle, VkDescriptorPool pool,
+                             VkDescriptorPoolResetFlags flags) {
   Device& device = device_of(handle);
   forget_sets(device, pool);
   return device.next.ResetDescriptorPool(handle, pool, flags);
@@ -109,7 +111,8 @@ VkResult CreateDescriptorUpdateTemplate(VkDevice handle,
                                         const VkAllocationCallbacks* allocator,
                                         VkDescriptorUpdateTemplate* update) {
   Device& device = device_of(handle);
-  const VkResult result = device.next.CreateDescriptorUpdateTemplate(handle, info, allocator, update);
+  const VkResult result =
+      device.next.CreateDescriptorUpdateTemplate(handle, info, allocator, update);
   if (result == VK_SUCCESS)
     device.guarded([&] {
       const auto record = std::make_shared<UpdateTemplate>();

@@ -11,10 +11,10 @@ void dispatch(VkCommandBuffer cmd, const Grid& grid, Forward forward) {
   std::shared_ptr<Probe> probe;
   device.guarded([&] {
     Recording& recording = device.recording(cmd);
-    Shape& shape = shape_of(known(recording.state.pipeline.get(), "compute pipeline"), grid.groups);
+    Shape& shape = shape_of(known(recording.state.pipeline, "compute pipeline"), grid.groups);
     recording.add_dispatch(shape);
     probe = arm(device, recording, shape, grid);
-    recording.attach_to_last(probe);
+    if (probe) recording.attach_to_last(probe);
   });
   if (probe) probe->record(cmd, Probe::kBefore);
   forward(device.next);

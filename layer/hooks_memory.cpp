@@ -10,7 +10,8 @@ class CopyableBufferInfo {
  public:
   explicit CopyableBufferInfo(const VkBufferCreateInfo& given) : info_(given) {
     using Usage2 = newer::BufferUsageFlags2CreateInfo;
-    constexpr uint64_t kBindable = VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT;
+    constexpr uint64_t kBindable =
+        VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT;
     const auto* usage2 = find_in_chain<Usage2>(given.pNext, Usage2::kType);
     usage_ = usage2 != nullptr ? usage2->usage : given.usage;
     if ((given.flags & VK_BUFFER_CREATE_SPARSE_BINDING_BIT) != 0) obstacle_ = "is sparse";
@@ -25,7 +26,8 @@ class CopyableBufferInfo {
       usage2_.usage |= VK_BUFFER_USAGE_TRANSFER_SRC_BIT;
       info_.pNext = &usage2_;
     } else {
-      obstacle_ = "has VkBufferUsageFlags2CreateInfo behind another struct, and no TRANSFER_SRC usage";
+      obstacle_ =
+          "has VkBufferUsageFlags2CreateInfo behind another struct, and no TRANSFER_SRC usage";
     }
   }
   CopyableBufferInfo(const CopyableBufferInfo&) = delete;
@@ -77,7 +79,8 @@ VkResult AllocateMemory(VkDevice handle, const VkMemoryAllocateInfo* info,
       const auto* import = find_in_chain<VkImportMemoryHostPointerInfoEXT>(
           info->pNext, VK_STRUCTURE_TYPE_IMPORT_MEMORY_HOST_POINTER_INFO_EXT);
       const bool imported = import != nullptr && import->handleType != 0;
-      device.memories.add(*memory, std::make_shared<Memory>(Memory{info->memoryTypeIndex, imported}));
+      device.memories.add(*memory,
+                          std::make_shared<Memory>(Memory{info->memoryTypeIndex, imported}));
     });
   return result;
 }
@@ -93,8 +96,9 @@ VkResult CreateBuffer(VkDevice handle, const VkBufferCreateInfo* info,
   const CopyableBufferInfo copyable(*info);
   const VkResult result = device.next.CreateBuffer(handle, copyable.get(), allocator, buffer);
   if (result == VK_SUCCESS)
-    device.guarded(
-        [&] { device.buffers.add(*buffer, std::make_shared<Buffer>(copyable.record(++device.clock))); });
+    device.guarded([&] {
+      device.buffers.add(*buffer, std::make_shared<Buffer>(copyable.record(++device.clock)));
+    });
   return result;
 }
 
@@ -104,7 +108,8 @@ void DestroyBuffer(VkDevice handle, VkBuffer buffer, const VkAllocationCallbacks
 }
 
 // The answer must hold for the buffer that CreateBuffer will really make.
-void GetDeviceBufferMemoryRequirements(VkDevice handle, const VkDeviceBufferMemoryRequirements* info,
+void GetDeviceBufferMemoryRequirements(VkDevice handle,
+                                       const VkDeviceBufferMemoryRequirements* info,
                                        VkMemoryRequirements2* requirements) {
   const CopyableBufferInfo copyable(*info->pCreateInfo);
   VkDeviceBufferMemoryRequirements changed = *info;
@@ -112,7 +117,8 @@ void GetDeviceBufferMemoryRequirements(VkDevice handle, const VkDeviceBufferMemo
   device_of(handle).next.GetDeviceBufferMemoryRequirements(handle, &changed, requirements);
 }
 
-VkResult BindBufferMemory(VkDevice handle, VkBuffer buffer, VkDeviceMemory memory, VkDeviceSize offset) {
+VkResult BindBufferMemory(VkDevice handle, VkBuffer buffer, VkDeviceMemory memory,
+                          VkDeviceSize offset) {
   Device& device = device_of(handle);
   device.guarded([&] { note_bound(device, buffer, memory, offset); });
   return device.next.BindBufferMemory(handle, buffer, memory, offset);

@@ -11,6 +11,7 @@ void set_name(Device& device, bool is_pipeline, bool is_buffer, uint64_t object,
       const std::lock_guard lock(pipeline->mutex);
       pipeline->name = name;
       pipeline->shapes.clear();
+      for (std::atomic<Shape*>& recent : pipeline->recent_shapes) recent = nullptr;
     } else if (Buffer* buffer = is_buffer ? device.buffers.find(VkBuffer(object)) : nullptr) {
       const std::lock_guard lock(device.buffer_mutex);
       buffer->name = name;
@@ -30,7 +31,8 @@ VkResult SetDebugUtilsObjectNameEXT(VkDevice handle, const VkDebugUtilsObjectNam
 VkResult DebugMarkerSetObjectNameEXT(VkDevice handle, const VkDebugMarkerObjectNameInfoEXT* info) {
   Device& device = device_of(handle);
   set_name(device, info->objectType == VK_DEBUG_REPORT_OBJECT_TYPE_PIPELINE_EXT,
-           info->objectType == VK_DEBUG_REPORT_OBJECT_TYPE_BUFFER_EXT, info->object, info->pObjectName);
+           info->objectType == VK_DEBUG_REPORT_OBJECT_TYPE_BUFFER_EXT, info->object,
+           info->pObjectName);
   return device.next.DebugMarkerSetObjectNameEXT(handle, info);
 }
 

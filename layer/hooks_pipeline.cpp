@@ -16,7 +16,8 @@ void read_chain(const void* chain, Pipeline& pipeline) {
   for_each_in_chain(chain, [&](uint32_t type, const void* item) {
     switch (type) {
       case newer::PipelineCreateFlags2CreateInfo::kType:
-        pipeline.state.flags = static_cast<const newer::PipelineCreateFlags2CreateInfo*>(item)->flags;
+        pipeline.state.flags =
+            static_cast<const newer::PipelineCreateFlags2CreateInfo*>(item)->flags;
         break;
       case VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_REQUIRED_SUBGROUP_SIZE_CREATE_INFO:
         pipeline.state.required_subgroup_size =
@@ -29,7 +30,8 @@ void read_chain(const void* chain, Pipeline& pipeline) {
         break;
       }
       case VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO:
-        if (!pipeline.code) pipeline.code = code_of(*static_cast<const VkShaderModuleCreateInfo*>(item));
+        if (!pipeline.code)
+          pipeline.code = code_of(*static_cast<const VkShaderModuleCreateInfo*>(item));
         break;
       case VK_STRUCTURE_TYPE_PIPELINE_CREATION_FEEDBACK_CREATE_INFO:
       case VK_STRUCTURE_TYPE_DEBUG_UTILS_OBJECT_NAME_INFO_EXT:
@@ -54,14 +56,17 @@ std::shared_ptr<Pipeline> describe(Device& device, const VkComputePipelineCreate
   read_chain(info.pNext, *pipeline);
   read_chain(info.stage.pNext, *pipeline);
   if (const VkSpecializationInfo* given = info.stage.pSpecializationInfo)
-    for (const VkSpecializationMapEntry& entry : std::span(given->pMapEntries, given->mapEntryCount)) {
+    for (const VkSpecializationMapEntry& entry :
+         std::span(given->pMapEntries, given->mapEntryCount)) {
       // No constant has more than eight bytes, so a larger entry names none.
       if (entry.size == 0 || entry.size > 8) continue;
-      const ByteView data = bytes_at(given->pData, given->dataSize).subspan(entry.offset, entry.size);
+      const ByteView data =
+          bytes_at(given->pData, given->dataSize).subspan(entry.offset, entry.size);
       state.specialization[entry.constantID].assign(data.begin(), data.end());
     }
   if (!pipeline->code)
-    pipeline->obstacle = "its pipeline was made without SPIR-V, from a module identifier or a binary";
+    pipeline->obstacle =
+        "its pipeline was made without SPIR-V, from a module identifier or a binary";
   return pipeline;
 }
 
@@ -75,7 +80,8 @@ VkResult CreateShaderModule(VkDevice handle, const VkShaderModuleCreateInfo* inf
   return result;
 }
 
-void DestroyShaderModule(VkDevice handle, VkShaderModule module, const VkAllocationCallbacks* allocator) {
+void DestroyShaderModule(VkDevice handle, VkShaderModule module,
+                         const VkAllocationCallbacks* allocator) {
   Device& device = device_of(handle);
   device.modules.take(module);
   device.next.DestroyShaderModule(handle, module, allocator);
@@ -114,7 +120,8 @@ VkResult CreateComputePipelines(VkDevice handle, VkPipelineCache cache, uint32_t
   // Some may have been made even though the call failed.
   device.guarded([&] {
     for (uint32_t i = 0; i < count; ++i)
-      if (pipelines[i] != VK_NULL_HANDLE) device.pipelines.add(pipelines[i], describe(device, infos[i]));
+      if (pipelines[i] != VK_NULL_HANDLE)
+        device.pipelines.add(pipelines[i], describe(device, infos[i]));
   });
   return result;
 }

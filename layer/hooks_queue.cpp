@@ -46,7 +46,8 @@ class Submission {
         for (Selected& selected : count_and_select(device, queue, recording)) {
           selected.in_device_group_batch = has_device_masks(given_[index]);
           if (start_capture(device, recording.family(), selected, readbacks))
-            additions.emplace_back(place_after(device, entries, at, *selected.step), readbacks.back().cmd());
+            additions.emplace_back(place_after(device, entries, at, *selected.step),
+                                   readbacks.back().cmd());
         }
       }
       if (!additions.empty()) add(index, additions);
@@ -65,7 +66,8 @@ class Submission {
 
   // As late as possible, since nothing may come between a suspended render pass and its resumption;
   // but before the probe runs again.
-  static size_t place_after(Device& device, std::span<const Entry> entries, size_t at, const Step& step) {
+  static size_t place_after(Device& device, std::span<const Entry> entries, size_t at,
+                            const Step& step) {
     for (++at; at < entries.size(); ++at) {
       const std::vector<Step>& steps = device.recording(cmd_of(entries[at])).steps();
       if (std::ranges::find(steps, step.probe, &Step::probe) != steps.end()) break;

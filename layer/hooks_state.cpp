@@ -25,7 +25,8 @@ void bind_sets(Device& device, VkCommandBuffer cmd, VkPipelineLayout layout, uin
                std::span<const VkDescriptorSet> sets, std::span<const uint32_t> offsets) {
   device.guarded([&] {
     if (forget_without_layout(device, cmd, layout, first, sets.size())) return;
-    device.recording(cmd).state.bind_sets(layout_of(device, layout), first, sets, offsets, device.now());
+    device.recording(cmd).state.bind_sets(layout_of(device, layout), first, sets, offsets,
+                                          device.now());
   });
 }
 
@@ -45,7 +46,9 @@ void push_template(Device& device, VkCommandBuffer cmd, VkDescriptorUpdateTempla
     if (update.bind_point != VK_PIPELINE_BIND_POINT_COMPUTE ||
         forget_without_layout(device, cmd, layout, set, 1))
       return;
-    device.recording(cmd).state.pushed_set(layout_of(device, layout), set).write(update, data, device.now());
+    device.recording(cmd)
+        .state.pushed_set(layout_of(device, layout), set)
+        .write(update, data, device.now());
   });
 }
 
@@ -54,7 +57,7 @@ void push_template(Device& device, VkCommandBuffer cmd, VkDescriptorUpdateTempla
 void CmdBindPipeline(VkCommandBuffer cmd, VkPipelineBindPoint point, VkPipeline pipeline) {
   Device& device = device_of(cmd);
   if (point == VK_PIPELINE_BIND_POINT_COMPUTE)
-    device.guarded([&] { device.recording(cmd).state.pipeline = device.pipelines.share(pipeline); });
+    device.guarded([&] { device.recording(cmd).state.pipeline = device.pipelines.find(pipeline); });
   device.next.CmdBindPipeline(cmd, point, pipeline);
 }
 
@@ -63,8 +66,8 @@ void CmdBindShadersEXT(VkCommandBuffer cmd, uint32_t count, const VkShaderStageF
   Device& device = device_of(cmd);
   if (std::any_of(stages, stages + count, has_compute))
     device.guarded([&] {
-      const auto stand_in = std::make_shared<Pipeline>();
-      stand_in->obstacle = "it uses a shader object (VK_EXT_shader_object), which is not supported";
+      static auto* const stand_in = new Pipeline{
+          .obstacle = "it uses a shader object (VK_EXT_shader_object), which is not supported"};
       device.recording(cmd).state.pipeline = stand_in;
     });
   device.next.CmdBindShadersEXT(cmd, count, stages, shaders);
@@ -82,7 +85,8 @@ void CmdBindDescriptorSets(VkCommandBuffer cmd, VkPipelineBindPoint point, VkPip
 void CmdBindDescriptorSets2(VkCommandBuffer cmd, const newer::BindDescriptorSetsInfo* info) {
   Device& device = device_of(cmd);
   if (has_compute(info->stageFlags))
-    bind_sets(device, cmd, info->layout, info->firstSet, {info->pDescriptorSets, info->descriptorSetCount},
+    bind_sets(device, cmd, info->layout, info->firstSet,
+              {info->pDescriptorSets, info->descriptorSetCount},
               {info->pDynamicOffsets, info->dynamicOffsetCount});
   device.next.CmdBindDescriptorSets2(cmd, info);
 }
@@ -97,7 +101,8 @@ void CmdPushConstants(VkCommandBuffer cmd, VkPipelineLayout layout, VkShaderStag
 void CmdPushConstants2(VkCommandBuffer cmd, const newer::PushConstantsInfo* info) {
   Device& device = device_of(cmd);
   device.guarded([&] {
-    device.recording(cmd).state.push(info->stageFlags, info->offset, bytes_at(info->pValues, info->size));
+    device.recording(cmd).state.push(info->stageFlags, info->offset,
+                                     bytes_at(info->pValues, info->size));
   });
   device.next.CmdPushConstants2(cmd, info);
 }
@@ -105,14 +110,16 @@ void CmdPushConstants2(VkCommandBuffer cmd, const newer::PushConstantsInfo* info
 void CmdPushDescriptorSet(VkCommandBuffer cmd, VkPipelineBindPoint point, VkPipelineLayout layout,
                           uint32_t set, uint32_t count, const VkWriteDescriptorSet* writes) {
   Device& device = device_of(cmd);
-  if (point == VK_PIPELINE_BIND_POINT_COMPUTE) push_writes(device, cmd, layout, set, {writes, count});
+  if (point == VK_PIPELINE_BIND_POINT_COMPUTE)
+    push_writes(device, cmd, layout, set, {writes, count});
   device.next.CmdPushDescriptorSet(cmd, point, layout, set, count, writes);
 }
 
 void CmdPushDescriptorSet2(VkCommandBuffer cmd, const newer::PushDescriptorSetInfo* info) {
   Device& device = device_of(cmd);
   if (has_compute(info->stageFlags))
-    push_writes(device, cmd, info->layout, info->set, {info->pDescriptorWrites, info->descriptorWriteCount});
+    push_writes(device, cmd, info->layout, info->set,
+                {info->pDescriptorWrites, info->descriptorWriteCount});
   device.next.CmdPushDescriptorSet2(cmd, info);
 }
 

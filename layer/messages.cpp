@@ -19,7 +19,8 @@ const std::string& status_path() {
   return *path;
 }
 
-// The file is opened for each line, since an application may close descriptors that are not its own.
+// The file is opened for each line, since an application may close descriptors that are not its
+// own.
 bool send(Json event) {
   if (!has_listener()) return false;
   event["pid"] = getpid();

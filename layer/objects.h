@@ -1,6 +1,7 @@
 // Our records of the application's memory, buffers and pipelines.
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <map>
 #include <memory>
@@ -31,7 +32,7 @@ struct Memory {
 struct Buffer {
   uint64_t size_bytes = 0;
   uint64_t usage = 0;
-  uint64_t created_at = 0;  // By Device::clock.
+  uint64_t created_at = 0;         // By Device::clock.
   const char* obstacle = nullptr;  // Why we cannot copy from it: "is sparse".
   std::weak_ptr<Memory> memory;
   uint64_t memory_offset = 0;
@@ -46,12 +47,21 @@ struct ShaderCode {
   std::string hash;
 };
 
+// A set's layout, with the place of each buffer descriptor in one array of them all.
+struct IndexedLayout : SetLayout {
+  explicit IndexedLayout(SetLayout layout);
+  std::vector<uint64_t> starts;  // For each binding, and then the total.
+  bool updated_after_bind = false;
+};
+
 struct PipelineLayout {
-  std::vector<std::shared_ptr<const SetLayout>> sets;  // Some may be null.
+  std::vector<std::shared_ptr<const IndexedLayout>> sets;  // Some may be null.
   uint32_t push_bytes = 0;
 };
 
 struct Pipeline {
+  std::array<std::atomic<Shape*>, 8>
+      recent_shapes{};  // Some of `shapes`, to find without the lock.
   std::shared_ptr<const ShaderCode> code;
   std::shared_ptr<const PipelineLayout> layout;
   PipelineState state;

@@ -58,7 +58,8 @@ class Planner {
   Planner(Device& device, const ComputeState& state, Plan& plan)
       : device_(device), state_(state), plan_(plan), capture_(plan.capture) {}
 
-  // A binding that the shader declares and never uses may be stale or missing, and is then left out.
+  // A binding that the shader declares and never uses may be stale or missing, and is then left
+  // out.
   void add(const spirv::Resource& resource) {
     const std::string where = binding_text(resource.set, resource.binding);
     const LayoutBinding* declared = resource.set < capture_.set_layouts.size()
@@ -76,13 +77,13 @@ class Planner {
     }
 
     std::vector<BufferDescriptor> descriptors = set->read(resource.binding);
-    const bool late = (declared->flags & (VK_DESCRIPTOR_BINDING_UPDATE_AFTER_BIND_BIT |
-                                          VK_DESCRIPTOR_BINDING_UPDATE_UNUSED_WHILE_PENDING_BIT)) != 0;
+    const bool late = (declared->flags & kLateBindingFlags) != 0;
     if (late && resource.access.used)
       plan_.late_bindings.push_back({set, resource.set, resource.binding, descriptors});
     const bool optional = !resource.access.used || late ||
                           (declared->flags & VK_DESCRIPTOR_BINDING_PARTIALLY_BOUND_BIT) != 0;
-    if (resource.count > 0 && descriptors.size() > resource.count) descriptors.resize(resource.count);
+    if (resource.count > 0 && descriptors.size() > resource.count)
+      descriptors.resize(resource.count);
     const size_t views_before = capture_.views.size();
     for (uint32_t element = 0; element < descriptors.size(); ++element) {
       descriptors[element].offset += dynamic_offset(resource.set, set->layout(), *bound, element);
@@ -90,13 +91,15 @@ class Planner {
                resource.access, optional);
     }
     if (!optional && capture_.views.size() == views_before)
-      throw Error::could_not("its shader uses {}, which was never written or whose buffer is gone", where);
+      throw Error::could_not("its shader uses {}, which was never written or whose buffer is gone",
+                             where);
   }
 
   // Views that overlap in memory, through whichever buffers, come to share a region.
   void make_regions() {
     std::map<const Memory*, size_t> first_use;
-    for (const Placement& placement : placements_) first_use.emplace(placement.memory.get(), placement.view);
+    for (const Placement& placement : placements_)
+      first_use.emplace(placement.memory.get(), placement.view);
     std::ranges::sort(placements_, {}, [&](const Placement& placement) {
       return std::tuple(first_use[placement.memory.get()], placement.range.begin, placement.view);
     });
@@ -112,7 +115,9 @@ class Planner {
       Region& region = capture_.regions.back();
       const uint64_t start = region.allocation_offset;
       if (placement.range.end > end) {
-        plan_.pieces.push_back({placement.buffer, end - placement.buffer_start, index,
+        plan_.pieces.push_back({placement.buffer,
+                                end - placement.buffer_start,
+                                index,
                                 {end - start, placement.range.end - start}});
         end = placement.range.end;
       }
@@ -142,7 +147,8 @@ class Planner {
       if (earlier.binding < binding.binding && is_dynamic_descriptor(earlier.type))
         element += earlier.count;
     const std::vector<uint32_t>& offsets = state_.sets[set].dynamic_offsets;
-    if (element >= offsets.size()) throw Error::could_not("set {} has too few dynamic offsets", set);
+    if (element >= offsets.size())
+      throw Error::could_not("set {} has too few dynamic offsets", set);
     return offsets[element];
   }
 
@@ -159,7 +165,8 @@ class Planner {
     const char* obstacle = buffer->obstacle;
     if (size_bytes == 0 || size_bytes > room) obstacle = "is smaller than the bound range";
     // No loan can keep the application from unmapping what it imported.
-    if (optional && memory && memory->imported) obstacle = "is imported and partially bound or updated after binding";
+    if (optional && memory && memory->imported)
+      obstacle = "is imported and partially bound or updated after binding";
     if (obstacle != nullptr && access.used)
       throw Error::could_not("the buffer at {} {}, which is not supported",
                              binding_text(view.set, view.binding, view.element), obstacle);
@@ -169,8 +176,13 @@ class Planner {
       borrow(buffer->loan);
     }
     const uint64_t begin = buffer->memory_offset + descriptor.offset;
-    placements_.push_back({capture_.views.size(), memory, {begin, begin + size_bytes}, descriptor.buffer,
-                           buffer->memory_offset, buffer->usage, access.written});
+    placements_.push_back({capture_.views.size(),
+                           memory,
+                           {begin, begin + size_bytes},
+                           descriptor.buffer,
+                           buffer->memory_offset,
+                           buffer->usage,
+                           access.written});
     view.buffer_name = buffer->name;
     capture_.views.push_back(view);
   }
@@ -183,8 +195,9 @@ class Planner {
   void start_region(const Placement& placement) {
     const VkPhysicalDeviceMemoryProperties& all = device_.facts.memory;
     const VkMemoryType& type = all.memoryTypes[placement.memory->type];
-    capture_.regions.push_back({0, placement.range.begin, placement.memory->type, type.propertyFlags,
-                                all.memoryHeaps[type.heapIndex].size, placement.memory->imported});
+    capture_.regions.push_back({0, placement.range.begin, placement.memory->type,
+                                type.propertyFlags, all.memoryHeaps[type.heapIndex].size,
+                                placement.memory->imported});
     plan_.writable.emplace_back();
   }
 
@@ -226,7 +239,7 @@ Plan plan_capture(Device& device, const Recording& recording, const Grid& grid) 
   capture.notes = device.facts.notes;
   capture.notes.insert(capture.notes.end(), pipeline.notes.begin(), pipeline.notes.end());
   for (const auto& layout : pipeline.layout->sets)
-    capture.set_layouts.push_back(layout ? *layout : SetLayout());
+    capture.set_layouts.push_back(layout ? SetLayout(*layout) : SetLayout());
   capture.push_constants = recording.state.push_constants;
   capture.push_constants.resize(pipeline.layout->push_bytes);
 
@@ -234,8 +247,8 @@ Plan plan_capture(Device& device, const Recording& recording, const Grid& grid) 
   for (const spirv::Resource& resource : interface.resources) planner.add(resource);
   planner.make_regions();
   if (plan.size_bytes() > kMaxCaptureBytes)
-    throw Error::could_not("it binds {}, and a capture holds at most {}", size_text(plan.size_bytes()),
-                           size_text(kMaxCaptureBytes));
+    throw Error::could_not("it binds {}, and a capture holds at most {}",
+                           size_text(plan.size_bytes()), size_text(kMaxCaptureBytes));
   return plan;
 }
 

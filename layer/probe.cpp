@@ -30,9 +30,11 @@ void Probe::record(VkCommandBuffer cmd, Moment moment) const noexcept {
 void Probe::expect_usable() const {
   if (!staging_) throw Error::could_not("{}", refusal_);
   for (const LateBinding& late : plan_.late_bindings)
-    if (!std::ranges::equal(late.set->read(late.binding), late.descriptors, &BufferDescriptor::same_as))
+    if (!std::ranges::equal(late.set->read(late.binding), late.descriptors,
+                            &BufferDescriptor::same_as))
       throw Error::could_not(
-          "{} was written after the dispatch was recorded (update-after-bind), which is not supported",
+          "{} was written after the dispatch was recorded (update-after-bind), which is not "
+          "supported",
           binding_text(late.set_index, late.binding));
 }
 

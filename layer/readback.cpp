@@ -6,17 +6,23 @@
 
 namespace vkr::layer {
 
-Readback::Readback(Device& device, uint32_t family, const std::function<void(VkCommandBuffer)>& record,
+Readback::Readback(Device& device, uint32_t family,
+                   const std::function<void(VkCommandBuffer)>& record,
                    std::function<void()> deliver, std::function<void(const std::string&)> give_up)
     : device_(device), deliver_(std::move(deliver)), give_up_(std::move(give_up)) {
   const DeviceFunctions& next = device.next;
-  event_ = VKR_CREATE(next, device.handle, Event, VkEventCreateInfo{VK_STRUCTURE_TYPE_EVENT_CREATE_INFO});
-  fence_ = VKR_CREATE(next, device.handle, Fence, VkFenceCreateInfo{VK_STRUCTURE_TYPE_FENCE_CREATE_INFO});
-  const VkCommandPoolCreateInfo pool{VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO, nullptr, 0, family};
+  event_ = VKR_CREATE(next, device.handle, Event,
+                      VkEventCreateInfo{VK_STRUCTURE_TYPE_EVENT_CREATE_INFO});
+  fence_ = VKR_CREATE(next, device.handle, Fence,
+                      VkFenceCreateInfo{VK_STRUCTURE_TYPE_FENCE_CREATE_INFO});
+  const VkCommandPoolCreateInfo pool{VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO, nullptr, 0,
+                                     family};
   pool_ = VKR_CREATE(next, device.handle, CommandPool, pool);
-  const VkCommandBufferAllocateInfo allocation{VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO, nullptr,
-                                               pool_.get(), VK_COMMAND_BUFFER_LEVEL_PRIMARY, 1};
-  expect_success(next.AllocateCommandBuffers(device.handle, &allocation, &cmd_), "vkAllocateCommandBuffers");
+  const VkCommandBufferAllocateInfo allocation{VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO,
+                                               nullptr, pool_.get(),
+                                               VK_COMMAND_BUFFER_LEVEL_PRIMARY, 1};
+  expect_success(next.AllocateCommandBuffers(device.handle, &allocation, &cmd_),
+                 "vkAllocateCommandBuffers");
   expect_success(device.set_loader_data(device.handle, cmd_), "vkSetDeviceLoaderData");
   const VkCommandBufferBeginInfo begin{VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO, nullptr,
                                        VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT};
@@ -35,7 +41,8 @@ void Readback::submitted(VkQueue queue, VkResult result) noexcept {
 
 bool Readback::poll() noexcept {
   const bool submitted = submit_result_ == VK_SUCCESS;
-  const VkResult fence = submitted ? device_.next.GetFenceStatus(device_.handle, fence_.get()) : submit_result_;
+  const VkResult fence =
+      submitted ? device_.next.GetFenceStatus(device_.handle, fence_.get()) : submit_result_;
   if (settled_) return fence != VK_NOT_READY;
   try {
     expect_success(submit_result_, "vkQueueSubmit");
@@ -44,7 +51,8 @@ bool Readback::poll() noexcept {
       deliver_();
       settled_ = true;
     } else if (event < 0 || fence != VK_NOT_READY) {
-      throw Error::could_not("the device did not finish it ({})", enum_name("VkResult", event < 0 ? event : fence));
+      throw Error::could_not("the device did not finish it ({})",
+                             enum_name("VkResult", event < 0 ? event : fence));
     }
   } catch (const std::exception& error) {
     abandon(error.what());

@@ -71,8 +71,10 @@ void ReadbackThread::run() noexcept {
   std::unique_lock lock(mutex_);
   const auto called = [&] { return !incoming_.empty() || passes_asked_ > passes_done_; };
   for (int patience = kPassesAfterStop; patience > 0; patience -= stopping_ ? 1 : 0) {
-    if (watched_.empty()) changed_.wait(lock, [&] { return stopping_ || called(); });
-    else changed_.wait_for(lock, 2ms, called);
+    if (watched_.empty())
+      changed_.wait(lock, [&] { return stopping_ || called(); });
+    else
+      changed_.wait_for(lock, 2ms, called);
     watched_.splice(watched_.end(), incoming_);
     if (stopping_ && watched_.empty()) break;
     const uint64_t pass = passes_asked_;
@@ -87,7 +89,8 @@ void ReadbackThread::run() noexcept {
     passes_done_ = pass;
     changed_.notify_all();
   }
-  for (Readback& readback : watched_) readback.abandon("the application ended before the GPU ran it");
+  for (Readback& readback : watched_)
+    readback.abandon("the application ended before the GPU ran it");
   unsettled_ = 0;
   passes_done_ = UINT64_MAX;
   changed_.notify_all();

@@ -30,13 +30,18 @@ void ComputeState::bind_sets(const PipelineLayout& layout, uint32_t first,
         if (is_dynamic_descriptor(binding.type)) dynamic += binding.count;
     const std::span<const uint32_t> own = offsets.first(std::min(dynamic, offsets.size()));
     offsets = offsets.subspan(own.size());
-    set(first + i) = {handles[i], now, {own.begin(), own.end()}};
+    BoundSet& bound = set(first + i);
+    bound.handle = handles[i];
+    bound.bound_at = now;
+    bound.dynamic_offsets.assign(own.begin(), own.end());
+    bound.pushed.reset();
   }
 }
 
 DescriptorSet& ComputeState::pushed_set(const PipelineLayout& layout, uint32_t index) {
-  const std::shared_ptr<const SetLayout>& wanted = layout.sets.at(index);
-  if (!wanted) throw Error::could_not("descriptors are pushed to set {}, which has no layout", index);
+  const std::shared_ptr<const IndexedLayout>& wanted = layout.sets.at(index);
+  if (!wanted)
+    throw Error::could_not("descriptors are pushed to set {}, which has no layout", index);
   BoundSet& bound = set(index);
   // Pushes add up for as long as the layouts are alike.
   if (!bound.pushed || bound.pushed->layout().bindings != wanted->bindings)
@@ -54,7 +59,11 @@ void Recording::reset(VkCommandBufferUsageFlags usage) {
   stop_waiting();
   waiting_ = true;
   one_time_ = (usage & VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT) != 0;
-  state = {};
+  // Piece by piece, which keeps the memory for the next recording.
+  state.pipeline = nullptr;
+  state.sets.clear();
+  state.push_constants.clear();
+  state.conditional = false;
   steps_.clear();
   open_labels_.clear();
   matches_.clear();

@@ -31,7 +31,7 @@ struct BoundSet {
 
 // The compute state that a dispatch would use now.
 struct ComputeState {
-  std::shared_ptr<Pipeline> pipeline;
+  Pipeline* pipeline = nullptr;
   std::vector<BoundSet> sets;
   Bytes push_constants;
   bool conditional = false;

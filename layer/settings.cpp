@@ -34,7 +34,8 @@ Settings read_settings() {
   if (std::getenv("VKREPLAY_DISABLE") != nullptr) return out;
   read_variable("VKREPLAY_OUTPUT", [&](Text text) { out.output = absolute_path(text); });
   read_variable("VKREPLAY_NAME", [&](Text text) { out.selector.name = text; });
-  read_variable("VKREPLAY_SHADER", [&](Text text) { out.selector.shader = parse_hash_prefix(text); });
+  read_variable("VKREPLAY_SHADER",
+                [&](Text text) { out.selector.shader = parse_hash_prefix(text); });
   read_variable("VKREPLAY_GROUPS", [&](Text text) { out.selector.groups = parse_groups(text); });
   read_variable("VKREPLAY_OCCURRENCE", [&](Text text) { out.occurrence = whole_number(text); });
   read_variable("VKREPLAY_EACH", [&](Text text) { out.each = whole_number(text) != 0; });

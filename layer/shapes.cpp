@@ -29,7 +29,8 @@ Registry& registry() {
 std::string identity(const Pipeline& pipeline, const std::string& shader) {
   std::string text = strf("{} {} {} {} {}", shader, pipeline.name, pipeline.state.entry_point,
                           pipeline.state.required_subgroup_size, pipeline.state.stage_flags);
-  for (const auto& [id, data] : pipeline.state.specialization) text += strf(" {}={}", id, to_hex(data));
+  for (const auto& [id, data] : pipeline.state.specialization)
+    text += strf(" {}={}", id, to_hex(data));
   return text;
 }
 
@@ -40,9 +41,13 @@ SeenDispatch seen(const Shape& shape) {
 }  // namespace
 
 Shape& shape_of(Pipeline& pipeline, const Groups& groups) {
+  const uint32_t mixed = (groups[0] + 131 * groups[1] + 8191 * groups[2]) * 0x9E3779B1;
+  std::atomic<Shape*>& recent =
+      pipeline.recent_shapes[(mixed >> 16) % pipeline.recent_shapes.size()];
+  if (Shape* shape = recent; shape != nullptr && shape->groups == groups) return *shape;
   const std::lock_guard pipeline_lock(pipeline.mutex);
   if (const auto known = pipeline.shapes.find(groups); known != pipeline.shapes.end())
-    return *known->second;
+    return *(recent = known->second);
 
   const Selector& selector = settings().selector;
   const std::string shader = pipeline.code ? pipeline.code->hash : "";
@@ -65,9 +70,10 @@ Shape& shape_of(Pipeline& pipeline, const Groups& groups) {
     shape->name_fits = name_fits;
     shape->counter = settings().each ? &shape->own_counter : &all.counter;
     if (overflow && fits && settings().each)
-      report_failure(strf("there are more than {} distinct dispatches, and the rest are left out; "
-                          "select fewer with --name or --shader",
-                          kMaxShapes));
+      report_failure(
+          strf("there are more than {} distinct dispatches, and the rest are left out; "
+               "select fewer with --name or --shader",
+               kMaxShapes));
   }
   if (!overflow) pipeline.shapes[groups] = shape;
   return *shape;
@@ -100,8 +106,8 @@ void report_if_nothing_matched() {
     if (shape.count > 0) dispatches.push_back(seen(shape));
     matches = std::max<uint64_t>(matches, shape.counter->submitted);
   }
-  report_failure("nothing was captured: " + explain_no_match(settings().selector,
-                                                             settings().occurrence, matches, dispatches));
+  report_failure("nothing was captured: " +
+                 explain_no_match(settings().selector, settings().occurrence, matches, dispatches));
 }
 
 }  // namespace vkr::layer

@@ -17,16 +17,17 @@ struct Counter {
 
 // A pipeline and a grid. Lives as long as the process.
 struct Shape {
+  // What each dispatch touches comes first, to share a cache line.
+  Groups groups{};
+  bool fits = false;           // It passes the selector, the name aside.
+  bool name_fits = false;      // Its pipeline's name passes, so no label has to.
+  Counter* counter = nullptr;  // With VKREPLAY_EACH its own, else that of all shapes.
+  std::atomic<uint64_t> count = 0;
+  std::atomic<uint64_t> matches = 0;
+
   uint32_t id = 0;
   std::string name;
   std::string shader;
-  Groups groups{};
-  bool fits = false;        // It passes the selector, the name aside.
-  bool name_fits = false;   // Its pipeline's name passes, so no label has to.
-  Counter* counter = nullptr;  // With VKREPLAY_EACH its own, else that of all shapes.
-
-  std::atomic<uint64_t> count = 0;
-  std::atomic<uint64_t> matches = 0;
   std::string first_label;
   Counter own_counter;
 };

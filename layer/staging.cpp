@@ -45,7 +45,8 @@ Staging::Staging(Device& device, const std::vector<uint64_t>& sizes_bytes) : dev
     }
     const ByteView all = bytes_at(blocks_.back().mapped, total_bytes);
     for (uint64_t offset = 0; slots_.size() < end; offset += padded(slots_.back().bytes.size()))
-      slots_.push_back({blocks_.back().buffer.get(), offset, all.subspan(offset, sizes_bytes[slots_.size()])});
+      slots_.push_back(
+          {blocks_.back().buffer.get(), offset, all.subspan(offset, sizes_bytes[slots_.size()])});
   }
 }
 
@@ -60,12 +61,13 @@ Staging::Block Staging::make_block(uint64_t size_bytes) const {
   next.GetBufferMemoryRequirements(device_.handle, block.buffer.get(), &needs);
   const VkMemoryAllocateInfo allocation{VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, nullptr, needs.size,
                                         readback_type(device_.facts.memory, needs.memoryTypeBits)};
-  block.memory =
-      make_owned(device_.handle, allocation, next.AllocateMemory, next.FreeMemory, "vkAllocateMemory");
+  block.memory = make_owned(device_.handle, allocation, next.AllocateMemory, next.FreeMemory,
+                            "vkAllocateMemory");
   expect_success(next.BindBufferMemory(device_.handle, block.buffer.get(), block.memory.get(), 0),
                  "vkBindBufferMemory");
-  expect_success(next.MapMemory(device_.handle, block.memory.get(), 0, VK_WHOLE_SIZE, 0, &block.mapped),
-                 "vkMapMemory");
+  expect_success(
+      next.MapMemory(device_.handle, block.memory.get(), 0, VK_WHOLE_SIZE, 0, &block.mapped),
+      "vkMapMemory");
   return block;
 }
 

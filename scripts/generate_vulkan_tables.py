@@ -6,24 +6,38 @@ usage: generate_vulkan_tables.py VK_XML SPIRV_H OUT_DIR
 The project builds on Vulkan 1.3.239 headers. What it must know of newer Vulkan is in the two files
 written here: tables of names, and the few newer structs that it reads or fills.
 """
+
 import re
 import sys
 import xml.etree.ElementTree as ET
 from pathlib import Path
 
 ENUMS = [
-    "VkResult", "VkDescriptorType", "VkMemoryPropertyFlagBits", "VkBufferUsageFlagBits2",
-    "VkPipelineCreateFlagBits2", "VkPipelineShaderStageCreateFlagBits",
-    "VkDescriptorSetLayoutCreateFlagBits", "VkDescriptorBindingFlagBits",
-    "VkPipelineRobustnessBufferBehavior", "VkPipelineRobustnessImageBehavior",
+    "VkResult",
+    "VkDescriptorType",
+    "VkMemoryPropertyFlagBits",
+    "VkBufferUsageFlagBits2",
+    "VkPipelineCreateFlagBits2",
+    "VkPipelineShaderStageCreateFlagBits",
+    "VkDescriptorSetLayoutCreateFlagBits",
+    "VkDescriptorBindingFlagBits",
+    "VkPipelineRobustnessBufferBehavior",
+    "VkPipelineRobustnessImageBehavior",
 ]
 STRUCTS = [
-    "VkPipelineCreateFlags2CreateInfo", "VkBufferUsageFlags2CreateInfo",
-    "VkBindDescriptorSetsInfo", "VkPushConstantsInfo", "VkPushDescriptorSetInfo",
-    "VkPushDescriptorSetWithTemplateInfo", "VkFrameBoundaryEXT",
+    "VkPipelineCreateFlags2CreateInfo",
+    "VkBufferUsageFlags2CreateInfo",
+    "VkBindDescriptorSetsInfo",
+    "VkPushConstantsInfo",
+    "VkPushDescriptorSetInfo",
+    "VkPushDescriptorSetWithTemplateInfo",
+    "VkFrameBoundaryEXT",
 ]
-NEWER_TYPES = {"VkPipelineCreateFlags2": "uint64_t", "VkBufferUsageFlags2": "uint64_t",
-               "VkFrameBoundaryFlagsEXT": "uint32_t"}
+NEWER_TYPES = {
+    "VkPipelineCreateFlags2": "uint64_t",
+    "VkBufferUsageFlags2": "uint64_t",
+    "VkFrameBoundaryFlagsEXT": "uint32_t",
+}
 
 
 def for_vulkan(node: ET.Element, key: str = "api") -> bool:
@@ -63,8 +77,9 @@ class Registry:
         self.root = ET.parse(path).getroot()
         self.types = {t.get("name", ""): t for t in self.root.iterfind("types/type[@name]")}
         self.versions = [f for f in self.root.iterfind("feature") if for_vulkan(f)]
-        self.extensions = [e for e in self.root.iterfind("extensions/extension")
-                           if for_vulkan(e, "supported")]
+        self.extensions = [
+            e for e in self.root.iterfind("extensions/extension") if for_vulkan(e, "supported")
+        ]
         self.enums = self._read_enums()
         self.providers: dict[str, list[str]] = {}
         for owner in self.versions + self.extensions:
@@ -78,11 +93,17 @@ class Registry:
         return self.canonical(alias) if alias else name
 
     def _read_enums(self) -> dict[str, dict[str, int]]:
-        nodes = [(group.attrib["name"], node, "0") for group in self.root.iterfind("enums")
-                 if group.get("type") in ("enum", "bitmask") for node in group.iterfind("enum")]
-        nodes += [(node.attrib["extends"], node, owner.get("number", "0"))
-                  for owner in self.versions + self.extensions
-                  for node in owner.iterfind("require/enum[@extends]")]
+        nodes = [
+            (group.attrib["name"], node, "0")
+            for group in self.root.iterfind("enums")
+            if group.get("type") in ("enum", "bitmask")
+            for node in group.iterfind("enum")
+        ]
+        nodes += [
+            (node.attrib["extends"], node, owner.get("number", "0"))
+            for owner in self.versions + self.extensions
+            for node in owner.iterfind("require/enum[@extends]")
+        ]
         enums: dict[str, dict[str, int]] = {}
         for group, node, number in nodes:
             if "bitpos" in node.attrib:
@@ -122,11 +143,18 @@ def feature_rows(registry: Registry) -> list[str]:
         names = " ".join(member.findtext("name", "") for member in members)
         return f'{{"{name}", {structure_type}, {core}, "{extensions}", "{names}"}}'
 
-    rows = [row("VkPhysicalDeviceFeatures", registry.structure_type("VkPhysicalDeviceFeatures2"),
-                registry.members("VkPhysicalDeviceFeatures"))]
+    rows = [
+        row(
+            "VkPhysicalDeviceFeatures",
+            registry.structure_type("VkPhysicalDeviceFeatures2"),
+            registry.members("VkPhysicalDeviceFeatures"),
+        )
+    ]
     for name, node in registry.types.items():
-        if "VkPhysicalDeviceFeatures2" in node.get("structextends", "") \
-                and name in registry.providers:
+        if (
+            "VkPhysicalDeviceFeatures2" in node.get("structextends", "")
+            and name in registry.providers
+        ):
             members = registry.members(name)[2:]
             if all(member.findtext("type") == "VkBool32" for member in members):
                 rows.append(row(name, registry.structure_type(name), members))
@@ -145,14 +173,16 @@ def extension_rows(registry: Registry) -> list[str]:
 
 def spirv_rows(registry: Registry) -> list[str]:
     rows = []
-    for node in [*registry.root.iterfind("spirvextensions/spirvextension"),
-                 *registry.root.iterfind("spirvcapabilities/spirvcapability")]:
+    for node in [
+        *registry.root.iterfind("spirvextensions/spirvextension"),
+        *registry.root.iterfind("spirvcapabilities/spirvcapability"),
+    ]:
         for way in node.iterfind("enable"):
             if "struct" in way.attrib:
                 kind = "kFeature"
-                what = f'{registry.canonical(way.attrib["struct"])}.{way.attrib["feature"]}'
+                what = f"{registry.canonical(way.attrib['struct'])}.{way.attrib['feature']}"
             elif "property" in way.attrib:
-                kind, what = "kProperty", f'{way.attrib["member"]}={way.attrib["value"]}'
+                kind, what = "kProperty", f"{way.attrib['member']}={way.attrib['value']}"
             else:
                 kind, what = "kExtension", way.get("extension") or way.attrib["version"]
             rows.append(f'{{"{node.attrib["name"]}", SpirvRule::{kind}, "{what}"}}')
@@ -160,15 +190,23 @@ def spirv_rows(registry: Registry) -> list[str]:
 
 
 def tables(registry: Registry, capabilities: list[tuple[str, str]]) -> str:
-    enums = [f'{{"{group}", "{name}", {value}LL}}' for group in ENUMS
-             for name, value in registry.enums[group].items() if value < 1 << 63]
-    parts = [("EnumName", "kEnumNames", enums),
-             ("FeatureStruct", "kFeatureStructs", feature_rows(registry)),
-             ("Extension", "kExtensions", extension_rows(registry)),
-             ("SpirvRule", "kSpirvRules", spirv_rows(registry)),
-             ("Capability", "kCapabilities", [f'{{"{n}", {v}}}' for n, v in capabilities])]
-    return "".join(f"constexpr {kind} {name}[] = {{\n" + "".join(f"    {r},\n" for r in rows)
-                   + "};\n" for kind, name, rows in parts)
+    enums = [
+        f'{{"{group}", "{name}", {value}LL}}'
+        for group in ENUMS
+        for name, value in registry.enums[group].items()
+        if value < 1 << 63
+    ]
+    parts = [
+        ("EnumName", "kEnumNames", enums),
+        ("FeatureStruct", "kFeatureStructs", feature_rows(registry)),
+        ("Extension", "kExtensions", extension_rows(registry)),
+        ("SpirvRule", "kSpirvRules", spirv_rows(registry)),
+        ("Capability", "kCapabilities", [f'{{"{n}", {v}}}' for n, v in capabilities]),
+    ]
+    return "".join(
+        f"constexpr {kind} {name}[] = {{\n" + "".join(f"    {r},\n" for r in rows) + "};\n"
+        for kind, name, rows in parts
+    )
 
 
 def structs(registry: Registry) -> str:
@@ -185,8 +223,12 @@ def structs(registry: Registry) -> str:
 
 
 def read_capabilities(spirv_header: Path) -> list[tuple[str, str]]:
-    return [(name, value) for name, value
-            in re.findall(r"^ +SpvCapability(\w+) = (\d+),", spirv_header.read_text(), re.M)]
+    return [
+        (name, value)
+        for name, value in re.findall(
+            r"^ +SpvCapability(\w+) = (\d+),", spirv_header.read_text(), re.M
+        )
+    ]
 
 
 def main() -> None:
@@ -194,8 +236,10 @@ def main() -> None:
         sys.exit(__doc__)
     registry = Registry(sys.argv[1])
     capabilities = read_capabilities(Path(sys.argv[2]))
-    banner = (f"// Written by scripts/generate_vulkan_tables.py from vk.xml {registry.version()}"
-              " and spirv.h. Do not edit.\n")
+    banner = (
+        f"// Written by scripts/generate_vulkan_tables.py from vk.xml {registry.version()}"
+        " and spirv.h. Do not edit.\n"
+    )
     out = Path(sys.argv[3])
     (out / "vulkan_tables.inc").write_text(banner + tables(registry, capabilities))
     (out / "vulkan_structs.h").write_text(banner + structs(registry))

@@ -51,8 +51,9 @@ class Application {
   const char* device_name() const { return properties_.deviceName; }
 
   void multiply() const {
-    const VkCommandBufferAllocateInfo allocation{VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO, nullptr, pool_,
-                                                 VK_COMMAND_BUFFER_LEVEL_PRIMARY, 1};
+    const VkCommandBufferAllocateInfo allocation{VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO,
+                                                 nullptr, pool_, VK_COMMAND_BUFFER_LEVEL_PRIMARY,
+                                                 1};
     VkCommandBuffer cmd = VK_NULL_HANDLE;
     CHECK(vkAllocateCommandBuffers(device_, &allocation, &cmd));
     const VkCommandBufferBeginInfo begin{VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO, nullptr,
@@ -63,8 +64,10 @@ class Application {
     vkCmdBindDescriptorSets(cmd, VK_PIPELINE_BIND_POINT_COMPUTE, layout_, 0, 1, &set_, 0, nullptr);
     vkCmdPushConstants(cmd, layout_, VK_SHADER_STAGE_COMPUTE_BIT, 0, sizeof shape, shape);
     vkCmdDispatch(cmd, kRows / kRowsPerGroup, 1, 1);
-    const VkMemoryBarrier to_host{VK_STRUCTURE_TYPE_MEMORY_BARRIER, nullptr, VK_ACCESS_SHADER_WRITE_BIT, VK_ACCESS_HOST_READ_BIT};
-    vkCmdPipelineBarrier(cmd, VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT, VK_PIPELINE_STAGE_HOST_BIT, 0, 1, &to_host, 0, nullptr, 0, nullptr);
+    const VkMemoryBarrier to_host{VK_STRUCTURE_TYPE_MEMORY_BARRIER, nullptr,
+                                  VK_ACCESS_SHADER_WRITE_BIT, VK_ACCESS_HOST_READ_BIT};
+    vkCmdPipelineBarrier(cmd, VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT, VK_PIPELINE_STAGE_HOST_BIT, 0,
+                         1, &to_host, 0, nullptr, 0, nullptr);
     CHECK(vkEndCommandBuffer(cmd));
     VkSubmitInfo submit{VK_STRUCTURE_TYPE_SUBMIT_INFO};
     submit.commandBufferCount = 1;
@@ -76,15 +79,18 @@ class Application {
 
  private:
   void create_device() {
-    const VkApplicationInfo about{VK_STRUCTURE_TYPE_APPLICATION_INFO, nullptr, "matvec", 0, nullptr, 0, VK_API_VERSION_1_2};
+    const VkApplicationInfo about{
+        VK_STRUCTURE_TYPE_APPLICATION_INFO, nullptr, "matvec", 0, nullptr, 0, VK_API_VERSION_1_2};
     const char* extension = VK_EXT_DEBUG_UTILS_EXTENSION_NAME;
-    const VkInstanceCreateInfo instance{VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO, nullptr, 0, &about, 0, nullptr, 1, &extension};
+    const VkInstanceCreateInfo instance{
+        VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO, nullptr, 0, &about, 0, nullptr, 1, &extension};
     CHECK(vkCreateInstance(&instance, nullptr, &instance_));
     uint32_t count = 16;
     std::vector<VkPhysicalDevice> devices(count);
     CHECK(vkEnumeratePhysicalDevices(instance_, &count, devices.data()));
     check(count > 0 ? VK_SUCCESS : VK_ERROR_INITIALIZATION_FAILED, "the search for a device");
-    for (uint32_t i = 0; i < count && (i == 0 || properties_.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU); ++i)
+    for (uint32_t i = 0;
+         i < count && (i == 0 || properties_.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU); ++i)
       vkGetPhysicalDeviceProperties(physical_ = devices[i], &properties_);
 
     std::vector<VkQueueFamilyProperties> families(count = 16);
@@ -92,28 +98,35 @@ class Application {
     uint32_t family = 0;
     while ((families.at(family).queueFlags & VK_QUEUE_COMPUTE_BIT) == 0) ++family;
     const float priority = 1;
-    const VkDeviceQueueCreateInfo queue{VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO, nullptr, 0, family, 1, &priority};
+    const VkDeviceQueueCreateInfo queue{
+        VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO, nullptr, 0, family, 1, &priority};
     const VkDeviceCreateInfo device{VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO, nullptr, 0, 1, &queue};
     CHECK(vkCreateDevice(physical_, &device, nullptr, &device_));
     vkGetDeviceQueue(device_, family, 0, &queue_);
-    const VkCommandPoolCreateInfo pool{VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO, nullptr, 0, family};
+    const VkCommandPoolCreateInfo pool{VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO, nullptr, 0,
+                                       family};
     CHECK(vkCreateCommandPool(device_, &pool, nullptr, &pool_));
   }
 
   void create_buffer() {
-    const VkBufferCreateInfo info{VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO, nullptr, 0, sizeof(Data), VK_BUFFER_USAGE_STORAGE_BUFFER_BIT};
+    const VkBufferCreateInfo info{VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO, nullptr, 0, sizeof(Data),
+                                  VK_BUFFER_USAGE_STORAGE_BUFFER_BIT};
     CHECK(vkCreateBuffer(device_, &info, nullptr, &buffer_));
     VkMemoryRequirements needs;
     vkGetBufferMemoryRequirements(device_, buffer_, &needs);
     VkPhysicalDeviceMemoryProperties types;
     vkGetPhysicalDeviceMemoryProperties(physical_, &types);
-    constexpr VkMemoryPropertyFlags kMapped = VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT;
+    constexpr VkMemoryPropertyFlags kMapped =
+        VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT;
     VkDeviceMemory memory = VK_NULL_HANDLE;
     // The device's own memory, where the host can map that.
-    for (const VkMemoryPropertyFlags wanted : {kMapped | VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT, kMapped})
+    for (const VkMemoryPropertyFlags wanted :
+         {kMapped | VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT, kMapped})
       for (uint32_t i = 0; i < types.memoryTypeCount && memory == VK_NULL_HANDLE; ++i) {
-        const VkMemoryAllocateInfo allocation{VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, nullptr, needs.size, i};
-        if ((needs.memoryTypeBits >> i & 1) != 0 && (types.memoryTypes[i].propertyFlags & wanted) == wanted)
+        const VkMemoryAllocateInfo allocation{VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, nullptr,
+                                              needs.size, i};
+        if ((needs.memoryTypeBits >> i & 1) != 0 &&
+            (types.memoryTypes[i].propertyFlags & wanted) == wanted)
           CHECK(vkAllocateMemory(device_, &allocation, nullptr, &memory));
       }
     CHECK(vkBindBufferMemory(device_, buffer_, memory, 0));
@@ -122,41 +135,56 @@ class Application {
 
   void create_pipeline() {
     VkDescriptorSetLayoutBinding bindings[3];
-    for (uint32_t i = 0; i < 3; ++i) bindings[i] = {i, VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, 1, VK_SHADER_STAGE_COMPUTE_BIT};
-    const VkDescriptorSetLayoutCreateInfo set{VK_STRUCTURE_TYPE_DESCRIPTOR_SET_LAYOUT_CREATE_INFO, nullptr, 0, 3, bindings};
+    for (uint32_t i = 0; i < 3; ++i)
+      bindings[i] = {i, VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, 1, VK_SHADER_STAGE_COMPUTE_BIT};
+    const VkDescriptorSetLayoutCreateInfo set{VK_STRUCTURE_TYPE_DESCRIPTOR_SET_LAYOUT_CREATE_INFO,
+                                              nullptr, 0, 3, bindings};
     CHECK(vkCreateDescriptorSetLayout(device_, &set, nullptr, &set_layout_));
     const VkPushConstantRange push{VK_SHADER_STAGE_COMPUTE_BIT, 0, 8};
-    const VkPipelineLayoutCreateInfo layout{VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO, nullptr, 0, 1, &set_layout_, 1, &push};
+    const VkPipelineLayoutCreateInfo layout{
+        VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO, nullptr, 0, 1, &set_layout_, 1, &push};
     CHECK(vkCreatePipelineLayout(device_, &layout, nullptr, &layout_));
 
-    const VkShaderModuleCreateInfo code{VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO, nullptr, 0, sizeof kShader, kShader};
+    const VkShaderModuleCreateInfo code{VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO, nullptr, 0,
+                                        sizeof kShader, kShader};
     VkShaderModule module = VK_NULL_HANDLE;
     CHECK(vkCreateShaderModule(device_, &code, nullptr, &module));
     const uint32_t values[] = {kThreads, kRowsPerGroup};
     const VkSpecializationMapEntry entries[] = {{0, 0, 4}, {1, 4, 4}};
     const VkSpecializationInfo constants{2, entries, sizeof values, values};
-    const VkComputePipelineCreateInfo info{VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO, nullptr, 0,
-        {VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO, nullptr, 0, VK_SHADER_STAGE_COMPUTE_BIT, module, "main", &constants}, layout_};
+    const VkComputePipelineCreateInfo info{
+        VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
+        nullptr,
+        0,
+        {VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO, nullptr, 0,
+         VK_SHADER_STAGE_COMPUTE_BIT, module, "main", &constants},
+        layout_};
     CHECK(vkCreateComputePipelines(device_, VK_NULL_HANDLE, 1, &info, nullptr, &pipeline_));
 
-    const VkDebugUtilsObjectNameInfoEXT name{VK_STRUCTURE_TYPE_DEBUG_UTILS_OBJECT_NAME_INFO_EXT, nullptr, VK_OBJECT_TYPE_PIPELINE,
+    const VkDebugUtilsObjectNameInfoEXT name{VK_STRUCTURE_TYPE_DEBUG_UTILS_OBJECT_NAME_INFO_EXT,
+                                             nullptr, VK_OBJECT_TYPE_PIPELINE,
                                              reinterpret_cast<uint64_t>(pipeline_), "matvec_q4"};
-    const auto set_name = reinterpret_cast<PFN_vkSetDebugUtilsObjectNameEXT>(vkGetInstanceProcAddr(instance_, "vkSetDebugUtilsObjectNameEXT"));
+    const auto set_name = reinterpret_cast<PFN_vkSetDebugUtilsObjectNameEXT>(
+        vkGetInstanceProcAddr(instance_, "vkSetDebugUtilsObjectNameEXT"));
     CHECK(set_name(device_, &name));
   }
 
   void create_set() {
     const VkDescriptorPoolSize size{VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, 3};
-    const VkDescriptorPoolCreateInfo info{VK_STRUCTURE_TYPE_DESCRIPTOR_POOL_CREATE_INFO, nullptr, 0, 1, 1, &size};
+    const VkDescriptorPoolCreateInfo info{
+        VK_STRUCTURE_TYPE_DESCRIPTOR_POOL_CREATE_INFO, nullptr, 0, 1, 1, &size};
     VkDescriptorPool pool = VK_NULL_HANDLE;
     CHECK(vkCreateDescriptorPool(device_, &info, nullptr, &pool));
-    const VkDescriptorSetAllocateInfo allocation{VK_STRUCTURE_TYPE_DESCRIPTOR_SET_ALLOCATE_INFO, nullptr, pool, 1, &set_layout_};
+    const VkDescriptorSetAllocateInfo allocation{VK_STRUCTURE_TYPE_DESCRIPTOR_SET_ALLOCATE_INFO,
+                                                 nullptr, pool, 1, &set_layout_};
     CHECK(vkAllocateDescriptorSets(device_, &allocation, &set_));
-    const VkDescriptorBufferInfo ranges[] = {{buffer_, offsetof(Data, weights), sizeof(Data::weights)},
-                                             {buffer_, offsetof(Data, x), sizeof(Data::x)},
-                                             {buffer_, offsetof(Data, y), sizeof(Data::y)}};
-    const VkWriteDescriptorSet write{VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET, nullptr, set_, 0, 0, 3,
-                                     VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, nullptr, ranges};
+    const VkDescriptorBufferInfo ranges[] = {
+        {buffer_, offsetof(Data, weights), sizeof(Data::weights)},
+        {buffer_, offsetof(Data, x), sizeof(Data::x)},
+        {buffer_, offsetof(Data, y), sizeof(Data::y)}};
+    const VkWriteDescriptorSet write{
+        VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET, nullptr, set_,  0, 0, 3,
+        VK_DESCRIPTOR_TYPE_STORAGE_BUFFER,      nullptr, ranges};
     vkUpdateDescriptorSets(device_, 1, &write, 0, nullptr);
   }
 
@@ -178,7 +206,8 @@ double expected_row(const std::vector<Block>& weights, const std::vector<float>&
   double sum = 0;
   for (size_t column = 0; column < kColumns; ++column) {
     const Block& block = weights[row * kBlocksPerRow + column / 32];
-    const int weight = static_cast<int>(block.nibbles[column % 32 / 8] >> (column % 8 * 4) & 15) - 8;
+    const int weight =
+        static_cast<int>(block.nibbles[column % 32 / 8] >> (column % 8 * 4) & 15) - 8;
     sum += static_cast<double>(block.scale) * weight * x[column];
   }
   return sum;
@@ -203,6 +232,7 @@ int main() {
   size_t wrong = 0;
   for (size_t row = 0; row < kRows; ++row)
     wrong += std::abs(application.data().y[row] - expected_row(weights, x, row)) < 1e-3 ? 0 : 1;
-  std::printf("matvec: %u x %u on %s, %zu rows wrong\n", kRows, kColumns, application.device_name(), wrong);
+  std::printf("matvec: %u x %u on %s, %zu rows wrong\n", kRows, kColumns, application.device_name(),
+              wrong);
   return wrong == 0 ? 0 : 1;
 }

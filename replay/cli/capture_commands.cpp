@@ -10,17 +10,22 @@ namespace vkr::cli {
 Command capture_command() {
   const auto shared = std::make_shared<CaptureRequest>();
   CaptureRequest& request = *shared;
-  Command command{"capture", "Capture one dispatch of an application, and prove it by replay",
-                  "vkreplay capture -o matvec --name 'mul_mat_vec_q6_k*' --stop -- llama-bench -m model.gguf"};
+  Command command{
+      "capture", "Capture one dispatch of an application, and prove it by replay",
+      "vkreplay capture -o matvec --name 'mul_mat_vec_q6_k*' --stop -- llama-bench -m model.gguf"};
   command.takes_application = true;
-  command.option("-o,--output", "DIR", "Where the capture goes", [&](Value text) { request.output = path_value(text); }).required = true;
+  command
+      .option("-o,--output", "DIR", "Where the capture goes",
+              [&](Value text) { request.output = path_value(text); })
+      .required = true;
   command.flag("--force", "Replace a capture or a set that is there", request.force);
   command.flag("--stop", "End the application once the capture is whole", request.stop);
   command.flag("--no-validate", "Keep the capture without replaying it", request.prove, false);
   add_selector_options(command, request.selector);
   command.option("--occurrence", "N", "Which match, from 0, in the order of submission",
                  [&](Value text) { request.occurrence = whole_number(text); });
-  command.flag("--each", "Write a set: one capture for each distinct pipeline and grid", request.each);
+  command.flag("--each", "Write a set: one capture for each distinct pipeline and grid",
+               request.each);
   add_replay_options(command, request.replay);
   command.execute = [shared](const Invocation& invocation) {
     shared->application = invocation.application;
@@ -42,8 +47,10 @@ Command info_command() {
 
 Command doctor_command() {
   const auto request = std::make_shared<DoctorRequest>();
-  Command command{"doctor", "Check the loader, the layer, the drivers and the compilers", "vkreplay doctor"};
-  command.option("--driver", "ICD.json", "Use only this driver", [request](Value text) { request->isolation.driver = path_value(text); });
+  Command command{"doctor", "Check the loader, the layer, the drivers and the compilers",
+                  "vkreplay doctor"};
+  command.option("--driver", "ICD.json", "Use only this driver",
+                 [request](Value text) { request->isolation.driver = path_value(text); });
   command.execute = [request](const Invocation&) { return doctor(*request); };
   command.text = report::doctor_text;
   return command;

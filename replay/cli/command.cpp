@@ -6,7 +6,8 @@ namespace vkr::cli {
 namespace {
 
 void print(const std::string& text) {
-  if (!write_all(STDOUT_FILENO, bytes_of(text))) throw Error::could_not("cannot write to stdout: {}", errno_text());
+  if (!write_all(STDOUT_FILENO, bytes_of(text)))
+    throw Error::could_not("cannot write to stdout: {}", errno_text());
 }
 
 void print_json(const Json& result) {
@@ -17,8 +18,10 @@ void print_json(const Json& result) {
 
 }  // namespace
 
-Option& Command::option(std::string names, std::string value_name, std::string help, std::function<void(Value)> take) {
-  options.push_back({std::move(names), std::move(value_name), std::move(help), std::move(take), false, false, group});
+Option& Command::option(std::string names, std::string value_name, std::string help,
+                        std::function<void(Value)> take) {
+  options.push_back({std::move(names), std::move(value_name), std::move(help), std::move(take),
+                     false, false, group});
   return options.back();
 }
 
@@ -27,9 +30,12 @@ void Command::flag(std::string names, std::string help, bool& target, bool value
 }
 
 void print_result(const Command& command, const Invocation& invocation, const Result& result) {
-  if (result.json.contains("error")) print_error(invocation, result);
-  else if (invocation.json) print_json(result.json);
-  else print(printable(command.text(result.json)));
+  if (result.json.contains("error"))
+    print_error(invocation, result);
+  else if (invocation.json)
+    print_json(result.json);
+  else
+    print(printable(command.text(result.json)));
 }
 
 void print_error(const Invocation& invocation, const Result& result) {

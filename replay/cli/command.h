@@ -38,7 +38,8 @@ struct Command {
   std::function<std::string(const Json&)> text;
   std::string group = "Options";  // Of the options that are added next.
 
-  Option& option(std::string names, std::string value_name, std::string help, std::function<void(Value)> take);
+  Option& option(std::string names, std::string value_name, std::string help,
+                 std::function<void(Value)> take);
   void flag(std::string names, std::string help, bool& target, bool value = true);
 };
 
@@ -47,7 +48,8 @@ void print_result(const Command& command, const Invocation& invocation, const Re
 void print_error(const Invocation& invocation, const Result& result);
 
 // Null after --help or --version.
-const Command* parse(const std::vector<Command>& commands, std::vector<std::string> arguments, Invocation& invocation);
+const Command* parse(const std::vector<Command>& commands, std::vector<std::string> arguments,
+                     Invocation& invocation);
 
 Command capture_command();
 Command info_command();

@@ -35,7 +35,8 @@ double real_number(Value given) {
   const std::string_view text = trim(given);
   double value = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (error != std::errc() || end != text.data() + text.size() || !std::isfinite(value) || value < 0)
+  if (error != std::errc() || end != text.data() + text.size() || !std::isfinite(value) ||
+      value < 0)
     throw Error::bad_input("\"{}\" is not a number from 0 up, such as 2, 0.5 or 1e-6", given);
   return value;
 }
@@ -43,7 +44,8 @@ double real_number(Value given) {
 Assignment assignment(Value text) {
   const size_t equals = text.find('=');
   const std::string name(trim(text.substr(0, equals)));
-  if (equals == std::string::npos || name.empty()) throw Error::bad_input("\"{}\" is not NAME=VALUE", text);
+  if (equals == std::string::npos || name.empty())
+    throw Error::bad_input("\"{}\" is not NAME=VALUE", text);
   return {name, std::string(trim(text.substr(equals + 1)))};
 }
 
@@ -53,29 +55,44 @@ Path path_value(Value text) {
 }
 
 void add_capture_argument(Command& command, Path& path) {
-  command.option("DIR", "", "A capture, or a set of them", [&](Value text) { path = path_value(text); }).required = true;
+  command
+      .option("DIR", "", "A capture, or a set of them",
+              [&](Value text) { path = path_value(text); })
+      .required = true;
 }
 
 void add_selector_options(Command& command, Selector& selector) {
   command.group = "Which dispatches";
-  command.option("--name", "GLOB", "The pipeline's debug name, or a debug label around the dispatch",
+  command.option("--name", "GLOB",
+                 "The pipeline's debug name, or a debug label around the dispatch",
                  [&](Value text) { selector.name = text; });
-  command.option("--shader", "HASH", "The start of the SPIR-V's hash", [&](Value text) { selector.shader = parse_hash_prefix(text); });
-  command.option("--groups", "X,Y,Z", "The workgroup counts", [&](Value text) { selector.groups = parse_groups(text); });
+  command.option("--shader", "HASH", "The start of the SPIR-V's hash",
+                 [&](Value text) { selector.shader = parse_hash_prefix(text); });
+  command.option("--groups", "X,Y,Z", "The workgroup counts",
+                 [&](Value text) { selector.groups = parse_groups(text); });
 }
 
-void add_replay_options(Command& command, ReplayOptions& options, std::vector<std::string>* drivers) {
+void add_replay_options(Command& command, ReplayOptions& options,
+                        std::vector<std::string>* drivers) {
   command.group = "Replay";
-  command.option("--device", "DEVICE", "An index, or part of a name (default: the capture's device)",
+  command.option("--device", "DEVICE",
+                 "An index, or part of a name (default: the capture's device)",
                  [&](Value text) { options.device = text; });
-  command.option("--driver", "ICD.json", drivers != nullptr ? "Use this driver; may be repeated" : "Use only this driver",
-                 [&options, drivers](Value text) {
-                   if (drivers == nullptr) options.isolation.driver = path_value(text);
-                   else if (std::ranges::find(*drivers, text) == drivers->end()) drivers->push_back(path_value(text));
-                 }).repeats = drivers != nullptr;
+  command
+      .option("--driver", "ICD.json",
+              drivers != nullptr ? "Use this driver; may be repeated" : "Use only this driver",
+              [&options, drivers](Value text) {
+                if (drivers == nullptr)
+                  options.isolation.driver = path_value(text);
+                else if (std::ranges::find(*drivers, text) == drivers->end())
+                  drivers->push_back(path_value(text));
+              })
+      .repeats = drivers != nullptr;
   command.option("--memory", "WHERE", "auto (default), app, device or gtt", [&](Value text) {
-    options.memory = one_of<MemoryChoice>(text, {{"auto", MemoryChoice::kAuto}, {"app", MemoryChoice::kApp},
-                                                 {"device", MemoryChoice::kDevice}, {"gtt", MemoryChoice::kGtt}});
+    options.memory = one_of<MemoryChoice>(text, {{"auto", MemoryChoice::kAuto},
+                                                 {"app", MemoryChoice::kApp},
+                                                 {"device", MemoryChoice::kDevice},
+                                                 {"gtt", MemoryChoice::kGtt}});
   });
   command.option("--timeout", "SECONDS", "When a compile or a dispatch counts as hung (default 60)",
                  [&](Value text) { options.isolation.timeout_s = positive_number(text); });
@@ -84,24 +101,37 @@ void add_replay_options(Command& command, ReplayOptions& options, std::vector<st
 void add_tolerance_options(Command& command, CheckOptions& options) {
   command.group = "Tolerance (default: bit-exact)";
   measure::Tolerance& tolerance = options.tolerance;
-  command.option("--atol", "X", "Absolute error of an element", [&](Value text) { tolerance.absolute = real_number(text); });
-  command.option("--rtol", "X", "Relative error of an element; adds to --atol", [&](Value text) { tolerance.relative = real_number(text); });
-  command.option("--ulps", "N", "Or this many units in the last place", [&](Value text) { tolerance.ulps = whole_number(text, 0, UINT64_MAX); });
+  command.option("--atol", "X", "Absolute error of an element",
+                 [&](Value text) { tolerance.absolute = real_number(text); });
+  command.option("--rtol", "X", "Relative error of an element; adds to --atol",
+                 [&](Value text) { tolerance.relative = real_number(text); });
+  command.option("--ulps", "N", "Or this many units in the last place",
+                 [&](Value text) { tolerance.ulps = whole_number(text, 0, UINT64_MAX); });
   command.option("--nmse", "X", "Normalised mean squared error of a binding, as in ggml's tests",
                  [&](Value text) { tolerance.nmse = real_number(text); });
-  command.option("--type", "[BINDING=]TYPE", "Element type of outputs, such as f16 (default: from the SPIR-V)", [&](Value text) {
-    const Assignment given = text.find('=') == std::string::npos ? Assignment{"", text} : assignment(text);
-    options.types[given.name] = parse_scalar_name(given.value);
-  }).repeats = true;
+  command
+      .option("--type", "[BINDING=]TYPE",
+              "Element type of outputs, such as f16 (default: from the SPIR-V)",
+              [&](Value text) {
+                const Assignment given =
+                    text.find('=') == std::string::npos ? Assignment{"", text} : assignment(text);
+                options.types[given.name] = parse_scalar_name(given.value);
+              })
+      .repeats = true;
 }
 
 void add_timing_options(Command& command, TimingOptions& options) {
   command.group = "Timing";
-  command.option("--iterations", "N", "Take exactly N samples", [&](Value text) { options.iterations = whole_number(text, 1, 100'000'000); });
-  command.option("--budget", "SECONDS", "The longest to sample for", [&](Value text) { options.budget_s = positive_number(text); });
-  command.option("--mode", "MODE", "sustained (default): back to back; stateless: memory restored each time", [&](Value text) {
-    options.mode = one_of<Mode>(text, {{"sustained", Mode::kSustained}, {"stateless", Mode::kStateless}});
-  });
+  command.option("--iterations", "N", "Take exactly N samples",
+                 [&](Value text) { options.iterations = whole_number(text, 1, 100'000'000); });
+  command.option("--budget", "SECONDS", "The longest to sample for",
+                 [&](Value text) { options.budget_s = positive_number(text); });
+  command.option(
+      "--mode", "MODE", "sustained (default): back to back; stateless: memory restored each time",
+      [&](Value text) {
+        options.mode =
+            one_of<Mode>(text, {{"sustained", Mode::kSustained}, {"stateless", Mode::kStateless}});
+      });
   command.option("--flush-mb", "N", "Evict the caches before each dispatch by reading N MiB",
                  [&](Value text) { options.flush_mb = whole_number(text, 0, 4096); });
 }

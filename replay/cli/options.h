@@ -17,7 +17,8 @@ Path path_value(Value text);
 void add_capture_argument(Command& command, Path& path);
 void add_selector_options(Command& command, Selector& selector);
 // With `drivers`, --driver may be repeated and goes there.
-void add_replay_options(Command& command, ReplayOptions& options, std::vector<std::string>* drivers = nullptr);
+void add_replay_options(Command& command, ReplayOptions& options,
+                        std::vector<std::string>* drivers = nullptr);
 void add_tolerance_options(Command& command, CheckOptions& options);
 void add_timing_options(Command& command, TimingOptions& options);
 

@@ -19,9 +19,11 @@ void declare(CLI::App& app, const Command& command, Declared& declared) {
     } else {
       added = sub->add_option(option.names)->type_name(option.value_name);
       if (option.repeats) added->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
-      if (option.repeats && positional) added->expected(option.required ? 1 : 0, -1)->allow_extra_args();
+      if (option.repeats && positional)
+        added->expected(option.required ? 1 : 0, -1)->allow_extra_args();
     }
-    declared[added->description(option.help)->required(option.required)->group(option.group)] = &option;
+    declared[added->description(option.help)->required(option.required)->group(option.group)] =
+        &option;
   }
 }
 
@@ -40,22 +42,26 @@ void take_in_order(const CLI::App& sub, const Declared& declared) {
 }
 
 // `vkreplay DIR` means `vkreplay run DIR`.
-void supply_default_command(const std::vector<Command>& commands, std::vector<std::string>& arguments) {
+void supply_default_command(const std::vector<Command>& commands,
+                            std::vector<std::string>& arguments) {
   const auto is_command = [&](const std::string& word) {
     return std::ranges::find(commands, word, &Command::name) != commands.end();
   };
-  if (arguments.size() > 1 && arguments[0] == "--json" && is_command(arguments[1])) std::swap(arguments[0], arguments[1]);
+  if (arguments.size() > 1 && arguments[0] == "--json" && is_command(arguments[1]))
+    std::swap(arguments[0], arguments[1]);
   const std::string first = arguments[0];
   if (is_command(first) || first == "-h" || first == "--help" || first == "--version") return;
   std::error_code ignored;
-  if (!first.starts_with('-') && first.find('/') == std::string::npos && !fs::exists(first, ignored))
+  if (!first.starts_with('-') && first.find('/') == std::string::npos &&
+      !fs::exists(first, ignored))
     throw Error::bad_input("{} is neither a command nor a capture; see vkreplay --help", first);
   arguments.insert(arguments.begin(), "run");
 }
 
 }  // namespace
 
-const Command* parse(const std::vector<Command>& commands, std::vector<std::string> arguments, Invocation& invocation) {
+const Command* parse(const std::vector<Command>& commands, std::vector<std::string> arguments,
+                     Invocation& invocation) {
   const auto dashes = std::ranges::find(arguments, "--");
   if (dashes != arguments.end()) invocation.application.assign(dashes + 1, arguments.end());
   arguments.erase(dashes, arguments.end());
@@ -64,8 +70,11 @@ const Command* parse(const std::vector<Command>& commands, std::vector<std::stri
   CLI::App app("Capture one Vulkan compute dispatch; replay, check, time and tune it.", "vkreplay");
   app.set_version_flag("--version", "vkreplay " VKREPLAY_VERSION);
   app.require_subcommand(1);
-  app.footer("`vkreplay DIR` is short for `vkreplay run DIR`.\nExit status: 0 fine; 1 outputs differ or a limit is "
-             "broken; 2 wrong call or bad input;\n3 the device, the driver or the application could not do it.");
+  app.footer(
+      "`vkreplay DIR` is short for `vkreplay run DIR`.\nExit status: 0 fine; 1 outputs differ or a "
+      "limit is "
+      "broken; 2 wrong call or bad input;\n3 the device, the driver or the application could not "
+      "do it.");
   Declared declared;
   for (const Command& command : commands) declare(app, command, declared);
   if (arguments.empty()) throw Error::bad_input("no command is given\n\n{}", app.help());
@@ -79,7 +88,8 @@ const Command* parse(const std::vector<Command>& commands, std::vector<std::stri
     app.exit(request);
     return nullptr;
   } catch (const CLI::ParseError& error) {
-    const bool lacks_dashes = command != commands.end() && command->takes_application && invocation.application.empty();
+    const bool lacks_dashes =
+        command != commands.end() && command->takes_application && invocation.application.empty();
     throw Error::bad_input("{}; {}see vkreplay {} --help", error.what(),
                            lacks_dashes ? "the application's command goes after --; " : "", name);
   }

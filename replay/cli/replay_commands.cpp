@@ -16,8 +16,10 @@ Command run_command() {
   command.flag("--no-validate", "Skip the output check", request.check.enabled, false);
   command.option("--dump-outputs", "DIR", "Write each output binding's raw bytes to a file",
                  [&](Value text) { request.dump_outputs = path_value(text); });
-  command.option("--flops", "N", "Operations in one dispatch, for GFLOP/s", [&](Value text) { request.flops = real_number(text); });
-  command.option("--bytes", "N", "Bytes that one dispatch moves, for GB/s", [&](Value text) { request.bytes = real_number(text); });
+  command.option("--flops", "N", "Operations in one dispatch, for GFLOP/s",
+                 [&](Value text) { request.flops = real_number(text); });
+  command.option("--bytes", "N", "Bytes that one dispatch moves, for GB/s",
+                 [&](Value text) { request.bytes = real_number(text); });
   variants->add_to(command, false);
   add_replay_options(command, request.replay);
   add_timing_options(command, request.timing);
@@ -35,10 +37,13 @@ Command check_command() {
   const auto variants = std::make_shared<VariantOptions>();
   const auto junit = std::make_shared<Path>();
   CheckRequest& request = *shared;
-  Command command{"check", "Check the outputs of captures, for CI", "vkreplay check captures/ --junit results.xml"};
-  Option& paths = command.option("DIR", "", "Captures, or sets of them", [&](Value text) { request.paths.push_back(path_value(text)); });
+  Command command{"check", "Check the outputs of captures, for CI",
+                  "vkreplay check captures/ --junit results.xml"};
+  Option& paths = command.option("DIR", "", "Captures, or sets of them",
+                                 [&](Value text) { request.paths.push_back(path_value(text)); });
   paths.required = paths.repeats = true;
-  command.option("--junit", "FILE", "Write JUnit XML", [junit](Value text) { *junit = path_value(text); });
+  command.option("--junit", "FILE", "Write JUnit XML",
+                 [junit](Value text) { *junit = path_value(text); });
   variants->add_to(command, false);
   add_replay_options(command, request.replay, &request.drivers);
   add_tolerance_options(command, request.check);

@@ -7,20 +7,27 @@ namespace vkr::cli {
 
 void VariantOptions::add_to(Command& command, bool several) {
   command.group = "Variant";
-  const auto add = [&](const char* names, const char* value_name, const char* help, std::function<void(Value)> take) {
+  const auto add = [&](const char* names, const char* value_name, const char* help,
+                       std::function<void(Value)> take) {
     command.option(names, value_name, help, std::move(take)).repeats = true;
   };
-  add("--spirv", "FILE", "This SPIR-V in place of the captured", [this](Value text) { set_source(VariantSpec::kSpirv, path_value(text)); });
-  add("--spec", "ID_OR_NAME=VALUE", "Set a specialization constant", [this](Value text) { assign(&VariantSpec::specs, text); });
-  add("--push", "OFFSET_OR_NAME=VALUE", "Set a push constant", [this](Value text) { assign(&VariantSpec::pushes, text); });
-  add("--subgroup-size", "N", "Require this subgroup size; 0 lets the driver choose", [this](Value text) {
-    const uint64_t size = whole_number(text, 0, 128);
-    if (std::popcount(size) > 1) throw Error::bad_input("{} is not a power of two", size);
-    current(variants_.back().subgroup_size.has_value()).subgroup_size = size;
+  add("--spirv", "FILE", "This SPIR-V in place of the captured",
+      [this](Value text) { set_source(VariantSpec::kSpirv, path_value(text)); });
+  add("--spec", "ID_OR_NAME=VALUE", "Set a specialization constant",
+      [this](Value text) { assign(&VariantSpec::specs, text); });
+  add("--push", "OFFSET_OR_NAME=VALUE", "Set a push constant",
+      [this](Value text) { assign(&VariantSpec::pushes, text); });
+  add("--subgroup-size", "N", "Require this subgroup size; 0 lets the driver choose",
+      [this](Value text) {
+        const uint64_t size = whole_number(text, 0, 128);
+        if (std::popcount(size) > 1) throw Error::bad_input("{} is not a power of two", size);
+        current(variants_.back().subgroup_size.has_value()).subgroup_size = size;
+      });
+  add("--groups", "X,Y,Z", "Dispatch this many workgroups", [this](Value text) {
+    current(variants_.back().groups.has_value()).groups = parse_groups(text);
   });
-  add("--groups", "X,Y,Z", "Dispatch this many workgroups",
-      [this](Value text) { current(variants_.back().groups.has_value()).groups = parse_groups(text); });
-  if (several) add("--vs", "", "Start the next variant", [this](Value) { variants_.emplace_back(); });
+  if (several)
+    add("--vs", "", "Start the next variant", [this](Value) { variants_.emplace_back(); });
 }
 
 VariantSpec& VariantOptions::current(bool already_has) {
@@ -37,7 +44,8 @@ void VariantOptions::set_source(VariantSpec::Source source, const Path& file) {
 void VariantOptions::assign(std::vector<Assignment> VariantSpec::*list, Value text) {
   const Assignment given = assignment(text);
   const std::vector<Assignment>& so_far = variants_.back().*list;
-  (current(std::ranges::find(so_far, given.name, &Assignment::name) != so_far.end()).*list).push_back(given);
+  (current(std::ranges::find(so_far, given.name, &Assignment::name) != so_far.end()).*list)
+      .push_back(given);
 }
 
 std::vector<VariantSpec> VariantOptions::all() const {
@@ -48,7 +56,8 @@ std::vector<VariantSpec> VariantOptions::all() const {
 
 VariantSpec VariantOptions::single() const {
   if (variants_.size() > 1)
-    throw Error::bad_input("this command takes one variant, and is given \"{}\" and \"{}\"", variants_[0].label(), variants_[1].label());
+    throw Error::bad_input("this command takes one variant, and is given \"{}\" and \"{}\"",
+                           variants_[0].label(), variants_[1].label());
   return variants_[0];
 }
 

@@ -8,8 +8,9 @@
 namespace vkr {
 namespace {
 
-Json replay_and_check(const CaptureFolder& folder, const Shader& captured, const std::optional<Shader>& variant,
-                      const ReplayOptions& replay, const CheckOptions& options) {
+Json replay_and_check(const CaptureFolder& folder, const Shader& captured,
+                      const std::optional<Shader>& variant, const ReplayOptions& replay,
+                      const CheckOptions& options) {
   Replayer replayer(folder, replay, {&captured, variant ? &*variant : &captured});
   const Program original = replayer.build(captured);
   Json json = {{"device", device_json(replayer.host().physical())}, {"digests", Json::array()}};
@@ -27,7 +28,8 @@ Json replay_and_check(const CaptureFolder& folder, const Shader& captured, const
   } else {
     json["check"] = check_json(checker.original_check());
   }
-  if (checker.footprint().obstacle.empty() && checker.original_check().verdict <= Verdict::kNotChecked)
+  if (checker.footprint().obstacle.empty() &&
+      checker.original_check().verdict <= Verdict::kNotChecked)
     for (size_t i = 0; i < folder.capture().regions.size(); ++i) {
       const WrittenDigest digest = checker.footprint().digest(i);
       json["digests"].push_back({digest.size_bytes, digest.hash});
@@ -48,8 +50,9 @@ Result check_capture(const Path& path, const VariantSpec& variant_spec, const Re
     const Shader captured = captured_shader(folder);
     std::optional<Shader> variant;
     if (!variant_spec.empty()) variant = make_variant(folder, captured, variant_spec);
-    json.update(launch::isolated_result(replay.isolation,
-                                        [&] { return replay_and_check(folder, captured, variant, replay, options); }));
+    json.update(launch::isolated_result(replay.isolation, [&] {
+      return replay_and_check(folder, captured, variant, replay, options);
+    }));
     if (digests != nullptr)
       for (const Json& digest : json["digests"]) digests->push_back({digest[0], digest[1]});
     json.erase("digests");
@@ -77,7 +80,8 @@ Result check(const CheckRequest& request) {
   }
   Result all{{{"captures", Json::array()}}};
   for (const Path& path : paths)
-    for (const std::string& driver : request.drivers.empty() ? std::vector<std::string>{""} : request.drivers) {
+    for (const std::string& driver :
+         request.drivers.empty() ? std::vector<std::string>{""} : request.drivers) {
       ReplayOptions replay = request.replay;
       replay.isolation.driver = driver;
       Result result = check_capture(path, request.variant, replay, request.check);

@@ -8,7 +8,8 @@ namespace vkr {
 
 struct CheckRequest {
   std::vector<Path> paths;
-  std::vector<std::string> drivers;  // Each capture is checked on each; none for the system's choice.
+  std::vector<std::string>
+      drivers;  // Each capture is checked on each; none for the system's choice.
   VariantSpec variant;
   ReplayOptions replay;
   CheckOptions check;

@@ -8,7 +8,8 @@ namespace vkr {
 namespace {
 
 // In the order of Verdict.
-constexpr const char* kVerdicts[] = {"bit-exact", "within-tolerance", "not-checked", "nondeterministic", "differs"};
+constexpr const char* kVerdicts[] = {"bit-exact", "within-tolerance", "not-checked",
+                                     "nondeterministic", "differs"};
 
 // Values are text, since JSON has no NaN and loses large integers.
 Json element_json(Scalar type, const measure::Element& element) {
@@ -58,7 +59,8 @@ Json statistics_json(const gpu::Executable& executable) {
     json[key] = nullptr;
     // NVIDIA's 580 driver adds 2^36 to its local memory size.
     for (const std::string& name : names)
-      if (driver.contains(name) && driver[name].is_number_integer()) json[key] = driver[name].get<uint64_t>() & UINT32_MAX;
+      if (driver.contains(name) && driver[name].is_number_integer())
+        json[key] = driver[name].get<uint64_t>() & UINT32_MAX;
   }
   json["subgroup_size"] = executable.subgroup_size != 0 ? Json(executable.subgroup_size) : Json();
   json["driver"] = driver;
@@ -68,7 +70,9 @@ Json statistics_json(const gpu::Executable& executable) {
 }  // namespace
 
 Json device_json(const gpu::PhysicalDevice& device) {
-  return {{"name", device.name()}, {"driver_name", device.driver_name}, {"driver_info", device.driver_info}};
+  return {{"name", device.name()},
+          {"driver_name", device.driver_name},
+          {"driver_info", device.driver_info}};
 }
 
 Json check_json(const Check& check) {
@@ -80,7 +84,9 @@ Json check_json(const Check& check) {
           {"mismatches", mismatches}};
 }
 
-Json not_checked_json(const std::string& reason) { return check_json({Verdict::kNotChecked, reason}); }
+Json not_checked_json(const std::string& reason) {
+  return check_json({Verdict::kNotChecked, reason});
+}
 
 Status status_of_check(const Json& check) {
   const std::string verdict = check.at("verdict");
@@ -89,13 +95,14 @@ Status status_of_check(const Json& check) {
 }
 
 Json summary_json(const measure::Summary& summary) {
-  return {{"median", summary.median},
-          {"interval", summary.interval ? Json{summary.interval->low, summary.interval->high} : Json()},
-          {"spread", summary.spread()},
-          {"quartiles", {summary.quartiles.low, summary.quartiles.high}},
-          {"min", summary.min},
-          {"max", summary.max},
-          {"samples", summary.samples}};
+  return {
+      {"median", summary.median},
+      {"interval", summary.interval ? Json{summary.interval->low, summary.interval->high} : Json()},
+      {"spread", summary.spread()},
+      {"quartiles", {summary.quartiles.low, summary.quartiles.high}},
+      {"min", summary.min},
+      {"max", summary.max},
+      {"samples", summary.samples}};
 }
 
 void add_statistics(Json& json, const gpu::Device& device, const gpu::Pipeline& pipeline) {

@@ -27,7 +27,9 @@ Json bindings_json(const Capture& capture, const Shader& shader) {
          {"region", or_null(view.region)},
          {"offset", view.range.begin},
          {"overlaps", view.region && views_by_region[*view.region].size() > 1},
-         {"memory", flag_names("VkMemoryPropertyFlagBits", view.region ? capture.regions[*view.region].memory_properties : 0)}});
+         {"memory",
+          flag_names("VkMemoryPropertyFlagBits",
+                     view.region ? capture.regions[*view.region].memory_properties : 0)}});
   }
   return bindings;
 }
@@ -52,7 +54,9 @@ Json push_constants_json(const Shader& shader) {
           {{"offset", constant.offset},
            {"name", constant.name},
            {"type", scalar_name(constant.type)},
-           {"value", scalar_text(constant.type, bits_of(bytes.subspan(constant.offset, scalar_bytes(constant.type))))}});
+           {"value",
+            scalar_text(constant.type,
+                        bits_of(bytes.subspan(constant.offset, scalar_bytes(constant.type))))}});
   return constants;
 }
 
@@ -62,7 +66,8 @@ Result describe(const CaptureFolder& folder) {
   const Shader shader = captured_shader(folder);
   const Json stored = capture_to_json(capture);
   Json json = identity_json(folder);
-  for (const char* key : {"base_group", "labels", "occurrence", "application", "device", "pipeline", "notes"})
+  for (const char* key :
+       {"base_group", "labels", "occurrence", "application", "device", "pipeline", "notes"})
     json[key] = stored[key];
   json["workgroup_size"] = or_null(shader.interface.workgroup_size);
   json["shared_bytes"] = shader.interface.shared_bytes;

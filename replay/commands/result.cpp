@@ -36,7 +36,8 @@ Json identity_json(const CaptureFolder& folder) {
           {"groups", capture.groups}};
 }
 
-Result for_each_capture(const Path& path, const std::function<Result(const CaptureFolder&)>& command) {
+Result for_each_capture(const Path& path,
+                        const std::function<Result(const CaptureFolder&)>& command) {
   const std::vector<Path> paths = list_captures(path);
   if (is_capture(capture_path(path))) return command(CaptureFolder(paths[0]));
   Result all{{{"captures", Json::array()}}};
@@ -46,7 +47,8 @@ Result for_each_capture(const Path& path, const std::function<Result(const Captu
       result = command(CaptureFolder(one));
     } catch (const Error& error) {
       launch::throw_if_interrupted();
-      result = {{{"path", one.string()}, {"error", error_json(error.status(), error.what())}}, error.status()};
+      result = {{{"path", one.string()}, {"error", error_json(error.status(), error.what())}},
+                error.status()};
     }
     all.json["captures"].push_back(result.json);
     all.status = worse(all.status, result.status);

@@ -27,7 +27,9 @@ void set_unmeasured(Json& json, const char* key, const std::string& reason);
 // "path", "name", "shader" and "groups".
 Json identity_json(const CaptureFolder& folder);
 
-// For a capture, the command's result. For a set, {"captures": [...]} with each one's result or error.
-Result for_each_capture(const Path& path, const std::function<Result(const CaptureFolder&)>& command);
+// For a capture, the command's result. For a set, {"captures": [...]} with each one's result or
+// error.
+Result for_each_capture(const Path& path,
+                        const std::function<Result(const CaptureFolder&)>& command);
 
 }  // namespace vkr

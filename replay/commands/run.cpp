@@ -7,7 +7,8 @@
 namespace vkr {
 namespace {
 
-Json dump_outputs(Replayer& replayer, const Program& original, const Program& program, const Path& folder) {
+Json dump_outputs(Replayer& replayer, const Program& original, const Program& program,
+                  const Path& folder) {
   Coverage wanted = program.writable;
   for (size_t i = 0; i < wanted.size(); ++i) wanted[i] = wanted[i] | original.writable[i];
   replayer.run_once(program, wanted);
@@ -21,7 +22,8 @@ Json dump_outputs(Replayer& replayer, const Program& original, const Program& pr
     if (!view.region || !(writes(original) || writes(program))) continue;
     const Path file = folder / strf("set{}-binding{}{}.bin", view.set, view.binding,
                                     view.element > 0 ? strf("-{}", view.element) : "");
-    replace_file(file, replayer.regions()[*view.region].downloaded().subspan(view.range.begin, view.range.size()));
+    replace_file(file, replayer.regions()[*view.region].downloaded().subspan(view.range.begin,
+                                                                             view.range.size()));
     files.push_back(file.string());
   }
   return files;
@@ -30,30 +32,40 @@ Json dump_outputs(Replayer& replayer, const Program& original, const Program& pr
 void add_timing(Json& json, Replayer& replayer, const Program& program, const Coverage& written,
                 const RunRequest& request) {
   const std::string obstacle = why_untimeable(replayer.host());
-  const Timing timing = obstacle.empty() ? time_program(replayer, program, written, request.timing) : Timing();
+  const Timing timing =
+      obstacle.empty() ? time_program(replayer, program, written, request.timing) : Timing();
   const double median_ns = timing.summary.median;
   if (median_ns <= 0) {
-    set_unmeasured(json, "time_ns", obstacle.empty() ? "the dispatch is shorter than a tick of the device's clock" : obstacle);
+    set_unmeasured(
+        json, "time_ns",
+        obstacle.empty() ? "the dispatch is shorter than a tick of the device's clock" : obstacle);
   } else {
     json["time_ns"] = summary_json(timing.summary);
     json["time_ns"]["settled"] = timing.settled;
-    json["conditions"] = {{"mode", request.timing.mode == Mode::kStateless ? "stateless" : "sustained"},
-                          {"restored", timing.restored},
-                          {"flush_mb", request.timing.flush_mb},
-                          {"memory", Json::array()}};
+    json["conditions"] = {
+        {"mode", request.timing.mode == Mode::kStateless ? "stateless" : "sustained"},
+        {"restored", timing.restored},
+        {"flush_mb", request.timing.flush_mb},
+        {"memory", Json::array()}};
     for (const RegionMemory& region : replayer.regions())
-      json["conditions"]["memory"].push_back(flag_names("VkMemoryPropertyFlagBits", region.work().properties()));
+      json["conditions"]["memory"].push_back(
+          flag_names("VkMemoryPropertyFlagBits", region.work().properties()));
     if (!timing.settled && !request.timing.iterations)
-      add_notes(json, {"the median had not settled when the time ran out; --budget gives it longer"});
+      add_notes(json,
+                {"the median had not settled when the time ran out; --budget gives it longer"});
   }
-  for (const auto& [key, amount] : {std::pair("gflops", request.flops), std::pair("gb_per_s", request.bytes)}) {
-    if (amount && median_ns > 0) json[key] = *amount / median_ns;
-    else if (amount) set_unmeasured(json, key, "there is no time");
+  for (const auto& [key, amount] :
+       {std::pair("gflops", request.flops), std::pair("gb_per_s", request.bytes)}) {
+    if (amount && median_ns > 0)
+      json[key] = *amount / median_ns;
+    else if (amount)
+      set_unmeasured(json, key, "there is no time");
   }
 }
 
-Json replay(const CaptureFolder& folder, const Shader& captured, const std::optional<Shader>& variant,
-            const RunRequest& request, const Path& dump_folder) {
+Json replay(const CaptureFolder& folder, const Shader& captured,
+            const std::optional<Shader>& variant, const RunRequest& request,
+            const Path& dump_folder) {
   Replayer replayer(folder, request.replay, {&captured, variant ? &*variant : &captured});
   const bool executes = replayer.host().executes();
   const bool checks = request.check.enabled && executes;
@@ -80,8 +92,11 @@ Json replay(const CaptureFolder& folder, const Shader& captured, const std::opti
     json["check"] = not_checked_json(executes ? "--no-validate was given" : kRunsNothing);
   }
   if (!footprint && executes) footprint = find_footprint(replayer, program);
-  if (!dump_folder.empty() && executes) json["outputs"] = dump_outputs(replayer, original, program, dump_folder);
-  add_timing(json, replayer, program, footprint && footprint->obstacle.empty() ? footprint->written : program.writable, request);
+  if (!dump_folder.empty() && executes)
+    json["outputs"] = dump_outputs(replayer, original, program, dump_folder);
+  add_timing(json, replayer, program,
+             footprint && footprint->obstacle.empty() ? footprint->written : program.writable,
+             request);
   add_statistics(json, replayer.device(), program.pipeline);
   set_unmeasured(json, "counters", "they were not asked for");
   return json;
@@ -95,9 +110,11 @@ Result run(const RunRequest& request) {
     std::optional<Shader> variant;
     if (!request.variant.empty()) variant = make_variant(folder, captured, request.variant);
     Path dump_folder = request.dump_outputs;
-    if (!dump_folder.empty() && !is_capture(capture_path(request.path))) dump_folder /= folder.path().filename();
-    Result result{launch::isolated_result(request.replay.isolation,
-                                          [&] { return replay(folder, captured, variant, request, dump_folder); })};
+    if (!dump_folder.empty() && !is_capture(capture_path(request.path)))
+      dump_folder /= folder.path().filename();
+    Result result{launch::isolated_result(request.replay.isolation, [&] {
+      return replay(folder, captured, variant, request, dump_folder);
+    })};
     if (request.check.enabled) result.status = status_of_check(result.json["check"]);
     return result;
   });

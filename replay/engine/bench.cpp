@@ -22,8 +22,8 @@ std::string why_untimeable(const Host& host) {
   return "";
 }
 
-Bench::Bench(Replayer& replayer, const std::vector<const Program*>& programs, const Coverage& written,
-             const TimingOptions& options)
+Bench::Bench(Replayer& replayer, const std::vector<const Program*>& programs,
+             const Coverage& written, const TimingOptions& options)
     : replayer_(replayer),
       programs_(programs),
       flusher_(replayer.device(), options.flush_mb),
@@ -34,7 +34,8 @@ Bench::Bench(Replayer& replayer, const std::vector<const Program*>& programs, co
     RangeSet readable;
     for (const Program* program : programs) readable = readable | program->readable[i];
     // What a dispatch both writes and can read may be its input, in any mode.
-    restored_.push_back((options.mode == Mode::kStateless ? written[i] : written[i] & readable).coarsened(kMaxCopies));
+    restored_.push_back((options.mode == Mode::kStateless ? written[i] : written[i] & readable)
+                            .coarsened(kMaxCopies));
   }
   replayer.run([&](VkCommandBuffer cmd) { replayer.record_restore(cmd); });
 }
@@ -43,7 +44,8 @@ bool Bench::restores() const { return !std::ranges::all_of(restored_, &RangeSet:
 
 void Bench::record_dispatch(VkCommandBuffer cmd, const Program& program, bool timed) {
   // Restoring fills the caches, so it comes before the flush.
-  for (size_t i = 0; i < restored_.size(); ++i) replayer_.regions()[i].record_restore(cmd, restored_[i]);
+  for (size_t i = 0; i < restored_.size(); ++i)
+    replayer_.regions()[i].record_restore(cmd, restored_[i]);
   if (restores()) gpu::record_barrier(cmd);
   flusher_.record(cmd);
   program.pipeline.bind(cmd, program.sets);
@@ -51,8 +53,10 @@ void Bench::record_dispatch(VkCommandBuffer cmd, const Program& program, bool ti
     program.pipeline.dispatch(cmd);
     gpu::record_barrier(cmd);
   };
-  if (timed) stopwatch_.lap(cmd, dispatch);
-  else dispatch(cmd);
+  if (timed)
+    stopwatch_.lap(cmd, dispatch);
+  else
+    dispatch(cmd);
 }
 
 measure::Batches Bench::run(const std::vector<size_t>& order, size_t count) {
@@ -63,10 +67,12 @@ measure::Batches Bench::run(const std::vector<size_t>& order, size_t count) {
     double expected_s = 0;
     do expected_s += wall_s_[order[end++]] * static_cast<double>(count + 1);
     while (end < order.size() && expected_s < kLongestSubmissionS / 2 &&
-           wall_s_[order[end]] < kSubmissionS && (end - begin + 1) * count <= gpu::Stopwatch::kMaxLaps);
+           wall_s_[order[end]] < kSubmissionS &&
+           (end - begin + 1) * count <= gpu::Stopwatch::kMaxLaps);
     const std::vector<double> times_ns = stopwatch_.run([&](VkCommandBuffer cmd) {
       for (size_t i = begin; i < end; ++i) {
-        // The first dispatch after a pause or another program finds its code cold. A long one does not notice.
+        // The first dispatch after a pause or another program finds its code cold. A long one does
+        // not notice.
         if (wall_s_[order[i]] < kSubmissionS) record_dispatch(cmd, *programs_[order[i]], false);
         for (size_t n = 0; n < count; ++n) record_dispatch(cmd, *programs_[order[i]], true);
       }
@@ -103,9 +109,11 @@ Timing time_program(Replayer& replayer, const Program& program, const Coverage& 
   const Deadline budget(options.budget_s.value_or(2));
   measure::Batches batches;
   uint64_t samples = 0;
-  while (options.iterations ? samples < *options.iterations
-                            : samples < kMinSamples || !(budget.passed() || measure::has_settled(batches))) {
-    const size_t count = std::min<uint64_t>(bench.dispatches_per_submission(), options.iterations.value_or(UINT64_MAX) - samples);
+  while (options.iterations
+             ? samples < *options.iterations
+             : samples < kMinSamples || !(budget.passed() || measure::has_settled(batches))) {
+    const size_t count = std::min<uint64_t>(bench.dispatches_per_submission(),
+                                            options.iterations.value_or(UINT64_MAX) - samples);
     batches.push_back(bench.run({0}, count)[0]);
     samples += count;
   }

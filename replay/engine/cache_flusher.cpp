@@ -61,10 +61,15 @@ CacheFlusher::CacheFlusher(const gpu::Device& device, uint64_t size_mb) {
     const auto chunk_mb = static_cast<uint32_t>(std::min(kChunkMb, size_mb - done_mb));
     chunks_.push_back({{device, uint64_t{chunk_mb} << 20, gpu::Placement::on_device()}, chunk_mb});
     VkBuffer buffer = chunks_.back().buffer.handle();
-    const std::vector<gpu::Binding> bindings{{0, 0, VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, {{buffer, 0, VK_WHOLE_SIZE}}}};
-    if (!pipeline_) pipeline_.emplace(device, Shader{"flush", spirv::assemble(kReader, 0x10300, "flush")}, bindings);
+    const std::vector<gpu::Binding> bindings{
+        {0, 0, VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, {{buffer, 0, VK_WHOLE_SIZE}}}};
+    if (!pipeline_)
+      pipeline_.emplace(device, Shader{"flush", spirv::assemble(kReader, 0x10300, "flush")},
+                        bindings);
     chunks_.back().sets.emplace(device, pipeline_->layout(), bindings);
-    device.run([&](VkCommandBuffer cmd) { gpu::vk.CmdFillBuffer(cmd, buffer, 0, VK_WHOLE_SIZE, 0x12345678); });
+    device.run([&](VkCommandBuffer cmd) {
+      gpu::vk.CmdFillBuffer(cmd, buffer, 0, VK_WHOLE_SIZE, 0x12345678);
+    });
   }
 }
 

@@ -10,7 +10,8 @@ namespace {
 constexpr int kRuns = 3;
 
 RangeSet changed_words(const RegionMemory& region) {
-  return measure::differing_bytes(region.before(), region.after()).aligned(4) & RangeSet({0, region.size_bytes()});
+  return measure::differing_bytes(region.before(), region.after()).aligned(4) &
+         RangeSet({0, region.size_bytes()});
 }
 
 // Where stores cannot be watched, what the application's run changed is the best that we know.
@@ -51,7 +52,8 @@ Coverage Checker::watched(const Program& program) const {
   Coverage coverage = program.writable;
   for (size_t i = 0; i < coverage.size(); ++i) {
     const Region& region = replayer_.capture().regions[i];
-    if (!original_.writable[i].empty() || region.before != region.after) coverage[i].add({0, region.size_bytes});
+    if (!original_.writable[i].empty() || region.before != region.after)
+      coverage[i].add({0, region.size_bytes});
   }
   return coverage;
 }
@@ -75,11 +77,13 @@ void Checker::check_original() {
   run_plainly(original_, kRuns, original_runs_);
   Check& check = original_runs_.worst;
   // A race may hide for a few runs, and must not be taken for a steady difference.
-  if (!check.passed() && original_runs_.fingerprints.size() == 1) run_plainly(original_, kRuns, original_runs_);
+  if (!check.passed() && original_runs_.fingerprints.size() == 1)
+    run_plainly(original_, kRuns, original_runs_);
   if (!check.passed()) {
     if (original_runs_.fingerprints.size() > 1)
       demote(check, Verdict::kNondeterministic,
-             strf("the captured shader gave {} different outputs in {} runs", original_runs_.fingerprints.size(), check.runs));
+             strf("the captured shader gave {} different outputs in {} runs",
+                  original_runs_.fingerprints.size(), check.runs));
     return;
   }
   bool proved = false;
@@ -87,12 +91,14 @@ void Checker::check_original() {
     const std::optional<WrittenDigest>& stored = replayer_.capture().regions[i].written;
     proved = proved || stored;
     if (stored && *stored != footprint_.digest(i))
-      return demote(check, Verdict::kDiffers,
-                    strf("it writes {} bytes of region {} here, and not the same {} as when it was captured",
-                         footprint_.digest(i).size_bytes, i, stored->size_bytes));
+      return demote(
+          check, Verdict::kDiffers,
+          strf("it writes {} bytes of region {} here, and not the same {} as when it was captured",
+               footprint_.digest(i).size_bytes, i, stored->size_bytes));
   }
   if (is_empty(output_) && !proved)
-    demote(check, Verdict::kNotChecked, "the dispatch writes nothing that we can see, so there is nothing to compare");
+    demote(check, Verdict::kNotChecked,
+           "the dispatch writes nothing that we can see, so there is nothing to compare");
 }
 
 Check Checker::check(const Program& variant) {
@@ -102,18 +108,23 @@ Check Checker::check(const Program& variant) {
   if (!check.passed()) {
     if (original_check().passed()) check_original();
     if (original_check().verdict == Verdict::kNondeterministic)
-      demote(check, Verdict::kNondeterministic, original_check().reason + ", so a variant cannot be held to one");
+      demote(check, Verdict::kNondeterministic,
+             original_check().reason + ", so a variant cannot be held to one");
     else if (original_check().verdict == Verdict::kDiffers && check.reason.empty())
       check.reason = strf("the captured shader differs from the application here too, {}",
-                          runs.fingerprints == original_runs_.fingerprints ? "in just the same way" : "but in another way");
+                          runs.fingerprints == original_runs_.fingerprints ? "in just the same way"
+                                                                           : "but in another way");
     else if (runs.fingerprints.size() > 1 && check.reason.empty())
-      check.reason = strf("it gave {} different outputs in {} runs, which points to a race", runs.fingerprints.size(), check.runs);
+      check.reason = strf("it gave {} different outputs in {} runs, which points to a race",
+                          runs.fingerprints.size(), check.runs);
     return check;
   }
 
   const Footprint footprint = find_footprint(replayer_, variant);
-  const std::string& obstacle = footprint_.obstacle.empty() ? footprint.obstacle : footprint_.obstacle;
-  if (const std::string problem = obstacle.empty() ? compare_footprints(footprint) : ""; !problem.empty()) {
+  const std::string& obstacle =
+      footprint_.obstacle.empty() ? footprint.obstacle : footprint_.obstacle;
+  if (const std::string problem = obstacle.empty() ? compare_footprints(footprint) : "";
+      !problem.empty()) {
     demote(check, Verdict::kDiffers, problem);
     return check;
   }
@@ -126,9 +137,11 @@ Check Checker::check(const Program& variant) {
     check.verdict = std::max(check.verdict, poisoned.verdict);
   }
   if (!obstacle.empty())
-    demote(check, Verdict::kNotChecked, "the outputs match, but we cannot tell that all of them were written: " + obstacle);
+    demote(check, Verdict::kNotChecked,
+           "the outputs match, but we cannot tell that all of them were written: " + obstacle);
   else if (is_empty(output_))
-    demote(check, Verdict::kNotChecked, "the dispatch writes nothing, so this capture cannot test a variant");
+    demote(check, Verdict::kNotChecked,
+           "the dispatch writes nothing, so this capture cannot test a variant");
   return check;
 }
 
@@ -142,10 +155,13 @@ std::string Checker::compare_footprints(const Footprint& variant) const {
       return describe_place(replayer_.capture(), original_.shader, i, bytes.begin()->begin);
     };
     if (const RangeSet missed = expected - actual; !missed.empty())
-      return strf("it leaves {} of {} bytes of output unwritten, from {}; the buffer already held the right values",
-                  missed.size_bytes(), expected.size_bytes(), place(missed));
+      return strf(
+          "it leaves {} of {} bytes of output unwritten, from {}; the buffer already held the "
+          "right values",
+          missed.size_bytes(), expected.size_bytes(), place(missed));
     if (const RangeSet extra = actual - expected; !extra.empty())
-      return strf("it writes {} outside the captured shader's output, from {}", count_text(extra.size_bytes(), "byte"), place(extra));
+      return strf("it writes {} outside the captured shader's output, from {}",
+                  count_text(extra.size_bytes(), "byte"), place(extra));
   }
   return "";
 }
@@ -181,7 +197,8 @@ void Checker::run_poisoned(const Program& program, const Coverage& poison, bool 
         // All ones is a NaN in every float type, so no tolerance lets it pass.
         for (const Range& range : poison[i])
           for (uint64_t at = range.begin; at < range.end; ++at)
-            bytes[at] = gently ? bytes[at] ^ (at % 4 == 0 ? 1 : 0) : (after[at] == 0xFF ? 0x7F : 0xFF);
+            bytes[at] =
+                gently ? bytes[at] ^ (at % 4 == 0 ? 1 : 0) : (after[at] == 0xFF ? 0x7F : 0xFF);
       });
     }
   });

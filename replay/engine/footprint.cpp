@@ -13,16 +13,19 @@ std::vector<gpu::Binding> shadow_bindings(Replayer& replayer, const Program& pro
   const Locate real = replayer.locate_in_work();
   const Locate shadow = replayer.locate_in(&RegionMemory::shadow);
   const auto shadow_if_written = [&](const View* view) {
-    return view != nullptr && shader.interface.find(view->set, view->binding)->access.written ? shadow(view) : real(view);
+    return view != nullptr && shader.interface.find(view->set, view->binding)->access.written
+               ? shadow(view)
+               : real(view);
   };
   std::vector<gpu::Binding> bindings = plan_bindings(replayer.capture(), shader, real);
-  const std::vector<gpu::Binding> shadowed = plan_bindings(replayer.capture(), shader, shadow_if_written);
+  const std::vector<gpu::Binding> shadowed =
+      plan_bindings(replayer.capture(), shader, shadow_if_written);
   for (size_t i = 0; i < shadowed.size(); ++i) {
     const spirv::Resource& resource = *shader.interface.find(shadowed[i].set, shadowed[i].binding);
     if (needs_shadow(resource)) {
       footprint.reads_what_it_writes = true;
-      bindings.push_back({resource.set, resource.binding + binding_offset, VK_DESCRIPTOR_TYPE_STORAGE_BUFFER,
-                          shadowed[i].elements});
+      bindings.push_back({resource.set, resource.binding + binding_offset,
+                          VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, shadowed[i].elements});
     } else if (resource.access.written && resource.access.read) {
       footprint.obstacle = strf("pointers into {} go where we cannot follow them",
                                 binding_text(resource.set, resource.binding));
@@ -43,7 +46,8 @@ uint64_t Footprint::size_bytes() const {
 
 WrittenDigest Footprint::digest(size_t region) const {
   const RangeSet words = written[region].aligned(4);
-  return {words.size_bytes(), short_hash(bytes_at(words.ranges().data(), words.ranges().size() * sizeof(Range)))};
+  return {words.size_bytes(),
+          short_hash(bytes_at(words.ranges().data(), words.ranges().size() * sizeof(Range)))};
 }
 
 Footprint find_footprint(Replayer& replayer, const Program& program) {
@@ -52,12 +56,14 @@ Footprint find_footprint(Replayer& replayer, const Program& program) {
   uint32_t binding_offset = 0;
   for (const spirv::Resource& resource : program.shader.interface.resources)
     binding_offset = std::max(binding_offset, resource.binding + 1);
-  const std::vector<gpu::Binding> bindings = shadow_bindings(replayer, program, binding_offset, footprint);
+  const std::vector<gpu::Binding> bindings =
+      shadow_bindings(replayer, program, binding_offset, footprint);
 
   std::optional<gpu::Pipeline> instrumented;
   if (footprint.reads_what_it_writes) {
     const launch::Activity activity("compiling the shader with its stores doubled");
-    instrumented.emplace(replayer.device(), add_shadow_stores(program.shader, binding_offset), bindings);
+    instrumented.emplace(replayer.device(), add_shadow_stores(program.shader, binding_offset),
+                         bindings);
   }
   const gpu::Pipeline& pipeline = instrumented ? *instrumented : program.pipeline;
   const gpu::DescriptorSets sets(replayer.device(), pipeline.layout(), bindings);
@@ -67,7 +73,8 @@ Footprint find_footprint(Replayer& replayer, const Program& program) {
     replayer.run([&](VkCommandBuffer cmd) {
       for (size_t i = 0; i < regions.size(); ++i)
         if (!program.writable[i].empty())
-          gpu::vk.CmdFillBuffer(cmd, regions[i].shadow().handle(), 0, VK_WHOLE_SIZE, blank * 0x01010101U);
+          gpu::vk.CmdFillBuffer(cmd, regions[i].shadow().handle(), 0, VK_WHOLE_SIZE,
+                                blank * 0x01010101U);
       replayer.record_restore(cmd);
       pipeline.bind(cmd, sets);
       pipeline.dispatch(cmd);
@@ -77,7 +84,8 @@ Footprint find_footprint(Replayer& replayer, const Program& program) {
     });
     for (size_t i = 0; i < regions.size(); ++i)
       if (!program.writable[i].empty())
-        footprint.written[i] = footprint.written[i] | measure::bytes_other_than(regions[i].downloaded(), blank);
+        footprint.written[i] =
+            footprint.written[i] | measure::bytes_other_than(regions[i].downloaded(), blank);
   }
   return footprint;
 }

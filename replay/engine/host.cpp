@@ -27,26 +27,31 @@ void drop_what_is_lacking(Shader& shader, const PipelineState& captured,
                           const gpu::PhysicalDevice& device, gpu::Features features) {
   PipelineState& state = shader.state;
   const uint32_t size = state.required_subgroup_size;
-  if (size != 0 && size == captured.required_subgroup_size && !device.can_require_subgroup_size(size)) {
-    shader.notes.push_back(strf("the application requires subgroup size {}, which {} lacks; its default, {}, is used",
-                                size, device.name(), device.subgroups.subgroupSize));
+  if (size != 0 && size == captured.required_subgroup_size &&
+      !device.can_require_subgroup_size(size)) {
+    shader.notes.push_back(
+        strf("the application requires subgroup size {}, which {} lacks; its default, {}, is used",
+             size, device.name(), device.subgroups.subgroupSize));
     state.required_subgroup_size = 0;
     state.stage_flags &= ~VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT;
   }
   if (state.robustness && !features.enable("VkPhysicalDeviceVulkan14Features.pipelineRobustness")) {
-    shader.notes.push_back(strf("{} lacks pipelineRobustness, so the device's robustness applies", device.name()));
+    shader.notes.push_back(
+        strf("{} lacks pipelineRobustness, so the device's robustness applies", device.name()));
     state.robustness.reset();
   }
 }
 
 }  // namespace
 
-Host::Host(const Capture& capture, const std::string& device, const std::vector<const Shader*>& shaders)
+Host::Host(const Capture& capture, const std::string& device,
+           const std::vector<const Shader*>& shaders)
     : instance_(start_instance(capture)),
       physical_(instance_.choose(device, capture.device)),
       captured_state_(capture.pipeline) {
   const launch::Activity activity("creating the device");
-  if (physical_.minor < 1) throw Error::could_not("{} has only Vulkan 1.0, and replay needs 1.1", physical_.name());
+  if (physical_.minor < 1)
+    throw Error::could_not("{} has only Vulkan 1.0, and replay needs 1.1", physical_.name());
   if (!physical_.is(capture.device))
     notes.push_back(strf("captured on {}, {}, and replayed on {}", capture.device.name,
                          capture.device.driver_info, physical_.description()));
@@ -75,9 +80,11 @@ Shader Host::adapt(Shader shader) const {
   drop_what_is_lacking(shader, captured_state_, physical_, features);
   const gpu::Fit fit = gpu::enable_for(shader, physical_, features);
   if (!fit.missing.empty())
-    throw Error::could_not("{} cannot run the shader: it needs {}", physical_.name(), join(fit.missing, "; "));
+    throw Error::could_not("{} cannot run the shader: it needs {}", physical_.name(),
+                           join(fit.missing, "; "));
   if (!fit.added.empty())
-    shader.notes.push_back(strf("the shader needs {}, which the application does not enable", join(fit.added, ", ")));
+    shader.notes.push_back(
+        strf("the shader needs {}, which the application does not enable", join(fit.added, ", ")));
   return shader;
 }
 

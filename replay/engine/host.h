@@ -10,7 +10,8 @@ namespace vkr {
 // A device set up as the application's was, as far as it can be, and for the shaders to come.
 class Host {
  public:
-  Host(const Capture& capture, const std::string& device, const std::vector<const Shader*>& shaders);
+  Host(const Capture& capture, const std::string& device,
+       const std::vector<const Shader*>& shaders);
 
   const gpu::Device& device() const { return *device_; }
   const gpu::PhysicalDevice& physical() const { return physical_; }

@@ -27,7 +27,8 @@ void expect_known_bindings(const Shader& original, const CheckOptions& options) 
   }
   for (const auto& [key, type] : options.types)
     if (!keys.contains(key))
-      throw Error::bad_input("--type names {}, and the shader's outputs (set.binding) are {}", key, join(outputs, ", "));
+      throw Error::bad_input("--type names {}, and the shader's outputs (set.binding) are {}", key,
+                             join(outputs, ", "));
 }
 
 }  // namespace
@@ -42,14 +43,17 @@ OutputJudge::OutputJudge(Replayer& replayer, const Shader& original, const Cover
         view.region && resource != nullptr && resource->access.written)
       views.push_back(&view);
   // Where outputs overlap, as when each is bound to the rest of a buffer, the nearest start wins.
-  std::ranges::stable_sort(views, std::greater(), [](const View* view) { return view->range.begin; });
+  std::ranges::stable_sort(views, std::greater(),
+                           [](const View* view) { return view->range.begin; });
   Coverage claimed(output.size());
   for (const View* view : views) {
     const spirv::Resource& resource = *original.interface.find(view->set, view->binding);
     Part part{view, resource.name, resource.element, false};
     for (const std::string& key : keys_of(resource))
-      if (!part.typed_by_user && options.types.contains(key)) part = {view, resource.name, options.types.at(key), true};
-    for (const Range& range : (RangeSet(view->range) - claimed[*view->region]) & output[*view->region])
+      if (!part.typed_by_user && options.types.contains(key))
+        part = {view, resource.name, options.types.at(key), true};
+    for (const Range& range :
+         (RangeSet(view->range) - claimed[*view->region]) & output[*view->region])
       part.bytes.add({range.begin - view->range.begin, range.end - view->range.begin});
     claimed[*view->region].add(view->range);
     writes_floats_ = writes_floats_ || is_float(part.type);
@@ -85,14 +89,18 @@ Check OutputJudge::judge(const Coverage& downloaded) const {
 void OutputJudge::judge_part(const Part& part, Check& check) const {
   const RegionMemory& region = replayer_.regions()[*part.view->region];
   const ByteView expected = region.after().subspan(part.view->range.begin, part.view->range.size());
-  const ByteView actual = region.downloaded().subspan(part.view->range.begin, part.view->range.size());
-  if (std::ranges::all_of(part.bytes, [&](Range range) { return are_equal(expected, actual, range); })) return;
+  const ByteView actual =
+      region.downloaded().subspan(part.view->range.begin, part.view->range.size());
+  if (std::ranges::all_of(part.bytes,
+                          [&](Range range) { return are_equal(expected, actual, range); }))
+    return;
   // Beside float results, integers are indices and counts, for which a float's tolerance is wrong.
   const bool exact = !is_float(part.type) && writes_floats_ && !part.typed_by_user;
-  const measure::Difference difference =
-      measure::compare_elements(part.type, expected, actual, part.bytes, exact ? measure::Tolerance() : tolerance_);
+  const measure::Difference difference = measure::compare_elements(
+      part.type, expected, actual, part.bytes, exact ? measure::Tolerance() : tolerance_);
   check.mismatches.push_back({part.view, part.name, part.type, difference});
-  check.verdict = std::max(check.verdict, difference.tolerated ? Verdict::kWithinTolerance : Verdict::kDiffers);
+  check.verdict =
+      std::max(check.verdict, difference.tolerated ? Verdict::kWithinTolerance : Verdict::kDiffers);
   if (tolerance_.any() && (exact || part.type == Scalar::kUnknown))
     check.reason = strf("no tolerance applies to {} ({}) unless --type gives its element type",
                         binding_text(part.view->set, part.view->binding), scalar_name(part.type));
@@ -106,14 +114,16 @@ std::string OutputJudge::find_stray_bytes(size_t index) const {
   uint64_t count = 0;
   uint64_t first = 0;
   for (const Range& range : RangeSet({0, region.size_bytes()}) - output_[index]) {
-    const RangeSet stray = measure::differing_bytes(region.after().subspan(range.begin, range.size()),
-                                                    region.downloaded().subspan(range.begin, range.size()));
+    const RangeSet stray =
+        measure::differing_bytes(region.after().subspan(range.begin, range.size()),
+                                 region.downloaded().subspan(range.begin, range.size()));
     if (count == 0 && !stray.empty()) first = range.begin + stray.begin()->begin;
     count += stray.size_bytes();
   }
   if (count == 0) return "";
   return strf("it differs in {} outside the output that the captured shader writes here, from {}",
-              count_text(count, "byte"), describe_place(replayer_.capture(), original_, index, first));
+              count_text(count, "byte"),
+              describe_place(replayer_.capture(), original_, index, first));
 }
 
 }  // namespace vkr

@@ -27,7 +27,8 @@ struct Check {
 class OutputJudge {
  public:
   // `output`: the bytes that `original` writes. Tolerances apply there, and nowhere else.
-  OutputJudge(Replayer& replayer, const Shader& original, const Coverage& output, const CheckOptions& options);
+  OutputJudge(Replayer& replayer, const Shader& original, const Coverage& output,
+              const CheckOptions& options);
 
   // Of the regions that `downloaded` touches. Equal for equal contents.
   std::string fingerprint(const Coverage& downloaded) const;

@@ -12,7 +12,8 @@ namespace vkr {
 // lead(), between guards that show a store past either end.
 class RegionMemory {
  public:
-  RegionMemory(const gpu::Device& device, const CaptureFolder& folder, uint32_t index, MemoryChoice choice);
+  RegionMemory(const gpu::Device& device, const CaptureFolder& folder, uint32_t index,
+               MemoryChoice choice);
 
   uint64_t lead() const { return lead_; }
   uint64_t size_bytes() const { return region_.size_bytes; }
@@ -37,7 +38,9 @@ class RegionMemory {
   bool downloaded_guards_are_intact() const;
 
  private:
-  std::span<uint8_t> contents(const gpu::Buffer& buffer) const { return buffer.bytes().subspan(lead_, size_bytes()); }
+  std::span<uint8_t> contents(const gpu::Buffer& buffer) const {
+    return buffer.bytes().subspan(lead_, size_bytes());
+  }
   RangeSet whole() const { return RangeSet({0, before_.size_bytes()}); }
   const gpu::Buffer& transfer();
 

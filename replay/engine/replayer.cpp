@@ -12,8 +12,9 @@ const Capture& within_memory(const CaptureFolder& folder) {
     needed_bytes += (region.size_bytes + 16384) * (region.after == region.before ? 1 : 3);
   const auto have_bytes = static_cast<uint64_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE);
   if (needed_bytes > have_bytes / 2)
-    throw Error::could_not("{} needs {} of host memory to replay, more than half of this machine's {}",
-                           (folder.path() / "capture.json").string(), size_text(needed_bytes), size_text(have_bytes));
+    throw Error::could_not(
+        "{} needs {} of host memory to replay, more than half of this machine's {}",
+        (folder.path() / "capture.json").string(), size_text(needed_bytes), size_text(have_bytes));
   return folder.capture();
 }
 
@@ -33,8 +34,8 @@ Replayer::Replayer(const CaptureFolder& folder, const ReplayOptions& options,
       dirty_(capture().regions.size(), false) {
   const uint64_t allocations = device().physical().properties.limits.maxMemoryAllocationCount;
   if (capture().regions.size() > allocations / 6)
-    throw Error::could_not("the capture has {} regions of memory, and {} can replay {}", capture().regions.size(),
-                           host_.physical().name(), allocations / 6);
+    throw Error::could_not("the capture has {} regions of memory, and {} can replay {}",
+                           capture().regions.size(), host_.physical().name(), allocations / 6);
   for (uint32_t i = 0; i < capture().regions.size(); ++i) {
     const RegionMemory& region = regions_.emplace_back(device(), folder, i, options.memory);
     run([&](VkCommandBuffer cmd) { region.record_restore(cmd); });
@@ -60,7 +61,8 @@ Program Replayer::build(const Shader& given, bool keep_representations) {
   Coverage readable = reach(capture(), shader, &spirv::Access::read);
   Coverage writable = reach(capture(), shader, &spirv::Access::written);
   for (size_t i = 0; i < dirty_.size(); ++i) dirty_[i] = dirty_[i] || !writable[i].empty();
-  return {std::move(shader), std::move(pipeline), std::move(sets), std::move(readable), std::move(writable)};
+  return {std::move(shader), std::move(pipeline), std::move(sets), std::move(readable),
+          std::move(writable)};
 }
 
 void Replayer::run(const gpu::Record& record) const {
@@ -74,7 +76,8 @@ void Replayer::record_restore(VkCommandBuffer cmd) const {
   gpu::record_barrier(cmd);
 }
 
-void Replayer::run_once(const Program& program, const Coverage& wanted, const gpu::Record& prepare) {
+void Replayer::run_once(const Program& program, const Coverage& wanted,
+                        const gpu::Record& prepare) {
   run([&](VkCommandBuffer cmd) {
     record_restore(cmd);
     if (prepare) prepare(cmd);

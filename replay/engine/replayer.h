@@ -25,7 +25,8 @@ struct Program {
 class Replayer {
  public:
   // `shaders` are all that build() will be given: they decide the device's features.
-  Replayer(const CaptureFolder& folder, const ReplayOptions& options, const std::vector<const Shader*>& shaders);
+  Replayer(const CaptureFolder& folder, const ReplayOptions& options,
+           const std::vector<const Shader*>& shaders);
 
   const Capture& capture() const { return folder_.capture(); }
   const Host& host() const { return host_; }

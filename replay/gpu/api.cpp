@@ -11,8 +11,9 @@ PFN_vkGetInstanceProcAddr open_loader() {
   static void* const library = dlopen("libvulkan.so.1", RTLD_NOW | RTLD_LOCAL);
   void* function = library != nullptr ? dlsym(library, "vkGetInstanceProcAddr") : nullptr;
   if (function == nullptr)
-    throw Error::could_not("the Vulkan loader, libvulkan.so.1, cannot be loaded; install it "
-                           "(libvulkan1 on Debian)");
+    throw Error::could_not(
+        "the Vulkan loader, libvulkan.so.1, cannot be loaded; install it "
+        "(libvulkan1 on Debian)");
   return reinterpret_cast<PFN_vkGetInstanceProcAddr>(function);
 }
 

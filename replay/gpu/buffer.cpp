@@ -49,12 +49,15 @@ Buffer::Buffer(const Device& device, uint64_t size_bytes, const Placement& place
                                               VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT};
   const VkMemoryAllocateInfo allocation{
       VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO,
-      (usage & VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT) != 0 ? &addressable : nullptr, needs.size, *type};
+      (usage & VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT) != 0 ? &addressable : nullptr, needs.size,
+      *type};
   memory_ = make_owned(device.handle(), allocation, vk.AllocateMemory, vk.FreeMemory,
                        strf("vkAllocateMemory for {}", size_text(needs.size)).c_str());
-  expect_success(vk.BindBufferMemory(device.handle(), handle(), memory_.get(), 0), "vkBindBufferMemory");
+  expect_success(vk.BindBufferMemory(device.handle(), handle(), memory_.get(), 0),
+                 "vkBindBufferMemory");
   if ((placement.required & VK_MEMORY_PROPERTY_HOST_COHERENT_BIT) != 0)
-    expect_success(vk.MapMemory(device.handle(), memory_.get(), 0, VK_WHOLE_SIZE, 0, &mapped_), "vkMapMemory");
+    expect_success(vk.MapMemory(device.handle(), memory_.get(), 0, VK_WHOLE_SIZE, 0, &mapped_),
+                   "vkMapMemory");
 }
 
 void record_copy(VkCommandBuffer cmd, const Buffer& from, const Buffer& to, const RangeSet& ranges,
@@ -62,7 +65,8 @@ void record_copy(VkCommandBuffer cmd, const Buffer& from, const Buffer& to, cons
   std::vector<VkBufferCopy> copies;
   for (const Range& range : ranges)
     copies.push_back({offset + range.begin, offset + range.begin, range.size()});
-  if (!copies.empty()) vk.CmdCopyBuffer(cmd, from.handle(), to.handle(), copies.size(), copies.data());
+  if (!copies.empty())
+    vk.CmdCopyBuffer(cmd, from.handle(), to.handle(), copies.size(), copies.data());
 }
 
 }  // namespace vkr::gpu

@@ -27,7 +27,8 @@ void record_barrier_to(VkCommandBuffer cmd, VkPipelineStageFlags stages, VkAcces
 Device::Device(const PhysicalDevice& physical, Features features)
     : physical_(physical), features_(std::move(features)), family_(choose_family(physical)) {
   const float priority = 1;
-  const VkDeviceQueueCreateInfo queue{VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO, nullptr, 0, family_, 1, &priority};
+  const VkDeviceQueueCreateInfo queue{
+      VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO, nullptr, 0, family_, 1, &priority};
   const std::vector<const char*> extensions = features_.extensions();
   VkDeviceCreateInfo info{VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO, features_.chain(), 0, 1, &queue};
   info.enabledExtensionCount = extensions.size();
@@ -38,10 +39,11 @@ Device::Device(const PhysicalDevice& physical, Features features)
   vk.GetDeviceQueue(device, family_, 0, &queue_);
 
   const VkCommandPoolCreateInfo pool{VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO, nullptr,
-                                          VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT, family_};
+                                     VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT, family_};
   pool_ = VKR_CREATE(vk, device, CommandPool, pool);
-  const VkCommandBufferAllocateInfo allocation{VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO, nullptr,
-                                               pool_.get(), VK_COMMAND_BUFFER_LEVEL_PRIMARY, 1};
+  const VkCommandBufferAllocateInfo allocation{VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO,
+                                               nullptr, pool_.get(),
+                                               VK_COMMAND_BUFFER_LEVEL_PRIMARY, 1};
   expect_success(vk.AllocateCommandBuffers(device, &allocation, &cmd_), "vkAllocateCommandBuffers");
   fence_ = VKR_CREATE(vk, device, Fence, VkFenceCreateInfo{VK_STRUCTURE_TYPE_FENCE_CREATE_INFO});
 }
@@ -63,13 +65,15 @@ void Device::run(const Record& record) const {
   submit.pCommandBuffers = &cmd;
   expect_success(vk.QueueSubmit(queue_, 1, &submit, fence_.get()), "vkQueueSubmit");
   // A hang is for the parent process to end: nothing here could be cleaned up after one.
-  expect_success(vk.WaitForFences(handle(), 1, fence_.address(), VK_TRUE, UINT64_MAX), "vkWaitForFences");
+  expect_success(vk.WaitForFences(handle(), 1, fence_.address(), VK_TRUE, UINT64_MAX),
+                 "vkWaitForFences");
 }
 
 void record_barrier(VkCommandBuffer cmd) {
   record_barrier_to(cmd, VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT | VK_PIPELINE_STAGE_TRANSFER_BIT,
-                    VK_ACCESS_SHADER_READ_BIT | VK_ACCESS_SHADER_WRITE_BIT | VK_ACCESS_UNIFORM_READ_BIT |
-                        VK_ACCESS_TRANSFER_READ_BIT | VK_ACCESS_TRANSFER_WRITE_BIT);
+                    VK_ACCESS_SHADER_READ_BIT | VK_ACCESS_SHADER_WRITE_BIT |
+                        VK_ACCESS_UNIFORM_READ_BIT | VK_ACCESS_TRANSFER_READ_BIT |
+                        VK_ACCESS_TRANSFER_WRITE_BIT);
 }
 
 }  // namespace vkr::gpu

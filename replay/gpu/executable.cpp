@@ -16,8 +16,11 @@ Statistic convert(const VkPipelineExecutableStatisticKHR& given) {
   }
 }
 
-std::vector<Representation> read_representations(VkDevice device, const VkPipelineExecutableInfoKHR& info) {
-  const auto call = [&](auto... out) { vk.GetPipelineExecutableInternalRepresentationsKHR(device, &info, out...); };
+std::vector<Representation> read_representations(VkDevice device,
+                                                 const VkPipelineExecutableInfoKHR& info) {
+  const auto call = [&](auto... out) {
+    vk.GetPipelineExecutableInternalRepresentationsKHR(device, &info, out...);
+  };
   auto all = enumerate<VkPipelineExecutableInternalRepresentationKHR>(
       call, {VK_STRUCTURE_TYPE_PIPELINE_EXECUTABLE_INTERNAL_REPRESENTATION_KHR});
   std::vector<std::string> texts(all.size());
@@ -29,13 +32,15 @@ std::vector<Representation> read_representations(VkDevice device, const VkPipeli
   call(&count, all.data());
   std::vector<Representation> representations;
   for (size_t i = 0; i < all.size(); ++i)
-    if (all[i].isText != VK_FALSE) representations.push_back({all[i].name, texts[i].substr(0, texts[i].find('\0'))});
+    if (all[i].isText != VK_FALSE)
+      representations.push_back({all[i].name, texts[i].substr(0, texts[i].find('\0'))});
   return representations;
 }
 
 }  // namespace
 
-Executable read_executable(const Device& device, const Pipeline& pipeline, bool with_representations) {
+Executable read_executable(const Device& device, const Pipeline& pipeline,
+                           bool with_representations) {
   if (!device.features().enabled(kStatisticsFeature)) return {};
   const VkPipelineInfoKHR whole{VK_STRUCTURE_TYPE_PIPELINE_INFO_KHR, nullptr, pipeline.handle()};
   const auto parts = enumerate<VkPipelineExecutablePropertiesKHR>(
@@ -44,12 +49,16 @@ Executable read_executable(const Device& device, const Pipeline& pipeline, bool 
   if (parts.empty()) return {};
   // A compute pipeline has one executable.
   Executable executable{parts[0].subgroupSize};
-  const VkPipelineExecutableInfoKHR info{VK_STRUCTURE_TYPE_PIPELINE_EXECUTABLE_INFO_KHR, nullptr, pipeline.handle(), 0};
+  const VkPipelineExecutableInfoKHR info{VK_STRUCTURE_TYPE_PIPELINE_EXECUTABLE_INFO_KHR, nullptr,
+                                         pipeline.handle(), 0};
   for (const auto& statistic : enumerate<VkPipelineExecutableStatisticKHR>(
-           [&](auto... out) { vk.GetPipelineExecutableStatisticsKHR(device.handle(), &info, out...); },
+           [&](auto... out) {
+             vk.GetPipelineExecutableStatisticsKHR(device.handle(), &info, out...);
+           },
            {VK_STRUCTURE_TYPE_PIPELINE_EXECUTABLE_STATISTIC_KHR}))
     executable.statistics.push_back(convert(statistic));
-  if (with_representations) executable.representations = read_representations(device.handle(), info);
+  if (with_representations)
+    executable.representations = read_representations(device.handle(), info);
   return executable;
 }
 

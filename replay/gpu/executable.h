@@ -24,6 +24,7 @@ struct Executable {
 };
 
 // Empty if the device lacks the extension. Representations only if the pipeline kept them.
-Executable read_executable(const Device& device, const Pipeline& pipeline, bool with_representations);
+Executable read_executable(const Device& device, const Pipeline& pipeline,
+                           bool with_representations);
 
 }  // namespace vkr::gpu

@@ -26,7 +26,8 @@ std::string canonical_name(const std::string& feature) {
 
 }  // namespace
 
-Features::Storage::Storage(const FeatureStruct& table) : words(3 + split(table.members, " ").size() / 2) {
+Features::Storage::Storage(const FeatureStruct& table)
+    : words(3 + split(table.members, " ").size() / 2) {
   static_assert(sizeof(VkBaseOutStructure) == 2 * sizeof(uint64_t));
   words[0] = table.structure_type;
 }
@@ -58,7 +59,8 @@ bool Features::is_core(const FeatureStruct& table) const {
 bool Features::enabled(const std::string& name) const {
   if (!is_extension_or_version(name)) return features_.contains(canonical_name(name));
   if (name.starts_with(kVersionPrefix))
-    return parse_unsigned(name.substr(kVersionPrefix.size())).value_or(UINT64_MAX) <= static_cast<uint64_t>(device_.minor);
+    return parse_unsigned(name.substr(kVersionPrefix.size())).value_or(UINT64_MAX) <=
+           static_cast<uint64_t>(device_.minor);
   const Extension* known = find_extension(name);
   return extensions_.contains(name) ||
          (known != nullptr && known->core_minor >= 0 && known->core_minor <= device_.minor);
@@ -66,7 +68,8 @@ bool Features::enabled(const std::string& name) const {
 
 bool Features::enable(const std::string& name) {
   if (enabled(name)) return true;
-  return is_extension_or_version(name) ? enable_extension(name) : enable_feature(canonical_name(name));
+  return is_extension_or_version(name) ? enable_extension(name)
+                                       : enable_feature(canonical_name(name));
 }
 
 bool Features::enable_extension(const std::string& name) {
@@ -75,7 +78,8 @@ bool Features::enable_extension(const std::string& name) {
   const std::vector<std::string> alternatives = split(known != nullptr ? known->needs : "", " ");
   const auto can_enable = [&](const std::string& needs) {
     const std::set<std::string> before = extensions_;
-    if (std::ranges::all_of(split(needs, "+"), [&](const std::string& need) { return enable(need); }))
+    if (std::ranges::all_of(split(needs, "+"),
+                            [&](const std::string& need) { return enable(need); }))
       return true;
     extensions_ = before;
     return false;
@@ -92,7 +96,8 @@ bool Features::enable_feature(const std::string& canonical) {
   const auto [table, member] = found->second;
   const std::vector<std::string> providers = split(table->extensions, " ");
   if (!is_core(*table) &&
-      !std::ranges::any_of(providers, [&](const std::string& name) { return extensions_.contains(name); }) &&
+      !std::ranges::any_of(providers,
+                           [&](const std::string& name) { return extensions_.contains(name); }) &&
       !std::ranges::any_of(providers, [&](const std::string& name) { return enable(name); }))
     return false;
   structs_.try_emplace(table, *table).first->second.members()[member] = VK_TRUE;

@@ -30,8 +30,8 @@ PhysicalDevice inspect(VkPhysicalDevice handle, uint32_t index, int instance_min
   VkPhysicalDeviceDriverProperties driver{};
   query(driver, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_DRIVER_PROPERTIES, 2, "VK_KHR_driver_properties");
   query(device.subgroups, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_PROPERTIES, 1, "");
-  query(device.subgroup_sizes, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_PROPERTIES, 3,
-        "VK_EXT_subgroup_size_control");
+  query(device.subgroup_sizes, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_PROPERTIES,
+        3, "VK_EXT_subgroup_size_control");
   query(device.float_controls, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FLOAT_CONTROLS_PROPERTIES, 2,
         "VK_KHR_shader_float_controls");
   device.driver_name = driver.driverName;
@@ -74,17 +74,19 @@ Instance::Instance(const ApplicationInfo& application) {
   VkInstance handle = VK_NULL_HANDLE;
   const VkResult result = vk.CreateInstance(&info, nullptr, &handle);
   if (result != VK_SUCCESS)
-    throw Error::could_not("no Vulkan driver could be started (vkCreateInstance returned {}); "
-                           "`vkreplay doctor` may tell why",
-                           enum_name("VkResult", result));
+    throw Error::could_not(
+        "no Vulkan driver could be started (vkCreateInstance returned {}); "
+        "`vkreplay doctor` may tell why",
+        enum_name("VkResult", result));
   load_instance_functions(handle);
   handle_.reset(handle);
-  for (VkPhysicalDevice device :
-       enumerate<VkPhysicalDevice>([&](auto... out) { vk.EnumeratePhysicalDevices(handle, out...); }))
+  for (VkPhysicalDevice device : enumerate<VkPhysicalDevice>(
+           [&](auto... out) { vk.EnumeratePhysicalDevices(handle, out...); }))
     devices_.push_back(inspect(device, devices_.size(), minor));
 }
 
-const PhysicalDevice& Instance::choose(const std::string& wanted, const DeviceInfo& captured) const {
+const PhysicalDevice& Instance::choose(const std::string& wanted,
+                                       const DeviceInfo& captured) const {
   if (devices_.empty())
     throw Error::could_not("the Vulkan drivers found no device; `vkreplay doctor` may tell why");
   const auto index = parse_unsigned(wanted);
@@ -94,8 +96,10 @@ const PhysicalDevice& Instance::choose(const std::string& wanted, const DeviceIn
   for (const PhysicalDevice& device : devices_) {
     all.push_back(strf("{} ({})", device.index, device.description()));
     // "4090" is a part of a name, but "2" would be found in too many.
-    const bool named = (!index || wanted.size() > 2) &&
-                       lower_case(device.name() + " " + device.driver_name).find(lower_case(wanted)) != std::string::npos;
+    const bool named =
+        (!index || wanted.size() > 2) &&
+        lower_case(device.name() + " " + device.driver_name).find(lower_case(wanted)) !=
+            std::string::npos;
     if (by_index ? device.index == *index : named) fitting.push_back(&device);
   }
   if (fitting.empty())
@@ -103,7 +107,8 @@ const PhysicalDevice& Instance::choose(const std::string& wanted, const DeviceIn
   return **std::ranges::max_element(fitting, {}, [&](const PhysicalDevice* device) {
     const VkPhysicalDeviceType type = device->properties.deviceType;
     return std::tuple(device->is(captured), device->name() == captured.name,
-                      type == VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU, type != VK_PHYSICAL_DEVICE_TYPE_CPU);
+                      type == VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU,
+                      type != VK_PHYSICAL_DEVICE_TYPE_CPU);
   });
 }
 

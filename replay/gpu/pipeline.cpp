@@ -35,25 +35,31 @@ Pipeline::Pipeline(const Device& device, const Shader& shader, const std::vector
                 module.get(),
                 state.entry_point.c_str(),
                 &specialization};
-  info.flags = state.flags & (VK_PIPELINE_CREATE_DISABLE_OPTIMIZATION_BIT | VK_PIPELINE_CREATE_DISPATCH_BASE_BIT);
+  info.flags = state.flags &
+               (VK_PIPELINE_CREATE_DISABLE_OPTIMIZATION_BIT | VK_PIPELINE_CREATE_DISPATCH_BASE_BIT);
   if (device.features().enabled(kStatisticsFeature))
-    info.flags |= VK_PIPELINE_CREATE_CAPTURE_STATISTICS_BIT_KHR |
-                  (keep_representations ? VK_PIPELINE_CREATE_CAPTURE_INTERNAL_REPRESENTATIONS_BIT_KHR : 0);
+    info.flags |=
+        VK_PIPELINE_CREATE_CAPTURE_STATISTICS_BIT_KHR |
+        (keep_representations ? VK_PIPELINE_CREATE_CAPTURE_INTERNAL_REPRESENTATIONS_BIT_KHR : 0);
 
-  VkPipelineRobustnessCreateInfoEXT robustness{VK_STRUCTURE_TYPE_PIPELINE_ROBUSTNESS_CREATE_INFO_EXT};
+  VkPipelineRobustnessCreateInfoEXT robustness{
+      VK_STRUCTURE_TYPE_PIPELINE_ROBUSTNESS_CREATE_INFO_EXT};
   if (state.robustness) {
-    robustness.storageBuffers = VkPipelineRobustnessBufferBehaviorEXT(state.robustness->storage_buffers);
-    robustness.uniformBuffers = VkPipelineRobustnessBufferBehaviorEXT(state.robustness->uniform_buffers);
+    robustness.storageBuffers =
+        VkPipelineRobustnessBufferBehaviorEXT(state.robustness->storage_buffers);
+    robustness.uniformBuffers =
+        VkPipelineRobustnessBufferBehaviorEXT(state.robustness->uniform_buffers);
     robustness.images = VkPipelineRobustnessImageBehaviorEXT(state.robustness->images);
     info.pNext = &robustness;
   }
-  const newer::PipelineCreateFlags2CreateInfo flags2{.pNext = info.pNext,
-                                                     .flags = info.flags | newer::kPipeline64BitIndexing};
+  const newer::PipelineCreateFlags2CreateInfo flags2{
+      .pNext = info.pNext, .flags = info.flags | newer::kPipeline64BitIndexing};
   if ((state.flags & newer::kPipeline64BitIndexing) != 0) info.pNext = &flags2;
 
   VkPipeline pipeline = VK_NULL_HANDLE;
-  expect_success(vk.CreateComputePipelines(device.handle(), VK_NULL_HANDLE, 1, &info, nullptr, &pipeline),
-                 "vkCreateComputePipelines");
+  expect_success(
+      vk.CreateComputePipelines(device.handle(), VK_NULL_HANDLE, 1, &info, nullptr, &pipeline),
+      "vkCreateComputePipelines");
   pipeline_ = {device.handle(), pipeline, vk.DestroyPipeline};
 }
 
@@ -61,15 +67,16 @@ void Pipeline::bind(VkCommandBuffer cmd, const DescriptorSets& sets) const {
   vk.CmdBindPipeline(cmd, VK_PIPELINE_BIND_POINT_COMPUTE, handle());
   sets.bind(cmd);
   if (!push_constants_.empty())
-    vk.CmdPushConstants(cmd, layout_.handle(), VK_SHADER_STAGE_COMPUTE_BIT, 0, push_constants_.size(),
-                        push_constants_.data());
+    vk.CmdPushConstants(cmd, layout_.handle(), VK_SHADER_STAGE_COMPUTE_BIT, 0,
+                        push_constants_.size(), push_constants_.data());
 }
 
 void Pipeline::dispatch(VkCommandBuffer cmd) const {
   if (base_group_ == Groups{})
     vk.CmdDispatch(cmd, groups_[0], groups_[1], groups_[2]);
   else
-    vk.CmdDispatchBase(cmd, base_group_[0], base_group_[1], base_group_[2], groups_[0], groups_[1], groups_[2]);
+    vk.CmdDispatchBase(cmd, base_group_[0], base_group_[1], base_group_[2], groups_[0], groups_[1],
+                       groups_[2]);
 }
 
 }  // namespace vkr::gpu

@@ -56,7 +56,8 @@ class Fitter {
     for (const std::string& name : names)
       for (const SpirvRule& rule : spirv_rules(name)) rules.push_back(rule);
     const auto holds = [&](const SpirvRule& rule) {
-      return rule.kind == SpirvRule::kProperty ? has_property(device_, rule.what) : features_.enabled(rule.what);
+      return rule.kind == SpirvRule::kProperty ? has_property(device_, rule.what)
+                                               : features_.enabled(rule.what);
     };
     if (rules.empty() || std::ranges::any_of(rules, holds)) return;
     // We cannot tell which of several features the shader means, so it gets all that there are.
@@ -88,7 +89,8 @@ class Fitter {
       const auto& [name, first] = modes[mode - spv::ExecutionModeDenormPreserve];
       VkBool32 widths[3];
       std::memcpy(widths, first, sizeof widths);
-      if (widths[std::min(width / 32, 2U)] == VK_FALSE) fit_.missing.push_back(strf("shader{}Float{}", name, width));
+      if (widths[std::min(width / 32, 2U)] == VK_FALSE)
+        fit_.missing.push_back(strf("shader{}Float{}", name, width));
     }
   }
 
@@ -100,9 +102,11 @@ class Fitter {
     if (state.required_subgroup_size != 0 ||
         (state.stage_flags & VK_PIPELINE_SHADER_STAGE_CREATE_ALLOW_VARYING_SUBGROUP_SIZE_BIT) != 0)
       need("VkPhysicalDeviceVulkan13Features.subgroupSizeControl");
-    if (state.required_subgroup_size != 0 && !device_.can_require_subgroup_size(state.required_subgroup_size))
-      fit_.missing.push_back(strf("subgroup size {} (the device has {} to {})", state.required_subgroup_size,
-                                  device_.subgroup_sizes.minSubgroupSize, device_.subgroup_sizes.maxSubgroupSize));
+    if (state.required_subgroup_size != 0 &&
+        !device_.can_require_subgroup_size(state.required_subgroup_size))
+      fit_.missing.push_back(
+          strf("subgroup size {} (the device has {} to {})", state.required_subgroup_size,
+               device_.subgroup_sizes.minSubgroupSize, device_.subgroup_sizes.maxSubgroupSize));
     if (state.robustness) need("VkPhysicalDeviceVulkan14Features.pipelineRobustness");
     if ((state.flags & newer::kPipeline64BitIndexing) != 0) {
       need("VkPhysicalDeviceShader64BitIndexingFeaturesEXT.shader64BitIndexing");
@@ -111,7 +115,8 @@ class Fitter {
   }
 
   void at_most(uint64_t value, uint64_t limit, const std::string& what) {
-    if (value > limit) fit_.missing.push_back(strf("{} {} (the device's limit is {})", value, what, limit));
+    if (value > limit)
+      fit_.missing.push_back(strf("{} {} (the device's limit is {})", value, what, limit));
   }
 
   void need_limits() {
@@ -119,13 +124,14 @@ class Fitter {
     at_most(interface_.shared_bytes, limits.maxComputeSharedMemorySize, "bytes of shared memory");
     at_most(shader_.push_constants.size(), limits.maxPushConstantsSize, "bytes of push constants");
     for (size_t i = 0; i < 3; ++i)
-      at_most(uint64_t{shader_.groups[i]} + shader_.base_group[i], limits.maxComputeWorkGroupCount[i],
-              strf("workgroups in {}", "xyz"[i]));
+      at_most(uint64_t{shader_.groups[i]} + shader_.base_group[i],
+              limits.maxComputeWorkGroupCount[i], strf("workgroups in {}", "xyz"[i]));
     if (!interface_.workgroup_size) return;
     const auto& size = *interface_.workgroup_size;
     const size_t missing_before = fit_.missing.size();
     for (size_t i = 0; i < 3; ++i)
-      at_most(size[i], limits.maxComputeWorkGroupSize[i], strf("invocations a workgroup in {}", "xyz"[i]));
+      at_most(size[i], limits.maxComputeWorkGroupSize[i],
+              strf("invocations a workgroup in {}", "xyz"[i]));
     if (fit_.missing.size() > missing_before) return;
     const uint64_t invocations = size[0] * size[1] * size[2];
     at_most(invocations, limits.maxComputeWorkGroupInvocations, "invocations a workgroup");
@@ -134,13 +140,16 @@ class Fitter {
     const PipelineState& state = shader_.state;
     uint64_t subgroup = state.required_subgroup_size;
     if (subgroup != 0 && device_.can_require_subgroup_size(subgroup))
-      at_most((invocations + subgroup - 1) / subgroup, device_.subgroup_sizes.maxComputeWorkgroupSubgroups,
-              "subgroups a workgroup");
-    const bool varying = (state.stage_flags & VK_PIPELINE_SHADER_STAGE_CREATE_ALLOW_VARYING_SUBGROUP_SIZE_BIT) != 0;
-    if (subgroup == 0) subgroup = varying ? device_.subgroup_sizes.maxSubgroupSize : device_.subgroups.subgroupSize;
+      at_most((invocations + subgroup - 1) / subgroup,
+              device_.subgroup_sizes.maxComputeWorkgroupSubgroups, "subgroups a workgroup");
+    const bool varying =
+        (state.stage_flags & VK_PIPELINE_SHADER_STAGE_CREATE_ALLOW_VARYING_SUBGROUP_SIZE_BIT) != 0;
+    if (subgroup == 0)
+      subgroup = varying ? device_.subgroup_sizes.maxSubgroupSize : device_.subgroups.subgroupSize;
     if ((state.stage_flags & VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT) != 0 &&
         subgroup != 0 && size[0] % subgroup != 0)
-      fit_.missing.push_back(strf("full subgroups (its workgroup is {} wide, and a subgroup {})", size[0], subgroup));
+      fit_.missing.push_back(
+          strf("full subgroups (its workgroup is {} wide, and a subgroup {})", size[0], subgroup));
   }
 
   const Shader& shader_;

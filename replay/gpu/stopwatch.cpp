@@ -8,7 +8,8 @@ Stopwatch::Stopwatch(const Device& device)
     : device_(device),
       clock_{device.physical().families[device.family()].timestampValidBits,
              device.physical().properties.limits.timestampPeriod} {
-  if (clock_.valid_bits == 0) throw Error::could_not("{} has no timestamps", device.physical().name());
+  if (clock_.valid_bits == 0)
+    throw Error::could_not("{} has no timestamps", device.physical().name());
   const VkQueryPoolCreateInfo info{VK_STRUCTURE_TYPE_QUERY_POOL_CREATE_INFO, nullptr, 0,
                                    VK_QUERY_TYPE_TIMESTAMP, 2 * kMaxLaps};
   pool_ = VKR_CREATE(vk, device.handle(), QueryPool, info);
@@ -22,16 +23,19 @@ std::vector<double> Stopwatch::run(const Record& record) {
   });
   if (laps_ == 0) return {};
   std::vector<uint64_t> ticks(size_t{2} * laps_);
-  expect_success(vk.GetQueryPoolResults(device_.handle(), pool_.get(), 0, ticks.size(), ticks.size() * 8,
-                                        ticks.data(), 8, VK_QUERY_RESULT_64_BIT | VK_QUERY_RESULT_WAIT_BIT),
-                 "vkGetQueryPoolResults");
+  expect_success(
+      vk.GetQueryPoolResults(device_.handle(), pool_.get(), 0, ticks.size(), ticks.size() * 8,
+                             ticks.data(), 8, VK_QUERY_RESULT_64_BIT | VK_QUERY_RESULT_WAIT_BIT),
+      "vkGetQueryPoolResults");
   std::vector<double> times_ns;
-  for (size_t i = 0; i < ticks.size(); i += 2) times_ns.push_back(elapsed_ns(ticks[i], ticks[i + 1], clock_));
+  for (size_t i = 0; i < ticks.size(); i += 2)
+    times_ns.push_back(elapsed_ns(ticks[i], ticks[i + 1], clock_));
   return times_ns;
 }
 
 void Stopwatch::lap(VkCommandBuffer cmd, const Record& work) {
-  if (laps_ == kMaxLaps) throw Error::could_not("more than {} dispatches in one submission", kMaxLaps);
+  if (laps_ == kMaxLaps)
+    throw Error::could_not("more than {} dispatches in one submission", kMaxLaps);
   // Both at the bottom of the pipe: one at the top could be written before earlier work has ended.
   vk.CmdWriteTimestamp(cmd, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, pool_.get(), 2 * laps_);
   work(cmd);

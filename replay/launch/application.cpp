@@ -39,7 +39,8 @@ class StatusReader {
     std::map<std::tuple<std::string, std::string, Groups>, SeenDispatch> merged;
     for (const auto& [key, entry] : seen_) {
       const auto& [dispatch, matches] = entry;
-      const auto [place, added] = merged.try_emplace({dispatch.name, dispatch.shader, dispatch.groups}, dispatch);
+      const auto [place, added] =
+          merged.try_emplace({dispatch.name, dispatch.shader, dispatch.groups}, dispatch);
       if (!added) place->second.count += dispatch.count;
       news_.matches += matches;
     }
@@ -55,7 +56,8 @@ class StatusReader {
     if (kind == "failed") news_.failures.push_back(event.at("message"));
     if (kind == "seen")
       seen_[{event.at("pid"), event.at("id")}] = {
-          {event.at("name"), event.at("shader"), event.at("groups"), event.at("count"), event.at("label")},
+          {event.at("name"), event.at("shader"), event.at("groups"), event.at("count"),
+           event.at("label")},
           event.at("matches")};
   }
 
@@ -79,11 +81,13 @@ Exit stop(Child& child, const LayerNews& news) {
 
 Path layer_library() {
   Path library = beside_program(VKREPLAY_LIB_DIR) / "libVkLayer_vkreplay.so";
-  const Path manifest = beside_program(VKREPLAY_DATA_DIR) / "vulkan/implicit_layer.d/VkLayer_vkreplay.json";
+  const Path manifest =
+      beside_program(VKREPLAY_DATA_DIR) / "vulkan/implicit_layer.d/VkLayer_vkreplay.json";
   for (const Path& part : {library, manifest})
     if (!fs::exists(part))
-      throw Error::could_not("{} is missing; build or install vkreplay again, and move its folders only together",
-                             part.string());
+      throw Error::could_not(
+          "{} is missing; build or install vkreplay again, and move its folders only together",
+          part.string());
   return library;
 }
 
@@ -96,19 +100,23 @@ Environment layer_environment() {
   }
   const Path data = beside_program(VKREPLAY_DATA_DIR);
   if (data.string().find(':') != std::string::npos)
-    throw Error::could_not("the Vulkan loader cannot search {}, which has a colon; move vkreplay", data.string());
+    throw Error::could_not("the Vulkan loader cannot search {}, which has a colon; move vkreplay",
+                           data.string());
   // The defaults must stay, or the loader finds no driver.
   const std::string folders = variable("XDG_DATA_DIRS");
-  environment["XDG_DATA_DIRS"] = data.string() + ":" + (folders.empty() ? "/usr/local/share:/usr/share" : folders);
+  environment["XDG_DATA_DIRS"] =
+      data.string() + ":" + (folders.empty() ? "/usr/local/share:/usr/share" : folders);
   // Where this is set, the loader looks nowhere else.
   if (const std::string only = variable("VK_IMPLICIT_LAYER_PATH"); !only.empty())
-    environment["VK_IMPLICIT_LAYER_PATH"] = (data / "vulkan/implicit_layer.d").string() + ":" + only;
+    environment["VK_IMPLICIT_LAYER_PATH"] =
+        (data / "vulkan/implicit_layer.d").string() + ":" + only;
   environment["VKREPLAY_ENABLE"] = "1";
   return environment;
 }
 
 ApplicationResult run_application(const ApplicationRun& run) {
-  if (run.arguments.empty()) throw Error::bad_input("no application is given; put its command after --");
+  if (run.arguments.empty())
+    throw Error::bad_input("no application is given; put its command after --");
   const ScratchFolder scratch;
   const Path status = scratch.path() / "status";
   write_file(status, {});
@@ -124,7 +132,8 @@ ApplicationResult run_application(const ApplicationRun& run) {
   const auto start = std::chrono::steady_clock::now();
   Child child(command, run.quiet_stdout ? STDERR_FILENO : -1, -1);
   const SignalsPassedOn signals(child.pid());
-  while (run.should_stop && !result.stopped && !child.wait_for(20)) result.stopped = run.should_stop(reader.read());
+  while (run.should_stop && !result.stopped && !child.wait_for(20))
+    result.stopped = run.should_stop(reader.read());
   result.exit = result.stopped ? stop(child, reader.read()) : child.wait();
   result.wall_s = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   result.news = reader.finish();
@@ -132,10 +141,11 @@ ApplicationResult run_application(const ApplicationRun& run) {
 }
 
 std::string explain_not_loaded(const std::string& program) {
-  return strf("{} never loaded the layer: it did not start Vulkan, or ran it where our environment or "
-              "files do not reach (a container, sudo, a server that was already running). "
-              "`vkreplay doctor` checks the set-up",
-              program);
+  return strf(
+      "{} never loaded the layer: it did not start Vulkan, or ran it where our environment or "
+      "files do not reach (a container, sudo, a server that was already running). "
+      "`vkreplay doctor` checks the set-up",
+      program);
 }
 
 }  // namespace vkr::launch

@@ -33,7 +33,8 @@ struct Unmap {
 };
 
 std::unique_ptr<Board, Unmap> make_board() {
-  void* memory = mmap(nullptr, sizeof(Board), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  void* memory =
+      mmap(nullptr, sizeof(Board), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
   if (memory == MAP_FAILED) throw Error::could_not("cannot map memory: {}", errno_text());
   return std::unique_ptr<Board, Unmap>(new (memory) Board());
 }
@@ -46,7 +47,8 @@ std::unique_ptr<Board, Unmap> make_board() {
   setrlimit(RLIMIT_CORE, &no_core);
   dup2(STDERR_FILENO, STDOUT_FILENO);  // Drivers and layers print, and stdout is for our result.
   setenv("VKREPLAY_DISABLE", "1", 1);
-  for (const auto& [name, value] : driver_environment(isolation.driver)) setenv(name.c_str(), value.c_str(), 1);
+  for (const auto& [name, value] : driver_environment(isolation.driver))
+    setenv(name.c_str(), value.c_str(), 1);
   const auto send = [&](const Json& message) { write_all(pipe, bytes_of(json_line(message))); };
   try {
     work([&](const Json& value) { send({{"value", value}}); });
@@ -96,7 +98,8 @@ class Listener {
     if (count <= 0) return count < 0 && errno == EINTR;
     const size_t searched = pending_.size();
     pending_.append(chunk, count);
-    for (size_t end = pending_.find('\n', searched); end != std::string::npos; end = pending_.find('\n')) {
+    for (size_t end = pending_.find('\n', searched); end != std::string::npos;
+         end = pending_.find('\n')) {
       const Json message = Json::parse(pending_.substr(0, end));
       pending_.erase(0, end + 1);
       if (message.contains("value")) receive_(message["value"]);
@@ -115,7 +118,8 @@ class Listener {
 }  // namespace
 
 std::optional<Mishap> run_isolated(const Isolation& isolation,
-                                   const std::function<void(const Send&)>& work, const Send& receive) {
+                                   const std::function<void(const Send&)>& work,
+                                   const Send& receive) {
   driver_environment(isolation.driver);  // Refuses a bad path here, as the user's mistake.
   const auto board = make_board();
   Pipe pipe = make_pipe();
@@ -135,7 +139,8 @@ std::optional<Mishap> run_isolated(const Isolation& isolation,
     const Exit exit = child.wait();
     throw_if_interrupted();
     const char* activity = board->activity;
-    listener.mishap = {kCouldNot, strf("the driver crashed{}{} (the process {})", activity != nullptr ? " while " : "",
+    listener.mishap = {kCouldNot, strf("the driver crashed{}{} (the process {})",
+                                       activity != nullptr ? " while " : "",
                                        activity != nullptr ? activity : "", exit.describe())};
   }
   if (board->culprit >= 0) listener.mishap->culprit = board->culprit;
@@ -145,7 +150,8 @@ std::optional<Mishap> run_isolated(const Isolation& isolation,
 Json isolated_result(const Isolation& isolation, const std::function<Json()>& work) {
   Json result;
   if (const auto mishap = run_isolated(
-          isolation, [&](const Send& send) { send(work()); }, [&](const Json& value) { result = value; }))
+          isolation, [&](const Send& send) { send(work()); },
+          [&](const Json& value) { result = value; }))
     throw Error(mishap->status, mishap->message);
   return result;
 }
@@ -158,7 +164,8 @@ Activity::Activity(const char* what) {
 
 // After an error the last activity stays, since destroying a lost device can hang as well.
 Activity::~Activity() {
-  if (current_board != nullptr && std::uncaught_exceptions() == 0) current_board->activity = nullptr;
+  if (current_board != nullptr && std::uncaught_exceptions() == 0)
+    current_board->activity = nullptr;
 }
 
 Blame::Blame(size_t culprit) {

@@ -19,14 +19,15 @@ struct Mishap {
 };
 
 struct Isolation {
-  std::string driver;  // An ICD manifest to use alone; empty for the system's choice.
+  std::string driver;     // An ICD manifest to use alone; empty for the system's choice.
   double timeout_s = 60;  // For each Activity.
 };
 
 // Runs `work` in a child. Each value that it sends reaches `receive` here, even if it dies later.
 using Send = std::function<void(const Json&)>;
 std::optional<Mishap> run_isolated(const Isolation& isolation,
-                                   const std::function<void(const Send&)>& work, const Send& receive);
+                                   const std::function<void(const Send&)>& work,
+                                   const Send& receive);
 
 // For work with one result. A mishap is thrown.
 Json isolated_result(const Isolation& isolation, const std::function<Json()>& work);

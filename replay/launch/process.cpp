@@ -18,7 +18,8 @@ namespace {
 std::vector<std::string> merged_environment(const Environment& changes) {
   std::vector<std::string> entries;
   for (char** entry = environ; *entry != nullptr; ++entry)
-    if (!changes.contains(std::string(*entry, std::strcspn(*entry, "=")))) entries.emplace_back(*entry);
+    if (!changes.contains(std::string(*entry, std::strcspn(*entry, "="))))
+      entries.emplace_back(*entry);
   for (const auto& [name, value] : changes)
     if (!value.empty()) entries.push_back(strf("{}={}", name, value));
   return entries;
@@ -36,7 +37,8 @@ std::vector<char*> pointers_to(const std::vector<std::string>& strings) {
 std::string Exit::describe() const {
   if (signal == 0) return strf("exited with status {}", code);
   const char* name = sigabbrev_np(signal);
-  return name != nullptr ? strf("was killed by SIG{}", name) : strf("was killed by signal {}", signal);
+  return name != nullptr ? strf("was killed by SIG{}", name)
+                         : strf("was killed by signal {}", signal);
 }
 
 Child::Child(const Command& command, int out_fd, int error_fd) {
@@ -47,11 +49,13 @@ Child::Child(const Command& command, int out_fd, int error_fd) {
   posix_spawn_file_actions_init(&actions);
   if (out_fd >= 0) posix_spawn_file_actions_adddup2(&actions, out_fd, STDOUT_FILENO);
   if (error_fd >= 0) posix_spawn_file_actions_adddup2(&actions, error_fd, STDERR_FILENO);
-  if (!command.directory.empty()) posix_spawn_file_actions_addchdir_np(&actions, command.directory.c_str());
+  if (!command.directory.empty())
+    posix_spawn_file_actions_addchdir_np(&actions, command.directory.c_str());
   const int error = posix_spawnp(&pid_, argv[0], &actions, nullptr, argv.data(), envp.data());
   posix_spawn_file_actions_destroy(&actions);
   if (error != 0)
-    throw Error::bad_input("cannot run {}: {}", command.arguments[0], std::generic_category().message(error));
+    throw Error::bad_input("cannot run {}: {}", command.arguments[0],
+                           std::generic_category().message(error));
 }
 
 Child::~Child() {
@@ -101,8 +105,10 @@ Finished run_to_end(const Command& command) {
       if (end.revents == 0) continue;
       char chunk[1 << 16];
       const ssize_t count = read(end.fd, chunk, sizeof chunk);
-      if (count > 0) (&end == ends ? finished.out : finished.errors).append(chunk, count);
-      else if (count == 0 || errno != EINTR) end.fd = -1;
+      if (count > 0)
+        (&end == ends ? finished.out : finished.errors).append(chunk, count);
+      else if (count == 0 || errno != EINTR)
+        end.fd = -1;
     }
   }
   finished.exit = child.wait();
@@ -117,10 +123,12 @@ std::string variable(const char* name) {
 
 std::optional<Path> find_program(const std::string& name) {
   const bool is_path = name.find('/') != std::string::npos;
-  for (const std::string& folder : is_path ? std::vector<std::string>{"."} : split(variable("PATH"), ":")) {
+  for (const std::string& folder :
+       is_path ? std::vector<std::string>{"."} : split(variable("PATH"), ":")) {
     const Path path = Path(folder) / name;
     std::error_code ignored;
-    if (fs::is_regular_file(path, ignored) && access(path.c_str(), X_OK) == 0) return absolute_path(path);
+    if (fs::is_regular_file(path, ignored) && access(path.c_str(), X_OK) == 0)
+      return absolute_path(path);
   }
   return std::nullopt;
 }
@@ -130,7 +138,8 @@ Path this_program() { return fs::read_symlink("/proc/self/exe"); }
 Environment driver_environment(const std::string& manifest) {
   if (manifest.empty()) return {};
   if (read_file(manifest, 1 << 20).find("\"ICD\"") == std::string::npos)
-    throw Error::bad_input("{} is not a driver's manifest, such as those in /usr/share/vulkan/icd.d", manifest);
+    throw Error::bad_input(
+        "{} is not a driver's manifest, such as those in /usr/share/vulkan/icd.d", manifest);
   const std::string path = absolute_path(manifest).string();
   return {{"VK_DRIVER_FILES", path}, {"VK_ICD_FILENAMES", path}};
 }

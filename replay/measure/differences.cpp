@@ -54,7 +54,8 @@ class Tally {
       if (!std::exchange(unbounded_, true)) out_.worst = element;
       return;
     }
-    const auto [low, high] = std::minmax({ordinal(type_, element.expected), ordinal(type_, element.actual)});
+    const auto [low, high] =
+        std::minmax({ordinal(type_, element.expected), ordinal(type_, element.actual)});
     const uint64_t ulps = high - low;
     // Large integers that differ may be one double.
     const double error = is_float(type_) ? std::abs(actual - expected) : static_cast<double>(ulps);
@@ -63,7 +64,8 @@ class Tally {
     out_.max_absolute = std::max(out_.max_absolute, error);
     if (expected != 0) out_.max_relative = std::max(out_.max_relative, error / std::abs(expected));
     out_.max_ulps = std::max(out_.max_ulps, ulps);
-    const bool near = error <= tolerance_.absolute.value_or(0) + tolerance_.relative.value_or(0) * std::abs(expected) ||
+    const bool near = error <= tolerance_.absolute.value_or(0) +
+                                   tolerance_.relative.value_or(0) * std::abs(expected) ||
                       ulps <= tolerance_.ulps.value_or(0);
     if (tolerance_.per_element() && !near) ++out_.beyond_tolerance;
   }
@@ -104,7 +106,8 @@ Difference compare_elements(Scalar type, ByteView expected, ByteView actual, con
   for (const Range& range : where.aligned(size))
     for (uint64_t at = range.begin; at < range.end; at += size) {
       const uint64_t left = std::min<uint64_t>(size, expected.size() - at);
-      tally.add({at / size, bits_of(expected.subspan(at, left)), bits_of(actual.subspan(at, left))});
+      tally.add(
+          {at / size, bits_of(expected.subspan(at, left)), bits_of(actual.subspan(at, left))});
     }
   return tally.finish();
 }

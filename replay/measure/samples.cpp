@@ -16,7 +16,8 @@ double quantile(const std::vector<double>& ordered, double share) {
   if (ordered.empty()) return 0;
   const double place = share * static_cast<double>(ordered.size() - 1);
   const auto below = static_cast<size_t>(place);
-  return std::lerp(ordered[below], ordered[std::min(below + 1, ordered.size() - 1)], place - std::floor(place));
+  return std::lerp(ordered[below], ordered[std::min(below + 1, ordered.size() - 1)],
+                   place - std::floor(place));
 }
 
 std::vector<double> batch_medians(const Batches& batches) {
@@ -45,12 +46,18 @@ std::optional<Interval> median_interval(std::span<const double> samples, double 
 
 Summary summarize(const Batches& batches) {
   std::vector<double> all;
-  for (const std::vector<double>& batch : batches) all.insert(all.end(), batch.begin(), batch.end());
+  for (const std::vector<double>& batch : batches)
+    all.insert(all.end(), batch.begin(), batch.end());
   std::ranges::sort(all);
-  Summary summary{all.size(), quantile(all, 0.5), quantile(all, 0), quantile(all, 1),
-                  {quantile(all, 0.25), quantile(all, 0.75)}, median_interval(all, 0.05)};
+  Summary summary{all.size(),
+                  quantile(all, 0.5),
+                  quantile(all, 0),
+                  quantile(all, 1),
+                  {quantile(all, 0.25), quantile(all, 0.75)},
+                  median_interval(all, 0.05)};
   if (const auto coarse = median_interval(batch_medians(batches), 0.05); coarse && summary.interval)
-    summary.interval = {std::min(coarse->low, summary.interval->low), std::max(coarse->high, summary.interval->high)};
+    summary.interval = {std::min(coarse->low, summary.interval->low),
+                        std::max(coarse->high, summary.interval->high)};
   return summary;
 }
 

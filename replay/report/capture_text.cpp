@@ -9,24 +9,28 @@ std::string capture_text(const Json& result) {
   Table table;
   if (captures.size() == 1) {
     const Json& capture = captures[0];
-    table.add({"folder", strf("{} ({})", plain(capture["path"]), size_text(capture["size_on_disk_bytes"]))});
+    table.add({"folder",
+               strf("{} ({})", plain(capture["path"]), size_text(capture["size_on_disk_bytes"]))});
     table.add({"replay", check_lines(capture["check"])});
     text = strf("Captured {}\n{}{}", title(capture), table.text("  "), note_lines(capture));
   } else if (!captures.empty()) {
     table = Table({"capture", ">size", "replay"});
     for (const Json& capture : captures)
-      table.add({capture["path"], size_text(capture["size_on_disk_bytes"]), check_lines(capture["check"])});
+      table.add({capture["path"], size_text(capture["size_on_disk_bytes"]),
+                 check_lines(capture["check"])});
     text = strf("Captured {} dispatches\n{}", captures.size(), table.text("  "));
   }
   for (const Json& failed : result["failed"]) {
     Table lines;
     lines.add({check_lines(failed["check"])});
-    text += strf("Not kept, since its replay does not prove it (--no-validate would keep it): {}\n{}",
-                 failed.contains("name") ? title(failed) : plain(failed["path"]), lines.text("  "));
+    text +=
+        strf("Not kept, since its replay does not prove it (--no-validate would keep it): {}\n{}",
+             failed.contains("name") ? title(failed) : plain(failed["path"]), lines.text("  "));
   }
   for (const Json& refusal : result["refused"]) text += strf("Left out: {}\n", plain(refusal));
   text += note_lines(result);
-  if (!captures.empty()) text += strf("Next: vkreplay run {}\n", shell_word(plain(result["output"])));
+  if (!captures.empty())
+    text += strf("Next: vkreplay run {}\n", shell_word(plain(result["output"])));
   return text;
 }
 

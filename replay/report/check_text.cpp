@@ -25,14 +25,18 @@ std::string check_text(const Json& result) {
     if (check["verdict"] == "bit-exact") continue;
     Table lines;
     lines.add({check_lines(check)});
-    details += strf("\n{}{}\n{}{}", plain(entry["path"]), entry["driver"].is_null() ? "" : " on " + driver, lines.text("  "), note_lines(entry));
+    details +=
+        strf("\n{}{}\n{}{}", plain(entry["path"]), entry["driver"].is_null() ? "" : " on " + driver,
+             lines.text("  "), note_lines(entry));
   }
   Table::Row headings{"capture"};
   std::string legend;
   for (size_t i = 0; i < drivers.size(); ++i) {
     headings.push_back(drivers.size() > 1 ? strf("driver {}", i + 1) : "verdict");
-    if (drivers.size() > 1) legend += strf("driver {}: {}\n", i + 1, devices[i].empty() ? drivers[i] : devices[i]);
-    else if (!devices[i].empty()) legend += strf("on {}\n", devices[i]);
+    if (drivers.size() > 1)
+      legend += strf("driver {}: {}\n", i + 1, devices[i].empty() ? drivers[i] : devices[i]);
+    else if (!devices[i].empty())
+      legend += strf("on {}\n", devices[i]);
   }
   Table table(headings);
   for (Table::Row& row : rows) table.add(std::move(row));

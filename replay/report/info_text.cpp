@@ -29,9 +29,10 @@ std::string bindings_text(const Json& bindings) {
                binding["written"] == true ? written : unwritten,
                binding["element_type"] == "unknown" ? "mixed" : plain(binding["element_type"]),
                size_text(binding["size_bytes"]),
-               binding["region"].is_null() ? "null descriptor"
-                                           : strf("region {} + {}{}", plain(binding["region"]), plain(binding["offset"]),
-                                                  binding["overlaps"] == true ? " (overlaps)" : ""),
+               binding["region"].is_null()
+                   ? "null descriptor"
+                   : strf("region {} + {}{}", plain(binding["region"]), plain(binding["offset"]),
+                          binding["overlaps"] == true ? " (overlaps)" : ""),
                readable_list(binding["memory"], "VK_MEMORY_PROPERTY_")});
   }
   return table.empty() ? "" : "\nBindings\n" + table.text("  ");
@@ -48,20 +49,30 @@ std::string constants_text(const char* heading, const char* key, const Json& con
 std::string one_info(const Json& info) {
   const Json& pipeline = info["pipeline"];
   Table facts;
-  facts.add({"application", strf("{}, occurrence {}", plain(info["application"]["program"]), plain(info["occurrence"]))});
+  facts.add({"application", strf("{}, occurrence {}", plain(info["application"]["program"]),
+                                 plain(info["occurrence"]))});
   facts.add({"device", device_line(info["device"])});
   if (!info["labels"].empty()) facts.add({"labels", join(info["labels"], " > ")});
-  facts.add({"shader", strf("{} of SPIR-V, entry point {}", size_text(info["spirv_bytes"]), plain(pipeline["entry_point"]))});
+  facts.add({"shader", strf("{} of SPIR-V, entry point {}", size_text(info["spirv_bytes"]),
+                            plain(pipeline["entry_point"]))});
   if (!info["workgroup_size"].is_null())
-    facts.add({"workgroup", strf("{} invocations, {} of shared memory", grid(info["workgroup_size"]), size_text(info["shared_bytes"]))});
+    facts.add({"workgroup", strf("{} invocations, {} of shared memory",
+                                 grid(info["workgroup_size"]), size_text(info["shared_bytes"]))});
   if (info["base_group"] != Json{0, 0, 0}) facts.add({"base group", grid(info["base_group"])});
-  if (pipeline["required_subgroup_size"] != 0) facts.add({"subgroup size", plain(pipeline["required_subgroup_size"])});
+  if (pipeline["required_subgroup_size"] != 0)
+    facts.add({"subgroup size", plain(pipeline["required_subgroup_size"])});
   if (!pipeline["stage_flags"].empty())
-    facts.add({"stage flags", readable_list(pipeline["stage_flags"], "VK_PIPELINE_SHADER_STAGE_CREATE_")});
+    facts.add({"stage flags",
+               readable_list(pipeline["stage_flags"], "VK_PIPELINE_SHADER_STAGE_CREATE_")});
   if (!pipeline["robustness"].is_null())
-    facts.add({"robustness", readable(pipeline["robustness"]["storage_buffers"], "VK_PIPELINE_ROBUSTNESS_BUFFER_BEHAVIOR_")});
-  facts.add({"size", strf("{} on disk, for {} of memory{}", size_text(info["size_on_disk_bytes"]), size_text(info["memory_bytes"]),
-                          info["written_bytes"].is_null() ? "" : strf(", of which it writes {}", size_text(info["written_bytes"])))});
+    facts.add({"robustness", readable(pipeline["robustness"]["storage_buffers"],
+                                      "VK_PIPELINE_ROBUSTNESS_BUFFER_BEHAVIOR_")});
+  facts.add(
+      {"size", strf("{} on disk, for {} of memory{}", size_text(info["size_on_disk_bytes"]),
+                    size_text(info["memory_bytes"]),
+                    info["written_bytes"].is_null()
+                        ? ""
+                        : strf(", of which it writes {}", size_text(info["written_bytes"])))});
   return title(info) + "\n" + facts.text("  ") + bindings_text(info["bindings"]) +
          constants_text("Specialization constants", "id", info["spec_constants"]) +
          constants_text("Push constants", "offset", info["push_constants"]) + note_lines(info);
@@ -74,8 +85,11 @@ std::string info_text(const Json& result) {
   Table table({"capture", "shader", "groups", ">on disk"});
   std::string errors;
   for (const Json& info : result["captures"]) {
-    if (info.contains("error")) errors += plain(info["error"]["message"]) + "\n";
-    else table.add({info["path"], info["shader"], grid(info["groups"]), size_text(info["size_on_disk_bytes"])});
+    if (info.contains("error"))
+      errors += plain(info["error"]["message"]) + "\n";
+    else
+      table.add({info["path"], info["shader"], grid(info["groups"]),
+                 size_text(info["size_on_disk_bytes"])});
   }
   return table.text() + errors;
 }

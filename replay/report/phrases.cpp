@@ -6,23 +6,31 @@ namespace vkr::report {
 namespace {
 
 std::string element_text(const Json& element) {
-  return strf("[{}] is {} instead of {}", plain(element["index"]), plain(element["actual"]), plain(element["expected"]));
+  return strf("[{}] is {} instead of {}", plain(element["index"]), plain(element["actual"]),
+              plain(element["expected"]));
 }
 
 std::string mismatch_lines(const Json& mismatch) {
   const bool typed = mismatch["type"] != "unknown";
   const std::string name = mismatch["name"];
-  std::string text = strf("\n{}{}: {} of {} {} differ", binding_text(mismatch["set"], mismatch["binding"], mismatch["element"]),
-                          name.empty() ? "" : " (" + name + ")", plain(mismatch["differing"]), plain(mismatch["compared"]),
-                          typed ? plain(mismatch["type"]) + " elements" : "bytes");
-  for (const auto& [key, what] : {std::pair("beyond_tolerance", "beyond the tolerance"), std::pair("new_nans", "new NaN"),
-                                  std::pair("new_infinities", "new infinite")})
+  std::string text =
+      strf("\n{}{}: {} of {} {} differ",
+           binding_text(mismatch["set"], mismatch["binding"], mismatch["element"]),
+           name.empty() ? "" : " (" + name + ")", plain(mismatch["differing"]),
+           plain(mismatch["compared"]), typed ? plain(mismatch["type"]) + " elements" : "bytes");
+  for (const auto& [key, what] :
+       {std::pair("beyond_tolerance", "beyond the tolerance"), std::pair("new_nans", "new NaN"),
+        std::pair("new_infinities", "new infinite")})
     if (mismatch[key] != 0) text += strf(", {} {}", plain(mismatch[key]), what);
   text += "\n  first: " + element_text(mismatch["first"]);
   if (!typed) return text;
-  const auto number = [&](const char* key) { return mismatch[key].is_null() ? "inf" : strf("{:.3g}", mismatch[key].get<double>()); };
-  return text + strf("\n  worst: {}\n  largest finite errors: absolute {}, relative {}, {} ULP; NMSE {}", element_text(mismatch["worst"]),
-                     number("max_absolute"), number("max_relative"), plain(mismatch["max_ulps"]), number("nmse"));
+  const auto number = [&](const char* key) {
+    return mismatch[key].is_null() ? "inf" : strf("{:.3g}", mismatch[key].get<double>());
+  };
+  return text +
+         strf("\n  worst: {}\n  largest finite errors: absolute {}, relative {}, {} ULP; NMSE {}",
+              element_text(mismatch["worst"]), number("max_absolute"), number("max_relative"),
+              plain(mismatch["max_ulps"]), number("nmse"));
 }
 
 }  // namespace
@@ -32,10 +40,13 @@ std::string plain(const Json& value, const std::string& if_null) {
   return value.is_string() ? value.get<std::string>() : value.dump();
 }
 
-std::string grid(const Json& groups) { return strf("{},{},{}", plain(groups[0]), plain(groups[1]), plain(groups[2])); }
+std::string grid(const Json& groups) {
+  return strf("{},{},{}", plain(groups[0]), plain(groups[1]), plain(groups[2]));
+}
 
 std::string title(const Json& result) {
-  return strf("{}, {} groups, shader {}", plain(result["name"]), grid(result["groups"]), plain(result["shader"]));
+  return strf("{}, {} groups, shader {}", plain(result["name"]), grid(result["groups"]),
+              plain(result["shader"]));
 }
 
 std::string device_line(const Json& device) {
@@ -69,15 +80,19 @@ std::string statistics_line(const Json& statistics) {
     if (!statistics[key].is_null()) parts.push_back(strf("{} {}", plain(statistics[key]), text));
   // A driver whose names we do not know.
   if (parts.empty())
-    for (const auto& item : statistics["driver"].items()) parts.push_back(strf("{}: {}", item.key(), plain(item.value())));
+    for (const auto& item : statistics["driver"].items())
+      parts.push_back(strf("{}: {}", item.key(), plain(item.value())));
   return join(parts, ", ");
 }
 
-std::string unmeasured(const Json& result, const char* key) { return "none: " + plain(result["unmeasured"][key]); }
+std::string unmeasured(const Json& result, const char* key) {
+  return "none: " + plain(result["unmeasured"][key]);
+}
 
 std::string note_lines(const Json& result) {
   std::string text;
-  for (const Json& note : result.value("notes", Json::array())) text += strf("note: {}\n", plain(note));
+  for (const Json& note : result.value("notes", Json::array()))
+    text += strf("note: {}\n", plain(note));
   return text;
 }
 
@@ -85,7 +100,8 @@ std::string each_capture(const Json& result, std::string (*one)(const Json&)) {
   if (!result.contains("captures")) return one(result);
   std::vector<std::string> parts;
   for (const Json& capture : result["captures"])
-    parts.push_back(capture.contains("error") ? strf("{}: {}\n", plain(capture["path"]), plain(capture["error"]["message"]))
+    parts.push_back(capture.contains("error") ? strf("{}: {}\n", plain(capture["path"]),
+                                                     plain(capture["error"]["message"]))
                                               : one(capture));
   return join(parts, "\n");
 }

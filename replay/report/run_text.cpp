@@ -10,11 +10,13 @@ std::string time_lines(const Json& run) {
   const Json& conditions = run["conditions"];
   std::string text = time_text(time["median"]) + " median";
   if (!time["interval"].is_null())
-    text += strf(" (95% interval {} to {})", time_text(time["interval"][0]), time_text(time["interval"][1]));
-  text += strf("\nspread {:.1f}%, {}, {}", 100 * time["spread"].get<double>(), count_text(time["samples"], "sample"),
-               plain(conditions["mode"]));
+    text += strf(" (95% interval {} to {})", time_text(time["interval"][0]),
+                 time_text(time["interval"][1]));
+  text += strf("\nspread {:.1f}%, {}, {}", 100 * time["spread"].get<double>(),
+               count_text(time["samples"], "sample"), plain(conditions["mode"]));
   if (conditions["restored"] == true) text += ", memory restored each time";
-  if (conditions["flush_mb"] != 0) text += strf(", caches flushed with {} MB", plain(conditions["flush_mb"]));
+  if (conditions["flush_mb"] != 0)
+    text += strf(", caches flushed with {} MB", plain(conditions["flush_mb"]));
   return text;
 }
 
@@ -26,9 +28,11 @@ std::string one_run(const Json& run) {
   table.add({"time", time_lines(run)});
   std::vector<std::string> rates;
   for (const auto& [key, unit] : {std::pair("gflops", "GFLOP/s"), std::pair("gb_per_s", "GB/s")})
-    if (run.contains(key) && !run[key].is_null()) rates.push_back(strf("{:.2f} {}", run[key].get<double>(), unit));
+    if (run.contains(key) && !run[key].is_null())
+      rates.push_back(strf("{:.2f} {}", run[key].get<double>(), unit));
   if (!rates.empty()) table.add({"rate", join(rates, ", ")});
-  table.add({"statistics", run["statistics"].is_null() ? unmeasured(run, "statistics") : statistics_line(run["statistics"])});
+  table.add({"statistics", run["statistics"].is_null() ? unmeasured(run, "statistics")
+                                                       : statistics_line(run["statistics"])});
   if (run.contains("outputs")) table.add({"outputs", join(run["outputs"], "\n")});
   return title(run) + "\n" + table.text("  ") + note_lines(run);
 }

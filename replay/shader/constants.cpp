@@ -16,11 +16,13 @@ const Constant& find_constant(const std::vector<Constant>& all, Number Constant:
   for (const Constant& constant : all) {
     if (wanted ? constant.*number == *wanted : constant.name == key) return constant;
     any_named = any_named || !constant.name.empty();
-    known.push_back(constant.name.empty() ? strf("{}", constant.*number) : strf("{} ({})", constant.*number, constant.name));
+    known.push_back(constant.name.empty() ? strf("{}", constant.*number)
+                                          : strf("{} ({})", constant.*number, constant.name));
   }
   if (all.empty()) throw Error::bad_input("the shader has no {}s, so {} cannot be set", kind, key);
   throw Error::bad_input("the shader has no {} {}{}. By {}, it has: {}", kind, key,
-                         any_named || wanted ? "" : ", and its SPIR-V has no names", numbered_by, join(known, ", "));
+                         any_named || wanted ? "" : ", and its SPIR-V has no names", numbered_by,
+                         join(known, ", "));
 }
 
 Bytes value_bytes(Scalar type, const Assignment& assignment, const char* option) {
@@ -36,7 +38,8 @@ Bytes value_bytes(Scalar type, const Assignment& assignment, const char* option)
 }  // namespace
 
 const spirv::SpecConstant& find_spec_constant(const Shader& shader, const std::string& key) {
-  return find_constant(shader.interface.spec_constants, &spirv::SpecConstant::id, key, "specialization constant", "id");
+  return find_constant(shader.interface.spec_constants, &spirv::SpecConstant::id, key,
+                       "specialization constant", "id");
 }
 
 void set_spec_constant(Shader& shader, const Assignment& assignment) {
@@ -45,11 +48,14 @@ void set_spec_constant(Shader& shader, const Assignment& assignment) {
 }
 
 void set_push_constant(Shader& shader, const Assignment& assignment) {
-  const spirv::PushConstant& constant = find_constant(shader.interface.push_constants, &spirv::PushConstant::offset,
-                                                      assignment.name, "push constant", "offset");
+  const spirv::PushConstant& constant =
+      find_constant(shader.interface.push_constants, &spirv::PushConstant::offset, assignment.name,
+                    "push constant", "offset");
   const Bytes value = value_bytes(constant.type, assignment, "--push");
   const uint64_t end = constant.offset + value.size();
-  if (end > kMaxPushBytes) throw Error::bad_input("the push constant {} lies past {} bytes", assignment.name, kMaxPushBytes);
+  if (end > kMaxPushBytes)
+    throw Error::bad_input("the push constant {} lies past {} bytes", assignment.name,
+                           kMaxPushBytes);
   Bytes& bytes = shader.push_constants;
   bytes.resize(std::max<uint64_t>(bytes.size(), (end + 3) / 4 * 4));
   std::memcpy(&bytes[constant.offset], value.data(), value.size());

@@ -19,10 +19,13 @@ void Editor::insert_before(size_t place, const Words& words) {
 Words Editor::finish() const {
   Words out(module_.header().begin(), module_.header().end());
   out[3] = id_bound_;
-  const auto append = [&](std::span<const uint32_t> words) { out.insert(out.end(), words.begin(), words.end()); };
+  const auto append = [&](std::span<const uint32_t> words) {
+    out.insert(out.end(), words.begin(), words.end());
+  };
   const std::vector<Instruction>& all = module_.instructions();
   for (size_t place = 0; place <= all.size(); ++place) {
-    if (const auto found = insertions_.find(place); found != insertions_.end()) append(found->second);
+    if (const auto found = insertions_.find(place); found != insertions_.end())
+      append(found->second);
     if (const auto found = replacements_.find(place); found != replacements_.end())
       append(found->second);
     else if (place < all.size())

@@ -13,7 +13,8 @@ Shader add_shadow_stores(const Shader& shader, uint32_t binding_offset) {
 
   std::unordered_set<uint32_t> variables;
   for (const spirv::Resource& resource : shader.interface.resources)
-    if (needs_shadow(resource)) variables.insert(resource.variables.begin(), resource.variables.end());
+    if (needs_shadow(resource))
+      variables.insert(resource.variables.begin(), resource.variables.end());
   // A twin for each of those variables and each pointer into them.
   const spirv::Usage usage = spirv::find_usage(module, entry);
   std::unordered_map<uint32_t, uint32_t> twins;
@@ -30,7 +31,8 @@ Shader add_shadow_stores(const Shader& shader, uint32_t binding_offset) {
         if (!twins.contains(original[operand])) return;
         copy[operand] = twins[original[operand]];
       }
-      if (op == spv::OpDecorate && original[2] == spv::DecorationBinding) copy.at(3) += binding_offset;
+      if (op == spv::OpDecorate && original[2] == spv::DecorationBinding)
+        copy.back() += binding_offset;
       editor.insert_after(place, copy);
     };
     if (op == spv::OpDecorate || spirv::is_store(op)) {
@@ -40,7 +42,8 @@ Shader add_shadow_stores(const Shader& shader, uint32_t binding_offset) {
     } else if (spirv::derives_pointer(op)) {
       repeat_with_twins({2, 3});
     } else if (spirv::is_atomic_update(op) && twins.contains(original[3])) {
-      editor.insert_after(place, spirv::instruction(spv::OpStore, {twins[original[3]], original[2]}));
+      editor.insert_after(place,
+                          spirv::instruction(spv::OpStore, {twins[original[3]], original[2]}));
     } else if (op == spv::OpEntryPoint && original[2] == entry) {
       // From SPIR-V 1.4 on it lists every global that is used.
       Words operands(original.from(1).begin(), original.from(1).end());

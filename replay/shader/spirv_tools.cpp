@@ -12,11 +12,12 @@ namespace {
 class Tools : public spvtools::SpirvTools {
  public:
   explicit Tools(spv_target_env environment) : SpirvTools(environment) {
-    SetMessageConsumer([this](spv_message_level_t level, const char*, const spv_position_t& at, const char* text) {
-      if (level > SPV_MSG_ERROR || !message.empty()) return;
-      message = trim(text);
-      line = at.line + 1;
-    });
+    SetMessageConsumer(
+        [this](spv_message_level_t level, const char*, const spv_position_t& at, const char* text) {
+          if (level > SPV_MSG_ERROR || !message.empty()) return;
+          message = trim(text);
+          line = at.line + 1;
+        });
   }
   std::string message;
   size_t line = 0;

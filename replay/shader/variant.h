@@ -22,8 +22,8 @@ struct VariantSpec {
 
   Source source = kCaptured;
   Path file;
-  std::vector<Assignment> specs;   // By id or name.
-  std::vector<Assignment> pushes;  // By offset or name.
+  std::vector<Assignment> specs;          // By id or name.
+  std::vector<Assignment> pushes;         // By offset or name.
   std::optional<uint32_t> subgroup_size;  // 0 lets the driver choose.
   std::optional<Groups> groups;
 

@@ -1,4 +1,5 @@
 """Measure the figures of docs/performance.md on this machine, and print them as Markdown."""
+
 import argparse
 import sys
 from pathlib import Path
@@ -16,20 +17,25 @@ SECTIONS: dict[str, Callable[[Rig], None]] = {
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python3 scripts/benchmark", description=__doc__)
-    parser.add_argument("--llama", type=Path, required=True,
-                        help="the folder with llama-bench and llama-quantize")
-    parser.add_argument("--work", type=Path, required=True,
-                        help="a folder for models and captures (10 GB)")
+    parser.add_argument("--llama", type=Path, required=True, help="the folder with llama-bench")
+    parser.add_argument(
+        "--work", type=Path, required=True, help="a folder for models and captures (5 GB)"
+    )
     parser.add_argument("--vkreplay", type=Path, default=Path("build/bin/vkreplay"))
-    parser.add_argument("--shape", nargs=4, default=["4096", "14336", "4", "32000"],
-                        metavar=("EMBED", "FFN", "LAYERS", "VOCAB"))
+    parser.add_argument(
+        "--shape",
+        nargs=4,
+        default=["4096", "14336", "4", "32000"],
+        metavar=("EMBED", "FFN", "LAYERS", "VOCAB"),
+    )
     parser.add_argument("sections", nargs="*", help=f"of {', '.join(SECTIONS)} (default: all)")
     options = parser.parse_args()
     if unknown := set(options.sections) - set(SECTIONS):
         parser.error(f"no such section: {', '.join(unknown)}")
     options.work.mkdir(parents=True, exist_ok=True)
-    rig = Rig(options.vkreplay.resolve(), options.llama.resolve(), options.work.resolve(),
-              options.shape)
+    rig = Rig(
+        options.vkreplay.resolve(), options.llama.resolve(), options.work.resolve(), options.shape
+    )
     status = 0
     for name in options.sections or SECTIONS:
         try:

@@ -1,4 +1,5 @@
 """What capturing costs, and whether llama.cpp's dispatches replay bit-exactly."""
+
 import statistics
 from collections import Counter
 
@@ -9,14 +10,30 @@ def every_dispatch(rig: Rig) -> None:
     rows = []
     for quantisation in ("IQ4_NL", "Q6_K"):
         for name, test in (("pp512", PP512), ("tg128", TG128)):
-            result = rig.vkreplay("capture", "-o", rig.work / f"{quantisation}-{name}", "--force",
-                                  "--each", "--", *rig.bench(quantisation, test))
+            result = rig.vkreplay(
+                "capture",
+                "-o",
+                rig.work / f"{quantisation}-{name}",
+                "--force",
+                "--each",
+                "--",
+                *rig.bench(quantisation, test),
+            )
             entries = result["captures"] + result["failed"]
             verdicts = Counter(entry["check"]["verdict"] for entry in entries)
-            rows.append([quantisation, name, len(entries) + len(result["refused"]),
-                         ", ".join(f"{count} {verdict}" for verdict, count in verdicts.items())])
-    table(f"Every distinct dispatch, on {entries[0]['device']['name']}",
-          ["model", "test", "dispatches", "replay"], rows)
+            rows.append(
+                [
+                    quantisation,
+                    name,
+                    len(entries) + len(result["refused"]),
+                    ", ".join(f"{count} {verdict}" for verdict, count in verdicts.items()),
+                ]
+            )
+    table(
+        f"Every distinct dispatch, on {entries[0]['device']['name']}",
+        ["model", "test", "dispatches", "replay"],
+        rows,
+    )
 
 
 def matmul(rig: Rig) -> None:
@@ -24,34 +41,62 @@ def matmul(rig: Rig) -> None:
     embed, ffn = rig.shape[:2]
     info = rig.find(rig.work / "IQ4_NL-pp512", "matmul_iq4_nl", int(ffn) * 512 * 4)
     bench, output = rig.bench("IQ4_NL", PP512), rig.work / "matmul"
-    capture = [rig.program, "capture", "-o", output, "--force", "--name", info["name"],
-               "--groups", ",".join(map(str, info["groups"])), "--", *bench]
-    alone_s, captured_s, run_s = (statistics.median(timed(command) for _ in range(3))
-                                  for command in (bench, capture, [rig.program, "run", output]))
+    capture = [
+        rig.program,
+        "capture",
+        "-o",
+        output,
+        "--force",
+        "--name",
+        info["name"],
+        "--groups",
+        ",".join(map(str, info["groups"])),
+        "--",
+        *bench,
+    ]
+    alone_s, captured_s, run_s = (
+        statistics.median(timed(command) for _ in range(3))
+        for command in (bench, capture, [rig.program, "run", output])
+    )
     info = rig.vkreplay("info", output)
     run = rig.vkreplay("run", output)
     own = rig.ggml_timer(rig.bench("IQ4_NL", PP512, 5))
-    table(f"{info['name']}, {info['groups']} groups", ["figure", "value"], [
-        ["bound memory", f"{info['memory_bytes'] / 1e6:.1f} MB"],
-        ["capture on disk", f"{info['size_on_disk_bytes'] / 1e6:.1f} MB"],
-        ["llama-bench alone", f"{alone_s:.2f} s"],
-        ["`capture`, with its proof", f"{captured_s:.2f} s"],
-        ["`run`", f"{run_s:.2f} s"],
-        ["replayed dispatch", microseconds(run["time_ns"]["median"])],
-        ["ggml's own timer", microseconds(own[f"MUL_MAT iq4_nl m={ffn} n=512 k={embed}"])]])
+    table(
+        f"{info['name']}, {info['groups']} groups",
+        ["figure", "value"],
+        [
+            ["bound memory", f"{info['memory_bytes'] / 1e6:.1f} MB"],
+            ["capture on disk", f"{info['size_on_disk_bytes'] / 1e6:.1f} MB"],
+            ["llama-bench alone", f"{alone_s:.2f} s"],
+            ["`capture`, with its proof", f"{captured_s:.2f} s"],
+            ["`run`", f"{run_s:.2f} s"],
+            ["replayed dispatch", microseconds(run["time_ns"]["median"])],
+            ["ggml's own timer", microseconds(own[f"MUL_MAT iq4_nl m={ffn} n=512 k={embed}"])],
+        ],
+    )
 
 
 def waiting(rig: Rig) -> None:
     bench = rig.bench("Q6_K", TG128, 8)
-    layer = {**rig.layer_environment(), "VKREPLAY_OUTPUT": str(rig.work / "never"),
-             "VKREPLAY_NAME": "no such pipeline"}
+    layer = {
+        **rig.layer_environment(),
+        "VKREPLAY_OUTPUT": str(rig.work / "never"),
+        "VKREPLAY_NAME": "no such pipeline",
+    }
     pairs = []
     for pair in range(10):
         order = [{}, layer] if pair % 2 == 0 else [layer, {}]
         speeds = {bool(env): statistics.median(rig.tokens_per_s(bench, env)) for env in order}
         pairs.append((speeds[False], speeds[True]))
     ratios = sorted(loaded / alone for alone, loaded in pairs)
-    table("tg128 with the layer waiting, 10 interleaved pairs",
-          ["alone", "with the layer", "speed kept (median pair)", "range"],
-          [[*(f"{statistics.median(side):.0f} tokens/s" for side in zip(*pairs)),
-            f"{statistics.median(ratios):.1%}", f"{ratios[0]:.1%} to {ratios[-1]:.1%}"]])
+    table(
+        "tg128 with the layer waiting, 10 interleaved pairs",
+        ["alone", "with the layer", "speed kept (median pair)", "range"],
+        [
+            [
+                *(f"{statistics.median(side):.0f} tokens/s" for side in zip(*pairs)),
+                f"{statistics.median(ratios):.1%}",
+                f"{ratios[0]:.1%} to {ratios[-1]:.1%}",
+            ]
+        ],
+    )

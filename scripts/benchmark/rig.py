@@ -1,4 +1,5 @@
 """Runs vkreplay and llama-bench for the benchmarks, and prints their tables."""
+
 import json
 import os
 import re
@@ -16,13 +17,17 @@ PP512 = ["-p", "512", "-n", "0"]
 TG128 = ["-p", "0", "-n", "128"]
 
 
-def execute(command: Sequence[Argument], env: Environment = None,
-            allowed: Sequence[int] = (0,)) -> "subprocess.CompletedProcess[str]":
-    done = subprocess.run(command, env={**os.environ, **(env or {})}, text=True,
-                          capture_output=True, check=False)
+def execute(
+    command: Sequence[Argument], env: Environment = None, allowed: Sequence[int] = (0,)
+) -> "subprocess.CompletedProcess[str]":
+    done = subprocess.run(
+        command, env={**os.environ, **(env or {})}, text=True, capture_output=True, check=False
+    )
     if done.returncode not in allowed:
-        raise RuntimeError(f"{' '.join(map(str, command))} exited with {done.returncode}:\n"
-                           f"{done.stdout[-3000:]}\n{done.stderr[-3000:]}")
+        raise RuntimeError(
+            f"{' '.join(map(str, command))} exited with {done.returncode}:\n"
+            f"{done.stdout[-3000:]}\n{done.stderr[-3000:]}"
+        )
     return done
 
 
@@ -52,17 +57,25 @@ class Rig:
 
     def model(self, quantisation: str) -> Path:
         """A model of random weights, made once."""
-        plain, path = self.work / "f16.gguf", self.work / f"{quantisation}.gguf"
-        if not plain.exists():
-            maker = Path(__file__).parent.parent / "make_model.py"
-            execute([sys.executable, maker, plain, *self.shape])
+        path = self.work / f"{quantisation}.gguf"
         if not path.exists():
-            execute([self.llama / "llama-quantize", "--pure", plain, path, quantisation])
+            maker = Path(__file__).parent.parent / "make_model.py"
+            execute([sys.executable, maker, path, quantisation, *self.shape])
         return path
 
     def bench(self, quantisation: str, test: Sequence[str], repeats: int = 1) -> list[Argument]:
-        return [self.llama / "llama-bench", "-m", self.model(quantisation), "-ngl", "99", *test,
-                "-r", str(repeats), "-o", "json"]
+        return [
+            self.llama / "llama-bench",
+            "-m",
+            self.model(quantisation),
+            "-ngl",
+            "99",
+            *test,
+            "-r",
+            str(repeats),
+            "-o",
+            "json",
+        ]
 
     def tokens_per_s(self, command: Sequence[Argument], env: Environment = None) -> list[float]:
         samples: list[float] = json.loads(execute(command, env).stdout)[0]["samples_ts"]
@@ -87,7 +100,10 @@ class Rig:
     def find(self, captures: Path, name: str, written_bytes: int, weight_bytes: int = 0) -> Any:
         """`info` for the capture of a set that has this name and writes this much."""
         for info in self.vkreplay("info", captures)["captures"]:
-            if info["name"].startswith(name) and info["written_bytes"] == written_bytes \
-                    and info["bindings"][0]["size_bytes"] >= weight_bytes:
+            if (
+                info["name"].startswith(name)
+                and info["written_bytes"] == written_bytes
+                and info["bindings"][0]["size_bytes"] >= weight_bytes
+            ):
                 return info
         raise RuntimeError(f"{captures} has no {name} that writes {written_bytes} bytes")

@@ -11,61 +11,88 @@ namespace {
 
 using Command2 = void (*)(VkCommandBuffer, const void*);
 
-VkCommandBuffer cmd_of(const Player& player, const Json& step) { return player.get<VkCommandBuffer>(step["cmd"]); }
+VkCommandBuffer cmd_of(const Player& player, const Json& step) {
+  return player.get<VkCommandBuffer>(step["cmd"]);
+}
 
 void begin(Player& player, const Json& step) {
   const std::string id = step["cmd"];
   if (!player.handles.contains(id)) {
-    const VkCommandPoolCreateInfo pool{VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO, nullptr, VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT, 0};
-    const VkCommandBufferAllocateInfo info{VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO, nullptr, MAKE(CommandPool, id + " pool", pool),
-                                           VkCommandBufferLevel(step.value("secondary", false) ? 1 : 0), 1};
+    const VkCommandPoolCreateInfo pool{VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO, nullptr,
+                                       VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT, 0};
+    const VkCommandBufferAllocateInfo info{
+        VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO, nullptr,
+        MAKE(CommandPool, id + " pool", pool),
+        VkCommandBufferLevel(step.value("secondary", false) ? 1 : 0), 1};
     VkCommandBuffer cmd = VK_NULL_HANDLE;
     CHECKED(AllocateCommandBuffers, player.device, &info, &cmd);
     player.handles[id] = cmd;
   }
-  const VkCommandBufferInheritanceInfo inheritance{VK_STRUCTURE_TYPE_COMMAND_BUFFER_INHERITANCE_INFO};
-  const VkCommandBufferBeginInfo info{VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO, nullptr, step["usage"], &inheritance};
+  const VkCommandBufferInheritanceInfo inheritance{
+      VK_STRUCTURE_TYPE_COMMAND_BUFFER_INHERITANCE_INFO};
+  const VkCommandBufferBeginInfo info{VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO, nullptr,
+                                      step["usage"], &inheritance};
   CHECKED(BeginCommandBuffer, cmd_of(player, step), &info);
 }
 
 void end(Player& player, const Json& step) { CHECKED(EndCommandBuffer, cmd_of(player, step)); }
 
 void bind_pipeline(Player& player, const Json& step) {
-  CALL(CmdBindPipeline, cmd_of(player, step), VK_PIPELINE_BIND_POINT_COMPUTE, player.get<VkPipeline>(step["pipeline"]));
+  CALL(CmdBindPipeline, cmd_of(player, step), VK_PIPELINE_BIND_POINT_COMPUTE,
+       player.get<VkPipeline>(step["pipeline"]));
 }
 
 void bind_sets(Player& player, const Json& step) {
   std::vector<VkDescriptorSet> sets;
   for (const Json& id : step["sets"]) sets.push_back(player.get<VkDescriptorSet>(id));
   const Words offsets = step.value("offsets", Words());
-  const newer::BindDescriptorSetsInfo info{.stageFlags = VK_SHADER_STAGE_COMPUTE_BIT, .layout = player.get<VkPipelineLayout>(step["layout"]),
-      .firstSet = step.value("first", 0U), .descriptorSetCount = static_cast<uint32_t>(sets.size()), .pDescriptorSets = sets.data(),
-      .dynamicOffsetCount = static_cast<uint32_t>(offsets.size()), .pDynamicOffsets = offsets.data()};
-  if (step.value("second_form", false)) player.function<Command2>("vkCmdBindDescriptorSets2KHR")(cmd_of(player, step), &info);
-  else CALL(CmdBindDescriptorSets, cmd_of(player, step), VK_PIPELINE_BIND_POINT_COMPUTE, info.layout, info.firstSet, sets.size(), sets.data(), offsets.size(), offsets.data());
+  const newer::BindDescriptorSetsInfo info{
+      .stageFlags = VK_SHADER_STAGE_COMPUTE_BIT,
+      .layout = player.get<VkPipelineLayout>(step["layout"]),
+      .firstSet = step.value("first", 0U),
+      .descriptorSetCount = static_cast<uint32_t>(sets.size()),
+      .pDescriptorSets = sets.data(),
+      .dynamicOffsetCount = static_cast<uint32_t>(offsets.size()),
+      .pDynamicOffsets = offsets.data()};
+  if (step.value("second_form", false))
+    player.function<Command2>("vkCmdBindDescriptorSets2KHR")(cmd_of(player, step), &info);
+  else
+    CALL(CmdBindDescriptorSets, cmd_of(player, step), VK_PIPELINE_BIND_POINT_COMPUTE, info.layout,
+         info.firstSet, sets.size(), sets.data(), offsets.size(), offsets.data());
 }
 
 void push(Player& player, const Json& step) {
   const Bytes data = from_hex(step["data"].get<std::string>()).value();
-  const newer::PushConstantsInfo info{.layout = player.get<VkPipelineLayout>(step["layout"]), .stageFlags = VK_SHADER_STAGE_COMPUTE_BIT,
-      .offset = step.value("offset", 0U), .size = static_cast<uint32_t>(data.size()), .pValues = data.data()};
-  if (step.value("second_form", false)) player.function<Command2>("vkCmdPushConstants2KHR")(cmd_of(player, step), &info);
-  else CALL(CmdPushConstants, cmd_of(player, step), info.layout, info.stageFlags, info.offset, info.size, info.pValues);
+  const newer::PushConstantsInfo info{.layout = player.get<VkPipelineLayout>(step["layout"]),
+                                      .stageFlags = VK_SHADER_STAGE_COMPUTE_BIT,
+                                      .offset = step.value("offset", 0U),
+                                      .size = static_cast<uint32_t>(data.size()),
+                                      .pValues = data.data()};
+  if (step.value("second_form", false))
+    player.function<Command2>("vkCmdPushConstants2KHR")(cmd_of(player, step), &info);
+  else
+    CALL(CmdPushConstants, cmd_of(player, step), info.layout, info.stageFlags, info.offset,
+         info.size, info.pValues);
 }
 
 void barrier(Player& player, const Json& step) {
   const VkMemoryBarrier all{VK_STRUCTURE_TYPE_MEMORY_BARRIER, nullptr, VK_ACCESS_SHADER_WRITE_BIT,
-                            VK_ACCESS_SHADER_READ_BIT | VK_ACCESS_SHADER_WRITE_BIT | VK_ACCESS_UNIFORM_READ_BIT | VK_ACCESS_HOST_READ_BIT};
+                            VK_ACCESS_SHADER_READ_BIT | VK_ACCESS_SHADER_WRITE_BIT |
+                                VK_ACCESS_UNIFORM_READ_BIT | VK_ACCESS_HOST_READ_BIT};
   CALL(CmdPipelineBarrier, cmd_of(player, step), VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT,
-       VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT | VK_PIPELINE_STAGE_HOST_BIT, 0, 1, &all, 0, nullptr, 0, nullptr);
+       VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT | VK_PIPELINE_STAGE_HOST_BIT, 0, 1, &all, 0, nullptr, 0,
+       nullptr);
 }
 
 void dispatch(Player& player, const Json& step) {
   const Groups groups = step["groups"];
   VkCommandBuffer cmd = cmd_of(player, step);
-  if (step.contains("indirect")) CALL(CmdDispatchIndirect, cmd, player.get<VkBuffer>(step["indirect"]), 0);
-  else if (step.contains("base")) CALL(CmdDispatchBase, cmd, step["base"], 0, 0, groups[0], groups[1], groups[2]);
-  else CALL(CmdDispatch, cmd, groups[0], groups[1], groups[2]);
+  if (step.contains("indirect"))
+    CALL(CmdDispatchIndirect, cmd, player.get<VkBuffer>(step["indirect"]), 0);
+  else if (step.contains("base"))
+    CALL(CmdDispatchBase, cmd, step["base"], 0, 0, groups[0], groups[1], groups[2]);
+  else
+    CALL(CmdDispatch, cmd, groups[0], groups[1], groups[2]);
   barrier(player, step);
 }
 
@@ -73,10 +100,14 @@ void dispatch(Player& player, const Json& step) {
 void label(Player& player, const Json& step) {
   const std::string text = step.value("text", "");
   const VkDebugUtilsLabelEXT info{VK_STRUCTURE_TYPE_DEBUG_UTILS_LABEL_EXT, nullptr, text.c_str()};
-  if (step.contains("cmd") && step.contains("text")) CALL(CmdBeginDebugUtilsLabelEXT, cmd_of(player, step), &info);
-  else if (step.contains("cmd")) CALL(CmdEndDebugUtilsLabelEXT, cmd_of(player, step));
-  else if (step.contains("text")) CALL(QueueBeginDebugUtilsLabelEXT, player.queue, &info);
-  else CALL(QueueEndDebugUtilsLabelEXT, player.queue);
+  if (step.contains("cmd") && step.contains("text"))
+    CALL(CmdBeginDebugUtilsLabelEXT, cmd_of(player, step), &info);
+  else if (step.contains("cmd"))
+    CALL(CmdEndDebugUtilsLabelEXT, cmd_of(player, step));
+  else if (step.contains("text"))
+    CALL(QueueBeginDebugUtilsLabelEXT, player.queue, &info);
+  else
+    CALL(QueueEndDebugUtilsLabelEXT, player.queue);
 }
 
 void execute(Player& player, const Json& step) {
@@ -94,20 +125,26 @@ void submit(Player& player, const Json& step) {
   }
   const auto count = static_cast<uint32_t>(cmds.size());
   VkFence fence = MAKE(Fence, "fence", VkFenceCreateInfo{VK_STRUCTURE_TYPE_FENCE_CREATE_INFO});
-  VkSubmitInfo batch{VK_STRUCTURE_TYPE_SUBMIT_INFO, nullptr, 0, nullptr, nullptr, count, cmds.data()};
-  const VkSubmitInfo2 batch2{VK_STRUCTURE_TYPE_SUBMIT_INFO_2, nullptr, 0, 0, nullptr, count, entries.data()};
+  VkSubmitInfo batch{
+      VK_STRUCTURE_TYPE_SUBMIT_INFO, nullptr, 0, nullptr, nullptr, count, cmds.data()};
+  const VkSubmitInfo2 batch2{
+      VK_STRUCTURE_TYPE_SUBMIT_INFO_2, nullptr, 0, 0, nullptr, count, entries.data()};
   const uint64_t one = 1;
   const VkPipelineStageFlags stage = VK_PIPELINE_STAGE_ALL_COMMANDS_BIT;
-  const VkTimelineSemaphoreSubmitInfo values{VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO, nullptr, 1, &one};
+  const VkTimelineSemaphoreSubmitInfo values{VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO,
+                                             nullptr, 1, &one};
   VkSemaphore gate = VK_NULL_HANDLE;
   if (step.value("gated", false)) {
-    const VkSemaphoreTypeCreateInfo type{VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO, nullptr, VK_SEMAPHORE_TYPE_TIMELINE};
+    const VkSemaphoreTypeCreateInfo type{VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO, nullptr,
+                                         VK_SEMAPHORE_TYPE_TIMELINE};
     const VkSemaphoreCreateInfo info{VK_STRUCTURE_TYPE_SEMAPHORE_CREATE_INFO, &type};
     gate = MAKE(Semaphore, "gate", info);
     batch = {VK_STRUCTURE_TYPE_SUBMIT_INFO, &values, 1, &gate, &stage, count, cmds.data()};
   }
-  if (step.value("second_form", false)) CHECKED(QueueSubmit2, player.queue, 1, &batch2, fence);
-  else CHECKED(QueueSubmit, player.queue, 1, &batch, fence);
+  if (step.value("second_form", false))
+    CHECKED(QueueSubmit2, player.queue, 1, &batch2, fence);
+  else
+    CHECKED(QueueSubmit, player.queue, 1, &batch, fence);
   const VkSemaphoreSignalInfo signal{VK_STRUCTURE_TYPE_SEMAPHORE_SIGNAL_INFO, nullptr, gate, 1};
   if (gate != VK_NULL_HANDLE) CHECKED(SignalSemaphore, player.device, &signal);
 
@@ -122,7 +159,8 @@ void repeat(Player& player, const Json& step) {
 }
 
 void print(Player& player, const Json&) {
-  for (const auto& [id, memory] : player.memories) std::printf("result %s %s\n", id.c_str(), short_hash(memory.bytes).c_str());
+  for (const auto& [id, memory] : player.memories)
+    std::printf("result %s %s\n", id.c_str(), short_hash(memory.bytes).c_str());
   std::fflush(stdout);
 }
 
@@ -135,9 +173,11 @@ void leave(Player&, const Json& step) {
 }  // namespace
 
 Steps command_steps() {
-  return {{"begin", begin}, {"end", end}, {"bind_pipeline", bind_pipeline}, {"bind_sets", bind_sets}, {"push", push},
-          {"barrier", barrier}, {"dispatch", dispatch}, {"label", label}, {"execute", execute}, {"submit", submit},
-          {"repeat", repeat}, {"print", print}, {"leave", leave}};
+  return {{"begin", begin},         {"end", end},       {"bind_pipeline", bind_pipeline},
+          {"bind_sets", bind_sets}, {"push", push},     {"barrier", barrier},
+          {"dispatch", dispatch},   {"label", label},   {"execute", execute},
+          {"submit", submit},       {"repeat", repeat}, {"print", print},
+          {"leave", leave}};
 }
 
 }  // namespace vkr::test

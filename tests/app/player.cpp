@@ -11,14 +11,16 @@
 namespace vkr::test {
 
 Player::Player(const Json& script)
-    : instance({.name = "player", .api_version = VK_MAKE_API_VERSION(0, 1, script.value("minor", 3U), 0)}),
+    : instance({.name = "player",
+                .api_version = VK_MAKE_API_VERSION(0, 1, script.value("minor", 3U), 0)}),
       physical(instance.choose("", {})) {
   gpu::Features features(physical);
   for (const std::string name : script.at("features"))
     if (!features.enable(name)) throw Error::could_not("unsupported: {}", name);
   const std::vector<const char*> extensions = features.extensions();
   const float priority = 1;
-  const VkDeviceQueueCreateInfo queues{VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO, nullptr, 0, 0, 1, &priority};
+  const VkDeviceQueueCreateInfo queues{
+      VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO, nullptr, 0, 0, 1, &priority};
   VkDeviceCreateInfo info{VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO, features.chain(), 0, 1, &queues};
   info.enabledExtensionCount = extensions.size();
   info.ppEnabledExtensionNames = extensions.data();
@@ -34,9 +36,11 @@ Player::~Player() {
 PFN_vkVoidFunction Player::address_of(const char* name) const {
   static const auto from_instance = reinterpret_cast<PFN_vkGetInstanceProcAddr>(
       dlsym(dlopen("libvulkan.so.1", RTLD_NOW), "vkGetInstanceProcAddr"));
-  const auto from_device = reinterpret_cast<PFN_vkGetDeviceProcAddr>(from_instance(instance.handle(), "vkGetDeviceProcAddr"));
+  const auto from_device = reinterpret_cast<PFN_vkGetDeviceProcAddr>(
+      from_instance(instance.handle(), "vkGetDeviceProcAddr"));
   const bool of_instance = std::string_view(name).find("DebugUtils") != std::string_view::npos;
-  const PFN_vkVoidFunction address = of_instance ? from_instance(instance.handle(), name) : from_device(device, name);
+  const PFN_vkVoidFunction address =
+      of_instance ? from_instance(instance.handle(), name) : from_device(device, name);
   if (address == nullptr) throw Error::could_not("unsupported: {}", name);
   return address;
 }

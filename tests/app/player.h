@@ -63,7 +63,7 @@ class Player {
   PFN_vkVoidFunction address_of(const char* name) const;
 };
 
-#define MAKE(Type, id, info)                                                     \
+#define MAKE(Type, id, info)                                                             \
   player.make<Vk##Type>(id, info, player.function<PFN_vkCreate##Type>("vkCreate" #Type), \
                         player.function<PFN_vkDestroy##Type>("vkDestroy" #Type))
 

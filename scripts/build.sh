@@ -1,0 +1,14 @@
+#!/usr/bin/env bash
+# Configures and builds, with Ninja and ccache where they are there.
+# usage: build.sh BUILD_DIR [CMAKE_OPTION...]
+set -euo pipefail
+root=$(cd "$(dirname "$0")/.." && pwd)
+build=$1
+shift
+
+options=()
+if [[ ! -f $build/CMakeCache.txt ]] && command -v ninja >/dev/null; then options+=(-G Ninja); fi
+if command -v ccache >/dev/null; then options+=(-DCMAKE_CXX_COMPILER_LAUNCHER=ccache); fi
+export CCACHE_BASEDIR=$root CCACHE_NOHASHDIR=1
+cmake -S "$root" -B "$build" --log-level=WARNING "${options[@]}" "$@" >/dev/null
+cmake --build "$build" --parallel "$(nproc)"

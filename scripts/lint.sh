@@ -1,0 +1,20 @@
+#!/usr/bin/env bash
+# Runs the formatters' checks and the linters on all code. clang-tidy needs build/ (scripts/test.sh).
+set -euo pipefail
+cd "$(dirname "$0")/.."
+scripts/packages.sh lint
+
+files() { git ls-files -z --cached --others --exclude-standard -- "$@" ':!common/generated'; }
+
+echo "clang-format"
+files '*.cpp' '*.h' | xargs -0 clang-format --dry-run --Werror
+echo "shellcheck"
+files '*.sh' .ci/run | xargs -0 shellcheck
+echo "flake8"
+files '*.py' | xargs -0 flake8
+echo "mypy"
+files 'scripts/*.py' | xargs -0 mypy --strict --cache-dir=build/mypy
+echo "clang-tidy"
+files '*.cpp' | xargs -0 -n 4 -P "$(nproc)" clang-tidy -p build --quiet \
+  --extra-arg=-Wno-unknown-warning-option --extra-arg=-Wno-ignored-optimization-argument \
+  2> >(grep -v 'warnings\? generated' >&2)

@@ -1,0 +1,46 @@
+#!/usr/bin/env bash
+# Installs what the tests need, builds, and runs them.
+# usage: test.sh [--no-skips] [--sanitize] [PYTEST_OPTION...]
+#   --no-skips  a test that lacks a package fails instead of being skipped
+#   --sanitize  under ASan and UBSan, in build-sanitize/
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+build=build
+cmake_options=(-DBUILD_TESTING=ON)
+pytest_options=()
+for argument in "$@"; do
+  case $argument in
+    --sanitize)
+      build="build-sanitize"
+      cmake_options+=("-DVKREPLAY_SANITIZE=address,undefined" -DCMAKE_BUILD_TYPE=Sanitize
+        "-DCMAKE_CXX_FLAGS=-O1 -g1")
+      ;;
+    *) pytest_options+=("$argument") ;;
+  esac
+done
+if [[ -n ${CI:-} && $build == build ]]; then cmake_options+=(-DVKREPLAY_WERROR=ON); fi
+
+scripts/packages.sh build test
+
+# A real llama.cpp, and the newest loader, lavapipe, validation layers and glslc.
+pinned=(llama.cpp=9222 mesa-lavapipe=26.2 vulkan-validation-layers=1.4.341 libvulkan-loader=1.4.341
+  libvulkan-headers=1.4.341 spirv-headers=1.4.350 shaderc=2026.2)
+if [[ $(cat .deps/conda/pinned 2>/dev/null) == "${pinned[*]}" ]]; then
+  :
+elif command -v micromamba >/dev/null; then
+  echo "Installing ${pinned[*]} into .deps/conda"
+  rm -rf .deps/conda
+  micromamba create -y -q -p "$PWD/.deps/conda" -c conda-forge --override-channels "${pinned[@]}"
+  echo "${pinned[*]}" >.deps/conda/pinned
+else
+  echo "micromamba is not on the PATH, so the tests with llama.cpp and the newest drivers will skip."
+fi
+
+scripts/build.sh "$build" "${cmake_options[@]}"
+"$build/tests/unit_tests" --gtest_brief=1
+
+# The system's own Python has the packaged pytest; one earlier on the PATH may not.
+python=python3
+if /usr/bin/python3 -c 'import pytest, xdist' 2>/dev/null; then python=/usr/bin/python3; fi
+"$python" -m pytest tests/e2e -q -rsfE -n auto --dist loadfile --build="$build" "${pytest_options[@]}"

@@ -1,0 +1,39 @@
+"""llama.cpp, unmodified."""
+
+import pytest
+
+from llama import bench_command
+
+
+@pytest.mark.parametrize("quantisation", ["IQ4_NL", "Q6_K"])
+def test_every_distinct_dispatch_replays_bit_exactly(newest, quantisation):
+    command = bench_command(newest, quantisation)
+    result = newest.json("capture", "-o", "set", "--each", "--", *command)
+    assert {capture["check"]["verdict"] for capture in result["captures"]} == {"bit-exact"}
+    seen = newest.json("capture", "-o", "none", "--name", "absent", "--", *command, status=3)[
+        "seen"
+    ]
+    shapes = {(c["name"], c["shader"], *c["groups"]) for c in result["captures"]}
+    assert shapes == {(d["name"], d["shader"], *d["groups"]) for d in seen} and len(shapes) > 20
+    for name in ("matmul", "mul_mat_vec"):
+        assert any(shape[0].startswith(f"{name}_{quantisation.lower()}") for shape in shapes)
+
+
+def test_a_part_of_a_repeated_matmul_is_not_enough(newest):
+    command = bench_command(newest, "IQ4_NL", generate=0)
+    newest.vkreplay(
+        "capture",
+        "-o",
+        "cap",
+        "--name",
+        "matmul_iq4_nl*",
+        "--groups",
+        "16,1,1",
+        "--occurrence",
+        3,
+        "--stop",
+        "--",
+        *command,
+    )
+    result = newest.json("run", "cap", "--groups", "15,1,1", "--iterations", 1, status=1)
+    assert result["check"]["verdict"] == "differs"

@@ -1,0 +1,44 @@
+"""Installing, the quickstart, and generated files."""
+
+import sys
+
+from harness import CONDA, ROOT, built
+
+
+def test_an_installation_works_after_being_moved(system):
+    system.execute("cmake", "--install", built(""), "--prefix", system.folder / "first")
+    prefix = (system.folder / "first").rename(system.folder / "moved here")
+    for manifest in prefix.glob("share/vulkan/*/*.json"):
+        assert str(ROOT) not in manifest.read_text()
+    (system.folder / "link").symlink_to(prefix / "bin/vkreplay")
+    done = system.execute(
+        "./link",
+        "capture",
+        "-o",
+        "cap",
+        "--",
+        built("examples/matvec"),
+        env={"VK_LOADER_DEBUG": "layer"},
+    )
+    assert "bit-exact" in done.out and f"{prefix}/share/vulkan/implicit_layer.d/" in done.err
+    assert str(built("lib")) not in done.err and str(built("share")) not in done.err
+    (prefix / "lib/libVkLayer_vkreplay.so").unlink()
+    assert "is missing" in system.execute("./link", "doctor", status=3).out
+
+
+def test_the_quickstart(system):
+    out = system.execute(ROOT / "scripts/quickstart.sh", built("")).out
+    assert "0 rows wrong" in out and "bit-exact" in out and "GFLOP/s" in out
+
+
+def test_the_generated_tables_are_current(newest):
+    newest.execute(
+        sys.executable,
+        ROOT / "scripts/generate_vulkan_tables.py",
+        CONDA / "share/vulkan/registry/vk.xml",
+        CONDA / "include/spirv/unified1/spirv.h",
+        newest.folder,
+        env={"LD_LIBRARY_PATH": ""},
+    )
+    for committed in (ROOT / "common/generated").iterdir():
+        assert (newest.folder / committed.name).read_text() == committed.read_text()
