@@ -104,6 +104,14 @@ Path absolute_path(const Path& path) {
   return result;
 }
 
+Path common_folder(const std::vector<Path>& files) {
+  Path folder = files.at(0).parent_path();
+  for (const Path& file : files)
+    while (*file.parent_path().lexically_relative(folder).begin() == "..")
+      folder = folder.parent_path();
+  return folder;
+}
+
 bool is_vacant(const Path& path) {
   std::error_code ignored;
   const fs::file_status status = fs::symlink_status(path, ignored);

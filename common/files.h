@@ -48,6 +48,8 @@ void make_folders(const Path& path);
 
 // Absolute, and without "." parts or a trailing slash.
 Path absolute_path(const Path& path);
+// The deepest folder that holds all of these absolute paths.
+Path common_folder(const std::vector<Path>& files);
 // True if nothing is at `path`, or an empty folder.
 bool is_vacant(const Path& path);
 // Renames a folder unless `to` is taken, which returns false.

@@ -30,6 +30,8 @@ void check_shape(std::string_view text, const std::string& source) {
 
 }  // namespace
 
+void throw_missing_json() { throw Error::bad_input("a result lacks a value that it should have"); }
+
 Json parse_json(std::string_view text, const std::string& source) {
   if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF"))
     throw Error::bad_input("{} is in UTF-16; save it as UTF-8", source);

@@ -1,6 +1,13 @@
 // Reading JSON that may be damaged or hostile.
 #pragma once
 
+namespace vkr {
+[[noreturn]] void throw_missing_json();
+}  // namespace vkr
+
+// Reports read results by key, stored ones too. Without this a missing key is undefined behaviour.
+#define JSON_ASSERT(holds) ((holds) ? void() : vkr::throw_missing_json())
+
 #include <nlohmann/json.hpp>
 #include <optional>
 #include <string>

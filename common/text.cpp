@@ -39,6 +39,18 @@ std::vector<std::string> split(std::string_view text, std::string_view separator
   return pieces;
 }
 
+std::vector<std::string> split_words(std::string_view text) {
+  std::string marked;
+  char quote = 0;
+  for (const char c : text) {
+    if (c == quote || (quote == 0 && (c == '"' || c == '\'')))
+      quote = quote == 0 ? c : '\0';
+    else
+      marked += quote == 0 && c == ' ' ? '\n' : c;
+  }
+  return split(marked, "\n");
+}
+
 std::string join(const std::vector<std::string>& pieces, std::string_view separator) {
   std::string out;
   for (size_t i = 0; i < pieces.size(); ++i) out.append(i > 0 ? separator : "").append(pieces[i]);
@@ -56,6 +68,12 @@ std::string lower_case(std::string_view text) {
   for (char& c : out)
     if (c >= 'A' && c <= 'Z') c = static_cast<char>(c - 'A' + 'a');
   return out;
+}
+
+std::string replace_all(std::string text, std::string_view from, std::string_view to) {
+  for (size_t at = text.find(from); at != std::string::npos; at = text.find(from, at + to.size()))
+    text.replace(at, from.size(), to);
+  return text;
 }
 
 std::string printable(std::string_view text) {

@@ -22,9 +22,12 @@ std::string strf(fmt::format_string<Args...> format, Args&&... args) {
 
 // Empty pieces are left out.
 std::vector<std::string> split(std::string_view text, std::string_view separators);
+// At spaces outside quotes, as a shell does.
+std::vector<std::string> split_words(std::string_view text);
 std::string join(const std::vector<std::string>& pieces, std::string_view separator);
 std::string_view trim(std::string_view text);
 std::string lower_case(std::string_view text);
+std::string replace_all(std::string text, std::string_view from, std::string_view to);
 
 // Control characters become \xNN, so that text from a capture cannot drive a terminal.
 std::string printable(std::string_view text);

@@ -1,7 +1,9 @@
-file(GLOB core CONFIGURE_DEPENDS gpu/*.cpp measure/*.cpp shader/*.cpp launch/*.cpp engine/*.cpp)
+file(GLOB core CONFIGURE_DEPENDS gpu/*.cpp measure/*.cpp shader/*.cpp launch/*.cpp engine/*.cpp
+  recovery/*.cpp)
 add_library(vkreplay_core STATIC ${core})
-target_include_directories(vkreplay_core SYSTEM PRIVATE ${SPIRV_TOOLS_HEADERS})
-target_link_libraries(vkreplay_core PUBLIC vkreplay_common ${SPIRV_TOOLS_LIBRARY} ${CMAKE_DL_LIBS})
+target_include_directories(vkreplay_core SYSTEM PRIVATE ${SPIRV_TOOLS_HEADERS} ${MUPARSER_HEADERS})
+target_link_libraries(vkreplay_core PUBLIC
+  vkreplay_common ${SPIRV_TOOLS_LIBRARY} ${MUPARSER_LIBRARY} ${CMAKE_DL_LIBS})
 file(RELATIVE_PATH data_dir /${CMAKE_INSTALL_BINDIR} /${CMAKE_INSTALL_DATADIR})
 file(RELATIVE_PATH lib_dir /${CMAKE_INSTALL_BINDIR} /${CMAKE_INSTALL_LIBDIR})
 target_compile_definitions(vkreplay_core PRIVATE
@@ -16,5 +18,13 @@ target_compile_definitions(vkreplay PRIVATE VKREPLAY_VERSION="${PROJECT_VERSION}
 target_compile_options(vkreplay PRIVATE -O0)
 set_target_properties(vkreplay PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_BINDIR})
-add_dependencies(vkreplay VkLayer_vkreplay)
+add_dependencies(vkreplay VkLayer_vkreplay vkreplay_compile_log)
 install(TARGETS vkreplay RUNTIME DESTINATION ${CMAKE_INSTALL_BINDIR})
+
+# It goes into every process of a user's build, so it needs only libc and is never sanitized.
+add_library(vkreplay_compile_log MODULE compile_log/compile_log.cpp)
+target_compile_options(vkreplay_compile_log PRIVATE -fno-sanitize=all -fno-exceptions)
+target_link_options(vkreplay_compile_log PRIVATE -fno-sanitize=all LINKER:--as-needed)
+set_target_properties(vkreplay_compile_log PROPERTIES
+  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_LIBDIR})
+install(TARGETS vkreplay_compile_log LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})

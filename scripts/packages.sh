@@ -16,6 +16,7 @@ build|glslc|glslc|shaderc
 build|nlohmann-json3-dev|json-devel|nlohmann-json
 build|libcli11-dev|cli11-devel|cli11
 build|libfmt-dev|fmt-devel|fmt
+build|libmuparser-dev|muParser-devel|muparser
 build|libxxhash-dev|xxhash-devel|xxhash
 build|libzstd-dev|libzstd-devel libzstd-static|zstd
 test|ccache|ccache|ccache

@@ -34,13 +34,20 @@ void print_result(const Command& command, const Invocation& invocation, const Re
     print_error(invocation, result);
   else if (invocation.json)
     print_json(result.json);
+  else if (command.text_is_raw && command.text_is_raw() && isatty(STDOUT_FILENO) == 0)
+    print(command.text(result.json));
   else
-    print(printable(command.text(result.json)));
+    print_text(command.text(result.json));
+}
+
+void print_text(const std::string& text) { print(printable(text)); }
+
+void print_progress(const std::string& line) {
+  write_all(STDERR_FILENO, bytes_of(strf("vkreplay: {}\n", printable(line))));
 }
 
 void print_error(const Invocation& invocation, const Result& result) {
-  const std::string message = result.json["error"]["message"];
-  write_all(STDERR_FILENO, bytes_of(strf("vkreplay: {}\n", printable(message))));
+  print_progress(result.json["error"]["message"]);
   if (invocation.json) print_json(result.json);
 }
 

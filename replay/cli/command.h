@@ -36,6 +36,8 @@ struct Command {
   bool takes_application = false;
   std::function<Result(const Invocation&)> execute;
   std::function<std::string(const Json&)> text;
+  // For a command whose text is a file's contents, which must arrive unchanged.
+  std::function<bool()> text_is_raw;
   std::string group = "Options";  // Of the options that are added next.
 
   Option& option(std::string names, std::string value_name, std::string help,
@@ -45,6 +47,9 @@ struct Command {
 
 // Prints a result as JSON or as text.
 void print_result(const Command& command, const Invocation& invocation, const Result& result);
+void print_text(const std::string& text);
+// A line on stderr.
+void print_progress(const std::string& line);
 void print_error(const Invocation& invocation, const Result& result);
 
 // Null after --help or --version.
@@ -56,5 +61,9 @@ Command info_command();
 Command run_command();
 Command check_command();
 Command doctor_command();
+Command source_command();
+Command compare_command();
+Command tune_command();
+Command history_command();
 
 }  // namespace vkr::cli

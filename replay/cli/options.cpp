@@ -94,6 +94,8 @@ void add_replay_options(Command& command, ReplayOptions& options,
                                                  {"device", MemoryChoice::kDevice},
                                                  {"gtt", MemoryChoice::kGtt}});
   });
+  command.option("--compiler", "PROGRAM", "The glslc or glslangValidator to use",
+                 [&](Value text) { options.compiler = path_value(text); });
   command.option("--timeout", "SECONDS", "When a compile or a dispatch counts as hung (default 60)",
                  [&](Value text) { options.isolation.timeout_s = positive_number(text); });
 }

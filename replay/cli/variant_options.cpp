@@ -11,6 +11,14 @@ void VariantOptions::add_to(Command& command, bool several) {
                        std::function<void(Value)> take) {
     command.option(names, value_name, help, std::move(take)).repeats = true;
   };
+  add("--edited", "", "The source in DIR/source/, as it is now",
+      [this](Value) { set_source(VariantSpec::kEdited, {}); });
+  add("--glsl", "FILE", "This GLSL, compiled as the captured shader was",
+      [this](Value text) { set_source(VariantSpec::kGlsl, path_value(text)); });
+  add("-D", "NAME=VALUE", "Define a macro (in DIR/source/, unless --glsl is given)",
+      [this](Value text) {
+        assign(&VariantSpec::defines, text.find('=') == std::string::npos ? text + "=1" : text);
+      });
   add("--spirv", "FILE", "This SPIR-V in place of the captured",
       [this](Value text) { set_source(VariantSpec::kSpirv, path_value(text)); });
   add("--spec", "ID_OR_NAME=VALUE", "Set a specialization constant",
@@ -26,8 +34,12 @@ void VariantOptions::add_to(Command& command, bool several) {
   add("--groups", "X,Y,Z", "Dispatch this many workgroups", [this](Value text) {
     current(variants_.back().groups.has_value()).groups = parse_groups(text);
   });
-  if (several)
-    add("--vs", "", "Start the next variant", [this](Value) { variants_.emplace_back(); });
+  if (!several) return;
+  add("--vs", "", "Start the next variant", [this](Value) { variants_.emplace_back(); });
+  add("VARIANT", "", "A .spv file, or one of GLSL", [this](Value text) {
+    set_source(path_value(text).extension() == ".spv" ? VariantSpec::kSpirv : VariantSpec::kGlsl,
+               text);
+  });
 }
 
 VariantSpec& VariantOptions::current(bool already_has) {

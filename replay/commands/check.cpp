@@ -3,7 +3,6 @@
 #include "replay/commands/findings.h"
 #include "replay/engine/deadline.h"
 #include "replay/launch/signals.h"
-#include "replay/shader/fit.h"
 
 namespace vkr {
 namespace {
@@ -47,9 +46,10 @@ Result check_capture(const Path& path, const VariantSpec& variant_spec, const Re
   try {
     const CaptureFolder folder(path);
     json = identity_json(folder);
-    const Shader captured = captured_shader(folder);
+    VariantMaker maker(folder, replay.compiler);
+    const Shader& captured = maker.captured();
     std::optional<Shader> variant;
-    if (!variant_spec.empty()) variant = make_variant(folder, captured, variant_spec);
+    if (!variant_spec.empty()) variant = maker.make(variant_spec);
     json.update(launch::isolated_result(replay.isolation, [&] {
       return replay_and_check(folder, captured, variant, replay, options);
     }));

@@ -2,7 +2,6 @@
 
 #include "common/vulkan_tables.h"
 #include "replay/commands/findings.h"
-#include "replay/shader/fit.h"
 
 namespace vkr {
 namespace {
@@ -29,11 +28,11 @@ Json dump_outputs(Replayer& replayer, const Program& original, const Program& pr
   return files;
 }
 
-void add_timing(Json& json, Replayer& replayer, const Program& program, const Coverage& written,
+void add_timing(Json& json, Replayer& replayer, const Program& program, const Effects& effects,
                 const RunRequest& request) {
   const std::string obstacle = why_untimeable(replayer.host());
   const Timing timing =
-      obstacle.empty() ? time_program(replayer, program, written, request.timing) : Timing();
+      obstacle.empty() ? time_program(replayer, program, effects, request.timing) : Timing();
   const double median_ns = timing.summary.median;
   if (median_ns <= 0) {
     set_unmeasured(
@@ -82,21 +81,19 @@ Json replay(const CaptureFolder& folder, const Shader& captured,
   add_notes(json, replayer.host().notes);
   add_notes(json, program.shader.notes);
 
-  std::optional<Footprint> footprint;
+  std::optional<Effects> effects;
   if (checks) {
     Checker checker(replayer, original, request.check);
     const Check check = changed ? checker.check(*changed) : checker.original_check();
     json["check"] = check_json(check);
-    if (!changed || check.passed()) footprint = checker.footprint();
+    if (!changed || check.passed()) effects = checker.effects();
   } else {
     json["check"] = not_checked_json(executes ? "--no-validate was given" : kRunsNothing);
   }
-  if (!footprint && executes) footprint = find_footprint(replayer, program);
+  if (!effects && executes) effects = Effects::of(program, find_footprint(replayer, program));
   if (!dump_folder.empty() && executes)
     json["outputs"] = dump_outputs(replayer, original, program, dump_folder);
-  add_timing(json, replayer, program,
-             footprint && footprint->obstacle.empty() ? footprint->written : program.writable,
-             request);
+  add_timing(json, replayer, program, effects.value_or(Effects()), request);
   add_statistics(json, replayer.device(), program.pipeline);
   set_unmeasured(json, "counters", "they were not asked for");
   return json;
@@ -106,9 +103,10 @@ Json replay(const CaptureFolder& folder, const Shader& captured,
 
 Result run(const RunRequest& request) {
   return for_each_capture(request.path, [&](const CaptureFolder& folder) {
-    const Shader captured = captured_shader(folder);
+    VariantMaker maker(folder, request.replay.compiler);
+    const Shader& captured = maker.captured();
     std::optional<Shader> variant;
-    if (!request.variant.empty()) variant = make_variant(folder, captured, request.variant);
+    if (!request.variant.empty()) variant = maker.make(request.variant);
     Path dump_folder = request.dump_outputs;
     if (!dump_folder.empty() && !is_capture(capture_path(request.path)))
       dump_folder /= folder.path().filename();

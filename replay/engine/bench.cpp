@@ -1,7 +1,6 @@
 #include "replay/engine/bench.h"
 
 #include <algorithm>
-#include <numeric>
 
 #include "replay/engine/deadline.h"
 
@@ -23,20 +22,16 @@ std::string why_untimeable(const Host& host) {
 }
 
 Bench::Bench(Replayer& replayer, const std::vector<const Program*>& programs,
-             const Coverage& written, const TimingOptions& options)
+             const Effects& effects, const TimingOptions& options)
     : replayer_(replayer),
       programs_(programs),
       flusher_(replayer.device(), options.flush_mb),
       stopwatch_(replayer.device()),
       wall_s_(programs.size(), kLongestSubmissionS) {
   constexpr size_t kMaxCopies = 64;
-  for (size_t i = 0; i < written.size(); ++i) {
-    RangeSet readable;
-    for (const Program* program : programs) readable = readable | program->readable[i];
-    // What a dispatch both writes and can read may be its input, in any mode.
-    restored_.push_back((options.mode == Mode::kStateless ? written[i] : written[i] & readable)
-                            .coarsened(kMaxCopies));
-  }
+  for (const RangeSet& bytes :
+       options.mode == Mode::kStateless ? effects.written : effects.in_place)
+    restored_.push_back(bytes.coarsened(kMaxCopies));
   replayer.run([&](VkCommandBuffer cmd) { replayer.record_restore(cmd); });
 }
 
@@ -88,7 +83,7 @@ void Bench::warm_up() {
   // Twice at least: some drivers compile at the first dispatch.
   for (int pass = 0; pass < 2 || !warm.passed(); ++pass)
     for (size_t i = 0; i < programs_.size(); ++i) {
-      const auto count = std::clamp<size_t>(static_cast<size_t>(kSubmissionS / wall_s_[i]), 1, 256);
+      const size_t count = dispatches_in(kSubmissionS, {i});
       const double dispatches = static_cast<double>(count) + (wall_s_[i] < kSubmissionS ? 1 : 0);
       const Deadline watch;
       run({i}, count);
@@ -96,15 +91,16 @@ void Bench::warm_up() {
     }
 }
 
-size_t Bench::dispatches_per_submission() const {
-  const double round_s = std::accumulate(wall_s_.begin(), wall_s_.end(), 0.0);
-  return std::clamp<size_t>(static_cast<size_t>(kSubmissionS / round_s), 1, 256);
+size_t Bench::dispatches_in(double time_s, const std::vector<size_t>& programs) const {
+  double slowest_s = 0;
+  for (const size_t i : programs) slowest_s = std::max(slowest_s, wall_s_[i]);
+  return std::clamp<size_t>(static_cast<size_t>(time_s / slowest_s), 1, 256);
 }
 
-Timing time_program(Replayer& replayer, const Program& program, const Coverage& written,
+Timing time_program(Replayer& replayer, const Program& program, const Effects& effects,
                     const TimingOptions& options) {
   constexpr uint64_t kMinSamples = 6;  // The fewest that give an interval.
-  Bench bench(replayer, {&program}, written, options);
+  Bench bench(replayer, {&program}, effects, options);
   bench.warm_up();
   const Deadline budget(options.budget_s.value_or(2));
   measure::Batches batches;
@@ -112,7 +108,7 @@ Timing time_program(Replayer& replayer, const Program& program, const Coverage& 
   while (options.iterations
              ? samples < *options.iterations
              : samples < kMinSamples || !(budget.passed() || measure::has_settled(batches))) {
-    const size_t count = std::min<uint64_t>(bench.dispatches_per_submission(),
+    const size_t count = std::min<uint64_t>(bench.dispatches_in(kSubmissionS, {0}),
                                             options.iterations.value_or(UINT64_MAX) - samples);
     batches.push_back(bench.run({0}, count)[0]);
     samples += count;

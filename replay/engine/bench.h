@@ -2,7 +2,7 @@
 #pragma once
 
 #include "replay/engine/cache_flusher.h"
-#include "replay/engine/replayer.h"
+#include "replay/engine/footprint.h"
 #include "replay/gpu/stopwatch.h"
 #include "replay/measure/samples.h"
 
@@ -13,14 +13,14 @@ std::string why_untimeable(const Host& host);
 
 class Bench {
  public:
-  // `written` covers all that the programs store to.
-  Bench(Replayer& replayer, const std::vector<const Program*>& programs, const Coverage& written,
+  // `effects` covers all of the programs.
+  Bench(Replayer& replayer, const std::vector<const Program*>& programs, const Effects& effects,
         const TimingOptions& options);
 
   // Runs until clocks have had time to rise, and learns how long the programs take.
   void warm_up();
-  // How many dispatches of each program fit into one submission of all of them.
-  size_t dispatches_per_submission() const;
+  // How many dispatches of the slowest of these programs take about this long.
+  size_t dispatches_in(double time_s, const std::vector<size_t>& programs) const;
   // One submission: `count` dispatches of each of these programs in turn, with the times of each.
   measure::Batches run(const std::vector<size_t>& order, size_t count);
 
@@ -43,7 +43,7 @@ struct Timing {
   bool restored = false;
 };
 
-Timing time_program(Replayer& replayer, const Program& program, const Coverage& written,
+Timing time_program(Replayer& replayer, const Program& program, const Effects& effects,
                     const TimingOptions& options);
 
 }  // namespace vkr

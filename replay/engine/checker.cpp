@@ -166,23 +166,36 @@ std::string Checker::compare_footprints(const Footprint& variant) const {
   return "";
 }
 
-// The output that is not also input. The code says so for write-only memory. For the rest, words
-// that already held the answer count if the captured shader turns out not to mind their loss; that
-// is tried with a small change first, since garbage in a loop count or a lock could hang the GPU.
+Effects Checker::effects() {
+  Effects effects = Effects::of(original_, footprint_);
+  for (size_t i = 0; i < output_.size(); ++i)
+    effects.in_place[i] = effects.in_place[i] - poisonable()[i];
+  return effects;
+}
+
+// The output that is not also input. The code says so for write-only memory. The rest counts if the
+// captured shader turns out not to mind its loss; failing that, the words that already held the
+// answer. A small change is tried first, since garbage in a loop count or a lock could hang the
+// GPU.
 const Coverage& Checker::poisonable() {
   if (poisonable_) return *poisonable_;
   const Coverage atomic = reach(replayer_.capture(), original_.shader, &spirv::Access::atomic);
   Coverage safe(output_.size());
-  for (size_t i = 0; i < safe.size(); ++i) safe[i] = output_[i] - original_.readable[i];
   for (size_t i = 0; i < safe.size(); ++i) {
-    if ((output_[i] & original_.readable[i]).empty()) continue;
-    Coverage trial(safe.size());
-    trial[i] = output_[i] - safe[i] - atomic[i] - changed_words(replayer_.regions()[i]);
-    const auto harmless = [&](bool gently) {
-      run_poisoned(original_, trial, gently);
-      return original_runs_.fingerprints.contains(judge_.fingerprint(watched(original_)));
+    const auto is_harmless = [&](const RangeSet& bytes) {
+      Coverage trial(safe.size());
+      trial[i] = bytes;
+      return bytes.empty() || std::ranges::all_of(std::array{true, false}, [&](bool gently) {
+               run_poisoned(original_, trial, gently);
+               return original_runs_.fingerprints.contains(judge_.fingerprint(watched(original_)));
+             });
     };
-    if (!trial[i].empty() && harmless(true) && harmless(false)) safe[i] = safe[i] | trial[i];
+    RangeSet doubtful = (output_[i] & original_.readable[i]) - atomic[i];
+    if (!is_harmless(doubtful)) {
+      const RangeSet unchanged = doubtful - changed_words(replayer_.regions()[i]);
+      doubtful = unchanged != doubtful && is_harmless(unchanged) ? unchanged : RangeSet();
+    }
+    safe[i] = (output_[i] - original_.readable[i]) | doubtful;
   }
   return poisonable_.emplace(std::move(safe));
 }

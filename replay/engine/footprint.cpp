@@ -50,6 +50,20 @@ WrittenDigest Footprint::digest(size_t region) const {
           short_hash(bytes_at(words.ranges().data(), words.ranges().size() * sizeof(Range)))};
 }
 
+Effects Effects::of(const Program& program, const Footprint& footprint) {
+  Effects effects{footprint.obstacle.empty() ? footprint.written : program.writable};
+  for (size_t i = 0; i < effects.written.size(); ++i)
+    effects.in_place.push_back(effects.written[i] & program.readable[i]);
+  return effects;
+}
+
+void Effects::add(const Effects& other) {
+  for (size_t i = 0; i < written.size(); ++i) {
+    written[i] = written[i] | other.written[i];
+    in_place[i] = in_place[i] | other.in_place[i];
+  }
+}
+
 Footprint find_footprint(Replayer& replayer, const Program& program) {
   std::deque<RegionMemory>& regions = replayer.regions();
   Footprint footprint{Coverage(regions.size())};

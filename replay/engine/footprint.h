@@ -16,4 +16,14 @@ struct Footprint {
 
 Footprint find_footprint(Replayer& replayer, const Program& program);
 
+// What timing has to undo between dispatches.
+struct Effects {
+  Coverage written;
+  Coverage in_place;  // Written, and possibly input too.
+
+  // From the footprint and the code alone.
+  static Effects of(const Program& program, const Footprint& footprint);
+  void add(const Effects& other);
+};
+
 }  // namespace vkr

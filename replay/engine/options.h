@@ -16,6 +16,7 @@ struct ReplayOptions {
   std::string device;
   launch::Isolation isolation;
   MemoryChoice memory = MemoryChoice::kAuto;
+  std::string compiler;  // For variants; empty to find one.
 };
 
 struct CheckOptions {

@@ -31,7 +31,7 @@ Replayer::Replayer(const CaptureFolder& folder, const ReplayOptions& options,
       host_(within_memory(folder), options.device, shaders),
       filler_(device(), 256, gpu::Placement::on_device(),
               VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT),
-      dirty_(capture().regions.size(), false) {
+      dirty_(capture().regions.size()) {
   const uint64_t allocations = device().physical().properties.limits.maxMemoryAllocationCount;
   if (capture().regions.size() > allocations / 6)
     throw Error::could_not("the capture has {} regions of memory, and {} can replay {}",
@@ -60,7 +60,8 @@ Program Replayer::build(const Shader& given, bool keep_representations) {
   gpu::DescriptorSets sets(device(), pipeline.layout(), bindings);
   Coverage readable = reach(capture(), shader, &spirv::Access::read);
   Coverage writable = reach(capture(), shader, &spirv::Access::written);
-  for (size_t i = 0; i < dirty_.size(); ++i) dirty_[i] = dirty_[i] || !writable[i].empty();
+  for (size_t i = 0; i < dirty_.size(); ++i)
+    if (!writable[i].empty()) dirty_[i] = true;
   return {std::move(shader), std::move(pipeline), std::move(sets), std::move(readable),
           std::move(writable)};
 }

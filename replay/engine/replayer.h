@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <deque>
 
 #include "replay/engine/binding_plan.h"
@@ -33,6 +34,7 @@ class Replayer {
   const gpu::Device& device() const { return host_.device(); }
   std::deque<RegionMemory>& regions() { return regions_; }
 
+  // Several threads may build at a time.
   Program build(const Shader& shader, bool keep_representations = false);
   // Descriptors into `buffer_of(region)`.
   Locate locate_in(const std::function<const gpu::Buffer&(RegionMemory&)>& buffer_of);
@@ -51,7 +53,7 @@ class Replayer {
   Host host_;
   gpu::Buffer filler_;
   std::deque<RegionMemory> regions_;
-  std::vector<bool> dirty_;
+  std::vector<std::atomic<bool>> dirty_;
 };
 
 }  // namespace vkr

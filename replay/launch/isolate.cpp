@@ -23,6 +23,7 @@ namespace {
 struct Board {
   std::atomic<uint64_t> ticks = 0;
   std::atomic<const char*> activity = nullptr;  // A literal, so at one address in both.
+  std::atomic<int> depth = 0;  // Activities nest, and several threads may have one.
   std::atomic<int64_t> culprit = -1;
 };
 
@@ -82,7 +83,7 @@ class Listener {
         continue;
       }
       const bool moved = std::exchange(ticks, board_.ticks) != board_.ticks;
-      silent_s = moved || board_.activity == nullptr ? 0 : silent_s + kPollMs / 1000.0;
+      silent_s = moved || board_.depth == 0 ? 0 : silent_s + kPollMs / 1000.0;
     }
     mishap = {kCouldNot, strf("{} did not end within {} s, so it is taken to hang (see --timeout)",
                               board_.activity.load(), timeout_s_)};
@@ -138,7 +139,7 @@ std::optional<Mishap> run_isolated(const Isolation& isolation,
   if (!listener.mishap) {
     const Exit exit = child.wait();
     throw_if_interrupted();
-    const char* activity = board->activity;
+    const char* activity = board->depth > 0 ? board->activity.load() : nullptr;
     listener.mishap = {kCouldNot, strf("the driver crashed{}{} (the process {})",
                                        activity != nullptr ? " while " : "",
                                        activity != nullptr ? activity : "", exit.describe())};
@@ -159,13 +160,13 @@ Json isolated_result(const Isolation& isolation, const std::function<Json()>& wo
 Activity::Activity(const char* what) {
   if (current_board == nullptr) return;
   current_board->activity = what;
+  ++current_board->depth;
   ++current_board->ticks;
 }
 
 // After an error the last activity stays, since destroying a lost device can hang as well.
 Activity::~Activity() {
-  if (current_board != nullptr && std::uncaught_exceptions() == 0)
-    current_board->activity = nullptr;
+  if (current_board != nullptr && std::uncaught_exceptions() == 0) --current_board->depth;
 }
 
 Blame::Blame(size_t culprit) {

@@ -42,15 +42,18 @@ const spirv::SpecConstant& find_spec_constant(const Shader& shader, const std::s
                        "specialization constant", "id");
 }
 
+const spirv::PushConstant& find_push_constant(const Shader& shader, const std::string& key) {
+  return find_constant(shader.interface.push_constants, &spirv::PushConstant::offset, key,
+                       "push constant", "offset");
+}
+
 void set_spec_constant(Shader& shader, const Assignment& assignment) {
   const spirv::SpecConstant& constant = find_spec_constant(shader, assignment.name);
   shader.state.specialization[constant.id] = value_bytes(constant.type, assignment, "--spec");
 }
 
 void set_push_constant(Shader& shader, const Assignment& assignment) {
-  const spirv::PushConstant& constant =
-      find_constant(shader.interface.push_constants, &spirv::PushConstant::offset, assignment.name,
-                    "push constant", "offset");
+  const spirv::PushConstant& constant = find_push_constant(shader, assignment.name);
   const Bytes value = value_bytes(constant.type, assignment, "--push");
   const uint64_t end = constant.offset + value.size();
   if (end > kMaxPushBytes)

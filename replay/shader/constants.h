@@ -8,8 +8,10 @@ namespace vkr {
 // By id or by name. Throws, listing those that there are, if there is none.
 const spirv::SpecConstant& find_spec_constant(const Shader& shader, const std::string& key);
 
-void set_spec_constant(Shader& shader, const Assignment& assignment);
 // By byte offset or by name.
+const spirv::PushConstant& find_push_constant(const Shader& shader, const std::string& key);
+
+void set_spec_constant(Shader& shader, const Assignment& assignment);
 void set_push_constant(Shader& shader, const Assignment& assignment);
 
 }  // namespace vkr

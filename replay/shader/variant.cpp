@@ -5,46 +5,180 @@
 #include "common/error.h"
 #include "replay/shader/constants.h"
 #include "replay/shader/fit.h"
-#include "replay/shader/spirv_tools.h"
+#include "replay/shader/validation.h"
 
 namespace vkr {
 namespace {
 
-void validate(Shader& shader, const Shader& original) {
-  if (!spirv::is_known_to_tools(shader.spirv)) {
-    shader.notes.emplace_back(
-        "the SPIR-V was not validated: it is newer than the SPIRV-Tools that vkreplay was built "
-        "with");
-    return;
+void define(CompileCall& call, const std::vector<Assignment>& defines) {
+  if (!defines.empty() && call.tool == Tool::kAssembler)
+    throw Error::bad_input("-D does not apply to SPIR-V assembly");
+  for (const Assignment& given : defines) {
+    const std::string flag = "-D" + given.name;
+    std::erase_if(call.flags, [&](const std::string& old) {
+      return old == flag || old.starts_with(flag + "=");
+    });
+    call.flags.push_back(flag + "=" + given.value);
   }
-  const std::optional<std::string> fault = spirv::find_fault(shader.spirv);
-  if (!fault) return;
-  // Applications do ship faults that their drivers take, and an edit keeps them.
-  if (!spirv::is_known_to_tools(original.spirv) || spirv::find_fault(original.spirv) != fault)
-    throw Error::bad_input("{} is not valid SPIR-V: {}", shader.label, *fault);
-  shader.notes.push_back("like the captured shader, it is not valid SPIR-V: " + *fault);
+  expect_plain_flags(call.tool, call.flags);
+}
+
+// A misspelt name would change nothing, and come out as "same".
+void expect_mentioned(const std::vector<Assignment>& defines, const SourceTree& files) {
+  const auto is_word = [](char c) {
+    return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_';
+  };
+  for (const Assignment& given : defines) {
+    const std::string name = given.name.substr(0, given.name.find('('));
+    const auto mentions = [&](const auto& file) {
+      const std::string& text = file.second;
+      for (size_t at = text.find(name); at != std::string::npos; at = text.find(name, at + 1))
+        if ((at == 0 || !is_word(text[at - 1])) && !is_word(text[at + name.size()])) return true;
+      return false;
+    };
+    if (!std::ranges::any_of(files, mentions))
+      throw Error::bad_input("-D {}: the source never mentions that name", name);
+  }
 }
 
 }  // namespace
 
 std::string VariantSpec::label() const {
   std::vector<std::string> parts;
-  if (source == kSpirv) parts.push_back(file.string());
-  for (const Assignment& spec : specs) parts.push_back(strf("--spec {}={}", spec.name, spec.value));
-  for (const Assignment& push : pushes)
-    parts.push_back(strf("--push {}={}", push.name, push.value));
-  if (subgroup_size) parts.push_back(strf("--subgroup-size {}", *subgroup_size));
-  if (groups) parts.push_back("--groups " + groups_text(*groups));
+  const auto add = [&](const char* option, const std::string& value) {
+    parts.push_back(strf("{} {}", option, shell_word(value)));
+  };
+  if (source == kSpirv || source == kGlsl)
+    add(source == kSpirv ? "--spirv" : "--glsl", file.string());
+  if (uses_edits()) parts.emplace_back("--edited");
+  for (const auto& [option, list] :
+       {std::pair("-D", &defines), std::pair("--spec", &specs), std::pair("--push", &pushes)})
+    for (const Assignment& given : *list) add(option, given.name + "=" + given.value);
+  if (subgroup_size) add("--subgroup-size", strf("{}", *subgroup_size));
+  if (groups) add("--groups", groups_text(*groups));
   return parts.empty() ? "captured" : join(parts, " ");
 }
 
-Shader make_variant(const CaptureFolder& folder, const Shader& original, const VariantSpec& spec) {
-  Shader shader = original;
+VariantMaker::VariantMaker(const CaptureFolder& folder, std::string compiler)
+    : folder_(folder), given_compiler_(std::move(compiler)), captured_(captured_shader(folder)) {}
+
+const EditableSource* VariantMaker::source() {
+  const std::lock_guard lock(mutex_);
+  if (!source_ && has_source(folder_)) source_ = load_source(folder_);
+  return source_ ? &*source_ : nullptr;
+}
+
+const Compiler* VariantMaker::compiler_for(const Recipe& recipe, std::vector<std::string>& notes) {
+  const Tool tool = recipe.call.tool;
+  if (tool == Tool::kAssembler && recipe.compiler_version.empty()) return nullptr;
+  const std::lock_guard lock(mutex_);
+  if (!compilers_.contains(tool))
+    compilers_[tool] = need_compiler(tool, recipe.compiler_version, given_compiler_);
+  const Compiler& compiler = compilers_[tool];
+  if (!recipe.compiler_version.empty() && compiler.version != recipe.compiler_version)
+    notes.push_back(
+        strf("{} ({}) is not the compiler that the source was matched with ({}), so a difference "
+             "may be the "
+             "compiler's; name the right one with --compiler",
+             compiler.program.string(), compiler.version, recipe.compiler_version));
+  return &compiler;
+}
+
+Words VariantMaker::compile_edited(const VariantSpec& spec, std::vector<std::string>& notes) {
+  expect_source(folder_);
+  const EditableSource& edited = *source();
+  Recipe recipe = edited.recipe;
+  define(recipe.call, spec.defines);
+  expect_mentioned(spec.defines, edited.files);
+  if (recipe.match != "identical")
+    notes.emplace_back(
+        "the unedited source does not compile to the captured bytes, so a difference may not be "
+        "the edit's");
+  return build_source(folder_, recipe, edited.files, compiler_for(recipe, notes));
+}
+
+// With the flags, includes and compiler of the editable source, if that came from the user's own.
+Words VariantMaker::compile_file(const VariantSpec& spec, std::vector<std::string>& notes) {
+  const std::string text = read_file(spec.file);
+  {
+    const std::lock_guard lock(mutex_);
+    files_read_[spec.file.string()] = text;
+  }
+  const EditableSource* edited = source();
+  Recipe recipe;
+  const ScratchFolder scratch;
+  if (edited != nullptr && edited->recipe.origin != "assembly" &&
+      edited->recipe.origin != "spirv-cross") {
+    recipe = edited->recipe;
+    const Path root =
+        lay_out_tree(edited->files, recipe.call, edited->folder, scratch.path() / "tree");
+    recipe.call.include_folders.push_back(recipe.call.main.parent_path());
+    for (Path& folder : recipe.call.include_folders) folder = root / folder;
+  } else {
+    const Tool tool = find_compiler(Tool::kGlslc, "", given_compiler_) ||
+                              !find_compiler(Tool::kGlslang, "", given_compiler_)
+                          ? Tool::kGlslc
+                          : Tool::kGlslang;
+    recipe.call = {tool, default_flags(tool, captured_.interface.version)};
+  }
+  CompileCall call = recipe.call;
+  call.include_folders.insert(call.include_folders.begin(), absolute_path(spec.file).parent_path());
+  call.main = scratch.path() / spec.file.filename();
+  write_file(call.main, bytes_of(without_byte_order_mark(text)));
+  define(call, spec.defines);
+  const auto stage = [](const std::string& flag) {
+    return flag.starts_with("-fshader-stage") || flag == "-S";
+  };
+  if (!std::ranges::any_of(call.flags, stage)) {
+    if (call.tool == Tool::kGlslc)
+      call.flags.emplace_back("-fshader-stage=compute");
+    else
+      call.flags.insert(call.flags.end(), {"-S", "comp"});
+  }
+  Compiled compiled;
+  try {
+    compiled = compile(compiler_for(recipe, notes)->program, call);
+  } catch (const Error& error) {
+    throw Error(error.status(), replace_all(error.what(), call.main.string(), spec.file.string()));
+  }
+  SourceTree read;
+  for (const Path& file : spec.defines.empty() ? std::vector<Path>() : compiled.files)
+    read[file.string()] = read_file(file);
+  expect_mentioned(spec.defines, read);
+  return compiled.spirv;
+}
+
+const VariantMaker::Code& VariantMaker::code_for(const VariantSpec& spec) {
+  const std::string label = VariantSpec{spec.source, spec.file, spec.defines}.label();
+  if (const std::lock_guard lock(mutex_); codes_.contains(label)) return codes_[label];
+  Code code{captured_.spirv};
+  if (spec.uses_edits()) {
+    code.spirv = compile_edited(spec, code.notes);
+  } else if (spec.source != VariantSpec::kCaptured) {
+    if (spec.source == VariantSpec::kSpirv && !spec.defines.empty())
+      throw Error::bad_input("-D does not apply to --spirv");
+    code.spirv = spec.source == VariantSpec::kGlsl
+                     ? compile_file(spec, code.notes)
+                     : spirv::words_from(bytes_of(read_file(spec.file, kMaxShaderBytes)),
+                                         spec.file.string());
+    spirv::Module(code.spirv, spec.file.string()).entry_point(captured_.state.entry_point);
+    if (!spec.as_it_is && source() != nullptr)
+      code.spirv = spirv::apply_additions(code.spirv, source()->recipe.additions,
+                                          captured_.state.entry_point);
+  }
+  for (const std::string& note :
+       validate_variant(code.spirv, captured_.spirv, label, given_compiler_))
+    code.notes.push_back(note);
+  const std::lock_guard lock(mutex_);
+  return codes_.emplace(label, std::move(code)).first->second;
+}
+
+Shader VariantMaker::make(const VariantSpec& spec) {
+  const Code& code = code_for(spec);
+  Shader shader = captured_;
   shader.label = spec.label();
-  if (spec.source == VariantSpec::kSpirv)
-    shader.spirv =
-        spirv::words_from(bytes_of(read_file(spec.file, kMaxShaderBytes)), spec.file.string());
-  if (shader.spirv != original.spirv) validate(shader, original);
+  shader.spirv = code.spirv;
+  shader.notes = code.notes;
   shader.read_interface();
   for (const Assignment& assignment : spec.specs) set_spec_constant(shader, assignment);
   for (const Assignment& assignment : spec.pushes) set_push_constant(shader, assignment);
@@ -55,8 +189,12 @@ Shader make_variant(const CaptureFolder& folder, const Shader& original, const V
   }
   shader.groups = spec.groups.value_or(shader.groups);
   shader.read_interface();
-  expect_fits(shader, folder.capture());
-  expect_same_constants(shader, original);
+  expect_fits(shader, folder_.capture());
+  expect_same_constants(shader, captured_);
+  if (shader.interface.float_modes.size() < captured_.interface.float_modes.size())
+    shader.notes.emplace_back(
+        "the captured shader has float controls that this one lacks; if the application adds them "
+        "at run time, `vkreplay source` has them added to variants too");
   return shader;
 }
 

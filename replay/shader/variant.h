@@ -1,11 +1,12 @@
 #pragma once
 
+#include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "common/capture_folder.h"
 #include "common/shader.h"
+#include "replay/shader/recipe.h"
 
 namespace vkr {
 
@@ -18,22 +19,59 @@ struct Assignment {
 
 // What the user changes. Left empty, it is the captured shader.
 struct VariantSpec {
-  enum Source { kCaptured, kSpirv };
+  enum Source { kCaptured, kSpirv, kGlsl, kEdited };
 
   Source source = kCaptured;
   Path file;
+  std::vector<Assignment> defines;        // Without another source, they apply to the edited one.
   std::vector<Assignment> specs;          // By id or name.
   std::vector<Assignment> pushes;         // By offset or name.
   std::optional<uint32_t> subgroup_size;  // 0 lets the driver choose.
   std::optional<Groups> groups;
+  bool as_it_is = false;  // Without the additions of the editable source.
 
   bool operator==(const VariantSpec&) const = default;
   bool empty() const { return *this == VariantSpec(); }
+  bool uses_edits() const { return source == kEdited || (source == kCaptured && !defines.empty()); }
   // As command-line options.
   std::string label() const;
 };
 
-// Throws, naming the cause, for a variant that is invalid or does not fit the capture.
-Shader make_variant(const CaptureFolder& folder, const Shader& original, const VariantSpec& spec);
+// Makes shaders of variants, from the editable source as it was when first needed.
+// Several threads may call make() at a time.
+class VariantMaker {
+ public:
+  // `compiler` is --compiler, or empty.
+  VariantMaker(const CaptureFolder& folder, std::string compiler);
+
+  const Shader& captured() const { return captured_; }
+  // Null if the capture has none.
+  const EditableSource* source();
+  // Throws, naming the cause, for a variant that does not compile, is invalid, or does not fit.
+  Shader make(const VariantSpec& spec);
+  // The text of each --glsl file, as it was compiled.
+  const SourceTree& files_read() const { return files_read_; }
+
+ private:
+  // What depends on the source and the definitions alone.
+  struct Code {
+    Words spirv;
+    std::vector<std::string> notes;
+  };
+
+  const Code& code_for(const VariantSpec& spec);
+  const Compiler* compiler_for(const Recipe& recipe, std::vector<std::string>& notes);
+  Words compile_edited(const VariantSpec& spec, std::vector<std::string>& notes);
+  Words compile_file(const VariantSpec& spec, std::vector<std::string>& notes);
+
+  const CaptureFolder& folder_;
+  std::string given_compiler_;
+  Shader captured_;
+  std::mutex mutex_;
+  std::optional<EditableSource> source_;
+  std::map<Tool, Compiler> compilers_;
+  std::map<std::string, Code> codes_;
+  SourceTree files_read_;
+};
 
 }  // namespace vkr

@@ -6,12 +6,17 @@ from pathlib import Path
 from typing import Callable
 
 import capturing
+import tuning
 from rig import Rig
 
 SECTIONS: dict[str, Callable[[Rig], None]] = {
     "every-dispatch": capturing.every_dispatch,
     "matmul": capturing.matmul,
     "waiting": capturing.waiting,
+    "verdicts": tuning.verdicts,
+    "padding": tuning.padding,
+    "tune": tuning.tune,
+    "edit-to-verdict": tuning.edit_to_verdict,
 }
 
 
@@ -28,13 +33,18 @@ def main() -> int:
         default=["4096", "14336", "4", "32000"],
         metavar=("EMBED", "FFN", "LAYERS", "VOCAB"),
     )
+    parser.add_argument("--ggml-build", type=Path, help="a build folder of the same ggml")
     parser.add_argument("sections", nargs="*", help=f"of {', '.join(SECTIONS)} (default: all)")
     options = parser.parse_args()
     if unknown := set(options.sections) - set(SECTIONS):
         parser.error(f"no such section: {', '.join(unknown)}")
     options.work.mkdir(parents=True, exist_ok=True)
     rig = Rig(
-        options.vkreplay.resolve(), options.llama.resolve(), options.work.resolve(), options.shape
+        options.vkreplay.resolve(),
+        options.llama.resolve(),
+        options.work.resolve(),
+        options.shape,
+        options.ggml_build,
     )
     status = 0
     for name in options.sections or SECTIONS:

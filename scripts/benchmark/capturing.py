@@ -85,7 +85,7 @@ def waiting(rig: Rig) -> None:
     }
     pairs = []
     for pair in range(10):
-        order = [{}, layer] if pair % 2 == 0 else [layer, {}]
+        order: list[dict[str, str]] = [{}, layer] if pair % 2 == 0 else [layer, {}]
         speeds = {bool(env): statistics.median(rig.tokens_per_s(bench, env)) for env in order}
         pairs.append((speeds[False], speeds[True]))
     ratios = sorted(loaded / alone for alone, loaded in pairs)

@@ -44,6 +44,13 @@ def table(title: str, headings: Sequence[str], rows: Sequence[Sequence[object]])
     sys.stdout.flush()
 
 
+def replace_in(path: Path, old: str, new: str) -> None:
+    text = path.read_text()
+    if old not in text:
+        raise RuntimeError(f"{path} does not have {old}")
+    path.write_text(text.replace(old, new))
+
+
 def microseconds(time_ns: float) -> str:
     return f"{time_ns / 1000:.2f} µs"
 
@@ -54,6 +61,7 @@ class Rig:
     llama: Path
     work: Path
     shape: list[str]
+    ggml_build: Optional[Path]
 
     def model(self, quantisation: str) -> Path:
         """A model of random weights, made once."""
@@ -92,18 +100,42 @@ class Rig:
         done = execute([self.program, command, "--json", *arguments], env, allowed=(0, 1))
         return json.loads(done.stdout)
 
+    def captures(
+        self,
+        name: str,
+        quantisation: str,
+        test: Sequence[str],
+        pipelines: str,
+        env: Environment = None,
+    ) -> Path:
+        """A set of each grid of some pipelines, made once."""
+        if not (self.work / name).exists():
+            self.vkreplay(
+                "capture",
+                "-o",
+                self.work / name,
+                "--each",
+                "--name",
+                pipelines,
+                "--",
+                *self.bench(quantisation, test),
+                env=env,
+            )
+        return self.work / name
+
+    def recover(self, capture: Argument) -> Any:
+        if self.ggml_build is None:
+            raise RuntimeError("this section needs --ggml-build")
+        return self.vkreplay("source", capture, "--build", self.ggml_build, "--force")
+
     def layer_environment(self) -> dict[str, str]:
         share = self.program.parent.parent / "share"
         rest = os.environ.get("XDG_DATA_DIRS", "/usr/local/share:/usr/share")
         return {"XDG_DATA_DIRS": f"{share}:{rest}", "VKREPLAY_ENABLE": "1"}
 
-    def find(self, captures: Path, name: str, written_bytes: int, weight_bytes: int = 0) -> Any:
+    def find(self, captures: Path, name: str, written_bytes: int) -> Any:
         """`info` for the capture of a set that has this name and writes this much."""
         for info in self.vkreplay("info", captures)["captures"]:
-            if (
-                info["name"].startswith(name)
-                and info["written_bytes"] == written_bytes
-                and info["bindings"][0]["size_bytes"] >= weight_bytes
-            ):
+            if info["name"].startswith(name) and info["written_bytes"] == written_bytes:
                 return info
         raise RuntimeError(f"{captures} has no {name} that writes {written_bytes} bytes")

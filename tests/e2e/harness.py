@@ -58,7 +58,9 @@ class Bench:
             for key, value in os.environ.items()
             if not key.startswith(("VK_", "VKREPLAY_", "GGML_"))
         }
-        self.env.update(VK_INSTANCE_LAYERS=VALIDATION, NODEVICE_SELECT="1")
+        self.env.update(
+            VK_INSTANCE_LAYERS=VALIDATION, NODEVICE_SELECT="1", XDG_STATE_HOME=str(folder / "state")
+        )
         if stack == "system":
             self.driver = system_driver("lvp")
             self.env["VK_LAYER_ENABLES"] = (
@@ -177,3 +179,9 @@ def edit_json(path, change):
     document = json.loads(path.read_text())
     change(document)
     path.write_text(json.dumps(document))
+
+
+def edit(path, old, new):
+    text = path.read_bytes().decode()
+    assert old in text
+    path.write_bytes(text.replace(old, new).encode())

@@ -1,0 +1,86 @@
+#include "replay/commands/compare.h"
+
+#include <algorithm>
+
+#include "replay/commands/history.h"
+
+namespace vkr {
+namespace {
+
+// The limit is broken by a measured slowdown. Where sampling ended with no telling, CI must not
+// pass in silence either.
+Status apply_limit(Json& entry, double max_slowdown) {
+  if (entry["time_ratio"].is_null())
+    return entry["check"]["verdict"] == "differs" ? kFine : kCouldNot;
+  const double limit = 1 + max_slowdown;
+  const Json& interval = entry["interval"];
+  const bool broken = entry["verdict"] == "slower" && entry["time_ratio"] > limit;
+  const bool kept =
+      !broken && (entry["verdict"] != "unsure" || (!interval.is_null() && interval[1] <= limit));
+  entry["within_limit"] = broken || kept ? Json(kept) : Json();
+  if (broken)
+    add_notes(entry, {strf("it is over the limit of {:g}% slower", 100 * max_slowdown)});
+  else if (!kept)
+    add_notes(entry, {"it is not known to be within --max-slowdown; raise --budget"});
+  if (broken) return kDiffers;
+  return kept ? kFine : kCouldNot;
+}
+
+Result compare_one(const CaptureFolder& folder, const CompareRequest& request) {
+  std::vector<VariantSpec> variants = request.variants;
+  if (variants.empty()) {
+    if (!has_source(folder))
+      throw Error::bad_input(
+          "no variant is given; name one (--spirv, --glsl, --spec and so on), or run `vkreplay "
+          "source {}` and edit",
+          shell_word(folder.path().string()));
+    variants.push_back({VariantSpec::kEdited});
+  }
+  ContestOptions options = request.contest;
+  if (request.max_slowdown) {
+    options.rules.limit = 1 + *request.max_slowdown;
+    if (*request.max_slowdown > 0)
+      options.rules.threshold = std::min(options.rules.threshold, *request.max_slowdown);
+  }
+  VariantMaker maker(folder, options.replay.compiler);
+  Result result = hold_contest(folder, maker, variants, options);
+  Json json = identity_json(folder);
+  json.update(result.json);
+  for (size_t i = 0; i < variants.size(); ++i) {
+    Json& entry = json["variants"][i];
+    if (entry["shader"] == folder.capture().shader &&
+        (variants[i].uses_edits() || variants[i].source == VariantSpec::kGlsl))
+      add_notes(entry, {"it compiles to the captured SPIR-V, byte for byte"});
+    if (request.max_slowdown)
+      result.status = worse(result.status, apply_limit(entry, *request.max_slowdown));
+  }
+  if (request.keep_history && !json["baseline"].is_null())
+    add_to_history(folder, "compare", maker, variants, json);
+  return {json, result.status};
+}
+
+}  // namespace
+
+Result compare(const CompareRequest& request) {
+  return for_each_capture(
+      request.path, [&](const CaptureFolder& folder) { return compare_one(folder, request); });
+}
+
+std::string inputs_fingerprint(const CompareRequest& request) {
+  std::string all;
+  // An editor may be half way through saving, and that is a state like any other.
+  const auto add = [&](const std::function<std::string()>& read) {
+    try {
+      all += short_hash(bytes_of(read()));
+    } catch (const std::exception& error) {
+      all += error.what();
+    }
+  };
+  for (const VariantSpec& variant : request.variants)
+    if (!variant.file.empty()) add([&] { return read_file(variant.file); });
+  for (const Path& capture : list_captures(request.path))
+    add([&] { return json_line(read_tree(capture, "source")); });
+  return all;
+}
+
+}  // namespace vkr

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "replay/commands/contest.h"
+
+namespace vkr {
+
+struct CompareRequest {
+  Path path;
+  std::vector<VariantSpec> variants;  // If there are none: the edited source.
+  ContestOptions contest;
+  std::optional<double> max_slowdown;  // A share.
+  bool keep_history = true;
+};
+
+Result compare(const CompareRequest& request);
+
+// Changes whenever a file that the comparison reads does.
+std::string inputs_fingerprint(const CompareRequest& request);
+
+}  // namespace vkr

@@ -1,0 +1,220 @@
+#include "replay/commands/contest.h"
+
+#include "common/parallel.h"
+#include "replay/commands/findings.h"
+#include "replay/engine/race.h"
+#include "replay/launch/signals.h"
+
+namespace vkr {
+namespace {
+
+// In the order of measure::Pace.
+constexpr const char* kPaces[] = {"unsure", "faster", "slower", "same"};
+
+Json untimed_entry(const std::string& reason) {
+  return {{"verdict", "unsure"}, {"reason", reason},   {"time_ratio", nullptr},
+          {"interval", nullptr}, {"time_ns", nullptr}, {"statistics", nullptr}};
+}
+
+Json failed_entry(Status status, const std::string& message) {
+  Json entry = untimed_entry("it could not be run");
+  entry["check"] = not_checked_json("it could not be run");
+  entry["error"] = error_json(status, message);
+  return entry;
+}
+
+// The child's side: everything that touches the driver.
+class Heat {
+ public:
+  Heat(const CaptureFolder& folder, const Shader& captured,
+       const std::vector<const Shader*>& variants, const ContestOptions& options)
+      : options_(options),
+        replayer_(folder, options.replay, with(captured, variants)),
+        baseline_(replayer_.build(captured)),
+        variants_(variants),
+        programs_(variants.size()),
+        entries_(variants.size(), untimed_entry("its output is wrong")) {
+    if (const std::string obstacle = why_untimeable(replayer_.host()); !obstacle.empty())
+      throw Error::could_not("nothing can be compared: {}", obstacle);
+    if (options.check.enabled) checker_.emplace(replayer_, baseline_, options.check);
+    effects_ = checker_ ? checker_->effects()
+                        : Effects::of(baseline_, find_footprint(replayer_, baseline_));
+  }
+
+  Json run() {
+    // Which of several threads crashed cannot be told, so then each variant gets a heat of its own.
+    parallel_for(variants_.size(), [&](size_t i) { build(i); });
+    std::vector<const Program*> runners{&baseline_};
+    std::vector<size_t> places;
+    for (size_t i = 0; i < variants_.size(); ++i)
+      if (programs_[i] && qualify(i)) {
+        runners.push_back(&*programs_[i]);
+        places.push_back(i);
+      }
+    const RaceResult result = race(replayer_, runners, effects_, options_.timing, options_.rules);
+    for (size_t i = 0; i < places.size(); ++i)
+      add_timing(entries_[places[i]], result.times[i + 1], result.duels[i]);
+
+    Json json = {{"device", device_json(replayer_.host().physical())}};
+    Json& baseline = json["baseline"];
+    baseline["check"] =
+        checker_ ? check_json(checker_->original_check()) : not_checked_json(kNotAsked);
+    baseline["time_ns"] = summary_json(result.times[0]);
+    add_statistics(baseline, replayer_.device(), baseline_.pipeline);
+    add_notes(json, replayer_.host().notes);
+    add_notes(json, baseline_.shader.notes);
+    json["variants"] = entries_;
+    return json;
+  }
+
+ private:
+  static constexpr const char* kNotAsked = "--no-validate was given";
+
+  static std::vector<const Shader*> with(const Shader& first, std::vector<const Shader*> rest) {
+    rest.push_back(&first);
+    return rest;
+  }
+
+  void build(size_t i) {
+    try {
+      replayer_.host().adapt(*variants_[i]);
+    } catch (const Error& error) {
+      entries_[i] = failed_entry(error.status(), error.what());
+      return;
+    }
+    programs_[i].emplace(replayer_.build(*variants_[i]));
+    add_statistics(entries_[i], replayer_.device(), programs_[i]->pipeline);
+    add_notes(entries_[i], programs_[i]->shader.notes);
+  }
+
+  // A wrong variant is not timed: its time would mean nothing.
+  bool qualify(size_t i) {
+    const launch::Blame blame(i);
+    const Check check =
+        checker_ ? checker_->check(*programs_[i]) : Check{Verdict::kNotChecked, kNotAsked};
+    entries_[i]["check"] = check_json(check);
+    if (check.verdict == Verdict::kDiffers) return false;
+    if (!check.passed())
+      effects_.add(Effects::of(*programs_[i], find_footprint(replayer_, *programs_[i])));
+    return true;
+  }
+
+  void add_timing(Json& entry, const measure::Summary& time, const measure::Duel& duel) const {
+    if (duel.rounds() == 0) {
+      entry["reason"] = "the dispatch is shorter than a tick of the device's clock";
+      return;
+    }
+    entry.update(
+        {{"verdict", kPaces[static_cast<size_t>(duel.pace())]},
+         {"reason", duel.pace() == measure::Pace::kUnsure
+                        ? Json("sampling ended before the verdict was clear")
+                        : Json()},
+         {"time_ratio", duel.ratio()},
+         {"interval", duel.interval() ? Json{duel.interval()->low, duel.interval()->high} : Json()},
+         {"time_ns", summary_json(time)},
+         {"rounds", duel.rounds()}});
+    if (checker_ && status_of_check(entry["check"]) != kFine &&
+        duel.pace() == measure::Pace::kFaster)
+      entry.update(
+          {{"verdict", "unsure"}, {"reason", "its output could not be shown to be right"}});
+  }
+
+  const ContestOptions& options_;
+  Replayer replayer_;
+  Program baseline_;
+  std::optional<Checker> checker_;
+  Effects effects_;
+  std::vector<const Shader*> variants_;
+  std::vector<std::optional<Program>> programs_;
+  std::vector<Json> entries_;
+};
+
+// The parent's side: heats, until each variant has a result or has been found at fault.
+class Contest {
+ public:
+  Contest(const CaptureFolder& folder, VariantMaker& maker, const std::vector<VariantSpec>& specs,
+          const ContestOptions& options)
+      : folder_(folder),
+        captured_(maker.captured()),
+        options_(options),
+        shaders_(specs.size()),
+        entries_(specs.size()) {
+    parallel_for(specs.size(), [&](size_t i) {
+      entries_[i] = {{"label", specs[i].label()}, {"shader", nullptr}, {"notes", Json::array()}};
+      try {
+        shaders_[i] = maker.make(specs[i]);
+        entries_[i]["shader"] = short_hash(bytes_of(shaders_[i]->spirv));
+      } catch (const Error& error) {
+        launch::throw_if_interrupted();
+        entries_[i].update(failed_entry(error.status(), error.what()));
+      }
+    });
+  }
+
+  Result hold() {
+    std::vector<size_t> runnable;
+    for (size_t i = 0; i < shaders_.size(); ++i)
+      if (shaders_[i]) runnable.push_back(i);
+    if (!runnable.empty()) settle(runnable);
+    Result result{json_};
+    add_notes(result.json, folder_.capture().notes);
+    for (Json& entry : entries_) {
+      if (entry.contains("error"))
+        result.status = worse(result.status, entry["error"]["status"].get<Status>());
+      else if (options_.check.enabled)
+        result.status = worse(result.status, status_of_check(entry["check"]));
+    }
+    result.json["variants"] = entries_;
+    return result;
+  }
+
+ private:
+  void settle(std::vector<size_t> entrants) {
+    std::vector<const Shader*> variants;
+    for (const size_t i : entrants) variants.push_back(&*shaders_[i]);
+    bool baseline_ran = false;
+    Json heat;
+    const auto mishap = launch::run_isolated(
+        options_.replay.isolation,
+        [&](const launch::Send& send) {
+          Heat child(folder_, captured_, variants, options_);
+          send(nullptr);
+          send(child.run());
+        },
+        [&](const Json& message) {
+          baseline_ran = true;
+          heat = message;
+        });
+    if (!heat.is_null()) {
+      for (size_t i = 0; i < entrants.size(); ++i)
+        entries_[entrants[i]].update(heat["variants"][i]);
+      heat.erase("variants");
+      json_.update(heat);
+    } else if (!baseline_ran) {
+      throw Error(mishap->status, mishap->message);
+    } else if (mishap->culprit || entrants.size() == 1) {
+      const auto culprit = entrants.begin() + static_cast<ptrdiff_t>(mishap->culprit.value_or(0));
+      entries_[*culprit].update(failed_entry(mishap->status, mishap->message));
+      entrants.erase(culprit);
+      if (!entrants.empty()) settle(entrants);
+    } else {
+      for (const size_t i : entrants) settle({i});
+    }
+  }
+
+  const CaptureFolder& folder_;
+  const Shader& captured_;
+  const ContestOptions& options_;
+  std::vector<std::optional<Shader>> shaders_;
+  std::vector<Json> entries_;
+  Json json_ = {{"device", nullptr}, {"baseline", nullptr}};
+};
+
+}  // namespace
+
+Result hold_contest(const CaptureFolder& folder, VariantMaker& maker,
+                    const std::vector<VariantSpec>& specs, const ContestOptions& options) {
+  return Contest(folder, maker, specs, options).hold();
+}
+
+}  // namespace vkr

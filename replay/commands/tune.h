@@ -1,0 +1,19 @@
+#pragma once
+
+#include "replay/commands/contest.h"
+#include "replay/shader/space.h"
+
+namespace vkr {
+
+struct TuneRequest {
+  Path path;
+  SpaceSpec space;
+  ContestOptions contest;
+  size_t max_candidates = 200;
+  bool restart = false;
+  std::function<void(const std::string&)> progress;
+};
+
+Result tune(const TuneRequest& request);
+
+}  // namespace vkr

@@ -1,0 +1,30 @@
+// Preloaded into a user's build by `vkreplay source`. In a shader compiler's process it writes the
+// program, the folder and the arguments to a new file in $VKREPLAY_COMPILE_LOG.
+#include <unistd.h>
+
+#include <climits>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+
+namespace {
+
+// glibc hands constructors the arguments of main.
+__attribute__((constructor)) void log_compile(int argc, char** argv) {
+  const char* folder = std::getenv("VKREPLAY_COMPILE_LOG");
+  char program[PATH_MAX] = {};
+  char directory[PATH_MAX] = {};
+  char name[PATH_MAX] = {};
+  if (folder == nullptr || readlink("/proc/self/exe", program, sizeof program - 1) <= 0 ||
+      std::strncmp(std::strrchr(program, '/'), "/glsl", 5) != 0 ||
+      getcwd(directory, sizeof directory) == nullptr)
+    return;
+  std::snprintf(name, sizeof name, "%s/%010d-XXXXXX", folder, getpid());
+  std::FILE* file = fdopen(mkstemp(name), "w");
+  if (file == nullptr) return;
+  std::fprintf(file, "%s%c%s%c", program, 0, directory, 0);
+  for (int i = 0; i < argc; ++i) std::fprintf(file, "%s%c", argv[i], 0);
+  std::fclose(file);
+}
+
+}  // namespace

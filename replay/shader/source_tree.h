@@ -1,0 +1,28 @@
+// Source files, held in memory so that a compile and its record are of the same text.
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "replay/shader/compiler.h"
+
+namespace vkr {
+
+// By relative path.
+using SourceTree = std::map<std::string, std::string>;
+
+// All of a folder inside a capture, but for hidden files and editors' backups.
+SourceTree read_tree(const Path& capture, const Path& folder);
+void write_tree(const SourceTree& tree, const Path& folder);
+
+// Writes a copy for a compiler to read, somewhere below `scratch`, and returns its root. An
+// #include that leads out of the tree is refused. Messages name files as under `shown_folder`.
+Path lay_out_tree(const SourceTree& tree, const CompileCall& call, const Path& shown_folder,
+                  const Path& scratch);
+// Compiles such a copy, so the paths in `call` are relative.
+Words compile_tree(const Path& program, const CompileCall& call, const SourceTree& tree,
+                   const Path& shown_folder);
+
+std::string_view without_byte_order_mark(std::string_view text);
+
+}  // namespace vkr
