@@ -125,6 +125,7 @@ struct Capture {
   Groups base_group{};
   std::vector<std::string> labels;  // Outermost first.
   uint64_t occurrence = 0;
+  bool ran = true;  // False under a driver that runs nothing.
   ApplicationInfo application;
   DeviceInfo device;
   PipelineState pipeline;

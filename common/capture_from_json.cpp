@@ -176,6 +176,7 @@ Capture capture_from_json(const Json& json, const std::string& source) {
   capture.base_group = read_groups(root["base_group"]);
   capture.labels = root["labels"].strings();
   capture.occurrence = root["occurrence"].number(INT64_MAX);
+  if (const auto ran = root.find("ran")) capture.ran = ran->boolean();
   capture.notes = root["notes"].strings();
   capture.application = read_application(root["application"]);
   capture.device = read_device(root["device"]);

@@ -99,6 +99,7 @@ Json capture_to_json(const Capture& capture) {
           {"base_group", capture.base_group},
           {"labels", capture.labels},
           {"occurrence", capture.occurrence},
+          {"ran", capture.ran},
           {"notes", capture.notes},
           {"application",
            {{"program", application.program},

@@ -7,6 +7,19 @@
 namespace vkr::spirv {
 namespace {
 
+VkDescriptorType descriptor_type(Resource::Kind kind, const Instruction& type) {
+  if (kind == Resource::kStorageBuffer) return VK_DESCRIPTOR_TYPE_STORAGE_BUFFER;
+  if (kind == Resource::kUniformBuffer) return VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER;
+  if (type.op() == spv::OpTypeSampler) return VK_DESCRIPTOR_TYPE_SAMPLER;
+  if (type.op() == spv::OpTypeSampledImage) return VK_DESCRIPTOR_TYPE_COMBINED_IMAGE_SAMPLER;
+  if (type.op() != spv::OpTypeImage) return VK_DESCRIPTOR_TYPE_ACCELERATION_STRUCTURE_KHR;
+  const bool storage = type[7] == 2;
+  if (type[3] == spv::DimBuffer)
+    return storage ? VK_DESCRIPTOR_TYPE_STORAGE_TEXEL_BUFFER
+                   : VK_DESCRIPTOR_TYPE_UNIFORM_TEXEL_BUFFER;
+  return storage ? VK_DESCRIPTOR_TYPE_STORAGE_IMAGE : VK_DESCRIPTOR_TYPE_SAMPLED_IMAGE;
+}
+
 class Reader {
  public:
   Reader(const Module& module, const std::string& entry_point, const Specialization& values)
@@ -50,6 +63,9 @@ class Reader {
         read_workgroup_size(instruction);
     } else if (op >= spv::OpSpecConstantTrue && op <= spv::OpSpecConstant) {
       read_spec_constant(instruction);
+    } else if (op == kTypeCooperativeMatrix) {
+      const auto value = [&](size_t word) { return types_.value(instruction[word]).value_or(0); };
+      out_.matrices.push_back({types_.scalar(instruction[2]), value(4), value(5), value(6)});
     } else if (op == spv::OpVariable) {
       read_variable(instruction, module_.definition(instruction[1])[3]);
     } else if (op == kUntypedVariable) {
@@ -110,6 +126,7 @@ class Reader {
       resource.kind = Resource::kStorageBuffer;
     else if (storage == spv::StorageClassUniform)
       resource.kind = Resource::kUniformBuffer;
+    resource.type = descriptor_type(resource.kind, module_.definition(type));
     resource.name = module_.name(id);
     if (resource.name.empty() && module_.definition(type).size() == 3)
       resource.name = module_.name(type, 0);
@@ -141,6 +158,7 @@ class Reader {
     if (rank(other.access) > rank(known.access)) {
       known.name = other.name;
       known.kind = other.kind;
+      known.type = other.type;
       known.element = other.element;
     } else if (rank(other.access) == rank(known.access) && other.element != known.element) {
       known.element = Scalar::kUnknown;

@@ -1,6 +1,8 @@
 // What a compute shader asks of the application and of the device.
 #pragma once
 
+#include <vulkan/vulkan_core.h>
+
 #include <array>
 #include <string>
 #include <vector>
@@ -18,6 +20,7 @@ struct Resource {
   uint32_t set = 0;
   uint32_t binding = 0;
   Kind kind = kOther;
+  VkDescriptorType type = VK_DESCRIPTOR_TYPE_STORAGE_BUFFER;  // One that the declaration fits.
   std::string name;
   uint64_t count = 1;  // Of descriptors; 0 for an array without a length.
   Access access;
@@ -39,6 +42,15 @@ struct PushConstant {
   Scalar type = Scalar::kUnknown;
 };
 
+// A type of SPV_KHR_cooperative_matrix.
+struct MatrixType {
+  enum Use { kA, kB, kAccumulator };
+  Scalar element = Scalar::kUnknown;
+  uint64_t rows = 0;
+  uint64_t columns = 0;
+  uint64_t use = kA;
+};
+
 struct Interface {
   uint32_t version = 0;
   std::vector<uint32_t> capabilities;
@@ -46,6 +58,7 @@ struct Interface {
   // Float-control execution modes, each with the width in bits that it applies to.
   std::vector<std::pair<uint32_t, uint32_t>> float_modes;
   bool has_local_size_id = false;
+  std::vector<MatrixType> matrices;
   std::vector<Resource> resources;  // By set and binding.
   std::vector<SpecConstant> spec_constants;
   std::vector<PushConstant> push_constants;

@@ -101,8 +101,6 @@ class Walker {
     } else if (op == spv::OpFunctionCall) {
       reach(instruction[3]);
       escape(instruction.from(4));
-    } else if (op == spv::OpReturnValue) {
-      escape(instruction.from(1));
     } else if (op == spv::OpCompositeInsert) {
       escape(instruction.from(3).first(instruction.size() > 3 ? 1 : 0));
     } else if (op == spv::OpExtInst) {
@@ -111,8 +109,9 @@ class Walker {
     } else if (op == spv::OpPhi || op == spv::OpSelect || op == spv::OpBitcast ||
                op == spv::OpCompositeConstruct) {
       escape(instruction.from(3));
-    } else if (op >= kFirstExtensionOp && op != kCooperativeMatrixMulAdd &&
-               op != kCooperativeMatrixReduce) {
+    } else if (op == spv::OpReturnValue ||
+               (op >= kFirstExtensionOp && op != kCooperativeMatrixMulAdd &&
+                op != kCooperativeMatrixReduce)) {
       // Those two hold literals that could be mistaken for ids.
       escape(instruction.from(1));
     }

@@ -37,11 +37,15 @@ Path publish(const CaptureWriter& writer, const Capture& capture) {
   }
 }
 
-void write_capture(const Plan& plan, const Staging& staging,
-                   const std::vector<std::string>& labels) {
+void write_capture(const Plan& plan, const Staging& staging, const std::vector<std::string>& labels,
+                   bool ran) {
   staging.invalidate();
-  expect_inputs_steady(plan, staging);
+  if (ran) expect_inputs_steady(plan, staging);
   Capture capture = plan.capture;
+  capture.ran = ran;
+  if (!ran)
+    capture.notes.emplace_back(
+        "its driver runs nothing, so it holds no true contents and serves only `vkreplay stats`");
   capture.labels = labels;
   capture.occurrence = settings().occurrence;
   const Path parent = settings().each ? settings().output : settings().output.parent_path();
@@ -107,10 +111,8 @@ bool start_capture(Device& device, uint32_t family, const Selected& selected,
     if (!probe)
       throw Error::could_not(
           "when it was recorded, it could not be foreseen to be occurrence {} (command buffers "
-          "were "
-          "submitted in another order, or the label was opened later). Select it more narrowly "
-          "with "
-          "--shader and --groups, or raise VKREPLAY_STAGING_MB",
+          "were submitted in another order, or the label was opened later). Select it more "
+          "narrowly with --shader and --groups, or raise VKREPLAY_STAGING_MB",
           settings().occurrence);
     probe->expect_usable();
     if (selected.in_device_group_batch)
@@ -130,8 +132,8 @@ bool start_capture(Device& device, uint32_t family, const Selected& selected,
         [&](VkCommandBuffer cmd) {
           if (kept) record_copy(device, cmd, probe->staging(), *kept);
         },
-        [probe, kept, labels = selected.labels] {
-          write_capture(probe->plan(), kept ? *kept : probe->staging(), labels);
+        [probe, kept, labels = selected.labels](bool ran) {
+          write_capture(probe->plan(), kept ? *kept : probe->staging(), labels, ran);
         },
         give_up);
     return true;

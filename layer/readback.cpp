@@ -8,7 +8,8 @@ namespace vkr::layer {
 
 Readback::Readback(Device& device, uint32_t family,
                    const std::function<void(VkCommandBuffer)>& record,
-                   std::function<void()> deliver, std::function<void(const std::string&)> give_up)
+                   std::function<void(bool)> deliver,
+                   std::function<void(const std::string&)> give_up)
     : device_(device), deliver_(std::move(deliver)), give_up_(std::move(give_up)) {
   const DeviceFunctions& next = device.next;
   event_ = VKR_CREATE(next, device.handle, Event,
@@ -47,8 +48,8 @@ bool Readback::poll() noexcept {
   try {
     expect_success(submit_result_, "vkQueueSubmit");
     const VkResult event = device_.next.GetEventStatus(device_.handle, event_.get());
-    if (event == VK_EVENT_SET) {
-      deliver_();
+    if (event == VK_EVENT_SET || (event == VK_EVENT_RESET && fence == VK_SUCCESS)) {
+      deliver_(event == VK_EVENT_SET);
       settled_ = true;
     } else if (event < 0 || fence != VK_NOT_READY) {
       throw Error::could_not("the device did not finish it ({})",

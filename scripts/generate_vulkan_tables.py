@@ -32,11 +32,14 @@ STRUCTS = [
     "VkPushDescriptorSetInfo",
     "VkPushDescriptorSetWithTemplateInfo",
     "VkFrameBoundaryEXT",
+    "VkCooperativeMatrixPropertiesKHR",
 ]
 NEWER_TYPES = {
     "VkPipelineCreateFlags2": "uint64_t",
     "VkBufferUsageFlags2": "uint64_t",
     "VkFrameBoundaryFlagsEXT": "uint32_t",
+    "VkComponentTypeKHR": "uint32_t",
+    "VkScopeKHR": "uint32_t",
 }
 
 

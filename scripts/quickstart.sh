@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# From a fresh checkout to a captured, replayed and timed dispatch.
+# From a fresh checkout to a captured dispatch, its time, an edit and the verdict on it.
 # usage: quickstart.sh [BUILD_DIR]      (default: build)
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -21,3 +21,8 @@ capture=$build/quickstart
 show "$build/bin/vkreplay" capture -o "$capture" --force -- "$build/examples/matvec"
 show "$build/bin/vkreplay" info "$capture"
 show "$build/bin/vkreplay" run "$capture" --flops $((2 * 1024 * 4096))
+show "$build/bin/vkreplay" source "$capture" --file docs/examples/matvec.comp
+# The edit: add up a block's two halves before they join the sum, which rounds differently.
+show sed -i -e 's/sum += \(dot(unpack(bits), .*\);/const float low = \1;/' \
+  -e 's/sum += dot(unpack(bits >> 16)/sum += low + dot(unpack(bits >> 16)/' "$capture/source/matvec.comp"
+show "$build/bin/vkreplay" compare "$capture" --edited --nmse 1e-10

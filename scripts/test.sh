@@ -37,6 +37,12 @@ else
   echo "micromamba is not on the PATH, so the tests with llama.cpp and the newest drivers will skip."
 fi
 
+# A RADV that has the drm-shim.
+if [[ ! -f .deps/radv/radv.json ]]; then
+  rm -rf .deps/radv
+  scripts/get-radv.sh .deps/radv || echo "There is no newer RADV, so the tests on the drm-shim will skip."
+fi
+
 scripts/build.sh "$build" "${cmake_options[@]}"
 "$build/tests/unit_tests" --gtest_brief=1
 

@@ -79,4 +79,19 @@ struct FrameBoundaryEXT {
   const void* pTag{};
 };
 
+struct CooperativeMatrixPropertiesKHR {
+  static constexpr uint32_t kType = 1000506001;
+  uint32_t sType = kType;
+  void* pNext{};
+  uint32_t MSize{};
+  uint32_t NSize{};
+  uint32_t KSize{};
+  uint32_t AType{};
+  uint32_t BType{};
+  uint32_t CType{};
+  uint32_t ResultType{};
+  VkBool32 saturatingAccumulation{};
+  uint32_t scope{};
+};
+
 }  // namespace vkr::newer

@@ -30,7 +30,7 @@ struct Invocation {
 
 struct Command {
   std::string name;
-  std::string summary;
+  std::string summary;  // Empty for one that only vkreplay itself runs.
   std::string example;
   std::vector<Option> options;
   bool takes_application = false;
@@ -61,6 +61,8 @@ Command info_command();
 Command run_command();
 Command check_command();
 Command doctor_command();
+Command stats_command();
+Command compile_job_command();
 Command source_command();
 Command compare_command();
 Command tune_command();

@@ -122,6 +122,17 @@ void add_tolerance_options(Command& command, CheckOptions& options) {
       .repeats = true;
 }
 
+void add_isa_options(Command& command, IsaOptions& options, bool with_diff) {
+  command.group = "What the driver made";
+  command.option("--isa", "FILE", "Write the disassembly",
+                 [&](Value text) { options.file = path_value(text); });
+  command.flag("--ir", "Put the driver's other representations (NIR, ACO IR) in that file too",
+               options.with_ir);
+  if (with_diff)
+    command.flag("--isa-diff", "Show how each variant's ISA differs, registers' numbers aside",
+                 options.diff);
+}
+
 void add_timing_options(Command& command, TimingOptions& options) {
   command.group = "Timing";
   command.option("--iterations", "N", "Take exactly N samples",

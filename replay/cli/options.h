@@ -20,6 +20,7 @@ void add_selector_options(Command& command, Selector& selector);
 void add_replay_options(Command& command, ReplayOptions& options,
                         std::vector<std::string>* drivers = nullptr);
 void add_tolerance_options(Command& command, CheckOptions& options);
+void add_isa_options(Command& command, IsaOptions& options, bool with_diff);
 void add_timing_options(Command& command, TimingOptions& options);
 
 // Collects variants from their options. A new one starts at --vs, and at any option that the

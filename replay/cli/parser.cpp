@@ -9,6 +9,7 @@ using Declared = std::map<const CLI::Option*, const Option*>;
 
 void declare(CLI::App& app, const Command& command, Declared& declared) {
   CLI::App* sub = app.add_subcommand(command.name, command.summary);
+  if (command.summary.empty()) sub->group("");
   sub->footer("Example:\n  " + command.example);
   sub->add_flag("--json")->description("Print one JSON object, and nothing else, to stdout");
   for (const Option& option : command.options) {

@@ -1,7 +1,9 @@
 // The commands that replay one shader.
 #include "replay/cli/options.h"
 #include "replay/commands/check.h"
+#include "replay/commands/compile_job.h"
 #include "replay/commands/run.h"
+#include "replay/commands/stats.h"
 #include "replay/report/report.h"
 
 namespace vkr::cli {
@@ -20,6 +22,13 @@ Command run_command() {
                  [&](Value text) { request.flops = real_number(text); });
   command.option("--bytes", "N", "Bytes that one dispatch moves, for GB/s",
                  [&](Value text) { request.bytes = real_number(text); });
+  add_isa_options(command, request.isa, false);
+  command.flag("--counters", "Read the hardware's counters, in runs of their own",
+               request.counters);
+  command.option("--rgp", "FILE", "Write RADV's trace of the dispatch, for Radeon GPU Profiler",
+                 [&](Value text) { request.rgp = path_value(text); });
+  command.option("--frames", "N", "End with N dispatches of a frame each, for frame-based tools",
+                 [&](Value text) { request.frames = whole_number(text, 1); });
   variants->add_to(command, false);
   add_replay_options(command, request.replay);
   add_timing_options(command, request.timing);
@@ -29,6 +38,54 @@ Command run_command() {
     return run(*shared);
   };
   command.text = report::run_text;
+  return command;
+}
+
+Command stats_command() {
+  const auto shared = std::make_shared<StatsRequest>();
+  const auto variants = std::make_shared<VariantOptions>();
+  StatsRequest& request = *shared;
+  Command command{"stats",
+                  "Show the driver's statistics and ISA, also for AMD GPUs that are not here",
+                  "vkreplay stats matmul --edited --target navi21 --target gfx1151 --isa-diff"};
+  command.option("DIR", "", "A capture, a set, a .spv file or a folder of them",
+                 [&](Value text) { request.path = path_value(text); });
+  command
+      .option("--target", "GPU", "Compile with RADV for this chip or gfx name; may be repeated",
+              [&](Value text) {
+                for (const std::string& name : split(text, ", ")) request.targets.push_back(name);
+              })
+      .repeats = true;
+  command.flag("--list", "List the targets that work with each driver", request.list);
+  add_isa_options(command, request.isa, true);
+  command.group = "Limits (exit status 1)";
+  StatsLimits& limits = request.limits;
+  command.option("--baseline", "PATH",
+                 "Compare with an earlier `stats --json`, or with another DIR",
+                 [&](Value text) { request.baseline = path_value(text); });
+  command.option("--max-vgprs", "N", "At most this many VGPRs",
+                 [&](Value text) { limits.vgprs = whole_number(text); });
+  command.option("--max-spills", "N", "At most this many spilled registers",
+                 [&](Value text) { limits.spills = whole_number(text); });
+  command.option("--max-vgpr-gain", "N", "At most this many VGPRs more than before",
+                 [&](Value text) { limits.vgpr_gain = whole_number(text); });
+  command.flag("--no-new-spills", "No spills in a shader that had none", limits.no_new_spills);
+  variants->add_to(command, true);
+  add_replay_options(command, request.replay, &request.drivers);
+  command.execute = [shared, variants](const Invocation&) {
+    shared->variants = variants->all();
+    return stats(*shared);
+  };
+  command.text = report::stats_text;
+  return command;
+}
+
+Command compile_job_command() {
+  const auto job = std::make_shared<Path>();
+  Command command{kCompileJobCommand};
+  command.option("JOB", "", "", [job](Value text) { *job = text; }).required = true;
+  command.execute = [job](const Invocation&) { return do_compile_job(*job); };
+  command.text = json_text;
   return command;
 }
 

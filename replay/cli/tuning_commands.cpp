@@ -102,6 +102,7 @@ Command compare_command() {
                  [&](Value text) { request.max_slowdown = percentage(text); });
   command.flag("--no-history", "Do not keep this run in DIR/history/", request.keep_history, false);
   command.flag("--no-validate", "Skip the output check", request.contest.check.enabled, false);
+  add_isa_options(command, request.contest.isa, true);
   state->variants.add_to(command, true);
   add_contest_options(command, request.contest);
   command.text = [state](const Json& result) {

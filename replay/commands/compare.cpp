@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "replay/commands/history.h"
+#include "replay/commands/isa_writer.h"
 
 namespace vkr {
 namespace {
@@ -26,7 +27,7 @@ Status apply_limit(Json& entry, double max_slowdown) {
   return kept ? kFine : kCouldNot;
 }
 
-Result compare_one(const CaptureFolder& folder, const CompareRequest& request) {
+Result compare_one(const CaptureFolder& folder, const CompareRequest& request, IsaWriter& isa) {
   std::vector<VariantSpec> variants = request.variants;
   if (variants.empty()) {
     if (!has_source(folder))
@@ -46,6 +47,7 @@ Result compare_one(const CaptureFolder& folder, const CompareRequest& request) {
   Result result = hold_contest(folder, maker, variants, options);
   Json json = identity_json(folder);
   json.update(result.json);
+  isa.settle(json["baseline"], json["variants"], json["name"]);
   for (size_t i = 0; i < variants.size(); ++i) {
     Json& entry = json["variants"][i];
     if (entry["shader"] == folder.capture().shader &&
@@ -62,8 +64,11 @@ Result compare_one(const CaptureFolder& folder, const CompareRequest& request) {
 }  // namespace
 
 Result compare(const CompareRequest& request) {
-  return for_each_capture(
-      request.path, [&](const CaptureFolder& folder) { return compare_one(folder, request); });
+  IsaWriter isa(request.contest.isa);
+  Result result = for_each_capture(
+      request.path, [&](const CaptureFolder& folder) { return compare_one(folder, request, isa); });
+  isa.finish(result);
+  return result;
 }
 
 std::string inputs_fingerprint(const CompareRequest& request) {

@@ -30,7 +30,7 @@ class Heat {
        const std::vector<const Shader*>& variants, const ContestOptions& options)
       : options_(options),
         replayer_(folder, options.replay, with(captured, variants)),
-        baseline_(replayer_.build(captured)),
+        baseline_(replayer_.build(captured, options.isa.wanted())),
         variants_(variants),
         programs_(variants.size()),
         entries_(variants.size(), untimed_entry("its output is wrong")) {
@@ -60,7 +60,7 @@ class Heat {
     baseline["check"] =
         checker_ ? check_json(checker_->original_check()) : not_checked_json(kNotAsked);
     baseline["time_ns"] = summary_json(result.times[0]);
-    add_statistics(baseline, replayer_.device(), baseline_.pipeline);
+    add_statistics(baseline, replayer_.device(), baseline_.pipeline, options_.isa.wanted());
     add_notes(json, replayer_.host().notes);
     add_notes(json, baseline_.shader.notes);
     json["variants"] = entries_;
@@ -82,8 +82,8 @@ class Heat {
       entries_[i] = failed_entry(error.status(), error.what());
       return;
     }
-    programs_[i].emplace(replayer_.build(*variants_[i]));
-    add_statistics(entries_[i], replayer_.device(), programs_[i]->pipeline);
+    programs_[i].emplace(replayer_.build(*variants_[i], options_.isa.wanted()));
+    add_statistics(entries_[i], replayer_.device(), programs_[i]->pipeline, options_.isa.wanted());
     add_notes(entries_[i], programs_[i]->shader.notes);
   }
 

@@ -13,6 +13,7 @@ struct ContestOptions {
   CheckOptions check;
   TimingOptions timing;
   measure::DuelRules rules;
+  IsaOptions isa;
 };
 
 // "device", "baseline", "notes", and "variants" in the order given. A variant that does not

@@ -105,8 +105,11 @@ Json summary_json(const measure::Summary& summary) {
       {"samples", summary.samples}};
 }
 
-void add_statistics(Json& json, const gpu::Device& device, const gpu::Pipeline& pipeline) {
-  const gpu::Executable executable = gpu::read_executable(device, pipeline, false);
+void add_statistics(Json& json, const gpu::Device& device, const gpu::Pipeline& pipeline,
+                    bool with_representations) {
+  const gpu::Executable executable = gpu::read_executable(device, pipeline, with_representations);
+  if (with_representations) json["representations"] = Json::object();
+  for (const auto& [name, text] : executable.representations) json["representations"][name] = text;
   if (executable.statistics.empty())
     set_unmeasured(json, "statistics", "the driver lacks VK_KHR_pipeline_executable_properties");
   else

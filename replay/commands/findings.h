@@ -16,7 +16,9 @@ Json not_checked_json(const std::string& reason);
 Status status_of_check(const Json& check);
 Json summary_json(const measure::Summary& summary);
 
-// Sets json["statistics"].
-void add_statistics(Json& json, const gpu::Device& device, const gpu::Pipeline& pipeline);
+// Sets json["statistics"]; and for a pipeline that kept them, json["representations"], which
+// an IsaWriter is to take out again.
+void add_statistics(Json& json, const gpu::Device& device, const gpu::Pipeline& pipeline,
+                    bool with_representations);
 
 }  // namespace vkr

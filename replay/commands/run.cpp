@@ -2,6 +2,10 @@
 
 #include "common/vulkan_tables.h"
 #include "replay/commands/findings.h"
+#include "replay/commands/inspection.h"
+#include "replay/commands/isa_writer.h"
+#include "replay/gpu/counters.h"
+#include "replay/gpu/frame_marker.h"
 
 namespace vkr {
 namespace {
@@ -65,13 +69,17 @@ void add_timing(Json& json, Replayer& replayer, const Program& program, const Ef
 Json replay(const CaptureFolder& folder, const Shader& captured,
             const std::optional<Shader>& variant, const RunRequest& request,
             const Path& dump_folder) {
-  Replayer replayer(folder, request.replay, {&captured, variant ? &*variant : &captured});
+  ReplayOptions options = request.replay;
+  if (request.counters) options.extras.insert(gpu::kCountersFeature);
+  if (request.frames > 0) options.extras.merge(gpu::FrameMarker::extras());
+  Replayer replayer(folder, options, {&captured, variant ? &*variant : &captured});
   const bool executes = replayer.host().executes();
   const bool checks = request.check.enabled && executes;
   // Unchecked, a variant can run even where the captured shader cannot.
-  const Program original = replayer.build(variant && !checks ? *variant : captured);
+  const Program original =
+      replayer.build(variant && !checks ? *variant : captured, request.isa.wanted());
   std::optional<Program> changed;
-  if (variant && checks) changed.emplace(replayer.build(*variant));
+  if (variant && checks) changed.emplace(replayer.build(*variant, request.isa.wanted()));
   const Program& program = changed ? *changed : original;
 
   Json json = identity_json(folder);
@@ -94,15 +102,22 @@ Json replay(const CaptureFolder& folder, const Shader& captured,
   if (!dump_folder.empty() && executes)
     json["outputs"] = dump_outputs(replayer, original, program, dump_folder);
   add_timing(json, replayer, program, effects.value_or(Effects()), request);
-  add_statistics(json, replayer.device(), program.pipeline);
-  set_unmeasured(json, "counters", "they were not asked for");
+  add_statistics(json, replayer.device(), program.pipeline, request.isa.wanted());
+  if (request.counters)
+    add_counters(json, replayer, program, effects, request.timing);
+  else
+    set_unmeasured(json, "counters", "--counters was not given");
+  if (request.frames > 0) json["frames"] = run_frames(replayer, program, request.frames);
   return json;
 }
 
 }  // namespace
 
 Result run(const RunRequest& request) {
-  return for_each_capture(request.path, [&](const CaptureFolder& folder) {
+  if (!request.rgp.empty() && !is_capture(capture_path(request.path)))
+    throw Error::bad_input("--rgp takes one capture, and {} is none", request.path.string());
+  IsaWriter isa(request.isa);
+  Result all = for_each_capture(request.path, [&](const CaptureFolder& folder) {
     VariantMaker maker(folder, request.replay.compiler);
     const Shader& captured = maker.captured();
     std::optional<Shader> variant;
@@ -114,8 +129,20 @@ Result run(const RunRequest& request) {
       return replay(folder, captured, variant, request, dump_folder);
     })};
     if (request.check.enabled) result.status = status_of_check(result.json["check"]);
+    isa.settle(result.json,
+               strf("{}, {}", display_name(folder.capture()), request.variant.label()));
+    if (request.rgp.empty()) return result;
+    try {
+      trace_with_rgp(folder, variant ? *variant : captured, request.replay, request.rgp);
+      result.json["rgp"] = request.rgp.string();
+    } catch (const Error& error) {
+      set_unmeasured(result.json, "rgp", error.what());
+      result.status = worse(result.status, error.status());
+    }
     return result;
   });
+  isa.finish(all);
+  return all;
 }
 
 }  // namespace vkr

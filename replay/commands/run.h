@@ -12,6 +12,10 @@ struct RunRequest {
   ReplayOptions replay;
   CheckOptions check;
   TimingOptions timing;
+  IsaOptions isa;
+  bool counters = false;
+  Path rgp;
+  uint64_t frames = 0;
   Path dump_outputs;
   std::optional<double> flops;
   std::optional<double> bytes;

@@ -37,12 +37,16 @@ Bench::Bench(Replayer& replayer, const std::vector<const Program*>& programs,
 
 bool Bench::restores() const { return !std::ranges::all_of(restored_, &RangeSet::empty); }
 
-void Bench::record_dispatch(VkCommandBuffer cmd, const Program& program, bool timed) {
+void Bench::record_preparation(VkCommandBuffer cmd) {
   // Restoring fills the caches, so it comes before the flush.
   for (size_t i = 0; i < restored_.size(); ++i)
     replayer_.regions()[i].record_restore(cmd, restored_[i]);
   if (restores()) gpu::record_barrier(cmd);
   flusher_.record(cmd);
+}
+
+void Bench::record_dispatch(VkCommandBuffer cmd, const Program& program, bool timed) {
+  record_preparation(cmd);
   program.pipeline.bind(cmd, program.sets);
   const auto dispatch = [&](VkCommandBuffer) {
     program.pipeline.dispatch(cmd);

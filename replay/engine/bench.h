@@ -25,6 +25,8 @@ class Bench {
   measure::Batches run(const std::vector<size_t>& order, size_t count);
 
   bool restores() const;
+  // What comes before each dispatch: restoring and flushing.
+  void record_preparation(VkCommandBuffer cmd);
 
  private:
   void record_dispatch(VkCommandBuffer cmd, const Program& program, bool timed);

@@ -9,12 +9,13 @@
 namespace vkr {
 namespace {
 
-gpu::Instance start_instance(const Capture& capture) {
+gpu::Instance start_instance(const Capture& capture, const std::set<std::string>& extras) {
   const launch::Activity activity("starting Vulkan");
-  return gpu::Instance(capture.application);
+  return gpu::Instance(capture.application, extras);
 }
 
 bool runs_commands(const gpu::Device& device) {
+  if (device.physical().memory.memoryTypeCount == 0) return false;
   const gpu::Buffer buffer(device, 4, gpu::Placement::for_host());
   buffer.bytes()[0] = 0;
   device.run([&](VkCommandBuffer cmd) { gpu::vk.CmdFillBuffer(cmd, buffer.handle(), 0, 4, ~0U); });
@@ -45,14 +46,15 @@ void drop_what_is_lacking(Shader& shader, const PipelineState& captured,
 }  // namespace
 
 Host::Host(const Capture& capture, const std::string& device,
-           const std::vector<const Shader*>& shaders)
-    : instance_(start_instance(capture)),
+           const std::vector<const Shader*>& shaders, const std::set<std::string>& extras)
+    : instance_(start_instance(capture, extras)),
       physical_(instance_.choose(device, capture.device)),
-      captured_state_(capture.pipeline) {
+      captured_state_(capture.pipeline),
+      has_application_(!capture.device.name.empty()) {
   const launch::Activity activity("creating the device");
   if (physical_.minor < 1)
     throw Error::could_not("{} has only Vulkan 1.0, and replay needs 1.1", physical_.name());
-  if (!physical_.is(capture.device))
+  if (has_application_ && !physical_.is(capture.device))
     notes.push_back(strf("captured on {}, {}, and replayed on {}", capture.device.name,
                          capture.device.driver_info, physical_.description()));
   gpu::Features features(physical_);
@@ -63,6 +65,7 @@ Host::Host(const Capture& capture, const std::string& device,
   application_features_.emplace(features);
 
   features.enable(gpu::kStatisticsFeature);
+  for (const std::string& extra : extras) features.enable(extra);
   if (std::ranges::any_of(capture.views, [](const View& view) { return !view.region; }) &&
       !features.enable("VkPhysicalDeviceRobustness2FeaturesKHR.nullDescriptor"))
     throw Error::could_not("the dispatch needs nullDescriptor, which {} lacks", physical_.name());
@@ -71,6 +74,9 @@ Host::Host(const Capture& capture, const std::string& device,
     drop_what_is_lacking(shader, captured_state_, physical_, features);
     gpu::enable_for(shader, physical_, features);
   }
+  // The memory model, enabled for one shader, would forbid the device's scope to all the others.
+  if (features.enabled("VkPhysicalDeviceVulkan12Features.vulkanMemoryModel"))
+    features.enable("VkPhysicalDeviceVulkan12Features.vulkanMemoryModelDeviceScope");
   device_.emplace(physical_, std::move(features));
   executes_ = runs_commands(*device_);
 }
@@ -82,7 +88,7 @@ Shader Host::adapt(Shader shader) const {
   if (!fit.missing.empty())
     throw Error::could_not("{} cannot run the shader: it needs {}", physical_.name(),
                            join(fit.missing, "; "));
-  if (!fit.added.empty())
+  if (!fit.added.empty() && has_application_)
     shader.notes.push_back(
         strf("the shader needs {}, which the application does not enable", join(fit.added, ", ")));
   return shader;

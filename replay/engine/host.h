@@ -10,8 +10,10 @@ namespace vkr {
 // A device set up as the application's was, as far as it can be, and for the shaders to come.
 class Host {
  public:
-  Host(const Capture& capture, const std::string& device,
-       const std::vector<const Shader*>& shaders);
+  Host(const Capture& capture, const std::string& device, const std::vector<const Shader*>& shaders,
+       const std::set<std::string>& extras = {});
+
+  const gpu::Instance& instance() const { return instance_; }
 
   const gpu::Device& device() const { return *device_; }
   const gpu::PhysicalDevice& physical() const { return physical_; }
@@ -27,6 +29,7 @@ class Host {
   gpu::Instance instance_;
   const gpu::PhysicalDevice& physical_;
   PipelineState captured_state_;
+  bool has_application_;  // False for a bare SPIR-V file.
   std::optional<gpu::Features> application_features_;
   std::optional<gpu::Device> device_;
   bool executes_ = false;

@@ -3,6 +3,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "replay/launch/isolate.h"
@@ -16,6 +17,8 @@ struct ReplayOptions {
   std::string device;
   launch::Isolation isolation;
   MemoryChoice memory = MemoryChoice::kAuto;
+  std::set<std::string>
+      extras;            // Extensions and features to enable too, where the device has them.
   std::string compiler;  // For variants; empty to find one.
 };
 
@@ -24,6 +27,14 @@ struct CheckOptions {
   measure::Tolerance tolerance;
   // Element types, by "BINDING", "SET.BINDING" or a binding's name; by "" for all others.
   std::map<std::string, Scalar> types;
+};
+
+struct IsaOptions {
+  std::string file;
+  bool with_ir = false;  // NIR and ACO IR go into the file too.
+  bool diff = false;
+
+  bool wanted() const { return !file.empty() || diff; }
 };
 
 enum class Mode { kSustained, kStateless };

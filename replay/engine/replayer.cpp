@@ -18,20 +18,32 @@ const Capture& within_memory(const CaptureFolder& folder) {
   return folder.capture();
 }
 
+const gpu::Device& with_memory(const gpu::Device& device) {
+  if (device.physical().memory.memoryTypeCount == 0)
+    throw Error::could_not("{} only compiles shaders; use `vkreplay stats`",
+                           device.physical().name());
+  return device;
+}
+
 }  // namespace
 
 void Program::record(VkCommandBuffer cmd) const {
   pipeline.bind(cmd, sets);
-  pipeline.dispatch(cmd);
+  pipeline.dispatch_labelled(cmd);
 }
 
 Replayer::Replayer(const CaptureFolder& folder, const ReplayOptions& options,
                    const std::vector<const Shader*>& shaders)
     : folder_(folder),
-      host_(within_memory(folder), options.device, shaders),
-      filler_(device(), 256, gpu::Placement::on_device(),
+      host_(within_memory(folder), options.device, shaders, options.extras),
+      filler_(with_memory(device()), 256, gpu::Placement::on_device(),
               VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT),
       dirty_(capture().regions.size()) {
+  if (!capture().ran && host_.executes())
+    throw Error::could_not(
+        "{} was captured under a driver that runs nothing, so it has no inputs to replay; "
+        "`vkreplay stats` takes it",
+        folder.path().string());
   const uint64_t allocations = device().physical().properties.limits.maxMemoryAllocationCount;
   if (capture().regions.size() > allocations / 6)
     throw Error::could_not("the capture has {} regions of memory, and {} can replay {}",
@@ -57,6 +69,7 @@ Program Replayer::build(const Shader& given, bool keep_representations) {
   const std::vector<gpu::Binding> bindings = plan_bindings(capture(), shader, locate_in_work());
   const launch::Activity activity("compiling the shader");
   gpu::Pipeline pipeline(device(), shader, bindings, keep_representations);
+  pipeline.set_name(device(), display_name(capture()));
   gpu::DescriptorSets sets(device(), pipeline.layout(), bindings);
   Coverage readable = reach(capture(), shader, &spirv::Access::read);
   Coverage writable = reach(capture(), shader, &spirv::Access::written);

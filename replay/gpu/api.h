@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "common/owned.h"
+#include "common/vulkan_tables.h"
 
 #define VKR_GLOBAL_FUNCTIONS(X)       \
   X(CreateInstance)                   \
@@ -14,66 +15,91 @@
   X(EnumerateInstanceLayerProperties) \
   X(EnumerateInstanceExtensionProperties)
 
-#define VKR_INSTANCE_FUNCTIONS(X)                    \
-  X(DestroyInstance)                                 \
-  X(EnumeratePhysicalDevices)                        \
-  X(EnumerateDeviceExtensionProperties)              \
-  X(GetPhysicalDeviceProperties)                     \
-  X(GetPhysicalDeviceProperties2)                    \
-  X(GetPhysicalDeviceFeatures2)                      \
-  X(GetPhysicalDeviceMemoryProperties)               \
-  X(GetPhysicalDeviceQueueFamilyProperties)          \
-  X(CreateDevice)                                    \
-  X(DestroyDevice)                                   \
-  X(GetDeviceQueue)                                  \
-  X(QueueSubmit)                                     \
-  X(CreateFence)                                     \
-  X(DestroyFence)                                    \
-  X(WaitForFences)                                   \
-  X(ResetFences)                                     \
-  X(ResetCommandBuffer)                              \
-  X(CreateCommandPool)                               \
-  X(DestroyCommandPool)                              \
-  X(AllocateCommandBuffers)                          \
-  X(BeginCommandBuffer)                              \
-  X(EndCommandBuffer)                                \
-  X(CreateBuffer)                                    \
-  X(DestroyBuffer)                                   \
-  X(GetBufferMemoryRequirements)                     \
-  X(AllocateMemory)                                  \
-  X(FreeMemory)                                      \
-  X(BindBufferMemory)                                \
-  X(MapMemory)                                       \
-  X(CreateDescriptorSetLayout)                       \
-  X(DestroyDescriptorSetLayout)                      \
-  X(CreateDescriptorPool)                            \
-  X(DestroyDescriptorPool)                           \
-  X(AllocateDescriptorSets)                          \
-  X(UpdateDescriptorSets)                            \
-  X(CreatePipelineLayout)                            \
-  X(DestroyPipelineLayout)                           \
-  X(CreateShaderModule)                              \
-  X(DestroyShaderModule)                             \
-  X(CreateComputePipelines)                          \
-  X(DestroyPipeline)                                 \
-  X(GetPipelineExecutablePropertiesKHR)              \
-  X(GetPipelineExecutableStatisticsKHR)              \
-  X(GetPipelineExecutableInternalRepresentationsKHR) \
-  X(CreateQueryPool)                                 \
-  X(DestroyQueryPool)                                \
-  X(GetQueryPoolResults)                             \
-  X(CmdResetQueryPool)                               \
-  X(CmdWriteTimestamp)                               \
-  X(CmdPipelineBarrier)                              \
-  X(CmdCopyBuffer)                                   \
-  X(CmdFillBuffer)                                   \
-  X(CmdBindPipeline)                                 \
-  X(CmdBindDescriptorSets)                           \
-  X(CmdPushConstants)                                \
-  X(CmdDispatch)                                     \
-  X(CmdDispatchBase)
+#define VKR_INSTANCE_FUNCTIONS(X)                                  \
+  X(DestroyInstance)                                               \
+  X(EnumeratePhysicalDevices)                                      \
+  X(EnumerateDeviceExtensionProperties)                            \
+  X(GetPhysicalDeviceProperties)                                   \
+  X(GetPhysicalDeviceProperties2)                                  \
+  X(GetPhysicalDeviceFeatures2)                                    \
+  X(GetPhysicalDeviceMemoryProperties)                             \
+  X(GetPhysicalDeviceQueueFamilyProperties)                        \
+  X(CreateDevice)                                                  \
+  X(DestroyDevice)                                                 \
+  X(GetDeviceQueue)                                                \
+  X(QueueSubmit)                                                   \
+  X(CreateFence)                                                   \
+  X(DestroyFence)                                                  \
+  X(WaitForFences)                                                 \
+  X(ResetFences)                                                   \
+  X(ResetCommandBuffer)                                            \
+  X(CreateCommandPool)                                             \
+  X(DestroyCommandPool)                                            \
+  X(AllocateCommandBuffers)                                        \
+  X(BeginCommandBuffer)                                            \
+  X(EndCommandBuffer)                                              \
+  X(CreateBuffer)                                                  \
+  X(DestroyBuffer)                                                 \
+  X(GetBufferMemoryRequirements)                                   \
+  X(AllocateMemory)                                                \
+  X(FreeMemory)                                                    \
+  X(BindBufferMemory)                                              \
+  X(MapMemory)                                                     \
+  X(CreateDescriptorSetLayout)                                     \
+  X(DestroyDescriptorSetLayout)                                    \
+  X(CreateDescriptorPool)                                          \
+  X(DestroyDescriptorPool)                                         \
+  X(AllocateDescriptorSets)                                        \
+  X(UpdateDescriptorSets)                                          \
+  X(CreatePipelineLayout)                                          \
+  X(DestroyPipelineLayout)                                         \
+  X(CreateShaderModule)                                            \
+  X(DestroyShaderModule)                                           \
+  X(CreateComputePipelines)                                        \
+  X(DestroyPipeline)                                               \
+  X(GetPipelineExecutablePropertiesKHR)                            \
+  X(GetPipelineExecutableStatisticsKHR)                            \
+  X(GetPipelineExecutableInternalRepresentationsKHR)               \
+  X(CreateQueryPool)                                               \
+  X(DestroyQueryPool)                                              \
+  X(GetQueryPoolResults)                                           \
+  X(CmdResetQueryPool)                                             \
+  X(CmdWriteTimestamp)                                             \
+  X(CmdPipelineBarrier)                                            \
+  X(CmdCopyBuffer)                                                 \
+  X(CmdFillBuffer)                                                 \
+  X(CmdBindPipeline)                                               \
+  X(CmdBindDescriptorSets)                                         \
+  X(CmdPushConstants)                                              \
+  X(CmdDispatch)                                                   \
+  X(CmdDispatchBase)                                               \
+  X(CmdBeginQuery)                                                 \
+  X(CmdEndQuery)                                                   \
+  X(EnumeratePhysicalDeviceQueueFamilyPerformanceQueryCountersKHR) \
+  X(GetPhysicalDeviceQueueFamilyPerformanceQueryPassesKHR)         \
+  X(AcquireProfilingLockKHR)                                       \
+  X(ReleaseProfilingLockKHR)                                       \
+  X(SetDebugUtilsObjectNameEXT)                                    \
+  X(CmdBeginDebugUtilsLabelEXT)                                    \
+  X(CmdEndDebugUtilsLabelEXT)                                      \
+  X(CreateHeadlessSurfaceEXT)                                      \
+  X(DestroySurfaceKHR)                                             \
+  X(GetPhysicalDeviceSurfaceSupportKHR)                            \
+  X(GetPhysicalDeviceSurfaceCapabilitiesKHR)                       \
+  X(GetPhysicalDeviceSurfaceFormatsKHR)                            \
+  X(CreateSwapchainKHR)                                            \
+  X(DestroySwapchainKHR)                                           \
+  X(GetSwapchainImagesKHR)                                         \
+  X(AcquireNextImageKHR)                                           \
+  X(QueuePresentKHR)                                               \
+  X(QueueWaitIdle)                                                 \
+  X(GetPhysicalDeviceCooperativeMatrixPropertiesKHR)
 
 namespace vkr::gpu {
+
+// Newer than the headers.
+using PFN_vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR =
+    VkResult(VKAPI_PTR*)(VkPhysicalDevice, uint32_t*, newer::CooperativeMatrixPropertiesKHR*);
 
 struct Api {
 #define VKR_MEMBER(name) PFN_vk##name name = nullptr;

@@ -15,7 +15,8 @@ void expect_within_limits(const PhysicalDevice& device, const std::vector<Bindin
   uint64_t counts[2][2] = {};  // [storage][dynamic]
   for (const Binding& binding : bindings) {
     const bool storage = is_storage_descriptor(binding.type);
-    counts[storage][is_dynamic_descriptor(binding.type)] += binding.elements.size();
+    if (is_buffer_descriptor(binding.type))
+      counts[storage][is_dynamic_descriptor(binding.type)] += binding.elements.size();
     at_most(binding.set + 1, limits.maxBoundDescriptorSets, "descriptor sets");
     for (const VkDescriptorBufferInfo& element : binding.elements)
       if (element.range != VK_WHOLE_SIZE &&

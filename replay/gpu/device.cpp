@@ -24,6 +24,26 @@ void record_barrier_to(VkCommandBuffer cmd, VkPipelineStageFlags stages, VkAcces
 
 }  // namespace
 
+CommandBuffer::CommandBuffer(VkDevice device, uint32_t family) {
+  const VkCommandPoolCreateInfo pool{VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO, nullptr,
+                                     VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT, family};
+  pool_ = VKR_CREATE(vk, device, CommandPool, pool);
+  const VkCommandBufferAllocateInfo allocation{VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO,
+                                               nullptr, pool_.get(),
+                                               VK_COMMAND_BUFFER_LEVEL_PRIMARY, 1};
+  expect_success(vk.AllocateCommandBuffers(device, &allocation, &cmd_), "vkAllocateCommandBuffers");
+}
+
+VkCommandBuffer CommandBuffer::record(const Record& commands,
+                                      VkCommandBufferUsageFlags usage) const {
+  expect_success(vk.ResetCommandBuffer(cmd_, 0), "vkResetCommandBuffer");
+  const VkCommandBufferBeginInfo begin{VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO, nullptr, usage};
+  expect_success(vk.BeginCommandBuffer(cmd_, &begin), "vkBeginCommandBuffer");
+  commands(cmd_);
+  expect_success(vk.EndCommandBuffer(cmd_), "vkEndCommandBuffer");
+  return cmd_;
+}
+
 Device::Device(const PhysicalDevice& physical, Features features)
     : physical_(physical), features_(std::move(features)), family_(choose_family(physical)) {
   const float priority = 1;
@@ -38,29 +58,24 @@ Device::Device(const PhysicalDevice& physical, Features features)
   handle_.reset(device);
   vk.GetDeviceQueue(device, family_, 0, &queue_);
 
-  const VkCommandPoolCreateInfo pool{VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO, nullptr,
-                                     VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT, family_};
-  pool_ = VKR_CREATE(vk, device, CommandPool, pool);
-  const VkCommandBufferAllocateInfo allocation{VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO,
-                                               nullptr, pool_.get(),
-                                               VK_COMMAND_BUFFER_LEVEL_PRIMARY, 1};
-  expect_success(vk.AllocateCommandBuffers(device, &allocation, &cmd_), "vkAllocateCommandBuffers");
+  // RADV's null device only compiles, and has neither memory nor fences.
+  if (physical.memory.memoryTypeCount == 0) return;
+  cmd_.emplace(device, family_);
   fence_ = VKR_CREATE(vk, device, Fence, VkFenceCreateInfo{VK_STRUCTURE_TYPE_FENCE_CREATE_INFO});
 }
 
-void Device::run(const Record& record) const {
-  VkCommandBuffer cmd = cmd_;
-  expect_success(vk.ResetCommandBuffer(cmd, 0), "vkResetCommandBuffer");
-  const VkCommandBufferBeginInfo begin{VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO, nullptr,
-                                       VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT};
-  expect_success(vk.BeginCommandBuffer(cmd, &begin), "vkBeginCommandBuffer");
-  record_barrier(cmd);
-  record(cmd);
-  record_barrier_to(cmd, VK_PIPELINE_STAGE_HOST_BIT, VK_ACCESS_HOST_READ_BIT);
-  expect_success(vk.EndCommandBuffer(cmd), "vkEndCommandBuffer");
+void Device::run(const Record& record, const void* chain) const {
+  const auto commands = [&](VkCommandBuffer cmd) {
+    record_barrier(cmd);
+    record(cmd);
+    record_barrier_to(cmd, VK_PIPELINE_STAGE_HOST_BIT, VK_ACCESS_HOST_READ_BIT);
+  };
+  submit(cmd_.value().record(commands, VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT), chain);
+}
 
+void Device::submit(VkCommandBuffer cmd, const void* chain) const {
   expect_success(vk.ResetFences(handle(), 1, fence_.address()), "vkResetFences");
-  VkSubmitInfo submit{VK_STRUCTURE_TYPE_SUBMIT_INFO};
+  VkSubmitInfo submit{VK_STRUCTURE_TYPE_SUBMIT_INFO, chain};
   submit.commandBufferCount = 1;
   submit.pCommandBuffers = &cmd;
   expect_success(vk.QueueSubmit(queue_, 1, &submit, fence_.get()), "vkQueueSubmit");

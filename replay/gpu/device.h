@@ -12,6 +12,18 @@ constexpr const char* kStatisticsFeature =
 
 using Record = std::function<void(VkCommandBuffer)>;
 
+class CommandBuffer {
+ public:
+  CommandBuffer(VkDevice device, uint32_t family);
+
+  // Replaces what it held.
+  VkCommandBuffer record(const Record& commands, VkCommandBufferUsageFlags usage) const;
+
+ private:
+  Owned<VkCommandPool> pool_;
+  VkCommandBuffer cmd_ = VK_NULL_HANDLE;
+};
+
 // A device with one compute queue.
 class Device {
  public:
@@ -23,7 +35,11 @@ class Device {
   uint32_t family() const { return family_; }
 
   // Records, submits and waits. The commands see all earlier work, and the host sees theirs.
-  void run(const Record& record) const;
+  // `chain` extends the VkSubmitInfo.
+  void run(const Record& record, const void* chain = nullptr) const;
+  // Submits, and waits.
+  void submit(VkCommandBuffer cmd, const void* chain) const;
+  VkQueue queue() const { return queue_; }
 
  private:
   struct Destroy {
@@ -35,8 +51,7 @@ class Device {
   uint32_t family_;
   std::unique_ptr<VkDevice_T, Destroy> handle_;
   VkQueue queue_ = VK_NULL_HANDLE;
-  Owned<VkCommandPool> pool_;
-  VkCommandBuffer cmd_ = VK_NULL_HANDLE;
+  std::optional<CommandBuffer> cmd_;
   Owned<VkFence> fence_;
 };
 

@@ -62,7 +62,7 @@ bool Features::enabled(const std::string& name) const {
     return parse_unsigned(name.substr(kVersionPrefix.size())).value_or(UINT64_MAX) <=
            static_cast<uint64_t>(device_.minor);
   const Extension* known = find_extension(name);
-  return extensions_.contains(name) ||
+  return extensions_.contains(name) || device_.instance_extensions.contains(name) ||
          (known != nullptr && known->core_minor >= 0 && known->core_minor <= device_.minor);
 }
 

@@ -34,6 +34,10 @@ PhysicalDevice inspect(VkPhysicalDevice handle, uint32_t index, int instance_min
         3, "VK_EXT_subgroup_size_control");
   query(device.float_controls, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FLOAT_CONTROLS_PROPERTIES, 2,
         "VK_KHR_shader_float_controls");
+  if (device.extensions.contains("VK_KHR_cooperative_matrix") &&
+      vk.GetPhysicalDeviceCooperativeMatrixPropertiesKHR != nullptr)
+    device.matrices = enumerate<newer::CooperativeMatrixPropertiesKHR>(
+        [&](auto... out) { vk.GetPhysicalDeviceCooperativeMatrixPropertiesKHR(handle, out...); });
   device.driver_name = driver.driverName;
   device.driver_info = driver.driverInfo;
   return device;
@@ -55,7 +59,7 @@ bool PhysicalDevice::can_require_subgroup_size(uint32_t size) const {
          size >= subgroup_sizes.minSubgroupSize && size <= subgroup_sizes.maxSubgroupSize;
 }
 
-Instance::Instance(const ApplicationInfo& application) {
+Instance::Instance(const ApplicationInfo& application, std::set<std::string> wanted) {
   load_global_functions();
   const int minor = std::max<int>(3, VK_API_VERSION_MINOR(application.api_version));
   VkApplicationInfo about{VK_STRUCTURE_TYPE_APPLICATION_INFO};
@@ -64,11 +68,12 @@ Instance::Instance(const ApplicationInfo& application) {
   about.apiVersion = VK_MAKE_API_VERSION(0, 1, minor, 0);
   VkInstanceCreateInfo info{VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO};
   info.pApplicationInfo = &about;
+  wanted.insert(VK_EXT_DEBUG_UTILS_EXTENSION_NAME);
   std::vector<const char*> extensions;
   for (const VkExtensionProperties& offered : enumerate<VkExtensionProperties>(
            [](auto... out) { vk.EnumerateInstanceExtensionProperties(nullptr, out...); }))
-    if (std::string_view(offered.extensionName) == VK_EXT_DEBUG_UTILS_EXTENSION_NAME)
-      extensions = {VK_EXT_DEBUG_UTILS_EXTENSION_NAME};
+    if (const auto found = wanted.find(offered.extensionName); found != wanted.end())
+      extensions.push_back(found->c_str());
   info.enabledExtensionCount = extensions.size();
   info.ppEnabledExtensionNames = extensions.data();
   VkInstance handle = VK_NULL_HANDLE;
@@ -82,7 +87,8 @@ Instance::Instance(const ApplicationInfo& application) {
   handle_.reset(handle);
   for (VkPhysicalDevice device : enumerate<VkPhysicalDevice>(
            [&](auto... out) { vk.EnumeratePhysicalDevices(handle, out...); }))
-    devices_.push_back(inspect(device, devices_.size(), minor));
+    devices_.emplace_back(inspect(device, devices_.size(), minor)).instance_extensions = {
+        extensions.begin(), extensions.end()};
 }
 
 const PhysicalDevice& Instance::choose(const std::string& wanted,

@@ -24,6 +24,8 @@ struct PhysicalDevice {
   std::string driver_name;
   std::string driver_info;
   std::set<std::string> extensions;
+  std::set<std::string> instance_extensions;  // Those that are enabled.
+  std::vector<newer::CooperativeMatrixPropertiesKHR> matrices;
 
   std::string name() const { return properties.deviceName; }
   // "llvmpipe (LLVM 15.0.6, 256 bits), Mesa 22.3.6".
@@ -35,7 +37,8 @@ struct PhysicalDevice {
 class Instance {
  public:
   // Drivers may tune themselves by the application's name, so replay goes by the same.
-  explicit Instance(const ApplicationInfo& application);
+  // Of the `wanted` extensions, those that are there get enabled.
+  explicit Instance(const ApplicationInfo& application, std::set<std::string> wanted = {});
 
   VkInstance handle() const { return handle_.get(); }
   const std::vector<PhysicalDevice>& devices() const { return devices_; }

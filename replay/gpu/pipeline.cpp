@@ -71,6 +71,22 @@ void Pipeline::bind(VkCommandBuffer cmd, const DescriptorSets& sets) const {
                         push_constants_.size(), push_constants_.data());
 }
 
+void Pipeline::set_name(const Device& device, const std::string& name) {
+  if (!device.physical().instance_extensions.contains(VK_EXT_DEBUG_UTILS_EXTENSION_NAME)) return;
+  name_ = name;
+  const VkDebugUtilsObjectNameInfoEXT info{VK_STRUCTURE_TYPE_DEBUG_UTILS_OBJECT_NAME_INFO_EXT,
+                                           nullptr, VK_OBJECT_TYPE_PIPELINE,
+                                           reinterpret_cast<uint64_t>(handle()), name_.c_str()};
+  vk.SetDebugUtilsObjectNameEXT(device.handle(), &info);
+}
+
+void Pipeline::dispatch_labelled(VkCommandBuffer cmd) const {
+  const VkDebugUtilsLabelEXT label{VK_STRUCTURE_TYPE_DEBUG_UTILS_LABEL_EXT, nullptr, name_.c_str()};
+  if (!name_.empty()) vk.CmdBeginDebugUtilsLabelEXT(cmd, &label);
+  dispatch(cmd);
+  if (!name_.empty()) vk.CmdEndDebugUtilsLabelEXT(cmd);
+}
+
 void Pipeline::dispatch(VkCommandBuffer cmd) const {
   if (base_group_ == Groups{})
     vk.CmdDispatch(cmd, groups_[0], groups_[1], groups_[2]);

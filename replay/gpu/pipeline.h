@@ -17,8 +17,12 @@ class Pipeline {
 
   void bind(VkCommandBuffer cmd, const DescriptorSets& sets) const;
   void dispatch(VkCommandBuffer cmd) const;
+  // For debuggers and tracers: names the pipeline, and the label of dispatch_labelled().
+  void set_name(const Device& device, const std::string& name);
+  void dispatch_labelled(VkCommandBuffer cmd) const;
 
  private:
+  std::string name_;
   Groups groups_;
   Groups base_group_;
   Bytes push_constants_;

@@ -26,6 +26,22 @@ bool has_property(const PhysicalDevice& device, const std::string& rule) {
   return true;  // The others are float controls, which go by execution mode.
 }
 
+bool offers(const newer::CooperativeMatrixPropertiesKHR& offered, const spirv::MatrixType& type) {
+  // In the order of VkComponentTypeKHR. Newer types go by their shape alone.
+  constexpr Scalar kComponents[] = {Scalar::kF16, Scalar::kF32, Scalar::kF64, Scalar::kI8,
+                                    Scalar::kI16, Scalar::kI32, Scalar::kI64, Scalar::kU8,
+                                    Scalar::kU16, Scalar::kU32, Scalar::kU64};
+  const auto fits = [&](uint32_t rows, uint32_t columns, uint32_t component) {
+    const bool is_newer = std::ranges::find(kComponents, type.element) == std::end(kComponents);
+    return type.rows == rows && type.columns == columns &&
+           (component < std::size(kComponents) ? kComponents[component] == type.element : is_newer);
+  };
+  if (type.use == spirv::MatrixType::kA) return fits(offered.MSize, offered.KSize, offered.AType);
+  if (type.use == spirv::MatrixType::kB) return fits(offered.KSize, offered.NSize, offered.BType);
+  return fits(offered.MSize, offered.NSize, offered.CType) ||
+         fits(offered.MSize, offered.NSize, offered.ResultType);
+}
+
 class Fitter {
  public:
   Fitter(const Shader& shader, const PhysicalDevice& device, Features& features)
@@ -39,6 +55,7 @@ class Fitter {
       need_spirv("capability", capability_names(capability));
     for (const std::string& extension : interface_.extensions) need_spirv("extension", {extension});
     need_float_modes();
+    need_matrices();
     need_state();
     need_limits();
     return fit_;
@@ -92,6 +109,22 @@ class Fitter {
       if (widths[std::min(width / 32, 2U)] == VK_FALSE)
         fit_.missing.push_back(strf("shader{}Float{}", name, width));
     }
+  }
+
+  void need_matrices() {
+    if (device_.matrices.empty() ||
+        features_.enabled(
+            "VkPhysicalDeviceCooperativeMatrix2FeaturesNV.cooperativeMatrixFlexibleDimensions"))
+      return;
+    std::set<std::string> lacking;
+    for (const spirv::MatrixType& type : interface_.matrices)
+      if (type.rows != 0 && !std::ranges::any_of(device_.matrices, [&](const auto& offered) {
+            return offers(offered, type);
+          }))
+        lacking.insert(strf("{}x{} {}", type.rows, type.columns, scalar_name(type.element)));
+    if (!lacking.empty())
+      fit_.missing.push_back("cooperative matrices of " +
+                             join({lacking.begin(), lacking.end()}, ", "));
   }
 
   void need_state() {

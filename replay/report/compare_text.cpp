@@ -67,6 +67,9 @@ std::string details_of(const std::string& label, const Json& entry) {
     lines.push_back(check_lines(entry["check"]));
   if (entry.contains("time_ratio") && !entry["time_ratio"].is_null() && !entry["reason"].is_null())
     lines.push_back(entry["reason"]);
+  if (!mix_line(entry).empty()) lines.push_back(mix_line(entry));
+  if (entry.contains("isa_diff"))
+    lines.push_back(entry["isa_diff"] == "" ? "the ISA is the same" : entry["isa_diff"]);
   for (const Json& note : entry.value("notes", Json::array())) lines.push_back(note);
   if (lines.empty()) return "";
   Table table;

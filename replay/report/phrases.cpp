@@ -85,6 +85,16 @@ std::string statistics_line(const Json& statistics) {
   return join(parts, ", ");
 }
 
+std::string mix_line(const Json& entry) {
+  if (!entry.contains("instruction_mix")) return "";
+  if (entry["instruction_mix"].is_null())
+    return "no ISA: " + plain(entry["unmeasured"]["instruction_mix"]);
+  std::vector<std::string> parts;
+  for (const auto& kind : entry["instruction_mix"].items())
+    parts.push_back(strf("{} {}", plain(kind.value()), kind.key()));
+  return join(parts, ", ");
+}
+
 std::string unmeasured(const Json& result, const char* key) {
   return "none: " + plain(result["unmeasured"][key]);
 }
@@ -103,7 +113,7 @@ std::string each_capture(const Json& result, std::string (*one)(const Json&)) {
     parts.push_back(capture.contains("error") ? strf("{}: {}\n", plain(capture["path"]),
                                                      plain(capture["error"]["message"]))
                                               : one(capture));
-  return join(parts, "\n");
+  return join(parts, "\n") + note_lines(result);
 }
 
 }  // namespace vkr::report

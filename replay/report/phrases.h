@@ -18,6 +18,8 @@ std::string device_line(const Json& device);
 // The verdict, and under it the reason and each mismatch.
 std::string check_lines(const Json& check);
 std::string statistics_line(const Json& statistics);
+// "12 matrix, 40 memory, ..."; why there is no ISA; or nothing if it was not asked for.
+std::string mix_line(const Json& entry);
 // Why result[key] is null.
 std::string unmeasured(const Json& result, const char* key);
 std::string note_lines(const Json& result);

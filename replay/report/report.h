@@ -13,6 +13,7 @@ std::string run_text(const Json& result);
 std::string check_text(const Json& result);
 std::string check_junit(const Json& result);
 std::string doctor_text(const Json& result);
+std::string stats_text(const Json& result);
 std::string source_text(const Json& result);
 std::string compare_text(const Json& result);
 std::string compare_markdown(const Json& result);

@@ -20,6 +20,22 @@ std::string time_lines(const Json& run) {
   return text;
 }
 
+std::string counter_lines(const Json& run) {
+  const Json& counters = run["counters"];
+  if (counters.is_null()) return unmeasured(run, "counters");
+  std::vector<std::string> headline;
+  for (const auto& [key, what] :
+       {std::pair("gpu_cycles", "GPU cycles"), std::pair("clock_mhz", "MHz"),
+        std::pair("l0_hit_percent", "% L0 hits"), std::pair("l1_hit_percent", "% L1 hits"),
+        std::pair("l2_hit_percent", "% L2 hits")})
+    if (!counters[key].is_null())
+      headline.push_back(strf("{:.0f} {}", counters[key].get<double>(), what));
+  Table table;
+  for (const Json& counter : counters["all"])
+    table.add({counter["name"], plain(counter["value"]), counter["unit"]});
+  return join(headline, ", ") + "\n" + table.text("  ");
+}
+
 std::string one_run(const Json& run) {
   Table table;
   if (!run["variant"].is_null()) table.add({"variant", run["variant"]});
@@ -33,6 +49,14 @@ std::string one_run(const Json& run) {
   if (!rates.empty()) table.add({"rate", join(rates, ", ")});
   table.add({"statistics", run["statistics"].is_null() ? unmeasured(run, "statistics")
                                                        : statistics_line(run["statistics"])});
+  if (!mix_line(run).empty()) table.add({"instructions", mix_line(run)});
+  if (!run["counters"].is_null() || run.contains("counter_names"))
+    table.add({"counters", counter_lines(run)});
+  if (run.contains("rgp"))
+    table.add({"trace", run["rgp"].is_null() ? unmeasured(run, "rgp") : plain(run["rgp"])});
+  if (run.contains("frames"))
+    table.add({"frames", strf("{}, by {}", plain(run["frames"]["count"]),
+                              plain(run["frames"]["marked_by"]))});
   if (run.contains("outputs")) table.add({"outputs", join(run["outputs"], "\n")});
   return title(run) + "\n" + table.text("  ") + note_lines(run);
 }

@@ -35,18 +35,6 @@ Bytes value_bytes(Scalar type, const Assignment& assignment, const char* option)
   }
 }
 
-}  // namespace
-
-const spirv::SpecConstant& find_spec_constant(const Shader& shader, const std::string& key) {
-  return find_constant(shader.interface.spec_constants, &spirv::SpecConstant::id, key,
-                       "specialization constant", "id");
-}
-
-const spirv::PushConstant& find_push_constant(const Shader& shader, const std::string& key) {
-  return find_constant(shader.interface.push_constants, &spirv::PushConstant::offset, key,
-                       "push constant", "offset");
-}
-
 void set_spec_constant(Shader& shader, const Assignment& assignment) {
   const spirv::SpecConstant& constant = find_spec_constant(shader, assignment.name);
   shader.state.specialization[constant.id] = value_bytes(constant.type, assignment, "--spec");
@@ -62,6 +50,31 @@ void set_push_constant(Shader& shader, const Assignment& assignment) {
   Bytes& bytes = shader.push_constants;
   bytes.resize(std::max<uint64_t>(bytes.size(), (end + 3) / 4 * 4));
   std::memcpy(&bytes[constant.offset], value.data(), value.size());
+}
+
+}  // namespace
+
+const spirv::SpecConstant& find_spec_constant(const Shader& shader, const std::string& key) {
+  return find_constant(shader.interface.spec_constants, &spirv::SpecConstant::id, key,
+                       "specialization constant", "id");
+}
+
+const spirv::PushConstant& find_push_constant(const Shader& shader, const std::string& key) {
+  return find_constant(shader.interface.push_constants, &spirv::PushConstant::offset, key,
+                       "push constant", "offset");
+}
+
+void apply_settings(Shader& shader, const VariantSpec& spec) {
+  shader.label = spec.label();
+  for (const Assignment& assignment : spec.specs) set_spec_constant(shader, assignment);
+  for (const Assignment& assignment : spec.pushes) set_push_constant(shader, assignment);
+  if (spec.subgroup_size) {
+    shader.state.required_subgroup_size = *spec.subgroup_size;
+    if (*spec.subgroup_size != 0)
+      shader.state.stage_flags &= ~VK_PIPELINE_SHADER_STAGE_CREATE_ALLOW_VARYING_SUBGROUP_SIZE_BIT;
+  }
+  shader.groups = spec.groups.value_or(shader.groups);
+  shader.read_interface();
 }
 
 }  // namespace vkr

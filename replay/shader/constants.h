@@ -11,7 +11,7 @@ const spirv::SpecConstant& find_spec_constant(const Shader& shader, const std::s
 // By byte offset or by name.
 const spirv::PushConstant& find_push_constant(const Shader& shader, const std::string& key);
 
-void set_spec_constant(Shader& shader, const Assignment& assignment);
-void set_push_constant(Shader& shader, const Assignment& assignment);
+// All of a variant but its code: constants, subgroup size and grid.
+void apply_settings(Shader& shader, const VariantSpec& spec);
 
 }  // namespace vkr

@@ -180,15 +180,7 @@ Shader VariantMaker::make(const VariantSpec& spec) {
   shader.spirv = code.spirv;
   shader.notes = code.notes;
   shader.read_interface();
-  for (const Assignment& assignment : spec.specs) set_spec_constant(shader, assignment);
-  for (const Assignment& assignment : spec.pushes) set_push_constant(shader, assignment);
-  if (spec.subgroup_size) {
-    shader.state.required_subgroup_size = *spec.subgroup_size;
-    if (*spec.subgroup_size != 0)
-      shader.state.stage_flags &= ~VK_PIPELINE_SHADER_STAGE_CREATE_ALLOW_VARYING_SUBGROUP_SIZE_BIT;
-  }
-  shader.groups = spec.groups.value_or(shader.groups);
-  shader.read_interface();
+  apply_settings(shader, spec);
   expect_fits(shader, folder_.capture());
   expect_same_constants(shader, captured_);
   if (shader.interface.float_modes.size() < captured_.interface.float_modes.size())

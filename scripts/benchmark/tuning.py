@@ -13,6 +13,14 @@ NO_COOPMAT2 = {"GGML_VK_DISABLE_COOPMAT2": "1"}
 PADDING = ("#define SHMEM_STRIDE (BK / 2 + 4)", "#define SHMEM_STRIDE (BK / 2 + 2)")
 
 
+DELAYED_MAIN = """layout(constant_id = 100) const uint DELAY = 1;
+void main() {
+    float delayed = float(gl_LocalInvocationID.x);
+    for (uint i = 0; i < DELAY; ++i) delayed = sin(delayed);
+    if (delayed > 2.0) return;
+"""
+
+
 def down_projection(rig: Rig) -> Any:
     """The Q6_K mat-vec with m = EMBED and k = FFN."""
     path = rig.work / "matvec"
@@ -49,20 +57,21 @@ def verdicts(rig: Rig) -> None:
         result = rig.vkreplay("compare", info["path"], "--no-history", *options)["variants"][0]
         return {**result, "wall_s": time.monotonic() - start}
 
-    def padded(extra: int) -> list[str]:
-        """Workgroups past the last row, which start and return: slower, with the same output."""
-        return ["--groups", f"{info['groups'][0] + extra},1,1"]
-
+    # A chain of sines that nothing uses, and that no compiler can drop.
+    main = Path(rig.recover(info["path"])["main"])
+    replace_in(main, "void main() {", DELAYED_MAIN)
     # A limit at the ratio sought keeps sampling going, which makes the estimate precise.
-    low, high = 0, 4 * info["groups"][0]
-    for _ in range(9):
-        extra = (low + high) // 2
-        ratio = compare(*padded(extra), "--max-slowdown", "2", "--budget", "0.5")["time_ratio"]
-        low, high = (extra, high) if ratio < 1.02 else (low, extra)
+    ratios_by_delay: dict[int, float] = {
+        delay: compare(
+            "--edited", "--spec", f"100={delay}", "--max-slowdown", "2", "--budget", "0.4"
+        )["time_ratio"]
+        for delay in (1, 2, 4, 6, 8, 11, 14, 18, 22, 27, 33, 40, 50, 64, 80)
+    }
+    delay = min(ratios_by_delay, key=lambda delay: abs(ratios_by_delay[delay] - 1.02))
     rows = []
     for name, options, count in (
         ("itself", ["--spirv", f"{info['path']}/shader.spv"], 100),
-        (f"{extra} idle workgroups more", padded(extra), 20),
+        (f"{delay} sines more", ["--edited", "--spec", f"100={delay}"], 20),
     ):
         runs = [compare(*options) for _ in range(count)]
         counts = Counter(run["verdict"] for run in runs)

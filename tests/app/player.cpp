@@ -3,7 +3,6 @@
 #include <dlfcn.h>
 
 #include <cstdio>
-#include <ranges>
 
 #include "common/error.h"
 #include "common/files.h"
@@ -29,7 +28,7 @@ Player::Player(const Json& script)
 }
 
 Player::~Player() {
-  for (const auto& [id, destroy] : std::views::reverse(destroyers)) destroy();
+  for (; !destroyers.empty(); destroyers.pop_back()) destroyers.back().second();
   gpu::vk.DestroyDevice(device, nullptr);
 }
 

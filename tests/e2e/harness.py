@@ -77,13 +77,13 @@ class Bench:
         self.env["VK_DRIVER_FILES"] = self.driver
         if settings["sanitized"]:
             # The drivers leak, and a crash is for vkreplay to report.
-            self.env["ASAN_OPTIONS"] = "detect_leaks=0:handle_segv=0:allocator_may_return_null=1"
+            self.env["ASAN_OPTIONS"] = "detect_leaks=0:handle_segv=0:verify_asan_link_order=0"
 
-    def foreign(self):
+    def foreign(self, preload=""):
         """The start of a command for a program that was built without our sanitizers."""
-        if not settings["sanitized"]:
-            return []
-        return ["env", f"LD_PRELOAD={library('libasan.so')} libstdc++.so.6"]
+        if settings["sanitized"]:
+            preload = f"{library('libasan.so')} libstdc++.so.6 {preload}"
+        return ["env", f"LD_PRELOAD={preload}"]
 
     def layer_env(self, **variables):
         """Loads the layer as a user of the variables alone would."""

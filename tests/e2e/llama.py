@@ -5,7 +5,7 @@ import sys
 from harness import CONDA, ROOT
 
 
-def bench_command(bench, quantisation, prompt=32, generate=8):
+def bench_command(bench, quantisation, prompt=32, generate=8, preload=""):
     bench.env.update(
         GGML_VK_VISIBLE_DEVICES="0", GGML_VK_DISABLE_COOPMAT="1", GGML_VK_DISABLE_COOPMAT2="1"
     )
@@ -28,7 +28,7 @@ def bench_command(bench, quantisation, prompt=32, generate=8):
         )
     # ggml binds outputs to the rest of a buffer, which this heuristic takes for its own hazards.
     return [
-        *bench.foreign(),
+        *bench.foreign(preload),
         "env",
         "VK_LAYER_SYNCVAL_SHADER_ACCESSES_HEURISTIC=0",
         CONDA / "bin/llama-bench",

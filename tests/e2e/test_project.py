@@ -1,5 +1,6 @@
 """Installing, the quickstart, and generated files."""
 
+import re
 import sys
 
 from harness import CONDA, ROOT, built
@@ -29,6 +30,8 @@ def test_an_installation_works_after_being_moved(system):
 def test_the_quickstart(system):
     out = system.execute(ROOT / "scripts/quickstart.sh", built("")).out
     assert "0 rows wrong" in out and "bit-exact" in out and "GFLOP/s" in out
+    assert re.search(r"^--edited +(faster|slower|same|unsure) ", out, re.M)
+    assert "byte for byte" not in out
 
 
 def test_the_generated_tables_are_current(newest):

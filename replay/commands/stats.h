@@ -1,0 +1,23 @@
+#pragma once
+
+#include "replay/commands/stats_limits.h"
+#include "replay/engine/options.h"
+#include "replay/shader/variant.h"
+
+namespace vkr {
+
+struct StatsRequest {
+  Path path;
+  std::vector<VariantSpec> variants;
+  std::vector<std::string> targets;  // None for the device that is here.
+  std::vector<std::string> drivers;
+  bool list = false;
+  Path baseline;
+  StatsLimits limits;
+  ReplayOptions replay;
+  IsaOptions isa;
+};
+
+Result stats(const StatsRequest& request);
+
+}  // namespace vkr

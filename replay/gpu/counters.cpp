@@ -1,0 +1,103 @@
+#include "replay/gpu/counters.h"
+
+#include <cmath>
+
+namespace vkr::gpu {
+namespace {
+
+double value_of(const VkPerformanceCounterResultKHR& result,
+                VkPerformanceCounterStorageKHR storage) {
+  switch (storage) {
+    case VK_PERFORMANCE_COUNTER_STORAGE_INT32_KHR:
+      return result.int32;
+    case VK_PERFORMANCE_COUNTER_STORAGE_INT64_KHR:
+      return static_cast<double>(result.int64);
+    case VK_PERFORMANCE_COUNTER_STORAGE_UINT32_KHR:
+      return result.uint32;
+    case VK_PERFORMANCE_COUNTER_STORAGE_UINT64_KHR:
+      return static_cast<double>(result.uint64);
+    case VK_PERFORMANCE_COUNTER_STORAGE_FLOAT32_KHR:
+      return result.float32;
+    default:
+      return result.float64;
+  }
+}
+
+}  // namespace
+
+ProfilingLock::ProfilingLock(const Device& device) : device_(device.handle()) {
+  constexpr uint64_t kTimeoutNs = 5'000'000'000;
+  const VkAcquireProfilingLockInfoKHR info{VK_STRUCTURE_TYPE_ACQUIRE_PROFILING_LOCK_INFO_KHR,
+                                           nullptr, 0, kTimeoutNs};
+  expect_success(vk.AcquireProfilingLockKHR(device_, &info), "vkAcquireProfilingLockKHR");
+}
+
+std::vector<CounterValue> read_counters(const Device& device, const ProfilingLock&,
+                                        const Record& prepare, const Record& work) {
+  VkPhysicalDevice physical = device.physical().handle;
+  uint32_t count = 0;
+  vk.EnumeratePhysicalDeviceQueueFamilyPerformanceQueryCountersKHR(physical, device.family(),
+                                                                   &count, nullptr, nullptr);
+  std::vector<VkPerformanceCounterKHR> counters(count, {VK_STRUCTURE_TYPE_PERFORMANCE_COUNTER_KHR});
+  std::vector<VkPerformanceCounterDescriptionKHR> about(
+      count, {VK_STRUCTURE_TYPE_PERFORMANCE_COUNTER_DESCRIPTION_KHR});
+  vk.EnumeratePhysicalDeviceQueueFamilyPerformanceQueryCountersKHR(
+      physical, device.family(), &count, counters.data(), about.data());
+  std::vector<uint32_t> indices;
+  for (uint32_t i = 0; i < count; ++i)
+    if (counters[i].scope != VK_PERFORMANCE_COUNTER_SCOPE_RENDER_PASS_KHR) indices.push_back(i);
+  if (indices.empty()) return {};
+
+  const VkQueryPoolPerformanceCreateInfoKHR wanted{
+      VK_STRUCTURE_TYPE_QUERY_POOL_PERFORMANCE_CREATE_INFO_KHR, nullptr, device.family(),
+      static_cast<uint32_t>(indices.size()), indices.data()};
+  uint32_t passes = 0;
+  vk.GetPhysicalDeviceQueueFamilyPerformanceQueryPassesKHR(physical, &wanted, &passes);
+  const VkQueryPoolCreateInfo info{VK_STRUCTURE_TYPE_QUERY_POOL_CREATE_INFO, &wanted, 0,
+                                   VK_QUERY_TYPE_PERFORMANCE_QUERY_KHR, 1};
+  const auto pool = VKR_CREATE(vk, device.handle(), QueryPool, info);
+  const auto in_pass = [](uint32_t pass) {
+    return VkPerformanceQuerySubmitInfoKHR{VK_STRUCTURE_TYPE_PERFORMANCE_QUERY_SUBMIT_INFO_KHR,
+                                           nullptr, pass};
+  };
+  // The reset may not share a command buffer with the query. It covers all passes, but validation
+  // layers 1.3.239 count it only for the one that it is submitted in.
+  for (uint32_t pass = 0; pass < passes; ++pass) {
+    const VkPerformanceQuerySubmitInfoKHR which = in_pass(pass);
+    device.run([&](VkCommandBuffer cmd) { vk.CmdResetQueryPool(cmd, pool.get(), 0, 1); }, &which);
+  }
+
+  // Some counters need the query to be all of its command buffer.
+  const CommandBuffer buffer(device.handle(), device.family());
+  VkCommandBuffer counted = buffer.record(
+      [&](VkCommandBuffer cmd) {
+        vk.CmdBeginQuery(cmd, pool.get(), 0, 0);
+        work(cmd);
+        record_barrier(cmd);
+        vk.CmdEndQuery(cmd, pool.get(), 0);
+      },
+      0);
+  for (uint32_t pass = 0; pass < passes; ++pass) {
+    device.run([&](VkCommandBuffer cmd) {
+      prepare(cmd);
+      record_barrier(cmd);
+    });
+    const VkPerformanceQuerySubmitInfoKHR which = in_pass(pass);
+    device.submit(counted, &which);
+  }
+
+  // The fence has been waited for, so results that are not ready will never be.
+  std::vector<VkPerformanceCounterResultKHR> results(indices.size());
+  const size_t size_bytes = results.size() * sizeof results[0];
+  const VkResult read = vk.GetQueryPoolResults(device.handle(), pool.get(), 0, 1, size_bytes,
+                                               results.data(), size_bytes, 0);
+  if (read != VK_NOT_READY) expect_success(read, "vkGetQueryPoolResults");
+  std::vector<CounterValue> values;
+  for (size_t i = 0; i < indices.size(); ++i)
+    values.push_back(
+        {about[indices[i]].name, counters[indices[i]].unit,
+         read == VK_SUCCESS ? value_of(results[i], counters[indices[i]].storage) : NAN});
+  return values;
+}
+
+}  // namespace vkr::gpu

@@ -1,0 +1,128 @@
+#include <algorithm>
+#include <map>
+
+#include "replay/report/phrases.h"
+#include "replay/report/report.h"
+
+namespace vkr::report {
+namespace {
+
+std::string driver_of(const Json& target) {
+  if (target["device"].is_null()) return plain(target["driver"]);
+  const std::string info = target["device"]["driver_info"];
+  return info.substr(0, info.find(" (LLVM"));
+}
+
+std::string gpu_of(const Json& target) {
+  if (!target["target"].is_null())
+    return strf("{} ({})", plain(target["target"]), plain(target["gfx"]));
+  return target["device"].is_null() ? "-" : plain(target["device"]["name"]);
+}
+
+std::string list_text(const Json& available) {
+  Table table({"target", "driver", "through"});
+  for (const Json& target : available)
+    table.add({gpu_of(target), driver_of(target), target["route"]});
+  return table.empty() ? "No target works with this RADV; scripts/get-radv.sh unpacks another.\n"
+                       : table.text();
+}
+
+class Rows {
+ public:
+  explicit Rows(bool is_set) : is_set_(is_set) {}
+
+  void add_subject(const Json& subject) {
+    if (subject.contains("error")) {
+      details_ += plain(subject["error"]["message"]) + "\n";
+      return;
+    }
+    for (const Json& target : subject["targets"]) {
+      add(subject, target, target["baseline"]);
+      for (const Json& variant : target["variants"]) add(subject, target, variant);
+    }
+  }
+
+  std::string text() const {
+    Table::Row headings{"shader", "GPU", "driver"};
+    std::vector<const char*> keys;
+    for (const auto& [key, name] : statistic_names())
+      if (std::ranges::any_of(rows_, [wanted = key](const Row& row) {
+            return !row.statistics.is_null() && !row.statistics[wanted].is_null();
+          })) {
+        keys.push_back(key);
+        headings.push_back(strf(">{}", name));
+      }
+    headings.emplace_back();
+    Table table(headings);
+    size_t compiled = 0;
+    for (const Row& row : rows_) {
+      Table::Row cells = row.names;
+      for (const char* key : keys)
+        cells.push_back(row.statistics.is_null() ? "-" : plain(row.statistics[key]));
+      cells.push_back(row.remark);
+      table.add(cells);
+      compiled += row.statistics.is_null() ? 0 : 1;
+    }
+    std::string text =
+        table.text() +
+        (is_set_ ? strf("\n{} of {} gave statistics\n", compiled, rows_.size()) : "") + details_;
+    for (size_t i = 0; i < footnotes_.size(); ++i)
+      text += strf("{}[{}] {}\n", i == 0 ? "\n" : "", i + 1, footnotes_[i]);
+    return text;
+  }
+
+ private:
+  struct Row {
+    Table::Row names;
+    Json statistics;
+    std::string remark;
+  };
+
+  std::string footnote(const std::string& text) {
+    const size_t index = std::ranges::find(footnotes_, text) - footnotes_.begin();
+    if (index == footnotes_.size()) footnotes_.push_back(text);
+    return strf("[{}]", index + 1);
+  }
+
+  void add(const Json& subject, const Json& target, const Json& entry) {
+    std::string name = entry["label"];
+    if (is_set_) name = plain(subject["key"]) + (&entry == &target["baseline"] ? "" : " " + name);
+    std::vector<std::string> remarks = entry["changes"];
+    for (const Json& limit : entry["broken_limits"]) remarks.push_back("breaks " + plain(limit));
+    if (entry.contains("error"))
+      remarks.push_back("not compiled " + footnote(entry["error"]["message"]));
+    else if (entry["statistics"].is_null())
+      remarks.push_back(footnote(plain(entry["unmeasured"]["statistics"])));
+    for (const Json& note : entry["notes"]) remarks.push_back(footnote(note));
+    const std::string where = strf("{} on {}, {}", name, gpu_of(target), driver_of(target));
+    if (!is_set_ && !entry["statistics"].is_null()) {
+      if (entry["instruction_mix"].is_null())
+        remarks.push_back(footnote(mix_line(entry)));
+      else
+        details_ += strf("\n{}\n  {}\n", where, mix_line(entry));
+    }
+    if (entry.contains("isa_diff"))
+      details_ += (is_set_ ? strf("\n{}\n", where) : "") +
+                  (entry["isa_diff"] == "" ? "  the ISA is the same\n" : plain(entry["isa_diff"]));
+    rows_.push_back(
+        {{name, gpu_of(target), driver_of(target)}, entry["statistics"], join(remarks, ", ")});
+  }
+
+  bool is_set_;
+  std::vector<Row> rows_;
+  std::string details_;
+  std::vector<std::string> footnotes_;
+};
+
+}  // namespace
+
+std::string stats_text(const Json& result) {
+  if (result.contains("available")) return list_text(result["available"]);
+  const bool is_set = result.contains("captures");
+  Rows rows(is_set);
+  for (const Json& subject : is_set ? result["captures"] : Json::array({result}))
+    rows.add_subject(subject);
+  return (is_set ? "" : title(result) + "\n\n") + rows.text() + note_lines(result);
+}
+
+}  // namespace vkr::report
