@@ -173,7 +173,9 @@ class Judge {
         before = found->second[std::min(i % drivers, found->second.size() - 1)];
       else if (!request_.baseline.empty())
         add_notes(target["baseline"], {"it is not in the baseline"});
-      // With variants, the limits are for them.
+      // A driver that lacks the chip says nothing of the shader.
+ if (target["route"].is_null()) before = nullptr;
+// With variants, the limits are for them.
       one(target["baseline"], before, target["variants"].empty() ? request_.limits : StatsLimits());
       for (Json& variant : target["variants"]) one(variant, target["baseline"], request_.limits);
     }
