@@ -7,6 +7,8 @@
 
 namespace vkr {
 
+uint64_t hash_of(ByteView bytes) { return XXH3_64bits(bytes.data(), bytes.size()); }
+
 std::string short_hash(ByteView bytes) {
   return strf("{:016x}", XXH3_64bits(bytes.data(), bytes.size()));
 }

@@ -26,7 +26,9 @@ inline uint64_t bits_of(ByteView bytes) {
   return bits;
 }
 
-// XXH3-64, as 16 hex digits: the name of a shader.
+// XXH3-64.
+uint64_t hash_of(ByteView bytes);
+// That, as 16 hex digits: the name of a shader.
 std::string short_hash(ByteView bytes);
 // XXH3-128, as 32 hex digits: the name and the checksum of a blob.
 std::string long_hash(ByteView bytes);

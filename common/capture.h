@@ -52,6 +52,8 @@ struct Robustness {
   uint32_t storage_buffers = 0;
   uint32_t uniform_buffers = 0;
   uint32_t images = 0;
+
+  bool operator==(const Robustness&) const = default;
 };
 
 // How the SPIR-V is made into a pipeline.
@@ -62,6 +64,8 @@ struct PipelineState {
   uint32_t required_subgroup_size = 0;  // 0: the driver chooses.
   std::optional<Robustness> robustness;
   std::map<uint32_t, Bytes> specialization;
+
+  bool operator==(const PipelineState&) const = default;
 };
 
 struct LayoutBinding {
@@ -116,6 +120,34 @@ struct View {
   std::optional<uint32_t> region;
   Range range;  // In the region, with any dynamic offset applied.
   std::string buffer_name;
+  // How much memory the application's dispatches bound between the last use of this and its use
+  // here.
+  std::optional<uint64_t> reuse_bytes;
+};
+
+// Memory that an earlier dispatch used, and that none has used since.
+struct Touch {
+  std::optional<uint32_t> view;  // One of the capture's; else it is other memory.
+  uint64_t size_bytes = 0;
+  bool written = false;
+
+  bool operator==(const Touch&) const = default;
+};
+// What is in the caches when the dispatch starts: the dispatches before it, the latest first.
+using CacheHistory = std::vector<std::vector<Touch>>;
+// Twice the largest cache there is, AMD's Infinity Cache. Vulkan does not tell a cache's size.
+constexpr uint64_t kEvictingBytes = 256 << 20;
+constexpr size_t kMaxTouches = 1024;
+
+// The dispatch and those like it, as the application ran them.
+struct InApplication {
+  uint64_t count = 0;
+  std::optional<double> median_ns;
+  double spread = 0;
+  // Of the time of all dispatches, if the application ran to its end: theirs, and that of all
+  // dispatches of the shader.
+  std::optional<double> share;
+  std::optional<double> shader_share;
 };
 
 struct Capture {
@@ -126,6 +158,8 @@ struct Capture {
   std::vector<std::string> labels;  // Outermost first.
   uint64_t occurrence = 0;
   bool ran = true;  // False under a driver that runs nothing.
+  std::optional<InApplication> in_application;
+  std::optional<CacheHistory> cache_history;
   ApplicationInfo application;
   DeviceInfo device;
   PipelineState pipeline;
@@ -146,6 +180,14 @@ std::string groups_text(const Groups& groups);
 std::string binding_text(uint32_t set, uint32_t binding, uint32_t element = 0);
 // The name, or else the innermost label, or else the shader's hash.
 std::string display_name(const Capture& capture);
+
+// Parts that other formats share.
+Json device_to_json(const DeviceInfo& device);
+Json pipeline_to_json(const PipelineState& pipeline);
+Json in_application_to_json(const std::optional<InApplication>& given);
+DeviceInfo device_from_json(const Field& field);
+PipelineState pipeline_from_json(const Field& field);
+Groups groups_from_json(const Field& field);
 
 Json capture_to_json(const Capture& capture);
 // Checks every limit and cross-reference. `source` names the file in errors.

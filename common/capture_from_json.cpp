@@ -38,12 +38,6 @@ std::string read_hash(const Field& field, size_t size_bytes) {
   return to_hex(hash);
 }
 
-Groups read_groups(const Field& field) {
-  const std::vector<Field> items = field.items();
-  if (items.size() != 3) field.fail("is not three numbers");
-  return {items[0].u32(), items[1].u32(), items[2].u32()};
-}
-
 Range read_range(const Field& field, uint64_t region_bytes, uint64_t max_bytes) {
   const uint64_t offset = field["offset"].number(kMaxCaptureBytes);
   const Range range{offset, offset + field["size_bytes"].number(max_bytes)};
@@ -59,39 +53,6 @@ ApplicationInfo read_application(const Field& field) {
   for (const auto& [name, value] : field["environment"].members())
     application.environment[name] = value.string();
   return application;
-}
-
-DeviceInfo read_device(const Field& field) {
-  const std::vector<std::string> features = field["features"].strings();
-  return {field["name"].string(),
-          field["vendor_id"].u32(),
-          field["device_id"].u32(),
-          read_version(field["api_version"]),
-          field["driver_name"].string(),
-          field["driver_info"].string(),
-          field["driver_version"].u32(),
-          field["extensions"].strings(),
-          {features.begin(), features.end()}};
-}
-
-PipelineState read_pipeline(const Field& field) {
-  PipelineState pipeline;
-  pipeline.entry_point = field["entry_point"].string();
-  pipeline.flags = read_flags(field["flags"], "VkPipelineCreateFlagBits2", INT64_MAX);
-  pipeline.stage_flags = read_flags(field["stage_flags"], "VkPipelineShaderStageCreateFlagBits");
-  pipeline.required_subgroup_size = field["required_subgroup_size"].number(128);
-  if (std::popcount(pipeline.required_subgroup_size) > 1)
-    field["required_subgroup_size"].fail("is not a power of two");
-  if (const auto given = field.find("robustness")) {
-    constexpr const char* kBuffers = "VkPipelineRobustnessBufferBehavior";
-    Robustness& robustness = pipeline.robustness.emplace();
-    robustness.storage_buffers = read_enum((*given)["storage_buffers"], kBuffers, 3);
-    robustness.uniform_buffers = read_enum((*given)["uniform_buffers"], kBuffers, 3);
-    robustness.images = read_enum((*given)["images"], "VkPipelineRobustnessImageBehavior", 3);
-  }
-  for (const Field& constant : field["specialization"].items())
-    pipeline.specialization[constant["id"].u32()] = constant["data"].hex(8);
-  return pipeline;
 }
 
 SetLayout read_layout(const Field& field) {
@@ -161,10 +122,77 @@ View read_view(const Field& field, const Capture& capture) {
     view.range = read_range(field, capture.regions[*view.region].size_bytes, kMaxCaptureBytes);
   }
   view.buffer_name = field["buffer_name"].string();
+
   return view;
 }
 
+CacheHistory read_history(const Field& field, const Capture& capture) {
+  CacheHistory history;
+  size_t count = 0;
+  for (const Field& dispatch : field.items()) {
+    history.emplace_back();
+    for (const Field& item : dispatch.items()) {
+      if (++count > kMaxTouches) item.fail(strf("is past {} entries", kMaxTouches));
+      const auto view = item.find("view");
+      if (view && (view->u32() >= capture.views.size() || !capture.views[view->u32()].region))
+        view->fail("names no view of memory");
+      history.back().push_back({view ? std::optional(view->u32()) : std::nullopt,
+                                item["size_bytes"].number(kMaxCaptureBytes),
+                                item["written"].boolean()});
+    }
+  }
+  return history;
+}
+
+InApplication read_in_application(const Field& field) {
+  const auto real = [&](const char* key) {
+    const auto found = field.find(key);
+    return found ? std::optional(found->real()) : std::nullopt;
+  };
+  return {field["count"].number(INT64_MAX), real("median_ns"), field["spread"].real(),
+          real("share"), real("shader_share")};
+}
+
 }  // namespace
+
+Groups groups_from_json(const Field& field) {
+  const std::vector<Field> items = field.items();
+  if (items.size() != 3) field.fail("is not three numbers");
+  return {items[0].u32(), items[1].u32(), items[2].u32()};
+}
+
+PipelineState pipeline_from_json(const Field& field) {
+  PipelineState pipeline;
+  pipeline.entry_point = field["entry_point"].string();
+  pipeline.flags = read_flags(field["flags"], "VkPipelineCreateFlagBits2", INT64_MAX);
+  pipeline.stage_flags = read_flags(field["stage_flags"], "VkPipelineShaderStageCreateFlagBits");
+  pipeline.required_subgroup_size = field["required_subgroup_size"].number(128);
+  if (std::popcount(pipeline.required_subgroup_size) > 1)
+    field["required_subgroup_size"].fail("is not a power of two");
+  if (const auto given = field.find("robustness")) {
+    constexpr const char* kBuffers = "VkPipelineRobustnessBufferBehavior";
+    Robustness& robustness = pipeline.robustness.emplace();
+    robustness.storage_buffers = read_enum((*given)["storage_buffers"], kBuffers, 3);
+    robustness.uniform_buffers = read_enum((*given)["uniform_buffers"], kBuffers, 3);
+    robustness.images = read_enum((*given)["images"], "VkPipelineRobustnessImageBehavior", 3);
+  }
+  for (const Field& constant : field["specialization"].items())
+    pipeline.specialization[constant["id"].u32()] = constant["data"].hex(8);
+  return pipeline;
+}
+
+DeviceInfo device_from_json(const Field& field) {
+  const std::vector<std::string> features = field["features"].strings();
+  return {field["name"].string(),
+          field["vendor_id"].u32(),
+          field["device_id"].u32(),
+          read_version(field["api_version"]),
+          field["driver_name"].string(),
+          field["driver_info"].string(),
+          field["driver_version"].u32(),
+          field["extensions"].strings(),
+          {features.begin(), features.end()}};
+}
 
 Capture capture_from_json(const Json& json, const std::string& source) {
   const Field root(json, source);
@@ -172,15 +200,17 @@ Capture capture_from_json(const Json& json, const std::string& source) {
   Capture capture;
   capture.name = root["name"].string();
   capture.shader = read_hash(root["shader"], 8);
-  capture.groups = read_groups(root["groups"]);
-  capture.base_group = read_groups(root["base_group"]);
+  capture.groups = groups_from_json(root["groups"]);
+  capture.base_group = groups_from_json(root["base_group"]);
   capture.labels = root["labels"].strings();
   capture.occurrence = root["occurrence"].number(INT64_MAX);
   if (const auto ran = root.find("ran")) capture.ran = ran->boolean();
+  if (const auto found = root.find("in_application"))
+    capture.in_application = read_in_application(*found);
   capture.notes = root["notes"].strings();
   capture.application = read_application(root["application"]);
-  capture.device = read_device(root["device"]);
-  capture.pipeline = read_pipeline(root["pipeline"]);
+  capture.device = device_from_json(root["device"]);
+  capture.pipeline = pipeline_from_json(root["pipeline"]);
   for (const Field& item : root["set_layouts"].items()) {
     if (capture.set_layouts.size() == kMaxSets) item.fail(strf("is past {} sets", kMaxSets));
     capture.set_layouts.push_back(read_layout(item));
@@ -198,6 +228,8 @@ Capture capture_from_json(const Json& json, const std::string& source) {
     if (!seen.emplace(view.set, view.binding, view.element).second)
       item.fail("repeats a descriptor");
   }
+  if (const auto found = root.find("cache_history"))
+    capture.cache_history = read_history(*found, capture);
   return capture;
 }
 

@@ -6,37 +6,6 @@
 namespace vkr {
 namespace {
 
-Json device_json(const DeviceInfo& device) {
-  return {{"name", device.name},
-          {"vendor_id", device.vendor_id},
-          {"device_id", device.device_id},
-          {"api_version", version_text(device.api_version)},
-          {"driver_name", device.driver_name},
-          {"driver_info", device.driver_info},
-          {"driver_version", device.driver_version},
-          {"extensions", device.extensions},
-          {"features", device.features}};
-}
-
-Json pipeline_json(const PipelineState& pipeline) {
-  Json robustness;
-  if (const auto& given = pipeline.robustness) {
-    constexpr const char* kBuffers = "VkPipelineRobustnessBufferBehavior";
-    robustness = {{"storage_buffers", enum_name(kBuffers, given->storage_buffers)},
-                  {"uniform_buffers", enum_name(kBuffers, given->uniform_buffers)},
-                  {"images", enum_name("VkPipelineRobustnessImageBehavior", given->images)}};
-  }
-  Json constants = Json::array();
-  for (const auto& [id, data] : pipeline.specialization)
-    constants.push_back({{"id", id}, {"data", to_hex(data)}});
-  return {{"entry_point", pipeline.entry_point},
-          {"flags", flag_names("VkPipelineCreateFlagBits2", pipeline.flags)},
-          {"stage_flags", flag_names("VkPipelineShaderStageCreateFlagBits", pipeline.stage_flags)},
-          {"required_subgroup_size", pipeline.required_subgroup_size},
-          {"robustness", robustness},
-          {"specialization", constants}};
-}
-
 Json layout_json(const SetLayout& layout) {
   Json bindings = Json::array();
   for (const LayoutBinding& binding : layout.bindings)
@@ -76,6 +45,15 @@ Json region_json(const Region& region) {
   return json;
 }
 
+Json touches_json(const std::vector<Touch>& touches) {
+  Json list = Json::array();
+  for (const Touch& touch : touches)
+    list.push_back({{"view", or_null(touch.view)},
+                    {"size_bytes", touch.size_bytes},
+                    {"written", touch.written}});
+  return list;
+}
+
 Json view_json(const View& view) {
   return {{"set", view.set},
           {"binding", view.binding},
@@ -89,6 +67,46 @@ Json view_json(const View& view) {
 
 }  // namespace
 
+Json in_application_to_json(const std::optional<InApplication>& given) {
+  if (!given) return nullptr;
+  return {{"count", given->count},
+          {"median_ns", or_null(given->median_ns)},
+          {"spread", given->spread},
+          {"share", or_null(given->share)},
+          {"shader_share", or_null(given->shader_share)}};
+}
+
+Json pipeline_to_json(const PipelineState& pipeline) {
+  Json robustness;
+  if (const auto& given = pipeline.robustness) {
+    constexpr const char* kBuffers = "VkPipelineRobustnessBufferBehavior";
+    robustness = {{"storage_buffers", enum_name(kBuffers, given->storage_buffers)},
+                  {"uniform_buffers", enum_name(kBuffers, given->uniform_buffers)},
+                  {"images", enum_name("VkPipelineRobustnessImageBehavior", given->images)}};
+  }
+  Json constants = Json::array();
+  for (const auto& [id, data] : pipeline.specialization)
+    constants.push_back({{"id", id}, {"data", to_hex(data)}});
+  return {{"entry_point", pipeline.entry_point},
+          {"flags", flag_names("VkPipelineCreateFlagBits2", pipeline.flags)},
+          {"stage_flags", flag_names("VkPipelineShaderStageCreateFlagBits", pipeline.stage_flags)},
+          {"required_subgroup_size", pipeline.required_subgroup_size},
+          {"robustness", robustness},
+          {"specialization", constants}};
+}
+
+Json device_to_json(const DeviceInfo& device) {
+  return {{"name", device.name},
+          {"vendor_id", device.vendor_id},
+          {"device_id", device.device_id},
+          {"api_version", version_text(device.api_version)},
+          {"driver_name", device.driver_name},
+          {"driver_info", device.driver_info},
+          {"driver_version", device.driver_version},
+          {"extensions", device.extensions},
+          {"features", device.features}};
+}
+
 Json capture_to_json(const Capture& capture) {
   const ApplicationInfo& application = capture.application;
   return {{"format", "vkreplay-capture"},
@@ -101,14 +119,17 @@ Json capture_to_json(const Capture& capture) {
           {"occurrence", capture.occurrence},
           {"ran", capture.ran},
           {"notes", capture.notes},
+          {"in_application", in_application_to_json(capture.in_application)},
           {"application",
            {{"program", application.program},
             {"name", application.name},
             {"engine", application.engine},
             {"api_version", version_text(application.api_version)},
             {"environment", application.environment}}},
-          {"device", device_json(capture.device)},
-          {"pipeline", pipeline_json(capture.pipeline)},
+          {"device", device_to_json(capture.device)},
+          {"pipeline", pipeline_to_json(capture.pipeline)},
+          {"cache_history",
+           capture.cache_history ? list_json(*capture.cache_history, touches_json) : Json()},
           {"set_layouts", list_json(capture.set_layouts, layout_json)},
           {"push_constants", to_hex(capture.push_constants)},
           {"views", list_json(capture.views, view_json)},

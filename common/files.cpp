@@ -1,6 +1,7 @@
 #include "common/files.h"
 
 #include <fcntl.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -66,6 +67,17 @@ std::string read_file_inside(const Path& folder, const Path& relative, uint64_t 
   return read_file(path_inside(folder, relative), max_bytes);
 }
 
+bool fits_size_limit(int fd, uint64_t more_bytes) {
+  rlimit limit{};
+  struct stat status {};
+  if (getrlimit(RLIMIT_FSIZE, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY ||
+      fstat(fd, &status) != 0 || !S_ISREG(status.st_mode) ||
+      status.st_size + more_bytes <= limit.rlim_cur)
+    return true;
+  errno = EFBIG;
+  return false;
+}
+
 bool write_all(int fd, ByteView bytes) {
   while (!bytes.empty()) {
     const ssize_t count = write(fd, bytes.data(), bytes.size());
@@ -78,7 +90,7 @@ bool write_all(int fd, ByteView bytes) {
 
 void write_file(const Path& path, ByteView bytes) {
   const FileDescriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
-  if (file.get() < 0 || !write_all(file.get(), bytes))
+  if (file.get() < 0 || !fits_size_limit(file.get(), bytes.size()) || !write_all(file.get(), bytes))
     throw Error::could_not("cannot write {}: {}", path.string(), errno_text());
 }
 

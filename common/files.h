@@ -41,6 +41,8 @@ Path path_inside(const Path& folder, const Path& relative);
 
 // False, with errno set, if not all was written.
 bool write_all(int fd, ByteView bytes);
+// False, with errno set, if growing the file by so much would have the process sent SIGXFSZ.
+bool fits_size_limit(int fd, uint64_t more_bytes);
 void write_file(const Path& path, ByteView bytes);
 // Appears whole or not at all, and replaces a link rather than follow it.
 void replace_file(const Path& path, ByteView bytes);

@@ -6,5 +6,6 @@ namespace vkr {
 
 // Keys keep the order in which they were added, which makes our files readable.
 using Json = nlohmann::ordered_json;
+class Field;
 
 }  // namespace vkr

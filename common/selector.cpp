@@ -56,6 +56,26 @@ std::string parse_hash_prefix(std::string_view text) {
   return prefix;
 }
 
+std::vector<Pick> parse_picks(std::string_view text) {
+  std::vector<Pick> picks;
+  for (const std::string& item : split(text, ";")) {
+    const std::vector<std::string> parts = split(item, ":");
+    if (parts.size() != 3 || parse_hash_prefix(parts[0]).size() != 16 || !parse_unsigned(parts[2]))
+      throw Error::bad_input("\"{}\" is not HASH:X,Y,Z:OCCURRENCE, with all 16 digits of the hash",
+                             item);
+    picks.push_back(
+        {parse_hash_prefix(parts[0]), parse_groups(parts[1]), *parse_unsigned(parts[2])});
+  }
+  return picks;
+}
+
+std::string picks_text(const std::vector<Pick>& picks) {
+  std::vector<std::string> items;
+  for (const Pick& pick : picks)
+    items.push_back(strf("{}:{}:{}", pick.shader, groups_text(pick.groups), pick.occurrence));
+  return join(items, ";");
+}
+
 bool Selector::matches_name(const std::string& text) const {
   // A name such as "blur[2]" selects itself, although it is not a glob that matches itself.
   return name.empty() || name == text || fnmatch(name.c_str(), text.c_str(), 0) == 0;

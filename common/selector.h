@@ -25,6 +25,17 @@ struct Selector {
   std::string describe() const;
 };
 
+// One dispatch of several that go into a set.
+struct Pick {
+  std::string shader;  // The whole hash.
+  Groups groups{};
+  uint64_t occurrence = 0;  // Among those of that shader and grid.
+};
+
+// "HASH:X,Y,Z:OCCURRENCE", with ';' between them.
+std::vector<Pick> parse_picks(std::string_view text);
+std::string picks_text(const std::vector<Pick>& picks);
+
 // A pipeline and grid that the application submitted.
 struct SeenDispatch {
   std::string name;

@@ -207,6 +207,23 @@ class Reader {
 
 }  // namespace
 
+bool can_bind(const Resource& resource, VkDescriptorType type) {
+  switch (type) {
+    case VK_DESCRIPTOR_TYPE_MUTABLE_EXT:
+      return true;
+    case VK_DESCRIPTOR_TYPE_STORAGE_BUFFER_DYNAMIC:
+      return resource.kind == Resource::kStorageBuffer;
+    case VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER_DYNAMIC:
+    case VK_DESCRIPTOR_TYPE_INLINE_UNIFORM_BLOCK:
+      return resource.kind == Resource::kUniformBuffer;
+    case VK_DESCRIPTOR_TYPE_COMBINED_IMAGE_SAMPLER:
+      return resource.type == type || resource.type == VK_DESCRIPTOR_TYPE_SAMPLER ||
+             resource.type == VK_DESCRIPTOR_TYPE_SAMPLED_IMAGE;
+    default:
+      return resource.type == type;
+  }
+}
+
 const Resource* Interface::find(uint32_t set, uint32_t binding) const {
   const auto place = [](const Resource& resource) {
     return std::pair(resource.set, resource.binding);

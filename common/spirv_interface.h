@@ -28,6 +28,9 @@ struct Resource {
   std::vector<uint32_t> variables;
 };
 
+// Whether a descriptor of this type can serve the declaration.
+bool can_bind(const Resource& resource, VkDescriptorType type);
+
 struct SpecConstant {
   uint32_t id = 0;
   std::string name;

@@ -1,5 +1,7 @@
 #include "layer/arming.h"
 
+#include <algorithm>
+
 #include "layer/device.h"
 #include "layer/settings.h"
 
@@ -15,13 +17,14 @@ enum class Chance {
 
 Chance chance_of(Recording& recording, Counter& counter) {
   constexpr uint64_t kRemoteMatches = 8;
-  const uint64_t wanted = settings().occurrence;
   const uint64_t submitted = counter.submitted;
-  if (submitted > wanted) return Chance::kNone;
+  if (submitted > counter.wanted.back()) return Chance::kNone;
   const uint64_t in_order = submitted + counter.waiting;
   const uint64_t earliest = submitted + recording.add_match(counter);
-  if (earliest > wanted) return Chance::kNone;
-  if (in_order == wanted) return Chance::kExpected;
+  const auto next = std::ranges::lower_bound(counter.wanted, earliest);
+  if (next == counter.wanted.end()) return Chance::kNone;
+  const uint64_t wanted = *next;
+  if (std::ranges::binary_search(counter.wanted, in_order)) return Chance::kExpected;
   if (in_order > wanted || !recording.one_time()) return Chance::kPossible;
   return wanted - in_order <= kRemoteMatches ? Chance::kRemote : Chance::kNone;
 }

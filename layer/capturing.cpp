@@ -37,8 +37,7 @@ Path publish(const CaptureWriter& writer, const Capture& capture) {
   }
 }
 
-void write_capture(const Plan& plan, const Staging& staging, const std::vector<std::string>& labels,
-                   bool ran) {
+void write_capture(const Plan& plan, const Staging& staging, const Selected& selected, bool ran) {
   staging.invalidate();
   if (ran) expect_inputs_steady(plan, staging);
   Capture capture = plan.capture;
@@ -46,8 +45,8 @@ void write_capture(const Plan& plan, const Staging& staging, const std::vector<s
   if (!ran)
     capture.notes.emplace_back(
         "its driver runs nothing, so it holds no true contents and serves only `vkreplay stats`");
-  capture.labels = labels;
-  capture.occurrence = settings().occurrence;
+  capture.labels = selected.labels;
+  capture.occurrence = selected.occurrence;
   const Path parent = settings().each ? settings().output : settings().output.parent_path();
   make_folders(parent);
   CaptureWriter writer(parent);
@@ -89,9 +88,10 @@ std::vector<Selected> count_and_select(Device& device, Queue& queue, Recording& 
                                         any_fits(queue.queue_labels));
     const Labels& inner = queue.command_labels.empty() ? queue.queue_labels : queue.command_labels;
     count_submitted(shape, matched, inner.empty() ? nullptr : &inner.back()->text);
-    if (!matched || !settings().captures() || shape.counter->submitted++ != settings().occurrence)
-      continue;
-    all.push_back({&step});
+    if (!matched || !settings().captures()) continue;
+    const uint64_t occurrence = shape.counter->submitted++;
+    if (!std::ranges::binary_search(shape.counter->wanted, occurrence)) continue;
+    all.push_back({&step, occurrence});
     for (const Labels* labels : {&queue.queue_labels, &queue.command_labels})
       for (const auto& label : *labels) all.back().labels.push_back(label->text);
   }
@@ -113,7 +113,7 @@ bool start_capture(Device& device, uint32_t family, const Selected& selected,
           "when it was recorded, it could not be foreseen to be occurrence {} (command buffers "
           "were submitted in another order, or the label was opened later). Select it more "
           "narrowly with --shader and --groups, or raise VKREPLAY_STAGING_MB",
-          settings().occurrence);
+          selected.occurrence);
     probe->expect_usable();
     if (selected.in_device_group_batch)
       throw Error::could_not(
@@ -132,8 +132,8 @@ bool start_capture(Device& device, uint32_t family, const Selected& selected,
         [&](VkCommandBuffer cmd) {
           if (kept) record_copy(device, cmd, probe->staging(), *kept);
         },
-        [probe, kept, labels = selected.labels](bool ran) {
-          write_capture(probe->plan(), kept ? *kept : probe->staging(), labels, ran);
+        [probe, kept, selected](bool ran) {
+          write_capture(probe->plan(), kept ? *kept : probe->staging(), selected, ran);
         },
         give_up);
     return true;

@@ -11,6 +11,7 @@ namespace vkr::layer {
 // A submitted dispatch that is the occurrence asked for.
 struct Selected {
   const Step* step = nullptr;
+  uint64_t occurrence = 0;
   std::vector<std::string> labels;
   bool runs_again = false;  // Later in the same command buffer.
   bool in_device_group_batch = false;

@@ -1,5 +1,9 @@
 #include "layer/device.h"
 
+#include <unistd.h>
+
+#include <cstdlib>
+
 #include "layer/messages.h"
 
 namespace vkr::layer {
@@ -14,8 +18,24 @@ void Device::fail(const char* cause) noexcept {
 }
 
 Queue& Device::queue(VkQueue queue_handle) {
-  if (queues.find(queue_handle) == nullptr) queues.add(queue_handle, std::make_shared<Queue>());
+  if (queues.find(queue_handle) == nullptr)
+    queues.add(queue_handle,
+               std::make_shared<Queue>(Queue{static_cast<uint32_t>(queues.all().size())}));
   return *queues.find(queue_handle);
+}
+
+// Registered late, so that it runs before the exit handlers of the driver and the layers below.
+void Device::finish_at_exit() {
+  static std::atomic<pid_t> process = 0;
+  if (process.exchange(getpid()) != 0) return;
+  std::atexit([] {
+    // A forked child runs the handlers too, and has none of our threads.
+    if (process != getpid()) return;
+    for (const auto& device : devices().all()) {
+      device->readbacks.finish();
+      device->guarded([&] { device->profiler.finish(); });
+    }
+  });
 }
 
 void Device::open_label(Labels& labels, std::shared_ptr<const Label> label) {

@@ -6,9 +6,11 @@
 #include <atomic>
 
 #include "common/error.h"
+#include "common/timestamps.h"
 #include "layer/functions.h"
 #include "layer/handle_map.h"
 #include "layer/objects.h"
+#include "layer/profiler.h"
 #include "layer/readback_thread.h"
 #include "layer/recording.h"
 
@@ -27,6 +29,7 @@ struct DeviceFacts {
   ApplicationInfo application;
   DeviceInfo info;
   VkPhysicalDeviceMemoryProperties memory{};
+  std::vector<Clock> clocks;  // By queue family.
   std::vector<std::string> notes;
   bool is_group = false;
 };
@@ -60,6 +63,8 @@ struct Device {
     return known(recordings.find(cmd), "command buffer");
   }
   Queue& queue(VkQueue handle);
+  // Has what is under way written before the process exits, even if the device is never destroyed.
+  static void finish_at_exit();
   // For the labels of a Queue.
   void open_label(Labels& labels, std::shared_ptr<const Label> label);
   void close_label(Labels& labels);
@@ -90,10 +95,30 @@ struct Device {
   HandleMap<VkDescriptorSet, DescriptorSet> descriptor_sets;
   HandleMap<VkCommandPool, CommandPool> command_pools;
   HandleMap<VkQueue, Queue> queues;
-  // These two own Vulkan objects, and come last so that they go first.
+  // These own Vulkan objects, and come last so that they go first.
+  Profiler profiler{*this};
   HandleMap<VkCommandBuffer, Recording> recordings;
   ReadbackThread readbacks;
 };
+
+// Destroys the object now or, if it is on loan, when the loan ends.
+template <typename Handle, typename Record, typename Destroy>
+void destroy_when_returned(Device& device, HandleMap<Handle, Record>& map, Handle handle,
+                           const VkAllocationCallbacks* allocator, Destroy destroy) {
+  std::shared_ptr<Loan> loan;
+  if (const auto record = map.take(handle)) {
+    const std::lock_guard lock(device.buffer_mutex);
+    loan = record->loan.lock();
+  }
+  if (loan)
+    device.guarded([&] {
+      const auto callbacks = allocator != nullptr ? std::optional(*allocator) : std::nullopt;
+      loan->destroy = [=, owner = device.handle] {
+        destroy(owner, handle, callbacks ? &*callbacks : nullptr);
+      };
+    });
+  if (!loan || !loan->destroy) destroy(device.handle, handle, allocator);
+}
 
 // The loader puts its dispatch table first in every dispatchable object: one for an instance and
 // its physical devices, another for a device and its queues and command buffers.

@@ -68,6 +68,12 @@ DeviceFacts describe_device(const Instance& instance, VkPhysicalDevice physical,
   facts.info = {properties.deviceName,   properties.vendorID, properties.deviceID,
                 properties.apiVersion,   driver.driverName,   driver.driverInfo,
                 properties.driverVersion};
+  uint32_t count = 0;
+  instance.next.GetPhysicalDeviceQueueFamilyProperties(physical, &count, nullptr);
+  std::vector<VkQueueFamilyProperties> families(count);
+  instance.next.GetPhysicalDeviceQueueFamilyProperties(physical, &count, families.data());
+  for (const VkQueueFamilyProperties& family : families)
+    facts.clocks.push_back({family.timestampValidBits, properties.limits.timestampPeriod});
   facts.info.extensions.assign(info.ppEnabledExtensionNames,
                                info.ppEnabledExtensionNames + info.enabledExtensionCount);
   read_device_chain(info, facts);

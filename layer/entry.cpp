@@ -6,6 +6,7 @@
 
 #include "layer/device.h"
 #include "layer/messages.h"
+#include "layer/replacing.h"
 #include "layer/settings.h"
 
 namespace vkr::layer {
@@ -37,6 +38,7 @@ void at_exit() {
   try {
     report_shapes();
     report_if_nothing_matched();
+    report_unused_replacements();
   } catch (const std::exception& error) {
     report_failure(error.what());
   }
@@ -108,6 +110,8 @@ VKAPI_ATTR VkResult VKAPI_CALL CreateDevice(VkPhysicalDevice physical,
     const auto find = [&](const char* name) { return device->next_proc_addr(*handle, name); };
     VKR_DEVICE_HOOKS(VKR_LOAD)
     VKR_DEVICE_CALLS(VKR_LOAD)
+    VKR_WORK_HOOKS(VKR_LOAD)
+    VKR_BARRIER_HOOKS(VKR_LOAD)
   }
   const auto find = [&](const char* name) { return instance_proc_addr(instance->handle, name); };
   VKR_DEBUG_UTILS_HOOKS(VKR_LOAD)
@@ -133,7 +137,8 @@ PFN_vkVoidFunction hook_or(PFN_vkVoidFunction next, std::string_view name) {
   if (next == nullptr || (!settings().any_request() && name != "vkDestroyDevice")) return next;
   for (const Hook& hook : kHooks)
     if (name == hook.name || name == hook.extension_name) return hook.function;
-  return next;
+  const PFN_vkVoidFunction work = settings().profiles() ? work_hook(name) : nullptr;
+  return work != nullptr ? work : next;
 }
 
 VKAPI_ATTR PFN_vkVoidFunction VKAPI_CALL GetDeviceProcAddr(VkDevice handle, const char* name) {
@@ -160,6 +165,7 @@ void DestroyDevice(VkDevice handle, const VkAllocationCallbacks* allocator) {
   std::shared_ptr<Device> device = devices().take(dispatch_key(handle));
   const PFN_vkDestroyDevice destroy = device->next.DestroyDevice;
   device->guarded(report_shapes);
+  device->guarded([&] { device->profiler.finish(); });
   device.reset();  // Finishes what is being written, and destroys our own objects.
   destroy(handle, allocator);
 }

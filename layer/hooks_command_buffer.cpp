@@ -66,6 +66,12 @@ VkResult BeginCommandBuffer(VkCommandBuffer cmd, const VkCommandBufferBeginInfo*
   return device.next.BeginCommandBuffer(cmd, info);
 }
 
+VkResult EndCommandBuffer(VkCommandBuffer cmd) {
+  Device& device = device_of(cmd);
+  device.guarded([&] { device.profiler.end_overlap(cmd, device.recording(cmd)); });
+  return device.next.EndCommandBuffer(cmd);
+}
+
 VkResult ResetCommandBuffer(VkCommandBuffer cmd, VkCommandBufferResetFlags flags) {
   Device& device = device_of(cmd);
   const VkResult result = device.next.ResetCommandBuffer(cmd, flags);
@@ -76,6 +82,7 @@ VkResult ResetCommandBuffer(VkCommandBuffer cmd, VkCommandBufferResetFlags flags
 void CmdExecuteCommands(VkCommandBuffer cmd, uint32_t count, const VkCommandBuffer* secondaries) {
   Device& device = device_of(cmd);
   device.guarded([&] {
+    device.profiler.end_overlap(cmd, device.recording(cmd));
     for (VkCommandBuffer secondary : std::span(secondaries, count))
       device.recording(cmd).execute(device.recording(secondary));
   });

@@ -49,25 +49,6 @@ void note_bound(Device& device, VkBuffer handle, VkDeviceMemory memory, uint64_t
   buffer.memory_offset = offset;
 }
 
-// Destroys the object now or, if a probe has it on loan, when the loan ends.
-template <typename Handle, typename Record, typename Destroy>
-void destroy_when_returned(Device& device, HandleMap<Handle, Record>& map, Handle handle,
-                           const VkAllocationCallbacks* allocator, Destroy destroy) {
-  std::shared_ptr<Loan> loan;
-  if (const auto record = map.take(handle)) {
-    const std::lock_guard lock(device.buffer_mutex);
-    loan = record->loan.lock();
-  }
-  if (loan)
-    device.guarded([&] {
-      const auto callbacks = allocator != nullptr ? std::optional(*allocator) : std::nullopt;
-      loan->destroy = [=, owner = device.handle] {
-        destroy(owner, handle, callbacks ? &*callbacks : nullptr);
-      };
-    });
-  if (!loan || !loan->destroy) destroy(device.handle, handle, allocator);
-}
-
 }  // namespace
 
 VkResult AllocateMemory(VkDevice handle, const VkMemoryAllocateInfo* info,
@@ -79,8 +60,8 @@ VkResult AllocateMemory(VkDevice handle, const VkMemoryAllocateInfo* info,
       const auto* import = find_in_chain<VkImportMemoryHostPointerInfoEXT>(
           info->pNext, VK_STRUCTURE_TYPE_IMPORT_MEMORY_HOST_POINTER_INFO_EXT);
       const bool imported = import != nullptr && import->handleType != 0;
-      device.memories.add(*memory,
-                          std::make_shared<Memory>(Memory{info->memoryTypeIndex, imported}));
+      device.memories.add(*memory, std::make_shared<Memory>(
+                                       Memory{info->memoryTypeIndex, imported, ++device.clock}));
     });
   return result;
 }

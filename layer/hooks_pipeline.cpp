@@ -2,6 +2,9 @@
 #include <algorithm>
 
 #include "layer/device.h"
+#include "layer/messages.h"
+#include "layer/replacing.h"
+#include "layer/settings.h"
 
 namespace vkr::layer {
 namespace {
@@ -10,6 +13,14 @@ namespace {
 std::shared_ptr<const ShaderCode> code_of(const VkShaderModuleCreateInfo& info) {
   const std::span<const uint32_t> words(info.pCode, info.codeSize / 4);
   return spirv::has_compute_entry_point(words) ? std::make_shared<ShaderCode>(words) : nullptr;
+}
+
+void dump(const ShaderCode& code) try {
+  const Path file = settings().shader_dump / (code.hash + ".spv");
+  make_folders(settings().shader_dump);
+  if (std::error_code ignored; !fs::exists(file, ignored)) replace_file(file, bytes_of(code.words));
+} catch (const Error& error) {
+  report_failure(error.what());
 }
 
 void read_chain(const void* chain, Pipeline& pipeline) {
@@ -99,6 +110,9 @@ VkResult CreatePipelineLayout(VkDevice handle, const VkPipelineLayoutCreateInfo*
       for (const auto& range : std::span(info->pPushConstantRanges, info->pushConstantRangeCount))
         if ((range.stageFlags & VK_SHADER_STAGE_COMPUTE_BIT) != 0)
           record->push_bytes = range.offset + range.size;
+      record->handle = *layout;
+      record->push_ranges.assign(info->pPushConstantRanges,
+                                 info->pPushConstantRanges + info->pushConstantRangeCount);
       device.pipeline_layouts.add(*layout, record);
     });
   return result;
@@ -107,8 +121,8 @@ VkResult CreatePipelineLayout(VkDevice handle, const VkPipelineLayoutCreateInfo*
 void DestroyPipelineLayout(VkDevice handle, VkPipelineLayout layout,
                            const VkAllocationCallbacks* allocator) {
   Device& device = device_of(handle);
-  device.pipeline_layouts.take(layout);
-  device.next.DestroyPipelineLayout(handle, layout, allocator);
+  destroy_when_returned(device, device.pipeline_layouts, layout, allocator,
+                        device.next.DestroyPipelineLayout);
 }
 
 VkResult CreateComputePipelines(VkDevice handle, VkPipelineCache cache, uint32_t count,
@@ -119,9 +133,14 @@ VkResult CreateComputePipelines(VkDevice handle, VkPipelineCache cache, uint32_t
       device.next.CreateComputePipelines(handle, cache, count, infos, allocator, pipelines);
   // Some may have been made even though the call failed.
   device.guarded([&] {
-    for (uint32_t i = 0; i < count; ++i)
-      if (pipelines[i] != VK_NULL_HANDLE)
-        device.pipelines.add(pipelines[i], describe(device, infos[i]));
+    for (uint32_t i = 0; i < count; ++i) {
+      if (pipelines[i] == VK_NULL_HANDLE) continue;
+      const std::shared_ptr<Pipeline> pipeline = describe(device, infos[i]);
+      pipeline->handle = pipelines[i];
+      if (pipeline->code && !settings().shader_dump.empty()) dump(*pipeline->code);
+      if (settings().replaces()) add_replacements(device, *pipeline);
+      device.pipelines.add(pipelines[i], pipeline);
+    }
   });
   return result;
 }

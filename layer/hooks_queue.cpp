@@ -3,6 +3,7 @@
 
 #include "layer/capturing.h"
 #include "layer/device.h"
+#include "layer/settings.h"
 
 namespace vkr::layer {
 namespace {
@@ -49,6 +50,11 @@ class Submission {
             additions.emplace_back(place_after(device, entries, at, *selected.step),
                                    readbacks.back().cmd());
         }
+        std::list<Readback> saves;
+        device.profiler.board(flight, recording, queue,
+                              has_device_masks(given_[index]) ? nullptr : &saves);
+        for (const Readback& save : saves) additions.emplace_back(at, save.cmd());
+        readbacks.splice(readbacks.end(), saves);
       }
       if (!additions.empty()) add(index, additions);
     }
@@ -57,6 +63,7 @@ class Submission {
   const Batch* batches() const { return changed_.empty() ? given_.data() : changed_.data(); }
 
   std::list<Readback> readbacks;
+  Flight flight;
 
  private:
   // That struct has a mask for each command buffer, and we cannot lengthen it.
@@ -96,7 +103,15 @@ VkResult submit(Device& device, VkQueue queue, std::span<const Batch> batches, V
                 Submit next) {
   Submission<Batch> submission(batches);
   device.guarded([&] { submission.inspect(device, device.queue(queue)); });
-  const VkResult result = next(queue, batches.size(), submission.batches(), fence);
+  // Our fence goes first, so that the times are there when the application's says that work is
+  // done.
+  VkFence ours = submission.flight.fence.get();
+  VkResult result =
+      next(queue, batches.size(), submission.batches(), ours != VK_NULL_HANDLE ? ours : fence);
+  if (ours != VK_NULL_HANDLE && result == VK_SUCCESS) {
+    if (fence != VK_NULL_HANDLE) result = next(queue, 0, nullptr, fence);
+    device.profiler.launch(submission.flight);
+  }
   if (submission.readbacks.empty()) return result;
   for (Readback& readback : submission.readbacks) readback.submitted(queue, result);
   device.readbacks.add(submission.readbacks);
@@ -106,6 +121,8 @@ VkResult submit(Device& device, VkQueue queue, std::span<const Batch> batches, V
 
 VkResult caught_up(Device& device, VkResult result) {
   if (result == VK_SUCCESS || result == VK_ERROR_DEVICE_LOST) device.readbacks.catch_up();
+  if (result == VK_SUCCESS && settings().profiles())
+    device.guarded([&] { device.profiler.collect(); });
   return result;
 }
 

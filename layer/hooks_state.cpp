@@ -57,7 +57,11 @@ void push_template(Device& device, VkCommandBuffer cmd, VkDescriptorUpdateTempla
 void CmdBindPipeline(VkCommandBuffer cmd, VkPipelineBindPoint point, VkPipeline pipeline) {
   Device& device = device_of(cmd);
   if (point == VK_PIPELINE_BIND_POINT_COMPUTE)
-    device.guarded([&] { device.recording(cmd).state.pipeline = device.pipelines.find(pipeline); });
+    device.guarded([&] {
+      ComputeState& state = device.recording(cmd).state;
+      state.pipeline = device.pipelines.find(pipeline);
+      state.substitute = nullptr;
+    });
   device.next.CmdBindPipeline(cmd, point, pipeline);
 }
 
@@ -69,6 +73,7 @@ void CmdBindShadersEXT(VkCommandBuffer cmd, uint32_t count, const VkShaderStageF
       static auto* const stand_in = new Pipeline{
           .obstacle = "it uses a shader object (VK_EXT_shader_object), which is not supported"};
       device.recording(cmd).state.pipeline = stand_in;
+      device.recording(cmd).state.substitute = nullptr;
     });
   device.next.CmdBindShadersEXT(cmd, count, stages, shaders);
 }

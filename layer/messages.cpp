@@ -19,13 +19,10 @@ const std::string& status_path() {
   return *path;
 }
 
-// The file is opened for each line, since an application may close descriptors that are not its
-// own.
 bool send(Json event) {
   if (!has_listener()) return false;
   event["pid"] = getpid();
-  const FileDescriptor file(open(status_path().c_str(), O_WRONLY | O_APPEND | O_CLOEXEC));
-  return file.get() >= 0 && write_all(file.get(), bytes_of(json_line(event)));
+  return append_to_file(status_path(), bytes_of(json_line(event)), false);
 }
 
 void print(std::string_view message) {
@@ -44,7 +41,21 @@ void quietly(Say say) noexcept {
 
 }  // namespace
 
+// The file is opened each time, since an application may close descriptors that are not its own.
+bool append_to_file(const Path& path, ByteView bytes, bool create) {
+  const FileDescriptor file(
+      open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC | (create ? O_CREAT : 0), 0666));
+  return file.get() >= 0 && fits_size_limit(file.get(), bytes.size()) &&
+         write_all(file.get(), bytes);
+}
+
 bool has_listener() { return !status_path().empty(); }
+
+void report_note(std::string_view message) noexcept {
+  quietly([&] {
+    if (!has_listener()) print(message);
+  });
+}
 
 void report_loaded() noexcept {
   quietly([] { send({{"event", "loaded"}}); });

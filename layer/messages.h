@@ -9,7 +9,11 @@
 
 namespace vkr::layer {
 
+// In one write, so that processes do not mix theirs. False, with errno set, if it failed.
+bool append_to_file(const Path& path, ByteView bytes, bool create);
+
 bool has_listener();
+void report_note(std::string_view message) noexcept;
 void report_loaded() noexcept;
 void report_captured(const Capture& capture, const Path& path) noexcept;
 void report_failure(std::string_view message) noexcept;

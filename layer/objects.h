@@ -12,6 +12,7 @@
 
 namespace vkr::layer {
 
+struct Replacement;
 struct Shape;
 
 // The application may destroy what a dispatch does not use, even though our copies read it.
@@ -23,9 +24,13 @@ struct Loan {
   }
 };
 
+// Call with Device::buffer_mutex held.
+std::shared_ptr<Loan> borrow(std::weak_ptr<Loan>& current);
+
 struct Memory {
   uint32_t type = 0;
   bool imported = false;
+  uint64_t created_at = 0;  // By Device::clock.
   std::weak_ptr<Loan> loan;
 };
 
@@ -57,11 +62,21 @@ struct IndexedLayout : SetLayout {
 struct PipelineLayout {
   std::vector<std::shared_ptr<const IndexedLayout>> sets;  // Some may be null.
   uint32_t push_bytes = 0;
+  VkPipelineLayout handle = VK_NULL_HANDLE;
+  std::vector<VkPushConstantRange> push_ranges;
+  mutable std::weak_ptr<Loan> loan;
 };
 
 struct Pipeline {
-  std::array<std::atomic<Shape*>, 8>
-      recent_shapes{};  // Some of `shapes`, to find without the lock.
+  // Reads the SPIR-V when first called. Throws if it cannot be read.
+  const spirv::Interface& interface();
+  // Null in that case, and without SPIR-V.
+  const spirv::Interface* readable_interface();
+
+  // Some of `shapes`, to find without the lock.
+  std::array<std::atomic<Shape*>, 8> recent_shapes{};
+  VkPipeline handle = VK_NULL_HANDLE;
+  std::vector<std::shared_ptr<Replacement>> replacements;
   std::shared_ptr<const ShaderCode> code;
   std::shared_ptr<const PipelineLayout> layout;
   PipelineState state;
@@ -71,7 +86,10 @@ struct Pipeline {
   std::mutex mutex;  // For what follows.
   std::string name;
   std::map<Groups, Shape*> shapes;
-  std::unique_ptr<const spirv::Interface> interface;  // Read when first needed.
+
+  std::once_flag interface_read;
+  std::optional<spirv::Interface> interface_found;
+  std::string interface_error;
 };
 
 }  // namespace vkr::layer

@@ -44,15 +44,6 @@ void refuse_unsupported(const Device& device, const Recording& recording, const 
   if (what != nullptr) throw Error::could_not("it uses {}, which is not supported", what);
 }
 
-const spirv::Interface& interface_of(Pipeline& pipeline) {
-  const std::lock_guard lock(pipeline.mutex);
-  if (!pipeline.interface)
-    pipeline.interface = std::make_unique<spirv::Interface>(
-        spirv::read_interface(spirv::Module(pipeline.code->words, "its shader"),
-                              pipeline.state.entry_point, pipeline.state.specialization));
-  return *pipeline.interface;
-}
-
 class Planner {
  public:
   Planner(Device& device, const ComputeState& state, Plan& plan)
@@ -65,7 +56,7 @@ class Planner {
     const LayoutBinding* declared = resource.set < capture_.set_layouts.size()
                                         ? capture_.set_layouts[resource.set].find(resource.binding)
                                         : nullptr;
-    const std::shared_ptr<DescriptorSet> set = bound_set(resource.set);
+    const std::shared_ptr<DescriptorSet> set = state_.bound_set(device_, resource.set);
     const LayoutBinding* bound = set ? set->layout().find(resource.binding) : nullptr;
     const bool supported = declared != nullptr && is_buffer_descriptor(declared->type);
     if (!supported || bound == nullptr || bound->type != declared->type) {
@@ -86,7 +77,8 @@ class Planner {
       descriptors.resize(resource.count);
     const size_t views_before = capture_.views.size();
     for (uint32_t element = 0; element < descriptors.size(); ++element) {
-      descriptors[element].offset += dynamic_offset(resource.set, set->layout(), *bound, element);
+      descriptors[element].offset +=
+          state_.dynamic_offset(resource.set, set->layout(), *bound, element);
       add_view({resource.set, resource.binding, element, declared->type}, descriptors[element],
                resource.access, optional);
     }
@@ -131,27 +123,6 @@ class Planner {
   }
 
  private:
-  std::shared_ptr<DescriptorSet> bound_set(uint32_t index) const {
-    if (index >= state_.sets.size()) return nullptr;
-    const BoundSet& bound = state_.sets[index];
-    if (bound.pushed) return bound.pushed;
-    auto set = device_.descriptor_sets.share(bound.handle);
-    return set && set->created_at() <= bound.bound_at ? set : nullptr;
-  }
-
-  // Dynamic offsets are in the order of bindings, and within each of elements.
-  uint64_t dynamic_offset(uint32_t set, const SetLayout& layout, const LayoutBinding& binding,
-                          size_t element) const {
-    if (!is_dynamic_descriptor(binding.type)) return 0;
-    for (const LayoutBinding& earlier : layout.bindings)
-      if (earlier.binding < binding.binding && is_dynamic_descriptor(earlier.type))
-        element += earlier.count;
-    const std::vector<uint32_t>& offsets = state_.sets[set].dynamic_offsets;
-    if (element >= offsets.size())
-      throw Error::could_not("set {} has too few dynamic offsets", set);
-    return offsets[element];
-  }
-
   void add_view(View view, const BufferDescriptor& descriptor, const spirv::Access& access,
                 bool optional) {
     if (descriptor.written_at == 0) return;
@@ -172,8 +143,8 @@ class Planner {
                              binding_text(view.set, view.binding, view.element), obstacle);
     if (obstacle != nullptr || !memory) return;
     if (optional) {
-      borrow(memory->loan);
-      borrow(buffer->loan);
+      plan_.loans.push_back(borrow(memory->loan));
+      plan_.loans.push_back(borrow(buffer->loan));
     }
     const uint64_t begin = buffer->memory_offset + descriptor.offset;
     placements_.push_back({capture_.views.size(),
@@ -185,11 +156,6 @@ class Planner {
                            access.written});
     view.buffer_name = buffer->name;
     capture_.views.push_back(view);
-  }
-
-  void borrow(std::weak_ptr<Loan>& current) {
-    plan_.loans.push_back(current.lock());
-    if (!plan_.loans.back()) current = plan_.loans.back() = std::make_shared<Loan>();
   }
 
   void start_region(const Placement& placement) {
@@ -219,7 +185,7 @@ uint64_t Plan::size_bytes() const {
 Plan plan_capture(Device& device, const Recording& recording, const Grid& grid) {
   refuse_unsupported(device, recording, grid);
   Pipeline& pipeline = *recording.state.pipeline;
-  const spirv::Interface& interface = interface_of(pipeline);
+  const spirv::Interface& interface = pipeline.interface();
   if (interface.follows_device_addresses)
     throw Error::could_not("its shader follows buffer device addresses, which is not supported");
 

@@ -9,19 +9,8 @@
 #include "layer/device.h"
 
 namespace vkr::layer {
-namespace {
 
 using namespace std::chrono_literals;
-
-std::atomic<pid_t> threads_process = 0;
-
-// Registered late, so that it runs before the exit handlers of the driver and the layers below.
-void finish_at_exit() {
-  if (threads_process != getpid()) return;
-  for (const auto& device : devices().all()) device->readbacks.finish();
-}
-
-}  // namespace
 
 void ReadbackThread::start() {
   const std::lock_guard lock(mutex_);
@@ -38,7 +27,7 @@ void ReadbackThread::start() {
     sigset_t before;
   } const blocked;
   thread_ = std::thread([this] { run(); });
-  if (threads_process.exchange(getpid()) == 0) std::atexit(finish_at_exit);
+  Device::finish_at_exit();
 }
 
 void ReadbackThread::add(std::list<Readback>& readbacks) noexcept {

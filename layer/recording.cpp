@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/error.h"
+#include "layer/device.h"
 #include "layer/settings.h"
 
 namespace vkr::layer {
@@ -38,6 +39,27 @@ void ComputeState::bind_sets(const PipelineLayout& layout, uint32_t first,
   }
 }
 
+std::shared_ptr<DescriptorSet> ComputeState::bound_set(const Device& device, uint32_t index) const {
+  if (index >= sets.size()) return nullptr;
+  const BoundSet& bound = sets[index];
+  if (bound.pushed) return bound.pushed;
+  auto found = device.descriptor_sets.share(bound.handle);
+  return found && found->created_at() <= bound.bound_at ? found : nullptr;
+}
+
+// Dynamic offsets are in the order of bindings, and within each of elements.
+uint64_t ComputeState::dynamic_offset(uint32_t index, const SetLayout& layout,
+                                      const LayoutBinding& binding, size_t element) const {
+  if (!is_dynamic_descriptor(binding.type)) return 0;
+  for (const LayoutBinding& earlier : layout.bindings)
+    if (earlier.binding < binding.binding && is_dynamic_descriptor(earlier.type))
+      element += earlier.count;
+  const std::vector<uint32_t>& offsets = sets[index].dynamic_offsets;
+  if (element >= offsets.size())
+    throw Error::could_not("set {} has too few dynamic offsets", index);
+  return offsets[element];
+}
+
 DescriptorSet& ComputeState::pushed_set(const PipelineLayout& layout, uint32_t index) {
   const std::shared_ptr<const IndexedLayout>& wanted = layout.sets.at(index);
   if (!wanted)
@@ -59,11 +81,17 @@ void Recording::reset(VkCommandBufferUsageFlags usage) {
   stop_waiting();
   waiting_ = true;
   one_time_ = (usage & VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT) != 0;
+  simultaneous_ = (usage & VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT) != 0;
   // Piece by piece, which keeps the memory for the next recording.
   state.pipeline = nullptr;
   state.sets.clear();
   state.push_constants.clear();
   state.conditional = false;
+  state.substitute = nullptr;
+  sheets.clear();
+  open_sheet = nullptr;
+  overlapping = 0;
+  follows_dispatch = disturbed = false;
   steps_.clear();
   open_labels_.clear();
   matches_.clear();
@@ -82,6 +110,9 @@ void Recording::end_label() {
 void Recording::execute(Recording& secondary) {
   for (const Step& step : secondary.steps_)
     steps_.emplace_back(step).inherits_condition |= state.conditional;
+  sheets.insert(sheets.end(), secondary.sheets.begin(), secondary.sheets.end());
+  open_sheet = nullptr;
+  disturbed = disturbed || secondary.disturbed;
   secondary.stop_waiting();
   for (const auto& [counter, count] : secondary.matches_) {
     matches_[counter] += count;

@@ -12,6 +12,8 @@
 namespace vkr::layer {
 
 class Probe;
+struct Device;
+struct Timesheet;
 
 struct Label {
   explicit Label(const char* label);
@@ -35,11 +37,16 @@ struct ComputeState {
   std::vector<BoundSet> sets;
   Bytes push_constants;
   bool conditional = false;
+  const Replacement* substitute = nullptr;  // What is really bound, if not `pipeline`.
 
   BoundSet& set(uint32_t index);
   void bind_sets(const PipelineLayout& layout, uint32_t first,
                  std::span<const VkDescriptorSet> handles, std::span<const uint32_t> offsets,
                  uint64_t now);
+  // Null if there is none, or it is gone.
+  std::shared_ptr<DescriptorSet> bound_set(const Device& device, uint32_t index) const;
+  uint64_t dynamic_offset(uint32_t index, const SetLayout& layout, const LayoutBinding& binding,
+                          size_t element) const;
   // The set that push descriptors go into.
   DescriptorSet& pushed_set(const PipelineLayout& layout, uint32_t index);
   void push(VkShaderStageFlags stages, uint32_t offset, ByteView values);
@@ -75,15 +82,23 @@ class Recording {
   uint32_t family() const { return family_; }
   bool is_protected() const { return protected_; }
   bool one_time() const { return one_time_; }
+  bool simultaneous() const { return simultaneous_; }
   const std::vector<Step>& steps() const { return steps_; }
   const Labels& open_labels() const { return open_labels_; }
 
   ComputeState state;
+  // For a profile, in the order of execution. Those of secondaries are shared with them.
+  std::vector<std::shared_ptr<Timesheet>> sheets;
+  Timesheet* open_sheet = nullptr;
+  uint32_t overlapping = 0;       // Dispatches that wait for the timestamp that ends them.
+  bool follows_dispatch = false;  // No other work has been recorded since the last timestamp.
+  bool disturbed = false;         // A probe has emptied the caches.
 
  private:
   uint32_t family_;
   bool protected_;
   bool one_time_ = false;
+  bool simultaneous_ = false;
   std::vector<Step> steps_;
   Labels open_labels_;
   std::map<Counter*, uint64_t> matches_;
@@ -99,6 +114,7 @@ struct CommandPool {
 
 // Labels stay open from one submission to the next.
 struct Queue {
+  uint32_t id = 0;
   Labels queue_labels;
   Labels command_labels;
 };

@@ -41,8 +41,21 @@ Settings read_settings() {
   read_variable("VKREPLAY_EACH", [&](Text text) { out.each = whole_number(text) != 0; });
   read_variable("VKREPLAY_STAGING_MB",
                 [&](Text text) { out.spare_staging_bytes = whole_number(text) << 20; });
+  read_variable("VKREPLAY_PICKS", [&](Text text) { out.picks = parse_picks(text); });
+  out.each = out.each || !out.picks.empty();
+  read_variable("VKREPLAY_PROFILE", [&](Text text) { out.profile = absolute_path(text); });
+  read_variable("VKREPLAY_LIGHT", [&](Text text) { out.light = whole_number(text) != 0; });
+  out.logs_ranges = !out.light;
+  read_variable("VKREPLAY_SIZES", [&](Text text) { out.logs_ranges = whole_number(text) != 0; });
+  read_variable("VKREPLAY_DUMP_SHADERS", [&](Text text) { out.shader_dump = absolute_path(text); });
+  read_variable("VKREPLAY_REPLACE", [&](Text text) {
+    out.replace = absolute_path(text);
+    if (std::error_code ignored; !fs::is_directory(out.replace, ignored))
+      throw Error::bad_input("{} is not a folder", text);
+  });
+
   const Selector& selector = out.selector;
-  if (!out.any_request() &&
+  if (!out.captures() &&
       (out.each || !selector.name.empty() || !selector.shader.empty() || selector.groups))
     throw Error::bad_input("a dispatch is selected, but VKREPLAY_OUTPUT does not name a folder");
   if (out.captures() && !out.each && !is_vacant(out.output))
@@ -59,7 +72,7 @@ const Settings& settings() {
     try {
       return new Settings(read_settings());
     } catch (const std::exception& error) {
-      report_failure(strf("nothing will be captured: {}", error.what()));
+      report_failure(strf("the layer will do nothing: {}", error.what()));
       return new Settings();
     }
   }();

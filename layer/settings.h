@@ -13,11 +13,22 @@ struct Settings {
   Selector selector;
   uint64_t occurrence = 0;
   bool each = false;
+  std::vector<Pick> picks;  // In place of the selector.
   // For copies of dispatches that may or may not turn out to be the selected one.
   uint64_t spare_staging_bytes = 1ULL << 30;
 
+  Path profile;
+  bool light = false;
+  bool logs_ranges = false;
+  Path shader_dump;
+  Path replace;
+
+  bool profiles() const { return !profile.empty(); }
+  bool replaces() const { return !replace.empty(); }
   bool captures() const { return !output.empty(); }
-  bool any_request() const { return captures(); }
+  bool any_request() const {
+    return captures() || profiles() || replaces() || !shader_dump.empty();
+  }
 };
 
 // Read once a process. A bad value is reported, and leaves no request.

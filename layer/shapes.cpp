@@ -3,6 +3,7 @@
 #include <bit>
 #include <deque>
 
+#include "common/profile_log.h"
 #include "common/text.h"
 #include "layer/messages.h"
 #include "layer/settings.h"
@@ -17,11 +18,18 @@ struct Registry {
   std::mutex mutex;
   std::deque<Shape> shapes;
   std::map<std::string, Shape*> by_key;
-  Counter counter;
+  Counter counter{{settings().occurrence}};
+  std::map<std::pair<std::string, Groups>, Counter> picked;
 };
 
 Registry& registry() {
-  static auto* const value = new Registry();
+  static auto* const value = [] {
+    auto* made = new Registry();
+    for (const Pick& pick : settings().picks)
+      made->picked[{pick.shader, pick.groups}].wanted.push_back(pick.occurrence);
+    for (auto& [key, counter] : made->picked) std::ranges::sort(counter.wanted);
+    return made;
+  }();
   return *value;
 }
 
@@ -32,6 +40,13 @@ std::string identity(const Pipeline& pipeline, const std::string& shader) {
   for (const auto& [id, data] : pipeline.state.specialization)
     text += strf(" {}={}", id, to_hex(data));
   return text;
+}
+
+uint64_t workgroup_invocations(Pipeline& pipeline) {
+  const spirv::Interface* interface = pipeline.readable_interface();
+  if (interface == nullptr || !interface->workgroup_size) return 0;
+  const auto& [x, y, z] = *interface->workgroup_size;
+  return std::min<uint64_t>(x * y * z, UINT32_MAX);
 }
 
 SeenDispatch seen(const Shape& shape) {
@@ -51,11 +66,14 @@ Shape& shape_of(Pipeline& pipeline, const Groups& groups) {
 
   const Selector& selector = settings().selector;
   const std::string shader = pipeline.code ? pipeline.code->hash : "";
-  const bool fits = selector.matches_shape(shader, groups);
+  Registry& all = registry();
+  const auto pick = all.picked.find({shader, groups});
+  const bool fits =
+      settings().picks.empty() ? selector.matches_shape(shader, groups) : pick != all.picked.end();
+  const uint64_t invocations = settings().profiles() ? workgroup_invocations(pipeline) : 0;
   const bool name_fits = selector.matches_name(pipeline.name);
   std::string key = strf("{} {}", groups_text(groups), identity(pipeline, shader));
 
-  Registry& all = registry();
   const std::lock_guard lock(all.mutex);
   const bool overflow = all.shapes.size() >= kMaxShapes && !all.by_key.contains(key);
   if (overflow) key = strf("{} {}", fits, name_fits);
@@ -68,7 +86,11 @@ Shape& shape_of(Pipeline& pipeline, const Groups& groups) {
     shape->groups = overflow ? Groups{} : groups;
     shape->fits = fits;
     shape->name_fits = name_fits;
+    shape->own_counter.wanted = all.counter.wanted;
     shape->counter = settings().each ? &shape->own_counter : &all.counter;
+    if (pick != all.picked.end() && !overflow) shape->counter = &pick->second;
+    if (!overflow) shape->state = pipeline.state;
+    shape->workgroup_invocations = overflow ? 0 : invocations;
     if (overflow && fits && settings().each)
       report_failure(
           strf("there are more than {} distinct dispatches, and the rest are left out; "
@@ -89,6 +111,12 @@ void count_submitted(Shape& shape, bool matched, const std::string* label) {
   if (has_listener()) report_seen(shape.id, seen(shape), shape.matches);
 }
 
+std::string describe_for_log(const Shape& shape) {
+  const std::lock_guard lock(registry().mutex);
+  return log::describe_shape(shape.id, {shape.name, shape.shader, shape.groups, shape.state,
+                                        shape.workgroup_invocations, shape.first_label});
+}
+
 void report_shapes() {
   if (!has_listener()) return;
   const std::lock_guard lock(registry().mutex);
@@ -102,7 +130,7 @@ void report_if_nothing_matched() {
   std::vector<SeenDispatch> dispatches;
   uint64_t matches = 0;
   for (const Shape& shape : registry().shapes) {
-    if (shape.counter->submitted > settings().occurrence) return;
+    if (shape.counter->submitted > shape.counter->wanted[0]) return;
     if (shape.count > 0) dispatches.push_back(seen(shape));
     matches = std::max<uint64_t>(matches, shape.counter->submitted);
   }

@@ -9,8 +9,10 @@
 
 namespace vkr::layer {
 
-// Counts matches towards VKREPLAY_OCCURRENCE.
+// Counts matches towards the occurrences that are to be captured.
 struct Counter {
+  std::vector<uint64_t> wanted;  // Sorted.
+
   std::atomic<uint64_t> submitted = 0;
   std::atomic<uint64_t> waiting = 0;  // Recorded, and not submitted so far.
 };
@@ -21,7 +23,7 @@ struct Shape {
   Groups groups{};
   bool fits = false;           // It passes the selector, the name aside.
   bool name_fits = false;      // Its pipeline's name passes, so no label has to.
-  Counter* counter = nullptr;  // With VKREPLAY_EACH its own, else that of all shapes.
+  Counter* counter = nullptr;  // Its own, that of its pick, or that of all shapes.
   std::atomic<uint64_t> count = 0;
   std::atomic<uint64_t> matches = 0;
 
@@ -30,6 +32,8 @@ struct Shape {
   std::string shader;
   std::string first_label;
   Counter own_counter;
+  PipelineState state;
+  uint64_t workgroup_invocations = 0;  // Only for a profile.
 };
 
 Shape& shape_of(Pipeline& pipeline, const Groups& groups);
@@ -37,6 +41,8 @@ Shape& shape_of(Pipeline& pipeline, const Groups& groups);
 // Notes one submitted dispatch, and the innermost label around it.
 void count_submitted(Shape& shape, bool matched, const std::string* label);
 
+// As the profile's log has it.
+std::string describe_for_log(const Shape& shape);
 // Gives a listener the final counts.
 void report_shapes();
 // Without a listener: says so if the selected dispatch never came.

@@ -26,6 +26,11 @@ Command capture_command() {
                  [&](Value text) { request.occurrence = whole_number(text); });
   command.flag("--each", "Write a set: one capture for each distinct pipeline and grid",
                request.each);
+  command.option("--top", "N", "Write a set of the N costliest shapes; the application runs twice",
+                 [&](Value text) { request.top = whole_number(text, 1, 1000); });
+  add_window_options(command, request.window);
+  command.flag("--no-profile", "Do not time the application's dispatches meanwhile",
+               request.profiles, false);
   add_replay_options(command, request.replay);
   command.execute = [shared](const Invocation& invocation) {
     shared->application = invocation.application;

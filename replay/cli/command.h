@@ -56,6 +56,9 @@ void print_error(const Invocation& invocation, const Result& result);
 const Command* parse(const std::vector<Command>& commands, std::vector<std::string> arguments,
                      Invocation& invocation);
 
+Command profile_command();
+Command diff_command();
+Command try_command();
 Command capture_command();
 Command info_command();
 Command run_command();

@@ -122,6 +122,40 @@ void add_tolerance_options(Command& command, CheckOptions& options) {
       .repeats = true;
 }
 
+double percentage(Value text) {
+  return real_number(text.ends_with('%') ? text.substr(0, text.size() - 1) : text) / 100;
+}
+
+void add_contest_options(Command& command, ContestOptions& options) {
+  add_replay_options(command, options.replay);
+  add_timing_options(command, options.timing);
+  command.option("--threshold", "PERCENT", "A smaller difference counts as the same (default 1)",
+                 [&](Value text) {
+                   options.rules.threshold = percentage(text);
+                   if (options.rules.threshold == 0 || options.rules.threshold >= 1)
+                     throw Error::bad_input("it must be above 0 and below 100");
+                 });
+  add_tolerance_options(command, options.check);
+}
+
+void add_set_options(Command& command, Selector& selector) {
+  command.group = "Which captures of a set (default: those that the variant is for)";
+  command.option("--name", "GLOB", "By the pipeline's name",
+                 [&](Value text) { selector.name = text; });
+  command.option("--shader", "HASH", "By the start of the SPIR-V's hash",
+                 [&](Value text) { selector.shader = parse_hash_prefix(text); });
+}
+
+void add_window_options(Command& command, measure::Window& window) {
+  command.group = "Which part of the run is timed";
+  command.option("--skip", "SECONDS", "Leave out so long from the first dispatch on",
+                 [&](Value text) { window.skip_s = real_number(text); });
+  command.option("--skip-first", "N", "Leave out the first N dispatches of each pipeline and grid",
+                 [&](Value text) { window.skip_first = whole_number(text); });
+  command.option("--last", "SECONDS", "Keep only so long before the last dispatch",
+                 [&](Value text) { window.last_s = positive_number(text); });
+}
+
 void add_isa_options(Command& command, IsaOptions& options, bool with_diff) {
   command.group = "What the driver made";
   command.option("--isa", "FILE", "Write the disassembly",
@@ -145,7 +179,16 @@ void add_timing_options(Command& command, TimingOptions& options) {
         options.mode =
             one_of<Mode>(text, {{"sustained", Mode::kSustained}, {"stateless", Mode::kStateless}});
       });
-  command.option("--flush-mb", "N", "Evict the caches before each dispatch by reading N MiB",
+  command.option("--caches", "STATE",
+                 "auto (default); app: as the application finds them; warm: the best case; cold",
+                 [&](Value text) {
+                   options.caches = one_of<Caches>(text, {{"auto", Caches::kAuto},
+                                                          {"app", Caches::kApp},
+                                                          {"warm", Caches::kWarm},
+                                                          {"cold", Caches::kCold}});
+                 });
+  command.option("--flush-mb", "N",
+                 "In place of --caches: read N MiB of other memory before each dispatch",
                  [&](Value text) { options.flush_mb = whole_number(text, 0, 4096); });
 }
 

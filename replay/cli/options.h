@@ -3,7 +3,9 @@
 
 #include "common/selector.h"
 #include "replay/cli/command.h"
+#include "replay/commands/contest.h"
 #include "replay/engine/options.h"
+#include "replay/measure/ranking.h"
 #include "replay/shader/variant.h"
 
 namespace vkr::cli {
@@ -13,6 +15,8 @@ uint64_t whole_number(Value text, uint64_t min = 0, uint64_t max = UINT32_MAX);
 double real_number(Value text);
 Assignment assignment(Value text);
 Path path_value(Value text);
+// "2" or "2%", as a share.
+double percentage(Value text);
 
 void add_capture_argument(Command& command, Path& path);
 void add_selector_options(Command& command, Selector& selector);
@@ -20,6 +24,10 @@ void add_selector_options(Command& command, Selector& selector);
 void add_replay_options(Command& command, ReplayOptions& options,
                         std::vector<std::string>* drivers = nullptr);
 void add_tolerance_options(Command& command, CheckOptions& options);
+void add_window_options(Command& command, measure::Window& window);
+void add_contest_options(Command& command, ContestOptions& options);
+// For commands whose --groups is a variant's.
+void add_set_options(Command& command, Selector& selector);
 void add_isa_options(Command& command, IsaOptions& options, bool with_diff);
 void add_timing_options(Command& command, TimingOptions& options);
 

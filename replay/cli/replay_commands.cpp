@@ -32,6 +32,9 @@ Command run_command() {
   variants->add_to(command, false);
   add_replay_options(command, request.replay);
   add_timing_options(command, request.timing);
+  command.option("--placements", "N",
+                 "Time it in N fresh allocations, to show how much that matters",
+                 [&](Value text) { request.placements = whole_number(text, 1, 100); });
   add_tolerance_options(command, request.check);
   command.execute = [shared, variants](const Invocation&) {
     shared->variant = variants->single();

@@ -12,23 +12,6 @@
 namespace vkr::cli {
 namespace {
 
-// "2" or "2%", as a share.
-double percentage(Value text) {
-  return real_number(text.ends_with('%') ? text.substr(0, text.size() - 1) : text) / 100;
-}
-
-void add_contest_options(Command& command, ContestOptions& options) {
-  add_replay_options(command, options.replay);
-  add_timing_options(command, options.timing);
-  command.option("--threshold", "PERCENT", "A smaller difference counts as the same (default 1)",
-                 [&](Value text) {
-                   options.rules.threshold = percentage(text);
-                   if (options.rules.threshold == 0 || options.rules.threshold >= 1)
-                     throw Error::bad_input("it must be above 0 and below 100");
-                 });
-  add_tolerance_options(command, options.check);
-}
-
 [[noreturn]] void watch(const CompareRequest& request,
                         const std::function<std::string(const Json&)>& text) {
   constexpr useconds_t kPollUs = 100'000;
@@ -104,6 +87,7 @@ Command compare_command() {
   command.flag("--no-validate", "Skip the output check", request.contest.check.enabled, false);
   add_isa_options(command, request.contest.isa, true);
   state->variants.add_to(command, true);
+  add_set_options(command, request.selector);
   add_contest_options(command, request.contest);
   command.text = [state](const Json& result) {
     return (state->markdown ? report::compare_markdown : report::compare_text)(result);

@@ -31,9 +31,15 @@ void VariantOptions::add_to(Command& command, bool several) {
         if (std::popcount(size) > 1) throw Error::bad_input("{} is not a power of two", size);
         current(variants_.back().subgroup_size.has_value()).subgroup_size = size;
       });
-  add("--groups", "X,Y,Z", "Dispatch this many workgroups", [this](Value text) {
-    current(variants_.back().groups.has_value()).groups = parse_groups(text);
-  });
+  add("--groups", "X,Y,Z", "Dispatch this many workgroups; or formulas, such as groups_x*2",
+      [this](Value text) {
+        VariantSpec& variant =
+            current(variants_.back().groups || !variants_.back().groups_formula.empty());
+        if (text.find("groups_") != std::string::npos)
+          variant.groups_formula = text;
+        else
+          variant.groups = parse_groups(text);
+      });
   if (!several) return;
   add("--vs", "", "Start the next variant", [this](Value) { variants_.emplace_back(); });
   add("VARIANT", "", "A .spv file, or one of GLSL", [this](Value text) {

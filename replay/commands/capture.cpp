@@ -7,6 +7,7 @@
 
 #include "replay/commands/check.h"
 #include "replay/commands/findings.h"
+#include "replay/commands/profiling.h"
 #include "replay/launch/application.h"
 
 namespace vkr {
@@ -36,23 +37,74 @@ void expect_free(const CaptureRequest& request, const Path& output) {
                            request.output.string());
 }
 
-launch::ApplicationResult run_under_layer(const CaptureRequest& request, const Path& output) {
-  const Selector& selector = request.selector;
+bool makes_set(const CaptureRequest& request) { return request.each || request.top > 0; }
+
+std::vector<measure::Row> rows_of(const CaptureRequest& request, const log::Log& log) {
+  return measure::rank(log, request.window, {.few_pushes = true});
+}
+
+std::vector<Pick> costliest(const CaptureRequest& request, const log::Log& log) {
+  const std::vector<uint64_t> occurrences = measure::occurrences(log);
+  std::vector<Pick> picks;
+  for (const measure::Row& row : rows_of(request, log)) {
+    const log::Shape& shape = log.shapes[log.dispatches[row.typical].shape];
+    if (picks.size() < request.top && row.time.samples > 0 && !shape.shader.empty() &&
+        is_selected(request.selector, shape))
+      picks.push_back({shape.shader, shape.groups, occurrences[row.typical]});
+  }
+  if (picks.empty())
+    throw Error::could_not("none of the application's {} was timed and matches {}",
+                           count_text(log.dispatches.size(), "dispatch"),
+                           request.selector.describe());
+  return picks;
+}
+
+struct Runs {
+  launch::ApplicationResult capturing;
+  log::Log log;
+  bool logged_to_end = false;
+  size_t expected = 0;  // Captures, where their number is known beforehand.
+};
+
+// For --top the application runs twice: to be timed, and to be captured.
+Runs run_under_layer(const CaptureRequest& request, const Path& output) {
   launch::ApplicationRun run{
-      request.application,
-      {{"VKREPLAY_OUTPUT", output.string()},
-       {"VKREPLAY_NAME", selector.name},
-       {"VKREPLAY_SHADER", selector.shader},
-       {"VKREPLAY_GROUPS", selector.groups ? groups_text(*selector.groups) : ""},
-       {"VKREPLAY_OCCURRENCE", strf("{}", request.occurrence)},
-       {"VKREPLAY_EACH", request.each ? "1" : ""}},
-      request.replay.isolation.driver,
-      request.quiet_stdout};
+      request.application, {}, request.replay.isolation.driver, request.quiet_stdout};
+  Runs runs;
+  if (request.top > 0) {
+    ProfiledRun timed = run_profiled(run);
+    expect_dispatches(timed, request.application[0]);
+    const std::vector<Pick> picks = costliest(request, timed.log);
+    runs = {{}, std::move(timed.log), true, picks.size()};
+    run.request = {{"VKREPLAY_PICKS", picks_text(picks)}};
+  } else {
+    const Selector& selector = request.selector;
+    run.request = {{"VKREPLAY_NAME", selector.name},
+                   {"VKREPLAY_SHADER", selector.shader},
+                   {"VKREPLAY_GROUPS", selector.groups ? groups_text(*selector.groups) : ""},
+                   {"VKREPLAY_OCCURRENCE", strf("{}", request.occurrence)},
+                   {"VKREPLAY_EACH", request.each ? "1" : ""}};
+  }
+  run.request["VKREPLAY_OUTPUT"] = output.string();
   if (request.stop)
-    run.should_stop = [](const launch::LayerNews& news) {
-      return !news.capturers.empty() || !news.failures.empty();
+    run.should_stop = [&](const launch::LayerNews& news) {
+      return news.capturers.size() + news.failures.size() >= std::max<size_t>(runs.expected, 1);
     };
-  return launch::run_application(run);
+  if (request.top > 0 || !request.profiles) {
+    runs.capturing = launch::run_application(run);
+    return runs;
+  }
+  ProfiledRun both = run_profiled(run);
+  return {both.ran, std::move(both.log), !both.ran.stopped && both.ran.exit.signal == 0};
+}
+
+void note_in_application(const Path& path, const Runs& runs,
+                         const std::vector<measure::Row>& rows) {
+  Capture capture = CaptureFolder(path).capture();
+  if (!add_in_application(capture, runs.log, rows, runs.logged_to_end) && runs.expected > 0)
+    capture.notes.emplace_back(
+        "the application ran otherwise the second time, so this is not a shape that was timed");
+  replace_file(path / "capture.json", bytes_of(json_text(capture_to_json(capture))));
 }
 
 Result nothing_captured(const CaptureRequest& request, const launch::ApplicationResult& ran) {
@@ -60,7 +112,7 @@ Result nothing_captured(const CaptureRequest& request, const launch::Application
   std::string message = join(news.failures, "\n");
   if (!news.loaded)
     message = launch::explain_not_loaded(request.application[0]);
-  else if (message.empty() && !request.each && news.matches > request.occurrence)
+  else if (message.empty() && !makes_set(request) && news.matches > request.occurrence)
     message =
         "the dispatch was submitted, but the application ended before the capture was written";
   else if (message.empty())
@@ -114,6 +166,10 @@ Result capture(const CaptureRequest& request) {
   if (request.each && request.stop)
     throw Error::bad_input(
         "--stop cannot go with --each: a set is whole only when the application ends");
+  if (request.top > 0 && (request.each || request.occurrence != 0 || !request.profiles))
+    throw Error::bad_input(
+        "--top chooses its dispatches by a profile, so it goes with none of --each, --occurrence "
+        "and --no-profile");
   const Path output = absolute_path(request.output);
   expect_free(request, output);
   // Folders on the way to the output are made only once there is something to put there.
@@ -122,17 +178,22 @@ Result capture(const CaptureRequest& request) {
   const ScratchFolder scratch(near);
   const Path staged = scratch.path() / "capture";
 
-  const launch::ApplicationResult ran = run_under_layer(request, staged);
+  const Runs runs = run_under_layer(request, staged);
+  const launch::ApplicationResult& ran = runs.capturing;
   if (!is_capture(staged) && ran.news.capturers.empty()) return nothing_captured(request, ran);
 
   Result all{{{"output", request.output.string()},
               {"captures", Json::array()},
               {"failed", Json::array()}}};
   const std::vector<Path> paths = list_captures(staged);
+  const std::vector<measure::Row> rows = rows_of(request, runs.log);
   for (const Path& path : paths) {
+    note_in_application(path, runs, rows);
     Result result = prove(path, request);
+    result.json["in_application"] =
+        in_application_to_json(CaptureFolder(path).capture().in_application);
     result.json["path"] =
-        (request.each ? request.output / path.filename() : request.output).string();
+        (makes_set(request) ? request.output / path.filename() : request.output).string();
     if (result.status == kFine)
       result.json["size_on_disk_bytes"] = CaptureFolder(path).size_on_disk_bytes();
     else
@@ -140,13 +201,20 @@ Result capture(const CaptureRequest& request) {
     all.json[result.status == kFine ? "captures" : "failed"].push_back(result.json);
     all.status = worse(all.status, result.status == kBadInput ? kCouldNot : result.status);
   }
-  all.json["refused"] = request.each ? ran.news.failures : std::vector<std::string>();
+  if (request.top > 0) {
+    auto& captures = all.json["captures"].get_ref<Json::array_t&>();
+    std::ranges::stable_sort(captures, std::greater(), [](const Json& one) {
+      return one["in_application"].is_null() ? Json() : one["in_application"]["share"];
+    });
+  }
+  all.json["refused"] = makes_set(request) ? ran.news.failures : std::vector<std::string>();
+  if (const size_t settled = paths.size() + ran.news.failures.size(); settled < runs.expected)
+    all.json["refused"].push_back(
+        strf("{} of the costliest shapes did not come as often when the application ran again",
+             runs.expected - settled));
   if (!all.json["refused"].empty()) all.status = worse(all.status, kCouldNot);
-  all.json["application"] = {{"exit_code", ran.exit.signal == 0 ? Json(ran.exit.code) : Json()},
-                             {"signal", ran.exit.signal != 0 ? Json(ran.exit.signal) : Json()},
-                             {"stopped", ran.stopped},
-                             {"wall_s", ran.wall_s}};
-  add_notes(all.json, request.each ? std::vector<std::string>() : ran.news.failures);
+  all.json["application"] = application_json(ran);
+  add_notes(all.json, makes_set(request) ? std::vector<std::string>() : ran.news.failures);
   if (!ran.exit.ok() && !ran.stopped)
     add_notes(all.json, {strf("{} {}", request.application[0], ran.exit.describe())});
   if (all.json["captures"].empty()) return all;

@@ -3,6 +3,7 @@
 #include "common/selector.h"
 #include "replay/commands/result.h"
 #include "replay/engine/options.h"
+#include "replay/measure/ranking.h"
 
 namespace vkr {
 
@@ -12,6 +13,9 @@ struct CaptureRequest {
   Selector selector;
   uint64_t occurrence = 0;
   bool each = false;
+  size_t top = 0;  // If not 0: a set of so many of the costliest shapes.
+  measure::Window window;
+  bool profiles = true;
   bool stop = false;   // End the application once the capture is whole.
   bool force = false;  // Replace a capture or a set at `output`.
   bool prove = true;

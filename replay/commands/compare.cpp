@@ -4,6 +4,8 @@
 
 #include "replay/commands/history.h"
 #include "replay/commands/isa_writer.h"
+#include "replay/commands/prediction.h"
+#include "replay/shader/set_variants.h"
 
 namespace vkr {
 namespace {
@@ -27,23 +29,21 @@ Status apply_limit(Json& entry, double max_slowdown) {
   return kept ? kFine : kCouldNot;
 }
 
-Result compare_one(const CaptureFolder& folder, const CompareRequest& request, IsaWriter& isa) {
-  std::vector<VariantSpec> variants = request.variants;
-  if (variants.empty()) {
-    if (!has_source(folder))
-      throw Error::bad_input(
-          "no variant is given; name one (--spirv, --glsl, --spec and so on), or run `vkreplay "
-          "source {}` and edit",
-          shell_word(folder.path().string()));
-    variants.push_back({VariantSpec::kEdited});
-  }
+Result compare_one(const CaptureFolder& folder, VariantMaker& maker, const CompareRequest& request,
+                   IsaWriter& isa) {
+  if (request.variants.empty() && maker.source() == nullptr)
+    throw Error::bad_input(
+        "no variant is given; name one (--spirv, --glsl, --spec and so on), or run `vkreplay "
+        "source {}` and edit",
+        shell_word(folder.path().string()));
+  const std::vector<VariantSpec> variants = or_edited(request.variants);
   ContestOptions options = request.contest;
   if (request.max_slowdown) {
     options.rules.limit = 1 + *request.max_slowdown;
     if (*request.max_slowdown > 0)
       options.rules.threshold = std::min(options.rules.threshold, *request.max_slowdown);
   }
-  VariantMaker maker(folder, options.replay.compiler);
+
   Result result = hold_contest(folder, maker, variants, options);
   Json json = identity_json(folder);
   json.update(result.json);
@@ -65,8 +65,15 @@ Result compare_one(const CaptureFolder& folder, const CompareRequest& request, I
 
 Result compare(const CompareRequest& request) {
   IsaWriter isa(request.contest.isa);
-  Result result = for_each_capture(
-      request.path, [&](const CaptureFolder& folder) { return compare_one(folder, request, isa); });
+  const SetVariants set(request.path, or_edited(request.variants), request.selector,
+                        request.contest.replay.compiler);
+  Prediction prediction;
+  Result result = for_each_capture(request.path, set.paths(), [&](const CaptureFolder& folder) {
+    Result one = compare_one(folder, *set.maker_for(folder), request, isa);
+    prediction.add(folder.capture(), one.json["variants"]);
+    return one;
+  });
+  prediction.finish(result.json);
   isa.finish(result);
   return result;
 }

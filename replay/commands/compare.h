@@ -1,5 +1,6 @@
 #pragma once
 
+#include "common/selector.h"
 #include "replay/commands/contest.h"
 
 namespace vkr {
@@ -7,6 +8,7 @@ namespace vkr {
 struct CompareRequest {
   Path path;
   std::vector<VariantSpec> variants;  // If there are none: the edited source.
+  Selector selector;                  // Among the captures of a set.
   ContestOptions contest;
   std::optional<double> max_slowdown;  // A share.
   bool keep_history = true;

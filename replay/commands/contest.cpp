@@ -8,9 +8,6 @@
 namespace vkr {
 namespace {
 
-// In the order of measure::Pace.
-constexpr const char* kPaces[] = {"unsure", "faster", "slower", "same"};
-
 Json untimed_entry(const std::string& reason) {
   return {{"verdict", "unsure"}, {"reason", reason},   {"time_ratio", nullptr},
           {"interval", nullptr}, {"time_ns", nullptr}, {"statistics", nullptr}};
@@ -63,6 +60,7 @@ class Heat {
     add_statistics(baseline, replayer_.device(), baseline_.pipeline, options_.isa.wanted());
     add_notes(json, replayer_.host().notes);
     add_notes(json, baseline_.shader.notes);
+    add_conditions(json, replayer_, result.conditions, options_.timing, result.times[0].median);
     json["variants"] = entries_;
     return json;
   }
@@ -105,7 +103,7 @@ class Heat {
       return;
     }
     entry.update(
-        {{"verdict", kPaces[static_cast<size_t>(duel.pace())]},
+        {{"verdict", pace_name(duel.pace())},
          {"reason", duel.pace() == measure::Pace::kUnsure
                         ? Json("sampling ended before the verdict was clear")
                         : Json()},

@@ -94,6 +94,11 @@ Status status_of_check(const Json& check) {
   return verdict == "not-checked" ? kCouldNot : kDiffers;
 }
 
+const char* pace_name(measure::Pace pace) {
+  constexpr const char* kInOrder[] = {"unsure", "faster", "slower", "same"};
+  return kInOrder[static_cast<size_t>(pace)];
+}
+
 Json summary_json(const measure::Summary& summary) {
   return {
       {"median", summary.median},
@@ -103,6 +108,36 @@ Json summary_json(const measure::Summary& summary) {
       {"min", summary.min},
       {"max", summary.max},
       {"samples", summary.samples}};
+}
+
+void add_conditions(Json& json, Replayer& replayer, const Conditions& conditions,
+                    const TimingOptions& options, std::optional<double> captured_ns) {
+  constexpr double kAgreement = 0.1;
+  constexpr double kAgreementNs = 1500;
+  json["conditions"] = {{"mode", options.mode == Mode::kStateless ? "stateless" : "sustained"},
+                        {"restored", conditions.restored},
+                        {"caches", conditions.caches},
+                        {"flush_mb", conditions.evicting_bytes >> 20},
+                        {"memory", Json::array()}};
+  for (const RegionMemory& region : replayer.regions())
+    json["conditions"]["memory"].push_back(
+        flag_names("VkMemoryPropertyFlagBits", region.work().properties()));
+
+  const Capture& capture = replayer.capture();
+  if (!capture.in_application)
+    return set_unmeasured(json, "in_application", "the capture was made without a profile");
+  Json& known = json["in_application"] = in_application_to_json(capture.in_application);
+  const bool comparable = captured_ns > 0.0 && capture.in_application->median_ns > 0.0 &&
+                          replayer.host().physical().is(capture.device);
+  known["agrees"] = nullptr;
+  if (!comparable) return;
+  const double there_ns = *capture.in_application->median_ns;
+  known["agrees"] =
+      std::abs(*captured_ns - there_ns) <= std::max(kAgreement * there_ns, kAgreementNs);
+  if (known["agrees"] == false)
+    add_notes(json, {strf("the captured shader takes {} here and {} in the application, so a gain "
+                          "may not carry over; `vkreplay try` measures it there",
+                          time_text(*captured_ns), time_text(there_ns))});
 }
 
 void add_statistics(Json& json, const gpu::Device& device, const gpu::Pipeline& pipeline,

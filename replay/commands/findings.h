@@ -4,6 +4,7 @@
 #include "replay/commands/result.h"
 #include "replay/engine/bench.h"
 #include "replay/engine/checker.h"
+#include "replay/measure/duel.h"
 
 namespace vkr {
 
@@ -14,7 +15,12 @@ Json check_json(const Check& check);
 Json not_checked_json(const std::string& reason);
 // For a check that was asked for.
 Status status_of_check(const Json& check);
+const char* pace_name(measure::Pace pace);
 Json summary_json(const measure::Summary& summary);
+// Sets json["conditions"] and json["in_application"], and notes where the captured shader's time in
+// replay, if that is given, is not the application's.
+void add_conditions(Json& json, Replayer& replayer, const Conditions& conditions,
+                    const TimingOptions& options, std::optional<double> captured_ns);
 
 // Sets json["statistics"]; and for a pipeline that kept them, json["representations"], which
 // an IsaWriter is to take out again.

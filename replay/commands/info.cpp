@@ -26,6 +26,7 @@ Json bindings_json(const Capture& capture, const Shader& shader) {
          {"size_bytes", view.range.size()},
          {"region", or_null(view.region)},
          {"offset", view.range.begin},
+
          {"overlaps", view.region && views_by_region[*view.region].size() > 1},
          {"memory",
           flag_names("VkMemoryPropertyFlagBits",
@@ -66,8 +67,8 @@ Result describe(const CaptureFolder& folder) {
   const Shader shader = captured_shader(folder);
   const Json stored = capture_to_json(capture);
   Json json = identity_json(folder);
-  for (const char* key :
-       {"base_group", "labels", "occurrence", "application", "device", "pipeline", "notes"})
+  for (const char* key : {"base_group", "labels", "occurrence", "application", "device", "pipeline",
+                          "in_application", "notes"})
     json[key] = stored[key];
   json["workgroup_size"] = or_null(shader.interface.workgroup_size);
   json["shared_bytes"] = shader.interface.shared_bytes;

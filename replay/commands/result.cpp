@@ -38,7 +38,11 @@ Json identity_json(const CaptureFolder& folder) {
 
 Result for_each_capture(const Path& path,
                         const std::function<Result(const CaptureFolder&)>& command) {
-  const std::vector<Path> paths = list_captures(path);
+  return for_each_capture(path, list_captures(path), command);
+}
+
+Result for_each_capture(const Path& path, const std::vector<Path>& paths,
+                        const std::function<Result(const CaptureFolder&)>& command) {
   if (is_capture(capture_path(path))) return command(CaptureFolder(paths[0]));
   Result all{{{"captures", Json::array()}}};
   for (const Path& one : paths) {

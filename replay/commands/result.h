@@ -31,5 +31,8 @@ Json identity_json(const CaptureFolder& folder);
 // error.
 Result for_each_capture(const Path& path,
                         const std::function<Result(const CaptureFolder&)>& command);
+// The same, for only these of its captures.
+Result for_each_capture(const Path& path, const std::vector<Path>& paths,
+                        const std::function<Result(const CaptureFolder&)>& command);
 
 }  // namespace vkr

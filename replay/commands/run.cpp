@@ -45,14 +45,8 @@ void add_timing(Json& json, Replayer& replayer, const Program& program, const Ef
   } else {
     json["time_ns"] = summary_json(timing.summary);
     json["time_ns"]["settled"] = timing.settled;
-    json["conditions"] = {
-        {"mode", request.timing.mode == Mode::kStateless ? "stateless" : "sustained"},
-        {"restored", timing.restored},
-        {"flush_mb", request.timing.flush_mb},
-        {"memory", Json::array()}};
-    for (const RegionMemory& region : replayer.regions())
-      json["conditions"]["memory"].push_back(
-          flag_names("VkMemoryPropertyFlagBits", region.work().properties()));
+    add_conditions(json, replayer, timing.conditions, request.timing,
+                   request.variant.empty() ? std::optional(median_ns) : std::nullopt);
     if (!timing.settled && !request.timing.iterations)
       add_notes(json,
                 {"the median had not settled when the time ran out; --budget gives it longer"});
@@ -64,6 +58,19 @@ void add_timing(Json& json, Replayer& replayer, const Program& program, const Ef
     else if (amount)
       set_unmeasured(json, key, "there is no time");
   }
+}
+
+// The first is the time that has been taken already.
+Json time_placements(Replayer& replayer, const Shader& shader, const Effects& effects,
+                     double first_ns, const RunRequest& request) {
+  std::vector<double> medians_ns{first_ns};
+  while (medians_ns.size() < request.placements) {
+    replayer.reallocate();
+    medians_ns.push_back(
+        time_program(replayer, replayer.build(shader), effects, request.timing).summary.median);
+  }
+  const auto [least, most] = std::ranges::minmax(medians_ns);
+  return {{"medians_ns", medians_ns}, {"range", (most - least) / measure::median(medians_ns)}};
 }
 
 Json replay(const CaptureFolder& folder, const Shader& captured,
@@ -108,6 +115,9 @@ Json replay(const CaptureFolder& folder, const Shader& captured,
   else
     set_unmeasured(json, "counters", "--counters was not given");
   if (request.frames > 0) json["frames"] = run_frames(replayer, program, request.frames);
+  if (request.placements > 1 && !json["time_ns"].is_null())
+    json["placements"] = time_placements(replayer, variant ? *variant : captured, *effects,
+                                         json["time_ns"]["median"], request);
   return json;
 }
 

@@ -16,6 +16,7 @@ struct RunRequest {
   bool counters = false;
   Path rgp;
   uint64_t frames = 0;
+  uint64_t placements = 1;
   Path dump_outputs;
   std::optional<double> flops;
   std::optional<double> bytes;

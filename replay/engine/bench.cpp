@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "replay/engine/cache_state.h"
 #include "replay/engine/deadline.h"
 
 namespace vkr {
@@ -25,23 +26,24 @@ Bench::Bench(Replayer& replayer, const std::vector<const Program*>& programs,
              const Effects& effects, const TimingOptions& options)
     : replayer_(replayer),
       programs_(programs),
-      flusher_(replayer.device(), options.flush_mb),
+      flusher_(replayer.device()),
       stopwatch_(replayer.device()),
       wall_s_(programs.size(), kLongestSubmissionS) {
   constexpr size_t kMaxCopies = 64;
   for (const RangeSet& bytes :
        options.mode == Mode::kStateless ? effects.written : effects.in_place)
     restored_.push_back(bytes.coarsened(kMaxCopies));
+  conditions_.restored = !std::ranges::all_of(restored_, &RangeSet::empty);
+  conditions_.caches = set_up_caches(flusher_, replayer, options);
+  conditions_.evicting_bytes = flusher_.other_bytes();
   replayer.run([&](VkCommandBuffer cmd) { replayer.record_restore(cmd); });
 }
-
-bool Bench::restores() const { return !std::ranges::all_of(restored_, &RangeSet::empty); }
 
 void Bench::record_preparation(VkCommandBuffer cmd) {
   // Restoring fills the caches, so it comes before the flush.
   for (size_t i = 0; i < restored_.size(); ++i)
     replayer_.regions()[i].record_restore(cmd, restored_[i]);
-  if (restores()) gpu::record_barrier(cmd);
+  if (conditions_.restored) gpu::record_barrier(cmd);
   flusher_.record(cmd);
 }
 
@@ -117,7 +119,7 @@ Timing time_program(Replayer& replayer, const Program& program, const Effects& e
     batches.push_back(bench.run({0}, count)[0]);
     samples += count;
   }
-  return {measure::summarize(batches), measure::has_settled(batches), bench.restores()};
+  return {measure::summarize(batches), measure::has_settled(batches), bench.conditions()};
 }
 
 }  // namespace vkr

@@ -11,6 +11,13 @@ namespace vkr {
 // Why this device cannot be timed; empty if it can.
 std::string why_untimeable(const Host& host);
 
+// What each timed dispatch started from.
+struct Conditions {
+  bool restored = false;
+  std::string caches;
+  uint64_t evicting_bytes = 0;
+};
+
 class Bench {
  public:
   // `effects` covers all of the programs.
@@ -24,7 +31,7 @@ class Bench {
   // One submission: `count` dispatches of each of these programs in turn, with the times of each.
   measure::Batches run(const std::vector<size_t>& order, size_t count);
 
-  bool restores() const;
+  const Conditions& conditions() const { return conditions_; }
   // What comes before each dispatch: restoring and flushing.
   void record_preparation(VkCommandBuffer cmd);
 
@@ -35,6 +42,7 @@ class Bench {
   std::vector<const Program*> programs_;
   Coverage restored_;
   CacheFlusher flusher_;
+  Conditions conditions_;
   gpu::Stopwatch stopwatch_;
   std::vector<double> wall_s_;  // For one dispatch of each program, with all that goes round it.
 };
@@ -42,7 +50,7 @@ class Bench {
 struct Timing {
   measure::Summary summary;
   bool settled = false;
-  bool restored = false;
+  Conditions conditions;
 };
 
 Timing time_program(Replayer& replayer, const Program& program, const Effects& effects,

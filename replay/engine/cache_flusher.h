@@ -7,23 +7,33 @@
 
 namespace vkr {
 
-// Evicts the GPU's caches by reading other memory. Writing would leave them full of dirty lines,
-// whose write-back the next dispatch would pay for.
+// Sets the GPU's caches up by reading memory, or by writing back what it holds. That leaves dirty
+// lines, for whose eviction the next dispatch pays.
 class CacheFlusher {
  public:
-  CacheFlusher(const gpu::Device& device, uint64_t size_mb);
+  explicit CacheFlusher(const gpu::Device& device) : device_(device) {}
 
+  // Each adds to what record() goes through, in order: memory of its own, or a part of a buffer.
+  void add_other_memory(uint64_t size_bytes, bool rewrite);
+  void add(const gpu::Buffer& buffer, Range range, bool rewrite);
+
+  uint64_t other_bytes() const { return other_bytes_; }
   void record(VkCommandBuffer cmd) const;
 
  private:
-  struct Chunk {
-    gpu::Buffer buffer;
-    uint32_t size_mb;
-    std::optional<gpu::DescriptorSets> sets;
+  struct Read {
+    gpu::DescriptorSets sets;
+    uint32_t groups;
+    bool rewrite;
   };
 
-  std::optional<gpu::Pipeline> pipeline_;
-  std::deque<Chunk> chunks_;
+  const gpu::Device& device_;
+  std::optional<gpu::Buffer> sink_;
+  std::array<std::optional<gpu::Pipeline>, 2> pipelines_;  // To read, and to rewrite.
+  std::deque<gpu::Buffer> others_;
+  uint64_t last_used_bytes_ = 0;  // Of the last of those.
+  uint64_t other_bytes_ = 0;
+  std::vector<Read> reads_;
 };
 
 }  // namespace vkr

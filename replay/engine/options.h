@@ -17,8 +17,8 @@ struct ReplayOptions {
   std::string device;
   launch::Isolation isolation;
   MemoryChoice memory = MemoryChoice::kAuto;
-  std::set<std::string>
-      extras;            // Extensions and features to enable too, where the device has them.
+  // Extensions and features to enable too, where the device has them.
+  std::set<std::string> extras;
   std::string compiler;  // For variants; empty to find one.
 };
 
@@ -39,10 +39,13 @@ struct IsaOptions {
 
 enum class Mode { kSustained, kStateless };
 
+enum class Caches { kAuto, kApp, kWarm, kCold };
+
 struct TimingOptions {
   Mode mode = Mode::kSustained;
   std::optional<uint64_t> iterations;
-  uint64_t flush_mb = 0;
+  Caches caches = Caches::kAuto;
+  std::optional<uint64_t> flush_mb;  // In place of `caches`.
   std::optional<double> budget_s;
 };
 

@@ -18,7 +18,7 @@ RaceResult race(Replayer& replayer, const std::vector<const Program*>& programs,
 
   // With more variants there are more chances of a false call.
   rules.alpha /= static_cast<double>(std::max<size_t>(programs.size() - 1, 1));
-  RaceResult result{{}, std::vector(programs.size() - 1, measure::Duel(rules))};
+  RaceResult result{{}, std::vector(programs.size() - 1, measure::Duel(rules)), bench.conditions()};
   std::vector<measure::Batches> samples(programs.size());
   std::vector<size_t> running(programs.size());
   std::iota(running.begin(), running.end(), 0);

@@ -9,6 +9,7 @@ namespace vkr {
 struct RaceResult {
   std::vector<measure::Summary> times;  // The baseline's, and then each variant's.
   std::vector<measure::Duel> duels;     // Each variant's.
+  Conditions conditions;
 };
 
 // `programs[0]` is the baseline. A variant leaves the race once its verdict is clear.

@@ -62,9 +62,9 @@ RegionMemory::RegionMemory(const gpu::Device& device, const CaptureFolder& folde
       region_(folder.capture().regions[index]),
       lead_(choose_lead(device.physical(), folder.capture(), index)),
       usage_(usage_for(device, region_)),
+      placement_(placement_for(device.physical(), region_, choice)),
       before_(device, (lead_ + size_bytes() + kGuardBytes + 3) / 4 * 4, gpu::Placement::for_host()),
-      work_(device, before_.size_bytes(), placement_for(device.physical(), region_, choice),
-            usage_) {
+      work_(device, before_.size_bytes(), placement_, usage_) {
   std::ranges::fill(before_.bytes().first(lead_), kGuardValue);
   std::ranges::fill(before_.bytes().subspan(lead_ + size_bytes()), kGuardValue);
   folder.read(region_.before, contents(before_));
@@ -75,6 +75,10 @@ RegionMemory::RegionMemory(const gpu::Device& device, const CaptureFolder& folde
 
 ByteView RegionMemory::after() const {
   return after_ ? ByteView(after_.get(), size_bytes()) : before();
+}
+
+gpu::Buffer RegionMemory::reallocate() {
+  return std::exchange(work_, gpu::Buffer(device_, work_.size_bytes(), placement_, usage_));
 }
 
 const gpu::Buffer& RegionMemory::shadow() {

@@ -22,6 +22,8 @@ class RegionMemory {
 
   // What the dispatch is bound to.
   const gpu::Buffer& work() const { return work_; }
+  // Makes work() a new allocation, with undefined contents. The old one is returned.
+  gpu::Buffer reallocate();
   // Laid out alike, to take stores in its place.
   const gpu::Buffer& shadow();
 
@@ -48,6 +50,7 @@ class RegionMemory {
   const Region& region_;
   uint64_t lead_;
   VkBufferUsageFlags usage_;
+  gpu::Placement placement_;
   gpu::Buffer before_;
   gpu::Buffer work_;
   std::unique_ptr<uint8_t[]> after_;  // Null if it equals before().

@@ -54,6 +54,13 @@ Replayer::Replayer(const CaptureFolder& folder, const ReplayOptions& options,
   }
 }
 
+void Replayer::reallocate() {
+  for (RegionMemory& region : regions_) {
+    retired_.push_back(region.reallocate());
+    run([&](VkCommandBuffer cmd) { region.record_restore(cmd); });
+  }
+}
+
 Locate Replayer::locate_in(const std::function<const gpu::Buffer&(RegionMemory&)>& buffer_of) {
   return [this, buffer_of](const View* view) -> VkDescriptorBufferInfo {
     if (view == nullptr) return {filler_.handle(), 0, VK_WHOLE_SIZE};

@@ -36,6 +36,8 @@ class Replayer {
 
   // Several threads may build at a time.
   Program build(const Shader& shader, bool keep_representations = false);
+  // Moves the regions to memory that they have not had before. Programs must be built anew.
+  void reallocate();
   // Descriptors into `buffer_of(region)`.
   Locate locate_in(const std::function<const gpu::Buffer&(RegionMemory&)>& buffer_of);
   Locate locate_in_work();
@@ -53,6 +55,7 @@ class Replayer {
   Host host_;
   gpu::Buffer filler_;
   std::deque<RegionMemory> regions_;
+  std::deque<gpu::Buffer> retired_;  // Held, or the driver would hand the same pages out again.
   std::vector<std::atomic<bool>> dirty_;
 };
 

@@ -1,5 +1,7 @@
 #include "replay/gpu/pipeline.h"
 
+#include "common/pipeline_info.h"
+
 namespace vkr::gpu {
 
 Pipeline::Pipeline(const Device& device, const Shader& shader, const std::vector<Binding>& bindings,
@@ -13,52 +15,17 @@ Pipeline::Pipeline(const Device& device, const Shader& shader, const std::vector
                                       shader.spirv.size() * 4, shader.spirv.data()};
   const auto module = VKR_CREATE(vk, device.handle(), ShaderModule, code);
 
-  Bytes data;
-  std::vector<VkSpecializationMapEntry> entries;
-  for (const auto& [id, value] : state.specialization) {
-    entries.push_back({id, static_cast<uint32_t>(data.size()), value.size()});
-    data.insert(data.end(), value.begin(), value.end());
-    data.resize((data.size() + 7) / 8 * 8);
-  }
-  const VkSpecializationInfo specialization{static_cast<uint32_t>(entries.size()), entries.data(),
-                                            data.size(), data.data()};
-  VkPipelineShaderStageRequiredSubgroupSizeCreateInfo subgroup{
-      VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_REQUIRED_SUBGROUP_SIZE_CREATE_INFO, nullptr,
-      state.required_subgroup_size};
-
-  VkComputePipelineCreateInfo info{VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO};
-  info.layout = layout_.handle();
-  info.stage = {VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,
-                state.required_subgroup_size != 0 ? &subgroup : nullptr,
-                state.stage_flags,
-                VK_SHADER_STAGE_COMPUTE_BIT,
-                module.get(),
-                state.entry_point.c_str(),
-                &specialization};
-  info.flags = state.flags &
-               (VK_PIPELINE_CREATE_DISABLE_OPTIMIZATION_BIT | VK_PIPELINE_CREATE_DISPATCH_BASE_BIT);
+  uint64_t flags =
+      state.flags & (VK_PIPELINE_CREATE_DISABLE_OPTIMIZATION_BIT |
+                     VK_PIPELINE_CREATE_DISPATCH_BASE_BIT | newer::kPipeline64BitIndexing);
   if (device.features().enabled(kStatisticsFeature))
-    info.flags |=
+    flags |=
         VK_PIPELINE_CREATE_CAPTURE_STATISTICS_BIT_KHR |
         (keep_representations ? VK_PIPELINE_CREATE_CAPTURE_INTERNAL_REPRESENTATIONS_BIT_KHR : 0);
-
-  VkPipelineRobustnessCreateInfoEXT robustness{
-      VK_STRUCTURE_TYPE_PIPELINE_ROBUSTNESS_CREATE_INFO_EXT};
-  if (state.robustness) {
-    robustness.storageBuffers =
-        VkPipelineRobustnessBufferBehaviorEXT(state.robustness->storage_buffers);
-    robustness.uniformBuffers =
-        VkPipelineRobustnessBufferBehaviorEXT(state.robustness->uniform_buffers);
-    robustness.images = VkPipelineRobustnessImageBehaviorEXT(state.robustness->images);
-    info.pNext = &robustness;
-  }
-  const newer::PipelineCreateFlags2CreateInfo flags2{
-      .pNext = info.pNext, .flags = info.flags | newer::kPipeline64BitIndexing};
-  if ((state.flags & newer::kPipeline64BitIndexing) != 0) info.pNext = &flags2;
-
+  const PipelineInfo info(state, flags, module.get(), layout_.handle());
   VkPipeline pipeline = VK_NULL_HANDLE;
   expect_success(
-      vk.CreateComputePipelines(device.handle(), VK_NULL_HANDLE, 1, &info, nullptr, &pipeline),
+      vk.CreateComputePipelines(device.handle(), VK_NULL_HANDLE, 1, info.get(), nullptr, &pipeline),
       "vkCreateComputePipelines");
   pipeline_ = {device.handle(), pipeline, vk.DestroyPipeline};
 }

@@ -12,12 +12,18 @@ std::string capture_text(const Json& result) {
     table.add({"folder",
                strf("{} ({})", plain(capture["path"]), size_text(capture["size_on_disk_bytes"]))});
     table.add({"replay", check_lines(capture["check"])});
+    if (!in_application_line(capture).empty())
+      table.add({"in the application", in_application_line(capture)});
     text = strf("Captured {}\n{}{}", title(capture), table.text("  "), note_lines(capture));
   } else if (!captures.empty()) {
-    table = Table({"capture", ">size", "replay"});
-    for (const Json& capture : captures)
+    table = Table({"capture", ">size", ">time there", ">share", "replay"});
+    for (const Json& capture : captures) {
+      const Json& known = capture["in_application"];
+      const bool timed = !in_application_line(capture).empty();
       table.add({capture["path"], size_text(capture["size_on_disk_bytes"]),
+                 timed ? time_text(known["median_ns"]) : "-", timed ? percent(known["share"]) : "-",
                  check_lines(capture["check"])});
+    }
     text = strf("Captured {} dispatches\n{}", captures.size(), table.text("  "));
   }
   for (const Json& failed : result["failed"]) {

@@ -44,13 +44,10 @@ Table variants_table(const Json& baseline, const std::vector<Json>& variants) {
   for (const Json& row : rows) {
     Table::Row cells{"captured", "", "", "", median_text(row), row["check"]["verdict"]};
     if (row.contains("label")) {
-      const Json& interval = row["interval"];
       cells[0] = row["label"];
       cells[1] = verdict_text(row);
       cells[2] = ratio_text(row);
-      cells[3] = interval.is_null() ? "-"
-                                    : strf("{:.3f} to {:.3f}", interval[0].get<double>(),
-                                           interval[1].get<double>());
+      cells[3] = interval_text(row["interval"]);
     }
     for (const char* key : keys)
       cells.push_back(row["statistics"].is_null() ? "-" : plain(row["statistics"][key]));
@@ -85,7 +82,31 @@ std::string details(const Json& result) {
 
 std::string heading(const Json& result) {
   return title(result) +
-         (result["device"].is_null() ? "" : "\non " + device_line(result["device"])) + "\n\n";
+         (result["device"].is_null() ? "" : "\non " + device_line(result["device"])) +
+         (result.contains("conditions") ? "; " + conditions_line(result["conditions"]) : "") +
+         (in_application_line(result).empty()
+              ? ""
+              : "\nin the application: " + in_application_line(result)) +
+         "\n\n";
+}
+
+std::string prediction_lines(const Json& result) {
+  std::string text;
+  for (const Json& prediction : result.value("predictions", Json::array())) {
+    if (prediction["time_ratio"].is_null()) {
+      if (result.contains("captures"))
+        text +=
+            strf("  {}: {}\n", plain(prediction["label"]), unmeasured(prediction, "time_ratio"));
+      continue;
+    }
+    text += strf("  {}: {:+.1f}% (ratio {}), from shapes that take {} of it",
+                 plain(prediction["label"]), 100 * (prediction["time_ratio"].get<double>() - 1),
+                 interval_text(prediction["interval"]), percent(prediction["share"]));
+    if (prediction["uncaptured_share"] >= 0.001)
+      text += strf("; the shader's other shapes take {}", percent(prediction["uncaptured_share"]));
+    text += "\n";
+  }
+  return text.empty() ? "" : "\nPredicted change in the application's GPU time:\n" + text;
 }
 
 std::string one_compare(const Json& result) {
@@ -170,8 +191,12 @@ std::string one_history(const Json& result) {
 
 }  // namespace
 
-std::string compare_text(const Json& result) { return each_capture(result, one_compare); }
-std::string compare_markdown(const Json& result) { return each_capture(result, one_markdown); }
+std::string compare_text(const Json& result) {
+  return each_capture(result, one_compare) + prediction_lines(result);
+}
+std::string compare_markdown(const Json& result) {
+  return each_capture(result, one_markdown) + prediction_lines(result);
+}
 std::string tune_text(const Json& result) { return each_capture(result, one_tune); }
 std::string history_text(const Json& result) { return each_capture(result, one_history); }
 

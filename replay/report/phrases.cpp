@@ -95,6 +95,32 @@ std::string mix_line(const Json& entry) {
   return join(parts, ", ");
 }
 
+std::string percent(const Json& share) {
+  return share.is_null() ? "-" : strf("{:.1f}%", 100 * share.get<double>());
+}
+
+std::string interval_text(const Json& interval) {
+  return interval.is_null()
+             ? "-"
+             : strf("{:.3f} to {:.3f}", interval[0].get<double>(), interval[1].get<double>());
+}
+
+std::string in_application_line(const Json& result) {
+  const Json known = result.value("in_application", Json());
+  if (known.is_null() || known["median_ns"].is_null()) return "";
+  return strf(
+      "{} median over {}{}", time_text(known["median_ns"]), count_text(known["count"], "dispatch"),
+      known["share"].is_null() ? "" : strf(", {} of its GPU time", percent(known["share"])));
+}
+
+std::string conditions_line(const Json& conditions) {
+  const std::string caches = conditions["caches"];
+  return strf("{}{}, caches {}{}", plain(conditions["mode"]),
+              conditions["restored"] == true ? ", memory restored each time" : "",
+              caches == "app" ? "as in the application" : caches,
+              caches == "flushed" ? strf(" with {} MB", plain(conditions["flush_mb"])) : "");
+}
+
 std::string unmeasured(const Json& result, const char* key) {
   return "none: " + plain(result["unmeasured"][key]);
 }

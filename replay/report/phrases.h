@@ -20,6 +20,13 @@ std::string check_lines(const Json& check);
 std::string statistics_line(const Json& statistics);
 // "12 matrix, 40 memory, ..."; why there is no ISA; or nothing if it was not asked for.
 std::string mix_line(const Json& entry);
+// "12.3%".
+std::string percent(const Json& share);
+// "0.980 to 0.990".
+std::string interval_text(const Json& interval);
+// "13.2 µs median over 512 dispatches, 9.1% of its GPU time"; or nothing.
+std::string in_application_line(const Json& result);
+std::string conditions_line(const Json& conditions);
 // Why result[key] is null.
 std::string unmeasured(const Json& result, const char* key);
 std::string note_lines(const Json& result);

@@ -19,5 +19,9 @@ std::string compare_text(const Json& result);
 std::string compare_markdown(const Json& result);
 std::string tune_text(const Json& result);
 std::string history_text(const Json& result);
+std::string profile_text(const Json& result, size_t rows);
+std::string profile_csv(const Json& result);
+std::string diff_text(const Json& result);
+std::string try_text(const Json& result);
 
 }  // namespace vkr::report

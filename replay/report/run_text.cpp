@@ -12,12 +12,8 @@ std::string time_lines(const Json& run) {
   if (!time["interval"].is_null())
     text += strf(" (95% interval {} to {})", time_text(time["interval"][0]),
                  time_text(time["interval"][1]));
-  text += strf("\nspread {:.1f}%, {}, {}", 100 * time["spread"].get<double>(),
-               count_text(time["samples"], "sample"), plain(conditions["mode"]));
-  if (conditions["restored"] == true) text += ", memory restored each time";
-  if (conditions["flush_mb"] != 0)
-    text += strf(", caches flushed with {} MB", plain(conditions["flush_mb"]));
-  return text;
+  return text + strf("\nspread {}, {}, {}", percent(time["spread"]),
+                     count_text(time["samples"], "sample"), conditions_line(conditions));
 }
 
 std::string counter_lines(const Json& run) {
@@ -42,6 +38,15 @@ std::string one_run(const Json& run) {
   table.add({"device", device_line(run["device"])});
   table.add({"check", check_lines(run["check"])});
   table.add({"time", time_lines(run)});
+  if (!in_application_line(run).empty())
+    table.add({"in the application", in_application_line(run)});
+  if (run.contains("placements")) {
+    std::vector<std::string> times;
+    for (const Json& median_ns : run["placements"]["medians_ns"])
+      times.push_back(time_text(median_ns));
+    table.add({"placements",
+               strf("{} apart: {}", percent(run["placements"]["range"]), join(times, ", "))});
+  }
   std::vector<std::string> rates;
   for (const auto& [key, unit] : {std::pair("gflops", "GFLOP/s"), std::pair("gb_per_s", "GB/s")})
     if (run.contains(key) && !run[key].is_null())

@@ -1,8 +1,10 @@
 #include "replay/shader/constants.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "common/error.h"
+#include "replay/measure/formula.h"
 
 namespace vkr {
 namespace {
@@ -40,6 +42,21 @@ void set_spec_constant(Shader& shader, const Assignment& assignment) {
   shader.state.specialization[constant.id] = value_bytes(constant.type, assignment, "--spec");
 }
 
+Groups work_out_groups(const std::string& formula, const Groups& captured) {
+  measure::Variables variables{
+      {"groups_x", captured[0]}, {"groups_y", captured[1]}, {"groups_z", captured[2]}};
+  const std::vector<double> counts = measure::Formula(formula, variables).values();
+  Groups groups = captured;
+  for (size_t i = 0; i < counts.size(); ++i) {
+    if (i >= groups.size() || !(counts[i] >= 0 && counts[i] <= UINT32_MAX) ||
+        counts[i] != std::floor(counts[i]))
+      throw Error::bad_input("--groups {} does not give up to three whole numbers for the grid {}",
+                             formula, groups_text(captured));
+    groups[i] = static_cast<uint32_t>(counts[i]);
+  }
+  return groups;
+}
+
 void set_push_constant(Shader& shader, const Assignment& assignment) {
   const spirv::PushConstant& constant = find_push_constant(shader, assignment.name);
   const Bytes value = value_bytes(constant.type, assignment, "--push");
@@ -74,6 +91,8 @@ void apply_settings(Shader& shader, const VariantSpec& spec) {
       shader.state.stage_flags &= ~VK_PIPELINE_SHADER_STAGE_CREATE_ALLOW_VARYING_SUBGROUP_SIZE_BIT;
   }
   shader.groups = spec.groups.value_or(shader.groups);
+  if (!spec.groups_formula.empty())
+    shader.groups = work_out_groups(spec.groups_formula, shader.groups);
   shader.read_interface();
 }
 

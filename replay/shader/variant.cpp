@@ -56,6 +56,7 @@ std::string VariantSpec::label() const {
     for (const Assignment& given : *list) add(option, given.name + "=" + given.value);
   if (subgroup_size) add("--subgroup-size", strf("{}", *subgroup_size));
   if (groups) add("--groups", groups_text(*groups));
+  if (!groups_formula.empty()) add("--groups", groups_formula);
   return parts.empty() ? "captured" : join(parts, " ");
 }
 
@@ -85,7 +86,7 @@ const Compiler* VariantMaker::compiler_for(const Recipe& recipe, std::vector<std
 }
 
 Words VariantMaker::compile_edited(const VariantSpec& spec, std::vector<std::string>& notes) {
-  expect_source(folder_);
+  if (source() == nullptr) expect_source(folder_);
   const EditableSource& edited = *source();
   Recipe recipe = edited.recipe;
   define(recipe.call, spec.defines);

@@ -28,7 +28,8 @@ struct VariantSpec {
   std::vector<Assignment> pushes;         // By offset or name.
   std::optional<uint32_t> subgroup_size;  // 0 lets the driver choose.
   std::optional<Groups> groups;
-  bool as_it_is = false;  // Without the additions of the editable source.
+  std::string groups_formula;  // In place of `groups`: of groups_x, groups_y and groups_z.
+  bool as_it_is = false;       // Without the additions of the editable source.
 
   bool operator==(const VariantSpec&) const = default;
   bool empty() const { return *this == VariantSpec(); }
@@ -36,6 +37,10 @@ struct VariantSpec {
   // As command-line options.
   std::string label() const;
 };
+
+inline std::vector<VariantSpec> or_edited(const std::vector<VariantSpec>& variants) {
+  return variants.empty() ? std::vector<VariantSpec>{{VariantSpec::kEdited}} : variants;
+}
 
 // Makes shaders of variants, from the editable source as it was when first needed.
 // Several threads may call make() at a time.
@@ -45,6 +50,8 @@ class VariantMaker {
   VariantMaker(const CaptureFolder& folder, std::string compiler);
 
   const Shader& captured() const { return captured_; }
+  // In place of the capture's own, before any variant is made.
+  void use_source(EditableSource source) { source_ = std::move(source); }
   // Null if the capture has none.
   const EditableSource* source();
   // Throws, naming the cause, for a variant that does not compile, is invalid, or does not fit.

@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 from typing import Callable
 
+import application
 import capturing
 import tuning
 from rig import Rig
@@ -17,6 +18,10 @@ SECTIONS: dict[str, Callable[[Rig], None]] = {
     "padding": tuning.padding,
     "tune": tuning.tune,
     "edit-to-verdict": tuning.edit_to_verdict,
+    "timer": application.timer,
+    "overhead": application.overhead,
+    "replay": application.replay,
+    "predictions": application.predictions,
 }
 
 

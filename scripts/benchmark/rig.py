@@ -86,7 +86,8 @@ class Rig:
         ]
 
     def tokens_per_s(self, command: Sequence[Argument], env: Environment = None) -> list[float]:
-        samples: list[float] = json.loads(execute(command, env).stdout)[0]["samples_ts"]
+        results, _ = json.JSONDecoder().raw_decode(execute(command, env).stdout)
+        samples: list[float] = results[0]["samples_ts"]
         return samples
 
     def ggml_timer(self, command: Sequence[Argument], env: Environment = None) -> dict[str, float]:

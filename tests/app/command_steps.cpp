@@ -1,6 +1,7 @@
 // Steps that record, submit, wait and end.
 #include <unistd.h>
 
+#include <csignal>
 #include <cstdio>
 
 #include "common/text.h"
@@ -93,7 +94,7 @@ void dispatch(Player& player, const Json& step) {
     CALL(CmdDispatchBase, cmd, step["base"], 0, 0, groups[0], groups[1], groups[2]);
   else
     CALL(CmdDispatch, cmd, groups[0], groups[1], groups[2]);
-  barrier(player, step);
+  if (step.value("barrier", true)) barrier(player, step);
 }
 
 // Without "text" it ends one, and without "cmd" it is the queue's.
@@ -158,6 +159,8 @@ void repeat(Player& player, const Json& step) {
   for (int i = 0; i < step["count"]; ++i) player.play(step["steps"]);
 }
 
+void pause(Player&, const Json& step) { usleep(1000 * step["ms"].get<useconds_t>()); }
+
 void print(Player& player, const Json&) {
   for (const auto& [id, memory] : player.memories)
     std::printf("result %s %s\n", id.c_str(), short_hash(memory.bytes).c_str());
@@ -167,6 +170,7 @@ void print(Player& player, const Json&) {
 void leave(Player&, const Json& step) {
   if (step["how"] == "exit") std::exit(step.value("code", 0));
   if (step["how"] == "_exit") _exit(0);
+  if (step["how"] == "kill") raise(SIGKILL);
   sleep(60);
 }
 
@@ -177,7 +181,7 @@ Steps command_steps() {
           {"bind_sets", bind_sets}, {"push", push},     {"barrier", barrier},
           {"dispatch", dispatch},   {"label", label},   {"execute", execute},
           {"submit", submit},       {"repeat", repeat}, {"print", print},
-          {"leave", leave}};
+          {"leave", leave},         {"pause", pause}};
 }
 
 }  // namespace vkr::test

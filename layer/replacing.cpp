@@ -1,0 +1,175 @@
+#include "layer/replacing.h"
+
+#include <algorithm>
+#include <set>
+
+#include "common/pipeline_info.h"
+#include "common/vulkan_tables.h"
+#include "layer/device.h"
+#include "layer/messages.h"
+#include "layer/settings.h"
+
+namespace vkr::layer {
+namespace {
+
+// The others ask about the act of creation, or of other pipelines.
+constexpr uint64_t kKeptFlags =
+    VK_PIPELINE_CREATE_DISABLE_OPTIMIZATION_BIT | VK_PIPELINE_CREATE_DISPATCH_BASE_BIT |
+    VK_PIPELINE_CREATE_DESCRIPTOR_BUFFER_BIT_EXT | newer::kPipeline64BitIndexing;
+
+struct Uses {
+  std::mutex mutex;
+  std::set<std::string> shaders;
+};
+
+Uses& uses() {
+  static auto* const value = new Uses();
+  return *value;
+}
+
+bool is_like(const PipelineState& a, const PipelineState& b) {
+  return std::tie(a.entry_point, a.specialization, a.required_subgroup_size) ==
+         std::tie(b.entry_point, b.specialization, b.required_subgroup_size);
+}
+
+// A driver may crash on a shader that asks for more than the layout gives.
+void expect_fits(Pipeline& ours, Pipeline& original) {
+  const PipelineLayout& layout = *original.layout;
+  const spirv::Interface& interface = ours.interface();
+  for (const spirv::Resource& resource : interface.resources) {
+    if (!resource.access.used) continue;
+    const LayoutBinding* declared = resource.set < layout.sets.size() && layout.sets[resource.set]
+                                        ? layout.sets[resource.set]->find(resource.binding)
+                                        : nullptr;
+    if (declared == nullptr || resource.count > declared->count ||
+        !spirv::can_bind(resource, declared->type))
+      throw Error::bad_input("its {} is not in the application's layout",
+                             binding_text(resource.set, resource.binding));
+  }
+  if (interface.push_bytes > std::max<uint64_t>(layout.push_bytes, original.interface().push_bytes))
+    throw Error::bad_input("it has {} bytes of push constants, and the application {}",
+                           interface.push_bytes, layout.push_bytes);
+}
+
+std::shared_ptr<Replacement> make_replacement(Device& device, Pipeline& original,
+                                              const ReplaceRule& rule,
+                                              const std::shared_ptr<const ShaderCode>& code) {
+  const auto made = std::make_shared<Replacement>();
+  made->rule = rule;
+  Pipeline& ours = made->pipeline;
+  ours.code = code;
+  ours.layout = original.layout;
+  ours.state = rule.then.pipeline.value_or(original.state);
+  ours.state.flags = original.state.flags & kKeptFlags;
+  expect_fits(ours, original);
+  if (const auto& pushed = rule.then.push_constants) {
+    if (pushed->size() != original.layout->push_bytes)
+      throw Error::bad_input("its rule gives {} bytes of push constants, and the application {}",
+                             pushed->size(), original.layout->push_bytes);
+    const std::lock_guard lock(device.buffer_mutex);
+    made->layout_loan = borrow(original.layout->loan);
+  }
+
+  const VkShaderModuleCreateInfo words{VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO, nullptr, 0,
+                                       code->words.size() * 4, code->words.data()};
+  const auto module = VKR_CREATE(device.next, device.handle, ShaderModule, words);
+  const PipelineInfo info(ours.state, ours.state.flags, module.get(), original.layout->handle);
+  expect_success(device.next.CreateComputePipelines(device.handle, VK_NULL_HANDLE, 1, info.get(),
+                                                    nullptr, &ours.handle),
+                 "vkCreateComputePipelines");
+  made->handle = {device.handle, ours.handle, device.next.DestroyPipeline};
+  return made;
+}
+
+bool covers(const ReplaceRule::Side& when, const ComputeState& state, const Grid& grid) {
+  if (when.groups && (grid.indirect || *when.groups != grid.groups)) return false;
+  if (!when.push_constants) return true;
+  Bytes pushed = state.push_constants;
+  pushed.resize(when.push_constants->size());
+  return pushed == *when.push_constants;
+}
+
+}  // namespace
+
+void add_replacements(Device& device, Pipeline& pipeline) {
+  if (!pipeline.code || !pipeline.layout) return;
+  const Path spirv = settings().replace / (pipeline.code->hash + ".spv");
+  const Path rules = settings().replace / (pipeline.code->hash + ".json");
+  std::error_code ignored;
+  const bool has_code = fs::exists(spirv, ignored);
+  const bool has_rules = fs::exists(rules, ignored);
+  if (!has_code && !has_rules) return;
+  try {
+    const auto code = has_code ? std::make_shared<const ShaderCode>(spirv::words_from(
+                                     bytes_of(read_file(spirv, kMaxShaderBytes)), "it"))
+                               : pipeline.code;
+    for (const ReplaceRule& rule :
+         has_rules ? read_replace_rules(rules) : std::vector<ReplaceRule>(1))
+      if (!rule.when.pipeline || is_like(*rule.when.pipeline, pipeline.state))
+        pipeline.replacements.push_back(make_replacement(device, pipeline, rule, code));
+  } catch (const Error& error) {
+    pipeline.replacements.clear();
+    report_failure(strf("{} is not used, and the application's shader runs: {}",
+                        (has_code ? spirv : rules).string(), error.what()));
+  }
+}
+
+Substitution::Substitution(Device& device, VkCommandBuffer cmd, ComputeState& state, Grid& grid)
+    : device_(device), cmd_(cmd), state_(state), original_(state.pipeline) {
+  const auto found = std::ranges::find_if(original_->replacements, [&](const auto& replacement) {
+    return covers(replacement->rule.when, state, grid) &&
+           !(grid.indirect && replacement->rule.then.groups);
+  });
+  Replacement* chosen = found != original_->replacements.end() ? found->get() : nullptr;
+  if (chosen != nullptr) {
+    const std::lock_guard lock(uses().mutex);
+    if (uses().shaders.insert(original_->code->hash).second)
+      report_note(strf("shader {} is replaced from {}", original_->code->hash,
+                       settings().replace.string()));
+    if (chosen->rule.then.push_constants) {
+      state.push_constants.resize(
+          std::max(state.push_constants.size(), chosen->rule.then.push_constants->size()));
+      pushed_before_ = state.push_constants;
+    }
+  }
+  if (std::exchange(state.substitute, chosen) != chosen)
+    device.next.CmdBindPipeline(cmd, VK_PIPELINE_BIND_POINT_COMPUTE,
+                                chosen != nullptr ? chosen->handle.get() : original_->handle);
+  if (chosen == nullptr) return;
+  state.pipeline = &chosen->pipeline;
+  grid.groups = chosen->rule.then.groups.value_or(grid.groups);
+  if (pushed_before_) push(*chosen->rule.then.push_constants);
+}
+
+Substitution::~Substitution() {
+  if (pushed_before_) push(*pushed_before_);
+  state_.pipeline = original_;
+}
+
+// Word by word, since a push must name just the stages whose ranges hold its bytes.
+void Substitution::push(const Bytes& values) noexcept {
+  const PipelineLayout& layout = *original_->layout;
+  for (uint32_t at = 0; at < layout.push_bytes; at += 4) {
+    VkShaderStageFlags stages = 0;
+    for (const VkPushConstantRange& range : layout.push_ranges)
+      if (at >= range.offset && at < range.offset + range.size) stages |= range.stageFlags;
+    if ((stages & VK_SHADER_STAGE_COMPUTE_BIT) == 0 ||
+        std::memcmp(&values[at], &state_.push_constants[at], 4) == 0)
+      continue;
+    std::memcpy(&state_.push_constants[at], &values[at], 4);
+    device_.next.CmdPushConstants(cmd_, layout.handle, stages, at, 4, &values[at]);
+  }
+}
+
+void report_unused_replacements() {
+  if (!settings().replaces()) return;
+  const std::lock_guard lock(uses().mutex);
+  std::error_code ignored;
+  for (const fs::directory_entry& entry : fs::directory_iterator(settings().replace, ignored))
+    if (entry.path().extension() == ".spv" && !uses().shaders.contains(entry.path().stem()))
+      report_note(
+          strf("{} never ran: the application dispatched no shader of that hash that it fits",
+               entry.path().string()));
+}
+
+}  // namespace vkr::layer

@@ -1,0 +1,74 @@
+#include "replay/commands/profiling.h"
+
+#include <algorithm>
+
+#include "replay/measure/reuse.h"
+
+namespace vkr {
+
+ProfiledRun run_profiled(launch::ApplicationRun run, bool light) {
+  const ScratchFolder scratch;
+  const Path file = scratch.path() / "log";
+  write_file(file, {});
+  run.request["VKREPLAY_PROFILE"] = file.string();
+  run.request["VKREPLAY_LIGHT"] = light ? "1" : "";
+  ProfiledRun result{launch::run_application(run)};
+  result.log = log::read_log(file);
+  return result;
+}
+
+void expect_dispatches(const ProfiledRun& run, const std::string& program) {
+  if (!run.log.dispatches.empty()) return;
+  std::string message = join(run.ran.news.failures, "\n");
+  if (message.empty())
+    message = run.ran.news.seen.empty() ? "it submitted no compute dispatch"
+                                        : "it ended before any dispatch was done";
+  if (!run.ran.news.loaded) message = launch::explain_not_loaded(program);
+  throw Error::could_not("there is nothing to time: {} {}, and {}", program,
+                         run.ran.exit.describe(), message);
+}
+
+bool add_in_application(Capture& capture, const log::Log& log,
+                        const std::vector<measure::Row>& rows, bool ran_to_end) {
+  const measure::Row* own = nullptr;
+  double shader_ns = 0;
+  for (const measure::Row& row : rows) {
+    const log::Dispatch& dispatch = log.dispatches[row.typical];
+    const log::Shape& shape = log.shapes[dispatch.shape];
+    if (shape.shader != capture.shader) continue;
+    shader_ns += row.total_ns;
+    if (shape.name == capture.name && shape.groups == capture.groups &&
+        shape.state == capture.pipeline &&
+        log.devices[dispatch.device].info.name == capture.device.name &&
+        (!row.by_push ||
+         log.arguments[dispatch.arguments].push_constants == capture.push_constants))
+      own = &row;
+  }
+  if (own == nullptr) return false;
+
+  InApplication& known = capture.in_application.emplace(InApplication{own->members.size()});
+  if (own->total_ns > 0) {
+    known.median_ns = own->time.median;
+    known.spread = own->time.spread();
+  }
+  if (own->total_ns > 0 && ran_to_end) {
+    known.share = own->total_ns / measure::total_ns(rows);
+    known.shader_share = shader_ns / measure::total_ns(rows);
+  }
+  capture.cache_history = measure::cache_history(log, own->typical, capture.views);
+  return true;
+}
+
+bool is_selected(const Selector& selector, const log::Shape& shape) {
+  return selector.matches_shape(shape.shader, shape.groups) &&
+         (selector.matches_name(shape.name) || selector.matches_name(shape.label));
+}
+
+Json application_json(const launch::ApplicationResult& ran) {
+  return {{"exit_code", ran.exit.signal == 0 ? Json(ran.exit.code) : Json()},
+          {"signal", ran.exit.signal != 0 ? Json(ran.exit.signal) : Json()},
+          {"stopped", ran.stopped},
+          {"wall_s", ran.wall_s}};
+}
+
+}  // namespace vkr

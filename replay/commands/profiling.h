@@ -1,0 +1,30 @@
+// Running an application under the layer's timer: what `profile`, `capture` and `try` share.
+#pragma once
+
+#include "replay/commands/result.h"
+#include "replay/launch/application.h"
+#include "replay/measure/ranking.h"
+
+namespace vkr {
+
+struct ProfiledRun {
+  launch::ApplicationResult ran;
+  log::Log log;
+};
+
+// Adds the profile to whatever else `run` asks of the layer.
+ProfiledRun run_profiled(launch::ApplicationRun run, bool light = false);
+// Throws, saying why, if there was no dispatch.
+void expect_dispatches(const ProfiledRun& run, const std::string& program);
+
+// Notes in the capture how the application ran the dispatches like it. `rows` are split by
+// `few_pushes`. False if there is no such row.
+bool add_in_application(Capture& capture, const log::Log& log,
+                        const std::vector<measure::Row>& rows, bool ran_to_end);
+
+bool is_selected(const Selector& selector, const log::Shape& shape);
+
+// "exit_code", "signal", "stopped" and "wall_s".
+Json application_json(const launch::ApplicationResult& ran);
+
+}  // namespace vkr

@@ -1,0 +1,244 @@
+#include "replay/commands/try.h"
+
+#include <algorithm>
+
+#include "common/replace_rules.h"
+#include "replay/commands/findings.h"
+#include "replay/commands/profiling.h"
+#include "replay/shader/set_variants.h"
+
+namespace vkr {
+namespace {
+
+// New code alone goes to every pipeline of the shader, as after a rebuild. Constants are right only
+// for the captured pipeline, and a grid or push constants only for the captured ones.
+void write_replacements(const CompareRequest& request, const Path& folder) {
+  const VariantSpec spec = or_edited(request.variants)[0];
+  const SetVariants set(request.path, {spec}, request.selector, request.contest.replay.compiler);
+  std::map<std::string, std::vector<ReplaceRule>> rules;
+  make_folders(folder);
+  for (const Path& path : set.paths()) {
+    const CaptureFolder source(path);
+    const Capture& capture = source.capture();
+    const Shader variant = set.maker_for(source)->make(spec);
+    write_file(folder / (capture.shader + ".spv"), bytes_of(variant.spirv));
+    ReplaceRule rule{{capture.pipeline}, {variant.state}};
+    if (spec.groups || !spec.groups_formula.empty() || !spec.pushes.empty()) {
+      rule.when.groups = capture.groups;
+      rule.then.groups = variant.groups;
+    }
+    if (!spec.pushes.empty()) {
+      rule.when.push_constants = capture.push_constants;
+      rule.then.push_constants = variant.push_constants;
+    }
+    if ((rule.when.groups || !spec.specs.empty() || spec.subgroup_size) &&
+        std::ranges::count(rules[capture.shader], rule) == 0)
+      rules[capture.shader].push_back(rule);
+  }
+  for (const auto& [shader, list] : rules) write_replace_rules(folder / (shader + ".json"), list);
+}
+
+// Times of the original and of the variant, a pair for each round.
+struct Pairs {
+  std::array<std::vector<double>, 2> sides;
+
+  Json json(const measure::DuelRules& given, const std::string& unit) const {
+    // One look at the end, at 95%.
+    measure::Duel duel({given.threshold, 0.1});
+    for (size_t i = 0; i < sides[0].size(); ++i) duel.add(sides[0][i], sides[1][i]);
+    duel.finish();
+    return {
+        {"original_" + unit, measure::median(sides[0])},
+        {"variant_" + unit, measure::median(sides[1])},
+        {"verdict", pace_name(duel.pace())},
+        {"time_ratio", duel.rounds() > 0 ? Json(duel.ratio()) : Json()},
+        {"interval", duel.interval() ? Json{duel.interval()->low, duel.interval()->high} : Json()}};
+  }
+};
+
+class Trial {
+ public:
+  Trial(const TryRequest& request, Path folder) : request_(request), folder_(std::move(folder)) {}
+
+  // Not counted: it fills the driver's shader cache and the system's file cache.
+  void warm_up() {
+    run_timed(0);
+    for (const auto& [key, shape] : run_timed(1))
+      if (shape.replaced > 0) affected_[key].shape = shape;
+  }
+  bool replaces_any() const { return !affected_.empty(); }
+
+  void run_round(uint64_t round) {
+    std::array<Shapes, 2> runs;
+    for (const size_t side : {round % 2, 1 - round % 2}) runs[side] = run_timed(side);
+    // Wall time comes from runs of its own, since the timer slows the application.
+    for (const size_t side : {round % 2, 1 - round % 2})
+      if (request_.times_wall)
+        wall_.sides[side].push_back(
+            checked(launch::run_application(application(side)), side).wall_s);
+    // Where the application did more work on one side, only as much counts as on the other.
+    std::array<double, 2> totals_ns{};
+    for (const auto& [key, original] : runs[0]) {
+      const auto variant = runs[1].find(key);
+      uneven_ = uneven_ || variant == runs[1].end() || variant->second.count != original.count;
+      if (variant == runs[1].end()) continue;
+      const std::array means_ns{original.total_ns / original.count,
+                                variant->second.total_ns / variant->second.count};
+      for (size_t side = 0; side < 2; ++side) {
+        totals_ns[side] += means_ns[side] * original.count;
+        if (affected_.contains(key)) affected_[key].times.sides[side].push_back(means_ns[side]);
+      }
+    }
+    for (size_t side = 0; side < 2; ++side) gpu_.sides[side].push_back(totals_ns[side]);
+  }
+
+  void report(Json& json, const std::vector<Json>& compared) const {
+    const measure::DuelRules& rules = request_.compare.contest.rules;
+    std::multimap<double, Json, std::greater<>> shapes;
+    for (const auto& [key, affected] : affected_) {
+      if (affected.times.sides[0].empty()) continue;
+      Json entry = affected.shape.identity;
+      entry["count"] = static_cast<uint64_t>(affected.shape.count);
+      entry.update(affected.times.json(rules, "ns"));
+      entry["predicted_ratio"] = predicted_ratio(entry, compared);
+      shapes.emplace(affected.shape.total_ns, entry);
+    }
+    json["shapes"] = Json::array();
+    for (const auto& [total_ns, entry] : shapes) json["shapes"].push_back(entry);
+    json["gpu_time"] = gpu_.json(rules, "ns");
+    if (request_.times_wall)
+      json["wall_time"] = wall_.json(rules, "s");
+    else
+      set_unmeasured(json, "wall_time", "--no-wall-time was given");
+    if (uneven_)
+      add_notes(json, {"the application's dispatches differ from run to run; GPU times are for "
+                       "those of the original's runs"});
+  }
+
+ private:
+  struct Shape {
+    Json identity;
+    double count = 0;
+    double total_ns = 0;
+    uint64_t replaced = 0;
+  };
+  using Shapes = std::map<std::string, Shape>;
+  struct Affected {
+    Shape shape;
+    Pairs times;
+  };
+
+  // Over the captures of that pipeline and grid, each by its time in the application.
+  static Json predicted_ratio(const Json& shape, const std::vector<Json>& compared) {
+    double weights = 0;
+    double sum = 0;
+    for (const Json& one : compared) {
+      const Json& ratio = one["variants"][0]["time_ratio"];
+      if (one["shader"] != shape["shader"] || one["groups"] != shape["groups"] || ratio.is_null() ||
+          (shape["name"] != "" && one["name"] != shape["name"]))
+        continue;
+      const Json& known = one["in_application"];
+      const double weight =
+          known.is_null() || known["share"].is_null() ? 1 : known["share"].get<double>();
+      weights += weight;
+      sum += weight * ratio.get<double>();
+    }
+    return weights > 0 ? Json(sum / weights) : Json();
+  }
+
+  launch::ApplicationRun application(size_t side) const {
+    return {request_.application,
+            {{"VKREPLAY_REPLACE", side == 1 ? folder_.string() : empty_.path().string()},
+             {"VKREPLAY_SIZES", "0"}},
+            request_.compare.contest.replay.isolation.driver,
+            true};
+  }
+
+  const launch::ApplicationResult& checked(const launch::ApplicationResult& ran,
+                                           size_t side) const {
+    if (!ran.news.failures.empty()) throw Error::could_not("{}", join(ran.news.failures, "\n"));
+    if (!ran.exit.ok())
+      throw Error::could_not("{} {} with {}", request_.application[0], ran.exit.describe(),
+                             side == 1 ? "the variant" : "its own shaders");
+    return ran;
+  }
+
+  Shapes run_timed(size_t side) const {
+    const ProfiledRun run = run_profiled(application(side), request_.light);
+    checked(run.ran, side);
+    expect_dispatches(run, request_.application[0]);
+    Shapes shapes;
+    for (const measure::Row& row : measure::rank(run.log, request_.window, {})) {
+      const log::Shape& shape = run.log.shapes[run.log.dispatches[row.typical].shape];
+      const Json identity = {
+          {"name", shape.name}, {"shader", shape.shader}, {"groups", shape.groups}};
+      if (row.time.samples > 0)
+        shapes[json_line({identity, pipeline_to_json(shape.state)})] = {
+            identity, static_cast<double>(row.members.size()), row.total_ns, row.replaced};
+    }
+    if (shapes.empty())
+      throw Error::could_not("no dispatch of {} was timed", request_.application[0]);
+    return shapes;
+  }
+
+  const TryRequest& request_;
+  Path folder_;
+  ScratchFolder empty_;  // So that the layer costs both sides the same.
+  std::map<std::string, Affected> affected_;
+  Pairs gpu_;
+  Pairs wall_;
+  bool uneven_ = false;
+};
+
+}  // namespace
+
+Result try_variant(const TryRequest& request) {
+  if (request.application.empty())
+    throw Error::bad_input("no application is given; put its command after --");
+  if (request.compare.variants.size() > 1) throw Error::bad_input("try takes one variant");
+  if (!request.keep.empty() && !is_vacant(request.keep))
+    throw Error::bad_input("{} already exists; name another folder", request.keep.string());
+
+  request.progress("checking the variant in replay");
+  const Result replayed = compare(request.compare);
+  Result result{{{"path", request.compare.path.string()},
+                 {"variant", or_edited(request.compare.variants)[0].label()},
+                 {"mode", request.light ? "light" : "exact"},
+                 {"rounds", 0},
+                 {"ran", nullptr},
+                 {"shapes", Json::array()},
+                 {"gpu_time", nullptr},
+                 {"wall_time", nullptr},
+                 {"replay", replayed.json},
+                 {"notes", Json::array()}},
+                replayed.status};
+  Json& json = result.json;
+  if (result.status != kFine) {
+    add_notes(json, {"the application was not run, since the variant did not pass in replay"});
+    return result;
+  }
+
+  const ScratchFolder scratch;
+  const Path folder = request.keep.empty() ? scratch.path() : absolute_path(request.keep);
+  write_replacements(request.compare, folder);
+  Trial trial(request, folder);
+  request.progress("warming up");
+  trial.warm_up();
+  json["ran"] = trial.replaces_any();
+  if (!trial.replaces_any()) {
+    add_notes(json, {"the variant never ran: the application dispatched nothing with the captured "
+                     "shader, constants and grid"});
+    result.status = kCouldNot;
+    return result;
+  }
+  for (uint64_t round = 0; round < request.rounds; ++round) {
+    request.progress(strf("round {} of {}", round + 1, request.rounds));
+    trial.run_round(round);
+  }
+  json["rounds"] = request.rounds;
+  trial.report(json, replayed.json.value("captures", Json::array({replayed.json})));
+  json["gpu_time"]["predicted_ratio"] = replayed.json["predictions"][0]["time_ratio"];
+  return result;
+}
+
+}  // namespace vkr

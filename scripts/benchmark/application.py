@@ -1,0 +1,222 @@
+"""Whether profiles, replays and predictions are true of the application."""
+
+import json
+import re
+import statistics
+import struct
+from collections import defaultdict
+from pathlib import Path
+from typing import Any, Optional
+
+from rig import PP512, TG128, Argument, Environment, Rig, execute, microseconds, replace_in, table
+from tuning import NO_COOPMAT2, PADDING
+
+# A name, the model, the test, and repeats that outweigh its warm-up.
+RUNS = [("pp512", "IQ4_NL", PP512, 12), ("tg128", "Q6_K", TG128, 1)]
+Product = tuple[int, int, int]
+
+
+def product_of(row: Any) -> Optional[Product]:
+    """m, n and k of a matmul or mat-vec, from its push constants."""
+    pushed = bytes.fromhex(row["push_constants"])
+    if row["name"].startswith("matmul_iq"):
+        m, n, k = struct.unpack_from("<3I", pushed)
+        return m, n, k
+    if row["name"].startswith("mul_mat_vec_q") or row["name"].startswith("mul_mat_vec_iq"):
+        k, _, _, m = struct.unpack_from("<4I", pushed)
+        return m, 1, k
+    return None
+
+
+def ggml_times(command: list[Argument]) -> dict[str, list[float]]:
+    """Nanoseconds by operation, for each time that it ran after the first graph."""
+    log = execute(command, {"GGML_VK_PERF_LOGGER": "1"}).stderr
+    times: dict[str, list[float]] = defaultdict(list)
+    for graph in log.split("Vulkan Timings")[2:]:
+        for name, count, us in re.findall(r"^(.+?): (\d+) x ([\d.e+]+) us", graph, re.M):
+            product = re.search(r"MUL_MAT\w* \w+ m=(\d+) n=(\d+) k=(\d+)$", name)
+            key = "×".join(product.groups()) if product else name.split()[0].split("(")[0]
+            times[key] += [float(us) * 1000] * int(count)
+    return times
+
+
+def own_times(rig: Rig, command: list[Argument]) -> dict[str, list[tuple[float, float]]]:
+    """By ggml's operation: the time of its dispatches, and the idle time before them."""
+    operations = {
+        "soft_max": "SOFT_MAX",
+        "swiglu": "GLU",
+        "set_rows": "SET_ROWS",
+        "rope_norm_f32_f16": "ROPE_VIEW_SET_ROWS",
+        "rope": "ROPE",
+    }
+    trace = rig.work / "trace.json"
+    rows = rig.vkreplay("profile", "--split", "push", "--trace", trace, "--", *command)[
+        "dispatches"
+    ]
+    events = [event for event in json.loads(trace.read_text())["traceEvents"] if event["ph"] == "X"]
+    times = defaultdict(list)
+    for before, event in zip(events, events[1:]):
+        row = rows[event["args"]["row"] - 1]
+        product = product_of(row)
+        key = next(
+            (name for start, name in operations.items() if row["name"].startswith(start)), ""
+        )
+        # A matmul's operation includes the conversion of its input.
+        converts = product and before["name"] == "contig_cpy_f32_f16"
+        time_us = event["dur"] + (before["dur"] if converts else 0)
+        idle_us = event["ts"] - before["ts"] - before["dur"]
+        if event["dur"] > 20:
+            times["×".join(map(str, product)) if product else key].append(
+                (1000 * time_us, 1000 * idle_us)
+            )
+    return times
+
+
+def timer(rig: Rig) -> None:
+    """The exact mode against ggml's timer, in the middle one of three runs of each."""
+    rows = []
+    for test, quantisation, options, repeats in RUNS:
+        bench = rig.bench(quantisation, options, repeats)
+        runs = [(own_times(rig, bench), ggml_times(bench)) for _ in range(3)]
+        for key in runs[0][0].keys() & runs[0][1].keys():
+            if len(runs[0][0][key]) < len(runs[0][1][key]) / 2:
+                continue
+            own_ns = statistics.median(statistics.mean(t for t, _ in own[key]) for own, _ in runs)
+            idle_ns = statistics.median(idle for own, _ in runs for _, idle in own[key])
+            their_ns = statistics.median(statistics.mean(theirs[key]) for _, theirs in runs)
+            rows.append(
+                [
+                    test,
+                    key,
+                    *map(microseconds, (own_ns, their_ns)),
+                    f"{own_ns / their_ns - 1:+.1%}",
+                    microseconds(idle_ns),
+                ]
+            )
+    table(
+        "The exact mode and ggml's timer",
+        ["test", "operation", "ours", "ggml's", "difference", "idle before it"],
+        sorted(rows),
+    )
+
+
+def overhead(rig: Rig) -> None:
+    bench = rig.bench("Q6_K", TG128, 4)
+    ways: dict[str, tuple[list[Argument], Environment]] = {
+        "alone": (bench, None),
+        "`profile --light`": ([rig.program, "profile", "--light", "--", *bench], None),
+        "`profile`": ([rig.program, "profile", "--", *bench], None),
+        "ggml's timer": (bench, {"GGML_VK_PERF_LOGGER": "1"}),
+    }
+    speeds: dict[str, list[float]] = defaultdict(list)
+    for _ in range(3):
+        for name, (command, env) in ways.items():
+            speeds[name] += rig.tokens_per_s(command, env)
+    medians = {name: statistics.median(values) for name, values in speeds.items()}
+    rows = [
+        [name, f"{speed:.0f}", f"{speed / medians['alone']:.0%}"] for name, speed in medians.items()
+    ]
+    table("tg128 under a timer, interleaved", ["", "tokens/s", "speed kept"], rows)
+
+
+def top(rig: Rig, name: str, bench: list[Argument], env: Environment = None) -> Path:
+    path = rig.work / f"top-{name}"
+    if not path.exists():
+        rig.vkreplay("capture", "-o", path, "--top", "12", "--", *bench, env=env)
+    return path
+
+
+def replay(rig: Rig) -> None:
+    """The shapes that make up 90% of GPU time, replayed."""
+    rows = []
+    for test, quantisation, options, repeats in RUNS:
+        infos = rig.vkreplay("info", top(rig, test, rig.bench(quantisation, options, repeats)))
+        covered = 0.0
+        for info in sorted(
+            infos["captures"], key=lambda info: -float(info["in_application"]["share"])
+        ):
+            if covered >= 0.9:
+                break
+            there = info["in_application"]
+            covered += there["share"]
+            cells = [
+                test,
+                f"{info['name']} {info['groups']}",
+                f"{there['share']:.1%}",
+                microseconds(there["median_ns"]),
+            ]
+            for caches in ("auto", "warm") if there["share"] > 0.1 else ("auto",):
+                run = rig.vkreplay("run", info["path"], "--caches", caches, "--budget", "0.3")
+                time_ns = run["time_ns"]["median"]
+                cells.append(f"{microseconds(time_ns)} ({time_ns / there['median_ns'] - 1:+.1%})")
+            rows.append((cells + [""])[:6])
+    table(
+        "Replay and the application",
+        ["test", "shape", "share", "application", "replay", "`--caches warm`"],
+        rows,
+    )
+
+
+def predictions(rig: Rig) -> None:
+    rows = []
+
+    def measure(
+        label: str, path: Path, bench: list[Argument], *variant: str, env: Environment = None
+    ) -> None:
+        result = rig.vkreplay(
+            "try",
+            path,
+            *variant,
+            "--no-history",
+            "--rounds",
+            "6",
+            "--no-wall-time",
+            "--",
+            *bench,
+            env=env,
+        )
+        if result["gpu_time"] is None:
+            raise RuntimeError(f"{label}: {result['notes']}")
+        gpu = result["gpu_time"]
+        low, high = gpu["interval"]
+        rows.append(
+            [
+                label,
+                f"{gpu['predicted_ratio'] - 1:+.1%}",
+                f"{gpu['time_ratio'] - 1:+.1%} ({low - 1:+.1%} to {high - 1:+.1%})",
+                f"{100 * abs(gpu['predicted_ratio'] - gpu['time_ratio']):.1f}",
+            ]
+        )
+
+    bench = rig.bench("Q6_K", TG128)
+    for count in (1, 4):
+        measure(
+            f"tg128, Q6_K mat-vec: {count} rows a workgroup",
+            top(rig, "tg128", bench),
+            bench,
+            "--name",
+            "mul_mat_vec_q6_k*",
+            "--spec",
+            f"1={count}",
+            "--groups",
+            f"groups_x*2/{count}",
+            "--nmse",
+            "1e-10",
+        )
+    bench = rig.bench("IQ4_NL", PP512, 12)
+    path = top(rig, "pp512-mul_mm", bench, NO_COOPMAT2)
+    matmul = next(
+        info
+        for info in rig.vkreplay("info", path)["captures"]
+        if info["name"].startswith("matmul_iq4_nl")
+    )
+    for padding in ("2", "8"):
+        replace_in(
+            Path(rig.recover(matmul["path"])["main"]), PADDING[0], PADDING[0].replace("4", padding)
+        )
+        measure(f"pp512, mul_mm.comp: padding {padding}", path, bench, "--edited", env=NO_COOPMAT2)
+    table(
+        "Change in all GPU time",
+        ["variant", "predicted", "`try` (95% interval)", "points apart"],
+        rows,
+    )
