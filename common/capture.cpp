@@ -26,11 +26,31 @@ bool is_storage_descriptor(VkDescriptorType type) {
          type == VK_DESCRIPTOR_TYPE_STORAGE_BUFFER_DYNAMIC;
 }
 
+bool is_texel_descriptor(VkDescriptorType type) {
+  return type == VK_DESCRIPTOR_TYPE_UNIFORM_TEXEL_BUFFER ||
+         type == VK_DESCRIPTOR_TYPE_STORAGE_TEXEL_BUFFER;
+}
+
+bool is_image_descriptor(VkDescriptorType type) {
+  return type == VK_DESCRIPTOR_TYPE_SAMPLED_IMAGE || type == VK_DESCRIPTOR_TYPE_STORAGE_IMAGE ||
+         type == VK_DESCRIPTOR_TYPE_COMBINED_IMAGE_SAMPLER;
+}
+
+bool has_sampler(VkDescriptorType type) {
+  return type == VK_DESCRIPTOR_TYPE_SAMPLER || type == VK_DESCRIPTOR_TYPE_COMBINED_IMAGE_SAMPLER;
+}
+
+bool is_writable_descriptor(VkDescriptorType type) {
+  return is_storage_descriptor(type) || type == VK_DESCRIPTOR_TYPE_STORAGE_IMAGE ||
+         type == VK_DESCRIPTOR_TYPE_STORAGE_TEXEL_BUFFER;
+}
+
 std::string groups_text(const Groups& groups) {
   return strf("{},{},{}", groups[0], groups[1], groups[2]);
 }
 
 std::string binding_text(uint32_t set, uint32_t binding, uint32_t element) {
+  if (set == kAddressedSet) return strf("addressed buffer {}", element);
   return strf("set {} binding {}{}", set, binding, element > 0 ? strf("[{}]", element) : "");
 }
 

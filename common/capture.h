@@ -5,12 +5,14 @@
 
 #include <array>
 #include <map>
+#include <memory>
 #include <optional>
 #include <set>
 #include <string>
 #include <vector>
 
 #include "common/bytes.h"
+#include "common/image.h"
 #include "common/json_fwd.h"
 #include "common/range_set.h"
 
@@ -109,9 +111,13 @@ struct Region {
   std::vector<Extent> before;
   std::vector<Extent> after;
   std::optional<WrittenDigest> written;
+  std::shared_ptr<const ImageInfo> image;  // If the region holds an image's texels.
 };
 
-// One descriptor. Without a region it is a null descriptor.
+// The set of the views that stand for buffers which the shader reaches by device address.
+constexpr uint32_t kAddressedSet = UINT32_MAX;
+
+// One descriptor.
 struct View {
   uint32_t set = 0;
   uint32_t binding = 0;
@@ -120,9 +126,17 @@ struct View {
   std::optional<uint32_t> region;
   Range range;  // In the region, with any dynamic offset applied.
   std::string buffer_name;
-  // How much memory the application's dispatches bound between the last use of this and its use
-  // here.
-  std::optional<uint64_t> reuse_bytes;
+  VkFormat format = VK_FORMAT_UNDEFINED;  // Of an image's view, or of a texel buffer.
+  std::shared_ptr<const ImageViewInfo> image_view;
+  std::shared_ptr<const SamplerInfo> sampler;
+  Bytes data;            // Of an inline uniform block.
+  uint64_t address = 0;  // In kAddressedSet: that of its first byte in the application.
+  bool holds_addresses = false;
+
+  bool is_null() const {
+    return !region && type != VK_DESCRIPTOR_TYPE_SAMPLER &&
+           type != VK_DESCRIPTOR_TYPE_INLINE_UNIFORM_BLOCK;
+  }
 };
 
 // Memory that an earlier dispatch used, and that none has used since.
@@ -157,7 +171,9 @@ struct Capture {
   Groups base_group{};
   std::vector<std::string> labels;  // Outermost first.
   uint64_t occurrence = 0;
-  bool ran = true;  // False under a driver that runs nothing.
+  bool indirect = false;     // The application had the grid in a buffer.
+  bool lost_device = false;  // In this dispatch, so only its inputs are known.
+  bool ran = true;           // False under a driver that runs nothing.
   std::optional<InApplication> in_application;
   std::optional<CacheHistory> cache_history;
   ApplicationInfo application;
@@ -172,6 +188,11 @@ struct Capture {
 
 bool is_buffer_descriptor(VkDescriptorType type);
 bool is_dynamic_descriptor(VkDescriptorType type);
+bool is_texel_descriptor(VkDescriptorType type);
+bool is_image_descriptor(VkDescriptorType type);
+bool has_sampler(VkDescriptorType type);
+// Of buffers, texel buffers and images.
+bool is_writable_descriptor(VkDescriptorType type);
 bool is_storage_descriptor(VkDescriptorType type);
 
 // "8,1,1".

@@ -2,25 +2,13 @@
 #include <tuple>
 
 #include "common/capture.h"
+#include "common/enum_json.h"
 #include "common/json.h"
 #include "common/text.h"
 #include "common/vulkan_tables.h"
 
 namespace vkr {
 namespace {
-
-uint64_t read_enum(const Field& field, const char* group, uint64_t max = INT32_MAX) {
-  const auto value = enum_value(group, field.string());
-  if (!value || static_cast<uint64_t>(*value) > max)
-    field.fail(strf("is \"{}\", which is no {}", field.string(), group));
-  return *value;
-}
-
-uint64_t read_flags(const Field& field, const char* group, uint64_t max = INT32_MAX) {
-  uint64_t flags = 0;
-  for (const Field& item : field.items()) flags |= read_enum(item, group, max);
-  return flags;
-}
 
 uint32_t read_version(const Field& field) {
   std::vector<uint32_t> parts;
@@ -98,32 +86,95 @@ Region read_region(const Field& field, uint64_t bytes_left) {
   region.buffer_usage = read_flags(field["buffer_usage"], "VkBufferUsageFlagBits2", INT64_MAX);
   region.before = read_extents(field["before"], region.size_bytes);
   region.after = read_extents(field["after"], region.size_bytes);
+  if (const auto image = field.find("image")) {
+    region.image = std::make_shared<ImageInfo>(image_from_json(*image));
+    if (region.image->size_bytes() != region.size_bytes)
+      image->fail("has parts of another size than the region");
+  }
   if (const auto written = field.find("written"))
     region.written = {(*written)["size_bytes"].number(region.size_bytes + 3),
                       read_hash((*written)["hash"], 8)};
   return region;
 }
 
-View read_view(const Field& field, const Capture& capture) {
-  View view;
-  view.set = field["set"].u32();
-  view.binding = field["binding"].u32();
-  view.element = field["element"].number(kMaxDescriptors - 1);
-  view.type = static_cast<VkDescriptorType>(read_enum(field["type"], "VkDescriptorType"));
-  if (!is_buffer_descriptor(view.type)) field["type"].fail("is not a buffer descriptor");
+void expect_in_layout(const Field& field, const View& view, uint64_t count,
+                      const Capture& capture) {
   const LayoutBinding* declared = view.set < capture.set_layouts.size()
                                       ? capture.set_layouts[view.set].find(view.binding)
                                       : nullptr;
-  if (declared == nullptr || view.element >= declared->count || declared->type != view.type)
+  if (declared == nullptr || view.element + count > declared->count ||
+      (declared->type != view.type && declared->type != VK_DESCRIPTOR_TYPE_MUTABLE_EXT))
     field.fail("does not fit set_layouts");
-  if (const auto region = field.find("region")) {
-    if (region->u32() >= capture.regions.size()) region->fail("names a region that is not there");
-    view.region = region->u32();
-    view.range = read_range(field, capture.regions[*view.region].size_bytes, kMaxCaptureBytes);
-  }
-  view.buffer_name = field["buffer_name"].string();
+}
 
-  return view;
+void read_memory(const Field& field, View& view, const Capture& capture) {
+  if (field["region"].u32() >= capture.regions.size())
+    field["region"].fail("names a region that is not there");
+  view.region = field["region"].u32();
+  const Region& region = capture.regions[*view.region];
+  view.range = read_range(field, region.size_bytes, kMaxCaptureBytes);
+  if (is_image_descriptor(view.type) != (region.image != nullptr))
+    field["region"].fail("is of another kind than the descriptor");
+  if (region.image || is_texel_descriptor(view.type))
+    view.format = format_from_json(field["format"]);
+  if (region.image) {
+    view.image_view =
+        std::make_shared<ImageViewInfo>(image_view_from_json(field["image_view"], *region.image));
+    if (find_format(view.format)->block_bytes != find_format(region.image->format)->block_bytes)
+      field["format"].fail("has texels of another size than the image's");
+  }
+  if (const auto holds = field.find("holds_addresses")) view.holds_addresses = holds->boolean();
+}
+
+void read_views(const Field& field, Capture& capture) {
+  constexpr uint64_t kMaxViews = 2 * kMaxDescriptors;
+  constexpr size_t kMaxInlineBytes = 4 << 20;
+  View view;
+  view.set = field.find("address") ? kAddressedSet : field["set"].number(kMaxSets);
+  view.binding = field["binding"].number(view.set == kAddressedSet ? 0 : UINT32_MAX);
+  view.element = field["element"].number(kMaxDescriptors - 1);
+  view.type = static_cast<VkDescriptorType>(read_enum(field["type"], "VkDescriptorType"));
+  view.buffer_name = field["buffer_name"].string().substr(0, 128);
+  const bool has_memory = is_buffer_descriptor(view.type) || is_texel_descriptor(view.type) ||
+                          is_image_descriptor(view.type);
+  const bool is_inline = view.type == VK_DESCRIPTOR_TYPE_INLINE_UNIFORM_BLOCK;
+  if (!has_memory && !is_inline && !has_sampler(view.type))
+    field["type"].fail("is not one that can be replayed");
+  if (has_memory && (field.find("region") || view.set == kAddressedSet))
+    read_memory(field, view, capture);
+  if (has_sampler(view.type))
+    view.sampler = std::make_shared<SamplerInfo>(sampler_from_json(field["sampler"]));
+  if (is_inline) view.data = field["data"].hex(kMaxInlineBytes);
+  if (is_inline && (view.data.empty() || view.data.size() % 4 != 0 || view.element != 0))
+    field["data"].fail("is not whole words from 0");
+
+  const uint64_t count = field.find("count")
+                             ? field["count"].number(is_inline ? 1 : kMaxDescriptors - view.element)
+                             : 1;
+  const uint64_t stride =
+      field.find("stride") && view.region ? field["stride"].number(kMaxCaptureBytes) : 0;
+  if (count == 0 || capture.views.size() + count > kMaxViews)
+    field.fail(strf("is empty, or past {} descriptors", kMaxViews));
+  if (view.region &&
+      view.range.end + (count - 1) * stride > capture.regions[*view.region].size_bytes)
+    field.fail("runs past the end of its region");
+  if (view.set != kAddressedSet) {
+    expect_in_layout(field, view, is_inline ? view.data.size() : count, capture);
+  } else {
+    view.address = parse_unsigned(field["address"].string()).value_or(0);
+    if (view.address == 0 || view.address + view.range.size() < view.address || count > 1 ||
+        view.type != VK_DESCRIPTOR_TYPE_STORAGE_BUFFER)
+      field["address"].fail("is not that of a buffer");
+  }
+  if (!capture.views.empty()) {
+    const View& last = capture.views.back();
+    if (std::tie(view.set, view.binding, view.element) <=
+        std::tie(last.set, last.binding, last.element))
+      field.fail("repeats a descriptor, or is out of order");
+  }
+  for (uint64_t i = 0; i < count;
+       ++i, ++view.element, view.range = {view.range.begin + stride, view.range.end + stride})
+    capture.views.push_back(view);
 }
 
 CacheHistory read_history(const Field& field, const Capture& capture) {
@@ -204,6 +255,8 @@ Capture capture_from_json(const Json& json, const std::string& source) {
   capture.base_group = groups_from_json(root["base_group"]);
   capture.labels = root["labels"].strings();
   capture.occurrence = root["occurrence"].number(INT64_MAX);
+  if (const auto found = root.find("indirect")) capture.indirect = found->boolean();
+  if (const auto found = root.find("lost_device")) capture.lost_device = found->boolean();
   if (const auto ran = root.find("ran")) capture.ran = ran->boolean();
   if (const auto found = root.find("in_application"))
     capture.in_application = read_in_application(*found);
@@ -222,12 +275,7 @@ Capture capture_from_json(const Json& json, const std::string& source) {
     capture.regions.push_back(read_region(item, bytes_left));
     bytes_left -= capture.regions.back().size_bytes;
   }
-  std::set<std::tuple<uint32_t, uint32_t, uint32_t>> seen;
-  for (const Field& item : root["views"].items()) {
-    const View& view = capture.views.emplace_back(read_view(item, capture));
-    if (!seen.emplace(view.set, view.binding, view.element).second)
-      item.fail("repeats a descriptor");
-  }
+  for (const Field& item : root["views"].items()) read_views(item, capture);
   if (const auto found = root.find("cache_history"))
     capture.cache_history = read_history(*found, capture);
   return capture;

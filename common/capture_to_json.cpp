@@ -40,6 +40,7 @@ Json region_json(const Region& region) {
       {"buffer_usage", flag_names("VkBufferUsageFlagBits2", region.buffer_usage)},
       {"before", list_json(region.before, extent_json)},
       {"after", list_json(region.after, extent_json)}};
+  if (region.image) json["image"] = image_to_json(*region.image);
   if (region.written)
     json["written"] = {{"size_bytes", region.written->size_bytes}, {"hash", region.written->hash}};
   return json;
@@ -55,14 +56,43 @@ Json touches_json(const std::vector<Touch>& touches) {
 }
 
 Json view_json(const View& view) {
-  return {{"set", view.set},
-          {"binding", view.binding},
-          {"element", view.element},
-          {"type", enum_name("VkDescriptorType", view.type)},
-          {"region", or_null(view.region)},
-          {"offset", view.range.begin},
-          {"size_bytes", view.range.size()},
-          {"buffer_name", view.buffer_name}};
+  Json json = {{"set", view.set == kAddressedSet ? Json() : Json(view.set)},
+               {"binding", view.binding},
+               {"element", view.element},
+               {"type", enum_name("VkDescriptorType", view.type)},
+               {"region", or_null(view.region)},
+               {"offset", view.range.begin},
+               {"size_bytes", view.range.size()},
+               {"buffer_name", view.buffer_name}};
+  if (view.format != VK_FORMAT_UNDEFINED) json["format"] = enum_name("VkFormat", view.format);
+  if (view.image_view) json["image_view"] = image_view_to_json(*view.image_view);
+  if (view.sampler) json["sampler"] = sampler_to_json(*view.sampler);
+  if (!view.data.empty()) json["data"] = to_hex(view.data);
+  if (view.set == kAddressedSet) json["address"] = strf("{:#x}", view.address);
+  if (view.holds_addresses) json["holds_addresses"] = true;
+  return json;
+}
+
+// A bindless array may have a million elements, so those that only step through memory are one
+// entry.
+Json views_json(const std::vector<View>& views) {
+  const auto kind = [](const View& view) {
+    return std::tie(view.set, view.binding, view.type, view.region, view.buffer_name, view.format,
+                    view.image_view, view.sampler, view.address, view.holds_addresses);
+  };
+  Json list = Json::array();
+  for (size_t first = 0, end = 1; first < views.size(); first = end++) {
+    const View& view = views[first];
+    const uint64_t stride = end < views.size() ? views[end].range.begin - view.range.begin : 0;
+    while (end < views.size() && stride <= kMaxCaptureBytes && kind(views[end]) == kind(view) &&
+           views[end].element == view.element + (end - first) &&
+           views[end].range ==
+               Range{views[end - 1].range.begin + stride, views[end - 1].range.end + stride})
+      ++end;
+    list.push_back(view_json(view));
+    if (end - first > 1) list.back().update({{"count", end - first}, {"stride", stride}});
+  }
+  return list;
 }
 
 }  // namespace
@@ -117,6 +147,8 @@ Json capture_to_json(const Capture& capture) {
           {"base_group", capture.base_group},
           {"labels", capture.labels},
           {"occurrence", capture.occurrence},
+          {"indirect", capture.indirect},
+          {"lost_device", capture.lost_device},
           {"ran", capture.ran},
           {"notes", capture.notes},
           {"in_application", in_application_to_json(capture.in_application)},
@@ -132,7 +164,7 @@ Json capture_to_json(const Capture& capture) {
            capture.cache_history ? list_json(*capture.cache_history, touches_json) : Json()},
           {"set_layouts", list_json(capture.set_layouts, layout_json)},
           {"push_constants", to_hex(capture.push_constants)},
-          {"views", list_json(capture.views, view_json)},
+          {"views", views_json(capture.views)},
           {"regions", list_json(capture.regions, region_json)}};
 }
 

@@ -18,7 +18,7 @@ namespace vkr {
 
 namespace vkr {
 
-constexpr uint64_t kMaxJsonBytes = 64 << 20;
+constexpr uint64_t kMaxJsonBytes = 512 << 20;
 
 // `source` names the text in errors.
 Json parse_json(std::string_view text, const std::string& source);

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "common/capture.h"
+#include "common/error.h"
+#include "common/spirv_addresses.h"
 #include "common/text.h"
 
 namespace vkr::spirv {
@@ -31,6 +34,15 @@ class Reader {
   Interface read() {
     out_.version = module_.version();
     out_.follows_device_addresses = usage_.follows_device_addresses;
+    if (usage_.follows_device_addresses) {
+      flow_ = trace_addresses(module_, types_);
+      resources_[{kAddressedSet, 0}] = {.set = kAddressedSet,
+                                        .kind = Resource::kStorageBuffer,
+                                        .count = 0,
+                                        .access = flow_.access,
+                                        .element = flow_.element,
+                                        .holds_addresses = flow_.through_addresses};
+    }
     for (const Instruction& instruction : module_.instructions()) {
       if (instruction.op() == spv::OpFunction) break;
       read_global(instruction);
@@ -99,6 +111,7 @@ class Reader {
     const bool used = usage_.variables[id].used;
     if (storage == spv::StorageClassPushConstant && used) {
       out_.push_bytes = types_.size_bytes(type);
+      out_.pushes_addresses = flow_.sources.contains(id);
       flatten(type, "", 0, 0);
     } else if (storage == spv::StorageClassWorkgroup && used) {
       // Workgroup blocks all start at the same address.
@@ -109,6 +122,8 @@ class Reader {
       Resource resource = describe(id, storage, type);
       resource.set = module_.decoration(id, spv::DecorationDescriptorSet).value_or(0);
       resource.binding = *binding;
+      if (resource.set == kAddressedSet)
+        throw Error::bad_input("{} declares set {}", module_.source(), resource.set);
       const auto [known, added] = resources_.try_emplace({resource.set, *binding}, resource);
       if (!added) merge(known->second, resource);
     }
@@ -134,9 +149,10 @@ class Reader {
     resource.element = types_.scalar(type);
     resource.variables = {id};
     resource.access = usage_.variables[id];
+    resource.holds_addresses = flow_.sources.contains(id);
+    if (resource.access.used) resource.all_types = {resource.type};
     if (resource.access.escapes) {
-      if (resource.kind != Resource::kStorageBuffer ||
-          promises(id, type, spv::DecorationNonWritable))
+      if (!is_writable_descriptor(resource.type) || promises(id, type, spv::DecorationNonWritable))
         resource.access.written = false;
       if (promises(id, type, spv::DecorationNonReadable)) resource.access.read = false;
     }
@@ -165,6 +181,8 @@ class Reader {
     }
     known.count = known.count == 0 || other.count == 0 ? 0 : std::max(known.count, other.count);
     known.access |= other.access;
+    known.holds_addresses = known.holds_addresses || other.holds_addresses;
+    known.all_types.insert(other.all_types.begin(), other.all_types.end());
     known.variables.push_back(other.variables[0]);
   }
 
@@ -199,6 +217,7 @@ class Reader {
   uint32_t entry_;
   Types types_;
   Usage usage_;
+  AddressFlow flow_;
   Interface out_;
   std::map<std::pair<uint32_t, uint32_t>, Resource> resources_;
   std::map<uint32_t, size_t> spec_indices_;

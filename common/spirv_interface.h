@@ -4,6 +4,7 @@
 #include <vulkan/vulkan_core.h>
 
 #include <array>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -26,6 +27,8 @@ struct Resource {
   Access access;
   Scalar element = Scalar::kUnknown;  // Of what is written, or else of what is read.
   std::vector<uint32_t> variables;
+  bool holds_addresses = false;  // Device addresses that the shader follows may come from it.
+  std::set<VkDescriptorType> all_types;  // Of its variables that are used.
 };
 
 // Whether a descriptor of this type can serve the declaration.
@@ -62,13 +65,15 @@ struct Interface {
   std::vector<std::pair<uint32_t, uint32_t>> float_modes;
   bool has_local_size_id = false;
   std::vector<MatrixType> matrices;
-  std::vector<Resource> resources;  // By set and binding.
+  std::vector<Resource>
+      resources;  // By set and binding. Memory reached by address is one, in kAddressedSet.
   std::vector<SpecConstant> spec_constants;
   std::vector<PushConstant> push_constants;
   uint64_t push_bytes = 0;
   std::optional<std::array<uint64_t, 3>> workgroup_size;
   uint64_t shared_bytes = 0;  // Without padding.
   bool follows_device_addresses = false;
+  bool pushes_addresses = false;  // They may come from the push constants.
 
   const Resource* find(uint32_t set, uint32_t binding) const;
 };

@@ -8,11 +8,6 @@ namespace {
 // Opcodes from here up come from extensions, and any of their words may be a pointer or a function.
 constexpr uint32_t kFirstExtensionOp = 4096;
 
-bool is_load(uint32_t op) {
-  return op == spv::OpLoad || op == spv::OpAtomicLoad || op == spv::OpCooperativeMatrixLoadNV ||
-         op == kCooperativeMatrixLoad || op == kCooperativeMatrixLoadTensor;
-}
-
 class Walker {
  public:
   explicit Walker(const Module& module) : module_(module) {
@@ -33,8 +28,8 @@ class Walker {
       queue_.pop_back();
       // Blocks come after those that dominate them, so only an OpPhi can name a later pointer.
       for (const Instruction& instruction : body) {
-        const auto root = derives_pointer(instruction.op()) ? usage_.roots.find(instruction[3])
-                                                            : usage_.roots.end();
+        const auto root = derives_access(module_, instruction) ? usage_.roots.find(instruction[3])
+                                                               : usage_.roots.end();
         if (root != usage_.roots.end()) usage_.roots.emplace(instruction[2], root->second);
       }
       for (const Instruction& instruction : body) {
@@ -87,11 +82,15 @@ class Walker {
     const uint32_t op = instruction.op();
     if (op >= kFirstExtensionOp)
       for (const uint32_t word : instruction.from(1)) reach(word);
-    if (derives_pointer(op) || op == spv::OpArrayLength) {
+    if (derives_access(module_, instruction) || op == spv::OpArrayLength) {
       mark(instruction[3], {});
+    } else if (op == spv::OpImageRead || op == spv::OpImageSparseRead) {
+      mark(instruction[3], {.read = true});
+    } else if (op == spv::OpImageWrite) {
+      mark(instruction[1], {.written = true});
     } else if (is_load(op)) {
       mark(instruction[3], {.read = true, .atomic = op == spv::OpAtomicLoad});
-    } else if (is_atomic_update(op) || op == spv::OpImageTexelPointer) {
+    } else if (is_atomic_update(op)) {
       mark(instruction[3], {.read = true, .written = true, .atomic = true});
     } else if (is_store(op)) {
       mark(instruction[1], {.written = true, .atomic = op == spv::OpAtomicStore});
@@ -161,6 +160,13 @@ Usage find_usage(const Module& module, uint32_t entry_function) {
   return Walker(module).walk(entry_function);
 }
 
+bool derives_access(const Module& module, const Instruction& instruction) {
+  if (instruction.op() != spv::OpLoad)
+    return derives_pointer(instruction.op()) || instruction.op() == spv::OpImageTexelPointer;
+  const Instruction type = module.definition(instruction[1]);
+  return type.op() == spv::OpTypeImage && type[7] == 2;
+}
+
 bool derives_pointer(uint32_t op) {
   return op == spv::OpAccessChain || op == spv::OpInBoundsAccessChain ||
          op == spv::OpPtrAccessChain || op == spv::OpInBoundsPtrAccessChain ||
@@ -170,6 +176,11 @@ bool derives_pointer(uint32_t op) {
 bool is_atomic_update(uint32_t op) {
   return (op >= spv::OpAtomicExchange && op <= spv::OpAtomicXor) || op == spv::OpAtomicFAddEXT ||
          op == spv::OpAtomicFMinEXT || op == spv::OpAtomicFMaxEXT;
+}
+
+bool is_load(uint32_t op) {
+  return op == spv::OpLoad || op == spv::OpAtomicLoad || op == spv::OpCooperativeMatrixLoadNV ||
+         op == kCooperativeMatrixLoad || op == kCooperativeMatrixLoadTensor;
 }
 
 bool is_store(uint32_t op) {

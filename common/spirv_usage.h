@@ -20,7 +20,8 @@ struct Access {
 
 struct Usage {
   std::unordered_map<uint32_t, Access> variables;
-  // For each global variable and each pointer made from one by access chains: that variable.
+  // For each global variable and each pointer or storage image that is made from one: that
+  // variable.
   std::unordered_map<uint32_t, uint32_t> roots;
   // The shader makes a pointer from a number, or loads one from memory that the application fills.
   bool follows_device_addresses = false;
@@ -28,10 +29,14 @@ struct Usage {
 
 Usage find_usage(const Module& module, uint32_t entry_function);
 
+// That, or the result is a storage image or a pointer into one.
+bool derives_access(const Module& module, const Instruction& instruction);
 // Whether the result is a pointer into what word 3 points to.
 bool derives_pointer(uint32_t op);
 // For atomics that may change memory and return what it held. Word 3 is the pointer.
 bool is_atomic_update(uint32_t op);
+// For instructions that only read through word 3.
+bool is_load(uint32_t op);
 // For instructions that write through word 1 and have no result.
 bool is_store(uint32_t op);
 

@@ -33,6 +33,12 @@ const FeatureStruct* find_feature_struct(std::string_view name) {
   return find_row(feature_structs(), name);
 }
 
+const Format* find_format(uint32_t format) {
+  for (const Format& row : kFormats)
+    if (row.value == format) return &row;
+  return nullptr;
+}
+
 const Extension* find_extension(std::string_view name) {
   return find_row<Extension>(kExtensions, name);
 }

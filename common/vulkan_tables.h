@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "common/generated/vulkan_structs.h"
+#include "common/scalar.h"
 
 namespace vkr {
 
@@ -36,6 +37,22 @@ struct SpirvRule {
   const char* what;  // "Struct.member", "member=VALUE", or an extension or VK_VERSION_1_x.
 };
 
+struct Format {
+  struct Plane {
+    uint32_t format;  // The one of its own that a plane has; 0 for none.
+    uint32_t width_divisor;
+    uint32_t height_divisor;
+  };
+  uint32_t value;
+  uint32_t block_bytes;
+  uint32_t block_extent[3];
+  Scalar component;  // kUnknown if they differ, or are packed or compressed.
+  uint32_t depth_bits;
+  Plane planes[3];
+};
+
+// Null if it is unknown.
+const Format* find_format(uint32_t format);
 std::span<const FeatureStruct> feature_structs();
 const FeatureStruct* find_feature_struct(std::string_view name);
 const Extension* find_extension(std::string_view name);

@@ -62,8 +62,8 @@ std::shared_ptr<Probe> arm(Device& device, Recording& recording, Shape& shape, c
   try {
     Plan plan = plan_capture(device, recording, grid);
     if (chance != Chance::kExpected) {
-      plan.loans.push_back(take_spare(chance, 2 * plan.size_bytes()));
-      if (!plan.loans.back()) return nullptr;
+      plan.budget = take_spare(chance, plan.cost_bytes());
+      if (!plan.budget) return nullptr;
     }
     return std::make_shared<Probe>(device, std::move(plan), !recording.one_time());
   } catch (const Error& error) {

@@ -16,10 +16,20 @@ void append_bound_ranges(Device& device, const ComputeState& state, Pipeline& pi
                          : nullptr;
     const LayoutBinding* binding = set ? set->layout().find(resource.binding) : nullptr;
     if (binding == nullptr || binding->count != 1) continue;
-    for (const BufferDescriptor& descriptor : set->read(resource.binding)) {
-      const std::shared_ptr<Buffer> buffer = device.buffers.share(descriptor.buffer);
-      const std::shared_ptr<Memory> memory = buffer ? buffer->memory.lock() : nullptr;
-      if (!memory) continue;
+    for (const Descriptor& descriptor : set->read(resource.binding)) {
+      const std::lock_guard lock(device.buffer_mutex);
+      const auto view = is_image_descriptor(descriptor.type)
+                            ? device.image_views.share(static_cast<VkImageView>(descriptor.object))
+                            : nullptr;
+      if (view && view->image && view->image->size_bytes > 0)
+        log::append(out, log::BoundRange{view->image->created_at, 0, view->image->size_bytes,
+                                         resource.binding, static_cast<uint16_t>(resource.set), 0,
+                                         resource.access.written});
+      const auto buffer = is_buffer_descriptor(descriptor.type)
+                              ? device.buffers.share(static_cast<VkBuffer>(descriptor.object))
+                              : nullptr;
+      const Memory* memory = buffer ? buffer->memory.get() : nullptr;
+      if (memory == nullptr) continue;
       const uint64_t offset =
           descriptor.offset + state.dynamic_offset(resource.set, set->layout(), *binding, 0);
       const uint64_t room = buffer->size_bytes - std::min(offset, buffer->size_bytes);

@@ -4,7 +4,7 @@
 
 namespace vkr::layer {
 
-// Adds a log::BoundRange for each of the first buffers that the pipeline's shader uses.
+// Adds a log::BoundRange for each buffer and image that the pipeline's shader uses.
 void append_bound_ranges(Device& device, const ComputeState& state, Pipeline& pipeline, Bytes& out);
 
 }  // namespace vkr::layer

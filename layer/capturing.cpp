@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/capture_writer.h"
+#include "layer/assembly.h"
 #include "layer/device.h"
 #include "layer/messages.h"
 #include "layer/probe.h"
@@ -12,15 +13,12 @@ namespace vkr::layer {
 namespace {
 
 // The shader cannot have changed these bytes, so its inputs may have changed under it too.
-void expect_inputs_steady(const Plan& plan, const Staging& staging) {
-  for (size_t i = 0; i < plan.capture.regions.size(); ++i) {
-    const ByteView before = staging.slots()[Probe::slot(i, Probe::kBefore)].bytes;
-    const ByteView after = staging.slots()[Probe::slot(i, Probe::kAfter)].bytes;
-    for (const Range& range : RangeSet({0, before.size()}) - plan.writable[i])
+void expect_inputs_steady(const Assembly& assembly) {
+  for (const auto& [before, after, writable] : assembly.contents)
+    for (const Range& range : RangeSet({0, before.size()}) - writable)
       if (std::memcmp(&before[range.begin], &after[range.begin], range.size()) != 0)
         throw Error::could_not(
             "the host or another queue changed its inputs while it ran; try another occurrence");
-  }
 }
 
 Path publish(const CaptureWriter& writer, const Capture& capture) {
@@ -37,22 +35,41 @@ Path publish(const CaptureWriter& writer, const Capture& capture) {
   }
 }
 
-void write_capture(const Plan& plan, const Staging& staging, const Selected& selected, bool ran) {
-  staging.invalidate();
-  if (ran) expect_inputs_steady(plan, staging);
-  Capture capture = plan.capture;
-  capture.ran = ran;
-  if (!ran)
+void write_capture(Device& device, const Plan& plan, std::vector<Source> sources,
+                   const Staging& staging, const Selected& selected, Readback::Outcome outcome) {
+  const bool lost = outcome == Readback::kDeviceLost;
+  try {
+    staging.invalidate();
+  } catch (const Error&) {
+    if (!lost) throw;
+  }
+  if (lost && !plan.snapshot.was_taken(staging, Snapshot::kBefore))
+    throw Error::could_not("the device was lost before it ran (VK_ERROR_DEVICE_LOST)");
+  Assembly assembly = assemble(device, plan, std::move(sources), staging);
+  Capture& capture = assembly.capture;
+  capture.ran = outcome != Readback::kRanNothing;
+  capture.lost_device = lost && !plan.snapshot.was_taken(staging, Snapshot::kAfter);
+  if (!capture.ran)
     capture.notes.emplace_back(
         "its driver runs nothing, so it holds no true contents and serves only `vkreplay stats`");
+  else if (capture.lost_device)
+    capture.notes.emplace_back(
+        "the device was lost in this dispatch, so the capture has its inputs and no outputs; a "
+        "replay may lose the device again");
+  else
+    expect_inputs_steady(assembly);
   capture.labels = selected.labels;
   capture.occurrence = selected.occurrence;
+
   const Path parent = settings().each ? settings().output : settings().output.parent_path();
   make_folders(parent);
   CaptureWriter writer(parent);
   for (size_t i = 0; i < capture.regions.size(); ++i) {
-    capture.regions[i].before = writer.store(staging.slots()[Probe::slot(i, Probe::kBefore)].bytes);
-    capture.regions[i].after = writer.store(staging.slots()[Probe::slot(i, Probe::kAfter)].bytes);
+    Region& region = capture.regions[i];
+    region.before = writer.store(assembly.contents[i].before);
+    region.after = capture.lost_device || assembly.contents[i].writable.empty()
+                       ? region.before
+                       : writer.store(assembly.contents[i].after);
   }
   writer.describe(capture, plan.code->words);
   report_captured(capture, publish(writer, capture));
@@ -114,7 +131,7 @@ bool start_capture(Device& device, uint32_t family, const Selected& selected,
           "were submitted in another order, or the label was opened later). Select it more "
           "narrowly with --shader and --groups, or raise VKREPLAY_STAGING_MB",
           selected.occurrence);
-    probe->expect_usable();
+    std::vector<Source> sources = probe->sources_at_submission();
     if (selected.in_device_group_batch)
       throw Error::could_not(
           "it is submitted with VkDeviceGroupSubmitInfo, which is not supported");
@@ -125,15 +142,20 @@ bool start_capture(Device& device, uint32_t family, const Selected& selected,
           "its secondary command buffer runs again in the same primary one, which "
           "is not supported; select the last of those occurrences");
     // The next submission of the command buffer would overwrite the probe's own copies.
-    const auto kept = probe->repeats() ? std::make_shared<Staging>(probe->make_staging()) : nullptr;
+    const auto kept = probe->repeats()
+                          ? std::make_shared<Staging>(probe->plan().snapshot.make_staging(device))
+                          : nullptr;
     device.readbacks.start();
     readbacks.emplace_back(
         device, family,
         [&](VkCommandBuffer cmd) {
           if (kept) record_copy(device, cmd, probe->staging(), *kept);
         },
-        [probe, kept, selected](bool ran) {
-          write_capture(probe->plan(), kept ? *kept : probe->staging(), selected, ran);
+        [&device, probe, kept, selected,
+         late = std::move(sources)](Readback::Outcome outcome) mutable {
+          const bool copied = kept && outcome != Readback::kDeviceLost;
+          write_capture(device, probe->plan(), std::move(late), copied ? *kept : probe->staging(),
+                        selected, outcome);
         },
         give_up);
     return true;

@@ -1,27 +1,66 @@
 #include "layer/descriptor_set.h"
 
 #include <algorithm>
-#include <cstring>
+
+#include "common/vulkan_tables.h"
 
 namespace vkr::layer {
+namespace {
 
-IndexedLayout::IndexedLayout(SetLayout layout) : SetLayout(std::move(layout)), starts{0} {
+constexpr VkDescriptorType kInline = VK_DESCRIPTOR_TYPE_INLINE_UNIFORM_BLOCK;
+
+// A template's data need not be aligned.
+template <typename T>
+T load(const void* data) {
+  T value;
+  std::memcpy(static_cast<void*>(&value), data, sizeof(std::array<T, 1>));
+  return value;
+}
+
+}  // namespace
+
+IndexedLayout::IndexedLayout(SetLayout layout)
+    : SetLayout(std::move(layout)), starts{0}, inline_starts{0} {
   for (const LayoutBinding& binding : bindings) {
-    starts.push_back(starts.back() + (is_buffer_descriptor(binding.type) ? binding.count : 0));
+    starts.push_back(starts.back() + (binding.type == kInline ? 0 : binding.count));
+    inline_starts.push_back(inline_starts.back() + (binding.type == kInline ? binding.count : 0));
     updated_after_bind = updated_after_bind || (binding.flags & kLateBindingFlags) != 0;
   }
 }
 
-Range DescriptorSet::places(uint32_t binding, uint32_t element,
+// Handles that the type ignores may be junk. They are only copied, and never looked at.
+Descriptor make_descriptor(VkDescriptorType type, const void* info, uint64_t now) {
+  Descriptor made{.written_at = now, .type = type};
+  if (info == nullptr) return made;
+  if (is_buffer_descriptor(type)) {
+    const auto buffer = load<VkDescriptorBufferInfo>(info);
+    made.object = buffer.buffer;
+    made.offset = buffer.offset;
+    made.range = buffer.range;
+  } else if (is_texel_descriptor(type)) {
+    made.object = load<VkBufferView>(info);
+  } else if (is_image_descriptor(type)) {
+    const auto image = load<VkDescriptorImageInfo>(info);
+    made.object = image.imageView;
+    made.sampler = image.sampler;
+    made.layout = image.imageLayout;
+  } else if (type == VK_DESCRIPTOR_TYPE_SAMPLER) {
+    made.sampler = load<VkSampler>(info);
+  }
+  return made;
+}
+
+Range DescriptorSet::places(const std::vector<uint64_t>& starts, uint32_t binding, uint32_t element,
                             std::optional<uint32_t> count) const {
   const std::vector<LayoutBinding>& all = layout_->bindings;
-  const LayoutBinding* found = binding < all.size() && all[binding].binding == binding
-                                   ? &all[binding]
-                                   : layout_->find(binding);
-  if (found == nullptr || !is_buffer_descriptor(found->type)) return {};
-  const uint64_t begin =
-      std::min(layout_->starts[found - all.data()] + element, layout_->starts.back());
-  return {begin, std::min(begin + count.value_or(found->count), layout_->starts.back())};
+  // A write may start at a binding without descriptors, and then goes to the next that has some.
+  const size_t index =
+      binding < all.size() && all[binding].binding == binding
+          ? binding
+          : std::ranges::lower_bound(all, binding, {}, &LayoutBinding::binding) - all.begin();
+  if (index == all.size()) return {};
+  const uint64_t begin = std::min(starts[index] + element, starts.back());
+  return {begin, count ? std::min(begin + *count, starts.back()) : starts[index + 1]};
 }
 
 template <typename Value>
@@ -32,7 +71,7 @@ void DescriptorSet::fill(Range range, Value value) {
   for (size_t i = 0; i < range.size(); ++i) descriptors_[range.begin + i] = value(i);
 }
 
-std::vector<BufferDescriptor> DescriptorSet::read(Range range) {
+std::vector<Descriptor> DescriptorSet::read(Range range) {
   const std::lock_guard lock(mutex_);
   range.end = std::min<uint64_t>(range.end, descriptors_.size());
   while (range.end > range.begin && descriptors_[range.end - 1].written_at == 0) --range.end;
@@ -40,33 +79,75 @@ std::vector<BufferDescriptor> DescriptorSet::read(Range range) {
   return {descriptors_.data() + range.begin, descriptors_.data() + range.end};
 }
 
-void DescriptorSet::write_buffers(Range range, const void* infos, size_t stride, uint64_t now) {
+Bytes DescriptorSet::read_inline(uint32_t binding) {
+  const Range range = places(layout_->inline_starts, binding, 0, std::nullopt);
+  const std::lock_guard lock(mutex_);
+  inline_.resize(layout_->inline_starts.back());
+  return {inline_.data() + range.begin, inline_.data() + range.end};
+}
+
+void DescriptorSet::write_inline(Range range, const void* data) {
+  const std::lock_guard lock(mutex_);
+  inline_.resize(layout_->inline_starts.back());
+  if (range.size() > 0) std::memmove(&inline_[range.begin], data, range.size());
+}
+
+void DescriptorSet::write(const VkDescriptorUpdateTemplateEntry& where, const void* infos,
+                          uint64_t now) {
+  const bool is_inline = where.descriptorType == kInline;
+  const Range range = places(is_inline ? layout_->inline_starts : layout_->starts, where.dstBinding,
+                             where.dstArrayElement, where.descriptorCount);
+  if (is_inline) return write_inline(range, infos);
+  // Immutable samplers are pushed without any info.
+  if (where.descriptorType == VK_DESCRIPTOR_TYPE_SAMPLER &&
+      layout_->immutable_samplers.contains(where.dstBinding))
+    infos = nullptr;
   fill(range, [&](size_t index) {
-    VkDescriptorBufferInfo info;
-    std::memcpy(&info, static_cast<const char*>(infos) + index * stride, sizeof info);
-    return BufferDescriptor{info.buffer, info.offset, info.range, now};
+    return make_descriptor(
+        where.descriptorType,
+        infos != nullptr ? static_cast<const char*>(infos) + index * where.stride : nullptr, now);
   });
 }
 
-// Of any other type than a buffer the place is empty, so pBufferInfo, which may hold junk, is not
-// read.
-void DescriptorSet::write(const VkWriteDescriptorSet& write, uint64_t now) {
-  write_buffers(places(write.dstBinding, write.dstArrayElement, write.descriptorCount),
-                write.pBufferInfo, sizeof(VkDescriptorBufferInfo), now);
+// The arrays that the type does not use may be junk.
+void DescriptorSet::write(const VkWriteDescriptorSet& given, uint64_t now) {
+  const VkDescriptorType type = given.descriptorType;
+  const auto from = [&](const void* infos, size_t stride) {
+    write({given.dstBinding, given.dstArrayElement, given.descriptorCount, type, 0, stride}, infos,
+          now);
+  };
+  if (is_buffer_descriptor(type)) return from(given.pBufferInfo, sizeof(VkDescriptorBufferInfo));
+  if (is_texel_descriptor(type)) return from(given.pTexelBufferView, sizeof(VkBufferView));
+  if (is_image_descriptor(type) || has_sampler(type))
+    return from(given.pImageInfo, sizeof(VkDescriptorImageInfo));
+  if (type != kInline) return from(nullptr, 0);
+  if (const auto* block = find_in_chain<VkWriteDescriptorSetInlineUniformBlock>(
+          given.pNext, VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET_INLINE_UNIFORM_BLOCK))
+    from(block->pData, 0);
 }
 
 void DescriptorSet::write(const UpdateTemplate& update, const void* data, uint64_t now) {
   for (const VkDescriptorUpdateTemplateEntry& entry : update.entries)
-    write_buffers(places(entry.dstBinding, entry.dstArrayElement, entry.descriptorCount),
-                  static_cast<const char*>(data) + entry.offset, entry.stride, now);
+    write(entry, static_cast<const char*>(data) + entry.offset, now);
 }
 
 void DescriptorSet::copy_from(DescriptorSet& source, const VkCopyDescriptorSet& copy) {
-  const std::vector<BufferDescriptor> values =
-      source.read(source.places(copy.srcBinding, copy.srcArrayElement, copy.descriptorCount));
-  // What comes from a mutable binding is not known to us, and so counts as never written.
-  fill(places(copy.dstBinding, copy.dstArrayElement, copy.descriptorCount),
-       [&](size_t index) { return index < values.size() ? values[index] : BufferDescriptor{}; });
+  const IndexedLayout& theirs = *source.layout_;
+  if (const LayoutBinding* binding = theirs.find(copy.srcBinding);
+      binding != nullptr && binding->type == kInline) {
+    const Range from = source.places(theirs.inline_starts, copy.srcBinding, copy.srcArrayElement,
+                                     copy.descriptorCount);
+    Bytes bytes(copy.descriptorCount);
+    if (const std::lock_guard lock(source.mutex_); !source.inline_.empty())
+      std::copy_n(source.inline_.data() + from.begin, from.size(), bytes.begin());
+    return write_inline(
+        places(layout_->inline_starts, copy.dstBinding, copy.dstArrayElement, copy.descriptorCount),
+        bytes.data());
+  }
+  const std::vector<Descriptor> values = source.read(
+      source.places(theirs.starts, copy.srcBinding, copy.srcArrayElement, copy.descriptorCount));
+  fill(places(layout_->starts, copy.dstBinding, copy.dstArrayElement, copy.descriptorCount),
+       [&](size_t index) { return index < values.size() ? values[index] : Descriptor{}; });
 }
 
 }  // namespace vkr::layer

@@ -7,6 +7,7 @@
 
 #include "common/error.h"
 #include "common/timestamps.h"
+#include "layer/descriptor_codes.h"
 #include "layer/functions.h"
 #include "layer/handle_map.h"
 #include "layer/objects.h"
@@ -32,6 +33,12 @@ struct DeviceFacts {
   std::vector<Clock> clocks;  // By queue family.
   std::vector<std::string> notes;
   bool is_group = false;
+  bool has_addresses = false;
+  bool has_separate_depth_layouts = false;
+  bool has_imageless_framebuffers = false;
+  VkPhysicalDeviceDescriptorBufferPropertiesEXT descriptor_buffers{};
+
+  bool has_feature(std::string_view member) const;
 };
 
 ApplicationInfo describe_application(const VkInstanceCreateInfo& info);
@@ -74,18 +81,27 @@ struct Device {
   PFN_vkGetDeviceProcAddr next_proc_addr = nullptr;
   PFN_vkSetDeviceLoaderData set_loader_data = nullptr;
   DeviceFunctions next;
+  VkPhysicalDevice physical = VK_NULL_HANDLE;
+  InstanceFunctions instance;
   DeviceFacts facts;
   std::atomic<bool> failed = false;
-  // Ticks when a buffer or a descriptor set is created, to tell it from an earlier one of that
-  // handle.
+  // Ticks when a descriptor set or what it refers to is created, to tell it from an earlier one of
+  // that handle.
   std::atomic<uint64_t> clock = 1;
-  std::mutex buffer_mutex;  // For the names and loans of buffers and memory.
+  std::mutex buffer_mutex;  // See Lendable.
 
   // Labels open on any queue that pass the selector: a hint, while recording, of what will match.
   std::atomic<int> fitting_queue_labels = 0;
 
   HandleMap<VkDeviceMemory, Memory> memories;
   HandleMap<VkBuffer, Buffer> buffers;
+  HandleMap<VkImage, Image> images;
+  HandleMap<VkBufferView, const BufferView> buffer_views;
+  HandleMap<VkImageView, const ImageView> image_views;
+  HandleMap<VkSampler, const Sampler> samplers;
+  HandleMap<VkSwapchainKHR, Swapchain> swapchains;
+  DescriptorCodes descriptor_codes;
+  HandleMap<void*, Pipeline> shader_objects;
   HandleMap<VkShaderModule, const ShaderCode> modules;
   HandleMap<VkDescriptorSetLayout, const IndexedLayout> set_layouts;
   HandleMap<VkPipelineLayout, const PipelineLayout> pipeline_layouts;
@@ -108,6 +124,7 @@ void destroy_when_returned(Device& device, HandleMap<Handle, Record>& map, Handl
   std::shared_ptr<Loan> loan;
   if (const auto record = map.take(handle)) {
     const std::lock_guard lock(device.buffer_mutex);
+    record->gone = true;
     loan = record->loan.lock();
   }
   if (loan)

@@ -40,6 +40,12 @@ void read_device_chain(const VkDeviceCreateInfo& info, DeviceFacts& facts) {
 
 }  // namespace
 
+bool DeviceFacts::has_feature(std::string_view member) const {
+  return std::ranges::any_of(info.features, [&](const std::string& feature) {
+    return feature.substr(feature.find('.') + 1) == member;
+  });
+}
+
 ApplicationInfo describe_application(const VkInstanceCreateInfo& info) {
   ApplicationInfo application;
   application.program = program_invocation_short_name;
@@ -65,6 +71,14 @@ DeviceFacts describe_device(const Instance& instance, VkPhysicalDevice physical,
   instance.next.GetPhysicalDeviceProperties(physical, &all.properties);
   if (instance.has_properties2 && properties.apiVersion >= VK_API_VERSION_1_2)
     instance.next.GetPhysicalDeviceProperties2(physical, &all);
+  for (const char* name : std::span(info.ppEnabledExtensionNames, info.enabledExtensionCount))
+    if (name == std::string_view(VK_EXT_DESCRIPTOR_BUFFER_EXTENSION_NAME) &&
+        instance.has_properties2) {
+      facts.descriptor_buffers.sType =
+          VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_DESCRIPTOR_BUFFER_PROPERTIES_EXT;
+      all.pNext = &facts.descriptor_buffers;
+      instance.next.GetPhysicalDeviceProperties2(physical, &all);
+    }
   facts.info = {properties.deviceName,   properties.vendorID, properties.deviceID,
                 properties.apiVersion,   driver.driverName,   driver.driverInfo,
                 properties.driverVersion};
@@ -77,6 +91,12 @@ DeviceFacts describe_device(const Instance& instance, VkPhysicalDevice physical,
   facts.info.extensions.assign(info.ppEnabledExtensionNames,
                                info.ppEnabledExtensionNames + info.enabledExtensionCount);
   read_device_chain(info, facts);
+  // The older VK_EXT_buffer_device_address has a function of its own, and is left out.
+  facts.has_addresses = facts.has_feature("bufferDeviceAddress") &&
+                        !facts.info.features.contains(
+                            "VkPhysicalDeviceBufferDeviceAddressFeaturesEXT.bufferDeviceAddress");
+  facts.has_separate_depth_layouts = facts.has_feature("separateDepthStencilLayouts");
+  facts.has_imageless_framebuffers = facts.has_feature("imagelessFramebuffer");
   return facts;
 }
 

@@ -105,13 +105,14 @@ VKAPI_ATTR VkResult VKAPI_CALL CreateDevice(VkPhysicalDevice physical,
   if (result != VK_SUCCESS) return result;
 
   device->handle = *handle;
+  device->physical = physical;
+  device->instance = instance->next;
   DeviceFunctions& next = device->next;
   {
     const auto find = [&](const char* name) { return device->next_proc_addr(*handle, name); };
     VKR_DEVICE_HOOKS(VKR_LOAD)
     VKR_DEVICE_CALLS(VKR_LOAD)
     VKR_WORK_HOOKS(VKR_LOAD)
-    VKR_BARRIER_HOOKS(VKR_LOAD)
   }
   const auto find = [&](const char* name) { return instance_proc_addr(instance->handle, name); };
   VKR_DEBUG_UTILS_HOOKS(VKR_LOAD)

@@ -9,49 +9,97 @@
 #include "common/vulkan_tables.h"
 
 // X(name, the suffix of the extension that it had before it became core)
-#define VKR_DEVICE_HOOKS(X)                                                                        \
-  X(DestroyDevice, "")                                                                             \
-  X(AllocateMemory, "")                                                                            \
-  X(FreeMemory, "")                                                                                \
-  X(CreateBuffer, "")                                                                              \
-  X(DestroyBuffer, "")                                                                             \
-  X(GetDeviceBufferMemoryRequirements, "KHR")                                                      \
-  X(BindBufferMemory, "")                                                                          \
-  X(BindBufferMemory2, "KHR")                                                                      \
-  X(CreateShaderModule, "")                                                                        \
-  X(DestroyShaderModule, "")                                                                       \
-  X(CreatePipelineLayout, "")                                                                      \
-  X(DestroyPipelineLayout, "")                                                                     \
-  X(CreateComputePipelines, "")                                                                    \
-  X(DestroyPipeline, "")                                                                           \
-  X(CreateDescriptorSetLayout, "")                                                                 \
-  X(DestroyDescriptorSetLayout, "")                                                                \
-  X(AllocateDescriptorSets, "")                                                                    \
-  X(FreeDescriptorSets, "")                                                                        \
-  X(ResetDescriptorPool, "")                                                                       \
-  X(DestroyDescriptorPool, "")                                                                     \
-  X(UpdateDescriptorSets, "")                                                                      \
-  X(CreateDescriptorUpdateTemplate, "KHR")                                                         \
-  X(DestroyDescriptorUpdateTemplate, "KHR")                                                        \
-  X(UpdateDescriptorSetWithTemplate, "KHR")                                                        \
-  X(CreateCommandPool, "")                                                                         \
-  X(ResetCommandPool, "")                                                                          \
-  X(DestroyCommandPool, "")                                                                        \
-  X(AllocateCommandBuffers, "")                                                                    \
-  X(FreeCommandBuffers, "")                                                                        \
-  X(BeginCommandBuffer, "")                                                                        \
-  X(EndCommandBuffer, "")                                                                          \
-  X(ResetCommandBuffer, "") X(CmdExecuteCommands, "") X(CmdBindPipeline, "")                       \
-      X(CmdBindShadersEXT, "") X(CmdBindDescriptorSets, "") X(CmdBindDescriptorSets2, "KHR") X(    \
-          CmdPushConstants, "") X(CmdPushConstants2, "KHR") X(CmdPushDescriptorSet, "KHR")         \
-          X(CmdPushDescriptorSet2, "KHR") X(CmdPushDescriptorSetWithTemplate, "KHR") X(            \
-              CmdPushDescriptorSetWithTemplate2, "KHR") X(CmdBeginConditionalRenderingEXT, "")     \
-              X(CmdEndConditionalRenderingEXT, "") X(CmdDispatch, "") X(CmdDispatchBase, "KHR")    \
-                  X(CmdDispatchIndirect, "") X(DebugMarkerSetObjectNameEXT, "")                    \
-                      X(CmdDebugMarkerBeginEXT, "") X(CmdDebugMarkerEndEXT, "") X(QueueSubmit, "") \
-                          X(QueueSubmit2, "KHR") X(QueueWaitIdle, "") X(DeviceWaitIdle, "")        \
-                              X(WaitForFences, "") X(GetFenceStatus, "") X(WaitSemaphores, "KHR")  \
-                                  X(GetSemaphoreCounterValue, "KHR") VKR_DEBUG_UTILS_HOOKS(X)
+#define VKR_DEVICE_HOOKS(X)                          \
+  X(DestroyDevice, "")                               \
+  X(AllocateMemory, "")                              \
+  X(FreeMemory, "")                                  \
+  X(MapMemory, "")                                   \
+  X(MapMemory2, "KHR")                               \
+  X(UnmapMemory, "")                                 \
+  X(UnmapMemory2, "KHR")                             \
+  X(CreateBuffer, "")                                \
+  X(DestroyBuffer, "")                               \
+  X(GetDeviceBufferMemoryRequirements, "KHR")        \
+  X(BindBufferMemory, "")                            \
+  X(BindBufferMemory2, "KHR")                        \
+  X(CreateBufferView, "")                            \
+  X(DestroyBufferView, "")                           \
+  X(CreateImage, "")                                 \
+  X(DestroyImage, "")                                \
+  X(GetDeviceImageMemoryRequirements, "KHR")         \
+  X(BindImageMemory, "")                             \
+  X(BindImageMemory2, "KHR")                         \
+  X(CreateImageView, "")                             \
+  X(DestroyImageView, "")                            \
+  X(CreateSampler, "")                               \
+  X(DestroySampler, "")                              \
+  X(CreateSwapchainKHR, "")                          \
+  X(DestroySwapchainKHR, "")                         \
+  X(GetSwapchainImagesKHR, "")                       \
+  X(CreateShaderModule, "")                          \
+  X(DestroyShaderModule, "")                         \
+  X(CreatePipelineLayout, "")                        \
+  X(DestroyPipelineLayout, "")                       \
+  X(CreateComputePipelines, "")                      \
+  X(DestroyPipeline, "")                             \
+  X(CreateShadersEXT, "")                            \
+  X(DestroyShaderEXT, "")                            \
+  X(CreateDescriptorSetLayout, "")                   \
+  X(DestroyDescriptorSetLayout, "")                  \
+  X(AllocateDescriptorSets, "")                      \
+  X(FreeDescriptorSets, "")                          \
+  X(ResetDescriptorPool, "")                         \
+  X(DestroyDescriptorPool, "")                       \
+  X(UpdateDescriptorSets, "")                        \
+  X(CreateDescriptorUpdateTemplate, "KHR")           \
+  X(DestroyDescriptorUpdateTemplate, "KHR")          \
+  X(UpdateDescriptorSetWithTemplate, "KHR")          \
+  X(GetDescriptorEXT, "")                            \
+  X(CreateCommandPool, "")                           \
+  X(ResetCommandPool, "")                            \
+  X(DestroyCommandPool, "")                          \
+  X(AllocateCommandBuffers, "")                      \
+  X(FreeCommandBuffers, "")                          \
+  X(BeginCommandBuffer, "")                          \
+  X(EndCommandBuffer, "")                            \
+  X(ResetCommandBuffer, "")                          \
+  X(CmdExecuteCommands, "")                          \
+  X(CmdBindPipeline, "")                             \
+  X(CmdBindShadersEXT, "")                           \
+  X(CmdBindDescriptorSets, "")                       \
+  X(CmdBindDescriptorSets2, "KHR")                   \
+  X(CmdPushConstants, "")                            \
+  X(CmdPushConstants2, "KHR")                        \
+  X(CmdPushDescriptorSet, "KHR")                     \
+  X(CmdPushDescriptorSet2, "KHR")                    \
+  X(CmdPushDescriptorSetWithTemplate, "KHR")         \
+  X(CmdPushDescriptorSetWithTemplate2, "KHR")        \
+  X(CmdBindDescriptorBuffersEXT, "")                 \
+  X(CmdSetDescriptorBufferOffsetsEXT, "")            \
+  X(CmdSetDescriptorBufferOffsets2EXT, "")           \
+  X(CmdBindDescriptorBufferEmbeddedSamplersEXT, "")  \
+  X(CmdBindDescriptorBufferEmbeddedSamplers2EXT, "") \
+  X(CmdPipelineBarrier, "")                          \
+  X(CmdPipelineBarrier2, "KHR")                      \
+  X(CmdWaitEvents, "")                               \
+  X(CmdWaitEvents2, "KHR")                           \
+  X(CmdBeginConditionalRenderingEXT, "")             \
+  X(CmdEndConditionalRenderingEXT, "")               \
+  X(CmdDispatch, "")                                 \
+  X(CmdDispatchBase, "KHR")                          \
+  X(CmdDispatchIndirect, "")                         \
+  X(DebugMarkerSetObjectNameEXT, "")                 \
+  X(CmdDebugMarkerBeginEXT, "")                      \
+  X(CmdDebugMarkerEndEXT, "")                        \
+  X(QueueSubmit, "")                                 \
+  X(QueueSubmit2, "KHR")                             \
+  X(QueueWaitIdle, "")                               \
+  X(DeviceWaitIdle, "")                              \
+  X(WaitForFences, "")                               \
+  X(GetFenceStatus, "")                              \
+  X(WaitSemaphores, "KHR")                           \
+  X(GetSemaphoreCounterValue, "KHR")                 \
+  VKR_DEBUG_UTILS_HOOKS(X)
 
 // These act on a device but belong to an instance extension, and loaders ask for them either way.
 #define VKR_DEBUG_UTILS_HOOKS(X)      \
@@ -62,41 +110,59 @@
   X(QueueEndDebugUtilsLabelEXT, "")
 
 // Commands other than dispatches that keep the GPU busy, which a profile must not count as theirs.
-#define VKR_WORK_HOOKS(X)                                                                         \
-  X(CmdBeginRenderPass, "")                                                                       \
-  X(CmdBeginRenderPass2, "KHR")                                                                   \
-  X(CmdBeginRendering, "KHR")                                                                     \
-  X(CmdCopyBuffer, "")                                                                            \
-  X(CmdCopyBuffer2, "KHR")                                                                        \
-  X(CmdCopyImage, "")                                                                             \
-  X(CmdCopyImage2, "KHR") X(CmdCopyBufferToImage, "") X(CmdCopyBufferToImage2, "KHR")             \
-      X(CmdCopyImageToBuffer, "") X(CmdCopyImageToBuffer2, "KHR") X(CmdBlitImage, "")             \
-          X(CmdBlitImage2, "KHR") X(CmdResolveImage, "") X(CmdResolveImage2, "KHR")               \
-              X(CmdFillBuffer, "") X(CmdUpdateBuffer, "") X(CmdClearColorImage, "")               \
-                  X(CmdClearDepthStencilImage, "") X(CmdCopyQueryPoolResults, "")                 \
-                      X(CmdWaitEvents, "") X(CmdWaitEvents2, "KHR") X(CmdTraceRaysKHR, "")        \
-                          X(CmdTraceRaysIndirectKHR, "") X(CmdBuildAccelerationStructuresKHR, "") \
-                              X(CmdCopyAccelerationStructureKHR, "")
+#define VKR_WORK_HOOKS(X)                  \
+  X(CmdBeginRenderPass, "")                \
+  X(CmdBeginRenderPass2, "KHR")            \
+  X(CmdBeginRendering, "KHR")              \
+  X(CmdCopyBuffer, "")                     \
+  X(CmdCopyBuffer2, "KHR")                 \
+  X(CmdCopyImage, "")                      \
+  X(CmdCopyImage2, "KHR")                  \
+  X(CmdCopyBufferToImage, "")              \
+  X(CmdCopyBufferToImage2, "KHR")          \
+  X(CmdCopyImageToBuffer, "")              \
+  X(CmdCopyImageToBuffer2, "KHR")          \
+  X(CmdBlitImage, "")                      \
+  X(CmdBlitImage2, "KHR")                  \
+  X(CmdResolveImage, "")                   \
+  X(CmdResolveImage2, "KHR")               \
+  X(CmdFillBuffer, "")                     \
+  X(CmdUpdateBuffer, "")                   \
+  X(CmdClearColorImage, "")                \
+  X(CmdClearDepthStencilImage, "")         \
+  X(CmdCopyQueryPoolResults, "")           \
+  X(CmdTraceRaysKHR, "")                   \
+  X(CmdTraceRaysIndirectKHR, "")           \
+  X(CmdBuildAccelerationStructuresKHR, "") \
+  X(CmdCopyAccelerationStructureKHR, "")
 
-#define VKR_BARRIER_HOOKS(X) X(CmdPipelineBarrier, "") X(CmdPipelineBarrier2, "KHR")
+#define VKR_DEVICE_CALLS(X)           \
+  X(GetBufferMemoryRequirements, "")  \
+  X(InvalidateMappedMemoryRanges, "") \
+  X(CmdSetEvent, "")                  \
+  X(CreateEvent, "")                  \
+  X(DestroyEvent, "")                 \
+  X(GetEventStatus, "")               \
+  X(CreateFence, "")                  \
+  X(DestroyFence, "")                 \
+  X(ResetFences, "")                  \
+  X(CreateQueryPool, "")              \
+  X(DestroyQueryPool, "")             \
+  X(GetQueryPoolResults, "")          \
+  X(CmdResetQueryPool, "")            \
+  X(CmdWriteTimestamp, "")            \
+  X(GetBufferDeviceAddress, "KHR")    \
+  X(GetImageMemoryRequirements, "")   \
+  X(GetDescriptorSetLayoutBindingOffsetEXT, "")
 
-#define VKR_DEVICE_CALLS(X)                                                               \
-  X(CreateQueryPool, "")                                                                  \
-  X(DestroyQueryPool, "")                                                                 \
-  X(GetQueryPoolResults, "")                                                              \
-  X(CmdResetQueryPool, "")                                                                \
-  X(CmdWriteTimestamp, "")                                                                \
-  X(ResetFences, "")                                                                      \
-  X(GetBufferMemoryRequirements, "") X(MapMemory, "") X(InvalidateMappedMemoryRanges, "") \
-      X(CmdSetEvent, "") X(CreateEvent, "") X(DestroyEvent, "") X(GetEventStatus, "")     \
-          X(CreateFence, "") X(DestroyFence, "")
-
-#define VKR_INSTANCE_CALLS(X)              \
-  X(DestroyInstance, "")                   \
-  X(GetPhysicalDeviceProperties, "")       \
-  X(GetPhysicalDeviceProperties2, "KHR")   \
-  X(GetPhysicalDeviceMemoryProperties, "") \
-  X(GetPhysicalDeviceQueueFamilyProperties, "")
+#define VKR_INSTANCE_CALLS(X)                   \
+  X(DestroyInstance, "")                        \
+  X(GetPhysicalDeviceProperties, "")            \
+  X(GetPhysicalDeviceProperties2, "KHR")        \
+  X(GetPhysicalDeviceMemoryProperties, "")      \
+  X(GetPhysicalDeviceQueueFamilyProperties, "") \
+  X(GetPhysicalDeviceImageFormatProperties, "") \
+  X(GetPhysicalDeviceSurfaceCapabilitiesKHR, "")
 
 namespace vkr::layer {
 
@@ -111,7 +177,17 @@ using PFN_vkCmdPushDescriptorSet2 = CommandWith<newer::PushDescriptorSetInfo>;
 using PFN_vkCmdPushDescriptorSetWithTemplate2 =
     CommandWith<newer::PushDescriptorSetWithTemplateInfo>;
 using PFN_vkCmdBindShadersEXT = void(VKAPI_PTR*)(VkCommandBuffer, uint32_t,
-                                                 const VkShaderStageFlagBits*, const uint64_t*);
+                                                 const VkShaderStageFlagBits*, void* const*);
+using PFN_vkCreateShadersEXT = VkResult(VKAPI_PTR*)(VkDevice, uint32_t,
+                                                    const newer::ShaderCreateInfoEXT*,
+                                                    const VkAllocationCallbacks*, void**);
+using PFN_vkDestroyShaderEXT = void(VKAPI_PTR*)(VkDevice, void*, const VkAllocationCallbacks*);
+using PFN_vkMapMemory2 = VkResult(VKAPI_PTR*)(VkDevice, const newer::MemoryMapInfo*, void**);
+using PFN_vkUnmapMemory2 = VkResult(VKAPI_PTR*)(VkDevice, const newer::MemoryUnmapInfo*);
+using PFN_vkCmdSetDescriptorBufferOffsets2EXT =
+    CommandWith<newer::SetDescriptorBufferOffsetsInfoEXT>;
+using PFN_vkCmdBindDescriptorBufferEmbeddedSamplers2EXT =
+    CommandWith<newer::BindDescriptorBufferEmbeddedSamplersInfoEXT>;
 
 #define VKR_MEMBER(name, suffix) PFN_vk##name name = nullptr;
 struct InstanceFunctions {
@@ -121,7 +197,6 @@ struct DeviceFunctions {
   VKR_DEVICE_HOOKS(VKR_MEMBER)
   VKR_DEVICE_CALLS(VKR_MEMBER)
   VKR_WORK_HOOKS(VKR_MEMBER)
-  VKR_BARRIER_HOOKS(VKR_MEMBER)
 };
 #undef VKR_MEMBER
 
@@ -129,7 +204,7 @@ struct DeviceFunctions {
 VKR_DEVICE_HOOKS(VKR_DECLARE)
 #undef VKR_DECLARE
 
-// The hook for one of VKR_WORK_HOOKS or VKR_BARRIER_HOOKS, or null.
+// The hook for one of VKR_WORK_HOOKS, or null.
 PFN_vkVoidFunction work_hook(std::string_view name);
 
 }  // namespace vkr::layer

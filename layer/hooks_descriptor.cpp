@@ -6,7 +6,8 @@
 namespace vkr::layer {
 namespace {
 
-std::shared_ptr<const IndexedLayout> describe(const VkDescriptorSetLayoutCreateInfo& info) {
+std::shared_ptr<const IndexedLayout> describe(Device& device, VkDescriptorSetLayout handle,
+                                              const VkDescriptorSetLayoutCreateInfo& info) {
   const auto* flags = find_in_chain<VkDescriptorSetLayoutBindingFlagsCreateInfo>(
       info.pNext, VK_STRUCTURE_TYPE_DESCRIPTOR_SET_LAYOUT_BINDING_FLAGS_CREATE_INFO);
   SetLayout layout{info.flags};
@@ -18,7 +19,27 @@ std::shared_ptr<const IndexedLayout> describe(const VkDescriptorSetLayoutCreateI
            flags != nullptr && i < flags->bindingCount ? flags->pBindingFlags[i] : 0});
   }
   std::ranges::sort(layout.bindings, {}, &LayoutBinding::binding);
-  return std::make_shared<IndexedLayout>(std::move(layout));
+  const auto made = std::make_shared<IndexedLayout>(std::move(layout));
+
+  const auto* lists = find_in_chain<VkMutableDescriptorTypeCreateInfoEXT>(
+      info.pNext, VK_STRUCTURE_TYPE_MUTABLE_DESCRIPTOR_TYPE_CREATE_INFO_EXT);
+  for (uint32_t i = 0; i < info.bindingCount; ++i) {
+    const VkDescriptorSetLayoutBinding& given = info.pBindings[i];
+    if (given.descriptorCount == 0) continue;
+    if (has_sampler(given.descriptorType) && given.pImmutableSamplers != nullptr)
+      for (VkSampler sampler : std::span(given.pImmutableSamplers, given.descriptorCount))
+        made->immutable_samplers[given.binding].push_back(device.samplers.share(sampler));
+    if (given.descriptorType == VK_DESCRIPTOR_TYPE_MUTABLE_EXT && lists != nullptr &&
+        i < lists->mutableDescriptorTypeListCount) {
+      const VkMutableDescriptorTypeListEXT& list = lists->pMutableDescriptorTypeLists[i];
+      made->mutable_types[given.binding].assign(list.pDescriptorTypes,
+                                                list.pDescriptorTypes + list.descriptorTypeCount);
+    }
+    if ((info.flags & VK_DESCRIPTOR_SET_LAYOUT_CREATE_DESCRIPTOR_BUFFER_BIT_EXT) != 0)
+      device.next.GetDescriptorSetLayoutBindingOffsetEXT(device.handle, handle, given.binding,
+                                                         &made->buffer_offsets[given.binding]);
+  }
+  return made;
 }
 
 void forget_sets(Device& device, VkDescriptorPool pool) {
@@ -38,7 +59,7 @@ VkResult CreateDescriptorSetLayout(VkDevice handle, const VkDescriptorSetLayoutC
   Device& device = device_of(handle);
   const VkResult result = device.next.CreateDescriptorSetLayout(handle, info, allocator, layout);
   if (result == VK_SUCCESS)
-    device.guarded([&] { device.set_layouts.add(*layout, describe(*info)); });
+    device.guarded([&] { device.set_layouts.add(*layout, describe(device, *layout, *info)); });
   return result;
 }
 

@@ -28,10 +28,10 @@ void dispatch(VkCommandBuffer cmd, Grid grid, Forward forward) {
                           substitution && substitution->any() ? +log::kReplaced : 0);
     timed = &recording;
   });
-  if (probe) probe->record(cmd, Probe::kBefore);
+  if (probe) probe->record(cmd, Snapshot::kBefore);
   forward(device.next, grid.groups);
   if (timed != nullptr) device.profiler.end(cmd, *timed);
-  if (probe) probe->record(cmd, Probe::kAfter);
+  if (probe) probe->record(cmd, Snapshot::kAfter);
 }
 
 }  // namespace
@@ -51,9 +51,10 @@ void CmdDispatchBase(VkCommandBuffer cmd, uint32_t base_x, uint32_t base_y, uint
 }
 
 void CmdDispatchIndirect(VkCommandBuffer cmd, VkBuffer buffer, VkDeviceSize offset) {
-  dispatch(cmd, {.indirect = true}, [&](const DeviceFunctions& next, const Groups&) {
-    next.CmdDispatchIndirect(cmd, buffer, offset);
-  });
+  dispatch(cmd, {.indirect = buffer, .indirect_offset = offset},
+           [&](const DeviceFunctions& next, const Groups&) {
+             next.CmdDispatchIndirect(cmd, buffer, offset);
+           });
 }
 
 }  // namespace vkr::layer

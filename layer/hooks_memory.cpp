@@ -10,8 +10,9 @@ class CopyableBufferInfo {
  public:
   explicit CopyableBufferInfo(const VkBufferCreateInfo& given) : info_(given) {
     using Usage2 = newer::BufferUsageFlags2CreateInfo;
-    constexpr uint64_t kBindable =
-        VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT;
+    constexpr uint64_t kBindable = kShaderBufferUsage | kDescriptorBufferUsage |
+                                   VK_BUFFER_USAGE_INDIRECT_BUFFER_BIT |
+                                   VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT;
     const auto* usage2 = find_in_chain<Usage2>(given.pNext, Usage2::kType);
     usage_ = usage2 != nullptr ? usage2->usage : given.usage;
     if ((given.flags & VK_BUFFER_CREATE_SPARSE_BINDING_BIT) != 0) obstacle_ = "is sparse";
@@ -34,7 +35,9 @@ class CopyableBufferInfo {
   CopyableBufferInfo& operator=(const CopyableBufferInfo&) = delete;
 
   const VkBufferCreateInfo* get() const { return &info_; }
-  Buffer record(uint64_t now) const { return {info_.size, usage_, now, obstacle_}; }
+  Buffer record(VkBuffer handle, uint64_t now) const {
+    return {{{}, info_.size, now, obstacle_}, handle, usage_};
+  }
 
  private:
   VkBufferCreateInfo info_;
@@ -45,8 +48,26 @@ class CopyableBufferInfo {
 
 void note_bound(Device& device, VkBuffer handle, VkDeviceMemory memory, uint64_t offset) {
   Buffer& buffer = known(device.buffers.find(handle), "buffer");
+  const VkBufferDeviceAddressInfo which{VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO, nullptr,
+                                        handle};
+  const bool addressable =
+      (buffer.usage & VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT) != 0 && device.facts.has_addresses;
+  const uint64_t address =
+      addressable ? device.next.GetBufferDeviceAddress(device.handle, &which) : 0;
+  const std::lock_guard lock(device.buffer_mutex);
+  buffer.address = address;
   buffer.memory = device.memories.share(memory);
   buffer.memory_offset = offset;
+}
+
+void note_mapped(Device& device, VkDeviceMemory handle, const void* data, uint64_t offset,
+                 uint64_t size_bytes) {
+  device.guarded([&] {
+    Memory& memory = known(device.memories.find(handle), "memory");
+    const std::lock_guard lock(device.buffer_mutex);
+    memory.mapped = static_cast<const uint8_t*>(data);
+    memory.mapped_range = {offset, size_bytes == VK_WHOLE_SIZE ? UINT64_MAX : offset + size_bytes};
+  });
 }
 
 }  // namespace
@@ -60,8 +81,8 @@ VkResult AllocateMemory(VkDevice handle, const VkMemoryAllocateInfo* info,
       const auto* import = find_in_chain<VkImportMemoryHostPointerInfoEXT>(
           info->pNext, VK_STRUCTURE_TYPE_IMPORT_MEMORY_HOST_POINTER_INFO_EXT);
       const bool imported = import != nullptr && import->handleType != 0;
-      device.memories.add(*memory, std::make_shared<Memory>(
-                                       Memory{info->memoryTypeIndex, imported, ++device.clock}));
+      device.memories.add(*memory, std::make_shared<Memory>(Memory{
+                                       {}, info->memoryTypeIndex, imported, ++device.clock}));
     });
   return result;
 }
@@ -71,6 +92,33 @@ void FreeMemory(VkDevice handle, VkDeviceMemory memory, const VkAllocationCallba
   destroy_when_returned(device, device.memories, memory, allocator, device.next.FreeMemory);
 }
 
+VkResult MapMemory(VkDevice handle, VkDeviceMemory memory, VkDeviceSize offset, VkDeviceSize size,
+                   VkMemoryMapFlags flags, void** data) {
+  Device& device = device_of(handle);
+  const VkResult result = device.next.MapMemory(handle, memory, offset, size, flags, data);
+  if (result == VK_SUCCESS) note_mapped(device, memory, *data, offset, size);
+  return result;
+}
+
+VkResult MapMemory2(VkDevice handle, const newer::MemoryMapInfo* info, void** data) {
+  Device& device = device_of(handle);
+  const VkResult result = device.next.MapMemory2(handle, info, data);
+  if (result == VK_SUCCESS) note_mapped(device, info->memory, *data, info->offset, info->size);
+  return result;
+}
+
+void UnmapMemory(VkDevice handle, VkDeviceMemory memory) {
+  Device& device = device_of(handle);
+  note_mapped(device, memory, nullptr, 0, 0);
+  device.next.UnmapMemory(handle, memory);
+}
+
+VkResult UnmapMemory2(VkDevice handle, const newer::MemoryUnmapInfo* info) {
+  Device& device = device_of(handle);
+  note_mapped(device, info->memory, nullptr, 0, 0);
+  return device.next.UnmapMemory2(handle, info);
+}
+
 VkResult CreateBuffer(VkDevice handle, const VkBufferCreateInfo* info,
                       const VkAllocationCallbacks* allocator, VkBuffer* buffer) {
   Device& device = device_of(handle);
@@ -78,7 +126,8 @@ VkResult CreateBuffer(VkDevice handle, const VkBufferCreateInfo* info,
   const VkResult result = device.next.CreateBuffer(handle, copyable.get(), allocator, buffer);
   if (result == VK_SUCCESS)
     device.guarded([&] {
-      device.buffers.add(*buffer, std::make_shared<Buffer>(copyable.record(++device.clock)));
+      device.buffers.add(*buffer,
+                         std::make_shared<Buffer>(copyable.record(*buffer, ++device.clock)));
     });
   return result;
 }
@@ -101,17 +150,39 @@ void GetDeviceBufferMemoryRequirements(VkDevice handle,
 VkResult BindBufferMemory(VkDevice handle, VkBuffer buffer, VkDeviceMemory memory,
                           VkDeviceSize offset) {
   Device& device = device_of(handle);
-  device.guarded([&] { note_bound(device, buffer, memory, offset); });
-  return device.next.BindBufferMemory(handle, buffer, memory, offset);
+  const VkResult result = device.next.BindBufferMemory(handle, buffer, memory, offset);
+  if (result == VK_SUCCESS) device.guarded([&] { note_bound(device, buffer, memory, offset); });
+  return result;
 }
 
 VkResult BindBufferMemory2(VkDevice handle, uint32_t count, const VkBindBufferMemoryInfo* infos) {
   Device& device = device_of(handle);
-  device.guarded([&] {
-    for (const VkBindBufferMemoryInfo& info : std::span(infos, count))
-      note_bound(device, info.buffer, info.memory, info.memoryOffset);
-  });
-  return device.next.BindBufferMemory2(handle, count, infos);
+  const VkResult result = device.next.BindBufferMemory2(handle, count, infos);
+  if (result == VK_SUCCESS)
+    device.guarded([&] {
+      for (const VkBindBufferMemoryInfo& info : std::span(infos, count))
+        note_bound(device, info.buffer, info.memory, info.memoryOffset);
+    });
+  return result;
+}
+
+VkResult CreateBufferView(VkDevice handle, const VkBufferViewCreateInfo* info,
+                          const VkAllocationCallbacks* allocator, VkBufferView* view) {
+  Device& device = device_of(handle);
+  const VkResult result = device.next.CreateBufferView(handle, info, allocator, view);
+  if (result == VK_SUCCESS)
+    device.guarded([&] {
+      device.buffer_views.add(*view, std::make_shared<BufferView>(BufferView{
+                                         device.buffers.share(info->buffer), info->format,
+                                         info->offset, info->range, ++device.clock}));
+    });
+  return result;
+}
+
+void DestroyBufferView(VkDevice handle, VkBufferView view, const VkAllocationCallbacks* allocator) {
+  Device& device = device_of(handle);
+  device.buffer_views.take(view);
+  device.next.DestroyBufferView(handle, view, allocator);
 }
 
 }  // namespace vkr::layer

@@ -4,17 +4,27 @@
 namespace vkr::layer {
 namespace {
 
-void set_name(Device& device, bool is_pipeline, bool is_buffer, uint64_t object, const char* text) {
+constexpr uint32_t kShaderObject = 1000482000;  // VK_OBJECT_TYPE_SHADER_EXT
+
+// The older extension has the same numbers for these types.
+void set_name(Device& device, uint32_t type, uint64_t object, const char* text) {
   device.guarded([&] {
     const std::string name = text != nullptr ? text : "";
-    if (Pipeline* pipeline = is_pipeline ? device.pipelines.find(VkPipeline(object)) : nullptr) {
+    Pipeline* pipeline = nullptr;
+    Occupant* occupant = nullptr;
+    if (type == VK_OBJECT_TYPE_PIPELINE) pipeline = device.pipelines.find(VkPipeline(object));
+    if (type == kShaderObject)
+      pipeline = device.shader_objects.find(reinterpret_cast<void*>(object));
+    if (type == VK_OBJECT_TYPE_BUFFER) occupant = device.buffers.find(VkBuffer(object));
+    if (type == VK_OBJECT_TYPE_IMAGE) occupant = device.images.find(VkImage(object));
+    if (pipeline != nullptr) {
       const std::lock_guard lock(pipeline->mutex);
       pipeline->name = name;
       pipeline->shapes.clear();
       for (std::atomic<Shape*>& recent : pipeline->recent_shapes) recent = nullptr;
-    } else if (Buffer* buffer = is_buffer ? device.buffers.find(VkBuffer(object)) : nullptr) {
+    } else if (occupant != nullptr) {
       const std::lock_guard lock(device.buffer_mutex);
-      buffer->name = name;
+      occupant->name = name;
     }
   });
 }
@@ -23,16 +33,13 @@ void set_name(Device& device, bool is_pipeline, bool is_buffer, uint64_t object,
 
 VkResult SetDebugUtilsObjectNameEXT(VkDevice handle, const VkDebugUtilsObjectNameInfoEXT* info) {
   Device& device = device_of(handle);
-  set_name(device, info->objectType == VK_OBJECT_TYPE_PIPELINE,
-           info->objectType == VK_OBJECT_TYPE_BUFFER, info->objectHandle, info->pObjectName);
+  set_name(device, info->objectType, info->objectHandle, info->pObjectName);
   return device.next.SetDebugUtilsObjectNameEXT(handle, info);
 }
 
 VkResult DebugMarkerSetObjectNameEXT(VkDevice handle, const VkDebugMarkerObjectNameInfoEXT* info) {
   Device& device = device_of(handle);
-  set_name(device, info->objectType == VK_DEBUG_REPORT_OBJECT_TYPE_PIPELINE_EXT,
-           info->objectType == VK_DEBUG_REPORT_OBJECT_TYPE_BUFFER_EXT, info->object,
-           info->pObjectName);
+  set_name(device, info->objectType, info->object, info->pObjectName);
   return device.next.DebugMarkerSetObjectNameEXT(handle, info);
 }
 

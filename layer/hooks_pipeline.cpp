@@ -55,6 +55,58 @@ void read_chain(const void* chain, Pipeline& pipeline) {
   });
 }
 
+void read_specialization(const VkSpecializationInfo* given, PipelineState& state) {
+  if (given == nullptr) return;
+  for (const VkSpecializationMapEntry& entry :
+       std::span(given->pMapEntries, given->mapEntryCount)) {
+    // No constant has more than eight bytes, so a larger entry names none.
+    if (entry.size == 0 || entry.size > 8) continue;
+    const ByteView data = bytes_at(given->pData, given->dataSize).subspan(entry.offset, entry.size);
+    state.specialization[entry.constantID].assign(data.begin(), data.end());
+  }
+}
+
+std::shared_ptr<PipelineLayout> describe_layout(Device& device,
+                                                std::span<const VkDescriptorSetLayout> sets,
+                                                std::span<const VkPushConstantRange> ranges) {
+  auto layout = std::make_shared<PipelineLayout>();
+  for (VkDescriptorSetLayout set : sets) layout->sets.push_back(device.set_layouts.share(set));
+  for (const VkPushConstantRange& range : ranges)
+    if ((range.stageFlags & VK_SHADER_STAGE_COMPUTE_BIT) != 0)
+      layout->push_bytes = range.offset + range.size;
+  layout->push_ranges.assign(ranges.begin(), ranges.end());
+  return layout;
+}
+
+// A shader object is replayed as the pipeline that does the same.
+std::shared_ptr<Pipeline> describe(Device& device, const newer::ShaderCreateInfoEXT& info) {
+  constexpr uint32_t kSpirv = 1;
+  constexpr uint32_t kVaryingAndFullSubgroups = 0x6;  // One bit above those of a pipeline's stage.
+  constexpr uint32_t kDispatchBase = 0x10;
+  constexpr uint32_t k64BitIndexing = 0x8000;
+  auto pipeline = std::make_shared<Pipeline>();
+  if (info.codeType == kSpirv)
+    pipeline->code =
+        code_of({.codeSize = info.codeSize, .pCode = static_cast<const uint32_t*>(info.pCode)});
+  if (!pipeline->code)
+    pipeline->obstacle = "its shader object was made from a binary, without SPIR-V";
+  pipeline->layout = describe_layout(device, {info.pSetLayouts, info.setLayoutCount},
+                                     {info.pPushConstantRanges, info.pushConstantRangeCount});
+  PipelineState& state = pipeline->state;
+  state.entry_point = pipeline->code ? info.pName : "";
+  state.stage_flags = (info.flags & kVaryingAndFullSubgroups) >> 1;
+  if ((info.flags & kDispatchBase) != 0) state.flags |= VK_PIPELINE_CREATE_DISPATCH_BASE_BIT;
+  if ((info.flags & k64BitIndexing) != 0) state.flags |= newer::kPipeline64BitIndexing;
+  read_chain(info.pNext, *pipeline);
+  read_specialization(info.pSpecializationInfo, state);
+  return pipeline;
+}
+
+void dump_and_replace(Device& device, Pipeline& pipeline) {
+  if (pipeline.code && !settings().shader_dump.empty()) dump(*pipeline.code);
+  if (settings().replaces()) add_replacements(device, pipeline);
+}
+
 std::shared_ptr<Pipeline> describe(Device& device, const VkComputePipelineCreateInfo& info) {
   auto pipeline = std::make_shared<Pipeline>();
   pipeline->code = device.modules.share(info.stage.module);
@@ -66,15 +118,7 @@ std::shared_ptr<Pipeline> describe(Device& device, const VkComputePipelineCreate
   // The stage's robustness wins over the pipeline's.
   read_chain(info.pNext, *pipeline);
   read_chain(info.stage.pNext, *pipeline);
-  if (const VkSpecializationInfo* given = info.stage.pSpecializationInfo)
-    for (const VkSpecializationMapEntry& entry :
-         std::span(given->pMapEntries, given->mapEntryCount)) {
-      // No constant has more than eight bytes, so a larger entry names none.
-      if (entry.size == 0 || entry.size > 8) continue;
-      const ByteView data =
-          bytes_at(given->pData, given->dataSize).subspan(entry.offset, entry.size);
-      state.specialization[entry.constantID].assign(data.begin(), data.end());
-    }
+  read_specialization(info.stage.pSpecializationInfo, state);
   if (!pipeline->code)
     pipeline->obstacle =
         "its pipeline was made without SPIR-V, from a module identifier or a binary";
@@ -104,15 +148,10 @@ VkResult CreatePipelineLayout(VkDevice handle, const VkPipelineLayoutCreateInfo*
   const VkResult result = device.next.CreatePipelineLayout(handle, info, allocator, layout);
   if (result == VK_SUCCESS)
     device.guarded([&] {
-      const auto record = std::make_shared<PipelineLayout>();
-      for (VkDescriptorSetLayout set : std::span(info->pSetLayouts, info->setLayoutCount))
-        record->sets.push_back(device.set_layouts.share(set));
-      for (const auto& range : std::span(info->pPushConstantRanges, info->pushConstantRangeCount))
-        if ((range.stageFlags & VK_SHADER_STAGE_COMPUTE_BIT) != 0)
-          record->push_bytes = range.offset + range.size;
+      const auto record =
+          describe_layout(device, {info->pSetLayouts, info->setLayoutCount},
+                          {info->pPushConstantRanges, info->pushConstantRangeCount});
       record->handle = *layout;
-      record->push_ranges.assign(info->pPushConstantRanges,
-                                 info->pPushConstantRanges + info->pushConstantRangeCount);
       device.pipeline_layouts.add(*layout, record);
     });
   return result;
@@ -137,12 +176,32 @@ VkResult CreateComputePipelines(VkDevice handle, VkPipelineCache cache, uint32_t
       if (pipelines[i] == VK_NULL_HANDLE) continue;
       const std::shared_ptr<Pipeline> pipeline = describe(device, infos[i]);
       pipeline->handle = pipelines[i];
-      if (pipeline->code && !settings().shader_dump.empty()) dump(*pipeline->code);
-      if (settings().replaces()) add_replacements(device, *pipeline);
+      dump_and_replace(device, *pipeline);
       device.pipelines.add(pipelines[i], pipeline);
     }
   });
   return result;
+}
+
+VkResult CreateShadersEXT(VkDevice handle, uint32_t count, const newer::ShaderCreateInfoEXT* infos,
+                          const VkAllocationCallbacks* allocator, void** shaders) {
+  Device& device = device_of(handle);
+  const VkResult result = device.next.CreateShadersEXT(handle, count, infos, allocator, shaders);
+  device.guarded([&] {
+    for (uint32_t i = 0; i < count; ++i) {
+      if (shaders[i] == nullptr || infos[i].stage != VK_SHADER_STAGE_COMPUTE_BIT) continue;
+      const std::shared_ptr<Pipeline> pipeline = describe(device, infos[i]);
+      dump_and_replace(device, *pipeline);
+      device.shader_objects.add(shaders[i], pipeline);
+    }
+  });
+  return result;
+}
+
+void DestroyShaderEXT(VkDevice handle, void* shader, const VkAllocationCallbacks* allocator) {
+  Device& device = device_of(handle);
+  device.shader_objects.take(shader);
+  device.next.DestroyShaderEXT(handle, shader, allocator);
 }
 
 void DestroyPipeline(VkDevice handle, VkPipeline pipeline, const VkAllocationCallbacks* allocator) {

@@ -66,15 +66,15 @@ void CmdBindPipeline(VkCommandBuffer cmd, VkPipelineBindPoint point, VkPipeline 
 }
 
 void CmdBindShadersEXT(VkCommandBuffer cmd, uint32_t count, const VkShaderStageFlagBits* stages,
-                       const uint64_t* shaders) {
+                       void* const* shaders) {
   Device& device = device_of(cmd);
-  if (std::any_of(stages, stages + count, has_compute))
-    device.guarded([&] {
-      static auto* const stand_in = new Pipeline{
-          .obstacle = "it uses a shader object (VK_EXT_shader_object), which is not supported"};
-      device.recording(cmd).state.pipeline = stand_in;
-      device.recording(cmd).state.substitute = nullptr;
-    });
+  for (uint32_t i = 0; i < count; ++i)
+    if (has_compute(stages[i]))
+      device.guarded([&] {
+        ComputeState& state = device.recording(cmd).state;
+        state.pipeline = shaders != nullptr ? device.shader_objects.find(shaders[i]) : nullptr;
+        state.substitute = nullptr;
+      });
   device.next.CmdBindShadersEXT(cmd, count, stages, shaders);
 }
 

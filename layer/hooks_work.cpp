@@ -1,33 +1,81 @@
-// Barriers, and work other than dispatches. Only a profile hooks them, to know where they are.
+// Barriers, and work other than dispatches. Only a profile hooks the latter, to know where it is.
 #include "layer/device.h"
 
 namespace vkr::layer {
 namespace {
 
-// A barrier's time counts as that of the dispatch after it.
-template <bool is_barrier, auto member, typename... Arguments>
-VKAPI_ATTR void VKAPI_CALL between_dispatches(VkCommandBuffer cmd, Arguments... arguments) {
+template <auto member, typename... Arguments>
+VKAPI_ATTR void VKAPI_CALL other_work(VkCommandBuffer cmd, Arguments... arguments) {
   Device& device = device_of(cmd);
   device.guarded([&] {
     Recording& recording = device.recording(cmd);
     device.profiler.end_overlap(cmd, recording);
-    if (!is_barrier) recording.follows_dispatch = false;
+    recording.follows_dispatch = false;
   });
   (device.next.*member)(cmd, arguments...);
+}
+
+// A barrier's time counts as that of the dispatch after it; a wait for an event may be for
+// anything.
+template <typename ImageBarrier>
+void note_barrier(Device& device, VkCommandBuffer cmd, const ImageBarrier* barriers, uint32_t count,
+                  bool waits) {
+  device.guarded([&] {
+    Recording& recording = device.recording(cmd);
+    device.profiler.end_overlap(cmd, recording);
+    if (waits) recording.follows_dispatch = false;
+    for (const ImageBarrier& barrier : std::span(barriers, count))
+      if (Image* image =
+              barrier.oldLayout != barrier.newLayout ? device.images.find(barrier.image) : nullptr)
+        image->last_layout = barrier.newLayout;
+  });
 }
 
 }  // namespace
 
 PFN_vkVoidFunction work_hook(std::string_view name) {
-#define VKR_FIND(function, suffix, is_barrier)                                 \
-  if (name == "vk" #function || name == "vk" #function suffix)                 \
-    return reinterpret_cast<PFN_vkVoidFunction>(static_cast<PFN_vk##function>( \
-        between_dispatches<is_barrier, &DeviceFunctions::function>));
-#define VKR_FIND_WORK(function, suffix) VKR_FIND(function, suffix, false)
-#define VKR_FIND_BARRIER(function, suffix) VKR_FIND(function, suffix, true)
-  VKR_WORK_HOOKS(VKR_FIND_WORK)
-  VKR_BARRIER_HOOKS(VKR_FIND_BARRIER)
+#define VKR_FIND(function, suffix)                             \
+  if (name == "vk" #function || name == "vk" #function suffix) \
+    return reinterpret_cast<PFN_vkVoidFunction>(               \
+        static_cast<PFN_vk##function>(other_work<&DeviceFunctions::function>));
+  VKR_WORK_HOOKS(VKR_FIND)
   return nullptr;
+}
+
+void CmdPipelineBarrier(VkCommandBuffer cmd, VkPipelineStageFlags from, VkPipelineStageFlags to,
+                        VkDependencyFlags flags, uint32_t memory_count,
+                        const VkMemoryBarrier* memory, uint32_t buffer_count,
+                        const VkBufferMemoryBarrier* buffers, uint32_t image_count,
+                        const VkImageMemoryBarrier* images) {
+  Device& device = device_of(cmd);
+  note_barrier(device, cmd, images, image_count, false);
+  device.next.CmdPipelineBarrier(cmd, from, to, flags, memory_count, memory, buffer_count, buffers,
+                                 image_count, images);
+}
+
+void CmdPipelineBarrier2(VkCommandBuffer cmd, const VkDependencyInfo* info) {
+  Device& device = device_of(cmd);
+  note_barrier(device, cmd, info->pImageMemoryBarriers, info->imageMemoryBarrierCount, false);
+  device.next.CmdPipelineBarrier2(cmd, info);
+}
+
+void CmdWaitEvents(VkCommandBuffer cmd, uint32_t count, const VkEvent* events,
+                   VkPipelineStageFlags from, VkPipelineStageFlags to, uint32_t memory_count,
+                   const VkMemoryBarrier* memory, uint32_t buffer_count,
+                   const VkBufferMemoryBarrier* buffers, uint32_t image_count,
+                   const VkImageMemoryBarrier* images) {
+  Device& device = device_of(cmd);
+  note_barrier(device, cmd, images, image_count, true);
+  device.next.CmdWaitEvents(cmd, count, events, from, to, memory_count, memory, buffer_count,
+                            buffers, image_count, images);
+}
+
+void CmdWaitEvents2(VkCommandBuffer cmd, uint32_t count, const VkEvent* events,
+                    const VkDependencyInfo* infos) {
+  Device& device = device_of(cmd);
+  for (const VkDependencyInfo& info : std::span(infos, count))
+    note_barrier(device, cmd, info.pImageMemoryBarriers, info.imageMemoryBarrierCount, true);
+  device.next.CmdWaitEvents2(cmd, count, events, infos);
 }
 
 }  // namespace vkr::layer

@@ -4,10 +4,10 @@
 
 namespace vkr::layer {
 
-std::shared_ptr<Loan> borrow(std::weak_ptr<Loan>& current) {
-  std::shared_ptr<Loan> loan = current.lock();
-  if (!loan) current = loan = std::make_shared<Loan>();
-  return loan;
+std::shared_ptr<Loan> Lendable::borrow() const {
+  std::shared_ptr<Loan> current = loan.lock();
+  if (!current) loan = current = std::make_shared<Loan>();
+  return current;
 }
 
 const spirv::Interface* Pipeline::readable_interface() {

@@ -1,4 +1,4 @@
-// Our records of the application's memory, buffers and pipelines.
+// Our records of the application's memory, buffers, images and pipelines.
 #pragma once
 
 #include <atomic>
@@ -24,25 +24,80 @@ struct Loan {
   }
 };
 
-// Call with Device::buffer_mutex held.
-std::shared_ptr<Loan> borrow(std::weak_ptr<Loan>& current);
+// Guarded by Device::buffer_mutex, as are the names and the memory of buffers and images.
+struct Lendable {
+  std::shared_ptr<Loan> borrow() const;
 
-struct Memory {
+  mutable std::weak_ptr<Loan> loan;
+  mutable bool gone = false;  // The application has destroyed it.
+};
+
+struct Memory : Lendable {
   uint32_t type = 0;
   bool imported = false;
   uint64_t created_at = 0;  // By Device::clock.
-  std::weak_ptr<Loan> loan;
+  const uint8_t* mapped = nullptr;
+  Range mapped_range;
 };
 
-struct Buffer {
+// A buffer or an image.
+struct Occupant : Lendable {
   uint64_t size_bytes = 0;
-  uint64_t usage = 0;
   uint64_t created_at = 0;         // By Device::clock.
   const char* obstacle = nullptr;  // Why we cannot copy from it: "is sparse".
-  std::weak_ptr<Memory> memory;
+  std::shared_ptr<Memory> memory;  // Null for an image of a swapchain.
   uint64_t memory_offset = 0;
   std::string name;
-  std::weak_ptr<Loan> loan;
+
+  bool is_alive() const { return !gone && !(memory && memory->gone); }
+};
+
+constexpr uint64_t kShaderBufferUsage =
+    VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT |
+    VK_BUFFER_USAGE_STORAGE_TEXEL_BUFFER_BIT | VK_BUFFER_USAGE_UNIFORM_TEXEL_BUFFER_BIT;
+constexpr uint64_t kDescriptorBufferUsage = VK_BUFFER_USAGE_RESOURCE_DESCRIPTOR_BUFFER_BIT_EXT |
+                                            VK_BUFFER_USAGE_SAMPLER_DESCRIPTOR_BUFFER_BIT_EXT;
+
+struct Buffer : Occupant {
+  VkBuffer handle = VK_NULL_HANDLE;
+  uint64_t usage = 0;
+  uint64_t address = 0;
+};
+
+struct Image : Occupant {
+  VkImage handle = VK_NULL_HANDLE;
+  ImageInfo info;
+  // From the barrier that was recorded last, on any part of it: only a hint.
+  std::atomic<VkImageLayout> last_layout = VK_IMAGE_LAYOUT_UNDEFINED;
+};
+
+struct BufferView {
+  std::shared_ptr<Buffer> buffer;
+  VkFormat format = VK_FORMAT_UNDEFINED;
+  uint64_t offset = 0;
+  uint64_t range = 0;
+  uint64_t created_at = 0;
+};
+
+struct ImageView {
+  std::shared_ptr<Image> image;
+  VkFormat format = VK_FORMAT_UNDEFINED;
+  uint32_t aspect = 0;
+  ImageViewInfo info;
+  std::string obstacle;
+  uint64_t created_at = 0;
+};
+
+struct Sampler {
+  SamplerInfo info;
+  std::string obstacle;
+  uint64_t created_at = 0;
+};
+
+struct Swapchain {
+  ImageInfo info;
+  const char* obstacle = nullptr;
+  std::vector<VkImage> images;
 };
 
 struct ShaderCode {
@@ -52,19 +107,26 @@ struct ShaderCode {
   std::string hash;
 };
 
-// A set's layout, with the place of each buffer descriptor in one array of them all.
+// A set's layout, with what else we need of it.
 struct IndexedLayout : SetLayout {
   explicit IndexedLayout(SetLayout layout);
-  std::vector<uint64_t> starts;  // For each binding, and then the total.
+
+  // For each binding, and then the total: its place in one array of all descriptors, and in one of
+  // all bytes of inline uniform blocks.
+  std::vector<uint64_t> starts;
+  std::vector<uint64_t> inline_starts;
   bool updated_after_bind = false;
+  // These three by binding.
+  std::map<uint32_t, std::vector<std::shared_ptr<const Sampler>>> immutable_samplers;
+  std::map<uint32_t, std::vector<VkDescriptorType>> mutable_types;
+  std::map<uint32_t, uint64_t> buffer_offsets;  // In a descriptor buffer.
 };
 
-struct PipelineLayout {
+struct PipelineLayout : Lendable {
   std::vector<std::shared_ptr<const IndexedLayout>> sets;  // Some may be null.
   uint32_t push_bytes = 0;
   VkPipelineLayout handle = VK_NULL_HANDLE;
   std::vector<VkPushConstantRange> push_ranges;
-  mutable std::weak_ptr<Loan> loan;
 };
 
 struct Pipeline {

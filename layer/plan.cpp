@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "layer/device.h"
+#include "layer/settings.h"
 
 namespace vkr::layer {
 namespace {
@@ -15,21 +16,10 @@ constexpr uint64_t kKnownPipelineFlags =
     VK_PIPELINE_CREATE_FAIL_ON_PIPELINE_COMPILE_REQUIRED_BIT |
     VK_PIPELINE_CREATE_EARLY_RETURN_ON_FAILURE_BIT | VK_PIPELINE_CREATE_CAPTURE_STATISTICS_BIT_KHR |
     VK_PIPELINE_CREATE_CAPTURE_INTERNAL_REPRESENTATIONS_BIT_KHR |
-    VK_PIPELINE_CREATE_NO_PROTECTED_ACCESS_BIT_EXT | newer::kPipelineCaptureData |
-    newer::kPipelineIndirectBindable | newer::kPipeline64BitIndexing;
+    VK_PIPELINE_CREATE_NO_PROTECTED_ACCESS_BIT_EXT | VK_PIPELINE_CREATE_DESCRIPTOR_BUFFER_BIT_EXT |
+    newer::kPipelineCaptureData | newer::kPipelineIndirectBindable | newer::kPipeline64BitIndexing;
 
-// A view's place in the application's memory.
-struct Placement {
-  size_t view = 0;
-  std::shared_ptr<Memory> memory;
-  Range range;  // In `memory`.
-  VkBuffer buffer = VK_NULL_HANDLE;
-  uint64_t buffer_start = 0;  // In `memory`.
-  uint64_t usage = 0;
-  bool writable = false;
-};
-
-void refuse_unsupported(const Device& device, const Recording& recording, const Grid& grid) {
+void refuse_unsupported(const Device& device, const Recording& recording) {
   const Pipeline& pipeline = *recording.state.pipeline;
   if (!pipeline.obstacle.empty()) throw Error::could_not("{}", pipeline.obstacle);
   if (const uint64_t flags = pipeline.state.flags & ~kKnownPipelineFlags)
@@ -37,7 +27,7 @@ void refuse_unsupported(const Device& device, const Recording& recording, const 
                            join(flag_names("VkPipelineCreateFlagBits2", flags), " and "));
   const char* what = nullptr;
   if (!pipeline.layout) what = "a pipeline without a layout";
-  if (grid.indirect) what = "vkCmdDispatchIndirect";
+
   if (recording.state.conditional) what = "conditional rendering";
   if (recording.is_protected()) what = "a protected command buffer";
   if (device.facts.is_group) what = "a group of several devices";
@@ -47,147 +37,156 @@ void refuse_unsupported(const Device& device, const Recording& recording, const 
 class Planner {
  public:
   Planner(Device& device, const ComputeState& state, Plan& plan)
-      : device_(device), state_(state), plan_(plan), capture_(plan.capture) {}
+      : device_(device), state_(state), plan_(plan) {}
 
-  // A binding that the shader declares and never uses may be stale or missing, and is then left
-  // out.
   void add(const spirv::Resource& resource) {
-    const std::string where = binding_text(resource.set, resource.binding);
-    const LayoutBinding* declared = resource.set < capture_.set_layouts.size()
-                                        ? capture_.set_layouts[resource.set].find(resource.binding)
-                                        : nullptr;
-    const std::shared_ptr<DescriptorSet> set = state_.bound_set(device_, resource.set);
-    const LayoutBinding* bound = set ? set->layout().find(resource.binding) : nullptr;
-    const bool supported = declared != nullptr && is_buffer_descriptor(declared->type);
-    if (!supported || bound == nullptr || bound->type != declared->type) {
-      if (!resource.access.used) return;
-      if (declared != nullptr && !supported)
-        throw Error::could_not("{} is a {}, which is not supported", where,
-                               enum_name("VkDescriptorType", declared->type));
-      throw Error::could_not("its shader uses {}, and nothing that fits is bound there", where);
+    if (resource.set == kAddressedSet) {
+      plan_.by_address = resource;
+      return;
     }
-
-    std::vector<BufferDescriptor> descriptors = set->read(resource.binding);
-    const bool late = (declared->flags & kLateBindingFlags) != 0;
-    if (late && resource.access.used)
-      plan_.late_bindings.push_back({set, resource.set, resource.binding, descriptors});
-    const bool optional = !resource.access.used || late ||
-                          (declared->flags & VK_DESCRIPTOR_BINDING_PARTIALLY_BOUND_BIT) != 0;
-    if (resource.count > 0 && descriptors.size() > resource.count)
-      descriptors.resize(resource.count);
-    const size_t views_before = capture_.views.size();
-    for (uint32_t element = 0; element < descriptors.size(); ++element) {
-      descriptors[element].offset +=
-          state_.dynamic_offset(resource.set, set->layout(), *bound, element);
-      add_view({resource.set, resource.binding, element, declared->type}, descriptors[element],
-               resource.access, optional);
-    }
-    if (!optional && capture_.views.size() == views_before)
-      throw Error::could_not("its shader uses {}, which was never written or whose buffer is gone",
-                             where);
+    const std::optional<BoundResource> bound = find_bound(resource);
+    if (!bound && resource.access.used)
+      throw Error::could_not("its shader uses {}, and nothing that fits is bound there",
+                             binding_text(resource.set, resource.binding));
+    // A binding that the shader declares and never uses may be stale or missing.
+    if (!bound || (bound->codes.buffer && !resource.access.used)) return;
+    if (resource.holds_addresses) open_usage_ |= VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT;
+    if (bound->is_late()) return add_late(*bound);
+    const size_t first = plan_.sources.size();
+    if (bound->is_inline())
+      plan_.sources.push_back(inline_source(*bound, bound->set->read_inline(resource.binding)));
+    else
+      resolve(device_, plan_.addressed, *bound, bound->set->read(resource.binding), plan_.sources);
+    for (size_t i = first; i < plan_.sources.size(); ++i) plan_.snapshot.add(plan_.sources[i]);
   }
 
-  // Views that overlap in memory, through whichever buffers, come to share a region.
-  void make_regions() {
-    std::map<const Memory*, size_t> first_use;
-    for (const Placement& placement : placements_)
-      first_use.emplace(placement.memory.get(), placement.view);
-    std::ranges::sort(placements_, {}, [&](const Placement& placement) {
-      return std::tuple(first_use[placement.memory.get()], placement.range.begin, placement.view);
-    });
-    const Memory* memory = nullptr;
-    uint64_t end = 0;
-    for (const Placement& placement : placements_) {
-      if (placement.memory.get() != memory || placement.range.begin >= end) {
-        memory = placement.memory.get();
-        end = placement.range.begin;
-        start_region(placement);
-      }
-      const auto index = static_cast<uint32_t>(capture_.regions.size() - 1);
-      Region& region = capture_.regions.back();
-      const uint64_t start = region.allocation_offset;
-      if (placement.range.end > end) {
-        plan_.pieces.push_back({placement.buffer,
-                                end - placement.buffer_start,
-                                index,
-                                {end - start, placement.range.end - start}});
-        end = placement.range.end;
-      }
-      region.size_bytes = end - start;
-      region.buffer_usage |= placement.usage;
-      View& view = capture_.views[placement.view];
-      view.region = index;
-      view.range = {placement.range.begin - start, placement.range.end - start};
-      if (placement.writable) plan_.writable.back().add(view.range);
+  void add_grid(const Grid& grid) {
+    plan_.grid = {device_.buffers.share(grid.indirect),
+                  {grid.indirect_offset, grid.indirect_offset + sizeof(Groups)}};
+    add_needed(plan_.grid, "the buffer with its grid", false);
+  }
+
+  void add_addressed() {
+    for (const ByteView constants : plan_.constants())
+      plan_.addressed.map().scan(constants, [&](uint64_t, AddressMap::Place place) {
+        const std::shared_ptr<Buffer>& buffer = plan_.addressed.buffer(place.buffer);
+        add_needed({buffer, {0, buffer->size_bytes}}, "a buffer whose address it is given", true);
+      });
+    if (plan_.by_address && plan_.by_address->holds_addresses)
+      open_usage_ |= VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT;
+  }
+
+  // The smallest first, as far as the budget goes.
+  void add_what_might_be_used() {
+    if (open_usage_ == 0) return;
+    std::vector<std::shared_ptr<Buffer>> buffers = device_.buffers.all();
+    std::ranges::sort(buffers, {}, [](const auto& buffer) { return buffer->size_bytes; });
+    uint64_t left_bytes = settings().spare_staging_bytes / 2;
+    for (const std::shared_ptr<Buffer>& buffer : buffers) {
+      if ((buffer->usage & open_usage_) == 0 || buffer->obstacle != nullptr || !buffer->memory ||
+          !buffer->is_alive() || buffer->memory->imported)
+        continue;
+      if (buffer->size_bytes + kTexelAlignment > left_bytes) break;
+      left_bytes -= buffer->size_bytes + kTexelAlignment;
+      plan_.snapshot.add({buffer, {0, buffer->size_bytes}}, true);
     }
   }
 
  private:
-  void add_view(View view, const BufferDescriptor& descriptor, const spirv::Access& access,
-                bool optional) {
-    if (descriptor.written_at == 0) return;
-    if (descriptor.buffer == VK_NULL_HANDLE) return capture_.views.push_back(view);
-    const std::lock_guard lock(device_.buffer_mutex);
-    const std::shared_ptr<Buffer> buffer = device_.buffers.share(descriptor.buffer);
-    if (!buffer || buffer->created_at > descriptor.written_at) return;
-    const std::shared_ptr<Memory> memory = buffer->memory.lock();
-    const uint64_t room = buffer->size_bytes - std::min(descriptor.offset, buffer->size_bytes);
-    const uint64_t size_bytes = descriptor.range == VK_WHOLE_SIZE ? room : descriptor.range;
-    const char* obstacle = buffer->obstacle;
-    if (size_bytes == 0 || size_bytes > room) obstacle = "is smaller than the bound range";
-    // No loan can keep the application from unmapping what it imported.
-    if (optional && memory && memory->imported)
-      obstacle = "is imported and partially bound or updated after binding";
-    if (obstacle != nullptr && access.used)
-      throw Error::could_not("the buffer at {} {}, which is not supported",
-                             binding_text(view.set, view.binding, view.element), obstacle);
-    if (obstacle != nullptr || !memory) return;
-    if (optional) {
-      plan_.loans.push_back(borrow(memory->loan));
-      plan_.loans.push_back(borrow(buffer->loan));
+  std::optional<BoundResource> find_bound(const spirv::Resource& resource) {
+    const auto& layouts = state_.pipeline->layout->sets;
+    const auto layout = resource.set < layouts.size() ? layouts[resource.set] : nullptr;
+    const LayoutBinding* declared = layout ? layout->find(resource.binding) : nullptr;
+    if (declared == nullptr || resource.set >= state_.sets.size()) return std::nullopt;
+    BoundResource bound{resource, *declared, layout, state_.bound_set(device_, resource.set)};
+    if (const BoundSet& place = state_.sets[resource.set]; place.buffer) {
+      if (*place.buffer >= state_.descriptor_buffers.size() ||
+          !layout->buffer_offsets.contains(resource.binding))
+        return std::nullopt;
+      bound.codes =
+          plan_.addressed.find(state_.descriptor_buffers[*place.buffer] + place.buffer_offset +
+                                   layout->buffer_offsets.at(resource.binding),
+                               binding_size_bytes(device_.facts, *layout, *declared));
+      // Every array in a descriptor buffer may have holes.
+      if (declared->count > 1 && !bound.is_inline()) {
+        bound.declared.flags |= VK_DESCRIPTOR_BINDING_PARTIALLY_BOUND_BIT;
+        plan_.capture.set_layouts[resource.set].bindings[declared - layout->bindings.data()] =
+            bound.declared;
+      }
+      return bound.codes.buffer ? std::optional(bound) : std::nullopt;
     }
-    const uint64_t begin = buffer->memory_offset + descriptor.offset;
-    placements_.push_back({capture_.views.size(),
-                           memory,
-                           {begin, begin + size_bytes},
-                           descriptor.buffer,
-                           buffer->memory_offset,
-                           buffer->usage,
-                           access.written});
-    view.buffer_name = buffer->name;
-    capture_.views.push_back(view);
+    const LayoutBinding* has = bound.set ? bound.set->layout().find(resource.binding) : nullptr;
+    if (has == nullptr || has->type != declared->type) return std::nullopt;
+    for (uint32_t i = 0; is_dynamic_descriptor(has->type) && i < has->count; ++i)
+      bound.dynamic_offsets.push_back(
+          state_.dynamic_offset(resource.set, bound.set->layout(), *has, i));
+    return bound;
   }
 
-  void start_region(const Placement& placement) {
-    const VkPhysicalDeviceMemoryProperties& all = device_.facts.memory;
-    const VkMemoryType& type = all.memoryTypes[placement.memory->type];
-    capture_.regions.push_back({0, placement.range.begin, placement.memory->type,
-                                type.propertyFlags, all.memoryHeaps[type.heapIndex].size,
-                                placement.memory->imported});
-    plan_.writable.emplace_back();
+  void add_needed(const Span& span, const char* what, bool on_loan) {
+    if (!span.buffer || span.buffer->obstacle != nullptr || !span.buffer->memory)
+      throw Error::could_not("{} {}, which is not supported", what,
+                             span.buffer && span.buffer->obstacle != nullptr ? span.buffer->obstacle
+                                                                             : "has no memory");
+    plan_.snapshot.add(span, on_loan);
+  }
+
+  static ByteView mapped_bytes(const Span& span) {
+    const Memory& memory = *span.buffer->memory;
+    const Range range = span.in_memory();
+    if (memory.mapped == nullptr || range.begin < memory.mapped_range.begin ||
+        range.end > memory.mapped_range.end)
+      return {};
+    return {memory.mapped + (range.begin - memory.mapped_range.begin), range.size()};
+  }
+
+  // What is bound now is the best guess, and the only one for images, whose layout we must know.
+  void add_late(const BoundResource& bound) {
+    plan_.late.push_back(bound);
+    if (bound.codes.buffer) add_needed(bound.codes, "its descriptor buffer", false);
+    if (bound.is_inline()) return;
+    const VkDescriptorType type = bound.declared.type;
+    if (!is_image_descriptor(type) && !has_sampler(type)) open_usage_ |= kShaderBufferUsage;
+    BoundResource lenient = bound;
+    if (bound.declared.count == 1)
+      lenient.declared.flags |= VK_DESCRIPTOR_BINDING_PARTIALLY_BOUND_BIT;
+    std::vector<Source> guesses;
+    try {
+      resolve(device_, plan_.addressed, lenient,
+              bound.set
+                  ? bound.set->read(bound.declared.binding)
+                  : device_.descriptor_codes.decode(device_.facts, *bound.layout, bound.declared,
+                                                    mapped_bytes(bound.codes)),
+              guesses);
+    } catch (const Error&) {
+      // It counts only if it still stands when the dispatch is submitted.
+    }
+    for (const Source& guess : guesses) plan_.snapshot.add(guess);
   }
 
   Device& device_;
   const ComputeState& state_;
   Plan& plan_;
-  Capture& capture_;
-  std::vector<Placement> placements_;
+  uint64_t open_usage_ = 0;  // A buffer with any of this may turn out to be used.
 };
 
 }  // namespace
 
-uint64_t Plan::size_bytes() const {
-  uint64_t total = 0;
-  for (const Region& region : capture.regions) total += region.size_bytes;
-  return total;
+std::vector<ByteView> Plan::constants() const {
+  std::vector<ByteView> all;
+  if (!by_address) return all;
+  if (pushes_addresses) all.emplace_back(capture.push_constants);
+  for (const auto& [id, value] : capture.pipeline.specialization) all.emplace_back(value);
+  return all;
 }
 
 Plan plan_capture(Device& device, const Recording& recording, const Grid& grid) {
-  refuse_unsupported(device, recording, grid);
+  refuse_unsupported(device, recording);
   Pipeline& pipeline = *recording.state.pipeline;
   const spirv::Interface& interface = pipeline.interface();
-  if (interface.follows_device_addresses)
-    throw Error::could_not("its shader follows buffer device addresses, which is not supported");
+  if (interface.follows_device_addresses && !device.facts.has_addresses)
+    throw Error::could_not(
+        "its shader follows addresses of VK_EXT_buffer_device_address, which is not supported");
 
   Plan plan;
   plan.code = pipeline.code;
@@ -209,12 +208,21 @@ Plan plan_capture(Device& device, const Recording& recording, const Grid& grid) 
   capture.push_constants = recording.state.push_constants;
   capture.push_constants.resize(pipeline.layout->push_bytes);
 
+  capture.indirect = grid.indirect != VK_NULL_HANDLE;
+  plan.pushes_addresses = interface.pushes_addresses;
+
+  const std::lock_guard lock(device.buffer_mutex);
+  if (interface.follows_device_addresses || !recording.state.descriptor_buffers.empty())
+    plan.addressed = AddressedBuffers(device);
   Planner planner(device, recording.state, plan);
   for (const spirv::Resource& resource : interface.resources) planner.add(resource);
-  planner.make_regions();
-  if (plan.size_bytes() > kMaxCaptureBytes)
+  if (capture.indirect) planner.add_grid(grid);
+  planner.add_addressed();
+  planner.add_what_might_be_used();
+  plan.snapshot.finish();
+  if (plan.snapshot.size_bytes() > kMaxCaptureBytes)
     throw Error::could_not("it binds {}, and a capture holds at most {}",
-                           size_text(plan.size_bytes()), size_text(kMaxCaptureBytes));
+                           size_text(plan.snapshot.size_bytes()), size_text(kMaxCaptureBytes));
   return plan;
 }
 

@@ -1,43 +1,38 @@
-// Works out, from the state of a command buffer, what a capture of its next dispatch holds.
+// Works out, from the state of a command buffer, what has to be copied round its next dispatch.
 #pragma once
 
 #include "layer/recording.h"
+#include "layer/snapshot.h"
 
 namespace vkr::layer {
-
-struct Device;
 
 struct Grid {
   Groups groups{};
   Groups base{};
-  bool indirect = false;
+  VkBuffer indirect = VK_NULL_HANDLE;
+  uint64_t indirect_offset = 0;
 };
 
-// Bytes of one of the application's buffers, and their place in a region.
-struct Piece {
-  VkBuffer buffer = VK_NULL_HANDLE;
-  uint64_t buffer_offset = 0;
-  uint32_t region = 0;
-  Range range;
-};
-
-// A binding that may still be written before the submission, and what it held.
-struct LateBinding {
-  std::shared_ptr<DescriptorSet> set;
-  uint32_t set_index = 0;
-  uint32_t binding = 0;
-  std::vector<BufferDescriptor> descriptors;
-};
-
+// Update-after-bind, descriptor buffers and addresses in memory leave open, until the dispatch
+// runs, which buffers it uses. The snapshot then has those that it might, and the capture those
+// that it did.
 struct Plan {
-  Capture capture;  // All but contents, labels and occurrence.
+  Capture capture;  // All but views, regions, labels and occurrence.
   std::shared_ptr<const ShaderCode> code;
-  std::vector<Piece> pieces;
-  std::vector<RangeSet> writable;  // By region.
-  std::vector<LateBinding> late_bindings;
-  std::vector<std::shared_ptr<Loan>> loans;
+  Snapshot snapshot;
+  std::vector<Source> sources;  // Of the bindings that are not late.
+  std::vector<BoundResource> late;
+  AddressedBuffers addressed;
+  std::optional<spirv::Resource> by_address;
+  bool pushes_addresses = false;
+  Span grid;  // Of an indirect dispatch.
+  std::shared_ptr<Loan> budget;
 
-  uint64_t size_bytes() const;
+  uint64_t cost_bytes() const {
+    return 2 * snapshot.size_bytes() + sources.size() * sizeof(Source);
+  }
+  // Where addresses may be, other than in the sources' memory.
+  std::vector<ByteView> constants() const;
 };
 
 // Throws, naming the obstacle, for a dispatch that cannot be captured faithfully.

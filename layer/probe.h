@@ -1,9 +1,6 @@
 #pragma once
 
-#include <optional>
-
 #include "layer/plan.h"
-#include "layer/staging.h"
 
 namespace vkr::layer {
 
@@ -11,22 +8,23 @@ namespace vkr::layer {
 // It must live for as long as that command buffer can run.
 class Probe {
  public:
-  enum Moment { kBefore, kAfter };
-
   // `repeats`: the command buffer may be submitted more than once.
-  Probe(Device& device, Plan plan, bool repeats);
+  Probe(Device& device, Plan plan, bool repeats)
+      : device_(device),
+        plan_(std::move(plan)),
+        repeats_(repeats),
+        staging_(plan_.snapshot.make_staging(device)) {}
   // For a dispatch that cannot be captured. It records nothing.
   Probe(Device& device, std::string refusal) : device_(device), refusal_(std::move(refusal)) {}
 
-  void record(VkCommandBuffer cmd, Moment moment) const noexcept;
-  // Throws unless the copies, if submitted now, make a true capture.
-  void expect_usable() const;
+  void record(VkCommandBuffer cmd, Snapshot::Moment moment) const noexcept;
+  // What the update-after-bind descriptors refer to now. Throws unless the copies can make a true
+  // capture.
+  std::vector<Source> sources_at_submission() const;
 
   const Plan& plan() const { return plan_; }
   bool repeats() const { return repeats_; }
   const Staging& staging() const { return *staging_; }
-  Staging make_staging() const;
-  static size_t slot(size_t region, Moment moment) { return 2 * region + moment; }
 
  private:
   Device& device_;
@@ -35,8 +33,5 @@ class Probe {
   bool repeats_ = false;
   std::optional<Staging> staging_;
 };
-
-// Everything before it finishes, and is visible to everything after it and to the host.
-void record_full_barrier(const Device& device, VkCommandBuffer cmd);
 
 }  // namespace vkr::layer

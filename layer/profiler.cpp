@@ -1,5 +1,6 @@
 #include "layer/profiler.h"
 
+#include <algorithm>
 #include <array>
 #include <chrono>
 
@@ -160,7 +161,8 @@ void Profiler::save_by_copy(const std::shared_ptr<SheetRun>& run, uint32_t famil
                                              copy->slots()[0].buffer, copy->slots()[0].offset, 8,
                                              VK_QUERY_RESULT_64_BIT | VK_QUERY_RESULT_WAIT_BIT);
       },
-      [deliver, copy](bool ran) {
+      [deliver, copy](Readback::Outcome outcome) {
+        const bool ran = outcome == Readback::kRan;
         copy->invalidate();
         const ByteView bytes = copy->slots()[0].bytes;
         deliver({reinterpret_cast<const uint64_t*>(bytes.data()), ran ? bytes.size() / 8 : 0});

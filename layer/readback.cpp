@@ -8,7 +8,7 @@ namespace vkr::layer {
 
 Readback::Readback(Device& device, uint32_t family,
                    const std::function<void(VkCommandBuffer)>& record,
-                   std::function<void(bool)> deliver,
+                   std::function<void(Outcome)> deliver,
                    std::function<void(const std::string&)> give_up)
     : device_(device), deliver_(std::move(deliver)), give_up_(std::move(give_up)) {
   const DeviceFunctions& next = device.next;
@@ -46,10 +46,13 @@ bool Readback::poll() noexcept {
       submitted ? device_.next.GetFenceStatus(device_.handle, fence_.get()) : submit_result_;
   if (settled_) return fence != VK_NOT_READY;
   try {
-    expect_success(submit_result_, "vkQueueSubmit");
+    if (submit_result_ != VK_ERROR_DEVICE_LOST) expect_success(submit_result_, "vkQueueSubmit");
     const VkResult event = device_.next.GetEventStatus(device_.handle, event_.get());
     if (event == VK_EVENT_SET || (event == VK_EVENT_RESET && fence == VK_SUCCESS)) {
-      deliver_(event == VK_EVENT_SET);
+      deliver_(event == VK_EVENT_SET ? kRan : kRanNothing);
+      settled_ = true;
+    } else if (event == VK_ERROR_DEVICE_LOST || fence == VK_ERROR_DEVICE_LOST) {
+      deliver_(kDeviceLost);
       settled_ = true;
     } else if (event < 0 || fence != VK_NOT_READY) {
       throw Error::could_not("the device did not finish it ({})",

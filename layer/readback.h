@@ -13,11 +13,16 @@ struct Device;
 // the host once it has run.
 class Readback {
  public:
-  // `record` adds commands. `deliver` runs when they and all before them are done, and `give_up`
-  // is told why if that never happens or `deliver` throws. `ran` is false under a stand-in, such
-  // as Mesa's drm-shim, that finishes submissions without running them.
+  enum Outcome {
+    kRan,
+    kRanNothing,  // A stand-in, such as Mesa's drm-shim, finishes submissions without running them.
+    kDeviceLost,
+  };
+
+  // `record` adds commands. `deliver` runs when they and all before them are done or never will be.
+  // `give_up` is told why if it comes to neither, or `deliver` throws.
   Readback(Device& device, uint32_t family, const std::function<void(VkCommandBuffer)>& record,
-           std::function<void(bool ran)> deliver, std::function<void(const std::string&)> give_up);
+           std::function<void(Outcome)> deliver, std::function<void(const std::string&)> give_up);
 
   VkCommandBuffer cmd() const { return cmd_; }
   // Call right after the submission that holds cmd(), while the queue is still the caller's.
@@ -30,7 +35,7 @@ class Readback {
 
  private:
   Device& device_;
-  std::function<void(bool)> deliver_;
+  std::function<void(Outcome)> deliver_;
   std::function<void(const std::string&)> give_up_;
   Owned<VkCommandPool> pool_;
   VkCommandBuffer cmd_ = VK_NULL_HANDLE;

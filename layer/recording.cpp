@@ -36,6 +36,7 @@ void ComputeState::bind_sets(const PipelineLayout& layout, uint32_t first,
     bound.bound_at = now;
     bound.dynamic_offsets.assign(own.begin(), own.end());
     bound.pushed.reset();
+    bound.buffer.reset();
   }
 }
 
@@ -43,6 +44,7 @@ std::shared_ptr<DescriptorSet> ComputeState::bound_set(const Device& device, uin
   if (index >= sets.size()) return nullptr;
   const BoundSet& bound = sets[index];
   if (bound.pushed) return bound.pushed;
+  if (bound.buffer) return nullptr;
   auto found = device.descriptor_sets.share(bound.handle);
   return found && found->created_at() <= bound.bound_at ? found : nullptr;
 }
@@ -85,6 +87,7 @@ void Recording::reset(VkCommandBufferUsageFlags usage) {
   // Piece by piece, which keeps the memory for the next recording.
   state.pipeline = nullptr;
   state.sets.clear();
+  state.descriptor_buffers.clear();
   state.push_constants.clear();
   state.conditional = false;
   state.substitute = nullptr;

@@ -1,6 +1,7 @@
 // What the application has recorded into one command buffer.
 #pragma once
 
+#include <map>
 #include <memory>
 #include <unordered_set>
 #include <vector>
@@ -29,12 +30,15 @@ struct BoundSet {
   uint64_t bound_at = 0;  // By Device::clock.
   std::vector<uint32_t> dynamic_offsets;
   std::shared_ptr<DescriptorSet> pushed;
+  std::optional<uint32_t> buffer;  // Which of the descriptor buffers it is in.
+  uint64_t buffer_offset = 0;
 };
 
 // The compute state that a dispatch would use now.
 struct ComputeState {
   Pipeline* pipeline = nullptr;
   std::vector<BoundSet> sets;
+  std::vector<uint64_t> descriptor_buffers;  // Their addresses.
   Bytes push_constants;
   bool conditional = false;
   const Replacement* substitute = nullptr;  // What is really bound, if not `pipeline`.

@@ -37,7 +37,7 @@ void expect_fits(Pipeline& ours, Pipeline& original) {
   const PipelineLayout& layout = *original.layout;
   const spirv::Interface& interface = ours.interface();
   for (const spirv::Resource& resource : interface.resources) {
-    if (!resource.access.used) continue;
+    if (!resource.access.used || resource.set == kAddressedSet) continue;
     const LayoutBinding* declared = resource.set < layout.sets.size() && layout.sets[resource.set]
                                         ? layout.sets[resource.set]->find(resource.binding)
                                         : nullptr;
@@ -59,6 +59,8 @@ std::shared_ptr<Replacement> make_replacement(Device& device, Pipeline& original
   Pipeline& ours = made->pipeline;
   ours.code = code;
   ours.layout = original.layout;
+  if (original.layout->handle == VK_NULL_HANDLE)
+    throw Error::could_not("it is a shader object, which cannot be replaced");
   ours.state = rule.then.pipeline.value_or(original.state);
   ours.state.flags = original.state.flags & kKeptFlags;
   expect_fits(ours, original);
@@ -67,7 +69,7 @@ std::shared_ptr<Replacement> make_replacement(Device& device, Pipeline& original
       throw Error::bad_input("its rule gives {} bytes of push constants, and the application {}",
                              pushed->size(), original.layout->push_bytes);
     const std::lock_guard lock(device.buffer_mutex);
-    made->layout_loan = borrow(original.layout->loan);
+    made->layout_loan = original.layout->borrow();
   }
 
   const VkShaderModuleCreateInfo words{VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO, nullptr, 0,
@@ -82,7 +84,7 @@ std::shared_ptr<Replacement> make_replacement(Device& device, Pipeline& original
 }
 
 bool covers(const ReplaceRule::Side& when, const ComputeState& state, const Grid& grid) {
-  if (when.groups && (grid.indirect || *when.groups != grid.groups)) return false;
+  if (when.groups && (grid.indirect != VK_NULL_HANDLE || *when.groups != grid.groups)) return false;
   if (!when.push_constants) return true;
   Bytes pushed = state.push_constants;
   pushed.resize(when.push_constants->size());
@@ -118,7 +120,7 @@ Substitution::Substitution(Device& device, VkCommandBuffer cmd, ComputeState& st
     : device_(device), cmd_(cmd), state_(state), original_(state.pipeline) {
   const auto found = std::ranges::find_if(original_->replacements, [&](const auto& replacement) {
     return covers(replacement->rule.when, state, grid) &&
-           !(grid.indirect && replacement->rule.then.groups);
+           !(grid.indirect != VK_NULL_HANDLE && replacement->rule.then.groups);
   });
   Replacement* chosen = found != original_->replacements.end() ? found->get() : nullptr;
   if (chosen != nullptr) {

@@ -1,5 +1,6 @@
 #include "layer/shapes.h"
 
+#include <algorithm>
 #include <bit>
 #include <deque>
 

@@ -31,7 +31,9 @@ uint32_t readback_type(const VkPhysicalDeviceMemoryProperties& memory, uint32_t 
 Staging::Staging(Device& device, const std::vector<uint64_t>& sizes_bytes) : device_(device) {
   // Slots share blocks, since allocations are few; a block stays well under the largest allowed.
   constexpr uint64_t kBlockBytes = 256 << 20;
-  const auto padded = [](uint64_t size_bytes) { return (size_bytes + 255) / 256 * 256; };
+  const auto padded = [](uint64_t size_bytes) {
+    return (size_bytes + kTexelAlignment - 1) / kTexelAlignment * kTexelAlignment;
+  };
   while (slots_.size() < sizes_bytes.size()) {
     size_t end = slots_.size();
     uint64_t total_bytes = padded(sizes_bytes[end++]);

@@ -1,9 +1,13 @@
-file(GLOB core CONFIGURE_DEPENDS gpu/*.cpp measure/*.cpp shader/*.cpp launch/*.cpp engine/*.cpp
+file(GLOB gpu CONFIGURE_DEPENDS gpu/*.cpp)
+add_library(vkreplay_gpu STATIC ${gpu})
+target_link_libraries(vkreplay_gpu PUBLIC vkreplay_common ${CMAKE_DL_LIBS})
+
+file(GLOB core CONFIGURE_DEPENDS measure/*.cpp shader/*.cpp launch/*.cpp engine/*.cpp
   recovery/*.cpp)
 add_library(vkreplay_core STATIC ${core})
 target_include_directories(vkreplay_core SYSTEM PRIVATE ${SPIRV_TOOLS_HEADERS} ${MUPARSER_HEADERS})
 target_link_libraries(vkreplay_core PUBLIC
-  vkreplay_common ${SPIRV_TOOLS_LIBRARY} ${MUPARSER_LIBRARY} ${CMAKE_DL_LIBS})
+  vkreplay_gpu ${SPIRV_TOOLS_LIBRARY} ${MUPARSER_LIBRARY})
 file(RELATIVE_PATH data_dir /${CMAKE_INSTALL_BINDIR} /${CMAKE_INSTALL_DATADIR})
 file(RELATIVE_PATH lib_dir /${CMAKE_INSTALL_BINDIR} /${CMAKE_INSTALL_LIBDIR})
 target_compile_definitions(vkreplay_core PRIVATE

@@ -23,6 +23,19 @@ ENUMS = [
     "VkDescriptorBindingFlagBits",
     "VkPipelineRobustnessBufferBehavior",
     "VkPipelineRobustnessImageBehavior",
+    "VkFormat",
+    "VkImageType",
+    "VkImageViewType",
+    "VkImageCreateFlagBits",
+    "VkImageUsageFlagBits",
+    "VkImageAspectFlagBits",
+    "VkComponentSwizzle",
+    "VkFilter",
+    "VkSamplerMipmapMode",
+    "VkSamplerAddressMode",
+    "VkCompareOp",
+    "VkBorderColor",
+    "VkSamplerReductionMode",
 ]
 STRUCTS = [
     "VkPipelineCreateFlags2CreateInfo",
@@ -33,6 +46,11 @@ STRUCTS = [
     "VkPushDescriptorSetWithTemplateInfo",
     "VkFrameBoundaryEXT",
     "VkCooperativeMatrixPropertiesKHR",
+    "VkShaderCreateInfoEXT",
+    "VkMemoryMapInfo",
+    "VkMemoryUnmapInfo",
+    "VkSetDescriptorBufferOffsetsInfoEXT",
+    "VkBindDescriptorBufferEmbeddedSamplersInfoEXT",
 ]
 NEWER_TYPES = {
     "VkPipelineCreateFlags2": "uint64_t",
@@ -40,6 +58,9 @@ NEWER_TYPES = {
     "VkFrameBoundaryFlagsEXT": "uint32_t",
     "VkComponentTypeKHR": "uint32_t",
     "VkScopeKHR": "uint32_t",
+    "VkShaderCreateFlagsEXT": "uint32_t",
+    "VkShaderCodeTypeEXT": "uint32_t",
+    "VkMemoryUnmapFlags": "uint32_t",
 }
 
 
@@ -192,6 +213,30 @@ def spirv_rows(registry: Registry) -> list[str]:
     return rows
 
 
+def format_rows(registry: Registry) -> list[str]:
+    values = registry.enums["VkFormat"]
+    letters = {"SFLOAT": "F", "UNORM": "U", "UINT": "U", "SRGB": "U", "SNORM": "I", "SINT": "I"}
+    rows = []
+    for node in registry.root.iterfind("formats/format"):
+        if node.attrib["name"] not in values:
+            continue
+        components = node.findall("component")
+        kinds = {letters.get(c.attrib["numericFormat"], "?") + c.attrib["bits"] for c in components}
+        scalar = kinds.pop() if len(kinds) == 1 else ""
+        if not re.fullmatch(r"[UI]8|[UIF](16|32|64)", scalar):
+            scalar = "Unknown"
+        depth = next((int(c.attrib["bits"]) for c in components if c.get("name") == "D"), 0)
+        planes = ", ".join(
+            f"{{{values[p.attrib['compatible']]}, {p.get('widthDivisor')}, {p.get('heightDivisor')}}}"
+            for p in node.iterfind("plane")
+        )
+        rows.append(
+            f"{{{values[node.attrib['name']]}, {node.get('blockSize')}, "
+            f"{{{node.get('blockExtent', '1,1,1')}}}, Scalar::k{scalar}, {depth}, {{{planes}}}}}"
+        )
+    return rows
+
+
 def tables(registry: Registry, capabilities: list[tuple[str, str]]) -> str:
     enums = [
         f'{{"{group}", "{name}", {value}LL}}'
@@ -203,6 +248,7 @@ def tables(registry: Registry, capabilities: list[tuple[str, str]]) -> str:
         ("EnumName", "kEnumNames", enums),
         ("FeatureStruct", "kFeatureStructs", feature_rows(registry)),
         ("Extension", "kExtensions", extension_rows(registry)),
+        ("Format", "kFormats", format_rows(registry)),
         ("SpirvRule", "kSpirvRules", spirv_rows(registry)),
         ("Capability", "kCapabilities", [f'{{"{n}", {v}}}' for n, v in capabilities]),
     ]

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs the system packages that are missing. Off Debian and its kin, it names them instead.
-# usage: packages.sh GROUP...      (groups: build, test, lint)
+# usage: packages.sh GROUP...      (groups: build, test, fuzz, lint)
 set -euo pipefail
 
 # group | Debian | Fedora | Arch
@@ -27,6 +27,12 @@ test|python3-pytest-xdist|python3-pytest-xdist|python-pytest-xdist
 test|vulkan-validationlayers|vulkan-validation-layers|vulkan-validation-layers
 test|glslang-tools|glslang|glslang
 test|spirv-cross|spirv-cross|spirv-cross
+test|ffmpeg|ffmpeg|ffmpeg
+test|libegl1|libglvnd-egl|libglvnd
+test|libgles2|libglvnd-gles|libglvnd
+test|libgl1-mesa-dri|mesa-dri-drivers|mesa
+fuzz|clang|clang|clang
+fuzz|libclang-rt-dev|compiler-rt|compiler-rt
 lint|clang-format|clang-tools-extra|clang
 lint|clang-tidy|clang-tools-extra|clang
 lint|shellcheck|ShellCheck|shellcheck

@@ -1,8 +1,9 @@
 #!/usr/bin/env bash
 # Installs what the tests need, builds, and runs them.
-# usage: test.sh [--no-skips] [--sanitize] [PYTEST_OPTION...]
+# usage: test.sh [--no-skips] [--sanitize | --threads] [PYTEST_OPTION...]
 #   --no-skips  a test that lacks a package fails instead of being skipped
 #   --sanitize  under ASan and UBSan, in build-sanitize/
+#   --threads   only the test of threads, under TSan, in build-threads/
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -15,6 +16,12 @@ for argument in "$@"; do
       build="build-sanitize"
       cmake_options+=("-DVKREPLAY_SANITIZE=address,undefined" -DCMAKE_BUILD_TYPE=Sanitize
         "-DCMAKE_CXX_FLAGS=-O1 -g1")
+      ;;
+    --threads)
+      build="build-threads"
+      cmake_options+=(-DVKREPLAY_SANITIZE=thread -DCMAKE_BUILD_TYPE=Sanitize "-DCMAKE_CXX_FLAGS=-g1"
+        -- VkLayer_vkreplay player)
+      pytest_options+=(-k test_the_layer_under_many_threads)
       ;;
     *) pytest_options+=("$argument") ;;
   esac
@@ -44,7 +51,7 @@ if [[ ! -f .deps/radv/radv.json ]]; then
 fi
 
 scripts/build.sh "$build" "${cmake_options[@]}"
-"$build/tests/unit_tests" --gtest_brief=1
+if [[ $build != build-threads ]]; then "$build/tests/unit_tests" --gtest_brief=1; fi
 
 # The system's own Python has the packaged pytest; one earlier on the PATH may not.
 python=python3

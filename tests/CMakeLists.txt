@@ -13,5 +13,15 @@ add_test(NAME unit COMMAND unit_tests)
 
 file(GLOB app CONFIGURE_DEPENDS app/*.cpp)
 add_executable(player ${app})
-target_link_libraries(player PRIVATE vkreplay_core)
+target_link_libraries(player PRIVATE vkreplay_gpu)
 target_compile_options(player PRIVATE -O0)
+
+add_library(faults MODULE faults/faults.cpp)
+target_include_directories(faults SYSTEM PRIVATE ${VULKAN_HEADERS})
+file(GENERATE OUTPUT layers/faults.json CONTENT [[{"file_format_version": "1.1.0", "layer": {
+  "name": "VK_LAYER_VKREPLAY_faults", "type": "GLOBAL", "library_path": "$<TARGET_FILE:faults>",
+  "api_version": "1.4.0", "implementation_version": "1", "description": "Faults for tests"}}]])
+
+# scripts/fuzz.sh builds it.
+add_executable(fuzzer EXCLUDE_FROM_ALL fuzz/fuzzer.cpp)
+target_link_libraries(fuzzer PRIVATE vkreplay_common -fsanitize=fuzzer)

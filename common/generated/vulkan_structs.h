@@ -94,4 +94,61 @@ struct CooperativeMatrixPropertiesKHR {
   uint32_t scope{};
 };
 
+struct ShaderCreateInfoEXT {
+  static constexpr uint32_t kType = 1000482002;
+  uint32_t sType = kType;
+  const void* pNext{};
+  uint32_t flags{};
+  VkShaderStageFlagBits stage{};
+  VkShaderStageFlags nextStage{};
+  uint32_t codeType{};
+  size_t codeSize{};
+  const void* pCode{};
+  const char* pName{};
+  uint32_t setLayoutCount{};
+  const VkDescriptorSetLayout* pSetLayouts{};
+  uint32_t pushConstantRangeCount{};
+  const VkPushConstantRange* pPushConstantRanges{};
+  const VkSpecializationInfo* pSpecializationInfo{};
+};
+
+struct MemoryMapInfo {
+  static constexpr uint32_t kType = 1000271000;
+  uint32_t sType = kType;
+  const void* pNext{};
+  VkMemoryMapFlags flags{};
+  VkDeviceMemory memory{};
+  VkDeviceSize offset{};
+  VkDeviceSize size{};
+};
+
+struct MemoryUnmapInfo {
+  static constexpr uint32_t kType = 1000271001;
+  uint32_t sType = kType;
+  const void* pNext{};
+  uint32_t flags{};
+  VkDeviceMemory memory{};
+};
+
+struct SetDescriptorBufferOffsetsInfoEXT {
+  static constexpr uint32_t kType = 1000545007;
+  uint32_t sType = kType;
+  const void* pNext{};
+  VkShaderStageFlags stageFlags{};
+  VkPipelineLayout layout{};
+  uint32_t firstSet{};
+  uint32_t setCount{};
+  const uint32_t* pBufferIndices{};
+  const VkDeviceSize* pOffsets{};
+};
+
+struct BindDescriptorBufferEmbeddedSamplersInfoEXT {
+  static constexpr uint32_t kType = 1000545008;
+  uint32_t sType = kType;
+  const void* pNext{};
+  VkShaderStageFlags stageFlags{};
+  VkPipelineLayout layout{};
+  uint32_t set{};
+};
+
 }  // namespace vkr::newer

@@ -88,12 +88,14 @@ void add_replay_options(Command& command, ReplayOptions& options,
                   drivers->push_back(path_value(text));
               })
       .repeats = drivers != nullptr;
-  command.option("--memory", "WHERE", "auto (default), app, device or gtt", [&](Value text) {
-    options.memory = one_of<MemoryChoice>(text, {{"auto", MemoryChoice::kAuto},
-                                                 {"app", MemoryChoice::kApp},
-                                                 {"device", MemoryChoice::kDevice},
-                                                 {"gtt", MemoryChoice::kGtt}});
-  });
+  command.option("--memory", "WHERE", "auto (default), app, device, gtt, or host (imported)",
+                 [&](Value text) {
+                   options.memory = one_of<MemoryChoice>(text, {{"auto", MemoryChoice::kAuto},
+                                                                {"app", MemoryChoice::kApp},
+                                                                {"device", MemoryChoice::kDevice},
+                                                                {"gtt", MemoryChoice::kGtt},
+                                                                {"host", MemoryChoice::kHost}});
+                 });
   command.option("--compiler", "PROGRAM", "The glslc or glslangValidator to use",
                  [&](Value text) { options.compiler = path_value(text); });
   command.option("--timeout", "SECONDS", "When a compile or a dispatch counts as hung (default 60)",

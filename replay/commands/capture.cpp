@@ -131,9 +131,11 @@ Result nothing_captured(const CaptureRequest& request, const launch::Application
 
 // Replays the capture, and notes in it which bytes the dispatch wrote.
 Result prove(const Path& path, const CaptureRequest& request) {
-  if (!request.prove) {
-    Result result{identity_json(CaptureFolder(path))};
-    result.json["check"] = not_checked_json("--no-validate was given");
+  if (const CaptureFolder folder(path); !request.prove || folder.capture().lost_device) {
+    Result result{identity_json(folder)};
+    result.json["check"] = not_checked_json(request.prove ? "its replay may lose the device again"
+                                                          : "--no-validate was given");
+    add_notes(result.json, folder.capture().notes);
     return result;
   }
   std::vector<WrittenDigest> digests;

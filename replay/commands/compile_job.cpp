@@ -33,9 +33,7 @@ Json compile_item(const Json& item, const Job& job) {
   shader = host.adapt(shader);
   const launch::Activity activity("compiling the shader");
   // Nothing is bound, so no range has to fit the device.
-  const auto unbound = [](const View*) {
-    return VkDescriptorBufferInfo{VK_NULL_HANDLE, 0, VK_WHOLE_SIZE};
-  };
+  const auto unbound = [](const View*) { return gpu::Descriptor{.type = std::nullopt}; };
   const gpu::Pipeline pipeline(host.device(), shader, plan_bindings(capture, shader, unbound),
                                true);
   add_statistics(json, host.device(), pipeline, true);

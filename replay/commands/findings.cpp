@@ -20,7 +20,7 @@ Json element_json(Scalar type, const measure::Element& element) {
 
 Json mismatch_json(const Mismatch& mismatch) {
   const measure::Difference& difference = mismatch.difference;
-  return {{"set", mismatch.view->set},
+  return {{"set", mismatch.view->set == kAddressedSet ? Json() : Json(mismatch.view->set)},
           {"binding", mismatch.view->binding},
           {"element", mismatch.view->element},
           {"name", mismatch.name},
@@ -77,7 +77,9 @@ Json device_json(const gpu::PhysicalDevice& device) {
 
 Json check_json(const Check& check) {
   Json mismatches = Json::array();
-  for (const Mismatch& mismatch : check.mismatches) mismatches.push_back(mismatch_json(mismatch));
+  constexpr size_t kMaxShown = 64;
+  for (const Mismatch& mismatch : check.mismatches)
+    if (mismatches.size() < kMaxShown) mismatches.push_back(mismatch_json(mismatch));
   return {{"verdict", kVerdicts[static_cast<size_t>(check.verdict)]},
           {"reason", check.reason.empty() ? Json() : Json(check.reason)},
           {"runs", check.runs},
@@ -119,9 +121,12 @@ void add_conditions(Json& json, Replayer& replayer, const Conditions& conditions
                         {"caches", conditions.caches},
                         {"flush_mb", conditions.evicting_bytes >> 20},
                         {"memory", Json::array()}};
-  for (const RegionMemory& region : replayer.regions())
-    json["conditions"]["memory"].push_back(
-        flag_names("VkMemoryPropertyFlagBits", region.work().properties()));
+  for (const RegionMemory& region : replayer.regions()) {
+    std::vector<std::string> names =
+        flag_names("VkMemoryPropertyFlagBits", region.work().buffer().properties());
+    if (region.work().buffer().imported()) names.emplace_back("imported");
+    json["conditions"]["memory"].push_back(names);
+  }
 
   const Capture& capture = replayer.capture();
   if (!capture.in_application)

@@ -11,26 +11,40 @@ Json bindings_json(const Capture& capture, const Shader& shader) {
   for (size_t i = 0; i < capture.views.size(); ++i)
     if (capture.views[i].region) views_by_region[*capture.views[i].region].push_back(i);
   Json bindings = Json::array();
+  std::map<std::pair<uint32_t, uint32_t>, uint64_t> counts;
+  for (const View& view : capture.views) ++counts[{view.set, view.binding}];
+  std::map<std::pair<uint32_t, uint32_t>, uint64_t> shown;
   for (const View& view : capture.views) {
+    // A bindless array may have a million.
+    constexpr uint64_t kMaxShown = 32;
+    if (shown[{view.set, view.binding}]++ >= kMaxShown) continue;
+    const Region* region = view.region ? &capture.regions[*view.region] : nullptr;
+    const Format* format = find_format(view.format);
     const spirv::Resource* found = shader.interface.find(view.set, view.binding);
     const spirv::Resource resource = found != nullptr ? *found : spirv::Resource();
     bindings.push_back(
-        {{"set", view.set},
+        {{"set", view.set == kAddressedSet ? Json() : Json(view.set)},
+         {"elements", counts[{view.set, view.binding}]},
          {"binding", view.binding},
          {"element", view.element},
          {"name", resource.name.empty() ? view.buffer_name : resource.name},
          {"type", enum_name("VkDescriptorType", view.type)},
-         {"element_type", scalar_name(resource.element)},
+         {"element_type", scalar_name(format != nullptr ? format->component : resource.element)},
          {"read", resource.access.read},
          {"written", resource.access.written},
-         {"size_bytes", view.range.size()},
+         {"size_bytes", view.range.size() + view.data.size()},
+         {"null", view.is_null()},
+         {"format", format != nullptr ? Json(enum_name("VkFormat", view.format)) : Json()},
+         {"image", region != nullptr && region->image ? image_to_json(*region->image) : Json()},
+         {"image_view", view.image_view ? image_view_to_json(*view.image_view) : Json()},
+         {"sampler", view.sampler ? sampler_to_json(*view.sampler) : Json()},
+         {"imported", region != nullptr && region->imported},
          {"region", or_null(view.region)},
          {"offset", view.range.begin},
 
          {"overlaps", view.region && views_by_region[*view.region].size() > 1},
-         {"memory",
-          flag_names("VkMemoryPropertyFlagBits",
-                     view.region ? capture.regions[*view.region].memory_properties : 0)}});
+         {"memory", flag_names("VkMemoryPropertyFlagBits",
+                               region != nullptr ? region->memory_properties : 0)}});
   }
   return bindings;
 }
@@ -68,7 +82,7 @@ Result describe(const CaptureFolder& folder) {
   const Json stored = capture_to_json(capture);
   Json json = identity_json(folder);
   for (const char* key : {"base_group", "labels", "occurrence", "application", "device", "pipeline",
-                          "in_application", "notes"})
+                          "in_application", "indirect", "lost_device", "notes"})
     json[key] = stored[key];
   json["workgroup_size"] = or_null(shader.interface.workgroup_size);
   json["shared_bytes"] = shader.interface.shared_bytes;

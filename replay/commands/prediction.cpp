@@ -1,5 +1,7 @@
 #include "replay/commands/prediction.h"
 
+#include <algorithm>
+
 #include "replay/commands/findings.h"
 
 namespace vkr {

@@ -37,7 +37,8 @@ bool add_in_application(Capture& capture, const log::Log& log,
     const log::Shape& shape = log.shapes[dispatch.shape];
     if (shape.shader != capture.shader) continue;
     shader_ns += row.total_ns;
-    if (shape.name == capture.name && shape.groups == capture.groups &&
+    if (shape.name == capture.name &&
+        shape.groups == (capture.indirect ? Groups{} : capture.groups) &&
         shape.state == capture.pipeline &&
         log.devices[dispatch.device].info.name == capture.device.name &&
         (!row.by_push ||
@@ -47,6 +48,7 @@ bool add_in_application(Capture& capture, const log::Log& log,
   if (own == nullptr) return false;
 
   InApplication& known = capture.in_application.emplace(InApplication{own->members.size()});
+  // Indirect dispatches share a row whatever their grids.
   if (own->total_ns > 0) {
     known.median_ns = own->time.median;
     known.spread = own->time.spread();

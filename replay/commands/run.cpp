@@ -1,5 +1,7 @@
 #include "replay/commands/run.h"
 
+#include <algorithm>
+
 #include "common/vulkan_tables.h"
 #include "replay/commands/findings.h"
 #include "replay/commands/inspection.h"
@@ -22,9 +24,13 @@ Json dump_outputs(Replayer& replayer, const Program& original, const Program& pr
       const spirv::Resource* resource = some.shader.interface.find(view.set, view.binding);
       return resource != nullptr && resource->access.written;
     };
-    if (!view.region || !(writes(original) || writes(program))) continue;
-    const Path file = folder / strf("set{}-binding{}{}.bin", view.set, view.binding,
-                                    view.element > 0 ? strf("-{}", view.element) : "");
+    if (!view.region || !is_writable_descriptor(view.type) ||
+        !(writes(original) || writes(program)))
+      continue;
+    const Path file = folder / (view.set == kAddressedSet
+                                    ? strf("addressed{}.bin", view.element)
+                                    : strf("set{}-binding{}{}.bin", view.set, view.binding,
+                                           view.element > 0 ? strf("-{}", view.element) : ""));
     replace_file(file, replayer.regions()[*view.region].downloaded().subspan(view.range.begin,
                                                                              view.range.size()));
     files.push_back(file.string());

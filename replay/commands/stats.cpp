@@ -174,8 +174,8 @@ class Judge {
       else if (!request_.baseline.empty())
         add_notes(target["baseline"], {"it is not in the baseline"});
       // A driver that lacks the chip says nothing of the shader.
- if (target["route"].is_null()) before = nullptr;
-// With variants, the limits are for them.
+      if (target["route"].is_null()) before = nullptr;
+      // With variants, the limits are for them.
       one(target["baseline"], before, target["variants"].empty() ? request_.limits : StatsLimits());
       for (Json& variant : target["variants"]) one(variant, target["baseline"], request_.limits);
     }

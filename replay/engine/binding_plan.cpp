@@ -9,19 +9,30 @@ namespace vkr {
 std::vector<gpu::Binding> plan_bindings(const Capture& capture, const Shader& shader,
                                         const Locate& locate) {
   std::map<std::pair<uint32_t, uint32_t>, gpu::Binding> by_place;
-  for (const spirv::Resource& resource : shader.interface.resources)
-    if (resource.access.used)
-      by_place[{resource.set, resource.binding}] = {
-          resource.set, resource.binding,
-          capture.set_layouts[resource.set].find(resource.binding)->type,
-          std::vector(std::max<uint64_t>(resource.count, 1), locate(nullptr))};
+  const auto grow = [&](gpu::Binding& binding, size_t count) {
+    if (binding.elements.size() >= count) return;
+    gpu::Descriptor empty{.type = std::nullopt};
+    if (is_buffer_descriptor(binding.type)) empty = {locate(nullptr).buffer, binding.type};
+    binding.elements.resize(count, empty);
+  };
+  for (const spirv::Resource& resource : shader.interface.resources) {
+    if (!resource.access.used || resource.set == kAddressedSet) continue;
+    const LayoutBinding& declared = *capture.set_layouts[resource.set].find(resource.binding);
+    gpu::Binding& binding = by_place[{resource.set, resource.binding}] = {
+        resource.set, resource.binding, declared.type, {}, declared.flags};
+    if (declared.type == VK_DESCRIPTOR_TYPE_MUTABLE_EXT) binding.mutable_types = resource.all_types;
+    if (declared.type != VK_DESCRIPTOR_TYPE_INLINE_UNIFORM_BLOCK)
+      grow(binding, std::max<uint64_t>(resource.count, 1));
+  }
   for (const View& view : capture.views) {
     const auto found = by_place.find({view.set, view.binding});
     if (found == by_place.end()) continue;
-    std::vector<VkDescriptorBufferInfo>& elements = found->second.elements;
-    if (elements.size() <= view.element) elements.resize(view.element + 1, locate(nullptr));
-    elements[view.element] =
-        view.region ? locate(&view) : VkDescriptorBufferInfo{VK_NULL_HANDLE, 0, VK_WHOLE_SIZE};
+    gpu::Binding& binding = found->second;
+    binding.data = view.data;
+    if (!view.data.empty()) continue;
+    grow(binding, view.element + 1);
+    binding.elements[view.element] = locate(&view);
+    if (binding.type == VK_DESCRIPTOR_TYPE_MUTABLE_EXT) binding.mutable_types.insert(view.type);
   }
   std::vector<gpu::Binding> bindings;
   for (auto& [place, binding] : by_place) bindings.push_back(std::move(binding));
@@ -29,12 +40,16 @@ std::vector<gpu::Binding> plan_bindings(const Capture& capture, const Shader& sh
 }
 
 Coverage reach(const Capture& capture, const Shader& shader, bool spirv::Access::*kind) {
-  Coverage coverage(capture.regions.size());
+  std::vector<std::pair<uint32_t, Range>> all;
   for (const View& view : capture.views) {
     const spirv::Resource* resource = shader.interface.find(view.set, view.binding);
-    if (view.region && resource != nullptr && resource->access.*kind)
-      coverage[*view.region].add(view.range);
+    if (view.region && resource != nullptr && resource->access.*kind &&
+        (kind != &spirv::Access::written || is_writable_descriptor(view.type)))
+      all.emplace_back(*view.region, view.range);
   }
+  std::ranges::sort(all, {}, [](const auto& entry) { return entry.second.begin; });
+  Coverage coverage(capture.regions.size());
+  for (const auto& [region, range] : all) coverage[region].add(range);
   return coverage;
 }
 

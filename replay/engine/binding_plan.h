@@ -7,9 +7,9 @@
 
 namespace vkr {
 
-// A descriptor for a view that has a region, or (for null) for an array element that the
-// application left empty and so must not use.
-using Locate = std::function<VkDescriptorBufferInfo(const View*)>;
+// A descriptor for a view, or (for null) for an element of an array of buffers that the application
+// left empty and so must not use.
+using Locate = std::function<gpu::Descriptor(const View*)>;
 
 // The bindings that `shader` uses.
 std::vector<gpu::Binding> plan_bindings(const Capture& capture, const Shader& shader,

@@ -95,8 +95,8 @@ void CacheFlusher::add(const gpu::Buffer& buffer, Range range, bool rewrite) {
     const VkDescriptorBufferInfo part{buffer.handle(), at, std::min(kChunkBytes, range.end - at)};
     const VkDescriptorBufferInfo sink{sink_->handle(), 0, VK_WHOLE_SIZE};
     const std::vector<gpu::Binding> bindings{
-        {0, 0, VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, {part}},
-        {0, 1, VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, {rewrite ? part : sink}}};
+        {0, 0, VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, {{part}}},
+        {0, 1, VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, {{rewrite ? part : sink}}}};
     std::optional<gpu::Pipeline>& pipeline = pipelines_[rewrite];
     if (!pipeline) {
       Shader shader{"flush", spirv::assemble(kReader, 0x10300, "flush")};

@@ -25,10 +25,12 @@ void set_up_as_application(CacheFlusher& flusher, Replayer& replayer) {
     const View& view = capture.views[*touch.view];
     const RegionMemory& region = replayer.regions()[*view.region];
     const uint64_t start = region.lead() + view.range.begin;
-    flusher.add(region.work(),
-                {start + std::min(offset, view.range.size()),
-                 start + std::min(offset + touch.size_bytes, view.range.size())},
-                touch.written);
+    // An image's texels are not where a buffer could reach them.
+    if (!capture.regions[*view.region].image)
+      flusher.add(region.work().buffer(),
+                  {start + std::min(offset, view.range.size()),
+                   start + std::min(offset + touch.size_bytes, view.range.size())},
+                  touch.written);
   }
 }
 

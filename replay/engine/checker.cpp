@@ -8,6 +8,9 @@ namespace vkr {
 namespace {
 
 constexpr int kRuns = 3;
+constexpr const char* kNoOutputs =
+    "the application lost its device in this dispatch, so its outputs are not known; here it ran "
+    "to its end";
 
 RangeSet changed_words(const RegionMemory& region) {
   return measure::differing_bytes(region.before(), region.after()).aligned(4) &
@@ -44,7 +47,10 @@ Checker::Checker(Replayer& replayer, const Program& original, const CheckOptions
       footprint_(find_footprint(replayer, original)),
       output_(output_of(replayer, original, footprint_)),
       judge_(replayer, original.shader, output_, options) {
-  check_original();
+  if (replayer.capture().lost_device)
+    demote(original_runs_.worst, Verdict::kNotChecked, kNoOutputs);
+  else
+    check_original();
 }
 
 // What the program may write, and whatever the application's own run changed.
@@ -102,6 +108,7 @@ void Checker::check_original() {
 }
 
 Check Checker::check(const Program& variant) {
+  if (replayer_.capture().lost_device) return original_check();
   Runs runs;
   run_plainly(variant, kRuns, runs);
   Check& check = runs.worst;
@@ -168,6 +175,7 @@ std::string Checker::compare_footprints(const Footprint& variant) const {
 
 Effects Checker::effects() {
   Effects effects = Effects::of(original_, footprint_);
+  if (replayer_.capture().lost_device) return effects;
   for (size_t i = 0; i < output_.size(); ++i)
     effects.in_place[i] = effects.in_place[i] - poisonable()[i];
   return effects;
@@ -180,6 +188,9 @@ Effects Checker::effects() {
 const Coverage& Checker::poisonable() {
   if (poisonable_) return *poisonable_;
   const Coverage atomic = reach(replayer_.capture(), original_.shader, &spirv::Access::atomic);
+  std::vector<bool> steers_addresses(output_.size());
+  for (const View& view : replayer_.capture().views)
+    if (view.region && view.holds_addresses) steers_addresses[*view.region] = true;
   Coverage safe(output_.size());
   for (size_t i = 0; i < safe.size(); ++i) {
     const auto is_harmless = [&](const RangeSet& bytes) {
@@ -191,6 +202,8 @@ const Coverage& Checker::poisonable() {
              });
     };
     RangeSet doubtful = (output_[i] & original_.readable[i]) - atomic[i];
+    // Garbage might be followed, or added to what is.
+    if (steers_addresses[i]) doubtful = {};
     if (!is_harmless(doubtful)) {
       const RangeSet unchanged = doubtful - changed_words(replayer_.regions()[i]);
       doubtful = unchanged != doubtful && is_harmless(unchanged) ? unchanged : RangeSet();

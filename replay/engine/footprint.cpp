@@ -13,19 +13,20 @@ std::vector<gpu::Binding> shadow_bindings(Replayer& replayer, const Program& pro
   const Locate real = replayer.locate_in_work();
   const Locate shadow = replayer.locate_in(&RegionMemory::shadow);
   const auto shadow_if_written = [&](const View* view) {
-    return view != nullptr && shader.interface.find(view->set, view->binding)->access.written
+    return view != nullptr && is_writable_descriptor(view->type) &&
+                   shader.interface.find(view->set, view->binding)->access.written
                ? shadow(view)
                : real(view);
   };
-  std::vector<gpu::Binding> bindings = plan_bindings(replayer.capture(), shader, real);
-  const std::vector<gpu::Binding> shadowed =
-      plan_bindings(replayer.capture(), shader, shadow_if_written);
+  std::vector<gpu::Binding> bindings = replayer.plan(shader, real);
+  const std::vector<gpu::Binding> shadowed = replayer.plan(shader, shadow_if_written);
   for (size_t i = 0; i < shadowed.size(); ++i) {
     const spirv::Resource& resource = *shader.interface.find(shadowed[i].set, shadowed[i].binding);
     if (needs_shadow(resource)) {
       footprint.reads_what_it_writes = true;
-      bindings.push_back({resource.set, resource.binding + binding_offset,
-                          VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, shadowed[i].elements});
+      gpu::Binding& twin = bindings.emplace_back(shadowed[i]);
+      twin.binding += binding_offset;
+      if (is_dynamic_descriptor(twin.type)) twin.type = VK_DESCRIPTOR_TYPE_STORAGE_BUFFER;
     } else if (resource.access.written && resource.access.read) {
       footprint.obstacle = strf("pointers into {} go where we cannot follow them",
                                 binding_text(resource.set, resource.binding));
@@ -74,11 +75,17 @@ Footprint find_footprint(Replayer& replayer, const Program& program) {
       shadow_bindings(replayer, program, binding_offset, footprint);
 
   std::optional<gpu::Pipeline> instrumented;
-  if (footprint.reads_what_it_writes) {
+  const spirv::Resource* addressed = program.shader.interface.find(kAddressedSet, 0);
+  const bool stores_by_address = addressed != nullptr && addressed->access.written;
+  if (footprint.reads_what_it_writes || stores_by_address) {
     const launch::Activity activity("compiling the shader with its stores doubled");
-    instrumented.emplace(replayer.device(), add_shadow_stores(program.shader, binding_offset),
-                         bindings);
+    Shader doubled = add_shadow_stores(program.shader, binding_offset);
+    if (stores_by_address) doubled = replayer.guarded(doubled, true);
+    instrumented.emplace(replayer.device(), doubled, bindings);
+    if (stores_by_address && addressed->access.read) footprint.reads_what_it_writes = true;
   }
+  for (size_t i = 0; i < regions.size(); ++i)
+    if (!program.writable[i].empty()) regions[i].shadow();
   const gpu::Pipeline& pipeline = instrumented ? *instrumented : program.pipeline;
   const gpu::DescriptorSets sets(replayer.device(), pipeline.layout(), bindings);
 
@@ -86,9 +93,11 @@ Footprint find_footprint(Replayer& replayer, const Program& program) {
   for (const uint8_t blank : {0xA7, 0x58}) {
     replayer.run([&](VkCommandBuffer cmd) {
       for (size_t i = 0; i < regions.size(); ++i)
-        if (!program.writable[i].empty())
-          gpu::vk.CmdFillBuffer(cmd, regions[i].shadow().handle(), 0, VK_WHOLE_SIZE,
+        if (!program.writable[i].empty()) {
+          gpu::vk.CmdFillBuffer(cmd, regions[i].shadow().buffer().handle(), 0, VK_WHOLE_SIZE,
                                 blank * 0x01010101U);
+          regions[i].shadow().record_commit(cmd);
+        }
       replayer.record_restore(cmd);
       pipeline.bind(cmd, sets);
       pipeline.dispatch(cmd);

@@ -66,7 +66,10 @@ Host::Host(const Capture& capture, const std::string& device,
 
   features.enable(gpu::kStatisticsFeature);
   for (const std::string& extra : extras) features.enable(extra);
-  if (std::ranges::any_of(capture.views, [](const View& view) { return !view.region; }) &&
+  // Descriptor sets stand in for descriptor buffers, whose arrays may be large and have holes.
+  if (features.enabled("VkPhysicalDeviceDescriptorBufferFeaturesEXT.descriptorBuffer"))
+    features.enable("VkPhysicalDeviceVulkan12Features.descriptorBindingPartiallyBound");
+  if (std::ranges::any_of(capture.views, &View::is_null) &&
       !features.enable("VkPhysicalDeviceRobustness2FeaturesKHR.nullDescriptor"))
     throw Error::could_not("the dispatch needs nullDescriptor, which {} lacks", physical_.name());
   for (const Shader* given : shaders) {

@@ -11,7 +11,7 @@
 
 namespace vkr {
 
-enum class MemoryChoice { kAuto, kApp, kDevice, kGtt };
+enum class MemoryChoice { kAuto, kApp, kDevice, kGtt, kHost };
 
 struct ReplayOptions {
   std::string device;

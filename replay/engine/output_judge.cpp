@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "common/vulkan_tables.h"
+
 namespace vkr {
 namespace {
 
@@ -10,11 +12,32 @@ bool are_equal(ByteView a, ByteView b, Range range) {
 }
 
 std::vector<std::string> keys_of(const spirv::Resource& resource) {
+  if (resource.set == kAddressedSet) return {"addressed", ""};
   std::vector<std::string> keys{strf("{}.{}", resource.set, resource.binding)};
   if (resource.set == 0) keys.push_back(strf("{}", resource.binding));
   if (!resource.name.empty()) keys.push_back(resource.name);
   keys.emplace_back();
   return keys;
+}
+
+// Where outputs overlap, as when each is bound to the rest of a buffer, the nearest start wins.
+std::map<const View*, RangeSet> share_out(std::vector<const View*> views) {
+  std::ranges::reverse(views);
+  std::ranges::stable_sort(
+      views, {}, [](const View* view) { return std::pair(*view->region, view->range.begin); });
+  std::map<const View*, RangeSet> shares;
+  std::vector<const View*> open;
+  for (size_t i = 0; i < views.size(); ++i) {
+    open.push_back(views[i]);
+    const bool last = i + 1 == views.size() || views[i + 1]->region != views[i]->region;
+    const uint64_t until = last ? UINT64_MAX : views[i + 1]->range.begin;
+    for (uint64_t at = views[i]->range.begin; !open.empty() && at < until;) {
+      const uint64_t end = std::min(open.back()->range.end, until);
+      if (end > at) shares[open.back()].add({std::exchange(at, end), end});
+      if (open.back()->range.end <= until) open.pop_back();
+    }
+  }
+  return shares;
 }
 
 void expect_known_bindings(const Shader& original, const CheckOptions& options) {
@@ -40,22 +63,18 @@ OutputJudge::OutputJudge(Replayer& replayer, const Shader& original, const Cover
   std::vector<const View*> views;
   for (const View& view : replayer.capture().views)
     if (const auto* resource = original.interface.find(view.set, view.binding);
-        view.region && resource != nullptr && resource->access.written)
+        view.region && is_writable_descriptor(view.type) && resource != nullptr &&
+        resource->access.written)
       views.push_back(&view);
-  // Where outputs overlap, as when each is bound to the rest of a buffer, the nearest start wins.
-  std::ranges::stable_sort(views, std::greater(),
-                           [](const View* view) { return view->range.begin; });
-  Coverage claimed(output.size());
-  for (const View* view : views) {
+  for (const auto& [view, owned] : share_out(views)) {
     const spirv::Resource& resource = *original.interface.find(view->set, view->binding);
-    Part part{view, resource.name, resource.element, false};
+    const Format* format = find_format(view->format);
+    Part part{view, resource.name, format != nullptr ? format->component : resource.element, false};
     for (const std::string& key : keys_of(resource))
       if (!part.typed_by_user && options.types.contains(key))
         part = {view, resource.name, options.types.at(key), true};
-    for (const Range& range :
-         (RangeSet(view->range) - claimed[*view->region]) & output[*view->region])
+    for (const Range& range : owned& output[*view->region])
       part.bytes.add({range.begin - view->range.begin, range.end - view->range.begin});
-    claimed[*view->region].add(view->range);
     writes_floats_ = writes_floats_ || is_float(part.type);
     parts_.push_back(std::move(part));
   }

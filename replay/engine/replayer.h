@@ -2,10 +2,12 @@
 
 #include <atomic>
 #include <deque>
+#include <map>
 
 #include "replay/engine/binding_plan.h"
 #include "replay/engine/host.h"
 #include "replay/engine/region_memory.h"
+#include "replay/engine/relocation.h"
 #include "replay/gpu/pipeline.h"
 
 namespace vkr {
@@ -34,13 +36,17 @@ class Replayer {
   const gpu::Device& device() const { return host_.device(); }
   std::deque<RegionMemory>& regions() { return regions_; }
 
-  // Several threads may build at a time.
+  // Several threads may build at a time. Throws if the shader would follow an address that is not
+  // ours.
   Program build(const Shader& shader, bool keep_representations = false);
   // Moves the regions to memory that they have not had before. Programs must be built anew.
   void reallocate();
-  // Descriptors into `buffer_of(region)`.
-  Locate locate_in(const std::function<const gpu::Buffer&(RegionMemory&)>& buffer_of);
+  // Descriptors into `store_of(region)`.
+  Locate locate_in(const std::function<Store&(RegionMemory&)>& store_of);
   Locate locate_in_work();
+  std::vector<gpu::Binding> plan(const Shader& shader, const Locate& locate) const;
+  // The shader, unable to follow an address out of this replay's memory.
+  Shader guarded(const Shader& shader, bool with_shadow_stores);
 
   // One submission, under the watch of the parent process.
   void run(const gpu::Record& record) const;
@@ -51,11 +57,21 @@ class Replayer {
   void run_once(const Program& program, const Coverage& wanted, const gpu::Record& prepare = {});
 
  private:
+  void fill_regions();
+  void expect_addresses_resolve(const Shader& shader, const std::vector<gpu::Binding>& bindings);
+  VkSampler sampler_for(const SamplerInfo& info);
+
   const CaptureFolder& folder_;
   Host host_;
   gpu::Buffer filler_;
   std::deque<RegionMemory> regions_;
-  std::deque<gpu::Buffer> retired_;  // Held, or the driver would hand the same pages out again.
+  Relocation relocation_;
+  std::mutex mutex_;
+  std::map<std::string, Owned<VkSampler>> samplers_;
+  std::map<const SamplerInfo*, VkSampler> known_samplers_;
+  std::optional<gpu::Buffer> address_report_;
+  std::vector<std::unique_ptr<Store>>
+      retired_;  // Held, or the driver would hand the same pages out again.
   std::vector<std::atomic<bool>> dirty_;
 };
 

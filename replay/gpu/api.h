@@ -39,6 +39,22 @@
   X(BeginCommandBuffer)                                            \
   X(EndCommandBuffer)                                              \
   X(CreateBuffer)                                                  \
+  X(GetBufferDeviceAddress)                                        \
+  X(GetMemoryHostPointerPropertiesEXT)                             \
+  X(CreateBufferView)                                              \
+  X(DestroyBufferView)                                             \
+  X(GetPhysicalDeviceFormatProperties)                             \
+  X(GetPhysicalDeviceImageFormatProperties)                        \
+  X(CreateImage)                                                   \
+  X(DestroyImage)                                                  \
+  X(GetImageMemoryRequirements)                                    \
+  X(BindImageMemory)                                               \
+  X(CreateImageView)                                               \
+  X(DestroyImageView)                                              \
+  X(CreateSampler)                                                 \
+  X(DestroySampler)                                                \
+  X(CmdCopyBufferToImage)                                          \
+  X(CmdCopyImageToBuffer)                                          \
   X(DestroyBuffer)                                                 \
   X(GetBufferMemoryRequirements)                                   \
   X(AllocateMemory)                                                \

@@ -1,37 +1,148 @@
 #include "replay/gpu/bindings.h"
 
+#include <algorithm>
+#include <deque>
+#include <map>
+
 #include "common/error.h"
 
 namespace vkr::gpu {
 namespace {
 
-void expect_within_limits(const PhysicalDevice& device, const std::vector<Binding>& bindings) {
-  const VkPhysicalDeviceLimits& limits = device.properties.limits;
+// The limits for update-after-bind are far higher, which is why bindless applications use it.
+bool can_update_after_bind(const Device& device, VkDescriptorType type) {
+  const char* kind = nullptr;
+  if (type == VK_DESCRIPTOR_TYPE_STORAGE_BUFFER) kind = "StorageBuffer";
+  if (type == VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER) kind = "UniformBuffer";
+  if (is_image_descriptor(type) || has_sampler(type))
+    kind = type == VK_DESCRIPTOR_TYPE_STORAGE_IMAGE ? "StorageImage" : "SampledImage";
+  if (is_texel_descriptor(type))
+    kind = is_writable_descriptor(type) ? "StorageTexelBuffer" : "UniformTexelBuffer";
+  return kind != nullptr &&
+         device.features().enabled(
+             strf("VkPhysicalDeviceVulkan12Features.descriptorBinding{}UpdateAfterBind", kind));
+}
+
+std::set<VkDescriptorType> types_of(const Binding& binding) {
+  return binding.type == VK_DESCRIPTOR_TYPE_MUTABLE_EXT ? binding.mutable_types
+                                                        : std::set{binding.type};
+}
+
+VkDescriptorBindingFlags flags_of(const Device& device, const Binding& binding) {
+  VkDescriptorBindingFlags flags = 0;
+  if (device.features().enabled("VkPhysicalDeviceVulkan12Features.descriptorBindingPartiallyBound"))
+    flags |= VK_DESCRIPTOR_BINDING_PARTIALLY_BOUND_BIT;
+  if (std::ranges::all_of(types_of(binding), [&](VkDescriptorType type) {
+        return can_update_after_bind(device, type);
+      }))
+    flags |= VK_DESCRIPTOR_BINDING_UPDATE_AFTER_BIND_BIT;
+  return flags & binding.flags;
+}
+
+void expect_within_limits(const Device& device, const std::vector<Binding>& bindings) {
+  const PhysicalDevice& physical = device.physical();
+  const VkPhysicalDeviceLimits& limits = physical.properties.limits;
   const auto at_most = [&](uint64_t value, uint64_t limit, const char* what) {
     if (value > limit)
       throw Error::could_not("the dispatch needs {} {}, and the limit of {} is {}", value, what,
-                             device.name(), limit);
+                             physical.name(), limit);
   };
-  uint64_t counts[2][2] = {};  // [storage][dynamic]
+  std::map<VkDescriptorType, uint64_t> counts;
   for (const Binding& binding : bindings) {
-    const bool storage = is_storage_descriptor(binding.type);
-    if (is_buffer_descriptor(binding.type))
-      counts[storage][is_dynamic_descriptor(binding.type)] += binding.elements.size();
+    const char* feature = nullptr;
+    if (binding.type == VK_DESCRIPTOR_TYPE_MUTABLE_EXT)
+      feature = "VkPhysicalDeviceMutableDescriptorTypeFeaturesEXT.mutableDescriptorType";
+    if (binding.type == VK_DESCRIPTOR_TYPE_INLINE_UNIFORM_BLOCK)
+      feature = "VkPhysicalDeviceVulkan13Features.inlineUniformBlock";
+    if (feature != nullptr && !device.features().enabled(feature))
+      throw Error::could_not("the dispatch needs {}, which {} lacks", std::strchr(feature, '.') + 1,
+                             physical.name());
+    if ((flags_of(device, binding) & VK_DESCRIPTOR_BINDING_UPDATE_AFTER_BIND_BIT) == 0)
+      for (const VkDescriptorType type : types_of(binding)) counts[type] += binding.count();
     at_most(binding.set + 1, limits.maxBoundDescriptorSets, "descriptor sets");
-    for (const VkDescriptorBufferInfo& element : binding.elements)
-      if (element.range != VK_WHOLE_SIZE &&
-          !(storage && limits.maxStorageBufferRange == UINT32_MAX))
-        at_most(element.range,
-                storage ? limits.maxStorageBufferRange : limits.maxUniformBufferRange,
-                storage ? "bytes in one storage buffer binding"
-                        : "bytes in one uniform buffer binding");
+    at_most(binding.data.size(), physical.inline_blocks.maxInlineUniformBlockSize,
+            "bytes in an inline uniform block");
+    for (const Descriptor& element : binding.elements) {
+      if (!element.type || !is_buffer_descriptor(*element.type) ||
+          element.buffer.range == VK_WHOLE_SIZE)
+        continue;
+      if (!is_storage_descriptor(*element.type))
+        at_most(element.buffer.range, limits.maxUniformBufferRange,
+                "bytes in one uniform buffer binding");
+      else if (limits.maxStorageBufferRange != UINT32_MAX)
+        at_most(element.buffer.range, limits.maxStorageBufferRange,
+                "bytes in one storage buffer binding");
+    }
   }
-  at_most(counts[1][0] + counts[1][1], limits.maxPerStageDescriptorStorageBuffers,
-          "storage buffers");
-  at_most(counts[0][0] + counts[0][1], limits.maxPerStageDescriptorUniformBuffers,
-          "uniform buffers");
-  at_most(counts[1][1], limits.maxDescriptorSetStorageBuffersDynamic, "dynamic storage buffers");
-  at_most(counts[0][1], limits.maxDescriptorSetUniformBuffersDynamic, "dynamic uniform buffers");
+  const uint64_t dynamic_storage = counts[VK_DESCRIPTOR_TYPE_STORAGE_BUFFER_DYNAMIC];
+  const uint64_t dynamic_uniform = counts[VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER_DYNAMIC];
+  const uint64_t combined = counts[VK_DESCRIPTOR_TYPE_COMBINED_IMAGE_SAMPLER];
+  at_most(counts[VK_DESCRIPTOR_TYPE_STORAGE_BUFFER] + dynamic_storage,
+          limits.maxPerStageDescriptorStorageBuffers, "storage buffers");
+  at_most(counts[VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER] + dynamic_uniform,
+          limits.maxPerStageDescriptorUniformBuffers, "uniform buffers");
+  at_most(dynamic_storage, limits.maxDescriptorSetStorageBuffersDynamic, "dynamic storage buffers");
+  at_most(dynamic_uniform, limits.maxDescriptorSetUniformBuffersDynamic, "dynamic uniform buffers");
+  at_most(counts[VK_DESCRIPTOR_TYPE_SAMPLER] + combined, limits.maxPerStageDescriptorSamplers,
+          "samplers");
+  at_most(counts[VK_DESCRIPTOR_TYPE_SAMPLED_IMAGE] +
+              counts[VK_DESCRIPTOR_TYPE_UNIFORM_TEXEL_BUFFER] + combined,
+          limits.maxPerStageDescriptorSampledImages, "sampled images");
+  at_most(
+      counts[VK_DESCRIPTOR_TYPE_STORAGE_IMAGE] + counts[VK_DESCRIPTOR_TYPE_STORAGE_TEXEL_BUFFER],
+      limits.maxPerStageDescriptorStorageImages, "storage images");
+}
+
+// For each of some bindings, the types that it may take if it is mutable.
+class MutableTypes {
+ public:
+  void add(const Binding& binding) {
+    const auto& types =
+        types_.emplace_back(binding.mutable_types.begin(), binding.mutable_types.end());
+    lists_.push_back({static_cast<uint32_t>(types.size()), types.data()});
+    any_ = any_ || !types.empty();
+  }
+
+  const void* before(const void* next) {
+    info_ = {VK_STRUCTURE_TYPE_MUTABLE_DESCRIPTOR_TYPE_CREATE_INFO_EXT, next,
+             static_cast<uint32_t>(lists_.size()), lists_.data()};
+    return any_ ? &info_ : next;
+  }
+
+ private:
+  std::deque<std::vector<VkDescriptorType>> types_;
+  std::vector<VkMutableDescriptorTypeListEXT> lists_;
+  VkMutableDescriptorTypeCreateInfoEXT info_{};
+  bool any_ = false;
+};
+
+// A write for each run of elements of one type.
+void write(const Device& device, VkDescriptorSet set, const Binding& binding) {
+  const VkWriteDescriptorSetInlineUniformBlock block{
+      VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET_INLINE_UNIFORM_BLOCK, nullptr, binding.count(),
+      binding.data.data()};
+  std::vector<VkWriteDescriptorSet> writes;
+  if (!binding.data.empty())
+    writes.push_back({VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET, &block, set, binding.binding, 0,
+                      binding.count(), binding.type});
+  const size_t count = binding.elements.size();
+  std::vector<VkDescriptorBufferInfo> buffers(count);
+  std::vector<VkDescriptorImageInfo> images(count);
+  std::vector<VkBufferView> texels(count);
+  for (uint32_t i = 0; i < count; ++i) {
+    const Descriptor& element = binding.elements[i];
+    std::tie(buffers[i], images[i], texels[i]) =
+        std::tie(element.buffer, element.image, element.texels);
+    if (!element.type) continue;
+    if (i > 0 && binding.elements[i - 1].type == element.type)
+      ++writes.back().descriptorCount;
+    else
+      writes.push_back(
+          {VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET, nullptr, set, binding.binding, i, 1,
+           binding.type == VK_DESCRIPTOR_TYPE_MUTABLE_EXT ? *element.type : binding.type,
+           &images[i], &buffers[i], &texels[i]});
+  }
+  vk.UpdateDescriptorSets(device.handle(), writes.size(), writes.data(), 0, nullptr);
 }
 
 std::vector<VkDescriptorSetLayout> handles_of(
@@ -44,19 +155,35 @@ std::vector<VkDescriptorSetLayout> handles_of(
 }  // namespace
 
 Layout::Layout(const Device& device, const std::vector<Binding>& bindings, uint32_t push_bytes) {
-  expect_within_limits(device.physical(), bindings);
-  std::vector<std::vector<VkDescriptorSetLayoutBinding>> by_set;
+  expect_within_limits(device, bindings);
+  std::vector<std::vector<const Binding*>> by_set;
   for (const Binding& binding : bindings) {
     if (by_set.size() <= binding.set) by_set.resize(binding.set + 1);
-    by_set[binding.set].push_back({binding.binding, binding.type,
-                                   static_cast<uint32_t>(binding.elements.size()),
-                                   VK_SHADER_STAGE_COMPUTE_BIT});
+    by_set[binding.set].push_back(&binding);
   }
-  for (const auto& set : by_set) {
-    const VkDescriptorSetLayoutCreateInfo info{VK_STRUCTURE_TYPE_DESCRIPTOR_SET_LAYOUT_CREATE_INFO,
-                                               nullptr, 0, static_cast<uint32_t>(set.size()),
-                                               set.data()};
+  for (const std::vector<const Binding*>& set : by_set) {
+    std::vector<VkDescriptorSetLayoutBinding> entries;
+    std::vector<VkDescriptorBindingFlags> flags;
+    MutableTypes types;
+    VkDescriptorBindingFlags any = 0;
+    for (const Binding* binding : set) {
+      entries.push_back(
+          {binding->binding, binding->type, binding->count(), VK_SHADER_STAGE_COMPUTE_BIT});
+      any |= flags.emplace_back(flags_of(device, *binding));
+      types.add(*binding);
+    }
+    const auto count = static_cast<uint32_t>(set.size());
+    const bool after_bind = (any & VK_DESCRIPTOR_BINDING_UPDATE_AFTER_BIND_BIT) != 0;
+    const VkDescriptorSetLayoutBindingFlagsCreateInfo more{
+        VK_STRUCTURE_TYPE_DESCRIPTOR_SET_LAYOUT_BINDING_FLAGS_CREATE_INFO, nullptr, count,
+        flags.data()};
+    const VkDescriptorSetLayoutCreateInfo info{
+        VK_STRUCTURE_TYPE_DESCRIPTOR_SET_LAYOUT_CREATE_INFO,
+        types.before(any != 0 ? &more : nullptr),
+        after_bind ? +VK_DESCRIPTOR_SET_LAYOUT_CREATE_UPDATE_AFTER_BIND_POOL_BIT : 0U, count,
+        entries.data()};
     sets_.push_back(VKR_CREATE(vk, device.handle(), DescriptorSetLayout, info));
+    after_bind_ = after_bind_ || after_bind;
   }
   const std::vector<VkDescriptorSetLayout> handles = handles_of(sets_);
   const VkPushConstantRange range{VK_SHADER_STAGE_COMPUTE_BIT, 0, push_bytes};
@@ -75,12 +202,22 @@ DescriptorSets::DescriptorSets(const Device& device, const Layout& layout,
     : layout_(layout.handle()), sets_(layout.sets().size()) {
   if (bindings.empty()) return;
   std::vector<VkDescriptorPoolSize> sizes;
-  for (const Binding& binding : bindings)
-    sizes.push_back({binding.type, static_cast<uint32_t>(binding.elements.size())});
+  MutableTypes types;
+  VkDescriptorPoolInlineUniformBlockCreateInfo blocks{
+      VK_STRUCTURE_TYPE_DESCRIPTOR_POOL_INLINE_UNIFORM_BLOCK_CREATE_INFO};
+  for (const Binding& binding : bindings) {
+    sizes.push_back({binding.type, binding.count()});
+    types.add(binding);
+    blocks.maxInlineUniformBlockBindings += binding.data.empty() ? 0 : 1;
+  }
   const auto set_count = static_cast<uint32_t>(sets_.size());
   const VkDescriptorPoolCreateInfo info{
-      VK_STRUCTURE_TYPE_DESCRIPTOR_POOL_CREATE_INFO, nullptr,     0, set_count,
-      static_cast<uint32_t>(sizes.size()),           sizes.data()};
+      VK_STRUCTURE_TYPE_DESCRIPTOR_POOL_CREATE_INFO,
+      types.before(blocks.maxInlineUniformBlockBindings > 0 ? &blocks : nullptr),
+      layout.is_updated_after_bind() ? +VK_DESCRIPTOR_POOL_CREATE_UPDATE_AFTER_BIND_BIT : 0U,
+      set_count,
+      static_cast<uint32_t>(sizes.size()),
+      sizes.data()};
   pool_ = VKR_CREATE(vk, device.handle(), DescriptorPool, info);
   const std::vector<VkDescriptorSetLayout> handles = handles_of(layout.sets());
   const VkDescriptorSetAllocateInfo allocation{VK_STRUCTURE_TYPE_DESCRIPTOR_SET_ALLOCATE_INFO,
@@ -88,15 +225,11 @@ DescriptorSets::DescriptorSets(const Device& device, const Layout& layout,
   expect_success(vk.AllocateDescriptorSets(device.handle(), &allocation, sets_.data()),
                  "vkAllocateDescriptorSets");
 
-  std::vector<VkWriteDescriptorSet> writes;
   for (const Binding& binding : bindings) {
-    writes.push_back({VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET, nullptr, sets_[binding.set],
-                      binding.binding, 0, static_cast<uint32_t>(binding.elements.size()),
-                      binding.type, nullptr, binding.elements.data()});
+    write(device, sets_[binding.set], binding);
     if (is_dynamic_descriptor(binding.type))
       dynamic_offsets_.resize(dynamic_offsets_.size() + binding.elements.size());
   }
-  vk.UpdateDescriptorSets(device.handle(), writes.size(), writes.data(), 0, nullptr);
 }
 
 void DescriptorSets::bind(VkCommandBuffer cmd) const {

@@ -1,6 +1,7 @@
 #include "replay/gpu/buffer.h"
 
 #include <bit>
+#include <cstdlib>
 
 #include "common/error.h"
 
@@ -35,9 +36,31 @@ Buffer::Buffer(const Device& device, uint64_t size_bytes, const Placement& place
   VkBufferCreateInfo info{VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO};
   info.size = size_bytes;
   info.usage = usage | VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT;
+  constexpr auto kHost = VK_EXTERNAL_MEMORY_HANDLE_TYPE_HOST_ALLOCATION_BIT_EXT;
+  const VkExternalMemoryBufferCreateInfo external{
+      VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_BUFFER_CREATE_INFO, nullptr, kHost};
+  if (placement.imported) info.pNext = &external;
+  if (placement.imported && !device.features().enabled(VK_EXT_EXTERNAL_MEMORY_HOST_EXTENSION_NAME))
+    throw Error::could_not("{} cannot import host memory; try another --memory",
+                           device.physical().name());
   buffer_ = VKR_CREATE(vk, device.handle(), Buffer, info);
   VkMemoryRequirements needs;
   vk.GetBufferMemoryRequirements(device.handle(), handle(), &needs);
+  VkImportMemoryHostPointerInfoEXT import{VK_STRUCTURE_TYPE_IMPORT_MEMORY_HOST_POINTER_INFO_EXT,
+                                          nullptr, kHost};
+  if (placement.imported) {
+    // The most that a device may ask of an imported pointer and size.
+    constexpr uint64_t kAlignment = 1 << 16;
+    needs.size = (needs.size + kAlignment - 1) / kAlignment * kAlignment;
+    host_.reset(std::aligned_alloc(kAlignment, needs.size), std::free);
+    if (!host_) throw std::bad_alloc();
+    import.pHostPointer = host_.get();
+    VkMemoryHostPointerPropertiesEXT allowed{VK_STRUCTURE_TYPE_MEMORY_HOST_POINTER_PROPERTIES_EXT};
+    expect_success(
+        vk.GetMemoryHostPointerPropertiesEXT(device.handle(), kHost, host_.get(), &allowed),
+        "vkGetMemoryHostPointerPropertiesEXT");
+    needs.memoryTypeBits &= allowed.memoryTypeBits;
+  }
   const std::optional<uint32_t> type = find_memory_type(memory, placement, needs.memoryTypeBits);
   if (!type)
     throw Error::could_not("{} has no memory for buffers that is {}; try another --memory",
@@ -45,16 +68,20 @@ Buffer::Buffer(const Device& device, uint64_t size_bytes, const Placement& place
                            join(flag_names("VkMemoryPropertyFlagBits", placement.required), " | "));
   properties_ = memory.memoryTypes[*type].propertyFlags;
 
-  const VkMemoryAllocateFlagsInfo addressable{VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_FLAGS_INFO, nullptr,
+  const bool has_address = (usage & VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT) != 0;
+  const VkMemoryAllocateFlagsInfo addressable{VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_FLAGS_INFO,
+                                              placement.imported ? &import : nullptr,
                                               VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT};
-  const VkMemoryAllocateInfo allocation{
-      VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO,
-      (usage & VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT) != 0 ? &addressable : nullptr, needs.size,
-      *type};
+  const VkMemoryAllocateInfo allocation{VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO,
+                                        has_address ? &addressable : addressable.pNext, needs.size,
+                                        *type};
   memory_ = make_owned(device.handle(), allocation, vk.AllocateMemory, vk.FreeMemory,
                        strf("vkAllocateMemory for {}", size_text(needs.size)).c_str());
   expect_success(vk.BindBufferMemory(device.handle(), handle(), memory_.get(), 0),
                  "vkBindBufferMemory");
+  const VkBufferDeviceAddressInfo which{VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO, nullptr,
+                                        handle()};
+  if (has_address) address_ = vk.GetBufferDeviceAddress(device.handle(), &which);
   if ((placement.required & VK_MEMORY_PROPERTY_HOST_COHERENT_BIT) != 0)
     expect_success(vk.MapMemory(device.handle(), memory_.get(), 0, VK_WHOLE_SIZE, 0, &mapped_),
                    "vkMapMemory");

@@ -13,6 +13,8 @@ struct Placement {
   VkMemoryPropertyFlags preferred = 0;  // Among equals, the type with the fewest other flags wins.
   VkMemoryPropertyFlags forbidden = 0;
   std::optional<uint32_t> type;  // Taken if it has exactly the required flags.
+  bool imported =
+      false;  // The memory is ours, and comes to the device by VK_EXT_external_memory_host.
 
   static Placement on_device() { return {.preferred = VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT}; }
   static Placement for_host() {
@@ -33,12 +35,17 @@ class Buffer {
   VkBuffer handle() const { return buffer_.get(); }
   uint64_t size_bytes() const { return size_bytes_; }
   VkMemoryPropertyFlags properties() const { return properties_; }
+  // Only with the usage for it.
+  uint64_t address() const { return address_; }
+  bool imported() const { return host_ != nullptr; }
   // Only for Placement::for_host().
   std::span<uint8_t> bytes() const { return {static_cast<uint8_t*>(mapped_), size_bytes_}; }
 
  private:
   uint64_t size_bytes_;
   VkMemoryPropertyFlags properties_ = 0;
+  uint64_t address_ = 0;
+  std::shared_ptr<void> host_;
   Owned<VkDeviceMemory> memory_;
   Owned<VkBuffer> buffer_;
   void* mapped_ = nullptr;

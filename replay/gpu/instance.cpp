@@ -32,6 +32,8 @@ PhysicalDevice inspect(VkPhysicalDevice handle, uint32_t index, int instance_min
   query(device.subgroups, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_PROPERTIES, 1, "");
   query(device.subgroup_sizes, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_PROPERTIES,
         3, "VK_EXT_subgroup_size_control");
+  query(device.inline_blocks, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_INLINE_UNIFORM_BLOCK_PROPERTIES, 3,
+        "VK_EXT_inline_uniform_block");
   query(device.float_controls, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FLOAT_CONTROLS_PROPERTIES, 2,
         "VK_KHR_shader_float_controls");
   if (device.extensions.contains("VK_KHR_cooperative_matrix") &&

@@ -19,6 +19,7 @@ struct PhysicalDevice {
   VkPhysicalDeviceSubgroupProperties subgroups{};
   VkPhysicalDeviceSubgroupSizeControlProperties subgroup_sizes{};
   VkPhysicalDeviceFloatControlsProperties float_controls{};
+  VkPhysicalDeviceInlineUniformBlockProperties inline_blocks{};
   VkPhysicalDeviceMemoryProperties memory{};
   std::vector<VkQueueFamilyProperties> families;
   std::string driver_name;

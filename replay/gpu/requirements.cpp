@@ -129,6 +129,7 @@ class Fitter {
 
   void need_state() {
     const PipelineState& state = shader_.state;
+    if (interface_.follows_device_addresses) need("VK_VERSION_1_2");
     if (interface_.has_local_size_id) need("VkPhysicalDeviceVulkan13Features.maintenance4");
     if ((state.stage_flags & VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT) != 0)
       need("VkPhysicalDeviceVulkan13Features.computeFullSubgroups");

@@ -23,17 +23,27 @@ std::string bindings_text(const Json& bindings) {
     const bool read = binding["read"];
     const char* unwritten = read ? "read" : "unused";
     const char* written = read ? "read, written" : "written";
-    table.add({strf("{}.{}{}", plain(binding["set"]), plain(binding["binding"]),
-                    binding["element"] != 0 ? strf("[{}]", plain(binding["element"])) : ""),
+    const std::string element =
+        binding["elements"] != 1
+            ? strf("[{}] of {}", plain(binding["element"]), plain(binding["elements"]))
+            : "";
+    std::string type =
+        binding["element_type"] == "unknown" ? "mixed" : plain(binding["element_type"]);
+    if (!binding["format"].is_null()) type = readable(binding["format"], "VK_FORMAT_");
+    if (!binding["image"].is_null()) type += ", " + grid(binding["image"]["extent"]);
+    table.add({(binding["set"].is_null()
+                    ? "by address"
+                    : strf("{}.{}", plain(binding["set"]), plain(binding["binding"]))) +
+                   element,
                binding["name"], readable(binding["type"], "VK_DESCRIPTOR_TYPE_"),
-               binding["written"] == true ? written : unwritten,
-               binding["element_type"] == "unknown" ? "mixed" : plain(binding["element_type"]),
+               binding["written"] == true ? written : unwritten, type,
                size_text(binding["size_bytes"]),
                binding["region"].is_null()
-                   ? "null descriptor"
+                   ? (binding["null"] == true ? "null descriptor" : "")
                    : strf("region {} + {}{}", plain(binding["region"]), plain(binding["offset"]),
                           binding["overlaps"] == true ? " (overlaps)" : ""),
-               readable_list(binding["memory"], "VK_MEMORY_PROPERTY_")});
+               readable_list(binding["memory"], "VK_MEMORY_PROPERTY_") +
+                   (binding["imported"] == true ? ", imported" : "")});
   }
   return table.empty() ? "" : "\nBindings\n" + table.text("  ");
 }

@@ -15,7 +15,8 @@ std::string mismatch_lines(const Json& mismatch) {
   const std::string name = mismatch["name"];
   std::string text =
       strf("\n{}{}: {} of {} {} differ",
-           binding_text(mismatch["set"], mismatch["binding"], mismatch["element"]),
+           binding_text(mismatch["set"].is_null() ? kAddressedSet : mismatch["set"].get<uint32_t>(),
+                        mismatch["binding"], mismatch["element"]),
            name.empty() ? "" : " (" + name + ")", plain(mismatch["differing"]),
            plain(mismatch["compared"]), typed ? plain(mismatch["type"]) + " elements" : "bytes");
   for (const auto& [key, what] :

@@ -27,13 +27,10 @@ Shader captured_shader(const CaptureFolder& folder) {
 
 void expect_fits(const Shader& shader, const Capture& capture) {
   const spirv::Interface& interface = shader.interface;
-  if (interface.follows_device_addresses)
-    throw Error::bad_input("{} follows buffer device addresses, which the capture does not hold",
-                           shader.label);
   std::set<std::pair<uint32_t, uint32_t>> captured;
   for (const View& view : capture.views) captured.emplace(view.set, view.binding);
   for (const spirv::Resource& resource : interface.resources) {
-    if (!resource.access.used) continue;
+    if (!resource.access.used || resource.set == kAddressedSet) continue;
     const std::string where = binding_text(resource.set, resource.binding) +
                               (resource.name.empty() ? "" : strf(" ({})", resource.name));
     const LayoutBinding* declared = resource.set < capture.set_layouts.size()
@@ -44,9 +41,7 @@ void expect_fits(const Shader& shader, const Capture& capture) {
     if (declared == nullptr ||
         (!captured.contains({resource.set, resource.binding}) && !may_be_empty))
       throw Error::bad_input("{} uses {}, which the capture does not hold", shader.label, where);
-    const auto kind = is_storage_descriptor(declared->type) ? spirv::Resource::kStorageBuffer
-                                                            : spirv::Resource::kUniformBuffer;
-    if (resource.kind != kind || !is_buffer_descriptor(declared->type))
+    if (!spirv::can_bind(resource, declared->type))
       throw Error::bad_input("{} declares {} as another kind than the application's {}",
                              shader.label, where, enum_name("VkDescriptorType", declared->type));
     if (resource.count > std::min(declared->count, kMaxDescriptors))

@@ -2,14 +2,14 @@
 
 #include <unordered_set>
 
-#include "replay/shader/editor.h"
+#include "replay/shader/builder.h"
 
 namespace vkr {
 
 Shader add_shadow_stores(const Shader& shader, uint32_t binding_offset) {
   const spirv::Module module(shader.spirv, shader.label);
   const uint32_t entry = module.entry_point(shader.state.entry_point)[2];
-  spirv::Editor editor(module);
+  spirv::Builder editor(module);
 
   std::unordered_set<uint32_t> variables;
   for (const spirv::Resource& resource : shader.interface.resources)
@@ -35,15 +35,20 @@ Shader add_shadow_stores(const Shader& shader, uint32_t binding_offset) {
         copy.back() += binding_offset;
       editor.insert_after(place, copy);
     };
-    if (op == spv::OpDecorate || spirv::is_store(op)) {
+    if (op == spv::OpDecorate || spirv::is_store(op) || op == spv::OpImageWrite) {
       repeat_with_twins({1});
     } else if (op == spv::OpVariable) {
       repeat_with_twins({2});
-    } else if (spirv::derives_pointer(op)) {
+    } else if (spirv::derives_access(module, original)) {
       repeat_with_twins({2, 3});
     } else if (spirv::is_atomic_update(op) && twins.contains(original[3])) {
-      editor.insert_after(place,
-                          spirv::instruction(spv::OpStore, {twins[original[3]], original[2]}));
+      // A texel's pointer is for atomics only. Word 4 is the scope.
+      const bool texel = module.definition(original[3]).op() == spv::OpImageTexelPointer;
+      editor.insert_after(
+          place, texel ? spirv::instruction(spv::OpAtomicExchange,
+                                            {original[1], editor.new_id(), twins[original[3]],
+                                             original[4], editor.constant(0), original[2]})
+                       : spirv::instruction(spv::OpStore, {twins[original[3]], original[2]}));
     } else if (op == spv::OpEntryPoint && original[2] == entry) {
       // From SPIR-V 1.4 on it lists every global that is used.
       Words operands(original.from(1).begin(), original.from(1).end());

@@ -26,6 +26,7 @@ void load_file(Subject& subject, const std::vector<VariantSpec>& variants) {
   Capture& capture = subject.capture;
   capture = {subject.path.stem(), short_hash(bytes_of(shader.spirv)), shader.groups};
   for (const spirv::Resource& resource : shader.interface.resources) {
+    if (resource.set == kAddressedSet) continue;
     if (resource.set >= kMaxSets || resource.count > kMaxDescriptors)
       throw Error::bad_input("{} declares {} past our limits", subject.path.string(),
                              binding_text(resource.set, resource.binding));

@@ -1,7 +1,7 @@
-// Steps that record, submit, wait and end.
+// Steps that record, submit and wait.
 #include <unistd.h>
 
-#include <csignal>
+#include <algorithm>
 #include <cstdio>
 
 #include "common/text.h"
@@ -38,7 +38,21 @@ void begin(Player& player, const Json& step) {
 
 void end(Player& player, const Json& step) { CHECKED(EndCommandBuffer, cmd_of(player, step)); }
 
+void reset(Player& player, const Json& step) {
+  if (step.value("pool", false))
+    CHECKED(ResetCommandPool, player.device,
+            player.get<VkCommandPool>(step["cmd"].get<std::string>() + " pool"), 0);
+  else
+    CHECKED(ResetCommandBuffer, cmd_of(player, step), 0);
+}
+
 void bind_pipeline(Player& player, const Json& step) {
+  const VkShaderStageFlagBits stage = VK_SHADER_STAGE_COMPUTE_BIT;
+  if (const auto object =
+          player.handles.find(step["pipeline"].get<std::string>() + " is an object");
+      object != player.handles.end())
+    return player.function<void (*)(VkCommandBuffer, uint32_t, const void*, void**)>(
+        "vkCmdBindShadersEXT")(cmd_of(player, step), 1, &stage, &object->second);
   CALL(CmdBindPipeline, cmd_of(player, step), VK_PIPELINE_BIND_POINT_COMPUTE,
        player.get<VkPipeline>(step["pipeline"]));
 }
@@ -63,7 +77,11 @@ void bind_sets(Player& player, const Json& step) {
 }
 
 void push(Player& player, const Json& step) {
-  const Bytes data = from_hex(step["data"].get<std::string>()).value();
+  Bytes data = from_hex(step["data"].get<std::string>()).value();
+  for (const Json& place : step.value("addresses", Json::array())) {
+    const uint64_t address = device_address(player, place);
+    std::ranges::copy(bytes_at(&address, sizeof address), std::back_inserter(data));
+  }
   const newer::PushConstantsInfo info{.layout = player.get<VkPipelineLayout>(step["layout"]),
                                       .stageFlags = VK_SHADER_STAGE_COMPUTE_BIT,
                                       .offset = step.value("offset", 0U),
@@ -79,17 +97,20 @@ void push(Player& player, const Json& step) {
 void barrier(Player& player, const Json& step) {
   const VkMemoryBarrier all{VK_STRUCTURE_TYPE_MEMORY_BARRIER, nullptr, VK_ACCESS_SHADER_WRITE_BIT,
                             VK_ACCESS_SHADER_READ_BIT | VK_ACCESS_SHADER_WRITE_BIT |
-                                VK_ACCESS_UNIFORM_READ_BIT | VK_ACCESS_HOST_READ_BIT};
+                                VK_ACCESS_UNIFORM_READ_BIT | VK_ACCESS_INDIRECT_COMMAND_READ_BIT |
+                                VK_ACCESS_HOST_READ_BIT};
   CALL(CmdPipelineBarrier, cmd_of(player, step), VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT,
-       VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT | VK_PIPELINE_STAGE_HOST_BIT, 0, 1, &all, 0, nullptr, 0,
-       nullptr);
+       VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT | VK_PIPELINE_STAGE_HOST_BIT |
+           VK_PIPELINE_STAGE_DRAW_INDIRECT_BIT,
+       0, 1, &all, 0, nullptr, 0, nullptr);
 }
 
 void dispatch(Player& player, const Json& step) {
   const Groups groups = step["groups"];
   VkCommandBuffer cmd = cmd_of(player, step);
   if (step.contains("indirect"))
-    CALL(CmdDispatchIndirect, cmd, player.get<VkBuffer>(step["indirect"]), 0);
+    CALL(CmdDispatchIndirect, cmd, player.get<VkBuffer>(step["indirect"]),
+         step.value("offset", 0U));
   else if (step.contains("base"))
     CALL(CmdDispatchBase, cmd, step["base"], 0, 0, groups[0], groups[1], groups[2]);
   else
@@ -116,6 +137,12 @@ void execute(Player& player, const Json& step) {
   CALL(CmdExecuteCommands, cmd_of(player, step), 1, &secondary);
 }
 
+void destroy_last(Player& player, const std::string& id) {
+  if (player.destroyers.back().first != id) return;
+  player.destroyers.back().second();
+  player.destroyers.pop_back();
+}
+
 // With "gated", the batch waits for a timeline value that the host signals only after submitting.
 void submit(Player& player, const Json& step) {
   std::vector<VkCommandBuffer> cmds;
@@ -127,7 +154,7 @@ void submit(Player& player, const Json& step) {
   const auto count = static_cast<uint32_t>(cmds.size());
   VkFence fence = MAKE(Fence, "fence", VkFenceCreateInfo{VK_STRUCTURE_TYPE_FENCE_CREATE_INFO});
   VkSubmitInfo batch{
-      VK_STRUCTURE_TYPE_SUBMIT_INFO, nullptr, 0, nullptr, nullptr, count, cmds.data()};
+      VK_STRUCTURE_TYPE_SUBMIT_INFO, player.strange, 0, nullptr, nullptr, count, cmds.data()};
   const VkSubmitInfo2 batch2{
       VK_STRUCTURE_TYPE_SUBMIT_INFO_2, nullptr, 0, 0, nullptr, count, entries.data()};
   const uint64_t one = 1;
@@ -142,10 +169,12 @@ void submit(Player& player, const Json& step) {
     gate = MAKE(Semaphore, "gate", info);
     batch = {VK_STRUCTURE_TYPE_SUBMIT_INFO, &values, 1, &gate, &stage, count, cmds.data()};
   }
+  std::unique_lock lock(*player.queue_mutex);
   if (step.value("second_form", false))
     CHECKED(QueueSubmit2, player.queue, 1, &batch2, fence);
   else
     CHECKED(QueueSubmit, player.queue, 1, &batch, fence);
+  lock.unlock();
   const VkSemaphoreSignalInfo signal{VK_STRUCTURE_TYPE_SEMAPHORE_SIGNAL_INFO, nullptr, gate, 1};
   if (gate != VK_NULL_HANDLE) CHECKED(SignalSemaphore, player.device, &signal);
 
@@ -153,35 +182,16 @@ void submit(Player& player, const Json& step) {
   if (wait == "fence") CHECKED(WaitForFences, player.device, 1, &fence, VK_TRUE, UINT64_MAX);
   if (wait == "idle") CHECKED(QueueWaitIdle, player.queue);
   while (wait == "poll" && CALL(GetFenceStatus, player.device, fence) == VK_NOT_READY) usleep(100);
-}
-
-void repeat(Player& player, const Json& step) {
-  for (int i = 0; i < step["count"]; ++i) player.play(step["steps"]);
-}
-
-void pause(Player&, const Json& step) { usleep(1000 * step["ms"].get<useconds_t>()); }
-
-void print(Player& player, const Json&) {
-  for (const auto& [id, memory] : player.memories)
-    std::printf("result %s %s\n", id.c_str(), short_hash(memory.bytes).c_str());
-  std::fflush(stdout);
-}
-
-void leave(Player&, const Json& step) {
-  if (step["how"] == "exit") std::exit(step.value("code", 0));
-  if (step["how"] == "_exit") _exit(0);
-  if (step["how"] == "kill") raise(SIGKILL);
-  sleep(60);
+  if (wait != "none") destroy_last(player, "fence");
 }
 
 }  // namespace
 
 Steps command_steps() {
-  return {{"begin", begin},         {"end", end},       {"bind_pipeline", bind_pipeline},
-          {"bind_sets", bind_sets}, {"push", push},     {"barrier", barrier},
-          {"dispatch", dispatch},   {"label", label},   {"execute", execute},
-          {"submit", submit},       {"repeat", repeat}, {"print", print},
-          {"leave", leave},         {"pause", pause}};
+  return {{"begin", begin},         {"end", end},     {"bind_pipeline", bind_pipeline},
+          {"bind_sets", bind_sets}, {"push", push},   {"barrier", barrier},
+          {"dispatch", dispatch},   {"label", label}, {"execute", execute},
+          {"submit", submit},       {"reset", reset}};
 }
 
 }  // namespace vkr::test

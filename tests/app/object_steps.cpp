@@ -10,27 +10,63 @@
 namespace vkr::test {
 namespace {
 
+constexpr auto kHost = VK_EXTERNAL_MEMORY_HANDLE_TYPE_HOST_ALLOCATION_BIT_EXT;
+
+// Only the bytes from "start" on are filled and printed.
 void memory(Player& player, const Json& step) {
+  constexpr uint64_t kPage = 4096;
+  const uint64_t start = step.value("start", uint64_t{0});
+  const uint64_t size_bytes = (start + step["size"].get<uint64_t>()) / kPage * kPage + kPage;
+  VkImportMemoryHostPointerInfoEXT import{VK_STRUCTURE_TYPE_IMPORT_MEMORY_HOST_POINTER_INFO_EXT,
+                                          player.strange, kHost};
+  VkMemoryHostPointerPropertiesEXT allowed{VK_STRUCTURE_TYPE_MEMORY_HOST_POINTER_PROPERTIES_EXT,
+                                           nullptr, ~0U};
+  const bool imported = step.value("imported", false);
+  if (imported) {
+    import.pHostPointer = std::aligned_alloc(kPage, size_bytes);
+    player.destroyers.emplace_back("host memory",
+                                   [pointer = import.pHostPointer] { std::free(pointer); });
+    CHECKED(GetMemoryHostPointerPropertiesEXT, player.device, kHost, import.pHostPointer, &allowed);
+  }
+  const VkMemoryAllocateFlagsInfo flags{VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_FLAGS_INFO,
+                                        imported ? &import : player.strange,
+                                        VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT};
   const VkMemoryAllocateInfo info{
-      VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, nullptr, step["size"].get<uint64_t>() + 256,
-      gpu::find_memory_type(player.physical.memory, gpu::Placement::for_host()).value()};
+      VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, player.has_addresses ? &flags : flags.pNext,
+      size_bytes,
+      step.value("type", gpu::find_memory_type(player.physical.memory, gpu::Placement::for_host(),
+                                               allowed.memoryTypeBits)
+                             .value())};
   Memory& made = player.memories[step["id"]];
   made.handle = player.make<VkDeviceMemory>(
       step["id"], info, player.function<PFN_vkAllocateMemory>("vkAllocateMemory"),
       player.function<PFN_vkFreeMemory>("vkFreeMemory"));
   void* mapped = nullptr;
   CHECKED(MapMemory, player.device, made.handle, 0, VK_WHOLE_SIZE, 0, &mapped);
-  made.bytes = {static_cast<uint8_t*>(mapped), step["size"].get<size_t>()};
+  made.bytes = {static_cast<uint8_t*>(mapped) + start, step["size"].get<size_t>()};
   const Bytes data = from_hex(step["data"].get<std::string>()).value();
   for (size_t i = 0; i < made.bytes.size(); ++i) made.bytes[i] = data[i % data.size()];
+  const VkMappedMemoryRange all{VK_STRUCTURE_TYPE_MAPPED_MEMORY_RANGE, nullptr, made.handle, 0,
+                                VK_WHOLE_SIZE};
+  CHECKED(FlushMappedMemoryRanges, player.device, 1, &all);
+}
+
+// Addresses differ from run to run, so such memory is not printed.
+void store_address(Player& player, const Json& step) {
+  Memory& into = player.memories.at(step["memory"]);
+  const uint64_t address = device_address(player, step["of"]) ^ step.value("xor", uint64_t{0});
+  std::memcpy(&into.bytes[step["at"]], &address, sizeof address);
+  into.printed = false;
 }
 
 void buffer(Player& player, const Json& step) {
   const newer::BufferUsageFlags2CreateInfo usage2{.usage = step["usage"]};
   const bool second_form = step.value("usage2", false);
-  const VkBufferCreateInfo info{VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
-                                second_form ? &usage2 : nullptr, 0, step["size"],
-                                second_form ? 0 : step["usage"].get<uint32_t>()};
+  const VkExternalMemoryBufferCreateInfo external{
+      VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_BUFFER_CREATE_INFO, nullptr, kHost};
+  const void* chain = step.value("imported", false) ? &external : player.strange;
+  const VkBufferCreateInfo info{VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO, second_form ? &usage2 : chain,
+                                0, step["size"], second_form ? 0 : step["usage"].get<uint32_t>()};
   VkBuffer made = MAKE(Buffer, step["id"], info);
   VkMemoryRequirements needs;
   CALL(GetBufferMemoryRequirements, player.device, made, &needs);
@@ -44,23 +80,6 @@ void destroy(Player& player, const Json& step) {
   found->second();
   player.destroyers.erase(found);
   player.memories.erase(step["id"]);
-}
-
-void set_layout(Player& player, const Json& step) {
-  std::vector<VkDescriptorSetLayoutBinding> bindings;
-  std::vector<VkDescriptorBindingFlags> flags;
-  for (const Json& binding : step["bindings"]) {
-    bindings.push_back({binding[0], binding[1], binding[2], VK_SHADER_STAGE_COMPUTE_BIT});
-    flags.push_back(binding[3]);
-  }
-  const auto count = static_cast<uint32_t>(bindings.size());
-  const VkDescriptorSetLayoutBindingFlagsCreateInfo more{
-      VK_STRUCTURE_TYPE_DESCRIPTOR_SET_LAYOUT_BINDING_FLAGS_CREATE_INFO, nullptr, count,
-      flags.data()};
-  const VkDescriptorSetLayoutCreateInfo info{VK_STRUCTURE_TYPE_DESCRIPTOR_SET_LAYOUT_CREATE_INFO,
-                                             &more, step.value("flags", 0U), count,
-                                             bindings.data()};
-  MAKE(DescriptorSetLayout, step["id"], info);
 }
 
 void layout(Player& player, const Json& step) {
@@ -77,6 +96,30 @@ void layout(Player& player, const Json& step) {
   MAKE(PipelineLayout, step["id"], info);
 }
 
+void shader_object(Player& player, const Json& step, const Words& words,
+                   const VkSpecializationInfo& constants) {
+  auto* set_layout = player.get<VkDescriptorSetLayout>("set layout");
+  const VkPushConstantRange range{VK_SHADER_STAGE_COMPUTE_BIT, 0, 4};
+  const newer::ShaderCreateInfoEXT info{.stage = VK_SHADER_STAGE_COMPUTE_BIT,
+                                        .codeType = 1,
+                                        .codeSize = words.size() * 4,
+                                        .pCode = words.data(),
+                                        .pName = "main",
+                                        .setLayoutCount = 1,
+                                        .pSetLayouts = &set_layout,
+                                        .pushConstantRangeCount = 1,
+                                        .pPushConstantRanges = &range,
+                                        .pSpecializationInfo = &constants};
+  void* made = nullptr;
+  expect_success(
+      player.function<VkResult (*)(VkDevice, uint32_t, const void*, const void*, void**)>(
+          "vkCreateShadersEXT")(player.device, 1, &info, nullptr, &made),
+      "vkCreateShadersEXT");
+  player.keep(step["id"], made,
+              player.function<void (*)(VkDevice, void*, const void*)>("vkDestroyShaderEXT"));
+  player.handles[step["id"].get<std::string>() + " is an object"] = made;
+}
+
 void pipeline(Player& player, const Json& step) {
   const Words words =
       spirv::words_from(bytes_of(read_file(step["spirv"].get<std::string>())), "the shader");
@@ -90,9 +133,10 @@ void pipeline(Player& player, const Json& step) {
   VkPipelineShaderStageRequiredSubgroupSizeCreateInfo subgroup{
       VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_REQUIRED_SUBGROUP_SIZE_CREATE_INFO, nullptr,
       player.physical.subgroups.subgroupSize};
+  if (step.value("object", false)) return shader_object(player, step, words, constants);
   VkComputePipelineCreateInfo info{
       VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
-      nullptr,
+      player.strange,
       step.value("flags", 0U),
       {VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO, nullptr, 0, VK_SHADER_STAGE_COMPUTE_BIT,
        VK_NULL_HANDLE, "main", &constants},
@@ -113,112 +157,17 @@ void pipeline(Player& player, const Json& step) {
   if (!name.empty()) CHECKED(SetDebugUtilsObjectNameEXT, player.device, &naming);
 }
 
-void set(Player& player, const Json& step) {
-  std::vector<VkDescriptorPoolSize> sizes;
-  for (int type = VK_DESCRIPTOR_TYPE_UNIFORM_TEXEL_BUFFER;
-       type <= VK_DESCRIPTOR_TYPE_STORAGE_BUFFER_DYNAMIC; ++type)
-    sizes.push_back({VkDescriptorType(type), 32});
-  const VkDescriptorPoolCreateInfo pool{
-      VK_STRUCTURE_TYPE_DESCRIPTOR_POOL_CREATE_INFO, nullptr,     step.value("pool_flags", 0U), 1,
-      static_cast<uint32_t>(sizes.size()),           sizes.data()};
-  auto* set_layout = player.get<VkDescriptorSetLayout>(step["layout"]);
-  const VkDescriptorSetAllocateInfo info{
-      VK_STRUCTURE_TYPE_DESCRIPTOR_SET_ALLOCATE_INFO, nullptr,
-      MAKE(DescriptorPool, step["id"].get<std::string>() + " pool", pool), 1, &set_layout};
-  VkDescriptorSet made = VK_NULL_HANDLE;
-  CHECKED(AllocateDescriptorSets, player.device, &info, &made);
-  player.handles[step["id"]] = made;
-}
-
-// "via" chooses among the ways to write descriptors. Pushes go to set 0 of "layout".
-void write(Player& player, const Json& step) {
-  std::vector<VkDescriptorBufferInfo> infos;
-  for (const Json& range : step["ranges"])
-    infos.push_back({range[0].is_null() ? VK_NULL_HANDLE : player.get<VkBuffer>(range[0]), range[1],
-                     range[2].is_null() ? VK_WHOLE_SIZE : range[2].get<uint64_t>()});
-  const std::string via = step.value("via", "write");
-  const bool pushed = via.starts_with("push");
-  VkWriteDescriptorSet write{VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET,
-                             nullptr,
-                             pushed ? VK_NULL_HANDLE : player.get<VkDescriptorSet>(step["set"]),
-                             step["binding"],
-                             step.value("element", 0U),
-                             static_cast<uint32_t>(infos.size()),
-                             step["type"],
-                             nullptr,
-                             infos.data()};
-  VkBufferView texels = VK_NULL_HANDLE;
-  if (write.descriptorType == VK_DESCRIPTOR_TYPE_STORAGE_TEXEL_BUFFER) {
-    const VkBufferViewCreateInfo view{VK_STRUCTURE_TYPE_BUFFER_VIEW_CREATE_INFO,
-                                      nullptr,
-                                      0,
-                                      infos[0].buffer,
-                                      VK_FORMAT_R32_SFLOAT,
-                                      0,
-                                      VK_WHOLE_SIZE};
-    texels = MAKE(BufferView, "texels", view);
-    write.pTexelBufferView = &texels;
-    write.pBufferInfo = reinterpret_cast<const VkDescriptorBufferInfo*>(8);  // To be ignored.
-  }
-  VkCommandBuffer cmd = pushed ? player.get<VkCommandBuffer>(step["cmd"]) : VK_NULL_HANDLE;
-  VkPipelineLayout layout = pushed ? player.get<VkPipelineLayout>(step["layout"]) : VK_NULL_HANDLE;
-  VkDescriptorUpdateTemplate update = VK_NULL_HANDLE;
-  if (via.find("template") != std::string::npos) {
-    const VkDescriptorUpdateTemplateEntry entry{
-        write.dstBinding, write.dstArrayElement, write.descriptorCount, write.descriptorType, 0,
-        sizeof infos[0]};
-    const VkDescriptorUpdateTemplateCreateInfo info{
-        VK_STRUCTURE_TYPE_DESCRIPTOR_UPDATE_TEMPLATE_CREATE_INFO,
-        nullptr,
-        0,
-        1,
-        &entry,
-        VkDescriptorUpdateTemplateType(pushed ? 1 : 0),
-        player.get<VkDescriptorSetLayout>(step["set_layout"]),
-        VK_PIPELINE_BIND_POINT_COMPUTE,
-        layout,
-        0};
-    update = MAKE(DescriptorUpdateTemplate, "template", info);
-  }
-  using Command2 = void (*)(VkCommandBuffer, const void*);
-  const newer::PushDescriptorSetInfo push2{.stageFlags = VK_SHADER_STAGE_COMPUTE_BIT,
-                                           .layout = layout,
-                                           .descriptorWriteCount = 1,
-                                           .pDescriptorWrites = &write};
-  const newer::PushDescriptorSetWithTemplateInfo template2{
-      .descriptorUpdateTemplate = update, .layout = layout, .pData = infos.data()};
-  if (via == "write") CALL(UpdateDescriptorSets, player.device, 1, &write, 0, nullptr);
-  if (via == "template")
-    CALL(UpdateDescriptorSetWithTemplate, player.device, write.dstSet, update, infos.data());
-  if (via == "push")
-    CALL(CmdPushDescriptorSetKHR, cmd, VK_PIPELINE_BIND_POINT_COMPUTE, layout, 0, 1, &write);
-  if (via == "push_template")
-    CALL(CmdPushDescriptorSetWithTemplateKHR, cmd, update, layout, 0, infos.data());
-  if (via == "push2") player.function<Command2>("vkCmdPushDescriptorSet2KHR")(cmd, &push2);
-  if (via == "push_template2")
-    player.function<Command2>("vkCmdPushDescriptorSetWithTemplate2KHR")(cmd, &template2);
-}
-
-void copy(Player& player, const Json& step) {
-  const VkCopyDescriptorSet info{VK_STRUCTURE_TYPE_COPY_DESCRIPTOR_SET,
-                                 nullptr,
-                                 player.get<VkDescriptorSet>(step["source"]),
-                                 0,
-                                 0,
-                                 player.get<VkDescriptorSet>(step["set"]),
-                                 0,
-                                 0,
-                                 step["count"]};
-  CALL(UpdateDescriptorSets, player.device, 0, nullptr, 1, &info);
-}
-
 }  // namespace
 
+uint64_t device_address(const Player& player, const Json& place) {
+  const VkBufferDeviceAddressInfo info{VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO, nullptr,
+                                       player.get<VkBuffer>(place[0])};
+  return CALL(GetBufferDeviceAddress, player.device, &info) + place[1].get<uint64_t>();
+}
+
 Steps object_steps() {
-  return {
-      {"memory", memory}, {"buffer", buffer},     {"destroy", destroy}, {"set_layout", set_layout},
-      {"layout", layout}, {"pipeline", pipeline}, {"set", set},         {"write", write},
-      {"copy", copy}};
+  return {{"memory", memory}, {"buffer", buffer},     {"destroy", destroy},
+          {"layout", layout}, {"pipeline", pipeline}, {"store_address", store_address}};
 }
 
 }  // namespace vkr::test

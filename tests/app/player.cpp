@@ -10,36 +10,58 @@
 namespace vkr::test {
 
 Player::Player(const Json& script)
-    : instance({.name = "player",
-                .api_version = VK_MAKE_API_VERSION(0, 1, script.value("minor", 3U), 0)}),
-      physical(instance.choose("", {})) {
+    : instance(std::make_shared<gpu::Instance>(
+          ApplicationInfo{.name = "player",
+                          .api_version = VK_MAKE_API_VERSION(0, 1, script.value("minor", 3U), 0)},
+          std::set<std::string>{"VK_KHR_surface", "VK_EXT_headless_surface"})),
+      physical(instance->choose("", {})),
+      queue_mutexes_(std::min(physical.families[0].queueCount, 4U)) {
+  static const VkBaseInStructure kStrange{VkStructureType(1999999000)};
+  if (script.value("strange", false)) strange = &kStrange;
   gpu::Features features(physical);
   for (const std::string name : script.at("features"))
     if (!features.enable(name)) throw Error::could_not("unsupported: {}", name);
   const std::vector<const char*> extensions = features.extensions();
-  const float priority = 1;
+  has_addresses = features.enabled("VkPhysicalDeviceVulkan12Features.bufferDeviceAddress");
+  const std::vector<float> priorities(queue_mutexes_.size(), 1);
   const VkDeviceQueueCreateInfo queues{
-      VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO, nullptr, 0, 0, 1, &priority};
+      VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO, nullptr,          0, 0,
+      static_cast<uint32_t>(priorities.size()),   priorities.data()};
   VkDeviceCreateInfo info{VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO, features.chain(), 0, 1, &queues};
   info.enabledExtensionCount = extensions.size();
   info.ppEnabledExtensionNames = extensions.data();
   expect_success(gpu::vk.CreateDevice(physical.handle, &info, nullptr, &device), "vkCreateDevice");
   gpu::vk.GetDeviceQueue(device, 0, 0, &queue);
+  queue_mutex = &queue_mutexes_[0];
+}
+
+Player::Player(Player& parent)
+    : instance(parent.instance),
+      has_addresses(parent.has_addresses),
+      physical(parent.physical),
+      device(parent.device),
+      handles(parent.handles),
+      owns_device_(false) {
+  const uint32_t index = parent.children_++ % parent.queue_mutexes_.size();
+  gpu::vk.GetDeviceQueue(device, 0, index, &queue);
+  queue_mutex = &parent.queue_mutexes_[index];
 }
 
 Player::~Player() {
   for (; !destroyers.empty(); destroyers.pop_back()) destroyers.back().second();
-  gpu::vk.DestroyDevice(device, nullptr);
+  if (owns_device_) gpu::vk.DestroyDevice(device, nullptr);
 }
 
 PFN_vkVoidFunction Player::address_of(const char* name) const {
   static const auto from_instance = reinterpret_cast<PFN_vkGetInstanceProcAddr>(
       dlsym(dlopen("libvulkan.so.1", RTLD_NOW), "vkGetInstanceProcAddr"));
   const auto from_device = reinterpret_cast<PFN_vkGetDeviceProcAddr>(
-      from_instance(instance.handle(), "vkGetDeviceProcAddr"));
-  const bool of_instance = std::string_view(name).find("DebugUtils") != std::string_view::npos;
+      from_instance(instance->handle(), "vkGetDeviceProcAddr"));
+  const bool of_instance = std::strstr(name, "DebugUtils") != nullptr ||
+                           std::strstr(name, "Surface") != nullptr ||
+                           std::strstr(name, "PhysicalDevice") != nullptr;
   const PFN_vkVoidFunction address =
-      of_instance ? from_instance(instance.handle(), name) : from_device(device, name);
+      of_instance ? from_instance(instance->handle(), name) : from_device(device, name);
   if (address == nullptr) throw Error::could_not("unsupported: {}", name);
   return address;
 }
@@ -47,7 +69,8 @@ PFN_vkVoidFunction Player::address_of(const char* name) const {
 void Player::play(const Json& steps) {
   static const Steps kSteps = [] {
     Steps all = object_steps();
-    all.merge(command_steps());
+    for (Steps more : {command_steps(), descriptor_steps(), image_steps(), process_steps()})
+      all.merge(more);
     return all;
   }();
   for (const Json& step : steps) kSteps.at(step.at("op"))(*this, step);

@@ -2,8 +2,10 @@
 // tests/e2e/scenario.py writes the scripts.
 #pragma once
 
+#include <deque>
 #include <functional>
 #include <map>
+#include <mutex>
 
 #include "common/json.h"
 #include "replay/gpu/features.h"
@@ -17,11 +19,14 @@ namespace vkr::test {
 struct Memory {
   VkDeviceMemory handle = VK_NULL_HANDLE;
   std::span<uint8_t> bytes;
+  bool printed = true;
 };
 
 class Player {
  public:
   explicit Player(const Json& script);
+  // For another thread: it knows the objects so far, and has the next queue.
+  explicit Player(Player& parent);
   ~Player();
 
   void play(const Json& steps);
@@ -51,16 +56,24 @@ class Player {
     destroyers.emplace_back(id, [this, handle, destroy] { destroy(device, handle, nullptr); });
   }
 
-  gpu::Instance instance;
+  std::shared_ptr<gpu::Instance> instance;
+  bool has_addresses = false;
   const gpu::PhysicalDevice& physical;
   VkDevice device = VK_NULL_HANDLE;
   VkQueue queue = VK_NULL_HANDLE;
+  std::mutex* queue_mutex = nullptr;
+  // A struct that no layer knows, to chain to what is made; or null.
+  const void* strange = nullptr;
   std::map<std::string, void*> handles;
   std::map<std::string, Memory> memories;
   std::vector<std::pair<std::string, std::function<void()>>> destroyers;
 
  private:
   PFN_vkVoidFunction address_of(const char* name) const;
+
+  bool owns_device_ = true;
+  std::deque<std::mutex> queue_mutexes_;
+  uint32_t children_ = 0;
 };
 
 #define MAKE(Type, id, info)                                                             \
@@ -70,5 +83,10 @@ class Player {
 using Steps = std::map<std::string, void (*)(Player&, const Json&)>;
 Steps object_steps();
 Steps command_steps();
+Steps descriptor_steps();
+Steps image_steps();
+Steps process_steps();
+// [buffer, offset].
+uint64_t device_address(const Player& player, const Json& place);
 
 }  // namespace vkr::test

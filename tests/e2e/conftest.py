@@ -6,10 +6,11 @@ import harness
 def pytest_addoption(parser):
     parser.addoption("--build", default="build", help="the CMake build folder")
     parser.addoption("--no-skips", action="store_true", help="fail where a package is missing")
+    parser.addoption("--gpu", help="a driver's manifest, to stand in for the newest lavapipe")
 
 
 def pytest_configure(config):
-    harness.configure(config.getoption("--build"), config.getoption("--no-skips"))
+    harness.configure(*map(config.getoption, ("--build", "--no-skips", "--gpu")))
 
 
 @pytest.fixture(params=["system", "newest"])

@@ -17,7 +17,8 @@ COMPLAINT = re.compile(r"Validation Error|VUID-|SYNC-HAZARD|Sanitizer|runtime er
 settings = {}
 
 
-def configure(build, no_skips):
+def configure(build, no_skips, gpu=None):
+    settings["gpu"] = gpu
     settings["build"] = Path(build).resolve()
     settings["no_skips"] = no_skips
     cache = (settings["build"] / "CMakeCache.txt").read_text()
@@ -61,7 +62,10 @@ class Bench:
         self.env.update(
             VK_INSTANCE_LAYERS=VALIDATION, NODEVICE_SELECT="1", XDG_STATE_HOME=str(folder / "state")
         )
-        if stack == "system":
+        if stack == "newest" and settings["gpu"]:
+            self.driver = settings["gpu"]
+            self.env.update(VK_LAYER_VALIDATE_SYNC="1")
+        elif stack == "system":
             self.driver = system_driver("lvp")
             self.env["VK_LAYER_ENABLES"] = (
                 "VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT"
@@ -77,6 +81,7 @@ class Bench:
         self.env["VK_DRIVER_FILES"] = self.driver
         if settings["sanitized"]:
             # The drivers leak, and a crash is for vkreplay to report.
+            self.env["TSAN_OPTIONS"] = "ignore_noninstrumented_modules=1"
             self.env["ASAN_OPTIONS"] = "detect_leaks=0:handle_segv=0:verify_asan_link_order=0"
 
     def foreign(self, preload=""):

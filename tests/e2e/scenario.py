@@ -6,11 +6,15 @@ import struct
 
 from harness import built
 
+SAMPLER, COMBINED, SAMPLED, STORAGE_IMAGE, UNIFORM_TEXEL = range(5)
 TEXEL, UNIFORM, STORAGE, UNIFORM_DYNAMIC, STORAGE_DYNAMIC = 5, 6, 7, 8, 9
+INLINE, MUTABLE = 1000138000, 1000351000
+V12, V13, V14 = (f"VkPhysicalDeviceVulkan1{minor}Features." for minor in (2, 3, 4))
 UPDATE_AFTER_BIND, PARTIALLY_BOUND = 1, 4
 ONE_TIME, REUSABLE, SIMULTANEOUS = 1, 0, 4
 # Storage, uniform, texel and indirect; not transfer, which the layer has to add.
-USAGE = 0x20 | 0x10 | 0x08 | 0x100
+USAGE = 0x20 | 0x10 | 0x08 | 0x04 | 0x100
+ADDRESSED = 0x20000
 COUNT = 256
 SIZE = 4 * COUNT
 
@@ -52,18 +56,17 @@ class Scenario:
         return add
 
     def storage(self, name, size=SIZE, data=floats(*(1 + n / 7 for n in range(61))), **more):
-        self.memory(id=f"{name} memory", size=size, data=data)
-        return self.buffer(
-            id=name, memory=f"{name} memory", offset=0, size=size, usage=USAGE, **more
-        )
+        self.memory(id=f"{name} memory", size=size, data=data, **more)
+        place = {"offset": more.get("start", 0), "size": size, "usage": USAGE}
+        return self.buffer(id=name, memory=f"{name} memory", **{**place, **more})
 
     def program(self, name, source, layout="layout", glslc=(), **more):
         spirv = self.bench.compile(f"shader{next(numbers)}", source, *glslc)
         return self.pipeline(id=name, name=name, layout=layout, spirv=str(spirv), **more)
 
-    def layouts(self, bindings=((0, STORAGE, 1, 0), (1, STORAGE, 1, 0)), **more):
+    def layouts(self, bindings=((0, STORAGE, 1, 0), (1, STORAGE, 1, 0)), push_bytes=4, **more):
         self.set_layout(id="set layout", bindings=bindings, **more)
-        return self.layout(id="layout", sets=["set layout"], push_bytes=4)
+        return self.layout(id="layout", sets=["set layout"], push_bytes=push_bytes)
 
     def usual(self, source=shader(), output_size=SIZE, **more):
         """Buffers x and y in a set, and the pipeline "scale"."""
@@ -73,6 +76,11 @@ class Scenario:
     def bound(self, *ranges):
         self.set(id="set", layout="set layout")
         return self.write(set="set", binding=0, type=STORAGE, ranges=ranges)
+
+    def take_steps(self, start):
+        steps = self.script["steps"]
+        self.script["steps"] = steps[:start]
+        return steps[start:]
 
     def work(
         self,
@@ -102,6 +110,11 @@ class Scenario:
     def command(self):
         path = self.bench.write(f"script{next(numbers)}.json", json.dumps(self.script))
         return [built("tests/player"), path]
+
+
+def with_extensions(source, *names):
+    lines = "".join(f"\n#extension GL_{name} : require" for name in names)
+    return source.replace("450", "460" + lines, 1)
 
 
 def factor_of(info):

@@ -253,3 +253,25 @@ def test_watch_compares_on_every_save(bench):
     finally:
         process.kill()
     assert 0 < out.index("byte for byte") < out.index("'sine'") < out.index("differs")
+
+
+def test_input_as_people_write_it(system):
+    source = shader(
+        "y[i] = x[i] * push.factor * GAIN;", "layout(constant_id = 0) const float GAIN = 1;"
+    )
+    system.capture(Scenario(system).usual(source).submitted(), "--groups", "4, 1, 1", output="é à/")
+    system.write("saved.comp", "\ufeff" + source.replace("\n", "\r\n"))
+    for path in [system.folder / "é à", *(system.folder / "é à").rglob("*")]:
+        path.chmod(0o555)
+    variant = [
+        "--glsl",
+        "saved.comp",
+        "--groups",
+        "4x1x1",
+        "--spec",
+        "GAIN=0x3F800000",
+        "--push",
+        "factor=2.0",
+    ]
+    result = system.json("compare", "é à/capture.json", *variant, "--iterations", 1)
+    assert result["variants"][0]["check"]["verdict"] == "bit-exact"

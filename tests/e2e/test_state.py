@@ -12,18 +12,17 @@ from scenario import (
     SIZE,
     STORAGE,
     STORAGE_DYNAMIC,
-    TEXEL,
-    UNIFORM,
     UNIFORM_DYNAMIC,
-    UPDATE_AFTER_BIND,
     USAGE,
+    V12,
+    V13,
+    V14,
     Scenario,
     factor_of,
     floats,
     shader,
 )
 
-V12, V13, V14 = (f"VkPhysicalDeviceVulkan1{minor}Features." for minor in (2, 3, 4))
 THREE = [(n, STORAGE, 1, 0) for n in range(3)]
 XY = [("x", 0, None), ("y", 0, None)]
 
@@ -201,57 +200,56 @@ def test_a_null_descriptor(newest):
     assert info["bindings"][0]["region"] is None
 
 
-def test_a_texel_buffer_is_refused_by_name(both):
-    source = shader(
-        "y[i] = imageLoad(z, int(i)).x;", "layout(binding = 2, r32f) uniform imageBuffer z;"
+def test_an_indirect_dispatch_has_the_grid_that_the_gpu_wrote(both):
+    scenario = Scenario(both).usual().storage("grid", data="01000000")
+    scenario.program("count", shader("y[4] = 3;", output="uint")).set(
+        id="other", layout="set layout"
     )
-    scenario = Scenario(both).storage("x").storage("y").layouts(THREE[:2] + [(2, TEXEL, 1, 0)])
-    scenario.program("scale", source).bound(*XY).write(
-        set="set", binding=2, type=TEXEL, ranges=XY[:1]
-    )
-    assert "binding 2 is a VK_DESCRIPTOR_TYPE_STORAGE_TEXEL_BUFFER" in both.refusal(
-        scenario.submitted()
-    )
+    scenario.write(set="other", binding=0, type=STORAGE, ranges=[("x", 0, None), ("grid", 0, None)])
+    scenario.begin(cmd="cmd", usage=ONE_TIME).work(pipeline="count", sets=["other"], groups=1)
+    scenario.work(indirect="grid", offset=16).end(cmd="cmd").submit(cmds=["cmd"]).print()
+    info = both.capture(scenario, "--name", "scale")
+    assert info["indirect"] and info["groups"] == [3, 1, 1] and info["written_bytes"] == 3 * 256
 
 
-def test_device_addresses_are_refused_by_name(newest):
-    source = (
-        HEAD.replace("450", "450\n#extension GL_EXT_buffer_reference : require")
-        + """
-        layout(buffer_reference) buffer Far { float value; };
-        layout(binding = 0) uniform U { Far far; };
-        layout(binding = 1) buffer Y { float y[]; };
-        void main() { y[i] = 1; if (push.factor < 0) far.value = 1; }"""
-    )
-    scenario = Scenario(newest, V12 + "bufferDeviceAddress").storage("x").storage("y")
-    scenario.layouts([(0, UNIFORM, 1, 0), (1, STORAGE, 1, 0)]).program("scale", source)
-    scenario.set(id="set", layout="set layout").write(
-        set="set", binding=0, type=UNIFORM, ranges=XY[:1]
-    )
-    scenario.write(set="set", binding=1, type=STORAGE, ranges=XY[1:])
-    assert "buffer device addresses" in newest.refusal(scenario.submitted())
+def test_a_shader_object(newest):
+    scenario = Scenario(newest, "VkPhysicalDeviceShaderObjectFeaturesEXT.shaderObject")
+    source = shader("y[i] = x[i] * push.factor + N;", "layout(constant_id = 0) const int N = 1;")
+    info = newest.capture(scenario.usual(source, object=True, constants=[5]).submitted())
+    assert info["spec_constants"][0]["value"] == "5"
 
 
-def test_an_indirect_dispatch_is_refused_and_a_set_keeps_the_rest(system):
-    scenario = Scenario(system).usual().storage("grid", data="01000000").submitted(indirect="grid")
-    assert "vkCmdDispatchIndirect" in system.refusal(scenario)
-    result = system.json(
-        "capture", "-o", "set", "--each", "--", *scenario.submitted().command(), status=3
-    )
-    assert len(result["captures"]) == 1 and "vkCmdDispatchIndirect" in result["refused"][0]
+@pytest.mark.parametrize("pool", [False, True])
+def test_a_command_buffer_that_is_reset_and_recorded_again(both, pool):
+    scenario = Scenario(both).usual().recorded(9).reset(cmd="cmd", pool=pool).submitted(3)
+    assert factor_of(both.capture(scenario)) == 3
 
 
-@pytest.mark.parametrize("rewritten", [False, True])
-def test_update_after_bind_is_never_captured_wrongly(newest, rewritten):
-    scenario = Scenario(newest, V12 + "descriptorBindingStorageBufferUpdateAfterBind")
-    scenario.storage("x").storage("y").storage("z", data=floats(9))
-    scenario.layouts([(n, STORAGE, 1, UPDATE_AFTER_BIND) for n in range(2)], flags=2)
-    scenario.program("scale", shader()).set(id="set", layout="set layout", pool_flags=2)
-    scenario.write(set="set", binding=0, type=STORAGE, ranges=XY).recorded(2)
-    if rewritten:
-        scenario.write(set="set", binding=0, type=STORAGE, ranges=[("z", 0, None)])
-    scenario.submit(cmds=["cmd"]).print()
-    if rewritten:
-        assert "update-after-bind" in newest.refusal(scenario)
-    else:
-        assert factor_of(newest.capture(scenario)) == 2
+def test_layouts_that_are_destroyed_early(both):
+    scenario = Scenario(both, V13 + "maintenance4").usual().destroy(id="layout")
+    scenario.layout(id="layout", sets=["set layout"], push_bytes=4).destroy(id="set layout")
+    assert factor_of(both.capture(scenario.submitted(3))) == 3
+
+
+def test_imported_memory_is_replayed_as_imported(newest):
+    scenario = Scenario(newest, "VK_EXT_external_memory_host")
+    scenario.storage("x", imported=True).storage("y").layouts().program("scale", shader())
+    info = newest.capture(scenario.bound(*XY).submitted())
+    assert [binding["imported"] for binding in info["bindings"]] == [True, False]
+    for choice, expected in [
+        ("auto", [True, False]),
+        ("host", [True, True]),
+        ("device", [False, False]),
+    ]:
+        run = newest.json("run", "cap", "--memory", choice, "--iterations", 1)
+        assert ["imported" in memory for memory in run["conditions"]["memory"]] == expected
+
+
+def test_a_range_above_4_gib(newest):
+    start = (4 << 30) + 4096
+    scenario = Scenario(newest).storage("x", start=start).storage("y").layouts()
+    # lavapipe serves more than the 2 GiB that it says an allocation may have.
+    newest.env["VK_LAYER_MESSAGE_ID_FILTER"] = "VUID-vkAllocateMemory-pAllocateInfo-01713"
+    newest.capture(scenario.program("scale", shader()).bound(*XY).submitted())
+    regions = json.loads((newest.folder / "cap/capture.json").read_text())["regions"]
+    assert regions[0]["allocation_offset"] == start

@@ -12,7 +12,8 @@ const Path kSample = Path(SAMPLES) / "capture-v1";
 
 TEST(Captures, Version1IsReadWhole) {
   const Json stored = Json::parse(read_file(kSample / "capture.json"));
-  EXPECT_EQ(capture_to_json(CaptureFolder(kSample).capture()), stored);
+  for (const Json& change : Json::diff(stored, capture_to_json(CaptureFolder(kSample).capture())))
+    EXPECT_EQ(change["op"], "add") << change;
 }
 
 TEST(Captures, StoreEqualStretchesOnceAndAppearWhole) {

@@ -1,0 +1,36 @@
+// The application's device addresses, and those of the same bytes in a replay.
+#pragma once
+
+#include <deque>
+
+#include "common/addresses.h"
+#include "replay/engine/region_memory.h"
+#include "replay/shader/address_guard.h"
+
+namespace vkr {
+
+class Relocation {
+ public:
+  Relocation(const Capture& capture, std::deque<RegionMemory>& regions);
+
+  // Makes each of the application's addresses in `bytes` ours.
+  void apply(std::span<uint8_t> bytes) const;
+  // To the regions' inputs, where the captured shader may take addresses from.
+  void apply_to_regions() const;
+  // To the shader's constants.
+  void apply(Shader& shader) const;
+  // Where `actual` has our address and `expected` the application's for it, makes them equal.
+  void undo(std::span<uint8_t> actual, ByteView expected) const;
+  // For the memory that a shader may reach by address.
+  std::vector<AddressGuard::Window> windows(bool with_shadows) const;
+
+ private:
+  uint64_t ours(AddressMap::Place place) const;
+
+  const Capture& capture_;
+  std::deque<RegionMemory>& regions_;
+  std::vector<const View*> addressed_;
+  AddressMap theirs_;
+};
+
+}  // namespace vkr

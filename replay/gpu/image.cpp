@@ -1,0 +1,187 @@
+#include "replay/gpu/image.h"
+
+#include "common/error.h"
+#include "common/vulkan_tables.h"
+
+namespace vkr::gpu {
+namespace {
+
+void expect_enabled(const Device& device, bool needed, const std::string& name) {
+  if (needed && !device.features().enabled(name))
+    throw Error::could_not("the dispatch needs {}, which {} lacks", name.substr(name.find('.') + 1),
+                           device.physical().name());
+}
+
+void expect_format(const Device& device, VkFormat format,
+                   VkFormatFeatureFlags VkFormatProperties::*kind, VkFormatFeatureFlags feature,
+                   const char* use) {
+  VkFormatProperties has{};
+  vk.GetPhysicalDeviceFormatProperties(device.physical().handle, format, &has);
+  if ((has.*kind & feature) == 0)
+    throw Error::could_not("{} does not have {} for {}", device.physical().name(),
+                           enum_name("VkFormat", format), use);
+}
+
+}  // namespace
+
+Image::Image(const Device& device, const ImageInfo& info, VkImageUsageFlags usage)
+    : device_(device), info_(info) {
+  constexpr VkImageCreateFlags kKept =
+      VK_IMAGE_CREATE_MUTABLE_FORMAT_BIT | VK_IMAGE_CREATE_CUBE_COMPATIBLE_BIT |
+      VK_IMAGE_CREATE_2D_ARRAY_COMPATIBLE_BIT | VK_IMAGE_CREATE_BLOCK_TEXEL_VIEW_COMPATIBLE_BIT |
+      VK_IMAGE_CREATE_EXTENDED_USAGE_BIT | VK_IMAGE_CREATE_2D_VIEW_COMPATIBLE_BIT_EXT;
+  const VkImageCreateInfo made{
+      VK_STRUCTURE_TYPE_IMAGE_CREATE_INFO,
+      nullptr,
+      info.flags & kKept,
+      info.type,
+      info.format,
+      {info.extent[0], info.extent[1], info.extent[2]},
+      info.mips,
+      info.layers,
+      VK_SAMPLE_COUNT_1_BIT,
+      info.linear ? VK_IMAGE_TILING_LINEAR : VK_IMAGE_TILING_OPTIMAL,
+      usage | VK_IMAGE_USAGE_TRANSFER_SRC_BIT | VK_IMAGE_USAGE_TRANSFER_DST_BIT};
+  VkImageFormatProperties can{};
+  if (vk.GetPhysicalDeviceImageFormatProperties(device.physical().handle, made.format,
+                                                made.imageType, made.tiling, made.usage, made.flags,
+                                                &can) != VK_SUCCESS ||
+      can.maxExtent.width < info.extent[0] || can.maxExtent.height < info.extent[1] ||
+      can.maxExtent.depth < info.extent[2] || can.maxMipLevels < info.mips ||
+      can.maxArrayLayers < info.layers)
+    throw Error::could_not("{} has no {} image of {} with {} texels, {} and {} for {}",
+                           device.physical().name(), info.linear ? "linear" : "tiled",
+                           enum_name("VkFormat", info.format), groups_text(info.extent),
+                           count_text(info.mips, "level"), count_text(info.layers, "layer"),
+                           join(flag_names("VkImageUsageFlagBits", made.usage), ", "));
+  image_ = VKR_CREATE(vk, device.handle(), Image, made);
+
+  VkMemoryRequirements needs;
+  vk.GetImageMemoryRequirements(device.handle(), handle(), &needs);
+  const VkMemoryAllocateInfo allocation{
+      VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, nullptr, needs.size,
+      find_memory_type(device.physical().memory, Placement::on_device(), needs.memoryTypeBits)
+          .value()};
+  memory_ = make_owned(device.handle(), allocation, vk.AllocateMemory, vk.FreeMemory,
+                       strf("vkAllocateMemory for {}", size_text(needs.size)).c_str());
+  expect_success(vk.BindImageMemory(device.handle(), handle(), memory_.get(), 0),
+                 "vkBindImageMemory");
+
+  const bool has_both =
+      info.format >= VK_FORMAT_D16_UNORM_S8_UINT && info.format <= VK_FORMAT_D32_SFLOAT_S8_UINT;
+  const VkImageMemoryBarrier barrier{
+      VK_STRUCTURE_TYPE_IMAGE_MEMORY_BARRIER,
+      nullptr,
+      0,
+      VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT,
+      VK_IMAGE_LAYOUT_UNDEFINED,
+      VK_IMAGE_LAYOUT_GENERAL,
+      VK_QUEUE_FAMILY_IGNORED,
+      VK_QUEUE_FAMILY_IGNORED,
+      handle(),
+      {has_both ? VK_IMAGE_ASPECT_DEPTH_BIT | VK_IMAGE_ASPECT_STENCIL_BIT : info.aspect, 0,
+       VK_REMAINING_MIP_LEVELS, 0, VK_REMAINING_ARRAY_LAYERS}};
+  device.run([&](VkCommandBuffer cmd) {
+    vk.CmdPipelineBarrier(cmd, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT,
+                          VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, 0, 0, nullptr, 0, nullptr, 1,
+                          &barrier);
+  });
+}
+
+std::vector<VkBufferImageCopy> Image::copies(uint64_t offset) const {
+  std::vector<VkBufferImageCopy> all;
+  for (const Range& place : info_.places())
+    all.push_back(info_.copy_of(info_.parts[all.size()], offset + place.begin));
+  return all;
+}
+
+void Image::record_upload(VkCommandBuffer cmd, const Buffer& from, uint64_t offset) const {
+  const std::vector<VkBufferImageCopy> all = copies(offset);
+  record_barrier(cmd);
+  vk.CmdCopyBufferToImage(cmd, from.handle(), handle(), VK_IMAGE_LAYOUT_GENERAL, all.size(),
+                          all.data());
+  record_barrier(cmd);
+}
+
+void Image::record_download(VkCommandBuffer cmd, const Buffer& to, uint64_t offset) const {
+  const std::vector<VkBufferImageCopy> all = copies(offset);
+  record_barrier(cmd);
+  vk.CmdCopyImageToBuffer(cmd, handle(), VK_IMAGE_LAYOUT_GENERAL, to.handle(), all.size(),
+                          all.data());
+  record_barrier(cmd);
+}
+
+Owned<VkImageView> Image::make_view(const ImageViewInfo& view, VkFormat format,
+                                    VkImageUsageFlags usage) const {
+  const bool storage = usage == VK_IMAGE_USAGE_STORAGE_BIT;
+  expect_format(device_, format,
+                info_.linear ? &VkFormatProperties::linearTilingFeatures
+                             : &VkFormatProperties::optimalTilingFeatures,
+                storage ? VK_FORMAT_FEATURE_STORAGE_IMAGE_BIT : VK_FORMAT_FEATURE_SAMPLED_IMAGE_BIT,
+                storage ? "storage images" : "sampled images");
+  expect_enabled(device_, view.min_lod > 0, "VkPhysicalDeviceImageViewMinLodFeaturesEXT.minLod");
+  expect_enabled(device_, view.type == VK_IMAGE_VIEW_TYPE_CUBE_ARRAY,
+                 "VkPhysicalDeviceFeatures.imageCubeArray");
+  const VkImageViewMinLodCreateInfoEXT lod{VK_STRUCTURE_TYPE_IMAGE_VIEW_MIN_LOD_CREATE_INFO_EXT,
+                                           nullptr, view.min_lod};
+  const VkImageViewUsageCreateInfo only{VK_STRUCTURE_TYPE_IMAGE_VIEW_USAGE_CREATE_INFO,
+                                        view.min_lod > 0 ? &lod : nullptr, usage};
+  const VkImageViewCreateInfo info{
+      VK_STRUCTURE_TYPE_IMAGE_VIEW_CREATE_INFO,
+      &only,
+      0,
+      handle(),
+      view.type,
+      format,
+      {view.swizzle[0], view.swizzle[1], view.swizzle[2], view.swizzle[3]},
+      {info_.aspect, view.mip, view.mips, view.layer, view.layers}};
+  return VKR_CREATE(vk, device_.handle(), ImageView, info);
+}
+
+Owned<VkSampler> make_sampler(const Device& device, const SamplerInfo& sampler) {
+  VkSamplerCreateInfo info = sampler.info;
+  const bool reduces = sampler.reduction != VK_SAMPLER_REDUCTION_MODE_WEIGHTED_AVERAGE;
+  expect_enabled(device, info.anisotropyEnable != VK_FALSE,
+                 "VkPhysicalDeviceFeatures.samplerAnisotropy");
+  expect_enabled(device, info.flags != 0,
+                 "VkPhysicalDeviceNonSeamlessCubeMapFeaturesEXT.nonSeamlessCubeMap");
+  expect_enabled(device, sampler.has_custom_border(),
+                 "VkPhysicalDeviceCustomBorderColorFeaturesEXT.customBorderColors");
+  expect_enabled(device,
+                 info.magFilter == VK_FILTER_CUBIC_EXT || info.minFilter == VK_FILTER_CUBIC_EXT,
+                 "VK_EXT_filter_cubic");
+  VkSamplerCustomBorderColorCreateInfoEXT border{
+      VK_STRUCTURE_TYPE_SAMPLER_CUSTOM_BORDER_COLOR_CREATE_INFO_EXT,
+      nullptr,
+      {},
+      sampler.border_format};
+  std::memcpy(&border.customBorderColor, sampler.border_bits.data(), sizeof sampler.border_bits);
+  if (sampler.has_custom_border()) info.pNext = &border;
+  const VkSamplerReductionModeCreateInfo reduction{
+      VK_STRUCTURE_TYPE_SAMPLER_REDUCTION_MODE_CREATE_INFO, info.pNext, sampler.reduction};
+  if (reduces) info.pNext = &reduction;
+  return VKR_CREATE(vk, device.handle(), Sampler, info);
+}
+
+Owned<VkBufferView> make_texel_view(const Device& device, const VkDescriptorBufferInfo& range,
+                                    VkFormat format, bool storage) {
+  expect_format(device, format, &VkFormatProperties::bufferFeatures,
+                storage ? VK_FORMAT_FEATURE_STORAGE_TEXEL_BUFFER_BIT
+                        : VK_FORMAT_FEATURE_UNIFORM_TEXEL_BUFFER_BIT,
+                "texel buffers");
+  const uint64_t texels = range.range / find_format(format)->block_bytes;
+  if (const uint32_t limit = device.physical().properties.limits.maxTexelBufferElements;
+      texels > limit)
+    throw Error::could_not("the dispatch needs {} texels in a buffer, and the limit of {} is {}",
+                           texels, device.physical().name(), limit);
+  const VkBufferViewCreateInfo info{VK_STRUCTURE_TYPE_BUFFER_VIEW_CREATE_INFO,
+                                    nullptr,
+                                    0,
+                                    range.buffer,
+                                    format,
+                                    range.offset,
+                                    range.range};
+  return VKR_CREATE(vk, device.handle(), BufferView, info);
+}
+
+}  // namespace vkr::gpu

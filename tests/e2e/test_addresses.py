@@ -1,0 +1,116 @@
+"""Buffer device addresses."""
+
+import pytest
+
+from scenario import ADDRESSED, ONE_TIME, SIZE, STORAGE, USAGE, V12, Scenario, with_extensions
+
+START = with_extensions(
+    """#version 450
+layout(local_size_x = 64) in;
+#define i gl_GlobalInvocationID.x
+layout(buffer_reference, buffer_reference_align = 4) buffer Floats { float v[]; };
+layout(buffer_reference, buffer_reference_align = 8) buffer Table { Floats rows[]; };
+""",
+    "EXT_buffer_reference",
+    "EXT_buffer_reference_uvec2",
+)
+PUSHED = START + "layout(push_constant) uniform P { Floats x; Floats y; }; void main() { %s }"
+COPY = "y.v[i] = 2 * x.v[i];"
+
+
+def buffers(bench, *more):
+    scenario = Scenario(bench, V12 + "bufferDeviceAddress")
+    for name in ("x", "y", "idle", *more):
+        scenario.storage(name, 2 * SIZE, usage=USAGE | ADDRESSED)
+    return scenario
+
+
+def run(scenario, source, *addresses, table=None, times=1):
+    scenario.layouts([(0, STORAGE, 1, 0)], push_bytes=16).program("scale", source)
+    scenario.begin(cmd="cmd", usage=ONE_TIME).bind_pipeline(cmd="cmd", pipeline="scale")
+    scenario.push(
+        cmd="cmd", layout="layout", data="00" * (16 - 8 * len(addresses)), addresses=addresses
+    )
+    if table:
+        scenario.bound((table, 0, None)).bind_sets(cmd="cmd", layout="layout", sets=["set"])
+    for _ in range(times):
+        scenario.dispatch(cmd="cmd", groups=[4, 1, 1])
+    return scenario.end(cmd="cmd").submit(cmds=["cmd"]).print()
+
+
+def addressed(info):
+    return [binding for binding in info["bindings"] if binding["set"] is None]
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        PUSHED % COPY,
+        PUSHED % "y.v[i] += x.v[i];",
+        START
+        + "layout(push_constant) uniform P { uvec2 x; uvec2 y; }; Floats at(uvec2 a) { return Floats(a); } void main() { at(y).v[i] = at(x).v[i]; }",
+    ],
+    ids=["plain", "in place", "uvec2"],
+)
+def test_addresses_in_push_constants(both, source):
+    info = both.capture(run(buffers(both), source, ("x", 64), ("y", 128)))
+    assert len(addressed(info)) == 2 and info["written_bytes"] == SIZE
+    both.vkreplay("run", "cap", "--iterations", 2, "--placements", 2)
+
+
+def test_addresses_in_a_bound_buffer_and_one_that_is_copied_out(both):
+    source = (
+        START
+        + "layout(binding = 0) buffer B { Floats x; Floats y; Floats copy; }; void main() { y.v[i] = x.v[i] + 1; if (i == 0) copy = x; }"
+    )
+    scenario = buffers(both, "table").store_address(memory="table memory", at=0, of=("x", 4))
+    info = both.capture(
+        run(scenario.store_address(memory="table memory", at=8, of=("y", 0)), source, table="table")
+    )
+    assert len(addressed(info)) == 2 and info["written_bytes"] == SIZE + 8
+
+
+def test_a_table_of_pointers(both):
+    source = (
+        START
+        + "layout(push_constant) uniform P { Table table; Floats y; }; void main() { y.v[i] = table.rows[i % 2].v[i]; }"
+    )
+    scenario = buffers(both, "table", "z")
+    for at, name in [(32, "x"), (40, "z")]:
+        scenario.store_address(memory="table memory", at=at, of=(name, 16))
+    assert len(addressed(both.capture(run(scenario, source, ("table", 32), ("y", 0))))) == 4
+
+
+def test_variants_are_checked_and_none_follows_a_stray_address(newest):
+    newest.capture(
+        run(buffers(newest), PUSHED % COPY, ("x", 0), ("y", 0), times=2), "--occurrence", 1
+    )
+    bodies = ["y.v[i] = x.v[i] + x.v[i];", "if (i > 0) " + COPY, COPY + "y.v[i + 100000000] = 1;"]
+    files = [newest.compile(f"v{n}", PUSHED % body) for n, body in enumerate(bodies)]
+    same, part, stray = newest.json("compare", "cap", *files, "--iterations", 2, status=1)[
+        "variants"
+    ]
+    assert same["check"]["verdict"] == "bit-exact" and "leaves 4 of" in part["check"]["reason"]
+    assert "would follow the address 0x" in stray["error"]["message"]
+
+
+def test_a_disguised_address_is_refused_before_it_is_followed(newest):
+    source = (
+        START
+        + "layout(binding = 0) buffer B { uvec2 hidden; }; void main() { Floats(hidden ^ uvec2(0, 0x55550000)).v[i] = 1; }"
+    )
+    scenario = buffers(newest, "table").store_address(
+        memory="table memory", at=0, of=("y", 0), xor=0x5555 << 48
+    )
+    done = newest.vkreplay(
+        "capture", "-o", "cap", "--", *run(scenario, source, table="table").command(), status=3
+    )
+    assert "lies in no buffer of the capture" in done.out and "crashed" not in done.text
+    newest.assert_nothing_left("cap")
+
+
+def test_a_buffer_beyond_the_budget_is_refused_by_name(newest):
+    source = START + "layout(binding = 0) buffer B { Floats y; }; void main() { y.v[i] = 1; }"
+    scenario = buffers(newest, "table").store_address(memory="table memory", at=0, of=("y", 0))
+    newest.env["VKREPLAY_STAGING_MB"] = "0"
+    assert "VKREPLAY_STAGING_MB" in newest.refusal(run(scenario, source, table="table"))

@@ -1,0 +1,224 @@
+// A layer that goes below ours and does what no driver here does, as the variable FAULT says:
+//   no-staging    memory for a buffer that is only copied to and from cannot be had
+//   lost          the first dispatch loses the device: nothing after it runs
+//   lost-before   the device is lost before anything runs
+//   non-coherent  memory type 1 is cached and not coherent
+// It also prints where it finds the struct that no layer knows. It serves one device at a time.
+#include <vulkan/vk_layer.h>
+
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <map>
+#include <string_view>
+#include <vector>
+
+namespace {
+
+bool is(std::string_view fault) {
+  return std::getenv("FAULT") != nullptr && std::getenv("FAULT") == fault;
+}
+
+struct Shadow {
+  std::vector<char> cache;
+  void* real = nullptr;
+};
+
+PFN_vkGetInstanceProcAddr next_instance_function = nullptr;
+PFN_vkGetDeviceProcAddr next_device_function = nullptr;
+VkInstance the_instance = VK_NULL_HANDLE;
+VkDevice the_device = VK_NULL_HANDLE;
+bool staging_is_next = false;
+bool dispatched = false;
+std::map<VkDeviceMemory, Shadow> shadows;
+
+#define NEXT(name) reinterpret_cast<PFN_vk##name>(next_device_function(the_device, "vk" #name))
+#define NEXT_OF_INSTANCE(name) \
+  reinterpret_cast<PFN_vk##name>(next_instance_function(the_instance, "vk" #name))
+
+bool stopped() { return is("lost-before") || (is("lost") && dispatched); }
+
+void look_for_strange(const void* chain, const char* where) {
+  for (auto* item = static_cast<const VkBaseInStructure*>(chain); item != nullptr;
+       item = item->pNext)
+    if (item->sType == 1999999000) std::printf("strange struct in %s\n", where);
+}
+
+template <typename Link>
+Link* link_in(const void* chain, VkStructureType type) {
+  auto* link = static_cast<Link*>(const_cast<void*>(chain));
+  while (link->sType != type || link->function != VK_LAYER_LINK_INFO)
+    link = static_cast<Link*>(const_cast<void*>(link->pNext));
+  return link;
+}
+
+VkResult CreateInstance(const VkInstanceCreateInfo* info, const VkAllocationCallbacks* allocator,
+                        VkInstance* instance) {
+  auto* link = link_in<VkLayerInstanceCreateInfo>(info->pNext,
+                                                  VK_STRUCTURE_TYPE_LOADER_INSTANCE_CREATE_INFO);
+  next_instance_function = link->u.pLayerInfo->pfnNextGetInstanceProcAddr;
+  link->u.pLayerInfo = link->u.pLayerInfo->pNext;
+  const VkResult result = NEXT_OF_INSTANCE(CreateInstance)(info, allocator, instance);
+  the_instance = *instance;
+  return result;
+}
+
+VkResult CreateDevice(VkPhysicalDevice physical, const VkDeviceCreateInfo* info,
+                      const VkAllocationCallbacks* allocator, VkDevice* device) {
+  auto* link =
+      link_in<VkLayerDeviceCreateInfo>(info->pNext, VK_STRUCTURE_TYPE_LOADER_DEVICE_CREATE_INFO);
+  next_device_function = link->u.pLayerInfo->pfnNextGetDeviceProcAddr;
+  link->u.pLayerInfo = link->u.pLayerInfo->pNext;
+  const VkResult result = NEXT_OF_INSTANCE(CreateDevice)(physical, info, allocator, device);
+  the_device = *device;
+  return result;
+}
+
+void GetPhysicalDeviceMemoryProperties(VkPhysicalDevice physical,
+                                       VkPhysicalDeviceMemoryProperties* memory) {
+  NEXT_OF_INSTANCE(GetPhysicalDeviceMemoryProperties)(physical, memory);
+  if (!is("non-coherent")) return;
+  memory->memoryTypeCount = 2;
+  memory->memoryTypes[1] = memory->memoryTypes[0];
+  memory->memoryTypes[0].propertyFlags &= ~VK_MEMORY_PROPERTY_HOST_CACHED_BIT;
+  memory->memoryTypes[1].propertyFlags &= ~VK_MEMORY_PROPERTY_HOST_COHERENT_BIT;
+}
+
+VkResult CreateBuffer(VkDevice device, const VkBufferCreateInfo* info,
+                      const VkAllocationCallbacks* allocator, VkBuffer* buffer) {
+  look_for_strange(info->pNext, "a buffer");
+  staging_is_next =
+      info->usage == (VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT);
+  return NEXT(CreateBuffer)(device, info, allocator, buffer);
+}
+
+void GetBufferMemoryRequirements(VkDevice device, VkBuffer buffer, VkMemoryRequirements* needs) {
+  NEXT(GetBufferMemoryRequirements)(device, buffer, needs);
+  if (is("non-coherent")) needs->memoryTypeBits = 3;
+}
+
+VkResult AllocateMemory(VkDevice device, const VkMemoryAllocateInfo* given,
+                        const VkAllocationCallbacks* allocator, VkDeviceMemory* memory) {
+  look_for_strange(given->pNext, "memory");
+  if (is("no-staging") && staging_is_next) return VK_ERROR_OUT_OF_DEVICE_MEMORY;
+  VkMemoryAllocateInfo info = *given;
+  info.memoryTypeIndex = 0;
+  const VkResult result = NEXT(AllocateMemory)(device, &info, allocator, memory);
+  shadows.erase(*memory);
+  if (given->memoryTypeIndex == 1) shadows[*memory].cache.resize(info.allocationSize);
+  return result;
+}
+
+VkResult MapMemory(VkDevice device, VkDeviceMemory memory, VkDeviceSize offset, VkDeviceSize size,
+                   VkMemoryMapFlags flags, void** data) {
+  const VkResult result = NEXT(MapMemory)(device, memory, offset, size, flags, data);
+  if (const auto shadow = shadows.find(memory); shadow != shadows.end()) {
+    shadow->second.real = *data;
+    *data = shadow->second.cache.data();
+  }
+  return result;
+}
+
+VkResult FlushMappedMemoryRanges(VkDevice, uint32_t, const VkMappedMemoryRange* range) {
+  if (const auto shadow = shadows.find(range->memory); shadow != shadows.end())
+    std::memcpy(shadow->second.real, shadow->second.cache.data(), shadow->second.cache.size());
+  return VK_SUCCESS;
+}
+
+VkResult InvalidateMappedMemoryRanges(VkDevice, uint32_t, const VkMappedMemoryRange* range) {
+  if (const auto shadow = shadows.find(range->memory); shadow != shadows.end())
+    std::memcpy(shadow->second.cache.data(), shadow->second.real, shadow->second.cache.size());
+  return VK_SUCCESS;
+}
+
+VkResult CreateComputePipelines(VkDevice device, VkPipelineCache cache, uint32_t count,
+                                const VkComputePipelineCreateInfo* infos,
+                                const VkAllocationCallbacks* allocator, VkPipeline* pipelines) {
+  look_for_strange(infos->pNext, "a pipeline");
+  return NEXT(CreateComputePipelines)(device, cache, count, infos, allocator, pipelines);
+}
+
+VkResult QueueSubmit(VkQueue queue, uint32_t count, const VkSubmitInfo* batches, VkFence fence) {
+  if (count > 0) look_for_strange(batches->pNext, "a submission");
+  return NEXT(QueueSubmit)(queue, count, batches, fence);
+}
+
+void CmdDispatch(VkCommandBuffer cmd, uint32_t x, uint32_t y, uint32_t z) {
+  dispatched = true;
+  if (!stopped()) NEXT(CmdDispatch)(cmd, x, y, z);
+}
+
+void CmdCopyBuffer(VkCommandBuffer cmd, VkBuffer from, VkBuffer to, uint32_t count,
+                   const VkBufferCopy* copies) {
+  if (!stopped()) NEXT(CmdCopyBuffer)(cmd, from, to, count, copies);
+}
+
+void CmdFillBuffer(VkCommandBuffer cmd, VkBuffer buffer, VkDeviceSize offset, VkDeviceSize size,
+                   uint32_t value) {
+  if (!stopped()) NEXT(CmdFillBuffer)(cmd, buffer, offset, size, value);
+}
+
+void CmdSetEvent(VkCommandBuffer cmd, VkEvent event, VkPipelineStageFlags stages) {
+  if (!stopped()) NEXT(CmdSetEvent)(cmd, event, stages);
+}
+
+VkResult WaitForFences(VkDevice device, uint32_t count, const VkFence* fences, VkBool32 all,
+                       uint64_t timeout) {
+  const VkResult result = NEXT(WaitForFences)(device, count, fences, all, timeout);
+  return stopped() ? VK_ERROR_DEVICE_LOST : result;
+}
+
+VkResult GetFenceStatus(VkDevice device, VkFence fence) {
+  return stopped() ? WaitForFences(device, 1, &fence, VK_TRUE, UINT64_MAX)
+                   : NEXT(GetFenceStatus)(device, fence);
+}
+
+PFN_vkVoidFunction own(std::string_view name);
+
+PFN_vkVoidFunction GetDeviceProcAddr(VkDevice device, const char* name) {
+  return own(name) != nullptr ? own(name) : next_device_function(device, name);
+}
+
+PFN_vkVoidFunction GetInstanceProcAddr(VkInstance instance, const char* name) {
+  return own(name) != nullptr || next_instance_function == nullptr
+             ? own(name)
+             : next_instance_function(instance, name);
+}
+
+PFN_vkVoidFunction own(std::string_view name) {
+#define OWN(function) \
+  { "vk" #function, reinterpret_cast<PFN_vkVoidFunction>(function) }
+  static const std::pair<const char*, PFN_vkVoidFunction> kOwn[] = {
+      OWN(GetInstanceProcAddr),
+      OWN(GetDeviceProcAddr),
+      OWN(CreateInstance),
+      OWN(CreateDevice),
+      OWN(GetPhysicalDeviceMemoryProperties),
+      OWN(CreateBuffer),
+      OWN(GetBufferMemoryRequirements),
+      OWN(AllocateMemory),
+      OWN(MapMemory),
+      OWN(FlushMappedMemoryRanges),
+      OWN(InvalidateMappedMemoryRanges),
+      OWN(CreateComputePipelines),
+      OWN(QueueSubmit),
+      OWN(CmdDispatch),
+      OWN(CmdCopyBuffer),
+      OWN(CmdFillBuffer),
+      OWN(CmdSetEvent),
+      OWN(WaitForFences),
+      OWN(GetFenceStatus)};
+  for (const auto& [known, function] : kOwn)
+    if (name == known) return function;
+  return nullptr;
+}
+
+}  // namespace
+
+extern "C" __attribute__((visibility("default"))) VkResult vkNegotiateLoaderLayerInterfaceVersion(
+    VkNegotiateLayerInterface* pVersionStruct) {
+  pVersionStruct->loaderLayerInterfaceVersion = 2;
+  pVersionStruct->pfnGetInstanceProcAddr = GetInstanceProcAddr;
+  pVersionStruct->pfnGetDeviceProcAddr = GetDeviceProcAddr;
+  return VK_SUCCESS;
+}
