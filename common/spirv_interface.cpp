@@ -10,11 +10,16 @@
 namespace vkr::spirv {
 namespace {
 
-VkDescriptorType descriptor_type(Resource::Kind kind, const Instruction& type) {
+VkDescriptorType descriptor_type(const Module& module, Resource::Kind kind,
+                                 const Instruction& type) {
   if (kind == Resource::kStorageBuffer) return VK_DESCRIPTOR_TYPE_STORAGE_BUFFER;
   if (kind == Resource::kUniformBuffer) return VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER;
   if (type.op() == spv::OpTypeSampler) return VK_DESCRIPTOR_TYPE_SAMPLER;
-  if (type.op() == spv::OpTypeSampledImage) return VK_DESCRIPTOR_TYPE_COMBINED_IMAGE_SAMPLER;
+  // glslang wraps a samplerBuffer in one too.
+  if (type.op() == spv::OpTypeSampledImage)
+    return module.definition(type[2])[3] == spv::DimBuffer
+               ? VK_DESCRIPTOR_TYPE_UNIFORM_TEXEL_BUFFER
+               : VK_DESCRIPTOR_TYPE_COMBINED_IMAGE_SAMPLER;
   if (type.op() != spv::OpTypeImage) return VK_DESCRIPTOR_TYPE_ACCELERATION_STRUCTURE_KHR;
   const bool storage = type[7] == 2;
   if (type[3] == spv::DimBuffer)
@@ -141,7 +146,7 @@ class Reader {
       resource.kind = Resource::kStorageBuffer;
     else if (storage == spv::StorageClassUniform)
       resource.kind = Resource::kUniformBuffer;
-    resource.type = descriptor_type(resource.kind, module_.definition(type));
+    resource.type = descriptor_type(module_, resource.kind, module_.definition(type));
     resource.name = module_.name(id);
     if (resource.name.empty() && module_.definition(type).size() == 3)
       resource.name = module_.name(type, 0);

@@ -227,7 +227,8 @@ def format_rows(registry: Registry) -> list[str]:
             scalar = "Unknown"
         depth = next((int(c.attrib["bits"]) for c in components if c.get("name") == "D"), 0)
         planes = ", ".join(
-            f"{{{values[p.attrib['compatible']]}, {p.get('widthDivisor')}, {p.get('heightDivisor')}}}"
+            f"{{{values[p.attrib['compatible']]}, "
+            f"{p.get('widthDivisor')}, {p.get('heightDivisor')}}}"
             for p in node.iterfind("plane")
         )
         rows.append(

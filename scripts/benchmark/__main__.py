@@ -7,6 +7,7 @@ from typing import Callable
 
 import application
 import capturing
+import emulator
 import tuning
 from rig import Rig
 
@@ -22,6 +23,7 @@ SECTIONS: dict[str, Callable[[Rig], None]] = {
     "overhead": application.overhead,
     "replay": application.replay,
     "predictions": application.predictions,
+    "byte-stores": emulator.byte_stores,
 }
 
 

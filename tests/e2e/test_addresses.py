@@ -47,8 +47,8 @@ def addressed(info):
     [
         PUSHED % COPY,
         PUSHED % "y.v[i] += x.v[i];",
-        START
-        + "layout(push_constant) uniform P { uvec2 x; uvec2 y; }; Floats at(uvec2 a) { return Floats(a); } void main() { at(y).v[i] = at(x).v[i]; }",
+        START + "layout(push_constant) uniform P { uvec2 x; uvec2 y; }; "
+        "Floats at(uvec2 a) { return Floats(a); } void main() { at(y).v[i] = at(x).v[i]; }",
     ],
     ids=["plain", "in place", "uvec2"],
 )
@@ -60,8 +60,8 @@ def test_addresses_in_push_constants(both, source):
 
 def test_addresses_in_a_bound_buffer_and_one_that_is_copied_out(both):
     source = (
-        START
-        + "layout(binding = 0) buffer B { Floats x; Floats y; Floats copy; }; void main() { y.v[i] = x.v[i] + 1; if (i == 0) copy = x; }"
+        START + "layout(binding = 0) buffer B { Floats x; Floats y; Floats copy; }; "
+        "void main() { y.v[i] = x.v[i] + 1; if (i == 0) copy = x; }"
     )
     scenario = buffers(both, "table").store_address(memory="table memory", at=0, of=("x", 4))
     info = both.capture(
@@ -72,8 +72,9 @@ def test_addresses_in_a_bound_buffer_and_one_that_is_copied_out(both):
 
 def test_a_table_of_pointers(both):
     source = (
-        START
-        + "layout(push_constant) uniform P { Table table; Floats y; }; void main() { y.v[i] = table.rows[i % 2].v[i]; }"
+        START.replace("align = 4", "align = 8")
+        + "layout(push_constant) uniform P { Table table; Floats y; }; "
+        "void main() { y.v[i] = table.rows[i % 2].v[i]; }"
     )
     scenario = buffers(both, "table", "z")
     for at, name in [(32, "x"), (40, "z")]:
@@ -96,8 +97,8 @@ def test_variants_are_checked_and_none_follows_a_stray_address(newest):
 
 def test_a_disguised_address_is_refused_before_it_is_followed(newest):
     source = (
-        START
-        + "layout(binding = 0) buffer B { uvec2 hidden; }; void main() { Floats(hidden ^ uvec2(0, 0x55550000)).v[i] = 1; }"
+        START + "layout(binding = 0) buffer B { uvec2 hidden; }; "
+        "void main() { Floats(hidden ^ uvec2(0, 0x55550000)).v[i] = 1; }"
     )
     scenario = buffers(newest, "table").store_address(
         memory="table memory", at=0, of=("y", 0), xor=0x5555 << 48

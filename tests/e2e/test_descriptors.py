@@ -51,8 +51,10 @@ def test_texel_buffers(both):
     def source(condition):
         return (
             HEAD
-            + f"""layout(binding = 0) uniform usamplerBuffer x; layout(binding = 1, r32f) uniform imageBuffer y;
-        void main() {{ if ({condition}) imageStore(y, int(i), vec4(texelFetch(x, int(i)).y * push.factor)); }}"""
+            + f"""layout(binding = 0) uniform usamplerBuffer x;
+        layout(binding = 1, r32f) uniform imageBuffer y;
+        void main() {{ if ({condition})
+            imageStore(y, int(i), vec4(texelFetch(x, int(i)).y * push.factor)); }}"""
         )
 
     scenario = Scenario(both).storage("x", 2 * SIZE).storage("y")
@@ -101,7 +103,8 @@ def test_an_inline_uniform_block(both, via):
 def test_mutable_descriptors_of_two_types_in_one_binding(newest):
     source = (
         HEAD
-        + """layout(binding = 0) uniform U { vec4 u; } us[3]; layout(binding = 0) buffer Y { float y[]; } ys[3];
+        + """layout(binding = 0) uniform U { vec4 u; } us[3];
+        layout(binding = 0) buffer Y { float y[]; } ys[3];
         void main() { ys[2].y[i] = us[0].u.x * push.factor; }"""
     )
     scenario = Scenario(
@@ -165,7 +168,8 @@ def test_a_buffer_that_is_newer_than_the_recording_is_refused(newest):
 def bindless(bench, count):
     source = (
         HEAD
-        + """layout(binding = 0) readonly buffer X { float v[]; } x[]; layout(binding = 1) buffer Y { float y[]; };
+        + """layout(binding = 0) readonly buffer X { float v[]; } x[];
+        layout(binding = 1) buffer Y { float y[]; };
         void main() { y[i] = x[int(push.factor)].v[0]; }"""
     )
     scenario = (

@@ -164,6 +164,8 @@ def test_the_layer_under_many_threads(system):
 
 
 def test_two_devices_at_a_time_and_a_forked_child(both):
+    # The validation layer hangs in a forked child's exit().
+    del both.env["VK_INSTANCE_LAYERS"]
     inner = Scenario(both).usual().submitted(5)
     scenario = (
         Scenario(both)

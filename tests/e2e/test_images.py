@@ -92,7 +92,7 @@ def test_mips_layers_a_swizzle_and_a_filter(both):
     assert binding["image"]["parts"] == [{"mip": mip, "layer": 1, "layers": 2} for mip in (1, 2)]
     assert binding["size_bytes"] == 2 * 4 * (64 + 16)
     for part, key, value in [
-        ("sampler", "mag_filter", "VK_FILTER_NEAREST"),
+        ("sampler", "min_filter", "VK_FILTER_NEAREST"),
         ("image_view", "swizzle", ["VK_COMPONENT_SWIZZLE_IDENTITY"] * 4),
     ]:
         path = both.folder / "cap/capture.json"
@@ -113,7 +113,8 @@ def test_a_separate_sampler_and_a_compressed_image(both, immutable):
     )
     scenario.program(
         "scale",
-        f"""{HEAD}{PLACE}{OUT} layout(binding = 0) uniform texture2D t; layout(binding = 2) uniform sampler s;
+        f"""{HEAD}{PLACE}{OUT} layout(binding = 0) uniform texture2D t;
+        layout(binding = 2) uniform sampler s;
         void main() {{ y[i] = textureLod(sampler2D(t, s), p / 9.0, i % 3).g; }}""",
     )
     scenario.set(id="set", layout="set layout").write(
@@ -176,7 +177,8 @@ def test_a_storage_image_through_a_view_in_another_format(both, body):
     )
     assert info["written_bytes"] == 1024 and info["bindings"][0]["format"] == "VK_FORMAT_R32_UINT"
     # The image holds the answer already, and that hides no missing store.
-    part = f"{HEAD}{PLACE}layout(binding = 0, r32ui) uniform uimage2D t; void main() {{ if (i > 1) {body} }}"
+    part = f"""{HEAD}{PLACE}layout(binding = 0, r32ui) uniform uimage2D t;
+    void main() {{ if (i > 1) {body} }}"""
     assert (
         "leaves 8 of 1024 bytes"
         in both.vkreplay("check", "cap", "--spirv", both.compile("part", part), status=1).out
@@ -197,7 +199,8 @@ def test_a_volume(both):
 
 
 def test_a_tolerance_goes_by_the_images_format(system):
-    source = f"{HEAD}{PLACE}layout(binding = 0, rgba8) writeonly uniform image2D t; void main() {{ imageStore(t, p, vec4(N / 255.0)); }}"
+    source = f"""{HEAD}{PLACE}layout(binding = 0, rgba8) writeonly uniform image2D t;
+    void main() {{ imageStore(t, p, vec4(N / 255.0)); }}"""
     scenario = (
         Picture(system)
         .filled("out", STORE, GENERAL)
@@ -253,7 +256,8 @@ def test_an_image_that_is_updated_after_binding(newest, last):
     )
     scenario.program(
         "scale",
-        f"{HEAD}{PLACE}{OUT} layout(binding = 0) uniform sampler2D t; void main() {{ y[i] = texelFetch(t, p, 0).r; }}",
+        f"{HEAD}{PLACE}{OUT} layout(binding = 0) uniform sampler2D t; "
+        f"void main() {{ y[i] = texelFetch(t, p, 0).r; }}",
     )
     scenario.write(set="set", binding=1, type=STORAGE, ranges=[("y", 0, None)])
     scenario.write(
@@ -283,7 +287,8 @@ def test_an_image_in_a_descriptor_buffer(newest):
     ).layouts([(0, COMBINED, 1, 0), (1, STORAGE, 1, 0)], flags=0x10)
     scenario.program(
         "scale",
-        f"{HEAD}{PLACE}{OUT} layout(binding = 0) uniform sampler2D t; void main() {{ y[i] = textureLod(t, p / 9.0, 0).r; }}",
+        f"{HEAD}{PLACE}{OUT} layout(binding = 0) uniform sampler2D t; "
+        f"void main() {{ y[i] = textureLod(t, p / 9.0, 0).r; }}",
         flags=0x20000000,
     )
     scenario.put_descriptor(

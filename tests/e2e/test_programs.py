@@ -32,7 +32,8 @@ def capture_each(bench, command):
 @pytest.mark.parametrize("name", ["avgblur_vulkan", "scale_vulkan=48:40", "chromaber_vulkan=2:2"])
 def test_ffmpegs_filters(system, name):
     need(shutil.which("ffmpeg"), "ffmpeg")
-    source = "-v error -nostdin -init_hw_device vulkan=v -filter_hw_device v -f lavfi -i testsrc=64x64 -frames 2"
+    source = "-v error -nostdin -init_hw_device vulkan=v -filter_hw_device v"
+    source += " -f lavfi -i testsrc=64x64 -frames 2"
     filters = f"format=yuv420p,hwupload,{name},hwdownload,format=yuv420p"
     bindings = capture_each(
         system, [*system.foreign(), "ffmpeg", *source.split(), "-vf", filters, "-f", "md5", "-"]

@@ -45,3 +45,10 @@ def test_the_generated_tables_are_current(newest):
     )
     for committed in (ROOT / "common/generated").iterdir():
         assert (newest.folder / committed.name).read_text() == committed.read_text()
+
+
+def test_the_byte_store_example_gives_identical_outputs(newest):
+    newest.env["PATH"] = f"{CONDA}/bin:{newest.env['PATH']}"
+    benchmark = [sys.executable, ROOT / "scripts/benchmark", "--vkreplay", built("bin/vkreplay")]
+    done = newest.execute(*benchmark, "--llama", ".", "--work", ".", "byte-stores")
+    assert done.out.count("bit-exact") == 2 and "imported" in done.out

@@ -249,7 +249,9 @@ def test_a_range_above_4_gib(newest):
     start = (4 << 30) + 4096
     scenario = Scenario(newest).storage("x", start=start).storage("y").layouts()
     # lavapipe serves more than the 2 GiB that it says an allocation may have.
-    newest.env["VK_LAYER_MESSAGE_ID_FILTER"] = "VUID-vkAllocateMemory-pAllocateInfo-01713"
+    newest.env["VK_LAYER_MESSAGE_ID_FILTER"] = (
+        "VUID-vkAllocateMemory-pAllocateInfo-01713,0x9db21593"
+    )
     newest.capture(scenario.program("scale", shader()).bound(*XY).submitted())
     regions = json.loads((newest.folder / "cap/capture.json").read_text())["regions"]
     assert regions[0]["allocation_offset"] == start

@@ -26,6 +26,8 @@ struct Shadow {
 
 PFN_vkGetInstanceProcAddr next_instance_function = nullptr;
 PFN_vkGetDeviceProcAddr next_device_function = nullptr;
+PFN_vkGetPhysicalDeviceMemoryProperties next_memory_properties = nullptr;
+PFN_vkCreateDevice next_create_device = nullptr;
 VkInstance the_instance = VK_NULL_HANDLE;
 VkDevice the_device = VK_NULL_HANDLE;
 bool staging_is_next = false;
@@ -60,6 +62,9 @@ VkResult CreateInstance(const VkInstanceCreateInfo* info, const VkAllocationCall
   link->u.pLayerInfo = link->u.pLayerInfo->pNext;
   const VkResult result = NEXT_OF_INSTANCE(CreateInstance)(info, allocator, instance);
   the_instance = *instance;
+  // Later, the loader would answer with the top of the chain.
+  next_memory_properties = NEXT_OF_INSTANCE(GetPhysicalDeviceMemoryProperties);
+  next_create_device = NEXT_OF_INSTANCE(CreateDevice);
   return result;
 }
 
@@ -69,14 +74,14 @@ VkResult CreateDevice(VkPhysicalDevice physical, const VkDeviceCreateInfo* info,
       link_in<VkLayerDeviceCreateInfo>(info->pNext, VK_STRUCTURE_TYPE_LOADER_DEVICE_CREATE_INFO);
   next_device_function = link->u.pLayerInfo->pfnNextGetDeviceProcAddr;
   link->u.pLayerInfo = link->u.pLayerInfo->pNext;
-  const VkResult result = NEXT_OF_INSTANCE(CreateDevice)(physical, info, allocator, device);
+  const VkResult result = next_create_device(physical, info, allocator, device);
   the_device = *device;
   return result;
 }
 
 void GetPhysicalDeviceMemoryProperties(VkPhysicalDevice physical,
                                        VkPhysicalDeviceMemoryProperties* memory) {
-  NEXT_OF_INSTANCE(GetPhysicalDeviceMemoryProperties)(physical, memory);
+  next_memory_properties(physical, memory);
   if (!is("non-coherent")) return;
   memory->memoryTypeCount = 2;
   memory->memoryTypes[1] = memory->memoryTypes[0];

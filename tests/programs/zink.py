@@ -1,4 +1,4 @@
-"""An OpenGL ES compute program, with a buffer, a uniform and an image. Mesa's Zink makes it Vulkan."""
+"""An OpenGL ES compute program, with a buffer, a uniform and an image, for Mesa's Zink."""
 
 import ctypes as c
 import hashlib
