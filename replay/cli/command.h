@@ -70,5 +70,8 @@ Command source_command();
 Command compare_command();
 Command tune_command();
 Command history_command();
+Command branches_command();
+Command sanitize_command();
+Command pgo_command();
 
 }  // namespace vkr::cli

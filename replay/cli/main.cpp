@@ -18,11 +18,12 @@ Status fail(const Invocation& invocation, Status status, const char* message) no
 Status execute(int argc, char** argv) noexcept {
   Invocation invocation;
   try {
-    const std::vector<Command> commands{profile_command(), diff_command(),        capture_command(),
-                                        info_command(),    run_command(),         check_command(),
-                                        stats_command(),   compile_job_command(), source_command(),
-                                        compare_command(), tune_command(),        try_command(),
-                                        history_command(), doctor_command()};
+    const std::vector<Command> commands{
+        profile_command(), diff_command(),     capture_command(),  info_command(),
+        run_command(),     check_command(),    stats_command(),    compile_job_command(),
+        source_command(),  compare_command(),  tune_command(),     try_command(),
+        history_command(), branches_command(), sanitize_command(), pgo_command(),
+        doctor_command()};
     const Command* command = parse(commands, {argv + 1, argv + argc}, invocation);
     if (command == nullptr) return kFine;
     const Result result = command->execute(invocation);

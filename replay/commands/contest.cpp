@@ -2,6 +2,7 @@
 
 #include "common/parallel.h"
 #include "replay/commands/findings.h"
+#include "replay/commands/probing.h"
 #include "replay/engine/race.h"
 #include "replay/launch/signals.h"
 
@@ -138,10 +139,14 @@ class Contest {
         shaders_(specs.size()),
         entries_(specs.size()) {
     parallel_for(specs.size(), [&](size_t i) {
-      entries_[i] = {{"label", specs[i].label()}, {"shader", nullptr}, {"notes", Json::array()}};
+      entries_[i] = {{"label", specs[i].label()},
+                     {"shader", nullptr},
+                     {"notes", Json::array()},
+                     {"findings", Json::array()}};
       try {
         shaders_[i] = maker.make(specs[i]);
         entries_[i]["shader"] = short_hash(bytes_of(shaders_[i]->spirv));
+        entries_[i]["findings"] = findings_json(find_broken_rules(Analysis(*shaders_[i])));
       } catch (const Error& error) {
         launch::throw_if_interrupted();
         entries_[i].update(failed_entry(error.status(), error.what()));
@@ -154,6 +159,8 @@ class Contest {
     for (size_t i = 0; i < shaders_.size(); ++i)
       if (shaders_[i]) runnable.push_back(i);
     if (!runnable.empty()) settle(runnable);
+    if (!json_["baseline"].is_null())
+      json_["baseline"]["findings"] = findings_json(find_broken_rules(Analysis(captured_)));
     Result result{json_};
     add_notes(result.json, folder_.capture().notes);
     for (Json& entry : entries_) {

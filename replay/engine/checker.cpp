@@ -152,6 +152,16 @@ Check Checker::check(const Program& variant) {
   return check;
 }
 
+Check Checker::check_once(const Program& program) {
+  replayer_.run_once(program, watched(program));
+  if (replayer_.capture().lost_device) return original_check();
+  Check check = judge_.judge(watched(program));
+  check.runs = 1;
+  if (!check.passed() && original_check().verdict == Verdict::kNondeterministic)
+    demote(check, Verdict::kNondeterministic, original_check().reason);
+  return check;
+}
+
 std::string Checker::compare_footprints(const Footprint& variant) const {
   // A shader that reads its output may update a byte by storing its whole word back.
   const uint64_t unit = footprint_.reads_what_it_writes || variant.reads_what_it_writes ? 4 : 1;

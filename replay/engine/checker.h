@@ -14,6 +14,8 @@ class Checker {
   const Footprint& footprint() const { return footprint_; }
   const Check& original_check() const { return original_runs_.worst; }
   Check check(const Program& variant);
+  // The first step only, on one run: for a program that differs by instrumentation.
+  Check check_once(const Program& program);
   // What the captured shader, and any variant that passes, does to memory.
   Effects effects();
 

@@ -142,10 +142,12 @@ void Replayer::expect_addresses_resolve(const Shader& shader,
         shader.label == "captured" ? "captured" : "variant's", bits_of(report.subspan(8)));
 }
 
-Program Replayer::build(const Shader& given, bool keep_representations) {
+Program Replayer::build(const Shader& given, bool keep_representations,
+                        const std::optional<gpu::Binding>& extra) {
   Shader shader = host_.adapt(given);
   relocation_.apply(shader);
-  const std::vector<gpu::Binding> bindings = plan(shader, locate_in_work());
+  std::vector<gpu::Binding> bindings = plan(shader, locate_in_work());
+  if (extra) bindings.push_back(*extra);
   if (shader.interface.follows_device_addresses && host_.executes())
     expect_addresses_resolve(shader, bindings);
   const launch::Activity activity("compiling the shader");

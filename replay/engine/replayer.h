@@ -38,7 +38,8 @@ class Replayer {
 
   // Several threads may build at a time. Throws if the shader would follow an address that is not
   // ours.
-  Program build(const Shader& shader, bool keep_representations = false);
+  Program build(const Shader& shader, bool keep_representations = false,
+                const std::optional<gpu::Binding>& extra = {});
   // Moves the regions to memory that they have not had before. Programs must be built anew.
   void reallocate();
   // Descriptors into `store_of(region)`.

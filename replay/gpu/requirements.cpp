@@ -149,8 +149,9 @@ class Fitter {
   }
 
   void at_most(uint64_t value, uint64_t limit, const std::string& what) {
-    if (value > limit)
-      fit_.missing.push_back(strf("{} {} (the device's limit is {})", value, what, limit));
+    if (value <= limit) return;
+    fit_.missing.push_back(strf("{} {} (the device's limit is {})", value, what, limit));
+    fit_.over_limits.push_back(fit_.missing.back());
   }
 
   void need_limits() {

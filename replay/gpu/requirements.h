@@ -7,8 +7,9 @@
 namespace vkr::gpu {
 
 struct Fit {
-  std::vector<std::string> missing;  // Each completes "it needs ...".
-  std::vector<std::string> added;    // Features and extensions that were not enabled before.
+  std::vector<std::string> missing;      // Each completes "it needs ...".
+  std::vector<std::string> over_limits;  // Those of `missing` that are a matter of size.
+  std::vector<std::string> added;        // Features and extensions that were not enabled before.
 };
 
 // Enables what `shader` needs.

@@ -20,7 +20,9 @@ std::string median_text(const Json& entry) {
 
 std::string verdict_text(const Json& variant) {
   if (variant.contains("error")) return "failed";
-  return variant["check"]["verdict"] == "differs" ? "wrong" : plain(variant["verdict"]);
+  if (variant["check"]["verdict"] == "differs") return "wrong";
+  return plain(variant["verdict"]) +
+         (variant.value("findings", Json()).empty() ? "" : ", breaks a rule");
 }
 
 // Statistics get a column where some row has them; the less telling only where rows differ.
@@ -64,6 +66,8 @@ std::string details_of(const std::string& label, const Json& entry) {
     lines.push_back(check_lines(entry["check"]));
   if (entry.contains("time_ratio") && !entry["time_ratio"].is_null() && !entry["reason"].is_null())
     lines.push_back(entry["reason"]);
+  for (const Json& finding : entry.value("findings", Json::array()))
+    lines.push_back("breaks a rule: " + finding_line(finding));
   if (!mix_line(entry).empty()) lines.push_back(mix_line(entry));
   if (entry.contains("isa_diff"))
     lines.push_back(entry["isa_diff"] == "" ? "the ISA is the same" : entry["isa_diff"]);
@@ -156,7 +160,11 @@ std::string one_tune(const Json& result) {
           variants_table(result["baseline"], result["variants"]).text("  ") + details(result);
   return text + (result["winner"].is_null()
                      ? "\nNothing is clearly faster than the captured shader.\n"
-                     : strf("\nWinner: {}\n", plain(result["winner"])));
+                     : strf("\nWinner: {}\n{}", plain(result["winner"]),
+                            result["variants"][0].value("findings", Json()).empty()
+                                ? ""
+                                : "It breaks a rule of Vulkan, as said above, and may be wrong on "
+                                  "another driver.\n"));
 }
 
 // "+3 -1 lines".
@@ -191,6 +199,7 @@ std::string one_history(const Json& result) {
 
 }  // namespace
 
+std::string contest_text(const Json& result) { return one_compare(result); }
 std::string compare_text(const Json& result) {
   return each_capture(result, one_compare) + prediction_lines(result);
 }

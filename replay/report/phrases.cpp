@@ -75,6 +75,20 @@ std::span<const StatisticName> statistic_names() {
   return kNames;
 }
 
+std::string place_text(const Json& entry) {
+  if (!entry["line"].is_null()) return strf("{}:{}", plain(entry["file"]), plain(entry["line"]));
+  return entry.contains("block") ? "block %" + plain(entry["block"]) : "";
+}
+
+std::string finding_line(const Json& finding) {
+  const std::string place = place_text(finding);
+  std::string text = (place.empty() ? "" : place + ": ") + plain(finding["message"]);
+  if (!finding["invocation"].is_null())
+    text += strf(" (invocation {}; {})", grid(finding["invocation"]),
+                 count_text(finding["count"], "time"));
+  return text;
+}
+
 std::string statistics_line(const Json& statistics) {
   std::vector<std::string> parts;
   for (const auto& [key, text] : statistic_names())

@@ -17,6 +17,9 @@ std::string title(const Json& result);
 std::string device_line(const Json& device);
 // The verdict, and under it the reason and each mismatch.
 std::string check_lines(const Json& check);
+// "file:line", or else the block; or nothing.
+std::string place_text(const Json& entry);
+std::string finding_line(const Json& finding);
 std::string statistics_line(const Json& statistics);
 // "12 matrix, 40 memory, ..."; why there is no ISA; or nothing if it was not asked for.
 std::string mix_line(const Json& entry);

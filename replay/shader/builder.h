@@ -22,6 +22,9 @@ class Builder : public Editor {
     return type(spv::OpTypePointer, {storage, to});
   }
   uint32_t constant(uint32_t value);
+  uint32_t constant_of(uint32_t of_type, const Words& literal) {
+    return declare(spv::OpConstant, of_type, literal);
+  }
   // A uvec2.
   uint32_t wide_constant(uint64_t value);
 
@@ -34,6 +37,9 @@ class Builder : public Editor {
   uint32_t function(uint32_t result_type, const Words& parameter_types,
                     const std::function<uint32_t(const Words&)>& body);
   void when(uint32_t condition, const std::function<void()>& then);
+
+ protected:
+  void add_global(const Words& words) { insert_before(first_function_, words); }
 
  private:
   uint32_t declare(uint32_t op, uint32_t result_type, const Words& operands);

@@ -5,6 +5,7 @@
 #include "common/error.h"
 #include "replay/shader/constants.h"
 #include "replay/shader/fit.h"
+#include "replay/shader/limits.h"
 #include "replay/shader/validation.h"
 
 namespace vkr {
@@ -21,6 +22,12 @@ void define(CompileCall& call, const std::vector<Assignment>& defines) {
     call.flags.push_back(flag + "=" + given.value);
   }
   expect_plain_flags(call.tool, call.flags);
+}
+
+void ask_for_lines(CompileCall& call) {
+  if (call.tool == Tool::kAssembler) return;
+  std::erase(call.flags, "-g0");
+  call.flags.emplace_back("-g");
 }
 
 // A misspelt name would change nothing, and come out as "same".
@@ -91,11 +98,13 @@ Words VariantMaker::compile_edited(const VariantSpec& spec, std::vector<std::str
   Recipe recipe = edited.recipe;
   define(recipe.call, spec.defines);
   expect_mentioned(spec.defines, edited.files);
+  if (spec.with_lines) ask_for_lines(recipe.call);
   if (recipe.match != "identical")
     notes.emplace_back(
         "the unedited source does not compile to the captured bytes, so a difference may not be "
         "the edit's");
-  return build_source(folder_, recipe, edited.files, compiler_for(recipe, notes));
+  return build_source(folder_, recipe, spec.uses_edits() ? edited.files : edited.originals,
+                      compiler_for(recipe, notes));
 }
 
 // With the flags, includes and compiler of the editable source, if that came from the user's own.
@@ -127,6 +136,7 @@ Words VariantMaker::compile_file(const VariantSpec& spec, std::vector<std::strin
   call.main = scratch.path() / spec.file.filename();
   write_file(call.main, bytes_of(without_byte_order_mark(text)));
   define(call, spec.defines);
+  if (spec.with_lines) ask_for_lines(call);
   const auto stage = [](const std::string& flag) {
     return flag.starts_with("-fshader-stage") || flag == "-S";
   };
@@ -151,9 +161,10 @@ Words VariantMaker::compile_file(const VariantSpec& spec, std::vector<std::strin
 
 const VariantMaker::Code& VariantMaker::code_for(const VariantSpec& spec) {
   const std::string label = VariantSpec{spec.source, spec.file, spec.defines}.label();
-  if (const std::lock_guard lock(mutex_); codes_.contains(label)) return codes_[label];
+  const std::string key = label + (spec.with_lines ? " -g" : "");
+  if (const std::lock_guard lock(mutex_); codes_.contains(key)) return codes_[key];
   Code code{captured_.spirv};
-  if (spec.uses_edits()) {
+  if (spec.uses_edits() || (spec.with_lines && spec.source == VariantSpec::kCaptured)) {
     code.spirv = compile_edited(spec, code.notes);
   } else if (spec.source != VariantSpec::kCaptured) {
     if (spec.source == VariantSpec::kSpirv && !spec.defines.empty())
@@ -167,11 +178,12 @@ const VariantMaker::Code& VariantMaker::code_for(const VariantSpec& spec) {
       code.spirv = spirv::apply_additions(code.spirv, source()->recipe.additions,
                                           captured_.state.entry_point);
   }
-  for (const std::string& note :
-       validate_variant(code.spirv, captured_.spirv, label, given_compiler_))
-    code.notes.push_back(note);
+  if (!past_limits_ || spirv::broken_limits(spirv::Module(code.spirv, label)).empty())
+    for (const std::string& note :
+         validate_variant(code.spirv, captured_.spirv, label, given_compiler_))
+      code.notes.push_back(note);
   const std::lock_guard lock(mutex_);
-  return codes_.emplace(label, std::move(code)).first->second;
+  return codes_.emplace(key, std::move(code)).first->second;
 }
 
 Shader VariantMaker::make(const VariantSpec& spec) {

@@ -31,6 +31,8 @@ struct VariantSpec {
   std::string groups_formula;  // In place of `groups`: of groups_x, groups_y and groups_z.
   bool as_it_is = false;       // Without the additions of the editable source.
 
+  bool with_lines = false;  // Compiled with -g; the captured shader too, from its unedited source.
+
   bool operator==(const VariantSpec&) const = default;
   bool empty() const { return *this == VariantSpec(); }
   bool uses_edits() const { return source == kEdited || (source == kCaptured && !defines.empty()); }
@@ -52,6 +54,8 @@ class VariantMaker {
   const Shader& captured() const { return captured_; }
   // In place of the capture's own, before any variant is made.
   void use_source(EditableSource source) { source_ = std::move(source); }
+  // For a command that reports a module past SPIR-V's limits itself, and runs none that is invalid.
+  void accept_past_limits() { past_limits_ = true; }
   // Null if the capture has none.
   const EditableSource* source();
   // Throws, naming the cause, for a variant that does not compile, is invalid, or does not fit.
@@ -74,6 +78,7 @@ class VariantMaker {
   const CaptureFolder& folder_;
   std::string given_compiler_;
   Shader captured_;
+  bool past_limits_ = false;
   std::mutex mutex_;
   std::optional<EditableSource> source_;
   std::map<Tool, Compiler> compilers_;

@@ -6,6 +6,7 @@
 #include "common/text.h"
 #include "replay/gpu/buffer.h"
 #include "tests/app/player.h"
+#include "common/error.h"
 
 namespace vkr::test {
 namespace {

@@ -19,6 +19,17 @@ def test_every_distinct_dispatch_replays_bit_exactly(newest, quantisation):
         assert any(shape[0].startswith(f"{name}_{quantisation.lower()}") for shape in shapes)
 
 
+def test_every_shader_instruments_and_stays_bit_exact(newest):
+    newest.vkreplay("capture", "-o", "set", "--each", "--", *bench_command(newest, "IQ4_NL"))
+    shaders = set()
+    for capture in newest.json("info", "set")["captures"]:
+        if capture["shader"] not in shaders:
+            shaders.add(capture["shader"])
+            assert newest.json("branches", capture["path"])["check"]["verdict"] == "bit-exact"
+            assert newest.json("sanitize", capture["path"])["check"]["verdict"] == "bit-exact"
+    assert len(shaders) > 10
+
+
 def test_a_part_of_a_repeated_matmul_is_not_enough(newest):
     command = bench_command(newest, "IQ4_NL", generate=0)
     newest.vkreplay(

@@ -1,0 +1,197 @@
+#include "replay/instrument/access_checks.h"
+
+#include <algorithm>
+
+#include "common/text.h"
+
+namespace vkr {
+namespace {
+
+// A check's words: how often it failed, and the first failure.
+enum Word { kCount, kValue, kLimit, kInvocation, kWords = kInvocation + 3 };
+constexpr uint32_t kMaxCount = 1U << 30;
+
+uint32_t size_of(const View& view) {
+  return std::min<uint64_t>(view.region ? view.range.size() : view.data.size(), UINT32_MAX);
+}
+
+}  // namespace
+
+AccessChecks::AccessChecks(const Analysis& analysis, const Capture& capture, bool confine)
+    : analysis_(analysis),
+      capture_(capture),
+      confine_(confine),
+      probe_(analysis),
+      sizes_(probe_, analysis, capture, UINT32_MAX, size_of),
+      misalignments_(probe_, analysis, capture, 0, [&](const View& view) -> uint32_t {
+        return view.region
+                   ? (capture.regions[*view.region].allocation_offset + view.range.begin) % 16
+                   : 0;
+      }) {}
+
+bool AccessChecks::is_robust(const spirv::Resource& buffer) const {
+  const Robustness own = analysis_.shader.state.robustness.value_or(Robustness());
+  const uint32_t mode =
+      buffer.kind == spirv::Resource::kStorageBuffer ? own.storage_buffers : own.uniform_buffers;
+  if (mode != VK_PIPELINE_ROBUSTNESS_BUFFER_BEHAVIOR_DEVICE_DEFAULT_EXT)
+    return mode != VK_PIPELINE_ROBUSTNESS_BUFFER_BEHAVIOR_DISABLED_EXT;
+  return capture_.device.features.contains("VkPhysicalDeviceFeatures.robustBufferAccess");
+}
+
+void AccessChecks::add(Kind kind, const AccessPath& path, const std::string& name, uint32_t value,
+                       uint32_t limit) {
+  uint32_t broken = 0;
+  if (kind == kMatrixStride || kind == kMatrixAddress)
+    broken = probe_.test(spv::OpINotEqual,
+                         {probe_.number(spv::OpUMod, {value, limit}), probe_.constant(0)});
+  else
+    broken = probe_.test(kind == kIndex ? spv::OpUGreaterThanEqual : spv::OpUGreaterThan,
+                         {value, limit});
+  // Cooperative matrices have a robustness feature of their own.
+  const bool permitted =
+      kind == kRange && is_robust(*path.buffer) &&
+      (!path.matrix ||
+       capture_.device.features.contains(
+           "VkPhysicalDeviceCooperativeMatrixFeaturesKHR.cooperativeMatrixRobustBufferAccess"));
+  sites_.push_back(
+      {kind, path.place, name, path.written, probe_.reserve(Words(kWords)), permitted});
+  probe_.call(report_function_, {broken, probe_.constant(sites_.back().word), value, limit});
+}
+
+// 0 where there is no length, or the index is a constant within it.
+uint32_t AccessChecks::length_of(const AccessPath& path, size_t step) {
+  const spirv::Instruction& type = path.steps[step].composite;
+  std::optional<uint64_t> length;
+  if (type.op() == spv::OpTypeVector || type.op() == spv::OpTypeMatrix)
+    length = type[3];
+  else if (type.op() == spv::OpTypeArray)
+    length = analysis_.types.value(type[3]);
+  else if (step == 0 && path.picks_descriptor)
+    length = sizes_.count(path.buffer);
+  else
+    return 0;
+  if (!length) return emit_index(probe_, analysis_, type[3]);
+  if (analysis_.types.value(path.steps[step].index).value_or(UINT64_MAX) < *length) return 0;
+  return probe_.constant(std::min<uint64_t>(*length, UINT32_MAX));
+}
+
+void AccessChecks::check_path(const AccessPath& path) {
+  Words chain{path.root};
+  for (size_t i = 0; i < path.steps.size(); ++i) {
+    chain.push_back(path.steps[i].index);
+    const uint32_t length = length_of(path, i);
+    if (length == 0) continue;
+    const uint32_t index = emit_index(probe_, analysis_, path.steps[i].index);
+    add(kIndex, path, path.steps[i].name, index, length);
+    if (confine_) chain.back() = probe_.least(index, probe_.plus(length, UINT32_MAX));
+  }
+  if (path.buffer != nullptr || path.matrix) {
+    const Span span = emit_span(probe_, analysis_, path);
+    if (path.matrix) check_matrix(path, span);
+    if (path.buffer != nullptr) {
+      const uint32_t size = sizes_.emit_lookup(path);
+      add(kRange, path, path.name, span.end, size);
+      partly_checked_ += path.exact ? 0 : 1;
+      for (size_t i = path.picks_descriptor ? 1 : 0; confine_ && i < path.steps.size(); ++i)
+        if (path.steps[i].composite.op() == spv::OpTypeRuntimeArray)
+          chain[i + 1] =
+              probe_.number(spv::OpSelect,
+                            {probe_.test(spv::OpUGreaterThan, {span.end, size}), probe_.constant(0),
+                             emit_index(probe_, analysis_, path.steps[i].index)});
+    }
+  }
+  if (confine_ && !path.steps.empty()) {
+    Words& access =
+        confined_.try_emplace(path.place, analysis_.at(path.place).copy()).first->second;
+    access[path.word] =
+        probe_.value(spv::OpAccessChain, analysis_.type_of(access[path.word]), chain);
+    probe_.replace(path.place, access);
+  }
+  probe_.insert_before(path.place, probe_.take_code());
+}
+
+void AccessChecks::check_matrix(const AccessPath& path, const Span& span) {
+  const MatrixLayout& matrix = *path.matrix;
+  const uint32_t alignment = probe_.constant(matrix.alignment_bytes());
+  const std::optional<uint64_t> stride = analysis_.types.value(matrix.stride);
+  if (!stride)
+    add(kMatrixStride, path, path.name,
+        probe_.number(spv::OpIMul, {emit_index(probe_, analysis_, matrix.stride),
+                                    probe_.constant(matrix.unit_bytes)}),
+        alignment);
+  // Of memory that is reached by address, we do not know where it starts.
+  if (analysis_.module.definition(path.root).op() != spv::OpVariable) return;
+  const uint32_t start =
+      path.buffer != nullptr ? misalignments_.emit_lookup(path) : probe_.constant(0);
+  add(kMatrixAddress, path, path.name, probe_.number(spv::OpIAdd, {span.begin, start}), alignment);
+  const uint64_t size_bytes =
+      analysis_.types.size_bytes(analysis_.module.definition(analysis_.type_of(path.root))[3]);
+  if (path.buffer == nullptr && size_bytes != 0)
+    add(kMatrixEnd, path, path.name, span.end,
+        probe_.constant(std::min<uint64_t>(size_bytes, UINT32_MAX)));
+}
+
+void AccessChecks::check_component(size_t place) {
+  const spirv::Instruction& pick = analysis_.at(place);
+  if (pick.op() != spv::OpVectorExtractDynamic && pick.op() != spv::OpVectorInsertDynamic) return;
+  const spirv::Instruction vector = analysis_.module.definition(analysis_.type_of(pick[3]));
+  if (vector.op() != spv::OpTypeVector) return;
+  add(kIndex, {.place = place, .written = pick.op() == spv::OpVectorInsertDynamic}, "a vector",
+      emit_index(probe_, analysis_, pick[pick.size() - 1]), probe_.constant(vector[3]));
+  probe_.insert_before(place, probe_.take_code());
+}
+
+Probed AccessChecks::instrument(const std::string& compiler) {
+  const uint32_t uint = probe_.uint_type();
+  report_function_ = probe_.function(
+      probe_.type(spv::OpTypeVoid), {probe_.bool_type(), uint, uint, uint},
+      [&](const Words& given) {
+        probe_.when(given[0], [&] {
+          const uint32_t earlier = probe_.atomic(spv::OpAtomicIAdd, given[1], probe_.constant(1));
+          probe_.atomic(spv::OpAtomicUMin, given[1], probe_.constant(kMaxCount));
+          probe_.when(probe_.test(spv::OpIEqual, {earlier, probe_.constant(0)}), [&] {
+            probe_.store(probe_.plus(given[1], kValue), given[2]);
+            probe_.store(probe_.plus(given[1], kLimit), given[3]);
+            for (uint32_t axis = 0; axis < 3; ++axis)
+              probe_.store(probe_.plus(given[1], kInvocation + axis),
+                           probe_.builtin(spv::BuiltInGlobalInvocationId, axis));
+          });
+        });
+        return 0U;
+      });
+  for (const AccessPath& path : find_accesses(analysis_)) check_path(path);
+  for (const spirv::Block& block : analysis_.flow.blocks())
+    for (size_t place = block.label; place < block.tail; ++place) check_component(place);
+  return probe_.done(compiler);
+}
+
+std::vector<Finding> AccessChecks::read(const Words& report) const {
+  std::vector<Finding> findings;
+  for (const Site& site : sites_) {
+    const uint32_t* words = &report[site.word];
+    if (words[kCount] == 0) continue;
+    const uint32_t value = words[kValue];
+    const uint32_t limit = words[kLimit];
+    const std::string access = strf("{} {}", site.written ? "store to" : "load from", site.name);
+    const std::pair<const char*, std::string> texts[] = {
+        {"index", strf("a {} has the index {}, and it has {}", access, static_cast<int32_t>(value),
+                       count_text(limit, "element"))},
+        {"range", strf("a {} ends at byte {}{}, and {} are bound", access, value,
+                       value == UINT32_MAX ? " or later" : "", limit)},
+        {"index",
+         strf("a cooperative-matrix {} ends at byte {}, and it has {}", access, value, limit)},
+        {"alignment", strf("a cooperative-matrix {} has a stride of {} bytes, and Vulkan requires "
+                           "a multiple of {}",
+                           access, value, limit)},
+        {"alignment",
+         strf("a cooperative-matrix {} starts at byte {}, and Vulkan requires a multiple of {}",
+              access, value, limit)}};
+    findings.push_back({texts[site.kind].first, texts[site.kind].second,
+                        analysis_.flow.line_at(site.place), site.place, value, limit,
+                        Groups{words[kInvocation], words[kInvocation + 1], words[kInvocation + 2]},
+                        words[kCount], site.permitted});
+  }
+  return findings;
+}
+
+}  // namespace vkr

@@ -1,0 +1,218 @@
+#include "replay/instrument/access_path.h"
+
+#include <algorithm>
+
+#include "common/spirv_addresses.h"
+#include "common/text.h"
+
+namespace vkr {
+namespace {
+
+constexpr size_t kMaxDepth = 256;
+
+bool is_array(const spirv::Instruction& type) {
+  return type.op() == spv::OpTypeArray || type.op() == spv::OpTypeRuntimeArray;
+}
+
+class Finder {
+ public:
+  explicit Finder(const Analysis& analysis) : analysis_(analysis), module_(analysis.module) {
+    for (const spirv::Resource& resource : analysis.shader.interface.resources)
+      if (resource.kind != spirv::Resource::kOther)
+        for (const uint32_t variable : resource.variables) buffers_[variable] = &resource;
+    for (const spirv::Instruction& type : module_.instructions()) {
+      const auto parts = type.from(2).first(is_array(type) && type.size() > 2 ? 1
+                                            : type.op() == spv::OpTypeStruct  ? type.from(2).size()
+                                                                              : 0);
+      if (type.op() == spv::OpTypeMatrix ||
+          std::ranges::any_of(parts, [&](uint32_t part) { return with_matrices_.contains(part); }))
+        with_matrices_.insert(type[1]);
+    }
+  }
+
+  AccessPath trace(size_t place, const spirv::MemoryOperand& operand) const {
+    const spirv::Instruction& access = analysis_.at(place);
+    AccessPath path{place, operand.word, operand.read, operand.written, access[operand.word]};
+    Words indices;
+    for (size_t depth = 0; depth < kMaxDepth && indices.size() < kMaxDepth; ++depth) {
+      const spirv::Instruction from = module_.definition(path.root);
+      if (from.op() != spv::OpAccessChain && from.op() != spv::OpInBoundsAccessChain &&
+          from.op() != spv::OpCopyObject)
+        break;
+      indices.insert(indices.begin(), from.from(4).begin(), from.from(4).end());
+      path.root = from[3];
+    }
+    path.pointee = module_.definition(analysis_.type_of(path.root))[3];
+    if (const auto found = buffers_.find(path.root); found != buffers_.end())
+      path.buffer = found->second;
+    path.picks_descriptor =
+        path.buffer != nullptr && is_array(module_.definition(path.pointee)) && !indices.empty();
+    path.name = module_.name(path.root);
+    for (const uint32_t index : indices) descend(path, index);
+    if (path.name.empty()) path.name = unnamed(path);
+    path.matrix = layout_of(access, path.pointee);
+    if (with_matrices_.contains(path.pointee) || access.op() == spv::OpCopyMemorySized ||
+        (!path.matrix && moves_matrix(access.op())))
+      path.exact = false;
+    return path;
+  }
+
+ private:
+  static bool moves_matrix(uint32_t op) {
+    return op > spv::OpAtomicXor && !spirv::is_atomic_update(op);
+  }
+
+  static std::string unnamed(const AccessPath& path) {
+    return path.buffer != nullptr ? binding_text(path.buffer->set, path.buffer->binding)
+                                  : strf("%{}", path.root);
+  }
+
+  void descend(AccessPath& path, uint32_t index) const {
+    const spirv::Instruction type = module_.definition(path.pointee);
+    const uint64_t member = analysis_.types.value(index).value_or(0);
+    const std::string member_name =
+        type.op() == spv::OpTypeStruct ? module_.name(type[1], member) : "";
+    if (path.name.empty() && member_name.empty()) path.name = unnamed(path);
+    path.steps.push_back({type, index, path.name});
+    if (type.op() == spv::OpTypeMatrix) path.exact = false;
+    if (type.op() != spv::OpTypeStruct) {
+      path.pointee = type[2];
+      path.name += "[]";
+      return;
+    }
+    path.pointee = type[2 + member];
+    path.name +=
+        (path.name.empty() ? "" : ".") + (member_name.empty() ? strf("{}", member) : member_name);
+  }
+
+  std::optional<MatrixLayout> layout_of(const spirv::Instruction& access, uint32_t pointee) const {
+    const bool loads = access.op() == spirv::kCooperativeMatrixLoad;
+    if (!loads && access.op() != spirv::kCooperativeMatrixStore) return std::nullopt;
+    const spirv::Types& types = analysis_.types;
+    const spirv::Instruction type =
+        module_.definition(loads ? access[1] : analysis_.type_of(access[2]));
+    const auto column_major = types.value(access[loads ? 4 : 3]);
+    if (type.op() != spirv::kTypeCooperativeMatrix || !column_major || *column_major > 1)
+      return std::nullopt;
+    const MatrixLayout layout{
+        access[loads ? 5 : 4], types.size_bytes(pointee),
+        types.value(type[4 + *column_major]).value_or(0),
+        types.value(type[5 - *column_major]).value_or(0) * types.size_bytes(type[2])};
+    if (layout.stride == 0 || layout.unit_bytes == 0 || layout.lines == 0 || layout.line_bytes == 0)
+      return std::nullopt;
+    return layout;
+  }
+
+  const Analysis& analysis_;
+  const spirv::Module& module_;
+  std::map<uint32_t, const spirv::Resource*> buffers_;
+  std::set<uint32_t> with_matrices_;
+};
+
+uint32_t capped(Probe& probe, uint64_t value) {
+  return probe.constant(std::min<uint64_t>(value, UINT32_MAX));
+}
+
+uint32_t emit_sum(Probe& probe, uint32_t a, uint32_t b) {
+  return probe.number(spv::OpIAdd, {a, probe.least(b, probe.number(spv::OpNot, {a}))});
+}
+
+uint32_t emit_product(Probe& probe, uint32_t a, uint64_t factor) {
+  const uint32_t fits = probe.test(spv::OpULessThanEqual,
+                                   {a, capped(probe, UINT32_MAX / std::max<uint64_t>(factor, 1))});
+  return probe.number(spv::OpSelect, {fits, probe.number(spv::OpIMul, {a, capped(probe, factor)}),
+                                      probe.constant(UINT32_MAX)});
+}
+
+}  // namespace
+
+std::vector<AccessPath> find_accesses(const Analysis& analysis) {
+  const Finder finder(analysis);
+  const std::vector<bool> reachable = analysis.flow.reachable(analysis.types);
+  std::vector<AccessPath> paths;
+  for (size_t i = 0; i < reachable.size(); ++i) {
+    const spirv::Block& block = analysis.flow.blocks()[i];
+    for (size_t place = block.label; reachable[i] && place < block.tail; ++place)
+      for (const spirv::MemoryOperand& operand : spirv::memory_operands(analysis.at(place)))
+        paths.push_back(finder.trace(place, operand));
+  }
+  return paths;
+}
+
+uint32_t emit_index(Probe& probe, const Analysis& analysis, uint32_t index) {
+  if (const auto known = analysis.types.value(index)) return capped(probe, *known);
+  const uint32_t type = analysis.type_of(index);
+  const uint64_t size_bytes = analysis.types.size_bytes(type);
+  if (type == probe.uint_type()) return index;
+  if (size_bytes != 8)
+    return probe.number(size_bytes == 4 || type == 0 ? spv::OpBitcast : spv::OpUConvert, {index});
+  const uint32_t halves = probe.value(spv::OpBitcast, probe.uvec_type(2), {index});
+  const uint32_t fits = probe.test(
+      spv::OpIEqual, {probe.number(spv::OpCompositeExtract, {halves, 1}), probe.constant(0)});
+  return probe.number(spv::OpSelect, {fits, probe.number(spv::OpCompositeExtract, {halves, 0}),
+                                      probe.constant(UINT32_MAX)});
+}
+
+Span emit_span(Probe& probe, const Analysis& analysis, const AccessPath& path) {
+  const spirv::Types& types = analysis.types;
+  uint64_t fixed_bytes = 0;
+  uint64_t size_bytes = path.exact ? types.size_bytes(path.pointee) : 0;
+  uint32_t begin = probe.constant(0);
+  for (const AccessPath::Step& step :
+       std::span(path.steps).subspan(path.picks_descriptor ? 1 : 0)) {
+    const spirv::Instruction& type = step.composite;
+    const std::optional<uint64_t> known = types.value(step.index);
+    if (type.op() == spv::OpTypeMatrix) break;
+    if (type.op() == spv::OpTypeStruct) {
+      fixed_bytes +=
+          analysis.module.decoration(type[1], spv::DecorationOffset, known.value_or(0)).value_or(0);
+      continue;
+    }
+    const uint64_t stride = analysis.module.decoration(type[1], spv::DecorationArrayStride)
+                                .value_or(types.size_bytes(type[2]));
+    if (known)
+      fixed_bytes = std::min<uint64_t>(
+          fixed_bytes + std::min<uint64_t>(*known, UINT32_MAX) * stride, UINT32_MAX);
+    else
+      begin = emit_sum(probe, begin,
+                       emit_product(probe, emit_index(probe, analysis, step.index), stride));
+  }
+  begin = emit_sum(probe, begin, capped(probe, fixed_bytes));
+  uint32_t last = begin;
+  if (const std::optional<MatrixLayout>& matrix = path.matrix) {
+    last = emit_sum(probe, begin,
+                    emit_product(probe, emit_index(probe, analysis, matrix->stride),
+                                 matrix->unit_bytes * (matrix->lines - 1)));
+    size_bytes = matrix->line_bytes;
+  }
+  return {begin, emit_sum(probe, last, capped(probe, size_bytes))};
+}
+
+DescriptorTable::DescriptorTable(Probe& probe, const Analysis& analysis, const Capture& capture,
+                                 uint32_t absent,
+                                 const std::function<uint32_t(const View&)>& number_of)
+    : probe_(probe), analysis_(analysis), absent_(absent) {
+  for (const View& view : capture.views) {
+    const spirv::Resource* resource = analysis.shader.interface.find(view.set, view.binding);
+    if (resource == nullptr || resource->kind == spirv::Resource::kOther ||
+        view.set == kAddressedSet)
+      continue;
+    Words& numbers = numbers_[resource];
+    if (numbers.size() <= view.element) numbers.resize(view.element + 1, absent);
+    if (!view.is_null()) numbers[view.element] = number_of(view);
+  }
+}
+
+uint32_t DescriptorTable::emit_lookup(const AccessPath& path) {
+  const Words& numbers = numbers_[path.buffer];
+  if (!path.picks_descriptor) return probe_.constant(numbers.empty() ? absent_ : numbers[0]);
+  if (!places_.contains(path.buffer)) {
+    places_[path.buffer] = probe_.reserve(numbers);
+    probe_.reserve({absent_});
+  }
+  const uint32_t element = probe_.least(emit_index(probe_, analysis_, path.steps[0].index),
+                                        probe_.constant(numbers.size()));
+  return probe_.load(probe_.plus(element, places_[path.buffer]));
+}
+
+}  // namespace vkr

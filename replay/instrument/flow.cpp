@@ -1,0 +1,154 @@
+#include "replay/instrument/flow.h"
+
+#include <algorithm>
+
+#include "common/error.h"
+
+namespace vkr::spirv {
+namespace {
+
+constexpr uint32_t kDebugLine = 103;
+constexpr uint32_t kCooperativeMatrixPerElement = 5369;
+
+bool takes_function(uint32_t op) {
+  return op == kCooperativeMatrixReduce || op == kCooperativeMatrixLoadTensor ||
+         op == kCooperativeMatrixPerElement;
+}
+
+bool ends_block(uint32_t op) {
+  return (op >= spv::OpBranch && op <= spv::OpUnreachable) || op == spv::OpTerminateInvocation;
+}
+
+using Calls = std::map<uint32_t, std::vector<uint32_t>>;
+
+std::set<uint32_t> with_callees(std::vector<uint32_t> pending, const Calls& calls) {
+  std::set<uint32_t> all;
+  while (!pending.empty()) {
+    const auto found = calls.find(pending.back());
+    const bool is_new = all.insert(pending.back()).second;
+    pending.pop_back();
+    if (is_new && found != calls.end())
+      pending.insert(pending.end(), found->second.begin(), found->second.end());
+  }
+  return all;
+}
+
+}  // namespace
+
+std::vector<SwitchCase> cases_of(const Module& module, const Instruction& choice) {
+  const size_t words =
+      module.definition(module.definition(choice[1]).result_type())[2] > 32 ? 2 : 1;
+  std::vector<SwitchCase> cases;
+  for (size_t at = 3; at + words < choice.size(); at += words + 1) {
+    const auto literal = choice.from(at).first(words);
+    cases.push_back({{literal.begin(), literal.end()}, choice[at + words]});
+  }
+  return cases;
+}
+
+Flow::Flow(const Module& module, const std::string& entry_point)
+    : module_(module), entry_(module.entry_point(entry_point)[2]) {
+  const std::vector<Instruction>& all = module.instructions();
+  Calls calls;
+  std::vector<uint32_t> handed_over;
+  Block block;
+  for (size_t place = 0; place < all.size(); ++place) {
+    const Instruction& instruction = all[place];
+    const uint32_t op = instruction.op();
+    read_line(place);
+    if (op == spv::OpFunction) block = {.function = instruction[2], .is_entry = true};
+    if (op == spv::OpLabel) {
+      block.id = instruction[1];
+      block.label = place;
+    }
+    if (op == spv::OpSelectionMerge || op == spv::OpLoopMerge) block.tail = place;
+    if (op == spv::OpFunctionCall) calls[block.function].push_back(instruction[3]);
+    for (const uint32_t word : instruction.from(takes_function(op) ? 4 : instruction.size()))
+      if (word != entry_ && module.definition(word).op() == spv::OpFunction) {
+        handed_over.push_back(word);
+        calls[block.function].push_back(word);
+      }
+    if (!ends_block(op) || block.id == 0) continue;
+    block.terminator = place;
+    close(block);
+    blocks_.push_back(block);
+    block = {.function = block.function};
+  }
+  callbacks_ = with_callees(handed_over, calls);
+  const std::set<uint32_t> live = with_callees({entry_}, calls);
+  std::erase_if(blocks_, [&](const Block& some) { return !live.contains(some.function); });
+  for (size_t i = 0; i < blocks_.size(); ++i) {
+    indices_[blocks_[i].id] = i;
+    if (blocks_[i].is_entry) indices_[blocks_[i].function] = i;
+  }
+}
+
+void Flow::read_line(size_t place) {
+  const Instruction& given = module_.instructions()[place];
+  const auto string = [&](uint32_t id) { return module_.definition(id).string(2); };
+  if (given.op() == spv::OpFunction || given.op() == spv::OpNoLine) line_starts_[place] = {};
+  if (given.op() == spv::OpLine) line_starts_[place] = {string(given[1]), given[2]};
+  if (given.op() == spv::OpExtInst && given[4] == kDebugLine &&
+      string(given[3]) == "NonSemantic.Shader.DebugInfo.100")
+    line_starts_[place] = {string(module_.definition(given[5])[5]),
+                           module_.definition(given[6])[3]};
+}
+
+void Flow::close(Block& block) const {
+  const Instruction& last = module_.instructions()[block.terminator];
+  if (block.tail == 0) block.tail = block.terminator;
+  block.chooses = last.op() == spv::OpBranchConditional || last.op() == spv::OpSwitch;
+  if (last.op() == spv::OpBranch) block.targets = {last[1]};
+  if (last.op() == spv::OpBranchConditional) block.targets = {last[2], last[3]};
+  if (last.op() != spv::OpSwitch) return;
+  block.targets = {last[2]};
+  std::set<uint32_t> seen{last[2]};
+  for (const SwitchCase& one : cases_of(module_, last))
+    if (seen.insert(one.target).second) block.targets.push_back(one.target);
+  // Optimisers wrap a function in a switch without cases, so that its returns can be breaks.
+  block.chooses = block.targets.size() > 1;
+}
+
+size_t Flow::index_of(uint32_t block) const {
+  const auto found = indices_.find(block);
+  if (found == indices_.end())
+    throw Error::bad_input("{} is damaged: it goes to %{}, which is no block", module_.source(),
+                           block);
+  return found->second;
+}
+
+const SourceLine& Flow::line_at(size_t place) const {
+  static const SourceLine kUnknown;
+  const auto next = line_starts_.upper_bound(place);
+  return next == line_starts_.begin() ? kUnknown : std::prev(next)->second;
+}
+
+bool Flow::has_lines() const {
+  return std::ranges::any_of(line_starts_,
+                             [](const auto& start) { return start.second.line != 0; });
+}
+
+std::vector<bool> Flow::reachable(const Types& types) const {
+  const std::vector<Instruction>& all = module_.instructions();
+  std::vector<bool> reached(blocks_.size());
+  std::vector<uint32_t> pending(callbacks_.begin(), callbacks_.end());
+  pending.push_back(entry_);
+  while (!pending.empty()) {
+    const size_t index = index_of(pending.back());
+    pending.pop_back();
+    if (reached[index]) continue;
+    reached[index] = true;
+    const Block& block = blocks_[index];
+    for (size_t place = block.label; place < block.tail; ++place)
+      if (all[place].op() == spv::OpFunctionCall) pending.push_back(all[place][3]);
+    const Instruction& last = all[block.terminator];
+    const auto known = last.op() == spv::OpBranchConditional ? types.value(last[1]) : std::nullopt;
+    if (known)
+      pending.push_back(block.targets[*known != 0 ? 0 : 1]);
+    else
+      pending.insert(pending.end(), block.targets.begin(), block.targets.end());
+  }
+  return reached;
+}
+
+}  // namespace vkr::spirv

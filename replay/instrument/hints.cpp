@@ -1,0 +1,161 @@
+#include "replay/instrument/hints.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "common/text.h"
+
+namespace vkr {
+namespace {
+
+constexpr double kColdShare = 0.1;
+// A cold path is out of the way only if the subgroups that enter it enter whole. Of the visits that
+// do, at most this share may split.
+constexpr double kUniformShare = 0.05;
+constexpr double kDivergentShare = 0.1;
+constexpr double kMaxUnrolledTrips = 64;
+// Of the hottest place: what is colder cannot matter.
+constexpr double kWarmShare = 0.001;
+
+// The copies of one line share an attribute, so they are judged together.
+template <typename Counts>
+struct Lines {
+  struct Entry {
+    Hint hint;
+    Counts counts{};
+  };
+  std::map<std::pair<spirv::SourceLine, size_t>, Entry> entries;
+
+  Counts& add(const Analysis& analysis, size_t block, uint64_t heat) {
+    const spirv::SourceLine& where = analysis.flow.line_at(analysis.flow.blocks()[block].tail);
+    Entry& entry = entries[{where, where.line != 0 ? 0 : block}];
+    entry.hint.where = where;
+    entry.hint.blocks.push_back(block);
+    entry.hint.heat += heat;
+    return entry.counts;
+  }
+};
+
+Hint made(Hint hint, Hint::Kind kind, std::string reason) {
+  hint.kind = kind;
+  hint.reason = std::move(reason);
+  return hint;
+}
+
+void propose_for_branches(const Analysis& analysis, const BranchProfile& profile, Hints& hints) {
+  struct Sums {
+    double taken, visits, splits;
+    uint32_t control;
+  };
+  Lines<Sums> lines;
+  for (size_t i = 0; i < profile.blocks.size(); ++i) {
+    const spirv::Block& block = analysis.flow.blocks()[i];
+    const spirv::Instruction& branch = analysis.at(block.terminator);
+    const BlockCounts& counts = profile.blocks[i];
+    if (analysis.at(block.tail).op() != spv::OpSelectionMerge ||
+        branch.op() != spv::OpBranchConditional || counts.invocations == 0 ||
+        analysis.types.value(branch[1]))
+      continue;
+    Sums& sums = lines.add(analysis, i, counts.invocations);
+    sums.taken += static_cast<double>(counts.ways[0]);
+    sums.visits += static_cast<double>(counts.visits);
+    sums.splits += static_cast<double>(counts.splits);
+    sums.control = analysis.at(block.tail)[2];
+  }
+  for (auto& [line, entry] : lines.entries) {
+    auto& [hint, sums] = entry;
+    hint.taken = sums.taken / static_cast<double>(hint.heat);
+    const double rare = std::min(hint.taken, 1 - hint.taken);
+    const double divergent = sums.splits / sums.visits;
+    const std::string facts = strf("{:.1f}% take it, and {:.1f}% of subgroup visits split",
+                                   100 * hint.taken, 100 * divergent);
+    const bool uniform = divergent <= kUniformShare * rare;
+    if (rare <= kColdShare)
+      (uniform ? hints.proposed : hints.withheld).push_back(made(hint, Hint::kWeights, facts));
+    if (uniform && (sums.control & spv::SelectionControlDontFlattenMask) == 0)
+      hints.proposed.push_back(made(hint, Hint::kKeepBranch, facts));
+    if ((divergent >= kDivergentShare || rare > kColdShare) &&
+        (sums.control & spv::SelectionControlFlattenMask) == 0)
+      hints.proposed.push_back(made(hint, Hint::kFlatten, facts));
+  }
+}
+
+void propose_for_loops(const Analysis& analysis, const BranchProfile& profile, Hints& hints) {
+  struct Sums {
+    double entries;
+    uint32_t control;
+  };
+  Lines<Sums> lines;
+  for (const LoopCounts& loop : profile.loops) {
+    if (loop.iterations == 0) continue;
+    Sums& sums = lines.add(analysis, loop.header, loop.iterations);
+    sums.entries += static_cast<double>(loop.entries);
+    sums.control = analysis.at(analysis.flow.blocks()[loop.header].tail)[3];
+  }
+  for (const auto& [line, entry] : lines.entries) {
+    const auto& [hint, sums] = entry;
+    const double trips = static_cast<double>(hint.heat) / sums.entries;
+    const std::string facts = strf("{:.3g} trips on average", trips);
+    if (trips <= kMaxUnrolledTrips && (sums.control & spv::LoopControlUnrollMask) == 0)
+      hints.proposed.push_back(made(hint, Hint::kUnroll, facts));
+    if (trips > 1 && (sums.control & spv::LoopControlDontUnrollMask) == 0)
+      hints.proposed.push_back(made(hint, Hint::kKeepLoop, facts));
+  }
+}
+
+}  // namespace
+
+Hints propose_hints(const Analysis& analysis, const BranchProfile& profile) {
+  Hints hints;
+  propose_for_branches(analysis, profile, hints);
+  propose_for_loops(analysis, profile, hints);
+  std::ranges::stable_sort(hints.proposed, std::greater(), &Hint::heat);
+  const double least =
+      hints.proposed.empty() ? 0 : kWarmShare * static_cast<double>(hints.proposed[0].heat);
+  std::erase_if(hints.proposed,
+                [&](const Hint& hint) { return static_cast<double>(hint.heat) < least; });
+  return hints;
+}
+
+Words apply_hints(const Analysis& analysis, const std::vector<Hint>& hints) {
+  // Loop controls that Unroll and DontUnroll exclude. Their operands are the last.
+  constexpr uint32_t kCounted =
+      uint32_t{spv::LoopControlPeelCountMask} | spv::LoopControlPartialCountMask;
+  spirv::Editor editor(analysis.module);
+  for (auto hint = hints.rbegin(); hint != hints.rend(); ++hint)
+    for (const size_t index : hint->blocks) {
+      const spirv::Block& block = analysis.flow.blocks()[index];
+      Words merge = analysis.at(block.tail).copy();
+      if (hint->kind == Hint::kWeights) {
+        const spirv::Instruction& branch = analysis.at(block.terminator);
+        const auto weight =
+            static_cast<uint32_t>(std::clamp(std::lround(1000 * hint->taken), 1L, 999L));
+        editor.replace(block.terminator, spirv::instruction(spv::OpBranchConditional,
+                                                            {branch[1], branch[2], branch[3],
+                                                             weight, 1000 - weight}));
+        continue;
+      }
+      if (hint->kind == Hint::kFlatten || hint->kind == Hint::kKeepBranch)
+        merge.at(2) = hint->kind == Hint::kFlatten ? spv::SelectionControlFlattenMask
+                                                   : spv::SelectionControlDontFlattenMask;
+      else if ((merge.at(3) & kCounted) == 0)
+        merge[3] =
+            (merge[3] & ~3U) | (hint->kind == Hint::kUnroll ? spv::LoopControlUnrollMask
+                                                            : spv::LoopControlDontUnrollMask);
+      editor.replace(block.tail, merge);
+    }
+  return editor.finish();
+}
+
+const char* hint_name(Hint::Kind kind) {
+  constexpr const char* kNames[] = {"weights", "flatten", "keep-branch", "unroll", "keep-loop"};
+  return kNames[kind];
+}
+
+const char* hint_attribute(Hint::Kind kind) {
+  constexpr const char* kAttributes[] = {nullptr, "[[flatten]]", "[[dont_flatten]]", "[[unroll]]",
+                                         "[[dont_unroll]]"};
+  return kAttributes[kind];
+}
+
+}  // namespace vkr

@@ -1,0 +1,132 @@
+#include "replay/instrument/probe.h"
+
+#include <algorithm>
+
+#include "common/error.h"
+#include "replay/shader/validation.h"
+
+namespace vkr {
+namespace {
+
+constexpr uint32_t kSpirv13 = 0x10300;
+constexpr uint32_t kSpirv14 = 0x10400;
+constexpr size_t kMaxReportWords = 1 << 25;
+
+bool is_type(uint32_t op) { return op >= spv::OpTypeVoid && op <= spv::OpTypeForwardPointer; }
+
+}  // namespace
+
+Probe::Probe(const Analysis& analysis)
+    : Builder(analysis.module), analysis_(analysis), probed_{analysis.shader} {
+  const spirv::Module& module = analysis.module;
+  for (const spirv::Instruction& instruction : module.instructions()) {
+    if (is_type(instruction.op()) || instruction.op() == spv::OpLine) break;
+    ++annotations_;
+    // There the device's scope would need a feature of its own.
+    if (instruction.op() == spv::OpMemoryModel && instruction[2] == spv::MemoryModelVulkan)
+      scope_ = spv::ScopeQueueFamily;
+    if (instruction.op() == spv::OpDecorate && instruction[2] == spv::DecorationBuiltIn)
+      builtins_[instruction[3]] = {instruction[1],
+                                   module.definition(analysis.type_of(instruction[1]))[3]};
+  }
+  for (const spirv::Resource& resource : analysis.shader.interface.resources)
+    probed_.binding = std::max(probed_.binding, resource.binding + 1);
+
+  const uint32_t array = type(spv::OpTypeRuntimeArray, {uint_type()});
+  const uint32_t block = type(spv::OpTypeStruct, {array});
+  report_ = variable(spv::StorageClassStorageBuffer, block);
+  annotate(spv::OpDecorate, {array, spv::DecorationArrayStride, 4});
+  annotate(spv::OpMemberDecorate, {block, 0, spv::DecorationOffset, 0});
+  annotate(spv::OpDecorate, {block, spv::DecorationBlock});
+  annotate(spv::OpDecorate, {report_, spv::DecorationDescriptorSet, 0});
+  annotate(spv::OpDecorate, {report_, spv::DecorationBinding, probed_.binding});
+  if (module.version() >= kSpirv14) interface_.insert(report_);
+}
+
+void Probe::annotate(spv::Op op, const Words& operands) {
+  insert_before(annotations_, spirv::instruction(op, operands));
+}
+
+uint32_t Probe::variable(spv::StorageClass storage, uint32_t pointee) {
+  const uint32_t pointer = pointer_type(storage, pointee);
+  const uint32_t id = new_id();
+  add_global(spirv::instruction(spv::OpVariable, {pointer, id, storage}));
+  return id;
+}
+
+void Probe::require(spv::Capability capability) {
+  std::vector<uint32_t>& all = probed_.shader.interface.capabilities;
+  if (std::ranges::find(all, capability) != all.end()) return;
+  all.push_back(capability);
+  insert_before(0, spirv::instruction(spv::OpCapability, {capability}));
+}
+
+uint32_t Probe::reserve(const Words& initial) {
+  Words& report = probed_.report;
+  if (report.size() + initial.size() > kMaxReportWords)
+    throw Error::could_not("instrumenting the shader would need more than {} for its report",
+                           size_text(4 * kMaxReportWords));
+  report.insert(report.end(), initial.begin(), initial.end());
+  return report.size() - initial.size();
+}
+
+uint32_t Probe::builtin(spv::BuiltIn which, uint32_t component) {
+  const bool is_scalar = which == spv::BuiltInSubgroupSize;
+  const uint32_t plain = is_scalar ? uint_type() : uvec_type(3);
+  if (!builtins_.contains(which)) {
+    builtins_[which] = {variable(spv::StorageClassInput, plain), plain};
+    annotate(spv::OpDecorate, {builtins_[which].first, spv::DecorationBuiltIn, which});
+  }
+  const auto [id, declared] = builtins_[which];
+  interface_.insert(id);
+  uint32_t loaded = value(spv::OpLoad, declared, {id});
+  if (declared != plain) loaded = value(spv::OpBitcast, plain, {loaded});
+  return is_scalar ? loaded : number(spv::OpCompositeExtract, {loaded, component});
+}
+
+uint32_t Probe::pointer_to(uint32_t index) {
+  return value(spv::OpAccessChain, pointer_type(spv::StorageClassStorageBuffer, uint_type()),
+               {report_, constant(0), index});
+}
+
+uint32_t Probe::load(uint32_t index) {
+  return number(spv::OpAtomicLoad, {pointer_to(index), constant(scope_), constant(0)});
+}
+
+void Probe::store(uint32_t index, uint32_t word) {
+  statement(spv::OpAtomicStore, {pointer_to(index), constant(scope_), constant(0), word});
+}
+
+uint32_t Probe::atomic(spv::Op op, uint32_t index, uint32_t operand) {
+  return number(op, {pointer_to(index), constant(scope_), constant(0), operand});
+}
+
+void Probe::call(uint32_t function, Words arguments) {
+  arguments.insert(arguments.begin(), function);
+  value(spv::OpFunctionCall, type(spv::OpTypeVoid), arguments);
+}
+
+Probed Probe::done(const std::string& compiler) {
+  const spirv::Instruction entry = analysis_.module.entry_point(analysis_.shader.state.entry_point);
+  for (const uint32_t id : entry.from(4 + entry.string(3).size() / 4)) interface_.erase(id);
+  Words operands(entry.from(1).begin(), entry.from(1).end());
+  operands.insert(operands.end(), interface_.begin(), interface_.end());
+  for (size_t place = 0; place < annotations_; ++place)
+    if (analysis_.at(place).from(0).data() == entry.from(0).data())
+      replace(place, spirv::instruction(spv::OpEntryPoint, operands));
+
+  Shader& shader = probed_.shader;
+  shader.spirv = finish();
+  shader.interface.version = shader.spirv[1] = std::max(shader.spirv[1], kSpirv13);
+  if (probed_.report.empty()) reserve({0});
+  try {
+    for (const std::string& note :
+         validate_variant(shader.spirv, analysis_.shader.spirv, "it", compiler))
+      shader.notes.push_back(note);
+  } catch (const Error& error) {
+    throw Error::could_not("the shader could not be instrumented: {}", error.what());
+  }
+  return std::move(probed_);
+}
+
+}  // namespace vkr
