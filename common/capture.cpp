@@ -11,6 +11,22 @@ const LayoutBinding* SetLayout::find(uint32_t binding) const {
   return found != bindings.end() && found->binding == binding ? &*found : nullptr;
 }
 
+std::vector<Extent> Region::changes() const {
+  std::vector<Extent> changed;
+  for (const Extent& extent : after) {
+    const auto same = std::ranges::lower_bound(
+        before, extent.range.begin, {}, [](const Extent& other) { return other.range.begin; });
+    if (same == before.end() || *same != extent) changed.push_back(extent);
+  }
+  return changed;
+}
+
+RangeSet bytes_in(const std::vector<Extent>& extents) {
+  RangeSet bytes;
+  for (const Extent& extent : extents) bytes.add(extent.range);
+  return bytes;
+}
+
 bool is_buffer_descriptor(VkDescriptorType type) {
   return type == VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER || type == VK_DESCRIPTOR_TYPE_STORAGE_BUFFER ||
          is_dynamic_descriptor(type);

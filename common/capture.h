@@ -112,6 +112,9 @@ struct Region {
   std::vector<Extent> after;
   std::optional<WrittenDigest> written;
   std::shared_ptr<const ImageInfo> image;  // If the region holds an image's texels.
+
+  // Those of `after` that `before` does not have.
+  std::vector<Extent> changes() const;
 };
 
 // The set of the views that stand for buffers which the shader reaches by device address.
@@ -171,9 +174,12 @@ struct Capture {
   Groups base_group{};
   std::vector<std::string> labels;  // Outermost first.
   uint64_t occurrence = 0;
-  bool indirect = false;     // The application had the grid in a buffer.
-  bool lost_device = false;  // In this dispatch, so only its inputs are known.
-  bool ran = true;           // False under a driver that runs nothing.
+  // `before` has only what the dispatch needs, and `after` only what it writes.
+  bool trimmed = false;
+  bool outputs_hashed = false;  // The blobs of `after` are left out: their names have to do.
+  bool indirect = false;        // The application had the grid in a buffer.
+  bool lost_device = false;     // In this dispatch, so only its inputs are known.
+  bool ran = true;              // False under a driver that runs nothing.
   std::optional<InApplication> in_application;
   std::optional<CacheHistory> cache_history;
   ApplicationInfo application;
@@ -185,6 +191,8 @@ struct Capture {
   std::vector<View> views;
   std::vector<std::string> notes;
 };
+
+RangeSet bytes_in(const std::vector<Extent>& extents);
 
 bool is_buffer_descriptor(VkDescriptorType type);
 bool is_dynamic_descriptor(VkDescriptorType type);

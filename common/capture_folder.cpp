@@ -6,20 +6,12 @@
 
 #include "common/error.h"
 #include "common/json.h"
+#include "common/pack.h"
 #include "common/parallel.h"
 #include "common/spirv_module.h"
 
 namespace vkr {
 namespace {
-
-// Each distinct blob, with the size that it unpacks to.
-std::set<std::pair<std::string, uint64_t>> blobs_of(const Capture& capture) {
-  std::set<std::pair<std::string, uint64_t>> blobs;
-  for (const Region& region : capture.regions)
-    for (const auto* extents : {&region.before, &region.after})
-      for (const Extent& extent : *extents) blobs.emplace(extent.blob, extent.range.size());
-  return blobs;
-}
 
 bool is_there(const Path& path) {
   std::error_code ignored;
@@ -69,12 +61,6 @@ void CaptureFolder::read_blob(const std::string& blob, std::span<uint8_t> out) c
                            (path_ / blob_path(blob)).string(), problem);
 }
 
-void CaptureFolder::read(const std::vector<Extent>& extents, std::span<uint8_t> region) const {
-  parallel_for(extents.size(), [&](size_t i) {
-    read_blob(extents[i].blob, region.subspan(extents[i].range.begin, extents[i].range.size()));
-  });
-}
-
 void CaptureFolder::verify() const {
   const auto distinct = blobs_of(capture_);
   const std::vector blobs(distinct.begin(), distinct.end());
@@ -82,6 +68,15 @@ void CaptureFolder::verify() const {
     Bytes bytes(blobs[i].second);
     read_blob(blobs[i].first, bytes);
   });
+}
+
+std::set<std::pair<std::string, uint64_t>> blobs_of(const Capture& capture) {
+  std::set<std::pair<std::string, uint64_t>> blobs;
+  for (const Region& region : capture.regions)
+    for (const auto* extents :
+         {&region.before, capture.outputs_hashed ? &region.before : &region.after})
+      for (const Extent& extent : *extents) blobs.emplace(extent.blob, extent.range.size());
+  return blobs;
 }
 
 Path blob_path(const std::string& blob) { return Path("blobs") / (blob + ".zst"); }
@@ -94,9 +89,9 @@ bool is_capture(const Path& path) {
 
 Path capture_path(const Path& path) {
   std::error_code ignored;
-  Path folder = path;
-  if (path.filename() == "capture.json" && !fs::is_directory(path, ignored))
-    folder = path.has_parent_path() ? path.parent_path() : ".";
+  Path folder = through_packs(path);
+  if (folder.filename() == "capture.json" && !fs::is_directory(folder, ignored))
+    folder = folder.has_parent_path() ? folder.parent_path() : ".";
   return folder.has_filename() || folder == "/" ? folder : folder.parent_path();
 }
 
@@ -104,6 +99,8 @@ std::vector<Path> list_captures(const Path& path) {
   const Path folder = capture_path(path);
   if (is_capture(folder)) return {folder};
   std::error_code error;
+  if (fs::is_regular_file(folder, error))
+    throw Error::bad_input("{} is a file, but neither a capture.json nor a pack", folder.string());
   std::vector<Path> captures;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder, error)) {
     const Path name = entry.path().filename();

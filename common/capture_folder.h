@@ -18,14 +18,12 @@ class CaptureFolder {
   const Words& spirv() const { return spirv_; }
   uint64_t size_on_disk_bytes() const { return size_on_disk_bytes_; }
 
-  // Unpacks `extents` to their places in `region`, verifying each checksum.
-  void read(const std::vector<Extent>& extents, std::span<uint8_t> region) const;
+  // Unpacks a blob, which must be of that size, and verifies its checksum.
+  void read_blob(const std::string& blob, std::span<uint8_t> out) const;
   // Verifies every blob's checksum, in bounded memory.
   void verify() const;
 
  private:
-  void read_blob(const std::string& blob, std::span<uint8_t> out) const;
-
   Path path_;
   Capture capture_;
   Words spirv_;
@@ -33,9 +31,11 @@ class CaptureFolder {
 };
 
 Path blob_path(const std::string& blob);
+// Each distinct blob that the capture has a file for, with the size that it unpacks to.
+std::set<std::pair<std::string, uint64_t>> blobs_of(const Capture& capture);
 
 bool is_capture(const Path& path);
-// The folder that `path` means: it may be a capture.json.
+// The folder that `path` means: it may be a capture.json, or a pack.
 Path capture_path(const Path& path);
 // The capture at `path`, or the captures of the set there, by name. Never empty.
 std::vector<Path> list_captures(const Path& path);

@@ -59,22 +59,23 @@ SetLayout read_layout(const Field& field) {
   return layout;
 }
 
-// Version 1 has no gaps in a region's contents, so a gap means that something was lost.
-std::vector<Extent> read_extents(const Field& field, uint64_t region_bytes) {
+// Unless the capture is trimmed, a gap means that something was lost.
+std::vector<Extent> read_extents(const Field& field, uint64_t region_bytes, bool trimmed) {
   std::vector<Extent> extents;
   uint64_t covered = 0;
   for (const Field& item : field.items()) {
     extents.push_back(
         {read_range(item, region_bytes, kMaxExtentBytes), read_hash(item["blob"], 16)});
-    if (extents.back().range.begin != covered)
-      item.fail(strf("does not start at byte {}", covered));
+    if (trimmed ? extents.back().range.begin < covered : extents.back().range.begin != covered)
+      item.fail(strf("does not start at {}byte {}", trimmed ? "or after " : "", covered));
     covered = extents.back().range.end;
   }
-  if (covered != region_bytes) field.fail(strf("covers {} of {} bytes", covered, region_bytes));
+  if (covered != region_bytes && !trimmed)
+    field.fail(strf("covers {} of {} bytes", covered, region_bytes));
   return extents;
 }
 
-Region read_region(const Field& field, uint64_t bytes_left) {
+Region read_region(const Field& field, uint64_t bytes_left, bool trimmed) {
   Region region;
   region.size_bytes = field["size_bytes"].number(bytes_left);
   if (region.size_bytes == 0) field.fail("is empty");
@@ -84,8 +85,8 @@ Region read_region(const Field& field, uint64_t bytes_left) {
   region.heap_size_bytes = field["heap_size_bytes"].number(INT64_MAX);
   region.imported = field["imported"].boolean();
   region.buffer_usage = read_flags(field["buffer_usage"], "VkBufferUsageFlagBits2", INT64_MAX);
-  region.before = read_extents(field["before"], region.size_bytes);
-  region.after = read_extents(field["after"], region.size_bytes);
+  region.before = read_extents(field["before"], region.size_bytes, trimmed);
+  region.after = read_extents(field["after"], region.size_bytes, trimmed);
   if (const auto image = field.find("image")) {
     region.image = std::make_shared<ImageInfo>(image_from_json(*image));
     if (region.image->size_bytes() != region.size_bytes)
@@ -257,6 +258,8 @@ Capture capture_from_json(const Json& json, const std::string& source) {
   capture.occurrence = root["occurrence"].number(INT64_MAX);
   if (const auto found = root.find("indirect")) capture.indirect = found->boolean();
   if (const auto found = root.find("lost_device")) capture.lost_device = found->boolean();
+  if (const auto found = root.find("trimmed")) capture.trimmed = found->boolean();
+  if (const auto found = root.find("outputs_hashed")) capture.outputs_hashed = found->boolean();
   if (const auto ran = root.find("ran")) capture.ran = ran->boolean();
   if (const auto found = root.find("in_application"))
     capture.in_application = read_in_application(*found);
@@ -272,7 +275,7 @@ Capture capture_from_json(const Json& json, const std::string& source) {
   if (capture.push_constants.size() % 4 != 0) root["push_constants"].fail("is not whole words");
   uint64_t bytes_left = kMaxCaptureBytes;
   for (const Field& item : root["regions"].items()) {
-    capture.regions.push_back(read_region(item, bytes_left));
+    capture.regions.push_back(read_region(item, bytes_left, capture.trimmed));
     bytes_left -= capture.regions.back().size_bytes;
   }
   for (const Field& item : root["views"].items()) read_views(item, capture);

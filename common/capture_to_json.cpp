@@ -149,6 +149,8 @@ Json capture_to_json(const Capture& capture) {
           {"occurrence", capture.occurrence},
           {"indirect", capture.indirect},
           {"lost_device", capture.lost_device},
+          {"trimmed", capture.trimmed},
+          {"outputs_hashed", capture.outputs_hashed},
           {"ran", capture.ran},
           {"notes", capture.notes},
           {"in_application", in_application_to_json(capture.in_application)},

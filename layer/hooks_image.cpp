@@ -84,15 +84,15 @@ std::string unknown_struct(uint32_t type) {
 std::shared_ptr<ImageView> describe(Device& device, const VkImageViewCreateInfo& info) {
   const VkImageSubresourceRange& range = info.subresourceRange;
   const VkComponentMapping& map = info.components;
-  const auto view = std::make_shared<ImageView>(ImageView{device.images.share(info.image),
-                                                          info.format,
-                                                          range.aspectMask,
-                                                          {info.viewType,
-                                                           {map.r, map.g, map.b, map.a},
-                                                           range.baseMipLevel,
-                                                           range.levelCount,
-                                                           range.baseArrayLayer,
-                                                           range.layerCount}});
+  auto view = std::make_shared<ImageView>(ImageView{device.images.share(info.image),
+                                                    info.format,
+                                                    range.aspectMask,
+                                                    {info.viewType,
+                                                     {map.r, map.g, map.b, map.a},
+                                                     range.baseMipLevel,
+                                                     range.levelCount,
+                                                     range.baseArrayLayer,
+                                                     range.layerCount}});
   view->created_at = ++device.clock;
   if (!view->image) {
     view->obstacle = "is of an image that we never saw made";
@@ -118,7 +118,7 @@ std::shared_ptr<ImageView> describe(Device& device, const VkImageViewCreateInfo&
 }
 
 std::shared_ptr<Sampler> describe(Device& device, const VkSamplerCreateInfo& info) {
-  const auto sampler = std::make_shared<Sampler>(Sampler{{info}, "", ++device.clock});
+  auto sampler = std::make_shared<Sampler>(Sampler{{info}, "", ++device.clock});
   SamplerInfo& kept = sampler->info;
   kept.info.pNext = nullptr;
   // The border is ignored, and may be junk, unless some axis clamps to it.

@@ -39,7 +39,7 @@ log::RunHead next_head(const Queue& queue) {
 }  // namespace
 
 std::shared_ptr<Timesheet> Profiler::make_sheet(const Recording& recording) {
-  const std::shared_ptr<Timesheet> sheet(new Timesheet(), [this](Timesheet* done) {
+  std::shared_ptr<Timesheet> sheet(new Timesheet(), [this](Timesheet* done) {
     const std::unique_ptr<Timesheet> owner(done);
     if (done->pool.get() != VK_NULL_HANDLE)
       device_.guarded([&] {

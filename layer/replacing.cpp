@@ -54,7 +54,7 @@ void expect_fits(Pipeline& ours, Pipeline& original) {
 std::shared_ptr<Replacement> make_replacement(Device& device, Pipeline& original,
                                               const ReplaceRule& rule,
                                               const std::shared_ptr<const ShaderCode>& code) {
-  const auto made = std::make_shared<Replacement>();
+  auto made = std::make_shared<Replacement>();
   made->rule = rule;
   Pipeline& ours = made->pipeline;
   ours.code = code;

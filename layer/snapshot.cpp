@@ -14,7 +14,7 @@ constexpr uint32_t kPlanes =
     VK_IMAGE_ASPECT_PLANE_0_BIT | VK_IMAGE_ASPECT_PLANE_1_BIT | VK_IMAGE_ASPECT_PLANE_2_BIT;
 
 std::shared_ptr<ImageInfo> describe(const Snapshot::Area& area) {
-  const auto info = std::make_shared<ImageInfo>(area.image->info);
+  auto info = std::make_shared<ImageInfo>(area.image->info);
   info->aspect = area.aspect;
   if ((area.aspect & kPlanes) != 0) {
     const Format::Plane& plane =

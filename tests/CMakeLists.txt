@@ -16,6 +16,9 @@ add_executable(player ${app})
 target_link_libraries(player PRIVATE vkreplay_gpu)
 target_compile_options(player PRIVATE -O0)
 
+add_executable(floor floor/floor.cpp)
+target_link_libraries(floor PRIVATE vkreplay_core)
+
 add_library(faults MODULE faults/faults.cpp)
 target_include_directories(faults SYSTEM PRIVATE ${VULKAN_HEADERS})
 file(GENERATE OUTPUT layers/faults.json CONTENT [[{"file_format_version": "1.1.0", "layer": {

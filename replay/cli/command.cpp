@@ -29,7 +29,8 @@ void Command::flag(std::string names, std::string help, bool& target, bool value
   option(std::move(names), "", std::move(help), [&target, value](Value) { target = value; });
 }
 
-void print_result(const Command& command, const Invocation& invocation, const Result& result) {
+void print_result(const Command& command, const Invocation& invocation, Result result) {
+  name_packs(result.json);
   if (result.json.contains("error"))
     print_error(invocation, result);
   else if (invocation.json)
@@ -46,7 +47,8 @@ void print_progress(const std::string& line) {
   write_all(STDERR_FILENO, bytes_of(strf("vkreplay: {}\n", printable(line))));
 }
 
-void print_error(const Invocation& invocation, const Result& result) {
+void print_error(const Invocation& invocation, Result result) {
+  name_packs(result.json);
   print_progress(result.json["error"]["message"]);
   if (invocation.json) print_json(result.json);
 }

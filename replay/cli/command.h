@@ -46,11 +46,11 @@ struct Command {
 };
 
 // Prints a result as JSON or as text.
-void print_result(const Command& command, const Invocation& invocation, const Result& result);
+void print_result(const Command& command, const Invocation& invocation, Result result);
 void print_text(const std::string& text);
 // A line on stderr.
 void print_progress(const std::string& line);
-void print_error(const Invocation& invocation, const Result& result);
+void print_error(const Invocation& invocation, Result result);
 
 // Null after --help or --version.
 const Command* parse(const std::vector<Command>& commands, std::vector<std::string> arguments,
@@ -73,5 +73,8 @@ Command history_command();
 Command branches_command();
 Command sanitize_command();
 Command pgo_command();
+Command trim_command();
+Command pack_command();
+Command unpack_command();
 
 }  // namespace vkr::cli

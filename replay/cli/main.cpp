@@ -1,5 +1,6 @@
 #include <csignal>
 
+#include "common/pack.h"
 #include "replay/cli/command.h"
 #include "replay/launch/signals.h"
 
@@ -23,7 +24,7 @@ Status execute(int argc, char** argv) noexcept {
         run_command(),     check_command(),    stats_command(),    compile_job_command(),
         source_command(),  compare_command(),  tune_command(),     try_command(),
         history_command(), branches_command(), sanitize_command(), pgo_command(),
-        doctor_command()};
+        trim_command(),    pack_command(),     unpack_command(),   doctor_command()};
     const Command* command = parse(commands, {argv + 1, argv + argc}, invocation);
     if (command == nullptr) return kFine;
     const Result result = command->execute(invocation);
@@ -42,6 +43,7 @@ Status execute(int argc, char** argv) noexcept {
 int main(int argc, char** argv) {
   vkr::launch::catch_signals();
   const int status = vkr::cli::execute(argc, argv);
+  vkr::close_packs();
   // Dying of the signal, once all is tidy, is what tells a shell to end its loop too.
   if (const int signal = vkr::launch::interruption()) {
     vkr::launch::restore_signals();

@@ -4,6 +4,7 @@
 #include "replay/cli/options.h"
 #include "replay/commands/compare.h"
 #include "replay/commands/history.h"
+#include "replay/commands/pack.h"
 #include "replay/commands/source.h"
 #include "replay/commands/tune.h"
 #include "replay/launch/signals.h"
@@ -59,6 +60,7 @@ Command source_command() {
   add_replay_options(command, request.replay);
   command.execute = [shared](const Invocation& invocation) {
     shared->build_command = invocation.application;
+    if (!shared->patch) shared->path = unpacked_for_editing(shared->path);
     return source(*shared);
   };
   command.text = report::source_text;

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cstdio>
 
-#include "replay/commands/check.h"
 #include "replay/commands/findings.h"
 #include "replay/commands/profiling.h"
 #include "replay/launch/application.h"
@@ -129,25 +128,23 @@ Result nothing_captured(const CaptureRequest& request, const launch::Application
           kCouldNot};
 }
 
-// Replays the capture, and notes in it which bytes the dispatch wrote.
-Result prove(const Path& path, const CaptureRequest& request) {
-  if (const CaptureFolder folder(path); !request.prove || folder.capture().lost_device) {
-    Result result{identity_json(folder)};
-    result.json["check"] = not_checked_json(request.prove ? "its replay may lose the device again"
-                                                          : "--no-validate was given");
-    add_notes(result.json, folder.capture().notes);
-    return result;
-  }
-  std::vector<WrittenDigest> digests;
-  Result result = check_capture(path, {}, request.replay, {}, &digests);
+std::vector<Result> prove(const std::vector<Path>& paths, const CaptureRequest& request) {
+  std::vector<Result> results;
+  if (request.prove) results = prove_and_trim(paths, request.replay, request.trim);
   // A shader that differs from itself, or writes nothing, is still captured truly.
-  if (!result.json.contains("error") && result.json["check"]["verdict"] != "differs")
-    result.status = kFine;
-  if (digests.empty()) return result;
-  Capture capture = CaptureFolder(path).capture();
-  for (size_t i = 0; i < digests.size(); ++i) capture.regions[i].written = digests[i];
-  replace_file(path / "capture.json", bytes_of(json_text(capture_to_json(capture))));
-  return result;
+  for (Result& result : results)
+    if (!result.json.contains("error") && result.json["check"]["verdict"] != "differs")
+      result.status = kFine;
+  for (size_t i = results.size(); i < paths.size(); ++i) {
+    const CaptureFolder folder(paths[i]);
+    Json& json = results.emplace_back(identity_json(folder)).json;
+    json.update({{"check", not_checked_json("--no-validate was given")},
+                 {"notes", folder.capture().notes},
+                 {"trimmed", false},
+                 {"outputs_hashed", false},
+                 {"size_on_disk_bytes", folder.size_on_disk_bytes()}});
+  }
+  return results;
 }
 
 void publish(const CaptureRequest& request, const Path& staged, const Path& output) {
@@ -172,6 +169,8 @@ Result capture(const CaptureRequest& request) {
     throw Error::bad_input(
         "--top chooses its dispatches by a profile, so it goes with none of --each, --occurrence "
         "and --no-profile");
+  if (request.trim.hash_outputs && !(request.prove && request.trim.drop))
+    throw Error::bad_input("--hash-outputs goes with neither --no-trim nor --no-validate");
   const Path output = absolute_path(request.output);
   expect_free(request, output);
   // Folders on the way to the output are made only once there is something to put there.
@@ -189,17 +188,16 @@ Result capture(const CaptureRequest& request) {
               {"failed", Json::array()}}};
   const std::vector<Path> paths = list_captures(staged);
   const std::vector<measure::Row> rows = rows_of(request, runs.log);
-  for (const Path& path : paths) {
-    note_in_application(path, runs, rows);
-    Result result = prove(path, request);
+  for (const Path& path : paths) note_in_application(path, runs, rows);
+  std::vector<Result> proofs = prove(paths, request);
+  for (size_t i = 0; i < paths.size(); ++i) {
+    const Path& path = paths[i];
+    Result& result = proofs[i];
     result.json["in_application"] =
         in_application_to_json(CaptureFolder(path).capture().in_application);
     result.json["path"] =
         (makes_set(request) ? request.output / path.filename() : request.output).string();
-    if (result.status == kFine)
-      result.json["size_on_disk_bytes"] = CaptureFolder(path).size_on_disk_bytes();
-    else
-      fs::remove_all(path);
+    if (result.status != kFine) fs::remove_all(path);
     all.json[result.status == kFine ? "captures" : "failed"].push_back(result.json);
     all.status = worse(all.status, result.status == kBadInput ? kCouldNot : result.status);
   }

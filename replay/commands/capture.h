@@ -1,7 +1,7 @@
 #pragma once
 
 #include "common/selector.h"
-#include "replay/commands/result.h"
+#include "replay/commands/trim.h"
 #include "replay/engine/options.h"
 #include "replay/measure/ranking.h"
 
@@ -19,6 +19,7 @@ struct CaptureRequest {
   bool stop = false;   // End the application once the capture is whole.
   bool force = false;  // Replace a capture or a set at `output`.
   bool prove = true;
+  TrimOptions trim;
   bool quiet_stdout = false;
   ReplayOptions replay;
 };

@@ -2,7 +2,7 @@
 
 #include "replay/commands/findings.h"
 #include "replay/engine/deadline.h"
-#include "replay/launch/signals.h"
+#include "replay/launch/progress.h"
 
 namespace vkr {
 namespace {
@@ -12,7 +12,7 @@ Json replay_and_check(const CaptureFolder& folder, const Shader& captured,
                       const CheckOptions& options) {
   Replayer replayer(folder, replay, {&captured, variant ? &*variant : &captured});
   const Program original = replayer.build(captured);
-  Json json = {{"device", device_json(replayer.host().physical())}, {"digests", Json::array()}};
+  Json json = {{"device", device_json(replayer.host().physical())}};
   add_notes(json, replayer.host().notes);
   add_notes(json, original.shader.notes);
   if (!replayer.host().executes()) {
@@ -27,44 +27,55 @@ Json replay_and_check(const CaptureFolder& folder, const Shader& captured,
   } else {
     json["check"] = check_json(checker.original_check());
   }
-  if (checker.footprint().obstacle.empty() &&
-      checker.original_check().verdict <= Verdict::kNotChecked)
-    for (size_t i = 0; i < folder.capture().regions.size(); ++i) {
-      const WrittenDigest digest = checker.footprint().digest(i);
-      json["digests"].push_back({digest.size_bytes, digest.hash});
-    }
+  return json;
+}
+
+Json failed_json(const Path& path, const launch::Mishap& mishap) {
+  Json json = {{"path", path.string()}};
+  try {
+    json = identity_json(CaptureFolder(path));
+  } catch (const Error&) {
+    // The mishap says so.
+  }
+  json.update({{"check", not_checked_json(mishap.message)},
+               {"error", error_json(mishap.status, mishap.message)},
+               {"wall_s", 0}});
   return json;
 }
 
 }  // namespace
 
-Result check_capture(const Path& path, const VariantSpec& variant_spec, const ReplayOptions& replay,
-                     const CheckOptions& options, std::vector<WrittenDigest>* digests) {
-  const Deadline watch;
-  Result result{{{"path", path.string()}}};
-  Json& json = result.json;
-  try {
-    const CaptureFolder folder(path);
-    json = identity_json(folder);
-    VariantMaker maker(folder, replay.compiler);
-    const Shader& captured = maker.captured();
-    std::optional<Shader> variant;
-    if (!variant_spec.empty()) variant = maker.make(variant_spec);
-    json.update(launch::isolated_result(replay.isolation, [&] {
-      return replay_and_check(folder, captured, variant, replay, options);
-    }));
-    if (digests != nullptr)
-      for (const Json& digest : json["digests"]) digests->push_back({digest[0], digest[1]});
-    json.erase("digests");
-    result.status = status_of_check(json["check"]);
-  } catch (const Error& error) {
-    launch::throw_if_interrupted();
-    json["check"] = not_checked_json(error.what());
-    json["error"] = error_json(error.status(), error.what());
-    result.status = error.status();
+std::vector<Result> check_each(const std::vector<Path>& paths, const launch::Isolation& isolation,
+                               const CaptureWork& work) {
+  const auto on_one_device = [](const std::function<void()>& loop) {
+    const DeviceReuse reuse;
+    loop();
+  };
+  const std::vector<launch::Outcome> outcomes = launch::run_each_isolated(
+      isolation, paths.size(), on_one_device, [&](size_t i, const launch::Send& send) {
+        if (paths.size() > 1)
+          launch::progress(strf("{} of {}: {}", i + 1, paths.size(), paths[i].filename().string()));
+        const Deadline watch;
+        const CaptureFolder folder(paths[i]);
+        work(i, folder, [&](const Json& found) {
+          Json json = identity_json(folder);
+          json.update(found);
+          json["wall_s"] = watch.elapsed_s();
+          send(json);
+        });
+      });
+  std::vector<Result> results;
+  for (size_t i = 0; i < paths.size(); ++i) {
+    const auto& [sent, mishap] = outcomes[i];
+    if (sent.empty()) {
+      results.push_back({failed_json(paths[i], *mishap), mishap->status});
+      continue;
+    }
+    Json json = Json::parse(sent);
+    if (mishap) add_notes(json, {mishap->message});
+    results.push_back({json, status_of_check(json["check"])});
   }
-  json["wall_s"] = watch.elapsed_s();
-  return result;
+  return results;
 }
 
 Result check(const CheckRequest& request) {
@@ -78,14 +89,25 @@ Result check(const CheckRequest& request) {
       paths.push_back(given);
     }
   }
+  const std::vector<std::string> drivers =
+      request.drivers.empty() ? std::vector<std::string>{""} : request.drivers;
+  std::vector<std::vector<Result>> by_driver;
+  for (const std::string& driver : drivers) {
+    launch::Isolation isolation = request.replay.isolation;
+    isolation.driver = driver;
+    by_driver.push_back(check_each(
+        paths, isolation, [&](size_t, const CaptureFolder& folder, const launch::Send& send) {
+          VariantMaker maker(folder, request.replay.compiler);
+          std::optional<Shader> variant;
+          if (!request.variant.empty()) variant = maker.make(request.variant);
+          send(replay_and_check(folder, maker.captured(), variant, request.replay, request.check));
+        }));
+  }
   Result all{{{"captures", Json::array()}}};
-  for (const Path& path : paths)
-    for (const std::string& driver :
-         request.drivers.empty() ? std::vector<std::string>{""} : request.drivers) {
-      ReplayOptions replay = request.replay;
-      replay.isolation.driver = driver;
-      Result result = check_capture(path, request.variant, replay, request.check);
-      result.json["driver"] = driver.empty() ? Json() : Json(driver);
+  for (size_t i = 0; i < paths.size(); ++i)
+    for (size_t d = 0; d < drivers.size(); ++d) {
+      Result& result = by_driver[d][i];
+      result.json["driver"] = drivers[d].empty() ? Json() : Json(drivers[d]);
       all.json["captures"].push_back(result.json);
       all.status = worse(all.status, result.status);
     }

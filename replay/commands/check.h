@@ -17,9 +17,10 @@ struct CheckRequest {
 
 Result check(const CheckRequest& request);
 
-// One entry of that result. Trouble becomes its "error". `digests`, if given, gets what the
-// captured shader wrote in each region, where that could be seen.
-Result check_capture(const Path& path, const VariantSpec& variant, const ReplayOptions& replay,
-                     const CheckOptions& options, std::vector<WrittenDigest>* digests = nullptr);
+// For each of the paths, what `work` sends last, on one device where it can. Each has a "check",
+// and trouble becomes its "error"; but trouble after something was sent only adds a note.
+using CaptureWork = std::function<void(size_t, const CaptureFolder&, const launch::Send&)>;
+std::vector<Result> check_each(const std::vector<Path>& paths, const launch::Isolation& isolation,
+                               const CaptureWork& work);
 
 }  // namespace vkr

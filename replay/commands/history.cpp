@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <ctime>
 
+#include "common/pack.h"
+
 namespace vkr {
 namespace {
 
@@ -55,6 +57,8 @@ Json read_run(const CaptureFolder& folder, uint64_t number, const Path& file) {
 void add_to_history(const CaptureFolder& folder, const char* command, VariantMaker& maker,
                     const std::vector<VariantSpec>& variants, Json& result) {
   try {
+    if (!pack_of(folder.path()).empty())
+      throw Error::could_not("a pack is only read; `vkreplay unpack` makes a folder of it");
     const bool edited = std::ranges::any_of(variants, [](const VariantSpec& variant) {
       return variant.uses_edits() || variant.source == VariantSpec::kGlsl;
     });

@@ -81,8 +81,9 @@ Result describe(const CaptureFolder& folder) {
   const Shader shader = captured_shader(folder);
   const Json stored = capture_to_json(capture);
   Json json = identity_json(folder);
-  for (const char* key : {"base_group", "labels", "occurrence", "application", "device", "pipeline",
-                          "in_application", "indirect", "lost_device", "notes"})
+  for (const char* key :
+       {"base_group", "labels", "occurrence", "application", "device", "pipeline", "in_application",
+        "indirect", "lost_device", "trimmed", "outputs_hashed", "notes"})
     json[key] = stored[key];
   json["workgroup_size"] = or_null(shader.interface.workgroup_size);
   json["shared_bytes"] = shader.interface.shared_bytes;
@@ -91,12 +92,15 @@ Result describe(const CaptureFolder& folder) {
   json["spec_constants"] = spec_constants_json(shader);
   json["push_constants"] = push_constants_json(shader);
   uint64_t memory_bytes = 0;
+  uint64_t kept_bytes = 0;
   std::optional<uint64_t> written_bytes;
   for (const Region& region : capture.regions) {
     memory_bytes += region.size_bytes;
+    kept_bytes += (bytes_in(region.before) | bytes_in(region.after)).size_bytes();
     if (region.written) written_bytes = written_bytes.value_or(0) + region.written->size_bytes;
   }
   json["memory_bytes"] = memory_bytes;
+  json["kept_bytes"] = kept_bytes;
   json["written_bytes"] = or_null(written_bytes);
   json["size_on_disk_bytes"] = folder.size_on_disk_bytes();
   return {json};

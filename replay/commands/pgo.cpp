@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/pack.h"
 #include "replay/commands/findings.h"
 #include "replay/commands/probing.h"
 #include "replay/instrument/hints.h"
@@ -139,7 +140,11 @@ class Optimizer {
   }
 
   Json keep(const Candidate& winner) const {
-    const Path file = request_.output.empty() ? folder_.path() / "pgo.spv" : request_.output;
+    Path file = request_.output;
+    if (file.empty())
+      file = pack_of(folder_.path()).empty()
+                 ? folder_.path() / "pgo.spv"
+                 : Path(folder_.path().filename().string() + ".pgo.spv");
     Json json = {{"spirv", file.string()}, {"hints", winner.entry["hints"]}};
     try {
       replace_file(file, bytes_of(apply_hints(analysis_, winner.hints)));

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "common/pack.h"
+#include "replay/launch/progress.h"
 #include "replay/launch/signals.h"
 
 namespace vkr {
@@ -28,6 +30,16 @@ void set_unmeasured(Json& json, const char* key, const std::string& reason) {
   json["unmeasured"][key] = reason;
 }
 
+void name_packs(Json& json) {
+  for (std::vector<Json*> pending{&json}; !pending.empty();) {
+    Json& value = *pending.back();
+    pending.pop_back();
+    if (value.is_string()) value = with_pack_names(value);
+    if (!value.is_structured()) continue;
+    for (Json& part : value) pending.push_back(&part);
+  }
+}
+
 Json identity_json(const CaptureFolder& folder) {
   const Capture& capture = folder.capture();
   return {{"path", folder.path().string()},
@@ -46,6 +58,8 @@ Result for_each_capture(const Path& path, const std::vector<Path>& paths,
   if (is_capture(capture_path(path))) return command(CaptureFolder(paths[0]));
   Result all{{{"captures", Json::array()}}};
   for (const Path& one : paths) {
+    launch::progress(strf("{} of {}: {}", all.json["captures"].size() + 1, paths.size(),
+                          one.filename().string()));
     Result result;
     try {
       result = command(CaptureFolder(one));

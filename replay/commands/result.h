@@ -24,6 +24,9 @@ void add_notes(Json& json, const std::vector<std::string>& notes);
 // Sets json[key] to null, and says why in json["unmeasured"][key].
 void set_unmeasured(Json& json, const char* key, const std::string& reason);
 
+// Puts the paths of packs in place of those of their temporary copies.
+void name_packs(Json& json);
+
 // "path", "name", "shader" and "groups".
 Json identity_json(const CaptureFolder& folder);
 

@@ -1,5 +1,7 @@
 #include "replay/commands/run.h"
 
+#include <fcntl.h>
+
 #include <algorithm>
 
 #include "common/vulkan_tables.h"
@@ -31,8 +33,15 @@ Json dump_outputs(Replayer& replayer, const Program& original, const Program& pr
                                     ? strf("addressed{}.bin", view.element)
                                     : strf("set{}-binding{}{}.bin", view.set, view.binding,
                                            view.element > 0 ? strf("-{}", view.element) : ""));
-    replace_file(file, replayer.regions()[*view.region].downloaded().subspan(view.range.begin,
-                                                                             view.range.size()));
+    const ScratchFolder scratch(folder);
+    const Path partial = scratch.path() / "output";
+    const FileDescriptor out(open(partial.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0666));
+    replayer.regions()[*view.region].read(
+        RangeSet(view.range), false, [&](Range, ByteView bytes, ByteView) {
+          if (!write_all(out.get(), bytes))
+            throw Error::could_not("cannot write {}: {}", file.string(), errno_text());
+        });
+    fs::rename(partial, file);
     files.push_back(file.string());
   }
   return files;
@@ -112,6 +121,8 @@ Json replay(const CaptureFolder& folder, const Shader& captured,
     json["check"] = not_checked_json(executes ? "--no-validate was given" : kRunsNothing);
   }
   if (!effects && executes) effects = Effects::of(program, find_footprint(replayer, program));
+  if (!dump_folder.empty() && folder.capture().trimmed)
+    add_notes(json, {"in the dumped outputs, bytes that the capture has dropped are 0xC5"});
   if (!dump_folder.empty() && executes)
     json["outputs"] = dump_outputs(replayer, original, program, dump_folder);
   add_timing(json, replayer, program, effects.value_or(Effects()), request);

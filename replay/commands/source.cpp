@@ -15,10 +15,11 @@ std::string replay_fault(const CaptureFolder& folder, const Words& words,
   const ScratchFolder scratch;
   const Path file = scratch.path() / "candidate.spv";
   write_file(file, bytes_of(words));
-  const Json check =
-      check_capture(folder.path(), {.source = VariantSpec::kSpirv, .file = file, .as_it_is = true},
-                    replay, {})
-          .json["check"];
+  const Json check = vkr::check({{folder.path()},
+                                 {replay.isolation.driver},
+                                 {.source = VariantSpec::kSpirv, .file = file, .as_it_is = true},
+                                 replay})
+                         .json["captures"][0]["check"];
   if (check["verdict"] == "bit-exact") return "";
   return check["reason"].is_null() ? "its output differs"
                                    : replace_all(check["reason"], "--spirv " + file.string(), "it");

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "replay/engine/deadline.h"
+#include "replay/engine/reads.h"
 
 namespace vkr {
 namespace {
@@ -12,9 +13,8 @@ constexpr const char* kNoOutputs =
     "the application lost its device in this dispatch, so its outputs are not known; here it ran "
     "to its end";
 
-RangeSet changed_words(const RegionMemory& region) {
-  return measure::differing_bytes(region.before(), region.after()).aligned(4) &
-         RangeSet({0, region.size_bytes()});
+RangeSet changed_words(RegionMemory& region) {
+  return region.changed().aligned(4) & RangeSet({0, region.size_bytes()});
 }
 
 // Where stores cannot be watched, what the application's run changed is the best that we know.
@@ -51,6 +51,9 @@ Checker::Checker(Replayer& replayer, const Program& original, const CheckOptions
     demote(original_runs_.worst, Verdict::kNotChecked, kNoOutputs);
   else
     check_original();
+  // On another device it may go other ways than when it was trimmed.
+  if (replayer.capture().trimmed && original_check().verdict == Verdict::kDiffers)
+    check_dropped_bytes(original, original_runs_.worst);
 }
 
 // What the program may write, and whatever the application's own run changed.
@@ -58,7 +61,7 @@ Coverage Checker::watched(const Program& program) const {
   Coverage coverage = program.writable;
   for (size_t i = 0; i < coverage.size(); ++i) {
     const Region& region = replayer_.capture().regions[i];
-    if (!original_.writable[i].empty() || region.before != region.after)
+    if (!original_.writable[i].empty() || !region.changes().empty())
       coverage[i].add({0, region.size_bytes});
   }
   return coverage;
@@ -109,6 +112,64 @@ void Checker::check_original() {
 
 Check Checker::check(const Program& variant) {
   if (replayer_.capture().lost_device) return original_check();
+  Check check = check_on_kept_bytes(variant);
+  if (replayer_.capture().trimmed) check_dropped_bytes(variant, check);
+  return check;
+}
+
+// What the application had there is not known, so a variant that reads it cannot pass. Reads that
+// cannot be followed show when those bytes change.
+void Checker::check_dropped_bytes(const Program& variant, Check& check) {
+  const Capture& capture = replayer_.capture();
+  Coverage dropped;
+  for (const Region& region : capture.regions)
+    dropped.push_back(RangeSet({0, region.size_bytes}) - bytes_in(region.before) -
+                      bytes_in(region.after));
+  const auto blame = [&](const std::string& deed) {
+    check.reason = strf(
+        "{}{}it {}, which the captured shader does not touch and the capture has dropped; capture "
+        "again with --no-trim to test it",
+        check.reason, check.reason.empty() ? "" : "; ", deed);
+  };
+  const auto first_in = [&](const Coverage& touched) {
+    for (size_t i = 0; i < dropped.size(); ++i)
+      if (const RangeSet both = touched[i] & dropped[i]; !both.empty())
+        return describe_place(capture, variant.shader, i, both.begin()->begin);
+    return std::string();
+  };
+  if (!check.passed() && overlap(variant.writable, dropped))
+    if (const std::string place = first_in(find_footprint(replayer_, variant).written);
+        !place.empty())
+      return blame("writes to memory such as " + place);
+  if (!overlap(variant.readable, dropped)) return;
+  const Reads reads = find_reads(replayer_, variant);
+  if (const std::string place = first_in(reads.seen); !place.empty()) {
+    check.verdict = std::max(check.verdict, Verdict::kNotChecked);
+    return blame("reads memory such as " + place);
+  }
+  if (!overlap(reads.unseen, dropped)) return;
+  Coverage coverage = watched(variant);
+  for (size_t i = 0; i < dropped.size(); ++i) dropped[i] = dropped[i] & reads.unseen[i];
+  const auto fill = [&](uint32_t word) {
+    replayer_.run([&](VkCommandBuffer cmd) {
+      for (size_t i = 0; i < dropped.size(); ++i)
+        if (!dropped[i].empty()) replayer_.regions()[i].record_fill(cmd, dropped[i], word);
+    });
+  };
+  replayer_.run_once(variant, coverage);
+  const std::string usual = judge_.fingerprint(coverage);
+  for (const uint32_t word : {0U, 0x7B7B7B7BU, UINT32_MAX}) {
+    replayer_.run_once(
+        variant, coverage, [&] { fill(word); }, [&] { fill(RegionMemory::kFiller); });
+    if (judge_.fingerprint(coverage) == usual ||
+        (check.passed() && judge_.judge(coverage).passed()))
+      continue;
+    check.verdict = std::max(check.verdict, Verdict::kNotChecked);
+    return blame("depends on memory such as " + first_in(reads.unseen));
+  }
+}
+
+Check Checker::check_on_kept_bytes(const Program& variant) {
   Runs runs;
   run_plainly(variant, kRuns, runs);
   Check& check = runs.worst;
@@ -224,18 +285,18 @@ const Coverage& Checker::poisonable() {
 }
 
 void Checker::run_poisoned(const Program& program, const Coverage& poison, bool gently) {
-  replayer_.run_once(program, watched(program), [&](VkCommandBuffer cmd) {
+  replayer_.run_once(program, watched(program), [&] {
     for (size_t i = 0; i < poison.size(); ++i) {
       if (poison[i].empty()) continue;
-      RegionMemory& region = replayer_.regions()[i];
-      const ByteView after = region.after();
-      region.record_upload(cmd, [&](std::span<uint8_t> bytes) {
-        // All ones is a NaN in every float type, so no tolerance lets it pass.
-        for (const Range& range : poison[i])
-          for (uint64_t at = range.begin; at < range.end; ++at)
-            bytes[at] =
-                gently ? bytes[at] ^ (at % 4 == 0 ? 1 : 0) : (after[at] == 0xFF ? 0x7F : 0xFF);
-      });
+      replayer_.regions()[i].edit(
+          poison[i].coarsened(1024), true,
+          [&](Range piece, std::span<uint8_t> bytes, ByteView after) {
+            // All ones is a NaN in every float type, so no tolerance lets it pass.
+            for (const Range& range : poison[i] & RangeSet(piece))
+              for (uint64_t at = range.begin - piece.begin; at < range.end - piece.begin; ++at)
+                bytes[at] = gently ? bytes[at] ^ ((piece.begin + at) % 4 == 0 ? 1 : 0)
+                                   : (after[at] == 0xFF ? 0x7F : 0xFF);
+          });
     }
   });
 }

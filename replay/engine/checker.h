@@ -29,6 +29,8 @@ class Checker {
   // Adds at least `count` runs to `runs`, and up to four times as many while they are quick.
   void run_plainly(const Program& program, int count, Runs& runs);
   void check_original();
+  Check check_on_kept_bytes(const Program& variant);
+  void check_dropped_bytes(const Program& variant, Check& check);
   std::string compare_footprints(const Footprint& variant) const;
   const Coverage& poisonable();
   void run_poisoned(const Program& program, const Coverage& poison, bool gently);

@@ -103,12 +103,11 @@ Footprint find_footprint(Replayer& replayer, const Program& program) {
       pipeline.dispatch(cmd);
       gpu::record_barrier(cmd);
       for (size_t i = 0; i < regions.size(); ++i)
-        if (!program.writable[i].empty()) regions[i].record_download(cmd, regions[i].shadow());
+        if (!program.writable[i].empty()) regions[i].shadow().record_fetch(cmd);
     });
     for (size_t i = 0; i < regions.size(); ++i)
       if (!program.writable[i].empty())
-        footprint.written[i] =
-            footprint.written[i] | measure::bytes_other_than(regions[i].downloaded(), blank);
+        footprint.written[i] = footprint.written[i] | regions[i].written_in_shadow(blank);
   }
   return footprint;
 }

@@ -7,11 +7,37 @@
 #include "replay/launch/isolate.h"
 
 namespace vkr {
+
+struct Station {
+  Station(const gpu::PhysicalDevice& physical, gpu::Features features)
+      : device(physical, std::move(features)), mover(device) {}
+
+  gpu::Device device;
+  Mover mover;
+  bool executes = false;
+};
+
 namespace {
 
-gpu::Instance start_instance(const Capture& capture, const std::set<std::string>& extras) {
+struct Kept {
+  std::string key;
+  std::shared_ptr<gpu::Instance> instance;
+  std::shared_ptr<Station> station;
+};
+std::optional<Kept> kept;
+
+std::shared_ptr<gpu::Instance> start_instance(const Capture& capture,
+                                              const std::set<std::string>& extras) {
   const launch::Activity activity("starting Vulkan");
-  return gpu::Instance(capture.application, extras);
+  const ApplicationInfo& application = capture.application;
+  const std::string key = strf("{}\n{}\n{}\n{}", application.name, application.engine,
+                               application.api_version, join({extras.begin(), extras.end()}, " "));
+  if (!kept) return std::make_shared<gpu::Instance>(application, extras);
+  if (kept->key != key) {
+    kept.emplace();
+    kept = {key, std::make_shared<gpu::Instance>(application, extras)};
+  }
+  return kept->instance;
 }
 
 bool runs_commands(const gpu::Device& device) {
@@ -45,10 +71,13 @@ void drop_what_is_lacking(Shader& shader, const PipelineState& captured,
 
 }  // namespace
 
+DeviceReuse::DeviceReuse() { kept.emplace(); }
+DeviceReuse::~DeviceReuse() { kept.reset(); }
+
 Host::Host(const Capture& capture, const std::string& device,
            const std::vector<const Shader*>& shaders, const std::set<std::string>& extras)
     : instance_(start_instance(capture, extras)),
-      physical_(instance_.choose(device, capture.device)),
+      physical_(instance_->choose(device, capture.device)),
       captured_state_(capture.pipeline),
       has_application_(!capture.device.name.empty()) {
   const launch::Activity activity("creating the device");
@@ -80,9 +109,18 @@ Host::Host(const Capture& capture, const std::string& device,
   // The memory model, enabled for one shader, would forbid the device's scope to all the others.
   if (features.enabled("VkPhysicalDeviceVulkan12Features.vulkanMemoryModel"))
     features.enable("VkPhysicalDeviceVulkan12Features.vulkanMemoryModelDeviceScope");
-  device_.emplace(physical_, std::move(features));
-  executes_ = runs_commands(*device_);
+  if (kept) station_ = std::move(kept->station);
+  if (!station_ || !station_->device.features().same_as(features)) {
+    station_.reset();
+    station_ = std::make_shared<Station>(physical_, std::move(features));
+    station_->executes = runs_commands(station_->device);
+  }
+  if (kept) kept->station = station_;
 }
+
+const gpu::Device& Host::device() const { return station_->device; }
+Mover& Host::mover() const { return station_->mover; }
+bool Host::executes() const { return station_->executes; }
 
 Shader Host::adapt(Shader shader) const {
   gpu::Features features = *application_features_;

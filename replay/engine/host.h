@@ -3,9 +3,21 @@
 #include <map>
 
 #include "common/shader.h"
-#include "replay/gpu/device.h"
+#include "replay/engine/mover.h"
 
 namespace vkr {
+
+// While this lives, a Host takes over the device of the one before it, if that is set up alike.
+// Making one takes longer than checking most captures.
+class DeviceReuse {
+ public:
+  DeviceReuse();
+  DeviceReuse(const DeviceReuse&) = delete;
+  DeviceReuse& operator=(const DeviceReuse&) = delete;
+  ~DeviceReuse();
+};
+
+struct Station;
 
 // A device set up as the application's was, as far as it can be, and for the shaders to come.
 class Host {
@@ -13,12 +25,13 @@ class Host {
   Host(const Capture& capture, const std::string& device, const std::vector<const Shader*>& shaders,
        const std::set<std::string>& extras = {});
 
-  const gpu::Instance& instance() const { return instance_; }
+  const gpu::Instance& instance() const { return *instance_; }
 
-  const gpu::Device& device() const { return *device_; }
+  const gpu::Device& device() const;
+  Mover& mover() const;
   const gpu::PhysicalDevice& physical() const { return physical_; }
   // False on a stand-in, such as Mesa's drm-shim, that compiles shaders and runs nothing.
-  bool executes() const { return executes_; }
+  bool executes() const;
 
   // The shader as this device can take it, with notes on what changed. Throws if it cannot.
   Shader adapt(Shader shader) const;
@@ -26,13 +39,12 @@ class Host {
   std::vector<std::string> notes;
 
  private:
-  gpu::Instance instance_;
+  std::shared_ptr<gpu::Instance> instance_;
   const gpu::PhysicalDevice& physical_;
   PipelineState captured_state_;
   bool has_application_;  // False for a bare SPIR-V file.
   std::optional<gpu::Features> application_features_;
-  std::optional<gpu::Device> device_;
-  bool executes_ = false;
+  std::shared_ptr<Station> station_;
 };
 
 }  // namespace vkr

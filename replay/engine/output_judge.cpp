@@ -7,10 +7,6 @@
 namespace vkr {
 namespace {
 
-bool are_equal(ByteView a, ByteView b, Range range) {
-  return std::memcmp(&a[range.begin], &b[range.begin], range.size()) == 0;
-}
-
 std::vector<std::string> keys_of(const spirv::Resource& resource) {
   if (resource.set == kAddressedSet) return {"addressed", ""};
   std::vector<std::string> keys{strf("{}.{}", resource.set, resource.binding)};
@@ -81,23 +77,24 @@ OutputJudge::OutputJudge(Replayer& replayer, const Shader& original, const Cover
   std::ranges::sort(parts_, {}, &Part::view);
 }
 
-std::string OutputJudge::fingerprint(const Coverage& downloaded) const {
-  std::string text;
-  for (size_t i = 0; i < downloaded.size(); ++i) {
-    if (downloaded[i].empty()) continue;
-    const RegionMemory& region = replayer_.regions()[i];
-    if (!are_equal(region.downloaded(), region.after(), {0, region.size_bytes()}))
-      text += strf("{}:{} ", i, long_hash(region.downloaded()));
-    if (!region.downloaded_guards_are_intact()) text += strf("{}:guards ", i);
+std::string OutputJudge::fingerprint(const Coverage& watched) const {
+  std::string text = replayer_.knows_outputs() ? "" : "unknown ";
+  for (size_t i = 0; i < watched.size(); ++i) {
+    const std::string& own = replayer_.regions()[i].deviation().fingerprint;
+    if (!watched[i].empty() && !own.empty()) text += strf("{}:{} ", i, own);
   }
   return text;
 }
 
-Check OutputJudge::judge(const Coverage& downloaded) const {
+Check OutputJudge::judge(const Coverage& watched) const {
+  if (!replayer_.knows_outputs())
+    return {Verdict::kDiffers,
+            "its output has another hash than the application's. The capture keeps only hashes, so "
+            "it cannot show where, and no tolerance applies"};
   Check check{Verdict::kBitExact};
   for (const Part& part : parts_) judge_part(part, check);
-  for (size_t i = 0; i < downloaded.size(); ++i) {
-    const std::string stray = downloaded[i].empty() ? "" : find_stray_bytes(i);
+  for (size_t i = 0; i < watched.size(); ++i) {
+    const std::string stray = watched[i].empty() ? "" : find_stray_bytes(i);
     if (stray.empty()) continue;
     check.verdict = Verdict::kDiffers;
     check.reason = stray;
@@ -106,17 +103,20 @@ Check OutputJudge::judge(const Coverage& downloaded) const {
 }
 
 void OutputJudge::judge_part(const Part& part, Check& check) const {
-  const RegionMemory& region = replayer_.regions()[*part.view->region];
-  const ByteView expected = region.after().subspan(part.view->range.begin, part.view->range.size());
-  const ByteView actual =
-      region.downloaded().subspan(part.view->range.begin, part.view->range.size());
-  if (std::ranges::all_of(part.bytes,
-                          [&](Range range) { return are_equal(expected, actual, range); }))
-    return;
+  RegionMemory& region = replayer_.regions()[*part.view->region];
+  const Range view = part.view->range;
+  if (part.bytes.empty() || (region.deviation().bytes & RangeSet(view)).empty()) return;
   // Beside float results, integers are indices and counts, for which a float's tolerance is wrong.
   const bool exact = !is_float(part.type) && writes_floats_ && !part.typed_by_user;
-  const measure::Difference difference = measure::compare_elements(
-      part.type, expected, actual, part.bytes, exact ? measure::Tolerance() : tolerance_);
+  measure::Tally tally(part.type, exact ? measure::Tolerance() : tolerance_);
+  RangeSet pieces;
+  for (const Range& range : part.bytes.aligned(8).coarsened(1024))
+    pieces.add({view.begin + range.begin, std::min(view.begin + range.end, view.end)});
+  region.read(pieces, true, [&](Range piece, ByteView actual, ByteView expected) {
+    tally.add(expected, actual, piece.begin - view.begin, part.bytes);
+  });
+  const measure::Difference difference = tally.finish();
+  if (difference.differing == 0) return;
   check.mismatches.push_back({part.view, part.name, part.type, difference});
   check.verdict =
       std::max(check.verdict, difference.tolerated ? Verdict::kWithinTolerance : Verdict::kDiffers);
@@ -126,19 +126,18 @@ void OutputJudge::judge_part(const Part& part, Check& check) const {
 }
 
 std::string OutputJudge::find_stray_bytes(size_t index) const {
-  const RegionMemory& region = replayer_.regions()[index];
-  if (!region.downloaded_guards_are_intact())
+  RegionMemory& region = replayer_.regions()[index];
+  if (region.deviation().in_guards)
     return strf("it writes outside its bound ranges, near {}",
                 describe_place(replayer_.capture(), original_, index, region.size_bytes() - 1));
   uint64_t count = 0;
   uint64_t first = 0;
-  for (const Range& range : RangeSet({0, region.size_bytes()}) - output_[index]) {
-    const RangeSet stray =
-        measure::differing_bytes(region.after().subspan(range.begin, range.size()),
-                                 region.downloaded().subspan(range.begin, range.size()));
-    if (count == 0 && !stray.empty()) first = range.begin + stray.begin()->begin;
-    count += stray.size_bytes();
-  }
+  region.read(region.deviation().bytes - output_[index], true,
+              [&](Range piece, ByteView actual, ByteView expected) {
+                const RangeSet stray = measure::differing_bytes(expected, actual);
+                if (count == 0 && !stray.empty()) first = piece.begin + stray.begin()->begin;
+                count += stray.size_bytes();
+              });
   if (count == 0) return "";
   return strf("it differs in {} outside the output that the captured shader writes here, from {}",
               count_text(count, "byte"),

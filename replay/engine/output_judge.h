@@ -30,9 +30,9 @@ class OutputJudge {
   OutputJudge(Replayer& replayer, const Shader& original, const Coverage& output,
               const CheckOptions& options);
 
-  // Of the regions that `downloaded` touches. Equal for equal contents.
-  std::string fingerprint(const Coverage& downloaded) const;
-  Check judge(const Coverage& downloaded) const;
+  // Of the regions that `watched` touches. Equal for equal contents.
+  std::string fingerprint(const Coverage& watched) const;
+  Check judge(const Coverage& watched) const;
 
  private:
   // The part of the output that belongs to one binding.

@@ -3,13 +3,13 @@
 #include <algorithm>
 
 #include "common/error.h"
+#include "replay/launch/isolate.h"
 #include "replay/measure/differences.h"
 
 namespace vkr {
 namespace {
 
 constexpr uint64_t kGuardBytes = 4096;
-constexpr uint8_t kGuardValue = 0xC5;
 
 // The region keeps its place within a page, unless this device needs its views aligned otherwise.
 uint64_t choose_lead(const gpu::PhysicalDevice& device, const Region& region,
@@ -75,39 +75,48 @@ gpu::Placement placement_for(const gpu::Device& device, const Region& region, Me
   return gpu::Placement::on_device();
 }
 
-}  // namespace
-
-RegionMemory::RegionMemory(const gpu::Device& device, const CaptureFolder& folder, uint32_t index,
-                           const std::vector<const View*>& views, MemoryChoice choice)
-    : device_(device),
-      region_(folder.capture().regions[index]),
-      lead_(choose_lead(device.physical(), region_, views)),
-      usage_(usage_for(device, region_, views)),
-      placement_(placement_for(device, region_, choice)),
-      before_(device, (lead_ + size_bytes() + kGuardBytes + 3) / 4 * 4,
-              gpu::Placement::for_host()) {
-  for (const View* view : views) image_usage_ |= image_usage_for(view->type);
-  work_ = make_store(placement_);
-  std::ranges::fill(before_.bytes().first(lead_), kGuardValue);
-  std::ranges::fill(before_.bytes().subspan(lead_ + size_bytes()), kGuardValue);
-  folder.read(region_.before, contents(before_));
-  if (region_.after == region_.before) return;
-  after_ = std::make_unique_for_overwrite<uint8_t[]>(size_bytes());
-  folder.read(region_.after, {after_.get(), size_bytes()});
+void add_moved(RangeSet& all, const RangeSet& more, uint64_t offset) {
+  for (const Range& range : more) all.add({offset + range.begin, offset + range.end});
 }
 
-ByteView RegionMemory::after() const {
-  return after_ ? ByteView(after_.get(), size_bytes()) : before();
+}  // namespace
+
+RegionMemory::RegionMemory(const Host& host, const CaptureFolder& folder, uint32_t index,
+                           const std::vector<const View*>& views, MemoryChoice choice)
+    : device_(host.device()),
+      mover_(host.mover()),
+      folder_(folder),
+      region_(folder.capture().regions[index]),
+      lead_(choose_lead(device_.physical(), region_, views)),
+      buffer_bytes_((lead_ + size_bytes() + kGuardBytes + 15) / 16 * 16),
+      usage_(usage_for(device_, region_, views)),
+      placement_(placement_for(device_, region_, choice)),
+      changes_(region_.changes()) {
+  for (const View* view : views) image_usage_ |= image_usage_for(view->type);
+  load();
+}
+
+void RegionMemory::load() {
+  const launch::Activity activity("loading the capture");
+  work_ = make_store(placement_);
+  device_.run([&](VkCommandBuffer cmd) {
+    gpu::vk.CmdFillBuffer(cmd, work_->buffer().handle(), 0, VK_WHOLE_SIZE, kFiller);
+  });
+  mover_.upload(folder_, region_.before, work_->buffer(), lead_);
+  if (region_.image) device_.run([&](VkCommandBuffer cmd) { work_->record_commit(cmd); });
 }
 
 std::unique_ptr<Store> RegionMemory::make_store(const gpu::Placement& placement) const {
-  return std::make_unique<Store>(device_,
-                                 gpu::Buffer(device_, before_.size_bytes(), placement, usage_),
+  return std::make_unique<Store>(device_, gpu::Buffer(device_, buffer_bytes_, placement, usage_),
                                  lead_, region_.image.get(), image_usage_);
 }
 
 std::unique_ptr<Store> RegionMemory::reallocate() {
-  return std::exchange(work_, make_store(placement_));
+  std::unique_ptr<Store> old = std::move(work_);
+  pristine_.reset();
+  expected_.reset();
+  load();
+  return old;
 }
 
 Store& RegionMemory::shadow() {
@@ -115,51 +124,135 @@ Store& RegionMemory::shadow() {
   return *shadow_;
 }
 
-const gpu::Buffer& RegionMemory::transfer() {
-  if (!transfer_) transfer_.emplace(device_, before_.size_bytes(), gpu::Placement::for_host());
-  return *transfer_;
+void RegionMemory::record_keeping(VkCommandBuffer cmd) {
+  if (pristine_) return;
+  pristine_.emplace(device_, buffer_bytes_, gpu::Placement::on_device());
+  gpu::record_copy(cmd, work_->buffer(), *pristine_, whole());
+  gpu::record_barrier(cmd);
 }
 
-void RegionMemory::relocate(const std::function<void(std::span<uint8_t>)>& change) {
-  if (!relocated_) relocated_.emplace(device_, before_.size_bytes(), gpu::Placement::for_host());
-  std::ranges::copy(before_.bytes(), relocated_->bytes().begin());
-  change(contents(*relocated_));
-  pristine_.reset();
+const gpu::Buffer& RegionMemory::expected() {
+  if (!pristine_) device_.run([&](VkCommandBuffer cmd) { record_keeping(cmd); });
+  if (changes_.empty()) return *pristine_;
+  if (!expected_) {
+    expected_.emplace(device_, buffer_bytes_, gpu::Placement::on_device());
+    device_.run(
+        [&](VkCommandBuffer cmd) { gpu::record_copy(cmd, *pristine_, *expected_, whole()); });
+    if (!folder_.capture().outputs_hashed) mover_.upload(folder_, changes_, *expected_, lead_);
+  }
+  return *expected_;
 }
 
-void RegionMemory::record_restore(VkCommandBuffer cmd) const {
-  gpu::record_copy(cmd, input(), work_->buffer(), whole());
+void RegionMemory::record_restore(VkCommandBuffer cmd) {
+  record_keeping(cmd);
+  gpu::record_copy(cmd, *pristine_, work_->buffer(), whole());
   work_->record_commit(cmd);
 }
 
 void RegionMemory::record_restore(VkCommandBuffer cmd, const RangeSet& ranges) {
   if (ranges.empty()) return;
-  if (!pristine_) {
-    pristine_.emplace(device_, before_.size_bytes(), gpu::Placement::on_device());
-    gpu::record_copy(cmd, input(), *pristine_, whole());
-    gpu::record_barrier(cmd);
-  }
+  record_keeping(cmd);
   gpu::record_copy(cmd, *pristine_, work_->buffer(), ranges, lead_);
   work_->record_commit(cmd);
 }
 
-void RegionMemory::record_upload(VkCommandBuffer cmd,
-                                 const std::function<void(std::span<uint8_t>)>& change) {
-  std::ranges::copy(input().bytes(), transfer().bytes().begin());
-  change(contents(transfer()));
-  gpu::record_copy(cmd, transfer(), work_->buffer(), whole());
+void RegionMemory::record_fill(VkCommandBuffer cmd, const RangeSet& ranges, uint32_t word) const {
+  for (const Range& range : to_buffer(ranges))
+    if (const Range words{(range.begin + 3) / 4 * 4, range.end / 4 * 4}; words.begin < words.end)
+      gpu::vk.CmdFillBuffer(cmd, work_->buffer().handle(), words.begin, words.size(), word);
+  gpu::record_barrier(cmd);
   work_->record_commit(cmd);
 }
 
-void RegionMemory::record_download(VkCommandBuffer cmd, const Store& from) {
-  from.record_fetch(cmd);
-  gpu::record_copy(cmd, from.buffer(), transfer(), whole());
+RangeSet RegionMemory::from_buffer(const RangeSet& bytes) const {
+  RangeSet moved;
+  for (const Range& range : bytes& RangeSet({lead_, lead_ + size_bytes()}))
+    moved.add({range.begin - lead_, range.end - lead_});
+  return moved;
 }
 
-bool RegionMemory::downloaded_guards_are_intact() const {
-  const ByteView all = transfer_->bytes();
-  return measure::bytes_other_than(all.first(lead_), kGuardValue).empty() &&
-         measure::bytes_other_than(all.subspan(lead_ + size_bytes()), kGuardValue).empty();
+std::vector<Range> RegionMemory::to_buffer(const RangeSet& bytes) const {
+  std::vector<Range> moved;
+  for (const Range& range : bytes& RangeSet({0, size_bytes()}))
+    moved.push_back({range.begin + lead_, range.end + lead_});
+  return moved;
+}
+
+Mover::Visit RegionMemory::from_buffer(const Mover::Visit& visit) const {
+  return [&visit, this](Range piece, std::span<uint8_t> first, ByteView second) {
+    visit({piece.begin - lead_, piece.end - lead_}, first, second);
+  };
+}
+
+void RegionMemory::read(const RangeSet& ranges, bool with_expected, const Mover::Visit& visit) {
+  mover_.read(work_->buffer(), with_expected ? &expected() : nullptr, to_buffer(ranges),
+              from_buffer(visit));
+}
+
+void RegionMemory::edit(const RangeSet& ranges, bool with_expected, const Mover::Visit& visit) {
+  mover_.edit(work_->buffer(), with_expected ? &expected() : nullptr, to_buffer(ranges),
+              from_buffer(visit));
+  if (region_.image) device_.run([&](VkCommandBuffer cmd) { work_->record_commit(cmd); });
+}
+
+RangeSet RegionMemory::written_in_shadow(uint8_t blank) {
+  RangeSet found;
+  const gpu::Buffer& buffer = shadow().buffer();
+  mover_.read(buffer, nullptr, mover_.suspects(buffer, nullptr, blank * 0x01010101U).ranges(),
+              [&](Range piece, ByteView bytes, ByteView) {
+                add_moved(found, measure::bytes_other_than(bytes, blank), piece.begin);
+              });
+  return from_buffer(found);
+}
+
+RangeSet RegionMemory::changed() {
+  RangeSet found;
+  const gpu::Buffer& after = expected();
+  mover_.read(after, &*pristine_, to_buffer(bytes_in(changes_)),
+              [&](Range piece, ByteView first, ByteView second) {
+                add_moved(found, measure::differing_bytes(first, second), piece.begin);
+              });
+  return from_buffer(found);
+}
+
+RangeSet RegionMemory::suspects() {
+  return from_buffer(mover_.suspects(work_->buffer(), &expected()));
+}
+
+void RegionMemory::look() {
+  const gpu::Buffer& wanted = expected();
+  RangeSet found;
+  std::string hashes;
+  mover_.read(work_->buffer(), &wanted, mover_.suspects(work_->buffer(), &wanted).ranges(),
+              [&](Range piece, ByteView first, ByteView second) {
+                if (std::memcmp(first.data(), second.data(), first.size()) == 0) return;
+                const uint64_t begin = std::ranges::mismatch(first, second).in1 - first.begin();
+                const uint64_t end =
+                    first.rend() -
+                    std::mismatch(first.rbegin(), first.rend(), second.rbegin()).first;
+                found.add({piece.begin + begin, piece.begin + end});
+                hashes += strf("{}:{}", piece.begin, long_hash(first));
+              });
+  deviation_ = {from_buffer(found), false, hashes.empty() ? "" : long_hash(bytes_of(hashes))};
+  deviation_.in_guards = deviation_.bytes.size_bytes() != found.size_bytes();
+}
+
+bool RegionMemory::has_hashed_outputs() {
+  return std::ranges::all_of(changes_, [&](const Extent& extent) {
+    Bytes bytes;
+    read(RangeSet(extent.range), false, [&](Range, ByteView piece, ByteView) {
+      bytes.insert(bytes.end(), piece.begin(), piece.end());
+    });
+    return long_hash(bytes) == extent.blob;
+  });
+}
+
+void RegionMemory::expect_as_now() {
+  if (changes_.empty()) return;
+  const gpu::Buffer& wanted = expected();
+  device_.run([&](VkCommandBuffer cmd) {
+    gpu::record_copy(cmd, work_->buffer(), wanted, bytes_in(changes_), lead_);
+  });
 }
 
 }  // namespace vkr

@@ -1,5 +1,7 @@
 #include "replay/engine/relocation.h"
 
+#include <algorithm>
+
 namespace vkr {
 
 Relocation::Relocation(const Capture& capture, std::deque<RegionMemory>& regions)
@@ -31,9 +33,8 @@ void Relocation::apply_to_regions() const {
     if (view.holds_addresses && view.region && !addressed_.empty())
       holding[*view.region].add(view.range);
   for (const auto& entry : holding)
-    regions_[entry.first].relocate([&](std::span<uint8_t> bytes) {
-      for (const Range& range : entry.second) apply(bytes.subspan(range.begin, range.size()));
-    });
+    regions_[entry.first].edit(entry.second, false,
+                               [&](Range, std::span<uint8_t> bytes, ByteView) { apply(bytes); });
 }
 
 void Relocation::apply(Shader& shader) const {
@@ -41,10 +42,15 @@ void Relocation::apply(Shader& shader) const {
   for (auto& [id, value] : shader.state.specialization) apply(value);
 }
 
-void Relocation::undo(std::span<uint8_t> actual, ByteView expected) const {
+void Relocation::undo(RegionMemory& region) const {
   if (addressed_.empty()) return;
-  theirs_.scan(expected, [&](uint64_t at, AddressMap::Place place) {
-    if (bits_of(actual.subspan(at, 8)) == ours(place)) std::memcpy(&actual[at], &expected[at], 8);
+  RangeSet around;
+  for (const Range& range : region.suspects().aligned(8))
+    around.add({std::max<uint64_t>(range.begin, 8) - 8, range.end + 8});
+  region.edit(around, true, [&](Range, std::span<uint8_t> actual, ByteView expected) {
+    theirs_.scan(expected, [&](uint64_t at, AddressMap::Place place) {
+      if (bits_of(actual.subspan(at, 8)) == ours(place)) std::memcpy(&actual[at], &expected[at], 8);
+    });
   });
 }
 

@@ -19,8 +19,8 @@ class Relocation {
   void apply_to_regions() const;
   // To the shader's constants.
   void apply(Shader& shader) const;
-  // Where `actual` has our address and `expected` the application's for it, makes them equal.
-  void undo(std::span<uint8_t> actual, ByteView expected) const;
+  // Where a dispatch has stored our address, and the application's is expected, puts that there.
+  void undo(RegionMemory& region) const;
   // For the memory that a shader may reach by address.
   std::vector<AddressGuard::Window> windows(bool with_shadows) const;
 

@@ -9,19 +9,26 @@
 namespace vkr {
 namespace {
 
-// A few small blobs can describe far more memory than the machine has.
-const Capture& within_memory(const CaptureFolder& folder) {
+// A few small blobs can describe far more memory than the machine has. VRAM runs out harmlessly.
+void expect_within_memory(const CaptureFolder& folder, const Host& host, MemoryChoice choice) {
+  const bool has_vram =
+      host.physical().properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU &&
+      host.executes();
   uint64_t needed_bytes = 0;
-  for (const Region& region : folder.capture().regions)
-    needed_bytes +=
-        (region.size_bytes + 16384) * (region.after == region.before ? 1 : 3) +
-        (region.image ? std::min<uint64_t>(region.image->whole_size_bytes(), 1ULL << 40) : 0);
+  for (const Region& region : folder.capture().regions) {
+    if (!has_vram)
+      needed_bytes +=
+          (region.size_bytes + 16384) * (region.changes().empty() ? 1 : 4) +
+          (region.image ? std::min<uint64_t>(region.image->whole_size_bytes(), 1ULL << 40) : 0);
+    else if (choice == MemoryChoice::kGtt || choice == MemoryChoice::kHost || region.imported ||
+             (region.memory_properties & VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT) == 0)
+      needed_bytes += region.size_bytes;
+  }
   const auto have_bytes = static_cast<uint64_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE);
   if (needed_bytes > have_bytes / 2)
     throw Error::could_not(
         "{} needs {} of host memory to replay, more than half of this machine's {}",
         (folder.path() / "capture.json").string(), size_text(needed_bytes), size_text(have_bytes));
-  return folder.capture();
 }
 
 std::set<std::string> extras_for(const Capture& capture, const ReplayOptions& options) {
@@ -49,11 +56,13 @@ void Program::record(VkCommandBuffer cmd) const {
 Replayer::Replayer(const CaptureFolder& folder, const ReplayOptions& options,
                    const std::vector<const Shader*>& shaders)
     : folder_(folder),
-      host_(within_memory(folder), options.device, shaders, extras_for(capture(), options)),
+      host_(folder.capture(), options.device, shaders, extras_for(capture(), options)),
       filler_(with_memory(device()), 256, gpu::Placement::on_device(),
               VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT),
       relocation_(capture(), regions_),
-      dirty_(capture().regions.size()) {
+      dirty_(capture().regions.size()),
+      knows_outputs_(!capture().outputs_hashed) {
+  expect_within_memory(folder, host_, options.memory);
   if (!capture().ran && host_.executes())
     throw Error::could_not(
         "{} was captured under a driver that runs nothing, so it has no inputs to replay; "
@@ -67,19 +76,14 @@ Replayer::Replayer(const CaptureFolder& folder, const ReplayOptions& options,
   for (const View& view : capture().views)
     if (view.region) views[*view.region].push_back(&view);
   for (uint32_t i = 0; i < views.size(); ++i)
-    regions_.emplace_back(device(), folder, i, views[i], options.memory);
-  fill_regions();
-}
-
-void Replayer::fill_regions() {
+    regions_.emplace_back(host_, folder, i, views[i], options.memory);
   relocation_.apply_to_regions();
-  for (const RegionMemory& region : regions_)
-    run([&](VkCommandBuffer cmd) { region.record_restore(cmd); });
 }
 
 void Replayer::reallocate() {
   for (RegionMemory& region : regions_) retired_.push_back(region.reallocate());
-  fill_regions();
+  relocation_.apply_to_regions();
+  knows_outputs_ = !capture().outputs_hashed;
 }
 
 // A device may allow as few as 4000, so equal ones are one.
@@ -133,7 +137,7 @@ void Replayer::expect_addresses_resolve(const Shader& shader,
     pipeline.bind(cmd, sets);
     pipeline.dispatch(cmd);
     gpu::record_barrier(cmd);
-    for (const RegionMemory& region : regions_) region.record_restore(cmd);
+    record_restore(cmd);
   });
   if (const ByteView report = address_report_->bytes(); report[0] != 0)
     throw Error::could_not(
@@ -148,16 +152,17 @@ Program Replayer::build(const Shader& given, bool keep_representations,
   relocation_.apply(shader);
   std::vector<gpu::Binding> bindings = plan(shader, locate_in_work());
   if (extra) bindings.push_back(*extra);
+  Coverage readable = reach(capture(), shader, &spirv::Access::read);
+  Coverage writable = reach(capture(), shader, &spirv::Access::written);
+  for (size_t i = 0; i < dirty_.size(); ++i)
+    if (!writable[i].empty()) dirty_[i] = true;
   if (shader.interface.follows_device_addresses && host_.executes())
     expect_addresses_resolve(shader, bindings);
   const launch::Activity activity("compiling the shader");
   gpu::Pipeline pipeline(device(), shader, bindings, keep_representations);
   pipeline.set_name(device(), display_name(capture()));
   gpu::DescriptorSets sets(device(), pipeline.layout(), bindings);
-  Coverage readable = reach(capture(), shader, &spirv::Access::read);
-  Coverage writable = reach(capture(), shader, &spirv::Access::written);
-  for (size_t i = 0; i < dirty_.size(); ++i)
-    if (!writable[i].empty()) dirty_[i] = true;
+
   return {std::move(shader), std::move(pipeline), std::move(sets), std::move(readable),
           std::move(writable)};
 }
@@ -167,25 +172,40 @@ void Replayer::run(const gpu::Record& record) const {
   device().run(record);
 }
 
-void Replayer::record_restore(VkCommandBuffer cmd) const {
+void Replayer::record_restore(VkCommandBuffer cmd) {
   for (size_t i = 0; i < regions_.size(); ++i)
     if (dirty_[i]) regions_[i].record_restore(cmd);
   gpu::record_barrier(cmd);
 }
 
 void Replayer::run_once(const Program& program, const Coverage& wanted,
-                        const gpu::Record& prepare) {
+                        const std::function<void()>& before, const std::function<void()>& after) {
+  for (size_t i = 0; i < regions_.size(); ++i)
+    if (!wanted[i].empty()) dirty_[i] = true;
+  if (before) {
+    run([&](VkCommandBuffer cmd) { record_restore(cmd); });
+    before();
+  }
   run([&](VkCommandBuffer cmd) {
-    record_restore(cmd);
-    if (prepare) prepare(cmd);
-    gpu::record_barrier(cmd);
+    if (!before) record_restore(cmd);
     program.record(cmd);
     gpu::record_barrier(cmd);
     for (size_t i = 0; i < regions_.size(); ++i)
-      if (!wanted[i].empty()) regions_[i].record_download(cmd, regions_[i].work());
+      if (!wanted[i].empty()) regions_[i].work().record_fetch(cmd);
   });
-  for (size_t i = 0; i < regions_.size(); ++i)
-    if (!wanted[i].empty()) relocation_.undo(regions_[i].downloaded(), regions_[i].after());
+  if (after) after();
+  if (!knows_outputs_) learn_outputs();
+  for (size_t i = 0; i < regions_.size(); ++i) {
+    if (wanted[i].empty()) continue;
+    relocation_.undo(regions_[i]);
+    regions_[i].look();
+  }
+}
+
+void Replayer::learn_outputs() {
+  knows_outputs_ = std::ranges::all_of(regions_, &RegionMemory::has_hashed_outputs);
+  if (knows_outputs_)
+    for (RegionMemory& region : regions_) region.expect_as_now();
 }
 
 }  // namespace vkr

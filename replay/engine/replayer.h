@@ -52,13 +52,16 @@ class Replayer {
   // One submission, under the watch of the parent process.
   void run(const gpu::Record& record) const;
   // Gives back its captured contents to each region that a program built here may have written.
-  void record_restore(VkCommandBuffer cmd) const;
-  // Runs the program once on the captured inputs, and downloads the regions that `wanted` touches.
-  // `prepare` may record further changes to the inputs.
-  void run_once(const Program& program, const Coverage& wanted, const gpu::Record& prepare = {});
+  void record_restore(VkCommandBuffer cmd);
+  // Runs the program once on the captured inputs, and readies the regions that `wanted` touches for
+  // reading. `before` may change the inputs, and `after` the outcome.
+  void run_once(const Program& program, const Coverage& wanted,
+                const std::function<void()>& before = {}, const std::function<void()>& after = {});
+  // False while a capture has only hashes of its outputs, and no run has given those.
+  bool knows_outputs() const { return knows_outputs_; }
 
  private:
-  void fill_regions();
+  void learn_outputs();
   void expect_addresses_resolve(const Shader& shader, const std::vector<gpu::Binding>& bindings);
   VkSampler sampler_for(const SamplerInfo& info);
 
@@ -74,6 +77,7 @@ class Replayer {
   std::vector<std::unique_ptr<Store>>
       retired_;  // Held, or the driver would hand the same pages out again.
   std::vector<std::atomic<bool>> dirty_;
+  bool knows_outputs_;
 };
 
 }  // namespace vkr

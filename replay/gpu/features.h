@@ -19,6 +19,11 @@ class Features {
   bool enable(const std::string& name);
   bool enabled(const std::string& name) const;
 
+  bool same_as(const Features& other) const {
+    return &device_ == &other.device_ && features_ == other.features_ &&
+           extensions_ == other.extensions_;
+  }
+
   // For VkDeviceCreateInfo. Both point into this object.
   const void* chain();
   std::vector<const char*> extensions() const;

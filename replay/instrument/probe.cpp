@@ -41,6 +41,16 @@ Probe::Probe(const Analysis& analysis)
   annotate(spv::OpDecorate, {report_, spv::DecorationDescriptorSet, 0});
   annotate(spv::OpDecorate, {report_, spv::DecorationBinding, probed_.binding});
   if (module.version() >= kSpirv14) interface_.insert(report_);
+  keep_loops();
+}
+
+// Loops that are unrolled with our code in them take a driver minutes to compile.
+void Probe::keep_loops() {
+  for (const spirv::Block& block : analysis_.flow.blocks())
+    if (const spirv::Instruction& merge = analysis_.at(block.tail);
+        merge.op() == spv::OpLoopMerge && merge[3] == spv::LoopControlUnrollMask)
+      replace(block.tail, spirv::instruction(spv::OpLoopMerge,
+                                             {merge[1], merge[2], spv::LoopControlDontUnrollMask}));
 }
 
 void Probe::annotate(spv::Op op, const Words& operands) {

@@ -60,6 +60,7 @@ class Probe : public spirv::Builder {
   Probed done(const std::string& compiler);
 
  private:
+  void keep_loops();
   uint32_t pointer_to(uint32_t index);
   uint32_t variable(spv::StorageClass storage, uint32_t pointee);
   void annotate(spv::Op op, const Words& operands);

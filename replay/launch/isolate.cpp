@@ -157,6 +157,33 @@ Json isolated_result(const Isolation& isolation, const std::function<Json()>& wo
   return result;
 }
 
+std::vector<Outcome> run_each_isolated(
+    const Isolation& isolation, size_t count,
+    const std::function<void(const std::function<void()>&)>& around,
+    const std::function<void(size_t, const Send&)>& work) {
+  std::vector<Outcome> outcomes(count);
+  for (size_t next = 0; next < count;) {
+    const size_t first = next;
+    const auto loop = [&](const Send& send) {
+      around([&] {
+        for (size_t i = first; i < count; ++i) {
+          work(i, send);
+          send(nullptr);
+        }
+      });
+    };
+    std::optional<Mishap> mishap = run_isolated(isolation, loop, [&](const Json& value) {
+      if (value.is_null())
+        ++next;
+      else
+        outcomes[next].sent = json_line(value);
+    });
+    // An earlier one may have done the harm, so only the first of a child is blamed.
+    if (mishap && next == first) outcomes[next++].mishap = std::move(mishap);
+  }
+  return outcomes;
+}
+
 Activity::Activity(const char* what) {
   if (current_board == nullptr) return;
   current_board->activity = what;

@@ -5,6 +5,7 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "common/error.h"
 #include "common/json_fwd.h"
@@ -31,6 +32,18 @@ std::optional<Mishap> run_isolated(const Isolation& isolation,
 
 // For work with one result. A mishap is thrown.
 Json isolated_result(const Isolation& isolation, const std::function<Json()>& work);
+
+// Runs `work(0)` to `work(count - 1)` in one child for as long as they go well, and in a new one
+// after each that does not. `around` is given the child's loop to call. Returns what each sent
+// last.
+struct Outcome {
+  std::string sent;  // JSON text; empty if there was none.
+  std::optional<Mishap> mishap;
+};
+std::vector<Outcome> run_each_isolated(
+    const Isolation& isolation, size_t count,
+    const std::function<void(const std::function<void()>&)>& around,
+    const std::function<void(size_t, const Send&)>& work);
 
 // In the child: names a call into the driver, which may take the timeout at most.
 class Activity {

@@ -46,8 +46,25 @@ struct Difference {
   bool tolerated = true;
 };
 
-// Compares the elements that `where` touches. Offsets count from the start of the two arrays.
-Difference compare_elements(Scalar type, ByteView expected, ByteView actual, const RangeSet& where,
-                            const Tolerance& tolerance);
+// Compares two arrays, piece by piece.
+class Tally {
+ public:
+  Tally(Scalar type, const Tolerance& tolerance) : type_(type), tolerance_(tolerance) {}
+
+  // The elements that `where` touches, of pieces that start at the byte `offset` of the arrays.
+  void add(ByteView expected, ByteView actual, uint64_t offset, const RangeSet& where);
+  Difference finish();
+
+ private:
+  void add(const Element& element);
+
+  Scalar type_;
+  Tolerance tolerance_;
+  Difference out_;
+  bool unbounded_ = false;
+  // Wide enough for the squares of doubles.
+  long double signal_ = 0;
+  long double noise_ = 0;
+};
 
 }  // namespace vkr::measure

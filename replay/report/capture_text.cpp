@@ -29,15 +29,35 @@ std::string capture_text(const Json& result) {
   for (const Json& failed : result["failed"]) {
     Table lines;
     lines.add({check_lines(failed["check"])});
-    text +=
-        strf("Not kept, since its replay does not prove it (--no-validate would keep it): {}\n{}",
-             failed.contains("name") ? title(failed) : plain(failed["path"]), lines.text("  "));
+    text += strf(
+        "Not kept, since its replay does not prove it (--no-validate would keep it, for `sanitize` "
+        "to look for stray reads): {}\n{}",
+        failed.contains("name") ? title(failed) : plain(failed["path"]), lines.text("  "));
   }
   for (const Json& refusal : result["refused"]) text += strf("Left out: {}\n", plain(refusal));
   text += note_lines(result);
   if (!captures.empty())
     text += strf("Next: vkreplay run {}\n", shell_word(plain(result["output"])));
   return text;
+}
+
+std::string trim_text(const Json& result) {
+  Table table({"capture", ">before", ">now", "replay"});
+  std::string notes;
+  for (const Json& capture : result["captures"]) {
+    table.add({capture["path"], size_text(capture["size_before_bytes"]),
+               size_text(capture.value("size_on_disk_bytes", capture["size_before_bytes"])),
+               check_lines(capture["check"])});
+    notes += note_lines(capture);
+  }
+  return table.text() + notes;
+}
+
+std::string pack_text(const Json& result) {
+  return strf("Wrote {} to {}{}\nNext: vkreplay run {}\n", count_text(result["count"], "capture"),
+              plain(result["output"]),
+              result.contains("size_bytes") ? strf(" ({})", size_text(result["size_bytes"])) : "",
+              shell_word(plain(result["output"])));
 }
 
 }  // namespace vkr::report

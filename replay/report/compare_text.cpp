@@ -70,7 +70,7 @@ std::string details_of(const std::string& label, const Json& entry) {
     lines.push_back("breaks a rule: " + finding_line(finding));
   if (!mix_line(entry).empty()) lines.push_back(mix_line(entry));
   if (entry.contains("isa_diff"))
-    lines.push_back(entry["isa_diff"] == "" ? "the ISA is the same" : entry["isa_diff"]);
+    lines.push_back(plain(entry["isa_diff"]).empty() ? "the ISA is the same" : entry["isa_diff"]);
   for (const Json& note : entry.value("notes", Json::array())) lines.push_back(note);
   if (lines.empty()) return "";
   Table table;

@@ -84,6 +84,10 @@ std::string one_info(const Json& info) {
                     info["written_bytes"].is_null()
                         ? ""
                         : strf(", of which it writes {}", size_text(info["written_bytes"])))});
+  if (info["trimmed"] == true)
+    facts.add({"trimmed",
+               strf("to {}{}", size_text(info["kept_bytes"]),
+                    info["outputs_hashed"] == true ? ", with only hashes of the outputs" : "")});
   return title(info) + "\n" + facts.text("  ") + bindings_text(info["bindings"]) +
          constants_text("Specialization constants", "id", info["spec_constants"]) +
          constants_text("Push constants", "offset", info["push_constants"]) + note_lines(info);

@@ -56,7 +56,7 @@ std::string device_line(const Json& device) {
 
 std::string check_lines(const Json& check) {
   std::string text = check["verdict"];
-  if (check["runs"] != 0) text += strf(" ({} runs)", plain(check["runs"]));
+  if (check["runs"] != 0) text += strf(" ({})", count_text(check["runs"], "run"));
   if (!check["reason"].is_null()) text += ": " + plain(check["reason"]);
   for (const Json& mismatch : check["mismatches"]) text += mismatch_lines(mismatch);
   return text;

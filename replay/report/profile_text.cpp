@@ -72,7 +72,7 @@ std::string outliers_text(const char* heading, const Json& pairs, const char* ke
     const auto grids = [](const Json& side) {
       return side["rows"] == 1 ? grid(side["groups"]) : strf("{} grids", plain(side["rows"]));
     };
-    table.add({a["name"] == "" ? a["shader"] : a["name"], both(grids(a), grids(b)),
+    table.add({plain(a["name"]).empty() ? a["shader"] : a["name"], both(grids(a), grids(b)),
                both(plain(a["count"]), plain(b["count"])), time_or_none(a[key]),
                time_or_none(b[key]), strf("{:.3f}", pair["ratio"].get<double>())});
   }
@@ -140,7 +140,7 @@ std::string diff_text(const Json& result) {
   for (const auto& [key, name] : {std::pair("only_in_a", "A"), std::pair("only_in_b", "B")}) {
     Table table;
     for (const Json& row : result[key])
-      table.add({row["name"] == "" ? row["shader"] : row["name"], grid(row["groups"]),
+      table.add({plain(row["name"]).empty() ? row["shader"] : row["name"], grid(row["groups"]),
                  time_or_none(row["total_ns"])});
     if (!table.empty()) text += strf("\nOnly in {}\n{}", name, table.text("  "));
   }

@@ -8,6 +8,8 @@
 namespace vkr::report {
 
 std::string capture_text(const Json& result);
+std::string trim_text(const Json& result);
+std::string pack_text(const Json& result);
 std::string info_text(const Json& result);
 std::string run_text(const Json& result);
 std::string check_text(const Json& result);

@@ -102,8 +102,9 @@ class Rows {
         details_ += strf("\n{}\n  {}\n", where, mix_line(entry));
     }
     if (entry.contains("isa_diff"))
-      details_ += (is_set_ ? strf("\n{}\n", where) : "") +
-                  (entry["isa_diff"] == "" ? "  the ISA is the same\n" : plain(entry["isa_diff"]));
+      details_ +=
+          (is_set_ ? strf("\n{}\n", where) : "") +
+          (plain(entry["isa_diff"]).empty() ? "  the ISA is the same\n" : plain(entry["isa_diff"]));
     rows_.push_back(
         {{name, gpu_of(target), driver_of(target)}, entry["statistics"], join(remarks, ", ")});
   }

@@ -8,12 +8,16 @@ from typing import Callable
 import application
 import capturing
 import emulator
+import inside
+import speed
 import tuning
 from rig import Rig
 
 SECTIONS: dict[str, Callable[[Rig], None]] = {
     "every-dispatch": capturing.every_dispatch,
-    "matmul": capturing.matmul,
+    "matmul": speed.matmul,
+    "growth": speed.growth,
+    "gfxreconstruct": speed.gfxreconstruct,
     "waiting": capturing.waiting,
     "verdicts": tuning.verdicts,
     "padding": tuning.padding,
@@ -24,6 +28,9 @@ SECTIONS: dict[str, Callable[[Rig], None]] = {
     "replay": application.replay,
     "predictions": application.predictions,
     "byte-stores": emulator.byte_stores,
+    "every-shader": inside.every_shader,
+    "instrumented": inside.instrumented,
+    "pgo": inside.pgo,
 }
 
 

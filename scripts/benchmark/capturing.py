@@ -3,7 +3,7 @@
 import statistics
 from collections import Counter
 
-from rig import PP512, TG128, Rig, microseconds, table, timed
+from rig import PP512, TG128, Rig, table
 
 
 def every_dispatch(rig: Rig) -> None:
@@ -33,46 +33,6 @@ def every_dispatch(rig: Rig) -> None:
         f"Every distinct dispatch, on {entries[0]['device']['name']}",
         ["model", "test", "dispatches", "replay"],
         rows,
-    )
-
-
-def matmul(rig: Rig) -> None:
-    """The feed-forward matmul, chosen from the set that every_dispatch wrote."""
-    embed, ffn = rig.shape[:2]
-    info = rig.find(rig.work / "IQ4_NL-pp512", "matmul_iq4_nl", int(ffn) * 512 * 4)
-    bench, output = rig.bench("IQ4_NL", PP512), rig.work / "matmul"
-    capture = [
-        rig.program,
-        "capture",
-        "-o",
-        output,
-        "--force",
-        "--name",
-        info["name"],
-        "--groups",
-        ",".join(map(str, info["groups"])),
-        "--",
-        *bench,
-    ]
-    alone_s, captured_s, run_s = (
-        statistics.median(timed(command) for _ in range(3))
-        for command in (bench, capture, [rig.program, "run", output])
-    )
-    info = rig.vkreplay("info", output)
-    run = rig.vkreplay("run", output)
-    own = rig.ggml_timer(rig.bench("IQ4_NL", PP512, 5))
-    table(
-        f"{info['name']}, {info['groups']} groups",
-        ["figure", "value"],
-        [
-            ["bound memory", f"{info['memory_bytes'] / 1e6:.1f} MB"],
-            ["capture on disk", f"{info['size_on_disk_bytes'] / 1e6:.1f} MB"],
-            ["llama-bench alone", f"{alone_s:.2f} s"],
-            ["`capture`, with its proof", f"{captured_s:.2f} s"],
-            ["`run`", f"{run_s:.2f} s"],
-            ["replayed dispatch", microseconds(run["time_ns"]["median"])],
-            ["ggml's own timer", microseconds(own[f"MUL_MAT iq4_nl m={ffn} n=512 k={embed}"])],
-        ],
     )
 
 

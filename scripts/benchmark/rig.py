@@ -129,6 +129,9 @@ class Rig:
             raise RuntimeError("this section needs --ggml-build")
         return self.vkreplay("source", capture, "--build", self.ggml_build, "--force")
 
+    def test_program(self, name: str) -> Path:
+        return self.program.parent.parent / "tests" / name
+
     def layer_environment(self) -> dict[str, str]:
         share = self.program.parent.parent / "share"
         rest = os.environ.get("XDG_DATA_DIRS", "/usr/local/share:/usr/share")

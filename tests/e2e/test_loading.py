@@ -39,7 +39,9 @@ def test_capture_survives_an_exit_without_cleanup(system, wait, how):
 
 
 def test_capture_is_finished_for_an_application_that_never_waits(system):
-    scenario = Scenario(system).usual().recorded(2).submit(cmds=["cmd"], wait="").leave(how="exit")
+    scenario = (
+        Scenario(system).usual().recorded(2).submit(cmds=["cmd"], wait="none").leave(how="exit")
+    )
     system.execute(*scenario.command(), env=system.layer_env(output="cap"))
     system.vkreplay("check", "cap")
 

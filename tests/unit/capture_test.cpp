@@ -33,7 +33,9 @@ TEST(Captures, StoreEqualStretchesOnceAndAppearWhole) {
 
   EXPECT_EQ(std::distance(fs::directory_iterator(scratch.path() / "out/blobs"), {}), 2);
   Bytes read(contents.size());
-  CaptureFolder(scratch.path() / "out").read(capture.regions[0].after, read);
+  for (const Extent& extent : capture.regions[0].after)
+    CaptureFolder(scratch.path() / "out")
+        .read_blob(extent.blob, std::span(read).subspan(extent.range.begin, extent.range.size()));
   EXPECT_TRUE(read == contents);
 }
 

@@ -57,8 +57,9 @@ template <typename T>
 Difference compare(Scalar type, const std::vector<T>& expected, const std::vector<T>& actual,
                    const Tolerance& tolerance) {
   const size_t size = expected.size() * sizeof(T);
-  return compare_elements(type, bytes_at(expected.data(), size), bytes_at(actual.data(), size),
-                          RangeSet({0, size}), tolerance);
+  Tally tally(type, tolerance);
+  tally.add(bytes_at(expected.data(), size), bytes_at(actual.data(), size), 0, RangeSet({0, size}));
+  return tally.finish();
 }
 
 bool tolerated(float expected, float actual, const Tolerance& tolerance) {

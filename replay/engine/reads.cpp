@@ -1,0 +1,30 @@
+#include "replay/engine/reads.h"
+
+#include "replay/engine/probe_run.h"
+#include "replay/instrument/read_marks.h"
+
+namespace vkr {
+
+Reads find_reads(Replayer& replayer, const Program& program, uint64_t least_bytes) {
+  const Capture& capture = replayer.capture();
+  const Analysis analysis(program.shader);
+  ReadMarks marks(analysis, capture);
+  Shader rest = program.shader;
+  for (spirv::Resource& resource : rest.interface.resources)
+    if (marks.follows(*program.shader.interface.find(resource.set, resource.binding)))
+      resource.access.read = false;
+  const Coverage none(capture.regions.size());
+  Reads reads{none, reach(capture, rest, &spirv::Access::read)};
+  bool worthwhile = false;
+  for (size_t i = 0; i < none.size(); ++i)
+    worthwhile = worthwhile || (program.readable[i] - reads.unseen[i]).size_bytes() >= least_bytes;
+  // Its constants have our addresses by now, and must not be relocated twice.
+  if (!worthwhile || program.shader.interface.follows_device_addresses)
+    return {none, program.readable};
+  const ProbeRun run(replayer, marks.instrument());
+  replayer.run_once(run.program(), none);
+  reads.seen = marks.read(run.report());
+  return reads;
+}
+
+}  // namespace vkr

@@ -1,0 +1,33 @@
+// The least that any replayer must do, for the benchmark: create a capture's device and pipeline,
+// and upload as many bytes as its inputs have.
+#include <algorithm>
+#include <cstdio>
+
+#include "common/error.h"
+#include "replay/engine/binding_plan.h"
+#include "replay/engine/host.h"
+#include "replay/shader/fit.h"
+
+int main(int argc, char** argv) {
+  using namespace vkr;
+  if (argc != 2) return std::fputs("usage: floor CAPTURE\n", stderr) >= 0 ? kBadInput : kCouldNot;
+  const CaptureFolder folder(argv[1]);
+  const Shader shader = captured_shader(folder);
+  const Host host(folder.capture(), "", {&shader});
+  const gpu::Pipeline pipeline(
+      host.device(), shader,
+      plan_bindings(folder.capture(), shader, [](const View*) { return gpu::Descriptor(); }));
+  const gpu::Buffer staging(host.device(), 4 << 20, gpu::Placement::for_host());
+  for (const Region& region : folder.capture().regions) {
+    const gpu::Buffer memory(host.device(), region.size_bytes, gpu::Placement::on_device());
+    for (uint64_t left = bytes_in(region.before).size_bytes(); left > 0;) {
+      const VkBufferCopy copy{0, left - std::min(left, staging.size_bytes()),
+                              std::min(left, staging.size_bytes())};
+      std::ranges::fill(staging.bytes().first(copy.size), 1);
+      host.device().run([&](VkCommandBuffer cmd) {
+        gpu::vk.CmdCopyBuffer(cmd, staging.handle(), memory.handle(), 1, &copy);
+      });
+      left -= copy.size;
+    }
+  }
+}
