@@ -98,8 +98,10 @@ void add_replay_options(Command& command, ReplayOptions& options,
                  });
   command.option("--compiler", "PROGRAM", "The glslc or glslangValidator to use",
                  [&](Value text) { options.compiler = path_value(text); });
-  command.option("--timeout", "SECONDS", "When a compile or a dispatch counts as hung (default 60)",
-                 [&](Value text) { options.isolation.timeout_s = positive_number(text); });
+  command.option(
+      "--timeout", "SECONDS",
+      strf("When a compile or a dispatch counts as hung (default {})", options.isolation.timeout_s),
+      [&](Value text) { options.isolation.timeout_s = positive_number(text); });
 }
 
 void add_tolerance_options(Command& command, CheckOptions& options) {

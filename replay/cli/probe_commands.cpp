@@ -11,9 +11,13 @@ namespace {
 constexpr const char* kNoSourceHelp =
     "Take the captured SPIR-V as it is, without lines from DIR/source/";
 
+// lavapipe can take a minute to compile a large shader that is instrumented.
+constexpr double kTimeoutS = 600;
+
 Command probe_command(Command command, Result (*operation)(const ProbeRequest&)) {
   const auto request = std::make_shared<ProbeRequest>();
   const auto variants = std::make_shared<VariantOptions>();
+  request->replay.isolation.timeout_s = kTimeoutS;
   add_capture_argument(command, request->path);
   command.flag("--no-source", kNoSourceHelp, request->use_source, false);
   command.flag("--overhead", "Also time the shader with and without instrumentation",
@@ -51,6 +55,7 @@ Command sanitize_command() {
 Command pgo_command() {
   const auto request = std::make_shared<PgoRequest>();
   request->progress = print_progress;
+  request->contest.replay.isolation.timeout_s = kTimeoutS;
   Command command{"pgo", "Try the compiler hints that the branch profile suggests",
                   "vkreplay pgo matvec -o best.spv"};
   add_capture_argument(command, request->path);

@@ -150,11 +150,12 @@ Probed AccessChecks::instrument(const std::string& compiler) {
           const uint32_t earlier = probe_.atomic(spv::OpAtomicIAdd, given[1], probe_.constant(1));
           probe_.atomic(spv::OpAtomicUMin, given[1], probe_.constant(kMaxCount));
           probe_.when(probe_.test(spv::OpIEqual, {earlier, probe_.constant(0)}), [&] {
-            probe_.store(probe_.plus(given[1], kValue), given[2]);
-            probe_.store(probe_.plus(given[1], kLimit), given[3]);
+            Words facts{given[2], given[3]};
             for (uint32_t axis = 0; axis < 3; ++axis)
-              probe_.store(probe_.plus(given[1], kInvocation + axis),
-                           probe_.builtin(spv::BuiltInGlobalInvocationId, axis));
+              facts.push_back(probe_.builtin(spv::BuiltInGlobalInvocationId, axis));
+            probe_.for_each(facts, [&](uint32_t i, uint32_t fact) {
+              probe_.store(probe_.number(spv::OpIAdd, {probe_.plus(given[1], kValue), i}), fact);
+            });
           });
         });
         return 0U;

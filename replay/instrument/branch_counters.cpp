@@ -81,14 +81,15 @@ uint32_t BranchCounters::make_counting_function(Probe& probe, uint32_t ways) con
       const uint32_t first = probe.number(
           spv::OpIAdd,
           {given[0], probe.number(spv::OpIMul, {shard, probe.constant(2 * counters_)})});
-      for (uint32_t i = 0; i < amounts.size(); ++i)
-        probe.when(probe.test(spv::OpINotEqual, {amounts[i], zero}), [&] {
-          const uint32_t old =
-              probe.atomic(spv::OpAtomicIAdd, probe.plus(first, 2 * i), amounts[i]);
-          probe.when(
-              probe.test(spv::OpULessThan, {probe.number(spv::OpIAdd, {old, amounts[i]}), old}),
-              [&] { probe.atomic(spv::OpAtomicIAdd, probe.plus(first, 2 * i + 1), one); });
+      probe.for_each(amounts, [&](uint32_t i, uint32_t amount) {
+        probe.when(probe.test(spv::OpINotEqual, {amount, zero}), [&] {
+          const uint32_t low =
+              probe.number(spv::OpIAdd, {first, probe.number(spv::OpIAdd, {i, i})});
+          const uint32_t old = probe.atomic(spv::OpAtomicIAdd, low, amount);
+          probe.when(probe.test(spv::OpULessThan, {probe.number(spv::OpIAdd, {old, amount}), old}),
+                     [&] { probe.atomic(spv::OpAtomicIAdd, probe.plus(low, 1), one); });
         });
+      });
     });
     return 0U;
   });

@@ -116,6 +116,33 @@ void Probe::call(uint32_t function, Words arguments) {
   value(spv::OpFunctionCall, type(spv::OpTypeVoid), arguments);
 }
 
+void Probe::for_each(const Words& values, const std::function<void(uint32_t, uint32_t)>& body) {
+  const uint32_t before = new_id();
+  const uint32_t header = new_id();
+  const uint32_t inside = new_id();
+  const uint32_t repeat = new_id();
+  const uint32_t after = new_id();
+  const uint32_t next = new_id();
+  const auto go_on_at = [&](uint32_t label) {
+    statement(spv::OpBranch, {label});
+    statement(spv::OpLabel, {label});
+  };
+  go_on_at(before);
+  go_on_at(header);
+  const uint32_t index = number(spv::OpPhi, {constant(0), before, next, repeat});
+  statement(spv::OpLoopMerge, {after, repeat, spv::LoopControlDontUnrollMask});
+  go_on_at(inside);
+  uint32_t chosen = values[0];
+  for (uint32_t i = 1; i < values.size(); ++i)
+    chosen = number(spv::OpSelect, {test(spv::OpIEqual, {index, constant(i)}), values[i], chosen});
+  body(index, chosen);
+  go_on_at(repeat);
+  statement(spv::OpIAdd, {uint_type(), next, index, constant(1)});
+  statement(spv::OpBranchConditional,
+            {test(spv::OpULessThan, {next, constant(values.size())}), header, after});
+  statement(spv::OpLabel, {after});
+}
+
 Probed Probe::done(const std::string& compiler) {
   const spirv::Instruction entry = analysis_.module.entry_point(analysis_.shader.state.entry_point);
   for (const uint32_t id : entry.from(4 + entry.string(3).size() / 4)) interface_.erase(id);

@@ -55,6 +55,9 @@ class Probe : public spirv::Builder {
   // Returns what the word held.
   uint32_t atomic(spv::Op op, uint32_t index, uint32_t operand);
   void call(uint32_t function, Words arguments);
+  // A loop that gives `body` the index and each of the values. Every call of a function is inlined,
+  // so a driver compiles that far sooner than `body` written out for each.
+  void for_each(const Words& values, const std::function<void(uint32_t, uint32_t)>& body);
 
   // Throws if the result is not valid SPIR-V.
   Probed done(const std::string& compiler);

@@ -9,6 +9,8 @@ def bench_command(bench, quantisation, prompt=32, generate=8, preload=""):
     bench.env.update(
         GGML_VK_VISIBLE_DEVICES="0", GGML_VK_DISABLE_COOPMAT="1", GGML_VK_DISABLE_COOPMAT2="1"
     )
+    # Without it lavapipe spends minutes in LLVM, above all on instrumented shaders.
+    bench.env["GALLIVM_PERF"] = "nopt"
     model = bench.folder / f"{quantisation}.gguf"
     if not model.exists():
         bench.execute(
