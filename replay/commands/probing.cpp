@@ -2,6 +2,7 @@
 
 #include "replay/commands/findings.h"
 #include "replay/engine/probe_run.h"
+#include "replay/engine/race.h"
 #include "replay/launch/signals.h"
 #include "replay/shader/fit.h"
 
@@ -11,9 +12,10 @@ namespace {
 Json overhead_json(Replayer& replayer, const Program& plain, const Program& probed) {
   if (!why_untimeable(replayer.host()).empty()) return nullptr;
   const Effects effects = Effects::of(plain, find_footprint(replayer, plain));
-  const TimingOptions options{.caches = Caches::kWarm, .budget_s = 0.2};
-  const double plain_ns = time_program(replayer, plain, effects, options).summary.median;
-  const double probed_ns = time_program(replayer, probed, effects, options).summary.median;
+  const RaceResult result =
+      race(replayer, {&plain, &probed}, effects, {.caches = Caches::kWarm, .budget_s = 0.3}, {});
+  const double plain_ns = result.times[0].median;
+  const double probed_ns = result.times[1].median;
   if (plain_ns <= 0) return nullptr;
   return {{"plain_ns", plain_ns}, {"instrumented_ns", probed_ns}, {"ratio", probed_ns / plain_ns}};
 }

@@ -12,6 +12,7 @@ namespace {
 constexpr double kSubmissionS = 0.004;
 constexpr double kLongestSubmissionS = 0.05;
 constexpr double kWarmUpS = 0.1;
+constexpr double kLongestWarmUpS = 1.5;
 
 }  // namespace
 
@@ -86,13 +87,24 @@ measure::Batches Bench::run(const std::vector<size_t>& order, size_t count) {
 
 void Bench::warm_up() {
   const Deadline warm(kWarmUpS);
+  // After idling, a GPU can keep a low clock for longer than that, and steadily. Only the time in
+  // the application shows it.
+  const Deadline patience(kLongestWarmUpS);
+  const Capture& capture = replayer_.capture();
+  const gpu::PhysicalDevice& device = replayer_.host().physical();
+  std::optional<double> known_ns;
+  if (capture.in_application && programs_[0]->shader.label == "captured" &&
+      device.is(capture.device) && device.properties.deviceType != VK_PHYSICAL_DEVICE_TYPE_CPU)
+    known_ns = capture.in_application->median_ns;
+  bool slow = false;
   // Twice at least: some drivers compile at the first dispatch.
-  for (int pass = 0; pass < 2 || !warm.passed(); ++pass)
+  for (int pass = 0; pass < 2 || !warm.passed() || (slow && !patience.passed()); ++pass)
     for (size_t i = 0; i < programs_.size(); ++i) {
       const size_t count = dispatches_in(kSubmissionS, {i});
       const double dispatches = static_cast<double>(count) + (wall_s_[i] < kSubmissionS ? 1 : 0);
       const Deadline watch;
-      run({i}, count);
+      const double time_ns = measure::median(run({i}, count)[0]);
+      if (i == 0) slow = known_ns && time_ns > 2 * *known_ns;
       wall_s_[i] = watch.elapsed_s() / dispatches;
     }
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include "common/error.h"
 
@@ -20,17 +21,63 @@ constexpr uint32_t kStart = UINT32_MAX - 99;
 // The report's first word is the subgroup size.
 constexpr uint32_t kHeadWords = 2;
 
+// In a loop even one atomic a visit is slow. There each invocation keeps a tally, with visits in
+// place of idle lanes, which its subgroup adds up at the end. That takes private memory, hence a
+// limit.
+constexpr uint32_t kMaxTallies = 512;
+
+void emit_add(Probe& probe, uint32_t low_word, uint32_t amount) {
+  probe.when(probe.test(spv::OpINotEqual, {amount, probe.constant(0)}), [&] {
+    const uint32_t old = probe.atomic(spv::OpAtomicIAdd, low_word, amount);
+    probe.when(probe.test(spv::OpULessThan, {probe.number(spv::OpIAdd, {old, amount}), old}), [&] {
+      probe.atomic(spv::OpAtomicIAdd, probe.plus(low_word, 1), probe.constant(1));
+    });
+  });
+}
+
+uint32_t emit_elect(Probe& probe) {
+  return probe.test(spv::OpGroupNonUniformElect, {probe.constant(spv::ScopeSubgroup)});
+}
+
+uint32_t emit_tally(Probe& probe, uint32_t tallies, uint32_t index) {
+  return probe.value(spv::OpAccessChain,
+                     probe.pointer_type(spv::StorageClassPrivate, probe.uint_type()),
+                     {tallies, index});
+}
+
+// For each block, how many loops it may be in. A function may be called from one.
+std::vector<int> loop_depths(const Analysis& analysis) {
+  const std::vector<spirv::Block>& blocks = analysis.flow.blocks();
+  const uint32_t entry = analysis.module.entry_point(analysis.shader.state.entry_point)[2];
+  std::vector<int> depths(blocks.size());
+  for (size_t i = 0; i < blocks.size(); ++i)
+    if (const spirv::Instruction& merge = analysis.at(blocks[i].tail);
+        merge.op() == spv::OpLoopMerge) {
+      ++depths[i];
+      --depths[analysis.flow.index_of(merge[1])];
+    }
+  std::partial_sum(depths.begin(), depths.end(), depths.begin());
+  for (size_t i = 0; i < blocks.size(); ++i) depths[i] += blocks[i].function != entry ? 1 : 0;
+  return depths;
+}
+
 }  // namespace
 
 BranchCounters::BranchCounters(const Analysis& analysis) : analysis_(analysis) {
   const std::vector<spirv::Block>& blocks = analysis.flow.blocks();
-  for (size_t i = 0; i < blocks.size(); ++i) {
-    if ((!blocks[i].chooses && !blocks[i].is_entry) ||
-        analysis.flow.is_callback(blocks[i].function))
-      continue;
-    sites_.push_back(
-        {i, static_cast<uint32_t>(blocks[i].chooses ? blocks[i].targets.size() : 1), counters_});
-    counters_ += kFirstWay + sites_.back().ways;
+  const std::vector<bool> reachable = analysis.flow.reachable(analysis.types);
+  const std::vector<int> depths = loop_depths(analysis);
+  for (size_t i = 0; i < blocks.size(); ++i)
+    if ((blocks[i].chooses || blocks[i].is_entry) && reachable[i] &&
+        !analysis.flow.is_callback(blocks[i].function))
+      sites_.push_back(
+          {i, static_cast<uint32_t>(blocks[i].chooses ? blocks[i].targets.size() : 1)});
+  std::ranges::stable_sort(sites_, std::greater(),
+                           [&](const Site& site) { return depths[site.block]; });
+  for (Site& site : sites_) {
+    site.first_counter = std::exchange(counters_, counters_ + kFirstWay + site.ways);
+    site.tallied = depths[site.block] > 0 && counters_ <= kMaxTallies;
+    if (site.tallied) tallied_counters_ = counters_;
   }
   shards_ = std::clamp(kShardedCounters / std::max(counters_, 1U), 1U, kMaxShards);
 }
@@ -51,7 +98,7 @@ uint32_t BranchCounters::way_of(Probe& probe, const spirv::Block& block) const {
   return way;
 }
 
-// Of a site's first word, and the way that this invocation goes.
+// Of a site's first counter, and the way that this invocation goes.
 uint32_t BranchCounters::make_counting_function(Probe& probe, uint32_t ways) const {
   const uint32_t uint = probe.uint_type();
   return probe.function(probe.type(spv::OpTypeVoid), {uint, uint}, [&](const Words& given) {
@@ -72,54 +119,106 @@ uint32_t BranchCounters::make_counting_function(Probe& probe, uint32_t ways) con
       ways_taken = probe.number(spv::OpIAdd, {ways_taken, probe.least(lanes, one)});
     }
     amounts[kSplits] = probe.least(probe.number(spv::OpISub, {ways_taken, one}), one);
-    probe.when(probe.test(spv::OpGroupNonUniformElect, {scope}), [&] {
-      uint32_t group = zero;
-      for (const uint32_t axis : {2, 1, 0})
-        group = probe.number(spv::OpIAdd, {probe.number(spv::OpIMul, {group, probe.constant(113)}),
-                                           probe.builtin(spv::BuiltInWorkgroupId, axis)});
-      const uint32_t shard = probe.number(spv::OpUMod, {group, probe.constant(shards_)});
-      const uint32_t first = probe.number(
-          spv::OpIAdd,
-          {given[0], probe.number(spv::OpIMul, {shard, probe.constant(2 * counters_)})});
+    probe.when(emit_elect(probe), [&] {
+      const uint32_t shard = emit_shard(probe);
       probe.for_each(amounts, [&](uint32_t i, uint32_t amount) {
-        probe.when(probe.test(spv::OpINotEqual, {amount, zero}), [&] {
-          const uint32_t low =
-              probe.number(spv::OpIAdd, {first, probe.number(spv::OpIAdd, {i, i})});
-          const uint32_t old = probe.atomic(spv::OpAtomicIAdd, low, amount);
-          probe.when(probe.test(spv::OpULessThan, {probe.number(spv::OpIAdd, {old, amount}), old}),
-                     [&] { probe.atomic(spv::OpAtomicIAdd, probe.plus(low, 1), one); });
-        });
+        const uint32_t counter = probe.number(spv::OpIAdd, {given[0], i});
+        emit_add(probe,
+                 probe.number(spv::OpIAdd, {shard, probe.number(spv::OpIAdd, {counter, counter})}),
+                 amount);
       });
     });
     return 0U;
   });
 }
 
+// The first word of this workgroup's copy of the counters.
+uint32_t BranchCounters::emit_shard(Probe& probe) const {
+  uint32_t group = probe.constant(0);
+  for (const uint32_t axis : {2, 1, 0})
+    group = probe.number(spv::OpIAdd, {probe.number(spv::OpIMul, {group, probe.constant(113)}),
+                                       probe.builtin(spv::BuiltInWorkgroupId, axis)});
+  const uint32_t shard = probe.number(spv::OpUMod, {group, probe.constant(shards_)});
+  return probe.plus(probe.number(spv::OpIMul, {shard, probe.constant(2 * counters_)}), kHeadWords);
+}
+
+uint32_t BranchCounters::make_tallying_function(Probe& probe, uint32_t tallies) const {
+  const uint32_t uint = probe.uint_type();
+  return probe.function(probe.type(spv::OpTypeVoid), {uint, uint}, [&](const Words& given) {
+    const uint32_t zero = probe.constant(0);
+    const uint32_t one = probe.constant(1);
+    const uint32_t visits = probe.number(spv::OpSelect, {emit_elect(probe), one, zero});
+    const uint32_t together =
+        probe.test(spv::OpGroupNonUniformAllEqual, {probe.constant(spv::ScopeSubgroup), given[1]});
+    const std::pair<uint32_t, uint32_t> amounts[] = {
+        {probe.constant(kIdle), visits},
+        {probe.constant(kSplits), probe.number(spv::OpSelect, {together, zero, visits})},
+        {probe.plus(given[1], kFirstWay), one}};
+    for (const auto& [counter, amount] : amounts) {
+      const uint32_t tally =
+          emit_tally(probe, tallies, probe.number(spv::OpIAdd, {given[0], counter}));
+      probe.statement(
+          spv::OpStore,
+          {tally, probe.number(spv::OpIAdd, {probe.number(spv::OpLoad, {tally}), amount})});
+    }
+    return 0U;
+  });
+}
+
+// In halves, whose sums over a subgroup fit in a word.
+void BranchCounters::emit_sending_of_tallies(Probe& probe, uint32_t tallies) const {
+  const uint32_t shard = emit_shard(probe);
+  const uint32_t half = probe.constant(16);
+  const auto sum = [&](uint32_t value) {
+    return probe.number(spv::OpGroupNonUniformIAdd,
+                        {probe.constant(spv::ScopeSubgroup), spv::GroupOperationReduce, value});
+  };
+  probe.repeat(tallied_counters_, [&](uint32_t counter) {
+    const uint32_t tally = probe.number(spv::OpLoad, {emit_tally(probe, tallies, counter)});
+    const uint32_t low = sum(probe.number(spv::OpBitwiseAnd, {tally, probe.constant(0xFFFF)}));
+    const uint32_t high = sum(probe.number(spv::OpShiftRightLogical, {tally, half}));
+    const uint32_t any = probe.test(
+        spv::OpINotEqual, {probe.number(spv::OpBitwiseOr, {low, high}), probe.constant(0)});
+    probe.when(probe.test(spv::OpLogicalAnd, {any, emit_elect(probe)}), [&] {
+      const uint32_t word =
+          probe.number(spv::OpIAdd, {shard, probe.number(spv::OpIAdd, {counter, counter})});
+      emit_add(probe, word, low);
+      emit_add(probe, word, probe.number(spv::OpShiftLeftLogical, {high, half}));
+      probe.atomic(spv::OpAtomicIAdd, probe.plus(word, 1),
+                   probe.number(spv::OpShiftRightLogical, {high, half}));
+    });
+  });
+}
+
 Probed BranchCounters::instrument(const std::string& compiler) const {
   Probe probe(analysis_);
-  probe.require(spv::CapabilityGroupNonUniform);
-  probe.require(spv::CapabilityGroupNonUniformBallot);
+  for (const spv::Capability capability :
+       {spv::CapabilityGroupNonUniform, spv::CapabilityGroupNonUniformBallot,
+        spv::CapabilityGroupNonUniformVote, spv::CapabilityGroupNonUniformArithmetic})
+    probe.require(capability);
   Words initial(kHeadWords + size_t{2} * counters_ * shards_);
   for (size_t i = kHeadWords; i < initial.size(); i += 2) initial[i] = kStart;
   probe.reserve(initial);
-  const uint32_t note_size = probe.function(probe.type(spv::OpTypeVoid), {}, [&](const Words&) {
+  const uint32_t tallies = tallied_counters_ > 0 ? probe.private_words(tallied_counters_) : 0;
+  probe.wrap_entry(probe.function(probe.type(spv::OpTypeVoid), {}, [&](const Words&) {
+    probe.call(probe.entry(), {});
+    if (tallies != 0) emit_sending_of_tallies(probe, tallies);
     const uint32_t zero = probe.constant(0);
     const uint32_t size = probe.builtin(spv::BuiltInSubgroupSize);
-    probe.when(probe.test(spv::OpGroupNonUniformElect, {probe.constant(spv::ScopeSubgroup)}), [&] {
+    probe.when(emit_elect(probe), [&] {
       probe.when(probe.test(spv::OpIEqual, {probe.load(zero), zero}),
                  [&] { probe.store(zero, size); });
     });
     return 0U;
-  });
-  const uint32_t entry = analysis_.module.entry_point(analysis_.shader.state.entry_point)[2];
-  std::map<uint32_t, uint32_t> functions;
+  }));
+  std::map<uint32_t, uint32_t> functions;  // By the number of ways; 0 for the one that tallies.
   for (const Site& site : sites_) {
     const spirv::Block& block = analysis_.flow.blocks()[site.block];
-    if (!functions.contains(site.ways))
-      functions[site.ways] = make_counting_function(probe, site.ways);
-    if (block.is_entry && block.function == entry) probe.call(note_size, {});
-    probe.call(functions[site.ways],
-               {probe.constant(kHeadWords + 2 * site.first_counter), way_of(probe, block)});
+    uint32_t& function = functions[site.tallied ? 0 : site.ways];
+    if (function == 0)
+      function = site.tallied ? make_tallying_function(probe, tallies)
+                              : make_counting_function(probe, site.ways);
+    probe.call(function, {probe.constant(site.first_counter), way_of(probe, block)});
     probe.insert_before(block.tail, probe.take_code());
   }
   return probe.done(compiler);
@@ -139,10 +238,11 @@ BranchProfile BranchCounters::read(const Words& report) const {
       counts.ways.push_back(total(site.first_counter + kFirstWay + way));
     counts.invocations = std::reduce(counts.ways.begin(), counts.ways.end());
     counts.splits = total(site.first_counter + kSplits);
-    counts.idle_lanes = total(site.first_counter + kIdle);
-    const uint64_t lanes = counts.invocations + counts.idle_lanes;
     const uint64_t size = std::max(profile.subgroup_size, 1U);
-    if (lanes % size != 0)
+    const uint64_t first = total(site.first_counter + kIdle);
+    const uint64_t lanes = site.tallied ? first * size : first + counts.invocations;
+    counts.idle_lanes = lanes - counts.invocations;
+    if (lanes % size != 0 || lanes < counts.invocations)
       throw Error::could_not(
           "the counts do not add up to whole subgroups of {}: the shader may store out of bounds, "
           "which `vkreplay sanitize` shows",
@@ -162,6 +262,9 @@ void BranchCounters::spread(BranchProfile& profile) const {
   for (const spirv::Block& block : flow.blocks())
     for (const uint32_t target : block.targets) ++waiting[flow.index_of(target)];
   std::vector<bool> counted(waiting.size());
+  // What constants rule out is not instrumented, and has the count 0.
+  const std::vector<bool> reachable = flow.reachable(analysis_.types);
+  for (size_t i = 0; i < counted.size(); ++i) counted[i] = !reachable[i];
   for (const Site& site : sites_) counted[site.block] = true;
   std::vector<size_t> known;
   for (size_t i = 0; i < waiting.size(); ++i)

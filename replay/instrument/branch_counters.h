@@ -40,16 +40,21 @@ class BranchCounters {
     size_t block;
     uint32_t ways;
     uint32_t first_counter;
+    bool tallied;
   };
 
   uint32_t way_of(Probe& probe, const spirv::Block& block) const;
   uint32_t make_counting_function(Probe& probe, uint32_t ways) const;
+  uint32_t make_tallying_function(Probe& probe, uint32_t tallies) const;
+  void emit_sending_of_tallies(Probe& probe, uint32_t tallies) const;
+  uint32_t emit_shard(Probe& probe) const;
   void spread(BranchProfile& profile) const;
   void find_loops(BranchProfile& profile) const;
 
   const Analysis& analysis_;
   std::vector<Site> sites_;
   uint32_t counters_ = 0;
+  uint32_t tallied_counters_ = 0;  // They come first.
   uint32_t shards_ = 1;
 };
 

@@ -116,11 +116,32 @@ void Probe::call(uint32_t function, Words arguments) {
   value(spv::OpFunctionCall, type(spv::OpTypeVoid), arguments);
 }
 
+uint32_t Probe::private_words(uint32_t count) {
+  const uint32_t array = type(spv::OpTypeArray, {uint_type(), constant(count)});
+  const uint32_t pointer = pointer_type(spv::StorageClassPrivate, array);
+  const uint32_t zeros = new_id();
+  const uint32_t id = new_id();
+  add_global(spirv::instruction(spv::OpConstantNull, {array, zeros}));
+  add_global(spirv::instruction(spv::OpVariable, {pointer, id, spv::StorageClassPrivate, zeros}));
+  if (analysis_.module.version() >= kSpirv14) interface_.insert(id);
+  return id;
+}
+
 void Probe::for_each(const Words& values, const std::function<void(uint32_t, uint32_t)>& body) {
+  repeat(values.size(), [&](uint32_t index) {
+    uint32_t chosen = values[0];
+    for (uint32_t i = 1; i < values.size(); ++i)
+      chosen =
+          number(spv::OpSelect, {test(spv::OpIEqual, {index, constant(i)}), values[i], chosen});
+    body(index, chosen);
+  });
+}
+
+void Probe::repeat(uint32_t count, const std::function<void(uint32_t)>& body) {
   const uint32_t before = new_id();
   const uint32_t header = new_id();
   const uint32_t inside = new_id();
-  const uint32_t repeat = new_id();
+  const uint32_t again = new_id();
   const uint32_t after = new_id();
   const uint32_t next = new_id();
   const auto go_on_at = [&](uint32_t label) {
@@ -129,17 +150,14 @@ void Probe::for_each(const Words& values, const std::function<void(uint32_t, uin
   };
   go_on_at(before);
   go_on_at(header);
-  const uint32_t index = number(spv::OpPhi, {constant(0), before, next, repeat});
-  statement(spv::OpLoopMerge, {after, repeat, spv::LoopControlDontUnrollMask});
+  const uint32_t index = number(spv::OpPhi, {constant(0), before, next, again});
+  statement(spv::OpLoopMerge, {after, again, spv::LoopControlDontUnrollMask});
   go_on_at(inside);
-  uint32_t chosen = values[0];
-  for (uint32_t i = 1; i < values.size(); ++i)
-    chosen = number(spv::OpSelect, {test(spv::OpIEqual, {index, constant(i)}), values[i], chosen});
-  body(index, chosen);
-  go_on_at(repeat);
+  body(index);
+  go_on_at(again);
   statement(spv::OpIAdd, {uint_type(), next, index, constant(1)});
   statement(spv::OpBranchConditional,
-            {test(spv::OpULessThan, {next, constant(values.size())}), header, after});
+            {test(spv::OpULessThan, {next, constant(count)}), header, after});
   statement(spv::OpLabel, {after});
 }
 
@@ -148,9 +166,18 @@ Probed Probe::done(const std::string& compiler) {
   for (const uint32_t id : entry.from(4 + entry.string(3).size() / 4)) interface_.erase(id);
   Words operands(entry.from(1).begin(), entry.from(1).end());
   operands.insert(operands.end(), interface_.begin(), interface_.end());
-  for (size_t place = 0; place < annotations_; ++place)
-    if (analysis_.at(place).from(0).data() == entry.from(0).data())
+  if (wrapper_ != 0) operands[1] = wrapper_;
+  for (size_t place = 0; place < annotations_; ++place) {
+    const spirv::Instruction& old = analysis_.at(place);
+    if (old.from(0).data() == entry.from(0).data())
       replace(place, spirv::instruction(spv::OpEntryPoint, operands));
+    if ((old.op() == spv::OpExecutionMode || old.op() == spv::OpExecutionModeId) &&
+        old[1] == entry[2]) {
+      Words mode = old.copy();
+      mode.at(1) = operands[1];
+      replace(place, mode);
+    }
+  }
 
   Shader& shader = probed_.shader;
   shader.spirv = finish();

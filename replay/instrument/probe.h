@@ -59,6 +59,15 @@ class Probe : public spirv::Builder {
   // so a driver compiles that far sooner than `body` written out for each.
   void for_each(const Words& values, const std::function<void(uint32_t, uint32_t)>& body);
 
+  void repeat(uint32_t count, const std::function<void(uint32_t)>& body);
+  // An array of words for each invocation, all 0 at first.
+  uint32_t private_words(uint32_t count);
+  // The shader starts with this function instead, which is to call entry().
+  void wrap_entry(uint32_t function) { wrapper_ = function; }
+  uint32_t entry() const {
+    return analysis_.module.entry_point(analysis_.shader.state.entry_point)[2];
+  }
+
   // Throws if the result is not valid SPIR-V.
   Probed done(const std::string& compiler);
 
@@ -73,6 +82,7 @@ class Probe : public spirv::Builder {
   size_t annotations_ = 0;
   uint32_t scope_ = spv::ScopeDevice;
   uint32_t report_ = 0;
+  uint32_t wrapper_ = 0;
   std::map<uint32_t, std::pair<uint32_t, uint32_t>> builtins_;  // The variable, and its type.
   std::set<uint32_t> interface_;
 };

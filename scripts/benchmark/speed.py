@@ -83,14 +83,16 @@ def growth(rig: Rig) -> None:
     glsl = rig.work / "copy.comp"
     glsl.write_text(COPY)
     output = rig.work / "copy"
+    # The player's buffers are in host memory, and by default the replay's would be too.
+    vram = ["--memory", "device"]
     rows = []
     for size_bytes in (33_300_000, 333_000_000):
         application = one_dispatch(rig, glsl, size_bytes, 4096, size_bytes // 16)
         commands: list[list[Argument]] = [
             application,
-            [rig.program, "capture", "-o", output, "--force", "--", *application],
+            [rig.program, "capture", "-o", output, "--force", *vram, "--", *application],
             [rig.test_program("floor"), output],
-            [rig.program, "run", output],
+            [rig.program, "run", output, *vram],
         ]
         cells = ["{:.0f} MB, {:.2f} s".format(*peak(command)) for command in commands]
         rows.append([f"{2 * size_bytes / 1e6:.1f} MB", *cells])

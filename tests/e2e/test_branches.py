@@ -83,6 +83,13 @@ def test_counts_and_divergence_are_those_on_paper(both):
     assert sum(line["share"] for line in result["sources"][0]["lines"]) > 0.9
 
 
+def test_a_loop_that_runs_past_16_bits(newest):
+    body = "float v = x[i]; for (uint n = 0; n < 70000 + i % 2; ++n) v = fract(v * 3); y[i] = v;"
+    captured(newest, shader(body))
+    (loop,) = newest.json("branches", "cap")["branches"]
+    assert (loop["taken"], loop["trips"]) == (256 * 70000 + 128, 70000.5)
+
+
 def test_blocks_without_source_and_lines_with_it(system):
     capture = captured(system, COUNTED, "-O")
     assert {branch["line"] for branch in system.json("branches", "cap")["branches"]} == {None}
