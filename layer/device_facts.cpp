@@ -3,15 +3,11 @@
 #include <cerrno>
 #include <cstdlib>
 
+#include "common/driver_variables.h"
 #include "layer/device.h"
 
 namespace vkr::layer {
 namespace {
-
-constexpr const char* kDriverVariables[] = {
-    "VK_DRIVER_FILES", "VK_ICD_FILENAMES",      "VK_ADD_DRIVER_FILES", "VK_LOADER_DRIVERS_SELECT",
-    "DRI_PRIME",       "MESA_VK_DEVICE_SELECT", "RADV_PERFTEST",       "RADV_DEBUG",
-    "ACO_DEBUG",       "LP_NATIVE_VECTOR_WIDTH"};
 
 void add_features(const FeatureStruct& table, const VkBool32* values, DeviceInfo& info) {
   for (const std::string& member : split(table.members, " "))

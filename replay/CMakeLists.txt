@@ -13,7 +13,7 @@ file(RELATIVE_PATH lib_dir /${CMAKE_INSTALL_BINDIR} /${CMAKE_INSTALL_LIBDIR})
 target_compile_definitions(vkreplay_core PRIVATE
   VKREPLAY_DATA_DIR="${data_dir}" VKREPLAY_LIB_DIR="${lib_dir}")
 
-file(GLOB front CONFIGURE_DEPENDS commands/*.cpp report/*.cpp cli/*.cpp)
+file(GLOB front CONFIGURE_DEPENDS commands/*.cpp report/*.cpp cli/*.cpp mcp/*.cpp)
 add_executable(vkreplay ${front})
 target_include_directories(vkreplay SYSTEM PRIVATE ${CLI11_HEADERS})
 target_link_libraries(vkreplay PRIVATE vkreplay_core)
@@ -24,6 +24,15 @@ set_target_properties(vkreplay PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_BINDIR})
 add_dependencies(vkreplay VkLayer_vkreplay vkreplay_compile_log)
 install(TARGETS vkreplay RUNTIME DESTINATION ${CMAKE_INSTALL_BINDIR})
+
+# Both come from the program's own table of commands.
+set(man ${CMAKE_CURRENT_BINARY_DIR}/vkreplay.1)
+set(completion ${CMAKE_CURRENT_BINARY_DIR}/vkreplay.bash)
+add_custom_command(TARGET vkreplay POST_BUILD BYPRODUCTS ${man} ${completion}
+  COMMAND vkreplay man-page > ${man} COMMAND vkreplay bash-completion > ${completion})
+install(FILES ${man} DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+install(FILES ${completion} RENAME vkreplay
+  DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
 
 # It goes into every process of a user's build, so it needs only libc and is never sanitized.
 add_library(vkreplay_compile_log MODULE compile_log/compile_log.cpp)

@@ -14,9 +14,3 @@ find_path(ZSTD_HEADERS zstd.h REQUIRED)
 # Static where there is one, so that the layer brings no library into the application.
 find_library(ZSTD_LIBRARY NAMES libzstd.a zstd REQUIRED)
 find_program(GLSLC glslc)
-
-# Compiles GLSL to `output`. Further arguments go to glslc.
-function(vkreplay_compile_shader source output)
-  add_custom_command(OUTPUT ${output} DEPENDS ${source} DEPFILE ${output}.d VERBATIM
-    COMMAND ${GLSLC} --target-env=vulkan1.2 ${ARGN} ${source} -o ${output} -MD -MF ${output}.d)
-endfunction()

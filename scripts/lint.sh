@@ -14,6 +14,15 @@ echo "flake8"
 files '*.py' | xargs -0 flake8
 echo "mypy"
 files 'scripts/*.py' | xargs -0 mypy --strict --cache-dir=build/mypy
+if [[ ! -x .deps/lint/bin/actionlint ]] && command -v micromamba >/dev/null; then
+  micromamba create -y -q -p "$PWD/.deps/lint" -c conda-forge --override-channels actionlint
+fi
+if [[ -x .deps/lint/bin/actionlint || -n ${CI:-} ]]; then
+  echo "actionlint"
+  .deps/lint/bin/actionlint docs/examples/github-actions.yml
+else
+  echo "actionlint is skipped: it comes from micromamba, which is not on the PATH"
+fi
 echo "clang-tidy"
 files '*.cpp' | xargs -0 -n 4 -P "$(nproc)" clang-tidy -p build --quiet \
   --extra-arg=-Wno-unknown-warning-option --extra-arg=-Wno-ignored-optimization-argument \

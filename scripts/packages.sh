@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs the system packages that are missing. Off Debian and its kin, it names them instead.
-# usage: packages.sh GROUP...      (groups: build, test, fuzz, lint)
+# usage: packages.sh GROUP...      (groups: build, test, node, fuzz, lint)
 set -euo pipefail
 
 # group | Debian | Fedora | Arch
@@ -31,6 +31,12 @@ test|ffmpeg|ffmpeg|ffmpeg
 test|libegl1|libglvnd-egl|libglvnd
 test|libgles2|libglvnd-gles|libglvnd
 test|libgl1-mesa-dri|mesa-dri-drivers|mesa
+test|chromium|chromium|chromium
+test|dpkg-dev|dpkg-dev|dpkg
+test|file|file|file
+test|groff-base|groff-base|groff
+node|nodejs|nodejs|nodejs
+node|npm|npm|npm
 fuzz|clang|clang|clang
 fuzz|libclang-rt-dev|compiler-rt|compiler-rt
 lint|clang-format|clang-tools-extra|clang

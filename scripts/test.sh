@@ -16,6 +16,8 @@ for argument in "$@"; do
       build="build-sanitize"
       cmake_options+=("-DVKREPLAY_SANITIZE=address,undefined" -DCMAKE_BUILD_TYPE=Sanitize
         "-DCMAKE_CXX_FLAGS=-O1 -g1")
+      # These spend their time in other people's programs.
+      pytest_options+=(-k "not instruments_and_stays and not Q6_K and not im2col and not packages")
       ;;
     --threads)
       build="build-threads"
@@ -44,6 +46,14 @@ else
   echo "micromamba is not on the PATH, so the tests with llama.cpp and the newest drivers will skip."
 fi
 
+# The official client of the Model Context Protocol.
+sdk=1.32.3
+if ! grep -qs "\"version\": \"$sdk\"" .deps/node/node_modules/@modelcontextprotocol/sdk/package.json; then
+  command -v npm >/dev/null || scripts/packages.sh node
+  npm install --silent --no-audit --no-fund --ignore-scripts --prefix .deps/node "@modelcontextprotocol/sdk@$sdk" ||
+    echo "There is no MCP SDK, so the test with its client will skip."
+fi
+
 # A RADV that has the drm-shim.
 if [[ ! -f .deps/radv/radv.json ]]; then
   rm -rf .deps/radv
@@ -56,4 +66,4 @@ if [[ $build != build-threads ]]; then "$build/tests/unit_tests" --gtest_brief=1
 # The system's own Python has the packaged pytest; one earlier on the PATH may not.
 python=python3
 if /usr/bin/python3 -c 'import pytest, xdist' 2>/dev/null; then python=/usr/bin/python3; fi
-"$python" -m pytest tests/e2e -q -rsfE -n auto --dist loadfile --build="$build" "${pytest_options[@]}"
+"$python" -m pytest tests/e2e -q -rsfE -n auto --build="$build" "${pytest_options[@]}"

@@ -4,9 +4,19 @@ if(NOT GLSLC OR NOT VULKAN_LOADER)
   return()
 endif()
 
-set(shader ${CMAKE_CURRENT_BINARY_DIR}/matvec.spv.inc)
-vkreplay_compile_shader(${CMAKE_CURRENT_SOURCE_DIR}/matvec.comp ${shader} -mfmt=c)
-add_executable(matvec matvec.cpp ${shader})
-target_include_directories(matvec SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR} ${VULKAN_HEADERS})
-target_link_libraries(matvec PRIVATE ${VULKAN_LOADER})
-set_target_properties(matvec PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/examples)
+function(add_example name folder)
+  set(shader ${CMAKE_CURRENT_BINARY_DIR}/${name}.dir/matvec.spv.inc)
+  file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/${name}.dir)
+  add_custom_command(OUTPUT ${shader} DEPENDS matvec.comp WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
+    COMMAND ${GLSLC} --target-env=vulkan1.2 -mfmt=c ${ARGN} matvec.comp -o ${shader})
+  add_executable(${name} matvec.cpp ${shader})
+  target_include_directories(${name} SYSTEM PRIVATE
+    ${CMAKE_CURRENT_BINARY_DIR}/${name}.dir ${VULKAN_HEADERS})
+  target_link_libraries(${name} PRIVATE ${VULKAN_LOADER})
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${folder})
+endfunction()
+
+add_example(matvec examples)
+# The tutorial's. Its shader carries its source, so that it serves without the checkout.
+add_example(vkreplay-example ${CMAKE_INSTALL_BINDIR} -g)
+install(TARGETS vkreplay-example RUNTIME DESTINATION ${CMAKE_INSTALL_BINDIR})

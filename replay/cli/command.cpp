@@ -10,8 +10,8 @@ void print(const std::string& text) {
     throw Error::could_not("cannot write to stdout: {}", errno_text());
 }
 
-void print_json(const Json& result) {
-  Json json = {{"schema", 1}};
+void print_json(const Invocation& invocation, const Json& result) {
+  Json json = {{"schema", 1}, {"result_of", invocation.command}};
   json.update(result);
   print(json_text(json));
 }
@@ -34,7 +34,7 @@ void print_result(const Command& command, const Invocation& invocation, Result r
   if (result.json.contains("error"))
     print_error(invocation, result);
   else if (invocation.json)
-    print_json(result.json);
+    print_json(invocation, result.json);
   else if (command.text_is_raw && command.text_is_raw() && isatty(STDOUT_FILENO) == 0)
     print(command.text(result.json));
   else
@@ -50,7 +50,7 @@ void print_progress(const std::string& line) {
 void print_error(const Invocation& invocation, Result result) {
   name_packs(result.json);
   print_progress(result.json["error"]["message"]);
-  if (invocation.json) print_json(result.json);
+  if (invocation.json) print_json(invocation, result.json);
 }
 
 }  // namespace vkr::cli

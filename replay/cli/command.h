@@ -24,6 +24,7 @@ struct Option {
 
 // What surrounds a command's own options.
 struct Invocation {
+  std::string command;
   bool json = false;
   std::vector<std::string> application;  // What follows "--".
 };
@@ -35,7 +36,7 @@ struct Command {
   std::vector<Option> options;
   bool takes_application = false;
   std::function<Result(const Invocation&)> execute;
-  std::function<std::string(const Json&)> text;
+  std::function<std::string(const Json&)> text;  // Empty for one that prints nothing.
   // For a command whose text is a file's contents, which must arrive unchanged.
   std::function<bool()> text_is_raw;
   std::string group = "Options";  // Of the options that are added next.
@@ -76,5 +77,10 @@ Command pgo_command();
 Command trim_command();
 Command pack_command();
 Command unpack_command();
+Command report_command();
+Command mcp_command();
+// These describe the others.
+Command man_page_command(const std::vector<Command>& commands);
+Command completion_command(const std::vector<Command>& commands);
 
 }  // namespace vkr::cli

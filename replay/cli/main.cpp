@@ -19,16 +19,20 @@ Status fail(const Invocation& invocation, Status status, const char* message) no
 Status execute(int argc, char** argv) noexcept {
   Invocation invocation;
   try {
-    const std::vector<Command> commands{
-        profile_command(), diff_command(),     capture_command(),  info_command(),
-        run_command(),     check_command(),    stats_command(),    compile_job_command(),
-        source_command(),  compare_command(),  tune_command(),     try_command(),
-        history_command(), branches_command(), sanitize_command(), pgo_command(),
-        trim_command(),    pack_command(),     unpack_command(),   doctor_command()};
+    std::vector<Command> commands;
+    for (const auto make :
+         {profile_command, diff_command,       capture_command,  info_command,     run_command,
+          check_command,   stats_command,      source_command,   compare_command,  tune_command,
+          try_command,     history_command,    branches_command, sanitize_command, pgo_command,
+          report_command,  trim_command,       pack_command,     unpack_command,   mcp_command,
+          doctor_command,  compile_job_command})
+      commands.push_back(make());
+    for (const auto make : {man_page_command, completion_command})
+      commands.push_back(make(commands));
     const Command* command = parse(commands, {argv + 1, argv + argc}, invocation);
     if (command == nullptr) return kFine;
     const Result result = command->execute(invocation);
-    print_result(*command, invocation, result);
+    if (command->text) print_result(*command, invocation, result);
     return result.status;
   } catch (const Error& error) {
     return fail(invocation, error.status(), error.what());

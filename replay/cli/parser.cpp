@@ -83,6 +83,7 @@ const Command* parse(const std::vector<Command>& commands, std::vector<std::stri
   supply_default_command(commands, arguments);
   const auto command = std::ranges::find(commands, arguments[0], &Command::name);
   const std::string name = arguments[0];
+  invocation.command = name;
   try {
     std::ranges::reverse(arguments);
     app.parse(arguments);

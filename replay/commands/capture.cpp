@@ -12,20 +12,6 @@
 namespace vkr {
 namespace {
 
-// --force must not turn a slip such as `-o .` into the loss of a folder of other things.
-bool holds_only_captures(const Path& folder) {
-  const auto is_ours = [](const Path& path) {
-    return fs::exists(path / "capture.json") &&
-           (fs::exists(path / "shader.spv") || fs::exists(path / "blobs"));
-  };
-  if (!fs::is_directory(fs::symlink_status(folder))) return false;
-  return is_ours(folder) ||
-         std::ranges::all_of(fs::directory_iterator(folder), [&](const fs::directory_entry& entry) {
-           return is_ours(entry.path()) ||
-                  entry.path().filename().string().starts_with(".vkreplay-");
-         });
-}
-
 void expect_free(const CaptureRequest& request, const Path& output) {
   if (is_vacant(output)) return;
   if (!request.force)
@@ -160,6 +146,19 @@ void publish(const CaptureRequest& request, const Path& staged, const Path& outp
 }
 
 }  // namespace
+
+bool holds_only_captures(const Path& folder) {
+  const auto is_ours = [](const Path& path) {
+    return fs::exists(path / "capture.json") &&
+           (fs::exists(path / "shader.spv") || fs::exists(path / "blobs"));
+  };
+  if (!fs::is_directory(fs::symlink_status(folder))) return false;
+  return is_ours(folder) ||
+         std::ranges::all_of(fs::directory_iterator(folder), [&](const fs::directory_entry& entry) {
+           return is_ours(entry.path()) ||
+                  entry.path().filename().string().starts_with(".vkreplay-");
+         });
+}
 
 Result capture(const CaptureRequest& request) {
   if (request.each && request.stop)

@@ -26,4 +26,7 @@ struct CaptureRequest {
 
 Result capture(const CaptureRequest& request);
 
+// Asked before a folder is replaced or deleted: a slip such as `-o .` must not lose other things.
+bool holds_only_captures(const Path& folder);
+
 }  // namespace vkr

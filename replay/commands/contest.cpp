@@ -21,6 +21,21 @@ Json failed_entry(Status status, const std::string& message) {
   return entry;
 }
 
+// As on the command line, or empty.
+std::string tolerance_options(const CheckOptions& options) {
+  std::vector<std::string> parts;
+  const measure::Tolerance& tolerance = options.tolerance;
+  for (const auto& [option, value] :
+       {std::pair("--atol", tolerance.absolute), std::pair("--rtol", tolerance.relative),
+        std::pair("--nmse", tolerance.nmse)})
+    if (value) parts.push_back(strf("{} {}", option, *value));
+  if (tolerance.ulps) parts.push_back(strf("--ulps {}", *tolerance.ulps));
+  for (const auto& [binding, type] : options.types)
+    parts.push_back("--type " +
+                    shell_word(binding + (binding.empty() ? "" : "=") + scalar_name(type)));
+  return join(parts, " ");
+}
+
 // The child's side: everything that touches the driver.
 class Heat {
  public:
@@ -162,6 +177,7 @@ class Contest {
     if (!json_["baseline"].is_null())
       json_["baseline"]["findings"] = findings_json(find_broken_rules(Analysis(captured_)));
     Result result{json_};
+    result.json["tolerance"] = tolerance_options(options_.check);
     add_notes(result.json, folder_.capture().notes);
     for (Json& entry : entries_) {
       if (entry.contains("error"))

@@ -36,7 +36,8 @@ Json mismatch_json(const Mismatch& mismatch) {
           {"max_absolute", difference.max_absolute},
           {"max_relative", difference.max_relative},
           {"max_ulps", difference.max_ulps},
-          {"nmse", difference.nmse}};
+          {"nmse", difference.nmse},
+          {"map", {{"elements_per_cell", difference.map_cell}, {"differing", difference.map}}}};
 }
 
 Json statistics_json(const gpu::Executable& executable) {
@@ -109,7 +110,8 @@ Json summary_json(const measure::Summary& summary) {
       {"quartiles", {summary.quartiles.low, summary.quartiles.high}},
       {"min", summary.min},
       {"max", summary.max},
-      {"samples", summary.samples}};
+      {"samples", summary.samples},
+      {"percentiles", summary.percentiles}};
 }
 
 void add_conditions(Json& json, Replayer& replayer, const Conditions& conditions,

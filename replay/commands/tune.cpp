@@ -79,6 +79,16 @@ bool is_right_and_timed(const Json& entry) {
                                             entry["check"]["verdict"] == "within-tolerance");
 }
 
+Json parameters_json(const VariantSpec& variant) {
+  Json json = Json::object();
+  for (const auto& [option, list] :
+       {std::pair("-D", &variant.defines), std::pair("--spec", &variant.specs),
+        std::pair("--push", &variant.pushes)})
+    for (const Assignment& given : *list) json[strf("{} {}", option, given.name)] = given.value;
+  if (variant.subgroup_size) json["--subgroup-size"] = strf("{}", *variant.subgroup_size);
+  return json;
+}
+
 double score_of(const Json& entry) {
   return is_right_and_timed(entry) ? entry["time_ratio"].get<double>() : HUGE_VAL;
 }
@@ -119,7 +129,10 @@ class Tuner {
                  {"variants", Json::array()},
                  {"notes", Json::array()},
                  {"candidates", Json::array()}});
-    for (const Tried& tried : tried_) json["candidates"].push_back(tried.entry);
+    for (const Tried& tried : tried_) {
+      json["candidates"].push_back(tried.entry);
+      json["candidates"].back()["parameters"] = parameters_json(tried.variant);
+    }
     if (!is_right_and_timed(tried_[0].entry)) {
       for (const Tried& tried : tried_)
         result.status = worse(result.status, tried.entry.contains("error")

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 
+#include "common/driver_variables.h"
 #include "replay/gpu/buffer.h"
 #include "replay/gpu/requirements.h"
 #include "replay/launch/isolate.h"
+#include "replay/launch/process.h"
 
 namespace vkr {
 
@@ -38,6 +40,19 @@ std::shared_ptr<gpu::Instance> start_instance(const Capture& capture,
     kept = {key, std::make_shared<gpu::Instance>(application, extras)};
   }
   return kept->instance;
+}
+
+std::string driver_changes(const ApplicationInfo& application) {
+  std::vector<std::string> changes;
+  for (const char* name : kDriverVariables) {
+    const auto stored = application.environment.find(name);
+    const std::string then = stored != application.environment.end() ? stored->second : "";
+    const std::string now = launch::variable(name);
+    if (then != now)
+      changes.push_back(strf("{} was {}, and is {}", name, then.empty() ? "unset" : then,
+                             now.empty() ? "unset" : now));
+  }
+  return join(changes, "; ");
 }
 
 bool runs_commands(const gpu::Device& device) {
@@ -86,6 +101,9 @@ Host::Host(const Capture& capture, const std::string& device,
   if (has_application_ && !physical_.is(capture.device))
     notes.push_back(strf("captured on {}, {}, and replayed on {}", capture.device.name,
                          capture.device.driver_info, physical_.description()));
+  if (const std::string changes = driver_changes(capture.application);
+      has_application_ && !changes.empty())
+    notes.push_back("the driver is chosen or set up otherwise than for the capture: " + changes);
   gpu::Features features(physical_);
   for (const std::string& extension : capture.device.extensions) features.enable(extension);
   for (const std::string& feature : capture.device.features)

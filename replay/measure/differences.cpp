@@ -56,11 +56,23 @@ RangeSet bytes_other_than(ByteView bytes, uint8_t value) {
   return scan(bytes, [&](size_t) { return block.data(); });
 }
 
+uint64_t& Tally::map_cell_of(uint64_t index) {
+  constexpr size_t kMaxCells = 512;
+  std::vector<uint64_t>& map = out_.map;
+  for (; index / out_.map_cell >= kMaxCells; out_.map_cell *= 2) {
+    for (size_t i = 1; i < map.size(); ++i) map[i / 2] += std::exchange(map[i], 0);
+    map.resize((map.size() + 1) / 2);
+  }
+  map.resize(std::max<size_t>(map.size(), index / out_.map_cell + 1));
+  return map[index / out_.map_cell];
+}
+
 void Tally::add(const Element& element) {
   ++out_.compared;
   const double expected = scalar_value(type_, element.expected);
   if (std::isfinite(expected)) signal_ += static_cast<long double>(expected) * expected;
   if (element.expected == element.actual) return;
+  ++map_cell_of(element.index);
   if (out_.differing++ == 0) out_.first = out_.worst = element;
   const double actual = scalar_value(type_, element.actual);
   if (std::isnan(expected) && std::isnan(actual)) return;
@@ -95,6 +107,7 @@ void Tally::add(ByteView expected, ByteView actual, uint64_t offset, const Range
       add({(offset + at) / size, bits_of(expected.subspan(at, left)),
            bits_of(actual.subspan(at, left))});
     }
+  if (!expected.empty()) map_cell_of((offset + expected.size() - 1) / size);
 }
 
 Difference Tally::finish() {

@@ -44,6 +44,9 @@ struct Difference {
   uint64_t max_ulps = 0;
   double nmse = 0;
   bool tolerated = true;
+  // How many differ in each stretch of `map_cell` elements from element 0, up to the last compared.
+  std::vector<uint64_t> map;
+  uint64_t map_cell = 1;
 };
 
 // Compares two arrays, piece by piece.
@@ -57,6 +60,7 @@ class Tally {
 
  private:
   void add(const Element& element);
+  uint64_t& map_cell_of(uint64_t index);
 
   Scalar type_;
   Tolerance tolerance_;

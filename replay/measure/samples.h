@@ -26,6 +26,8 @@ struct Summary {
   Interval quartiles;
   std::optional<Interval> interval;  // 95%, of the median.
 
+  std::vector<double> percentiles;  // 1, 3, 5 and so on to 99.
+
   // The distance between the quartiles, as a share of the median.
   double spread() const { return median > 0 ? (quartiles.high - quartiles.low) / median : 0; }
 };

@@ -9,22 +9,6 @@
 namespace vkr::report {
 namespace {
 
-std::string ratio_text(const Json& variant) {
-  return variant["time_ratio"].is_null() ? "-"
-                                         : strf("{:.3f}", variant["time_ratio"].get<double>());
-}
-
-std::string median_text(const Json& entry) {
-  return entry["time_ns"].is_null() ? "-" : time_text(entry["time_ns"]["median"]);
-}
-
-std::string verdict_text(const Json& variant) {
-  if (variant.contains("error")) return "failed";
-  if (variant["check"]["verdict"] == "differs") return "wrong";
-  return plain(variant["verdict"]) +
-         (variant.value("findings", Json()).empty() ? "" : ", breaks a rule");
-}
-
 // Statistics get a column where some row has them; the less telling only where rows differ.
 Table variants_table(const Json& baseline, const std::vector<Json>& variants) {
   std::vector<Json> rows = variants;
@@ -113,6 +97,22 @@ std::string prediction_lines(const Json& result) {
   return text.empty() ? "" : "\nPredicted change in the application's GPU time:\n" + text;
 }
 
+std::string next_step(const Json& result) {
+  for (const Json& variant : result.value("variants", Json::array())) {
+    if (variant["verdict"] == "faster")
+      return next_line(
+          "try", result,
+          join(split(plain(variant["label"]) + "\n" + result.value("tolerance", "") + "\n-- APP",
+                     "\n"),
+               " "));
+    for (const Json& mismatch : variant["check"].value("mismatches", Json::array()))
+      if (mismatch["tolerated"] == false && mismatch["nmse"] < 1e-7 && mismatch["nmse"] > 0 &&
+          mismatch["beyond_tolerance"] == 0)
+        return "Errors this small may be rounding; --nmse 1e-7 would allow them.\n";
+  }
+  return "";
+}
+
 std::string one_compare(const Json& result) {
   return heading(result) + variants_table(result["baseline"], result["variants"]).text() +
          details(result);
@@ -164,7 +164,8 @@ std::string one_tune(const Json& result) {
                             result["variants"][0].value("findings", Json()).empty()
                                 ? ""
                                 : "It breaks a rule of Vulkan, as said above, and may be wrong on "
-                                  "another driver.\n"));
+                                  "another driver.\n") +
+                           next_step(result));
 }
 
 // "+3 -1 lines".
@@ -201,7 +202,7 @@ std::string one_history(const Json& result) {
 
 std::string contest_text(const Json& result) { return one_compare(result); }
 std::string compare_text(const Json& result) {
-  return each_capture(result, one_compare) + prediction_lines(result);
+  return each_capture(result, one_compare) + prediction_lines(result) + next_step(result);
 }
 std::string compare_markdown(const Json& result) {
   return each_capture(result, one_markdown) + prediction_lines(result);

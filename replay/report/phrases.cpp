@@ -75,6 +75,39 @@ std::span<const StatisticName> statistic_names() {
   return kNames;
 }
 
+std::string ratio_text(const Json& variant) {
+  return variant["time_ratio"].is_null() ? "-"
+                                         : strf("{:.3f}", variant["time_ratio"].get<double>());
+}
+
+std::string median_text(const Json& entry) {
+  return entry["time_ns"].is_null() ? "-" : time_text(entry["time_ns"]["median"]);
+}
+
+std::string verdict_text(const Json& variant) {
+  if (variant.contains("error")) return "failed";
+  if (variant["check"]["verdict"] == "differs") return "wrong";
+  return plain(variant["verdict"]) +
+         (variant.value("findings", Json()).empty() ? "" : ", breaks a rule");
+}
+
+std::string driver_of(const Json& target) {
+  if (target["device"].is_null()) return plain(target["driver"]);
+  const std::string info = target["device"]["driver_info"];
+  return info.substr(0, info.find(" (LLVM"));
+}
+
+std::string gpu_of(const Json& target) {
+  if (!target["target"].is_null())
+    return strf("{} ({})", plain(target["target"]), plain(target["gfx"]));
+  return target["device"].is_null() ? "-" : plain(target["device"]["name"]);
+}
+
+std::string next_line(const char* command, const Json& result, const std::string& options) {
+  return strf("Next: vkreplay {} {}{}\n", command, shell_word(plain(result["path"])),
+              options.empty() ? "" : " " + options);
+}
+
 std::string place_text(const Json& entry) {
   if (!entry["line"].is_null()) return strf("{}:{}", plain(entry["file"]), plain(entry["line"]));
   return entry.contains("block") ? "block %" + plain(entry["block"]) : "";

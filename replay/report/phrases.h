@@ -36,6 +36,29 @@ std::string note_lines(const Json& result);
 // `one` for a capture's result; for a set's, `one` for each.
 std::string each_capture(const Json& result, std::string (*one)(const Json&));
 
+// A variant's verdict, or that it failed or was wrong.
+std::string verdict_text(const Json& variant);
+std::string ratio_text(const Json& variant);
+std::string median_text(const Json& entry);
+// Of a target of `stats`.
+std::string gpu_of(const Json& target);
+std::string driver_of(const Json& target);
+// "Next: vkreplay COMMAND PATH OPTIONS".
+std::string next_line(const char* command, const Json& result, const std::string& options = "");
+
+// Of one branch, or of all copies of it.
+std::string branch_text(const std::vector<Json>& copies);
+struct AnnotatedLine {
+  uint64_t number = 0;
+  std::string text;
+  std::string invocations;  // Empty if the line has no code.
+  std::string heat;
+  std::string branches;
+  double share = 0;
+};
+// For a file of a result of `branches`.
+std::vector<AnnotatedLine> annotate(const Json& source, const Json& branches);
+
 // Our names for statistics, and how they read.
 struct StatisticName {
   const char* key;

@@ -1,7 +1,6 @@
 // Results of `branches`, `sanitize` and `pgo`.
 #include <algorithm>
 #include <map>
-#include <sstream>
 
 #include "replay/report/phrases.h"
 #include "replay/report/report.h"
@@ -21,53 +20,11 @@ std::string heading(const Json& result) {
   return title(result) + "\n" + table.text("  ") + "\n";
 }
 
-// Of one branch, or of all copies of it.
-std::string branch_text(const std::vector<Json>& copies) {
-  double invocations = 0;
-  double taken = 0;
-  double visits = 0;
-  double splits = 0;
-  double lanes = 0;
-  double entries = 0;
-  for (const Json& branch : copies) {
-    if (branch["invocations"] == 0) continue;
-    invocations += branch["invocations"].get<double>();
-    taken += branch["taken"].get<double>();
-    visits += branch["visits"].get<double>();
-    splits += branch["visits"].get<double>() * branch["divergent_fraction"].get<double>();
-    lanes += branch["invocations"].get<double>() / (1 - branch["idle_fraction"].get<double>());
-    if (branch.value("trips", Json()) > 0)
-      entries += branch["taken"].get<double>() / branch["trips"].get<double>();
-  }
-  if (invocations == 0) return "never reached";
-  std::string text = strf("{} taken", percent(taken / invocations));
-  if (copies.size() == 1 && copies[0].value("trips", Json()).is_number())
-    text = strf("{:.4g} trips", copies[0]["trips"].get<double>());
-  else if (entries > 0)
-    text = strf("{:.4g} trips", taken / entries);
-  text += splits > 0 ? strf(", {} split", percent(splits / visits)) : ", uniform";
-  return lanes > invocations * 1.0005 ? text + strf(", {} idle", percent(1 - invocations / lanes))
-                                      : text;
-}
-
 std::string source_listing(const Json& source, const Json& branches) {
-  std::vector<std::string> text{""};
-  std::istringstream stream(plain(source["text"], ""));
-  for (std::string line; std::getline(stream, line);)
-    text.push_back(replace_all(replace_all(line, "\r", ""), "\t", "    "));
-  std::map<uint64_t, std::map<std::string, std::vector<Json>>> by_line;
-  for (const Json& branch : branches)
-    if (branch["file"] == source["file"]) by_line[branch["line"]][branch["kind"]].push_back(branch);
   Table table({">line", ">invocations", ">heat", "branch", plain(source["file"])});
-  for (const Json& line : source["lines"]) {
-    const uint64_t number = line["line"];
-    std::vector<std::string> remarks;
-    for (const auto& [kind, copies] : by_line[number]) remarks.push_back(branch_text(copies));
-    const bool dead = line["invocations"] == 0;
-    table.add({plain(line["line"]), dead ? "dead" : plain(line["invocations"]),
-               line["share"] >= 0.0005 ? percent(line["share"]) : "",
-               dead ? "" : join(remarks, "; "), number < text.size() ? text[number] : ""});
-  }
+  for (const AnnotatedLine& line : annotate(source, branches))
+    if (!line.invocations.empty())
+      table.add({strf("{}", line.number), line.invocations, line.heat, line.branches, line.text});
   return table.text() + "\n";
 }
 

@@ -29,5 +29,8 @@ std::string profile_text(const Json& result, size_t rows);
 std::string profile_csv(const Json& result);
 std::string diff_text(const Json& result);
 std::string try_text(const Json& result);
+// Of what gather() gives.
+std::string html_report(const Json& gathered);
+std::string report_text(const Json& result);
 
 }  // namespace vkr::report

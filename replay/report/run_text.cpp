@@ -68,6 +68,10 @@ std::string one_run(const Json& run) {
 
 }  // namespace
 
-std::string run_text(const Json& result) { return each_capture(result, one_run); }
+std::string run_text(const Json& result) {
+  const bool fine = result.contains("check") && result["check"]["verdict"] == "bit-exact" &&
+                    result["variant"].is_null();
+  return each_capture(result, one_run) + (fine ? next_line("source", result) : "");
+}
 
 }  // namespace vkr::report

@@ -7,18 +7,6 @@
 namespace vkr::report {
 namespace {
 
-std::string driver_of(const Json& target) {
-  if (target["device"].is_null()) return plain(target["driver"]);
-  const std::string info = target["device"]["driver_info"];
-  return info.substr(0, info.find(" (LLVM"));
-}
-
-std::string gpu_of(const Json& target) {
-  if (!target["target"].is_null())
-    return strf("{} ({})", plain(target["target"]), plain(target["gfx"]));
-  return target["device"].is_null() ? "-" : plain(target["device"]["name"]);
-}
-
 std::string list_text(const Json& available) {
   Table table({"target", "driver", "through"});
   for (const Json& target : available)

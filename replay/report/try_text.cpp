@@ -27,7 +27,10 @@ std::string try_text(const Json& result) {
   if (!result["wall_time"].is_null()) add("wall time", result["wall_time"], "s", 1e9);
   return strf("{} in the application, {} ({})\n\n{}{}", plain(result["variant"]),
               count_text(result["rounds"], "round"), plain(result["mode"]), table.text(),
-              note_lines(result));
+              note_lines(result)) +
+         (result["gpu_time"]["verdict"] == "faster" && plain(result["variant"]) == "--edited"
+              ? next_line("source", result, "--patch")
+              : "");
 }
 
 }  // namespace vkr::report

@@ -44,7 +44,6 @@ def own_times(rig: Rig, command: list[Argument]) -> dict[str, list[tuple[float, 
     """By ggml's operation: the time of its dispatches, and the idle time before them."""
     operations = {
         "soft_max": "SOFT_MAX",
-        "swiglu": "GLU",
         "set_rows": "SET_ROWS",
         "rope_norm_f32_f16": "ROPE_VIEW_SET_ROWS",
         "rope": "ROPE",
@@ -187,6 +186,11 @@ def predictions(rig: Rig) -> None:
                 f"{100 * abs(gpu['predicted_ratio'] - gpu['time_ratio']):.1f}",
             ]
         )
+        for shape in result["shapes"]:
+            predicted = f"{shape['predicted_ratio'] - 1:+.1%}" if shape["predicted_ratio"] else ""
+            times = [microseconds(shape[f"{side}_ns"]) for side in ("original", "variant")]
+            measured = f"{shape['time_ratio'] - 1:+.1%} ({' to '.join(times)})"
+            rows.append([f"· {shape['name']} {shape['groups']}", predicted, measured, ""])
 
     bench = rig.bench("Q6_K", TG128)
     for count in (1, 4):

@@ -1,3 +1,5 @@
+import signal
+
 import pytest
 
 import harness
@@ -10,6 +12,8 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
+    # A shell ignores it in background jobs, and children would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     harness.configure(*map(config.getoption, ("--build", "--no-skips", "--gpu")))
 
 

@@ -52,3 +52,48 @@ def test_the_byte_store_example_gives_identical_outputs(newest):
     benchmark = [sys.executable, ROOT / "scripts/benchmark", "--vkreplay", built("bin/vkreplay")]
     done = newest.execute(*benchmark, "--llama", ".", "--work", ".", "byte-stores")
     assert done.out.count("bit-exact") == 2 and "imported" in done.out
+
+
+def test_the_tutorial_runs_as_written(system):
+    blocks = re.findall(r"^```sh\n(.*?)^```", (ROOT / "docs/tutorial.md").read_text(), re.M | re.S)
+    path = f"{built('bin')}:{system.env['PATH']}"
+    out = system.execute("bash", "-ec", "".join(blocks), env={"PATH": path}).out
+    assert re.search(r"^--edited +\w+ .* within-tolerance", out, re.M) and "all GPU time" in out
+    assert "const float low" in (system.folder / "edit.patch").read_text()
+
+
+def test_the_packages_tarball_works_where_it_is_unpacked(system):
+    system.execute("cpack", "-G", "TGZ", "--config", built("CPackConfig.cmake"), "-B", "packages")
+    system.execute("tar", "-xf", *system.folder.glob("packages/*.tar.gz"))
+    (prefix,) = system.folder.glob("vkreplay-*")
+    programs = [prefix / "bin/vkreplay", prefix / "bin/vkreplay-example"]
+    assert "bit-exact" in system.execute(programs[0], "capture", "-o", "cap", "--", programs[1]).out
+    man = system.execute(
+        "groff", "-man", "-ww", "-Tascii", "-P-cbu", prefix / "share/man/man1/vkreplay.1"
+    )
+    assert "--hash-outputs" in man.out and man.err == ""
+    complete = (
+        'source "$0"; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); _vkreplay; echo "${COMPREPLY[@]}"'
+    )
+    for words, offered in [
+        (["co"], "compare"),
+        (["run", "cap", "--ite"], "--iterations"),
+        (["try", "--", "ls", "--"], ""),
+    ]:
+        script = prefix / "share/bash-completion/completions/vkreplay"
+        assert (
+            system.execute("bash", "-c", complete, script, "vkreplay", *words).out.strip()
+            == offered
+        )
+
+
+def test_every_command_has_an_example_and_every_option_is_in_the_docs(system):
+    docs = "".join(path.read_text() for path in (ROOT / "docs").glob("*.md"))
+    commands = re.findall(r"^  ([a-z]+) ", system.vkreplay("--help").out, re.M)
+    assert len(commands) > 20
+    for command in commands:
+        text = system.vkreplay(command, "--help").out
+        assert f"Example:\n  vkreplay {command}" in text and f"`{command}" in docs
+        assert [
+            name for name in re.findall(r"^  (?:-\w,)?(--[\w-]+)", text, re.M) if name not in docs
+        ] == []

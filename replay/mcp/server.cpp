@@ -1,0 +1,218 @@
+#include "replay/mcp/server.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <deque>
+
+#include "replay/commands/result.h"
+#include "replay/launch/signals.h"
+#include "replay/mcp/job.h"
+#include "replay/mcp/results.h"
+#include "replay/mcp/workspace.h"
+
+namespace vkr::mcp {
+namespace {
+
+constexpr size_t kMaxMessageBytes = 16 << 20;
+constexpr double kHeartbeatS = 5;
+constexpr const char* kVersions[] = {"2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"};
+constexpr const char* kInstructions =
+    "Tunes the Vulkan compute shaders of an unmodified application. The loop is profile, capture, "
+    "recover_source, "
+    "edit_source, compare (or tune), sanitize, try, get_patch. Paths are relative to the "
+    "workspace. Times are in "
+    "nanoseconds. exit_status is 0 for fine, 1 if outputs differ or a rule is broken, 2 for a "
+    "wrong call, and 3 if "
+    "the device or the application could not do it. Calls run one at a time, so that none disturbs "
+    "another's timing.";
+
+enum Code {
+  kParseError = -32700,
+  kInvalidRequest = -32600,
+  kNoSuchMethod = -32601,
+  kInvalidParams = -32602
+};
+
+class Server {
+ public:
+  // Children get neither the requests nor the channel for answers.
+  explicit Server(const Path& workspace)
+      : workspace_(workspace),
+        in_(fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3)),
+        out_(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3)) {
+    dup2(FileDescriptor(open("/dev/null", O_RDONLY | O_CLOEXEC)).get(), STDIN_FILENO);
+    dup2(STDERR_FILENO, STDOUT_FILENO);
+  }
+
+  void serve() {
+    for (bool open = true; open || !calls_.empty();) {
+      if (launch::interruption() != 0 || client_gone_) {
+        open = false;
+        while (calls_.size() > (job_ ? 1U : 0U)) calls_.pop_back();
+        if (job_) job_->cancel();
+      }
+      pollfd wanted{open ? in_.get() : -1, POLLIN, 0};
+      if (poll(&wanted, 1, calls_.empty() ? 500 : 20) > 0) open = read_some();
+      work();
+    }
+  }
+
+ private:
+  struct Call {
+    Json id;
+    const Tool* tool;
+    Json arguments;
+    Json progress_token;
+    uint64_t steps = 0;
+  };
+
+  void send(Json message) {
+    message["jsonrpc"] = "2.0";
+    client_gone_ = client_gone_ || !write_all(out_.get(), bytes_of(json_line(message)));
+  }
+  void refuse(const Json& id, Code code, const std::string& message) {
+    send({{"id", id}, {"error", {{"code", code}, {"message", message}}}});
+  }
+
+  bool read_some() {
+    char chunk[1 << 16];
+    const ssize_t count = read(in_.get(), chunk, sizeof chunk);
+    if (count <= 0) return count < 0 && errno == EINTR;
+    for (const char c : std::string_view(chunk, count)) {
+      if (c != '\n' && line_.size() <= kMaxMessageBytes) line_ += c;
+      if (c == '\n' && !trim(line_).empty()) receive(std::exchange(line_, {}));
+    }
+    return true;
+  }
+
+  void receive(const std::string& line) {
+    if (line.size() > kMaxMessageBytes)
+      return refuse(nullptr, kInvalidRequest, "a message may have " + size_text(kMaxMessageBytes));
+    Json message;
+    try {
+      message = parse_json(line, "the message");
+    } catch (const Error& error) {
+      return refuse(nullptr, kParseError, error.what());
+    }
+    if (!message.is_object())
+      return refuse(nullptr, kInvalidRequest, "a message must be an object");
+    const bool is_request = message.contains("id");
+    if (message.contains("result") || message.contains("error")) return;
+    if (message["params"].is_null()) message["params"] = Json::object();
+    if (!message["method"].is_string() || !message["params"].is_object())
+      return refuse(message["id"], kInvalidRequest,
+                    "method must be a string, and params an object");
+    Json params = message["params"];
+    if (is_request)
+      answer(Json(message["id"]), message["method"], params);
+    else if (message["method"] == "notifications/cancelled")
+      cancel(params["requestId"]);
+  }
+
+  void answer(const Json& id, const std::string& method, Json& params) {
+    Json result = Json::object();
+    if (method == "tools/call") return enqueue(id, params);
+    if (method == "initialize") {
+      const Json wanted = params["protocolVersion"];
+      const bool known =
+          std::ranges::any_of(kVersions, [&](const char* version) { return wanted == version; });
+      result = {{"protocolVersion", known ? wanted : Json(kVersions[0])},
+                {"capabilities", {{"tools", Json::object()}}},
+                {"serverInfo", {{"name", "vkreplay"}, {"version", VKREPLAY_VERSION}}},
+                {"instructions", kInstructions}};
+    } else if (method == "tools/list") {
+      for (const Tool& tool : tools()) result["tools"].push_back(describe(tool));
+    } else if (method != "ping") {
+      return refuse(id, kNoSuchMethod, "there is no method " + method);
+    }
+    send({{"id", id}, {"result", result}});
+  }
+
+  void enqueue(const Json& id, Json& params) {
+    const auto tool = std::ranges::find_if(
+        tools(), [&](const Tool& some) { return params["name"] == some.name; });
+    if (tool == tools().end())
+      return refuse(id, kInvalidParams, "there is no tool " + json_line(params["name"]));
+    const Json arguments = params["arguments"].is_null() ? Json::object() : params["arguments"];
+    calls_.push_back({id, &*tool, arguments,
+                      params["_meta"].is_object() ? params["_meta"]["progressToken"] : Json()});
+  }
+
+  // A call that is cancelled gets no answer.
+  void cancel(const Json& id) {
+    if (job_ && calls_[0].id == id)
+      job_->cancel();
+    else
+      std::erase_if(calls_, [&](const Call& call) { return call.id == id; });
+  }
+
+  void report(Call& call, const std::string& message) {
+    heartbeat_ = Deadline(kHeartbeatS);
+    if (call.progress_token.is_null() || job_->cancelled()) return;
+    send({{"method", "notifications/progress"},
+          {"params",
+           {{"progressToken", call.progress_token},
+            {"progress", ++call.steps},
+            {"message", message}}}});
+  }
+
+  // Nothing while it still runs, and null if it was cancelled.
+  std::optional<Json> advance(Call& call) {
+    if (!job_) {
+      expect_valid(*call.tool, call.arguments);
+      if (call.tool->command.empty()) return workspace_.answer(call.tool->name, call.arguments);
+      job_.emplace(*call.tool, call.arguments, workspace_);
+      report(call, "started");
+    }
+    for (const std::string& line : job_->news()) report(call, line);
+    if (heartbeat_.passed()) report(call, "still running");
+    if (!job_->ended()) return std::nullopt;
+    return job_->cancelled() ? Json() : job_->result();
+  }
+
+  void work() {
+    while (!calls_.empty()) {
+      std::optional<Json> result;
+      try {
+        result = advance(calls_[0]);
+      } catch (const Error& error) {
+        result = {{"exit_status", error.status()},
+                  {"error", error_json(error.status(), error.what())}};
+      } catch (const std::exception& error) {
+        result = {{"exit_status", kCouldNot}, {"error", error_json(kCouldNot, error.what())}};
+      }
+      if (!result) return;
+      job_.reset();
+      if (!result->is_null()) finish(calls_[0].id, *result);
+      calls_.pop_front();
+    }
+  }
+
+  void finish(const Json& id, Json result) {
+    result.emplace("exit_status", kFine);
+    const Json shown = bounded(result);
+    send({{"id", id},
+          {"result",
+           {{"content", Json::array({{{"type", "text"}, {"text", json_line(shown)}}})},
+            {"structuredContent", shown},
+            {"isError", result["exit_status"] >= kBadInput}}}});
+  }
+
+  Workspace workspace_;
+  FileDescriptor in_;
+  FileDescriptor out_;
+  std::string line_;
+  std::deque<Call> calls_;  // The first is the job's, if there is one.
+  std::optional<Job> job_;
+  Deadline heartbeat_;
+  bool client_gone_ = false;
+};
+
+}  // namespace
+
+void serve(const Path& workspace) { Server(workspace).serve(); }
+
+}  // namespace vkr::mcp

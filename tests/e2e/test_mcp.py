@@ -1,0 +1,117 @@
+"""The MCP server: with the official client, and line by line."""
+
+import json
+import subprocess
+
+import pytest
+
+from harness import ROOT, built, need, system_driver
+
+MODULES = ROOT / ".deps/node/node_modules"
+
+
+def test_the_sdks_client_completes_the_loop(system):
+    need(MODULES.exists(), "the MCP SDK, from npm")
+    programs = [built("bin/vkreplay"), "work", built("bin/vkreplay-example")]
+    client = ROOT / "tests/programs/mcp_client.cjs"
+    system.execute("node", client, *programs, system_driver("radeon"), env={"NODE_PATH": MODULES})
+    assert list((system.folder / "work").iterdir()) == []
+
+
+class Server:
+    def __init__(self, bench):
+        self.process = bench.start(
+            built("bin/vkreplay"), "mcp", "--workspace", "work", stdin=subprocess.PIPE
+        )
+
+    def send(self, line):
+        self.process.stdin.write(line + "\n")
+        self.process.stdin.flush()
+        return json.loads(self.process.stdout.readline())
+
+    def call(self, tool, **arguments):
+        params = {"name": tool, "arguments": arguments}
+        answer = self.send(
+            json.dumps({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params})
+        )
+        return answer["result"]["structuredContent"]
+
+    def refusal(self, tool, **arguments):
+        return self.call(tool, **arguments)["error"]["message"]
+
+
+@pytest.fixture
+def server(system):
+    server = Server(system)
+    server.call("capture", application=[str(built("bin/vkreplay-example"))], output="cap")
+    server.call("recover_source", capture="cap")
+    yield server
+    assert server.process.communicate(timeout=30)[0] == "" and server.process.returncode == 0
+
+
+def test_edits_and_deletions_stay_in_the_workspace(system, server):
+    outside = system.capture_example()
+    secret = system.write("secret", "kept")
+    system.write("work/notes/todo", "kept")
+    (system.folder / "work/link").symlink_to(outside)
+    (system.folder / "work/cap/source/link").symlink_to(secret)
+    for path in ("../cap", str(outside), "link", ".", "", "cap/..", "notes", "cap/source"):
+        assert server.refusal("delete_capture", capture=path)
+    for file in (
+        "../../../secret",
+        str(secret),
+        "link",
+        "../capture.json",
+        ".vkreplay/recipe.json",
+    ):
+        assert server.refusal("edit_source", capture="cap", file=file, new_text="lost")
+        assert server.refusal("read_source", capture="cap", file=file)
+    assert "inside the workspace" in server.refusal(
+        "capture", application=["true"], output="../cap", force=True
+    )
+    assert secret.read_text() == (system.folder / "work/notes/todo").read_text() == "kept"
+    system.vkreplay("check", "cap", "work/cap")
+    assert [one["path"] for one in server.call("list_captures")["captures"]] == ["cap"]
+
+
+def test_wrong_calls_are_explained(server):
+    for line, code in [
+        ("{", -32700),
+        ("[]", -32600),
+        ('{"id": 1, "method": "no"}', -32601),
+        ('{"id": 1, "method": "tools/call"}', -32602),
+    ]:
+        assert server.send(line)["error"]["code"] == code
+    assert server.refusal("run") == "capture is missing"
+    assert "iterations must be of the type integer" in server.refusal(
+        "run", capture="cap", iterations="2"
+    )
+    assert "may have: edited," in server.refusal(
+        "compare", capture="cap", variants=[{"edit": True}]
+    )
+    assert "--help matches none" in server.refusal("run", capture="cap", device="--help")
+    edit = {"capture": "cap", "file": "matvec.comp", "new_text": ""}
+    assert "more than once" in server.refusal("edit_source", old_text="sum", **edit)
+    assert "not in" in server.refusal("edit_source", old_text="absent", **edit)
+    # An application gets none of the protocol's bytes, and adds none.
+    failed = server.call("profile", application=["sh", "-c", "cat; echo oops; exit 1"])
+    assert "oops" in failed["last_output"]
+
+
+def test_long_files_come_in_pages_and_long_results_are_shortened(server):
+    text = "".join(f"// line {n}\n" for n in range(9000))
+    server.call("edit_source", capture="cap", file="long.glsl", new_text=text)
+    read, line = [], 1
+    while line:
+        page = server.call("read_source", capture="cap", file="long.glsl", first_line=line)
+        read.append(page["text"])
+        line = page["next_line"]
+    assert "".join(read) == text and len(read) > 3
+    patch = server.call("get_patch", capture="cap")
+    assert patch["shortened"] == ["patch"] and len(json.dumps(patch)) < 41000
+
+
+def test_a_replay_says_when_its_driver_is_set_up_otherwise(server):
+    assert server.call("run", capture="cap", iterations=1)["notes"] == []
+    other = server.call("run", capture="cap", iterations=1, environment={"RADV_DEBUG": "nocache"})
+    assert "RADV_DEBUG was unset, and is nocache" in other["notes"][0]

@@ -1,0 +1,74 @@
+// The tuning loop, through the official SDK's client.
+// usage: node mcp_client.cjs VKREPLAY WORKSPACE APPLICATION RADV_MANIFEST
+const assert = require("node:assert/strict");
+const { Client } = require("@modelcontextprotocol/sdk/client/index.js");
+const { StdioClientTransport } = require("@modelcontextprotocol/sdk/client/stdio.js");
+
+async function main([command, workspace, program, radv]) {
+  const client = new Client({ name: "test", version: "1" });
+  const args = ["mcp", "--workspace", workspace];
+  await client.connect(new StdioClientTransport({ command, args, env: process.env }));
+  const unused = new Set((await client.listTools()).tools.map((tool) => tool.name));
+  const call = async (name, given, options = {}) => {
+    const request = { name, arguments: given };
+    const result = await client.callTool(request, undefined, { timeout: 600000, ...options });
+    assert.deepEqual(JSON.parse(result.content[0].text), result.structuredContent);
+    assert(!result.isError && result.content[0].text.length <= 40000, result.content[0].text);
+    unused.delete(name);
+    return result.structuredContent;
+  };
+  const application = [program];
+  const cap = { capture: "cap" };
+  const quick = { ...cap, iterations: 2, nmse: 1e-10 };
+
+  const [row] = (await call("profile", { application })).dispatches;
+  const made = await call("capture", { application, output: "cap", shader: row.shader });
+  assert.equal(made.captures[0].check.verdict, "bit-exact");
+  assert.equal((await call("list_captures", {})).captures[0].path, "cap");
+  assert.deepEqual((await call("open_capture", cap)).groups, row.groups);
+  await call("recover_source", cap);
+  const file = (await call("read_source", cap)).main;
+  const old_text = "sum * weights[block].scale";
+  assert((await call("read_source", { ...cap, file })).text.includes(old_text));
+  const new_text = "2 * sum * (weights[block].scale / 2)";
+  await call("edit_source", { ...cap, file, old_text, new_text });
+
+  const variants = [{ edited: true }, { spec: { ROWS: 1 } }];
+  const compared = await call("compare", { ...quick, variants });
+  assert.equal(compared.exit_status, 1);
+  assert(compared.variants[0].time_ratio > 0);
+  assert.equal(compared.variants[1].check.verdict, "differs");
+  assert((await call("history", cap)).runs[0].edit.includes(new_text));
+  assert((await call("get_patch", cap)).patch.includes(`+  return ${new_text};`));
+  assert((await call("run", quick)).time_ns.median > 0);
+
+  const heard = [];
+  const space = { spec: { ROWS: "1,2,4" }, groups: "1024/ROWS" };
+  const onprogress = (news) => heard.push(news.message);
+  assert.equal((await call("tune", { ...quick, ...space }, { onprogress })).candidates.length, 3);
+  assert(heard.some((message) => message.includes("3 of 3 candidates")), heard.join());
+
+  const amd = { ...cap, targets: ["navi21"], driver: radv };
+  assert((await call("statistics", amd)).targets[0].statistics.vgprs > 0);
+  const many = { ...amd, variant: { spec: { ROWS: 8 } } };
+  const first = await call("isa", many);
+  assert(first.pages > 1 && first.text.length <= 24000);
+  assert((await call("isa", { ...many, page: first.pages })).text.includes("s_endpgm"));
+  assert.equal((await call("branches", cap)).branches[0].file, file);
+  assert.deepEqual((await call("sanitize", cap)).findings, []);
+  assert((await call("try", { ...quick, application, rounds: 1 })).gpu_time.time_ratio > 0);
+
+  const abort = new AbortController();
+  const endless = { application: ["sleep", "900"], output: "never" };
+  const options = { signal: abort.signal, onprogress: () => abort.abort() };
+  await assert.rejects(call("capture", endless, options), /abort/i);
+  await call("delete_capture", cap);
+  assert.deepEqual((await call("list_captures", {})).captures, []);
+  assert.deepEqual([...unused], []);
+  await client.close();
+}
+
+main(process.argv.slice(2)).catch((error) => {
+  console.error(error);
+  process.exit(1);
+});
