@@ -19,7 +19,7 @@ if [[ ! -x .deps/lint/bin/actionlint ]] && command -v micromamba >/dev/null; the
 fi
 if [[ -x .deps/lint/bin/actionlint || -n ${CI:-} ]]; then
   echo "actionlint"
-  .deps/lint/bin/actionlint docs/examples/github-actions.yml
+  .deps/lint/bin/actionlint -config-file docs/examples/actionlint.yaml docs/examples/github-actions.yml
 else
   echo "actionlint is skipped: it comes from micromamba, which is not on the PATH"
 fi

@@ -55,8 +55,8 @@ Summary summarize(const Batches& batches) {
                   quantile(all, 1),
                   {quantile(all, 0.25), quantile(all, 0.75)},
                   median_interval(all, 0.05)};
-  for (int percent = 1; percent < 100; percent += 2)
-    summary.percentiles.push_back(quantile(all, percent / 100.0));
+  for (size_t percent = 1; percent < 100 && !all.empty(); percent += 2)
+    summary.percentiles.push_back(all[all.size() * percent / 100]);
   if (const auto coarse = median_interval(batch_medians(batches), 0.05); coarse && summary.interval)
     summary.interval = {std::min(coarse->low, summary.interval->low),
                         std::max(coarse->high, summary.interval->high)};

@@ -20,7 +20,9 @@ th, td { padding: .2rem .6rem; text-align: left; border-bottom: 1px solid var(--
 .right { text-align: right; font-variant-numeric: tabular-nums; white-space: nowrap; }
 .good { color: var(--good); } .bad { color: var(--bad); } b { white-space: nowrap; font-weight: 600; }
 pre, .code { font: 13px/1.35 ui-monospace, monospace; } pre { background: var(--panel); padding: .6rem; overflow-x: auto; }
-.code td { border: 0; padding: 0 .5rem; white-space: pre; } .dead { color: var(--faint); text-decoration: line-through; }
+.code td { border: 0; padding: 0 .5rem; white-space: pre; vertical-align: top; }
+.code td:nth-child(4) { white-space: normal; min-width: 15rem; } th.right { white-space: normal; }
+ .dead { color: var(--faint); text-decoration: line-through; }
 svg { display: block; fill: var(--plain); } svg text { fill: var(--faint); font-size: 11px; }
 svg .good { fill: var(--good); } svg .bad { fill: var(--bad); } svg .faint { fill: var(--line); } svg .ink { fill: var(--ink); }
 )";

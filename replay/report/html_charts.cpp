@@ -161,7 +161,10 @@ Html mismatch_map(const Json& mismatch) {
     const double share =
         static_cast<double>(counts[i]) / static_cast<double>(std::max<uint64_t>(cell, 1));
     boxes += box(static_cast<double>(i % kColumns) * kSide, static_cast<double>(row) * kSide,
-                 kSide - 1, kSide - 1, counts[i] > 0 ? "bad" : "faint",
+                 kSide - 1, kSide - 1,
+                 counts[i] == 0                  ? "faint"
+                 : mismatch["tolerated"] == true ? ""
+                                                 : "bad",
                  counts[i] > 0
                      ? Html::tag("title", strf("{} differ from element {}", counts[i], i * cell))
                      : Html(),

@@ -65,9 +65,9 @@ Html profile_part(const Json& profile) {
   }
   std::vector<std::string> devices;
   for (const Json& device : profile["devices"]) devices.push_back(device_line(device));
-  return faint(strf("{} on {}; the {} costliest of {}", count_text(profile["count"], "dispatch"),
-                    join(devices, " and "), rows.size(),
-                    count_text(profile["dispatches"].size(), "shape"))) +
+  return faint(strf("{} of {} on {}{}", count_text(profile["count"], "dispatch"),
+                    count_text(profile["dispatches"].size(), "shape"), join(devices, " and "),
+                    rows.size() < profile["dispatches"].size() ? "; the costliest" : "")) +
          html_table({"pipeline", "groups", ">count", ">median", ">total", ">share", ""}, rows);
 }
 
@@ -138,6 +138,7 @@ struct Section {
   std::string heading;
   Html body;
   std::vector<std::pair<std::vector<Html>, Json>> statistics;
+  Html without_statistics;
   std::map<std::string, Html> verdicts;  // By device.
 };
 
@@ -187,7 +188,7 @@ class Page {
     Html body;
     for (const Section& section : sections_) {
       const std::string id = strf("part{}", contents.size() + 1);
-      const Html inside = section.body + statistics_table(section);
+      const Html inside = section.body + statistics_table(section) + section.without_statistics;
       contents.push_back({inside.markup().empty()
                               ? Html(section.heading)
                               : Html::tag("a", {{"href", "#" + id}}, section.heading)});
@@ -221,16 +222,20 @@ class Page {
         std::vector<std::string> remarks = entry["changes"];
         for (const Json& limit : entry["broken_limits"])
           remarks.push_back("breaks " + plain(limit));
-        if (entry["statistics"].is_null())
-          remarks.push_back(entry.contains("error") ? plain(entry["error"]["message"])
-                                                    : unmeasured(entry, "statistics"));
+        if (entry["statistics"].is_null()) {
+          section.without_statistics +=
+              faint(strf("{} on {}: {}", plain(entry["label"]), gpu_of(target),
+                         entry.contains("error") ? plain(entry["error"]["message"])
+                                                 : unmeasured(entry, "statistics")));
+          continue;
+        }
         section.statistics.push_back(
             {{gpu_of(target), driver_of(target), plain(entry["label"]),
               Html::tag("span", {{"class", entry["broken_limits"].empty() ? "faint" : "bad"}},
                         join(remarks, ", ")),
               diff_of(entry, "isa_diff",
                       strf("ISA diff of {} on {}", plain(entry["label"]), gpu_of(target)))},
-             entry["statistics"].is_null() ? Json::object() : entry["statistics"]});
+             entry["statistics"]});
       }
     }
   }

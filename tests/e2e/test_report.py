@@ -87,7 +87,7 @@ def test_a_report_shows_the_whole_loop_in_light_and_dark(system):
 
     page = chromium(system, "--dump-dom")
     for part in [
-        "the 1 costliest",
+        "8 dispatches of 1 shape",
         "distribution of times",
         "map of mismatches",
         "--spec ROWS",

@@ -1,0 +1,3 @@
+# The runners of github-actions.yml.
+self-hosted-runner:
+  labels: [rdna2, rdna3, nvidia]
