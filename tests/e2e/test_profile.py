@@ -41,7 +41,7 @@ def test_rows_are_ranked_and_the_application_is_unchanged(both, mode):
     )
     assert results_of(done) == results_of(both.execute(*command))
     profile = json.loads(done.out)
-    assert profile == json.loads((both.folder / "p.json").read_text())
+    assert profile == json.loads((both.folder / "p.json").read_text()) | {"result_of": "profile"}
     assert list(counts(profile).items()) == [(("loop", 4), 11), (("scale", 2), 3)]
     loop, scale = profile["dispatches"]
     assert loop["total_ns"] + scale["total_ns"] == pytest.approx(profile["total_ns"])
