@@ -56,7 +56,7 @@ Result for_each_capture(const Path& path,
 Result for_each_capture(const Path& path, const std::vector<Path>& paths,
                         const std::function<Result(const CaptureFolder&)>& command) {
   if (is_capture(capture_path(path))) return command(CaptureFolder(paths[0]));
-  Result all{{{"captures", Json::array()}}};
+  Result all{{{"path", path.string()}, {"captures", Json::array()}}};
   for (const Path& one : paths) {
     launch::progress(strf("{} of {}: {}", all.json["captures"].size() + 1, paths.size(),
                           one.filename().string()));

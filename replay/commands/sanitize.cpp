@@ -30,11 +30,9 @@ std::vector<Finding> run_checks(const CaptureFolder& folder, const Analysis& ana
   const Words report = run_probed(folder, analysis.shader, probed, request, json);
   json["checks"] = checks.checks();
   if (checks.partly_checked() > 0)
-    add_notes(
-        json,
-        {strf(
-            "of {} through tensors or matrices, only the start is checked against the bound range",
-            count_text(checks.partly_checked(), "buffer operation"))});
+    add_notes(json, {strf("only the first element of a tensor or a cooperative matrix is checked "
+                          "against the bound range ({})",
+                          count_text(checks.partly_checked(), "place"))});
   return checks.read(report);
 }
 

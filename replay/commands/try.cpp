@@ -190,6 +190,19 @@ class Trial {
   bool uneven_ = false;
 };
 
+void note_misprediction(Json& json) {
+  constexpr double kLeastMiss = 0.02;
+  const Json& gpu = json["gpu_time"];
+  if (gpu["predicted_ratio"].is_null() || gpu["interval"].is_null()) return;
+  const double predicted = gpu["predicted_ratio"];
+  if (predicted < gpu["interval"][0].get<double>() - kLeastMiss ||
+      predicted > gpu["interval"][1].get<double>() + kLeastMiss)
+    add_notes(json,
+              {strf("replay predicted {:+.1f}% of GPU time and the application shows {:+.1f}%, so "
+                    "judge further edits of this shader with `try`, not with `compare` alone",
+                    100 * (predicted - 1), 100 * (gpu["time_ratio"].get<double>() - 1))});
+}
+
 }  // namespace
 
 Result try_variant(const TryRequest& request) {
@@ -238,6 +251,7 @@ Result try_variant(const TryRequest& request) {
   json["rounds"] = request.rounds;
   trial.report(json, replayed.json.value("captures", Json::array({replayed.json})));
   json["gpu_time"]["predicted_ratio"] = replayed.json["predictions"][0]["time_ratio"];
+  note_misprediction(json);
   return result;
 }
 

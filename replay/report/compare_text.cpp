@@ -97,19 +97,33 @@ std::string prediction_lines(const Json& result) {
   return text.empty() ? "" : "\nPredicted change in the application's GPU time:\n" + text;
 }
 
-std::string next_step(const Json& result) {
-  for (const Json& variant : result.value("variants", Json::array())) {
-    if (variant["verdict"] == "faster")
-      return next_line(
-          "try", result,
-          join(split(plain(variant["label"]) + "\n" + result.value("tolerance", "") + "\n-- APP",
-                     "\n"),
-               " "));
+std::string try_line(const Json& result, const Json& variant, const std::string& tolerance) {
+  return next_line("try", result,
+                   join(split(plain(variant["label"]) + "\n" + tolerance + "\n-- APP", "\n"), " "));
+}
+
+std::string rounding_hint(const Json& result) {
+  for (const Json& variant : result.value("variants", Json::array()))
     for (const Json& mismatch : variant["check"].value("mismatches", Json::array()))
       if (mismatch["tolerated"] == false && mismatch["nmse"] < 1e-7 && mismatch["nmse"] > 0 &&
           mismatch["beyond_tolerance"] == 0)
         return "Errors this small may be rounding; --nmse 1e-7 would allow them.\n";
-  }
+  return "";
+}
+
+std::string next_step(const Json& result) {
+  for (const Json& variant : result.value("variants", Json::array()))
+    if (variant["verdict"] == "faster")
+      return try_line(result, variant, result.value("tolerance", ""));
+  return rounding_hint(result);
+}
+
+std::string next_step_for_set(const Json& result) {
+  for (const Json& prediction : result["predictions"])
+    if (!prediction["interval"].is_null() && prediction["interval"][1] < 1)
+      return try_line(result, prediction, result["captures"][0].value("tolerance", ""));
+  for (const Json& capture : result["captures"])
+    if (std::string step = rounding_hint(capture); !step.empty()) return step;
   return "";
 }
 
@@ -202,7 +216,8 @@ std::string one_history(const Json& result) {
 
 std::string contest_text(const Json& result) { return one_compare(result); }
 std::string compare_text(const Json& result) {
-  return each_capture(result, one_compare) + prediction_lines(result) + next_step(result);
+  return each_capture(result, one_compare) + prediction_lines(result) +
+         (result.contains("captures") ? next_step_for_set(result) : next_step(result));
 }
 std::string compare_markdown(const Json& result) {
   return each_capture(result, one_markdown) + prediction_lines(result);

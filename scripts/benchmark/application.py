@@ -191,6 +191,13 @@ def predictions(rig: Rig) -> None:
             times = [microseconds(shape[f"{side}_ns"]) for side in ("original", "variant")]
             measured = f"{shape['time_ratio'] - 1:+.1%} ({' to '.join(times)})"
             rows.append([f"· {shape['name']} {shape['groups']}", predicted, measured, ""])
+        for one in result["replay"]["captures"]:
+            times = [
+                microseconds(side["time_ns"]["median"])
+                for side in (one["baseline"], one["variants"][0])
+            ]
+            there = microseconds(one["in_application"]["median_ns"])
+            rows.append([f"· replay of {Path(one['path']).name}", " to ".join(times), there, ""])
 
     bench = rig.bench("Q6_K", TG128)
     for count in (1, 4):

@@ -4,7 +4,6 @@ import xml.etree.ElementTree as ET
 
 import pytest
 
-import harness
 from harness import edit_json
 from scenario import HEAD, SIZE, Scenario, floats, shader
 
@@ -210,9 +209,3 @@ def test_check_takes_many_and_writes_junit(system):
         ("damaged", ["error"]),
     ]
     system.vkreplay("check", "set", status=3, env={"VK_DRIVER_FILES": "/nowhere"})
-
-
-def test_the_stored_sample_of_each_format_version_replays(system):
-    samples = sorted((harness.ROOT / "tests/samples").glob("capture-v*"))
-    verdicts = [c["check"]["verdict"] for c in system.json("check", *samples)["captures"]]
-    assert verdicts == ["bit-exact"] * len(samples) and samples

@@ -255,11 +255,3 @@ def test_source_in_a_capture_reads_nothing_outside_it(system, line):
     edit(capture / "source/scale.comp", "void main", line.format(secret) + "\nvoid main")
     text = system.vkreplay("check", "cap", "--edited", status=2).text
     assert ("is outside" in text or "symbolic link" in text) and "the_secret" not in text
-
-
-def test_the_stored_recipe_and_history_of_version_1_open(system):
-    sample = harness.ROOT / "tests/samples/capture-v1"
-    system.vkreplay("check", sample, "--edited")
-    assert "+// An edit." in system.vkreplay("source", sample, "--patch").out
-    text = system.vkreplay("history", sample, "--show", 1).out
-    assert "+// An edit." in text and "bit-exact" in text

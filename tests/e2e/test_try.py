@@ -102,8 +102,13 @@ def test_one_edit_goes_over_every_shape_and_is_weighed_by_shares(top):
     alone = top.json("compare", "top/scale-4x1x1", *QUICK)["predictions"][0]
     assert alone["uncaptured_share"] == pytest.approx(shares[0])
 
+    gain = top.vkreplay("compare", "top", "--spec", "REPEATS=2")
+    assert "Next: vkreplay try top --spec" in gain.out
+
     other = top.json("source", "top/scale-2x1x1", "--file", "slow.comp")["main"]
-    edit(top.folder / other, "n < REPEATS", "n < 2")
+    edit(top.folder / other, "n < REPEATS", "n < 3 * REPEATS")
+    assert top.vkreplay("source", "top", "--patch").out.count("3 * REPEATS") == 1
+    edit(top.folder / other, "n < 3 * REPEATS", "n < 2")
     assert "in one way" in top.vkreplay("compare", "top", status=2).err
 
 
@@ -163,7 +168,7 @@ def test_try_measures_beside_the_prediction(top):
         "try",
         "top",
         "--spec",
-        "REPEATS=20",
+        "REPEATS=20000",
         "--rounds",
         6,
         "--skip-first",
@@ -177,10 +182,19 @@ def test_try_measures_beside_the_prediction(top):
         for shape in sorted(result["shapes"], key=lambda shape: shape["groups"])
     ] == [(2, 3), (4, 3)]
     for entry in (*result["shapes"], result["gpu_time"]):
-        assert entry["time_ratio"] < 0.7 and entry["predicted_ratio"] < 0.7
+        assert entry["time_ratio"] > 1.5 and entry["predicted_ratio"] > 1.5
         assert entry["interval"][0] <= entry["time_ratio"] <= entry["interval"][1]
     assert (
         result["ran"] and result["wall_time"]["original_s"] > 0 and result["wall_time"]["interval"]
+    )
+
+
+def test_try_says_when_the_prediction_was_wrong(top):
+    for path in top.folder.glob("top/*/capture.json"):
+        edit_json(path, lambda capture: capture["in_application"].update(share=0.0001))
+    variant = ["--spec", "REPEATS=20000", "--rounds", 6, "--skip-first", 1, "--no-wall-time"]
+    assert (
+        "replay predicted +" in top.vkreplay("try", "top", *variant, *QUICK, "--", *top.command).out
     )
 
 
