@@ -18,6 +18,15 @@ bool is_there(const Path& path) {
   return fs::exists(fs::symlink_status(path, ignored));
 }
 
+bool has_captures(const Path& folder) {
+  std::error_code ignored;
+  for (auto entry = fs::recursive_directory_iterator(folder, ignored); entry != fs::end(entry);
+       entry.increment(ignored))
+    if (entry->path().filename() == "capture.json" || entry->path().extension() == ".vkr")
+      return true;
+  return false;
+}
+
 }  // namespace
 
 CaptureFolder::CaptureFolder(const Path& path) : path_(capture_path(path)) {
@@ -104,8 +113,14 @@ std::vector<Path> list_captures(const Path& path) {
   std::vector<Path> captures;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder, error)) {
     const Path name = entry.path().filename();
-    if (!name.string().starts_with('.') && is_capture(entry.path()))
+    if (name.string().starts_with('.')) continue;
+    if (is_capture(entry.path()))
       captures.push_back(path_inside(folder, name));
+    else if (name.extension() == ".vkr" || has_captures(entry.path()))
+      throw Error::bad_input(
+          "{} is a pack or a set of its own, and so no part of the set {}. Name it by itself, or "
+          "move it away; `vkreplay check` takes several paths",
+          entry.path().string(), folder.string());
   }
   if (error)
     throw Error::bad_input("cannot open the capture {}: {}", folder.string(), error.message());

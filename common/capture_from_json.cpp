@@ -201,7 +201,7 @@ InApplication read_in_application(const Field& field) {
     const auto found = field.find(key);
     return found ? std::optional(found->real()) : std::nullopt;
   };
-  return {field["count"].number(INT64_MAX), real("median_ns"), field["spread"].real(),
+  return {field["count"].number(INT64_MAX), real("median_ns"), real("spread").value_or(0),
           real("share"), real("shader_share")};
 }
 

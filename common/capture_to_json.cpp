@@ -101,7 +101,7 @@ Json in_application_to_json(const std::optional<InApplication>& given) {
   if (!given) return nullptr;
   return {{"count", given->count},
           {"median_ns", or_null(given->median_ns)},
-          {"spread", given->spread},
+          {"spread", given->median_ns ? Json(given->spread) : Json()},
           {"share", or_null(given->share)},
           {"shader_share", or_null(given->shader_share)}};
 }

@@ -193,7 +193,8 @@ void write_pack(const Path& folder, const Path& file) {
     else
       paths.insert(entry->path().lexically_relative(folder));
   }
-  const ScratchFolder scratch(absolute_path(file).parent_path());
+  const Path target = fs::weakly_canonical(absolute_path(file));
+  const ScratchFolder scratch(target.parent_path());
   Packer packer(scratch.path() / "pack", file);
   std::map<std::pair<dev_t, ino_t>, std::string> packed;
   for (const Path& path : paths) {
@@ -209,7 +210,9 @@ void write_pack(const Path& folder, const Path& file) {
       packer.add(name, '1', "", first->second);
   }
   packer.finish();
-  fs::rename(scratch.path() / "pack", file);
+  if (fs::exists(target))
+    fs::permissions(scratch.path() / "pack", fs::status(target).permissions());
+  fs::rename(scratch.path() / "pack", target);
 }
 
 void read_pack(const Path& file, const Path& folder) { Unpacker(file, folder).unpack(); }

@@ -118,7 +118,7 @@ std::string explain_no_match(const Selector& selector, uint64_t occurrence, uint
   if (seen.empty()) return "the application submitted no compute dispatch";
   std::string text = matches == 0
                          ? strf("no dispatch matched {}", selector.describe())
-                         : strf("{} matched {}, too few for occurrence {} (counted from 0)",
+                         : strf("{} matched ({}), too few for occurrence {} (counted from 0)",
                                 count_text(matches, "dispatch"), selector.describe(), occurrence);
   text += strf(". The closest of the {} seen:\n  {:<16}  {:<14} {:>7}  name",
                count_text(seen.size(), "shape"), "shader", "groups", "count");

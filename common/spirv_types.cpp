@@ -71,6 +71,10 @@ std::optional<uint64_t> apply(uint32_t op, uint64_t a, uint64_t b, uint32_t size
 
 }  // namespace
 
+MatrixStride::MatrixStride(const Module& module, uint32_t structure, uint32_t member)
+    : bytes(module.decoration(structure, spv::DecorationMatrixStride, member).value_or(0)),
+      row_major(module.decoration(structure, spv::DecorationRowMajor, member).has_value()) {}
+
 Types::Types(const Module& module, const Specialization& specialization) {
   for (const Instruction& instruction : module.instructions()) {
     const uint32_t op = instruction.op();
@@ -117,7 +121,8 @@ void Types::add_type(const Module& module, const Instruction& type) {
       for (uint32_t member = 0; member + 2 < type.size(); ++member) {
         const uint32_t part = type[member + 2];
         const auto offset = module.decoration(id, spv::DecorationOffset, member);
-        const uint64_t end = (offset ? *offset : result.size_bytes) + size_bytes(part);
+        const uint64_t end = (offset ? *offset : result.size_bytes) + size_bytes(part) +
+                             padding_bytes(module, part, {module, id, member});
         result.size_bytes = std::min(std::max(result.size_bytes, end), kHugeBytes);
         result.scalar =
             member == 0 || result.scalar == scalar(part) ? scalar(part) : Scalar::kUnknown;
@@ -174,6 +179,19 @@ std::optional<uint64_t> Types::value(uint32_t id) const {
 Scalar Types::scalar(uint32_t type) const {
   const auto found = types_.find(type);
   return found != types_.end() ? found->second.scalar : Scalar::kUnknown;
+}
+
+uint64_t Types::padding_bytes(const Module& module, uint32_t type,
+                              const MatrixStride& matrix) const {
+  constexpr int kMaxDimensions = 64;
+  if (matrix.bytes == 0) return 0;
+  for (int i = 0; i < kMaxDimensions && module.definition(type).op() == spv::OpTypeArray; ++i)
+    type = module.definition(type)[2];
+  const Instruction columns = module.definition(type);
+  if (columns.op() != spv::OpTypeMatrix) return 0;
+  const uint64_t lines = matrix.row_major ? module.definition(columns[2])[3] : columns[3];
+  const uint64_t line_bytes = size_bytes(type) / std::max<uint64_t>(lines, 1);
+  return lines > 0 && matrix.bytes > line_bytes ? times(lines - 1, matrix.bytes - line_bytes) : 0;
 }
 
 uint64_t Types::size_bytes(uint32_t type) const {

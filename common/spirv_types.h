@@ -12,6 +12,15 @@ namespace vkr::spirv {
 
 using Specialization = std::map<uint32_t, Bytes>;
 
+// How the matrices in a member of a struct lie.
+struct MatrixStride {
+  MatrixStride() = default;
+  MatrixStride(const Module& module, uint32_t structure, uint32_t member);
+
+  uint64_t bytes = 0;  // 0 if it is not given.
+  bool row_major = false;
+};
+
 // Worked out in one pass, since SPIR-V declares everything before its use.
 class Types {
  public:
@@ -21,8 +30,10 @@ class Types {
   std::optional<uint64_t> value(uint32_t id) const;
   // The one scalar that a type is made of; kUnknown if it mixes several.
   Scalar scalar(uint32_t type) const;
-  // By Offset and ArrayStride where they are given, else without padding: a lower bound.
+  // By Offset and strides where they are given, else without padding: a lower bound.
   uint64_t size_bytes(uint32_t type) const;
+  // What a matrix, or the last of an array of them, spans beyond size_bytes() in this layout.
+  uint64_t padding_bytes(const Module& module, uint32_t type, const MatrixStride& matrix) const;
 
  private:
   struct Type {

@@ -83,7 +83,7 @@ class Walker {
     if (op >= kFirstExtensionOp)
       for (const uint32_t word : instruction.from(1)) reach(word);
     if (derives_access(module_, instruction) || op == spv::OpArrayLength) {
-      mark(instruction[3], {});
+      mark(instruction[3], {.measured = op == spv::OpArrayLength});
     } else if (op == spv::OpImageRead || op == spv::OpImageSparseRead) {
       mark(instruction[3], {.read = true});
     } else if (op == spv::OpImageWrite) {
@@ -153,6 +153,7 @@ Access& Access::operator|=(const Access& other) {
   written |= other.written;
   atomic |= other.atomic;
   escapes |= other.escapes;
+  measured |= other.measured;
   return *this;
 }
 

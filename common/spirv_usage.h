@@ -14,6 +14,7 @@ struct Access {
   bool atomic = false;
   // A pointer into the variable goes where we cannot follow; `read` and `written` assume the worst.
   bool escapes = false;
+  bool measured = false;  // The length of its array is asked for.
 
   Access& operator|=(const Access& other);
 };

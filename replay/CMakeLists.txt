@@ -34,6 +34,9 @@ install(FILES ${man} DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES ${completion} RENAME vkreplay
   DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
 
+configure_file(../scripts/get-radv.sh ${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_DATADIR}/vkreplay/get-radv.sh COPYONLY)
+install(PROGRAMS ../scripts/get-radv.sh DESTINATION ${CMAKE_INSTALL_DATADIR}/vkreplay)
+
 # It goes into every process of a user's build, so it needs only libc and is never sanitized.
 add_library(vkreplay_compile_log MODULE compile_log/compile_log.cpp)
 target_compile_options(vkreplay_compile_log PRIVATE -fno-sanitize=all -fno-exceptions)

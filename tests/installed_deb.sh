@@ -15,7 +15,7 @@ cd "$work"
 cpack -G DEB --config "$root/build/CPackConfig.cmake" -B . >/dev/null
 "${as_root[@]}" dpkg --install vkreplay_*.deb
 
-export PATH=/usr/bin:/bin XDG_STATE_HOME=$work/state
+export PATH=/usr/sbin:/usr/bin:/sbin:/bin XDG_STATE_HOME=$work/state
 # shellcheck disable=SC2016
 sed -n '/^```sh$/,/^```$/{/^```/!p}' "$root/docs/tutorial.md" | bash -e | tee tutorial.log
 grep -Eq '^--edited +(faster|slower|same|unsure) .* within-tolerance' tutorial.log

@@ -25,11 +25,11 @@ Command profile_command() {
                   "vkreplay profile -o tg.json --split push -- llama-bench -m model.gguf -p 0"};
   command.takes_application = true;
   command.option("-o,--output", "FILE", "Write the profile, as JSON",
-                 [&](Value text) { request.output = path_value(text); });
+                 [&](Value text) { request.output = output_value(text, "vkreplay-profile"); });
   command.option("--csv", "FILE", "Write its rows as CSV",
-                 [state](Value text) { state->csv = path_value(text); });
+                 [state](Value text) { state->csv = output_value(text, "name,label,shader"); });
   command.option("--trace", "FILE", "Write a timeline, for Perfetto",
-                 [&](Value text) { request.trace = path_value(text); });
+                 [&](Value text) { request.trace = output_value(text, "traceEvents"); });
   command.option("--dump-shaders", "DIR", "Write each compute shader, as <hash>.spv",
                  [&](Value text) { request.shaders = path_value(text); });
   command.flag("--light", kLightHelp, request.light);

@@ -1,5 +1,8 @@
 #include "replay/cli/options.h"
 
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <charconv>
 #include <cmath>
@@ -52,6 +55,22 @@ Assignment assignment(Value text) {
 Path path_value(Value text) {
   if (text.empty()) throw Error::bad_input("the path is empty");
   return text;
+}
+
+Path output_value(Value text, std::string_view mark) {
+  Path path = path_value(text);
+  std::error_code ignored;
+  if (!path.has_filename() || fs::is_directory(path, ignored))
+    throw Error::bad_input("{} is a folder; name a file", text);
+  if (path.filename() == "shader.spv" && fs::exists(path.parent_path() / "capture.json", ignored))
+    throw Error::bad_input("{} is a capture's own; name another file", text);
+  if (!fs::is_regular_file(path, ignored)) return path;
+  std::string start(1024, 0);
+  const FileDescriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (read(file.get(), start.data(), start.size()) != 0 && start.find(mark) == std::string::npos)
+    throw Error::bad_input(
+        "{} is there, and is not what this option writes; remove it, or name another file", text);
+  return path;
 }
 
 void add_capture_argument(Command& command, Path& path) {
@@ -163,7 +182,7 @@ void add_window_options(Command& command, measure::Window& window) {
 void add_isa_options(Command& command, IsaOptions& options, bool with_diff) {
   command.group = "What the driver made";
   command.option("--isa", "FILE", "Write the disassembly",
-                 [&](Value text) { options.file = path_value(text); });
+                 [&](Value text) { options.file = output_value(text, "; ==== "); });
   command.flag("--ir", "Put the driver's other representations (NIR, ACO IR) in that file too",
                options.with_ir);
   if (with_diff)

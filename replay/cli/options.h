@@ -15,6 +15,8 @@ uint64_t whole_number(Value text, uint64_t min = 0, uint64_t max = UINT32_MAX);
 double real_number(Value text);
 Assignment assignment(Value text);
 Path path_value(Value text);
+// A file to write. One that is there must have `mark` near its start, as an earlier output has.
+Path output_value(Value text, std::string_view mark);
 // "2" or "2%", as a share.
 double percentage(Value text);
 

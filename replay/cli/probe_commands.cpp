@@ -23,6 +23,7 @@ Command probe_command(Command command, Result (*operation)(const ProbeRequest&))
   command.flag("--overhead", "Also time the shader with and without instrumentation",
                request->overhead);
   variants->add_to(command, false);
+  add_set_options(command, request->selector);
   add_replay_options(command, request->replay);
   add_tolerance_options(command, request->check);
   command.execute = [request, variants, operation](const Invocation&) {
@@ -59,8 +60,9 @@ Command pgo_command() {
   Command command{"pgo", "Try the compiler hints that the branch profile suggests",
                   "vkreplay pgo matvec -o best.spv"};
   add_capture_argument(command, request->path);
-  command.option("-o,--output", "FILE", "Where the best SPIR-V goes (default: DIR/pgo.spv)",
-                 [request](Value text) { request->output = path_value(text); });
+  command.option(
+      "-o,--output", "FILE", "Where the best SPIR-V goes (default: DIR/pgo.spv)",
+      [request](Value text) { request->output = output_value(text, "\x03\x02\x23\x07"); });
   command.option("--max-candidates", "N", "Try the hottest N hints (default 12)",
                  [request](Value text) { request->max_candidates = whole_number(text, 1, 1000); });
   command.flag("--no-source", kNoSourceHelp, request->use_source, false);

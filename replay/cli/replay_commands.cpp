@@ -26,10 +26,11 @@ Command run_command() {
   command.flag("--counters", "Read the hardware's counters, in runs of their own",
                request.counters);
   command.option("--rgp", "FILE", "Write RADV's trace of the dispatch, for Radeon GPU Profiler",
-                 [&](Value text) { request.rgp = path_value(text); });
+                 [&](Value text) { request.rgp = output_value(text, "B00P"); });
   command.option("--frames", "N", "End with N dispatches of a frame each, for frame-based tools",
                  [&](Value text) { request.frames = whole_number(text, 1); });
   variants->add_to(command, false);
+  add_set_options(command, request.selector);
   add_replay_options(command, request.replay);
   add_timing_options(command, request.timing);
   command.option("--placements", "N",
@@ -74,6 +75,7 @@ Command stats_command() {
                  [&](Value text) { limits.vgpr_gain = whole_number(text); });
   command.flag("--no-new-spills", "No spills in a shader that had none", limits.no_new_spills);
   variants->add_to(command, true);
+  add_set_options(command, request.selector);
   add_replay_options(command, request.replay, &request.drivers);
   command.execute = [shared, variants](const Invocation&) {
     shared->variants = variants->all();
@@ -103,8 +105,9 @@ Command check_command() {
                                  [&](Value text) { request.paths.push_back(path_value(text)); });
   paths.required = paths.repeats = true;
   command.option("--junit", "FILE", "Write JUnit XML",
-                 [junit](Value text) { *junit = path_value(text); });
+                 [junit](Value text) { *junit = output_value(text, "<testsuite"); });
   variants->add_to(command, false);
+  add_set_options(command, request.selector);
   add_replay_options(command, request.replay, &request.drivers);
   add_tolerance_options(command, request.check);
   command.execute = [shared, variants, junit](const Invocation&) {

@@ -22,15 +22,14 @@ Command report_command() {
   command.flag("--no-replay", "Show only what captures have stored; needs no device",
                request->replays, false);
   command
-      .option("--target", "GPU", "Add RADV's statistics for this chip; may be repeated",
+      .option("--target", "GPU",
+              "Add RADV's statistics for this chip, to which alone --driver then applies; may be "
+              "repeated",
               [request](Value text) { request->targets.push_back(text); })
       .repeats = true;
   add_replay_options(command, request->replay);
   command.execute = [request, output](const Invocation&) {
-    if (std::error_code ignored; fs::file_size(*output, ignored) > 0 && !ignored &&
-                                 !lower_case(read_file(*output)).starts_with("<!doctype html"))
-      throw Error::bad_input("{} is there and is no HTML file; name another with -o",
-                             output->string());
+    output_value(output->string(), "<!doctype html");
     Json gathered = gather(*request).json;
     name_packs(gathered);
     const std::string html = report::html_report(gathered);

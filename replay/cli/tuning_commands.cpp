@@ -117,6 +117,7 @@ Command tune_command() {
                  "Search rather than try all, above this many (default 200)",
                  [&](Value text) { request.max_candidates = whole_number(text, 1, 100'000); });
   command.flag("--restart", "Do not resume an interrupted search", request.restart);
+  command.flag("--no-history", "Do not keep this run in DIR/history/", request.keep_history, false);
   command.group = "Space (VALUES: 1,2,4 or 1..8 or 32..256:32 or 32..256:*2 or {FORMULA})";
   const auto parameter = [&](const char* names, const char* value_name, const char* help,
                              SpaceSpec::Kind kind) {
@@ -151,6 +152,7 @@ Command tune_command() {
                  [from](Value text) { from(VariantSpec::kGlsl, path_value(text)); });
   command.option("--spirv", "FILE", "Start from this SPIR-V",
                  [from](Value text) { from(VariantSpec::kSpirv, path_value(text)); });
+  add_set_options(command, request.selector);
   add_contest_options(command, request.contest);
   command.execute = [shared](const Invocation&) { return tune(*shared); };
   command.text = report::tune_text;

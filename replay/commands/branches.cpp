@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "replay/commands/each_variant.h"
 #include "replay/commands/findings.h"
 #include "replay/instrument/branch_counters.h"
 #include "replay/shader/embedded.h"
@@ -148,8 +149,8 @@ class Describer {
 }  // namespace
 
 Result branches(const ProbeRequest& request) {
-  return for_each_capture(request.path, [&](const CaptureFolder& folder) {
-    VariantMaker maker(folder, request.replay.compiler);
+  const SetVariants set(request.path, {request.variant}, request.selector, request.replay.compiler);
+  return for_each_variant(request.path, set, [&](const CaptureFolder& folder, VariantMaker& maker) {
     const Shader subject = make_subject(maker, request);
     const Analysis analysis(subject);
     const BranchCounters counters(analysis);

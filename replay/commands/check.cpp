@@ -1,8 +1,11 @@
 #include "replay/commands/check.h"
 
+#include <deque>
+
 #include "replay/commands/findings.h"
 #include "replay/engine/deadline.h"
 #include "replay/launch/progress.h"
+#include "replay/shader/set_variants.h"
 
 namespace vkr {
 namespace {
@@ -79,14 +82,24 @@ std::vector<Result> check_each(const std::vector<Path>& paths, const launch::Iso
 }
 
 Result check(const CheckRequest& request) {
+  Result all{{{"captures", Json::array()}}};
+  std::deque<SetVariants> sets;
   std::vector<Path> paths;
+  std::vector<const SetVariants*> owners;
+  std::map<size_t, Error> unopened;
   for (const Path& given : request.paths) {
     try {
-      for (const Path& path : list_captures(given)) paths.push_back(path);
-    } catch (const Error&) {
+      const SetVariants& set = sets.emplace_back(given, std::vector{request.variant},
+                                                 request.selector, request.replay.compiler);
+      paths.insert(paths.end(), set.paths().begin(), set.paths().end());
+      owners.resize(paths.size(), &set);
+      add_notes(all.json, set.notes());
+    } catch (const Error& error) {
       // With others to check, it becomes one failed entry among them.
       if (request.paths.size() == 1) throw;
+      unopened.emplace(paths.size(), error);
       paths.push_back(given);
+      owners.push_back(nullptr);
     }
   }
   const std::vector<std::string> drivers =
@@ -96,17 +109,21 @@ Result check(const CheckRequest& request) {
     launch::Isolation isolation = request.replay.isolation;
     isolation.driver = driver;
     by_driver.push_back(check_each(
-        paths, isolation, [&](size_t, const CaptureFolder& folder, const launch::Send& send) {
-          VariantMaker maker(folder, request.replay.compiler);
+        paths, isolation, [&](size_t i, const CaptureFolder& folder, const launch::Send& send) {
+          if (owners[i] == nullptr) throw Error(unopened.at(i));
+          const auto maker = owners[i]->maker_for(folder);
           std::optional<Shader> variant;
-          if (!request.variant.empty()) variant = maker.make(request.variant);
-          send(replay_and_check(folder, maker.captured(), variant, request.replay, request.check));
+          if (!request.variant.empty()) variant = maker->make(request.variant);
+          send(replay_and_check(folder, maker->captured(), variant, request.replay, request.check));
         }));
   }
-  Result all{{{"captures", Json::array()}}};
   for (size_t i = 0; i < paths.size(); ++i)
     for (size_t d = 0; d < drivers.size(); ++d) {
       Result& result = by_driver[d][i];
+      if (const auto found = unopened.find(i); found != unopened.end())
+        result = {failed_json(paths[i], {found->second.status(), found->second.what()}),
+                  found->second.status()};
+      result.json["variant"] = request.variant.empty() ? Json() : Json(request.variant.label());
       result.json["driver"] = drivers[d].empty() ? Json() : Json(drivers[d]);
       all.json["captures"].push_back(result.json);
       all.status = worse(all.status, result.status);

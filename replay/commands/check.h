@@ -1,5 +1,6 @@
 #pragma once
 
+#include "common/selector.h"
 #include "replay/commands/result.h"
 #include "replay/engine/options.h"
 #include "replay/shader/variant.h"
@@ -13,6 +14,7 @@ struct CheckRequest {
   VariantSpec variant;
   ReplayOptions replay;
   CheckOptions check;
+  Selector selector;  // Among the captures of a set.
 };
 
 Result check(const CheckRequest& request);

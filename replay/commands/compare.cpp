@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include "replay/commands/each_variant.h"
 #include "replay/commands/history.h"
 #include "replay/commands/isa_writer.h"
 #include "replay/commands/prediction.h"
-#include "replay/shader/set_variants.h"
 
 namespace vkr {
 namespace {
@@ -24,7 +24,8 @@ Status apply_limit(Json& entry, double max_slowdown) {
   if (broken)
     add_notes(entry, {strf("it is over the limit of {:g}% slower", 100 * max_slowdown)});
   else if (!kept)
-    add_notes(entry, {"it is not known to be within --max-slowdown; raise --budget"});
+    add_notes(entry, {"it is not known to be within --max-slowdown; more rounds may tell "
+                      "(--budget, --iterations)"});
   if (broken) return kDiffers;
   return kept ? kFine : kCouldNot;
 }
@@ -40,8 +41,10 @@ Result compare_one(const CaptureFolder& folder, VariantMaker& maker, const Compa
   ContestOptions options = request.contest;
   if (request.max_slowdown) {
     options.rules.limit = 1 + *request.max_slowdown;
-    if (*request.max_slowdown > 0)
-      options.rules.threshold = std::min(options.rules.threshold, *request.max_slowdown);
+    // What counts as the same is within the limit. Nothing can be shown to be within 0.
+    options.rules.threshold = std::min(
+        options.rules.threshold,
+        *request.max_slowdown > 0 ? *request.max_slowdown : measure::DuelRules().threshold);
   }
 
   Result result = hold_contest(folder, maker, variants, options);
@@ -68,11 +71,12 @@ Result compare(const CompareRequest& request) {
   const SetVariants set(request.path, or_edited(request.variants), request.selector,
                         request.contest.replay.compiler);
   Prediction prediction;
-  Result result = for_each_capture(request.path, set.paths(), [&](const CaptureFolder& folder) {
-    Result one = compare_one(folder, *set.maker_for(folder), request, isa);
-    prediction.add(folder.capture(), one.json["variants"]);
-    return one;
-  });
+  Result result =
+      for_each_variant(request.path, set, [&](const CaptureFolder& folder, VariantMaker& maker) {
+        Result one = compare_one(folder, maker, request, isa);
+        prediction.add(folder.capture(), one.json["variants"]);
+        return one;
+      });
   prediction.finish(result.json);
   isa.finish(result);
   return result;
@@ -89,7 +93,11 @@ std::string inputs_fingerprint(const CompareRequest& request) {
     }
   };
   for (const VariantSpec& variant : request.variants)
-    if (!variant.file.empty()) add([&] { return read_file(variant.file); });
+    if (!variant.file.empty())
+      add([&] {
+        return variant.source == VariantSpec::kGlsl ? json_line(read_with_includes(variant.file))
+                                                    : read_file(variant.file);
+      });
   for (const Path& capture : list_captures(request.path))
     add([&] { return json_line(read_tree(capture, "source")); });
   return all;

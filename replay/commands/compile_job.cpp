@@ -74,8 +74,10 @@ std::vector<Json> run_compile_job(const launch::Route& route, const ReplayOption
                                                      "--json", scratch.path() / "job.json"});
   const launch::Finished done = launch::run_to_end(command);
   if (done.exit.ok()) {
-    // What drivers and layers have to say of the shaders is the user's to see.
-    if (!items.empty()) write_all(2, bytes_of(done.errors));
+    // What drivers and layers have to say of the shaders is the user's to see; the shim's chatter
+    // is not.
+    for (const std::string& line : split(items.empty() ? "" : done.errors, "\n"))
+      if (!line.starts_with("DRM_IOCTL_")) write_all(2, bytes_of(line + "\n"));
     return Json::parse(done.out)["entries"];
   }
   const Json failure = {

@@ -137,6 +137,8 @@ void add_conditions(Json& json, Replayer& replayer, const Conditions& conditions
   const bool comparable = captured_ns > 0.0 && capture.in_application->median_ns > 0.0 &&
                           replayer.host().physical().is(capture.device);
   known["agrees"] = nullptr;
+  if (!capture.in_application->median_ns)
+    set_unmeasured(known, "median_ns", "none of its dispatches was timed there");
   if (!comparable) return;
   const double there_ns = *capture.in_application->median_ns;
   known["agrees"] =

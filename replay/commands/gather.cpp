@@ -8,6 +8,7 @@
 #include "replay/commands/run.h"
 #include "replay/commands/stats.h"
 #include "replay/launch/progress.h"
+#include "replay/launch/radv.h"
 #include "replay/launch/signals.h"
 
 namespace vkr {
@@ -53,20 +54,23 @@ class Gatherer {
     }
     if (runs["runs"].size() > kMaxRuns)
       add_notes(json, {strf("of {}, only the last {} runs are shown", path.string(), kMaxRuns)});
-    if (!request_.replays || folder.capture().lost_device) return;
-    attempt("run", path, [&] { return run({.path = path, .replay = request_.replay}); });
+    const bool replays = request_.replays && !folder.capture().lost_device;
     const std::string& driver = request_.replay.isolation.driver;
-    attempt("stats", path, [&] {
-      return stats({.path = path,
-                    .variants = edits,
-                    .targets = request_.targets,
-                    .drivers = driver.empty() ? std::vector<std::string>() : std::vector{driver},
-                    .replay = request_.replay,
-                    .isa = {.diff = !edits.empty()}});
-    });
-    if (has_source(folder))
-      attempt("branches", path,
-              [&] { return branches({.path = path, .replay = request_.replay}); });
+    // A RADV that only compiles can replay nothing.
+    ReplayOptions replay = request_.replay;
+    if (!request_.targets.empty()) replay.isolation.driver.clear();
+    if (replays) attempt("run", path, [&] { return run({.path = path, .replay = replay}); });
+    if (replays || !request_.targets.empty())
+      attempt("stats", path, [&] {
+        return stats({.path = path,
+                      .variants = edits,
+                      .targets = request_.targets,
+                      .drivers = driver.empty() ? std::vector<std::string>() : std::vector{driver},
+                      .replay = replay,
+                      .isa = {.diff = !edits.empty()}});
+      });
+    if (replays && has_source(folder))
+      attempt("branches", path, [&] { return branches({.path = path, .replay = replay}); });
   }
 
   Json json = {{"parts", Json::array()}, {"notes", Json::array()}};
@@ -93,6 +97,7 @@ class Gatherer {
 }  // namespace
 
 Result gather(const GatherRequest& request) {
+  for (const std::string& target : request.targets) launch::find_chip(target);
   Gatherer gatherer(request);
   for (const Path& path : request.paths) {
     if (fs::is_regular_file(capture_path(path)))

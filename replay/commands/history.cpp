@@ -42,6 +42,7 @@ Json read_run(const CaptureFolder& folder, uint64_t number, const Path& file) {
                         {"verdict", variant["verdict"].string()},
                         {"time_ratio", ratio ? Json(ratio->real()) : Json()},
                         {"check", {{"verdict", variant["check"]["verdict"].string()}}}});
+    if (const auto error = variant.find("error")) variants.back()["error"] = error->json();
   }
   return {{"number", number},
           {"time", root["time"].string()},

@@ -21,6 +21,11 @@ Result pack(const PackRequest& request) {
   if (fs::exists(fs::symlink_status(output)) && (!request.force || !fs::is_regular_file(output)))
     throw Error::bad_input("{} already exists; name another file with -o{}", output.string(),
                            request.force ? "" : ", or pass --force to replace it");
+  if (*fs::weakly_canonical(absolute_path(output))
+           .lexically_relative(fs::canonical(folder))
+           .begin() != "..")
+    throw Error::bad_input("{} would lie in the folder that it packs; name another file with -o",
+                           output.string());
   write_pack(folder, output);
   Result result = summary(output, captures.size());
   result.json["size_bytes"] = fs::file_size(output);

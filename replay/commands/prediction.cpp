@@ -50,8 +50,9 @@ void Prediction::finish(Json& json) const {
     Json entry = {{"label", sum.label},
                   {"time_ratio", 1 + sum.change},
                   {"interval", sum.has_interval ? Json{1 + sum.low, 1 + sum.high} : Json()},
-                  {"share", share_},
-                  {"uncaptured_share", std::max(0.0, shaders_share - share_)}};
+                  {"share", shader_shares_.empty() ? Json() : Json(share_)},
+                  {"uncaptured_share",
+                   shader_shares_.empty() ? Json() : Json(std::max(0.0, shaders_share - share_))}};
     if (!sum.obstacle.empty() || lost) {
       entry["interval"] = nullptr;
       set_unmeasured(

@@ -43,7 +43,7 @@ Shader make_subject(VariantMaker& maker, const ProbeRequest& request) {
 }
 
 Words run_probed(const CaptureFolder& folder, const Shader& subject, const Probed& probed,
-                 const ProbeRequest& request, Json& json) {
+                 const ProbeRequest& request, Json& json, bool subject_is_safe) {
   const Shader captured = captured_shader(folder);
   const Json sent = launch::isolated_result(request.replay.isolation, [&] {
     Replayer replayer(folder, request.replay, {&captured, &probed.shader});
@@ -51,9 +51,17 @@ Words run_probed(const CaptureFolder& folder, const Shader& subject, const Probe
     const Program original = replayer.build(captured);
     Checker checker(replayer, original, request.check);
     const ProbeRun run(replayer, probed);
+    Check check = checker.check_once(run.program());
     Json found = {{"device", device_json(replayer.host().physical())},
-                  {"check", check_json(checker.check_once(run.program()))}};
-    found["report"] = to_hex(bytes_of(run.report()));
+                  {"report", to_hex(bytes_of(run.report()))}};
+    // One run shows that instrumenting did no harm, and not that a variant is right.
+    if (!request.variant.empty() && subject_is_safe) {
+      Check whole = checker.check(replayer.build(subject));
+      if (whole.verdict >= check.verdict) check = std::move(whole);
+    } else if (!subject_is_safe && check.passed()) {
+      check = {Verdict::kNotChecked, "it could not be run as it is"};
+    }
+    found["check"] = check_json(check);
     add_notes(found, replayer.host().notes);
     add_notes(found, run.program().shader.notes);
     if (request.overhead)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "common/selector.h"
 #include "replay/commands/result.h"
 #include "replay/engine/options.h"
 #include "replay/shader/variant.h"
@@ -20,6 +21,7 @@ struct RunRequest {
   Path dump_outputs;
   std::optional<double> flops;
   std::optional<double> bytes;
+  Selector selector;  // Among the captures of a set.
 };
 
 Result run(const RunRequest& request);

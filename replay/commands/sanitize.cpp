@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "replay/commands/each_variant.h"
 #include "replay/commands/findings.h"
 #include "replay/gpu/requirements.h"
 #include "replay/instrument/access_checks.h"
@@ -27,11 +28,10 @@ std::vector<Finding> run_checks(const CaptureFolder& folder, const Analysis& ana
                                 const ProbeRequest& request, bool confine, Json& json) {
   AccessChecks checks(analysis, folder.capture(), confine);
   const Probed probed = checks.instrument(request.replay.compiler);
-  const Words report = run_probed(folder, analysis.shader, probed, request, json);
+  const Words report = run_probed(folder, analysis.shader, probed, request, json, !confine);
   json["checks"] = checks.checks();
   if (checks.partly_checked() > 0)
-    add_notes(json, {strf("only the first element of a tensor or a cooperative matrix is checked "
-                          "against the bound range ({})",
+    add_notes(json, {strf("only the start of a tensor is checked against the bound range ({})",
                           count_text(checks.partly_checked(), "place"))});
   return checks.read(report);
 }
@@ -53,8 +53,7 @@ std::vector<Finding> run_carefully(const CaptureFolder& folder, const Analysis& 
   }
 }
 
-Result sanitize_one(const CaptureFolder& folder, const ProbeRequest& request) {
-  VariantMaker maker(folder, request.replay.compiler);
+Result sanitize_one(const CaptureFolder& folder, VariantMaker& maker, const ProbeRequest& request) {
   maker.accept_past_limits();
   const Shader subject = make_subject(maker, request);
   const Analysis analysis(subject);
@@ -90,8 +89,10 @@ Result sanitize_one(const CaptureFolder& folder, const ProbeRequest& request) {
 }  // namespace
 
 Result sanitize(const ProbeRequest& request) {
-  return for_each_capture(
-      request.path, [&](const CaptureFolder& folder) { return sanitize_one(folder, request); });
+  const SetVariants set(request.path, {request.variant}, request.selector, request.replay.compiler);
+  return for_each_variant(request.path, set, [&](const CaptureFolder& folder, VariantMaker& maker) {
+    return sanitize_one(folder, maker, request);
+  });
 }
 
 }  // namespace vkr

@@ -41,8 +41,8 @@ void find_route(Target& target) {
   target.obstacle = strf(
       "the RADV of {} offers no {} ({}) through the drm-shim or the null device; `vkreplay stats "
       "--list` shows "
-      "what it has, and scripts/get-radv.sh unpacks a newer one",
-      driver, target.chip->name, target.chip->gfx);
+      "what it has, and {} unpacks a newer one",
+      driver, target.chip->name, target.chip->gfx, launch::radv_script());
 }
 
 std::vector<Target> find_targets(const StatsRequest& request) {
@@ -140,7 +140,7 @@ Earlier load_baseline(const StatsRequest& request, const std::vector<Target>& ta
     all = stored.contains("captures") ? stored["captures"] : Json::array({stored});
   } else {
     IsaWriter unused({});
-    all = gather(load_subjects(request.baseline, {}, ""), targets, unused);
+    all = gather(load_subjects(request.baseline, {}, {}, ""), targets, unused);
   }
   Earlier earlier;
   for (const Field& subject : Field(all, name).items())
@@ -168,21 +168,23 @@ class Judge {
       Json& target = targets[i];
       const auto found =
           earlier_.find({subject["key"], target["target"].is_null() ? "" : target["target"]});
-      Json before = i % drivers > 0 ? targets[i - i % drivers]["baseline"] : Json();
+      Json before = i % drivers > 0 ? if_compiled(targets[i - i % drivers]["baseline"]) : Json();
+      const bool is_new = found == earlier_.end() && !request_.baseline.empty();
       if (found != earlier_.end())
         before = found->second[std::min(i % drivers, found->second.size() - 1)];
-      else if (!request_.baseline.empty())
-        add_notes(target["baseline"], {"it is not in the baseline"});
+      if (is_new) add_notes(target["baseline"], {"it is not in the baseline"});
       // A driver that lacks the chip says nothing of the shader.
       if (target["route"].is_null()) before = nullptr;
       // With variants, the limits are for them.
-      one(target["baseline"], before, target["variants"].empty() ? request_.limits : StatsLimits());
-      for (Json& variant : target["variants"]) one(variant, target["baseline"], request_.limits);
+      one(target["baseline"], before, target["variants"].empty() ? request_.limits : StatsLimits(),
+          is_new);
+      for (Json& variant : target["variants"])
+        one(variant, if_compiled(target["baseline"]), request_.limits, false);
     }
   }
 
   Status finish() const {
-    if (request_.limits.compares() && !compared_)
+    if (request_.limits.compares() && !compared_ && any_statistics_)
       throw Error::bad_input(
           "there is nothing to hold a gain against; give a variant, a second --driver, or a "
           "--baseline with the same shaders and targets");
@@ -190,10 +192,13 @@ class Judge {
   }
 
  private:
-  void one(Json& entry, const Json& before, const StatsLimits& limits) {
+  // Only --baseline can excuse a failure to compile, as one that was known.
+  static Json if_compiled(const Json& entry) { return entry.contains("error") ? Json() : entry; }
+
+  void one(Json& entry, const Json& before, const StatsLimits& limits, bool is_new) {
     compared_ = compared_ || !before.is_null();
     any_statistics_ = any_statistics_ || !entry["statistics"].is_null();
-    status_ = worse(status_, judge_statistics(entry, before, limits));
+    status_ = worse(status_, judge_statistics(entry, before, limits, is_new));
     if (entry.contains("error") && entry["error"]["status"] == kBadInput) status_ = kBadInput;
   }
 
@@ -219,7 +224,8 @@ Result stats(const StatsRequest& request) {
     return result;
   }
   IsaWriter isa(request.isa);
-  const Subjects subjects = load_subjects(request.path, request.variants, request.replay.compiler);
+  const Subjects subjects =
+      load_subjects(request.path, request.variants, request.selector, request.replay.compiler);
   const std::vector<Target> targets = find_targets(request);
   Judge judge(request, load_baseline(request, targets));
   std::vector<Json> all = gather(subjects, targets, isa);
@@ -230,6 +236,7 @@ Result stats(const StatsRequest& request) {
       judge.judge(subject);
   }
   result.json = subjects.is_one ? all[0] : Json{{"captures", all}};
+  add_notes(result.json, subjects.notes);
   result.status = worse(result.status, judge.finish());
   isa.finish(result);
   return result;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "common/selector.h"
 #include "replay/commands/stats_limits.h"
 #include "replay/engine/options.h"
 #include "replay/shader/variant.h"
@@ -16,6 +17,7 @@ struct StatsRequest {
   StatsLimits limits;
   ReplayOptions replay;
   IsaOptions isa;
+  Selector selector;  // Among the captures of a set.
 };
 
 Result stats(const StatsRequest& request);

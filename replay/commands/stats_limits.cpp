@@ -18,12 +18,12 @@ std::optional<uint64_t> spills(const Json& entry) {
 
 }  // namespace
 
-Status judge_statistics(Json& entry, const Json& before, const StatsLimits& limits) {
+Status judge_statistics(Json& entry, const Json& before, const StatsLimits& limits, bool is_new) {
   const std::optional<uint64_t> vgprs = figure(entry, "vgprs");
   const std::optional<uint64_t> old_vgprs = figure(before, "vgprs");
   const std::optional<uint64_t> spilled = spills(entry);
   const uint64_t gain = vgprs && old_vgprs && *vgprs > *old_vgprs ? *vgprs - *old_vgprs : 0;
-  const bool began_to_spill = spills(before) == 0U && spilled > 0U;
+  const bool began_to_spill = (is_new || spills(before) == 0U) && spilled > 0U;
   const bool stopped_compiling = entry.contains("error") && old_vgprs;
 
   std::vector<std::string> changes;

@@ -16,7 +16,8 @@ struct StatsLimits {
 };
 
 // Sets the entry's "changes" from `before` (null if there is nothing to compare with) and its
-// "broken_limits". A limit that cannot be told from the driver's statistics is not passed.
-Status judge_statistics(Json& entry, const Json& before, const StatsLimits& limits);
+// "broken_limits". A limit that cannot be told from the driver's statistics is not passed. All
+// spills of a new shader are new.
+Status judge_statistics(Json& entry, const Json& before, const StatsLimits& limits, bool is_new);
 
 }  // namespace vkr

@@ -95,12 +95,16 @@ class Trial {
   void report(Json& json, const std::vector<Json>& compared) const {
     const measure::DuelRules& rules = request_.compare.contest.rules;
     std::multimap<double, Json, std::greater<>> shapes;
+    size_t unchecked = 0;
     for (const auto& [key, affected] : affected_) {
       if (affected.times.sides[0].empty()) continue;
       Json entry = affected.shape.identity;
       entry["count"] = static_cast<uint64_t>(affected.shape.count);
       entry.update(affected.times.json(rules, "ns"));
       entry["predicted_ratio"] = predicted_ratio(entry, compared);
+      entry["checked"] =
+          std::ranges::any_of(compared, [&](const Json& one) { return stands_for(one, entry); });
+      unchecked += entry["checked"] == true ? 0 : 1;
       shapes.emplace(affected.shape.total_ns, entry);
     }
     json["shapes"] = Json::array();
@@ -110,6 +114,10 @@ class Trial {
       json["wall_time"] = wall_.json(rules, "s");
     else
       set_unmeasured(json, "wall_time", "--no-wall-time was given");
+    if (unchecked > 0)
+      add_notes(json, {strf("the variant also ran in {} with no capture, and its output there is "
+                            "not checked; `vkreplay capture --each` takes every shape",
+                            count_text(unchecked, "shape"))});
     if (uneven_)
       add_notes(json, {"the application's dispatches differ from run to run; GPU times are for "
                        "those of the original's runs"});
@@ -128,15 +136,18 @@ class Trial {
     Pairs times;
   };
 
+  static bool stands_for(const Json& compared, const Json& shape) {
+    return compared["shader"] == shape["shader"] && compared["groups"] == shape["groups"] &&
+           (shape["name"] == "" || compared["name"] == shape["name"]);
+  }
+
   // Over the captures of that pipeline and grid, each by its time in the application.
   static Json predicted_ratio(const Json& shape, const std::vector<Json>& compared) {
     double weights = 0;
     double sum = 0;
     for (const Json& one : compared) {
       const Json& ratio = one["variants"][0]["time_ratio"];
-      if (one["shader"] != shape["shader"] || one["groups"] != shape["groups"] || ratio.is_null() ||
-          (shape["name"] != "" && one["name"] != shape["name"]))
-        continue;
+      if (!stands_for(one, shape) || ratio.is_null()) continue;
       const Json& known = one["in_application"];
       const double weight =
           known.is_null() || known["share"].is_null() ? 1 : known["share"].get<double>();
@@ -249,6 +260,7 @@ Result try_variant(const TryRequest& request) {
     trial.run_round(round);
   }
   json["rounds"] = request.rounds;
+  add_notes(json, replayed.json.contains("captures") ? replayed.json["notes"] : Json::array());
   trial.report(json, replayed.json.value("captures", Json::array({replayed.json})));
   json["gpu_time"]["predicted_ratio"] = replayed.json["predictions"][0]["time_ratio"];
   note_misprediction(json);

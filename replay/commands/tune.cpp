@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "replay/commands/each_variant.h"
 #include "replay/commands/history.h"
 #include "replay/launch/process.h"
 #include "replay/launch/signals.h"
@@ -95,10 +96,10 @@ double score_of(const Json& entry) {
 
 class Tuner {
  public:
-  Tuner(const CaptureFolder& folder, const TuneRequest& request)
+  Tuner(const CaptureFolder& folder, VariantMaker& maker, const TuneRequest& request)
       : folder_(folder),
         request_(request),
-        maker_(folder, request.contest.replay.compiler),
+        maker_(maker),
         space_(request.space, named_shader()),
         search_(
             space_.sizes(),
@@ -145,7 +146,8 @@ class Tuner {
       json.update(fresh.json);
       result.status = fresh.status;
       if (json["variants"][0]["verdict"] == "faster") json["winner"] = best.label();
-      if (!json["baseline"].is_null()) add_to_history(folder_, "tune", maker_, {best}, json);
+      if (request_.keep_history && !json["baseline"].is_null())
+        add_to_history(folder_, "tune", maker_, {best}, json);
     }
     checkpoint_.discard();
     return result;
@@ -219,7 +221,7 @@ class Tuner {
 
   const CaptureFolder& folder_;
   const TuneRequest& request_;
-  VariantMaker maker_;
+  VariantMaker& maker_;
   Space space_;
   measure::Search search_;
   Checkpoint checkpoint_;
@@ -232,8 +234,14 @@ class Tuner {
 }  // namespace
 
 Result tune(const TuneRequest& request) {
-  return for_each_capture(
-      request.path, [&](const CaptureFolder& folder) { return Tuner(folder, request).tune(); });
+  VariantSpec base = request.space.base;
+  if (base.empty() && std::ranges::count(request.space.parameters, SpaceSpec::kDefine,
+                                         &SpaceSpec::Parameter::kind) > 0)
+    base.source = VariantSpec::kEdited;
+  const SetVariants set(request.path, {base}, request.selector, request.contest.replay.compiler);
+  return for_each_variant(request.path, set, [&](const CaptureFolder& folder, VariantMaker& maker) {
+    return Tuner(folder, maker, request).tune();
+  });
 }
 
 }  // namespace vkr

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "common/selector.h"
 #include "replay/commands/contest.h"
 #include "replay/shader/space.h"
 
@@ -11,6 +12,8 @@ struct TuneRequest {
   ContestOptions contest;
   size_t max_candidates = 200;
   bool restart = false;
+  bool keep_history = true;
+  Selector selector;  // Among the captures of a set.
   std::function<void(const std::string&)> progress;
 };
 

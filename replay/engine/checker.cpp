@@ -9,6 +9,9 @@ namespace vkr {
 namespace {
 
 constexpr int kRuns = 3;
+// Bytes that make a NaN, zero, a small number and large ones of both signs, in every float type. No
+// one of them will do, since each is what some of min, max, and, or and a test leave no trace of.
+constexpr uint8_t kPoisons[] = {0xFF, 0x00, 0x3C, 0x7B, 0xFB};
 constexpr const char* kNoOutputs =
     "the application lost its device in this dispatch, so its outputs are not known; here it ran "
     "to its end";
@@ -167,6 +170,10 @@ void Checker::check_dropped_bytes(const Program& variant, Check& check) {
     check.verdict = std::max(check.verdict, Verdict::kNotChecked);
     return blame("depends on memory such as " + first_in(reads.unseen));
   }
+  if (check.passed())
+    check.reason =
+        "some of its reads cannot be followed; it passed with each of four values in the bytes "
+        "that the capture has dropped";
 }
 
 Check Checker::check_on_kept_bytes(const Program& variant) {
@@ -196,11 +203,14 @@ Check Checker::check_on_kept_bytes(const Program& variant) {
     demote(check, Verdict::kDiffers, problem);
     return check;
   }
-  if (overlap(variant.readable, output_) && !is_empty(poisonable())) {
-    run_poisoned(variant, poisonable(), false);
+  for (const uint8_t poison : kPoisons) {
+    if (!overlap(variant.readable, output_) || is_empty(poisonable())) break;
+    run_poisoned(variant, poisonable(), poison);
     Check poisoned = judge_.judge(watched(variant));
     poisoned.runs = ++check.runs;
-    poisoned.reason = "it is right only while the output buffer already holds the answer";
+    poisoned.reason =
+        "it is right only while the output buffer already holds the answer, or some other value "
+        "that it counts on";
     if (!poisoned.passed()) return poisoned;
     check.verdict = std::max(check.verdict, poisoned.verdict);
   }
@@ -224,6 +234,12 @@ Check Checker::check_once(const Program& program) {
 }
 
 std::string Checker::compare_footprints(const Footprint& variant) const {
+  if (variant.overrun && !footprint_.overrun)
+    return strf(
+        "it writes past the end of a bound range, near {}; this driver drops such stores, and "
+        "others do not",
+        describe_place(replayer_.capture(), original_.shader, *variant.overrun,
+                       replayer_.capture().regions[*variant.overrun].size_bytes - 1));
   // A shader that reads its output may update a byte by storing its whole word back.
   const uint64_t unit = footprint_.reads_what_it_writes || variant.reads_what_it_writes ? 4 : 1;
   for (size_t i = 0; i < output_.size(); ++i) {
@@ -267,10 +283,11 @@ const Coverage& Checker::poisonable() {
     const auto is_harmless = [&](const RangeSet& bytes) {
       Coverage trial(safe.size());
       trial[i] = bytes;
-      return bytes.empty() || std::ranges::all_of(std::array{true, false}, [&](bool gently) {
-               run_poisoned(original_, trial, gently);
-               return original_runs_.fingerprints.contains(judge_.fingerprint(watched(original_)));
-             });
+      const auto bears = [&](std::optional<uint8_t> poison) {
+        run_poisoned(original_, trial, poison);
+        return original_runs_.fingerprints.contains(judge_.fingerprint(watched(original_)));
+      };
+      return bytes.empty() || (bears(std::nullopt) && std::ranges::all_of(kPoisons, bears));
     };
     RangeSet doubtful = (output_[i] & original_.readable[i]) - atomic[i];
     // Garbage might be followed, or added to what is.
@@ -284,18 +301,16 @@ const Coverage& Checker::poisonable() {
   return poisonable_.emplace(std::move(safe));
 }
 
-void Checker::run_poisoned(const Program& program, const Coverage& poison, bool gently) {
+void Checker::run_poisoned(const Program& program, const Coverage& where,
+                           std::optional<uint8_t> poison) {
   replayer_.run_once(program, watched(program), [&] {
-    for (size_t i = 0; i < poison.size(); ++i) {
-      if (poison[i].empty()) continue;
+    for (size_t i = 0; i < where.size(); ++i) {
+      if (where[i].empty()) continue;
       replayer_.regions()[i].edit(
-          poison[i].coarsened(1024), true,
-          [&](Range piece, std::span<uint8_t> bytes, ByteView after) {
-            // All ones is a NaN in every float type, so no tolerance lets it pass.
-            for (const Range& range : poison[i] & RangeSet(piece))
+          where[i].coarsened(1024), false, [&](Range piece, std::span<uint8_t> bytes, ByteView) {
+            for (const Range& range : where[i] & RangeSet(piece))
               for (uint64_t at = range.begin - piece.begin; at < range.end - piece.begin; ++at)
-                bytes[at] = gently ? bytes[at] ^ ((piece.begin + at) % 4 == 0 ? 1 : 0)
-                                   : (after[at] == 0xFF ? 0x7F : 0xFF);
+                bytes[at] = poison.value_or(bytes[at] ^ ((piece.begin + at) % 4 == 0 ? 1 : 0));
           });
     }
   });

@@ -33,7 +33,8 @@ class Checker {
   void check_dropped_bytes(const Program& variant, Check& check);
   std::string compare_footprints(const Footprint& variant) const;
   const Coverage& poisonable();
-  void run_poisoned(const Program& program, const Coverage& poison, bool gently);
+  // With no `poison`, only the lowest bit of each word is changed.
+  void run_poisoned(const Program& program, const Coverage& where, std::optional<uint8_t> poison);
 
   Replayer& replayer_;
   const Program& original_;

@@ -1,5 +1,6 @@
 #include "replay/engine/footprint.h"
 
+#include "replay/shader/fit.h"
 #include "replay/shader/shadow_stores.h"
 
 namespace vkr {
@@ -13,10 +14,19 @@ std::vector<gpu::Binding> shadow_bindings(Replayer& replayer, const Program& pro
   const Locate real = replayer.locate_in_work();
   const Locate shadow = replayer.locate_in(&RegionMemory::shadow);
   const auto shadow_if_written = [&](const View* view) {
-    return view != nullptr && is_writable_descriptor(view->type) &&
-                   shader.interface.find(view->set, view->binding)->access.written
-               ? shadow(view)
-               : real(view);
+    if (view == nullptr || !is_writable_descriptor(view->type)) return real(view);
+    const spirv::Resource& resource = *shader.interface.find(view->set, view->binding);
+    if (!resource.access.written) return real(view);
+    gpu::Descriptor descriptor = shadow(view);
+    // Some drivers drop a store past the range and others do not, so the range is made to hold it.
+    if (view->region && is_buffer_descriptor(view->type) &&
+        (needs_shadow(resource) || !resource.access.measured) &&
+        !is_robust(replayer.capture(), shader, resource))
+      descriptor.buffer.range =
+          std::min<uint64_t>(replayer.regions()[*view->region].shadow().buffer().size_bytes() -
+                                 descriptor.buffer.offset,
+                             replayer.host().physical().properties.limits.maxStorageBufferRange);
+    return descriptor;
   };
   std::vector<gpu::Binding> bindings = replayer.plan(shader, real);
   const std::vector<gpu::Binding> shadowed = replayer.plan(shader, shadow_if_written);
@@ -105,9 +115,12 @@ Footprint find_footprint(Replayer& replayer, const Program& program) {
       for (size_t i = 0; i < regions.size(); ++i)
         if (!program.writable[i].empty()) regions[i].shadow().record_fetch(cmd);
     });
-    for (size_t i = 0; i < regions.size(); ++i)
-      if (!program.writable[i].empty())
-        footprint.written[i] = footprint.written[i] | regions[i].written_in_shadow(blank);
+    for (size_t i = 0; i < regions.size(); ++i) {
+      if (program.writable[i].empty()) continue;
+      const RangeSet written = regions[i].written_in_shadow(blank);
+      if (!(written - program.writable[i]).empty()) footprint.overrun = i;
+      footprint.written[i] = footprint.written[i] | (written & program.writable[i]);
+    }
   }
   return footprint;
 }

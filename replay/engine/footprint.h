@@ -8,7 +8,8 @@ namespace vkr {
 struct Footprint {
   Coverage written;
   bool reads_what_it_writes = false;
-  std::string obstacle;  // If not empty: why some stores could not be watched.
+  std::string obstacle;           // If not empty: why some stores could not be watched.
+  std::optional<size_t> overrun;  // A region in which it stores past the end of a bound range.
 
   uint64_t size_bytes() const;
   WrittenDigest digest(size_t region) const;

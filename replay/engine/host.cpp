@@ -48,7 +48,10 @@ std::string driver_changes(const ApplicationInfo& application) {
     const auto stored = application.environment.find(name);
     const std::string then = stored != application.environment.end() ? stored->second : "";
     const std::string now = launch::variable(name);
-    if (then != now)
+    // It is the older name of VK_DRIVER_FILES, which overrides it.
+    const bool overridden = name == std::string_view("VK_ICD_FILENAMES") &&
+                            !launch::variable("VK_DRIVER_FILES").empty();
+    if (then != now && !overridden)
       changes.push_back(strf("{} was {}, and is {}", name, then.empty() ? "unset" : then,
                              now.empty() ? "unset" : now));
   }

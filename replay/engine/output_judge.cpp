@@ -107,7 +107,9 @@ void OutputJudge::judge_part(const Part& part, Check& check) const {
   const Range view = part.view->range;
   if (part.bytes.empty() || (region.deviation().bytes & RangeSet(view)).empty()) return;
   // Beside float results, integers are indices and counts, for which a float's tolerance is wrong.
-  const bool exact = !is_float(part.type) && writes_floats_ && !part.typed_by_user;
+  // Alone they may be packed floats, whose low halves a relative error would not see.
+  const bool exact = !is_float(part.type) && !part.typed_by_user &&
+                     (writes_floats_ || tolerance_.relative || tolerance_.nmse);
   measure::Tally tally(part.type, exact ? measure::Tolerance() : tolerance_);
   RangeSet pieces;
   for (const Range& range : part.bytes.aligned(8).coarsened(1024))

@@ -202,7 +202,10 @@ RangeSet RegionMemory::written_in_shadow(uint8_t blank) {
               [&](Range piece, ByteView bytes, ByteView) {
                 add_moved(found, measure::bytes_other_than(bytes, blank), piece.begin);
               });
-  return from_buffer(found);
+  RangeSet written = from_buffer(found);
+  if (!found.empty() && found.ranges().back().end > lead_ + size_bytes())
+    written.add({size_bytes(), size_bytes() + 1});
+  return written;
 }
 
 RangeSet RegionMemory::changed() {

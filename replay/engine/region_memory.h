@@ -44,7 +44,7 @@ class RegionMemory {
   // `visit` is given pieces of work(), and if it asks, of what is expected there.
   void read(const RangeSet& ranges, bool with_expected, const Mover::Visit& visit);
   void edit(const RangeSet& ranges, bool with_expected, const Mover::Visit& visit);
-  // The bytes of shadow() that no longer hold `blank`.
+  // The bytes of shadow() that no longer hold `blank`. The first past the end stands for the guard.
   RangeSet written_in_shadow(uint8_t blank);
   // The bytes that the application's dispatch changed.
   RangeSet changed();

@@ -63,9 +63,13 @@ Buffer::Buffer(const Device& device, uint64_t size_bytes, const Placement& place
   }
   const std::optional<uint32_t> type = find_memory_type(memory, placement, needs.memoryTypeBits);
   if (!type)
-    throw Error::could_not("{} has no memory for buffers that is {}; try another --memory",
-                           device.physical().name(),
-                           join(flag_names("VkMemoryPropertyFlagBits", placement.required), " | "));
+    throw Error::could_not(
+        "{} has no memory for buffers that is {}{}; try another --memory", device.physical().name(),
+        join(flag_names("VkMemoryPropertyFlagBits", placement.required), " | "),
+        placement.forbidden == 0
+            ? ""
+            : " and not " +
+                  join(flag_names("VkMemoryPropertyFlagBits", placement.forbidden), " | "));
   properties_ = memory.memoryTypes[*type].propertyFlags;
 
   const bool has_address = (usage & VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT) != 0;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/text.h"
+#include "replay/shader/fit.h"
 
 namespace vkr {
 namespace {
@@ -29,15 +30,6 @@ AccessChecks::AccessChecks(const Analysis& analysis, const Capture& capture, boo
                    : 0;
       }) {}
 
-bool AccessChecks::is_robust(const spirv::Resource& buffer) const {
-  const Robustness own = analysis_.shader.state.robustness.value_or(Robustness());
-  const uint32_t mode =
-      buffer.kind == spirv::Resource::kStorageBuffer ? own.storage_buffers : own.uniform_buffers;
-  if (mode != VK_PIPELINE_ROBUSTNESS_BUFFER_BEHAVIOR_DEVICE_DEFAULT_EXT)
-    return mode != VK_PIPELINE_ROBUSTNESS_BUFFER_BEHAVIOR_DISABLED_EXT;
-  return capture_.device.features.contains("VkPhysicalDeviceFeatures.robustBufferAccess");
-}
-
 void AccessChecks::add(Kind kind, const AccessPath& path, const std::string& name, uint32_t value,
                        uint32_t limit) {
   uint32_t broken = 0;
@@ -49,7 +41,7 @@ void AccessChecks::add(Kind kind, const AccessPath& path, const std::string& nam
                          {value, limit});
   // Cooperative matrices have a robustness feature of their own.
   const bool permitted =
-      kind == kRange && is_robust(*path.buffer) &&
+      kind == kRange && is_robust(capture_, analysis_.shader, *path.buffer) &&
       (!path.matrix ||
        capture_.device.features.contains(
            "VkPhysicalDeviceCooperativeMatrixFeaturesKHR.cooperativeMatrixRobustBufferAccess"));

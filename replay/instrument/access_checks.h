@@ -34,7 +34,6 @@ class AccessChecks {
   void check_path(const AccessPath& path);
   void check_matrix(const AccessPath& path, const Span& span);
   void check_component(size_t place);
-  bool is_robust(const spirv::Resource& buffer) const;
 
   const Analysis& analysis_;
   const Capture& capture_;

@@ -20,14 +20,6 @@ class Finder {
     for (const spirv::Resource& resource : analysis.shader.interface.resources)
       if (resource.kind != spirv::Resource::kOther)
         for (const uint32_t variable : resource.variables) buffers_[variable] = &resource;
-    for (const spirv::Instruction& type : module_.instructions()) {
-      const auto parts = type.from(2).first(is_array(type) && type.size() > 2 ? 1
-                                            : type.op() == spv::OpTypeStruct  ? type.from(2).size()
-                                                                              : 0);
-      if (type.op() == spv::OpTypeMatrix ||
-          std::ranges::any_of(parts, [&](uint32_t part) { return with_matrices_.contains(part); }))
-        with_matrices_.insert(type[1]);
-    }
   }
 
   AccessPath trace(size_t place, const spirv::MemoryOperand& operand) const {
@@ -48,11 +40,12 @@ class Finder {
     path.picks_descriptor =
         path.buffer != nullptr && is_array(module_.definition(path.pointee)) && !indices.empty();
     path.name = module_.name(path.root);
-    for (const uint32_t index : indices) descend(path, index);
+    spirv::MatrixStride stride;
+    for (const uint32_t index : indices) descend(path, index, stride);
+    path.size_bytes = size_of(path, stride);
     if (path.name.empty()) path.name = unnamed(path);
     path.matrix = layout_of(access, path.pointee);
-    if (with_matrices_.contains(path.pointee) || access.op() == spv::OpCopyMemorySized ||
-        (!path.matrix && moves_matrix(access.op())))
+    if (access.op() == spv::OpCopyMemorySized || (!path.matrix && moves_matrix(access.op())))
       path.exact = false;
     return path;
   }
@@ -67,19 +60,42 @@ class Finder {
                                   : strf("%{}", path.root);
   }
 
-  void descend(AccessPath& path, uint32_t index) const {
+  static bool in_matrix(const AccessPath& path) {
+    return !path.steps.empty() && path.steps.back().composite.op() == spv::OpTypeMatrix;
+  }
+
+  // The elements of a column lie a row apart, if the matrix is row-major.
+  uint64_t stride_of(const AccessPath& path, const spirv::MatrixStride& stride) const {
+    const spirv::Instruction type = module_.definition(path.pointee);
+    const spirv::Types& types = analysis_.types;
+    if (type.op() == spv::OpTypeMatrix && stride.bytes != 0)
+      return stride.row_major ? types.size_bytes(module_.definition(type[2])[2]) : stride.bytes;
+    if (in_matrix(path) && stride.row_major) return stride.bytes;
+    return module_.decoration(type[1], spv::DecorationArrayStride)
+        .value_or(types.size_bytes(type[2]));
+  }
+
+  uint64_t size_of(const AccessPath& path, const spirv::MatrixStride& stride) const {
+    const spirv::Types& types = analysis_.types;
+    const spirv::Instruction type = module_.definition(path.pointee);
+    if (in_matrix(path) && stride.row_major)
+      return (type[3] - 1) * stride.bytes + types.size_bytes(type[2]);
+    return types.size_bytes(path.pointee) + types.padding_bytes(module_, path.pointee, stride);
+  }
+
+  void descend(AccessPath& path, uint32_t index, spirv::MatrixStride& stride) const {
     const spirv::Instruction type = module_.definition(path.pointee);
     const uint64_t member = analysis_.types.value(index).value_or(0);
     const std::string member_name =
         type.op() == spv::OpTypeStruct ? module_.name(type[1], member) : "";
     if (path.name.empty() && member_name.empty()) path.name = unnamed(path);
-    path.steps.push_back({type, index, path.name});
-    if (type.op() == spv::OpTypeMatrix) path.exact = false;
+    path.steps.push_back({type, index, path.name, stride_of(path, stride)});
     if (type.op() != spv::OpTypeStruct) {
       path.pointee = type[2];
       path.name += "[]";
       return;
     }
+    stride = {module_, type[1], static_cast<uint32_t>(member)};
     path.pointee = type[2 + member];
     path.name +=
         (path.name.empty() ? "" : ".") + (member_name.empty() ? strf("{}", member) : member_name);
@@ -106,8 +122,18 @@ class Finder {
   const Analysis& analysis_;
   const spirv::Module& module_;
   std::map<uint32_t, const spirv::Resource*> buffers_;
-  std::set<uint32_t> with_matrices_;
 };
+
+// Modf and Frexp store their second result through a pointer.
+std::vector<spirv::MemoryOperand> operands_of(const Analysis& analysis,
+                                              const spirv::Instruction& access) {
+  constexpr uint32_t kModf = 35;
+  constexpr uint32_t kFrexp = 51;
+  if (access.op() == spv::OpExtInst && (access[4] == kModf || access[4] == kFrexp) &&
+      analysis.module.definition(access[3]).string(2) == "GLSL.std.450")
+    return {{6, false, true}};
+  return spirv::memory_operands(access);
+}
 
 uint32_t capped(Probe& probe, uint64_t value) {
   return probe.constant(std::min<uint64_t>(value, UINT32_MAX));
@@ -133,7 +159,7 @@ std::vector<AccessPath> find_accesses(const Analysis& analysis) {
   for (size_t i = 0; i < reachable.size(); ++i) {
     const spirv::Block& block = analysis.flow.blocks()[i];
     for (size_t place = block.label; reachable[i] && place < block.tail; ++place)
-      for (const spirv::MemoryOperand& operand : spirv::memory_operands(analysis.at(place)))
+      for (const spirv::MemoryOperand& operand : operands_of(analysis, analysis.at(place)))
         paths.push_back(finder.trace(place, operand));
   }
   return paths;
@@ -156,20 +182,19 @@ uint32_t emit_index(Probe& probe, const Analysis& analysis, uint32_t index) {
 Span emit_span(Probe& probe, const Analysis& analysis, const AccessPath& path) {
   const spirv::Types& types = analysis.types;
   uint64_t fixed_bytes = 0;
-  uint64_t size_bytes = path.exact ? types.size_bytes(path.pointee) : 0;
+  uint64_t size_bytes = path.exact ? path.size_bytes : 0;
   uint32_t begin = probe.constant(0);
   for (const AccessPath::Step& step :
        std::span(path.steps).subspan(path.picks_descriptor ? 1 : 0)) {
     const spirv::Instruction& type = step.composite;
     const std::optional<uint64_t> known = types.value(step.index);
-    if (type.op() == spv::OpTypeMatrix) break;
+
     if (type.op() == spv::OpTypeStruct) {
       fixed_bytes +=
           analysis.module.decoration(type[1], spv::DecorationOffset, known.value_or(0)).value_or(0);
       continue;
     }
-    const uint64_t stride = analysis.module.decoration(type[1], spv::DecorationArrayStride)
-                                .value_or(types.size_bytes(type[2]));
+    const uint64_t stride = step.stride_bytes;
     if (known)
       fixed_bytes = std::min<uint64_t>(
           fixed_bytes + std::min<uint64_t>(*known, UINT32_MAX) * stride, UINT32_MAX);

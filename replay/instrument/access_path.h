@@ -21,6 +21,7 @@ struct AccessPath {
     spirv::Instruction composite;  // Its type.
     uint32_t index = 0;            // An id.
     std::string name;              // Of the composite, as "data[].qs".
+    uint64_t stride_bytes = 0;     // Unless it is a struct.
   };
 
   size_t place = 0;
@@ -30,6 +31,7 @@ struct AccessPath {
   uint32_t root = 0;  // The pointer that the steps start from.
   std::vector<Step> steps;
   uint32_t pointee = 0;
+  uint64_t size_bytes = 0;  // From its first byte to its last.
   std::string name;
   const spirv::Resource* buffer = nullptr;  // If the root is a bound buffer.
   bool picks_descriptor = false;            // The first step does.

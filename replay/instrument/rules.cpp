@@ -9,17 +9,18 @@
 namespace vkr {
 namespace {
 
-// A compiler lays a block out for the defaults of the specialization constants.
+// A compiler lays a block out for the defaults of the specialization constants; glslang even for
+// one element, if an array's length is a formula of them.
 void check_layouts(const Analysis& analysis, std::vector<Finding>& findings) {
   const spirv::Module& module = analysis.module;
-  const spirv::Types defaults(module, {});
+
   const auto check = [&](const std::string& name, uint32_t part, uint64_t room_bytes) {
     const uint64_t size_bytes = analysis.types.size_bytes(part);
-    if (size_bytes > room_bytes && defaults.size_bytes(part) <= room_bytes)
+    if (size_bytes > room_bytes)
       findings.push_back(
           {"layout",
            strf("{} has {} bytes with these specialization constants, but the layout was worked "
-                "out for their defaults and leaves it {}, so it overlaps what follows",
+                "out without their values and leaves it {}, so it overlaps what follows",
                 name, size_bytes, room_bytes)});
   };
   const auto name_of = [&](uint32_t type) {

@@ -18,6 +18,7 @@ struct Command {
   std::vector<std::string> arguments;
   Environment environment;  // On top of ours. An empty value takes the variable away.
   Path directory;           // Empty for ours.
+  bool own_group = false;   // So that a signal can reach all that it starts.
 };
 
 struct Exit {

@@ -95,6 +95,11 @@ const Chip& find_chip(const std::string& name) {
       join(all, ", "));
 }
 
+std::string radv_script() {
+  return (this_program().parent_path() / VKREPLAY_DATA_DIR / "vkreplay/get-radv.sh")
+      .lexically_normal();
+}
+
 std::string installed_radv() {
   std::vector<std::string> places =
       split(variable("VK_DRIVER_FILES") + ":" + variable("VK_ICD_FILENAMES"), ":");
@@ -113,7 +118,8 @@ std::string installed_radv() {
   throw Error::could_not(
       "--target needs RADV, which is not installed; install Mesa's Vulkan drivers "
       "(mesa-vulkan-drivers on "
-      "Debian), or unpack one with scripts/get-radv.sh and pass --driver");
+      "Debian), or unpack one with {} and pass --driver",
+      radv_script());
 }
 
 std::vector<Route> routes_to(const Chip& chip, const std::string& manifest) {

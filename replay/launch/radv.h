@@ -17,6 +17,8 @@ const Chip& find_chip(const std::string& name);
 
 // The manifest of the RADV that the loader would find.
 std::string installed_radv();
+// Where the script that unpacks a newer RADV is installed.
+std::string radv_script();
 
 // One way that may make a RADV take itself for a chip. Only trying tells.
 struct Route {

@@ -6,6 +6,7 @@
 #include <csignal>
 
 #include "common/error.h"
+#include "replay/commands/result.h"
 #include "replay/mcp/results.h"
 
 namespace vkr::mcp {
@@ -30,6 +31,7 @@ Job::Job(const Tool& tool, Json arguments, const Workspace& workspace)
       arguments_(std::move(arguments)),
       errors_(open_file(scratch_.path() / "errors", O_RDONLY)) {
   launch::Command command = command_line(tool, arguments_, workspace);
+  command.own_group = true;
   if (tool.name == std::string_view("isa"))
     command.arguments.push_back("--isa=" + (scratch_.path() / "isa").string());
   // Files, since a pipe would stay open in whatever an application leaves running.
@@ -54,7 +56,7 @@ std::vector<std::string> Job::news() {
 }
 
 void Job::cancel() {
-  if (!cancelled() && !ended()) kill(child_->pid(), SIGTERM);
+  if (!cancelled() && !ended()) kill(-child_->pid(), SIGTERM);
   if (!cancelled()) patience_.emplace(5);
 }
 
@@ -75,6 +77,9 @@ Json Job::result() {
   if (!fs::exists(scratch_.path() / "isa")) return json;
   Json page = page_of(read_file(scratch_.path() / "isa"), arguments_.value("page", uint64_t{1}));
   page["exit_status"] = exit.code;
+  for (const Json& target : json.value("targets", Json::array()))
+    if (target["baseline"].contains("error"))
+      add_notes(page, {target["baseline"]["error"]["message"].get<std::string>()});
   return page;
 }
 

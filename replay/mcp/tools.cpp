@@ -66,7 +66,7 @@ std::vector<Tool> make_tools() {
            {"stop", kFlag, "--stop", "End the application once the capture is whole"},
            {"no_trim", kFlag, "--no-trim", "Keep memory that the dispatch does not touch"},
            {"force", kFlag, "--force", "Replace a capture that is there, with its edits"}}},
-      {"list_captures", "Lists the captures in the workspace, also those in sets.", {}, {}, true},
+      {"list_captures", "Lists the captures in the workspace, also those in sets, and its packs.", {}, {}, true},
       {"open_capture",
        "Shows a capture's bindings, constants, grid, device and time in the application.",
        {"info"}, capture, true},
@@ -98,7 +98,7 @@ std::vector<Tool> make_tools() {
       {"get_patch", "Gives the edits as a patch for `git apply` in the project's tree.",
        {"source", "--patch"}, capture, true},
       {"run", "Replays a capture, checks its output and times it.",
-       {"run"}, capture + variant + timing, true},
+       {"run"}, capture + selector + variant + timing, true},
       {"compare",
        "Checks variants against the application's output, and times the right ones against the "
        "captured shader. Each gets check.verdict, time_ratio (below 1 is faster) and a verdict: "
@@ -111,7 +111,7 @@ std::vector<Tool> make_tools() {
        "Searches constants and macros, checks each candidate, and gives the `winner` or null. Values "
        "are a list (1,2,4), a range (1..8, 32..256:32, 32..256:*2) or a formula ({2*ROWS}).",
        {"tune"},
-       capture + timing + Parameters{
+       capture + selector + timing + Parameters{
            {"spec", kAssignments, "--spec", "Values for specialization constants, by id or name"},
            {"defines", kAssignments, "-D", "Values for macros of the editable source"},
            {"subgroup_size", kText, "--subgroup-size", "Values for the required subgroup size"},
@@ -125,21 +125,21 @@ std::vector<Tool> make_tools() {
        "Gives the driver's registers, shared memory, spills and instruction mix for the captured "
        "shader and for variants.",
        {"stats"},
-       capture + targets + device + Parameters{{"variants", kVariants, nullptr, "Default: none"}},
+       capture + selector + targets + device + Parameters{{"variants", kVariants, nullptr, "Default: none"}},
        true},
       {"isa", "Gives the driver's disassembly, a page at a time. NVIDIA's driver has none.",
        {"stats"},
-       capture + variant + targets + device + Parameters{
+       capture + selector + variant + targets + device + Parameters{
            {"page", kInteger, nullptr, "From 1; the result says how many there are"}},
        true},
       {"branches",
        "Counts how invocations go at each branch and loop, where subgroups split, and how hot each "
        "line of source is.",
-       {"branches"}, capture + variant + tolerance + device, true},
+       {"branches"}, capture + selector + variant + tolerance + device, true},
       {"sanitize",
        "Finds indices and accesses out of bounds, misaligned matrices and broken limits: what is "
        "right on this driver and may be wrong on another.",
-       {"sanitize"}, capture + variant + tolerance + device, true},
+       {"sanitize"}, capture + selector + variant + tolerance + device, true},
       {"try",
        "Runs the application with a variant swapped in, with no rebuild, in turn with the original. "
        "Gives the change in `gpu_time` and `wall_time`: the last word on whether an edit helps.",
@@ -150,7 +150,7 @@ std::vector<Tool> make_tools() {
       {"history", "Lists a capture's earlier comparisons, with the edit that each ran.",
        {"history"},
        capture + Parameters{{"show", kInteger, "--show", "The run to give in full"}}, true},
-      {"delete_capture", "Deletes a capture or a set, with its edits and history.", {}, capture}};
+      {"delete_capture", "Deletes a capture, a set or a pack, with its edits and history.", {}, capture}};
 }
 // clang-format on
 

@@ -43,11 +43,14 @@ Json Workspace::answer(const std::string& tool, const Json& arguments) const {
 Json Workspace::list_captures() const {
   constexpr int kMaxDepth = 3;
   std::set<Path> paths;
+  std::set<std::string> packs;
   for (auto entry =
            fs::recursive_directory_iterator(root_, fs::directory_options::skip_permission_denied);
        entry != fs::end(entry); ++entry) {
     std::error_code ignored;
     const bool hidden = entry->path().filename().string().starts_with('.') || entry->is_symlink();
+    if (!hidden && entry->path().extension() == ".vkr")
+      packs.insert(entry->path().lexically_relative(root_));
     const bool found = !hidden && fs::exists(entry->path() / "capture.json", ignored);
     if (found) paths.insert(entry->path());
     if (found || hidden || entry.depth() == kMaxDepth) entry.disable_recursion_pending();
@@ -67,7 +70,7 @@ Json Workspace::list_captures() const {
     entry["path"] = path.lexically_relative(root_).string();
     captures.push_back(entry);
   }
-  return {{"workspace", root_.string()}, {"captures", captures}};
+  return {{"workspace", root_.string()}, {"captures", captures}, {"packs", packs}};
 }
 
 Path Workspace::source_folder(const Json& arguments) const {
@@ -128,7 +131,8 @@ Json Workspace::edit_source(const Json& arguments) const {
 
 Json Workspace::delete_capture(const Json& arguments) const {
   const Path path = relative(arguments["capture"]);
-  if (!holds_only_captures(root_ / path))
+  const bool is_pack = path.extension() == ".vkr" && fs::is_regular_file(root_ / path);
+  if (!is_pack && !holds_only_captures(root_ / path))
     throw Error::bad_input("{} is not a capture or a set, so it is not deleted", path.string());
   fs::remove_all(root_ / path);
   return {{"deleted", path.string()}};

@@ -91,7 +91,7 @@ std::string explain_difference(const Words& captured, const Words& rebuilt, cons
   if (has_debug_text(captured))
     return "its debug information names files by their paths, which are others here";
   return strf(
-      "it has {} bytes, and the captured shader {}: the application was built with another "
+      "its {} bytes are not the captured shader's {}: the application was built with another "
       "compiler than {} or from "
       "other source, or it rewrites its code at run time",
       rebuilt.size() * 4, captured.size() * 4, compiler);

@@ -29,6 +29,7 @@ std::string branch_text(const std::vector<Json>& copies) {
     text = strf("{:.4g} trips", copies[0]["trips"].get<double>());
   else if (entries > 0)
     text = strf("{:.4g} trips", taken / entries);
+  if (text == "1 trips") text.pop_back();
   text += splits > 0 ? strf(", {} split", percent(splits / visits)) : ", uniform";
   return lanes > invocations * 1.0005 ? text + strf(", {} idle", percent(1 - invocations / lanes))
                                       : text;

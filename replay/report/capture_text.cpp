@@ -19,7 +19,7 @@ std::string capture_text(const Json& result) {
     table = Table({"capture", ">size", ">time there", ">share", "replay"});
     for (const Json& capture : captures) {
       const Json& known = capture["in_application"];
-      const bool timed = !in_application_line(capture).empty();
+      const bool timed = !known.is_null() && !known["median_ns"].is_null();
       table.add({capture["path"], size_text(capture["size_on_disk_bytes"]),
                  timed ? time_text(known["median_ns"]) : "-", timed ? percent(known["share"]) : "-",
                  check_lines(capture["check"])});

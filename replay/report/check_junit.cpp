@@ -33,7 +33,9 @@ std::string check_junit(const Json& result) {
     const std::string suite = entry.contains("device") ? device_line(entry["device"])
                                                        : plain(entry["driver"], "vkreplay");
     cases += strf("    <testcase name=\"{}\" classname=\"{}\" time=\"{:.3f}\">\n",
-                  escaped(entry["path"]), escaped(suite), entry["wall_s"].get<double>());
+                  escaped(plain(entry["path"]) +
+                          (entry["variant"].is_null() ? "" : " " + plain(entry["variant"]))),
+                  escaped(suite), entry["wall_s"].get<double>());
     if (verdict != "bit-exact" && verdict != "within-tolerance") {
       const bool is_error = verdict == "not-checked";
       ++(is_error ? errors : failures);

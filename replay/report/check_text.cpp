@@ -22,7 +22,7 @@ std::string check_text(const Json& result) {
     const Json& check = entry["check"];
     rows.back().push_back(check["verdict"]);
     ++counts[check["verdict"]];
-    if (check["verdict"] == "bit-exact") continue;
+    if (check["verdict"] == "bit-exact" && check["reason"].is_null()) continue;
     Table lines;
     lines.add({check_lines(check)});
     details +=
@@ -30,7 +30,8 @@ std::string check_text(const Json& result) {
              lines.text("  "), note_lines(entry));
   }
   Table::Row headings{"capture"};
-  std::string legend;
+  const Json& variant = result["captures"][0]["variant"];
+  std::string legend = variant.is_null() ? "" : plain(variant) + "\n";
   for (size_t i = 0; i < drivers.size(); ++i) {
     headings.push_back(drivers.size() > 1 ? strf("driver {}", i + 1) : "verdict");
     if (drivers.size() > 1)
@@ -42,7 +43,7 @@ std::string check_text(const Json& result) {
   for (Table::Row& row : rows) table.add(std::move(row));
   std::vector<std::string> totals;
   for (const auto& [verdict, count] : counts) totals.push_back(strf("{} {}", count, verdict));
-  return legend + table.text() + details + "\n" + join(totals, ", ") + "\n";
+  return legend + table.text() + details + "\n" + join(totals, ", ") + "\n" + note_lines(result);
 }
 
 }  // namespace vkr::report

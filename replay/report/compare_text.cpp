@@ -46,9 +46,12 @@ std::string details_of(const std::string& label, const Json& entry) {
   std::vector<std::string> lines;
   if (entry.contains("error"))
     lines.push_back(entry["error"]["message"]);
-  else if (entry["check"]["verdict"] != "bit-exact" && entry["check"]["runs"] != 0)
+  else if ((entry["check"]["verdict"] != "bit-exact" || !entry["check"]["reason"].is_null()) &&
+           entry["check"]["runs"] != 0)
     lines.push_back(check_lines(entry["check"]));
-  if (entry.contains("time_ratio") && !entry["time_ratio"].is_null() && !entry["reason"].is_null())
+  // That sampling ended shows in the interval.
+  if (entry.contains("time_ratio") && !entry["time_ratio"].is_null() &&
+      !entry["reason"].is_null() && !plain(entry["reason"]).starts_with("sampling ended"))
     lines.push_back(entry["reason"]);
   for (const Json& finding : entry.value("findings", Json::array()))
     lines.push_back("breaks a rule: " + finding_line(finding));
@@ -64,7 +67,13 @@ std::string details_of(const std::string& label, const Json& entry) {
 
 std::string details(const Json& result) {
   std::string text = result["baseline"].is_null() ? "" : details_of("captured", result["baseline"]);
-  for (const Json& variant : result["variants"]) text += details_of(variant["label"], variant);
+  bool cut_short = false;
+  for (const Json& variant : result["variants"]) {
+    text += details_of(variant["label"], variant);
+    cut_short = cut_short || plain(variant["reason"]).starts_with("sampling ended");
+  }
+  if (cut_short)
+    text += "\nSampling ended before each verdict was clear; --budget gives it longer.\n";
   return text + note_lines(result);
 }
 
@@ -87,9 +96,12 @@ std::string prediction_lines(const Json& result) {
             strf("  {}: {}\n", plain(prediction["label"]), unmeasured(prediction, "time_ratio"));
       continue;
     }
-    text += strf("  {}: {:+.1f}% (ratio {}), from shapes that take {} of it",
-                 plain(prediction["label"]), 100 * (prediction["time_ratio"].get<double>() - 1),
-                 interval_text(prediction["interval"]), percent(prediction["share"]));
+    text += strf("  {}: {:+.1f}%{}, from shapes that take {} of it", plain(prediction["label"]),
+                 100 * (prediction["time_ratio"].get<double>() - 1),
+                 prediction["interval"].is_null()
+                     ? ""
+                     : " (ratio " + interval_text(prediction["interval"]) + ")",
+                 percent(prediction["share"]));
     if (prediction["uncaptured_share"] >= 0.001)
       text += strf("; the shader's other shapes take {}", percent(prediction["uncaptured_share"]));
     text += "\n";
@@ -105,8 +117,9 @@ std::string try_line(const Json& result, const Json& variant, const std::string&
 std::string rounding_hint(const Json& result) {
   for (const Json& variant : result.value("variants", Json::array()))
     for (const Json& mismatch : variant["check"].value("mismatches", Json::array()))
-      if (mismatch["tolerated"] == false && mismatch["nmse"] < 1e-7 && mismatch["nmse"] > 0 &&
-          mismatch["beyond_tolerance"] == 0)
+      if (mismatch["tolerated"] == false &&
+          plain(mismatch["type"]).find('f') != std::string::npos && mismatch["nmse"] < 1e-7 &&
+          mismatch["nmse"] > 0 && mismatch["beyond_tolerance"] == 0)
         return "Errors this small may be rounding; --nmse 1e-7 would allow them.\n";
   return "";
 }
@@ -167,9 +180,7 @@ std::string one_tune(const Json& result) {
           .text("  "),
       failures);
   if (result["variants"].empty())
-    return text +
-           "\nNo candidate gave the right output. Sums in another order need a tolerance, such as "
-           "--nmse 1e-7.\n";
+    return text + "\nNo candidate gave the right output.\n" + rounding_hint({{"variants", all}});
   text += "\nThe best, measured afresh:\n" +
           variants_table(result["baseline"], result["variants"]).text("  ") + details(result);
   return text + (result["winner"].is_null()

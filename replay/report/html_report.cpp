@@ -165,13 +165,15 @@ class Page {
                         ? title(result)
                         : strf("{}: {}", kind, plain(result.value("path", Json(origin)))));
     const Json device = kind == "info" ? Json() : result.value("device", Json());
-    if (kind == "check" || kind == "capture" ||
-        (kind == "run" && result.value("variant", Json()).is_null()))
-      if (result.contains("check"))
-        note_verdict(section, device.is_null() ? origin : device_line(device),
-                     result["check"]["verdict"]);
+    const Json variant = kind == "try" ? Json() : result.value("variant", Json());
+    const std::string with = variant.is_null() ? "" : ", with " + plain(variant);
+    if ((kind == "check" || kind == "capture" || (kind == "run" && variant.is_null())) &&
+        result.contains("check"))
+      note_verdict(section, (device.is_null() ? origin : device_line(device)) + with,
+                   result["check"]["verdict"]);
     if (kind == "stats" && !result.contains("error")) return add_statistics(section, result);
-    const std::string where = origin + (device.is_null() ? "" : ", on " + device_line(device));
+    const std::string where =
+        origin + (device.is_null() ? "" : ", on " + device_line(device)) + with;
     if (!kHeadings.at(kind).empty())
       section.body += Html::tag("h3", kHeadings.at(kind)) +
                       faint(where + (result.contains("conditions")
@@ -214,7 +216,7 @@ class Page {
       cell += html_badge(verdict) + " ";
   }
 
-  static void add_statistics(Section& section, const Json& result) {
+  void add_statistics(Section& section, const Json& result) {
     for (const Json& target : result["targets"]) {
       std::vector<Json> entries = target["variants"];
       entries.insert(entries.begin(), target["baseline"]);
@@ -222,6 +224,8 @@ class Page {
         std::vector<std::string> remarks = entry["changes"];
         for (const Json& limit : entry["broken_limits"])
           remarks.push_back("breaks " + plain(limit));
+        if (!entry["broken_limits"].empty())
+          note_verdict(section, gpu_of(target), "breaks a limit");
         if (entry["statistics"].is_null()) {
           section.without_statistics +=
               faint(strf("{} on {}: {}", plain(entry["label"]), gpu_of(target),

@@ -155,7 +155,9 @@ std::string interval_text(const Json& interval) {
 
 std::string in_application_line(const Json& result) {
   const Json known = result.value("in_application", Json());
-  if (known.is_null() || known["median_ns"].is_null()) return "";
+  if (known.is_null()) return "";
+  if (known["median_ns"].is_null())
+    return "not timed, since capturing was under way; `capture --top` times it in a run of its own";
   return strf(
       "{} median over {}{}", time_text(known["median_ns"]), count_text(known["count"], "dispatch"),
       known["share"].is_null() ? "" : strf(", {} of its GPU time", percent(known["share"])));

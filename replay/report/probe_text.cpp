@@ -95,9 +95,14 @@ std::string one_pgo(const Json& result) {
     text += "\nRarely taken, but not marked as cold, since subgroups split there:\n";
   for (const Json& hint : result["withheld"])
     text += strf("  {}: {}\n", place_text(hint), plain(hint["reason"]));
+  const auto unsure = std::ranges::count_if(result["candidates"], [](const Json& one) {
+    return one["verdict"] == "unsure" && !one["time_ratio"].is_null();
+  });
+  if (result["candidates"].empty()) return text + "\nThere is no hint to try.\n";
   if (result["winner"].is_null())
-    return text +
-           (result["candidates"].empty() ? "\nThere is no hint to try.\n" : "\nNothing helped.\n");
+    return text + (unsure == 0 ? "\nNothing helped.\n"
+                               : strf("\nNothing helped clearly; of {} we cannot tell.\n",
+                                      count_text(unsure, "hint")));
   const Json& fresh = result["variants"][0];
   text += strf("\nMeasured afresh, this takes {:.3f} of the time ({}):\n",
                fresh["time_ratio"].get<double>(), interval_text(fresh["interval"]));

@@ -71,7 +71,10 @@ std::string one_run(const Json& run) {
 std::string run_text(const Json& result) {
   const bool fine = result.contains("check") && result["check"]["verdict"] == "bit-exact" &&
                     result["variant"].is_null();
-  return each_capture(result, one_run) + (fine ? next_line("source", result) : "");
+  return each_capture(result, one_run) + (!fine ? ""
+                                          : result["has_source"] == true
+                                              ? next_line("compare", result, "--edited")
+                                              : next_line("source", result));
 }
 
 }  // namespace vkr::report

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <map>
 
+#include "replay/launch/radv.h"
 #include "replay/report/phrases.h"
 #include "replay/report/report.h"
 
@@ -11,8 +12,9 @@ std::string list_text(const Json& available) {
   Table table({"target", "driver", "through"});
   for (const Json& target : available)
     table.add({gpu_of(target), driver_of(target), target["route"]});
-  return table.empty() ? "No target works with this RADV; scripts/get-radv.sh unpacks another.\n"
-                       : table.text();
+  return table.empty()
+             ? strf("No target works with this RADV; {} unpacks another.\n", launch::radv_script())
+             : table.text();
 }
 
 class Rows {
@@ -21,7 +23,7 @@ class Rows {
 
   void add_subject(const Json& subject) {
     if (subject.contains("error")) {
-      details_ += plain(subject["error"]["message"]) + "\n";
+      details_ += strf("{}: {}\n", plain(subject["key"]), plain(subject["error"]["message"]));
       return;
     }
     for (const Json& target : subject["targets"]) {

@@ -19,9 +19,9 @@ std::string try_text(const Json& result) {
                ratio(entry.value("predicted_ratio", Json()))});
   };
   for (const Json& shape : result["shapes"])
-    add(strf("{}, {} groups, {} times",
-             plain(shape[plain(shape["name"]).empty() ? "shader" : "name"]), grid(shape["groups"]),
-             plain(shape["count"])),
+    add(strf("{}, {} groups, {}{}", plain(shape[plain(shape["name"]).empty() ? "shader" : "name"]),
+             grid(shape["groups"]), count_text(shape["count"], "time"),
+             shape.value("checked", true) ? "" : ", not checked"),
         shape, "ns", 1);
   add("all GPU time", result["gpu_time"], "ns", 1);
   if (!result["wall_time"].is_null()) add("wall time", result["wall_time"], "s", 1e9);

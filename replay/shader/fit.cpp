@@ -76,4 +76,13 @@ void expect_same_constants(const Shader& variant, const Shader& original) {
   }
 }
 
+bool is_robust(const Capture& capture, const Shader& shader, const spirv::Resource& buffer) {
+  const Robustness own = shader.state.robustness.value_or(Robustness());
+  const uint32_t mode =
+      buffer.kind == spirv::Resource::kStorageBuffer ? own.storage_buffers : own.uniform_buffers;
+  if (mode != VK_PIPELINE_ROBUSTNESS_BUFFER_BEHAVIOR_DEVICE_DEFAULT_EXT)
+    return mode != VK_PIPELINE_ROBUSTNESS_BUFFER_BEHAVIOR_DISABLED_EXT;
+  return capture.device.features.contains("VkPhysicalDeviceFeatures.robustBufferAccess");
+}
+
 }  // namespace vkr

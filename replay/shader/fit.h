@@ -14,4 +14,7 @@ void expect_fits(const Shader& shader, const Capture& capture);
 // Throws if a variant reads the application's constants otherwise than the original does.
 void expect_same_constants(const Shader& variant, const Shader& original);
 
+// Whether robust buffer access permits the shader to go past the buffer's bound range.
+bool is_robust(const Capture& capture, const Shader& shader, const spirv::Resource& buffer);
+
 }  // namespace vkr

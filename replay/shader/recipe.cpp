@@ -12,7 +12,6 @@ namespace {
 
 constexpr uint64_t kRecipeVersion = 1;
 const Path kRecipeFile = "source/.vkreplay/recipe.json";
-const Path kOriginals = "source/.vkreplay/original";
 
 Json recipe_json(const Recipe& recipe) {
   std::vector<std::string> additions;
@@ -86,6 +85,23 @@ std::string file_patch(const std::string& path, const std::string* before,
          measure::unified_hunks(measure::diff_lines(old_lines, new_lines), old_lines, new_lines);
 }
 
+// They are no edits, but they are the user's.
+void copy_ignored(const Path& capture, const Path& to) {
+  const Path from = capture / "source";
+  std::error_code absent;
+  for (auto entry = fs::recursive_directory_iterator(from, absent); entry != fs::end(entry);
+       ++entry) {
+    const Path relative = entry->path().lexically_relative(from);
+    if (!is_ignored(capture, relative)) continue;
+    entry.disable_recursion_pending();
+    if (relative == ".vkreplay") continue;
+    make_folders((to / relative).parent_path());
+    fs::copy(*entry, to / relative,
+             fs::copy_options::recursive | fs::copy_options::copy_symlinks |
+                 fs::copy_options::skip_existing);
+  }
+}
+
 }  // namespace
 
 std::string EditableSource::patch() const {
@@ -96,6 +112,8 @@ std::string EditableSource::patch() const {
     const std::string* before = originals.contains(path) ? &originals.at(path) : nullptr;
     const std::string* after = files.contains(path) ? &files.at(path) : nullptr;
     if (before != nullptr && after != nullptr && *before == *after) continue;
+    // Such as SPIR-V that was compiled there.
+    if (before == nullptr && after->find('\0') != std::string::npos) continue;
     const Path in_tree = Path(recipe.tree_prefix) / Path(path).lexically_relative(recipe.tree_root);
     text += file_patch(in_tree.lexically_normal().string(), before, after);
   }
@@ -128,6 +146,7 @@ void store_source(const CaptureFolder& folder, const Recipe& recipe, const Sourc
   write_tree(files, scratch.path() / "source");
   write_tree(files, scratch.path() / kOriginals);
   write_file(scratch.path() / kRecipeFile, bytes_of(json_text(recipe_json(recipe))));
+  copy_ignored(folder.path(), scratch.path() / "source");
   if (fs::exists(target)) fs::rename(target, scratch.path() / "old");
   fs::rename(scratch.path() / "source", target);
 }

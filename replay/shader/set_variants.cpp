@@ -21,10 +21,12 @@ bool is_file(const VariantSpec& variant) {
 
 }  // namespace
 
-SetVariants::SetVariants(const Path& path, const std::vector<VariantSpec>& variants,
+SetVariants::SetVariants(const Path& path, std::vector<VariantSpec> variants,
                          const Selector& selector, std::string compiler)
-    : compiler_(std::move(compiler)) {
-  if (is_capture(capture_path(path))) {
+    : path_(path), compiler_(std::move(compiler)) {
+  std::erase(variants, VariantSpec());
+  const bool is_set = !is_capture(capture_path(path));
+  if ((!is_set || variants.empty()) && selector.name.empty() && selector.shader.empty()) {
     paths_ = list_captures(path);
     return;
   }
@@ -37,40 +39,69 @@ SetVariants::SetVariants(const Path& path, const std::vector<VariantSpec>& varia
       damaged.push_back(one);
     }
   }
-  share_edits(folders);
-  const auto is_edited = [](const auto& entry) {
-    return entry.second.files != entry.second.originals;
-  };
-  const bool any_edit = std::ranges::any_of(sources_, is_edited);
-  // A variant that fits none is tried on all, so that each says why.
   std::vector<const CaptureFolder*> selected;
-  std::vector<const CaptureFolder*> fitting;
-  for (const CaptureFolder& folder : folders) {
-    if (!is_selected(selector, folder.capture())) continue;
-    selected.push_back(&folder);
-    const auto source = sources_.find(folder.path());
-    if (std::ranges::any_of(variants, [&](const VariantSpec& variant) {
-          if (variant.uses_edits())
-            return source != sources_.end() && (!any_edit || is_edited(*source));
-          return fits(folder, variant);
-        }))
-      fitting.push_back(&folder);
-  }
+  for (const CaptureFolder& folder : folders)
+    if (is_selected(selector, folder.capture())) selected.push_back(&folder);
   if (selected.empty() && damaged.empty())
     throw Error::bad_input("no capture of {} matches {}", path.string(), selector.describe());
+  if (is_set && !variants.empty()) {
+    share_edits(folders);
+    choose(selected, variants);
+  }
+  // A variant that fits none is tried on all, so that each says why.
+  if (paths_.empty()) {
+    left_out_.clear();
+    for (const CaptureFolder* folder : selected) paths_.push_back(folder->path());
+  }
+  paths_.insert(paths_.end(), damaged.begin(), damaged.end());
+}
 
+void SetVariants::choose(const std::vector<const CaptureFolder*>& selected,
+                         const std::vector<VariantSpec>& variants) {
+  std::vector<const CaptureFolder*> fitting;
+  std::map<const CaptureFolder*, std::string> reasons;
+  for (const CaptureFolder* folder : selected)
+    if (std::ranges::any_of(variants, [&](const VariantSpec& variant) {
+          return (reasons[folder] = misfit(*folder, variant)).empty();
+        }))
+      fitting.push_back(folder);
+  const bool by_source = std::ranges::count(variants, VariantSpec::kGlsl, &VariantSpec::source) > 0;
   std::map<std::string, std::string> shaders;
-  for (const CaptureFolder* folder : fitting)
+  for (const CaptureFolder* folder : selected) {
+    if (std::ranges::none_of(fitting, [&](const CaptureFolder* other) {
+          return are_kin(*folder, *other, by_source);
+        })) {
+      left_out_[reasons[folder]].push_back(folder->path().filename());
+      continue;
+    }
+    paths_.push_back(folder->path());
     shaders.emplace(folder->capture().shader, display_name(folder->capture()));
+  }
   if (shaders.size() > 1 && std::ranges::any_of(variants, is_file)) {
     std::string list;
     for (const auto& [hash, name] : shaders) list += strf("\n  --shader {}  ({})", hash, name);
     throw Error::bad_input("{} has several shaders whose place the file could take; name one:{}",
-                           path.string(), list);
+                           path_.string(), list);
   }
-  for (const CaptureFolder* folder : fitting.empty() ? selected : fitting)
-    paths_.push_back(folder->path());
-  paths_.insert(paths_.end(), damaged.begin(), damaged.end());
+}
+
+// A variant that is for one is meant for the other too, so that failing there is an error.
+bool SetVariants::are_kin(const CaptureFolder& a, const CaptureFolder& b, bool by_source) const {
+  const auto main_text = [&](const CaptureFolder& folder) -> std::optional<std::string> {
+    const auto source = sources_.find(folder.path());
+    if (source == sources_.end()) return std::nullopt;
+    const auto main = source->second.originals.find(source->second.recipe.call.main.string());
+    return main != source->second.originals.end() ? std::optional(main->second) : std::nullopt;
+  };
+  return a.capture().shader == b.capture().shader ||
+         (by_source && main_text(a) && main_text(a) == main_text(b));
+}
+
+std::vector<std::string> SetVariants::notes() const {
+  std::vector<std::string> notes;
+  for (const auto& [reason, names] : left_out_)
+    notes.push_back(strf("left out {}: {}", join(names, ", "), reason));
+  return notes;
 }
 
 // An edit goes wherever the same file is compiled, as it will once it is a patch; and a capture
@@ -112,11 +143,25 @@ void SetVariants::share_edits(const std::vector<CaptureFolder>& folders) {
       sources_.emplace(folder.path(), sources_.at(sibling->second));
 }
 
-bool SetVariants::fits(const CaptureFolder& folder, const VariantSpec& variant) const try {
-  maker_for(folder)->make(variant);
-  return true;
-} catch (const Error&) {
-  return false;
+std::string SetVariants::misfit(const CaptureFolder& folder, const VariantSpec& variant) const {
+  if (variant.uses_edits()) {
+    const auto is_edited = [](const auto& entry) {
+      return entry.second.files != entry.second.originals;
+    };
+    const auto source = sources_.find(folder.path());
+    if (source == sources_.end())
+      return "there is no source, so an edit may apply there too; `vkreplay source` gives it";
+    return is_edited(*source) || std::ranges::none_of(sources_, is_edited)
+               ? ""
+               : "no edited file is compiled there";
+  }
+  try {
+    maker_for(folder)->make(variant);
+    return "";
+  } catch (const Error& error) {
+    const std::string message = error.what();
+    return message.substr(0, message.find('\n'));
+  }
 }
 
 std::unique_ptr<VariantMaker> SetVariants::maker_for(const CaptureFolder& folder) const {

@@ -73,6 +73,8 @@ size_t expect_confined(const SourceTree& tree, const CompileCall& call, const Pa
   return most_climbed;
 }
 
+}  // namespace
+
 // glslc starts a message with the file's name, glslang with "ERROR: " and then the name.
 std::string relocate_messages(const std::string& messages, const SourceTree& tree,
                               const Path& shown_folder) {
@@ -87,10 +89,28 @@ std::string relocate_messages(const std::string& messages, const SourceTree& tre
   return join(lines, "\n");
 }
 
-}  // namespace
-
 std::string_view without_byte_order_mark(std::string_view text) {
   return text.substr(text.starts_with("\xEF\xBB\xBF") ? 3 : 0);
+}
+
+bool is_ignored(const Path& capture, const Path& relative) {
+  const std::string name = relative.filename();
+  std::error_code absent;
+  return (name.starts_with('.') || name.starts_with('#') || name.ends_with('~')) &&
+         !fs::exists(capture / kOriginals / relative, absent);
+}
+
+SourceTree read_with_includes(const Path& file) {
+  SourceTree tree;
+  for (std::vector<Path> queue{file}; !queue.empty() && tree.size() < kMaxTreeFiles;) {
+    const Path next = queue.back();
+    queue.pop_back();
+    if (tree.contains(next)) continue;
+    for (const std::string& name : includes_of(tree[next] = read_file(next)))
+      if (std::error_code absent; fs::is_regular_file(next.parent_path() / name, absent))
+        queue.push_back((next.parent_path() / name).lexically_normal());
+  }
+  return tree;
 }
 
 SourceTree read_tree(const Path& capture, const Path& folder) {
@@ -100,11 +120,10 @@ SourceTree read_tree(const Path& capture, const Path& folder) {
   std::error_code error;
   for (auto entry = fs::recursive_directory_iterator(root, error); entry != fs::end(entry);
        ++entry) {
-    const std::string name = entry->path().filename().string();
     const Path relative = entry->path().lexically_relative(root);
-    if (name == ".vkreplay") entry.disable_recursion_pending();
-    if (entry->is_directory() && !entry->is_symlink()) continue;
-    if (name.starts_with('.') || name.starts_with('#') || name.ends_with('~')) continue;
+    const bool ignored = is_ignored(capture, relative);
+    if (ignored) entry.disable_recursion_pending();
+    if (ignored || (entry->is_directory() && !entry->is_symlink())) continue;
     if (tree.size() == kMaxTreeFiles)
       throw Error::bad_input("{} has more than {} files", root.string(), kMaxTreeFiles);
     left_bytes -= (tree[relative.string()] = read_file_inside(root, relative, left_bytes)).size();

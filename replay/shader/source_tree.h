@@ -11,7 +11,14 @@ namespace vkr {
 // By relative path.
 using SourceTree = std::map<std::string, std::string>;
 
-// All of a folder inside a capture, but for hidden files and editors' backups.
+// In a capture: the source as it was at first.
+constexpr const char* kOriginals = "source/.vkreplay/original";
+
+// Hidden files and folders and editors' backups, unless the source came with them.
+bool is_ignored(const Path& capture, const Path& relative);
+// A file of the user's, and those that it includes by their paths from it.
+SourceTree read_with_includes(const Path& file);
+// All of a folder inside a capture that is not ignored.
 SourceTree read_tree(const Path& capture, const Path& folder);
 void write_tree(const SourceTree& tree, const Path& folder);
 
@@ -23,6 +30,9 @@ Path lay_out_tree(const SourceTree& tree, const CompileCall& call, const Path& s
 Words compile_tree(const Path& program, const CompileCall& call, const SourceTree& tree,
                    const Path& shown_folder);
 
+// A compiler's messages, with the files of the tree named as under `shown_folder`.
+std::string relocate_messages(const std::string& messages, const SourceTree& tree,
+                              const Path& shown_folder);
 std::string_view without_byte_order_mark(std::string_view text);
 
 }  // namespace vkr

@@ -1,8 +1,10 @@
 #include "replay/shader/subjects.h"
 
 #include <algorithm>
+#include <functional>
 
 #include "replay/shader/constants.h"
+#include "replay/shader/set_variants.h"
 
 namespace vkr {
 namespace {
@@ -46,43 +48,69 @@ void load_file(Subject& subject, const std::vector<VariantSpec>& variants) {
 }
 
 void load_capture(Subject& subject, const std::vector<VariantSpec>& variants,
-                  const std::string& compiler) {
+                  const SetVariants& set) {
   const CaptureFolder folder(subject.path);
   subject.capture = folder.capture();
-  VariantMaker maker(folder, compiler);
-  subject.shaders = {maker.captured()};
-  for (const VariantSpec& variant : variants) subject.shaders.push_back(maker.make(variant));
+  const auto maker = set.maker_for(folder);
+  subject.shaders = {maker->captured()};
+  for (const VariantSpec& variant : variants) subject.shaders.push_back(maker->make(variant));
+}
+
+struct Contents {
+  std::set<Path> files;  // Of SPIR-V, at any depth.
+  bool has_captures = false;
+};
+
+Contents look_into(const Path& path) {
+  if (is_capture(path)) return {{}, true};
+  if (path.extension() == ".spv" && !fs::is_directory(path)) return {{path}};
+  Contents contents;
+  std::error_code ignored;
+  for (auto entry = fs::recursive_directory_iterator(path, ignored); entry != fs::end(entry);
+       ++entry) {
+    const bool hidden = entry->path().filename().string().starts_with('.');
+    const bool captured = !hidden && (is_capture(*entry) || entry->path().extension() == ".vkr");
+    contents.has_captures = contents.has_captures || captured;
+    if (hidden || captured)
+      entry.disable_recursion_pending();
+    else if (entry->path().extension() == ".spv" && !entry->is_directory())
+      contents.files.insert(*entry);
+  }
+  return contents;
 }
 
 }  // namespace
 
 Subjects load_subjects(const Path& given, const std::vector<VariantSpec>& variants,
-                       const std::string& compiler) {
+                       const Selector& selector, const std::string& compiler) {
   const Path path = capture_path(given);
-  Subjects subjects{is_capture(path) || (path.extension() == ".spv" && !fs::is_directory(path))};
-  std::set<Path> paths;
-  std::error_code ignored;
-  for (const auto& entry :
-       subjects.is_one ? fs::directory_iterator() : fs::directory_iterator(path, ignored))
-    if (entry.path().extension() == ".spv" && !entry.is_directory()) paths.insert(entry.path());
-  if (subjects.is_one) paths = {path};
-  const bool bare = !paths.empty() && !is_capture(path);
-  if (paths.empty())
-    for (const Path& capture : list_captures(path)) paths.insert(capture);
-  for (const Path& one : paths) {
-    Subject& subject =
-        subjects.list.emplace_back(Subject{one, subjects.is_one ? "" : one.filename()});
+  Contents contents = look_into(path);
+  Subjects subjects{is_capture(path) || contents.files.contains(path)};
+  const auto add = [&](const Path& one, const std::function<void(Subject&)>& load) {
+    Subject& subject = subjects.list.emplace_back(
+        Subject{one, subjects.is_one ? "" : one.lexically_relative(path)});
     try {
-      if (bare)
-        load_file(subject, variants);
-      else
-        load_capture(subject, variants, compiler);
+      load(subject);
     } catch (const Error& error) {
       if (subjects.is_one) throw;
       subject.shaders.clear();
       subject.error = error;
     }
+  };
+  const bool selects = !selector.name.empty() || !selector.shader.empty();
+  if (contents.has_captures || contents.files.empty()) {
+    const SetVariants set(path, variants, selector, compiler);
+    for (const Path& one : set.paths())
+      add(one, [&](Subject& subject) { load_capture(subject, variants, set); });
+    subjects.notes = set.notes();
+    // Beside captures, such a file is likely the variant itself.
+    if (selects || !variants.empty()) contents.files.clear();
+  } else if (selects) {
+    throw Error::bad_input("--name and --shader choose among captures, and {} has none",
+                           path.string());
   }
+  for (const Path& file : contents.files)
+    add(file, [&](Subject& subject) { load_file(subject, variants); });
   return subjects;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/error.h"
+#include "common/selector.h"
 #include "replay/shader/variant.h"
 
 namespace vkr {
@@ -17,9 +18,10 @@ struct Subject {
 struct Subjects {
   bool is_one = false;
   std::vector<Subject> list;
+  std::vector<std::string> notes;
 };
 
 Subjects load_subjects(const Path& path, const std::vector<VariantSpec>& variants,
-                       const std::string& compiler);
+                       const Selector& selector, const std::string& compiler);
 
 }  // namespace vkr

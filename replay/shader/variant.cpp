@@ -109,10 +109,11 @@ Words VariantMaker::compile_edited(const VariantSpec& spec, std::vector<std::str
 
 // With the flags, includes and compiler of the editable source, if that came from the user's own.
 Words VariantMaker::compile_file(const VariantSpec& spec, std::vector<std::string>& notes) {
-  const std::string text = read_file(spec.file);
+  const SourceTree own = read_with_includes(spec.file);
+  const std::string& text = own.at(spec.file);
   {
     const std::lock_guard lock(mutex_);
-    files_read_[spec.file.string()] = text;
+    files_read_.insert(own.begin(), own.end());
   }
   const EditableSource* edited = source();
   Recipe recipe;
@@ -133,8 +134,11 @@ Words VariantMaker::compile_file(const VariantSpec& spec, std::vector<std::strin
   }
   CompileCall call = recipe.call;
   call.include_folders.insert(call.include_folders.begin(), absolute_path(spec.file).parent_path());
-  call.main = scratch.path() / spec.file.filename();
-  write_file(call.main, bytes_of(without_byte_order_mark(text)));
+  // By its bare name, which is the one that lines will have.
+  const Path directory = scratch.path() / "main";
+  call.main = spec.file.filename();
+  make_folders(directory);
+  write_file(directory / call.main, bytes_of(without_byte_order_mark(text)));
   define(call, spec.defines);
   if (spec.with_lines) ask_for_lines(call);
   const auto stage = [](const std::string& flag) {
@@ -148,13 +152,14 @@ Words VariantMaker::compile_file(const VariantSpec& spec, std::vector<std::strin
   }
   Compiled compiled;
   try {
-    compiled = compile(compiler_for(recipe, notes)->program, call);
+    compiled = compile(compiler_for(recipe, notes)->program, call, directory);
   } catch (const Error& error) {
-    throw Error(error.status(), replace_all(error.what(), call.main.string(), spec.file.string()));
+    throw Error(error.status(),
+                relocate_messages(error.what(), {{call.main, ""}}, spec.file.parent_path()));
   }
   SourceTree read;
   for (const Path& file : spec.defines.empty() ? std::vector<Path>() : compiled.files)
-    read[file.string()] = read_file(file);
+    read[file.string()] = read_file(directory / file);
   expect_mentioned(spec.defines, read);
   return compiled.spirv;
 }

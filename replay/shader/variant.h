@@ -60,7 +60,7 @@ class VariantMaker {
   const EditableSource* source();
   // Throws, naming the cause, for a variant that does not compile, is invalid, or does not fit.
   Shader make(const VariantSpec& spec);
-  // The text of each --glsl file, as it was compiled.
+  // The text of each --glsl file and of its includes, as it was compiled.
   const SourceTree& files_read() const { return files_read_; }
 
  private:

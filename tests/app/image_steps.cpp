@@ -1,12 +1,12 @@
 // Steps for images, samplers and presenting.
 #include <algorithm>
 
+#include "common/error.h"
 #include "common/files.h"
 #include "common/spirv_module.h"
 #include "common/text.h"
 #include "replay/gpu/buffer.h"
 #include "tests/app/player.h"
-#include "common/error.h"
 
 namespace vkr::test {
 namespace {

@@ -57,6 +57,39 @@ def test_a_right_variant_passes(stale, body):
     assert check(stale, shader(body), status=0)["verdict"] == "bit-exact"
 
 
+@pytest.mark.parametrize(
+    "body",
+    [
+        "y[i] = max(y[i], 2 * x[i]);",
+        "y[i] = min(y[i], 2 * x[i]);",
+        "y[i] = uintBitsToFloat(floatBitsToUint(y[i]) & floatBitsToUint(2 * x[i]));",
+        "y[i] = y[i] > 0 && y[i] < 1e30 ? y[i] : 2 * x[i];",
+    ],
+    ids=["max", "min", "and", "remembers"],
+)
+def test_no_one_poison_is_enough(stale, body):
+    assert "already holds the answer" in check(stale, shader(body))["reason"]
+
+
+@pytest.mark.parametrize("body", [RIGHT, TWO_PASS])
+def test_a_store_past_the_range_fails_whether_or_not_the_driver_drops_it(both, body):
+    both.capture(Scenario(both).usual().submitted())
+    assert "bound range" in check(both, shader(body + "y[256 + i] = 1;"))["reason"]
+    both.vkreplay("check", "cap", "--groups", 8, status=1)
+    robust = Scenario(both, "VkPhysicalDeviceFeatures.robustBufferAccess").usual().submitted()
+    both.capture(robust, "--force")
+    check(both, shader(body + "y[256 + i] = 1;"), status=0)
+
+
+@pytest.mark.parametrize("tolerance", [["--nmse", "1e-7"], ["--rtol", "1e-4"]])
+def test_a_relative_tolerance_hides_no_nan_in_packed_halves(system, tolerance):
+    source = shader("y[i] = packHalf2x16(vec2(x[i], 1000));", output="uint")
+    system.capture(Scenario(system).usual(source).submitted())
+    broken = source.replace("vec2(x[i],", "vec2(uintBitsToFloat(0x7FC00000u),")
+    assert "--type" in check(system, broken, *tolerance)["reason"]
+    assert check(system, broken, *tolerance, "--type", "f16")["mismatches"][0]["new_nans"] == 256
+
+
 def test_a_variant_that_writes_to_an_input_fails(stale):
     result = check(stale, shader(RIGHT + "x[i] = 0;").replace("readonly", ""))
     assert result["verdict"] == "differs" and "binding 0 (x)" in result["reason"]

@@ -204,6 +204,8 @@ def test_a_limit_on_slowdown(bench):
     bench.vkreplay(*options)
     assert "over the limit" in bench.vkreplay(*options, "--max-slowdown", "50%", status=1).out
     bench.vkreplay(*options, "--max-slowdown", 100000)
+    slightly = ["compare", "cap", "-D", "WORK=3400", "--budget", 60, "--threshold", 99]
+    bench.vkreplay(*slightly, "--max-slowdown", 0, status=1)
     assert (
         "not known"
         in bench.vkreplay(*options, "--max-slowdown", 50, "--iterations", 2, status=3).out
@@ -253,6 +255,22 @@ def test_watch_compares_on_every_save(bench):
     finally:
         process.kill()
     assert 0 < out.index("byte for byte") < out.index("'sine'") < out.index("differs")
+
+
+def test_watch_and_history_see_what_a_file_includes(bench):
+    bench.write("mine/v.comp", '#version 450\n#include "body.h"')
+    body = bench.write("mine/body.h", SOURCE.replace("#version 450", ""))
+    options = ["--glsl", "mine/v.comp", "--watch", "--iterations", 1]
+    process = bench.start(built("bin/vkreplay"), "compare", "cap", *options)
+    try:
+        assert "waiting for a change" in process.stderr.readline()
+        edit(body, "sin(s)", "sine(s)")
+        assert "waiting for a change" in process.stderr.readline()
+        process.send_signal(signal.SIGINT)
+        assert "'sine'" in process.communicate(timeout=30)[0]
+    finally:
+        process.kill()
+    assert "mine/body.h" in bench.json("history", "cap", "--show", 1)["run"]["files"]
 
 
 def test_input_as_people_write_it(system):

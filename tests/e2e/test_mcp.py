@@ -2,6 +2,8 @@
 
 import json
 import subprocess
+import time
+from pathlib import Path
 
 import pytest
 
@@ -115,3 +117,29 @@ def test_a_replay_says_when_its_driver_is_set_up_otherwise(server):
     assert "otherwise" not in str(server.call("run", capture="cap", iterations=1)["notes"])
     other = server.call("run", capture="cap", iterations=1, environment={"RADV_DEBUG": "nocache"})
     assert "RADV_DEBUG was unset, and is nocache" in other["notes"][0]
+
+
+def test_cancelling_ends_what_the_application_started(system, server):
+    arguments = {"application": ["sh", "-c", "sh -c 'echo $$ > pid; exec sleep 300'; true"]}
+    call = {"id": 7, "method": "tools/call", "params": {"name": "profile", "arguments": arguments}}
+    print(json.dumps(call), file=server.process.stdin, flush=True)
+    file = system.folder / "work/pid"
+    wait_until(lambda: file.exists() and file.read_text())
+    cancel = {"method": "notifications/cancelled", "params": {"requestId": 7}}
+    print(json.dumps(cancel), file=server.process.stdin, flush=True)
+    wait_until(lambda: not is_running(int(file.read_text())))
+
+
+def wait_until(condition):
+    for _ in range(600):
+        if condition():
+            return
+        time.sleep(0.1)
+    pytest.fail("it did not happen within a minute")
+
+
+def is_running(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().split()[2] != "Z"
+    except OSError:
+        return False

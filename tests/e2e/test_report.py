@@ -154,4 +154,27 @@ def test_a_file_that_is_no_result_is_named(system, text, words):
 def test_a_result_is_not_overwritten_by_a_slip(system):
     system.capture_example()
     name = save(system, "a.json", "check", "cap")
-    assert "no HTML file" in system.vkreplay("report", "-o", name, "cap", status=2).err
+    assert "is there" in system.vkreplay("report", "-o", name, "cap", status=2).err
+
+
+def test_variants_and_broken_limits_stand_apart_in_the_first_table(system):
+    system.capture_example()
+    for name, status, command in [
+        ("own", 0, ["check", "cap"]),
+        ("variant", 1, ["check", "cap", "--groups", 1]),
+        ("limit", 1, ["stats", "cap", "--target", "navi21", "--max-vgprs", 1]),
+    ]:
+        system.write(f"{name}.json", system.vkreplay(*command, "--json", status=status).out)
+    system.vkreplay("report", "own.json", "variant.json", "limit.json")
+    table = (system.folder / "report.html").read_text().split("</table>")[0]
+    assert "with --groups 1,1,1" in table and "breaks a limit" in table
+
+
+def test_a_target_needs_no_replay_and_its_driver_replays_nothing(system):
+    system.capture_example()
+    system.vkreplay("report", "cap", "--target", "bogus", status=2)
+    target = ["--target", "navi21", "--driver", system_driver("radeon")]
+    for options, replayed in [([], True), (["--no-replay"], False)]:
+        assert system.json("report", "cap", *target, *options)["notes"] == []
+        page = (system.folder / "report.html").read_text()
+        assert "VGPRs" in page and ("<h3>Replay" in page) == replayed

@@ -45,6 +45,30 @@ def test_an_access_past_the_bound_range(both, robust):
     assert finding["permitted"] == robust and finding["invocation"][0] in (9, 200)
 
 
+@pytest.mark.parametrize(
+    "layout, value, end",
+    [
+        ("column_major", "m[n][1].z", 32 * 32 + 16 + 12),
+        ("column_major", "length(m[n][i % 1])", 32 * 32 + 12),
+        ("row_major", "m[n][1].z", 42 * 24 + 16 + 8),
+        ("row_major", "length(m[n][i % 1])", 42 * 24 + 16 + 4),
+        ("column_major", "length(m[n] * vec2(1))", 32 * 32 + 28),
+    ],
+)
+def test_a_matrix_just_past_the_bound_range(newest, layout, value, end):
+    more = f"layout(binding = 0, {layout}) readonly buffer M {{ mat2x3 m[]; }};"
+    last = 42 if layout == "row_major" else 32
+    source = shader(f"uint n = min(i, {last}); y[i] = min({value}, -1e30);", more)
+    (finding,) = sanitized(newest, source)["findings"]
+    assert f"ends at byte {end}," in finding["message"] and finding["count"] == 256 - last
+
+
+def test_a_store_by_modf(newest):
+    source = shader("float a[3]; y[i] = modf(x[i], a[i == 77 ? 3 : 0]);")
+    (finding,) = sanitized(newest, source)["findings"]
+    assert "a store to a has the index 3" in finding["message"]
+
+
 def test_each_descriptor_of_an_array_has_its_own_range(both):
     source = shader("y[i] = min(xs[gl_WorkGroupID.x % 2].v[i % 64], -1e30);").replace(
         "x[]; };", "v[]; } xs[2];"
@@ -64,7 +88,7 @@ def test_a_clean_shader_and_a_variant_that_would_crash(both):
     wild = both.write("wild.comp", source.replace("s[i % 64] =", "s[i << 22] ="))
     both.env["PATH"] = f"{CONDA}/bin:{both.env['PATH']}"
     text = both.vkreplay("sanitize", "cap", "--glsl", wild, status=1).out
-    assert "wild.comp:8: a store to s has the index" in text
+    assert "\nindex: wild.comp:8: a store to s has the index" in text
 
 
 def newest_compile(bench, name, source, *flags):
@@ -86,6 +110,10 @@ def test_a_shared_block_that_was_laid_out_for_a_default(newest):
     # Validation sees the overlap too.
     (finding,) = newest.json("sanitize", "cap", "--spec", "N=96", status=1, clean=False)["findings"]
     assert finding["kind"] == "layout" and "Tile.a has 384 bytes" in finding["message"]
+    # glslang leaves room for one element here, whatever the default.
+    formula = newest_compile(newest, "formula", source.replace("a[N]", "a[2 * N]"))
+    result = newest.json("sanitize", "cap", "--spirv", formula, status=1, clean=False)
+    assert "Tile.a has 512 bytes" in result["findings"][0]["message"]
 
 
 def matrix_source(stride, start=0):

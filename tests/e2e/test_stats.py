@@ -29,6 +29,11 @@ def newer_radv():
     return RADV / "radv.json"
 
 
+def need_chosen_chip():
+    if harness.settings["sanitized"]:
+        pytest.skip("under ASan the drm-shim does not see AMDGPU_GPU_ID")
+
+
 def on_shim(bench, chip="navi21"):
     libraries = f"{RADV}/lib:{bench.env.get('LD_LIBRARY_PATH', '')}".strip(":")
     return {
@@ -49,6 +54,7 @@ def bench(system):
 
 
 def test_statistics_equal_those_that_llama_cpp_prints(newest):
+    need_chosen_chip()
     name = "mul_mat_vec_q6_k_f32_f32"
     # llama-bench would take conda's libdrm, which the shim does not fool.
     preload = f"libamdgpu_noop_drm_shim.so {RADV}/lib/libdrm.so.2 {RADV}/lib/libdrm_amdgpu.so.1"
@@ -94,6 +100,7 @@ def test_statistics_equal_those_that_llama_cpp_prints(newest):
 
 
 def test_targets_go_by_either_name_and_are_listed(bench):
+    need_chosen_chip()
     targets = bench.json("stats", "cap", "--target", "GFX1030", "--target", "navi10")["targets"]
     assert [(target["target"], target["gfx"]) for target in targets] == [
         ("navi21", "gfx1030"),
@@ -220,6 +227,8 @@ def test_a_folder_of_spirv_against_a_baseline_with_limits(bench):
             and not entries["grew"]["broken_limits"]
         )
         assert "began to spill" in entries["spills"]["changes"]
+    (bench.folder / "old/spills.spv").unlink()
+    bench.vkreplay("stats", "new", *target, "--baseline", "old", "--no-new-spills", status=1)
     for limit, status in [
         (["--max-vgprs", 64], 1),
         (["--max-vgprs", 256], 0),
@@ -247,6 +256,7 @@ def test_a_limit_never_passes_for_want_of_statistics(bench):
 
 
 def test_run_on_the_shim_drives_counters_and_shows_no_measurement(both):
+    need_chosen_chip()
     both.capture(Scenario(both).usual().submitted())
     options = ["run", "cap", "--counters", "--no-validate", "--isa", "out.s", "--flops", 1]
     result = both.json(*options, env=on_shim(both))

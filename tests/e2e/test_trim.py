@@ -9,7 +9,7 @@ import tarfile
 import pytest
 
 from harness import built, edit_json, system_driver
-from scenario import SIZE, Scenario, shader
+from scenario import SIZE, Scenario, shader, with_extensions
 
 MB = 1 << 20
 NOISE = b"".join(random.Random(n).randbytes(3) + b"\x3f" for n in range(1009)).hex()
@@ -61,11 +61,38 @@ def test_a_variant_that_touches_dropped_bytes_is_told_so(system):
 
 def test_reads_that_cannot_be_followed_show_when_the_dropped_bytes_change(system):
     system.capture(large(system).submitted())
-    more = "layout(binding = 0) readonly buffer M { mat2 m[]; };"
-    for factor, status in [("0 * int(m[i][0][0] > 0)", 0), ("int(m[i][0][0] > 0)", 3)]:
-        spirv = system.compile("matrices", shader(f"{FAR} y[i + 300000] += {factor};", more))
-        done = system.vkreplay("check", "cap", "--spirv", spirv, status=status)
-        assert ("depends on memory" in done.out) == bool(status)
+    # No read of a shader that may follow an address is followed.
+    more = "layout(buffer_reference) buffer F { float v; };"
+    never = "if (push.factor < 0) y[0] = F(uvec2(i)).v;"
+    for factor, status in [("0 * int(x[i] > 0)", 0), ("int(x[i] > 0)", 3)]:
+        source = shader(f"{FAR} y[i + 300000] += {factor}; {never}", more)
+        source = with_extensions(source, "EXT_buffer_reference", "EXT_buffer_reference_uvec2")
+        done = system.vkreplay(
+            "check", "cap", "--spirv", system.compile("v", source), status=status
+        )
+        assert ("depends on memory" if status else "each of four values") in done.out
+
+
+@pytest.mark.parametrize("layout", ["column_major", "row_major"])
+def test_reads_of_matrices_are_followed(system, layout):
+    more = f"layout(binding = 0, {layout}) readonly buffer M {{ mat2x3 m[]; }};"
+    source = shader("y[i] = m[9000 + i][i % 2].z + m[50000][1][i % 3] + m[i + 700][0].x;", more)
+    scenario = Scenario(system).storage("x", 5 * MB, NOISE).storage("y").layouts()
+    info = system.capture(scenario.program("scale", source).bound(*XY).submitted())
+    assert info["trimmed"] and info["kept_bytes"] < 65536
+    further = source.replace("].x;", "].x + int(m[30000][0].x == 5);")
+    done = system.vkreplay("check", "cap", "--spirv", system.compile("v", further), status=3)
+    assert "reads memory such as" in done.out
+
+
+@pytest.mark.parametrize("command", ["branches", "sanitize"])
+def test_an_instrumented_variant_gets_the_whole_check(system, command):
+    system.capture(large(system).submitted(2, 2), "--occurrence", 1, "--no-trim")
+    idle = system.compile("idle", shader("if (i > 999) " + FAR))
+    assert system.json(command, "cap", "--spirv", idle, status=1)["check"]["verdict"] == "differs"
+    system.vkreplay("trim", "cap")
+    nosy = system.compile("nosy", shader(FAR + "if (x[5] == 1.5) y[i + 300000] = 0;"))
+    assert "--no-trim" in system.vkreplay(command, "cap", "--spirv", nosy, status=3).out
 
 
 def test_a_large_output_is_compared_whole(system):
@@ -209,3 +236,15 @@ def test_a_pack_that_is_cut_short(system):
     path = system.folder / "cap.vkr"
     path.write_bytes(path.read_bytes()[:-5000])
     assert "cap.vkr is damaged: it is cut short" in system.vkreplay("info", path, status=2).err
+
+
+def test_a_pack_is_rewritten_where_it_is_and_never_packs_itself(system):
+    system.capture(large(system).submitted(), "--no-trim")
+    assert "folder that it packs" in system.vkreplay("pack", "cap", "-o", "cap/c.vkr", status=2).err
+    system.vkreplay("pack", "cap")
+    pack = system.folder / "cap.vkr"
+    pack.chmod(0o600)
+    (system.folder / "link.vkr").symlink_to(pack)
+    system.vkreplay("trim", "link.vkr")
+    assert (system.folder / "link.vkr").is_symlink() and pack.stat().st_mode & 0o777 == 0o600
+    assert system.json("info", pack)["trimmed"]

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "replay/commands/result.h"
+#include "replay/shader/set_variants.h"
+
+namespace vkr {
+
+// As for_each_capture(), over those that the variants are for. Each maker has the edits of the set.
+inline Result for_each_variant(
+    const Path& path, const SetVariants& set,
+    const std::function<Result(const CaptureFolder&, VariantMaker&)>& command) {
+  Result result = for_each_capture(path, set.paths(), [&](const CaptureFolder& folder) {
+    return command(folder, *set.maker_for(folder));
+  });
+  add_notes(result.json, set.notes());
+  return result;
+}
+
+}  // namespace vkr
