@@ -123,7 +123,7 @@ std::vector<Result> prove(const std::vector<Path>& paths, const CaptureRequest& 
       result.status = kFine;
   for (size_t i = results.size(); i < paths.size(); ++i) {
     const CaptureFolder folder(paths[i]);
-    Json& json = results.emplace_back(identity_json(folder)).json;
+    Json& json = results.emplace_back(Result{identity_json(folder)}).json;
     json.update({{"check", not_checked_json("--no-validate was given")},
                  {"notes", folder.capture().notes},
                  {"trimmed", false},

@@ -138,7 +138,7 @@ class Trial {
 
   static bool stands_for(const Json& compared, const Json& shape) {
     return compared["shader"] == shape["shader"] && compared["groups"] == shape["groups"] &&
-           (shape["name"] == "" || compared["name"] == shape["name"]);
+           (shape["name"].get<std::string>().empty() || compared["name"] == shape["name"]);
   }
 
   // Over the captures of that pipeline and grid, each by its time in the application.

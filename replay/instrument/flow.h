@@ -3,6 +3,7 @@
 
 #include <map>
 #include <set>
+#include <tuple>
 
 #include "common/spirv_types.h"
 
@@ -12,7 +13,10 @@ struct SourceLine {
   std::string file;
   uint32_t line = 0;  // 0 if it is not known.
 
-  auto operator<=>(const SourceLine&) const = default;
+  bool operator==(const SourceLine&) const = default;
+  bool operator<(const SourceLine& other) const {
+    return std::tie(file, line) < std::tie(other.file, other.line);
+  }
 };
 
 // Places are indices into Module::instructions().

@@ -15,7 +15,7 @@ std::string time_or_none(const Json& time_ns) {
 }
 
 std::string name_of(const Json& row) {
-  if (row["name"] != "") return row["name"];
+  if (!plain(row["name"]).empty()) return row["name"];
   return row.value("label", "").empty() ? "(unnamed)" : strf("(label {})", plain(row["label"]));
 }
 
