@@ -16,8 +16,8 @@ for argument in "$@"; do
       build="build-sanitize"
       cmake_options+=("-DVKREPLAY_SANITIZE=address,undefined" -DCMAKE_BUILD_TYPE=Sanitize
         "-DCMAKE_CXX_FLAGS=-O1 -g1")
-      # These spend their time in other people's programs.
-      pytest_options+=(-k "not instruments_and_stays and not Q6_K and not im2col and not packages")
+      # These spend their time in other people's programs, or repeat a test on a second driver.
+      pytest_options+=(-k "not (instruments_and_stays or Q6_K or im2col or packages or quickstart or [newest)")
       ;;
     --threads)
       build="build-threads"
