@@ -150,7 +150,7 @@ class Describer {
 
 Result branches(const ProbeRequest& request) {
   const SetVariants set(request.path, {request.variant}, request.selector, request.replay.compiler);
-  return for_each_variant(request.path, set, [&](const CaptureFolder& folder, VariantMaker& maker) {
+  return for_each_variant(set, [&](const CaptureFolder& folder, VariantMaker& maker) {
     const Shader subject = make_subject(maker, request);
     const Analysis analysis(subject);
     const BranchCounters counters(analysis);

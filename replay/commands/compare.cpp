@@ -71,12 +71,11 @@ Result compare(const CompareRequest& request) {
   const SetVariants set(request.path, or_edited(request.variants), request.selector,
                         request.contest.replay.compiler);
   Prediction prediction;
-  Result result =
-      for_each_variant(request.path, set, [&](const CaptureFolder& folder, VariantMaker& maker) {
-        Result one = compare_one(folder, maker, request, isa);
-        prediction.add(folder.capture(), one.json["variants"]);
-        return one;
-      });
+  Result result = for_each_variant(set, [&](const CaptureFolder& folder, VariantMaker& maker) {
+    Result one = compare_one(folder, maker, request, isa);
+    prediction.add(folder.capture(), one.json["variants"]);
+    return one;
+  });
   prediction.finish(result.json);
   isa.finish(result);
   return result;

@@ -146,31 +146,30 @@ Result run(const RunRequest& request) {
     throw Error::bad_input("--rgp takes one capture, and {} is none", request.path.string());
   IsaWriter isa(request.isa);
   const SetVariants set(request.path, {request.variant}, request.selector, request.replay.compiler);
-  Result all =
-      for_each_variant(request.path, set, [&](const CaptureFolder& folder, VariantMaker& maker) {
-        const Shader& captured = maker.captured();
-        std::optional<Shader> variant;
-        if (!request.variant.empty()) variant = maker.make(request.variant);
-        Path dump_folder = request.dump_outputs;
-        if (!dump_folder.empty() && !is_capture(capture_path(request.path)))
-          dump_folder /= folder.path().filename();
-        Result result{launch::isolated_result(request.replay.isolation, [&] {
-          return replay(folder, captured, variant, request, dump_folder);
-        })};
-        if (request.check.enabled) result.status = status_of_check(result.json["check"]);
-        result.json["has_source"] = has_source(folder);
-        isa.settle(result.json,
-                   strf("{}, {}", display_name(folder.capture()), request.variant.label()));
-        if (request.rgp.empty()) return result;
-        try {
-          trace_with_rgp(folder, variant ? *variant : captured, request.replay, request.rgp);
-          result.json["rgp"] = request.rgp.string();
-        } catch (const Error& error) {
-          set_unmeasured(result.json, "rgp", error.what());
-          result.status = worse(result.status, error.status());
-        }
-        return result;
-      });
+  Result all = for_each_variant(set, [&](const CaptureFolder& folder, VariantMaker& maker) {
+    const Shader& captured = maker.captured();
+    std::optional<Shader> variant;
+    if (!request.variant.empty()) variant = maker.make(request.variant);
+    Path dump_folder = request.dump_outputs;
+    if (!dump_folder.empty() && !is_capture(capture_path(request.path)))
+      dump_folder /= folder.path().filename();
+    Result result{launch::isolated_result(request.replay.isolation, [&] {
+      return replay(folder, captured, variant, request, dump_folder);
+    })};
+    if (request.check.enabled) result.status = status_of_check(result.json["check"]);
+    result.json["has_source"] = has_source(folder);
+    isa.settle(result.json,
+               strf("{}, {}", display_name(folder.capture()), request.variant.label()));
+    if (request.rgp.empty()) return result;
+    try {
+      trace_with_rgp(folder, variant ? *variant : captured, request.replay, request.rgp);
+      result.json["rgp"] = request.rgp.string();
+    } catch (const Error& error) {
+      set_unmeasured(result.json, "rgp", error.what());
+      result.status = worse(result.status, error.status());
+    }
+    return result;
+  });
   isa.finish(all);
   return all;
 }

@@ -90,7 +90,7 @@ Result sanitize_one(const CaptureFolder& folder, VariantMaker& maker, const Prob
 
 Result sanitize(const ProbeRequest& request) {
   const SetVariants set(request.path, {request.variant}, request.selector, request.replay.compiler);
-  return for_each_variant(request.path, set, [&](const CaptureFolder& folder, VariantMaker& maker) {
+  return for_each_variant(set, [&](const CaptureFolder& folder, VariantMaker& maker) {
     return sanitize_one(folder, maker, request);
   });
 }

@@ -84,7 +84,7 @@ class Recovery {
  private:
   void expect_no_edits(const CaptureFolder& folder) const {
     if (request_.force || is_vacant(folder.path() / "source")) return;
-    if (!has_source(folder) || load_source(folder).files != load_source(folder).originals)
+    if (!has_source(folder) || load_source(folder).is_edited())
       throw Error::bad_input("{} has edits; keep them with --patch, or discard them with --force",
                              (folder.path() / "source").string());
   }

@@ -239,7 +239,7 @@ Result tune(const TuneRequest& request) {
                                          &SpaceSpec::Parameter::kind) > 0)
     base.source = VariantSpec::kEdited;
   const SetVariants set(request.path, {base}, request.selector, request.contest.replay.compiler);
-  return for_each_variant(request.path, set, [&](const CaptureFolder& folder, VariantMaker& maker) {
+  return for_each_variant(set, [&](const CaptureFolder& folder, VariantMaker& maker) {
     return Tuner(folder, maker, request).tune();
   });
 }

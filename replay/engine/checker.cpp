@@ -203,8 +203,8 @@ Check Checker::check_on_kept_bytes(const Program& variant) {
     demote(check, Verdict::kDiffers, problem);
     return check;
   }
-  for (const uint8_t poison : kPoisons) {
-    if (!overlap(variant.readable, output_) || is_empty(poisonable())) break;
+  const bool may_lean = overlap(variant.readable, output_) && !is_empty(poisonable());
+  for (const uint8_t poison : may_lean ? kPoisons : std::span<const uint8_t>()) {
     run_poisoned(variant, poisonable(), poison);
     Check poisoned = judge_.judge(watched(variant));
     poisoned.runs = ++check.runs;

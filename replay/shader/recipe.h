@@ -29,6 +29,7 @@ struct EditableSource {
 
   // The edits, as `git apply` takes them; empty if there are none.
   std::string patch() const;
+  bool is_edited() const { return files != originals; }
 };
 
 bool has_source(const CaptureFolder& folder);

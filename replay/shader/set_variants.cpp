@@ -145,9 +145,7 @@ void SetVariants::share_edits(const std::vector<CaptureFolder>& folders) {
 
 std::string SetVariants::misfit(const CaptureFolder& folder, const VariantSpec& variant) const {
   if (variant.uses_edits()) {
-    const auto is_edited = [](const auto& entry) {
-      return entry.second.files != entry.second.originals;
-    };
+    const auto is_edited = [](const auto& entry) { return entry.second.is_edited(); };
     const auto source = sources_.find(folder.path());
     if (source == sources_.end())
       return "there is no source, so an edit may apply there too; `vkreplay source` gives it";

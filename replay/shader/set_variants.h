@@ -12,6 +12,7 @@ class SetVariants {
   SetVariants(const Path& path, std::vector<VariantSpec> variants, const Selector& selector,
               std::string compiler);
 
+  const Path& path() const { return path_; }
   // Damaged ones too, so that they are reported.
   const std::vector<Path>& paths() const { return paths_; }
   std::unique_ptr<VariantMaker> maker_for(const CaptureFolder& folder) const;
