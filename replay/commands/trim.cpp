@@ -165,7 +165,7 @@ Result trim(const TrimRequest& request) {
   const std::vector<Path> paths = list_captures(request.path);
   std::vector<uint64_t> sizes_bytes;
   for (const Path& path : paths) sizes_bytes.push_back(CaptureFolder(path).size_on_disk_bytes());
-  Result all{{{"captures", Json::array()}}};
+  Result all{{{"path", request.path.string()}, {"captures", Json::array()}}};
   for (Result& result : prove_and_trim(paths, request.replay, request.options)) {
     result.json["size_before_bytes"] = sizes_bytes[all.json["captures"].size()];
     if (result.status == kFine && request.options.hash_outputs &&

@@ -50,7 +50,8 @@ std::string trim_text(const Json& result) {
                check_lines(capture["check"])});
     notes += note_lines(capture);
   }
-  return table.text() + notes;
+  const bool is_pack = plain(result["path"]).find(".vkr") != std::string::npos;
+  return table.text() + notes + next_line(is_pack ? "check" : "pack", result);
 }
 
 std::string pack_text(const Json& result) {

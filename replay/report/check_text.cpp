@@ -10,6 +10,7 @@ std::string check_text(const Json& result) {
   Table::Row drivers;
   std::vector<Table::Row> rows;
   std::string details;
+  std::string next;
   std::map<std::string, size_t> counts;
   std::vector<std::string> devices;
   for (const Json& entry : result["captures"]) {
@@ -23,6 +24,8 @@ std::string check_text(const Json& result) {
     rows.back().push_back(check["verdict"]);
     ++counts[check["verdict"]];
     if (check["verdict"] == "bit-exact" && check["reason"].is_null()) continue;
+    if (next.empty() && check["verdict"] == "differs")
+      next = next_line("sanitize", entry, plain(entry["variant"], ""));
     Table lines;
     lines.add({check_lines(check)});
     details +=
@@ -43,7 +46,8 @@ std::string check_text(const Json& result) {
   for (Table::Row& row : rows) table.add(std::move(row));
   std::vector<std::string> totals;
   for (const auto& [verdict, count] : counts) totals.push_back(strf("{} {}", count, verdict));
-  return legend + table.text() + details + "\n" + join(totals, ", ") + "\n" + note_lines(result);
+  return legend + table.text() + details + "\n" + join(totals, ", ") + "\n" + note_lines(result) +
+         next;
 }
 
 }  // namespace vkr::report

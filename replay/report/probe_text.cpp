@@ -120,8 +120,15 @@ std::string one_pgo(const Json& result) {
 
 }  // namespace
 
-std::string branches_text(const Json& result) { return each_capture(result, one_branches); }
-std::string sanitize_text(const Json& result) { return each_capture(result, one_sanitize); }
+std::string branches_text(const Json& result) {
+  return each_capture(result, one_branches) + next_line("pgo", result);
+}
+std::string sanitize_text(const Json& result) {
+  const Json variant = result.value("captures", Json::array({result}))[0].value("variant", Json());
+  return each_capture(result, one_sanitize) + (variant.is_null()
+                                                   ? next_line("branches", result)
+                                                   : next_line("compare", result, variant));
+}
 std::string pgo_text(const Json& result) { return each_capture(result, one_pgo); }
 
 }  // namespace vkr::report

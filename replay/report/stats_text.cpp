@@ -113,7 +113,12 @@ std::string stats_text(const Json& result) {
   Rows rows(is_set);
   for (const Json& subject : is_set ? result["captures"] : Json::array({result}))
     rows.add_subject(subject);
-  return (is_set ? "" : title(result) + "\n\n") + rows.text() + note_lines(result);
+  // Only a capture can be timed.
+  const bool has_variant = !is_set && !plain(result["path"]).ends_with(".spv") &&
+                           !result["targets"][0]["variants"].empty();
+  return (is_set ? "" : title(result) + "\n\n") + rows.text() + note_lines(result) +
+         (has_variant ? next_line("compare", result, result["targets"][0]["variants"][0]["label"])
+                      : "");
 }
 
 }  // namespace vkr::report

@@ -1,5 +1,6 @@
 """A command on a set passes over nothing in silence, and none writes over the user's files."""
 
+import shlex
 import shutil
 
 import pytest
@@ -124,3 +125,18 @@ def test_an_output_replaces_only_its_like(bench):
         (bench.folder / "out").unlink()
     bench.vkreplay("pgo", "set/plus-4x1x1", "-o", "set/plus-4x1x1/shader.spv", status=2)
     assert mine.read_text() == "void main() {}"
+
+
+def test_the_next_command_that_is_suggested_runs(bench):
+    one = "set/times-4x1x1"
+    for command, status, then, its_status in [
+        (["trim", "set"], 0, "pack", 0),
+        (["check", "set", "--push", "factor=3"], 1, "sanitize", 1),
+        (["sanitize", "set"], 0, "branches", 0),
+        (["branches", one], 0, "pgo", 0),
+        (["sanitize", one, "--groups", 2], 1, "compare", 1),
+        (["stats", one, "--groups", 2, "--target", "navi21"], 0, "compare", 1),
+    ]:
+        words = shlex.split(bench.vkreplay(*command, status=status).out.splitlines()[-1])
+        assert words[:3] == ["Next:", "vkreplay", then]
+        bench.vkreplay(*words[2:], status=its_status)
