@@ -167,6 +167,12 @@ struct InApplication {
   std::optional<double> shader_share;
 };
 
+// The family of the queue that ran the dispatch.
+struct QueueInfo {
+  uint32_t family = 0;
+  bool graphics = true;  // It also draws.
+};
+
 struct Capture {
   std::string name;    // The pipeline's debug name; may be empty.
   std::string shader;  // short_hash of the SPIR-V.
@@ -184,6 +190,7 @@ struct Capture {
   std::optional<CacheHistory> cache_history;
   ApplicationInfo application;
   DeviceInfo device;
+  std::optional<QueueInfo> queue;
   PipelineState pipeline;
   std::vector<SetLayout> set_layouts;
   Bytes push_constants;  // From offset 0 to the end of the layout's compute range.

@@ -266,6 +266,8 @@ Capture capture_from_json(const Json& json, const std::string& source) {
   capture.notes = root["notes"].strings();
   capture.application = read_application(root["application"]);
   capture.device = device_from_json(root["device"]);
+  if (const auto found = root.find("queue"))
+    capture.queue = {(*found)["family"].u32(), (*found)["graphics"].boolean()};
   capture.pipeline = pipeline_from_json(root["pipeline"]);
   for (const Field& item : root["set_layouts"].items()) {
     if (capture.set_layouts.size() == kMaxSets) item.fail(strf("is past {} sets", kMaxSets));

@@ -161,6 +161,9 @@ Json capture_to_json(const Capture& capture) {
             {"api_version", version_text(application.api_version)},
             {"environment", application.environment}}},
           {"device", device_to_json(capture.device)},
+          {"queue", capture.queue ? Json{{"family", capture.queue->family},
+                                         {"graphics", capture.queue->graphics}}
+                                  : Json()},
           {"pipeline", pipeline_to_json(capture.pipeline)},
           {"cache_history",
            capture.cache_history ? list_json(*capture.cache_history, touches_json) : Json()},

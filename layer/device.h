@@ -25,12 +25,17 @@ struct Instance {
   bool has_properties2 = false;
 };
 
+struct QueueFamily {
+  Clock clock;
+  bool graphics = false;
+};
+
 // What a device is, fixed when it is created.
 struct DeviceFacts {
   ApplicationInfo application;
   DeviceInfo info;
   VkPhysicalDeviceMemoryProperties memory{};
-  std::vector<Clock> clocks;  // By queue family.
+  std::vector<QueueFamily> families;
   std::vector<std::string> notes;
   bool is_group = false;
   bool has_addresses = false;

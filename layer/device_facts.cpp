@@ -83,7 +83,8 @@ DeviceFacts describe_device(const Instance& instance, VkPhysicalDevice physical,
   std::vector<VkQueueFamilyProperties> families(count);
   instance.next.GetPhysicalDeviceQueueFamilyProperties(physical, &count, families.data());
   for (const VkQueueFamilyProperties& family : families)
-    facts.clocks.push_back({family.timestampValidBits, properties.limits.timestampPeriod});
+    facts.families.push_back({{family.timestampValidBits, properties.limits.timestampPeriod},
+                              (family.queueFlags & VK_QUEUE_GRAPHICS_BIT) != 0});
   facts.info.extensions.assign(info.ppEnabledExtensionNames,
                                info.ppEnabledExtensionNames + info.enabledExtensionCount);
   read_device_chain(info, facts);

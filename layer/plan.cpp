@@ -36,8 +36,8 @@ void refuse_unsupported(const Device& device, const Recording& recording) {
 
 class Planner {
  public:
-  Planner(Device& device, const ComputeState& state, Plan& plan)
-      : device_(device), state_(state), plan_(plan) {}
+  Planner(Device& device, const ComputeState& state, bool on_graphics_queue, Plan& plan)
+      : device_(device), state_(state), on_graphics_queue_(on_graphics_queue), plan_(plan) {}
 
   void add(const spirv::Resource& resource) {
     if (resource.set == kAddressedSet) {
@@ -99,6 +99,7 @@ class Planner {
     const LayoutBinding* declared = layout ? layout->find(resource.binding) : nullptr;
     if (declared == nullptr || resource.set >= state_.sets.size()) return std::nullopt;
     BoundResource bound{resource, *declared, layout, state_.bound_set(device_, resource.set)};
+    bound.on_graphics_queue = on_graphics_queue_;
     if (const BoundSet& place = state_.sets[resource.set]; place.buffer) {
       if (*place.buffer >= state_.descriptor_buffers.size() ||
           !layout->buffer_offsets.contains(resource.binding))
@@ -166,6 +167,7 @@ class Planner {
 
   Device& device_;
   const ComputeState& state_;
+  bool on_graphics_queue_;
   Plan& plan_;
   uint64_t open_usage_ = 0;  // A buffer with any of this may turn out to be used.
 };
@@ -200,6 +202,7 @@ Plan plan_capture(Device& device, const Recording& recording, const Grid& grid) 
   capture.base_group = grid.base;
   capture.application = device.facts.application;
   capture.device = device.facts.info;
+  capture.queue = {recording.family(), device.facts.families.at(recording.family()).graphics};
   capture.pipeline = pipeline.state;
   capture.notes = device.facts.notes;
   capture.notes.insert(capture.notes.end(), pipeline.notes.begin(), pipeline.notes.end());
@@ -214,7 +217,7 @@ Plan plan_capture(Device& device, const Recording& recording, const Grid& grid) 
   const std::lock_guard lock(device.buffer_mutex);
   if (interface.follows_device_addresses || !recording.state.descriptor_buffers.empty())
     plan.addressed = AddressedBuffers(device);
-  Planner planner(device, recording.state, plan);
+  Planner planner(device, recording.state, capture.queue->graphics, plan);
   for (const spirv::Resource& resource : interface.resources) planner.add(resource);
   if (capture.indirect) planner.add_grid(grid);
   planner.add_addressed();

@@ -47,7 +47,7 @@ std::shared_ptr<Timesheet> Profiler::make_sheet(const Recording& recording) {
         spare_pools_.push_back(std::move(done->pool));
       });
   });
-  sheet->clock = device_.facts.clocks.at(recording.family());
+  sheet->clock = device_.facts.families.at(recording.family()).clock;
   sheet->simultaneous = recording.simultaneous();
   if (sheet->clock.valid_bits == 0 || recording.is_protected() || device_.facts.is_group)
     return sheet;

@@ -106,6 +106,10 @@ class Resolver {
     if (image.obstacle != nullptr) return refuse("image", image.obstacle);
     if (find_format(view->format) == nullptr)
       return refuse("image view", "has a format that we do not know");
+    // Vulkan allows the copy only on a queue that draws.
+    if ((view->aspect & (VK_IMAGE_ASPECT_DEPTH_BIT | VK_IMAGE_ASPECT_STENCIL_BIT)) != 0 &&
+        !bound_.on_graphics_queue)
+      return refuse("image", "holds depth or stencil and is used on a compute-only queue");
     // Copying takes a change of layout, and one from a layout that the image is not in would harm
     // it.
     constexpr uint32_t kAttachment =

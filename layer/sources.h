@@ -52,6 +52,7 @@ struct BoundResource {
   std::shared_ptr<DescriptorSet> set;
   std::vector<uint64_t> dynamic_offsets;
   Span codes;  // In place of a set: its part of a descriptor buffer.
+  bool on_graphics_queue = true;
 
   std::string where() const { return binding_text(resource.set, resource.binding); }
   bool is_inline() const { return declared.type == VK_DESCRIPTOR_TYPE_INLINE_UNIFORM_BLOCK; }

@@ -115,6 +115,14 @@ void add_replay_options(Command& command, ReplayOptions& options,
                                                                 {"gtt", MemoryChoice::kGtt},
                                                                 {"host", MemoryChoice::kHost}});
                  });
+  command.option(
+      "--queue", "KIND",
+      "auto (default: as the application's), graphics, or compute (one that does not draw)",
+      [&](Value text) {
+        options.queue = one_of<QueueChoice>(text, {{"auto", QueueChoice::kAuto},
+                                                   {"graphics", QueueChoice::kGraphics},
+                                                   {"compute", QueueChoice::kCompute}});
+      });
   command.option("--compiler", "PROGRAM", "The glslc or glslangValidator to use",
                  [&](Value text) { options.compiler = path_value(text); });
   command.option(

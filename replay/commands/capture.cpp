@@ -213,6 +213,7 @@ Result capture(const CaptureRequest& request) {
              runs.expected - settled));
   if (!all.json["refused"].empty()) all.status = worse(all.status, kCouldNot);
   all.json["application"] = application_json(ran);
+  add_notes(all.json, unsteadiness(runs.log, rows));
   add_notes(all.json, makes_set(request) ? std::vector<std::string>() : ran.news.failures);
   if (!ran.exit.ok() && !ran.stopped)
     add_notes(all.json, {strf("{} {}", request.application[0], ran.exit.describe())});

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "replay/engine/queue_choice.h"
 #include "replay/gpu/executable.h"
 
 namespace vkr {
@@ -118,11 +119,13 @@ void add_conditions(Json& json, Replayer& replayer, const Conditions& conditions
                     const TimingOptions& options, std::optional<double> captured_ns) {
   constexpr double kAgreement = 0.1;
   constexpr double kAgreementNs = 1500;
-  json["conditions"] = {{"mode", options.mode == Mode::kStateless ? "stateless" : "sustained"},
-                        {"restored", conditions.restored},
-                        {"caches", conditions.caches},
-                        {"flush_mb", conditions.evicting_bytes >> 20},
-                        {"memory", Json::array()}};
+  json["conditions"] = {
+      {"mode", options.mode == Mode::kStateless ? "stateless" : "sustained"},
+      {"restored", conditions.restored},
+      {"caches", conditions.caches},
+      {"flush_mb", conditions.evicting_bytes >> 20},
+      {"queue", queue_kind(replayer.host().physical().draws(replayer.device().family()))},
+      {"memory", Json::array()}};
   for (const RegionMemory& region : replayer.regions()) {
     std::vector<std::string> names =
         flag_names("VkMemoryPropertyFlagBits", region.work().buffer().properties());
@@ -143,10 +146,15 @@ void add_conditions(Json& json, Replayer& replayer, const Conditions& conditions
   const double there_ns = *capture.in_application->median_ns;
   known["agrees"] =
       std::abs(*captured_ns - there_ns) <= std::max(kAgreement * there_ns, kAgreementNs);
-  if (known["agrees"] == false)
-    add_notes(json, {strf("the captured shader takes {} here and {} in the application, so a gain "
-                          "may not carry over; `vkreplay try` measures it there",
-                          time_text(*captured_ns), time_text(there_ns))});
+  if (known["agrees"] == true) return;
+  constexpr double kUnsteadySpread = 0.25;
+  add_notes(json, {strf("the captured shader takes {} here and {} in the application, so a gain "
+                        "may not carry over; `vkreplay try` measures it there",
+                        time_text(*captured_ns), time_text(there_ns))});
+  if (capture.in_application->spread > kUnsteadySpread)
+    add_notes(json, {strf("its time in the application had a spread of {:.0f}%, as when the GPU's "
+                          "clock is still rising; a new capture may agree better",
+                          100 * capture.in_application->spread)});
 }
 
 void add_statistics(Json& json, const gpu::Device& device, const gpu::Pipeline& pipeline,

@@ -82,8 +82,8 @@ Result describe(const CaptureFolder& folder) {
   const Json stored = capture_to_json(capture);
   Json json = identity_json(folder);
   for (const char* key :
-       {"base_group", "labels", "occurrence", "application", "device", "pipeline", "in_application",
-        "indirect", "lost_device", "trimmed", "outputs_hashed", "notes"})
+       {"base_group", "labels", "occurrence", "application", "device", "queue", "pipeline",
+        "in_application", "indirect", "lost_device", "trimmed", "outputs_hashed", "notes"})
     json[key] = stored[key];
   json["workgroup_size"] = or_null(shader.interface.workgroup_size);
   json["shared_bytes"] = shader.interface.shared_bytes;

@@ -120,6 +120,7 @@ Result profile(const ProfileRequest& request) {
   if (rows.empty())
     throw Error::could_not("none of the {} is left after --skip and --skip-first",
                            count_text(log.dispatches.size(), "dispatch"));
+  add_notes(json, unsteadiness(log, rows));
   const double all_ns = measure::total_ns(rows);
   uint64_t count = 0;
   uint64_t timed = 0;

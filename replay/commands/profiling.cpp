@@ -61,6 +61,16 @@ bool add_in_application(Capture& capture, const log::Log& log,
   return true;
 }
 
+std::vector<std::string> unsteadiness(const log::Log& log, const std::vector<measure::Row>& rows) {
+  constexpr double kLeastSpeedUp = 1.5;
+  const double ratio = measure::speed_up(log, rows);
+  if (ratio < kLeastSpeedUp) return {};
+  return {
+      strf("the application's dispatches took {:.1f} times as long at first as at the end. A GPU's "
+           "clock falls while shaders compile, so run it again, or leave the start out with --skip",
+           ratio)};
+}
+
 bool is_selected(const Selector& selector, const log::Shape& shape) {
   return selector.matches_shape(shape.shader, shape.groups) &&
          (selector.matches_name(shape.name) || selector.matches_name(shape.label));

@@ -22,6 +22,9 @@ void expect_dispatches(const ProfiledRun& run, const std::string& program);
 bool add_in_application(Capture& capture, const log::Log& log,
                         const std::vector<measure::Row>& rows, bool ran_to_end);
 
+// A note if the run sped up so much that its times mislead.
+std::vector<std::string> unsteadiness(const log::Log& log, const std::vector<measure::Row>& rows);
+
 bool is_selected(const Selector& selector, const log::Shape& shape);
 
 // "exit_code", "signal", "stopped" and "wall_s".

@@ -66,9 +66,10 @@ std::string conditions_key(const TuneRequest& request, VariantMaker& maker) {
   gethostname(host, sizeof host - 1);
   return json_line({host, launch::variable("VK_DRIVER_FILES"), launch::variable("VK_ICD_FILENAMES"),
                     options.replay.device, options.replay.isolation.driver, options.replay.memory,
-                    options.replay.compiler, options.timing.mode, or_null(options.timing.flush_mb),
-                    options.timing.caches, options.check.types, or_null(tolerance.absolute),
-                    or_null(tolerance.relative), or_null(tolerance.ulps), or_null(tolerance.nmse),
+                    options.replay.queue, options.replay.compiler, options.timing.mode,
+                    or_null(options.timing.flush_mb), options.timing.caches, options.check.types,
+                    or_null(tolerance.absolute), or_null(tolerance.relative),
+                    or_null(tolerance.ulps), or_null(tolerance.nmse),
                     request.space.base.file.empty()
                         ? ""
                         : short_hash(bytes_of(read_file(request.space.base.file))),

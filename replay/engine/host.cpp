@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "common/driver_variables.h"
+#include "replay/engine/queue_choice.h"
 #include "replay/gpu/buffer.h"
+#include "replay/gpu/counters.h"
 #include "replay/gpu/requirements.h"
 #include "replay/launch/isolate.h"
 #include "replay/launch/process.h"
@@ -11,8 +13,8 @@
 namespace vkr {
 
 struct Station {
-  Station(const gpu::PhysicalDevice& physical, gpu::Features features)
-      : device(physical, std::move(features)), mover(device) {}
+  Station(const gpu::PhysicalDevice& physical, gpu::Features features, uint32_t family)
+      : device(physical, std::move(features), family), mover(device) {}
 
   gpu::Device device;
   Mover mover;
@@ -93,7 +95,8 @@ DeviceReuse::DeviceReuse() { kept.emplace(); }
 DeviceReuse::~DeviceReuse() { kept.reset(); }
 
 Host::Host(const Capture& capture, const std::string& device,
-           const std::vector<const Shader*>& shaders, const std::set<std::string>& extras)
+           const std::vector<const Shader*>& shaders, const std::set<std::string>& extras,
+           QueueChoice queue)
     : instance_(start_instance(capture, extras)),
       physical_(instance_->choose(device, capture.device)),
       captured_state_(capture.pipeline),
@@ -130,10 +133,15 @@ Host::Host(const Capture& capture, const std::string& device,
   // The memory model, enabled for one shader, would forbid the device's scope to all the others.
   if (features.enabled("VkPhysicalDeviceVulkan12Features.vulkanMemoryModel"))
     features.enable("VkPhysicalDeviceVulkan12Features.vulkanMemoryModelDeviceScope");
+  const ChosenQueue chosen = choose_queue(
+      capture, physical_, queue,
+      extras.contains(gpu::kCountersFeature) && features.enabled(gpu::kCountersFeature));
+  if (!chosen.note.empty()) notes.push_back(chosen.note);
   if (kept) station_ = std::move(kept->station);
-  if (!station_ || !station_->device.features().same_as(features)) {
+  if (!station_ || !station_->device.features().same_as(features) ||
+      station_->device.family() != chosen.family) {
     station_.reset();
-    station_ = std::make_shared<Station>(physical_, std::move(features));
+    station_ = std::make_shared<Station>(physical_, std::move(features), chosen.family);
     station_->executes = runs_commands(station_->device);
   }
   if (kept) kept->station = station_;

@@ -4,6 +4,7 @@
 
 #include "common/shader.h"
 #include "replay/engine/mover.h"
+#include "replay/engine/options.h"
 
 namespace vkr {
 
@@ -23,7 +24,7 @@ struct Station;
 class Host {
  public:
   Host(const Capture& capture, const std::string& device, const std::vector<const Shader*>& shaders,
-       const std::set<std::string>& extras = {});
+       const std::set<std::string>& extras = {}, QueueChoice queue = QueueChoice::kAuto);
 
   const gpu::Instance& instance() const { return *instance_; }
 

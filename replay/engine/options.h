@@ -13,10 +13,13 @@ namespace vkr {
 
 enum class MemoryChoice { kAuto, kApp, kDevice, kGtt, kHost };
 
+enum class QueueChoice { kAuto, kGraphics, kCompute };
+
 struct ReplayOptions {
   std::string device;
   launch::Isolation isolation;
   MemoryChoice memory = MemoryChoice::kAuto;
+  QueueChoice queue = QueueChoice::kAuto;
   // Extensions and features to enable too, where the device has them.
   std::set<std::string> extras;
   std::string compiler;  // For variants; empty to find one.

@@ -56,7 +56,8 @@ void Program::record(VkCommandBuffer cmd) const {
 Replayer::Replayer(const CaptureFolder& folder, const ReplayOptions& options,
                    const std::vector<const Shader*>& shaders)
     : folder_(folder),
-      host_(folder.capture(), options.device, shaders, extras_for(capture(), options)),
+      host_(folder.capture(), options.device, shaders, extras_for(capture(), options),
+            options.queue),
       filler_(with_memory(device()), 256, gpu::Placement::on_device(),
               VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT),
       relocation_(capture(), regions_),

@@ -25,6 +25,13 @@ double value_of(const VkPerformanceCounterResultKHR& result,
 
 }  // namespace
 
+uint32_t count_counters(const PhysicalDevice& device, uint32_t family) {
+  uint32_t count = 0;
+  vk.EnumeratePhysicalDeviceQueueFamilyPerformanceQueryCountersKHR(device.handle, family, &count,
+                                                                   nullptr, nullptr);
+  return count;
+}
+
 ProfilingLock::ProfilingLock(const Device& device) : device_(device.handle()) {
   constexpr uint64_t kTimeoutNs = 5'000'000'000;
   const VkAcquireProfilingLockInfoKHR info{VK_STRUCTURE_TYPE_ACQUIRE_PROFILING_LOCK_INFO_KHR,
@@ -35,9 +42,7 @@ ProfilingLock::ProfilingLock(const Device& device) : device_(device.handle()) {
 std::vector<CounterValue> read_counters(const Device& device, const ProfilingLock&,
                                         const Record& prepare, const Record& work) {
   VkPhysicalDevice physical = device.physical().handle;
-  uint32_t count = 0;
-  vk.EnumeratePhysicalDeviceQueueFamilyPerformanceQueryCountersKHR(physical, device.family(),
-                                                                   &count, nullptr, nullptr);
+  uint32_t count = count_counters(device.physical(), device.family());
   std::vector<VkPerformanceCounterKHR> counters(count, {VK_STRUCTURE_TYPE_PERFORMANCE_COUNTER_KHR});
   std::vector<VkPerformanceCounterDescriptionKHR> about(
       count, {VK_STRUCTURE_TYPE_PERFORMANCE_COUNTER_DESCRIPTION_KHR});

@@ -14,6 +14,9 @@ struct CounterValue {
   double value;  // NaN if the driver gave none.
 };
 
+// How many a queue family has.
+uint32_t count_counters(const PhysicalDevice& device, uint32_t family);
+
 // While this lives, counters may be recorded; and the driver may hold the GPU's clock fixed.
 class ProfilingLock {
  public:

@@ -5,16 +5,6 @@
 namespace vkr::gpu {
 namespace {
 
-// The first that computes, unless it has no timestamps and a later one has.
-uint32_t choose_family(const PhysicalDevice& device) {
-  for (const bool need_timestamps : {true, false})
-    for (uint32_t i = 0; i < device.families.size(); ++i)
-      if ((device.families[i].queueFlags & VK_QUEUE_COMPUTE_BIT) != 0 &&
-          (!need_timestamps || device.families[i].timestampValidBits > 0))
-        return i;
-  throw Error::could_not("{} has no compute queue", device.name());
-}
-
 void record_barrier_to(VkCommandBuffer cmd, VkPipelineStageFlags stages, VkAccessFlags access) {
   const VkMemoryBarrier barrier{VK_STRUCTURE_TYPE_MEMORY_BARRIER, nullptr,
                                 VK_ACCESS_SHADER_WRITE_BIT | VK_ACCESS_TRANSFER_WRITE_BIT, access};
@@ -44,8 +34,8 @@ VkCommandBuffer CommandBuffer::record(const Record& commands,
   return cmd_;
 }
 
-Device::Device(const PhysicalDevice& physical, Features features)
-    : physical_(physical), features_(std::move(features)), family_(choose_family(physical)) {
+Device::Device(const PhysicalDevice& physical, Features features, uint32_t family)
+    : physical_(physical), features_(std::move(features)), family_(family) {
   const float priority = 1;
   const VkDeviceQueueCreateInfo queue{
       VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO, nullptr, 0, family_, 1, &priority};

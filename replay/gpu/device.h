@@ -24,10 +24,10 @@ class CommandBuffer {
   VkCommandBuffer cmd_ = VK_NULL_HANDLE;
 };
 
-// A device with one compute queue.
+// A device with one queue, of a family that computes.
 class Device {
  public:
-  Device(const PhysicalDevice& physical, Features features);
+  Device(const PhysicalDevice& physical, Features features, uint32_t family);
 
   VkDevice handle() const { return handle_.get(); }
   const PhysicalDevice& physical() const { return physical_; }

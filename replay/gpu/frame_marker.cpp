@@ -30,8 +30,10 @@ FrameMarker::FrameMarker(const Instance& instance, const Device& device) : devic
                                           surface_.emplace(instance.handle()).handle, &presents);
   if (presents == VK_FALSE)
     throw Error::could_not(
-        "--frames needs VK_EXT_frame_boundary or VK_EXT_headless_surface, and {} has neither",
-        device.physical().description());
+        "--frames needs VK_EXT_frame_boundary or VK_EXT_headless_surface, and {} has neither{}",
+        device.physical().description(),
+        device.physical().draws(device.family()) ? ""
+                                                 : " on its compute queue; try --queue graphics");
   VkSurfaceCapabilitiesKHR can;
   expect_success(vk.GetPhysicalDeviceSurfaceCapabilitiesKHR(physical, surface_->handle, &can),
                  "vkGetPhysicalDeviceSurfaceCapabilitiesKHR");

@@ -28,6 +28,9 @@ struct PhysicalDevice {
   std::set<std::string> instance_extensions;  // Those that are enabled.
   std::vector<newer::CooperativeMatrixPropertiesKHR> matrices;
 
+  bool draws(uint32_t family) const {
+    return (families[family].queueFlags & VK_QUEUE_GRAPHICS_BIT) != 0;
+  }
   std::string name() const { return properties.deviceName; }
   // "llvmpipe (LLVM 15.0.6, 256 bits), Mesa 22.3.6".
   std::string description() const;

@@ -99,6 +99,29 @@ double total_ns(const std::vector<Row>& rows) {
   return total;
 }
 
+double speed_up(const log::Log& log, const std::vector<Row>& rows) {
+  constexpr size_t kFewestInQuarter = 4;
+  std::multimap<double, double> times_by_ratio;
+  for (const Row& row : rows) {
+    std::vector<double> times_ns;
+    for (const uint32_t member : row.members)
+      if (log.dispatches[member].timed() && log.dispatches[member].time_ns > 0)
+        times_ns.push_back(log.dispatches[member].time_ns);
+    const auto quarter = static_cast<ptrdiff_t>(times_ns.size() / 4);
+    times_by_ratio.emplace(times_ns.size() / 4 < kFewestInQuarter
+                               ? 1
+                               : median({times_ns.begin(), times_ns.begin() + quarter}) /
+                                     median({times_ns.end() - quarter, times_ns.end()}),
+                           row.total_ns);
+  }
+  double left_ns = total_ns(rows) / 2;
+  for (const auto& [ratio, time_ns] : times_by_ratio) {
+    left_ns -= time_ns;
+    if (left_ns <= 0) return ratio;
+  }
+  return 1;
+}
+
 std::vector<uint64_t> occurrences(const log::Log& log) {
   const auto kinds = classes(
       log.shapes, [](const log::Shape& shape) { return std::pair(shape.shader, shape.groups); });

@@ -36,6 +36,9 @@ struct Row {
 // The costliest first.
 std::vector<Row> rank(const log::Log& log, const Window& window, const Split& split);
 double total_ns(const std::vector<Row>& rows);
+// How many times as long like dispatches took in the first quarter of the run as in the last: the
+// median over the rows, by their time. 1 where too few were timed to tell.
+double speed_up(const log::Log& log, const std::vector<Row>& rows);
 // For each dispatch, how many of its shader and grid its process had submitted before.
 std::vector<uint64_t> occurrences(const log::Log& log);
 

@@ -62,6 +62,9 @@ std::string one_info(const Json& info) {
   facts.add({"application", strf("{}, occurrence {}", plain(info["application"]["program"]),
                                  plain(info["occurrence"]))});
   facts.add({"device", device_line(info["device"])});
+  if (const Json& queue = info["queue"]; !queue.is_null())
+    facts.add({"queue", strf("{}, family {}", queue["graphics"] == true ? "graphics" : "compute",
+                             plain(queue["family"]))});
   if (!in_application_line(info).empty()) facts.add({"time there", in_application_line(info)});
   if (!info["labels"].empty()) facts.add({"labels", join(info["labels"], " > ")});
   facts.add({"shader", strf("{} of SPIR-V, entry point {}", size_text(info["spirv_bytes"]),

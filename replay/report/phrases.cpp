@@ -165,10 +165,11 @@ std::string in_application_line(const Json& result) {
 
 std::string conditions_line(const Json& conditions) {
   const std::string caches = conditions["caches"];
-  return strf("{}{}, caches {}{}", plain(conditions["mode"]),
+  return strf("{}{}, caches {}{}{}", plain(conditions["mode"]),
               conditions["restored"] == true ? ", memory restored each time" : "",
               caches == "app" ? "as in the application" : caches,
-              caches == "flushed" ? strf(" with {} MB", plain(conditions["flush_mb"])) : "");
+              caches == "flushed" ? strf(" with {} MB", plain(conditions["flush_mb"])) : "",
+              conditions.value("queue", "") == "compute" ? ", compute queue" : "");
 }
 
 std::string unmeasured(const Json& result, const char* key) {

@@ -41,7 +41,7 @@ def ggml_times(command: list[Argument]) -> dict[str, list[float]]:
 
 
 def own_times(rig: Rig, command: list[Argument]) -> dict[str, list[tuple[float, float]]]:
-    """By ggml's operation: the time of its dispatches, and the idle time before them."""
+    """By ggml's operation: the time of its dispatches, and the idle time after them."""
     operations = {
         "soft_max": "SOFT_MAX",
         "set_rows": "SET_ROWS",
@@ -54,7 +54,7 @@ def own_times(rig: Rig, command: list[Argument]) -> dict[str, list[tuple[float, 
     ]
     events = [event for event in json.loads(trace.read_text())["traceEvents"] if event["ph"] == "X"]
     times = defaultdict(list)
-    for before, event in zip(events, events[1:]):
+    for before, event, after in zip(events, events[1:], events[2:]):
         row = rows[event["args"]["row"] - 1]
         product = product_of(row)
         key = next(
@@ -63,7 +63,7 @@ def own_times(rig: Rig, command: list[Argument]) -> dict[str, list[tuple[float, 
         # A matmul's operation includes the conversion of its input.
         converts = product and before["name"] == "contig_cpy_f32_f16"
         time_us = event["dur"] + (before["dur"] if converts else 0)
-        idle_us = event["ts"] - before["ts"] - before["dur"]
+        idle_us = after["ts"] - event["ts"] - event["dur"]
         if event["dur"] > 20:
             times["×".join(map(str, product)) if product else key].append(
                 (1000 * time_us, 1000 * idle_us)
@@ -94,7 +94,7 @@ def timer(rig: Rig) -> None:
             )
     table(
         "The exact mode and ggml's timer",
-        ["test", "operation", "ours", "ggml's", "difference", "idle before it"],
+        ["test", "operation", "ours", "ggml's", "difference", "idle after it"],
         sorted(rows),
     )
 
@@ -121,6 +121,7 @@ def overhead(rig: Rig) -> None:
 def top(rig: Rig, name: str, bench: list[Argument], env: Environment = None) -> Path:
     path = rig.work / f"top-{name}"
     if not path.exists():
+        execute(bench, env)  # Compiling shaders takes so long that the GPU's clock falls.
         rig.vkreplay("capture", "-o", path, "--top", "12", "--", *bench, env=env)
     return path
 
@@ -144,14 +145,22 @@ def replay(rig: Rig) -> None:
                 f"{there['share']:.1%}",
                 microseconds(there["median_ns"]),
             ]
-            for caches in ("auto", "warm") if there["share"] > 0.1 else ("auto",):
-                run = rig.vkreplay("run", info["path"], "--caches", caches, "--budget", "0.3")
+            for way in (("--caches", "auto"), ("--caches", "warm"), ("--queue", "graphics")):
+                run = rig.vkreplay("run", info["path"], *way, "--budget", "0.3")
                 time_ns = run["time_ns"]["median"]
                 cells.append(f"{microseconds(time_ns)} ({time_ns / there['median_ns'] - 1:+.1%})")
-            rows.append((cells + [""])[:6])
+            rows.append(cells)
     table(
         "Replay and the application",
-        ["test", "shape", "share", "application", "replay", "`--caches warm`"],
+        [
+            "test",
+            "shape",
+            "share",
+            "application",
+            "replay",
+            "`--caches warm`",
+            "`--queue graphics`",
+        ],
         rows,
     )
 
@@ -200,7 +209,7 @@ def predictions(rig: Rig) -> None:
             rows.append([f"· replay of {Path(one['path']).name}", " to ".join(times), there, ""])
 
     bench = rig.bench("Q6_K", TG128)
-    for count in (1, 4):
+    for count in (1, 4, 8):
         measure(
             f"tg128, Q6_K mat-vec: {count} rows a workgroup",
             top(rig, "tg128", bench),
@@ -221,10 +230,9 @@ def predictions(rig: Rig) -> None:
         for info in rig.vkreplay("info", path)["captures"]
         if info["name"].startswith("matmul_iq4_nl")
     )
-    for padding in ("2", "8"):
-        replace_in(
-            Path(rig.recover(matmul["path"])["main"]), PADDING[0], PADDING[0].replace("4", padding)
-        )
+    main = Path(rig.recover(matmul["path"])["main"])
+    for old, padding in zip("4028", "028"):
+        replace_in(main, PADDING[0].replace("4", old), PADDING[0].replace("4", padding))
         measure(f"pp512, mul_mm.comp: padding {padding}", path, bench, "--edited", env=NO_COOPMAT2)
     table(
         "Change in all GPU time",

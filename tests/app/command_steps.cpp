@@ -20,7 +20,8 @@ void begin(Player& player, const Json& step) {
   const std::string id = step["cmd"];
   if (!player.handles.contains(id)) {
     const VkCommandPoolCreateInfo pool{VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO, nullptr,
-                                       VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT, 0};
+                                       VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT,
+                                       player.family};
     const VkCommandBufferAllocateInfo info{
         VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO, nullptr,
         MAKE(CommandPool, id + " pool", pool),

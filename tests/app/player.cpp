@@ -15,7 +15,8 @@ Player::Player(const Json& script)
                           .api_version = VK_MAKE_API_VERSION(0, 1, script.value("minor", 3U), 0)},
           std::set<std::string>{"VK_KHR_surface", "VK_EXT_headless_surface"})),
       physical(instance->choose("", {})),
-      queue_mutexes_(std::min(physical.families[0].queueCount, 4U)) {
+      family(script.value("family", 0U)),
+      queue_mutexes_(std::min(physical.families.at(family).queueCount, 4U)) {
   static const VkBaseInStructure kStrange{VkStructureType(1999999000)};
   if (script.value("strange", false)) strange = &kStrange;
   gpu::Features features(physical);
@@ -25,13 +26,13 @@ Player::Player(const Json& script)
   has_addresses = features.enabled("VkPhysicalDeviceVulkan12Features.bufferDeviceAddress");
   const std::vector<float> priorities(queue_mutexes_.size(), 1);
   const VkDeviceQueueCreateInfo queues{
-      VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO, nullptr,          0, 0,
+      VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO, nullptr,          0, family,
       static_cast<uint32_t>(priorities.size()),   priorities.data()};
   VkDeviceCreateInfo info{VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO, features.chain(), 0, 1, &queues};
   info.enabledExtensionCount = extensions.size();
   info.ppEnabledExtensionNames = extensions.data();
   expect_success(gpu::vk.CreateDevice(physical.handle, &info, nullptr, &device), "vkCreateDevice");
-  gpu::vk.GetDeviceQueue(device, 0, 0, &queue);
+  gpu::vk.GetDeviceQueue(device, family, 0, &queue);
   queue_mutex = &queue_mutexes_[0];
 }
 
@@ -39,11 +40,12 @@ Player::Player(Player& parent)
     : instance(parent.instance),
       has_addresses(parent.has_addresses),
       physical(parent.physical),
+      family(parent.family),
       device(parent.device),
       handles(parent.handles),
       owns_device_(false) {
   const uint32_t index = parent.children_++ % parent.queue_mutexes_.size();
-  gpu::vk.GetDeviceQueue(device, 0, index, &queue);
+  gpu::vk.GetDeviceQueue(device, family, index, &queue);
   queue_mutex = &parent.queue_mutexes_[index];
 }
 

@@ -59,6 +59,7 @@ class Player {
   std::shared_ptr<gpu::Instance> instance;
   bool has_addresses = false;
   const gpu::PhysicalDevice& physical;
+  uint32_t family;
   VkDevice device = VK_NULL_HANDLE;
   VkQueue queue = VK_NULL_HANDLE;
   std::mutex* queue_mutex = nullptr;

@@ -188,6 +188,16 @@ def test_nothing_to_time(system):
     assert not (system.folder / "p.json").exists()
 
 
+def test_a_run_that_speeds_up_is_warned_of(system):
+    # So many different push constants make one row.
+    scenario = Scenario(system).usual().program("loop", LOOP)
+    scenario.submitted(*range(20000, 20010), *range(500, 510), pipeline="loop")
+    for command in (["profile"], ["capture", "-o", "top", "--top", 1]):
+        notes = system.json(*command, "--", *scenario.command())["notes"]
+        assert "times as long at first as at the end" in str(notes)
+    assert system.json("profile", "--skip-first", 10, "--", *scenario.command())["notes"] == []
+
+
 def test_counts_equal_those_of_the_driver(newest):
     command = bench_command(newest, "IQ4_NL")
     profile = newest.json("profile", "--", *command)

@@ -258,11 +258,15 @@ def test_a_limit_never_passes_for_want_of_statistics(bench):
 def test_run_on_the_shim_drives_counters_and_shows_no_measurement(both):
     need_chosen_chip()
     both.capture(Scenario(both).usual().submitted())
+    # RADV has counters on its graphics queue alone.
+    compute = {"queue": {"family": 1, "graphics": False}}
+    edit_json(both.folder / "cap/capture.json", lambda capture: capture.update(compute))
     options = ["run", "cap", "--counters", "--no-validate", "--isa", "out.s", "--flops", 1]
     result = both.json(*options, env=on_shim(both))
     assert {"GPU active cycles", "L0 cache hit ratio", "L2 cache hit ratio"} <= set(
         result["counter_names"]
     )
+    assert "a graphics one, for its counters" in str(result["notes"])
     for key in ("counters", "time_ns", "gflops"):
         assert result[key] is None and result["unmeasured"][key]
     assert result["statistics"]["vgprs"] > 0 and "s_endpgm" in (both.folder / "out.s").read_text()

@@ -71,11 +71,13 @@ def test_a_capture_without_a_profile_says_so(system):
 def test_a_time_unlike_the_applications_is_warned_of(top):
     path = top.folder / "top/scale-4x1x1"
     edit_json(
-        path / "capture.json", lambda capture: capture["in_application"].update(median_ns=9e9)
+        path / "capture.json",
+        lambda capture: capture["in_application"].update(median_ns=9e9, spread=0.7),
     )
     for command in (["run"], ["compare", "--groups", 4]):
         out = top.vkreplay(command[0], path, *command[1:], "--iterations", 3).out
         assert "9.000 s median" in out and "in the application, so a gain may not carry over" in out
+        assert "had a spread of 70%" in out
 
 
 def test_placements(top):

@@ -3,14 +3,17 @@
 //   lost          the first dispatch loses the device: nothing after it runs
 //   lost-before   the device is lost before anything runs
 //   non-coherent  memory type 1 is cached and not coherent
+//   compute-queue a second queue family computes and does not draw; each device prints its family
 // It also prints where it finds the struct that no layer knows. It serves one device at a time.
 #include <vulkan/vk_layer.h>
 
+#include <algorithm>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
 #include <map>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace {
@@ -27,6 +30,7 @@ struct Shadow {
 PFN_vkGetInstanceProcAddr next_instance_function = nullptr;
 PFN_vkGetDeviceProcAddr next_device_function = nullptr;
 PFN_vkGetPhysicalDeviceMemoryProperties next_memory_properties = nullptr;
+PFN_vkGetPhysicalDeviceQueueFamilyProperties next_families = nullptr;
 PFN_vkCreateDevice next_create_device = nullptr;
 VkInstance the_instance = VK_NULL_HANDLE;
 VkDevice the_device = VK_NULL_HANDLE;
@@ -64,6 +68,7 @@ VkResult CreateInstance(const VkInstanceCreateInfo* info, const VkAllocationCall
   the_instance = *instance;
   // Later, the loader would answer with the top of the chain.
   next_memory_properties = NEXT_OF_INSTANCE(GetPhysicalDeviceMemoryProperties);
+  next_families = NEXT_OF_INSTANCE(GetPhysicalDeviceQueueFamilyProperties);
   next_create_device = NEXT_OF_INSTANCE(CreateDevice);
   return result;
 }
@@ -74,7 +79,13 @@ VkResult CreateDevice(VkPhysicalDevice physical, const VkDeviceCreateInfo* info,
       link_in<VkLayerDeviceCreateInfo>(info->pNext, VK_STRUCTURE_TYPE_LOADER_DEVICE_CREATE_INFO);
   next_device_function = link->u.pLayerInfo->pfnNextGetDeviceProcAddr;
   link->u.pLayerInfo = link->u.pLayerInfo->pNext;
-  const VkResult result = next_create_device(physical, info, allocator, device);
+  VkDeviceCreateInfo passed = *info;
+  VkDeviceQueueCreateInfo queues = *info->pQueueCreateInfos;
+  if (is("compute-queue")) {
+    std::fprintf(stderr, "queue family %u\n", std::exchange(queues.queueFamilyIndex, 0));
+    passed.pQueueCreateInfos = &queues;
+  }
+  const VkResult result = next_create_device(physical, &passed, allocator, device);
   the_device = *device;
   return result;
 }
@@ -87,6 +98,29 @@ void GetPhysicalDeviceMemoryProperties(VkPhysicalDevice physical,
   memory->memoryTypes[1] = memory->memoryTypes[0];
   memory->memoryTypes[0].propertyFlags &= ~VK_MEMORY_PROPERTY_HOST_CACHED_BIT;
   memory->memoryTypes[1].propertyFlags &= ~VK_MEMORY_PROPERTY_HOST_COHERENT_BIT;
+}
+
+void GetPhysicalDeviceQueueFamilyProperties(VkPhysicalDevice physical, uint32_t* count,
+                                            VkQueueFamilyProperties* families) {
+  if (!is("compute-queue")) return next_families(physical, count, families);
+  uint32_t first = 1;
+  if (families != nullptr) next_families(physical, &first, families);
+  if (families != nullptr && *count >= 2) {
+    families[1] = families[0];
+    families[1].queueFlags &= ~VK_QUEUE_GRAPHICS_BIT;
+  }
+  *count = families == nullptr ? 2 : std::min(*count, 2U);
+}
+
+void GetDeviceQueue(VkDevice device, uint32_t, uint32_t index, VkQueue* queue) {
+  NEXT(GetDeviceQueue)(device, 0, index, queue);
+}
+
+VkResult CreateCommandPool(VkDevice device, const VkCommandPoolCreateInfo* given,
+                           const VkAllocationCallbacks* allocator, VkCommandPool* pool) {
+  VkCommandPoolCreateInfo info = *given;
+  info.queueFamilyIndex = 0;
+  return NEXT(CreateCommandPool)(device, &info, allocator, pool);
 }
 
 VkResult CreateBuffer(VkDevice device, const VkBufferCreateInfo* info,
@@ -199,6 +233,9 @@ PFN_vkVoidFunction own(std::string_view name) {
       OWN(CreateInstance),
       OWN(CreateDevice),
       OWN(GetPhysicalDeviceMemoryProperties),
+      OWN(GetPhysicalDeviceQueueFamilyProperties),
+      OWN(GetDeviceQueue),
+      OWN(CreateCommandPool),
       OWN(CreateBuffer),
       OWN(GetBufferMemoryRequirements),
       OWN(AllocateMemory),

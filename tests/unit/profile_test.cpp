@@ -31,6 +31,15 @@ TEST(Ranking, CountsAnUntimedDispatchWithTheMeanAndNeverTakesItAsTypical) {
   EXPECT_EQ(row.typical, 3);
 }
 
+TEST(Ranking, SeesARunSpeedUpAndNotOneSlowStart) {
+  for (const auto& [slow, expected] : {std::pair(1U, 1.0), std::pair(20U, 3.0)}) {
+    log::Log log = log_of(std::vector<log::Arguments>(40));
+    for (size_t i = 0; i < log.dispatches.size(); ++i)
+      log.dispatches[i].time_ns = i < slow ? 300 : 100;
+    EXPECT_DOUBLE_EQ(speed_up(log, rank(log, {}, {})), expected);
+  }
+}
+
 TEST(CacheHistory, TakesAnOutputBoundToTheRestOfItsBufferAtItsTrueSize) {
   const log::BoundRange weights{1, 0, 8 * kMb, 0};
   const log::Log log =
