@@ -62,15 +62,20 @@ class Trial {
 
   // Not counted: it fills the driver's shader cache and the system's file cache.
   void warm_up() {
-    run_timed(0);
-    for (const auto& [key, shape] : run_timed(1))
-      if (shape.replaced > 0) affected_[key].shape = shape;
+    const Shapes undisturbed = run_timed(0, true);
+    for (const auto& [key, shape] : run_timed(1, request_.light)) {
+      if (shape.replaced == 0) continue;
+      affected_[key].shape = shape;
+      if (const auto found = undisturbed.find(key); found != undisturbed.end())
+        affected_[key].overlaps = found->second.overlapped > 0;
+    }
   }
   bool replaces_any() const { return !affected_.empty(); }
 
   void run_round(uint64_t round) {
     std::array<Shapes, 2> runs;
-    for (const size_t side : {round % 2, 1 - round % 2}) runs[side] = run_timed(side);
+    for (const size_t side : {round % 2, 1 - round % 2})
+      runs[side] = run_timed(side, request_.light);
     // Wall time comes from runs of its own, since the timer slows the application.
     for (const size_t side : {round % 2, 1 - round % 2})
       if (request_.times_wall)
@@ -100,6 +105,7 @@ class Trial {
       if (affected.times.sides[0].empty()) continue;
       Json entry = affected.shape.identity;
       entry["count"] = static_cast<uint64_t>(affected.shape.count);
+      entry["overlaps"] = affected.overlaps;
       entry.update(affected.times.json(rules, "ns"));
       entry["predicted_ratio"] = predicted_ratio(entry, compared);
       entry["checked"] =
@@ -129,11 +135,13 @@ class Trial {
     double count = 0;
     double total_ns = 0;
     uint64_t replaced = 0;
+    uint64_t overlapped = 0;
   };
   using Shapes = std::map<std::string, Shape>;
   struct Affected {
     Shape shape;
     Pairs times;
+    bool overlaps = false;  // With other dispatches, where the layer adds no barrier.
   };
 
   static bool stands_for(const Json& compared, const Json& shape) {
@@ -174,8 +182,8 @@ class Trial {
     return ran;
   }
 
-  Shapes run_timed(size_t side) const {
-    const ProfiledRun run = run_profiled(application(side), request_.light);
+  Shapes run_timed(size_t side, bool light) const {
+    const ProfiledRun run = run_profiled(application(side), light);
     checked(run.ran, side);
     expect_dispatches(run, request_.application[0]);
     Shapes shapes;
@@ -185,7 +193,8 @@ class Trial {
           {"name", shape.name}, {"shader", shape.shader}, {"groups", shape.groups}};
       if (row.time.samples > 0)
         shapes[json_line({identity, pipeline_to_json(shape.state)})] = {
-            identity, static_cast<double>(row.members.size()), row.total_ns, row.replaced};
+            identity, static_cast<double>(row.members.size()), row.total_ns, row.replaced,
+            row.overlapped};
     }
     if (shapes.empty())
       throw Error::could_not("no dispatch of {} was timed", request_.application[0]);
@@ -200,6 +209,18 @@ class Trial {
   Pairs wall_;
   bool uneven_ = false;
 };
+
+void note_overlap(Json& json) {
+  if (std::ranges::none_of(json["shapes"],
+                           [](const Json& shape) { return shape["overlaps"] == true; }))
+    return;
+  add_notes(json, {json["mode"] == "light"
+                       ? "the shader overlaps with other dispatches in the application, and the "
+                         "prediction is for each dispatch alone"
+                       : "the shader overlaps with other dispatches in the application, and these "
+                         "GPU times are for each alone; --light measures with the overlap, which "
+                         "can leave less of a change"});
+}
 
 void note_misprediction(Json& json) {
   constexpr double kLeastMiss = 0.02;
@@ -264,6 +285,7 @@ Result try_variant(const TryRequest& request) {
   trial.report(json, replayed.json.value("captures", Json::array({replayed.json})));
   json["gpu_time"]["predicted_ratio"] = replayed.json["predictions"][0]["time_ratio"];
   note_misprediction(json);
+  note_overlap(json);
   return result;
 }
 

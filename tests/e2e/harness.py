@@ -62,7 +62,8 @@ class Bench:
         self.env.update(
             VK_INSTANCE_LAYERS=VALIDATION, NODEVICE_SELECT="1", XDG_STATE_HOME=str(folder / "state")
         )
-        if stack == "newest" and settings["gpu"]:
+        self.is_gpu = stack == "newest" and bool(settings["gpu"])
+        if self.is_gpu:
             self.driver = settings["gpu"]
             self.env.update(VK_LAYER_VALIDATE_SYNC="1")
         elif stack == "system":

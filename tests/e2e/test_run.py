@@ -29,7 +29,8 @@ def test_the_example_is_checked_and_timed(both):
     )
     assert result["gflops"] == pytest.approx(8e6 / time["median"])
     assert result["gb_per_s"] == pytest.approx(2e6 / time["median"])
-    assert result["statistics"] is None and "lacks" in result["unmeasured"]["statistics"]
+    if not both.is_gpu:
+        assert result["statistics"] is None and "lacks" in result["unmeasured"]["statistics"]
     assert result["counters"] is None
 
 
@@ -49,12 +50,12 @@ def test_the_time_is_that_of_the_shader_given(system):
         ["--memory", "app"],
         ["--memory", "device"],
         ["--device", "0"],
-        ["--device", "LLVMpipe"],
+        ["--queue", "graphics"],
     ],
 )
 def test_replay_options(both, options):
     both.capture(Scenario(both).usual().submitted())
-    result = both.json("run", "cap", "--iterations", 3, *options)
+    result = both.json("run", "cap", "--iterations", 3, "--caches", "warm", *options)
     assert result["check"]["verdict"] == "bit-exact"
     assert result["conditions"]["restored"] == ("stateless" in options)
     assert result["conditions"]["flush_mb"] == (2 if "--flush-mb" in options else 0)
@@ -62,6 +63,7 @@ def test_replay_options(both, options):
 
 def test_what_the_device_cannot_do_is_named(system):
     system.capture(Scenario(system).usual().submitted())
+    system.vkreplay("check", "cap", "--device", "LLVMpipe")
     assert "0 (llvmpipe" in system.vkreplay("run", "cap", "--device", "7", status=2).err
     assert "no memory" in system.vkreplay("run", "cap", "--memory", "gtt", status=3).err
     assert (

@@ -173,10 +173,10 @@ def test_features_subgroup_size_base_group_and_memory_type_are_kept(both):
     scenario.usual(flags=0x10, require_subgroup_size=True).submitted(groups=2, base=1)
     info = both.capture(scenario)
     assert info["base_group"] == [1, 0, 0] and info["written_bytes"] == SIZE // 2
-    assert info["pipeline"]["required_subgroup_size"] in (4, 8, 16)
+    assert info["pipeline"]["required_subgroup_size"] in (4, 8, 16, 32, 64)
     assert info["pipeline"]["flags"] == ["VK_PIPELINE_CREATE_2_DISPATCH_BASE_BIT"]
     assert "VkPhysicalDeviceFeatures.shaderInt64" in info["device"]["features"]
-    assert info["device"]["driver_name"] == "llvmpipe"
+    assert (info["device"]["driver_name"] == "llvmpipe") != both.is_gpu
     region = json.loads((both.folder / "cap/capture.json").read_text())["regions"][0]
     assert "VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT" in region["memory_properties"]
 

@@ -191,6 +191,18 @@ def test_try_measures_beside_the_prediction(top):
     )
 
 
+@pytest.mark.parametrize("barrier", [False, True])
+def test_try_says_when_its_barriers_take_an_overlap_away(system, barrier):
+    scenario = Scenario(system).usual(SLOW).storage("z").set(id="second", layout="set layout")
+    scenario.write(set="second", binding=0, type=STORAGE, ranges=[("x", 0, None), ("z", 0, None)])
+    scenario.begin(cmd="cmd", usage=ONE_TIME).work(barrier=barrier).work(sets=["second"])
+    system.capture(scenario.end(cmd="cmd").submit(cmds=["cmd"]).print())
+    variant = ["--spec", "REPEATS=10", "--rounds", 1, "--no-wall-time", *QUICK]
+    result = system.json("try", "cap", *variant, "--", *scenario.command())
+    assert result["shapes"][0]["overlaps"] != barrier
+    assert ("--light measures with the overlap" in str(result["notes"])) != barrier
+
+
 def test_try_says_when_the_prediction_was_wrong(top):
     for path in top.folder.glob("top/*/capture.json"):
         edit_json(path, lambda capture: capture["in_application"].update(share=0.0001))
