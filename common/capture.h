@@ -197,6 +197,8 @@ struct Capture {
   std::vector<Region> regions;
   std::vector<View> views;
   std::vector<std::string> notes;
+  std::string foreign_keys =
+      "{}";  // As JSON: keys that a user added at the top, kept for rewriting.
 };
 
 RangeSet bytes_in(const std::vector<Extent>& extents);

@@ -205,6 +205,16 @@ InApplication read_in_application(const Field& field) {
           real("share"), real("shader_share")};
 }
 
+std::string foreign_keys(const Json& json, const Field& root) {
+  constexpr size_t kMaxKeys = 1024;
+  const Json ours = capture_to_json({});
+  Json foreign = Json::object();
+  for (const auto& [key, value] : json.items())
+    if (!ours.contains(key)) foreign[key] = value;
+  if (foreign.size() > kMaxKeys) root.fail(strf("has more than {} unknown keys", kMaxKeys));
+  return json_line(foreign);
+}
+
 }  // namespace
 
 Groups groups_from_json(const Field& field) {
@@ -283,6 +293,7 @@ Capture capture_from_json(const Json& json, const std::string& source) {
   for (const Field& item : root["views"].items()) read_views(item, capture);
   if (const auto found = root.find("cache_history"))
     capture.cache_history = read_history(*found, capture);
+  capture.foreign_keys = foreign_keys(json, root);
   return capture;
 }
 

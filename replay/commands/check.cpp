@@ -124,6 +124,7 @@ Result check(const CheckRequest& request) {
         result = {failed_json(paths[i], {found->second.status(), found->second.what()}),
                   found->second.status()};
       result.json["variant"] = request.variant.empty() ? Json() : Json(request.variant.label());
+      result.json["tolerance"] = tolerance_options(request.check);
       result.json["driver"] = drivers[d].empty() ? Json() : Json(drivers[d]);
       all.json["captures"].push_back(result.json);
       all.status = worse(all.status, result.status);

@@ -21,21 +21,6 @@ Json failed_entry(Status status, const std::string& message) {
   return entry;
 }
 
-// As on the command line, or empty.
-std::string tolerance_options(const CheckOptions& options) {
-  std::vector<std::string> parts;
-  const measure::Tolerance& tolerance = options.tolerance;
-  for (const auto& [option, value] :
-       {std::pair("--atol", tolerance.absolute), std::pair("--rtol", tolerance.relative),
-        std::pair("--nmse", tolerance.nmse)})
-    if (value) parts.push_back(strf("{} {}", option, *value));
-  if (tolerance.ulps) parts.push_back(strf("--ulps {}", *tolerance.ulps));
-  for (const auto& [binding, type] : options.types)
-    parts.push_back("--type " +
-                    shell_word(binding + (binding.empty() ? "" : "=") + scalar_name(type)));
-  return join(parts, " ");
-}
-
 // The child's side: everything that touches the driver.
 class Heat {
  public:

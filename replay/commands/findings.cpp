@@ -98,6 +98,20 @@ Status status_of_check(const Json& check) {
   return verdict == "not-checked" ? kCouldNot : kDiffers;
 }
 
+std::string tolerance_options(const CheckOptions& options) {
+  std::vector<std::string> parts;
+  const measure::Tolerance& tolerance = options.tolerance;
+  for (const auto& [option, value] :
+       {std::pair("--atol", tolerance.absolute), std::pair("--rtol", tolerance.relative),
+        std::pair("--nmse", tolerance.nmse)})
+    if (value) parts.push_back(strf("{} {}", option, *value));
+  if (tolerance.ulps) parts.push_back(strf("--ulps {}", *tolerance.ulps));
+  for (const auto& [binding, type] : options.types)
+    parts.push_back("--type " +
+                    shell_word(binding + (binding.empty() ? "" : "=") + scalar_name(type)));
+  return join(parts, " ");
+}
+
 const char* pace_name(measure::Pace pace) {
   constexpr const char* kInOrder[] = {"unsure", "faster", "slower", "same"};
   return kInOrder[static_cast<size_t>(pace)];

@@ -15,6 +15,8 @@ Json check_json(const Check& check);
 Json not_checked_json(const std::string& reason);
 // For a check that was asked for.
 Status status_of_check(const Json& check);
+// As on the command line, or empty.
+std::string tolerance_options(const CheckOptions& options);
 const char* pace_name(measure::Pace pace);
 Json summary_json(const measure::Summary& summary);
 // Sets json["conditions"] and json["in_application"], and notes where the captured shader's time in

@@ -60,6 +60,7 @@ Result sanitize_one(const CaptureFolder& folder, VariantMaker& maker, const Prob
   Result result{identity_json(folder)};
   Json& json = result.json;
   json["variant"] = request.variant.empty() ? Json() : Json(subject.label);
+  json["tolerance"] = tolerance_options(request.check);
   add_notes(json, subject.notes);
   std::vector<Finding> findings = find_broken_rules(analysis);
   add_device_limits(folder.capture(), subject, request.replay, findings, json);

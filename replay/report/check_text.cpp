@@ -25,7 +25,7 @@ std::string check_text(const Json& result) {
     ++counts[check["verdict"]];
     if (check["verdict"] == "bit-exact" && check["reason"].is_null()) continue;
     if (next.empty() && check["verdict"] == "differs")
-      next = next_line("sanitize", entry, plain(entry["variant"], ""));
+      next = next_line("sanitize", entry, with_tolerance(entry["variant"], entry));
     Table lines;
     lines.add({check_lines(check)});
     details +=

@@ -103,6 +103,10 @@ std::string gpu_of(const Json& target) {
   return target["device"].is_null() ? "-" : plain(target["device"]["name"]);
 }
 
+std::string with_tolerance(const Json& variant, const Json& result) {
+  return std::string(trim(plain(variant, "") + " " + result.value("tolerance", "")));
+}
+
 std::string next_line(const char* command, const Json& result, const std::string& options) {
   return strf("Next: vkreplay {} {}{}\n", command, shell_word(plain(result["path"])),
               options.empty() ? "" : " " + options);

@@ -45,6 +45,8 @@ std::string gpu_of(const Json& target);
 std::string driver_of(const Json& target);
 // "Next: vkreplay COMMAND PATH OPTIONS".
 std::string next_line(const char* command, const Json& result, const std::string& options = "");
+// A variant's options, if there is one, and the tolerance that `result` was judged with.
+std::string with_tolerance(const Json& variant, const Json& result);
 
 // Of one branch, or of all copies of it.
 std::string branch_text(const std::vector<Json>& copies);

@@ -124,10 +124,10 @@ std::string branches_text(const Json& result) {
   return each_capture(result, one_branches) + next_line("pgo", result);
 }
 std::string sanitize_text(const Json& result) {
-  const Json variant = result.value("captures", Json::array({result}))[0].value("variant", Json());
-  return each_capture(result, one_sanitize) + (variant.is_null()
-                                                   ? next_line("branches", result)
-                                                   : next_line("compare", result, variant));
+  const Json first = result.value("captures", Json::array({result}))[0];
+  const Json variant = first.value("variant", Json());
+  return each_capture(result, one_sanitize) + next_line(variant.is_null() ? "branches" : "compare",
+                                                        result, with_tolerance(variant, first));
 }
 std::string pgo_text(const Json& result) { return each_capture(result, one_pgo); }
 

@@ -165,48 +165,35 @@ def replay(rig: Rig) -> None:
     )
 
 
+def change(gpu_time: Any) -> str:
+    low, high = gpu_time["interval"]
+    return f"{gpu_time['time_ratio'] - 1:+.1%} ({low - 1:+.1%} to {high - 1:+.1%})"
+
+
 def predictions(rig: Rig) -> None:
     rows = []
 
     def measure(
         label: str, path: Path, bench: list[Argument], *variant: str, env: Environment = None
     ) -> None:
-        result = rig.vkreplay(
-            "try",
-            path,
-            *variant,
-            "--no-history",
-            "--rounds",
-            "6",
-            "--no-wall-time",
-            "--",
-            *bench,
-            env=env,
-        )
-        if result["gpu_time"] is None:
-            raise RuntimeError(f"{label}: {result['notes']}")
+        def attempt(*mode: str) -> Any:
+            options = [*variant, *mode, "--no-history", "--rounds", "6", "--no-wall-time"]
+            tried = rig.vkreplay("try", path, *options, "--", *bench, env=env)
+            if tried["gpu_time"] is None:
+                raise RuntimeError(f"{label}: {tried['notes']}")
+            return tried
+
+        result = attempt()
         gpu = result["gpu_time"]
-        low, high = gpu["interval"]
         rows.append(
             [
                 label,
                 f"{gpu['predicted_ratio'] - 1:+.1%}",
-                f"{gpu['time_ratio'] - 1:+.1%} ({low - 1:+.1%} to {high - 1:+.1%})",
+                change(gpu),
                 f"{100 * abs(gpu['predicted_ratio'] - gpu['time_ratio']):.1f}",
+                change(attempt("--light")["gpu_time"]),
             ]
         )
-        for shape in result["shapes"]:
-            predicted = f"{shape['predicted_ratio'] - 1:+.1%}" if shape["predicted_ratio"] else ""
-            times = [microseconds(shape[f"{side}_ns"]) for side in ("original", "variant")]
-            measured = f"{shape['time_ratio'] - 1:+.1%} ({' to '.join(times)})"
-            rows.append([f"· {shape['name']} {shape['groups']}", predicted, measured, ""])
-        for one in result["replay"]["captures"]:
-            times = [
-                microseconds(side["time_ns"]["median"])
-                for side in (one["baseline"], one["variants"][0])
-            ]
-            there = microseconds(one["in_application"]["median_ns"])
-            rows.append([f"· replay of {Path(one['path']).name}", " to ".join(times), there, ""])
 
     bench = rig.bench("Q6_K", TG128)
     for count in (1, 4, 8):
@@ -236,6 +223,6 @@ def predictions(rig: Rig) -> None:
         measure(f"pp512, mul_mm.comp: padding {padding}", path, bench, "--edited", env=NO_COOPMAT2)
     table(
         "Change in all GPU time",
-        ["variant", "predicted", "`try` (95% interval)", "points apart"],
+        ["variant", "predicted", "`try` (95% interval)", "points apart", "`try --light`"],
         rows,
     )

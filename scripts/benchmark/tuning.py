@@ -90,7 +90,16 @@ def verdicts(rig: Rig) -> None:
 def padding(rig: Rig) -> None:
     for source in rig.recover(matmuls(rig))["captures"]:
         replace_in(Path(source["main"]), *PADDING)
-    print(execute([rig.program, "compare", matmuls(rig), "--edited"], allowed=(0, 1, 3)).stdout)
+    for queue in ("auto", "graphics"):
+        command: list[Argument] = [
+            rig.program,
+            "compare",
+            matmuls(rig),
+            "--edited",
+            "--queue",
+            queue,
+        ]
+        print(execute(command, allowed=(0, 1, 3)).stdout)
 
 
 def tune(rig: Rig) -> None:

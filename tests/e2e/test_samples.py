@@ -24,6 +24,12 @@ def test_a_packed_set_of_trimmed_and_hashed_captures(system):
     system.vkreplay("check", pack, "--spirv", system.compile("v", shader("y[i] = 1;")), status=1)
 
 
+def test_a_capture_from_a_compute_queue(system):
+    sample = SAMPLES / "capture-v1-queue"
+    assert system.json("info", sample)["queue"] == {"family": 1, "graphics": False}
+    assert "uses a compute queue" in system.vkreplay("run", sample, "--iterations", 1).out
+
+
 def test_replacement_rules(system):
     scenario = Scenario(system).usual().submitted(2)
     name = system.capture(scenario)["shader"]

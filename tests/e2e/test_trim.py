@@ -135,6 +135,14 @@ def found(bench, pattern):
         return []
 
 
+def test_keys_that_a_user_added_are_kept(system):
+    system.capture(large(system).submitted(), "--no-trim")
+    file = system.folder / "cap/capture.json"
+    edit_json(file, lambda capture: capture.update(ticket={"number": 7}))
+    assert system.json("trim", "cap")["captures"][0]["trimmed"]
+    assert json.loads(file.read_text())["ticket"] == {"number": 7}
+
+
 def test_a_capture_that_does_not_replay_is_left_whole(system):
     system.capture(large(system).submitted(), "--no-trim")
     edit_json(system.folder / "cap/capture.json", lambda capture: capture.update(groups=[3, 1, 1]))
