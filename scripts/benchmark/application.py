@@ -108,7 +108,7 @@ def overhead(rig: Rig) -> None:
         "ggml's timer": (bench, {"GGML_VK_PERF_LOGGER": "1"}),
     }
     speeds: dict[str, list[float]] = defaultdict(list)
-    for _ in range(3):
+    for _ in range(9):
         for name, (command, env) in ways.items():
             speeds[name] += rig.tokens_per_s(command, env)
     medians = {name: statistics.median(values) for name, values in speeds.items()}

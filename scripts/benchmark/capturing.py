@@ -44,13 +44,13 @@ def waiting(rig: Rig) -> None:
         "VKREPLAY_NAME": "no such pipeline",
     }
     pairs = []
-    for pair in range(10):
+    for pair in range(30):
         order: list[dict[str, str]] = [{}, layer] if pair % 2 == 0 else [layer, {}]
         speeds = {bool(env): statistics.median(rig.tokens_per_s(bench, env)) for env in order}
         pairs.append((speeds[False], speeds[True]))
     ratios = sorted(loaded / alone for alone, loaded in pairs)
     table(
-        "tg128 with the layer waiting, 10 interleaved pairs",
+        "tg128 with the layer waiting, 30 interleaved pairs",
         ["alone", "with the layer", "speed kept (median pair)", "range"],
         [
             [

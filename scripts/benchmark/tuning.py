@@ -61,13 +61,15 @@ def verdicts(rig: Rig) -> None:
     main = Path(rig.recover(info["path"])["main"])
     replace_in(main, "void main() {", DELAYED_MAIN)
     # A limit at the ratio sought keeps sampling going, which makes the estimate precise.
-    ratios_by_delay: dict[int, float] = {
-        delay: compare(
-            "--edited", "--spec", f"100={delay}", "--max-slowdown", "2", "--budget", "0.4"
-        )["time_ratio"]
-        for delay in (1, 2, 4, 6, 8, 11, 14, 18, 22, 27, 33, 40, 50, 64, 80)
-    }
+    ratios_by_delay: dict[int, float] = {}
+    low, high = 0, 128
+    while high - low > 1:
+        delay = (low + high) // 2
+        limited = ["--edited", "--spec", f"100={delay}", "--max-slowdown", "2", "--budget", "1"]
+        ratios_by_delay[delay] = compare(*limited)["time_ratio"]
+        low, high = (delay, high) if ratios_by_delay[delay] < 1.02 else (low, delay)
     delay = min(ratios_by_delay, key=lambda delay: abs(ratios_by_delay[delay] - 1.02))
+    print(f"Ratios by sines: {sorted(ratios_by_delay.items())}")
     rows = []
     for name, options, count in (
         ("itself", ["--spirv", f"{info['path']}/shader.spv"], 100),
