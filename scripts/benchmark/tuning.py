@@ -17,7 +17,7 @@ DELAYED_MAIN = """layout(constant_id = 100) const uint DELAY = 1;
 void main() {
     float delayed = float(gl_LocalInvocationID.x);
     for (uint i = 0; i < DELAY; ++i) delayed = sin(delayed);
-    if (delayed > 2.0) return;
+    if (delayed == 0.987654) return;
 """
 
 
@@ -57,7 +57,8 @@ def verdicts(rig: Rig) -> None:
         result = rig.vkreplay("compare", info["path"], "--no-history", *options)["variants"][0]
         return {**result, "wall_s": time.monotonic() - start}
 
-    # A chain of sines that nothing uses, and that no compiler can drop.
+    # A chain of sines that nothing uses. It is compared with a value that a sine can have, since a
+    # compiler may know their range.
     main = Path(rig.recover(info["path"])["main"])
     replace_in(main, "void main() {", DELAYED_MAIN)
     # A limit at the ratio sought keeps sampling going, which makes the estimate precise.
