@@ -1,8 +1,8 @@
 #!/usr/bin/env bash
-# Runs the formatters' checks and the linters on all code. clang-tidy needs build/ (scripts/test.sh).
+# Runs the formatters' checks and the linters on all code.
 set -euo pipefail
 cd "$(dirname "$0")/.."
-scripts/packages.sh lint
+scripts/packages.sh build test lint
 
 files() { git ls-files -z --cached --others --exclude-standard -- "$@" ':!common/generated'; }
 
@@ -13,7 +13,7 @@ files '*.sh' .ci/run | xargs -0 shellcheck
 echo "flake8"
 files '*.py' | xargs -0 flake8
 echo "mypy"
-files 'scripts/*.py' | xargs -0 mypy --strict --cache-dir=build/mypy
+files 'scripts/*.py' | xargs -0 mypy --strict --cache-dir=build-lint/mypy
 if [[ ! -x .deps/lint/bin/actionlint ]] && command -v micromamba >/dev/null; then
   micromamba create -y -q -p "$PWD/.deps/lint" -c conda-forge --override-channels actionlint
 fi
@@ -24,6 +24,9 @@ else
   echo "actionlint is skipped: it comes from micromamba, which is not on the PATH"
 fi
 echo "clang-tidy"
-files '*.cpp' | xargs -0 -n 4 -P "$(nproc)" clang-tidy -p build --quiet \
-  --extra-arg=-Wno-unknown-warning-option --extra-arg=-Wno-ignored-optimization-argument \
-  2> >(grep -v 'warnings\? generated' >&2)
+# The examples include a shader that the build compiles.
+scripts/build.sh build-lint -DVKREPLAY_UNITY=ON -DVKREPLAY_WERROR=ON -- matvec vkreplay-example
+sed -n 's/^ *"file": "\(.*\)",\?$/\1/p' build-lint/compile_commands.json | sort -u |
+  xargs -d '\n' -n 1 -P "$(nproc)" clang-tidy -p build-lint --quiet \
+    --extra-arg=-Wno-unknown-warning-option --extra-arg=-Wno-ignored-optimization-argument \
+    2> >(grep -v 'warnings\? generated' >&2)

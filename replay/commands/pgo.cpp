@@ -10,7 +10,7 @@
 namespace vkr {
 namespace {
 
-struct Candidate {
+struct Proposal {
   std::vector<Hint> hints;
   Json entry;
 };
@@ -45,7 +45,7 @@ class Optimizer {
     result.status = status_of_check(json["check"]);
     if (result.status != kFine || hints.proposed.empty()) return result;
 
-    std::vector<Candidate> candidates;
+    std::vector<Proposal> candidates;
     for (const Hint& hint : hints.proposed)
       if (candidates.size() < request_.max_candidates) candidates.push_back({{hint}});
     json["untried"] = hints.proposed.size() - candidates.size();
@@ -61,16 +61,16 @@ class Optimizer {
       add_notes(json, {"the source is faster than the captured shader with no hint at all, so a "
                        "hint must beat that"});
     }
-    const auto helps = [&](const Candidate& candidate) {
+    const auto helps = [&](const Proposal& candidate) {
       return !candidate.hints.empty() && wins(candidate.entry) &&
              candidate.entry["interval"][1] < to_beat;
     };
-    std::ranges::stable_sort(candidates, {}, [](const Candidate& candidate) {
+    std::ranges::stable_sort(candidates, {}, [](const Proposal& candidate) {
       return candidate.entry["time_ratio"].is_null() ? 1e9
                                                      : candidate.entry["time_ratio"].get<double>();
     });
-    std::vector<Candidate> finalists(1);
-    for (const Candidate& candidate : candidates) {
+    std::vector<Proposal> finalists(1);
+    for (const Proposal& candidate : candidates) {
       json["candidates"].push_back(candidate.entry);
       if (!helps(candidate)) continue;
       if (finalists[0].hints.size() == 1) finalists.push_back(finalists[0]);
@@ -121,9 +121,9 @@ class Optimizer {
     return parts.empty() ? "no hint" : join(parts, ", ");
   }
 
-  Json compare(std::vector<Candidate>& candidates) {
+  Json compare(std::vector<Proposal>& candidates) {
     std::vector<VariantSpec> specs;
-    for (const Candidate& candidate : candidates) {
+    for (const Proposal& candidate : candidates) {
       specs.push_back({.source = VariantSpec::kSpirv,
                        .file = scratch_.path() / strf("{}.spv", files_++),
                        .as_it_is = true});
@@ -139,7 +139,7 @@ class Optimizer {
     return json;
   }
 
-  Json keep(const Candidate& winner) const {
+  Json keep(const Proposal& winner) const {
     Path file = request_.output;
     if (file.empty())
       file = pack_of(folder_.path()).empty()

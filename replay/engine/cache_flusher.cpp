@@ -65,8 +65,6 @@ OpReturn
 OpFunctionEnd
 )";
 constexpr uint64_t kGroupBytes = 128 * 16;
-// Within every device's limits on a buffer's range and on workgroups.
-constexpr uint64_t kChunkBytes = 64 << 20;
 
 }  // namespace
 
@@ -74,15 +72,15 @@ void CacheFlusher::add_other_memory(uint64_t size_bytes, bool rewrite) {
   size_bytes = size_bytes / kGroupBytes * kGroupBytes;
   other_bytes_ += size_bytes;
   while (size_bytes > 0) {
-    if (others_.empty() || last_used_bytes_ == kChunkBytes) {
+    if (others_.empty() || last_used_bytes_ == gpu::kChunkBytes) {
       VkBuffer made =
-          others_.emplace_back(device_, kChunkBytes, gpu::Placement::on_device()).handle();
+          others_.emplace_back(device_, gpu::kChunkBytes, gpu::Placement::on_device()).handle();
       device_.run([&](VkCommandBuffer cmd) {
         gpu::vk.CmdFillBuffer(cmd, made, 0, VK_WHOLE_SIZE, 0x12345678);
       });
       last_used_bytes_ = 0;
     }
-    const Range range{last_used_bytes_, std::min(kChunkBytes, last_used_bytes_ + size_bytes)};
+    const Range range{last_used_bytes_, std::min(gpu::kChunkBytes, last_used_bytes_ + size_bytes)};
     add(others_.back(), range, rewrite);
     last_used_bytes_ = range.end;
     size_bytes -= range.size();
@@ -91,8 +89,9 @@ void CacheFlusher::add_other_memory(uint64_t size_bytes, bool rewrite) {
 
 void CacheFlusher::add(const gpu::Buffer& buffer, Range range, bool rewrite) {
   if (!sink_) sink_.emplace(device_, 16, gpu::Placement::on_device());
-  for (uint64_t at = range.begin / 256 * 256; at + 16 <= range.end; at += kChunkBytes) {
-    const VkDescriptorBufferInfo part{buffer.handle(), at, std::min(kChunkBytes, range.end - at)};
+  for (uint64_t at = range.begin / 256 * 256; at + 16 <= range.end; at += gpu::kChunkBytes) {
+    const VkDescriptorBufferInfo part{buffer.handle(), at,
+                                      std::min(gpu::kChunkBytes, range.end - at)};
     const VkDescriptorBufferInfo sink{sink_->handle(), 0, VK_WHOLE_SIZE};
     const std::vector<gpu::Binding> bindings{
         {0, 0, VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, {{part}}},

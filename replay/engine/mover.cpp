@@ -18,8 +18,6 @@ constexpr uint64_t kPieceBytes = 4 << 20;
 constexpr uint64_t kWorthComparingBytes = 2 << 20;
 // One workgroup's, which has one flag.
 constexpr uint64_t kBlockBytes = 128 * 16;
-// Within every device's limits on a buffer's range and on workgroups.
-constexpr uint64_t kChunkBytes = 64 << 20;
 
 // Each invocation compares 16 bytes with `(second & mask) | word`, and flags its workgroup.
 constexpr const char* kComparer = R"(
@@ -188,8 +186,8 @@ RangeSet Mover::suspects(const gpu::Buffer& first, const gpu::Buffer* second, ui
   const auto blocks_in = [](uint64_t bytes) { return (bytes + kBlockBytes - 1) / kBlockBytes; };
   const gpu::Buffer flags(device_, 4 * blocks_in(size_bytes), gpu::Placement::on_device());
   std::vector<gpu::DescriptorSets> sets;
-  for (uint64_t at = 0; at < size_bytes; at += kChunkBytes) {
-    const uint64_t range = std::min(kChunkBytes, size_bytes - at);
+  for (uint64_t at = 0; at < size_bytes; at += gpu::kChunkBytes) {
+    const uint64_t range = std::min(gpu::kChunkBytes, size_bytes - at);
     std::vector<gpu::Binding> bindings;
     for (const VkDescriptorBufferInfo& part :
          {VkDescriptorBufferInfo{first.handle(), at, range},
@@ -214,8 +212,8 @@ RangeSet Mover::suspects(const gpu::Buffer& first, const gpu::Buffer* second, ui
       comparer_->bind(cmd, sets[i]);
       gpu::vk.CmdPushConstants(cmd, comparer_->layout().handle(), VK_SHADER_STAGE_COMPUTE_BIT, 0,
                                32, pushed.data());
-      gpu::vk.CmdDispatch(cmd, blocks_in(std::min(kChunkBytes, size_bytes - i * kChunkBytes)), 1,
-                          1);
+      gpu::vk.CmdDispatch(
+          cmd, blocks_in(std::min(gpu::kChunkBytes, size_bytes - i * gpu::kChunkBytes)), 1, 1);
     }
   });
   RangeSet found;

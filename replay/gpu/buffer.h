@@ -7,6 +7,10 @@
 
 namespace vkr::gpu {
 
+// What one dispatch of our own works on: within every device's limits on a buffer's range and on
+// workgroups.
+constexpr uint64_t kChunkBytes = 64 << 20;
+
 // Which memory type to take.
 struct Placement {
   VkMemoryPropertyFlags required = 0;

@@ -9,7 +9,6 @@ namespace vkr::mcp {
 namespace {
 
 constexpr size_t kMaxResultBytes = 40'000;
-constexpr size_t kPageBytes = 24'000;
 
 Json shortened(const Json& value, size_t max_items, const std::string& path,
                std::set<std::string>& cut) {

@@ -5,6 +5,8 @@
 
 namespace vkr::mcp {
 
+constexpr size_t kPageBytes = 24'000;
+
 // Long lists and texts lose their ends, and "shortened" names them.
 Json bounded(Json result);
 

@@ -3,12 +3,11 @@
 #include <algorithm>
 
 #include "replay/commands/capture.h"
+#include "replay/mcp/results.h"
 #include "replay/shader/recipe.h"
 
 namespace vkr::mcp {
 namespace {
-
-constexpr size_t kPageBytes = 24'000;
 
 Path editable_file(const Path& source, const std::string& name) {
   const Path relative = Path(name).lexically_normal();

@@ -36,7 +36,7 @@ Html diff_of(const Json& entry, const char* key, const std::string& summary) {
 }
 
 // Whatever there is to say beyond a row of a table.
-Html details_of(const std::string& label, const Json& entry) {
+Html details_html(const std::string& label, const Json& entry) {
   Html html;
   if (entry.contains("error")) {
     html += Html::tag("pre", plain(entry["error"]["message"]));
@@ -98,7 +98,7 @@ Html contest_part(const std::string& kind, const Json& result) {
   if (!result["baseline"].is_null()) entries.insert(entries.begin(), result["baseline"]);
   if (!entries.empty()) html += timing_table(entries);
   for (const Json& entry : entries)
-    html += details_of(plain(entry.value("label", Json("captured"))), entry);
+    html += details_html(plain(entry.value("label", Json("captured"))), entry);
   return html + diff_of(result, "patch", "The edit") + notes_of(result);
 }
 
@@ -111,7 +111,7 @@ Html capture_part(const Json& info) {
 }
 
 Html part_of(const std::string& kind, const Json& result) {
-  if (result.contains("error")) return details_of("", result);
+  if (result.contains("error")) return details_html("", result);
   if (kind == "profile") return profile_part(result);
   if (kind == "info") return capture_part(result);
   if (kind == "compare" || kind == "tune" || kind == "pgo") return contest_part(kind, result);
@@ -130,7 +130,7 @@ Html part_of(const std::string& kind, const Json& result) {
   }
   if (kind == "sanitize" && result["findings"].empty())
     html = Html::tag("p", "No fault was found.");
-  return html + details_of("", result);
+  return html + details_html("", result);
 }
 
 // Parts of one dispatch come together, from whichever machines.
@@ -180,7 +180,7 @@ class Page {
                                          ? "; " + conditions_line(result["conditions"])
                                          : ""));
     section.body +=
-        kind == "check" || kind == "capture" ? details_of(where, result) : part_of(kind, result);
+        kind == "check" || kind == "capture" ? details_html(where, result) : part_of(kind, result);
   }
 
   Html html() const {

@@ -8,7 +8,7 @@
 namespace vkr::report {
 namespace {
 
-std::string heading(const Json& result) {
+std::string probe_heading(const Json& result) {
   Table table;
   if (!result["variant"].is_null()) table.add({"variant", result["variant"]});
   table.add({"device", device_line(result["device"])});
@@ -52,7 +52,7 @@ std::string block_listing(const Json& result) {
 }
 
 std::string one_branches(const Json& result) {
-  std::string text = heading(result);
+  std::string text = probe_heading(result);
   for (const Json& source : result["sources"]) text += source_listing(source, result["branches"]);
   if (result["sources"].empty()) text += block_listing(result);
   return text +
@@ -62,7 +62,7 @@ std::string one_branches(const Json& result) {
 }
 
 std::string one_sanitize(const Json& result) {
-  std::string text = heading(result);
+  std::string text = probe_heading(result);
   size_t faults = 0;
   for (const Json& finding : result["findings"]) {
     faults += finding["permitted"] == true ? 0 : 1;

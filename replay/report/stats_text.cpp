@@ -17,9 +17,9 @@ std::string list_text(const Json& available) {
              : table.text();
 }
 
-class Rows {
+class StatisticRows {
  public:
-  explicit Rows(bool is_set) : is_set_(is_set) {}
+  explicit StatisticRows(bool is_set) : is_set_(is_set) {}
 
   void add_subject(const Json& subject) {
     if (subject.contains("error")) {
@@ -110,7 +110,7 @@ class Rows {
 std::string stats_text(const Json& result) {
   if (result.contains("available")) return list_text(result["available"]);
   const bool is_set = result.contains("captures");
-  Rows rows(is_set);
+  StatisticRows rows(is_set);
   for (const Json& subject : is_set ? result["captures"] : Json::array({result}))
     rows.add_subject(subject);
   // Only a capture can be timed.
