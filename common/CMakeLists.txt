@@ -1,4 +1,4 @@
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_library(vkreplay_common STATIC ${sources})
 target_include_directories(vkreplay_common PUBLIC ${PROJECT_SOURCE_DIR})
 target_include_directories(vkreplay_common SYSTEM PUBLIC

@@ -1,4 +1,4 @@
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_library(VkLayer_vkreplay MODULE ${sources})
 target_link_libraries(VkLayer_vkreplay PRIVATE vkreplay_common)
 # nodelete: the loader unloads a layer with each instance, but occurrences count across instances.

@@ -1,6 +1,6 @@
 #include "layer/bound_ranges.h"
 
-#include "common/profile_log.h"
+#include "common/format/profile_log.h"
 #include "layer/device.h"
 
 namespace vkr::layer {

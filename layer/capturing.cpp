@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "common/capture_writer.h"
+#include "common/format/capture_writer.h"
 #include "layer/assembly.h"
 #include "layer/device.h"
 #include "layer/messages.h"

@@ -5,8 +5,8 @@
 
 #include <atomic>
 
-#include "common/error.h"
-#include "common/timestamps.h"
+#include "common/base/error.h"
+#include "common/vulkan/timestamps.h"
 #include "layer/descriptor_codes.h"
 #include "layer/functions.h"
 #include "layer/handle_map.h"

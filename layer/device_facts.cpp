@@ -3,7 +3,7 @@
 #include <cerrno>
 #include <cstdlib>
 
-#include "common/driver_variables.h"
+#include "common/vulkan/driver_variables.h"
 #include "layer/device.h"
 
 namespace vkr::layer {

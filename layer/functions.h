@@ -6,7 +6,7 @@
 #include <string_view>
 #include <type_traits>
 
-#include "common/vulkan_tables.h"
+#include "common/vulkan/tables.h"
 
 // X(name, the suffix of the extension that it had before it became core)
 #define VKR_DEVICE_HOOKS(X)                          \

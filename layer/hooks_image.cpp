@@ -1,7 +1,7 @@
 // Images, swapchains, image views and samplers.
 #include <algorithm>
 
-#include "common/vulkan_tables.h"
+#include "common/vulkan/tables.h"
 #include "layer/device.h"
 #include "layer/settings.h"
 

@@ -3,7 +3,7 @@
 #include <optional>
 #include <unordered_set>
 
-#include "common/profile_log.h"
+#include "common/format/profile_log.h"
 
 namespace vkr::layer {
 

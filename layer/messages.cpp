@@ -5,8 +5,8 @@
 
 #include <cstdlib>
 
-#include "common/json.h"
-#include "common/text.h"
+#include "common/base/text.h"
+#include "common/json/json.h"
 
 namespace vkr::layer {
 namespace {

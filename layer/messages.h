@@ -4,8 +4,8 @@
 
 #include <string>
 
-#include "common/files.h"
-#include "common/selector.h"
+#include "common/format/selector.h"
+#include "common/os/files.h"
 
 namespace vkr::layer {
 

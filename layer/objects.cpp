@@ -1,6 +1,6 @@
 #include "layer/objects.h"
 
-#include "common/error.h"
+#include "common/base/error.h"
 
 namespace vkr::layer {
 

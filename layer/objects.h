@@ -7,8 +7,8 @@
 #include <memory>
 #include <mutex>
 
-#include "common/capture.h"
-#include "common/spirv_interface.h"
+#include "common/format/capture.h"
+#include "common/spirv/interface.h"
 
 namespace vkr::layer {
 

@@ -7,8 +7,8 @@
 #include <mutex>
 #include <vector>
 
-#include "common/owned.h"
-#include "common/timestamps.h"
+#include "common/vulkan/owned.h"
+#include "common/vulkan/timestamps.h"
 #include "layer/log_writer.h"
 #include "layer/readback.h"
 #include "layer/recording.h"

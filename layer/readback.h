@@ -3,7 +3,7 @@
 #include <functional>
 #include <string>
 
-#include "common/owned.h"
+#include "common/vulkan/owned.h"
 
 namespace vkr::layer {
 

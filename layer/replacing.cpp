@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <set>
 
-#include "common/pipeline_info.h"
-#include "common/vulkan_tables.h"
+#include "common/format/pipeline_info.h"
+#include "common/vulkan/tables.h"
 #include "layer/device.h"
 #include "layer/messages.h"
 #include "layer/settings.h"

@@ -4,8 +4,8 @@
 
 #include <atomic>
 
-#include "common/owned.h"
-#include "common/replace_rules.h"
+#include "common/format/replace_rules.h"
+#include "common/vulkan/owned.h"
 #include "layer/plan.h"
 #include "layer/recording.h"
 

@@ -2,7 +2,7 @@
 
 #include <cstdlib>
 
-#include "common/error.h"
+#include "common/base/error.h"
 #include "layer/messages.h"
 
 namespace vkr::layer {

@@ -2,8 +2,8 @@
 
 #include <optional>
 
-#include "common/files.h"
-#include "common/selector.h"
+#include "common/format/selector.h"
+#include "common/os/files.h"
 
 namespace vkr::layer {
 

@@ -4,8 +4,8 @@
 #include <bit>
 #include <deque>
 
-#include "common/profile_log.h"
-#include "common/text.h"
+#include "common/base/text.h"
+#include "common/format/profile_log.h"
 #include "layer/messages.h"
 #include "layer/settings.h"
 
@@ -114,8 +114,9 @@ void count_submitted(Shape& shape, bool matched, const std::string* label) {
 
 std::string describe_for_log(const Shape& shape) {
   const std::lock_guard lock(registry().mutex);
-  return log::describe_shape(shape.id, {shape.name, shape.shader, shape.groups, shape.state,
-                                        shape.workgroup_invocations, shape.first_label});
+  return log::describe_shape(shape.id, {{{shape.name, shape.shader, shape.state}, shape.groups},
+                                        shape.workgroup_invocations,
+                                        shape.first_label});
 }
 
 void report_shapes() {

@@ -4,7 +4,7 @@
 #include <atomic>
 #include <mutex>
 
-#include "common/selector.h"
+#include "common/format/selector.h"
 #include "layer/objects.h"
 
 namespace vkr::layer {

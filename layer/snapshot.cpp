@@ -4,7 +4,7 @@
 #include <bit>
 #include <chrono>
 
-#include "common/vulkan_tables.h"
+#include "common/vulkan/tables.h"
 #include "layer/device.h"
 
 namespace vkr::layer {

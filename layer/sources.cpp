@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "common/vulkan_tables.h"
+#include "common/vulkan/tables.h"
 #include "layer/device.h"
 
 namespace vkr::layer {

@@ -1,7 +1,7 @@
 // From descriptors to the memory that they refer to. All of it needs Device::buffer_mutex held.
 #pragma once
 
-#include "common/addresses.h"
+#include "common/base/addresses.h"
 #include "layer/descriptor_set.h"
 
 namespace vkr::layer {

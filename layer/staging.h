@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "common/bytes.h"
-#include "common/owned.h"
+#include "common/base/bytes.h"
+#include "common/vulkan/owned.h"
 
 namespace vkr::layer {
 

@@ -2,8 +2,8 @@ file(GLOB gpu CONFIGURE_DEPENDS gpu/*.cpp)
 add_library(vkreplay_gpu STATIC ${gpu})
 target_link_libraries(vkreplay_gpu PUBLIC vkreplay_common ${CMAKE_DL_LIBS})
 
-file(GLOB core CONFIGURE_DEPENDS measure/*.cpp shader/*.cpp launch/*.cpp engine/*.cpp
-  recovery/*.cpp instrument/*.cpp)
+file(GLOB core CONFIGURE_DEPENDS measure/*.cpp isa/*.cpp process/*.cpp spirv/*.cpp variant/*.cpp
+  source/*.cpp instrument/*.cpp engine/*.cpp jobs/*.cpp profile/*.cpp tuning/*.cpp)
 add_library(vkreplay_core STATIC ${core})
 target_include_directories(vkreplay_core SYSTEM PRIVATE ${SPIRV_TOOLS_HEADERS} ${MUPARSER_HEADERS})
 target_link_libraries(vkreplay_core PUBLIC

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Write common/generated/ from a current vk.xml and SPIRV-Headers' spirv.h.
+"""Write common/vulkan/generated/ from a current vk.xml and SPIRV-Headers' spirv.h.
 
 usage: generate_vulkan_tables.py VK_XML SPIRV_H OUT_DIR
 

@@ -4,7 +4,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 scripts/packages.sh build test lint
 
-files() { git ls-files -z --cached --others --exclude-standard -- "$@" ':!common/generated'; }
+files() { git ls-files -z --cached --others --exclude-standard -- "$@" ':!common/vulkan/generated'; }
 
 echo "clang-format"
 files '*.cpp' '*.h' | xargs -0 clang-format --dry-run --Werror

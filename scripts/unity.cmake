@@ -10,7 +10,7 @@ foreach(target vkreplay_common VkLayer_vkreplay vkreplay_gpu vkreplay_core vkrep
   get_target_property(sources ${target} SOURCES)
   list(FILTER sources INCLUDE REGEX "\\.cpp$")
   # These configure a library's header by a macro, which must come before its first inclusion.
-  list(FILTER sources EXCLUDE REGEX "/common/(bytes|spirv_module|text)\\.cpp$")
+  list(FILTER sources EXCLUDE REGEX "/common/(base/bytes|spirv/module|base/text)\\.cpp$")
   foreach(source ${sources})
     cmake_path(GET source PARENT_PATH folder)
     cmake_path(GET folder FILENAME group)

@@ -1,13 +1,13 @@
 #include <csignal>
 
-#include "common/pack.h"
+#include "common/format/pack.h"
+#include "common/os/signals.h"
 #include "replay/cli/command.h"
-#include "replay/launch/signals.h"
 
 namespace vkr::cli {
 namespace {
 
-Status fail(const Invocation& invocation, Status status, const char* message) noexcept {
+ExitStatus fail(const Invocation& invocation, ExitStatus status, const char* message) noexcept {
   try {
     print_error(invocation, {{{"error", error_json(status, message)}}});
   } catch (const std::exception&) {
@@ -16,7 +16,7 @@ Status fail(const Invocation& invocation, Status status, const char* message) no
   return status;
 }
 
-Status execute(int argc, char** argv) noexcept {
+ExitStatus execute(int argc, char** argv) noexcept {
   Invocation invocation;
   try {
     std::vector<Command> commands;
@@ -45,12 +45,12 @@ Status execute(int argc, char** argv) noexcept {
 }  // namespace vkr::cli
 
 int main(int argc, char** argv) {
-  vkr::launch::catch_signals();
+  vkr::os::catch_signals();
   const int status = vkr::cli::execute(argc, argv);
   vkr::close_packs();
   // Dying of the signal, once all is tidy, is what tells a shell to end its loop too.
-  if (const int signal = vkr::launch::interruption()) {
-    vkr::launch::restore_signals();
+  if (const int signal = vkr::os::interruption()) {
+    vkr::os::restore_signals();
     std::raise(signal);
   }
   return status;

@@ -207,8 +207,8 @@ void add_timing_options(Command& command, TimingOptions& options) {
   command.option(
       "--mode", "MODE", "sustained (default): back to back; stateless: memory restored each time",
       [&](Value text) {
-        options.mode =
-            one_of<Mode>(text, {{"sustained", Mode::kSustained}, {"stateless", Mode::kStateless}});
+        options.mode = one_of<TimingMode>(
+            text, {{"sustained", TimingMode::kSustained}, {"stateless", TimingMode::kStateless}});
       });
   command.option("--caches", "STATE",
                  "auto (default); app: as the application finds them; warm: the best case; cold",

@@ -1,12 +1,12 @@
 // Options that several commands share, and readers of their values.
 #pragma once
 
-#include "common/selector.h"
+#include "common/format/selector.h"
 #include "replay/cli/command.h"
 #include "replay/commands/contest.h"
 #include "replay/engine/options.h"
-#include "replay/measure/ranking.h"
-#include "replay/shader/variant.h"
+#include "replay/profile/ranking.h"
+#include "replay/variant/variant.h"
 
 namespace vkr::cli {
 

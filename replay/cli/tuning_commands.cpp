@@ -1,13 +1,13 @@
 // The commands of the editing loop.
 #include <unistd.h>
 
+#include "common/os/signals.h"
 #include "replay/cli/options.h"
 #include "replay/commands/compare.h"
 #include "replay/commands/history.h"
 #include "replay/commands/pack.h"
 #include "replay/commands/source.h"
 #include "replay/commands/tune.h"
-#include "replay/launch/signals.h"
 #include "replay/report/report.h"
 
 namespace vkr::cli {
@@ -21,14 +21,14 @@ namespace {
     try {
       print_text(text(compare(request).json));
     } catch (const Error& error) {
-      launch::throw_if_interrupted();
+      os::throw_if_interrupted();
       print_progress(error.what());
     }
     print_progress("waiting for a change; Ctrl-C ends");
     // Until the files have changed, and then stood still for a moment.
     for (std::string last = compared;;) {
       usleep(kPollUs);
-      launch::throw_if_interrupted();
+      os::throw_if_interrupted();
       const std::string now = inputs_fingerprint(request);
       if (std::exchange(last, now) == now && now != compared) break;
     }

@@ -5,7 +5,7 @@
 #include "replay/commands/each_variant.h"
 #include "replay/commands/findings.h"
 #include "replay/instrument/branch_counters.h"
-#include "replay/shader/embedded.h"
+#include "replay/spirv/embedded.h"
 
 namespace vkr {
 namespace {

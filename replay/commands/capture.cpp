@@ -7,7 +7,7 @@
 
 #include "replay/commands/findings.h"
 #include "replay/commands/profiling.h"
-#include "replay/launch/application.h"
+#include "replay/process/application.h"
 
 namespace vkr {
 namespace {
@@ -33,9 +33,9 @@ std::vector<Pick> costliest(const CaptureRequest& request, const log::Log& log) 
   std::vector<Pick> picks;
   for (const measure::Row& row : rows_of(request, log)) {
     const log::Shape& shape = log.shapes[log.dispatches[row.typical].shape];
-    if (picks.size() < request.top && row.time.samples > 0 && !shape.shader.empty() &&
+    if (picks.size() < request.top && row.time.samples > 0 && !shape.key.pipeline.shader.empty() &&
         is_selected(request.selector, shape))
-      picks.push_back({shape.shader, shape.groups, occurrences[row.typical]});
+      picks.push_back({shape.key.pipeline.shader, shape.key.groups, occurrences[row.typical]});
   }
   if (picks.empty())
     throw Error::could_not("none of the application's {} was timed and matches {}",
@@ -45,7 +45,7 @@ std::vector<Pick> costliest(const CaptureRequest& request, const log::Log& log) 
 }
 
 struct Runs {
-  launch::ApplicationResult capturing;
+  process::ApplicationResult capturing;
   log::Log log;
   bool logged_to_end = false;
   size_t expected = 0;  // Captures, where their number is known beforehand.
@@ -53,7 +53,7 @@ struct Runs {
 
 // For --top the application runs twice: to be timed, and to be captured.
 Runs run_under_layer(const CaptureRequest& request, const Path& output) {
-  launch::ApplicationRun run{
+  process::ApplicationRun run{
       request.application, {}, request.replay.isolation.driver, request.quiet_stdout};
   Runs runs;
   if (request.top > 0) {
@@ -72,11 +72,11 @@ Runs run_under_layer(const CaptureRequest& request, const Path& output) {
   }
   run.request["VKREPLAY_OUTPUT"] = output.string();
   if (request.stop)
-    run.should_stop = [&](const launch::LayerNews& news) {
+    run.should_stop = [&](const process::LayerStatus& news) {
       return news.capturers.size() + news.failures.size() >= std::max<size_t>(runs.expected, 1);
     };
   if (request.top > 0 || !request.profiles) {
-    runs.capturing = launch::run_application(run);
+    runs.capturing = process::run_application(run);
     return runs;
   }
   ProfiledRun both = run_profiled(run);
@@ -92,11 +92,11 @@ void note_in_application(const Path& path, const Runs& runs,
   replace_file(path / "capture.json", bytes_of(json_text(capture_to_json(capture))));
 }
 
-Result nothing_captured(const CaptureRequest& request, const launch::ApplicationResult& ran) {
-  const launch::LayerNews& news = ran.news;
+Result nothing_captured(const CaptureRequest& request, const process::ApplicationResult& ran) {
+  const process::LayerStatus& news = ran.layer;
   std::string message = join(news.failures, "\n");
   if (!news.loaded)
-    message = launch::explain_not_loaded(request.application[0]);
+    message = process::explain_not_loaded(request.application[0]);
   else if (message.empty() && !makes_set(request) && news.matches > request.occurrence)
     message =
         "the dispatch was submitted, but the application ended before the capture was written";
@@ -179,8 +179,8 @@ Result capture(const CaptureRequest& request) {
   const Path staged = scratch.path() / "capture";
 
   const Runs runs = run_under_layer(request, staged);
-  const launch::ApplicationResult& ran = runs.capturing;
-  if (!is_capture(staged) && ran.news.capturers.empty()) return nothing_captured(request, ran);
+  const process::ApplicationResult& ran = runs.capturing;
+  if (!is_capture(staged) && ran.layer.capturers.empty()) return nothing_captured(request, ran);
 
   Result all{{{"output", request.output.string()},
               {"captures", Json::array()},
@@ -206,15 +206,15 @@ Result capture(const CaptureRequest& request) {
       return one["in_application"].is_null() ? Json() : one["in_application"]["share"];
     });
   }
-  all.json["refused"] = makes_set(request) ? ran.news.failures : std::vector<std::string>();
-  if (const size_t settled = paths.size() + ran.news.failures.size(); settled < runs.expected)
+  all.json["refused"] = makes_set(request) ? ran.layer.failures : std::vector<std::string>();
+  if (const size_t settled = paths.size() + ran.layer.failures.size(); settled < runs.expected)
     all.json["refused"].push_back(
         strf("{} of the costliest shapes did not come as often when the application ran again",
              runs.expected - settled));
   if (!all.json["refused"].empty()) all.status = worse(all.status, kCouldNot);
   all.json["application"] = application_json(ran);
   add_notes(all.json, unsteadiness(runs.log, rows));
-  add_notes(all.json, makes_set(request) ? std::vector<std::string>() : ran.news.failures);
+  add_notes(all.json, makes_set(request) ? std::vector<std::string>() : ran.layer.failures);
   if (!ran.exit.ok() && !ran.stopped)
     add_notes(all.json, {strf("{} {}", request.application[0], ran.exit.describe())});
   if (all.json["captures"].empty()) return all;

@@ -1,9 +1,9 @@
 #pragma once
 
-#include "common/selector.h"
+#include "common/format/selector.h"
 #include "replay/commands/trim.h"
 #include "replay/engine/options.h"
-#include "replay/measure/ranking.h"
+#include "replay/profile/ranking.h"
 
 namespace vkr {
 

@@ -2,10 +2,10 @@
 
 #include <deque>
 
+#include "common/os/deadline.h"
 #include "replay/commands/findings.h"
-#include "replay/engine/deadline.h"
-#include "replay/launch/progress.h"
-#include "replay/shader/set_variants.h"
+#include "replay/jobs/set_variants.h"
+#include "replay/process/progress.h"
 
 namespace vkr {
 namespace {
@@ -33,31 +33,32 @@ Json replay_and_check(const CaptureFolder& folder, const Shader& captured,
   return json;
 }
 
-Json failed_json(const Path& path, const launch::Mishap& mishap) {
+Json failed_json(const Path& path, const process::ChildFailure& failure) {
   Json json = {{"path", path.string()}};
   try {
     json = identity_json(CaptureFolder(path));
   } catch (const Error&) {
     // The mishap says so.
   }
-  json.update({{"check", not_checked_json(mishap.message)},
-               {"error", error_json(mishap.status, mishap.message)},
+  json.update({{"check", not_checked_json(failure.message)},
+               {"error", error_json(failure.status, failure.message)},
                {"wall_s", 0}});
   return json;
 }
 
 }  // namespace
 
-std::vector<Result> check_each(const std::vector<Path>& paths, const launch::Isolation& isolation,
+std::vector<Result> check_each(const std::vector<Path>& paths, const process::Isolation& isolation,
                                const CaptureWork& work) {
   const auto on_one_device = [](const std::function<void()>& loop) {
     const DeviceReuse reuse;
     loop();
   };
-  const std::vector<launch::Outcome> outcomes = launch::run_each_isolated(
-      isolation, paths.size(), on_one_device, [&](size_t i, const launch::Send& send) {
+  const std::vector<process::Outcome> outcomes = process::run_each_isolated(
+      isolation, paths.size(), on_one_device, [&](size_t i, const process::Send& send) {
         if (paths.size() > 1)
-          launch::progress(strf("{} of {}: {}", i + 1, paths.size(), paths[i].filename().string()));
+          process::progress(
+              strf("{} of {}: {}", i + 1, paths.size(), paths[i].filename().string()));
         const Deadline watch;
         const CaptureFolder folder(paths[i]);
         work(i, folder, [&](const Json& found) {
@@ -69,13 +70,13 @@ std::vector<Result> check_each(const std::vector<Path>& paths, const launch::Iso
       });
   std::vector<Result> results;
   for (size_t i = 0; i < paths.size(); ++i) {
-    const auto& [sent, mishap] = outcomes[i];
+    const auto& [sent, failure] = outcomes[i];
     if (sent.empty()) {
-      results.push_back({failed_json(paths[i], *mishap), mishap->status});
+      results.push_back({failed_json(paths[i], *failure), failure->status});
       continue;
     }
     Json json = Json::parse(sent);
-    if (mishap) add_notes(json, {mishap->message});
+    if (failure) add_notes(json, {failure->message});
     results.push_back({json, status_of_check(json["check"])});
   }
   return results;
@@ -106,10 +107,10 @@ Result check(const CheckRequest& request) {
       request.drivers.empty() ? std::vector<std::string>{""} : request.drivers;
   std::vector<std::vector<Result>> by_driver;
   for (const std::string& driver : drivers) {
-    launch::Isolation isolation = request.replay.isolation;
+    process::Isolation isolation = request.replay.isolation;
     isolation.driver = driver;
     by_driver.push_back(check_each(
-        paths, isolation, [&](size_t i, const CaptureFolder& folder, const launch::Send& send) {
+        paths, isolation, [&](size_t i, const CaptureFolder& folder, const process::Send& send) {
           if (owners[i] == nullptr) throw Error(unopened.at(i));
           const auto maker = owners[i]->maker_for(folder);
           std::optional<Shader> variant;

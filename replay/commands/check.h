@@ -1,9 +1,9 @@
 #pragma once
 
-#include "common/selector.h"
+#include "common/format/selector.h"
 #include "replay/commands/result.h"
 #include "replay/engine/options.h"
-#include "replay/shader/variant.h"
+#include "replay/variant/variant.h"
 
 namespace vkr {
 
@@ -21,8 +21,8 @@ Result check(const CheckRequest& request);
 
 // For each of the paths, what `work` sends last, on one device where it can. Each has a "check",
 // and trouble becomes its "error"; but trouble after something was sent only adds a note.
-using CaptureWork = std::function<void(size_t, const CaptureFolder&, const launch::Send&)>;
-std::vector<Result> check_each(const std::vector<Path>& paths, const launch::Isolation& isolation,
+using CaptureWork = std::function<void(size_t, const CaptureFolder&, const process::Send&)>;
+std::vector<Result> check_each(const std::vector<Path>& paths, const process::Isolation& isolation,
                                const CaptureWork& work);
 
 }  // namespace vkr

@@ -12,7 +12,7 @@ namespace {
 
 // The limit is broken by a measured slowdown. Where sampling ended with no telling, CI must not
 // pass in silence either.
-Status apply_limit(Json& entry, double max_slowdown) {
+ExitStatus apply_limit(Json& entry, double max_slowdown) {
   if (entry["time_ratio"].is_null())
     return entry["check"]["verdict"] == "differs" ? kFine : kCouldNot;
   const double limit = 1 + max_slowdown;
@@ -44,7 +44,7 @@ Result compare_one(const CaptureFolder& folder, VariantMaker& maker, const Compa
     // What counts as the same is within the limit. Nothing can be shown to be within 0.
     options.rules.threshold = std::min(
         options.rules.threshold,
-        *request.max_slowdown > 0 ? *request.max_slowdown : measure::DuelRules().threshold);
+        *request.max_slowdown > 0 ? *request.max_slowdown : measure::PairedTimingRules().threshold);
   }
 
   Result result = hold_contest(folder, maker, variants, options);

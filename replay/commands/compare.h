@@ -1,6 +1,6 @@
 #pragma once
 
-#include "common/selector.h"
+#include "common/format/selector.h"
 #include "replay/commands/contest.h"
 
 namespace vkr {

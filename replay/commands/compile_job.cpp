@@ -10,7 +10,7 @@ struct Job {
   std::string route;
 };
 
-void expect_stand_in(const Host& host, const Job& job) {
+void expect_stand_in(const ReplayDevice& host, const Job& job) {
   // Mesa 26 has no null device, and would give a real AMD GPU in its place.
   if (job.route == "null device" && host.physical().memory.memoryTypeCount > 0)
     throw Error::could_not("this Mesa has no null device");
@@ -27,11 +27,11 @@ Json compile_item(const Json& item, const Job& job) {
       capture.push_constants};
   shader.read_interface();
   capture.pipeline.required_subgroup_size = item["captured_subgroup_size"];
-  const Host host(capture, job.device, {&shader});
+  const ReplayDevice host(capture, job.device, {&shader});
   expect_stand_in(host, job);
   Json json = {{"device", device_json(host.physical())}};
   shader = host.adapt(shader);
-  const launch::Activity activity("compiling the shader");
+  const process::Activity activity("compiling the shader");
   // Nothing is bound, so no range has to fit the device.
   const auto unbound = [](const View*) { return gpu::Descriptor{.type = std::nullopt}; };
   const gpu::Pipeline pipeline(host.device(), shader, plan_bindings(capture, shader, unbound),
@@ -42,14 +42,14 @@ Json compile_item(const Json& item, const Job& job) {
 }
 
 Json probe(const Job& job) {
-  const Host host({}, job.device, {});
+  const ReplayDevice host({}, job.device, {});
   expect_stand_in(host, job);
   return {{"device", device_json(host.physical())}};
 }
 
 }  // namespace
 
-std::vector<Json> run_compile_job(const launch::Route& route, const ReplayOptions& options,
+std::vector<Json> run_compile_job(const process::Route& route, const ReplayOptions& options,
                                   std::span<const CompileItem> items) {
   const ScratchFolder scratch;
   Json job = {{"device", route.device},
@@ -69,10 +69,10 @@ std::vector<Json> run_compile_job(const launch::Route& route, const ReplayOption
                             {"captured_subgroup_size", capture->pipeline.required_subgroup_size}});
   }
   write_file(scratch.path() / "job.json", bytes_of(json_line(job)));
-  launch::Command command = route.command;
-  command.arguments.insert(command.arguments.end(), {launch::this_program(), kCompileJobCommand,
+  os::Command command = route.command;
+  command.arguments.insert(command.arguments.end(), {os::this_program(), kCompileJobCommand,
                                                      "--json", scratch.path() / "job.json"});
-  const launch::Finished done = launch::run_to_end(command);
+  const os::Finished done = os::run_to_end(command);
   if (done.exit.ok()) {
     // What drivers and layers have to say of the shaders is the user's to see; the shim's chatter
     // is not.
@@ -93,7 +93,7 @@ Result do_compile_job(const Path& job_file) {
   Json entries = Json::array();
   const auto add = [&](const std::function<Json()>& work) {
     try {
-      entries.push_back(launch::isolated_result({json["driver"], json["timeout_s"]}, work));
+      entries.push_back(process::isolated_result({json["driver"], json["timeout_s"]}, work));
     } catch (const Error& error) {
       entries.push_back({{"error", error_json(error.status(), error.what())}});
     }

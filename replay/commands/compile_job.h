@@ -2,10 +2,10 @@
 // preloaded and another Mesa may need other libraries.
 #pragma once
 
-#include "common/shader.h"
+#include "common/format/shader.h"
 #include "replay/commands/result.h"
 #include "replay/engine/options.h"
-#include "replay/launch/radv.h"
+#include "replay/process/radv.h"
 
 namespace vkr {
 
@@ -18,7 +18,7 @@ struct CompileItem {
 
 // An entry for each item, with its "device", "statistics", "representations" and "notes", or else
 // its "error". With no items, one entry that only tells whether the route leads to its device.
-std::vector<Json> run_compile_job(const launch::Route& route, const ReplayOptions& options,
+std::vector<Json> run_compile_job(const process::Route& route, const ReplayOptions& options,
                                   std::span<const CompileItem> items);
 
 // The other process's side.

@@ -1,10 +1,10 @@
 #include "replay/commands/contest.h"
 
-#include "common/parallel.h"
+#include "common/base/parallel.h"
+#include "common/os/signals.h"
 #include "replay/commands/findings.h"
 #include "replay/commands/probing.h"
-#include "replay/engine/race.h"
-#include "replay/launch/signals.h"
+#include "replay/engine/interleaved_timing.h"
 
 namespace vkr {
 namespace {
@@ -14,7 +14,7 @@ Json untimed_entry(const std::string& reason) {
           {"interval", nullptr}, {"time_ns", nullptr}, {"statistics", nullptr}};
 }
 
-Json failed_entry(Status status, const std::string& message) {
+Json failed_entry(ExitStatus status, const std::string& message) {
   Json entry = untimed_entry("it could not be run");
   entry["check"] = not_checked_json("it could not be run");
   entry["error"] = error_json(status, message);
@@ -36,7 +36,7 @@ class Heat {
       throw Error::could_not("nothing can be compared: {}", obstacle);
     if (options.check.enabled) checker_.emplace(replayer_, baseline_, options.check);
     effects_ = checker_ ? checker_->effects()
-                        : Effects::of(baseline_, find_footprint(replayer_, baseline_));
+                        : MemoryEffects::of(baseline_, find_footprint(replayer_, baseline_));
   }
 
   Json run() {
@@ -49,9 +49,10 @@ class Heat {
         runners.push_back(&*programs_[i]);
         places.push_back(i);
       }
-    const RaceResult result = race(replayer_, runners, effects_, options_.timing, options_.rules);
+    const InterleavedTimes result =
+        time_interleaved(replayer_, runners, effects_, options_.timing, options_.rules);
     for (size_t i = 0; i < places.size(); ++i)
-      add_timing(entries_[places[i]], result.times[i + 1], result.duels[i]);
+      add_timing(entries_[places[i]], result.times[i + 1], result.comparisons[i]);
 
     Json json = {{"device", device_json(replayer_.host().physical())}};
     Json& baseline = json["baseline"];
@@ -88,32 +89,34 @@ class Heat {
 
   // A wrong variant is not timed: its time would mean nothing.
   bool qualify(size_t i) {
-    const launch::Blame blame(i);
+    const process::FailureAttribution blame(i);
     const Check check =
-        checker_ ? checker_->check(*programs_[i]) : Check{Verdict::kNotChecked, kNotAsked};
+        checker_ ? checker_->check(*programs_[i]) : Check{OutputVerdict::kNotChecked, kNotAsked};
     entries_[i]["check"] = check_json(check);
-    if (check.verdict == Verdict::kDiffers) return false;
+    if (check.verdict == OutputVerdict::kDiffers) return false;
     if (!check.passed())
-      effects_.add(Effects::of(*programs_[i], find_footprint(replayer_, *programs_[i])));
+      effects_.add(MemoryEffects::of(*programs_[i], find_footprint(replayer_, *programs_[i])));
     return true;
   }
 
-  void add_timing(Json& entry, const measure::Summary& time, const measure::Duel& duel) const {
-    if (duel.rounds() == 0) {
+  void add_timing(Json& entry, const measure::Summary& time,
+                  const measure::PairedTiming& timing) const {
+    if (timing.rounds() == 0) {
       entry["reason"] = "the dispatch is shorter than a tick of the device's clock";
       return;
     }
     entry.update(
-        {{"verdict", pace_name(duel.pace())},
-         {"reason", duel.pace() == measure::Pace::kUnsure
+        {{"verdict", pace_name(timing.verdict())},
+         {"reason", timing.verdict() == measure::SpeedVerdict::kUnsure
                         ? Json("sampling ended before the verdict was clear")
                         : Json()},
-         {"time_ratio", duel.ratio()},
-         {"interval", duel.interval() ? Json{duel.interval()->low, duel.interval()->high} : Json()},
+         {"time_ratio", timing.ratio()},
+         {"interval",
+          timing.interval() ? Json{timing.interval()->low, timing.interval()->high} : Json()},
          {"time_ns", summary_json(time)},
-         {"rounds", duel.rounds()}});
+         {"rounds", timing.rounds()}});
     if (checker_ && status_of_check(entry["check"]) != kFine &&
-        duel.pace() == measure::Pace::kFaster)
+        timing.verdict() == measure::SpeedVerdict::kFaster)
       entry.update(
           {{"verdict", "unsure"}, {"reason", "its output could not be shown to be right"}});
   }
@@ -122,7 +125,7 @@ class Heat {
   Replayer replayer_;
   Program baseline_;
   std::optional<Checker> checker_;
-  Effects effects_;
+  MemoryEffects effects_;
   std::vector<const Shader*> variants_;
   std::vector<std::optional<Program>> programs_;
   std::vector<Json> entries_;
@@ -148,7 +151,7 @@ class Contest {
         entries_[i]["shader"] = short_hash(bytes_of(shaders_[i]->spirv));
         entries_[i]["findings"] = findings_json(find_broken_rules(Analysis(*shaders_[i])));
       } catch (const Error& error) {
-        launch::throw_if_interrupted();
+        os::throw_if_interrupted();
         entries_[i].update(failed_entry(error.status(), error.what()));
       }
     });
@@ -166,7 +169,7 @@ class Contest {
     add_notes(result.json, folder_.capture().notes);
     for (Json& entry : entries_) {
       if (entry.contains("error"))
-        result.status = worse(result.status, entry["error"]["status"].get<Status>());
+        result.status = worse(result.status, entry["error"]["status"].get<ExitStatus>());
       else if (options_.check.enabled)
         result.status = worse(result.status, status_of_check(entry["check"]));
     }
@@ -180,9 +183,9 @@ class Contest {
     for (const size_t i : entrants) variants.push_back(&*shaders_[i]);
     bool baseline_ran = false;
     Json heat;
-    const auto mishap = launch::run_isolated(
+    const auto failure = process::run_isolated(
         options_.replay.isolation,
-        [&](const launch::Send& send) {
+        [&](const process::Send& send) {
           Heat child(folder_, captured_, variants, options_);
           send(nullptr);
           send(child.run());
@@ -197,10 +200,10 @@ class Contest {
       heat.erase("variants");
       json_.update(heat);
     } else if (!baseline_ran) {
-      throw Error(mishap->status, mishap->message);
-    } else if (mishap->culprit || entrants.size() == 1) {
-      const auto culprit = entrants.begin() + static_cast<ptrdiff_t>(mishap->culprit.value_or(0));
-      entries_[*culprit].update(failed_entry(mishap->status, mishap->message));
+      throw Error(failure->status, failure->message);
+    } else if (failure->culprit || entrants.size() == 1) {
+      const auto culprit = entrants.begin() + static_cast<ptrdiff_t>(failure->culprit.value_or(0));
+      entries_[*culprit].update(failed_entry(failure->status, failure->message));
       entrants.erase(culprit);
       if (!entrants.empty()) settle(entrants);
     } else {

@@ -3,8 +3,8 @@
 
 #include "replay/commands/result.h"
 #include "replay/engine/options.h"
-#include "replay/measure/duel.h"
-#include "replay/shader/variant.h"
+#include "replay/measure/paired_timing.h"
+#include "replay/variant/variant.h"
 
 namespace vkr {
 
@@ -12,7 +12,7 @@ struct ContestOptions {
   ReplayOptions replay;
   CheckOptions check;
   TimingOptions timing;
-  measure::DuelRules rules;
+  measure::PairedTimingRules rules;
   IsaOptions isa;
 };
 

@@ -1,8 +1,8 @@
 #include "replay/commands/doctor.h"
 
-#include "common/vulkan_tables.h"
-#include "replay/engine/bench.h"
-#include "replay/launch/application.h"
+#include "common/vulkan/tables.h"
+#include "replay/engine/dispatch_timer.h"
+#include "replay/process/application.h"
 
 namespace vkr {
 namespace {
@@ -42,14 +42,14 @@ Json loader_version() {
 }
 
 Json count_devices() {
-  const launch::Activity activity("starting Vulkan");
+  const process::Activity activity("starting Vulkan");
   const gpu::Instance instance({});
   instance.choose("", {});
   return instance.devices().size();
 }
 
 Json describe_device(size_t index) {
-  const Host host({}, strf("{}", index), {});
+  const ReplayDevice host({}, strf("{}", index), {});
   const gpu::PhysicalDevice& device = host.physical();
   if (const std::string obstacle = why_untimeable(host); !obstacle.empty())
     throw Error::could_not("{}: {}", device.description(), obstacle);
@@ -65,7 +65,7 @@ Json describe_device(size_t index) {
 
 // Loads the layer as `capture` would have an application do.
 Json load_layer(const Path& status) {
-  for (const auto& [name, value] : launch::layer_environment()) {
+  for (const auto& [name, value] : process::layer_environment()) {
     if (value.empty())
       unsetenv(name.c_str());
     else
@@ -74,17 +74,17 @@ Json load_layer(const Path& status) {
   setenv("VKREPLAY_STATUS", status.c_str(), 1);
   count_devices();
   if (read_file(status).empty())
-    throw Error::could_not("the loader did not load {}", launch::layer_library().string());
-  return launch::layer_library().string();
+    throw Error::could_not("the loader did not load {}", process::layer_library().string());
+  return process::layer_library().string();
 }
 
 void examine_variables(Findings& findings) {
   for (const char* name : {"VK_DRIVER_FILES", "VK_ICD_FILENAMES", "VK_ADD_DRIVER_FILES"})
-    for (const std::string& path : split(launch::variable(name), ":"))
+    for (const std::string& path : split(os::variable(name), ":"))
       if (std::error_code ignored; !fs::exists(path, ignored))
         findings.add(name, "warning", strf("names {}, which does not exist", path),
                      "correct or unset the variable");
-  if (!launch::variable("VKREPLAY_DISABLE").empty())
+  if (!os::variable("VKREPLAY_DISABLE").empty())
     findings.add("VKREPLAY_DISABLE", "warning", "is set, so the layer works only under `vkreplay`",
                  "unset it");
 }
@@ -92,9 +92,9 @@ void examine_variables(Findings& findings) {
 void examine_program(Findings& findings, const char* name, const char* argument,
                      const char* remedy) {
   findings.examine(name, "warning", remedy, [&] {
-    const std::optional<Path> path = launch::find_program(name);
+    const std::optional<Path> path = os::find_program(name);
     if (!path) throw Error::could_not("not on the PATH");
-    const launch::Finished ran = launch::run_to_end({{path->string(), argument}});
+    const os::Finished ran = os::run_to_end({{path->string(), argument}});
     const std::vector<std::string> lines = split(ran.out + ran.errors, "\n");
     if (!ran.exit.ok() || lines.empty())
       throw Error::could_not("{} {}", path->string(), ran.exit.describe());
@@ -106,7 +106,7 @@ void examine_program(Findings& findings, const char* name, const char* argument,
 
 Result doctor(const DoctorRequest& request) {
   const auto isolated = [&](const std::function<Json()>& work) {
-    return launch::isolated_result(request.isolation, work);
+    return process::isolated_result(request.isolation, work);
   };
   Findings findings;
   examine_variables(findings);
@@ -125,7 +125,7 @@ Result doctor(const DoctorRequest& request) {
                    "build or install vkreplay again; unset VK_LOADER_LAYERS_DISABLE; "
                    "VK_LOADER_DEBUG=layer shows what the loader tried",
                    [&]() -> std::string {
-                     const std::string library = launch::layer_library().string();
+                     const std::string library = process::layer_library().string();
                      if (devices == 0) return library + " (not loaded, for want of a driver)";
                      const ScratchFolder scratch;
                      write_file(scratch.path() / "status", {});

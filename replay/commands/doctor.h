@@ -1,12 +1,12 @@
 #pragma once
 
 #include "replay/commands/result.h"
-#include "replay/launch/isolate.h"
+#include "replay/process/isolate.h"
 
 namespace vkr {
 
 struct DoctorRequest {
-  launch::Isolation isolation;
+  process::Isolation isolation;
 };
 
 // "checks": each with "name", "status" (ok, warning or failed), "detail" and "remedy".

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "replay/commands/result.h"
-#include "replay/shader/set_variants.h"
+#include "replay/jobs/set_variants.h"
 
 namespace vkr {
 

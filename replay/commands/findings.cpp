@@ -89,10 +89,10 @@ Json check_json(const Check& check) {
 }
 
 Json not_checked_json(const std::string& reason) {
-  return check_json({Verdict::kNotChecked, reason});
+  return check_json({OutputVerdict::kNotChecked, reason});
 }
 
-Status status_of_check(const Json& check) {
+ExitStatus status_of_check(const Json& check) {
   const std::string verdict = check.at("verdict");
   if (verdict == "bit-exact" || verdict == "within-tolerance") return kFine;
   return verdict == "not-checked" ? kCouldNot : kDiffers;
@@ -112,7 +112,7 @@ std::string tolerance_options(const CheckOptions& options) {
   return join(parts, " ");
 }
 
-const char* pace_name(measure::Pace pace) {
+const char* pace_name(measure::SpeedVerdict pace) {
   constexpr const char* kInOrder[] = {"unsure", "faster", "slower", "same"};
   return kInOrder[static_cast<size_t>(pace)];
 }
@@ -134,7 +134,7 @@ void add_conditions(Json& json, Replayer& replayer, const Conditions& conditions
   constexpr double kAgreement = 0.1;
   constexpr double kAgreementNs = 1500;
   json["conditions"] = {
-      {"mode", options.mode == Mode::kStateless ? "stateless" : "sustained"},
+      {"mode", options.mode == TimingMode::kStateless ? "stateless" : "sustained"},
       {"restored", conditions.restored},
       {"caches", conditions.caches},
       {"flush_mb", conditions.evicting_bytes >> 20},

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "replay/commands/result.h"
-#include "replay/engine/bench.h"
 #include "replay/engine/checker.h"
-#include "replay/measure/duel.h"
+#include "replay/engine/dispatch_timer.h"
+#include "replay/measure/paired_timing.h"
 
 namespace vkr {
 
@@ -14,10 +14,10 @@ Json device_json(const gpu::PhysicalDevice& device);
 Json check_json(const Check& check);
 Json not_checked_json(const std::string& reason);
 // For a check that was asked for.
-Status status_of_check(const Json& check);
+ExitStatus status_of_check(const Json& check);
 // As on the command line, or empty.
 std::string tolerance_options(const CheckOptions& options);
-const char* pace_name(measure::Pace pace);
+const char* pace_name(measure::SpeedVerdict pace);
 Json summary_json(const measure::Summary& summary);
 // Sets json["conditions"] and json["in_application"], and notes where the captured shader's time in
 // replay, if that is given, is not the application's.

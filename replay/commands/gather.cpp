@@ -2,14 +2,14 @@
 
 #include <algorithm>
 
+#include "common/os/signals.h"
 #include "replay/commands/branches.h"
 #include "replay/commands/history.h"
 #include "replay/commands/info.h"
 #include "replay/commands/run.h"
 #include "replay/commands/stats.h"
-#include "replay/launch/progress.h"
-#include "replay/launch/radv.h"
-#include "replay/launch/signals.h"
+#include "replay/process/progress.h"
+#include "replay/process/radv.h"
 
 namespace vkr {
 namespace {
@@ -35,7 +35,7 @@ class Gatherer {
   }
 
   void add_capture(const Path& path) {
-    launch::progress(strf("gathering {}", path.string()));
+    process::progress(strf("gathering {}", path.string()));
     const CaptureFolder folder(path);
     Json facts = info({path}).json;
     std::vector<VariantSpec> edits;
@@ -86,7 +86,7 @@ class Gatherer {
     try {
       add(kind, "now", command().json);
     } catch (const Error& error) {
-      launch::throw_if_interrupted();
+      os::throw_if_interrupted();
       add_notes(json, {strf("`{}` of {} is left out: {}", kind, path.string(), error.what())});
     }
   }
@@ -97,7 +97,7 @@ class Gatherer {
 }  // namespace
 
 Result gather(const GatherRequest& request) {
-  for (const std::string& target : request.targets) launch::find_chip(target);
+  for (const std::string& target : request.targets) process::find_chip(target);
   Gatherer gatherer(request);
   for (const Path& path : request.paths) {
     if (fs::is_regular_file(capture_path(path)))

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <ctime>
 
-#include "common/pack.h"
+#include "common/format/pack.h"
 
 namespace vkr {
 namespace {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "replay/commands/result.h"
-#include "replay/shader/variant.h"
+#include "replay/variant/variant.h"
 
 namespace vkr {
 

@@ -1,7 +1,7 @@
 #include "replay/commands/info.h"
 
-#include "common/vulkan_tables.h"
-#include "replay/shader/fit.h"
+#include "common/vulkan/tables.h"
+#include "replay/variant/fit.h"
 
 namespace vkr {
 namespace {

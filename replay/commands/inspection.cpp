@@ -6,7 +6,7 @@
 #include "replay/commands/findings.h"
 #include "replay/gpu/counters.h"
 #include "replay/gpu/frame_marker.h"
-#include "replay/measure/counter_summary.h"
+#include "replay/isa/counter_summary.h"
 
 namespace vkr {
 namespace {
@@ -64,22 +64,23 @@ class Traces {
 }  // namespace
 
 void add_counters(Json& json, Replayer& replayer, const Program& program,
-                  const std::optional<Effects>& effects, const TimingOptions& timing) {
+                  const std::optional<MemoryEffects>& effects, const TimingOptions& timing) {
   json["counter_names"] = Json::array();
   if (!replayer.device().features().enabled(gpu::kCountersFeature))
     return set_unmeasured(json, "counters",
                           "the driver lacks VK_KHR_performance_query for this device");
   try {
     const gpu::ProfilingLock lock(replayer.device());
-    Bench bench(replayer, {&program}, effects.value_or(Effects{program.writable, program.writable}),
-                timing);
+    DispatchTimer bench(replayer, {&program},
+                        effects.value_or(MemoryEffects{program.writable, program.writable}),
+                        timing);
     // The lock may hold the clock, so cycles are set against a time that is taken under it.
     double time_ns = 0;
     if (why_untimeable(replayer.host()).empty()) {
       bench.warm_up();
       time_ns = measure::median(bench.run({0}, 5)[0]);
     }
-    const launch::Activity activity("reading counters");
+    const process::Activity activity("reading counters");
     const std::vector<gpu::CounterValue> counters = gpu::read_counters(
         replayer.device(), lock, [&](VkCommandBuffer cmd) { bench.record_preparation(cmd); },
         [&](VkCommandBuffer cmd) { program.record(cmd); });
@@ -99,7 +100,7 @@ void add_counters(Json& json, Replayer& replayer, const Program& program,
 Json run_frames(Replayer& replayer, const Program& program, uint64_t count) {
   gpu::FrameMarker marker(replayer.host().instance(), replayer.device());
   for (uint64_t frame = 0; frame < count; ++frame) {
-    const launch::Activity activity("running a frame");
+    const process::Activity activity("running a frame");
     marker.run_frame([&](VkCommandBuffer cmd) {
       replayer.record_restore(cmd);
       program.record(cmd);
@@ -114,7 +115,7 @@ void trace_with_rgp(const CaptureFolder& folder, const Shader& shader, const Rep
   const std::string name =
       file_name_part(display_name(folder.capture())) + unique.path().filename().string();
   const Traces traces(name);
-  launch::isolated_result(options.isolation, [&] {
+  process::isolated_result(options.isolation, [&] {
     setenv("MESA_VK_TRACE", "rgp", 1);
     setenv("MESA_VK_TRACE_PER_SUBMIT", "1", 1);
     setenv("MESA_PROCESS_NAME", name.c_str(), 1);

@@ -8,7 +8,7 @@ namespace vkr {
 
 // Sets json["counters"]. `effects` is absent where the driver runs nothing.
 void add_counters(Json& json, Replayer& replayer, const Program& program,
-                  const std::optional<Effects>& effects, const TimingOptions& timing);
+                  const std::optional<MemoryEffects>& effects, const TimingOptions& timing);
 
 Json run_frames(Replayer& replayer, const Program& program, uint64_t count);
 

@@ -1,6 +1,6 @@
 #include "replay/commands/isa_writer.h"
 
-#include "replay/measure/isa.h"
+#include "replay/isa/amd_assembly.h"
 
 namespace vkr {
 

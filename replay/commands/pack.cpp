@@ -1,6 +1,6 @@
 #include "replay/commands/pack.h"
 
-#include "common/pack.h"
+#include "common/format/pack.h"
 
 namespace vkr {
 namespace {

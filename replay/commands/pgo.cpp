@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "common/pack.h"
+#include "common/format/pack.h"
 #include "replay/commands/findings.h"
 #include "replay/commands/probing.h"
 #include "replay/instrument/hints.h"

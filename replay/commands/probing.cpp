@@ -1,19 +1,19 @@
 #include "replay/commands/probing.h"
 
+#include "common/os/signals.h"
 #include "replay/commands/findings.h"
-#include "replay/engine/probe_run.h"
-#include "replay/engine/race.h"
-#include "replay/launch/signals.h"
-#include "replay/shader/fit.h"
+#include "replay/engine/instrumented_run.h"
+#include "replay/engine/interleaved_timing.h"
+#include "replay/variant/fit.h"
 
 namespace vkr {
 namespace {
 
 Json overhead_json(Replayer& replayer, const Program& plain, const Program& probed) {
   if (!why_untimeable(replayer.host()).empty()) return nullptr;
-  const Effects effects = Effects::of(plain, find_footprint(replayer, plain));
-  const RaceResult result =
-      race(replayer, {&plain, &probed}, effects, {.caches = Caches::kWarm, .budget_s = 0.3}, {});
+  const MemoryEffects effects = MemoryEffects::of(plain, find_footprint(replayer, plain));
+  const InterleavedTimes result = time_interleaved(replayer, {&plain, &probed}, effects,
+                                                   {.caches = Caches::kWarm, .budget_s = 0.3}, {});
   const double plain_ns = result.times[0].median;
   const double probed_ns = result.times[1].median;
   if (plain_ns <= 0) return nullptr;
@@ -35,22 +35,23 @@ Shader make_subject(VariantMaker& maker, const ProbeRequest& request) {
     spec.with_lines = true;
     return maker.make(spec);
   } catch (const Error& error) {
-    launch::throw_if_interrupted();
+    os::throw_if_interrupted();
     plain.notes.push_back(
         strf("there are no lines, since the source did not compile: {}", error.what()));
     return plain;
   }
 }
 
-Words run_probed(const CaptureFolder& folder, const Shader& subject, const Probed& probed,
-                 const ProbeRequest& request, Json& json, bool subject_is_safe) {
+Words run_probed(const CaptureFolder& folder, const Shader& subject,
+                 const InstrumentedShader& probed, const ProbeRequest& request, Json& json,
+                 bool subject_is_safe) {
   const Shader captured = captured_shader(folder);
-  const Json sent = launch::isolated_result(request.replay.isolation, [&] {
+  const Json sent = process::isolated_result(request.replay.isolation, [&] {
     Replayer replayer(folder, request.replay, {&captured, &probed.shader});
     if (!replayer.host().executes()) throw Error::could_not("{}", kRunsNothing);
     const Program original = replayer.build(captured);
     Checker checker(replayer, original, request.check);
-    const ProbeRun run(replayer, probed);
+    const InstrumentedRun run(replayer, probed);
     Check check = checker.check_once(run.program());
     Json found = {{"device", device_json(replayer.host().physical())},
                   {"report", to_hex(bytes_of(run.report()))}};
@@ -59,7 +60,7 @@ Words run_probed(const CaptureFolder& folder, const Shader& subject, const Probe
       Check whole = checker.check(replayer.build(subject));
       if (whole.verdict >= check.verdict) check = std::move(whole);
     } else if (!subject_is_safe && check.passed()) {
-      check = {Verdict::kNotChecked, "it could not be run as it is"};
+      check = {OutputVerdict::kNotChecked, "it could not be run as it is"};
     }
     found["check"] = check_json(check);
     add_notes(found, replayer.host().notes);

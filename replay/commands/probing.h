@@ -1,11 +1,11 @@
 // What `branches`, `sanitize` and `pgo` share: a shader with its lines, and an instrumented run.
 #pragma once
 
-#include "common/selector.h"
+#include "common/format/selector.h"
 #include "replay/commands/result.h"
 #include "replay/engine/options.h"
 #include "replay/instrument/rules.h"
-#include "replay/shader/variant.h"
+#include "replay/variant/variant.h"
 
 namespace vkr {
 
@@ -25,8 +25,9 @@ Shader make_subject(VariantMaker& maker, const ProbeRequest& request);
 // Runs `probed`, which was made from `subject`, and returns its report. Sets "device", "check" and
 // "notes" in `json`, and "overhead" if that is asked for. A subject that is not safe is known to
 // crash.
-Words run_probed(const CaptureFolder& folder, const Shader& subject, const Probed& probed,
-                 const ProbeRequest& request, Json& json, bool subject_is_safe = true);
+Words run_probed(const CaptureFolder& folder, const Shader& subject,
+                 const InstrumentedShader& probed, const ProbeRequest& request, Json& json,
+                 bool subject_is_safe = true);
 
 // "file" and "line", or nulls.
 Json line_json(const spirv::SourceLine& where);

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "replay/commands/profiling.h"
-#include "replay/measure/trace.h"
+#include "replay/profile/trace.h"
 
 namespace vkr {
 namespace {
@@ -11,11 +11,17 @@ namespace {
 std::string capture_command(const log::Shape& shape, uint64_t occurrence,
                             const ProfileRequest& request) {
   std::vector<std::string> words{
-      "vkreplay",     "capture",
-      "-o",           file_name_part(shape.name.empty() ? shape.shader : shape.name),
-      "--shader",     shape.shader,
-      "--groups",     groups_text(shape.groups),
-      "--occurrence", strf("{}", occurrence)};
+      "vkreplay",
+      "capture",
+      "-o",
+      file_name_part(shape.key.pipeline.name.empty() ? shape.key.pipeline.shader
+                                                     : shape.key.pipeline.name),
+      "--shader",
+      shape.key.pipeline.shader,
+      "--groups",
+      groups_text(shape.key.groups),
+      "--occurrence",
+      strf("{}", occurrence)};
   if (!request.driver.empty()) words.insert(words.end(), {"--driver", request.driver});
   words.emplace_back("--");
   words.insert(words.end(), request.application.begin(), request.application.end());
@@ -30,13 +36,13 @@ Json row_json(const log::Log& log, const measure::Row& row, double all_ns, uint6
   const log::Shape& shape = log.shapes[typical.shape];
   const log::Arguments& arguments = log.arguments[typical.arguments];
   // An indirect dispatch has its grid on the GPU.
-  const double invocations = static_cast<double>(shape.workgroup_invocations) * shape.groups[0] *
-                             shape.groups[1] * shape.groups[2];
+  const double invocations = static_cast<double>(shape.workgroup_invocations) *
+                             shape.key.groups[0] * shape.key.groups[1] * shape.key.groups[2];
   Json json = {
-      {"name", shape.name},
+      {"name", shape.key.pipeline.name},
       {"label", shape.label},
-      {"shader", shape.shader},
-      {"groups", shape.groups},
+      {"shader", shape.key.pipeline.shader},
+      {"groups", shape.key.groups},
       {"count", row.members.size()},
       {"timed", row.time.samples},
       {"overlapped", row.overlapped},
@@ -54,14 +60,15 @@ Json row_json(const log::Log& log, const measure::Row& row, double all_ns, uint6
       set_unmeasured(json, key, "the device gave no timestamps for it");
   json.update(
       {{"device", log.devices[typical.device].info.name},
-       {"specialization", pipeline_to_json(shape.state)["specialization"]},
-       {"required_subgroup_size", shape.state.required_subgroup_size},
+       {"specialization", pipeline_to_json(shape.key.pipeline.state)["specialization"]},
+       {"required_subgroup_size", shape.key.pipeline.state.required_subgroup_size},
        {"push_kinds", row.push_kinds},
        {"push_constants", request.split.push ? Json(to_hex(arguments.push_constants)) : Json()},
        {"sizes_bytes", request.split.sizes ? Json::array() : Json()},
        {"occurrence", occurrence},
-       {"capture",
-        shape.shader.empty() ? Json() : Json(capture_command(shape, occurrence, request))}});
+       {"capture", shape.key.pipeline.shader.empty()
+                       ? Json()
+                       : Json(capture_command(shape, occurrence, request))}});
   if (request.split.sizes)
     for (const log::BoundRange& range : arguments.ranges)
       json["sizes_bytes"].push_back(range.size_bytes);
@@ -85,19 +92,19 @@ log::Log get_log(const ProfileRequest& request, Json& json) {
           "--dump-shaders");
     return log::read_log(request.log);
   }
-  launch::ApplicationRun run{
+  process::ApplicationRun run{
       request.application,
       {{"VKREPLAY_DUMP_SHADERS",
         request.shaders.empty() ? "" : absolute_path(request.shaders).string()},
        {"VKREPLAY_SIZES", request.split.sizes ? "1" : "0"},
-       {"VKREPLAY_REPLACE", launch::variable("VKREPLAY_REPLACE")}},
+       {"VKREPLAY_REPLACE", os::variable("VKREPLAY_REPLACE")}},
       request.driver,
       request.quiet_stdout};
   ProfiledRun profiled = run_profiled(run, request.light);
   expect_dispatches(profiled, request.application[0]);
   json["application"] = application_json(profiled.ran);
   json["application"]["command"] = request.application;
-  add_notes(json, profiled.ran.news.failures);
+  add_notes(json, profiled.ran.layer.failures);
   if (!profiled.ran.exit.ok())
     add_notes(json, {strf("{} {}; the profile has the work that was done by then",
                           request.application[0], profiled.ran.exit.describe())});

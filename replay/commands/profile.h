@@ -1,8 +1,8 @@
 #pragma once
 
-#include "common/selector.h"
+#include "common/format/selector.h"
 #include "replay/commands/result.h"
-#include "replay/measure/ranking.h"
+#include "replay/profile/ranking.h"
 
 namespace vkr {
 

@@ -6,24 +6,24 @@
 
 namespace vkr {
 
-ProfiledRun run_profiled(launch::ApplicationRun run, bool light) {
+ProfiledRun run_profiled(process::ApplicationRun run, bool light) {
   const ScratchFolder scratch;
   const Path file = scratch.path() / "log";
   write_file(file, {});
   run.request["VKREPLAY_PROFILE"] = file.string();
   run.request["VKREPLAY_LIGHT"] = light ? "1" : "";
-  ProfiledRun result{launch::run_application(run)};
+  ProfiledRun result{process::run_application(run)};
   result.log = log::read_log(file);
   return result;
 }
 
 void expect_dispatches(const ProfiledRun& run, const std::string& program) {
   if (!run.log.dispatches.empty()) return;
-  std::string message = join(run.ran.news.failures, "\n");
+  std::string message = join(run.ran.layer.failures, "\n");
   if (message.empty())
-    message = run.ran.news.seen.empty() ? "it submitted no compute dispatch"
-                                        : "it ended before any dispatch was done";
-  if (!run.ran.news.loaded) message = launch::explain_not_loaded(program);
+    message = run.ran.layer.seen.empty() ? "it submitted no compute dispatch"
+                                         : "it ended before any dispatch was done";
+  if (!run.ran.layer.loaded) message = process::explain_not_loaded(program);
   throw Error::could_not("there is nothing to time: {} {}, and {}", program,
                          run.ran.exit.describe(), message);
 }
@@ -35,11 +35,11 @@ bool add_in_application(Capture& capture, const log::Log& log,
   for (const measure::Row& row : rows) {
     const log::Dispatch& dispatch = log.dispatches[row.typical];
     const log::Shape& shape = log.shapes[dispatch.shape];
-    if (shape.shader != capture.shader) continue;
+    if (shape.key.pipeline.shader != capture.shader) continue;
     shader_ns += row.total_ns;
-    if (shape.name == capture.name &&
-        shape.groups == (capture.indirect ? Groups{} : capture.groups) &&
-        shape.state == capture.pipeline &&
+    if (shape.key.pipeline.name == capture.name &&
+        shape.key.groups == (capture.indirect ? Groups{} : capture.groups) &&
+        shape.key.pipeline.state == capture.pipeline &&
         log.devices[dispatch.device].info.name == capture.device.name &&
         (!row.by_push ||
          log.arguments[dispatch.arguments].push_constants == capture.push_constants))
@@ -72,11 +72,11 @@ std::vector<std::string> unsteadiness(const log::Log& log, const std::vector<mea
 }
 
 bool is_selected(const Selector& selector, const log::Shape& shape) {
-  return selector.matches_shape(shape.shader, shape.groups) &&
-         (selector.matches_name(shape.name) || selector.matches_name(shape.label));
+  return selector.matches_shape(shape.key.pipeline.shader, shape.key.groups) &&
+         (selector.matches_name(shape.key.pipeline.name) || selector.matches_name(shape.label));
 }
 
-Json application_json(const launch::ApplicationResult& ran) {
+Json application_json(const process::ApplicationResult& ran) {
   return {{"exit_code", ran.exit.signal == 0 ? Json(ran.exit.code) : Json()},
           {"signal", ran.exit.signal != 0 ? Json(ran.exit.signal) : Json()},
           {"stopped", ran.stopped},

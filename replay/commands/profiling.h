@@ -2,18 +2,18 @@
 #pragma once
 
 #include "replay/commands/result.h"
-#include "replay/launch/application.h"
-#include "replay/measure/ranking.h"
+#include "replay/process/application.h"
+#include "replay/profile/ranking.h"
 
 namespace vkr {
 
 struct ProfiledRun {
-  launch::ApplicationResult ran;
+  process::ApplicationResult ran;
   log::Log log;
 };
 
 // Adds the profile to whatever else `run` asks of the layer.
-ProfiledRun run_profiled(launch::ApplicationRun run, bool light = false);
+ProfiledRun run_profiled(process::ApplicationRun run, bool light = false);
 // Throws, saying why, if there was no dispatch.
 void expect_dispatches(const ProfiledRun& run, const std::string& program);
 
@@ -28,6 +28,6 @@ std::vector<std::string> unsteadiness(const log::Log& log, const std::vector<mea
 bool is_selected(const Selector& selector, const log::Shape& shape);
 
 // "exit_code", "signal", "stopped" and "wall_s".
-Json application_json(const launch::ApplicationResult& ran);
+Json application_json(const process::ApplicationResult& ran);
 
 }  // namespace vkr

@@ -2,19 +2,19 @@
 
 #include <algorithm>
 
-#include "common/pack.h"
-#include "replay/launch/progress.h"
-#include "replay/launch/signals.h"
+#include "common/format/pack.h"
+#include "common/os/signals.h"
+#include "replay/process/progress.h"
 
 namespace vkr {
 
-Status worse(Status a, Status b) {
-  for (const Status status : {kBadInput, kDiffers, kCouldNot})
+ExitStatus worse(ExitStatus a, ExitStatus b) {
+  for (const ExitStatus status : {kBadInput, kDiffers, kCouldNot})
     if (a == status || b == status) return status;
   return kFine;
 }
 
-Json error_json(Status status, const std::string& message) {
+Json error_json(ExitStatus status, const std::string& message) {
   return {{"status", status}, {"message", message}};
 }
 
@@ -58,13 +58,13 @@ Result for_each_capture(const Path& path, const std::vector<Path>& paths,
   if (is_capture(capture_path(path))) return command(CaptureFolder(paths[0]));
   Result all{{{"path", path.string()}, {"captures", Json::array()}}};
   for (const Path& one : paths) {
-    launch::progress(strf("{} of {}: {}", all.json["captures"].size() + 1, paths.size(),
-                          one.filename().string()));
+    process::progress(strf("{} of {}: {}", all.json["captures"].size() + 1, paths.size(),
+                           one.filename().string()));
     Result result;
     try {
       result = command(CaptureFolder(one));
     } catch (const Error& error) {
-      launch::throw_if_interrupted();
+      os::throw_if_interrupted();
       result = {{{"path", one.string()}, {"error", error_json(error.status(), error.what())}},
                 error.status()};
     }

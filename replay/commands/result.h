@@ -3,21 +3,21 @@
 
 #include <functional>
 
-#include "common/capture_folder.h"
-#include "common/error.h"
-#include "common/json.h"
+#include "common/base/error.h"
+#include "common/format/capture_folder.h"
+#include "common/json/json.h"
 
 namespace vkr {
 
 struct Result {
   Json json = Json::object();
-  Status status = kFine;
+  ExitStatus status = kFine;
 };
 
 // The one to exit with: bad input, then a difference, then what could not be done.
-Status worse(Status a, Status b);
+ExitStatus worse(ExitStatus a, ExitStatus b);
 
-Json error_json(Status status, const std::string& message);
+Json error_json(ExitStatus status, const std::string& message);
 
 // Adds those of `notes` that are new to json["notes"].
 void add_notes(Json& json, const std::vector<std::string>& notes);

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "common/vulkan_tables.h"
+#include "common/vulkan/tables.h"
 #include "replay/commands/each_variant.h"
 #include "replay/commands/findings.h"
 #include "replay/commands/inspection.h"
@@ -48,8 +48,8 @@ Json dump_outputs(Replayer& replayer, const Program& original, const Program& pr
   return files;
 }
 
-void add_timing(Json& json, Replayer& replayer, const Program& program, const Effects& effects,
-                const RunRequest& request) {
+void add_timing(Json& json, Replayer& replayer, const Program& program,
+                const MemoryEffects& effects, const RunRequest& request) {
   const std::string obstacle = why_untimeable(replayer.host());
   const Timing timing =
       obstacle.empty() ? time_program(replayer, program, effects, request.timing) : Timing();
@@ -77,7 +77,7 @@ void add_timing(Json& json, Replayer& replayer, const Program& program, const Ef
 }
 
 // The first is the time that has been taken already.
-Json time_placements(Replayer& replayer, const Shader& shader, const Effects& effects,
+Json time_placements(Replayer& replayer, const Shader& shader, const MemoryEffects& effects,
                      double first_ns, const RunRequest& request) {
   std::vector<double> medians_ns{first_ns};
   while (medians_ns.size() < request.placements) {
@@ -112,7 +112,7 @@ Json replay(const CaptureFolder& folder, const Shader& captured,
   add_notes(json, replayer.host().notes);
   add_notes(json, program.shader.notes);
 
-  std::optional<Effects> effects;
+  std::optional<MemoryEffects> effects;
   if (checks) {
     Checker checker(replayer, original, request.check);
     const Check check = changed ? checker.check(*changed) : checker.original_check();
@@ -121,12 +121,12 @@ Json replay(const CaptureFolder& folder, const Shader& captured,
   } else {
     json["check"] = not_checked_json(executes ? "--no-validate was given" : kRunsNothing);
   }
-  if (!effects && executes) effects = Effects::of(program, find_footprint(replayer, program));
+  if (!effects && executes) effects = MemoryEffects::of(program, find_footprint(replayer, program));
   if (!dump_folder.empty() && folder.capture().trimmed)
     add_notes(json, {"in the dumped outputs, bytes that the capture has dropped are 0xC5"});
   if (!dump_folder.empty() && executes)
     json["outputs"] = dump_outputs(replayer, original, program, dump_folder);
-  add_timing(json, replayer, program, effects.value_or(Effects()), request);
+  add_timing(json, replayer, program, effects.value_or(MemoryEffects()), request);
   add_statistics(json, replayer.device(), program.pipeline, request.isa.wanted());
   if (request.counters)
     add_counters(json, replayer, program, effects, request.timing);
@@ -153,7 +153,7 @@ Result run(const RunRequest& request) {
     Path dump_folder = request.dump_outputs;
     if (!dump_folder.empty() && !is_capture(capture_path(request.path)))
       dump_folder /= folder.path().filename();
-    Result result{launch::isolated_result(request.replay.isolation, [&] {
+    Result result{process::isolated_result(request.replay.isolation, [&] {
       return replay(folder, captured, variant, request, dump_folder);
     })};
     if (request.check.enabled) result.status = status_of_check(result.json["check"]);

@@ -1,9 +1,9 @@
 #pragma once
 
-#include "common/selector.h"
+#include "common/format/selector.h"
 #include "replay/commands/result.h"
 #include "replay/engine/options.h"
-#include "replay/shader/variant.h"
+#include "replay/variant/variant.h"
 
 namespace vkr {
 

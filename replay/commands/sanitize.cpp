@@ -2,18 +2,18 @@
 
 #include <algorithm>
 
+#include "common/os/signals.h"
 #include "replay/commands/each_variant.h"
 #include "replay/commands/findings.h"
 #include "replay/gpu/requirements.h"
 #include "replay/instrument/access_checks.h"
-#include "replay/launch/signals.h"
 
 namespace vkr {
 namespace {
 
 void add_device_limits(const Capture& capture, const Shader& subject, const ReplayOptions& options,
                        std::vector<Finding>& findings, Json& json) {
-  const Json sent = launch::isolated_result(options.isolation, [&] {
+  const Json sent = process::isolated_result(options.isolation, [&] {
     const gpu::Instance instance(capture.application, {});
     const gpu::PhysicalDevice& device = instance.choose(options.device, capture.device);
     gpu::Features features(device);
@@ -27,7 +27,7 @@ void add_device_limits(const Capture& capture, const Shader& subject, const Repl
 std::vector<Finding> run_checks(const CaptureFolder& folder, const Analysis& analysis,
                                 const ProbeRequest& request, bool confine, Json& json) {
   AccessChecks checks(analysis, folder.capture(), confine);
-  const Probed probed = checks.instrument(request.replay.compiler);
+  const InstrumentedShader probed = checks.instrument(request.replay.compiler);
   const Words report = run_probed(folder, analysis.shader, probed, request, json, !confine);
   json["checks"] = checks.checks();
   if (checks.partly_checked() > 0)
@@ -43,7 +43,7 @@ std::vector<Finding> run_carefully(const CaptureFolder& folder, const Analysis& 
   try {
     return run_checks(folder, analysis, request, false, json);
   } catch (const Error& error) {
-    launch::throw_if_interrupted();
+    os::throw_if_interrupted();
     if (error.status() != kCouldNot) throw;
     std::vector<Finding> findings = run_checks(folder, analysis, request, true, json);
     if (findings.empty()) throw;
@@ -75,7 +75,7 @@ Result sanitize_one(const CaptureFolder& folder, VariantMaker& maker, const Prob
       for (Finding& finding : run_carefully(folder, analysis, request, json))
         findings.push_back(std::move(finding));
     } catch (const Error& error) {
-      launch::throw_if_interrupted();
+      os::throw_if_interrupted();
       if (findings.empty()) throw;
       not_run(error.what());
     }

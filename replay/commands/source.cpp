@@ -1,8 +1,8 @@
 #include "replay/commands/source.h"
 
 #include "replay/commands/check.h"
-#include "replay/recovery/matcher.h"
-#include "replay/shader/fit.h"
+#include "replay/source/matcher.h"
+#include "replay/variant/fit.h"
 
 namespace vkr {
 namespace {

@@ -1,18 +1,18 @@
 #include "replay/commands/stats.h"
 
-#include "common/parallel.h"
+#include "common/base/parallel.h"
 #include "replay/commands/compile_job.h"
 #include "replay/commands/isa_writer.h"
-#include "replay/shader/subjects.h"
+#include "replay/jobs/stats_inputs.h"
 
 namespace vkr {
 namespace {
 
 // A GPU under a driver.
 struct Target {
-  const launch::Chip* chip = nullptr;  // Null for the device that is here.
+  const process::Chip* chip = nullptr;  // Null for the device that is here.
   ReplayOptions options;
-  std::optional<launch::Route> route;
+  std::optional<process::Route> route;
   Json device;
   std::string obstacle;
 
@@ -31,7 +31,7 @@ void find_route(Target& target) {
     return;
   }
   const std::string& driver = target.options.isolation.driver;
-  for (const launch::Route& route : launch::routes_to(*target.chip, driver)) {
+  for (const process::Route& route : process::routes_to(*target.chip, driver)) {
     const Json found = run_compile_job(route, target.options, {})[0];
     if (found.contains("error")) continue;
     target.route = route;
@@ -42,21 +42,21 @@ void find_route(Target& target) {
       "the RADV of {} offers no {} ({}) through the drm-shim or the null device; `vkreplay stats "
       "--list` shows "
       "what it has, and {} unpacks a newer one",
-      driver, target.chip->name, target.chip->gfx, launch::radv_script());
+      driver, target.chip->name, target.chip->gfx, process::radv_script());
 }
 
 std::vector<Target> find_targets(const StatsRequest& request) {
-  std::vector<const launch::Chip*> chips;
-  for (const std::string& name : request.targets) chips.push_back(&launch::find_chip(name));
+  std::vector<const process::Chip*> chips;
+  for (const std::string& name : request.targets) chips.push_back(&process::find_chip(name));
   if (request.list && chips.empty())
-    for (const launch::Chip& chip : launch::known_chips()) chips.push_back(&chip);
+    for (const process::Chip& chip : process::known_chips()) chips.push_back(&chip);
   std::vector<std::string> drivers = request.drivers;
-  if (drivers.empty()) drivers = {chips.empty() ? "" : launch::installed_radv()};
+  if (drivers.empty()) drivers = {chips.empty() ? "" : process::installed_radv()};
   if (chips.empty()) chips = {nullptr};
   std::vector<Target> targets;
-  for (const launch::Chip* chip : chips)
+  for (const process::Chip* chip : chips)
     for (const std::string& driver : drivers) {
-      launch::driver_environment(driver);
+      os::driver_environment(driver);
       targets.push_back({chip, request.replay});
       targets.back().options.isolation.driver = driver;
     }
@@ -88,15 +88,15 @@ std::vector<std::vector<Json>> compile_all(const std::vector<Target>& targets,
 }
 
 // A result for each subject, with "targets" that each have a "baseline" and "variants".
-std::vector<Json> gather(const Subjects& subjects, const std::vector<Target>& targets,
+std::vector<Json> gather(const StatsInputs& subjects, const std::vector<Target>& targets,
                          IsaWriter& isa) {
   std::vector<CompileItem> items;
-  for (const Subject& subject : subjects.list)
+  for (const StatsInput& subject : subjects.list)
     for (const Shader& shader : subject.shaders) items.push_back({&subject.capture, &shader});
   std::vector<std::vector<Json>> entries = compile_all(targets, items);
   std::vector<Json> results;
   size_t first = 0;
-  for (const Subject& subject : subjects.list) {
+  for (const StatsInput& subject : subjects.list) {
     Json& json = results.emplace_back(Json{{"path", subject.path.string()}, {"key", subject.key}});
     if (subject.error) {
       json["error"] = error_json(subject.error->status(), subject.error->what());
@@ -140,7 +140,7 @@ Earlier load_baseline(const StatsRequest& request, const std::vector<Target>& ta
     all = stored.contains("captures") ? stored["captures"] : Json::array({stored});
   } else {
     IsaWriter unused({});
-    all = gather(load_subjects(request.baseline, {}, {}, ""), targets, unused);
+    all = gather(load_stats_inputs(request.baseline, {}, {}, ""), targets, unused);
   }
   Earlier earlier;
   for (const Field& subject : Field(all, name).items())
@@ -183,7 +183,7 @@ class Judge {
     }
   }
 
-  Status finish() const {
+  ExitStatus finish() const {
     if (request_.limits.compares() && !compared_ && any_statistics_)
       throw Error::bad_input(
           "there is nothing to hold a gain against; give a variant, a second --driver, or a "
@@ -204,7 +204,7 @@ class Judge {
 
   const StatsRequest& request_;
   Earlier earlier_;
-  Status status_ = kFine;
+  ExitStatus status_ = kFine;
   bool compared_ = false;
   bool any_statistics_ = false;
 };
@@ -224,14 +224,14 @@ Result stats(const StatsRequest& request) {
     return result;
   }
   IsaWriter isa(request.isa);
-  const Subjects subjects =
-      load_subjects(request.path, request.variants, request.selector, request.replay.compiler);
+  const StatsInputs subjects =
+      load_stats_inputs(request.path, request.variants, request.selector, request.replay.compiler);
   const std::vector<Target> targets = find_targets(request);
   Judge judge(request, load_baseline(request, targets));
   std::vector<Json> all = gather(subjects, targets, isa);
   for (Json& subject : all) {
     if (subject.contains("error"))
-      result.status = worse(result.status, subject["error"]["status"].get<Status>());
+      result.status = worse(result.status, subject["error"]["status"].get<ExitStatus>());
     else
       judge.judge(subject);
   }

@@ -18,7 +18,8 @@ std::optional<uint64_t> spills(const Json& entry) {
 
 }  // namespace
 
-Status judge_statistics(Json& entry, const Json& before, const StatsLimits& limits, bool is_new) {
+ExitStatus judge_statistics(Json& entry, const Json& before, const StatsLimits& limits,
+                            bool is_new) {
   const std::optional<uint64_t> vgprs = figure(entry, "vgprs");
   const std::optional<uint64_t> old_vgprs = figure(before, "vgprs");
   const std::optional<uint64_t> spilled = spills(entry);

@@ -18,6 +18,7 @@ struct StatsLimits {
 // Sets the entry's "changes" from `before` (null if there is nothing to compare with) and its
 // "broken_limits". A limit that cannot be told from the driver's statistics is not passed. All
 // spills of a new shader are new.
-Status judge_statistics(Json& entry, const Json& before, const StatsLimits& limits, bool is_new);
+ExitStatus judge_statistics(Json& entry, const Json& before, const StatsLimits& limits,
+                            bool is_new);
 
 }  // namespace vkr

@@ -2,12 +2,12 @@
 
 #include <deque>
 
-#include "common/capture_writer.h"
-#include "common/pack.h"
+#include "common/format/capture_writer.h"
+#include "common/format/pack.h"
 #include "replay/commands/check.h"
 #include "replay/commands/findings.h"
 #include "replay/engine/reads.h"
-#include "replay/shader/fit.h"
+#include "replay/variant/fit.h"
 
 namespace vkr {
 namespace {
@@ -52,7 +52,7 @@ class Trimmer {
         proved_(folder.capture()) {}
 
   // The proof is sent before the rest is tried, so that no mishap there can take it away.
-  void run(const Path& scratch, const launch::Send& send) {
+  void run(const Path& scratch, const process::Send& send) {
     const std::vector<Kept> kept = prove(send);
     if (kept.empty()) return;
     const bool hashes = options_.hash_outputs;
@@ -62,7 +62,7 @@ class Trimmer {
 
  private:
   // Empty if it is not to be trimmed.
-  std::vector<Kept> prove(const launch::Send& send) {
+  std::vector<Kept> prove(const process::Send& send) {
     Replayer replayer(folder_, replay_, {&captured_});
     const Program original = replayer.build(captured_);
     json_["device"] = device_json(replayer.host().physical());
@@ -75,16 +75,16 @@ class Trimmer {
     }
     const Checker checker(replayer, original, {});
     const Footprint& footprint = checker.footprint();
-    const Verdict verdict = checker.original_check().verdict;
+    const OutputVerdict verdict = checker.original_check().verdict;
     json_["check"] = check_json(checker.original_check());
-    if (footprint.obstacle.empty() && verdict <= Verdict::kNotChecked) {
+    if (footprint.obstacle.empty() && verdict <= OutputVerdict::kNotChecked) {
       for (size_t i = 0; i < proved_.regions.size(); ++i)
         proved_.regions[i].written = footprint.digest(i);
       replace_file(folder_.path() / "capture.json", bytes_of(json_text(capture_to_json(proved_))));
     }
     const bool wanted =
         options_.drop && !proved_.outputs_hashed && (!proved_.trimmed || options_.hash_outputs);
-    const bool possible = verdict == Verdict::kBitExact && footprint.obstacle.empty();
+    const bool possible = verdict == OutputVerdict::kBitExact && footprint.obstacle.empty();
     if (wanted && !possible)
       add_notes(json_, {"it is not trimmed: " + (footprint.obstacle.empty()
                                                      ? "only a bit-exact replay can prove that"
@@ -118,13 +118,13 @@ class Trimmer {
     Replayer replayer(candidate, replay_, {&captured_});
     const Program original = replayer.build(captured_);
     const Check check = Checker(replayer, original, {}).original_check();
-    if (check.verdict == Verdict::kBitExact)
+    if (check.verdict == OutputVerdict::kBitExact)
       writer.replace(folder_);
     else
       add_notes(json_, {strf("{}: its replay was not bit-exact then",
                              hashes ? "its outputs are kept, and not only their hashes"
                                     : "it is not trimmed")});
-    return check.verdict == Verdict::kBitExact;
+    return check.verdict == OutputVerdict::kBitExact;
   }
 
   const CaptureFolder& folder_;
@@ -144,7 +144,7 @@ std::vector<Result> prove_and_trim(const std::vector<Path>& paths, const ReplayO
   for (const Path& path : paths) scratches.emplace_back(path);
   std::vector<Result> results =
       check_each(paths, replay.isolation,
-                 [&](size_t i, const CaptureFolder& folder, const launch::Send& send) {
+                 [&](size_t i, const CaptureFolder& folder, const process::Send& send) {
                    if (folder.capture().lost_device)
                      send({{"check", not_checked_json("its replay may lose the device again")},
                            {"notes", folder.capture().notes}});

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "common/replace_rules.h"
+#include "common/format/replace_rules.h"
 #include "replay/commands/findings.h"
 #include "replay/commands/profiling.h"
-#include "replay/shader/set_variants.h"
+#include "replay/jobs/set_variants.h"
 
 namespace vkr {
 namespace {
@@ -42,17 +42,17 @@ void write_replacements(const CompareRequest& request, const Path& folder) {
 struct Pairs {
   std::array<std::vector<double>, 2> sides;
 
-  Json json(const measure::DuelRules& given, const std::string& unit) const {
+  Json json(const measure::PairedTimingRules& given, const std::string& unit) const {
     // One look at the end, at 95%.
-    measure::Duel duel({given.threshold, 0.1});
-    for (size_t i = 0; i < sides[0].size(); ++i) duel.add(sides[0][i], sides[1][i]);
-    duel.finish();
-    return {
-        {"original_" + unit, measure::median(sides[0])},
-        {"variant_" + unit, measure::median(sides[1])},
-        {"verdict", pace_name(duel.pace())},
-        {"time_ratio", duel.rounds() > 0 ? Json(duel.ratio()) : Json()},
-        {"interval", duel.interval() ? Json{duel.interval()->low, duel.interval()->high} : Json()}};
+    measure::PairedTiming timing({given.threshold, 0.1});
+    for (size_t i = 0; i < sides[0].size(); ++i) timing.add(sides[0][i], sides[1][i]);
+    timing.finish();
+    return {{"original_" + unit, measure::median(sides[0])},
+            {"variant_" + unit, measure::median(sides[1])},
+            {"verdict", pace_name(timing.verdict())},
+            {"time_ratio", timing.rounds() > 0 ? Json(timing.ratio()) : Json()},
+            {"interval",
+             timing.interval() ? Json{timing.interval()->low, timing.interval()->high} : Json()}};
   }
 };
 
@@ -80,7 +80,7 @@ class Trial {
     for (const size_t side : {round % 2, 1 - round % 2})
       if (request_.times_wall)
         wall_.sides[side].push_back(
-            checked(launch::run_application(application(side)), side).wall_s);
+            checked(process::run_application(application(side)), side).wall_s);
     // Where the application did more work on one side, only as much counts as on the other.
     std::array<double, 2> totals_ns{};
     for (const auto& [key, original] : runs[0]) {
@@ -98,7 +98,7 @@ class Trial {
   }
 
   void report(Json& json, const std::vector<Json>& compared) const {
-    const measure::DuelRules& rules = request_.compare.contest.rules;
+    const measure::PairedTimingRules& rules = request_.compare.contest.rules;
     std::multimap<double, Json, std::greater<>> shapes;
     size_t unchecked = 0;
     for (const auto& [key, affected] : affected_) {
@@ -165,7 +165,7 @@ class Trial {
     return weights > 0 ? Json(sum / weights) : Json();
   }
 
-  launch::ApplicationRun application(size_t side) const {
+  process::ApplicationRun application(size_t side) const {
     return {request_.application,
             {{"VKREPLAY_REPLACE", side == 1 ? folder_.string() : empty_.path().string()},
              {"VKREPLAY_SIZES", "0"}},
@@ -173,9 +173,9 @@ class Trial {
             true};
   }
 
-  const launch::ApplicationResult& checked(const launch::ApplicationResult& ran,
-                                           size_t side) const {
-    if (!ran.news.failures.empty()) throw Error::could_not("{}", join(ran.news.failures, "\n"));
+  const process::ApplicationResult& checked(const process::ApplicationResult& ran,
+                                            size_t side) const {
+    if (!ran.layer.failures.empty()) throw Error::could_not("{}", join(ran.layer.failures, "\n"));
     if (!ran.exit.ok())
       throw Error::could_not("{} {} with {}", request_.application[0], ran.exit.describe(),
                              side == 1 ? "the variant" : "its own shaders");
@@ -189,10 +189,11 @@ class Trial {
     Shapes shapes;
     for (const measure::Row& row : measure::rank(run.log, request_.window, {})) {
       const log::Shape& shape = run.log.shapes[run.log.dispatches[row.typical].shape];
-      const Json identity = {
-          {"name", shape.name}, {"shader", shape.shader}, {"groups", shape.groups}};
+      const Json identity = {{"name", shape.key.pipeline.name},
+                             {"shader", shape.key.pipeline.shader},
+                             {"groups", shape.key.groups}};
       if (row.time.samples > 0)
-        shapes[json_line({identity, pipeline_to_json(shape.state)})] = {
+        shapes[json_line({identity, pipeline_to_json(shape.key.pipeline.state)})] = {
             identity, static_cast<double>(row.members.size()), row.total_ns, row.replaced,
             row.overlapped};
     }

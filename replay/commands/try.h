@@ -1,7 +1,7 @@
 #pragma once
 
 #include "replay/commands/compare.h"
-#include "replay/measure/ranking.h"
+#include "replay/profile/ranking.h"
 
 namespace vkr {
 

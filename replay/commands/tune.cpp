@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <cmath>
 
+#include "common/os/process.h"
+#include "common/os/signals.h"
 #include "replay/commands/each_variant.h"
 #include "replay/commands/history.h"
-#include "replay/launch/process.h"
-#include "replay/launch/signals.h"
 
 namespace vkr {
 namespace {
@@ -64,7 +64,7 @@ std::string conditions_key(const TuneRequest& request, VariantMaker& maker) {
   const measure::Tolerance& tolerance = options.check.tolerance;
   char host[256] = {};
   gethostname(host, sizeof host - 1);
-  return json_line({host, launch::variable("VK_DRIVER_FILES"), launch::variable("VK_ICD_FILENAMES"),
+  return json_line({host, os::variable("VK_DRIVER_FILES"), os::variable("VK_ICD_FILENAMES"),
                     options.replay.device, options.replay.isolation.driver, options.replay.memory,
                     options.replay.queue, options.replay.compiler, options.timing.mode,
                     or_null(options.timing.flush_mb), options.timing.caches, options.check.types,
@@ -113,7 +113,7 @@ class Tuner {
       for (auto points = search_.next(kBatch); !points.empty(); points = search_.next(kBatch))
         screen(points);
     } catch (const Error&) {
-      if (launch::interruption() != 0 && saved_)
+      if (os::interruption() != 0 && saved_)
         throw Error::could_not("interrupted; the same command resumes the search");
       throw;
     }
@@ -138,7 +138,7 @@ class Tuner {
     if (!is_right_and_timed(tried_[0].entry)) {
       for (const Tried& tried : tried_)
         result.status = worse(result.status, tried.entry.contains("error")
-                                                 ? tried.entry["error"]["status"].get<Status>()
+                                                 ? tried.entry["error"]["status"].get<ExitStatus>()
                                                  : kDiffers);
     } else {
       // The best of many was partly lucky, so what is reported of it comes from a run of its own.

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "common/selector.h"
+#include "common/format/selector.h"
 #include "replay/commands/contest.h"
-#include "replay/shader/space.h"
+#include "replay/tuning/space.h"
 
 namespace vkr {
 

@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "common/shader.h"
+#include "common/format/shader.h"
 #include "replay/gpu/bindings.h"
 
 namespace vkr {

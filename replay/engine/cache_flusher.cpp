@@ -1,6 +1,6 @@
 #include "replay/engine/cache_flusher.h"
 
-#include "replay/shader/spirv_tools.h"
+#include "replay/spirv/tools.h"
 
 namespace vkr {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "replay/engine/deadline.h"
+#include "common/os/deadline.h"
 #include "replay/engine/reads.h"
 
 namespace vkr {
@@ -37,7 +37,7 @@ bool overlap(const Coverage& a, const Coverage& b) {
   return false;
 }
 
-void demote(Check& check, Verdict verdict, const std::string& reason) {
+void demote(Check& check, OutputVerdict verdict, const std::string& reason) {
   check.verdict = verdict;
   check.reason = reason;
 }
@@ -51,11 +51,11 @@ Checker::Checker(Replayer& replayer, const Program& original, const CheckOptions
       output_(output_of(replayer, original, footprint_)),
       judge_(replayer, original.shader, output_, options) {
   if (replayer.capture().lost_device)
-    demote(original_runs_.worst, Verdict::kNotChecked, kNoOutputs);
+    demote(original_runs_.worst, OutputVerdict::kNotChecked, kNoOutputs);
   else
     check_original();
   // On another device it may go other ways than when it was trimmed.
-  if (replayer.capture().trimmed && original_check().verdict == Verdict::kDiffers)
+  if (replayer.capture().trimmed && original_check().verdict == OutputVerdict::kDiffers)
     check_dropped_bytes(original, original_runs_.worst);
 }
 
@@ -93,7 +93,7 @@ void Checker::check_original() {
     run_plainly(original_, kRuns, original_runs_);
   if (!check.passed()) {
     if (original_runs_.fingerprints.size() > 1)
-      demote(check, Verdict::kNondeterministic,
+      demote(check, OutputVerdict::kNondeterministic,
              strf("the captured shader gave {} different outputs in {} runs",
                   original_runs_.fingerprints.size(), check.runs));
     return;
@@ -104,12 +104,12 @@ void Checker::check_original() {
     proved = proved || stored;
     if (stored && *stored != footprint_.digest(i))
       return demote(
-          check, Verdict::kDiffers,
+          check, OutputVerdict::kDiffers,
           strf("it writes {} bytes of region {} here, and not the same {} as when it was captured",
                footprint_.digest(i).size_bytes, i, stored->size_bytes));
   }
   if (is_empty(output_) && !proved)
-    demote(check, Verdict::kNotChecked,
+    demote(check, OutputVerdict::kNotChecked,
            "the dispatch writes nothing that we can see, so there is nothing to compare");
 }
 
@@ -147,7 +147,7 @@ void Checker::check_dropped_bytes(const Program& variant, Check& check) {
   if (!overlap(variant.readable, dropped)) return;
   const Reads reads = find_reads(replayer_, variant);
   if (const std::string place = first_in(reads.seen); !place.empty()) {
-    check.verdict = std::max(check.verdict, Verdict::kNotChecked);
+    check.verdict = std::max(check.verdict, OutputVerdict::kNotChecked);
     return blame("reads memory such as " + place);
   }
   if (!overlap(reads.unseen, dropped)) return;
@@ -167,7 +167,7 @@ void Checker::check_dropped_bytes(const Program& variant, Check& check) {
     if (judge_.fingerprint(coverage) == usual ||
         (check.passed() && judge_.judge(coverage).passed()))
       continue;
-    check.verdict = std::max(check.verdict, Verdict::kNotChecked);
+    check.verdict = std::max(check.verdict, OutputVerdict::kNotChecked);
     return blame("depends on memory such as " + first_in(reads.unseen));
   }
   if (check.passed())
@@ -182,10 +182,10 @@ Check Checker::check_on_kept_bytes(const Program& variant) {
   Check& check = runs.worst;
   if (!check.passed()) {
     if (original_check().passed()) check_original();
-    if (original_check().verdict == Verdict::kNondeterministic)
-      demote(check, Verdict::kNondeterministic,
+    if (original_check().verdict == OutputVerdict::kNondeterministic)
+      demote(check, OutputVerdict::kNondeterministic,
              original_check().reason + ", so a variant cannot be held to one");
-    else if (original_check().verdict == Verdict::kDiffers && check.reason.empty())
+    else if (original_check().verdict == OutputVerdict::kDiffers && check.reason.empty())
       check.reason = strf("the captured shader differs from the application here too, {}",
                           runs.fingerprints == original_runs_.fingerprints ? "in just the same way"
                                                                            : "but in another way");
@@ -200,7 +200,7 @@ Check Checker::check_on_kept_bytes(const Program& variant) {
       footprint_.obstacle.empty() ? footprint.obstacle : footprint_.obstacle;
   if (const std::string problem = obstacle.empty() ? compare_footprints(footprint) : "";
       !problem.empty()) {
-    demote(check, Verdict::kDiffers, problem);
+    demote(check, OutputVerdict::kDiffers, problem);
     return check;
   }
   const bool may_lean = overlap(variant.readable, output_) && !is_empty(poisonable());
@@ -215,10 +215,10 @@ Check Checker::check_on_kept_bytes(const Program& variant) {
     check.verdict = std::max(check.verdict, poisoned.verdict);
   }
   if (!obstacle.empty())
-    demote(check, Verdict::kNotChecked,
+    demote(check, OutputVerdict::kNotChecked,
            "the outputs match, but we cannot tell that all of them were written: " + obstacle);
   else if (is_empty(output_))
-    demote(check, Verdict::kNotChecked,
+    demote(check, OutputVerdict::kNotChecked,
            "the dispatch writes nothing, so this capture cannot test a variant");
   return check;
 }
@@ -228,8 +228,8 @@ Check Checker::check_once(const Program& program) {
   if (replayer_.capture().lost_device) return original_check();
   Check check = judge_.judge(watched(program));
   check.runs = 1;
-  if (!check.passed() && original_check().verdict == Verdict::kNondeterministic)
-    demote(check, Verdict::kNondeterministic, original_check().reason);
+  if (!check.passed() && original_check().verdict == OutputVerdict::kNondeterministic)
+    demote(check, OutputVerdict::kNondeterministic, original_check().reason);
   return check;
 }
 
@@ -260,8 +260,8 @@ std::string Checker::compare_footprints(const Footprint& variant) const {
   return "";
 }
 
-Effects Checker::effects() {
-  Effects effects = Effects::of(original_, footprint_);
+MemoryEffects Checker::effects() {
+  MemoryEffects effects = MemoryEffects::of(original_, footprint_);
   if (replayer_.capture().lost_device) return effects;
   for (size_t i = 0; i < output_.size(); ++i)
     effects.in_place[i] = effects.in_place[i] - poisonable()[i];

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "replay/engine/footprint.h"
-#include "replay/engine/output_judge.h"
+#include "replay/engine/output_comparer.h"
 
 namespace vkr {
 
@@ -17,11 +17,11 @@ class Checker {
   // The first step only, on one run: for a program that differs by instrumentation.
   Check check_once(const Program& program);
   // What the captured shader, and any variant that passes, does to memory.
-  Effects effects();
+  MemoryEffects effects();
 
  private:
   struct Runs {
-    Check worst{Verdict::kBitExact};
+    Check worst{OutputVerdict::kBitExact};
     std::set<std::string> fingerprints;
   };
 
@@ -40,7 +40,7 @@ class Checker {
   const Program& original_;
   Footprint footprint_;
   Coverage output_;
-  OutputJudge judge_;
+  OutputComparer judge_;
   Runs original_runs_;
   std::optional<Coverage> poisonable_;
 };

@@ -1,7 +1,7 @@
 #include "replay/engine/footprint.h"
 
-#include "replay/shader/fit.h"
-#include "replay/shader/shadow_stores.h"
+#include "replay/instrument/shadow_stores.h"
+#include "replay/variant/fit.h"
 
 namespace vkr {
 namespace {
@@ -61,14 +61,14 @@ WrittenDigest Footprint::digest(size_t region) const {
           short_hash(bytes_at(words.ranges().data(), words.ranges().size() * sizeof(Range)))};
 }
 
-Effects Effects::of(const Program& program, const Footprint& footprint) {
-  Effects effects{footprint.obstacle.empty() ? footprint.written : program.writable};
+MemoryEffects MemoryEffects::of(const Program& program, const Footprint& footprint) {
+  MemoryEffects effects{footprint.obstacle.empty() ? footprint.written : program.writable};
   for (size_t i = 0; i < effects.written.size(); ++i)
     effects.in_place.push_back(effects.written[i] & program.readable[i]);
   return effects;
 }
 
-void Effects::add(const Effects& other) {
+void MemoryEffects::add(const MemoryEffects& other) {
   for (size_t i = 0; i < written.size(); ++i) {
     written[i] = written[i] | other.written[i];
     in_place[i] = in_place[i] | other.in_place[i];
@@ -88,7 +88,7 @@ Footprint find_footprint(Replayer& replayer, const Program& program) {
   const spirv::Resource* addressed = program.shader.interface.find(kAddressedSet, 0);
   const bool stores_by_address = addressed != nullptr && addressed->access.written;
   if (footprint.reads_what_it_writes || stores_by_address) {
-    const launch::Activity activity("compiling the shader with its stores doubled");
+    const process::Activity activity("compiling the shader with its stores doubled");
     Shader doubled = add_shadow_stores(program.shader, binding_offset);
     if (stores_by_address) doubled = replayer.guarded(doubled, true);
     instrumented.emplace(replayer.device(), doubled, bindings);

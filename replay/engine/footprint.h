@@ -18,13 +18,13 @@ struct Footprint {
 Footprint find_footprint(Replayer& replayer, const Program& program);
 
 // What timing has to undo between dispatches.
-struct Effects {
+struct MemoryEffects {
   Coverage written;
   Coverage in_place;  // Written, and possibly input too.
 
   // From the footprint and the code alone.
-  static Effects of(const Program& program, const Footprint& footprint);
-  void add(const Effects& other);
+  static MemoryEffects of(const Program& program, const Footprint& footprint);
+  void add(const MemoryEffects& other);
 };
 
 }  // namespace vkr

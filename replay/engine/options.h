@@ -6,8 +6,8 @@
 #include <set>
 #include <string>
 
-#include "replay/launch/isolate.h"
 #include "replay/measure/differences.h"
+#include "replay/process/isolate.h"
 
 namespace vkr {
 
@@ -17,7 +17,7 @@ enum class QueueChoice { kAuto, kGraphics, kCompute };
 
 struct ReplayOptions {
   std::string device;
-  launch::Isolation isolation;
+  process::Isolation isolation;
   MemoryChoice memory = MemoryChoice::kAuto;
   QueueChoice queue = QueueChoice::kAuto;
   // Extensions and features to enable too, where the device has them.
@@ -40,12 +40,12 @@ struct IsaOptions {
   bool wanted() const { return !file.empty() || diff; }
 };
 
-enum class Mode { kSustained, kStateless };
+enum class TimingMode { kSustained, kStateless };
 
 enum class Caches { kAuto, kApp, kWarm, kCold };
 
 struct TimingOptions {
-  Mode mode = Mode::kSustained;
+  TimingMode mode = TimingMode::kSustained;
   std::optional<uint64_t> iterations;
   Caches caches = Caches::kAuto;
   std::optional<uint64_t> flush_mb;  // In place of `caches`.

@@ -2,7 +2,7 @@
 // as on its compute queue, and two variants can change places.
 #pragma once
 
-#include "common/capture.h"
+#include "common/format/capture.h"
 #include "replay/engine/options.h"
 #include "replay/gpu/instance.h"
 

@@ -1,6 +1,6 @@
 #include "replay/engine/reads.h"
 
-#include "replay/engine/probe_run.h"
+#include "replay/engine/instrumented_run.h"
 #include "replay/instrument/read_marks.h"
 
 namespace vkr {
@@ -21,7 +21,7 @@ Reads find_reads(Replayer& replayer, const Program& program, uint64_t least_byte
   // Its constants have our addresses by now, and must not be relocated twice.
   if (!worthwhile || program.shader.interface.follows_device_addresses)
     return {none, program.readable};
-  const ProbeRun run(replayer, marks.instrument());
+  const InstrumentedRun run(replayer, marks.instrument());
   replayer.run_once(run.program(), none);
   reads.seen = marks.read(run.report());
   return reads;

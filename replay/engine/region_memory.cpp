@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "common/error.h"
-#include "replay/launch/isolate.h"
+#include "common/base/error.h"
 #include "replay/measure/differences.h"
+#include "replay/process/isolate.h"
 
 namespace vkr {
 namespace {
@@ -81,10 +81,10 @@ void add_moved(RangeSet& all, const RangeSet& more, uint64_t offset) {
 
 }  // namespace
 
-RegionMemory::RegionMemory(const Host& host, const CaptureFolder& folder, uint32_t index,
+RegionMemory::RegionMemory(const ReplayDevice& host, const CaptureFolder& folder, uint32_t index,
                            const std::vector<const View*>& views, MemoryChoice choice)
     : device_(host.device()),
-      mover_(host.mover()),
+      transfer_(host.transfer()),
       folder_(folder),
       region_(folder.capture().regions[index]),
       lead_(choose_lead(device_.physical(), region_, views)),
@@ -97,29 +97,30 @@ RegionMemory::RegionMemory(const Host& host, const CaptureFolder& folder, uint32
 }
 
 void RegionMemory::load() {
-  const launch::Activity activity("loading the capture");
+  const process::Activity activity("loading the capture");
   work_ = make_store(placement_);
   device_.run([&](VkCommandBuffer cmd) {
     gpu::vk.CmdFillBuffer(cmd, work_->buffer().handle(), 0, VK_WHOLE_SIZE, kFiller);
   });
-  mover_.upload(folder_, region_.before, work_->buffer(), lead_);
+  transfer_.upload(folder_, region_.before, work_->buffer(), lead_);
   if (region_.image) device_.run([&](VkCommandBuffer cmd) { work_->record_commit(cmd); });
 }
 
-std::unique_ptr<Store> RegionMemory::make_store(const gpu::Placement& placement) const {
-  return std::make_unique<Store>(device_, gpu::Buffer(device_, buffer_bytes_, placement, usage_),
-                                 lead_, region_.image.get(), image_usage_);
+std::unique_ptr<BindableMemory> RegionMemory::make_store(const gpu::Placement& placement) const {
+  return std::make_unique<BindableMemory>(device_,
+                                          gpu::Buffer(device_, buffer_bytes_, placement, usage_),
+                                          lead_, region_.image.get(), image_usage_);
 }
 
-std::unique_ptr<Store> RegionMemory::reallocate() {
-  std::unique_ptr<Store> old = std::move(work_);
+std::unique_ptr<BindableMemory> RegionMemory::reallocate() {
+  std::unique_ptr<BindableMemory> old = std::move(work_);
   pristine_.reset();
   expected_.reset();
   load();
   return old;
 }
 
-Store& RegionMemory::shadow() {
+BindableMemory& RegionMemory::shadow() {
   if (!shadow_) shadow_ = make_store(gpu::Placement::on_device());
   return *shadow_;
 }
@@ -138,7 +139,7 @@ const gpu::Buffer& RegionMemory::expected() {
     expected_.emplace(device_, buffer_bytes_, gpu::Placement::on_device());
     device_.run(
         [&](VkCommandBuffer cmd) { gpu::record_copy(cmd, *pristine_, *expected_, whole()); });
-    if (!folder_.capture().outputs_hashed) mover_.upload(folder_, changes_, *expected_, lead_);
+    if (!folder_.capture().outputs_hashed) transfer_.upload(folder_, changes_, *expected_, lead_);
   }
   return *expected_;
 }
@@ -178,30 +179,32 @@ std::vector<Range> RegionMemory::to_buffer(const RangeSet& bytes) const {
   return moved;
 }
 
-Mover::Visit RegionMemory::from_buffer(const Mover::Visit& visit) const {
+MemoryTransfer::Visit RegionMemory::from_buffer(const MemoryTransfer::Visit& visit) const {
   return [&visit, this](Range piece, std::span<uint8_t> first, ByteView second) {
     visit({piece.begin - lead_, piece.end - lead_}, first, second);
   };
 }
 
-void RegionMemory::read(const RangeSet& ranges, bool with_expected, const Mover::Visit& visit) {
-  mover_.read(work_->buffer(), with_expected ? &expected() : nullptr, to_buffer(ranges),
-              from_buffer(visit));
+void RegionMemory::read(const RangeSet& ranges, bool with_expected,
+                        const MemoryTransfer::Visit& visit) {
+  transfer_.read(work_->buffer(), with_expected ? &expected() : nullptr, to_buffer(ranges),
+                 from_buffer(visit));
 }
 
-void RegionMemory::edit(const RangeSet& ranges, bool with_expected, const Mover::Visit& visit) {
-  mover_.edit(work_->buffer(), with_expected ? &expected() : nullptr, to_buffer(ranges),
-              from_buffer(visit));
+void RegionMemory::edit(const RangeSet& ranges, bool with_expected,
+                        const MemoryTransfer::Visit& visit) {
+  transfer_.edit(work_->buffer(), with_expected ? &expected() : nullptr, to_buffer(ranges),
+                 from_buffer(visit));
   if (region_.image) device_.run([&](VkCommandBuffer cmd) { work_->record_commit(cmd); });
 }
 
 RangeSet RegionMemory::written_in_shadow(uint8_t blank) {
   RangeSet found;
   const gpu::Buffer& buffer = shadow().buffer();
-  mover_.read(buffer, nullptr, mover_.suspects(buffer, nullptr, blank * 0x01010101U).ranges(),
-              [&](Range piece, ByteView bytes, ByteView) {
-                add_moved(found, measure::bytes_other_than(bytes, blank), piece.begin);
-              });
+  transfer_.read(buffer, nullptr, transfer_.suspects(buffer, nullptr, blank * 0x01010101U).ranges(),
+                 [&](Range piece, ByteView bytes, ByteView) {
+                   add_moved(found, measure::bytes_other_than(bytes, blank), piece.begin);
+                 });
   RangeSet written = from_buffer(found);
   if (!found.empty() && found.ranges().back().end > lead_ + size_bytes())
     written.add({size_bytes(), size_bytes() + 1});
@@ -211,31 +214,31 @@ RangeSet RegionMemory::written_in_shadow(uint8_t blank) {
 RangeSet RegionMemory::changed() {
   RangeSet found;
   const gpu::Buffer& after = expected();
-  mover_.read(after, &*pristine_, to_buffer(bytes_in(changes_)),
-              [&](Range piece, ByteView first, ByteView second) {
-                add_moved(found, measure::differing_bytes(first, second), piece.begin);
-              });
+  transfer_.read(after, &*pristine_, to_buffer(bytes_in(changes_)),
+                 [&](Range piece, ByteView first, ByteView second) {
+                   add_moved(found, measure::differing_bytes(first, second), piece.begin);
+                 });
   return from_buffer(found);
 }
 
 RangeSet RegionMemory::suspects() {
-  return from_buffer(mover_.suspects(work_->buffer(), &expected()));
+  return from_buffer(transfer_.suspects(work_->buffer(), &expected()));
 }
 
 void RegionMemory::look() {
   const gpu::Buffer& wanted = expected();
   RangeSet found;
   std::string hashes;
-  mover_.read(work_->buffer(), &wanted, mover_.suspects(work_->buffer(), &wanted).ranges(),
-              [&](Range piece, ByteView first, ByteView second) {
-                if (std::memcmp(first.data(), second.data(), first.size()) == 0) return;
-                const uint64_t begin = std::ranges::mismatch(first, second).in1 - first.begin();
-                const uint64_t end =
-                    first.rend() -
-                    std::mismatch(first.rbegin(), first.rend(), second.rbegin()).first;
-                found.add({piece.begin + begin, piece.begin + end});
-                hashes += strf("{}:{}", piece.begin, long_hash(first));
-              });
+  transfer_.read(work_->buffer(), &wanted, transfer_.suspects(work_->buffer(), &wanted).ranges(),
+                 [&](Range piece, ByteView first, ByteView second) {
+                   if (std::memcmp(first.data(), second.data(), first.size()) == 0) return;
+                   const uint64_t begin = std::ranges::mismatch(first, second).in1 - first.begin();
+                   const uint64_t end =
+                       first.rend() -
+                       std::mismatch(first.rbegin(), first.rend(), second.rbegin()).first;
+                   found.add({piece.begin + begin, piece.begin + end});
+                   hashes += strf("{}:{}", piece.begin, long_hash(first));
+                 });
   deviation_ = {from_buffer(found), false, hashes.empty() ? "" : long_hash(bytes_of(hashes))};
   deviation_.in_guards = deviation_.bytes.size_bytes() != found.size_bytes();
 }

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "replay/engine/host.h"
+#include "replay/engine/bindable_memory.h"
 #include "replay/engine/options.h"
-#include "replay/engine/store.h"
+#include "replay/engine/replay_device.h"
 
 namespace vkr {
 
@@ -21,18 +21,18 @@ class RegionMemory {
   };
 
   // `views`: those of the capture that lie in it.
-  RegionMemory(const Host& host, const CaptureFolder& folder, uint32_t index,
+  RegionMemory(const ReplayDevice& host, const CaptureFolder& folder, uint32_t index,
                const std::vector<const View*>& views, MemoryChoice choice);
 
   uint64_t lead() const { return lead_; }
   uint64_t size_bytes() const { return region_.size_bytes; }
 
   // What the dispatch is bound to.
-  Store& work() const { return *work_; }
+  BindableMemory& work() const { return *work_; }
   // Makes work() a new allocation with the captured inputs. The old one is returned.
-  std::unique_ptr<Store> reallocate();
+  std::unique_ptr<BindableMemory> reallocate();
   // Laid out alike, to take stores in its place. Not while commands are being recorded, at first.
-  Store& shadow();
+  BindableMemory& shadow();
 
   // Gives work() its inputs back. The first call takes a copy of them, so it must come before any
   // dispatch writes there.
@@ -42,8 +42,8 @@ class RegionMemory {
   void record_fill(VkCommandBuffer cmd, const RangeSet& ranges, uint32_t word) const;
 
   // `visit` is given pieces of work(), and if it asks, of what is expected there.
-  void read(const RangeSet& ranges, bool with_expected, const Mover::Visit& visit);
-  void edit(const RangeSet& ranges, bool with_expected, const Mover::Visit& visit);
+  void read(const RangeSet& ranges, bool with_expected, const MemoryTransfer::Visit& visit);
+  void edit(const RangeSet& ranges, bool with_expected, const MemoryTransfer::Visit& visit);
   // The bytes of shadow() that no longer hold `blank`. The first past the end stands for the guard.
   RangeSet written_in_shadow(uint8_t blank);
   // The bytes that the application's dispatch changed.
@@ -65,11 +65,11 @@ class RegionMemory {
   RangeSet whole() const { return RangeSet({0, buffer_bytes_}); }
   RangeSet from_buffer(const RangeSet& bytes) const;
   std::vector<Range> to_buffer(const RangeSet& bytes) const;
-  Mover::Visit from_buffer(const Mover::Visit& visit) const;
-  std::unique_ptr<Store> make_store(const gpu::Placement& placement) const;
+  MemoryTransfer::Visit from_buffer(const MemoryTransfer::Visit& visit) const;
+  std::unique_ptr<BindableMemory> make_store(const gpu::Placement& placement) const;
 
   const gpu::Device& device_;
-  Mover& mover_;
+  MemoryTransfer& transfer_;
   const CaptureFolder& folder_;
   const Region& region_;
   uint64_t lead_;
@@ -78,8 +78,8 @@ class RegionMemory {
   VkImageUsageFlags image_usage_ = 0;
   gpu::Placement placement_;
   std::vector<Extent> changes_;
-  std::unique_ptr<Store> work_;
-  std::unique_ptr<Store> shadow_;
+  std::unique_ptr<BindableMemory> work_;
+  std::unique_ptr<BindableMemory> shadow_;
   std::optional<gpu::Buffer> pristine_;
   std::optional<gpu::Buffer> expected_;
   Deviation deviation_;

@@ -3,9 +3,9 @@
 
 #include <deque>
 
-#include "common/addresses.h"
+#include "common/base/addresses.h"
 #include "replay/engine/region_memory.h"
-#include "replay/shader/address_guard.h"
+#include "replay/instrument/address_guard.h"
 
 namespace vkr {
 

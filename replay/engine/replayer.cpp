@@ -4,13 +4,14 @@
 
 #include <algorithm>
 
-#include "common/json.h"
+#include "common/json/json.h"
 
 namespace vkr {
 namespace {
 
 // A few small blobs can describe far more memory than the machine has. VRAM runs out harmlessly.
-void expect_within_memory(const CaptureFolder& folder, const Host& host, MemoryChoice choice) {
+void expect_within_memory(const CaptureFolder& folder, const ReplayDevice& host,
+                          MemoryChoice choice) {
   const bool has_vram =
       host.physical().properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU &&
       host.executes();
@@ -97,7 +98,7 @@ VkSampler Replayer::sampler_for(const SamplerInfo& info) {
   return known = made.get();
 }
 
-Locate Replayer::locate_in(const std::function<Store&(RegionMemory&)>& store_of) {
+Locate Replayer::locate_in(const std::function<BindableMemory&(RegionMemory&)>& store_of) {
   return [this, store_of](const View* view) -> gpu::Descriptor {
     if (view == nullptr) return {{filler_.handle(), 0, VK_WHOLE_SIZE}};
     gpu::Descriptor descriptor =
@@ -130,7 +131,7 @@ Shader Replayer::guarded(const Shader& shader, bool with_shadow_stores) {
 void Replayer::expect_addresses_resolve(const Shader& shader,
                                         const std::vector<gpu::Binding>& bindings) {
   const std::lock_guard lock(mutex_);
-  const launch::Activity activity("checking the addresses that the shader follows");
+  const process::Activity activity("checking the addresses that the shader follows");
   const gpu::Pipeline pipeline(device(), guarded(shader, false), bindings);
   const gpu::DescriptorSets sets(device(), pipeline.layout(), bindings);
   run([&](VkCommandBuffer cmd) {
@@ -159,7 +160,7 @@ Program Replayer::build(const Shader& given, bool keep_representations,
     if (!writable[i].empty()) dirty_[i] = true;
   if (shader.interface.follows_device_addresses && host_.executes())
     expect_addresses_resolve(shader, bindings);
-  const launch::Activity activity("compiling the shader");
+  const process::Activity activity("compiling the shader");
   gpu::Pipeline pipeline(device(), shader, bindings, keep_representations);
   pipeline.set_name(device(), display_name(capture()));
   gpu::DescriptorSets sets(device(), pipeline.layout(), bindings);
@@ -169,7 +170,7 @@ Program Replayer::build(const Shader& given, bool keep_representations,
 }
 
 void Replayer::run(const gpu::Record& record) const {
-  const launch::Activity activity("running the dispatch");
+  const process::Activity activity("running the dispatch");
   device().run(record);
 }
 

@@ -5,9 +5,9 @@
 #include <map>
 
 #include "replay/engine/binding_plan.h"
-#include "replay/engine/host.h"
 #include "replay/engine/region_memory.h"
 #include "replay/engine/relocation.h"
+#include "replay/engine/replay_device.h"
 #include "replay/gpu/pipeline.h"
 
 namespace vkr {
@@ -32,7 +32,7 @@ class Replayer {
            const std::vector<const Shader*>& shaders);
 
   const Capture& capture() const { return folder_.capture(); }
-  const Host& host() const { return host_; }
+  const ReplayDevice& host() const { return host_; }
   const gpu::Device& device() const { return host_.device(); }
   std::deque<RegionMemory>& regions() { return regions_; }
 
@@ -43,7 +43,7 @@ class Replayer {
   // Moves the regions to memory that they have not had before. Programs must be built anew.
   void reallocate();
   // Descriptors into `store_of(region)`.
-  Locate locate_in(const std::function<Store&(RegionMemory&)>& store_of);
+  Locate locate_in(const std::function<BindableMemory&(RegionMemory&)>& store_of);
   Locate locate_in_work();
   std::vector<gpu::Binding> plan(const Shader& shader, const Locate& locate) const;
   // The shader, unable to follow an address out of this replay's memory.
@@ -66,7 +66,7 @@ class Replayer {
   VkSampler sampler_for(const SamplerInfo& info);
 
   const CaptureFolder& folder_;
-  Host host_;
+  ReplayDevice host_;
   gpu::Buffer filler_;
   std::deque<RegionMemory> regions_;
   Relocation relocation_;
@@ -74,7 +74,7 @@ class Replayer {
   std::map<std::string, Owned<VkSampler>> samplers_;
   std::map<const SamplerInfo*, VkSampler> known_samplers_;
   std::optional<gpu::Buffer> address_report_;
-  std::vector<std::unique_ptr<Store>>
+  std::vector<std::unique_ptr<BindableMemory>>
       retired_;  // Held, or the driver would hand the same pages out again.
   std::vector<std::atomic<bool>> dirty_;
   bool knows_outputs_;

@@ -2,7 +2,7 @@
 
 #include <dlfcn.h>
 
-#include "common/error.h"
+#include "common/base/error.h"
 
 namespace vkr::gpu {
 namespace {

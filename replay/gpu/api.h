@@ -6,8 +6,8 @@
 
 #include <vector>
 
-#include "common/owned.h"
-#include "common/vulkan_tables.h"
+#include "common/vulkan/owned.h"
+#include "common/vulkan/tables.h"
 
 #define VKR_GLOBAL_FUNCTIONS(X)       \
   X(CreateInstance)                   \

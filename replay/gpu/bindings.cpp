@@ -4,7 +4,7 @@
 #include <deque>
 #include <map>
 
-#include "common/error.h"
+#include "common/base/error.h"
 
 namespace vkr::gpu {
 namespace {

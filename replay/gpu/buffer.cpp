@@ -3,7 +3,7 @@
 #include <bit>
 #include <cstdlib>
 
-#include "common/error.h"
+#include "common/base/error.h"
 
 namespace vkr::gpu {
 

@@ -5,7 +5,7 @@
 #include <set>
 #include <string>
 
-#include "common/vulkan_tables.h"
+#include "common/vulkan/tables.h"
 #include "replay/gpu/instance.h"
 
 namespace vkr::gpu {

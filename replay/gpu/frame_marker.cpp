@@ -1,6 +1,6 @@
 #include "replay/gpu/frame_marker.h"
 
-#include "common/error.h"
+#include "common/base/error.h"
 
 namespace vkr::gpu {
 namespace {

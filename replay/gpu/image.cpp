@@ -1,7 +1,7 @@
 #include "replay/gpu/image.h"
 
-#include "common/error.h"
-#include "common/vulkan_tables.h"
+#include "common/base/error.h"
+#include "common/vulkan/tables.h"
 
 namespace vkr::gpu {
 namespace {

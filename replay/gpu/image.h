@@ -1,6 +1,6 @@
 #pragma once
 
-#include "common/image.h"
+#include "common/format/image.h"
 #include "replay/gpu/buffer.h"
 
 namespace vkr::gpu {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <tuple>
 
-#include "common/error.h"
-#include "common/vulkan_tables.h"
+#include "common/base/error.h"
+#include "common/vulkan/tables.h"
 
 namespace vkr::gpu {
 namespace {

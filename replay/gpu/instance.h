@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "common/capture.h"
+#include "common/format/capture.h"
 #include "replay/gpu/api.h"
 
 namespace vkr::gpu {

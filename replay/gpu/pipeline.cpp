@@ -1,6 +1,6 @@
 #include "replay/gpu/pipeline.h"
 
-#include "common/pipeline_info.h"
+#include "common/format/pipeline_info.h"
 
 namespace vkr::gpu {
 

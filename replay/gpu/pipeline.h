@@ -1,6 +1,6 @@
 #pragma once
 
-#include "common/shader.h"
+#include "common/format/shader.h"
 #include "replay/gpu/bindings.h"
 
 namespace vkr::gpu {

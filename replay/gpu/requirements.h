@@ -1,7 +1,7 @@
 // Whether a device can run a shader. Drivers may crash on what they lack, so we ask first.
 #pragma once
 
-#include "common/shader.h"
+#include "common/format/shader.h"
 #include "replay/gpu/features.h"
 
 namespace vkr::gpu {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "common/timestamps.h"
+#include "common/vulkan/timestamps.h"
 #include "replay/gpu/device.h"
 
 namespace vkr::gpu {

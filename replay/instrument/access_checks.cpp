@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "common/text.h"
-#include "replay/shader/fit.h"
+#include "common/base/text.h"
+#include "replay/variant/fit.h"
 
 namespace vkr {
 namespace {
@@ -133,7 +133,7 @@ void AccessChecks::check_component(size_t place) {
   probe_.insert_before(place, probe_.take_code());
 }
 
-Probed AccessChecks::instrument(const std::string& compiler) {
+InstrumentedShader AccessChecks::instrument(const std::string& compiler) {
   const uint32_t uint = probe_.uint_type();
   report_function_ = probe_.function(
       probe_.type(spv::OpTypeVoid), {probe_.bool_type(), uint, uint, uint},

@@ -11,7 +11,7 @@ class AccessChecks {
   // With `confine`, an index that is out of bounds is also brought back, which changes the result.
   AccessChecks(const Analysis& analysis, const Capture& capture, bool confine);
 
-  Probed instrument(const std::string& compiler);
+  InstrumentedShader instrument(const std::string& compiler);
   std::vector<Finding> read(const Words& report) const;
   size_t checks() const { return sites_.size(); }
   // Accesses of which only the start is checked.

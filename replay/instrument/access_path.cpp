@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "common/spirv_addresses.h"
-#include "common/text.h"
+#include "common/base/text.h"
+#include "common/spirv/addresses.h"
 
 namespace vkr {
 namespace {

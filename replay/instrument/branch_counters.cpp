@@ -4,7 +4,7 @@
 #include <numeric>
 #include <utility>
 
-#include "common/error.h"
+#include "common/base/error.h"
 
 namespace vkr {
 namespace {
@@ -190,7 +190,7 @@ void BranchCounters::emit_sending_of_tallies(Probe& probe, uint32_t tallies) con
   });
 }
 
-Probed BranchCounters::instrument(const std::string& compiler) const {
+InstrumentedShader BranchCounters::instrument(const std::string& compiler) const {
   Probe probe(analysis_);
   for (const spv::Capability capability :
        {spv::CapabilityGroupNonUniform, spv::CapabilityGroupNonUniformBallot,

@@ -32,7 +32,7 @@ class BranchCounters {
  public:
   explicit BranchCounters(const Analysis& analysis);
 
-  Probed instrument(const std::string& compiler) const;
+  InstrumentedShader instrument(const std::string& compiler) const;
   BranchProfile read(const Words& report) const;
 
  private:

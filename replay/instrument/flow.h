@@ -5,7 +5,7 @@
 #include <set>
 #include <tuple>
 
-#include "common/spirv_types.h"
+#include "common/spirv/types.h"
 
 namespace vkr::spirv {
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "common/error.h"
-#include "replay/shader/validation.h"
+#include "common/base/error.h"
+#include "replay/variant/validation.h"
 
 namespace vkr {
 namespace {
@@ -161,7 +161,7 @@ void Probe::repeat(uint32_t count, const std::function<void(uint32_t)>& body) {
   statement(spv::OpLabel, {after});
 }
 
-Probed Probe::done(const std::string& compiler) {
+InstrumentedShader Probe::done(const std::string& compiler) {
   const spirv::Instruction entry = analysis_.module.entry_point(analysis_.shader.state.entry_point);
   for (const uint32_t id : entry.from(4 + entry.string(3).size() / 4)) interface_.erase(id);
   Words operands(entry.from(1).begin(), entry.from(1).end());

@@ -1,13 +1,13 @@
 // What every instrumented shader has: a buffer of 32-bit words to report into.
 #pragma once
 
-#include "common/shader.h"
+#include "common/format/shader.h"
 #include "replay/instrument/flow.h"
-#include "replay/shader/builder.h"
+#include "replay/spirv/builder.h"
 
 namespace vkr {
 
-struct Probed {
+struct InstrumentedShader {
   Shader shader;         // Its interface does not list the report.
   uint32_t binding = 0;  // Of the report, in set 0.
   Words report;          // As it must be before the dispatch.
@@ -69,7 +69,7 @@ class Probe : public spirv::Builder {
   }
 
   // Throws if the result is not valid SPIR-V.
-  Probed done(const std::string& compiler);
+  InstrumentedShader done(const std::string& compiler);
 
  private:
   void keep_loops();
@@ -78,7 +78,7 @@ class Probe : public spirv::Builder {
   void annotate(spv::Op op, const Words& operands);
 
   const Analysis& analysis_;
-  Probed probed_;
+  InstrumentedShader probed_;
   size_t annotations_ = 0;
   uint32_t scope_ = spv::ScopeDevice;
   uint32_t report_ = 0;

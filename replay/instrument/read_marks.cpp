@@ -39,7 +39,7 @@ ReadMarks::ReadMarks(const Analysis& analysis, const Capture& capture)
   if (capture.views.size() > kMaxViews || bound_bytes > kMaxBoundBytes) followed_.clear();
 }
 
-Probed ReadMarks::instrument() {
+InstrumentedShader ReadMarks::instrument() {
   Probe probe(analysis_);
   const uint32_t spare = probe.reserve(Words(3));
   DescriptorTable tables(probe, analysis_, capture_, spare, [&](const View& view) {

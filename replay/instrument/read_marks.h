@@ -11,7 +11,7 @@ class ReadMarks {
 
   // Whether all of its reads can be followed.
   bool follows(const spirv::Resource& resource) const { return followed_.contains(&resource); }
-  Probed instrument();
+  InstrumentedShader instrument();
   // For each region. Within a page, what lies between two reads counts too.
   std::vector<RangeSet> read(const Words& report) const;
 

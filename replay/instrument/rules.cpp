@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "common/text.h"
+#include "common/base/text.h"
 #include "replay/instrument/access_path.h"
-#include "replay/shader/limits.h"
+#include "replay/spirv/limits.h"
 
 namespace vkr {
 namespace {

@@ -1,7 +1,7 @@
 // From a tool's parameters to its schema, and from its arguments to a command line.
 #include <algorithm>
 
-#include "common/error.h"
+#include "common/base/error.h"
 #include "replay/mcp/tools.h"
 #include "replay/mcp/workspace.h"
 
@@ -86,7 +86,7 @@ std::string text_of(const Json& value) {
 
 // A value is always joined to its option, so that none can be taken for an option itself.
 void add_options(const std::vector<Parameter>& parameters, const Json& arguments,
-                 const Workspace& workspace, launch::Command& command) {
+                 const Workspace& workspace, os::Command& command) {
   std::vector<std::string>& words = command.arguments;
   for (const Parameter& parameter : parameters) {
     if (!arguments.contains(parameter.name)) continue;
@@ -133,8 +133,8 @@ void expect_valid(const Tool& tool, const Json& arguments) {
   expect_fits(arguments, object_schema(tool.parameters), "the arguments");
 }
 
-launch::Command command_line(const Tool& tool, const Json& arguments, const Workspace& workspace) {
-  launch::Command command{{launch::this_program().string()}, {}, workspace.root()};
+os::Command command_line(const Tool& tool, const Json& arguments, const Workspace& workspace) {
+  os::Command command{{os::this_program().string()}, {}, workspace.root()};
   std::vector<std::string>& words = command.arguments;
   words.insert(words.end(), tool.command.begin(), tool.command.end());
   words.emplace_back("--json");

@@ -5,7 +5,7 @@
 
 #include <csignal>
 
-#include "common/error.h"
+#include "common/base/error.h"
 #include "replay/commands/result.h"
 #include "replay/mcp/results.h"
 
@@ -30,7 +30,7 @@ Job::Job(const Tool& tool, Json arguments, const Workspace& workspace)
     : tool_(tool),
       arguments_(std::move(arguments)),
       errors_(open_file(scratch_.path() / "errors", O_RDONLY)) {
-  launch::Command command = command_line(tool, arguments_, workspace);
+  os::Command command = command_line(tool, arguments_, workspace);
   command.own_group = true;
   if (tool.name == std::string_view("isa"))
     command.arguments.push_back("--isa=" + (scratch_.path() / "isa").string());
@@ -63,7 +63,7 @@ void Job::cancel() {
 bool Job::ended() { return child_->wait_for(0) || (patience_ && patience_->passed()); }
 
 Json Job::result() {
-  const launch::Exit exit = child_->wait();
+  const os::Exit exit = child_->wait();
   news();
   const std::string out = read_file(scratch_.path() / "out");
   if (exit.signal != 0 || out.empty())

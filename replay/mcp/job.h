@@ -1,6 +1,6 @@
 #pragma once
 
-#include "replay/engine/deadline.h"
+#include "common/os/deadline.h"
 #include "replay/mcp/tools.h"
 
 namespace vkr::mcp {
@@ -26,7 +26,7 @@ class Job {
   FileDescriptor errors_;
   std::string unfinished_line_;
   std::string last_said_;
-  std::optional<launch::Child> child_;
+  std::optional<os::Child> child_;
   std::optional<Deadline> patience_;
 };
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "common/error.h"
+#include "common/base/error.h"
 
 namespace vkr::mcp {
 namespace {

@@ -1,7 +1,7 @@
 // Results, cut to a size that suits a model's context.
 #pragma once
 
-#include "common/json.h"
+#include "common/json/json.h"
 
 namespace vkr::mcp {
 

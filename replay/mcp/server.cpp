@@ -7,8 +7,8 @@
 #include <algorithm>
 #include <deque>
 
+#include "common/os/signals.h"
 #include "replay/commands/result.h"
-#include "replay/launch/signals.h"
 #include "replay/mcp/job.h"
 #include "replay/mcp/results.h"
 #include "replay/mcp/workspace.h"
@@ -49,7 +49,7 @@ class Server {
 
   void serve() {
     for (bool open = true; open || !calls_.empty();) {
-      if (launch::interruption() != 0 || client_gone_) {
+      if (os::interruption() != 0 || client_gone_) {
         open = false;
         while (calls_.size() > (job_ ? 1U : 0U)) calls_.pop_back();
         if (job_) job_->cancel();

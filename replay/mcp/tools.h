@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "common/json.h"
-#include "replay/launch/process.h"
+#include "common/json/json.h"
+#include "common/os/process.h"
 
 namespace vkr::mcp {
 
@@ -46,7 +46,7 @@ const std::vector<Tool>& tools();
 Json describe(const Tool& tool);
 // Throws, naming the argument, unless they fit the schema.
 void expect_valid(const Tool& tool, const Json& arguments);
-launch::Command command_line(const Tool& tool, const Json& arguments, const Workspace& workspace);
+os::Command command_line(const Tool& tool, const Json& arguments, const Workspace& workspace);
 
 const std::vector<Parameter>& variant_parameters();
 

@@ -4,7 +4,7 @@
 
 #include "replay/commands/capture.h"
 #include "replay/mcp/results.h"
-#include "replay/shader/recipe.h"
+#include "replay/variant/recipe.h"
 
 namespace vkr::mcp {
 namespace {

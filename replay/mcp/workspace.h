@@ -1,8 +1,8 @@
 // The one folder in which the server writes and deletes.
 #pragma once
 
-#include "common/files.h"
-#include "common/json.h"
+#include "common/json/json.h"
+#include "common/os/files.h"
 
 namespace vkr::mcp {
 

@@ -56,7 +56,7 @@ RangeSet bytes_other_than(ByteView bytes, uint8_t value) {
   return scan(bytes, [&](size_t) { return block.data(); });
 }
 
-uint64_t& Tally::map_cell_of(uint64_t index) {
+uint64_t& DifferenceCounter::map_cell_of(uint64_t index) {
   constexpr size_t kMaxCells = 512;
   std::vector<uint64_t>& map = out_.map;
   for (; index / out_.map_cell >= kMaxCells; out_.map_cell *= 2) {
@@ -67,7 +67,7 @@ uint64_t& Tally::map_cell_of(uint64_t index) {
   return map[index / out_.map_cell];
 }
 
-void Tally::add(const Element& element) {
+void DifferenceCounter::add(const Element& element) {
   ++out_.compared;
   const double expected = scalar_value(type_, element.expected);
   if (std::isfinite(expected)) signal_ += static_cast<long double>(expected) * expected;
@@ -99,7 +99,8 @@ void Tally::add(const Element& element) {
   if (tolerance_.per_element() && !near) ++out_.beyond_tolerance;
 }
 
-void Tally::add(ByteView expected, ByteView actual, uint64_t offset, const RangeSet& where) {
+void DifferenceCounter::add(ByteView expected, ByteView actual, uint64_t offset,
+                            const RangeSet& where) {
   const uint64_t size = scalar_bytes(type_);
   for (const Range& range : (where & RangeSet({offset, offset + expected.size()})).aligned(size))
     for (uint64_t at = range.begin - offset; at < range.end - offset; at += size) {
@@ -110,7 +111,7 @@ void Tally::add(ByteView expected, ByteView actual, uint64_t offset, const Range
   if (!expected.empty()) map_cell_of((offset + expected.size() - 1) / size);
 }
 
-Difference Tally::finish() {
+Difference DifferenceCounter::finish() {
   if (noise_ > 0) out_.nmse = signal_ > 0 ? static_cast<double>(noise_ / signal_) : INFINITY;
   out_.tolerated = out_.differing == 0 ||
                    (tolerance_.any() && type_ != Scalar::kUnknown && out_.beyond_tolerance == 0 &&

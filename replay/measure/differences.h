@@ -3,9 +3,9 @@
 
 #include <optional>
 
-#include "common/bytes.h"
-#include "common/range_set.h"
-#include "common/scalar.h"
+#include "common/base/bytes.h"
+#include "common/base/range_set.h"
+#include "common/base/scalar.h"
 
 namespace vkr::measure {
 
@@ -50,9 +50,9 @@ struct Difference {
 };
 
 // Compares two arrays, piece by piece.
-class Tally {
+class DifferenceCounter {
  public:
-  Tally(Scalar type, const Tolerance& tolerance) : type_(type), tolerance_(tolerance) {}
+  DifferenceCounter(Scalar type, const Tolerance& tolerance) : type_(type), tolerance_(tolerance) {}
 
   // The elements that `where` touches, of pieces that start at the byte `offset` of the arrays.
   void add(ByteView expected, ByteView actual, uint64_t offset, const RangeSet& where);

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "common/text.h"
+#include "common/base/text.h"
 
 namespace vkr::measure {
 namespace {

@@ -1,7 +1,7 @@
 // What a dispatch finds in the caches, and how to put the like there in a replay.
 #pragma once
 
-#include "common/profile_log.h"
+#include "common/format/profile_log.h"
 
 namespace vkr::measure {
 

@@ -1,6 +1,6 @@
 #include "replay/report/html.h"
 
-#include "common/text.h"
+#include "common/base/text.h"
 
 namespace vkr::report {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "common/json.h"
+#include "common/json/json.h"
 #include "replay/report/html.h"
 
 namespace vkr::report {

@@ -3,7 +3,7 @@
 #include <map>
 #include <set>
 
-#include "common/error.h"
+#include "common/base/error.h"
 #include "replay/report/html_charts.h"
 #include "replay/report/phrases.h"
 #include "replay/report/report.h"

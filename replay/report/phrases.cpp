@@ -1,6 +1,6 @@
 #include "replay/report/phrases.h"
 
-#include "common/capture.h"
+#include "common/format/capture.h"
 
 namespace vkr::report {
 namespace {

@@ -3,8 +3,8 @@
 
 #include <string>
 
-#include "common/json.h"
-#include "common/text.h"
+#include "common/base/text.h"
+#include "common/json/json.h"
 #include "replay/report/table.h"
 
 namespace vkr::report {

@@ -1,7 +1,7 @@
 // Results of `profile` and `diff`.
 #include <set>
 
-#include "common/text.h"
+#include "common/base/text.h"
 #include "replay/report/phrases.h"
 #include "replay/report/report.h"
 #include "replay/report/table.h"

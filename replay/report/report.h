@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "common/json_fwd.h"
+#include "common/json/json_fwd.h"
 
 namespace vkr::report {
 

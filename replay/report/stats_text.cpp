@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <map>
 
-#include "replay/launch/radv.h"
+#include "replay/process/radv.h"
 #include "replay/report/phrases.h"
 #include "replay/report/report.h"
 
@@ -13,7 +13,7 @@ std::string list_text(const Json& available) {
   for (const Json& target : available)
     table.add({gpu_of(target), driver_of(target), target["route"]});
   return table.empty()
-             ? strf("No target works with this RADV; {} unpacks another.\n", launch::radv_script())
+             ? strf("No target works with this RADV; {} unpacks another.\n", process::radv_script())
              : table.text();
 }
 

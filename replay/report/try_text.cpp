@@ -1,4 +1,4 @@
-#include "common/text.h"
+#include "common/base/text.h"
 #include "replay/report/phrases.h"
 #include "replay/report/report.h"
 #include "replay/report/table.h"

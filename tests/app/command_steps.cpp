@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <cstdio>
 
-#include "common/text.h"
+#include "common/base/text.h"
 #include "tests/app/player.h"
 
 namespace vkr::test {

@@ -1,9 +1,9 @@
 // Steps that lay out and write descriptors.
 #include <algorithm>
 
-#include "common/files.h"
-#include "common/spirv_module.h"
-#include "common/text.h"
+#include "common/base/text.h"
+#include "common/os/files.h"
+#include "common/spirv/module.h"
 #include "replay/gpu/buffer.h"
 #include "tests/app/player.h"
 

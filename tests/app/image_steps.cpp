@@ -1,10 +1,10 @@
 // Steps for images, samplers and presenting.
 #include <algorithm>
 
-#include "common/error.h"
-#include "common/files.h"
-#include "common/spirv_module.h"
-#include "common/text.h"
+#include "common/base/error.h"
+#include "common/base/text.h"
+#include "common/os/files.h"
+#include "common/spirv/module.h"
 #include "replay/gpu/buffer.h"
 #include "tests/app/player.h"
 

@@ -4,8 +4,8 @@
 
 #include <cstdio>
 
-#include "common/error.h"
-#include "common/files.h"
+#include "common/base/error.h"
+#include "common/os/files.h"
 
 namespace vkr::test {
 

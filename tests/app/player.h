@@ -7,7 +7,7 @@
 #include <map>
 #include <mutex>
 
-#include "common/json.h"
+#include "common/json/json.h"
 #include "replay/gpu/features.h"
 
 // Looks a function up as applications do, at the device, and calls it.

@@ -43,7 +43,7 @@ def test_the_generated_tables_are_current(newest):
         newest.folder,
         env={"LD_LIBRARY_PATH": ""},
     )
-    for committed in (ROOT / "common/generated").iterdir():
+    for committed in (ROOT / "common/vulkan/generated").iterdir():
         assert (newest.folder / committed.name).read_text() == committed.read_text()
 
 

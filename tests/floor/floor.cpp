@@ -3,17 +3,17 @@
 #include <algorithm>
 #include <cstdio>
 
-#include "common/error.h"
+#include "common/base/error.h"
 #include "replay/engine/binding_plan.h"
-#include "replay/engine/host.h"
-#include "replay/shader/fit.h"
+#include "replay/engine/replay_device.h"
+#include "replay/variant/fit.h"
 
 int main(int argc, char** argv) {
   using namespace vkr;
   if (argc != 2) return std::fputs("usage: floor CAPTURE\n", stderr) >= 0 ? kBadInput : kCouldNot;
   const CaptureFolder folder(argv[1]);
   const Shader shader = captured_shader(folder);
-  const Host host(folder.capture(), "", {&shader});
+  const ReplayDevice host(folder.capture(), "", {&shader});
   const gpu::Pipeline pipeline(
       host.device(), shader,
       plan_bindings(folder.capture(), shader, [](const View*) { return gpu::Descriptor(); }));

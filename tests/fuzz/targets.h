@@ -4,10 +4,10 @@
 
 #include <cstdlib>
 
-#include "common/capture.h"
-#include "common/error.h"
-#include "common/json.h"
-#include "common/spirv_interface.h"
+#include "common/base/error.h"
+#include "common/format/capture.h"
+#include "common/json/json.h"
+#include "common/spirv/interface.h"
 
 namespace vkr::fuzz {
 

@@ -1,9 +1,9 @@
 #include <gtest/gtest.h>
 
-#include "common/capture_folder.h"
-#include "common/capture_writer.h"
-#include "common/error.h"
-#include "common/json.h"
+#include "common/base/error.h"
+#include "common/format/capture_folder.h"
+#include "common/format/capture_writer.h"
+#include "common/json/json.h"
 
 namespace vkr {
 namespace {

@@ -3,11 +3,11 @@
 #include <bitset>
 #include <random>
 
-#include "common/error.h"
-#include "common/range_set.h"
-#include "common/scalar.h"
-#include "common/selector.h"
-#include "common/timestamps.h"
+#include "common/base/error.h"
+#include "common/base/range_set.h"
+#include "common/base/scalar.h"
+#include "common/format/selector.h"
+#include "common/vulkan/timestamps.h"
 
 namespace vkr {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "replay/measure/counter_summary.h"
-#include "replay/measure/isa.h"
+#include "replay/isa/amd_assembly.h"
+#include "replay/isa/counter_summary.h"
 
 namespace vkr::measure {
 namespace {

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "common/error.h"
-#include "common/shader.h"
-#include "replay/launch/process.h"
+#include "common/base/error.h"
+#include "common/format/shader.h"
+#include "common/os/process.h"
 
 namespace vkr {
 
@@ -11,8 +11,8 @@ inline Shader shader_from(const std::string& source, const std::string& flag = "
   const ScratchFolder scratch;
   const Path file = scratch.path() / "test.comp";
   write_file(file, bytes_of("#version 450\n" + source));
-  const launch::Finished done =
-      launch::run_to_end({{GLSLC, "--target-env=vulkan1.2", flag, file, "-o", "-"}});
+  const os::Finished done =
+      os::run_to_end({{GLSLC, "--target-env=vulkan1.2", flag, file, "-o", "-"}});
   if (!done.exit.ok()) throw Error::bad_input("{}", done.errors);
   Shader shader{"test", spirv::words_from(bytes_of(done.out), "test")};
   shader.read_interface();

@@ -57,7 +57,7 @@ template <typename T>
 Difference compare(Scalar type, const std::vector<T>& expected, const std::vector<T>& actual,
                    const Tolerance& tolerance) {
   const size_t size = expected.size() * sizeof(T);
-  Tally tally(type, tolerance);
+  DifferenceCounter tally(type, tolerance);
   tally.add(bytes_at(expected.data(), size), bytes_at(actual.data(), size), 0, RangeSet({0, size}));
   return tally.finish();
 }

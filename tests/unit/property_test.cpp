@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <random>
 
-#include "common/addresses.h"
-#include "common/files.h"
+#include "common/base/addresses.h"
+#include "common/os/files.h"
 #include "tests/fuzz/targets.h"
 
 namespace vkr {

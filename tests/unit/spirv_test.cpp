@@ -2,8 +2,8 @@
 
 #include <random>
 
-#include "replay/shader/shadow_stores.h"
-#include "replay/shader/spirv_tools.h"
+#include "replay/instrument/shadow_stores.h"
+#include "replay/spirv/tools.h"
 #include "tests/unit/glsl.h"
 
 namespace vkr {

@@ -3,61 +3,64 @@
 #include <cmath>
 #include <random>
 
-#include "replay/measure/duel.h"
 #include "replay/measure/line_diff.h"
-#include "replay/measure/search.h"
-#include "replay/shader/space.h"
+#include "replay/measure/paired_timing.h"
+#include "replay/tuning/search.h"
+#include "replay/tuning/space.h"
 
 namespace vkr::measure {
 namespace {
 
 // Skewed noise with outliers, on a clock that drifts.
-Duel simulate(double ratio, double noise, std::mt19937& random, const DuelRules& rules = {}) {
+PairedTiming simulate(double ratio, double noise, std::mt19937& random,
+                      const PairedTimingRules& rules = {}) {
   std::normal_distribution<double> normal(0, noise);
   const auto sample = [&](double time) {
     return time * std::exp(normal(random)) * (random() % 20 == 0 ? 3 : 1);
   };
-  Duel duel(rules);
-  for (int round = 0; round < 1000 && !duel.look(); ++round)
-    duel.add(sample(1000 + round), sample(ratio * (1000 + round)));
-  duel.finish();
-  return duel;
+  PairedTiming timing(rules);
+  for (int round = 0; round < 1000 && !timing.look(); ++round)
+    timing.add(sample(1000 + round), sample(ratio * (1000 + round)));
+  timing.finish();
+  return timing;
 }
 
-int count(Pace pace, int runs, double ratio, double noise, const DuelRules& rules = {}) {
+int count(SpeedVerdict pace, int runs, double ratio, double noise,
+          const PairedTimingRules& rules = {}) {
   std::mt19937 random(1);
   int found = 0;
   for (int run = 0; run < runs; ++run)
-    found += simulate(ratio, noise, random, rules).pace() == pace ? 1 : 0;
+    found += simulate(ratio, noise, random, rules).verdict() == pace ? 1 : 0;
   return found;
 }
 
 TEST(Duels, StoppingEarlyDoesNotInflateFalseCalls) {
   // With next to no threshold, only the intervals stand between noise and a verdict.
-  const DuelRules bare{.threshold = 1e-9};
-  EXPECT_LE(count(Pace::kFaster, 1000, 1, 0.1, bare) + count(Pace::kSlower, 1000, 1, 0.1, bare),
+  const PairedTimingRules bare{.threshold = 1e-9};
+  EXPECT_LE(count(SpeedVerdict::kFaster, 1000, 1, 0.1, bare) +
+                count(SpeedVerdict::kSlower, 1000, 1, 0.1, bare),
             20);
 }
 
 TEST(Duels, FindTwoPercent) {
-  EXPECT_GE(count(Pace::kSlower, 100, 1.02, 0.02), 98);
-  EXPECT_GE(count(Pace::kFaster, 100, 0.98, 0.02), 98);
+  EXPECT_GE(count(SpeedVerdict::kSlower, 100, 1.02, 0.02), 98);
+  EXPECT_GE(count(SpeedVerdict::kFaster, 100, 0.98, 0.02), 98);
 }
 
 TEST(Duels, CallASteadyHalfPercentTheSame) {
-  EXPECT_EQ(count(Pace::kSame, 100, 1.005, 0.002), 100);
+  EXPECT_EQ(count(SpeedVerdict::kSame, 100, 1.005, 0.002), 100);
 }
 
 TEST(Duels, StopSoonWhenClearAndStayUnsureWhenNot) {
   std::mt19937 random(1);
   EXPECT_LE(simulate(2, 0.02, random).rounds(), 36U);
-  EXPECT_EQ(simulate(1, 0.5, random).pace(), Pace::kUnsure);
+  EXPECT_EQ(simulate(1, 0.5, random).verdict(), SpeedVerdict::kUnsure);
 }
 
 TEST(Duels, GoOnUntilTheSideOfALimitIsKnown) {
   std::mt19937 random(1);
-  const Duel duel = simulate(1.21, 0.02, random, {.limit = 1.2});
-  EXPECT_GT(duel.interval()->low, 1.2);
+  const PairedTiming timing = simulate(1.21, 0.02, random, {.limit = 1.2});
+  EXPECT_GT(timing.interval()->low, 1.2);
 }
 
 TEST(Searches, FindTheBottomOfALargeBowlWithinTheirBudget) {

@@ -1,0 +1,39 @@
+#include "common/base/parallel.h"
+
+#include <algorithm>
+#include <atomic>
+#include <exception>
+#include <mutex>
+#include <system_error>
+#include <thread>
+#include <vector>
+
+namespace vkr {
+
+void parallel_for(size_t count, const std::function<void(size_t)>& work) {
+  constexpr size_t kMaxThreads = 16;
+  std::atomic<size_t> next = 0;
+  std::mutex mutex;
+  std::exception_ptr failure;
+  const auto drain = [&] {
+    try {
+      for (size_t index = next++; index < count; index = next++) work(index);
+    } catch (...) {
+      next = count;
+      const std::lock_guard lock(mutex);
+      if (!failure) failure = std::current_exception();
+    }
+  };
+  const size_t wanted = std::min<size_t>({count, std::thread::hardware_concurrency(), kMaxThreads});
+  std::vector<std::jthread> threads;
+  try {
+    while (threads.size() + 1 < wanted) threads.emplace_back(drain);
+  } catch (const std::system_error&) {
+    // The threads that did start, and this one, do all the work.
+  }
+  drain();
+  threads.clear();
+  if (failure) std::rethrow_exception(failure);
+}
+
+}  // namespace vkr

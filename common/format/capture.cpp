@@ -1,0 +1,78 @@
+#include "common/format/capture.h"
+
+#include <algorithm>
+
+#include "common/base/text.h"
+
+namespace vkr {
+
+const LayoutBinding* SetLayout::find(uint32_t binding) const {
+  const auto found = std::ranges::lower_bound(bindings, binding, {}, &LayoutBinding::binding);
+  return found != bindings.end() && found->binding == binding ? &*found : nullptr;
+}
+
+std::vector<Extent> Region::changes() const {
+  std::vector<Extent> changed;
+  for (const Extent& extent : after) {
+    const auto same = std::ranges::lower_bound(
+        before, extent.range.begin, {}, [](const Extent& other) { return other.range.begin; });
+    if (same == before.end() || *same != extent) changed.push_back(extent);
+  }
+  return changed;
+}
+
+RangeSet bytes_in(const std::vector<Extent>& extents) {
+  RangeSet bytes;
+  for (const Extent& extent : extents) bytes.add(extent.range);
+  return bytes;
+}
+
+bool is_buffer_descriptor(VkDescriptorType type) {
+  return type == VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER || type == VK_DESCRIPTOR_TYPE_STORAGE_BUFFER ||
+         is_dynamic_descriptor(type);
+}
+
+bool is_dynamic_descriptor(VkDescriptorType type) {
+  return type == VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER_DYNAMIC ||
+         type == VK_DESCRIPTOR_TYPE_STORAGE_BUFFER_DYNAMIC;
+}
+
+bool is_storage_descriptor(VkDescriptorType type) {
+  return type == VK_DESCRIPTOR_TYPE_STORAGE_BUFFER ||
+         type == VK_DESCRIPTOR_TYPE_STORAGE_BUFFER_DYNAMIC;
+}
+
+bool is_texel_descriptor(VkDescriptorType type) {
+  return type == VK_DESCRIPTOR_TYPE_UNIFORM_TEXEL_BUFFER ||
+         type == VK_DESCRIPTOR_TYPE_STORAGE_TEXEL_BUFFER;
+}
+
+bool is_image_descriptor(VkDescriptorType type) {
+  return type == VK_DESCRIPTOR_TYPE_SAMPLED_IMAGE || type == VK_DESCRIPTOR_TYPE_STORAGE_IMAGE ||
+         type == VK_DESCRIPTOR_TYPE_COMBINED_IMAGE_SAMPLER;
+}
+
+bool has_sampler(VkDescriptorType type) {
+  return type == VK_DESCRIPTOR_TYPE_SAMPLER || type == VK_DESCRIPTOR_TYPE_COMBINED_IMAGE_SAMPLER;
+}
+
+bool is_writable_descriptor(VkDescriptorType type) {
+  return is_storage_descriptor(type) || type == VK_DESCRIPTOR_TYPE_STORAGE_IMAGE ||
+         type == VK_DESCRIPTOR_TYPE_STORAGE_TEXEL_BUFFER;
+}
+
+std::string groups_text(const Groups& groups) {
+  return strf("{},{},{}", groups[0], groups[1], groups[2]);
+}
+
+std::string binding_text(uint32_t set, uint32_t binding, uint32_t element) {
+  if (set == kAddressedSet) return strf("addressed buffer {}", element);
+  return strf("set {} binding {}{}", set, binding, element > 0 ? strf("[{}]", element) : "");
+}
+
+std::string display_name(const Capture& capture) {
+  if (!capture.name.empty()) return capture.name;
+  return capture.labels.empty() ? capture.shader : capture.labels.back();
+}
+
+}  // namespace vkr

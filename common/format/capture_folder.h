@@ -1,0 +1,43 @@
+// Reading captures from disk. Nothing in one is trusted.
+#pragma once
+
+#include <vector>
+
+#include "common/format/capture.h"
+#include "common/os/files.h"
+
+namespace vkr {
+
+class CaptureFolder {
+ public:
+  // Reads and checks capture.json and the SPIR-V, and that every blob is there.
+  explicit CaptureFolder(const Path& path);
+
+  const Path& path() const { return path_; }
+  const Capture& capture() const { return capture_; }
+  const Words& spirv() const { return spirv_; }
+  uint64_t size_on_disk_bytes() const { return size_on_disk_bytes_; }
+
+  // Unpacks a blob, which must be of that size, and verifies its checksum.
+  void read_blob(const std::string& blob, std::span<uint8_t> out) const;
+  // Verifies every blob's checksum, in bounded memory.
+  void verify() const;
+
+ private:
+  Path path_;
+  Capture capture_;
+  Words spirv_;
+  uint64_t size_on_disk_bytes_ = 0;
+};
+
+Path blob_path(const std::string& blob);
+// Each distinct blob that the capture has a file for, with the size that it unpacks to.
+std::set<std::pair<std::string, uint64_t>> blobs_of(const Capture& capture);
+
+bool is_capture(const Path& path);
+// The folder that `path` means: it may be a capture.json, or a pack.
+Path capture_path(const Path& path);
+// The capture at `path`, or the captures of the set there, by name. Never empty.
+std::vector<Path> list_captures(const Path& path);
+
+}  // namespace vkr

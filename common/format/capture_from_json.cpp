@@ -1,0 +1,300 @@
+#include <bit>
+#include <tuple>
+
+#include "common/base/text.h"
+#include "common/format/capture.h"
+#include "common/format/enum_json.h"
+#include "common/json/json.h"
+#include "common/vulkan/tables.h"
+
+namespace vkr {
+namespace {
+
+uint32_t read_version(const Field& field) {
+  std::vector<uint32_t> parts;
+  for (const std::string& part : split(field.string(), "."))
+    if (const auto number = parse_unsigned(part); number && *number < 1024)
+      parts.push_back(*number);
+  if (parts.size() != 3) field.fail("is not a version such as 1.3.0");
+  return VK_MAKE_API_VERSION(0, parts[0], parts[1], parts[2]);
+}
+
+// Hashes become file names, so nothing else may pass.
+std::string read_hash(const Field& field, size_t size_bytes) {
+  const Bytes hash = field.hex(size_bytes);
+  if (hash.size() != size_bytes) field.fail(strf("is not {} hex digits", 2 * size_bytes));
+  return to_hex(hash);
+}
+
+Range read_range(const Field& field, uint64_t region_bytes, uint64_t max_bytes) {
+  const uint64_t offset = field["offset"].number(kMaxCaptureBytes);
+  const Range range{offset, offset + field["size_bytes"].number(max_bytes)};
+  if (range.size() == 0) field.fail("is empty");
+  if (range.end > region_bytes)
+    field.fail(strf("ends at byte {}, past the end of its region ({})", range.end, region_bytes));
+  return range;
+}
+
+ApplicationInfo read_application(const Field& field) {
+  ApplicationInfo application{field["program"].string(), field["name"].string(),
+                              field["engine"].string(), read_version(field["api_version"])};
+  for (const auto& [name, value] : field["environment"].members())
+    application.environment[name] = value.string();
+  return application;
+}
+
+SetLayout read_layout(const Field& field) {
+  SetLayout layout;
+  layout.flags = read_flags(field["flags"], "VkDescriptorSetLayoutCreateFlagBits");
+  for (const Field& item : field["bindings"].items()) {
+    LayoutBinding binding;
+    binding.binding = item["binding"].number(kMaxDescriptors);
+    binding.type = static_cast<VkDescriptorType>(read_enum(item["type"], "VkDescriptorType"));
+    binding.count = item["count"].u32();
+    binding.flags = read_flags(item["flags"], "VkDescriptorBindingFlagBits");
+    if (!layout.bindings.empty() && binding.binding <= layout.bindings.back().binding)
+      item.fail("is out of order");
+    layout.bindings.push_back(binding);
+  }
+  return layout;
+}
+
+// Unless the capture is trimmed, a gap means that something was lost.
+std::vector<Extent> read_extents(const Field& field, uint64_t region_bytes, bool trimmed) {
+  std::vector<Extent> extents;
+  uint64_t covered = 0;
+  for (const Field& item : field.items()) {
+    extents.push_back(
+        {read_range(item, region_bytes, kMaxExtentBytes), read_hash(item["blob"], 16)});
+    if (trimmed ? extents.back().range.begin < covered : extents.back().range.begin != covered)
+      item.fail(strf("does not start at {}byte {}", trimmed ? "or after " : "", covered));
+    covered = extents.back().range.end;
+  }
+  if (covered != region_bytes && !trimmed)
+    field.fail(strf("covers {} of {} bytes", covered, region_bytes));
+  return extents;
+}
+
+Region read_region(const Field& field, uint64_t bytes_left, bool trimmed) {
+  Region region;
+  region.size_bytes = field["size_bytes"].number(bytes_left);
+  if (region.size_bytes == 0) field.fail("is empty");
+  region.allocation_offset = field["allocation_offset"].number(1ULL << 53);
+  region.memory_type = field["memory_type"].number(VK_MAX_MEMORY_TYPES - 1);
+  region.memory_properties = read_flags(field["memory_properties"], "VkMemoryPropertyFlagBits");
+  region.heap_size_bytes = field["heap_size_bytes"].number(INT64_MAX);
+  region.imported = field["imported"].boolean();
+  region.buffer_usage = read_flags(field["buffer_usage"], "VkBufferUsageFlagBits2", INT64_MAX);
+  region.before = read_extents(field["before"], region.size_bytes, trimmed);
+  region.after = read_extents(field["after"], region.size_bytes, trimmed);
+  if (const auto image = field.find("image")) {
+    region.image = std::make_shared<ImageInfo>(image_from_json(*image));
+    if (region.image->size_bytes() != region.size_bytes)
+      image->fail("has parts of another size than the region");
+  }
+  if (const auto written = field.find("written"))
+    region.written = {(*written)["size_bytes"].number(region.size_bytes + 3),
+                      read_hash((*written)["hash"], 8)};
+  return region;
+}
+
+void expect_in_layout(const Field& field, const View& view, uint64_t count,
+                      const Capture& capture) {
+  const LayoutBinding* declared = view.set < capture.set_layouts.size()
+                                      ? capture.set_layouts[view.set].find(view.binding)
+                                      : nullptr;
+  if (declared == nullptr || view.element + count > declared->count ||
+      (declared->type != view.type && declared->type != VK_DESCRIPTOR_TYPE_MUTABLE_EXT))
+    field.fail("does not fit set_layouts");
+}
+
+void read_memory(const Field& field, View& view, const Capture& capture) {
+  if (field["region"].u32() >= capture.regions.size())
+    field["region"].fail("names a region that is not there");
+  view.region = field["region"].u32();
+  const Region& region = capture.regions[*view.region];
+  view.range = read_range(field, region.size_bytes, kMaxCaptureBytes);
+  if (is_image_descriptor(view.type) != (region.image != nullptr))
+    field["region"].fail("is of another kind than the descriptor");
+  if (region.image || is_texel_descriptor(view.type))
+    view.format = format_from_json(field["format"]);
+  if (region.image) {
+    view.image_view =
+        std::make_shared<ImageViewInfo>(image_view_from_json(field["image_view"], *region.image));
+    if (find_format(view.format)->block_bytes != find_format(region.image->format)->block_bytes)
+      field["format"].fail("has texels of another size than the image's");
+  }
+  if (const auto holds = field.find("holds_addresses")) view.holds_addresses = holds->boolean();
+}
+
+void read_views(const Field& field, Capture& capture) {
+  constexpr uint64_t kMaxViews = 2 * kMaxDescriptors;
+  constexpr size_t kMaxInlineBytes = 4 << 20;
+  View view;
+  view.set = field.find("address") ? kAddressedSet : field["set"].number(kMaxSets);
+  view.binding = field["binding"].number(view.set == kAddressedSet ? 0 : UINT32_MAX);
+  view.element = field["element"].number(kMaxDescriptors - 1);
+  view.type = static_cast<VkDescriptorType>(read_enum(field["type"], "VkDescriptorType"));
+  view.buffer_name = field["buffer_name"].string().substr(0, 128);
+  const bool has_memory = is_buffer_descriptor(view.type) || is_texel_descriptor(view.type) ||
+                          is_image_descriptor(view.type);
+  const bool is_inline = view.type == VK_DESCRIPTOR_TYPE_INLINE_UNIFORM_BLOCK;
+  if (!has_memory && !is_inline && !has_sampler(view.type))
+    field["type"].fail("is not one that can be replayed");
+  if (has_memory && (field.find("region") || view.set == kAddressedSet))
+    read_memory(field, view, capture);
+  if (has_sampler(view.type))
+    view.sampler = std::make_shared<SamplerInfo>(sampler_from_json(field["sampler"]));
+  if (is_inline) view.data = field["data"].hex(kMaxInlineBytes);
+  if (is_inline && (view.data.empty() || view.data.size() % 4 != 0 || view.element != 0))
+    field["data"].fail("is not whole words from 0");
+
+  const uint64_t count = field.find("count")
+                             ? field["count"].number(is_inline ? 1 : kMaxDescriptors - view.element)
+                             : 1;
+  const uint64_t stride =
+      field.find("stride") && view.region ? field["stride"].number(kMaxCaptureBytes) : 0;
+  if (count == 0 || capture.views.size() + count > kMaxViews)
+    field.fail(strf("is empty, or past {} descriptors", kMaxViews));
+  if (view.region &&
+      view.range.end + (count - 1) * stride > capture.regions[*view.region].size_bytes)
+    field.fail("runs past the end of its region");
+  if (view.set != kAddressedSet) {
+    expect_in_layout(field, view, is_inline ? view.data.size() : count, capture);
+  } else {
+    view.address = parse_unsigned(field["address"].string()).value_or(0);
+    if (view.address == 0 || view.address + view.range.size() < view.address || count > 1 ||
+        view.type != VK_DESCRIPTOR_TYPE_STORAGE_BUFFER)
+      field["address"].fail("is not that of a buffer");
+  }
+  if (!capture.views.empty()) {
+    const View& last = capture.views.back();
+    if (std::tie(view.set, view.binding, view.element) <=
+        std::tie(last.set, last.binding, last.element))
+      field.fail("repeats a descriptor, or is out of order");
+  }
+  for (uint64_t i = 0; i < count;
+       ++i, ++view.element, view.range = {view.range.begin + stride, view.range.end + stride})
+    capture.views.push_back(view);
+}
+
+CacheHistory read_history(const Field& field, const Capture& capture) {
+  CacheHistory history;
+  size_t count = 0;
+  for (const Field& dispatch : field.items()) {
+    history.emplace_back();
+    for (const Field& item : dispatch.items()) {
+      if (++count > kMaxTouches) item.fail(strf("is past {} entries", kMaxTouches));
+      const auto view = item.find("view");
+      if (view && (view->u32() >= capture.views.size() || !capture.views[view->u32()].region))
+        view->fail("names no view of memory");
+      history.back().push_back({view ? std::optional(view->u32()) : std::nullopt,
+                                item["size_bytes"].number(kMaxCaptureBytes),
+                                item["written"].boolean()});
+    }
+  }
+  return history;
+}
+
+InApplication read_in_application(const Field& field) {
+  const auto real = [&](const char* key) {
+    const auto found = field.find(key);
+    return found ? std::optional(found->real()) : std::nullopt;
+  };
+  return {field["count"].number(INT64_MAX), real("median_ns"), real("spread").value_or(0),
+          real("share"), real("shader_share")};
+}
+
+std::string foreign_keys(const Json& json, const Field& root) {
+  constexpr size_t kMaxKeys = 1024;
+  const Json ours = capture_to_json({});
+  Json foreign = Json::object();
+  for (const auto& [key, value] : json.items())
+    if (!ours.contains(key)) foreign[key] = value;
+  if (foreign.size() > kMaxKeys) root.fail(strf("has more than {} unknown keys", kMaxKeys));
+  return json_line(foreign);
+}
+
+}  // namespace
+
+Groups groups_from_json(const Field& field) {
+  const std::vector<Field> items = field.items();
+  if (items.size() != 3) field.fail("is not three numbers");
+  return {items[0].u32(), items[1].u32(), items[2].u32()};
+}
+
+PipelineState pipeline_from_json(const Field& field) {
+  PipelineState pipeline;
+  pipeline.entry_point = field["entry_point"].string();
+  pipeline.flags = read_flags(field["flags"], "VkPipelineCreateFlagBits2", INT64_MAX);
+  pipeline.stage_flags = read_flags(field["stage_flags"], "VkPipelineShaderStageCreateFlagBits");
+  pipeline.required_subgroup_size = field["required_subgroup_size"].number(128);
+  if (std::popcount(pipeline.required_subgroup_size) > 1)
+    field["required_subgroup_size"].fail("is not a power of two");
+  if (const auto given = field.find("robustness")) {
+    constexpr const char* kBuffers = "VkPipelineRobustnessBufferBehavior";
+    Robustness& robustness = pipeline.robustness.emplace();
+    robustness.storage_buffers = read_enum((*given)["storage_buffers"], kBuffers, 3);
+    robustness.uniform_buffers = read_enum((*given)["uniform_buffers"], kBuffers, 3);
+    robustness.images = read_enum((*given)["images"], "VkPipelineRobustnessImageBehavior", 3);
+  }
+  for (const Field& constant : field["specialization"].items())
+    pipeline.specialization[constant["id"].u32()] = constant["data"].hex(8);
+  return pipeline;
+}
+
+DeviceInfo device_from_json(const Field& field) {
+  const std::vector<std::string> features = field["features"].strings();
+  return {field["name"].string(),
+          field["vendor_id"].u32(),
+          field["device_id"].u32(),
+          read_version(field["api_version"]),
+          field["driver_name"].string(),
+          field["driver_info"].string(),
+          field["driver_version"].u32(),
+          field["extensions"].strings(),
+          {features.begin(), features.end()}};
+}
+
+Capture capture_from_json(const Json& json, const std::string& source) {
+  const Field root(json, source);
+  root.expect_format("vkreplay-capture", kCaptureVersion);
+  Capture capture;
+  capture.name = root["name"].string();
+  capture.shader = read_hash(root["shader"], 8);
+  capture.groups = groups_from_json(root["groups"]);
+  capture.base_group = groups_from_json(root["base_group"]);
+  capture.labels = root["labels"].strings();
+  capture.occurrence = root["occurrence"].number(INT64_MAX);
+  if (const auto found = root.find("indirect")) capture.indirect = found->boolean();
+  if (const auto found = root.find("lost_device")) capture.lost_device = found->boolean();
+  if (const auto found = root.find("trimmed")) capture.trimmed = found->boolean();
+  if (const auto found = root.find("outputs_hashed")) capture.outputs_hashed = found->boolean();
+  if (const auto ran = root.find("ran")) capture.ran = ran->boolean();
+  if (const auto found = root.find("in_application"))
+    capture.in_application = read_in_application(*found);
+  capture.notes = root["notes"].strings();
+  capture.application = read_application(root["application"]);
+  capture.device = device_from_json(root["device"]);
+  if (const auto found = root.find("queue"))
+    capture.queue = {(*found)["family"].u32(), (*found)["graphics"].boolean()};
+  capture.pipeline = pipeline_from_json(root["pipeline"]);
+  for (const Field& item : root["set_layouts"].items()) {
+    if (capture.set_layouts.size() == kMaxSets) item.fail(strf("is past {} sets", kMaxSets));
+    capture.set_layouts.push_back(read_layout(item));
+  }
+  capture.push_constants = root["push_constants"].hex(kMaxPushBytes);
+  if (capture.push_constants.size() % 4 != 0) root["push_constants"].fail("is not whole words");
+  uint64_t bytes_left = kMaxCaptureBytes;
+  for (const Field& item : root["regions"].items()) {
+    capture.regions.push_back(read_region(item, bytes_left, capture.trimmed));
+    bytes_left -= capture.regions.back().size_bytes;
+  }
+  for (const Field& item : root["views"].items()) read_views(item, capture);
+  if (const auto found = root.find("cache_history"))
+    capture.cache_history = read_history(*found, capture);
+  capture.foreign_keys = foreign_keys(json, root);
+  return capture;
+}
+
+}  // namespace vkr

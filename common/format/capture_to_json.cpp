@@ -1,0 +1,178 @@
+#include "common/base/text.h"
+#include "common/format/capture.h"
+#include "common/json/json.h"
+#include "common/vulkan/tables.h"
+
+namespace vkr {
+namespace {
+
+Json layout_json(const SetLayout& layout) {
+  Json bindings = Json::array();
+  for (const LayoutBinding& binding : layout.bindings)
+    bindings.push_back({{"binding", binding.binding},
+                        {"type", enum_name("VkDescriptorType", binding.type)},
+                        {"count", binding.count},
+                        {"flags", flag_names("VkDescriptorBindingFlagBits", binding.flags)}});
+  return {{"flags", flag_names("VkDescriptorSetLayoutCreateFlagBits", layout.flags)},
+          {"bindings", bindings}};
+}
+
+template <typename T>
+Json list_json(const std::vector<T>& items, Json (*convert)(const T&)) {
+  Json list = Json::array();
+  for (const T& item : items) list.push_back(convert(item));
+  return list;
+}
+
+Json extent_json(const Extent& extent) {
+  return {
+      {"offset", extent.range.begin}, {"size_bytes", extent.range.size()}, {"blob", extent.blob}};
+}
+
+Json region_json(const Region& region) {
+  Json json = {
+      {"size_bytes", region.size_bytes},
+      {"allocation_offset", region.allocation_offset},
+      {"memory_type", region.memory_type},
+      {"memory_properties", flag_names("VkMemoryPropertyFlagBits", region.memory_properties)},
+      {"heap_size_bytes", region.heap_size_bytes},
+      {"imported", region.imported},
+      {"buffer_usage", flag_names("VkBufferUsageFlagBits2", region.buffer_usage)},
+      {"before", list_json(region.before, extent_json)},
+      {"after", list_json(region.after, extent_json)}};
+  if (region.image) json["image"] = image_to_json(*region.image);
+  if (region.written)
+    json["written"] = {{"size_bytes", region.written->size_bytes}, {"hash", region.written->hash}};
+  return json;
+}
+
+Json touches_json(const std::vector<Touch>& touches) {
+  Json list = Json::array();
+  for (const Touch& touch : touches)
+    list.push_back({{"view", or_null(touch.view)},
+                    {"size_bytes", touch.size_bytes},
+                    {"written", touch.written}});
+  return list;
+}
+
+Json view_json(const View& view) {
+  Json json = {{"set", view.set == kAddressedSet ? Json() : Json(view.set)},
+               {"binding", view.binding},
+               {"element", view.element},
+               {"type", enum_name("VkDescriptorType", view.type)},
+               {"region", or_null(view.region)},
+               {"offset", view.range.begin},
+               {"size_bytes", view.range.size()},
+               {"buffer_name", view.buffer_name}};
+  if (view.format != VK_FORMAT_UNDEFINED) json["format"] = enum_name("VkFormat", view.format);
+  if (view.image_view) json["image_view"] = image_view_to_json(*view.image_view);
+  if (view.sampler) json["sampler"] = sampler_to_json(*view.sampler);
+  if (!view.data.empty()) json["data"] = to_hex(view.data);
+  if (view.set == kAddressedSet) json["address"] = strf("{:#x}", view.address);
+  if (view.holds_addresses) json["holds_addresses"] = true;
+  return json;
+}
+
+// A bindless array may have a million elements, so those that only step through memory are one
+// entry.
+Json views_json(const std::vector<View>& views) {
+  const auto kind = [](const View& view) {
+    return std::tie(view.set, view.binding, view.type, view.region, view.buffer_name, view.format,
+                    view.image_view, view.sampler, view.address, view.holds_addresses);
+  };
+  Json list = Json::array();
+  for (size_t first = 0, end = 1; first < views.size(); first = end++) {
+    const View& view = views[first];
+    const uint64_t stride = end < views.size() ? views[end].range.begin - view.range.begin : 0;
+    while (end < views.size() && stride <= kMaxCaptureBytes && kind(views[end]) == kind(view) &&
+           views[end].element == view.element + (end - first) &&
+           views[end].range ==
+               Range{views[end - 1].range.begin + stride, views[end - 1].range.end + stride})
+      ++end;
+    list.push_back(view_json(view));
+    if (end - first > 1) list.back().update({{"count", end - first}, {"stride", stride}});
+  }
+  return list;
+}
+
+}  // namespace
+
+Json in_application_to_json(const std::optional<InApplication>& given) {
+  if (!given) return nullptr;
+  return {{"count", given->count},
+          {"median_ns", or_null(given->median_ns)},
+          {"spread", given->median_ns ? Json(given->spread) : Json()},
+          {"share", or_null(given->share)},
+          {"shader_share", or_null(given->shader_share)}};
+}
+
+Json pipeline_to_json(const PipelineState& pipeline) {
+  Json robustness;
+  if (const auto& given = pipeline.robustness) {
+    constexpr const char* kBuffers = "VkPipelineRobustnessBufferBehavior";
+    robustness = {{"storage_buffers", enum_name(kBuffers, given->storage_buffers)},
+                  {"uniform_buffers", enum_name(kBuffers, given->uniform_buffers)},
+                  {"images", enum_name("VkPipelineRobustnessImageBehavior", given->images)}};
+  }
+  Json constants = Json::array();
+  for (const auto& [id, data] : pipeline.specialization)
+    constants.push_back({{"id", id}, {"data", to_hex(data)}});
+  return {{"entry_point", pipeline.entry_point},
+          {"flags", flag_names("VkPipelineCreateFlagBits2", pipeline.flags)},
+          {"stage_flags", flag_names("VkPipelineShaderStageCreateFlagBits", pipeline.stage_flags)},
+          {"required_subgroup_size", pipeline.required_subgroup_size},
+          {"robustness", robustness},
+          {"specialization", constants}};
+}
+
+Json device_to_json(const DeviceInfo& device) {
+  return {{"name", device.name},
+          {"vendor_id", device.vendor_id},
+          {"device_id", device.device_id},
+          {"api_version", version_text(device.api_version)},
+          {"driver_name", device.driver_name},
+          {"driver_info", device.driver_info},
+          {"driver_version", device.driver_version},
+          {"extensions", device.extensions},
+          {"features", device.features}};
+}
+
+Json capture_to_json(const Capture& capture) {
+  const ApplicationInfo& application = capture.application;
+  Json json = {{"format", "vkreplay-capture"},
+               {"version", kCaptureVersion},
+               {"name", capture.name},
+               {"shader", capture.shader},
+               {"groups", capture.groups},
+               {"base_group", capture.base_group},
+               {"labels", capture.labels},
+               {"occurrence", capture.occurrence},
+               {"indirect", capture.indirect},
+               {"lost_device", capture.lost_device},
+               {"trimmed", capture.trimmed},
+               {"outputs_hashed", capture.outputs_hashed},
+               {"ran", capture.ran},
+               {"notes", capture.notes},
+               {"in_application", in_application_to_json(capture.in_application)},
+               {"application",
+                {{"program", application.program},
+                 {"name", application.name},
+                 {"engine", application.engine},
+                 {"api_version", version_text(application.api_version)},
+                 {"environment", application.environment}}},
+               {"device", device_to_json(capture.device)},
+               {"queue", capture.queue ? Json{{"family", capture.queue->family},
+                                              {"graphics", capture.queue->graphics}}
+                                       : Json()},
+               {"pipeline", pipeline_to_json(capture.pipeline)},
+               {"cache_history",
+                capture.cache_history ? list_json(*capture.cache_history, touches_json) : Json()},
+               {"set_layouts", list_json(capture.set_layouts, layout_json)},
+               {"push_constants", to_hex(capture.push_constants)},
+               {"views", views_json(capture.views)},
+               {"regions", list_json(capture.regions, region_json)}};
+  json.update(Json::parse(capture.foreign_keys));
+  return json;
+}
+
+}  // namespace vkr

@@ -1,0 +1,91 @@
+// An index over SPIR-V that needs no grammar, so that modules newer than our headers still open.
+#pragma once
+
+#include <optional>
+#include <spirv/unified1/spirv.hpp>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "common/base/bytes.h"
+
+namespace vkr::spirv {
+
+// Opcodes newer than Debian 12's SPIRV-Headers.
+enum NewerOp : uint32_t {
+  kTypeUntypedPointer = 4417,
+  kUntypedVariable = 4418,
+  kTypeCooperativeMatrix = 4456,
+  kCooperativeMatrixLoad = 4457,
+  kCooperativeMatrixStore = 4458,
+  kCooperativeMatrixMulAdd = 4459,
+  kCooperativeMatrixReduce = 5366,
+  kCooperativeMatrixLoadTensor = 5367,
+  kCooperativeMatrixStoreTensor = 5368,
+};
+
+constexpr size_t kHeaderWords = 5;
+
+// Checks the size and the magic number. `source` names the bytes in errors.
+Words words_from(ByteView bytes, const std::string& source);
+
+// A view of one instruction. Word 0 holds the opcode, and words past the end read as 0.
+class Instruction {
+ public:
+  Instruction() = default;
+  explicit Instruction(std::span<const uint32_t> words) : words_(words) {}
+
+  uint32_t op() const { return (*this)[0] & spv::OpCodeMask; }
+  uint32_t operator[](size_t index) const { return index < words_.size() ? words_[index] : 0; }
+  size_t size() const { return words_.size(); }
+  std::span<const uint32_t> from(size_t index) const {
+    return words_.subspan(index < size() ? index : size());
+  }
+  Words copy() const { return {words_.begin(), words_.end()}; }
+  // The literal string that starts at word `index`.
+  std::string string(size_t index) const;
+  // 0 where there is none, or the opcode is unknown.
+  uint32_t result_id() const;
+  uint32_t result_type() const;
+
+ private:
+  std::span<const uint32_t> words_;
+};
+
+// Refers to the words that it was made from.
+class Module {
+ public:
+  Module(std::span<const uint32_t> words, std::string source);
+
+  const std::string& source() const { return source_; }
+  std::span<const uint32_t> header() const { return words_.first(kHeaderWords); }
+  uint32_t version() const { return words_[1]; }
+  uint32_t id_bound() const { return words_[3]; }
+  const std::vector<Instruction>& instructions() const { return instructions_; }
+
+  // An empty instruction (OpNop) if `id` is not defined.
+  Instruction definition(uint32_t id) const;
+  std::string name(uint32_t id, uint32_t member = kNoMember) const;
+  // The decoration's first operand, or 0 if it has none; nothing if it is absent.
+  std::optional<uint32_t> decoration(uint32_t id, uint32_t kind, uint32_t member = kNoMember) const;
+  // The OpEntryPoint of the compute shader of that name. Throws if there is none.
+  Instruction entry_point(const std::string& name) const;
+
+  static constexpr uint32_t kNoMember = UINT32_MAX;
+
+ private:
+  void index(const Instruction& instruction);
+  static uint64_t key(uint32_t id, uint32_t member) { return uint64_t{id} << 32 | member; }
+
+  std::span<const uint32_t> words_;
+  std::string source_;
+  std::vector<Instruction> instructions_;
+  std::unordered_map<uint32_t, Instruction> definitions_;
+  std::unordered_map<uint64_t, std::string> names_;
+  std::unordered_map<uint64_t, std::unordered_map<uint32_t, uint32_t>> decorations_;
+};
+
+// Looks only at the start of the module, and takes anything.
+bool has_compute_entry_point(std::span<const uint32_t> words);
+
+}  // namespace vkr::spirv

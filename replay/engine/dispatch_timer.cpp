@@ -1,0 +1,137 @@
+#include "replay/engine/dispatch_timer.h"
+
+#include <algorithm>
+
+#include "common/os/deadline.h"
+#include "replay/engine/cache_state.h"
+
+namespace vkr {
+namespace {
+
+// Far below any watchdog, and short enough to keep a desktop moving.
+constexpr double kSubmissionS = 0.004;
+constexpr double kLongestSubmissionS = 0.05;
+constexpr double kWarmUpS = 0.1;
+constexpr double kLongestWarmUpS = 1.5;
+
+}  // namespace
+
+std::string why_untimeable(const ReplayDevice& host) {
+  if (!host.executes()) return "this driver runs nothing";
+  if (host.physical().families[host.device().family()].timestampValidBits == 0)
+    return "this device has no timestamps";
+  return "";
+}
+
+DispatchTimer::DispatchTimer(Replayer& replayer, const std::vector<const Program*>& programs,
+                             const MemoryEffects& effects, const TimingOptions& options)
+    : replayer_(replayer),
+      programs_(programs),
+      flusher_(replayer.device()),
+      stopwatch_(replayer.device()),
+      wall_s_(programs.size(), kLongestSubmissionS) {
+  constexpr size_t kMaxCopies = 64;
+  for (const RangeSet& bytes :
+       options.mode == TimingMode::kStateless ? effects.written : effects.in_place)
+    restored_.push_back(bytes.coarsened(kMaxCopies));
+  conditions_.restored = !std::ranges::all_of(restored_, &RangeSet::empty);
+  conditions_.caches = set_up_caches(flusher_, replayer, options);
+  conditions_.evicting_bytes = flusher_.other_bytes();
+  replayer.run([&](VkCommandBuffer cmd) { replayer.record_restore(cmd); });
+}
+
+void DispatchTimer::record_preparation(VkCommandBuffer cmd) {
+  // Restoring fills the caches, so it comes before the flush.
+  for (size_t i = 0; i < restored_.size(); ++i)
+    replayer_.regions()[i].record_restore(cmd, restored_[i]);
+  if (conditions_.restored) gpu::record_barrier(cmd);
+  flusher_.record(cmd);
+}
+
+void DispatchTimer::record_dispatch(VkCommandBuffer cmd, const Program& program, bool timed) {
+  record_preparation(cmd);
+  program.pipeline.bind(cmd, program.sets);
+  const auto dispatch = [&](VkCommandBuffer) {
+    program.pipeline.dispatch(cmd);
+    gpu::record_barrier(cmd);
+  };
+  if (timed)
+    stopwatch_.lap(cmd, dispatch);
+  else
+    dispatch(cmd);
+}
+
+measure::Batches DispatchTimer::run(const std::vector<size_t>& order, size_t count) {
+  const process::Activity activity("timing the dispatch");
+  measure::Batches batches;
+  // Slow programs get submissions of their own.
+  for (size_t begin = 0, end = 0; begin < order.size(); begin = end) {
+    double expected_s = 0;
+    do expected_s += wall_s_[order[end++]] * static_cast<double>(count + 1);
+    while (end < order.size() && expected_s < kLongestSubmissionS / 2 &&
+           wall_s_[order[end]] < kSubmissionS &&
+           (end - begin + 1) * count <= gpu::Stopwatch::kMaxLaps);
+    const std::vector<double> times_ns = stopwatch_.run([&](VkCommandBuffer cmd) {
+      for (size_t i = begin; i < end; ++i) {
+        // The first dispatch after a pause or another program finds its code cold. A long one does
+        // not notice.
+        if (wall_s_[order[i]] < kSubmissionS) record_dispatch(cmd, *programs_[order[i]], false);
+        for (size_t n = 0; n < count; ++n) record_dispatch(cmd, *programs_[order[i]], true);
+      }
+    });
+    for (auto at = times_ns.begin(); at != times_ns.end(); at += static_cast<ptrdiff_t>(count))
+      batches.emplace_back(at, at + static_cast<ptrdiff_t>(count));
+  }
+  return batches;
+}
+
+void DispatchTimer::warm_up() {
+  const Deadline warm(kWarmUpS);
+  // After idling, a GPU can keep a low clock for longer than that, and steadily. Only the time in
+  // the application shows it.
+  const Deadline patience(kLongestWarmUpS);
+  const Capture& capture = replayer_.capture();
+  const gpu::PhysicalDevice& device = replayer_.host().physical();
+  std::optional<double> known_ns;
+  if (capture.in_application && programs_[0]->shader.label == "captured" &&
+      device.is(capture.device) && device.properties.deviceType != VK_PHYSICAL_DEVICE_TYPE_CPU)
+    known_ns = capture.in_application->median_ns;
+  bool slow = false;
+  // Twice at least: some drivers compile at the first dispatch.
+  for (int pass = 0; pass < 2 || !warm.passed() || (slow && !patience.passed()); ++pass)
+    for (size_t i = 0; i < programs_.size(); ++i) {
+      const size_t count = dispatches_in(kSubmissionS, {i});
+      const double dispatches = static_cast<double>(count) + (wall_s_[i] < kSubmissionS ? 1 : 0);
+      const Deadline watch;
+      const double time_ns = measure::median(run({i}, count)[0]);
+      if (i == 0) slow = known_ns && time_ns > 2 * *known_ns;
+      wall_s_[i] = watch.elapsed_s() / dispatches;
+    }
+}
+
+size_t DispatchTimer::dispatches_in(double time_s, const std::vector<size_t>& programs) const {
+  double slowest_s = 0;
+  for (const size_t i : programs) slowest_s = std::max(slowest_s, wall_s_[i]);
+  return std::clamp<size_t>(static_cast<size_t>(time_s / slowest_s), 1, 256);
+}
+
+Timing time_program(Replayer& replayer, const Program& program, const MemoryEffects& effects,
+                    const TimingOptions& options) {
+  constexpr uint64_t kMinSamples = 6;  // The fewest that give an interval.
+  DispatchTimer bench(replayer, {&program}, effects, options);
+  bench.warm_up();
+  const Deadline budget(options.budget_s.value_or(2));
+  measure::Batches batches;
+  uint64_t samples = 0;
+  while (options.iterations
+             ? samples < *options.iterations
+             : samples < kMinSamples || !(budget.passed() || measure::has_settled(batches))) {
+    const size_t count = std::min<uint64_t>(bench.dispatches_in(kSubmissionS, {0}),
+                                            options.iterations.value_or(UINT64_MAX) - samples);
+    batches.push_back(bench.run({0}, count)[0]);
+    samples += count;
+  }
+  return {measure::summarize(batches), measure::has_settled(batches), bench.conditions()};
+}
+
+}  // namespace vkr

@@ -1,0 +1,230 @@
+#include "replay/engine/memory_transfer.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "common/base/parallel.h"
+#include "replay/process/isolate.h"
+#include "replay/process/progress.h"
+#include "replay/spirv/tools.h"
+
+namespace vkr {
+namespace {
+
+// Enough for every thread to unpack a blob. Pinning more would cost more than it saves.
+constexpr uint64_t kStagingBytes = 64 << 20;
+constexpr uint64_t kPieceBytes = 4 << 20;
+// Below this, fetching everything is faster than asking the GPU where to look.
+constexpr uint64_t kWorthComparingBytes = 2 << 20;
+// One workgroup's, which has one flag.
+constexpr uint64_t kBlockBytes = 128 * 16;
+
+// Each invocation compares 16 bytes with `(second & mask) | word`, and flags its workgroup.
+constexpr const char* kComparer = R"(
+OpCapability Shader
+OpMemoryModel Logical GLSL450
+OpEntryPoint GLCompute %main "main" %id
+OpExecutionMode %main LocalSize 128 1 1
+OpDecorate %id BuiltIn GlobalInvocationId
+OpDecorate %array ArrayStride 16
+OpDecorate %block Block
+OpMemberDecorate %block 0 Offset 0
+OpDecorate %words ArrayStride 4
+OpDecorate %flag_block Block
+OpMemberDecorate %flag_block 0 Offset 0
+OpDecorate %constants Block
+OpMemberDecorate %constants 0 Offset 0
+OpMemberDecorate %constants 1 Offset 16
+OpDecorate %first DescriptorSet 0
+OpDecorate %first Binding 0
+OpDecorate %second DescriptorSet 0
+OpDecorate %second Binding 1
+OpDecorate %flags DescriptorSet 0
+OpDecorate %flags Binding 2
+%void = OpTypeVoid
+%function = OpTypeFunction %void
+%bool = OpTypeBool
+%bvec4 = OpTypeVector %bool 4
+%uint = OpTypeInt 32 0
+%uvec3 = OpTypeVector %uint 3
+%uvec4 = OpTypeVector %uint 4
+%array = OpTypeRuntimeArray %uvec4
+%block = OpTypeStruct %array
+%words = OpTypeRuntimeArray %uint
+%flag_block = OpTypeStruct %words
+%constants = OpTypeStruct %uvec4 %uvec4
+%to_block = OpTypePointer StorageBuffer %block
+%to_flags = OpTypePointer StorageBuffer %flag_block
+%to_uvec4 = OpTypePointer StorageBuffer %uvec4
+%to_uint = OpTypePointer StorageBuffer %uint
+%to_constants = OpTypePointer PushConstant %constants
+%to_constant = OpTypePointer PushConstant %uvec4
+%to_input = OpTypePointer Input %uvec3
+%zero = OpConstant %uint 0
+%one = OpConstant %uint 1
+%seven = OpConstant %uint 7
+%id = OpVariable %to_input Input
+%first = OpVariable %to_block StorageBuffer
+%second = OpVariable %to_block StorageBuffer
+%flags = OpVariable %to_flags StorageBuffer
+%pushed = OpVariable %to_constants PushConstant
+%main = OpFunction %void None %function
+%start = OpLabel
+%xyz = OpLoad %uvec3 %id
+%x = OpCompositeExtract %uint %xyz 0
+%count = OpArrayLength %uint %first 0
+%last = OpISub %uint %count %one
+%inside = OpULessThan %bool %x %count
+%index = OpSelect %uint %inside %x %last
+%in_first = OpAccessChain %to_uvec4 %first %zero %index
+%in_second = OpAccessChain %to_uvec4 %second %zero %index
+%at_mask = OpAccessChain %to_constant %pushed %zero
+%at_word = OpAccessChain %to_constant %pushed %one
+%a = OpLoad %uvec4 %in_first
+%b = OpLoad %uvec4 %in_second
+%mask = OpLoad %uvec4 %at_mask
+%word = OpLoad %uvec4 %at_word
+%masked = OpBitwiseAnd %uvec4 %b %mask
+%wanted = OpBitwiseOr %uvec4 %masked %word
+%unequal = OpINotEqual %bvec4 %a %wanted
+%differs = OpAny %bool %unequal
+OpSelectionMerge %end None
+OpBranchConditional %differs %note %end
+%note = OpLabel
+%group = OpShiftRightLogical %uint %x %seven
+%flag = OpAccessChain %to_uint %flags %zero %group
+OpStore %flag %one
+OpBranch %end
+%end = OpLabel
+OpReturn
+OpFunctionEnd
+)";
+
+void record_copies(VkCommandBuffer cmd, const gpu::Buffer& from, const gpu::Buffer& to,
+                   const std::vector<VkBufferCopy>& copies) {
+  gpu::vk.CmdCopyBuffer(cmd, from.handle(), to.handle(), copies.size(), copies.data());
+}
+
+}  // namespace
+
+void MemoryTransfer::run(const gpu::Record& record) const {
+  const process::Activity activity("copying memory");
+  device_.run(record);
+}
+
+std::span<uint8_t> MemoryTransfer::staging(uint64_t size_bytes) {
+  if (!staging_ || staging_->size_bytes() < size_bytes)
+    staging_.emplace(device_, std::bit_ceil(std::max<uint64_t>(size_bytes, 1 << 16)),
+                     gpu::Placement::for_host());
+  return staging_->bytes();
+}
+
+void MemoryTransfer::upload(const CaptureFolder& folder, const std::vector<Extent>& extents,
+                            const gpu::Buffer& to, uint64_t offset) {
+  for (size_t begin = 0, end = 0; begin < extents.size(); begin = end) {
+    std::vector<VkBufferCopy> copies;
+    uint64_t used_bytes = 0;
+    for (; end < extents.size() && used_bytes + extents[end].range.size() <= kStagingBytes; ++end) {
+      copies.push_back({used_bytes, offset + extents[end].range.begin, extents[end].range.size()});
+      used_bytes += extents[end].range.size();
+    }
+    const std::span<uint8_t> room = staging(used_bytes);
+    parallel_for(copies.size(), [&](size_t i) {
+      folder.read_blob(extents[begin + i].blob, room.subspan(copies[i].srcOffset, copies[i].size));
+    });
+    run([&](VkCommandBuffer cmd) { record_copies(cmd, *staging_, to, copies); });
+    if (end < extents.size())
+      process::progress(strf("loading {} of {}", size_text(extents[end].range.begin),
+                             size_text(to.size_bytes())));
+  }
+}
+
+void MemoryTransfer::read(const gpu::Buffer& first, const gpu::Buffer* second,
+                          const std::vector<Range>& ranges, const Visit& visit) {
+  pass(first, second, ranges, visit, false);
+}
+
+void MemoryTransfer::edit(const gpu::Buffer& first, const gpu::Buffer* second,
+                          const std::vector<Range>& ranges, const Visit& visit) {
+  pass(first, second, ranges, visit, true);
+}
+
+void MemoryTransfer::pass(const gpu::Buffer& first, const gpu::Buffer* second,
+                          const std::vector<Range>& ranges, const Visit& visit, bool writes_back) {
+  std::vector<Range> pieces;
+  for (const Range& range : ranges)
+    for (uint64_t at = range.begin; at < range.end; at += kPieceBytes)
+      pieces.push_back({at, std::min(at + kPieceBytes, range.end)});
+  for (size_t begin = 0, end = 0; begin < pieces.size(); begin = end) {
+    std::vector<VkBufferCopy> copies;
+    uint64_t used_bytes = 0;
+    for (; end < pieces.size() && used_bytes + pieces[end].size() <= kStagingBytes / 2; ++end) {
+      copies.push_back({pieces[end].begin, used_bytes, pieces[end].size()});
+      used_bytes += pieces[end].size();
+    }
+    const std::span<uint8_t> room = staging(second != nullptr ? 2 * used_bytes : used_bytes);
+    run([&](VkCommandBuffer cmd) {
+      record_copies(cmd, first, *staging_, copies);
+      if (second == nullptr) return;
+      std::vector<VkBufferCopy> further = copies;
+      for (VkBufferCopy& copy : further) copy.dstOffset += used_bytes;
+      record_copies(cmd, *second, *staging_, further);
+    });
+    for (VkBufferCopy& copy : copies) {
+      visit({copy.srcOffset, copy.srcOffset + copy.size}, room.subspan(copy.dstOffset, copy.size),
+            second != nullptr ? room.subspan(used_bytes + copy.dstOffset, copy.size) : ByteView());
+      std::swap(copy.srcOffset, copy.dstOffset);
+    }
+    if (writes_back)
+      run([&](VkCommandBuffer cmd) { record_copies(cmd, *staging_, first, copies); });
+  }
+}
+
+RangeSet MemoryTransfer::suspects(const gpu::Buffer& first, const gpu::Buffer* second,
+                                  uint32_t word) {
+  const uint64_t size_bytes = first.size_bytes();
+  if (size_bytes < kWorthComparingBytes) return RangeSet({0, size_bytes});
+  const auto blocks_in = [](uint64_t bytes) { return (bytes + kBlockBytes - 1) / kBlockBytes; };
+  const gpu::Buffer flags(device_, 4 * blocks_in(size_bytes), gpu::Placement::on_device());
+  std::vector<gpu::DescriptorSets> sets;
+  for (uint64_t at = 0; at < size_bytes; at += gpu::kChunkBytes) {
+    const uint64_t range = std::min(gpu::kChunkBytes, size_bytes - at);
+    std::vector<gpu::Binding> bindings;
+    for (const VkDescriptorBufferInfo& part :
+         {VkDescriptorBufferInfo{first.handle(), at, range},
+          {(second != nullptr ? *second : first).handle(), at, range},
+          {flags.handle(), 4 * blocks_in(at), 4 * blocks_in(range)}})
+      bindings.push_back(
+          {0, static_cast<uint32_t>(bindings.size()), VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, {{part}}});
+    if (!comparer_)
+      comparer_.emplace(device_,
+                        Shader{.label = "compare",
+                               .spirv = spirv::assemble(kComparer, 0x10300, "compare"),
+                               .push_constants = Bytes(32)},
+                        bindings);
+    sets.emplace_back(device_, comparer_->layout(), bindings);
+  }
+  Words pushed(4, second != nullptr ? UINT32_MAX : 0);
+  pushed.resize(8, second != nullptr ? 0 : word);
+  run([&](VkCommandBuffer cmd) {
+    gpu::vk.CmdFillBuffer(cmd, flags.handle(), 0, VK_WHOLE_SIZE, 0);
+    for (size_t i = 0; i < sets.size(); ++i) {
+      gpu::record_barrier(cmd);
+      comparer_->bind(cmd, sets[i]);
+      gpu::vk.CmdPushConstants(cmd, comparer_->layout().handle(), VK_SHADER_STAGE_COMPUTE_BIT, 0,
+                               32, pushed.data());
+      gpu::vk.CmdDispatch(
+          cmd, blocks_in(std::min(gpu::kChunkBytes, size_bytes - i * gpu::kChunkBytes)), 1, 1);
+    }
+  });
+  RangeSet found;
+  read(flags, nullptr, {{0, flags.size_bytes()}}, [&](Range piece, ByteView words, ByteView) {
+    for (uint64_t at = 0; at < words.size(); at += 4) {
+      const uint64_t start = (piece.begin + at) / 4 * kBlockBytes;
+      if (words[at] != 0) found.add({start, std::min(start + kBlockBytes, size_bytes)});
+    }
+  });
+  return found.coarsened(4096);
+}
+
+}  // namespace vkr

@@ -1,0 +1,149 @@
+#include "replay/engine/output_comparer.h"
+
+#include <algorithm>
+
+#include "common/vulkan/tables.h"
+
+namespace vkr {
+namespace {
+
+std::vector<std::string> keys_of(const spirv::Resource& resource) {
+  if (resource.set == kAddressedSet) return {"addressed", ""};
+  std::vector<std::string> keys{strf("{}.{}", resource.set, resource.binding)};
+  if (resource.set == 0) keys.push_back(strf("{}", resource.binding));
+  if (!resource.name.empty()) keys.push_back(resource.name);
+  keys.emplace_back();
+  return keys;
+}
+
+// Where outputs overlap, as when each is bound to the rest of a buffer, the nearest start wins.
+std::map<const View*, RangeSet> share_out(std::vector<const View*> views) {
+  std::ranges::reverse(views);
+  std::ranges::stable_sort(
+      views, {}, [](const View* view) { return std::pair(*view->region, view->range.begin); });
+  std::map<const View*, RangeSet> shares;
+  std::vector<const View*> open;
+  for (size_t i = 0; i < views.size(); ++i) {
+    open.push_back(views[i]);
+    const bool last = i + 1 == views.size() || views[i + 1]->region != views[i]->region;
+    const uint64_t until = last ? UINT64_MAX : views[i + 1]->range.begin;
+    for (uint64_t at = views[i]->range.begin; !open.empty() && at < until;) {
+      const uint64_t end = std::min(open.back()->range.end, until);
+      if (end > at) shares[open.back()].add({std::exchange(at, end), end});
+      if (open.back()->range.end <= until) open.pop_back();
+    }
+  }
+  return shares;
+}
+
+void expect_known_bindings(const Shader& original, const CheckOptions& options) {
+  std::set<std::string> keys{""};
+  std::vector<std::string> outputs;
+  for (const spirv::Resource& resource : original.interface.resources) {
+    if (!resource.access.written) continue;
+    outputs.push_back(keys_of(resource)[0]);
+    for (const std::string& key : keys_of(resource)) keys.insert(key);
+  }
+  for (const auto& [key, type] : options.types)
+    if (!keys.contains(key))
+      throw Error::bad_input("--type names {}, and the shader's outputs (set.binding) are {}", key,
+                             join(outputs, ", "));
+}
+
+}  // namespace
+
+OutputComparer::OutputComparer(Replayer& replayer, const Shader& original, const Coverage& output,
+                               const CheckOptions& options)
+    : replayer_(replayer), original_(original), output_(output), tolerance_(options.tolerance) {
+  expect_known_bindings(original, options);
+  std::vector<const View*> views;
+  for (const View& view : replayer.capture().views)
+    if (const auto* resource = original.interface.find(view.set, view.binding);
+        view.region && is_writable_descriptor(view.type) && resource != nullptr &&
+        resource->access.written)
+      views.push_back(&view);
+  for (const auto& [view, owned] : share_out(views)) {
+    const spirv::Resource& resource = *original.interface.find(view->set, view->binding);
+    const Format* format = find_format(view->format);
+    Part part{view, resource.name, format != nullptr ? format->component : resource.element, false};
+    for (const std::string& key : keys_of(resource))
+      if (!part.typed_by_user && options.types.contains(key))
+        part = {view, resource.name, options.types.at(key), true};
+    for (const Range& range : owned& output[*view->region])
+      part.bytes.add({range.begin - view->range.begin, range.end - view->range.begin});
+    writes_floats_ = writes_floats_ || is_float(part.type);
+    parts_.push_back(std::move(part));
+  }
+  std::ranges::sort(parts_, {}, &Part::view);
+}
+
+std::string OutputComparer::fingerprint(const Coverage& watched) const {
+  std::string text = replayer_.knows_outputs() ? "" : "unknown ";
+  for (size_t i = 0; i < watched.size(); ++i) {
+    const std::string& own = replayer_.regions()[i].deviation().fingerprint;
+    if (!watched[i].empty() && !own.empty()) text += strf("{}:{} ", i, own);
+  }
+  return text;
+}
+
+Check OutputComparer::judge(const Coverage& watched) const {
+  if (!replayer_.knows_outputs())
+    return {OutputVerdict::kDiffers,
+            "its output has another hash than the application's. The capture keeps only hashes, so "
+            "it cannot show where, and no tolerance applies"};
+  Check check{OutputVerdict::kBitExact};
+  for (const Part& part : parts_) judge_part(part, check);
+  for (size_t i = 0; i < watched.size(); ++i) {
+    const std::string stray = watched[i].empty() ? "" : find_stray_bytes(i);
+    if (stray.empty()) continue;
+    check.verdict = OutputVerdict::kDiffers;
+    check.reason = stray;
+  }
+  return check;
+}
+
+void OutputComparer::judge_part(const Part& part, Check& check) const {
+  RegionMemory& region = replayer_.regions()[*part.view->region];
+  const Range view = part.view->range;
+  if (part.bytes.empty() || (region.deviation().bytes & RangeSet(view)).empty()) return;
+  // Beside float results, integers are indices and counts, for which a float's tolerance is wrong.
+  // Alone they may be packed floats, whose low halves a relative error would not see.
+  const bool exact = !is_float(part.type) && !part.typed_by_user &&
+                     (writes_floats_ || tolerance_.relative || tolerance_.nmse);
+  measure::DifferenceCounter tally(part.type, exact ? measure::Tolerance() : tolerance_);
+  RangeSet pieces;
+  for (const Range& range : part.bytes.aligned(8).coarsened(1024))
+    pieces.add({view.begin + range.begin, std::min(view.begin + range.end, view.end)});
+  region.read(pieces, true, [&](Range piece, ByteView actual, ByteView expected) {
+    tally.add(expected, actual, piece.begin - view.begin, part.bytes);
+  });
+  const measure::Difference difference = tally.finish();
+  if (difference.differing == 0) return;
+  check.mismatches.push_back({part.view, part.name, part.type, difference});
+  check.verdict = std::max(check.verdict, difference.tolerated ? OutputVerdict::kWithinTolerance
+                                                               : OutputVerdict::kDiffers);
+  if (tolerance_.any() && (exact || part.type == Scalar::kUnknown))
+    check.reason = strf("no tolerance applies to {} ({}) unless --type gives its element type",
+                        binding_text(part.view->set, part.view->binding), scalar_name(part.type));
+}
+
+std::string OutputComparer::find_stray_bytes(size_t index) const {
+  RegionMemory& region = replayer_.regions()[index];
+  if (region.deviation().in_guards)
+    return strf("it writes outside its bound ranges, near {}",
+                describe_place(replayer_.capture(), original_, index, region.size_bytes() - 1));
+  uint64_t count = 0;
+  uint64_t first = 0;
+  region.read(region.deviation().bytes - output_[index], true,
+              [&](Range piece, ByteView actual, ByteView expected) {
+                const RangeSet stray = measure::differing_bytes(expected, actual);
+                if (count == 0 && !stray.empty()) first = piece.begin + stray.begin()->begin;
+                count += stray.size_bytes();
+              });
+  if (count == 0) return "";
+  return strf("it differs in {} outside the output that the captured shader writes here, from {}",
+              count_text(count, "byte"),
+              describe_place(replayer_.capture(), original_, index, first));
+}
+
+}  // namespace vkr

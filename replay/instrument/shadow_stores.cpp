@@ -1,0 +1,66 @@
+#include "replay/instrument/shadow_stores.h"
+
+#include <unordered_set>
+
+#include "replay/spirv/builder.h"
+
+namespace vkr {
+
+Shader add_shadow_stores(const Shader& shader, uint32_t binding_offset) {
+  const spirv::Module module(shader.spirv, shader.label);
+  const uint32_t entry = module.entry_point(shader.state.entry_point)[2];
+  spirv::Builder editor(module);
+
+  std::unordered_set<uint32_t> variables;
+  for (const spirv::Resource& resource : shader.interface.resources)
+    if (needs_shadow(resource))
+      variables.insert(resource.variables.begin(), resource.variables.end());
+  // A twin for each of those variables and each pointer into them.
+  const spirv::Usage usage = spirv::find_usage(module, entry);
+  std::unordered_map<uint32_t, uint32_t> twins;
+  for (const auto& [pointer, root] : std::map(usage.roots.begin(), usage.roots.end()))
+    if (variables.contains(root)) twins[pointer] = editor.new_id();
+
+  const std::vector<spirv::Instruction>& all = module.instructions();
+  for (size_t place = 0; place < all.size(); ++place) {
+    const spirv::Instruction& original = all[place];
+    const uint32_t op = original.op();
+    const auto repeat_with_twins = [&](std::initializer_list<size_t> operands) {
+      Words copy = original.copy();
+      for (const size_t operand : operands) {
+        if (!twins.contains(original[operand])) return;
+        copy[operand] = twins[original[operand]];
+      }
+      if (op == spv::OpDecorate && original[2] == spv::DecorationBinding)
+        copy.back() += binding_offset;
+      editor.insert_after(place, copy);
+    };
+    if (op == spv::OpDecorate || spirv::is_store(op) || op == spv::OpImageWrite) {
+      repeat_with_twins({1});
+    } else if (op == spv::OpVariable) {
+      repeat_with_twins({2});
+    } else if (spirv::derives_access(module, original)) {
+      repeat_with_twins({2, 3});
+    } else if (spirv::is_atomic_update(op) && twins.contains(original[3])) {
+      // A texel's pointer is for atomics only. Word 4 is the scope.
+      const bool texel = module.definition(original[3]).op() == spv::OpImageTexelPointer;
+      editor.insert_after(
+          place, texel ? spirv::instruction(spv::OpAtomicExchange,
+                                            {original[1], editor.new_id(), twins[original[3]],
+                                             original[4], editor.constant(0), original[2]})
+                       : spirv::instruction(spv::OpStore, {twins[original[3]], original[2]}));
+    } else if (op == spv::OpEntryPoint && original[2] == entry) {
+      // From SPIR-V 1.4 on it lists every global that is used.
+      Words operands(original.from(1).begin(), original.from(1).end());
+      for (const uint32_t id : original.from(4 + original.string(3).size() / 4))
+        if (twins.contains(id)) operands.push_back(twins[id]);
+      editor.replace(place, spirv::instruction(op, operands));
+    }
+  }
+  Shader shadowed = shader;
+  shadowed.spirv = editor.finish();
+  shadowed.read_interface();
+  return shadowed;
+}
+
+}  // namespace vkr

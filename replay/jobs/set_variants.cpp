@@ -1,0 +1,172 @@
+#include "replay/jobs/set_variants.h"
+
+#include <algorithm>
+
+#include "common/base/error.h"
+
+namespace vkr {
+namespace {
+
+bool is_selected(const Selector& selector, const Capture& capture) {
+  return selector.matches_shape(capture.shader, capture.groups) &&
+         (selector.matches_name(capture.name) ||
+          std::ranges::any_of(capture.labels, [&](const std::string& label) {
+            return selector.matches_name(label);
+          }));
+}
+
+bool is_file(const VariantSpec& variant) {
+  return variant.source == VariantSpec::kSpirv || variant.source == VariantSpec::kGlsl;
+}
+
+}  // namespace
+
+SetVariants::SetVariants(const Path& path, std::vector<VariantSpec> variants,
+                         const Selector& selector, std::string compiler)
+    : path_(path), compiler_(std::move(compiler)) {
+  std::erase(variants, VariantSpec());
+  const bool is_set = !is_capture(capture_path(path));
+  if ((!is_set || variants.empty()) && selector.name.empty() && selector.shader.empty()) {
+    paths_ = list_captures(path);
+    return;
+  }
+  std::vector<CaptureFolder> folders;
+  std::vector<Path> damaged;
+  for (const Path& one : list_captures(path)) {
+    try {
+      folders.emplace_back(one);
+    } catch (const Error&) {
+      damaged.push_back(one);
+    }
+  }
+  std::vector<const CaptureFolder*> selected;
+  for (const CaptureFolder& folder : folders)
+    if (is_selected(selector, folder.capture())) selected.push_back(&folder);
+  if (selected.empty() && damaged.empty())
+    throw Error::bad_input("no capture of {} matches {}", path.string(), selector.describe());
+  if (is_set && !variants.empty()) {
+    share_edits(folders);
+    choose(selected, variants);
+  }
+  // A variant that fits none is tried on all, so that each says why.
+  if (paths_.empty()) {
+    left_out_.clear();
+    for (const CaptureFolder* folder : selected) paths_.push_back(folder->path());
+  }
+  paths_.insert(paths_.end(), damaged.begin(), damaged.end());
+}
+
+void SetVariants::choose(const std::vector<const CaptureFolder*>& selected,
+                         const std::vector<VariantSpec>& variants) {
+  std::vector<const CaptureFolder*> fitting;
+  std::map<const CaptureFolder*, std::string> reasons;
+  for (const CaptureFolder* folder : selected)
+    if (std::ranges::any_of(variants, [&](const VariantSpec& variant) {
+          return (reasons[folder] = misfit(*folder, variant)).empty();
+        }))
+      fitting.push_back(folder);
+  const bool by_source = std::ranges::count(variants, VariantSpec::kGlsl, &VariantSpec::source) > 0;
+  std::map<std::string, std::string> shaders;
+  for (const CaptureFolder* folder : selected) {
+    if (std::ranges::none_of(fitting, [&](const CaptureFolder* other) {
+          return are_kin(*folder, *other, by_source);
+        })) {
+      left_out_[reasons[folder]].push_back(folder->path().filename());
+      continue;
+    }
+    paths_.push_back(folder->path());
+    shaders.emplace(folder->capture().shader, display_name(folder->capture()));
+  }
+  if (shaders.size() > 1 && std::ranges::any_of(variants, is_file)) {
+    std::string list;
+    for (const auto& [hash, name] : shaders) list += strf("\n  --shader {}  ({})", hash, name);
+    throw Error::bad_input("{} has several shaders whose place the file could take; name one:{}",
+                           path_.string(), list);
+  }
+}
+
+// A variant that is for one is meant for the other too, so that failing there is an error.
+bool SetVariants::are_kin(const CaptureFolder& a, const CaptureFolder& b, bool by_source) const {
+  const auto main_text = [&](const CaptureFolder& folder) -> std::optional<std::string> {
+    const auto source = sources_.find(folder.path());
+    if (source == sources_.end()) return std::nullopt;
+    const auto main = source->second.originals.find(source->second.recipe.call.main.string());
+    return main != source->second.originals.end() ? std::optional(main->second) : std::nullopt;
+  };
+  return a.capture().shader == b.capture().shader ||
+         (by_source && main_text(a) && main_text(a) == main_text(b));
+}
+
+std::vector<std::string> SetVariants::notes() const {
+  std::vector<std::string> notes;
+  for (const auto& [reason, names] : left_out_)
+    notes.push_back(strf("left out {}: {}", join(names, ", "), reason));
+  return notes;
+}
+
+// An edit goes wherever the same file is compiled, as it will once it is a patch; and a capture
+// without source takes that of another with its shader.
+void SetVariants::share_edits(const std::vector<CaptureFolder>& folders) {
+  struct Edit {
+    std::string text;
+    Path capture;
+  };
+  std::map<std::pair<std::string, std::string>, Edit> edits;  // By a file's path and first text.
+  std::map<std::string, Path> by_shader;
+  for (const CaptureFolder& folder : folders) {
+    if (!has_source(folder)) continue;
+    const EditableSource& source = sources_[folder.path()] = load_source(folder);
+    by_shader.emplace(folder.capture().shader, folder.path());
+    for (const auto& [file, text] : source.files) {
+      const auto original = source.originals.find(file);
+      if (original == source.originals.end() || original->second == text) continue;
+      const Edit& first = edits.emplace(*original, Edit{text, folder.path()}).first->second;
+      if (first.text != text)
+        throw Error::bad_input(
+            "{} is edited in one way in {} and in another in {}; keep one edit, or give one "
+            "capture",
+            file, first.capture.string(), folder.path().string());
+    }
+  }
+  for (auto& [path, source] : sources_)
+    for (const auto& original : source.originals) {
+      const auto edit = edits.find(original);
+      if (edit == edits.end()) continue;
+      const EditableSource& from = sources_.at(edit->second.capture);
+      source.files[original.first] = edit->second.text;
+      // It may include files that are new.
+      for (const auto& file : from.files)
+        if (!from.originals.contains(file.first)) source.files.insert(file);
+    }
+  for (const CaptureFolder& folder : folders)
+    if (const auto sibling = by_shader.find(folder.capture().shader); sibling != by_shader.end())
+      sources_.emplace(folder.path(), sources_.at(sibling->second));
+}
+
+std::string SetVariants::misfit(const CaptureFolder& folder, const VariantSpec& variant) const {
+  if (variant.uses_edits()) {
+    const auto is_edited = [](const auto& entry) { return entry.second.is_edited(); };
+    const auto source = sources_.find(folder.path());
+    if (source == sources_.end())
+      return "there is no source, so an edit may apply there too; `vkreplay source` gives it";
+    return is_edited(*source) || std::ranges::none_of(sources_, is_edited)
+               ? ""
+               : "no edited file is compiled there";
+  }
+  try {
+    maker_for(folder)->make(variant);
+    return "";
+  } catch (const Error& error) {
+    const std::string message = error.what();
+    return message.substr(0, message.find('\n'));
+  }
+}
+
+std::unique_ptr<VariantMaker> SetVariants::maker_for(const CaptureFolder& folder) const {
+  auto maker = std::make_unique<VariantMaker>(folder, compiler_);
+  if (const auto source = sources_.find(folder.path()); source != sources_.end())
+    maker->use_source(source->second);
+  return maker;
+}
+
+}  // namespace vkr

@@ -1,0 +1,140 @@
+#include "replay/process/radv.h"
+
+#include <link.h>
+
+#include <algorithm>
+#include <set>
+
+#include "common/base/error.h"
+#include "common/json/json.h"
+
+namespace vkr::process {
+namespace {
+
+constexpr Chip kChips[] = {{"polaris10", "gfx803", ""},
+                           {"vega10", "gfx900", ""},
+                           {"raven", "gfx902", ""},
+                           {"vega20", "gfx906", ""},
+                           {"renoir", "gfx90c", ""},
+                           {"navi10", "gfx1010", ""},
+                           {"navi14", "gfx1012", ""},
+                           {"navi21", "gfx1030", "sienna_cichlid"},
+                           {"navi22", "gfx1031", ""},
+                           {"navi23", "gfx1032", ""},
+                           {"vangogh", "gfx1033", ""},
+                           {"navi24", "gfx1034", ""},
+                           {"rembrandt", "gfx1035", ""},
+                           {"raphael", "gfx1036", "raphael_mendocino"},
+                           {"navi31", "gfx1100", ""},
+                           {"navi32", "gfx1101", ""},
+                           {"navi33", "gfx1102", ""},
+                           {"phoenix", "gfx1103", "gfx1103_r1"},
+                           {"strix1", "gfx1150", "strix_point strix"},
+                           {"strix_halo", "gfx1151", ""},
+                           {"navi44", "gfx1200", ""},
+                           {"navi48", "gfx1201", ""}};
+
+std::vector<std::string> names_of(const Chip& chip) {
+  return split(strf("{} {} {}", chip.name, chip.gfx, chip.aliases), " ");
+}
+
+// Where this process got libc, which is where a driver named without a folder lies too.
+Path system_library_folder() {
+  Path folder;
+  dl_iterate_phdr(
+      [](dl_phdr_info* info, size_t, void* out) {
+        if (Path(info->dlpi_name).filename().string().starts_with("libc.so"))
+          *static_cast<Path*>(out) = Path(info->dlpi_name).parent_path();
+        return 0;
+      },
+      &folder);
+  return folder;
+}
+
+Path library_folder(const std::string& manifest) {
+  const Json json = parse_json(read_file(manifest, 1 << 20), manifest);
+  const Path library = Field(json, manifest)["ICD"]["library_path"].string();
+  if (library.filename().string().find("radeon") == std::string::npos)
+    throw Error::bad_input("--target needs RADV, and {} is another driver", manifest);
+  return library.has_parent_path()
+             ? absolute_path(absolute_path(manifest).parent_path() / library.parent_path())
+             : system_library_folder();
+}
+
+// A Mesa from another release comes with the C library that it needs.
+os::Command command_for(const Path& folder, const std::string& preload) {
+  os::Command command{
+      {}, {{"VK_INSTANCE_LAYERS", ""}, {"NODEVICE_SELECT", "1"}, {"RADV_FORCE_FAMILY", ""}}};
+  std::error_code ignored;
+  if (!fs::equivalent(folder, system_library_folder(), ignored)) {
+    command.environment["LD_LIBRARY_PATH"] =
+        join(split(folder.string() + ":" + os::variable("LD_LIBRARY_PATH"), ":"), ":");
+    for (const auto& entry : fs::directory_iterator(folder, ignored))
+      if (entry.path().filename().string().starts_with("ld-linux"))
+        command.arguments = {entry.path()};
+  }
+  // By its bare name, since LD_PRELOAD cannot hold a path with a space.
+  command.environment["LD_PRELOAD"] = preload;
+  return command;
+}
+
+}  // namespace
+
+std::span<const Chip> known_chips() { return kChips; }
+
+const Chip& find_chip(const std::string& name) {
+  std::vector<std::string> all;
+  for (const Chip& chip : kChips) {
+    const std::vector<std::string> names = names_of(chip);
+    if (std::ranges::find(names, replace_all(lower_case(name), "-", "_")) != names.end())
+      return chip;
+    all.push_back(strf("{} ({})", chip.name, chip.gfx));
+  }
+  throw Error::bad_input(
+      "--target {} is none of: {}. `vkreplay stats --list` shows which work here", name,
+      join(all, ", "));
+}
+
+std::string radv_script() {
+  return (os::this_program().parent_path() / VKREPLAY_DATA_DIR / "vkreplay/get-radv.sh")
+      .lexically_normal();
+}
+
+std::string installed_radv() {
+  std::vector<std::string> places =
+      split(os::variable("VK_DRIVER_FILES") + ":" + os::variable("VK_ICD_FILENAMES"), ":");
+  for (const std::string& data :
+       split(os::variable("XDG_DATA_DIRS") + ":/etc:/usr/local/share:/usr/share", ":")) {
+    std::error_code absent;
+    // Backwards, so that x86_64 comes before i686.
+    const std::set<Path, std::greater<>> files(
+        fs::directory_iterator(Path(data) / "vulkan/icd.d", absent), {});
+    places.insert(places.end(), files.begin(), files.end());
+  }
+  for (const std::string& place : places)
+    if (std::error_code ignored; fs::is_regular_file(place, ignored) &&
+                                 read_file(place).find("libvulkan_radeon") != std::string::npos)
+      return place;
+  throw Error::could_not(
+      "--target needs RADV, which is not installed; install Mesa's Vulkan drivers "
+      "(mesa-vulkan-drivers on "
+      "Debian), or unpack one with {} and pass --driver",
+      radv_script());
+}
+
+std::vector<Route> routes_to(const Chip& chip, const std::string& manifest) {
+  constexpr const char* kShim = "libamdgpu_noop_drm_shim.so";
+  const Path folder = library_folder(manifest);
+  std::vector<Route> routes;
+  // The shim first: it describes a real board, while the null device guesses.
+  for (const bool shim : {true, false})
+    for (const std::string& name :
+         !shim || fs::exists(folder / kShim) ? names_of(chip) : std::vector<std::string>()) {
+      routes.push_back({shim ? "drm-shim" : "null device", command_for(folder, shim ? kShim : ""),
+                        strf("RADV {})", name)});
+      routes.back().command.environment[shim ? "AMDGPU_GPU_ID" : "RADV_FORCE_FAMILY"] = name;
+    }
+  return routes;
+}
+
+}  // namespace vkr::process

@@ -1,0 +1,95 @@
+// Source that the user points to: by a build command, or by a file and its flags.
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "common/base/error.h"
+#include "common/os/signals.h"
+#include "replay/process/application.h"
+#include "replay/source/candidate.h"
+
+namespace vkr {
+namespace {
+
+// replay/compile_log writes a file for each run: the program, its folder and its arguments, each
+// ending in a zero byte.
+void add_logged_call(const std::string& record, std::map<Path, Compiler>& compilers,
+                     Candidates& out) {
+  const std::vector<std::string> words = split(record, std::string_view("\0", 1));
+  const std::optional<Tool> tool = words.size() > 3 ? tool_of(words[0]) : std::nullopt;
+  if (!tool) return;
+  if (!compilers.contains(words[0])) compilers[words[0]] = {words[0], compiler_version(words[0])};
+  try {
+    for (const CompileCall& call :
+         read_compiler_arguments(*tool, {words.begin() + 3, words.end()}, words[1]))
+      out.list.push_back({call.main.filename(), compilers[words[0]], call});
+  } catch (const Error& error) {
+    if (std::ranges::find(out.notes, error.what()) == out.notes.end())
+      out.notes.emplace_back(error.what());
+  }
+}
+
+}  // namespace
+
+Candidates record_build(const std::vector<std::string>& command) {
+  const ScratchFolder scratch;
+  const Path log = scratch.path() / "log";
+  make_folders(log);
+  // Preloading also sees a compiler that is called by its full path, as CMake does. The link is
+  // because LD_PRELOAD cannot hold a space.
+  fs::create_symlink(process::layer_library().parent_path() / "libvkreplay_compile_log.so",
+                     scratch.path() / "log.so");
+  const std::string preload =
+      strf("{} {}", (scratch.path() / "log.so").string(), os::variable("LD_PRELOAD"));
+  const os::Exit exit =
+      os::Child({command, {{"LD_PRELOAD", preload}, {"VKREPLAY_COMPILE_LOG", log}}}, STDERR_FILENO,
+                -1)
+          .wait();
+  os::throw_if_interrupted();
+
+  Candidates out{"build", {}, fs::current_path()};
+  std::map<Path, Compiler> compilers;
+  for (const Path& file : std::set<Path>(fs::directory_iterator(log), {}))
+    add_logged_call(read_file(file), compilers, out);
+  if (!exit.ok()) out.notes.push_back(strf("{} {}", command[0], exit.describe()));
+  if (out.list.empty())
+    throw Error::could_not(
+        "{} compiled no shader with glslc or glslangValidator{}. If its outputs are up to date, "
+        "have it "
+        "build them again; or use --file",
+        command[0], out.notes.empty() ? "" : strf(" ({})", join(out.notes, "; ")));
+  return out;
+}
+
+Candidates file_candidates(const Path& file, const std::optional<std::string>& flags,
+                           const Shader& captured, const std::string& given_compiler) {
+  read_file(file);
+  Candidates out{"file", {}, fs::current_path()};
+  std::optional<Error> refusal;
+  for (const Tool tool : {Tool::kGlslc, Tool::kGlslang}) {
+    const std::optional<Compiler> compiler = find_compiler(tool, "", given_compiler);
+    if (!compiler) continue;
+    std::vector<std::string> arguments = split_words(flags.value_or(""));
+    arguments.push_back(absolute_path(file));
+    try {
+      const CompileCall given = read_compiler_arguments(tool, arguments, fs::current_path()).back();
+      // The user may have left out what the SPIR-V can tell us.
+      std::vector<std::vector<std::string>> completions{
+          {}, default_flags(tool, captured.interface.version)};
+      if (!flags)
+        completions.emplace_back(completions[1]).emplace_back(tool == Tool::kGlslc ? "-O" : "-Os");
+      for (const std::vector<std::string>& more : completions) {
+        CompileCall call = given;
+        call.flags.insert(call.flags.begin(), more.begin(), more.end());
+        out.list.push_back({file.filename(), compiler, call});
+      }
+    } catch (const Error& error) {
+      if (!refusal) refusal = error;
+    }
+  }
+  if (out.list.empty() && refusal) throw Error(*refusal);
+  if (out.list.empty()) need_compiler(Tool::kGlslc, "", given_compiler);
+  return out;
+}
+
+}  // namespace vkr

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <map>
+
+#include "common/spirv/module.h"
+
+namespace vkr::spirv {
+
+// Makes an instruction's words.
+Words instruction(uint32_t op, const Words& operands);
+
+// Collects changes to a module, and writes it out with all other instructions as they were.
+// Places are indices into Module::instructions().
+class Editor {
+ public:
+  explicit Editor(const Module& module) : module_(module), id_bound_(module.id_bound()) {}
+
+  uint32_t new_id() { return id_bound_++; }
+  // Several insertions at one place stay in the order of the calls.
+  void insert_before(size_t place, const Words& words);
+  void insert_after(size_t place, const Words& words) { insert_before(place + 1, words); }
+  // Empty words remove the instruction.
+  void replace(size_t place, Words words) { replacements_[place] = std::move(words); }
+
+  Words finish() const;
+
+ private:
+  const Module& module_;
+  uint32_t id_bound_;
+  std::map<size_t, Words> insertions_;
+  std::map<size_t, Words> replacements_;
+};
+
+}  // namespace vkr::spirv

@@ -1,0 +1,175 @@
+#include "replay/tuning/space.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+#include "common/base/error.h"
+#include "replay/variant/constants.h"
+
+namespace vkr {
+namespace {
+
+constexpr size_t kMaxValues = 100'000;
+
+// NaN for text, such as the name of a type, which then fails every comparison.
+double number_in(const std::string& text) {
+  if (text == "true" || text == "false") return text == "true" ? 1 : 0;
+  char* end = nullptr;
+  const double value = std::strtod(text.c_str(), &end);
+  return end != text.c_str() && (*end == 0 || (end[1] == 0 && (*end == 'u' || *end == 'f'))) ? value
+                                                                                             : NAN;
+}
+
+bool is_whole(double value) { return std::abs(value) < 0x1p53 && value == std::floor(value); }
+
+bool is_identifier(const std::string& name) {
+  return !name.empty() && std::isdigit(static_cast<unsigned char>(name[0])) == 0 &&
+         std::ranges::all_of(name,
+                             [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; });
+}
+
+void expand_range(const std::string& text, std::vector<std::string>& values) {
+  const size_t dots = text.find("..");
+  const size_t colon = std::min(text.find(':'), text.size());
+  const std::string step_text = colon < text.size() ? text.substr(colon + 1) : "1";
+  const bool multiplies = step_text.starts_with('*') || step_text.starts_with('x');
+  const double first = number_in(std::string(trim(text.substr(0, dots))));
+  const double last = number_in(text.substr(dots + 2, colon - dots - 2));
+  const double step = number_in(step_text.substr(multiplies ? 1 : 0));
+  if (!is_whole(first) || !is_whole(last) || !is_whole(step) || first > last ||
+      step < (multiplies ? 2 : 1) || (multiplies && first < 1))
+    throw Error::bad_input(
+        "\"{}\" is not a rising range of whole numbers, such as 1..8, 32..256:32 or 32..256:*2",
+        text);
+  for (double value = first; value <= last;) {
+    if (values.size() == kMaxValues)
+      throw Error::bad_input("\"{}\" has more than {} values", text, kMaxValues);
+    values.push_back(strf("{:.0f}", value));
+    value = multiplies ? value * step : value + step;
+  }
+}
+
+measure::Variables captured_values(const Shader& shader) {
+  measure::Variables variables{{"groups_x", shader.groups[0]},
+                               {"groups_y", shader.groups[1]},
+                               {"groups_z", shader.groups[2]},
+                               {"subgroup_size", shader.state.required_subgroup_size}};
+  const auto add = [&](const std::string& numbered, const std::string& name, double value) {
+    variables[numbered] = value;
+    if (is_identifier(name)) variables[name] = value;
+  };
+  for (const spirv::PushConstant& constant : shader.interface.push_constants)
+    if (constant.offset + scalar_bytes(constant.type) <= shader.push_constants.size())
+      add(strf("push{}", constant.offset), constant.name,
+          scalar_value(constant.type,
+                       bits_of(ByteView(shader.push_constants)
+                                   .subspan(constant.offset, scalar_bytes(constant.type)))));
+  for (const spirv::SpecConstant& constant : shader.interface.spec_constants)
+    add(strf("spec{}", constant.id), constant.name, scalar_value(constant.type, constant.bits));
+  return variables;
+}
+
+}  // namespace
+
+std::vector<std::string> expand_values(const std::string& text) {
+  std::vector<std::string> all;
+  for (const std::string& part : split(text, ","))
+    if (part.find("..") != std::string::npos)
+      expand_range(part, all);
+    else
+      all.emplace_back(trim(part));
+  std::set<std::string> seen;
+  std::erase_if(all, [&](const std::string& value) { return !seen.insert(value).second; });
+  if (all.empty()) throw Error::bad_input("a list of values is empty");
+  return all;
+}
+
+Space::Space(const SpaceSpec& spec, const Shader& base)
+    : base_(spec.base), variables_(captured_values(base)) {
+  if (spec.parameters.empty())
+    throw Error::bad_input(
+        "there is nothing to search; give values with --spec, -D or --subgroup-size, as in --spec "
+        "0=32..256:*2");
+  for (const SpaceSpec::Parameter& parameter : spec.parameters) add_dimension(parameter, base);
+  for (const std::string& constraint : spec.constraints)
+    if (constraints_.emplace_back(constraint, variables_).values().size() != 1)
+      throw Error::bad_input("--where \"{}\" is a list; join conditions with &&", constraint);
+  if (!spec.groups.empty() && groups_.emplace(spec.groups, variables_).values().size() > 3)
+    throw Error::bad_input("--groups \"{}\" has more than three parts", spec.groups);
+}
+
+void Space::add_dimension(const SpaceSpec::Parameter& parameter, const Shader& base) {
+  const auto& [name, text] = parameter.assignment;
+  Dimension dimension{parameter.kind, name, {name}};
+  if (parameter.kind == SpaceSpec::kSpec) {
+    const spirv::SpecConstant& constant = find_spec_constant(base, name);
+    dimension.variables = {strf("spec{}", constant.id), constant.name};
+  } else if (parameter.kind == SpaceSpec::kPush) {
+    const spirv::PushConstant& constant = find_push_constant(base, name);
+    dimension.variables = {strf("push{}", constant.offset), constant.name};
+  }
+  std::erase_if(dimension.variables,
+                [](const std::string& variable) { return !is_identifier(variable); });
+  for (const Dimension& earlier : dimensions_)
+    if (earlier.kind == dimension.kind && earlier.variables == dimension.variables)
+      throw Error::bad_input("{} is given twice; list its values between commas", name);
+  if (text.starts_with('{') && text.ends_with('}'))
+    dimension.formula.emplace(text.substr(1, text.size() - 2), variables_);
+  else
+    dimension.values = expand_values(text);
+
+  const double captured = dimension.variables.empty() ? 0 : variables_[dimension.variables[0]];
+  const auto nearest =
+      std::ranges::min_element(dimension.values, {}, [&](const std::string& value) {
+        return std::fmin(std::abs(number_in(value) - captured), INFINITY);
+      });
+  start_.push_back(nearest - dimension.values.begin());
+  for (const std::string& variable : dimension.variables) variables_.emplace(variable, 0);
+  dimensions_.push_back(std::move(dimension));
+}
+
+std::vector<size_t> Space::sizes() const {
+  std::vector<size_t> sizes;
+  for (const Dimension& dimension : dimensions_)
+    sizes.push_back(std::max<size_t>(dimension.values.size(), 1));
+  return sizes;
+}
+
+std::optional<VariantSpec> Space::variant(const measure::Point& point) {
+  VariantSpec variant = base_;
+  // Lists first, so that a formula sees this point's values whatever the order of the options.
+  for (size_t i = 0; i < point.size(); ++i)
+    for (const std::string& variable : dimensions_[i].variables)
+      variables_[variable] =
+          dimensions_[i].formula ? NAN : number_in(dimensions_[i].values[point[i]]);
+  for (size_t i = 0; i < point.size(); ++i) {
+    const Dimension& dimension = dimensions_[i];
+    std::string value = dimension.formula ? "" : dimension.values[point[i]];
+    if (dimension.formula) {
+      const double number = dimension.formula->values()[0];
+      if (!is_whole(number)) return std::nullopt;
+      value = strf("{:.0f}", number);
+      for (const std::string& variable : dimension.variables) variables_[variable] = number;
+    }
+    if (dimension.kind == SpaceSpec::kDefine) variant.defines.push_back({dimension.name, value});
+    if (dimension.kind == SpaceSpec::kSpec) variant.specs.push_back({dimension.name, value});
+    if (dimension.kind == SpaceSpec::kPush) variant.pushes.push_back({dimension.name, value});
+    if (dimension.kind != SpaceSpec::kSubgroupSize) continue;
+    const uint64_t size = parse_unsigned(value).value_or(UINT64_MAX);
+    if (size > 128 || std::popcount(size) > 1) return std::nullopt;
+    variant.subgroup_size = size;
+  }
+  for (const measure::Formula& constraint : constraints_)
+    if (!(std::abs(constraint.values()[0]) > 0)) return std::nullopt;
+  if (!groups_) return variant;
+  const std::vector<double> counts = groups_->values();
+  variant.groups = {1, 1, 1};
+  for (size_t i = 0; i < counts.size(); ++i) {
+    if (!is_whole(counts[i]) || counts[i] < 1 || counts[i] > UINT32_MAX) return std::nullopt;
+    (*variant.groups)[i] = static_cast<uint32_t>(counts[i]);
+  }
+  return variant;
+}
+
+}  // namespace vkr

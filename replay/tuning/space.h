@@ -1,0 +1,61 @@
+// The variants that `tune` may try.
+#pragma once
+
+#include <deque>
+
+#include "replay/measure/formula.h"
+#include "replay/tuning/search.h"
+#include "replay/variant/variant.h"
+
+namespace vkr {
+
+// As the user wrote it. docs/tuning.md gives the forms of lists, ranges and formulas.
+struct SpaceSpec {
+  enum Kind { kLet, kDefine, kSpec, kPush, kSubgroupSize };
+  struct Parameter {
+    Kind kind;
+    Assignment assignment;
+  };
+
+  VariantSpec base;  // Its source.
+  std::vector<Parameter> parameters;
+  std::vector<std::string> constraints;
+  std::string groups;  // Formulas, between commas.
+};
+
+// "1,2,4", "8..32", "8..32:8" or "8..256:*2", or several of them between commas.
+std::vector<std::string> expand_values(const std::string& text);
+
+class Space {
+ public:
+  // `base` gives the names of constants, and the values of those that are not searched.
+  Space(const SpaceSpec& spec, const Shader& base);
+  Space(const Space&) = delete;
+  Space& operator=(const Space&) = delete;
+
+  std::vector<size_t> sizes() const;
+  // The values nearest to the captured ones.
+  measure::Point start() const { return start_; }
+  // Nothing if the point breaks a constraint, or a formula gives what is not a whole number.
+  std::optional<VariantSpec> variant(const measure::Point& point);
+
+ private:
+  struct Dimension {
+    SpaceSpec::Kind kind;
+    std::string name;
+    std::vector<std::string> variables;  // By which formulas know it.
+    std::vector<std::string> values;
+    std::optional<measure::Formula> formula;  // In place of values.
+  };
+
+  void add_dimension(const SpaceSpec::Parameter& parameter, const Shader& base);
+
+  VariantSpec base_;
+  measure::Variables variables_;
+  std::deque<Dimension> dimensions_;
+  std::vector<measure::Formula> constraints_;
+  std::optional<measure::Formula> groups_;
+  measure::Point start_;
+};
+
+}  // namespace vkr

@@ -1,0 +1,171 @@
+#include "replay/variant/recipe.h"
+
+#include <algorithm>
+
+#include "common/base/error.h"
+#include "common/json/json.h"
+#include "replay/measure/line_diff.h"
+#include "replay/spirv/tools.h"
+
+namespace vkr {
+namespace {
+
+constexpr uint64_t kRecipeVersion = 1;
+const Path kRecipeFile = "source/.vkreplay/recipe.json";
+
+Json recipe_json(const Recipe& recipe) {
+  std::vector<std::string> additions;
+  for (const Words& words : recipe.additions) additions.push_back(to_hex(bytes_of(words)));
+  const std::vector<Path>& folders = recipe.call.include_folders;
+  return {{"format", "vkreplay-recipe"},
+          {"version", kRecipeVersion},
+          {"shader", recipe.shader},
+          {"origin", recipe.origin},
+          {"match", recipe.match},
+          {"tool", tool_name(recipe.call.tool)},
+          {"tool_version", recipe.compiler_version},
+          {"flags", recipe.call.flags},
+          {"include_folders", std::vector<std::string>(folders.begin(), folders.end())},
+          {"main", recipe.call.main.string()},
+          {"additions", additions},
+          {"tree_prefix", recipe.tree_prefix},
+          {"tree_root", recipe.tree_root}};
+}
+
+std::string inner_path(const Field& field) {
+  std::string text = field.string();
+  const Path path(text);
+  if (path.is_absolute() || std::find(path.begin(), path.end(), Path("..")) != path.end() ||
+      text.find_first_of(std::string_view("\n\0", 2)) != std::string::npos)
+    field.fail("leads out of the source folder");
+  return text;
+}
+
+Recipe read_recipe(const Field& root) {
+  root.expect_format("vkreplay-recipe", kRecipeVersion);
+  Recipe recipe{root["shader"].string(), root["origin"].string(), root["match"].string()};
+  const std::optional<Tool> tool = tool_of(root["tool"].string());
+  if (!tool || tool_name(*tool) != root["tool"].string())
+    root["tool"].fail("is not glslc, glslangValidator or spirv-as");
+  recipe.call = {*tool, root["flags"].strings(), {}, inner_path(root["main"])};
+  try {
+    expect_plain_flags(*tool, recipe.call.flags);
+  } catch (const Error& error) {
+    root["flags"].fail(strf("is refused: {}", error.what()));
+  }
+  for (const Field& folder : root["include_folders"].items()) {
+    if (folder.string().empty()) folder.fail("is empty");
+    recipe.call.include_folders.emplace_back(inner_path(folder));
+  }
+  recipe.compiler_version = root["tool_version"].string();
+  for (const Field& addition : root["additions"].items()) {
+    const Bytes bytes = addition.hex(1024);
+    Words& words = recipe.additions.emplace_back();
+    for (size_t at = 0; at + 4 <= bytes.size(); at += 4)
+      words.push_back(bits_of(ByteView(bytes).subspan(at, 4)));
+    if (!spirv::is_valid_addition(words))
+      addition.fail("is not a capability, an extension or an execution mode");
+  }
+  recipe.tree_prefix = inner_path(root["tree_prefix"]);
+  recipe.tree_root = inner_path(root["tree_root"]);
+  return recipe;
+}
+
+std::string file_patch(const std::string& path, const std::string* before,
+                       const std::string* after) {
+  const std::vector<std::string> old_lines = measure::split_lines(before != nullptr ? *before : "");
+  const std::vector<std::string> new_lines = measure::split_lines(after != nullptr ? *after : "");
+  std::string text = strf("diff --git a/{0} b/{0}\n", path);
+  if (before == nullptr || after == nullptr)
+    text += strf("{} file mode 100644\n", before == nullptr ? "new" : "deleted");
+  if (old_lines.empty() && new_lines.empty()) return text;
+  return text +
+         strf("--- {}\n+++ {}\n", before != nullptr ? "a/" + path : "/dev/null",
+              after != nullptr ? "b/" + path : "/dev/null") +
+         measure::unified_hunks(measure::diff_lines(old_lines, new_lines), old_lines, new_lines);
+}
+
+// They are no edits, but they are the user's.
+void copy_ignored(const Path& capture, const Path& to) {
+  const Path from = capture / "source";
+  std::error_code absent;
+  for (auto entry = fs::recursive_directory_iterator(from, absent); entry != fs::end(entry);
+       ++entry) {
+    const Path relative = entry->path().lexically_relative(from);
+    if (!is_ignored(capture, relative)) continue;
+    entry.disable_recursion_pending();
+    if (relative == ".vkreplay") continue;
+    make_folders((to / relative).parent_path());
+    fs::copy(*entry, to / relative,
+             fs::copy_options::recursive | fs::copy_options::copy_symlinks |
+                 fs::copy_options::skip_existing);
+  }
+}
+
+}  // namespace
+
+std::string EditableSource::patch() const {
+  SourceTree all = files;
+  all.insert(originals.begin(), originals.end());
+  std::string text;
+  for (const auto& [path, ignored] : all) {
+    const std::string* before = originals.contains(path) ? &originals.at(path) : nullptr;
+    const std::string* after = files.contains(path) ? &files.at(path) : nullptr;
+    if (before != nullptr && after != nullptr && *before == *after) continue;
+    // Such as SPIR-V that was compiled there.
+    if (before == nullptr && after->find('\0') != std::string::npos) continue;
+    const Path in_tree = Path(recipe.tree_prefix) / Path(path).lexically_relative(recipe.tree_root);
+    text += file_patch(in_tree.lexically_normal().string(), before, after);
+  }
+  return text;
+}
+
+bool has_source(const CaptureFolder& folder) { return fs::exists(folder.path() / kRecipeFile); }
+
+void expect_source(const CaptureFolder& folder) {
+  if (!has_source(folder))
+    throw Error::bad_input("{0} has no editable source yet; run `vkreplay source {0}` first",
+                           shell_word(folder.path().string()));
+}
+
+EditableSource load_source(const CaptureFolder& folder) {
+  expect_source(folder);
+  const std::string name = (folder.path() / kRecipeFile).string();
+  const Json json = parse_json(read_file_inside(folder.path(), kRecipeFile, kMaxJsonBytes), name);
+  EditableSource source{folder.path() / "source", read_recipe(Field(json, name)),
+                        read_tree(folder.path(), "source"), read_tree(folder.path(), kOriginals)};
+  if (source.recipe.shader != folder.capture().shader)
+    throw Error::bad_input(
+        "{} is for another shader than the captured one; run `vkreplay source` again", name);
+  return source;
+}
+
+void store_source(const CaptureFolder& folder, const Recipe& recipe, const SourceTree& files) {
+  const Path target = path_inside(folder.path(), "source");
+  const ScratchFolder scratch(folder.path());
+  write_tree(files, scratch.path() / "source");
+  write_tree(files, scratch.path() / kOriginals);
+  write_file(scratch.path() / kRecipeFile, bytes_of(json_text(recipe_json(recipe))));
+  copy_ignored(folder.path(), scratch.path() / "source");
+  if (fs::exists(target)) fs::rename(target, scratch.path() / "old");
+  fs::rename(scratch.path() / "source", target);
+}
+
+Words build_source(const CaptureFolder& folder, const Recipe& recipe, const SourceTree& files,
+                   const Compiler* compiler) {
+  const Path shown = folder.path() / "source";
+  const std::string main = recipe.call.main.string();
+  if (!files.contains(main)) throw Error::bad_input("{} is missing", (shown / main).string());
+  Words words = compiler != nullptr
+                    ? compile_tree(compiler->program, recipe.call, files, shown)
+                    : spirv::assemble(std::string(without_byte_order_mark(files.at(main))), 0,
+                                      (shown / main).string());
+  // Assembly does not hold the header: the version, the generator and the bound on ids.
+  if (recipe.call.tool == Tool::kAssembler) {
+    std::copy_n(folder.spirv().begin(), 3, words.begin());
+    words[3] = std::max(words[3], folder.spirv()[3]);
+  }
+  return spirv::apply_additions(words, recipe.additions, folder.capture().pipeline.entry_point);
+}
+
+}  // namespace vkr

@@ -1,0 +1,211 @@
+#include "replay/variant/variant.h"
+
+#include <algorithm>
+
+#include "common/base/error.h"
+#include "replay/spirv/limits.h"
+#include "replay/variant/constants.h"
+#include "replay/variant/fit.h"
+#include "replay/variant/validation.h"
+
+namespace vkr {
+namespace {
+
+void define(CompileCall& call, const std::vector<Assignment>& defines) {
+  if (!defines.empty() && call.tool == Tool::kAssembler)
+    throw Error::bad_input("-D does not apply to SPIR-V assembly");
+  for (const Assignment& given : defines) {
+    const std::string flag = "-D" + given.name;
+    std::erase_if(call.flags, [&](const std::string& old) {
+      return old == flag || old.starts_with(flag + "=");
+    });
+    call.flags.push_back(flag + "=" + given.value);
+  }
+  expect_plain_flags(call.tool, call.flags);
+}
+
+void ask_for_lines(CompileCall& call) {
+  if (call.tool == Tool::kAssembler) return;
+  std::erase(call.flags, "-g0");
+  call.flags.emplace_back("-g");
+}
+
+// A misspelt name would change nothing, and come out as "same".
+void expect_mentioned(const std::vector<Assignment>& defines, const SourceTree& files) {
+  const auto is_word = [](char c) {
+    return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_';
+  };
+  for (const Assignment& given : defines) {
+    const std::string name = given.name.substr(0, given.name.find('('));
+    const auto mentions = [&](const auto& file) {
+      const std::string& text = file.second;
+      for (size_t at = text.find(name); at != std::string::npos; at = text.find(name, at + 1))
+        if ((at == 0 || !is_word(text[at - 1])) && !is_word(text[at + name.size()])) return true;
+      return false;
+    };
+    if (!std::ranges::any_of(files, mentions))
+      throw Error::bad_input("-D {}: the source never mentions that name", name);
+  }
+}
+
+}  // namespace
+
+std::string VariantSpec::label() const {
+  std::vector<std::string> parts;
+  const auto add = [&](const char* option, const std::string& value) {
+    parts.push_back(strf("{} {}", option, shell_word(value)));
+  };
+  if (source == kSpirv || source == kGlsl)
+    add(source == kSpirv ? "--spirv" : "--glsl", file.string());
+  if (uses_edits()) parts.emplace_back("--edited");
+  for (const auto& [option, list] :
+       {std::pair("-D", &defines), std::pair("--spec", &specs), std::pair("--push", &pushes)})
+    for (const Assignment& given : *list) add(option, given.name + "=" + given.value);
+  if (subgroup_size) add("--subgroup-size", strf("{}", *subgroup_size));
+  if (groups) add("--groups", groups_text(*groups));
+  if (!groups_formula.empty()) add("--groups", groups_formula);
+  return parts.empty() ? "captured" : join(parts, " ");
+}
+
+VariantMaker::VariantMaker(const CaptureFolder& folder, std::string compiler)
+    : folder_(folder), given_compiler_(std::move(compiler)), captured_(captured_shader(folder)) {}
+
+const EditableSource* VariantMaker::source() {
+  const std::lock_guard lock(mutex_);
+  if (!source_ && has_source(folder_)) source_ = load_source(folder_);
+  return source_ ? &*source_ : nullptr;
+}
+
+const Compiler* VariantMaker::compiler_for(const Recipe& recipe, std::vector<std::string>& notes) {
+  const Tool tool = recipe.call.tool;
+  if (tool == Tool::kAssembler && recipe.compiler_version.empty()) return nullptr;
+  const std::lock_guard lock(mutex_);
+  if (!compilers_.contains(tool))
+    compilers_[tool] = need_compiler(tool, recipe.compiler_version, given_compiler_);
+  const Compiler& compiler = compilers_[tool];
+  if (!recipe.compiler_version.empty() && compiler.version != recipe.compiler_version)
+    notes.push_back(
+        strf("{} ({}) is not the compiler that the source was matched with ({}), so a difference "
+             "may be the "
+             "compiler's; name the right one with --compiler",
+             compiler.program.string(), compiler.version, recipe.compiler_version));
+  return &compiler;
+}
+
+Words VariantMaker::compile_edited(const VariantSpec& spec, std::vector<std::string>& notes) {
+  if (source() == nullptr) expect_source(folder_);
+  const EditableSource& edited = *source();
+  Recipe recipe = edited.recipe;
+  define(recipe.call, spec.defines);
+  expect_mentioned(spec.defines, edited.files);
+  if (spec.with_lines) ask_for_lines(recipe.call);
+  if (recipe.match != "identical")
+    notes.emplace_back(
+        "the unedited source does not compile to the captured bytes, so a difference may not be "
+        "the edit's");
+  return build_source(folder_, recipe, spec.uses_edits() ? edited.files : edited.originals,
+                      compiler_for(recipe, notes));
+}
+
+// With the flags, includes and compiler of the editable source, if that came from the user's own.
+Words VariantMaker::compile_file(const VariantSpec& spec, std::vector<std::string>& notes) {
+  const SourceTree own = read_with_includes(spec.file);
+  const std::string& text = own.at(spec.file);
+  {
+    const std::lock_guard lock(mutex_);
+    files_read_.insert(own.begin(), own.end());
+  }
+  const EditableSource* edited = source();
+  Recipe recipe;
+  const ScratchFolder scratch;
+  if (edited != nullptr && edited->recipe.origin != "assembly" &&
+      edited->recipe.origin != "spirv-cross") {
+    recipe = edited->recipe;
+    const Path root =
+        lay_out_tree(edited->files, recipe.call, edited->folder, scratch.path() / "tree");
+    recipe.call.include_folders.push_back(recipe.call.main.parent_path());
+    for (Path& folder : recipe.call.include_folders) folder = root / folder;
+  } else {
+    const Tool tool = find_compiler(Tool::kGlslc, "", given_compiler_) ||
+                              !find_compiler(Tool::kGlslang, "", given_compiler_)
+                          ? Tool::kGlslc
+                          : Tool::kGlslang;
+    recipe.call = {tool, default_flags(tool, captured_.interface.version)};
+  }
+  CompileCall call = recipe.call;
+  call.include_folders.insert(call.include_folders.begin(), absolute_path(spec.file).parent_path());
+  // By its bare name, which is the one that lines will have.
+  const Path directory = scratch.path() / "main";
+  call.main = spec.file.filename();
+  make_folders(directory);
+  write_file(directory / call.main, bytes_of(without_byte_order_mark(text)));
+  define(call, spec.defines);
+  if (spec.with_lines) ask_for_lines(call);
+  const auto stage = [](const std::string& flag) {
+    return flag.starts_with("-fshader-stage") || flag == "-S";
+  };
+  if (!std::ranges::any_of(call.flags, stage)) {
+    if (call.tool == Tool::kGlslc)
+      call.flags.emplace_back("-fshader-stage=compute");
+    else
+      call.flags.insert(call.flags.end(), {"-S", "comp"});
+  }
+  Compiled compiled;
+  try {
+    compiled = compile(compiler_for(recipe, notes)->program, call, directory);
+  } catch (const Error& error) {
+    throw Error(error.status(),
+                relocate_messages(error.what(), {{call.main, ""}}, spec.file.parent_path()));
+  }
+  SourceTree read;
+  for (const Path& file : spec.defines.empty() ? std::vector<Path>() : compiled.files)
+    read[file.string()] = read_file(directory / file);
+  expect_mentioned(spec.defines, read);
+  return compiled.spirv;
+}
+
+const VariantMaker::Code& VariantMaker::code_for(const VariantSpec& spec) {
+  const std::string label = VariantSpec{spec.source, spec.file, spec.defines}.label();
+  const std::string key = label + (spec.with_lines ? " -g" : "");
+  if (const std::lock_guard lock(mutex_); codes_.contains(key)) return codes_[key];
+  Code code{captured_.spirv};
+  if (spec.uses_edits() || (spec.with_lines && spec.source == VariantSpec::kCaptured)) {
+    code.spirv = compile_edited(spec, code.notes);
+  } else if (spec.source != VariantSpec::kCaptured) {
+    if (spec.source == VariantSpec::kSpirv && !spec.defines.empty())
+      throw Error::bad_input("-D does not apply to --spirv");
+    code.spirv = spec.source == VariantSpec::kGlsl
+                     ? compile_file(spec, code.notes)
+                     : spirv::words_from(bytes_of(read_file(spec.file, kMaxShaderBytes)),
+                                         spec.file.string());
+    spirv::Module(code.spirv, spec.file.string()).entry_point(captured_.state.entry_point);
+    if (!spec.as_it_is && source() != nullptr)
+      code.spirv = spirv::apply_additions(code.spirv, source()->recipe.additions,
+                                          captured_.state.entry_point);
+  }
+  if (!past_limits_ || spirv::broken_limits(spirv::Module(code.spirv, label)).empty())
+    for (const std::string& note :
+         validate_variant(code.spirv, captured_.spirv, label, given_compiler_))
+      code.notes.push_back(note);
+  const std::lock_guard lock(mutex_);
+  return codes_.emplace(key, std::move(code)).first->second;
+}
+
+Shader VariantMaker::make(const VariantSpec& spec) {
+  const Code& code = code_for(spec);
+  Shader shader = captured_;
+  shader.label = spec.label();
+  shader.spirv = code.spirv;
+  shader.notes = code.notes;
+  shader.read_interface();
+  apply_settings(shader, spec);
+  expect_fits(shader, folder_.capture());
+  expect_same_constants(shader, captured_);
+  if (shader.interface.float_modes.size() < captured_.interface.float_modes.size())
+    shader.notes.emplace_back(
+        "the captured shader has float controls that this one lacks; if the application adds them "
+        "at run time, `vkreplay source` has them added to variants too");
+  return shader;
+}
+
+}  // namespace vkr
