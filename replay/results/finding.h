@@ -1,0 +1,47 @@
+// A rule of Vulkan or SPIR-V that a shader breaks, and the place in its source.
+#pragma once
+
+#include "replay/results/result.h"
+
+namespace vkr {
+
+enum class FindingKind { kIndex, kRange, kAlignment, kLayout, kLimit };
+
+inline EnumNames names_of(FindingKind) {
+  return {"index", "range", "alignment", "layout", "limit"};
+}
+
+struct SourcePlace {
+  std::string file;
+  std::optional<uint32_t> line;  // None if the shader has no line information.
+
+  void fields(Fields& f) {
+    f.key_or_null("file", file);
+    f.key("line", line);
+  }
+};
+
+struct ReportedFinding {
+  FindingKind kind = FindingKind::kIndex;
+  std::string message;
+  SourcePlace place;
+  // The next four come from a run, so a finding that needs none lacks them.
+  std::optional<uint32_t> index;
+  std::optional<uint32_t> limit;
+  std::optional<Groups> invocation;
+  std::optional<uint64_t> count;
+  bool permitted = false;  // By robust buffer access.
+
+  void fields(Fields& f) {
+    f.key("kind", kind);
+    f.key("message", message);
+    place.fields(f);
+    f.key("index", index);
+    f.key("limit", limit);
+    f.key("invocation", invocation);
+    f.key("count", count);
+    f.key("permitted", permitted);
+  }
+};
+
+}  // namespace vkr

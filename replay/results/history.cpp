@@ -1,0 +1,60 @@
+#include "replay/results/history.h"
+
+namespace vkr {
+namespace {
+
+// As much of a variant as a list of runs shows.
+struct ListedVariant {
+  VariantResult* variant = nullptr;
+
+  void fields(Fields& f) const {
+    f.key("label", variant->label);
+    f.key("verdict", variant->speed.verdict);
+    f.key("time_ratio", variant->speed.ratio);
+    f.nested("check", [&] { f.key("verdict", variant->check.verdict); });
+    f.key_if_set("error", variant->error);
+  }
+};
+
+struct ListedRun {
+  HistoryRun* run = nullptr;
+  bool in_full = false;
+
+  void fields(Fields& f) const {
+    std::vector<ListedVariant> variants;
+    for (VariantResult& variant : run->result.variants) variants.push_back({&variant});
+    f.key("number", run->number);
+    f.key("time", run->time);
+    f.key("command", run->command);
+    f.key("variants", variants);
+    f.key("edit", run->edit);
+    if (in_full) run->fields(f);
+  }
+};
+
+}  // namespace
+
+void HistoryRun::fields(Fields& f) {
+  f.key("time", time);
+  f.key("command", command);
+  f.key("edit", edit);
+  f.key("files", files);
+  if (command == HistoryCommand::kTune)
+    f.key("result", result);
+  else
+    f.key("result", static_cast<Comparison&>(result));
+}
+
+// Nothing reads this result back, so the keys may be views of the runs.
+void CaptureHistory::fields(Fields& f) {
+  capture.fields(f);
+  std::vector<ListedRun> listed;
+  for (HistoryRun& run : runs) listed.push_back({&run, shows_one});
+  if (shows_one)
+    f.key("run", listed.at(0));
+  else
+    f.key("runs", listed);
+  notes.fields(f);
+}
+
+}  // namespace vkr
