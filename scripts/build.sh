@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Configures and builds, with Ninja and ccache where they are there.
+# Configures and builds, with Ninja and ccache if they are installed.
 # usage: build.sh BUILD_DIR [CMAKE_OPTION...] [-- TARGET...]
 set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)

@@ -11,6 +11,6 @@ find_library(MUPARSER_LIBRARY muparser REQUIRED)
 find_path(FMT_HEADERS fmt/format.h REQUIRED)
 find_path(XXHASH_HEADERS xxhash.h REQUIRED)
 find_path(ZSTD_HEADERS zstd.h REQUIRED)
-# Static where there is one, so that the layer brings no library into the application.
+# Prefer the static library, so that the layer loads no extra library into the application.
 find_library(ZSTD_LIBRARY NAMES libzstd.a zstd REQUIRED)
 find_program(GLSLC glslc)

@@ -69,7 +69,7 @@ def for_vulkan(node: ET.Element, key: str = "api") -> bool:
 
 
 def minor_version(name: str) -> int:
-    """The x of a name that ends in VERSION_1_x, else -1."""
+    """Returns x for a name that ends in VERSION_1_x, and -1 for any other name."""
     found = re.search(r"VERSION_1_(\d+)$", name)
     return int(found[1]) if found else -1
 
@@ -140,7 +140,7 @@ class Registry:
             else:
                 continue
             enums.setdefault(group, {})[node.attrib["name"]] = value
-        # Aliases come last: a value is written under its first name and read under any.
+        # Aliases come last, because a value is written under its first name and read under any.
         for group, node, _ in nodes:
             if node.get("alias") in enums.get(group, {}):
                 enums[group][node.attrib["name"]] = enums[group][node.attrib["alias"]]

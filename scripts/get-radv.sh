@@ -39,12 +39,13 @@ cd "$work/cache/archives"
 if [[ $suite == "$release"* ]]; then
   "${apt[@]}" download mesa-vulkan-drivers mesa-drm-shim libdrm2 libdrm-amdgpu1 libdrm-common
 else
-  # Another release needs its own C library too, and vkreplay then runs under that one's ld.so.
+  # A driver from another release needs that release's C library too. vkreplay then runs under that
+  # library's ld.so.
   "${apt[@]}" install -y --download-only --no-install-recommends mesa-vulkan-drivers mesa-drm-shim
 fi
 for package in *.deb; do dpkg -x "$package" "$work/root"; done
 
-# The libraries go side by side, where vkreplay looks for them.
+# Put all the libraries in one folder, where vkreplay looks for them.
 mkdir "$folder/lib"
 libraries=$(dirname "$(find "$work/root" -name libvulkan_radeon.so)")
 rm -f "$libraries"/libvulkan_{intel,intel_hasvk,lvp,nouveau,virtio,asahi,gfxstream}.so

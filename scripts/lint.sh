@@ -24,7 +24,7 @@ else
   echo "actionlint is skipped: it comes from micromamba, which is not on the PATH"
 fi
 echo "clang-tidy"
-# The examples include a shader that the build compiles.
+# The examples must be built first, because they include a shader that the build compiles.
 scripts/build.sh build-lint -DVKREPLAY_UNITY=ON -DVKREPLAY_WERROR=ON -- matvec vkreplay-example
 sed -n 's/^ *"file": "\(.*\)",\?$/\1/p' build-lint/compile_commands.json | sort -u |
   xargs -d '\n' -n 1 -P "$(nproc)" clang-tidy -p build-lint --quiet \

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Installs the system packages that are missing. Off Debian and its kin, it names them instead.
+# Installs the system packages that are missing. On a system that is not based on Debian, it only
+# lists them.
 # usage: packages.sh GROUP...      (groups: build, test, node, fuzz, lint)
 set -euo pipefail
 

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# From a fresh checkout to a captured dispatch, its time, an edit and the verdict on it.
+# Builds a fresh checkout, captures and times a dispatch, edits its shader and compares the two.
 # usage: quickstart.sh [BUILD_DIR]      (default: build)
 set -euo pipefail
 cd "$(dirname "$0")/.."

@@ -16,7 +16,8 @@ for argument in "$@"; do
       build="build-sanitize"
       cmake_options+=("-DVKREPLAY_SANITIZE=address,undefined" -DCMAKE_BUILD_TYPE=Sanitize
         "-DCMAKE_CXX_FLAGS=-O1 -g1" -DVKREPLAY_UNITY=ON)
-      # These spend their time in other people's programs, or repeat a test on a second driver.
+      # Skip the tests that spend their time in other programs, or that repeat a test on a second
+      # driver.
       pytest_options+=(-k "not (instruments_and_stays or Q6_K or im2col or packages or quickstart or [newest)")
       ;;
     --threads)
@@ -54,7 +55,7 @@ if ! grep -qs "\"version\": \"$sdk\"" .deps/node/node_modules/@modelcontextproto
     echo "There is no MCP SDK, so the test with its client will skip."
 fi
 
-# A RADV that has the drm-shim.
+# Fetch a RADV that comes with Mesa's drm-shim.
 if [[ ! -f .deps/radv/radv.json ]]; then
   rm -rf .deps/radv
   scripts/get-radv.sh .deps/radv || echo "There is no newer RADV, so the tests on the drm-shim will skip."
@@ -63,7 +64,8 @@ fi
 scripts/build.sh "$build" "${cmake_options[@]}"
 if [[ $build != build-threads ]]; then "$build/tests/unit_tests" --gtest_brief=1; fi
 
-# The system's own Python has the packaged pytest; one earlier on the PATH may not.
+# Prefer the system's Python, which has the packaged pytest. One that is earlier on the PATH may
+# not.
 python=python3
 if /usr/bin/python3 -c 'import pytest, xdist' 2>/dev/null; then python=/usr/bin/python3; fi
 "$python" -m pytest tests/e2e -q -rsfE -n auto --build="$build" "${pytest_options[@]}"

@@ -19,6 +19,6 @@ export PATH=/usr/sbin:/usr/bin:/sbin:/bin XDG_STATE_HOME=$work/state
 # shellcheck disable=SC2016
 sed -n '/^```sh$/,/^```$/{/^```/!p}' "$root/docs/tutorial.md" | bash -e | tee tutorial.log
 grep -Eq '^--edited +(faster|slower|same|unsure) .* within-tolerance' tutorial.log
-# With the variables alone, as under a launcher.
+# Capture with environment variables alone, as one would under a game launcher.
 VKREPLAY_ENABLE=1 VKREPLAY_OUTPUT=alone vkreplay-example
 vkreplay check alone

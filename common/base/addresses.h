@@ -1,4 +1,4 @@
-// Device addresses among other data.
+// Maps device addresses to buffers, and finds such addresses in arbitrary data.
 #pragma once
 
 #include <functional>
@@ -10,7 +10,7 @@
 
 namespace vkr {
 
-// The addresses of some buffers, each known by a number.
+// The address ranges of a set of buffers. The caller identifies each buffer by a number.
 class AddressMap {
  public:
   struct Place {
@@ -19,9 +19,11 @@ class AddressMap {
   };
 
   void add(size_t buffer, uint64_t address, uint64_t size_bytes);
-  // The address just past a buffer's end is its too, unless another starts there.
+  // Returns the buffer that contains the address. The address just past a buffer's end belongs to
+  // it too, unless another buffer starts there.
   std::optional<Place> find(uint64_t address) const;
-  // Calls `found` with the offset of each 64-bit value, aligned to four bytes, that find() knows.
+  // Looks at every 64-bit value that is aligned to four bytes. For each that find() knows, it calls
+  // `found` with the value's offset in `bytes` and the place that it points to.
   void scan(ByteView bytes, const std::function<void(uint64_t, Place)>& found) const;
 
  private:
@@ -30,8 +32,9 @@ class AddressMap {
     uint64_t address;
   };
 
-  // By the address past the end. A buffer that lies within another is left out.
+  // The buffers, by the address just past their end. A buffer that lies within another is left out.
   std::map<uint64_t, Entry> entries_;
+  // The smallest range that contains every buffer, which rules most values out quickly.
   Range all_{UINT64_MAX, 0};
 };
 

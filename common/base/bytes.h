@@ -1,3 +1,4 @@
+// Byte arrays, views of them, and their hashes.
 #pragma once
 
 #include <cstdint>
@@ -19,18 +20,18 @@ inline ByteView bytes_at(const void* data, size_t size_bytes) {
 inline ByteView bytes_of(std::string_view text) { return bytes_at(text.data(), text.size()); }
 inline ByteView bytes_of(const Words& words) { return bytes_at(words.data(), words.size() * 4); }
 
-// Up to eight bytes as a little-endian number.
+// Reads up to eight bytes as a little-endian number.
 inline uint64_t bits_of(ByteView bytes) {
   uint64_t bits = 0;
   if (!bytes.empty()) std::memcpy(&bits, bytes.data(), bytes.size() < 8 ? bytes.size() : 8);
   return bits;
 }
 
-// XXH3-64.
+// Returns the XXH3-64 hash.
 uint64_t hash_of(ByteView bytes);
-// That, as 16 hex digits: the name of a shader.
+// Returns the XXH3-64 hash as 16 hex digits. This is how a shader is named.
 std::string short_hash(ByteView bytes);
-// XXH3-128, as 32 hex digits: the name and the checksum of a blob.
+// Returns the XXH3-128 hash as 32 hex digits. This is both the name and the checksum of a blob.
 std::string long_hash(ByteView bytes);
 
 }  // namespace vkr

@@ -29,7 +29,7 @@ void parallel_for(size_t count, const std::function<void(size_t)>& work) {
   try {
     while (threads.size() + 1 < wanted) threads.emplace_back(drain);
   } catch (const std::system_error&) {
-    // The threads that did start, and this one, do all the work.
+    // If a thread cannot be started, this thread and those that did start do all the work.
   }
   drain();
   threads.clear();

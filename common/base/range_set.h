@@ -1,3 +1,4 @@
+// Ranges of byte offsets, and sets of them.
 #pragma once
 
 #include <cstddef>
@@ -14,13 +15,13 @@ struct Range {
   bool operator==(const Range&) const = default;
 };
 
-// A set of bytes, as sorted ranges that neither overlap nor touch.
+// A set of byte offsets, held as sorted ranges that neither overlap nor touch.
 class RangeSet {
  public:
   RangeSet() = default;
   explicit RangeSet(Range range) { add(range); }
 
-  // Constant time when ranges arrive in order.
+  // Takes constant time if the ranges are added in ascending order.
   void add(Range range);
 
   RangeSet operator|(const RangeSet& other) const;
@@ -28,9 +29,9 @@ class RangeSet {
   RangeSet operator-(const RangeSet& other) const;
   bool operator==(const RangeSet&) const = default;
 
-  // Grown to whole units of `unit_bytes`.
+  // Returns the set with each range extended to multiples of `unit_bytes`.
   RangeSet aligned(uint64_t unit_bytes) const;
-  // Grown, by closing the smallest gaps, to at most `max_ranges` ranges.
+  // Returns a superset of at most `max_ranges` ranges, made by closing the smallest gaps.
   RangeSet coarsened(size_t max_ranges) const;
 
   bool empty() const { return ranges_.empty(); }

@@ -13,7 +13,7 @@ struct Traits {
   uint32_t size_bytes;
 };
 
-// In the order of Scalar.
+// The entries are in the order of the enum Scalar.
 constexpr Traits kTraits[] = {{"unknown", 1}, {"bool", 4}, {"u8", 1},  {"u16", 2}, {"u32", 4},
                               {"u64", 8},     {"i8", 1},   {"i16", 2}, {"i32", 4}, {"i64", 8},
                               {"f16", 2},     {"bf16", 2}, {"f32", 4}, {"f64", 8}};

@@ -1,4 +1,4 @@
-// The numbers that shaders compute with, and their text forms.
+// The scalar types that shaders compute with, and their conversion to and from text.
 #pragma once
 
 #include <cstdint>
@@ -24,10 +24,10 @@ enum class Scalar {
   kF64
 };
 
-// "f32", "u8"; "unknown" for kUnknown.
+// Returns a name such as "f32" or "u8", and "unknown" for kUnknown.
 std::string scalar_name(Scalar type);
 Scalar parse_scalar_name(std::string_view name);
-// A boolean takes four bytes, as a specialization constant does; kUnknown takes one.
+// A boolean takes four bytes, as it does in a specialization constant. kUnknown takes one byte.
 uint32_t scalar_bytes(Scalar type);
 bool is_float(Scalar type);
 bool is_signed_integer(Scalar type);
@@ -35,7 +35,8 @@ bool is_signed_integer(Scalar type);
 int64_t sign_extended(uint64_t bits, uint32_t size_bytes);
 double scalar_value(Scalar type, uint64_t bits);
 std::string scalar_text(Scalar type, uint64_t bits);
-// Decimal, hex (the bits, for a float too), true or false. Throws if it does not fit the type.
+// Returns the bits of a value that is written in decimal, in hexadecimal, or as true or false.
+// Hexadecimal gives the bits directly, even for a float. Throws if the value does not fit the type.
 uint64_t parse_scalar(Scalar type, std::string_view text);
 
 }  // namespace vkr

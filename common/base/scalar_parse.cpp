@@ -1,4 +1,5 @@
-// Apart from scalar.cpp because reading floats needs libm, which the layer does without.
+// Parses scalars. This is separate from scalar.cpp because parsing floats needs libm, which the
+// layer does not link.
 #include <bit>
 #include <charconv>
 #include <cmath>
@@ -10,7 +11,8 @@
 namespace vkr {
 namespace {
 
-// The 16-bit float nearest to `value`, ties to even. Values grow with their bits, so search them.
+// Returns the 16-bit float that is nearest to `value`, with ties to even. The magnitude of a float
+// grows with its bit pattern, so a binary search over the bits finds it.
 std::optional<uint64_t> nearest_short_float(Scalar type, double value) {
   const uint64_t infinity = type == Scalar::kF16 ? 0x7C00 : 0x7F80;
   const uint64_t sign = std::signbit(value) ? 0x8000 : 0;

@@ -10,7 +10,7 @@
 namespace vkr {
 namespace {
 
-// Not std::isalnum: the layer runs under whatever locale the application has set.
+// std::isalnum would depend on the locale, which in the layer is whatever the application has set.
 bool is_alphanumeric(char c) {
   return (c >= '0' && c <= '9') || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
 }
@@ -81,7 +81,8 @@ std::string printable(std::string_view text) {
   for (size_t i = 0; i < text.size(); ++i) {
     const auto byte = static_cast<uint8_t>(text[i]);
     const auto next = static_cast<uint8_t>(i + 1 < text.size() ? text[i + 1] : 0);
-    if (byte == 0xC2 && next >= 0x80 && next < 0xA0) {  // The C1 controls, in UTF-8.
+    // These are the C1 control characters, encoded in UTF-8.
+    if (byte == 0xC2 && next >= 0x80 && next < 0xA0) {
       out += strf("\\x{:02x}", next);
       ++i;
     } else if ((byte < 0x20 && byte != '\n' && byte != '\t') || byte == 0x7F) {

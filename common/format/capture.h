@@ -20,6 +20,7 @@
 namespace vkr {
 
 constexpr uint64_t kCaptureVersion = 1;
+// These limits bound what a damaged or hostile capture can make a reader allocate.
 constexpr uint64_t kMaxExtentBytes = 16 << 20;
 constexpr uint64_t kMaxCaptureBytes = 64ULL << 30;
 constexpr uint64_t kMaxShaderBytes = 512 << 20;
@@ -27,6 +28,7 @@ constexpr uint32_t kMaxSets = 64;
 constexpr uint32_t kMaxDescriptors = 1 << 21;
 constexpr uint32_t kMaxPushBytes = 1 << 16;
 
+// A number of workgroups, or a workgroup's id, in x, y and z.
 using Groups = std::array<uint32_t, 3>;
 
 struct ApplicationInfo {
@@ -34,7 +36,8 @@ struct ApplicationInfo {
   std::string name;
   std::string engine;
   uint32_t api_version = VK_API_VERSION_1_0;
-  // The variables that chose or configured the driver. Shown, and never applied.
+  // The environment variables that chose or configured the driver. They are shown to the user, and
+  // never applied to a replay.
   std::map<std::string, std::string> environment;
 };
 
@@ -47,7 +50,8 @@ struct DeviceInfo {
   std::string driver_info;
   uint32_t driver_version = 0;
   std::vector<std::string> extensions;
-  std::set<std::string> features;  // "Struct.member", as the application enabled them.
+  // The features that the application enabled, each as "Struct.member".
+  std::set<std::string> features;
 };
 
 // The members of VkPipelineRobustnessCreateInfo.
@@ -59,13 +63,16 @@ struct Robustness {
   auto operator<=>(const Robustness&) const = default;
 };
 
-// How the SPIR-V is made into a pipeline.
+// Everything apart from the SPIR-V and the layout that goes into creating the pipeline.
 struct PipelineState {
   std::string entry_point = "main";
-  uint64_t flags = 0;  // VkPipelineCreateFlags2
+  // The bits of VkPipelineCreateFlags2.
+  uint64_t flags = 0;
   uint32_t stage_flags = 0;
-  uint32_t required_subgroup_size = 0;  // 0: the driver chooses.
+  // A value of 0 lets the driver choose.
+  uint32_t required_subgroup_size = 0;
   std::optional<Robustness> robustness;
+  // The bytes of each specialization constant that is set, by constant id.
   std::map<uint32_t, Bytes> specialization;
 
   auto operator<=>(const PipelineState&) const = default;
@@ -81,57 +88,74 @@ struct LayoutBinding {
 
 struct SetLayout {
   uint32_t flags = 0;
-  std::vector<LayoutBinding> bindings;  // Sorted by binding.
+  // The bindings, sorted by their numbers.
+  std::vector<LayoutBinding> bindings;
 
   const LayoutBinding* find(uint32_t binding) const;
 };
 
-// Some bytes of a region, held by the blob of that hash.
+// A range of a region's contents. A blob is a compressed file in the capture that holds such bytes.
 struct Extent {
   Range range;
+  // The long_hash() of the bytes, which is also the name of their blob.
   std::string blob;
   bool operator==(const Extent&) const = default;
 };
 
-// Which bytes the dispatch wrote when the capture was proved.
+// A summary of which bytes the dispatch wrote in the replay that verified the capture: their
+// number, and a hash that identifies them.
 struct WrittenDigest {
   uint64_t size_bytes = 0;
   std::string hash;
   bool operator==(const WrittenDigest&) const = default;
 };
 
-// A stretch of one of the application's allocations. Views that overlapped share a region.
+// A contiguous part of one of the application's memory allocations. Descriptors whose memory
+// overlapped share a region.
 struct Region {
   uint64_t size_bytes = 0;
+  // The offset at which the region starts in the application's allocation.
   uint64_t allocation_offset = 0;
   uint32_t memory_type = 0;
   uint32_t memory_properties = 0;
   uint64_t heap_size_bytes = 0;
+  // True if the application imported the memory.
   bool imported = false;
-  uint64_t buffer_usage = 0;  // VkBufferUsageFlags2
+  // The bits of VkBufferUsageFlags2.
+  uint64_t buffer_usage = 0;
+  // The contents before the dispatch.
   std::vector<Extent> before;
+  // The contents after the dispatch.
   std::vector<Extent> after;
   std::optional<WrittenDigest> written;
-  std::shared_ptr<const ImageInfo> image;  // If the region holds an image's texels.
+  // This is set if the region holds the texels of an image.
+  std::shared_ptr<const ImageInfo> image;
 
-  // Those of `after` that `before` does not have.
+  // Returns the extents of `after` that differ from `before`.
   std::vector<Extent> changes() const;
 };
 
-// One descriptor.
+// One descriptor, and the memory that it refers to.
 struct View {
   uint32_t set = 0;
   uint32_t binding = 0;
+  // The descriptor's index in its binding's array.
   uint32_t element = 0;
   VkDescriptorType type = VK_DESCRIPTOR_TYPE_STORAGE_BUFFER;
+  // An index into Capture::regions. It is empty for a descriptor that refers to no memory.
   std::optional<uint32_t> region;
-  Range range;  // In the region, with any dynamic offset applied.
+  // The bytes of the region that the descriptor covers, with any dynamic offset applied.
+  Range range;
   std::string buffer_name;
-  VkFormat format = VK_FORMAT_UNDEFINED;  // Of an image's view, or of a texel buffer.
+  // The format of an image view or a texel buffer.
+  VkFormat format = VK_FORMAT_UNDEFINED;
   std::shared_ptr<const ImageViewInfo> image_view;
   std::shared_ptr<const SamplerInfo> sampler;
-  Bytes data;            // Of an inline uniform block.
-  uint64_t address = 0;  // In kAddressedSet: that of its first byte in the application.
+  // The contents of an inline uniform block.
+  Bytes data;
+  // For a buffer in kAddressedSet, the device address that its first byte had in the application.
+  uint64_t address = 0;
+  // True if the shader may load device addresses from this memory.
   bool holds_addresses = false;
 
   bool is_null() const {
@@ -140,50 +164,67 @@ struct View {
   }
 };
 
-// Memory that an earlier dispatch used, and that none has used since.
+// Memory that an earlier dispatch used, and that no dispatch has used since.
 struct Touch {
-  std::optional<uint32_t> view;  // One of the capture's; else it is other memory.
+  // An index into Capture::views. It is empty for memory that is not part of the capture.
+  std::optional<uint32_t> view;
   uint64_t size_bytes = 0;
   bool written = false;
 
   bool operator==(const Touch&) const = default;
 };
-// What is in the caches when the dispatch starts: the dispatches before it, the latest first.
+// The memory that each preceding dispatch used, with the latest dispatch first. It tells what is in
+// the GPU's caches when the captured dispatch starts.
 using CacheHistory = std::vector<std::vector<Touch>>;
-// Twice the largest cache there is, AMD's Infinity Cache. Vulkan does not tell a cache's size.
+// Accessing this much memory is assumed to evict everything from a GPU's caches. Vulkan does not
+// report cache sizes, so it is twice the largest known cache, AMD's Infinity Cache.
 constexpr uint64_t kEvictingBytes = 256 << 20;
 constexpr size_t kMaxTouches = 1024;
 
-// The dispatch and those like it, as the application ran them.
+// Timings that were measured in the application, of the captured dispatch and the others of its
+// shape.
 struct InApplication {
+  // The number of such dispatches.
   uint64_t count = 0;
   std::optional<double> median_ns;
+  // The interquartile range of their times, divided by the median.
   double spread = 0;
-  // Of the time of all dispatches, if the application ran to its end: theirs, and that of all
-  // dispatches of the shader.
+  // Their share of the time of all dispatches. It is known only if the application ran to its end.
   std::optional<double> share;
+  // The same share for all dispatches of this shader, whatever their shape.
   std::optional<double> shader_share;
 };
 
 // The family of the queue that ran the dispatch.
 struct QueueInfo {
   uint32_t family = 0;
-  bool graphics = true;  // It also draws.
+  // True if the queue family supports graphics too.
+  bool graphics = true;
 };
 
 struct Capture {
-  std::string name;    // The pipeline's debug name; may be empty.
-  std::string shader;  // short_hash of the SPIR-V.
+  // The pipeline's debug name, which may be empty.
+  std::string name;
+  // The short_hash() of the SPIR-V.
+  std::string shader;
   Groups groups{};
+  // The first workgroup's id, as given to vkCmdDispatchBase.
   Groups base_group{};
-  std::vector<std::string> labels;  // Outermost first.
+  // The debug labels that were open at the dispatch, with the outermost first.
+  std::vector<std::string> labels;
+  // Which of the matching dispatches this was, counted from 0 in the order of submission.
   uint64_t occurrence = 0;
-  // `before` has only what the dispatch needs, and `after` only what it writes.
+  // If true, Region::before has only the bytes that the dispatch needs, and Region::after has only
+  // those that it writes.
   bool trimmed = false;
-  bool outputs_hashed = false;  // The blobs of `after` are left out: their names have to do.
-  bool indirect = false;        // The application had the grid in a buffer.
-  bool lost_device = false;     // In this dispatch, so only its inputs are known.
-  bool ran = true;              // False under a driver that runs nothing.
+  // If true, the blobs of Region::after are not stored, and outputs are checked by their hashes.
+  bool outputs_hashed = false;
+  // True if the application's dispatch was indirect, with its grid in a buffer.
+  bool indirect = false;
+  // True if the device was lost during this dispatch, so that only its inputs are known.
+  bool lost_device = false;
+  // False if the capture was made under a driver that executes nothing.
+  bool ran = true;
   std::optional<InApplication> in_application;
   std::optional<CacheHistory> cache_history;
   ApplicationInfo application;
@@ -191,14 +232,17 @@ struct Capture {
   std::optional<QueueInfo> queue;
   PipelineState pipeline;
   std::vector<SetLayout> set_layouts;
-  Bytes push_constants;  // From offset 0 to the end of the layout's compute range.
+  // The bytes from offset 0 to the end of the pipeline layout's range for the compute stage.
+  Bytes push_constants;
   std::vector<Region> regions;
   std::vector<View> views;
   std::vector<std::string> notes;
-  std::string foreign_keys =
-      "{}";  // As JSON: keys that a user added at the top, kept for rewriting.
+  // The unknown keys at the top level of capture.json, as JSON text. A user may have added them, so
+  // they are kept when the file is rewritten.
+  std::string foreign_keys = "{}";
 };
 
+// Returns the bytes that the extents cover.
 RangeSet bytes_in(const std::vector<Extent>& extents);
 
 bool is_buffer_descriptor(VkDescriptorType type);
@@ -210,14 +254,16 @@ bool has_sampler(VkDescriptorType type);
 bool is_writable_descriptor(VkDescriptorType type);
 bool is_storage_descriptor(VkDescriptorType type);
 
-// "8,1,1".
+// Formats a grid, such as "8,1,1".
 std::string groups_text(const Groups& groups);
-// "set 0 binding 2", with "[3]" after it for an array's later elements.
+// Formats a binding, such as "set 0 binding 2". An array element other than the first adds its
+// index, as in "[3]".
 std::string binding_text(uint32_t set, uint32_t binding, uint32_t element = 0);
-// The name, or else the innermost label, or else the shader's hash.
+// Returns the pipeline's name. Without one it returns the innermost label, or else the shader's
+// hash.
 std::string display_name(const Capture& capture);
 
-// Parts that other formats share.
+// These parts of a capture also appear in other stored formats.
 Json device_to_json(const DeviceInfo& device);
 Json pipeline_to_json(const PipelineState& pipeline);
 Json in_application_to_json(const std::optional<InApplication>& given);
@@ -226,7 +272,7 @@ PipelineState pipeline_from_json(const Field& field);
 Groups groups_from_json(const Field& field);
 
 Json capture_to_json(const Capture& capture);
-// Checks every limit and cross-reference. `source` names the file in errors.
+// Checks every limit and every cross-reference. `source` names the file in errors.
 Capture capture_from_json(const Json& json, const std::string& source);
 
 }  // namespace vkr

@@ -1,4 +1,4 @@
-// Reading captures from disk. Nothing in one is trusted.
+// Reads captures from disk. A capture may come from anyone, so nothing in it is trusted.
 #pragma once
 
 #include <vector>
@@ -10,7 +10,7 @@ namespace vkr {
 
 class CaptureFolder {
  public:
-  // Reads and checks capture.json and the SPIR-V, and that every blob is there.
+  // Reads and checks capture.json and the SPIR-V, and checks that every blob's file exists.
   explicit CaptureFolder(const Path& path);
 
   const Path& path() const { return path_; }
@@ -18,9 +18,10 @@ class CaptureFolder {
   const Words& spirv() const { return spirv_; }
   uint64_t size_on_disk_bytes() const { return size_on_disk_bytes_; }
 
-  // Unpacks a blob, which must be of that size, and verifies its checksum.
+  // Decompresses a blob into `out` and verifies its checksum. The blob must be exactly the size of
+  // `out`.
   void read_blob(const std::string& blob, std::span<uint8_t> out) const;
-  // Verifies every blob's checksum, in bounded memory.
+  // Verifies the checksum of every blob, without holding them all in memory at once.
   void verify() const;
 
  private:
@@ -31,7 +32,7 @@ class CaptureFolder {
 };
 
 Path blob_path(const std::string& blob);
-// Each distinct blob that the capture has a file for, with the size that it unpacks to.
+// Returns each distinct blob that the capture has a file for, with its decompressed size.
 std::set<std::pair<std::string, uint64_t>> blobs_of(const Capture& capture);
 
 bool is_capture(const Path& path);

@@ -19,7 +19,7 @@ uint32_t read_version(const Field& field) {
   return VK_MAKE_API_VERSION(0, parts[0], parts[1], parts[2]);
 }
 
-// Hashes become file names, so nothing else may pass.
+// Hashes are used as file names, so only hex digits of the right length are accepted.
 std::string read_hash(const Field& field, size_t size_bytes) {
   const Bytes hash = field.hex(size_bytes);
   if (hash.size() != size_bytes) field.fail(strf("is not {} hex digits", 2 * size_bytes));
@@ -59,7 +59,8 @@ SetLayout read_layout(const Field& field) {
   return layout;
 }
 
-// Unless the capture is trimmed, a gap means that something was lost.
+// The extents must cover the whole region, unless the capture is trimmed. Otherwise a gap means
+// that data was lost.
 std::vector<Extent> read_extents(const Field& field, uint64_t region_bytes, bool trimmed) {
   std::vector<Extent> extents;
   uint64_t covered = 0;
@@ -127,6 +128,7 @@ void read_memory(const Field& field, View& view, const Capture& capture) {
   if (const auto holds = field.find("holds_addresses")) view.holds_addresses = holds->boolean();
 }
 
+// Reads one entry of "views", which may stand for several evenly spaced descriptors of an array.
 void read_views(const Field& field, Capture& capture) {
   constexpr uint64_t kMaxViews = 2 * kMaxDescriptors;
   constexpr size_t kMaxInlineBytes = 4 << 20;
@@ -147,7 +149,7 @@ void read_views(const Field& field, Capture& capture) {
     view.sampler = std::make_shared<SamplerInfo>(sampler_from_json(field["sampler"]));
   if (is_inline) view.data = field["data"].hex(kMaxInlineBytes);
   if (is_inline && (view.data.empty() || view.data.size() % 4 != 0 || view.element != 0))
-    field["data"].fail("is not whole words from 0");
+    field["data"].fail("is not a whole number of 4-byte words that starts at element 0");
 
   const uint64_t count = field.find("count")
                              ? field["count"].number(is_inline ? 1 : kMaxDescriptors - view.element)
@@ -155,7 +157,7 @@ void read_views(const Field& field, Capture& capture) {
   const uint64_t stride =
       field.find("stride") && view.region ? field["stride"].number(kMaxCaptureBytes) : 0;
   if (count == 0 || capture.views.size() + count > kMaxViews)
-    field.fail(strf("is empty, or past {} descriptors", kMaxViews));
+    field.fail(strf("is empty, or exceeds the limit of {} descriptors", kMaxViews));
   if (view.region &&
       view.range.end + (count - 1) * stride > capture.regions[*view.region].size_bytes)
     field.fail("runs past the end of its region");
@@ -165,7 +167,7 @@ void read_views(const Field& field, Capture& capture) {
     view.address = parse_unsigned(field["address"].string()).value_or(0);
     if (view.address == 0 || view.address + view.range.size() < view.address || count > 1 ||
         view.type != VK_DESCRIPTOR_TYPE_STORAGE_BUFFER)
-      field["address"].fail("is not that of a buffer");
+      field["address"].fail("is not the valid address of a single storage buffer");
   }
   if (!capture.views.empty()) {
     const View& last = capture.views.back();
@@ -184,10 +186,10 @@ CacheHistory read_history(const Field& field, const Capture& capture) {
   for (const Field& dispatch : field.items()) {
     history.emplace_back();
     for (const Field& item : dispatch.items()) {
-      if (++count > kMaxTouches) item.fail(strf("is past {} entries", kMaxTouches));
+      if (++count > kMaxTouches) item.fail(strf("exceeds the limit of {} entries", kMaxTouches));
       const auto view = item.find("view");
       if (view && (view->u32() >= capture.views.size() || !capture.views[view->u32()].region))
-        view->fail("names no view of memory");
+        view->fail("does not name a view that has memory");
       history.back().push_back({view ? std::optional(view->u32()) : std::nullopt,
                                 item["size_bytes"].number(kMaxCaptureBytes),
                                 item["written"].boolean()});
@@ -280,11 +282,13 @@ Capture capture_from_json(const Json& json, const std::string& source) {
     capture.queue = {(*found)["family"].u32(), (*found)["graphics"].boolean()};
   capture.pipeline = pipeline_from_json(root["pipeline"]);
   for (const Field& item : root["set_layouts"].items()) {
-    if (capture.set_layouts.size() == kMaxSets) item.fail(strf("is past {} sets", kMaxSets));
+    if (capture.set_layouts.size() == kMaxSets)
+      item.fail(strf("exceeds the limit of {} sets", kMaxSets));
     capture.set_layouts.push_back(read_layout(item));
   }
   capture.push_constants = root["push_constants"].hex(kMaxPushBytes);
-  if (capture.push_constants.size() % 4 != 0) root["push_constants"].fail("is not whole words");
+  if (capture.push_constants.size() % 4 != 0)
+    root["push_constants"].fail("is not a whole number of 4-byte words");
   uint64_t bytes_left = kMaxCaptureBytes;
   for (const Field& item : root["regions"].items()) {
     capture.regions.push_back(read_region(item, bytes_left, capture.trimmed));

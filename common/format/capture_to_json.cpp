@@ -73,8 +73,8 @@ Json view_json(const View& view) {
   return json;
 }
 
-// A bindless array may have a million elements, so those that only step through memory are one
-// entry.
+// A bindless array may have a million elements. Consecutive descriptors that differ only by a
+// constant step in their offset are therefore written as one entry, with a count and a stride.
 Json views_json(const std::vector<View>& views) {
   const auto kind = [](const View& view) {
     return std::tie(view.set, view.binding, view.type, view.region, view.buffer_name, view.format,

@@ -13,7 +13,8 @@
 namespace vkr {
 namespace {
 
-// Small enough that threads share the work, and that `after` shares most blobs with `before`.
+// Extents are small enough that several threads can share the work, and that a region's contents
+// after the dispatch share most of their blobs with those before it.
 constexpr uint64_t kExtentBytes = 4 << 20;
 
 Bytes compressed(ByteView bytes, int level) {
@@ -26,8 +27,9 @@ Bytes compressed(ByteView bytes, int level) {
   return packed;
 }
 
-// Weights and floats shrink by a few percent, at several times the cost. Samples tell, and then the
-// lowest level does little but copy.
+// Chooses the zstd level. Model weights and other floats shrink by only a few percent, and
+// compressing them takes several times as long as copying. If three samples show such data, the
+// lowest level is used, which does little more than copy.
 int level_for(ByteView bytes) {
   constexpr size_t kSampleBytes = 16 << 10;
   if (bytes.size() < 16 * kSampleBytes) return 1;
@@ -36,10 +38,12 @@ int level_for(ByteView bytes) {
   return -1000;
 }
 
-// Never destroyed: the layer may still be writing when the application exits.
+// The blobs that this process has published. The object is never destroyed, because the layer may
+// still be writing a capture when the application exits.
 struct Published {
   std::mutex mutex;
-  std::map<std::string, Path> files;  // By blob.
+  // The path of each blob's file, by the blob's name.
+  std::map<std::string, Path> files;
 };
 Published& published() {
   static auto* const kAll = new Published();
@@ -137,7 +141,8 @@ void CaptureWriter::replace(const CaptureFolder& old) const {
 
 void CaptureWriter::describe(const Capture& capture, const Words& spirv) {
   const std::string text = json_text(capture_to_json(capture));
-  // The reader's limits, applied now: a capture that could not be opened is worse than none.
+  // Apply the reader's limits before writing, because a capture that cannot be opened is worse than
+  // none.
   if (text.size() > kMaxJsonBytes || bytes_of(spirv).size() > kMaxShaderBytes)
     throw Error::could_not("its description or its shader is larger than a capture may hold");
   capture_from_json(parse_json(text, "capture.json"), "capture.json");

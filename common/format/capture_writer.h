@@ -1,3 +1,4 @@
+// Writes captures to disk.
 #pragma once
 
 #include <mutex>
@@ -7,28 +8,34 @@
 
 namespace vkr {
 
-// Builds a capture in a hidden folder. It appears by one rename, whole or not at all.
-// A blob that an earlier writer of this process has published becomes a hard link to that, so a set
-// has shared contents once on disk, and yet each of its captures is whole.
+// Builds a capture in a hidden folder, and publishes it with one rename, so that it appears either
+// whole or not at all.
+//
+// If this process has already published a blob, the new capture gets a hard link to it. Contents
+// that the captures of a set share are then on disk once, and each capture is still self-contained.
 class CaptureWriter {
  public:
   // `parent` is the folder in which the capture will appear.
   explicit CaptureWriter(const Path& parent);
 
-  // Stores a region's contents. Equal stretches are stored once.
+  // Stores a region's contents. Extents that have equal bytes share one blob.
   std::vector<Extent> store(ByteView contents);
-  // Stores the part `kept` of another capture's contents; or only works out its hashes.
+  // Stores the bytes `kept` of a region of another capture. With `only_hashes`, it computes the
+  // extents and writes no blobs.
   std::vector<Extent> store_part(const CaptureFolder& from, const std::vector<Extent>& contents,
                                  const RangeSet& kept, bool only_hashes);
+  // Writes capture.json and shader.spv.
   void describe(const Capture& capture, const Words& spirv);
   const Path& folder() const { return folder_; }
-  // False if `destination` is taken; another may be tried then.
+  // Moves the capture to `destination`. Returns false if that is taken, and the caller may then try
+  // another.
   bool publish(const Path& destination) const;
-  // Takes the place of a capture of the same shader, and leaves its other files alone. That opens
-  // at every moment, as the old one or as the new.
+  // Replaces a capture of the same shader, and leaves its other files, such as source and history,
+  // alone. The capture can be opened at every moment, as either the old or the new one.
   void replace(const CaptureFolder& old) const;
 
  private:
+  // Whether the blob's file still has to be written. It links the file if it was published before.
   bool is_new(const std::string& blob);
   void store_blob(const std::string& blob, ByteView bytes);
   void note_published(const Path& destination) const;

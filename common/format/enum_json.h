@@ -1,4 +1,4 @@
-// Vulkan's enums and flags, read by their names.
+// Reads Vulkan enums and flags from JSON, where they are written by name.
 #pragma once
 
 #include "common/base/text.h"
@@ -7,20 +7,22 @@
 
 namespace vkr {
 
-// A number passes too: it stands for what is newer than our tables.
+// A number is accepted too, because values that are newer than vkreplay's tables are written as
+// numbers.
 inline uint64_t read_enum(const Field& field, const char* group, uint64_t max = INT32_MAX) {
   const auto value = enum_value(group, field.string());
   if (!value || static_cast<uint64_t>(*value) > max)
-    field.fail(strf("is \"{}\", which is no {}", field.string(), group));
+    field.fail(strf("is \"{}\", which is not a {}", field.string(), group));
   return *value;
 }
 
-// For what goes to a driver as it is, and may index a table there.
+// Accepts only values that have a name. Use it for values that are passed to a driver unchanged,
+// where an unknown one could index past the end of a table.
 template <typename Enum>
 Enum read_known_enum(const Field& field, const char* group) {
   const uint64_t value = read_enum(field, group);
   if (!enum_name(group, static_cast<int64_t>(value)).starts_with("VK_"))
-    field.fail(strf("is no {} that we know", group));
+    field.fail(strf("is not a {} that this vkreplay knows", group));
   return static_cast<Enum>(value);
 }
 

@@ -13,7 +13,7 @@ VkExtent3D extent_at(const ImageInfo& image, uint32_t mip) {
   return {shrunk(0), shrunk(1), shrunk(2)};
 }
 
-// As a copy to a buffer lays it out.
+// Returns the size of a texel block as vkCmdCopyImageToBuffer writes it.
 uint64_t block_bytes(const ImageInfo& image) {
   const Format& format = *find_format(image.format);
   if (image.aspect == VK_IMAGE_ASPECT_STENCIL_BIT) return 1;

@@ -1,4 +1,4 @@
-// Images, their views and samplers, as plain data.
+// Captured images, image views and samplers, as plain data.
 #pragma once
 
 #include <vulkan/vulkan_core.h>
@@ -11,14 +11,14 @@
 
 namespace vkr {
 
-// Some layers of one mip level.
+// A range of array layers of one mip level.
 struct ImagePart {
   uint32_t mip = 0;
   uint32_t layer = 0;
   uint32_t layers = 1;
 };
 
-// A plane of a multi-planar image counts as an image of its own.
+// A captured image. Each plane of a multi-planar image counts as a separate image.
 struct ImageInfo {
   VkImageType type = VK_IMAGE_TYPE_2D;
   VkFormat format = VK_FORMAT_UNDEFINED;
@@ -27,21 +27,23 @@ struct ImageInfo {
   uint32_t layers = 1;
   uint32_t flags = 0;
   uint32_t usage = 0;
+  // True if the image has linear tiling.
   bool linear = false;
   uint32_t aspect = VK_IMAGE_ASPECT_COLOR_BIT;
-  // Those that the dispatch can reach. Their texels follow each other in the region, tightly
+  // The parts that the dispatch can access. Their texels follow each other in the region, tightly
   // packed.
   std::vector<ImagePart> parts;
 
-  // Each part's place in the region. It starts at a multiple of 4 and of the texel's size.
+  // Returns each part's range in the region. Each starts at a multiple of 4 and of the texel
+  // block's size.
   std::vector<Range> places() const;
   uint64_t size_bytes() const;
-  // Of all its levels and layers, roughly.
+  // Estimates the size of the whole image, with all its mip levels and layers.
   uint64_t whole_size_bytes() const;
   VkBufferImageCopy copy_of(const ImagePart& part, uint64_t buffer_offset) const;
 };
 
-// A multiple of every texel's and block's size, and of 512.
+// This is a multiple of 512 and of the size of every format's texel block.
 constexpr uint64_t kTexelAlignment = 4608;
 
 struct ImageViewInfo {
@@ -55,9 +57,11 @@ struct ImageViewInfo {
 };
 
 struct SamplerInfo {
-  VkSamplerCreateInfo info{VK_STRUCTURE_TYPE_SAMPLER_CREATE_INFO};  // Without a chain.
+  // The sampler's create info, without a pNext chain.
+  VkSamplerCreateInfo info{VK_STRUCTURE_TYPE_SAMPLER_CREATE_INFO};
   VkSamplerReductionMode reduction = VK_SAMPLER_REDUCTION_MODE_WEIGHTED_AVERAGE;
-  std::array<uint32_t, 4> border_bits{};  // For a custom border colour.
+  // The bits of a custom border colour, if the sampler has one.
+  std::array<uint32_t, 4> border_bits{};
   VkFormat border_format = VK_FORMAT_UNDEFINED;
 
   bool has_custom_border() const {
@@ -69,7 +73,7 @@ struct SamplerInfo {
 Json image_to_json(const ImageInfo& image);
 Json image_view_to_json(const ImageViewInfo& view);
 Json sampler_to_json(const SamplerInfo& sampler);
-// These pass only what a driver can be asked about without harm.
+// These readers accept only values that are safe to pass to a driver's queries.
 ImageInfo image_from_json(const Field& field);
 ImageViewInfo image_view_from_json(const Field& field, const ImageInfo& image);
 SamplerInfo sampler_from_json(const Field& field);

@@ -23,7 +23,7 @@ uint32_t count_from(const Field& field, uint32_t max) {
 VkFormat format_from_json(const Field& field) {
   const auto format = read_known_enum<VkFormat>(field, "VkFormat");
   if (find_format(format) == nullptr || find_format(format)->planes[0].format != 0)
-    field.fail("is not a format of one plane");
+    field.fail("is not a single-plane format");
   return format;
 }
 
@@ -94,7 +94,7 @@ ImageViewInfo image_view_from_json(const Field& field, const ImageInfo& image) {
   const std::vector<Field> swizzle = exactly(field["swizzle"], 4);
   for (size_t i = 0; i < 4; ++i)
     view.swizzle[i] = read_known_enum<VkComponentSwizzle>(swizzle[i], "VkComponentSwizzle");
-  // A 2D view takes the slices of a 3D image for layers.
+  // A 2D view of a 3D image treats the image's depth slices as layers.
   const uint32_t layers = std::max(image.layers, image.extent[2]);
   view.mip = field["mip"].number(image.mips - 1);
   view.mips = count_from(field["mips"], image.mips - view.mip);

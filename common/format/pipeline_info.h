@@ -1,3 +1,4 @@
+// Builds the Vulkan structs that create a compute pipeline from a PipelineState.
 #pragma once
 
 #include "common/format/capture.h"
@@ -5,10 +6,11 @@
 
 namespace vkr {
 
-// A VkComputePipelineCreateInfo, with all that it points to but `state`.
+// Owns a VkComputePipelineCreateInfo and the structs that it points to. The entry point's name
+// still points into `state`, which must outlive this object.
 class PipelineInfo {
  public:
-  // `flags` are VkPipelineCreateFlags2, and take the place of the state's.
+  // `flags` are bits of VkPipelineCreateFlags2. They are used instead of `state.flags`.
   PipelineInfo(const PipelineState& state, uint64_t flags, VkShaderModule module,
                VkPipelineLayout layout);
   PipelineInfo(const PipelineInfo&) = delete;

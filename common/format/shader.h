@@ -1,3 +1,4 @@
+// A compute shader together with the state that it is dispatched with.
 #pragma once
 
 #include "common/format/capture.h"
@@ -5,8 +6,9 @@
 
 namespace vkr {
 
-// One way to run a captured dispatch: as the application did, or a variant of that.
+// One way to run a captured dispatch: either as the application did, or as a variant.
 struct Shader {
+  // The name of the shader in messages and results.
   std::string label;
   Words spirv;
   PipelineState state;
@@ -14,9 +16,10 @@ struct Shader {
   Groups base_group{};
   Bytes push_constants;
   spirv::Interface interface;
+  // Remarks for the user that came up while the shader was built.
   std::vector<std::string> notes;
 
-  // Call after changing the SPIR-V or the state.
+  // Updates `interface`. Call it after changing the SPIR-V or the state.
   void read_interface() {
     interface =
         spirv::read_interface(spirv::Module(spirv, label), state.entry_point, state.specialization);

@@ -7,7 +7,9 @@
 namespace vkr {
 namespace {
 
-// Copying and printing JSON recurse, and adding a key searches all that an object has so far.
+// Limits the depth of nesting and the number of keys before the text is parsed. Copying and
+// printing JSON are recursive, so deep nesting would overflow the stack. Adding a key searches all
+// earlier keys of its object, so a huge object would take quadratic time.
 void check_shape(std::string_view text, const std::string& source) {
   constexpr size_t kMaxDepth = 64;
   constexpr size_t kMaxKeys = 4096;
@@ -101,7 +103,7 @@ std::vector<std::pair<std::string, Field>> Field::members() const {
 }
 
 uint64_t Field::number(uint64_t max) const {
-  // Some editors save 64 as 64.0.
+  // The value is read as a double first, because some editors save 64 as 64.0.
   const double value = json_.is_number() ? json_.get<double>() : -1;
   if (value < 0 || value >= 0x1p63 || value != static_cast<double>(static_cast<uint64_t>(value)))
     fail("is not a whole number from 0 up");

@@ -1,4 +1,5 @@
-// Reading JSON that may be damaged or hostile.
+// Parses and prints JSON. This header includes the whole JSON library, which is slow to compile.
+// Code that only reads JSON should include field.h instead.
 #pragma once
 
 namespace vkr {
@@ -20,9 +21,10 @@ namespace vkr {
 
 constexpr uint64_t kMaxJsonBytes = 512 << 20;
 
-// `source` names the text in errors.
+// Parses text that may be damaged or hostile. `source` names the text in errors.
 Json parse_json(std::string_view text, const std::string& source);
-// Bytes that are not UTF-8 become U+FFFD. Indented, or on one line; both end in a newline.
+// json_text() indents, and json_line() writes one line. Both end with a newline, and both replace
+// bytes that are not UTF-8 with U+FFFD.
 std::string json_text(const Json& json);
 std::string json_line(const Json& json);
 
@@ -31,29 +33,35 @@ Json or_null(const std::optional<T>& value) {
   return value ? Json(*value) : Json();
 }
 
-// A value and the way to it. Each reader throws an error that names the file and the key.
+// A JSON value together with its path in the document, such as "views[2].offset". Each accessor
+// checks the value's type, and throws an error that names the file and the path.
 class Field {
  public:
+  // Refers to `json`, which must outlive this field and every field that is taken from it.
   Field(const Json& json, std::string source) : json_(json), source_(std::move(source)) {}
 
-  // Checks "format" and "version", and returns the version.
+  // Checks the keys "format" and "version", and returns the version.
   uint64_t expect_format(std::string_view format, uint64_t newest_version) const;
 
+  // Throws if the key is absent or null.
   Field operator[](const char* key) const;
-  // Nothing if the key is absent or null.
+  // Returns nothing if the key is absent or null.
   std::optional<Field> find(const char* key) const;
   std::vector<Field> items() const;
   std::vector<std::pair<std::string, Field>> members() const;
 
+  // Reads a whole number from 0 to `max`.
   uint64_t number(uint64_t max) const;
   uint32_t u32() const { return static_cast<uint32_t>(number(UINT32_MAX)); }
   double real() const;
   bool boolean() const;
   std::string string() const;
   std::vector<std::string> strings() const;
+  // Reads a string of hex digits as bytes.
   Bytes hex(size_t max_bytes) const;
   const Json& json() const { return json_; }
 
+  // Throws an error about this value. `problem` continues a sentence, as in "is not a list".
   [[noreturn]] void fail(std::string_view problem) const;
 
  private:

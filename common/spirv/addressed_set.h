@@ -1,3 +1,4 @@
+// The pseudo descriptor set for buffers that are reached through device addresses.
 #pragma once
 
 #include <cstdint>

@@ -3,7 +3,8 @@
 namespace vkr::spirv {
 namespace {
 
-// Goes back from each pointer that is followed, through all that its value may depend on.
+// Starts at each PhysicalStorageBuffer pointer that is accessed, and walks backwards through every
+// value that it may depend on.
 class Tracer {
  public:
   Tracer(const Module& module, const Types& types) : module_(module), types_(types) {}
@@ -36,6 +37,7 @@ class Tracer {
     if (wanted_.insert(id).second) queue_.push_back(id);
   }
 
+  // Records how values flow through this instruction, and what it does through device addresses.
   void link(const Instruction& instruction) {
     const uint32_t op = instruction.op();
     if (op == spv::OpStore || op == spv::OpCopyMemory)
@@ -46,7 +48,7 @@ class Tracer {
       const std::vector<uint32_t>& parameters = parameters_[instruction[3]];
       for (size_t i = 0; i < parameters.size() && 4 + i < instruction.size(); ++i) {
         inputs_[parameters[i]].push_back(instruction[4 + i]);
-        // It may be a pointer, through which the function gives a value back.
+        // The argument may be a pointer, through which the function returns a value.
         inputs_[base_of(instruction[4 + i])].push_back(parameters[i]);
       }
     }
@@ -73,7 +75,7 @@ class Tracer {
     if (op == spv::OpVariable || op == kUntypedVariable) flow_.sources.insert(id);
     if (op == spv::OpConstant || op == spv::OpSpecConstant) return;
     if (op == spv::OpLoad && is_address(module_, definition[3])) flow_.through_addresses = true;
-    // An index moves a pointer within its buffer, and is no address itself.
+    // An index only moves a pointer within its buffer, so just the base is traced.
     if (derives_pointer(op) || op == spv::OpLoad || op == spv::OpCompositeExtract)
       return want(definition[3]);
     if (definition.result_type() != 0)
@@ -83,10 +85,13 @@ class Tracer {
   const Module& module_;
   const Types& types_;
   AddressFlow flow_;
+  // The root of each pointer that an access chain or a copy derives.
   std::unordered_map<uint32_t, uint32_t> bases_;
   std::unordered_map<uint32_t, std::vector<uint32_t>> parameters_;
+  // The values that flow into each variable and parameter, and that each function returns.
   std::unordered_map<uint32_t, std::vector<uint32_t>>
       inputs_;  // Of variables, parameters and functions.
+  // The variables that OpCopyMemory fills from memory that is reached through an address.
   std::unordered_set<uint32_t> copied_;
   std::unordered_set<uint32_t> wanted_;
   std::vector<uint32_t> queue_;

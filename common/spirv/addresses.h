@@ -1,4 +1,5 @@
-// Where the device addresses that a shader follows come from, and what it does through them.
+// Finds where the device addresses that a shader uses come from, and how it accesses memory through
+// them.
 #pragma once
 
 #include <unordered_set>
@@ -10,19 +11,23 @@ namespace vkr::spirv {
 
 struct AddressFlow {
   Access access;
-  Scalar element = Scalar::kUnknown;  // Of what is stored.
-  // The variables from which a part of an address may come. It errs on the side of too many.
+  // The scalar type that is stored through addresses, or kUnknown if there are several.
+  Scalar element = Scalar::kUnknown;
+  // The ids of the variables that any part of an address may come from. The set may have too many,
+  // but never too few.
   std::unordered_set<uint32_t> sources;
-  bool through_addresses = false;  // And memory that is itself reached by address.
+  // True if an address may also come from memory that is itself reached through an address.
+  bool through_addresses = false;
 };
 
 AddressFlow trace_addresses(const Module& module, const Types& types);
 
-// Whether the value is a pointer into PhysicalStorageBuffer.
+// Whether the value is a pointer in the PhysicalStorageBuffer storage class.
 bool is_address(const Module& module, uint32_t id);
 
-// A word of an instruction that is a pointer to memory which it reads or writes.
+// A pointer operand through which an instruction reads or writes memory.
 struct MemoryOperand {
+  // The operand's index among the instruction's words.
   size_t word;
   bool read;
   bool written;

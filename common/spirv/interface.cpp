@@ -15,7 +15,7 @@ VkDescriptorType descriptor_type(const Module& module, Resource::Kind kind,
   if (kind == Resource::kStorageBuffer) return VK_DESCRIPTOR_TYPE_STORAGE_BUFFER;
   if (kind == Resource::kUniformBuffer) return VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER;
   if (type.op() == spv::OpTypeSampler) return VK_DESCRIPTOR_TYPE_SAMPLER;
-  // glslang wraps a samplerBuffer in one too.
+  // glslang declares a samplerBuffer as a sampled image too.
   if (type.op() == spv::OpTypeSampledImage)
     return module.definition(type[2])[3] == spv::DimBuffer
                ? VK_DESCRIPTOR_TYPE_UNIFORM_TEXEL_BUFFER
@@ -75,7 +75,7 @@ class Reader {
                instruction[2] <= spv::ExecutionModeRoundingModeRTZ) {
       out_.float_modes.emplace_back(instruction[2], instruction[3]);
     } else if (op == spv::OpSpecConstantComposite || op == spv::OpConstantComposite) {
-      // The built-in wins over the execution mode, and is declared after it.
+      // The WorkgroupSize built-in overrides the execution mode, and comes after it in the module.
       if (module_.decoration(instruction[2], spv::DecorationBuiltIn) == spv::BuiltInWorkgroupSize)
         read_workgroup_size(instruction);
     } else if (op >= spv::OpSpecConstantTrue && op <= spv::OpSpecConstant) {
@@ -101,7 +101,7 @@ class Reader {
   void read_spec_constant(const Instruction& constant) {
     const auto id = module_.decoration(constant[2], spv::DecorationSpecId);
     if (!id) return;
-    // glslang declares an id twice when it is a named constant and a workgroup size too.
+    // glslang declares a SpecId twice if it is both a named constant and a workgroup size.
     const auto [known, added] = spec_indices_.emplace(*id, out_.spec_constants.size());
     if (added)
       out_.spec_constants.push_back(
@@ -119,7 +119,7 @@ class Reader {
       out_.pushes_addresses = flow_.sources.contains(id);
       flatten(type, "", 0, 0);
     } else if (storage == spv::StorageClassWorkgroup && used) {
-      // Workgroup blocks all start at the same address.
+      // Workgroup variables with the Block decoration alias each other, so only the largest counts.
       const bool aliased = module_.decoration(type, spv::DecorationBlock).has_value();
       out_.shared_bytes = aliased ? std::max(out_.shared_bytes, types_.size_bytes(type))
                                   : out_.shared_bytes + types_.size_bytes(type);
@@ -128,7 +128,8 @@ class Reader {
       resource.set = module_.decoration(id, spv::DecorationDescriptorSet).value_or(0);
       resource.binding = *binding;
       if (resource.set == kAddressedSet)
-        throw Error::bad_input("{} declares set {}", module_.source(), resource.set);
+        throw Error::bad_input("{} declares descriptor set {}, which is out of range",
+                               module_.source(), resource.set);
       const auto [known, added] = resources_.try_emplace({resource.set, *binding}, resource);
       if (!added) merge(known->second, resource);
     }
@@ -173,7 +174,8 @@ class Reader {
     return members > 0;
   }
 
-  // The variable that does the most gives the binding its name, kind and element type.
+  // Merges two variables of the same binding. The binding takes its name, kind and element type
+  // from a variable that is written, or failing that from one that is used.
   static void merge(Resource& known, const Resource& other) {
     const auto rank = [](const Access& access) { return access.written ? 2 : access.used ? 1 : 0; };
     if (rank(other.access) > rank(known.access)) {
@@ -191,6 +193,7 @@ class Reader {
     known.variables.push_back(other.variables[0]);
   }
 
+  // Lists every scalar within a push-constant type, with its name and offset.
   void flatten(uint32_t id, const std::string& name, uint64_t offset, int depth) {
     constexpr int kMaxDepth = 16;
     if (depth > kMaxDepth || name.size() > 256 || push_budget_ == 0) return;
@@ -226,6 +229,7 @@ class Reader {
   Interface out_;
   std::map<std::pair<uint32_t, uint32_t>, Resource> resources_;
   std::map<uint32_t, size_t> spec_indices_;
+  // The number of types that flatten() may still visit. It bounds the work on a hostile module.
   size_t push_budget_ = 8192;
 };
 

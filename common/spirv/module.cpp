@@ -54,8 +54,9 @@ Module::Module(std::span<const uint32_t> words, std::string source)
   for (size_t at = kHeaderWords; at < words.size();) {
     const size_t size = words[at] >> spv::WordCountShift;
     if (size == 0 || size > words.size() - at)
-      throw Error::bad_input("{} is damaged: the instruction at word {} claims {} of {} words left",
-                             source_, at, size, words.size() - at);
+      throw Error::bad_input(
+          "{} is damaged: the instruction at word {} claims to have {} words, but only {} are left",
+          source_, at, size, words.size() - at);
     index(instructions_.emplace_back(words.subspan(at, size)));
     at += size;
   }

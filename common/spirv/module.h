@@ -1,4 +1,5 @@
-// An index over SPIR-V that needs no grammar, so that modules newer than our headers still open.
+// Splits a SPIR-V module into instructions, and indexes its definitions, names and decorations. It
+// needs no grammar, so it also opens modules that are newer than the SPIR-V headers.
 #pragma once
 
 #include <optional>
@@ -11,7 +12,7 @@
 
 namespace vkr::spirv {
 
-// Opcodes newer than Debian 12's SPIRV-Headers.
+// Opcodes that Debian 12's SPIRV-Headers do not have.
 enum NewerOp : uint32_t {
   kTypeUntypedPointer = 4417,
   kUntypedVariable = 4418,
@@ -26,7 +27,8 @@ enum NewerOp : uint32_t {
 
 constexpr size_t kHeaderWords = 5;
 
-// Checks the size and the magic number. `source` names the bytes in errors.
+// Converts bytes to words, after checking their size and magic number. `source` names the bytes in
+// errors.
 Words words_from(ByteView bytes, const std::string& source);
 
 // A view of one instruction. Word 0 holds the opcode, and words past the end read as 0.
@@ -42,9 +44,9 @@ class Instruction {
     return words_.subspan(index < size() ? index : size());
   }
   Words copy() const { return {words_.begin(), words_.end()}; }
-  // The literal string that starts at word `index`.
+  // Returns the literal string that starts at word `index`.
   std::string string(size_t index) const;
-  // 0 where there is none, or the opcode is unknown.
+  // These return 0 if the instruction has no such operand, or if its opcode is unknown.
   uint32_t result_id() const;
   uint32_t result_type() const;
 
@@ -52,7 +54,7 @@ class Instruction {
   std::span<const uint32_t> words_;
 };
 
-// Refers to the words that it was made from.
+// A parsed module. It refers to the words that it was made from, which must outlive it.
 class Module {
  public:
   Module(std::span<const uint32_t> words, std::string source);
@@ -63,12 +65,13 @@ class Module {
   uint32_t id_bound() const { return words_[3]; }
   const std::vector<Instruction>& instructions() const { return instructions_; }
 
-  // An empty instruction (OpNop) if `id` is not defined.
+  // Returns the instruction that defines `id`, or an empty instruction (OpNop) if there is none.
   Instruction definition(uint32_t id) const;
   std::string name(uint32_t id, uint32_t member = kNoMember) const;
-  // The decoration's first operand, or 0 if it has none; nothing if it is absent.
+  // Returns the decoration's first operand, or 0 if it has no operand. Returns nothing if the
+  // decoration is absent.
   std::optional<uint32_t> decoration(uint32_t id, uint32_t kind, uint32_t member = kNoMember) const;
-  // The OpEntryPoint of the compute shader of that name. Throws if there is none.
+  // Returns the OpEntryPoint of the compute shader with that name. Throws if there is none.
   Instruction entry_point(const std::string& name) const;
 
   static constexpr uint32_t kNoMember = UINT32_MAX;
@@ -85,7 +88,7 @@ class Module {
   std::unordered_map<uint64_t, std::unordered_map<uint32_t, uint32_t>> decorations_;
 };
 
-// Looks only at the start of the module, and takes anything.
+// Scans only the instructions before the first function. It accepts any words, and never throws.
 bool has_compute_entry_point(std::span<const uint32_t> words);
 
 }  // namespace vkr::spirv

@@ -6,7 +6,7 @@
 namespace vkr::spirv {
 namespace {
 
-// Sizes stop here rather than wrap.
+// Sizes saturate at this value instead of wrapping.
 constexpr uint64_t kHugeBytes = 1ULL << 48;
 
 uint64_t times(uint64_t a, uint64_t b) { return b != 0 && a > kHugeBytes / b ? kHugeBytes : a * b; }
@@ -25,7 +25,8 @@ Scalar float_scalar(const Instruction& type) {
   return type[2] == 64 ? Scalar::kF64 : Scalar::kUnknown;
 }
 
-// `size_bytes` is that of the operands.
+// Evaluates an integer or logical operation of OpSpecConstantOp. `size_bytes` is the size of its
+// operands.
 std::optional<uint64_t> apply(uint32_t op, uint64_t a, uint64_t b, uint32_t size_bytes) {
   const int64_t sa = sign_extended(a, size_bytes);
   const int64_t sb = sign_extended(b, size_bytes);

@@ -1,4 +1,5 @@
-// Types and constants of a module, under given specialization constants.
+// Evaluates the sizes of a module's types and the values of its constants, for given specialization
+// constants.
 #pragma once
 
 #include <map>
@@ -10,29 +11,33 @@
 
 namespace vkr::spirv {
 
+// The bytes of each specialization constant that is set, by constant id.
 using Specialization = std::map<uint32_t, Bytes>;
 
-// How the matrices in a member of a struct lie.
+// The layout of the matrices in one member of a struct.
 struct MatrixStride {
   MatrixStride() = default;
   MatrixStride(const Module& module, uint32_t structure, uint32_t member);
 
-  uint64_t bytes = 0;  // 0 if it is not given.
+  // The MatrixStride decoration, or 0 if the member has none.
+  uint64_t bytes = 0;
   bool row_major = false;
 };
 
-// Worked out in one pass, since SPIR-V declares everything before its use.
+// One pass over the module is enough, because SPIR-V declares types and constants before their use.
 class Types {
  public:
   Types(const Module& module, const Specialization& specialization);
 
-  // The bits of a scalar constant, where we can work them out.
+  // Returns the bits of a scalar constant, or nothing if they cannot be evaluated.
   std::optional<uint64_t> value(uint32_t id) const;
-  // The one scalar that a type is made of; kUnknown if it mixes several.
+  // Returns the scalar type that a type consists of, or kUnknown if it mixes several.
   Scalar scalar(uint32_t type) const;
-  // By Offset and strides where they are given, else without padding: a lower bound.
+  // Uses the Offset and ArrayStride decorations where there are any. Elsewhere it assumes no
+  // padding, so the result is a lower bound.
   uint64_t size_bytes(uint32_t type) const;
-  // What a matrix, or the last of an array of them, spans beyond size_bytes() in this layout.
+  // Returns how many bytes the matrix stride adds to size_bytes(), for a matrix or for the last
+  // matrix of an array.
   uint64_t padding_bytes(const Module& module, uint32_t type, const MatrixStride& matrix) const;
 
  private:

@@ -5,7 +5,8 @@
 namespace vkr::spirv {
 namespace {
 
-// Opcodes from here up come from extensions, and any of their words may be a pointer or a function.
+// Opcodes from this value up belong to extensions. Their operands are not known, so any word may be
+// a pointer or a function.
 constexpr uint32_t kFirstExtensionOp = 4096;
 
 class Walker {
@@ -26,7 +27,8 @@ class Walker {
     while (!queue_.empty()) {
       const std::span<const Instruction> body = queue_.back();
       queue_.pop_back();
-      // Blocks come after those that dominate them, so only an OpPhi can name a later pointer.
+      // A block comes after the blocks that dominate it, so only an OpPhi can refer to a pointer
+      // that is defined later. One pass therefore finds every root.
       for (const Instruction& instruction : body) {
         const auto root = derives_access(module_, instruction) ? usage_.roots.find(instruction[3])
                                                                : usage_.roots.end();
@@ -111,7 +113,8 @@ class Walker {
     } else if (op == spv::OpReturnValue ||
                (op >= kFirstExtensionOp && op != kCooperativeMatrixMulAdd &&
                 op != kCooperativeMatrixReduce)) {
-      // Those two hold literals that could be mistaken for ids.
+      // MulAdd and Reduce are left out because they have literal operands that could be mistaken
+      // for ids.
       escape(instruction.from(1));
     }
   }
@@ -124,7 +127,9 @@ class Walker {
            storage != spv::StorageClassWorkgroup;
   }
 
-  // A tensor load hands its decode function such a pointer too, but one into a bound buffer.
+  // Notes whether the instruction produces a device address. The decode function of a tensor load
+  // also receives a PhysicalStorageBuffer pointer, but that points into a bound buffer and does not
+  // count.
   void note_address(const Instruction& instruction) {
     if (address_types_.empty()) return;
     const uint32_t op = instruction.op();
@@ -139,7 +144,7 @@ class Walker {
 
   const Module& module_;
   Usage usage_;
-  // Physical pointers, and aggregates that hold one.
+  // The PhysicalStorageBuffer pointer types, and the arrays and structs that contain one.
   std::unordered_set<uint32_t> address_types_;
   std::unordered_map<uint32_t, std::span<const Instruction>> unvisited_;
   std::vector<std::span<const Instruction>> queue_;

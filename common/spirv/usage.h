@@ -1,4 +1,4 @@
-// What an entry point can do to each global variable, from the code alone.
+// Finds, from the code alone, how an entry point may access each global variable.
 #pragma once
 
 #include <unordered_map>
@@ -12,33 +12,38 @@ struct Access {
   bool read = false;
   bool written = false;
   bool atomic = false;
-  // A pointer into the variable goes where we cannot follow; `read` and `written` assume the worst.
+  // True if a pointer into the variable is passed somewhere that the analysis cannot follow. `read`
+  // and `written` then assume the worst.
   bool escapes = false;
-  bool measured = false;  // The length of its array is asked for.
+  // True if the shader queries the length of the variable's runtime array, with OpArrayLength.
+  bool measured = false;
 
   Access& operator|=(const Access& other);
 };
 
 struct Usage {
   std::unordered_map<uint32_t, Access> variables;
-  // For each global variable and each pointer or storage image that is made from one: that
+  // Maps each global variable, and each pointer or storage image that is derived from one, to that
   // variable.
   std::unordered_map<uint32_t, uint32_t> roots;
-  // The shader makes a pointer from a number, or loads one from memory that the application fills.
+  // True if the shader converts a number to a pointer, or loads a pointer from memory that the
+  // application fills.
   bool follows_device_addresses = false;
 };
 
 Usage find_usage(const Module& module, uint32_t entry_function);
 
-// That, or the result is a storage image or a pointer into one.
+// Whether derives_pointer() holds, or the result is a storage image or a pointer to one of its
+// texels.
 bool derives_access(const Module& module, const Instruction& instruction);
-// Whether the result is a pointer into what word 3 points to.
+// Whether the result is a pointer into the object that word 3 points to.
 bool derives_pointer(uint32_t op);
-// For atomics that may change memory and return what it held. Word 3 is the pointer.
+// Whether this is an atomic operation that may change memory and returns the old value. Its pointer
+// is word 3.
 bool is_atomic_update(uint32_t op);
-// For instructions that only read through word 3.
+// Whether the instruction only reads memory. Its pointer is word 3.
 bool is_load(uint32_t op);
-// For instructions that write through word 1 and have no result.
+// Whether the instruction writes memory and has no result. Its pointer is word 1.
 bool is_store(uint32_t op);
 
 }  // namespace vkr::spirv

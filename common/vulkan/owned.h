@@ -1,3 +1,4 @@
+// Ownership of Vulkan handles, and checking of Vulkan results.
 #pragma once
 
 #include <vulkan/vulkan_core.h>
@@ -6,7 +7,7 @@
 
 namespace vkr {
 
-// The one owner of an object of a device.
+// The move-only owner of an object that belongs to a VkDevice. It destroys the object.
 template <typename Handle>
 class Owned {
  public:
@@ -35,7 +36,7 @@ class Owned {
   Destroy destroy_ = nullptr;
 };
 
-// Throws unless the call succeeded.
+// Throws an error that names `call`, unless `result` is VK_SUCCESS.
 void expect_success(VkResult result, const char* call);
 
 template <typename Info, typename Handle>

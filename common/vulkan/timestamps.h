@@ -1,10 +1,11 @@
+// Converts GPU timestamps to nanoseconds.
 #pragma once
 
 #include <cstdint>
 
 namespace vkr {
 
-// A queue family's timestamps.
+// The timestampValidBits of a queue family, and the timestampPeriod of its device.
 struct Clock {
   uint32_t valid_bits = 0;
   double period_ns = 1;

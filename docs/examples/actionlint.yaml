@@ -1,3 +1,3 @@
-# The runners of github-actions.yml.
+# The labels of the self-hosted runners that github-actions.yml uses.
 self-hosted-runner:
   labels: [rdna2, rdna3, nvidia]

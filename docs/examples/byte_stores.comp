@@ -1,6 +1,7 @@
 #version 450
-// Untiles an 8-bit texture in guest memory, a byte an invocation, as an emulator's recompiled shader
-// does. With -D NATIVE=1 it stores bytes; without, it emulates that for devices that cannot.
+// Untiles an 8-bit texture in guest memory, one byte for each invocation, as an emulator's
+// recompiled shader does. With -D NATIVE=1 it uses 8-bit stores. Otherwise it emulates them, for
+// devices that have none.
 #if NATIVE
 #extension GL_EXT_shader_8bit_storage : require
 #endif

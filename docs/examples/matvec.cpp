@@ -119,7 +119,7 @@ class Application {
     constexpr VkMemoryPropertyFlags kMapped =
         VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT;
     VkDeviceMemory memory = VK_NULL_HANDLE;
-    // The device's own memory, where the host can map that.
+    // Prefer device-local memory, if the host can map it.
     for (const VkMemoryPropertyFlags wanted :
          {kMapped | VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT, kMapped})
       for (uint32_t i = 0; i < types.memoryTypeCount && memory == VK_NULL_HANDLE; ++i) {

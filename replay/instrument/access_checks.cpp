@@ -8,8 +8,10 @@
 namespace vkr {
 namespace {
 
-// A check's words: how often it failed, and the first failure.
+// Each check owns kWords words of the report buffer: the number of failures, and then the value,
+// the limit and the global invocation id of the first failure.
 enum Word { kCount, kValue, kLimit, kInvocation, kWords = kInvocation + 3 };
+// The count of failures is clamped to this, so that it never wraps to 0.
 constexpr uint32_t kMaxCount = 1U << 30;
 
 uint32_t size_of(const View& view) {
@@ -50,7 +52,8 @@ void AccessChecks::add(Kind kind, const AccessPath& path, const std::string& nam
   probe_.call(report_function_, {broken, probe_.constant(sites_.back().word), value, limit});
 }
 
-// 0 where there is no length, or the index is a constant within it.
+// Returns the id of the length that the step's index must stay below. Returns 0 if no check is
+// needed, because the composite has no declared length or the index is a constant within it.
 uint32_t AccessChecks::length_of(const AccessPath& path, size_t step) {
   const spirv::Instruction& type = path.steps[step].composite;
   std::optional<uint64_t> length;
@@ -111,7 +114,8 @@ void AccessChecks::check_matrix(const AccessPath& path, const Span& span) {
         probe_.number(spv::OpIMul, {emit_index(probe_, analysis_, matrix.stride),
                                     probe_.constant(matrix.unit_bytes)}),
         alignment);
-  // Of memory that is reached by address, we do not know where it starts.
+  // The start of memory that is reached through a device address is unknown, so neither the
+  // alignment nor the end can be checked there.
   if (analysis_.module.definition(path.root).op() != spv::OpVariable) return;
   const uint32_t start =
       path.buffer != nullptr ? misalignments_.emit_lookup(path) : probe_.constant(0);
@@ -166,10 +170,11 @@ std::vector<Finding> AccessChecks::read(const Words& report) const {
     const uint32_t value = words[kValue];
     const uint32_t limit = words[kLimit];
     const std::string access = strf("{} {}", site.written ? "store to" : "load from", site.name);
+    // The kind of finding and its message, in the order of Kind.
     const std::pair<const char*, std::string> texts[] = {
         {"index", strf("a {} has the index {}, and it has {}", access, static_cast<int32_t>(value),
                        count_text(limit, "element"))},
-        {"range", strf("a {} ends at byte {}{}, and {} are bound", access, value,
+        {"range", strf("a {} ends at byte {}{}, but only {} bytes are bound", access, value,
                        value == UINT32_MAX ? " or later" : "", limit)},
         {"index",
          strf("a cooperative-matrix {} ends at byte {}, and it has {}", access, value, limit)},

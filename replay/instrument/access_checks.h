@@ -1,4 +1,5 @@
-// Checks each index, each access to a bound buffer, and each cooperative matrix as the shader runs.
+// Instruments a shader to check, as it runs, each index, each access to a bound buffer, and each
+// load or store of a cooperative matrix.
 #pragma once
 
 #include "replay/instrument/access_path.h"
@@ -8,26 +9,35 @@ namespace vkr {
 
 class AccessChecks {
  public:
-  // With `confine`, an index that is out of bounds is also brought back, which changes the result.
+  // With `clamp_indices`, an index that is out of bounds is also replaced by one within bounds.
+  // That keeps the run from crashing, but it changes the shader's output.
   AccessChecks(const Analysis& analysis, const Capture& capture, bool confine);
 
   InstrumentedShader instrument(const std::string& compiler);
+  // Turns the report buffer of a run into one finding for each check that failed.
   std::vector<Finding> read(const Words& report) const;
+  // The number of checks that instrument() added.
   size_t checks() const { return sites_.size(); }
-  // Accesses of which only the start is checked.
+  // The number of accesses whose size is unknown, so that only their start is checked.
   size_t partly_checked() const { return partly_checked_; }
 
  private:
   enum Kind { kIndex, kRange, kMatrixEnd, kMatrixStride, kMatrixAddress };
+  // One check in the shader.
   struct Site {
     Kind kind;
+    // The index of the checked instruction in Module::instructions().
     size_t place;
+    // The name of the accessed memory, for messages.
     std::string name;
     bool written;
+    // The index of the check's first word in the report buffer.
     uint32_t word;
+    // True if robust buffer access makes a failure of this check legal.
     bool permitted;
   };
 
+  // Emits a check of `value` against `limit`, which are both ids.
   void add(Kind kind, const AccessPath& path, const std::string& name, uint32_t value,
            uint32_t limit);
   uint32_t length_of(const AccessPath& path, size_t step);
@@ -39,10 +49,14 @@ class AccessChecks {
   const Capture& capture_;
   bool confine_;
   Probe probe_;
+  // The size of each descriptor's range, in bytes.
   DescriptorTable sizes_;
+  // The offset of each descriptor's range in its allocation, modulo 16.
   DescriptorTable misalignments_;
+  // The id of the added function that records a failed check.
   uint32_t report_function_ = 0;
   std::vector<Site> sites_;
+  // The instructions that were rewritten to use clamped indices, by their index in the module.
   std::map<size_t, Words> confined_;
   size_t partly_checked_ = 0;
 };

@@ -22,6 +22,7 @@ class Finder {
         for (const uint32_t variable : resource.variables) buffers_[variable] = &resource;
   }
 
+  // Follows the pointer operand of an instruction back through access chains to its root.
   AccessPath trace(size_t place, const spirv::MemoryOperand& operand) const {
     const spirv::Instruction& access = analysis_.at(place);
     AccessPath path{place, operand.word, operand.read, operand.written, access[operand.word]};
@@ -64,7 +65,8 @@ class Finder {
     return !path.steps.empty() && path.steps.back().composite.op() == spv::OpTypeMatrix;
   }
 
-  // The elements of a column lie a row apart, if the matrix is row-major.
+  // Returns the distance in bytes between the elements of the type that the path has reached. In a
+  // row-major matrix, the elements of one column are a whole row apart.
   uint64_t stride_of(const AccessPath& path, const spirv::MatrixStride& stride) const {
     const spirv::Instruction type = module_.definition(path.pointee);
     const spirv::Types& types = analysis_.types;
@@ -83,6 +85,7 @@ class Finder {
     return types.size_bytes(path.pointee) + types.padding_bytes(module_, path.pointee, stride);
   }
 
+  // Extends the path by one index of an access chain.
   void descend(AccessPath& path, uint32_t index, spirv::MatrixStride& stride) const {
     const spirv::Instruction type = module_.definition(path.pointee);
     const uint64_t member = analysis_.types.value(index).value_or(0);
@@ -124,7 +127,8 @@ class Finder {
   std::map<uint32_t, const spirv::Resource*> buffers_;
 };
 
-// Modf and Frexp store their second result through a pointer.
+// Returns the instruction's memory operands. These include the pointer through which the extended
+// instructions Modf and Frexp store their second result.
 std::vector<spirv::MemoryOperand> operands_of(const Analysis& analysis,
                                               const spirv::Instruction& access) {
   constexpr uint32_t kModf = 35;

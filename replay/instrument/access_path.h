@@ -1,64 +1,91 @@
-// Where a load, a store or an atomic goes.
+// Works out which memory each load, store and atomic operation of a shader accesses.
 #pragma once
 
 #include "replay/instrument/probe.h"
 
 namespace vkr {
 
-// How a cooperative matrix lies in memory.
+// The layout in memory of a cooperative matrix that is loaded or stored.
 struct MatrixLayout {
-  uint32_t stride = 0;  // An id; it counts in units.
+  // The id of the instruction's Stride operand, which counts in units of `unit_bytes`.
+  uint32_t stride = 0;
+  // The size of the type that the instruction's pointer points to.
   uint64_t unit_bytes = 0;
-  uint64_t lines = 0;  // Rows, or columns.
+  // The number of rows, or of columns if the layout is column-major.
+  uint64_t lines = 0;
+  // The size of one such row or column.
   uint64_t line_bytes = 0;
 
+  // The start and the stride must be multiples of this, by
   // VUID-RuntimeSpirv-OpCooperativeMatrixLoadKHR-08986.
   uint64_t alignment_bytes() const { return line_bytes < 16 ? line_bytes : 16; }
 };
 
+// One memory access, as a root pointer and the access-chain indices that lead from it to the data.
 struct AccessPath {
   struct Step {
-    spirv::Instruction composite;  // Its type.
-    uint32_t index = 0;            // An id.
-    std::string name;              // Of the composite, as "data[].qs".
-    uint64_t stride_bytes = 0;     // Unless it is a struct.
+    // The declaration of the composite type that this step indexes.
+    spirv::Instruction composite;
+    // The id of the index.
+    uint32_t index = 0;
+    // The name of the composite, such as "data[].qs".
+    std::string name;
+    // The distance between the composite's elements. It has no meaning for a struct.
+    uint64_t stride_bytes = 0;
   };
 
+  // The index of the accessing instruction in Module::instructions().
   size_t place = 0;
-  size_t word = 0;  // That has the pointer.
+  // The word of that instruction that holds the pointer.
+  size_t word = 0;
   bool read = false;
   bool written = false;
-  uint32_t root = 0;  // The pointer that the steps start from.
+  // The id of the pointer that the steps start from.
+  uint32_t root = 0;
   std::vector<Step> steps;
+  // The id of the type that is accessed.
   uint32_t pointee = 0;
-  uint64_t size_bytes = 0;  // From its first byte to its last.
+  // The distance from the first byte of the access to its end, including any padding between.
+  uint64_t size_bytes = 0;
+  // The name of the accessed data, for messages.
   std::string name;
-  const spirv::Resource* buffer = nullptr;  // If the root is a bound buffer.
-  bool picks_descriptor = false;            // The first step does.
+  // The binding, if the root is a bound buffer. Otherwise it is null.
+  const spirv::Resource* buffer = nullptr;
+  // True if the first step chooses a descriptor from an array of descriptors.
+  bool picks_descriptor = false;
+  // This is set if the access loads or stores a cooperative matrix of a known layout.
   std::optional<MatrixLayout> matrix;
-  // The bytes are just those of emit_span(). Else they only include them, as for a tensor.
+  // True if emit_span() gives all of the accessed bytes. If it is false, as for a tensor load, the
+  // size is unknown and the span gives only the start.
   bool exact = true;
 };
 
-// Every access of the blocks that constants do not rule out.
+// Returns every memory access, except those in blocks that constant conditions make unreachable.
 std::vector<AccessPath> find_accesses(const Analysis& analysis);
 
-// These give ids of 32-bit values, which stop at the largest rather than wrap.
+// Emits code that converts an index of any integer type to a 32-bit unsigned value, and returns its
+// id. An index that does not fit saturates at UINT32_MAX.
 uint32_t emit_index(Probe& probe, const Analysis& analysis, uint32_t index);
+// The ids of two 32-bit byte offsets. They saturate at UINT32_MAX instead of wrapping.
 struct Span {
   uint32_t begin;
   uint32_t end;
 };
-// In bytes, from the start of the root or of the descriptor's range.
+// Emits code that computes which bytes an access covers. The offsets count from the start of the
+// root, or from the start of the descriptor's range if the root is a bound buffer.
 Span emit_span(Probe& probe, const Analysis& analysis, const AccessPath& path);
 
-// A number for each descriptor of each bound buffer, which instrumented code can look up.
+// Holds one number, such as a size, for each descriptor of each bound buffer, so that instrumented
+// code can look it up.
 class DescriptorTable {
  public:
+  // `number_of` gives each descriptor's number. Null and missing descriptors get `absent`.
   DescriptorTable(Probe& probe, const Analysis& analysis, const Capture& capture, uint32_t absent,
                   const std::function<uint32_t(const View&)>& number_of);
 
+  // Emits code that finds the number of the descriptor that `path` accesses, and returns its id.
   uint32_t emit_lookup(const AccessPath& path);
+  // The number of descriptors that the table has for the binding.
   uint32_t count(const spirv::Resource* buffer) { return numbers_[buffer].size(); }
 
  private:
@@ -66,6 +93,7 @@ class DescriptorTable {
   const Analysis& analysis_;
   uint32_t absent_;
   std::map<const spirv::Resource*, Words> numbers_;
+  // The index in the report buffer at which each descriptor array's numbers start.
   std::map<const spirv::Resource*, uint32_t> places_;
 };
 

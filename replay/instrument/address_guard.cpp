@@ -9,7 +9,8 @@
 namespace vkr {
 namespace {
 
-// Addresses are uvec2 here, since the device may lack 64-bit integers.
+// Passes every device address through a checking function before it is used. The added code holds
+// addresses as uvec2, because the device may lack 64-bit integers.
 class Rewriter {
  public:
   Rewriter(const Shader& shader, const AddressGuard& guard)
@@ -56,8 +57,9 @@ class Rewriter {
   uint32_t size_behind(uint32_t pointer) const {
     const uint64_t size_bytes = types_.size_bytes(module_.definition(type_of(pointer))[3]);
     if (size_bytes > AddressGuard::kReportBytes - AddressGuard::kSpareOffset)
-      throw Error::could_not("{} moves {} at once through an address, which cannot be checked",
-                             module_.source(), size_text(size_bytes));
+      throw Error::could_not(
+          "{} accesses {} at once through a device address, which is too much to check",
+          module_.source(), size_text(size_bytes));
     return size_bytes;
   }
 
@@ -98,7 +100,9 @@ class Rewriter {
     b_.statement(spv::OpStore, {pointer, word, spv::MemoryAccessAlignedMask, 4});
   }
 
-  // A function of an address and a size.
+  // Adds a function that takes an address and a size, and returns the address to use. For an access
+  // inside a window, that is the same offset from the window's `target`. For any other access it is
+  // spare memory, and an access outside every window is reported.
   uint32_t make_locate(uint64_t AddressGuard::Window::*target) {
     return b_.function(wide_, {wide_, uint_}, [&](const Words& given) {
       const uint32_t size = b_.value(spv::OpCompositeConstruct, wide_, {given[1], b_.constant(0)});

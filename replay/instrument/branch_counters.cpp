@@ -9,23 +9,27 @@
 namespace vkr {
 namespace {
 
-// A site's counters: idle lanes, splits, and invocations for each way. Visits follow from those, so
-// a full subgroup that stays together costs one atomic.
+// Each site has a counter of idle lanes, a counter of divergent visits, and a counter of
+// invocations for each branch target. The number of visits is derived from these, so a full
+// subgroup that does not diverge costs only one atomic operation.
 enum Counter { kIdle, kSplits, kFirstWay };
-// Workgroups share this many copies of the counters, or they would queue for one address.
+// The counters exist in up to kMaxShards copies, called shards, so that workgroups do not all
+// contend for one address. There are fewer shards if they would hold more than kShardedCounters
+// counters in all.
 constexpr uint32_t kMaxShards = 256;
 constexpr uint32_t kShardedCounters = 1 << 20;
-// A counter is two words, since not every device has 64-bit atomics. It starts just below the
-// carry, so that the carry is no rare path.
+// A counter takes two words, because not every device has 64-bit atomics. The low word starts just
+// below overflow, so that ordinary runs exercise the carry into the high word.
 constexpr uint32_t kStart = UINT32_MAX - 99;
-// The report's first word is the subgroup size.
+// The counters start at this word of the report buffer. Word 0 holds the subgroup size.
 constexpr uint32_t kHeadWords = 2;
 
-// In a loop even one atomic a visit is slow. There each invocation keeps a tally, with visits in
-// place of idle lanes, which its subgroup adds up at the end. That takes private memory, hence a
-// limit.
+// Inside a loop, even one atomic operation for each visit is slow. There each invocation counts in
+// private memory, and its subgroup adds up the counts when the shader ends. Such a site counts
+// visits in place of idle lanes. This limit bounds the private memory.
 constexpr uint32_t kMaxTallies = 512;
 
+// Emits code that adds `amount` to a two-word counter.
 void emit_add(Probe& probe, uint32_t low_word, uint32_t amount) {
   probe.when(probe.test(spv::OpINotEqual, {amount, probe.constant(0)}), [&] {
     const uint32_t old = probe.atomic(spv::OpAtomicIAdd, low_word, amount);
@@ -45,7 +49,8 @@ uint32_t emit_tally(Probe& probe, uint32_t tallies, uint32_t index) {
                      {tallies, index});
 }
 
-// For each block, how many loops it may be in. A function may be called from one.
+// Returns how many loops each block may be nested in. Every function but the entry point counts as
+// one level deeper, because it may be called from a loop.
 std::vector<int> loop_depths(const Analysis& analysis) {
   const std::vector<spirv::Block>& blocks = analysis.flow.blocks();
   const uint32_t entry = analysis.module.entry_point(analysis.shader.state.entry_point)[2];
@@ -82,6 +87,7 @@ BranchCounters::BranchCounters(const Analysis& analysis) : analysis_(analysis) {
   shards_ = std::clamp(kShardedCounters / std::max(counters_, 1U), 1U, kMaxShards);
 }
 
+// Emits code that computes which of the block's targets this invocation branches to.
 uint32_t BranchCounters::way_of(Probe& probe, const spirv::Block& block) const {
   const spirv::Instruction& last = analysis_.at(block.terminator);
   uint32_t way = probe.constant(0);
@@ -98,7 +104,8 @@ uint32_t BranchCounters::way_of(Probe& probe, const spirv::Block& block) const {
   return way;
 }
 
-// Of a site's first counter, and the way that this invocation goes.
+// Adds a function that counts one visit by atomic operations. Its parameters are the index of the
+// site's first counter and the index of the target that this invocation branches to.
 uint32_t BranchCounters::make_counting_function(Probe& probe, uint32_t ways) const {
   const uint32_t uint = probe.uint_type();
   return probe.function(probe.type(spv::OpTypeVoid), {uint, uint}, [&](const Words& given) {
@@ -132,7 +139,7 @@ uint32_t BranchCounters::make_counting_function(Probe& probe, uint32_t ways) con
   });
 }
 
-// The first word of this workgroup's copy of the counters.
+// Emits code that computes where this workgroup's shard starts in the report buffer.
 uint32_t BranchCounters::emit_shard(Probe& probe) const {
   uint32_t group = probe.constant(0);
   for (const uint32_t axis : {2, 1, 0})
@@ -142,6 +149,8 @@ uint32_t BranchCounters::emit_shard(Probe& probe) const {
   return probe.plus(probe.number(spv::OpIMul, {shard, probe.constant(2 * counters_)}), kHeadWords);
 }
 
+// Adds a function with the same parameters as make_counting_function(), which counts in private
+// memory.
 uint32_t BranchCounters::make_tallying_function(Probe& probe, uint32_t tallies) const {
   const uint32_t uint = probe.uint_type();
   return probe.function(probe.type(spv::OpTypeVoid), {uint, uint}, [&](const Words& given) {
@@ -165,7 +174,8 @@ uint32_t BranchCounters::make_tallying_function(Probe& probe, uint32_t tallies) 
   });
 }
 
-// In halves, whose sums over a subgroup fit in a word.
+// Emits code that adds the private counters to the report buffer. Each is summed over the subgroup
+// in two 16-bit halves, so that neither sum can overflow a word.
 void BranchCounters::emit_sending_of_tallies(Probe& probe, uint32_t tallies) const {
   const uint32_t shard = emit_shard(probe);
   const uint32_t half = probe.constant(16);
@@ -211,7 +221,9 @@ InstrumentedShader BranchCounters::instrument(const std::string& compiler) const
     });
     return 0U;
   }));
-  std::map<uint32_t, uint32_t> functions;  // By the number of ways; 0 for the one that tallies.
+  // The counting functions, by the number of targets. The one that counts in private memory has key
+  // 0.
+  std::map<uint32_t, uint32_t> functions;
   for (const Site& site : sites_) {
     const spirv::Block& block = analysis_.flow.blocks()[site.block];
     uint32_t& function = functions[site.tallied ? 0 : site.ways];
@@ -254,15 +266,16 @@ BranchProfile BranchCounters::read(const Words& report) const {
   return profile;
 }
 
-// A block that is not counted has what comes in. Blocks follow those that dominate them, but a
-// merge block may stand before what leads to it, so each waits for all of its sources.
+// Derives the counts of blocks that have no counters: each runs as often as the edges into it are
+// taken. SPIR-V puts a block after those that dominate it, but a merge block may come before its
+// predecessors. So a block is processed only when all of its predecessors are known.
 void BranchCounters::spread(BranchProfile& profile) const {
   const spirv::Flow& flow = analysis_.flow;
   std::vector<size_t> waiting(flow.blocks().size());
   for (const spirv::Block& block : flow.blocks())
     for (const uint32_t target : block.targets) ++waiting[flow.index_of(target)];
   std::vector<bool> counted(waiting.size());
-  // What constants rule out is not instrumented, and has the count 0.
+  // Blocks that constant conditions make unreachable are not instrumented, and keep the count 0.
   const std::vector<bool> reachable = flow.reachable(analysis_.types);
   for (size_t i = 0; i < counted.size(); ++i) counted[i] = !reachable[i];
   for (const Site& site : sites_) counted[site.block] = true;
@@ -288,6 +301,7 @@ void BranchCounters::spread(BranchProfile& profile) const {
 void BranchCounters::find_loops(BranchProfile& profile) const {
   const spirv::Flow& flow = analysis_.flow;
   const std::vector<spirv::Block>& blocks = flow.blocks();
+  // For each loop header, this holds the block that branches back to it and how often it did.
   std::map<size_t, std::pair<size_t, uint64_t>>
       back_edges;  // By header: from where, and how often.
   for (size_t i = 0; i < blocks.size(); ++i)
@@ -302,7 +316,8 @@ void BranchCounters::find_loops(BranchProfile& profile) const {
     const auto [last, repeats] = back_edges[i];
     const uint64_t starts = profile.blocks[i].invocations;
     LoopCounts loop{i, std::nullopt, starts - repeats, starts};
-    // The test at the top comes after straight code, or after the branches of `&&` and `||`.
+    // Find the exit test at the top of the loop. It follows straight-line code, or the selections
+    // that `&&` and `||` compile to.
     size_t top = i;
     for (size_t steps = 0; steps < 64; ++steps) {
       const spirv::Instruction& tail = analysis_.at(blocks[top].tail);

@@ -21,6 +21,7 @@ bool ends_block(uint32_t op) {
 
 using Calls = std::map<uint32_t, std::vector<uint32_t>>;
 
+// Returns the given functions, and all that they call directly or indirectly.
 std::set<uint32_t> with_callees(std::vector<uint32_t> pending, const Calls& calls) {
   std::set<uint32_t> all;
   while (!pending.empty()) {
@@ -94,6 +95,7 @@ void Flow::read_line(size_t place) {
                            module_.definition(given[6])[3]};
 }
 
+// Fills in the fields that depend on the block's terminator.
 void Flow::close(Block& block) const {
   const Instruction& last = module_.instructions()[block.terminator];
   if (block.tail == 0) block.tail = block.terminator;
@@ -105,15 +107,16 @@ void Flow::close(Block& block) const {
   std::set<uint32_t> seen{last[2]};
   for (const SwitchCase& one : cases_of(module_, last))
     if (seen.insert(one.target).second) block.targets.push_back(one.target);
-  // Optimisers wrap a function in a switch without cases, so that its returns can be breaks.
+  // Optimisers wrap a function's body in a switch without cases, so that its returns can become
+  // breaks. Such a switch is not a real branch.
   block.chooses = block.targets.size() > 1;
 }
 
 size_t Flow::index_of(uint32_t block) const {
   const auto found = indices_.find(block);
   if (found == indices_.end())
-    throw Error::bad_input("{} is damaged: it goes to %{}, which is no block", module_.source(),
-                           block);
+    throw Error::bad_input("{} is damaged: it branches to %{}, which is not a block",
+                           module_.source(), block);
   return found->second;
 }
 

@@ -8,16 +8,21 @@
 namespace vkr {
 namespace {
 
+// A side of a branch is rare if at most this share of invocations takes it.
 constexpr double kColdShare = 0.1;
-// A cold path is out of the way only if the subgroups that enter it enter whole. Of the visits that
-// do, at most this share may split.
+// A rare path is cold only if the subgroups that enter it do so with all their invocations. So a
+// branch counts as uniform if its share of divergent visits is at most this fraction of its rarer
+// side's share of invocations.
 constexpr double kUniformShare = 0.05;
+// A branch that diverges in at least this share of visits is a candidate for flattening.
 constexpr double kDivergentShare = 0.1;
 constexpr double kMaxUnrolledTrips = 64;
-// Of the hottest place: what is colder cannot matter.
+// A hint is dropped if its code runs less often than this fraction of the most executed hint's,
+// because it cannot affect the time.
 constexpr double kWarmShare = 0.001;
 
-// The copies of one line share an attribute, so they are judged together.
+// Sums counts by source line. Inlining makes several copies of one line's branch or loop. They all
+// get the same attribute in the source, so they are judged together.
 template <typename Counts>
 struct Lines {
   struct Entry {
@@ -67,8 +72,9 @@ void propose_for_branches(const Analysis& analysis, const BranchProfile& profile
     hint.taken = sums.taken / static_cast<double>(hint.heat);
     const double rare = std::min(hint.taken, 1 - hint.taken);
     const double divergent = sums.splits / sums.visits;
-    const std::string facts = strf("{:.1f}% take it, and {:.1f}% of subgroup visits split",
-                                   100 * hint.taken, 100 * divergent);
+    const std::string facts =
+        strf("{:.1f}% of invocations take the branch, and {:.1f}% of subgroup visits diverge",
+             100 * hint.taken, 100 * divergent);
     const bool uniform = divergent <= kUniformShare * rare;
     if (rare <= kColdShare)
       (uniform ? hints.proposed : hints.withheld).push_back(made(hint, Hint::kWeights, facts));
@@ -118,7 +124,8 @@ Hints propose_hints(const Analysis& analysis, const BranchProfile& profile) {
 }
 
 Words apply_hints(const Analysis& analysis, const std::vector<Hint>& hints) {
-  // Loop controls that Unroll and DontUnroll exclude. Their operands are the last.
+  // SPIR-V does not allow Unroll or DontUnroll together with these loop controls. They have
+  // operands at the end of the instruction, so a loop that has one is left unchanged.
   constexpr uint32_t kCounted =
       uint32_t{spv::LoopControlPeelCountMask} | spv::LoopControlPartialCountMask;
   spirv::Editor editor(analysis.module);

@@ -1,4 +1,4 @@
-// Hints to the driver's compiler, chosen from a branch profile.
+// Chooses hints for the driver's compiler from a branch profile, and writes them into SPIR-V.
 #pragma once
 
 #include "replay/instrument/branch_counters.h"
@@ -9,25 +9,32 @@ struct Hint {
   enum Kind { kWeights, kFlatten, kKeepBranch, kUnroll, kKeepLoop };
 
   Kind kind = kWeights;
-  std::vector<size_t> blocks;  // Each copy of one line's branch or loop.
+  // Every copy of the source line's branch or loop, as indices into Flow::blocks().
+  std::vector<size_t> blocks;
   spirv::SourceLine where;
-  uint64_t heat = 0;  // Invocations that came by.
-  double taken = 0;   // A share.
+  // How often an invocation ran the branch, or an iteration of the loop.
+  uint64_t heat = 0;
+  // The share of invocations that took the true side of the branch, from 0 to 1.
+  double taken = 0;
+  // The measurements that led to the hint, as text for the user.
   std::string reason;
 };
 
 struct Hints {
-  std::vector<Hint> proposed;  // The hottest first.
+  // The hints that are worth trying, with the most executed first.
+  std::vector<Hint> proposed;
+  // Branch weights that are not proposed: one side is rare, but subgroups diverge to enter it.
   std::vector<Hint> withheld;
 };
 
 Hints propose_hints(const Analysis& analysis, const BranchProfile& profile);
 
-// Of two that contradict each other, the earlier holds.
+// Returns the SPIR-V with the hints applied. If two hints contradict each other, the earlier wins.
 Words apply_hints(const Analysis& analysis, const std::vector<Hint>& hints);
 
 const char* hint_name(Hint::Kind kind);
-// For GL_EXT_control_flow_attributes; null for weights, which only SPIR-V can say.
+// The hint's GLSL attribute in GL_EXT_control_flow_attributes. It is null for branch weights, which
+// only SPIR-V can express.
 const char* hint_attribute(Hint::Kind kind);
 
 }  // namespace vkr

@@ -22,7 +22,8 @@ Probe::Probe(const Analysis& analysis)
   for (const spirv::Instruction& instruction : module.instructions()) {
     if (is_type(instruction.op()) || instruction.op() == spv::OpLine) break;
     ++annotations_;
-    // There the device's scope would need a feature of its own.
+    // Under the Vulkan memory model, Device scope would need the vulkanMemoryModelDeviceScope
+    // feature.
     if (instruction.op() == spv::OpMemoryModel && instruction[2] == spv::MemoryModelVulkan)
       scope_ = spv::ScopeQueueFamily;
     if (instruction.op() == spv::OpDecorate && instruction[2] == spv::DecorationBuiltIn)
@@ -44,7 +45,8 @@ Probe::Probe(const Analysis& analysis)
   keep_loops();
 }
 
-// Loops that are unrolled with our code in them take a driver minutes to compile.
+// Turns Unroll into DontUnroll. A driver can take minutes to compile an unrolled loop that contains
+// instrumentation.
 void Probe::keep_loops() {
   for (const spirv::Block& block : analysis_.flow.blocks())
     if (const spirv::Instruction& merge = analysis_.at(block.tail);
@@ -74,7 +76,7 @@ void Probe::require(spv::Capability capability) {
 uint32_t Probe::reserve(const Words& initial) {
   Words& report = probed_.report;
   if (report.size() + initial.size() > kMaxReportWords)
-    throw Error::could_not("instrumenting the shader would need more than {} for its report",
+    throw Error::could_not("instrumenting the shader would need more than {} for its report buffer",
                            size_text(4 * kMaxReportWords));
   report.insert(report.end(), initial.begin(), initial.end());
   return report.size() - initial.size();

@@ -1,4 +1,6 @@
-// What every instrumented shader has: a buffer of 32-bit words to report into.
+// The SPIR-V rewriter that the instrumentation passes share. It gives the shader a report buffer:
+// an extra storage buffer of 32-bit words, in which the added code records its results. The host
+// reads that buffer back after the dispatch.
 #pragma once
 
 #include "common/format/shader.h"
@@ -8,12 +10,16 @@
 namespace vkr {
 
 struct InstrumentedShader {
-  Shader shader;         // Its interface does not list the report.
-  uint32_t binding = 0;  // Of the report, in set 0.
-  Words report;          // As it must be before the dispatch.
+  // The rewritten shader. Its `interface` does not list the report buffer.
+  Shader shader;
+  // The binding number of the report buffer, which is in descriptor set 0.
+  uint32_t binding = 0;
+  // The contents that the report buffer must have before the dispatch.
+  Words report;
 };
 
-// A shader's module with all that is known of it. Refers to the shader.
+// A shader's parsed module, with its types, constants and control flow. It refers to the shader,
+// which must outlive it.
 struct Analysis {
   explicit Analysis(const Shader& given)
       : shader(given),
@@ -30,17 +36,20 @@ struct Analysis {
   spirv::Flow flow;
 };
 
-// Code is only ever added within a block, and what needs branches goes in functions, so that
-// instructions which we do not know need no change.
+// Adds code to a shader. Code is only ever inserted within an existing block, and code that needs
+// branches goes into new functions. The shader's control flow stays as it is, so instructions that
+// vkreplay does not know need no change.
 class Probe : public spirv::Builder {
  public:
   explicit Probe(const Analysis& analysis);
 
+  // Declares the capability, unless the shader already does.
   void require(spv::Capability capability);
-  // More words in the report; returns the index of the first.
+  // Appends words to the report buffer, and returns the index of the first.
   uint32_t reserve(const Words& initial);
 
-  // These take and give ids of 32-bit unsigned values, or of booleans.
+  // Each of these emits code. The operands and results are ids of 32-bit unsigned values or of
+  // booleans. Only `amount` and `component` are plain numbers.
   uint32_t number(spv::Op op, const Words& operands) { return value(op, uint_type(), operands); }
   uint32_t test(spv::Op op, const Words& operands) { return value(op, bool_type(), operands); }
   uint32_t plus(uint32_t id, uint32_t amount) {
@@ -50,25 +59,29 @@ class Probe : public spirv::Builder {
     return number(spv::OpSelect, {test(spv::OpULessThan, {a, b}), a, b});
   }
   uint32_t builtin(spv::BuiltIn which, uint32_t component = 0);
+  // These access the word at `index` of the report buffer atomically. `index` is an id too.
   uint32_t load(uint32_t index);
   void store(uint32_t index, uint32_t word);
-  // Returns what the word held.
+  // Returns the id of the value that the word held before.
   uint32_t atomic(spv::Op op, uint32_t index, uint32_t operand);
   void call(uint32_t function, Words arguments);
-  // A loop that gives `body` the index and each of the values. Every call of a function is inlined,
-  // so a driver compiles that far sooner than `body` written out for each.
+  // Emits a loop that runs `body` with the ids of each index and each value. Drivers inline every
+  // function call, so a loop compiles much faster than a copy of `body` for each value.
   void for_each(const Words& values, const std::function<void(uint32_t, uint32_t)>& body);
 
+  // Emits a loop that runs `body` with the id of each index below `count`, which must be at least
+  // 1.
   void repeat(uint32_t count, const std::function<void(uint32_t)>& body);
-  // An array of words for each invocation, all 0 at first.
+  // Declares a zero-initialised array of words in Private storage, and returns the variable's id.
   uint32_t private_words(uint32_t count);
-  // The shader starts with this function instead, which is to call entry().
+  // Makes `function` the entry point. It must call entry(), which is the original one.
   void wrap_entry(uint32_t function) { wrapper_ = function; }
   uint32_t entry() const {
     return analysis_.module.entry_point(analysis_.shader.state.entry_point)[2];
   }
 
-  // Throws if the result is not valid SPIR-V.
+  // Assembles and validates the instrumented shader. Throws if it is not valid SPIR-V. `compiler`
+  // helps to find spirv-val, as in validate_variant().
   InstrumentedShader done(const std::string& compiler);
 
  private:
@@ -79,11 +92,16 @@ class Probe : public spirv::Builder {
 
   const Analysis& analysis_;
   InstrumentedShader probed_;
+  // The index of the first instruction after the module's annotations, where new ones are inserted.
   size_t annotations_ = 0;
+  // The memory scope of atomic operations on the report buffer.
   uint32_t scope_ = spv::ScopeDevice;
   uint32_t report_ = 0;
+  // The id of the function that replaces the entry point, or 0.
   uint32_t wrapper_ = 0;
-  std::map<uint32_t, std::pair<uint32_t, uint32_t>> builtins_;  // The variable, and its type.
+  // The ids of each built-in's variable and of its type.
+  std::map<uint32_t, std::pair<uint32_t, uint32_t>> builtins_;
+  // The global variables that must be added to the interface list of OpEntryPoint.
   std::set<uint32_t> interface_;
 };
 

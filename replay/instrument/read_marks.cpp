@@ -5,8 +5,9 @@
 namespace vkr {
 namespace {
 
-// A view's table: its size; then for each page the least start of the reads that start in it,
-// inverted so that 0 means none, and their greatest end.
+// Each descriptor has a table in the report buffer. Its first word is the size of the descriptor's
+// range. Then each page has two words, for the reads that start in it: their lowest start, and
+// their highest end. The start is stored inverted, so that 0 means that there was no read.
 constexpr uint32_t kPageShift = 12;
 constexpr size_t kMaxViews = 1 << 16;
 constexpr uint64_t kMaxBoundBytes = 32ULL << 30;

@@ -1,4 +1,4 @@
-// Notes which bytes of its bound buffers a shader reads.
+// Instruments a shader to record which bytes of its bound buffers it reads.
 #pragma once
 
 #include "replay/instrument/access_path.h"
@@ -9,10 +9,11 @@ class ReadMarks {
  public:
   ReadMarks(const Analysis& analysis, const Capture& capture);
 
-  // Whether all of its reads can be followed.
+  // Whether every read of this binding is recorded.
   bool follows(const spirv::Resource& resource) const { return followed_.contains(&resource); }
   InstrumentedShader instrument();
-  // For each region. Within a page, what lies between two reads counts too.
+  // Returns the bytes that were read, for each region of the capture. Within one page of 4 KiB, the
+  // bytes between two reads count as read too.
   std::vector<RangeSet> read(const Words& report) const;
 
  private:
@@ -20,7 +21,8 @@ class ReadMarks {
   const Capture& capture_;
   std::vector<AccessPath> paths_;
   std::set<const spirv::Resource*> followed_;
-  std::vector<std::pair<const View*, uint32_t>> tables_;  // Where each is in the report.
+  // Each recorded descriptor, with the index at which its table starts in the report buffer.
+  std::vector<std::pair<const View*, uint32_t>> tables_;
 };
 
 }  // namespace vkr

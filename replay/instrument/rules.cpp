@@ -9,8 +9,9 @@
 namespace vkr {
 namespace {
 
-// A compiler lays a block out for the defaults of the specialization constants; glslang even for
-// one element, if an array's length is a formula of them.
+// Finds members and array elements that overlap. A compiler computes a block's offsets from the
+// default values of the specialization constants. If an array's length is an expression of them,
+// glslang even leaves room for only one element.
 void check_layouts(const Analysis& analysis, std::vector<Finding>& findings) {
   const spirv::Module& module = analysis.module;
 
@@ -19,8 +20,8 @@ void check_layouts(const Analysis& analysis, std::vector<Finding>& findings) {
     if (size_bytes > room_bytes)
       findings.push_back(
           {"layout",
-           strf("{} has {} bytes with these specialization constants, but the layout was worked "
-                "out without their values and leaves it {}, so it overlaps what follows",
+           strf("{} has {} bytes with these specialization constants, but the compiler laid it out "
+                "without their values and left it only {} bytes, so it overlaps what follows",
                 name, size_bytes, room_bytes)});
   };
   const auto name_of = [&](uint32_t type) {
@@ -31,7 +32,8 @@ void check_layouts(const Analysis& analysis, std::vector<Finding>& findings) {
       if (const auto stride = module.decoration(type[1], spv::DecorationArrayStride))
         check("an array's element " + name_of(type[2]), type[2], *stride);
     if (type.op() != spv::OpTypeStruct) continue;
-    std::map<uint32_t, uint32_t> members;  // By offset.
+    // The members' indices, by offset.
+    std::map<uint32_t, uint32_t> members;
     for (uint32_t member = 0; member + 2 < type.size(); ++member)
       if (const auto offset = module.decoration(type[1], spv::DecorationOffset, member))
         members[*offset] = member;

@@ -1,4 +1,5 @@
-// Rules of Vulkan and SPIR-V that a shader can break and still be bit-exact on one driver.
+// Checks rules of Vulkan and SPIR-V that a shader can break while it still gives the right output
+// on one driver.
 #pragma once
 
 #include "replay/instrument/probe.h"
@@ -18,7 +19,7 @@ struct Finding {
   bool permitted = false;  // By robust buffer access.
 };
 
-// Those that need neither a run nor a device.
+// Applies the checks that need neither a run nor a device.
 std::vector<Finding> find_broken_rules(const Analysis& analysis);
 
 }  // namespace vkr

@@ -15,7 +15,7 @@ Shader add_shadow_stores(const Shader& shader, uint32_t binding_offset) {
   for (const spirv::Resource& resource : shader.interface.resources)
     if (needs_shadow(resource))
       variables.insert(resource.variables.begin(), resource.variables.end());
-  // A twin for each of those variables and each pointer into them.
+  // Each of those variables, and each pointer into one, gets a second id for its shadow copy.
   const spirv::Usage usage = spirv::find_usage(module, entry);
   std::unordered_map<uint32_t, uint32_t> twins;
   for (const auto& [pointer, root] : std::map(usage.roots.begin(), usage.roots.end()))
@@ -42,7 +42,7 @@ Shader add_shadow_stores(const Shader& shader, uint32_t binding_offset) {
     } else if (spirv::derives_access(module, original)) {
       repeat_with_twins({2, 3});
     } else if (spirv::is_atomic_update(op) && twins.contains(original[3])) {
-      // A texel's pointer is for atomics only. Word 4 is the scope.
+      // A texel pointer may be used only by atomic instructions. Word 4 holds the memory scope.
       const bool texel = module.definition(original[3]).op() == spv::OpImageTexelPointer;
       editor.insert_after(
           place, texel ? spirv::instruction(spv::OpAtomicExchange,
@@ -50,7 +50,7 @@ Shader add_shadow_stores(const Shader& shader, uint32_t binding_offset) {
                                              original[4], editor.constant(0), original[2]})
                        : spirv::instruction(spv::OpStore, {twins[original[3]], original[2]}));
     } else if (op == spv::OpEntryPoint && original[2] == entry) {
-      // From SPIR-V 1.4 on it lists every global that is used.
+      // From SPIR-V 1.4 on, OpEntryPoint must list every global variable that is used.
       Words operands(original.from(1).begin(), original.from(1).end());
       for (const uint32_t id : original.from(4 + original.string(3).size() / 4))
         if (twins.contains(id)) operands.push_back(twins[id]);

@@ -1,18 +1,20 @@
+// Rewrites a shader to repeat its stores in a second, shadow binding. The shadow shows which bytes
+// the shader writes, even where the real buffer already held the same values.
 #pragma once
 
 #include "common/format/shader.h"
 
 namespace vkr {
 
-// Whether a binding's stores can be watched only by add_shadow_stores(). One that the shader never
-// reads can simply be given another buffer.
+// Whether a binding's stores can be observed only through add_shadow_stores(). A binding that the
+// shader never reads needs no shadow, because another buffer can simply be bound in its place.
 inline bool needs_shadow(const spirv::Resource& resource) {
   return resource.set != kAddressedSet && resource.access.written && resource.access.read &&
          !resource.access.escapes;
 }
 
-// The shader with each store to such a binding repeated in binding + `binding_offset`, which
-// then shows what it writes, whatever the real buffer held.
+// Returns the shader with each store to such a binding repeated in the binding whose number is
+// `binding_offset` higher.
 Shader add_shadow_stores(const Shader& shader, uint32_t binding_offset);
 
 }  // namespace vkr

@@ -1,4 +1,5 @@
-// Ways in which the captured SPIR-V may have been compiled.
+// Lists candidates for a capture's source. A candidate is one set of source files and compiler
+// options that may have produced the captured SPIR-V.
 #pragma once
 
 #include <optional>
@@ -11,21 +12,26 @@ namespace vkr {
 
 struct Candidate {
   std::string name;
-  std::optional<Compiler> compiler;  // None for the built-in assembler.
+  // This is empty if the built-in assembler is used.
+  std::optional<Compiler> compiler;
   CompileCall call;
-  // The source, if it came out of the capture; `call` is then relative to it. Else `call` has
-  // absolute paths into the user's tree.
+  // The source files, if they were extracted from the capture. The paths in `call` are then
+  // relative to them. Otherwise this is empty, and `call` has absolute paths into the user's tree.
   SourceTree files;
 };
 
 struct Candidates {
+  // Where the candidates come from. It becomes Recipe::origin.
   std::string origin;
-  std::vector<Candidate> list;     // The likeliest first.
-  Path tree;                       // The user's tree, for files that are in no git repository.
-  std::vector<std::string> notes;  // For when none matches.
+  // The candidates, with the most likely first.
+  std::vector<Candidate> list;
+  // The root of the user's source tree. It is used for files that are not in a git repository.
+  Path tree;
+  // Explanations to show the user if no candidate matches.
+  std::vector<std::string> notes;
 };
 
-// From the generator in a ggml or llama.cpp build folder.
+// Gets candidates from the shader generator in a build folder of ggml or llama.cpp.
 class GgmlBuild {
  public:
   GgmlBuild(const Path& build, const std::string& given_compiler);
@@ -36,12 +42,16 @@ class GgmlBuild {
   Candidates all_;
 };
 
-// Runs a build command, and notes each run of glslc or glslangValidator under it.
+// Runs a build command, and makes a candidate of each call of glslc or glslangValidator in it.
 Candidates record_build(const std::vector<std::string>& command);
+// Makes candidates of one file. Options that the user left out are guessed from the captured
+// SPIR-V.
 Candidates file_candidates(const Path& file, const std::optional<std::string>& flags,
                            const Shader& captured, const std::string& given_compiler);
 
-// From the SPIR-V alone. Each list is empty, with a note, where its way is closed.
+// These need only the captured SPIR-V: they use the source that is embedded in it, GLSL from
+// spirv-cross, and its disassembly. If a method cannot be used, its list is empty, and a note names
+// any program that is missing or failed.
 Candidates embedded_candidates(const Shader& captured, const std::string& given_compiler);
 Candidates decompiled_candidates(const Shader& captured, const std::string& given_compiler);
 Candidates assembly_candidates(const Shader& captured, const std::string& given_compiler);

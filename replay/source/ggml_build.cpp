@@ -1,5 +1,6 @@
-// ggml compiles its shaders through a generator that holds their flags in its code. Run with a
-// compiler that only logs, it gives every variant's command in seconds.
+// Finds source in a ggml build. ggml compiles its shaders through a generator program that has
+// their options in its code. Running that generator with a fake compiler, which only logs its
+// arguments, gives the command for every shader variant in seconds.
 #include <algorithm>
 
 #include "common/base/error.h"
@@ -13,8 +14,9 @@
 namespace vkr {
 namespace {
 
-// One write a call, so that calls at the same time do not mix. Arguments end in US, and calls in
-// RS.
+// The fake compiler logs each call with a single write, so that concurrent calls do not interleave.
+// Arguments are separated by the ASCII unit separator, and each call ends with the record
+// separator.
 constexpr const char* kLoggingCompiler = R"(#!/bin/sh
 IFS=$VKREPLAY_UNIT
 printf '%s' "$*$VKREPLAY_RECORD" >>"$VKREPLAY_LOG"
@@ -26,7 +28,8 @@ std::string cache_entry(const Path& build, const std::string& key) {
   return "";
 }
 
-// Its folder differs between ggml's builds, llama.cpp's, and versions of each.
+// The generator is searched for, because its folder differs between ggml and llama.cpp and between
+// their versions.
 Path find_generator(const Path& build) {
   std::optional<Path> newest;
   for (const auto& entry :
@@ -80,8 +83,9 @@ std::vector<Candidate> list_variants(const Path& generator, const Path& logger, 
   return variants;
 }
 
-// A pipeline's name is its variant's with words added and left out; the SPIR-V tells of some
-// others.
+// Returns the words to look for in the names of ggml's shader variants. A pipeline is named like
+// its variant, with some words added and some left out. The SPIR-V's capabilities imply some of the
+// missing words.
 std::multiset<std::string> words_for(const std::string& pipeline_name, const Shader& captured) {
   const std::vector<std::string> own = split(pipeline_name, "_");
   std::multiset<std::string> words(own.begin(), own.end());
@@ -96,7 +100,8 @@ std::multiset<std::string> words_for(const std::string& pipeline_name, const Sha
 
 int likeness(const std::string& variant_name, std::multiset<std::string> wanted) {
   int score = 0;
-  int weight = 8;  // The first word names the operation.
+  // The first word names the operation, so it counts the most.
+  int weight = 8;
   for (const std::string& word : split(variant_name, "_")) {
     const auto found = wanted.find(word);
     score += found != wanted.end() ? weight : -1;
@@ -106,6 +111,7 @@ int likeness(const std::string& variant_name, std::multiset<std::string> wanted)
   return score;
 }
 
+// Returns the names of the .spv files in the build that have the same code as the captured shader.
 std::set<std::string> built_variants_like(const Path& build, const Shader& captured) {
   std::set<std::string> names;
   const uint64_t size_bytes = captured.spirv.size() * 4;
@@ -119,7 +125,7 @@ std::set<std::string> built_variants_like(const Path& build, const Shader& captu
                            spirv::words_from(bytes_of(read_file(entry.path())), "")))
         names.insert(entry.path().stem());
     } catch (const Error&) {
-      // What an interrupted build left is no match.
+      // A damaged file, such as one that an interrupted build left, is simply not a match.
     }
   }
   return names;

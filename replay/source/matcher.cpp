@@ -40,7 +40,8 @@ Path repository_of(const Path& file, const Path& otherwise) {
                                                                        : otherwise;
 }
 
-// Takes the files that the compile read, in their places relative to each other.
+// Copies the files that the compiler read into the match, and keeps their paths relative to each
+// other.
 void take_files(const Attempt& from, const Path& tree, Match& match) {
   CompileCall& call = match.recipe.call;
   std::vector<Path> files{call.main};
@@ -78,10 +79,11 @@ std::string explain_difference(const Words& captured, const Words& rebuilt, cons
   if (spirv::same_code(captured, rebuilt))
     return "its capabilities, extensions or execution modes are in another order";
   if (captured[1] != rebuilt[1])
-    return "the captured shader is of another SPIR-V version, so its flags were others";
+    return "the captured shader has a different SPIR-V version, so it was compiled with different "
+           "options";
   const std::string compiler =
       match.compiler ? strf("{} ({})", match.compiler->program.string(), match.compiler->version)
-                     : "ours";
+                     : "the built-in assembler";
   if (captured[2] != rebuilt[2])
     return strf(
         "the captured shader is from another compiler than {}: its header names generator {:#x}, "
@@ -89,7 +91,7 @@ std::string explain_difference(const Words& captured, const Words& rebuilt, cons
         compiler, captured[2], rebuilt[2]);
   if (!candidates.notes.empty()) return join(candidates.notes, "; ");
   if (has_debug_text(captured))
-    return "its debug information names files by their paths, which are others here";
+    return "its debug information names files by their paths, which are different here";
   return strf(
       "its {} bytes are not the captured shader's {}: the application was built with another "
       "compiler than {} or from "
@@ -97,7 +99,8 @@ std::string explain_difference(const Words& captured, const Words& rebuilt, cons
       rebuilt.size() * 4, captured.size() * 4, compiler);
 }
 
-// Lower is nearer; nothing if it cannot be the same shader.
+// Counts the ways in which a compiled candidate's interface differs from the captured shader's.
+// Returns nothing if it writes other bindings, because it then cannot be the same shader.
 std::optional<size_t> distance(const Shader& captured, const Words& words) {
   Shader shader = captured;
   shader.spirv = spirv::apply_additions(words, spirv::find_additions(captured.spirv, words),
@@ -129,7 +132,8 @@ class Matcher {
         candidates_(candidates),
         replay_fault_(replay_fault) {}
 
-  // The proof is of the copy, compiled just as every later edit will be.
+  // Returns the match if the candidate gives the captured bytes, or if its replay is bit-exact. The
+  // check uses the copied files, compiled exactly as every later edit will be.
   std::optional<Match> prove(const Attempt& from) {
     const Candidate& candidate = *from.candidate;
     Match match{{folder_.capture().shader, candidates_.origin, "identical", candidate.call,
@@ -154,11 +158,12 @@ class Matcher {
     }
     if (first_failure.empty())
       first_failure = strf(
-          "the nearest, {}, {}is not proved by replay: {}", candidate.name,
+          "the nearest, {}, {}could not be confirmed by a replay: {}", candidate.name,
           match.reason.empty() ? "" : strf("gives other bytes ({}) and ", match.reason), fault);
     return std::nullopt;
   }
 
+  // Why the first candidate that prove() rejected was not a match.
   std::string first_failure;
 
  private:
@@ -207,7 +212,7 @@ std::optional<Match> find_match(const CaptureFolder& folder, const Shader& captu
   notes.push_back(strf("{} source: {} of {} tried{}; {}", candidates.origin, limit,
                        count_text(candidates.list.size(), "candidate"),
                        limit < candidates.list.size() ? " (see --candidates)" : "",
-                       why.empty() ? "none has the captured shader's outputs" : why));
+                       why.empty() ? "none writes the same bindings as the captured shader" : why));
   return std::nullopt;
 }
 

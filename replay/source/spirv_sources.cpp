@@ -1,4 +1,4 @@
-// Source that comes out of the SPIR-V itself.
+// Makes source candidates from the captured SPIR-V itself.
 #include <algorithm>
 
 #include "common/base/error.h"
@@ -10,7 +10,7 @@
 namespace vkr {
 namespace {
 
-// The names are the capture's word, so they keep only their places relative to each other.
+// File names in a capture cannot be trusted, so only their paths relative to each other are kept.
 std::vector<Path> relative_names(const Embedded& embedded) {
   std::vector<Path> paths;
   for (const auto& [name, text] : embedded.files) {
@@ -52,7 +52,8 @@ Candidates embedded_candidates(const Shader& captured, const std::string& given_
   std::set<Path> folders;
   for (size_t i = 0; i < paths.size(); ++i) {
     files.emplace(paths[i].string(), embedded.files[i].second);
-    // An include may have been found from any folder above it.
+    // An included file may have been found through any folder above it, so each becomes an include
+    // folder.
     for (Path folder = paths[i].parent_path();
          i > 0 && folders.insert(folder.empty() ? "." : folder).second;)
       folder = folder.parent_path();

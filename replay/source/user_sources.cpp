@@ -1,4 +1,4 @@
-// Source that the user points to: by a build command, or by a file and its flags.
+// Makes source candidates from what the user names: a build command, or a file and its options.
 #include <unistd.h>
 
 #include <algorithm>
@@ -11,8 +11,8 @@
 namespace vkr {
 namespace {
 
-// replay/compile_log writes a file for each run: the program, its folder and its arguments, each
-// ending in a zero byte.
+// Reads one record of replay/compile_log, which writes a file for each run of a compiler. The
+// record holds the program, its working folder and its arguments, each ending in a zero byte.
 void add_logged_call(const std::string& record, std::map<Path, Compiler>& compilers,
                      Candidates& out) {
   const std::vector<std::string> words = split(record, std::string_view("\0", 1));
@@ -35,8 +35,8 @@ Candidates record_build(const std::vector<std::string>& command) {
   const ScratchFolder scratch;
   const Path log = scratch.path() / "log";
   make_folders(log);
-  // Preloading also sees a compiler that is called by its full path, as CMake does. The link is
-  // because LD_PRELOAD cannot hold a space.
+  // A preloaded library also sees a compiler that is called by its full path, as CMake does. The
+  // library is loaded through a symbolic link because a path in LD_PRELOAD cannot contain a space.
   fs::create_symlink(process::layer_library().parent_path() / "libvkreplay_compile_log.so",
                      scratch.path() / "log.so");
   const std::string preload =
@@ -55,8 +55,7 @@ Candidates record_build(const std::vector<std::string>& command) {
   if (out.list.empty())
     throw Error::could_not(
         "{} compiled no shader with glslc or glslangValidator{}. If its outputs are up to date, "
-        "have it "
-        "build them again; or use --file",
+        "make it rebuild them, or use --file",
         command[0], out.notes.empty() ? "" : strf(" ({})", join(out.notes, "; ")));
   return out;
 }
@@ -73,7 +72,7 @@ Candidates file_candidates(const Path& file, const std::optional<std::string>& f
     arguments.push_back(absolute_path(file));
     try {
       const CompileCall given = read_compiler_arguments(tool, arguments, fs::current_path()).back();
-      // The user may have left out what the SPIR-V can tell us.
+      // The user may have left out options that the captured SPIR-V implies, such as its version.
       std::vector<std::vector<std::string>> completions{
           {}, default_flags(tool, captured.interface.version)};
       if (!flags)

@@ -31,6 +31,7 @@ Additions declarations_of(const Module& module) {
   return all;
 }
 
+// Returns the module without its capabilities, extensions and execution modes.
 Words code_of(const Words& words) {
   const Module module(words, "the shader");
   Words code(module.header().begin(), module.header().end());

@@ -1,4 +1,5 @@
-// Capabilities, extensions and execution modes that an application adds to its SPIR-V at run time.
+// Some applications add capabilities, extensions and execution modes to their SPIR-V at run time.
+// These functions find such additions, and repeat them in a recompiled shader.
 #pragma once
 
 #include <vector>
@@ -7,19 +8,21 @@
 
 namespace vkr::spirv {
 
-// Whole instructions. An execution mode has 0 for its entry point.
+// Each element is one whole instruction. An OpExecutionMode has 0 in place of its entry point's id.
 using Additions = std::vector<Words>;
 
+// Whether the words are exactly one OpCapability, OpExtension or OpExecutionMode.
 bool is_valid_addition(const Words& instruction);
 
-// Whether the two are equal apart from such instructions.
+// Whether two modules are equal apart from their capabilities, extensions and execution modes.
 bool same_code(const Words& a, const Words& b);
 
-// What `captured` has and `compiled` lacks. If their code differs, only float controls count: the
-// rest may belong to the other code.
+// Returns the additions that `captured` has and `compiled` lacks. If the two differ in their code
+// too, only float controls are returned, because the others may be needed only by the captured
+// code.
 Additions find_additions(const Words& captured, const Words& compiled);
 
-// Puts each that is not there yet at the end of its section.
+// Inserts each addition that the module lacks at the end of its section of the module.
 Words apply_additions(const Words& words, const Additions& additions,
                       const std::string& entry_point);
 

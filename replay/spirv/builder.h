@@ -1,4 +1,4 @@
-// Adds declarations and code to a module, for instrumenting it.
+// Adds types, constants, instructions and functions to a SPIR-V module, for instrumentation.
 #pragma once
 
 #include <functional>
@@ -13,7 +13,8 @@ class Builder : public Editor {
  public:
   explicit Builder(const Module& module);
 
-  // The module's own, where SPIR-V allows only one of its kind.
+  // Returns the id of a type, and declares it if needed. Where SPIR-V forbids a duplicate
+  // declaration, the module's existing one is used.
   uint32_t type(uint32_t op, const Words& operands = {});
   uint32_t bool_type() { return type(spv::OpTypeBool); }
   uint32_t uint_type() { return type(spv::OpTypeInt, {32, 0}); }
@@ -25,17 +26,20 @@ class Builder : public Editor {
   uint32_t constant_of(uint32_t of_type, const Words& literal) {
     return declare(spv::OpConstant, of_type, literal);
   }
-  // A uvec2.
+  // Returns a 64-bit constant as a uvec2, with the low word first.
   uint32_t wide_constant(uint64_t value);
 
-  // Code collects until it is taken. value() makes the result's id, and returns it.
+  // value() and statement() append an instruction to the pending code, which take_code() hands
+  // over. value() is for instructions that have a result, and returns the result's new id.
   uint32_t value(uint32_t op, uint32_t type, const Words& operands);
   void statement(uint32_t op, const Words& operands);
   Words take_code() { return std::exchange(code_, {}); }
 
-  // `body` is given the parameters, and returns the result, or 0 for none.
+  // Adds a function and returns its id. `body` receives the ids of the parameters and emits the
+  // code. It returns the id of the function's result, or 0 if there is none.
   uint32_t function(uint32_t result_type, const Words& parameter_types,
                     const std::function<uint32_t(const Words&)>& body);
+  // Emits a selection that runs the code that `then` emits only if `condition` is true.
   void when(uint32_t condition, const std::function<void()>& then);
 
  protected:
@@ -46,6 +50,7 @@ class Builder : public Editor {
 
   size_t end_;
   size_t first_function_;
+  // The ids of types and constants. The key is the opcode, the result type and the operands.
   std::map<Words, uint32_t> declared_;
   Words code_;
 };

@@ -1,3 +1,4 @@
+// Inserts, replaces and removes instructions of a SPIR-V module.
 #pragma once
 
 #include <map>
@@ -6,20 +7,20 @@
 
 namespace vkr::spirv {
 
-// Makes an instruction's words.
+// Encodes an instruction from its opcode and operands.
 Words instruction(uint32_t op, const Words& operands);
 
-// Collects changes to a module, and writes it out with all other instructions as they were.
-// Places are indices into Module::instructions().
+// Collects changes to a module, and then writes the module out with all other instructions
+// unchanged. A `place` is an index into Module::instructions().
 class Editor {
  public:
   explicit Editor(const Module& module) : module_(module), id_bound_(module.id_bound()) {}
 
   uint32_t new_id() { return id_bound_++; }
-  // Several insertions at one place stay in the order of the calls.
+  // Several insertions at the same place appear in the order of the calls.
   void insert_before(size_t place, const Words& words);
   void insert_after(size_t place, const Words& words) { insert_before(place + 1, words); }
-  // Empty words remove the instruction.
+  // Replacing an instruction with no words removes it.
   void replace(size_t place, Words words) { replacements_[place] = std::move(words); }
 
   Words finish() const;

@@ -26,7 +26,8 @@ Embedded read_embedded(const Words& words) {
     if (op == spv::OpModuleProcessed && instruction.string(1).starts_with("define-macro "))
       out.defines.push_back("-D" + instruction.string(1).substr(13));
   }
-  // Before SPIR-V 1.1 the options are comments above the text.
+  // Before SPIR-V 1.1 there is no OpModuleProcessed, so the compiler writes its options as comments
+  // above the source text.
   for (auto& [name, text] : out.files) {
     const size_t end = text.find("#line 1\n");
     if (!text.starts_with("// OpModuleProcessed") || end == std::string::npos) continue;

@@ -1,3 +1,4 @@
+// Extracts the source code that a compiler embedded in SPIR-V as debug information.
 #pragma once
 
 #include <string>
@@ -8,11 +9,13 @@
 namespace vkr {
 
 struct Embedded {
-  std::vector<std::pair<std::string, std::string>> files;  // Name and text; the main one first.
+  // The name and the text of each file. The main file comes first.
+  std::vector<std::pair<std::string, std::string>> files;
+  // The macros that were defined on the command line, as -D options.
   std::vector<std::string> defines;
 };
 
-// From OpSource (-g), or from NonSemantic.Shader.DebugInfo (-gVS).
+// Reads OpSource (written by -g) and NonSemantic.Shader.DebugInfo (written by -gVS).
 Embedded read_embedded(const Words& words);
 
 }  // namespace vkr

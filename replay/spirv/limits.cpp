@@ -8,6 +8,7 @@
 namespace vkr::spirv {
 
 std::vector<std::string> broken_limits(const Module& module) {
+  // For each limit that is exceeded, this holds the largest count and the limit.
   std::map<std::string, std::pair<uint64_t, uint64_t>> most;
   const auto note = [&](const char* what, uint64_t count, uint64_t limit) {
     if (count > limit) most[what] = std::max(most[what], {count, limit});

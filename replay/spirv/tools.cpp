@@ -8,7 +8,7 @@
 namespace vkr::spirv {
 namespace {
 
-// Keeps the first complaint.
+// SPIRV-Tools with a message consumer that keeps the first error.
 class Tools : public spvtools::SpirvTools {
  public:
   explicit Tools(spv_target_env environment) : SpirvTools(environment) {

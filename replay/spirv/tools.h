@@ -1,4 +1,5 @@
-// The linked SPIRV-Tools, which may be older than the module.
+// Validates, assembles and disassembles SPIR-V with the linked SPIRV-Tools library. That library
+// may be older than the module.
 #pragma once
 
 #include <optional>
@@ -8,13 +9,16 @@
 
 namespace vkr::spirv {
 
-// False if the module declares a version, a capability or an instruction set that they do not know.
+// Returns false if the module declares a version, a capability or an extended instruction set that
+// the library does not know.
 bool is_known_to_tools(const Words& words);
 
-// What is wrong with the module under Vulkan's rules, if anything. Any block layout passes.
+// Validates the module under Vulkan's rules, and returns the first error if there is one. Every
+// block layout is accepted.
 std::optional<std::string> find_fault(const Words& words);
 
-// Ids keep their numbers, so that disassemble() and assemble() give the same instructions back.
+// Both functions keep the numbers of ids, so a round trip gives the same instructions back.
+// `source` names the input in errors.
 std::string disassemble(const Words& words, const std::string& source);
 Words assemble(const std::string& text, uint32_t version, const std::string& source);
 

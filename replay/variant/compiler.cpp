@@ -11,7 +11,9 @@
 namespace vkr {
 namespace {
 
-// Globs, space-separated.
+// The options of one compiler that vkreplay knows. Each field is a list of globs, separated by
+// spaces. Kept options are passed on, and dropped ones only control the output. An option "with
+// value" takes the next argument too.
 struct Grammar {
   const char* kept;
   const char* kept_with_value;
@@ -41,7 +43,8 @@ bool is_among(const std::string& word, const char* globs) {
   });
 }
 
-// "target: a b", in which glslc leaves spaces as they are and glslang escapes them.
+// Reads a dependency file of the form "target: a b". glslang escapes spaces in file names, but
+// glslc does not, so pieces are joined until they name a file.
 std::vector<Path> read_dependencies(const Path& file, const Path& directory) {
   const std::string text = read_file(file);
   std::vector<Path> files;
@@ -83,7 +86,7 @@ std::vector<CompileCall> read_compiler_arguments(Tool tool,
   std::vector<Path> sources;
   for (size_t i = 0; i < arguments.size(); ++i) {
     const auto next = [&] {
-      // A newline in a definition would start a directive of its own.
+      // A line break in a macro definition could start another preprocessor directive.
       if (i >= arguments.size() ||
           arguments[i].find_first_of(std::string_view("\n\r\0", 3)) != std::string::npos)
         throw Error::bad_input("the {} options \"{}\" lack a value or hold a line break",
@@ -109,8 +112,9 @@ std::vector<CompileCall> read_compiler_arguments(Tool tool,
     } else if (!word.starts_with('-') && !word.starts_with('@')) {
       sources.push_back((directory / word).lexically_normal());
     } else if (!is_among(word, grammar.dropped)) {
-      throw Error::bad_input("the {} option {} is not one that vkreplay passes on", tool_name(tool),
-                             word);
+      throw Error::bad_input(
+          "the {} option {} is not one that vkreplay knows to be safe to pass to the compiler",
+          tool_name(tool), word);
     }
   }
   std::vector<CompileCall> calls(sources.size(), call);
@@ -166,7 +170,7 @@ Compiled compile(const Path& program, const CompileCall& call, const Path& direc
 
 std::string compiler_version(const Path& program) {
   const os::Finished done = os::run_to_end({{program.string(), "--version"}});
-  // The first lines name the compiler and the libraries that decide its output.
+  // The first lines name the compiler and the libraries that determine its output.
   std::vector<std::string> lines = split(done.out, "\n");
   std::erase_if(lines, [](const std::string& line) {
     return line.starts_with("Target") || line.starts_with(' ');

@@ -1,4 +1,5 @@
-// Shader compilers, run as programs: only the user's own gives the same bytes.
+// Runs shader compilers as programs. Only the compiler that built the application can reproduce its
+// SPIR-V byte for byte, so none is linked in.
 #pragma once
 
 #include <optional>
@@ -11,35 +12,40 @@ namespace vkr {
 
 enum class Tool { kGlslc, kGlslang, kAssembler };
 
-// "glslc", "glslangValidator" or "spirv-as".
+// Returns "glslc", "glslangValidator" or "spirv-as".
 std::string tool_name(Tool tool);
-// By a program's file name.
+// Recognises a tool by the file name of its program.
 std::optional<Tool> tool_of(const Path& program);
 
-// One compile, without its output.
+// One run of a compiler, without the options that choose its output.
 struct CompileCall {
   Tool tool = Tool::kGlslc;
-  std::vector<std::string> flags;  // Only such as name no file.
+  // The compiler's options. None of them names a file.
+  std::vector<std::string> flags;
   std::vector<Path> include_folders;
+  // The source file that is compiled.
   Path main;
 };
 
-// One for each source file among a compiler's arguments, with paths made absolute from `directory`.
-// Options for the output are dropped. Throws for one that we do not know to be harmless.
+// Parses a compiler's command line into one call for each source file. Paths are made absolute from
+// `directory`, and options that control the output are dropped. Throws for an option that is not
+// known to be harmless.
 std::vector<CompileCall> read_compiler_arguments(Tool tool,
                                                  const std::vector<std::string>& arguments,
                                                  const Path& directory);
-// Throws unless that function would keep them all as flags.
+// Throws unless read_compiler_arguments() would keep every one of `flags` unchanged.
 void expect_plain_flags(Tool tool, const std::vector<std::string>& flags);
-// The flags that ask for this version of SPIR-V.
+// Returns the options that compile a compute shader to this version of SPIR-V.
 std::vector<std::string> default_flags(Tool tool, uint32_t spirv_version);
 
 struct Compiled {
   Words spirv;
-  std::vector<Path> files;  // All that were read, as the compiler names them.
+  // Every file that the compiler read, under the name that the compiler gave it.
+  std::vector<Path> files;
 };
 
-// Throws the compiler's own words if it fails. `directory` is where relative paths start.
+// Runs the compiler. If it fails, the error holds the compiler's own messages. Relative paths start
+// at `directory`.
 Compiled compile(const Path& program, const CompileCall& call, const Path& directory = {});
 
 std::string compiler_version(const Path& program);

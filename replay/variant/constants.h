@@ -1,17 +1,18 @@
-// Setting a shader's constants from text.
+// Applies a variant's specialization constants, push constants, subgroup size and grid to a shader.
 #pragma once
 
 #include "replay/variant/variant.h"
 
 namespace vkr {
 
-// By id or by name. Throws, listing those that there are, if there is none.
+// `key` is the constant's id or its name. If there is no such constant, the error lists those that
+// the shader has.
 const spirv::SpecConstant& find_spec_constant(const Shader& shader, const std::string& key);
 
-// By byte offset or by name.
+// `key` is the constant's byte offset or its name.
 const spirv::PushConstant& find_push_constant(const Shader& shader, const std::string& key);
 
-// All of a variant but its code: constants, subgroup size and grid.
+// Applies everything in a variant except its code: the constants, the subgroup size and the grid.
 void apply_settings(Shader& shader, const VariantSpec& spec);
 
 }  // namespace vkr

@@ -16,7 +16,7 @@ Shader captured_shader(const CaptureFolder& folder) {
                 capture.base_group,
                 capture.push_constants};
   shader.read_interface();
-  // An application's range may end before members that its shader never reads.
+  // The application's push-constant range may end before members that its shader never reads.
   if (shader.interface.push_bytes > shader.push_constants.size() &&
       shader.interface.push_bytes <= kMaxPushBytes)
     shader.push_constants.resize((shader.interface.push_bytes + 3) / 4 * 4);
@@ -45,7 +45,7 @@ void expect_fits(const Shader& shader, const Capture& capture) {
       throw Error::bad_input("{} declares {} as another kind than the application's {}",
                              shader.label, where, enum_name("VkDescriptorType", declared->type));
     if (resource.count > std::min(declared->count, kMaxDescriptors))
-      throw Error::bad_input("{} declares {} with {} elements, and the application has {}",
+      throw Error::bad_input("{} declares {} with {} elements, but the application's layout has {}",
                              shader.label, where, resource.count, declared->count);
   }
   if (interface.push_bytes > shader.push_constants.size())
@@ -64,7 +64,8 @@ void expect_fits(const Shader& shader, const Capture& capture) {
 }
 
 void expect_same_constants(const Shader& variant, const Shader& original) {
-  // Only names can show that a member has moved: types may change for good reasons.
+  // A member that has moved is recognised only by its name, because a variant may have good reasons
+  // to change its type.
   for (const spirv::PushConstant& constant : variant.interface.push_constants) {
     const auto& known = original.interface.push_constants;
     const auto before = std::ranges::find(known, constant.name, &spirv::PushConstant::name);

@@ -1,4 +1,5 @@
-// Whether a shader can take the place of the captured one.
+// Checks whether a shader can run in place of the captured one, with the captured bindings and
+// constants.
 #pragma once
 
 #include "common/format/capture_folder.h"
@@ -6,15 +7,18 @@
 
 namespace vkr {
 
+// Returns the capture's own shader, with the state that the application ran it with.
 Shader captured_shader(const CaptureFolder& folder);
 
-// Throws, naming the binding or constant, if the shader asks for what the capture does not hold.
+// Throws if the shader needs a binding or a constant that the capture does not hold. The error
+// names it.
 void expect_fits(const Shader& shader, const Capture& capture);
 
-// Throws if a variant reads the application's constants otherwise than the original does.
+// Throws if the variant reads one of the application's push constants at a different offset from
+// the original.
 void expect_same_constants(const Shader& variant, const Shader& original);
 
-// Whether robust buffer access permits the shader to go past the buffer's bound range.
+// Whether robust buffer access allows the shader to access the buffer beyond its bound range.
 bool is_robust(const Capture& capture, const Shader& shader, const spirv::Resource& buffer);
 
 }  // namespace vkr

@@ -8,7 +8,8 @@
 namespace vkr {
 namespace {
 
-// A path a line, the latest first.
+// Returns the file that lists the remembered compilers, one path a line and the latest first. The
+// path is empty if the user has no state folder.
 Path store_path() {
   const std::string state = os::variable("XDG_STATE_HOME");
   const std::string home = os::variable("HOME");
@@ -52,8 +53,8 @@ Compiler need_compiler(Tool tool, const std::string& version, const std::string&
   const std::optional<Compiler> compiler = find_compiler(tool, version, given);
   if (compiler) return *compiler;
   if (!given.empty())
-    throw Error::bad_input("this source needs {}, which --compiler {} is not", tool_name(tool),
-                           given);
+    throw Error::bad_input("this source needs {}, but --compiler {} is a different tool",
+                           tool_name(tool), given);
   throw Error::could_not("{} is not on the PATH; install it, or name it with --compiler",
                          tool_name(tool));
 }

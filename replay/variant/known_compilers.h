@@ -1,6 +1,6 @@
-// Which program to run as a compiler. A recipe gives only a tool and a version, since it may be
-// someone else's; the paths come from the user, from the PATH, and from the user's own earlier
-// runs of `vkreplay source`, which are remembered outside any capture.
+// Chooses which program to run as a compiler. A recipe may come from someone else, so it gives only
+// a tool and a version, never a path. Paths come from --compiler, from the PATH, and from the
+// user's earlier runs of `vkreplay source`, which are remembered outside any capture.
 #pragma once
 
 #include "replay/variant/compiler.h"
@@ -12,15 +12,18 @@ struct Compiler {
   std::string version;
 };
 
-// `given` is --compiler, or empty. One of `version` is preferred. Nothing if there is none at all.
+// `given` is the value of --compiler, or empty. Without it, a compiler of `version` is preferred,
+// and any other version is the fallback. Returns nothing if no program for the tool is found.
 std::optional<Compiler> find_compiler(Tool tool, const std::string& version,
                                       const std::string& given);
+// Like find_compiler(), but throws if there is none.
 Compiler need_compiler(Tool tool, const std::string& version, const std::string& given);
 
-// False if it could not be stored.
+// Stores the compiler's path for later runs. Returns false if it could not be stored.
 bool remember_compiler(const Path& program);
 
-// Such programs as spirv-val: beside a compiler that the user has named or used, and on the PATH.
+// Finds a related program, such as spirv-val. It looks beside the compilers that the user has named
+// or used before, and then on the PATH.
 std::vector<Path> find_companions(const std::string& name, const std::string& given);
 
 }  // namespace vkr

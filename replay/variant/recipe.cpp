@@ -32,6 +32,7 @@ Json recipe_json(const Recipe& recipe) {
           {"tree_root", recipe.tree_root}};
 }
 
+// Reads a path, and refuses one that could lead out of the source folder.
 std::string inner_path(const Field& field) {
   std::string text = field.string();
   const Path path(text);
@@ -85,7 +86,8 @@ std::string file_patch(const std::string& path, const std::string* before,
          measure::unified_hunks(measure::diff_lines(old_lines, new_lines), old_lines, new_lines);
 }
 
-// They are no edits, but they are the user's.
+// Copies the files that is_ignored() skips. They do not count as edits, but they belong to the user
+// and must not be lost.
 void copy_ignored(const Path& capture, const Path& to) {
   const Path from = capture / "source";
   std::error_code absent;
@@ -112,7 +114,7 @@ std::string EditableSource::patch() const {
     const std::string* before = originals.contains(path) ? &originals.at(path) : nullptr;
     const std::string* after = files.contains(path) ? &files.at(path) : nullptr;
     if (before != nullptr && after != nullptr && *before == *after) continue;
-    // Such as SPIR-V that was compiled there.
+    // A new binary file, such as SPIR-V that was compiled in the folder, is not part of the patch.
     if (before == nullptr && after->find('\0') != std::string::npos) continue;
     const Path in_tree = Path(recipe.tree_prefix) / Path(path).lexically_relative(recipe.tree_root);
     text += file_patch(in_tree.lexically_normal().string(), before, after);
@@ -160,7 +162,8 @@ Words build_source(const CaptureFolder& folder, const Recipe& recipe, const Sour
                     ? compile_tree(compiler->program, recipe.call, files, shown)
                     : spirv::assemble(std::string(without_byte_order_mark(files.at(main))), 0,
                                       (shown / main).string());
-  // Assembly does not hold the header: the version, the generator and the bound on ids.
+  // Assembly text does not hold the module's header, so the version, the generator and the id bound
+  // come from the captured shader.
   if (recipe.call.tool == Tool::kAssembler) {
     std::copy_n(folder.spirv().begin(), 3, words.begin());
     words[3] = std::max(words[3], folder.spirv()[3]);

@@ -1,5 +1,5 @@
-// DIR/source/: the files to edit, and in .vkreplay/ how to compile them and what they were at
-// first.
+// A capture's editable source, in its folder source/. That holds the files to edit. Its subfolder
+// .vkreplay/ holds the recipe that compiles them, and the files as they were before any edit.
 #pragma once
 
 #include "common/format/capture_folder.h"
@@ -9,14 +9,20 @@
 
 namespace vkr {
 
+// How to compile the editable source.
 struct Recipe {
-  std::string shader;            // The hash of the SPIR-V that it was made for.
-  std::string origin;            // ggml, build, file, embedded, spirv-cross or assembly.
-  std::string match;             // identical or equivalent.
-  CompileCall call;              // With paths relative to DIR/source/.
-  std::string compiler_version;  // Empty for the assembler that is built in.
+  // The hash of the captured SPIR-V that this recipe was made for.
+  std::string shader;
+  std::string origin;  // ggml, build, file, embedded, spirv-cross or assembly.
+  std::string match;   // identical or equivalent.
+  // The compiler's arguments, with paths relative to the folder source/.
+  CompileCall call;
+  // This is empty if the built-in assembler is used.
+  std::string compiler_version;
+  // The instructions that the application adds to the compiled SPIR-V at run time.
   spirv::Additions additions;
-  // A file's path in the user's tree is tree_prefix, then its path here less tree_root.
+  // These map a path in source/ to the same file in the user's tree: remove `tree_root` from its
+  // start, and put `tree_prefix` there instead.
   std::string tree_prefix;
   std::string tree_root;
 };
@@ -27,7 +33,7 @@ struct EditableSource {
   SourceTree files;
   SourceTree originals;
 
-  // The edits, as `git apply` takes them; empty if there are none.
+  // Returns the edits as a patch for `git apply`. It is empty if there are none.
   std::string patch() const;
   bool is_edited() const { return files != originals; }
 };
@@ -36,10 +42,11 @@ bool has_source(const CaptureFolder& folder);
 void expect_source(const CaptureFolder& folder);
 
 EditableSource load_source(const CaptureFolder& folder);
-// Replaces what is there.
+// Writes the recipe and the files, and replaces any editable source that the capture has.
 void store_source(const CaptureFolder& folder, const Recipe& recipe, const SourceTree& files);
 
-// `compiler` is null for the built-in assembler.
+// Compiles `files` and applies the recipe's additions. A null `compiler` means the built-in
+// assembler.
 Words build_source(const CaptureFolder& folder, const Recipe& recipe, const SourceTree& files,
                    const Compiler* compiler);
 

@@ -10,7 +10,7 @@ namespace {
 constexpr uint64_t kMaxTreeBytes = 256 << 20;
 constexpr size_t kMaxTreeFiles = 10000;
 
-// Comments become a space and continued lines are joined, as the preprocessor has it.
+// Joins continued lines and then removes comments, as the preprocessor does.
 std::string without_comments(std::string_view given) {
   std::string text;
   for (size_t i = 0; i < given.size(); ++i) {
@@ -51,8 +51,9 @@ std::vector<std::string> includes_of(const std::string& source) {
   return names;
 }
 
-// A name may climb as far as the folder of the file that has it, or an include folder, is deep.
-// The private copy lies that much below its scratch folder, so no such name gets out of there.
+// Throws if an #include leads out of the tree from the including file's folder and from every
+// include folder. Returns the largest number of ".." in any #include. The compiler's copy of the
+// tree is put that deep in its scratch folder, so that no #include can leave the scratch folder.
 size_t expect_confined(const SourceTree& tree, const CompileCall& call, const Path& shown_folder) {
   size_t most_climbed = 0;
   for (const auto& [path, source] : tree)
@@ -75,7 +76,8 @@ size_t expect_confined(const SourceTree& tree, const CompileCall& call, const Pa
 
 }  // namespace
 
-// glslc starts a message with the file's name, glslang with "ERROR: " and then the name.
+// glslc starts a message with the file's name. glslang puts "ERROR: " or "WARNING: " before the
+// name.
 std::string relocate_messages(const std::string& messages, const SourceTree& tree,
                               const Path& shown_folder) {
   std::vector<std::string> lines = split(messages, "\n");

@@ -1,4 +1,5 @@
-// Source files, held in memory so that a compile and its record are of the same text.
+// Holds source files in memory, so that what is compiled and what is recorded in the history are
+// the same text, even if the user saves a file in between.
 #pragma once
 
 #include <map>
@@ -8,29 +9,31 @@
 
 namespace vkr {
 
-// By relative path.
+// The text of each file, by its relative path.
 using SourceTree = std::map<std::string, std::string>;
 
-// In a capture: the source as it was at first.
+// The folder in a capture that holds the source as it was before any edit.
 constexpr const char* kOriginals = "source/.vkreplay/original";
 
-// Hidden files and folders and editors' backups, unless the source came with them.
+// Whether a file in source/ is skipped. Hidden files and folders and editors' backups are, unless
+// they were part of the original source.
 bool is_ignored(const Path& capture, const Path& relative);
-// A file of the user's, and those that it includes by their paths from it.
+// Reads one of the user's files, and the files that it includes by relative paths.
 SourceTree read_with_includes(const Path& file);
-// All of a folder inside a capture that is not ignored.
+// Reads every file that is not ignored from a folder inside a capture.
 SourceTree read_tree(const Path& capture, const Path& folder);
 void write_tree(const SourceTree& tree, const Path& folder);
 
-// Writes a copy for a compiler to read, somewhere below `scratch`, and returns its root. An
-// #include that leads out of the tree is refused. Messages name files as under `shown_folder`.
+// Writes a copy of the tree below `scratch` for a compiler to read, and returns the copy's root.
+// Throws for an #include that leads out of the tree. Errors name files as if they were in
+// `shown_folder`.
 Path lay_out_tree(const SourceTree& tree, const CompileCall& call, const Path& shown_folder,
                   const Path& scratch);
-// Compiles such a copy, so the paths in `call` are relative.
+// Compiles a temporary copy of the tree. The paths in `call` must be relative to the tree.
 Words compile_tree(const Path& program, const CompileCall& call, const SourceTree& tree,
                    const Path& shown_folder);
 
-// A compiler's messages, with the files of the tree named as under `shown_folder`.
+// Rewrites a compiler's messages to name the tree's files as if they were in `shown_folder`.
 std::string relocate_messages(const std::string& messages, const SourceTree& tree,
                               const Path& shown_folder);
 std::string_view without_byte_order_mark(std::string_view text);

@@ -8,7 +8,8 @@
 namespace vkr {
 namespace {
 
-// Empty for valid SPIR-V, and nothing if no validator knows all that it uses.
+// Returns the validator's error, or an empty string for valid SPIR-V. Returns nothing if no
+// validator knows everything that the module uses.
 std::optional<std::string> fault_of(const Words& words, const std::string& compiler) {
   if (spirv::is_known_to_tools(words)) return spirv::find_fault(words).value_or("");
   const ScratchFolder scratch;
@@ -27,7 +28,8 @@ std::optional<std::string> fault_of(const Words& words, const std::string& compi
   return std::nullopt;
 }
 
-// Without the numbers of ids and lines, which any edit changes.
+// Returns the first line of an error without its digits, because any edit changes ids and line
+// numbers.
 std::string gist(const std::string& fault) {
   std::string text = fault.substr(0, fault.find('\n'));
   std::erase_if(text, [](char c) { return c >= '0' && c <= '9'; });
@@ -43,7 +45,8 @@ std::vector<std::string> validate_variant(const Words& variant, const Words& cap
   if (!fault)
     return {"the SPIR-V was not validated: it is newer than every spirv-val that was found"};
   if (fault->empty()) return {};
-  // Applications do ship faults that their drivers take, and an edit keeps them.
+  // Applications do ship invalid SPIR-V that their drivers accept. An edit of such a shader has the
+  // same error, and is allowed.
   if (gist(fault_of(captured, compiler).value_or("")) != gist(*fault))
     throw Error::bad_input("{} is not valid SPIR-V: {}", label, *fault);
   return {"like the captured shader, it is not valid SPIR-V: " + *fault};

@@ -1,3 +1,4 @@
+// Validates the SPIR-V of a variant before a driver sees it.
 #pragma once
 
 #include <string>
@@ -7,8 +8,9 @@
 
 namespace vkr {
 
-// Throws if a variant's SPIR-V is invalid, and returns notes. What is too new for the linked
-// SPIRV-Tools goes to a spirv-val beside `compiler`, beside a known compiler, or on the PATH.
+// Throws if the variant is invalid, unless the captured shader has the same error. Returns notes
+// for the user. SPIR-V that is too new for the linked SPIRV-Tools is given to a spirv-val program,
+// which is looked for beside `compiler`, beside the remembered compilers, and on the PATH.
 std::vector<std::string> validate_variant(const Words& variant, const Words& captured,
                                           const std::string& label, const std::string& compiler);
 

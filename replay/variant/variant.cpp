@@ -30,7 +30,8 @@ void ask_for_lines(CompileCall& call) {
   call.flags.emplace_back("-g");
 }
 
-// A misspelt name would change nothing, and come out as "same".
+// Throws if the source never mentions a macro that -D defines. A misspelt name would change
+// nothing, and the variant would get the verdict "same".
 void expect_mentioned(const std::vector<Assignment>& defines, const SourceTree& files) {
   const auto is_word = [](char c) {
     return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_';
@@ -85,9 +86,8 @@ const Compiler* VariantMaker::compiler_for(const Recipe& recipe, std::vector<std
   const Compiler& compiler = compilers_[tool];
   if (!recipe.compiler_version.empty() && compiler.version != recipe.compiler_version)
     notes.push_back(
-        strf("{} ({}) is not the compiler that the source was matched with ({}), so a difference "
-             "may be the "
-             "compiler's; name the right one with --compiler",
+        strf("{} ({}) is not the compiler that the source was matched with ({}), so the compiler "
+             "may be the cause of a difference; name the right one with --compiler",
              compiler.program.string(), compiler.version, recipe.compiler_version));
   return &compiler;
 }
@@ -101,13 +101,14 @@ Words VariantMaker::compile_edited(const VariantSpec& spec, std::vector<std::str
   if (spec.with_lines) ask_for_lines(recipe.call);
   if (recipe.match != "identical")
     notes.emplace_back(
-        "the unedited source does not compile to the captured bytes, so a difference may not be "
-        "the edit's");
+        "the unedited source does not compile to the captured bytes, so a difference may have "
+        "another cause than the edit");
   return build_source(folder_, recipe, spec.uses_edits() ? edited.files : edited.originals,
                       compiler_for(recipe, notes));
 }
 
-// With the flags, includes and compiler of the editable source, if that came from the user's own.
+// Compiles a --glsl file. If the capture has editable source that was not generated from its
+// SPIR-V, that source's options, include folders and compiler are used.
 Words VariantMaker::compile_file(const VariantSpec& spec, std::vector<std::string>& notes) {
   const SourceTree own = read_with_includes(spec.file);
   const std::string& text = own.at(spec.file);
@@ -134,7 +135,7 @@ Words VariantMaker::compile_file(const VariantSpec& spec, std::vector<std::strin
   }
   CompileCall call = recipe.call;
   call.include_folders.insert(call.include_folders.begin(), absolute_path(spec.file).parent_path());
-  // By its bare name, which is the one that lines will have.
+  // The file is compiled under its bare name, because that name goes into the line information.
   const Path directory = scratch.path() / "main";
   call.main = spec.file.filename();
   make_folders(directory);
@@ -204,7 +205,7 @@ Shader VariantMaker::make(const VariantSpec& spec) {
   if (shader.interface.float_modes.size() < captured_.interface.float_modes.size())
     shader.notes.emplace_back(
         "the captured shader has float controls that this one lacks; if the application adds them "
-        "at run time, `vkreplay source` has them added to variants too");
+        "at run time, run `vkreplay source`, after which they are added to variants too");
   return shader;
 }
 

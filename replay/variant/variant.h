@@ -1,3 +1,5 @@
+// A variant is the captured dispatch with changes to its code, constants or grid. This file
+// describes variants, and builds the shader for each.
 #pragma once
 
 #include <mutex>
@@ -10,61 +12,74 @@
 
 namespace vkr {
 
-// "NAME=VALUE".
+// An argument of the form NAME=VALUE.
 struct Assignment {
   std::string name;
   std::string value;
   bool operator==(const Assignment&) const = default;
 };
 
-// What the user changes. Left empty, it is the captured shader.
+// The changes that the user asks for. A default VariantSpec is the captured shader.
 struct VariantSpec {
   enum Source { kCaptured, kSpirv, kGlsl, kEdited };
 
   Source source = kCaptured;
+  // The file to read, if `source` is kSpirv or kGlsl.
   Path file;
-  std::vector<Assignment> defines;        // Without another source, they apply to the edited one.
-  std::vector<Assignment> specs;          // By id or name.
-  std::vector<Assignment> pushes;         // By offset or name.
-  std::optional<uint32_t> subgroup_size;  // 0 lets the driver choose.
+  // Macros to define. If no other source is chosen, they apply to the editable source.
+  std::vector<Assignment> defines;
+  // Specialization constants, each named by its id or its name.
+  std::vector<Assignment> specs;
+  // Push constants, each named by its byte offset or its name.
+  std::vector<Assignment> pushes;
+  // The required subgroup size. A value of 0 lets the driver choose.
+  std::optional<uint32_t> subgroup_size;
   std::optional<Groups> groups;
-  std::string groups_formula;  // In place of `groups`: of groups_x, groups_y and groups_z.
-  bool as_it_is = false;       // Without the additions of the editable source.
+  // An alternative to `groups`: a formula in the captured groups_x, groups_y and groups_z.
+  std::string groups_formula;
+  // If true, `file` is used without the run-time additions that the editable source's recipe lists.
+  bool as_it_is = false;
 
-  bool with_lines = false;  // Compiled with -g; the captured shader too, from its unedited source.
+  // If true, the source is compiled with -g for line information. The captured shader is then
+  // recompiled too, from its unedited source.
+  bool with_lines = false;
 
   bool operator==(const VariantSpec&) const = default;
   bool empty() const { return *this == VariantSpec(); }
   bool uses_edits() const { return source == kEdited || (source == kCaptured && !defines.empty()); }
-  // As command-line options.
+  // Describes the variant by the command-line options that ask for it.
   std::string label() const;
 };
 
+// Returns `variants`, or the edited source if the user named none.
 inline std::vector<VariantSpec> or_edited(const std::vector<VariantSpec>& variants) {
   return variants.empty() ? std::vector<VariantSpec>{{VariantSpec::kEdited}} : variants;
 }
 
-// Makes shaders of variants, from the editable source as it was when first needed.
-// Several threads may call make() at a time.
+// Builds the shader for each variant. The editable source is read once, when it is first needed.
+// Several threads may call make() at the same time.
 class VariantMaker {
  public:
-  // `compiler` is --compiler, or empty.
+  // `compiler` is the value of --compiler, or empty.
   VariantMaker(const CaptureFolder& folder, std::string compiler);
 
   const Shader& captured() const { return captured_; }
-  // In place of the capture's own, before any variant is made.
+  // Uses `source` in place of the capture's editable source. Call it before any variant is made.
   void use_source(EditableSource source) { source_ = std::move(source); }
-  // For a command that reports a module past SPIR-V's limits itself, and runs none that is invalid.
+  // Skips validation for a module that exceeds SPIR-V's limits. The caller must report such a
+  // module itself, and must not run it.
   void accept_past_limits() { past_limits_ = true; }
-  // Null if the capture has none.
+  // Returns the editable source, or null if the capture has none.
   const EditableSource* source();
-  // Throws, naming the cause, for a variant that does not compile, is invalid, or does not fit.
+  // Throws if the variant does not compile, is invalid, or does not fit the capture. The error says
+  // which.
   Shader make(const VariantSpec& spec);
-  // The text of each --glsl file and of its includes, as it was compiled.
+  // The text of each --glsl file and of the files that it includes, as they were compiled.
   const SourceTree& files_read() const { return files_read_; }
 
  private:
-  // What depends on the source and the definitions alone.
+  // The part of a variant that depends only on its source and macros. It is cached, so variants
+  // that differ only in their constants are compiled once.
   struct Code {
     Words spirv;
     std::vector<std::string> notes;

@@ -1,4 +1,4 @@
-"""Whether profiles, replays and predictions are true of the application."""
+"""Measures how well profiles, replays and predictions agree with the real application."""
 
 import json
 import re
@@ -11,13 +11,14 @@ from typing import Any, Optional
 from rig import PP512, TG128, Argument, Environment, Rig, execute, microseconds, replace_in, table
 from tuning import NO_COOPMAT2, PADDING
 
-# A name, the model, the test, and repeats that outweigh its warm-up.
+# Each run has a name, a quantisation, llama-bench's options, and enough repeats to outweigh the
+# warm-up.
 RUNS = [("pp512", "IQ4_NL", PP512, 12), ("tg128", "Q6_K", TG128, 1)]
 Product = tuple[int, int, int]
 
 
 def product_of(row: Any) -> Optional[Product]:
-    """m, n and k of a matmul or mat-vec, from its push constants."""
+    """Returns m, n and k of a matmul or mat-vec, from its push constants."""
     pushed = bytes.fromhex(row["push_constants"])
     if row["name"].startswith("matmul_iq"):
         m, n, k = struct.unpack_from("<3I", pushed)
@@ -29,7 +30,7 @@ def product_of(row: Any) -> Optional[Product]:
 
 
 def ggml_times(command: list[Argument]) -> dict[str, list[float]]:
-    """Nanoseconds by operation, for each time that it ran after the first graph."""
+    """Returns ggml's own times in nanoseconds by operation, for every run after the first graph."""
     log = execute(command, {"GGML_VK_PERF_LOGGER": "1"}).stderr
     times: dict[str, list[float]] = defaultdict(list)
     for graph in log.split("Vulkan Timings")[2:]:
@@ -41,7 +42,7 @@ def ggml_times(command: list[Argument]) -> dict[str, list[float]]:
 
 
 def own_times(rig: Rig, command: list[Argument]) -> dict[str, list[tuple[float, float]]]:
-    """By ggml's operation: the time of its dispatches, and the idle time after them."""
+    """Returns, for each ggml operation, the time of its dispatches and the idle time after them."""
     operations = {
         "soft_max": "SOFT_MAX",
         "set_rows": "SET_ROWS",
@@ -72,7 +73,8 @@ def own_times(rig: Rig, command: list[Argument]) -> dict[str, list[tuple[float, 
 
 
 def timer(rig: Rig) -> None:
-    """The exact mode against ggml's timer, in the middle one of three runs of each."""
+    """Compares the profiler's exact mode with ggml's timer, using the middle of three runs of each.
+    """
     rows = []
     for test, quantisation, options, repeats in RUNS:
         bench = rig.bench(quantisation, options, repeats)
@@ -121,13 +123,14 @@ def overhead(rig: Rig) -> None:
 def top(rig: Rig, name: str, bench: list[Argument], env: Environment = None) -> Path:
     path = rig.work / f"top-{name}"
     if not path.exists():
-        execute(bench, env)  # Compiling shaders takes so long that the GPU's clock falls.
+        # Fill the driver's shader cache first. Compiling takes so long that the GPU's clock falls.
+        execute(bench, env)
         rig.vkreplay("capture", "-o", path, "--top", "12", "--", *bench, env=env)
     return path
 
 
 def replay(rig: Rig) -> None:
-    """The shapes that make up 90% of GPU time, replayed."""
+    """Replays the shapes that make up 90% of the GPU time."""
     rows = []
     for test, quantisation, options, repeats in RUNS:
         infos = rig.vkreplay("info", top(rig, test, rig.bench(quantisation, options, repeats)))

@@ -1,4 +1,4 @@
-"""The byte stores of docs/tuning.md."""
+"""Measures the byte-store experiment of docs/tuning.md."""
 
 from pathlib import Path
 

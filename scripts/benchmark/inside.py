@@ -9,7 +9,7 @@ from rig import Rig, microseconds, table
 
 
 def every_shader(rig: Rig) -> None:
-    """Of the sets that every_dispatch wrote, one capture for each pipeline."""
+    """Instruments one capture of each pipeline, from the sets that every_dispatch wrote."""
     paths = {}
     for folder in (rig.work / "IQ4_NL-pp512", rig.work / "Q6_K-tg128"):
         for info in rig.vkreplay("info", folder)["captures"]:
@@ -45,7 +45,7 @@ def instrumented(rig: Rig) -> None:
 
 
 def pgo(rig: Rig) -> None:
-    """The five costliest pipelines of pp512 and tg128, each in its costliest shape."""
+    """Runs pgo on the five costliest pipelines of pp512 and tg128, each in its costliest shape."""
     infos = [
         info
         for test, quantisation, options, repeats in RUNS

@@ -1,4 +1,4 @@
-"""An application of one dispatch, for the tests' player to act out."""
+"""Writes a script that makes the test application (tests/app) run one dispatch."""
 
 import json
 import random
@@ -13,7 +13,7 @@ STORAGE_BUFFER, STORAGE_USAGE = 7, 0x20
 def one_dispatch(
     rig: Rig, glsl: Path, size_bytes: int, groups: int, pushed: int, imported: bool = False
 ) -> list[Argument]:
-    """The command. Binding 0 repeats a megabyte of noise, and binding 1 starts empty."""
+    """Returns the command. Binding 0 repeats a megabyte of noise, and binding 1 starts empty."""
     spirv, script = rig.work / f"{glsl.stem}.spv", rig.work / f"{glsl.stem}.json"
     execute(["glslc", "--target-env=vulkan1.2", glsl, "-o", spirv])
     steps: list[dict[str, object]] = []

@@ -97,7 +97,8 @@ class Rig:
         return {name: float(us) * 1000 for name, us in lines}
 
     def vkreplay(self, command: str, *arguments: Argument, env: Environment = None) -> Any:
-        """The result, also where outputs differ: the tables show that."""
+        """Returns the JSON result. Differing outputs are not an error, since the tables show them.
+        """
         done = execute([self.program, command, "--json", *arguments], env, allowed=(0, 1))
         return json.loads(done.stdout)
 
@@ -109,7 +110,7 @@ class Rig:
         pipelines: str,
         env: Environment = None,
     ) -> Path:
-        """A set of each grid of some pipelines, made once."""
+        """Captures a set with each grid of the matching pipelines, unless the set exists."""
         if not (self.work / name).exists():
             self.vkreplay(
                 "capture",

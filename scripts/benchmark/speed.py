@@ -1,4 +1,4 @@
-"""How large captures are and how long the loop takes, each beside the least that it could be."""
+"""Measures the size of captures and the time of each step, beside the minimum possible."""
 
 import os
 import statistics
@@ -83,7 +83,7 @@ def growth(rig: Rig) -> None:
     glsl = rig.work / "copy.comp"
     glsl.write_text(COPY)
     output = rig.work / "copy"
-    # The player's buffers are in host memory, and by default the replay's would be too.
+    # The test application's buffers are in host memory, so by default the replay's would be too.
     vram = ["--memory", "device"]
     rows = []
     for size_bytes in (33_300_000, 333_000_000):
@@ -100,7 +100,7 @@ def growth(rig: Rig) -> None:
 
 
 def gfxreconstruct(rig: Rig) -> None:
-    """It records a whole run, from which one dispatch cannot be replayed alone."""
+    """Compares with GFXReconstruct, which records a whole run and cannot replay one dispatch."""
     bench = rig.bench("IQ4_NL", ["-p", "32", "-n", "8"])
     trace, output = rig.work / "trace/run.gfxr", rig.work / "beside"
     trace.parent.mkdir(exist_ok=True)

@@ -8,7 +8,7 @@ from typing import Any
 
 from rig import PP512, TG128, Argument, Rig, execute, replace_in, table, timed
 
-# With this, ggml takes mul_mm.comp on NVIDIA too.
+# With this variable, ggml uses mul_mm.comp on NVIDIA too.
 NO_COOPMAT2 = {"GGML_VK_DISABLE_COOPMAT2": "1"}
 PADDING = ("#define SHMEM_STRIDE (BK / 2 + 4)", "#define SHMEM_STRIDE (BK / 2 + 2)")
 
@@ -57,11 +57,12 @@ def verdicts(rig: Rig) -> None:
         result = rig.vkreplay("compare", info["path"], "--no-history", *options)["variants"][0]
         return {**result, "wall_s": time.monotonic() - start}
 
-    # A chain of sines that nothing uses. It is compared with a value that a sine can have, since a
-    # compiler may know their range.
+    # Slow the shader down with a chain of sines that does not affect its output. The result is
+    # compared with a value that a sine can have, because a compiler may know the range of sin().
     main = Path(rig.recover(info["path"])["main"])
     replace_in(main, "void main() {", DELAYED_MAIN)
-    # A limit at the ratio sought keeps sampling going, which makes the estimate precise.
+    # Setting --max-slowdown to the ratio that is sought keeps the sampling going, which makes the
+    # estimate precise.
     ratios_by_delay: dict[int, float] = {}
     low, high = 0, 128
     while high - low > 1:
@@ -131,11 +132,11 @@ def tune(rig: Rig) -> None:
 
 
 def edit_to_verdict(rig: Rig) -> None:
-    """One edit through vkreplay, against the build's step that regenerates its file's variants."""
+    """Times one edit in vkreplay, and the build step that regenerates that file's variants."""
     source = rig.recover(rig.vkreplay("info", matmuls(rig))["captures"][0]["path"])
     main = Path(source["main"])
     times_s = []
-    # New code each time, so that no cache of the driver's has it.
+    # Use new code each time, so that the driver's shader cache cannot have it.
     for old, new in zip((1, 3, 5), (3, 5, 7)):
         replace_in(main, f"(BK / 2 + {old})", f"(BK / 2 + {new})")
         replace_in(main, f"(BK / 2 + {2 * old + 2})", f"(BK / 2 + {2 * new + 2})")

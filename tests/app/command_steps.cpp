@@ -119,7 +119,8 @@ void dispatch(Player& player, const Json& step) {
   if (step.value("barrier", true)) barrier(player, step);
 }
 
-// Without "text" it ends one, and without "cmd" it is the queue's.
+// Begins a debug label, or ends one if the step has no "text". Without "cmd", the label is on the
+// queue.
 void label(Player& player, const Json& step) {
   const std::string text = step.value("text", "");
   const VkDebugUtilsLabelEXT info{VK_STRUCTURE_TYPE_DEBUG_UTILS_LABEL_EXT, nullptr, text.c_str()};

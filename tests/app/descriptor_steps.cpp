@@ -26,7 +26,8 @@ void set_layout(Player& player, const Json& step) {
       else
         types.back().push_back(item);
     }
-    // For other types than samplers the pointer is to be ignored.
+    // Vulkan says that pImmutableSamplers is ignored for types without a sampler, so pass an
+    // invalid pointer.
     const VkSampler* none = has_sampler(binding[1]) || binding[1] == VK_DESCRIPTOR_TYPE_MUTABLE_EXT
                                 ? nullptr
                                 : reinterpret_cast<const VkSampler*>(8);
@@ -72,7 +73,8 @@ void set(Player& player, const Json& step) {
   player.handles[step["id"]] = made;
 }
 
-// [view, sampler, layout]. What is null is junk, which the type is to ignore.
+// The item is [view, sampler, layout]. A null entry becomes an invalid value, which Vulkan says is
+// ignored for the descriptor's type.
 VkDescriptorImageInfo image_info(const Player& player, const Json& item) {
   return {
       item[1].is_null() ? reinterpret_cast<VkSampler>(0xBAD0) : player.get<VkSampler>(item[1]),
@@ -80,8 +82,9 @@ VkDescriptorImageInfo image_info(const Player& player, const Json& item) {
       item[2]};
 }
 
-// "via" chooses among the ways to write descriptors. Pushes go to set 0 of "layout". With "repeat",
-// the last range comes so many times more, each after the one before.
+// Writes descriptors, by the method that "via" chooses. Push descriptors go to set 0 of "layout".
+// With "repeat", the last range is written that many more times, each starting after the one
+// before.
 void write(Player& player, const Json& step) {
   std::vector<VkDescriptorBufferInfo> infos;
   for (const Json& range : step.value("ranges", Json::array()))
@@ -112,7 +115,7 @@ void write(Player& player, const Json& step) {
                              step["type"],
                              images.data(),
                              infos.data()};
-  // To be ignored.
+  // Pointers that Vulkan says are ignored are made invalid, to catch a layer that reads them.
   if (images.empty()) write.pImageInfo = reinterpret_cast<const VkDescriptorImageInfo*>(8);
   if (!is_buffer_descriptor(write.descriptorType))
     write.pBufferInfo = reinterpret_cast<const VkDescriptorBufferInfo*>(8);
@@ -180,7 +183,7 @@ void copy(Player& player, const Json& step) {
   CALL(UpdateDescriptorSets, player.device, 0, nullptr, 1, &info);
 }
 
-// Into the memory of a descriptor buffer, as element "element" of a binding.
+// Writes a descriptor into the memory of a descriptor buffer, as element "element" of a binding.
 void put_descriptor(Player& player, const Json& step) {
   VkPhysicalDeviceDescriptorBufferPropertiesEXT sizes{
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_DESCRIPTOR_BUFFER_PROPERTIES_EXT};

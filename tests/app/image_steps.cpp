@@ -94,7 +94,7 @@ void change_layout(Player& player, const Json& step) {
        nullptr, 1, &barrier);
 }
 
-// One level, from or to a buffer. The image is in the general layout.
+// Copies one mip level from or to a buffer. The image must be in the general layout.
 void copy_texels(Player& player, const Json& step) {
   const Groups extent = step["extent"];
   const VkBufferImageCopy copy{

@@ -25,7 +25,8 @@ struct Memory {
 class Player {
  public:
   explicit Player(const Json& script);
-  // For another thread: it knows the objects so far, and has the next queue.
+  // Makes a player for another thread. It knows the objects that exist so far, and uses the next
+  // queue.
   explicit Player(Player& parent);
   ~Player();
 
@@ -63,7 +64,7 @@ class Player {
   VkDevice device = VK_NULL_HANDLE;
   VkQueue queue = VK_NULL_HANDLE;
   std::mutex* queue_mutex = nullptr;
-  // A struct that no layer knows, to chain to what is made; or null.
+  // A struct that no layer knows, to put in the pNext chain of new objects. It may be null.
   const void* strange = nullptr;
   std::map<std::string, void*> handles;
   std::map<std::string, Memory> memories;
@@ -87,7 +88,7 @@ Steps command_steps();
 Steps descriptor_steps();
 Steps image_steps();
 Steps process_steps();
-// [buffer, offset].
+// `place` is [buffer, offset].
 uint64_t device_address(const Player& player, const Json& place);
 
 }  // namespace vkr::test

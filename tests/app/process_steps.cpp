@@ -1,4 +1,4 @@
-// Steps that repeat, branch out, report and end.
+// Steps that repeat other steps, start threads and processes, print, and end the program.
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -46,10 +46,10 @@ void threads(Player& player, const Json& step) {
     running.emplace_back([&step, &own = players.emplace_back(player)] { own.play(step["steps"]); });
 }
 
-// Another instance and device, while this one lives.
+// Plays a script on a second instance and device, while the first ones still exist.
 void nested(Player&, const Json& step) { Player(step["script"]).play(step["script"]["steps"]); }
 
-// The child runs the exit handlers, without the threads that they belong to.
+// The forked child runs the exit handlers, although it lacks the threads that they belong to.
 void fork_and_exit(Player&, const Json&) {
   std::fflush(stdout);
   const pid_t child = fork();

@@ -12,14 +12,15 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
-    # A shell ignores it in background jobs, and children would inherit that.
+    # A shell ignores SIGINT in background jobs, and the programs under test would inherit that.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     harness.configure(*map(config.getoption, ("--build", "--no-skips", "--gpu")))
 
 
 @pytest.fixture(params=["system", "newest"])
 def both(request, tmp_path):
-    """The system's loader, lavapipe and validation layers, and then the newest."""
+    """Runs a test on the system's loader, lavapipe and validation layers, and then on the newest.
+    """
     return harness.Bench(tmp_path, request.param)
 
 

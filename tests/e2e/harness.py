@@ -86,11 +86,12 @@ class Bench:
             self.env["ASAN_OPTIONS"] = "detect_leaks=0:handle_segv=0:verify_asan_link_order=0"
 
     def foreign(self, preload=""):
-        """The start of a command for a program that was built without our sanitizers."""
+        """Returns the prefix for running a program that was built without our sanitizers."""
         if settings["sanitized"]:
             preload = f"{library('libasan.so')} libstdc++.so.6 {preload}"
         return ["env", f"LD_PRELOAD={preload}"]
 
+    # Returns the environment that loads the layer without the `vkreplay` command.
     def layer_env(self, **variables):
         """Loads the layer as a user of the variables alone would."""
         folders = self.env.get("XDG_DATA_DIRS", "/usr/local/share:/usr/share")
@@ -152,7 +153,9 @@ class Bench:
         return self.folder / f"{name}.spv"
 
     def capture(self, scenario, *options, output="cap"):
-        """Captures, and asserts a bit-exact proof and that the application's result stands."""
+        """Captures, and asserts that the replay is bit-exact and the application's result
+        unchanged.
+        """
         alone = results_of(self.execute(*scenario.command()))
         done = self.vkreplay("capture", "--json", "-o", output, *options, "--", *scenario.command())
         assert alone and results_of(done) == alone
@@ -161,7 +164,7 @@ class Bench:
         return self.json("info", output)
 
     def refusal(self, scenario, *options):
-        """Asserts that a capture fails cleanly, and returns what was said."""
+        """Asserts that a capture fails cleanly, and returns the messages."""
         alone = results_of(self.execute(*scenario.command()))
         done = self.vkreplay("capture", "-o", "cap", *options, "--", *scenario.command(), status=3)
         assert alone and results_of(done) == alone

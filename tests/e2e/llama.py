@@ -28,7 +28,8 @@ def bench_command(bench, quantisation, prompt=32, generate=8, preload=""):
             quantisation,
             env={"VK_INSTANCE_LAYERS": ""},
         )
-    # ggml binds outputs to the rest of a buffer, which this heuristic takes for its own hazards.
+    # ggml binds each output up to the end of its buffer, so this validation heuristic reports
+    # hazards that are not real.
     return [
         *bench.foreign(preload),
         "env",

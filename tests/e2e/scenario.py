@@ -12,7 +12,8 @@ INLINE, MUTABLE = 1000138000, 1000351000
 V12, V13, V14 = (f"VkPhysicalDeviceVulkan1{minor}Features." for minor in (2, 3, 4))
 UPDATE_AFTER_BIND, PARTIALLY_BOUND = 1, 4
 ONE_TIME, REUSABLE, SIMULTANEOUS = 1, 0, 4
-# Storage, uniform, texel and indirect; not transfer, which the layer has to add.
+# Storage, uniform, texel and indirect usage. Transfer usage is left out, because the layer must add
+# it.
 USAGE = 0x20 | 0x10 | 0x08 | 0x04 | 0x100
 ADDRESSED = 0x20000
 COUNT = 256
@@ -69,7 +70,7 @@ class Scenario:
         return self.layout(id="layout", sets=["set layout"], push_bytes=push_bytes)
 
     def usual(self, source=shader(), output_size=SIZE, **more):
-        """Buffers x and y in a set, and the pipeline "scale"."""
+        """Adds buffers x and y in a descriptor set, and the pipeline "scale"."""
         self.storage("x").storage("y", output_size, "00").layouts().program("scale", source, **more)
         return self.bound(("x", 0, None), ("y", 0, None))
 

@@ -61,7 +61,8 @@ def test_counts_and_divergence_are_those_on_paper(both):
         7: ("if", 256, 64, groups, 0),
         13: ("if", 256, 128, groups, 0),
         14: ("if", 128, 64, groups // 2, 1),
-        # Each four invocations test 1 + 2 + 3 + 4 times. Only a subgroup's last test is unanimous.
+        # Every four invocations test the condition 1 + 2 + 3 + 4 times. Only a subgroup's last test
+        # does not diverge.
         16: ("loop", 640, 384, 4 * groups, 0.75),
         19: ("switch", 256, 192, groups, 1),
         24: ("if", 256, 0, groups, 0),
@@ -139,7 +140,7 @@ def test_a_rare_path_is_cold_only_where_its_branch_is_uniform(newest):
 
 
 def test_a_hint_that_helps_is_kept_with_its_attribute(newest):
-    # Unrolled, the array is registers and most of it is dead.
+    # When the loop is unrolled, the array lives in registers and most of it is dead code.
     body = """float a[48];
 [[dont_unroll]] for (uint n = 0; n < 48; ++n) a[n] = sin(x[i % 256] + n);
 y[i % 256] = a[3];"""

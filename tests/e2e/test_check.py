@@ -112,7 +112,7 @@ def test_an_in_place_dispatch_that_changes_nothing_still_needs_its_stores(system
 
 @pytest.mark.parametrize("mode", ["sustained", "stateless"])
 def test_an_in_place_dispatch_gets_its_inputs_back_each_time(system, mode):
-    # On its own output it would loop for as good as ever.
+    # If the shader ran on its own output, it would loop almost forever.
     source = shader(
         "uint n = uint(x[i]); float s = 0; for (uint a = 0; a < n; ++a) "
         "for (uint b = 0; b < n; ++b) s += sin(s + b); y[i] = 1e9 + s;"
@@ -174,7 +174,7 @@ def test_a_dispatch_that_writes_nothing_vouches_for_no_variant(system):
 
 
 def test_stores_that_went_missing_since_the_capture_are_found(stale):
-    # As a driver that dropped work would look: the buffer is right, and less of it is written.
+    # Imitate a driver that drops work: the buffer ends up right, but less of it is written.
     edit_json(stale.folder / "cap/capture.json", lambda c: c.update(groups=[3, 1, 1]))
     result = stale.json("check", "cap", status=1)["captures"][0]["check"]
     assert result["verdict"] == "differs" and "768 bytes" in result["reason"]

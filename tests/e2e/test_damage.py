@@ -113,7 +113,7 @@ def test_a_small_capture_cannot_claim_all_memory(system, capture):
 
     edit_json(capture / "capture.json", inflate)
     done = system.vkreplay("run", "cap", status=None)
-    # Only a machine with over twice that memory gets as far as the blobs.
+    # Only a machine with more than twice that much memory goes on to read the blobs.
     assert (done.returncode, "of host memory" in done.err) in [(3, True), (2, False)]
     assert "damaged" in system.vkreplay("info", "cap", status=2).err
 

@@ -188,7 +188,7 @@ def bindless(bench, count):
 
 def test_a_partially_bound_array_of_a_million(newest):
     count = 999_000
-    # The validation layers take minutes over it; they see the same at a smaller size.
+    # The validation layers take minutes over the full size, so they check a smaller case.
     newest.capture(bindless(newest, 2000), output="small")
     del newest.env["VK_INSTANCE_LAYERS"]
     info = newest.capture(bindless(newest, count))

@@ -1,4 +1,4 @@
-"""What goes wrong round the layer, and applications that lean on it."""
+"""Faults in the driver below the layer, and applications that stress the layer."""
 
 import re
 import struct

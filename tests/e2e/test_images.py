@@ -176,7 +176,7 @@ def test_a_storage_image_through_a_view_in_another_format(both, body):
         scenario.submitted(1, 2).read_back("out", level=1, layers=2), "--occurrence", 1
     )
     assert info["written_bytes"] == 1024 and info["bindings"][0]["format"] == "VK_FORMAT_R32_UINT"
-    # The image holds the answer already, and that hides no missing store.
+    # The image already holds the right result, which must not hide a missing store.
     part = f"""{HEAD}{PLACE}layout(binding = 0, r32ui) uniform uimage2D t;
     void main() {{ if (i > 1) {body} }}"""
     assert (

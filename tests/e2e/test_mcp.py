@@ -95,7 +95,7 @@ def test_wrong_calls_are_explained(server):
     edit = {"capture": "cap", "file": "matvec.comp", "new_text": ""}
     assert "more than once" in server.refusal("edit_source", old_text="sum", **edit)
     assert "not in" in server.refusal("edit_source", old_text="absent", **edit)
-    # An application gets none of the protocol's bytes, and adds none.
+    # The application must not read the protocol's input, nor write to its output.
     failed = server.call("profile", application=["sh", "-c", "cat; echo oops; exit 1"])
     assert "oops" in failed["last_output"]
 

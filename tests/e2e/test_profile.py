@@ -189,7 +189,7 @@ def test_nothing_to_time(system):
 
 
 def test_a_run_that_speeds_up_is_warned_of(system):
-    # So many different push constants make one row.
+    # With this many different push constants, the dispatches are merged into one row.
     scenario = Scenario(system).usual().program("loop", LOOP)
     scenario.submitted(*range(20000, 20010), *range(500, 510), pipeline="loop")
     for command in (["profile"], ["capture", "-o", "top", "--top", 1]):
@@ -201,7 +201,7 @@ def test_a_run_that_speeds_up_is_warned_of(system):
 def test_counts_equal_those_of_the_driver(newest):
     command = bench_command(newest, "IQ4_NL")
     profile = newest.json("profile", "--", *command)
-    # Gallium's tracer lies below Vulkan, and this run is without the layer.
+    # Gallium's tracer counts dispatches inside the driver, and this run does not load our layer.
     newest.execute(*command, env={"GALLIUM_TRACE": "trace.xml", "VK_INSTANCE_LAYERS": ""})
     trace = (newest.folder / "trace.xml").read_text(errors="replace")
     grids = re.findall(r"<member name='grid'><array>(.*?)</array>", trace)

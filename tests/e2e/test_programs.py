@@ -12,7 +12,7 @@ from harness import CONDA, ROOT, need
 
 
 def capture_each(bench, command):
-    """Their own use of Vulkan draws complaints from validation, so ours may only add none."""
+    """These programs cause validation errors themselves, so this asserts that we add none."""
     alone = bench.execute(*command, clean=False)
     done = bench.vkreplay("capture", "--json", "-o", "set", "--each", "--", *command, clean=False)
     results, complaints = (

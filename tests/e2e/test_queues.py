@@ -25,7 +25,7 @@ def on_family(family, scenario):
 
 
 def families(done):
-    """Those that the driver was asked for."""
+    """Returns the queue families that the driver was asked for."""
     return [int(number) for number in re.findall(r"^queue family (\d)$", done.text, re.M)]
 
 
@@ -78,7 +78,7 @@ def sampling_depth(bench):
 
 
 def test_depth_is_never_copied_on_a_compute_queue(bench):
-    # The player fills the image by such a copy, so validation would blame it.
+    # The test application fills the image by such a copy, which validation would report.
     command = on_family(1, sampling_depth(bench)).command()
     unchecked = {"VK_INSTANCE_LAYERS": "VK_LAYER_VKREPLAY_faults"}
     done = bench.vkreplay("capture", "-o", "cap", "--", *command, env=unchecked, status=3)

@@ -30,7 +30,7 @@ def chromium(bench, *options):
 
 
 def corner_brightness(path):
-    """No PNG filter changes the first pixel."""
+    """Reads the first pixel, which is the same under every PNG filter."""
     data, at, packed = path.read_bytes(), 8, b""
     while at < len(data):
         size, kind = struct.unpack_from(">I4s", data, at)

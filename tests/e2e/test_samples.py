@@ -1,4 +1,4 @@
-"""What each format version stored keeps opening. Never make these samples anew."""
+"""Files that each format version stored must keep opening. Never regenerate these samples."""
 
 import shutil
 

@@ -1,4 +1,4 @@
-"""A command on a set passes over nothing in silence, and none writes over the user's files."""
+"""Commands on a set report everything that they skip, and never overwrite the user's files."""
 
 import shlex
 import shutil

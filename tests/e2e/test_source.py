@@ -21,7 +21,7 @@ def capture_spirv(bench, spirv, name="scale"):
 
 
 def with_float_controls(path):
-    """What ggml does at run time: a capability, an extension and an execution mode."""
+    """Adds a capability, an extension and an execution mode, as ggml does at run time."""
     data = path.read_bytes()
     words, instructions = list(struct.unpack(f"<{len(data) // 4}I", data)), []
     header, at = words[:5], 5
@@ -138,7 +138,7 @@ def test_another_compiler_is_named_and_the_right_one_remembered(system):
     assert "another compiler" in result["reason"]
     result = system.json("source", "cap", "--build", "build", "--compiler", CONDA / "bin/glslc")
     assert result["match"] == "identical" and compiled_hash(system) == result["shader"]
-    # On a machine where the user never chose that compiler, the recipe cannot choose it either.
+    # A recipe cannot select a compiler that the user has never chosen on this machine.
     variant = system.json("compare", "cap", *QUICK, env={"XDG_STATE_HOME": "/nowhere"})["variants"][
         0
     ]

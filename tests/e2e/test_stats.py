@@ -56,7 +56,7 @@ def bench(system):
 def test_statistics_equal_those_that_llama_cpp_prints(newest):
     need_chosen_chip()
     name = "mul_mat_vec_q6_k_f32_f32"
-    # llama-bench would take conda's libdrm, which the shim does not fool.
+    # llama-bench would load conda's libdrm, which does not work with the drm-shim.
     preload = f"libamdgpu_noop_drm_shim.so {RADV}/lib/libdrm.so.2 {RADV}/lib/libdrm_amdgpu.so.1"
     command = bench_command(newest, "Q6_K", prompt=0, generate=1, preload=preload)
     env = {
@@ -88,7 +88,7 @@ def test_statistics_equal_those_that_llama_cpp_prints(newest):
     )["targets"]
     assert (shim["route"], null["route"]) == ("drm-shim", "null device")
     for statistics in (printed, shim["statistics"]["driver"]):
-        # It covers the layout, of which we keep what is used.
+        # The hash covers the pipeline layout, of which a capture keeps only the part that is used.
         statistics.pop("Driver pipeline hash")
     assert shim["statistics"]["driver"] == printed and len(printed) > 10
     assert [shim["statistics"][key] for key in ("vgprs", "lds_bytes")] == [

@@ -48,7 +48,7 @@ def test_a_variant_that_touches_dropped_bytes_is_told_so(system):
     system.capture(large(system).submitted())
     for body, status, words in [
         (FAR.replace("700000", "100000"), 1, "reads memory such as byte 400000 of set 0 binding 0"),
-        # Right with the filler, and who knows with the application's bytes.
+        # The output is right with the filler bytes, but it might not be with the application's.
         (FAR + "if (x[5] == 1.5) y[i + 300000] = 0;", 3, "reads memory such as byte 20 of"),
         (FAR + "y[9] = 1;", 1, "writes to memory such as byte 36 of set 0 binding 1"),
         (FAR + "y[9] = uintBitsToFloat(0xC5C5C5C5);", 1, "writes to memory such as byte 36"),
@@ -61,7 +61,7 @@ def test_a_variant_that_touches_dropped_bytes_is_told_so(system):
 
 def test_reads_that_cannot_be_followed_show_when_the_dropped_bytes_change(system):
     system.capture(large(system).submitted())
-    # No read of a shader that may follow an address is followed.
+    # Reads are not recorded at all in a shader that may use a device address.
     more = "layout(buffer_reference) buffer F { float v; };"
     never = "if (push.factor < 0) y[0] = F(uvec2(i)).v;"
     for factor, status in [("0 * int(x[i] > 0)", 0), ("int(x[i] > 0)", 3)]:
@@ -154,7 +154,7 @@ def test_hashed_outputs_check_as_well_as_stored_ones(both):
     info = both.capture(large(both).submitted(), "--hash-outputs")
     assert info["outputs_hashed"] and len(list((both.folder / "cap/blobs").iterdir())) == 1
     verdict(both, FAR.replace("* push.factor", "* 2"), 0)
-    # The captured shader has given the output back, so differences can be shown.
+    # Replaying the captured shader has recreated the output, so differences can be shown.
     assert verdict(both, FAR.replace("push.factor", "3"), 1)["mismatches"][0]["differing"] == 256
     for change in ({"push_constants": "00004040"}, {"groups": [0, 1, 1]}):
         edit_json(both.folder / "cap/capture.json", lambda capture: capture.update(change))
@@ -214,7 +214,7 @@ def test_every_command_opens_a_pack(system):
     assert system.json("source", "my pack.vkr")["path"] == "my pack"
     system.vkreplay("compare", "my pack", *quick)
     assert [path.name for path in (system.folder / "tmp").iterdir()] == ["keep"]
-    # With long names, and as tar itself would.
+    # A pack with long names opens in tar, and an archive that tar made opens as a pack.
     system.vkreplay("pack", "é" * 60)
     system.execute("tar", "-C", "tmp", "-xf", "é" * 60 + ".vkr")
     system.execute("tar", "-C", "tmp", "-cf", "again.tar", "é" * 60)

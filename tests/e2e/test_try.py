@@ -8,7 +8,7 @@ import pytest
 from harness import edit, edit_json, results_of
 from scenario import ONE_TIME, SIZE, STORAGE, Scenario, shader
 
-# REPEATS sines that the result does not depend on, for each of PER elements.
+# Each of PER elements gets REPEATS sines, which the result does not depend on.
 SLOW = shader(
     """for (uint e = i * PER; e < (i + 1) * PER; ++e) {
       float s = x[e];

@@ -66,7 +66,7 @@ VkResult CreateInstance(const VkInstanceCreateInfo* info, const VkAllocationCall
   link->u.pLayerInfo = link->u.pLayerInfo->pNext;
   const VkResult result = NEXT_OF_INSTANCE(CreateInstance)(info, allocator, instance);
   the_instance = *instance;
-  // Later, the loader would answer with the top of the chain.
+  // Look these up now. Later, the loader would return the functions at the top of the layer chain.
   next_memory_properties = NEXT_OF_INSTANCE(GetPhysicalDeviceMemoryProperties);
   next_families = NEXT_OF_INSTANCE(GetPhysicalDeviceQueueFamilyProperties);
   next_create_device = NEXT_OF_INSTANCE(CreateDevice);

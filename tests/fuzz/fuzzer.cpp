@@ -1,4 +1,5 @@
-// libFuzzer's entry. The first byte of SPIR-V cannot start JSON, so it chooses the reader.
+// libFuzzer's entry point. SPIR-V and JSON cannot start with the same byte, so the first byte
+// chooses the reader.
 #include "tests/fuzz/targets.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {

@@ -1,5 +1,5 @@
-// What the fuzzers and the seeded property tests run. Each takes any bytes, and may only refuse
-// them with an Error. They return whether the input was accepted.
+// The functions that the fuzzers and the seeded property tests run. Each takes arbitrary bytes, may
+// reject them only by an Error, and returns whether the input was accepted.
 #pragma once
 
 #include <cstdlib>
@@ -11,7 +11,8 @@
 
 namespace vkr::fuzz {
 
-// What is accepted has every view inside its region, and is written back as it was read.
+// An accepted capture must have every view inside its region, and must be written back as it was
+// read.
 inline bool read_capture(ByteView bytes) {
   Capture capture;
   try {

@@ -35,7 +35,7 @@ int count(SpeedVerdict pace, int runs, double ratio, double noise,
 }
 
 TEST(Duels, StoppingEarlyDoesNotInflateFalseCalls) {
-  // With next to no threshold, only the intervals stand between noise and a verdict.
+  // With almost no threshold, only the confidence intervals keep noise from giving a verdict.
   const PairedTimingRules bare{.threshold = 1e-9};
   EXPECT_LE(count(SpeedVerdict::kFaster, 1000, 1, 0.1, bare) +
                 count(SpeedVerdict::kSlower, 1000, 1, 0.1, bare),
