@@ -30,7 +30,7 @@ Bytes compressed(ByteView bytes, int level) {
 // Chooses the zstd level. Model weights and other floats shrink by only a few percent, and
 // compressing them takes several times as long as copying. If three samples show such data, the
 // lowest level is used, which does little more than copy.
-int level_for(ByteView bytes) {
+int compression_level(ByteView bytes) {
   constexpr size_t kSampleBytes = 16 << 10;
   if (bytes.size() < 16 * kSampleBytes) return 1;
   for (const size_t at : {size_t{0}, bytes.size() / 2, bytes.size() - kSampleBytes})
@@ -69,7 +69,8 @@ bool CaptureWriter::is_new(const std::string& blob) {
 }
 
 void CaptureWriter::store_blob(const std::string& blob, ByteView bytes) {
-  if (is_new(blob)) write_file(folder_ / blob_path(blob), compressed(bytes, level_for(bytes)));
+  if (is_new(blob))
+    write_file(folder_ / blob_path(blob), compressed(bytes, compression_level(bytes)));
 }
 
 std::vector<Extent> CaptureWriter::store(ByteView contents) {

@@ -7,13 +7,13 @@
 namespace vkr {
 namespace {
 
-std::vector<Field> exactly(const Field& field, size_t count) {
+std::vector<Field> exact_items(const Field& field, size_t count) {
   std::vector<Field> items = field.items();
   if (items.size() != count) field.fail(strf("does not have {} items", count));
   return items;
 }
 
-uint32_t count_from(const Field& field, uint32_t max) {
+uint32_t read_count(const Field& field, uint32_t max) {
   if (field.number(max) == 0) field.fail("is 0");
   return field.u32();
 }
@@ -47,11 +47,11 @@ ImageInfo image_from_json(const Field& field) {
   constexpr uint32_t kMaxSide = 1 << 16;
   ImageInfo image{read_known_enum<VkImageType>(field["type"], "VkImageType"),
                   format_from_json(field["format"])};
-  const std::vector<Field> extent = exactly(field["extent"], 3);
+  const std::vector<Field> extent = exact_items(field["extent"], 3);
   for (size_t axis = 0; axis < 3; ++axis)
-    image.extent[axis] = count_from(extent[axis], axis <= image.type ? kMaxSide : 1);
-  image.mips = count_from(field["mips"], std::bit_width(std::ranges::max(image.extent)));
-  image.layers = count_from(field["layers"], image.type == VK_IMAGE_TYPE_3D ? 1 : kMaxSide);
+    image.extent[axis] = read_count(extent[axis], axis <= image.type ? kMaxSide : 1);
+  image.mips = read_count(field["mips"], std::bit_width(std::ranges::max(image.extent)));
+  image.layers = read_count(field["layers"], image.type == VK_IMAGE_TYPE_3D ? 1 : kMaxSide);
   image.flags = read_flags(field["flags"], "VkImageCreateFlagBits");
   image.usage = read_flags(field["usage"], "VkImageUsageFlagBits");
   image.linear = field["linear"].boolean();
@@ -66,7 +66,7 @@ ImageInfo image_from_json(const Field& field) {
   for (const Field& item : field["parts"].items()) {
     ImagePart part{static_cast<uint32_t>(item["mip"].number(image.mips - 1)),
                    static_cast<uint32_t>(item["layer"].number(image.layers - 1))};
-    part.layers = count_from(item["layers"], image.layers - part.layer);
+    part.layers = read_count(item["layers"], image.layers - part.layer);
     if (!image.parts.empty() &&
         std::pair(part.mip, part.layer) <
             std::pair(image.parts.back().mip, image.parts.back().layer + image.parts.back().layers))
@@ -91,15 +91,15 @@ Json image_view_to_json(const ImageViewInfo& view) {
 
 ImageViewInfo image_view_from_json(const Field& field, const ImageInfo& image) {
   ImageViewInfo view{read_known_enum<VkImageViewType>(field["type"], "VkImageViewType")};
-  const std::vector<Field> swizzle = exactly(field["swizzle"], 4);
+  const std::vector<Field> swizzle = exact_items(field["swizzle"], 4);
   for (size_t i = 0; i < 4; ++i)
     view.swizzle[i] = read_known_enum<VkComponentSwizzle>(swizzle[i], "VkComponentSwizzle");
   // A 2D view of a 3D image treats the image's depth slices as layers.
   const uint32_t layers = std::max(image.layers, image.extent[2]);
   view.mip = field["mip"].number(image.mips - 1);
-  view.mips = count_from(field["mips"], image.mips - view.mip);
+  view.mips = read_count(field["mips"], image.mips - view.mip);
   view.layer = field["layer"].number(layers - 1);
-  view.layers = count_from(field["layers"], layers - view.layer);
+  view.layers = read_count(field["layers"], layers - view.layer);
   view.min_lod = static_cast<float>(std::clamp(field["min_lod"].real(), 0.0, 32.0));
   return view;
 }
@@ -140,7 +140,7 @@ SamplerInfo sampler_from_json(const Field& field) {
   info.minFilter = read_known_enum<VkFilter>(field["min_filter"], "VkFilter");
   info.mipmapMode =
       read_known_enum<VkSamplerMipmapMode>(field["mipmap_mode"], "VkSamplerMipmapMode");
-  const std::vector<Field> modes = exactly(field["address_modes"], 3);
+  const std::vector<Field> modes = exact_items(field["address_modes"], 3);
   size_t axis = 0;
   for (auto* mode : {&info.addressModeU, &info.addressModeV, &info.addressModeW})
     *mode = read_known_enum<VkSamplerAddressMode>(modes[axis++], "VkSamplerAddressMode");
@@ -158,7 +158,7 @@ SamplerInfo sampler_from_json(const Field& field) {
   sampler.reduction =
       read_known_enum<VkSamplerReductionMode>(field["reduction"], "VkSamplerReductionMode");
   if (sampler.has_custom_border()) {
-    const std::vector<Field> bits = exactly(field["border_bits"], 4);
+    const std::vector<Field> bits = exact_items(field["border_bits"], 4);
     for (size_t i = 0; i < 4; ++i) sampler.border_bits[i] = bits[i].u32();
     sampler.border_format = read_known_enum<VkFormat>(field["border_format"], "VkFormat");
   }

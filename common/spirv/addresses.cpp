@@ -33,8 +33,8 @@ class Tracer {
     return found != bases_.end() ? found->second : pointer;
   }
 
-  void want(uint32_t id) {
-    if (wanted_.insert(id).second) queue_.push_back(id);
+  void enqueue(uint32_t id) {
+    if (seen_.insert(id).second) queue_.push_back(id);
   }
 
   // Records how values flow through this instruction, and what it does through device addresses.
@@ -55,7 +55,7 @@ class Tracer {
     for (const MemoryOperand& operand : memory_operands(instruction)) {
       const uint32_t pointer = instruction[operand.word];
       if (!is_address(module_, pointer)) continue;
-      want(pointer);
+      enqueue(pointer);
       if (operand.written) {
         const Scalar stored =
             types_.scalar(module_.definition(module_.definition(pointer).result_type())[3]);
@@ -70,16 +70,16 @@ class Tracer {
     const Instruction definition = module_.definition(id);
     const uint32_t op = definition.op();
     if (const auto found = inputs_.find(id); found != inputs_.end())
-      for (const uint32_t input : found->second) want(input);
+      for (const uint32_t input : found->second) enqueue(input);
     if (copied_.contains(id)) flow_.through_addresses = true;
     if (op == spv::OpVariable || op == kUntypedVariable) flow_.sources.insert(id);
     if (op == spv::OpConstant || op == spv::OpSpecConstant) return;
     if (op == spv::OpLoad && is_address(module_, definition[3])) flow_.through_addresses = true;
     // An index only moves a pointer within its buffer, so just the base is traced.
     if (derives_pointer(op) || op == spv::OpLoad || op == spv::OpCompositeExtract)
-      return want(definition[3]);
+      return enqueue(definition[3]);
     if (definition.result_type() != 0)
-      for (const uint32_t operand : definition.from(op == spv::OpExtInst ? 5 : 3)) want(operand);
+      for (const uint32_t operand : definition.from(op == spv::OpExtInst ? 5 : 3)) enqueue(operand);
   }
 
   const Module& module_;
@@ -93,7 +93,7 @@ class Tracer {
       inputs_;  // Of variables, parameters and functions.
   // The variables that OpCopyMemory fills from memory that is reached through an address.
   std::unordered_set<uint32_t> copied_;
-  std::unordered_set<uint32_t> wanted_;
+  std::unordered_set<uint32_t> seen_;
   std::vector<uint32_t> queue_;
 };
 

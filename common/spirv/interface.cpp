@@ -158,15 +158,16 @@ class Reader {
     resource.holds_addresses = flow_.sources.contains(id);
     if (resource.access.used) resource.all_types = {resource.type};
     if (resource.access.escapes) {
-      if (!is_writable_descriptor(resource.type) || promises(id, type, spv::DecorationNonWritable))
+      if (!is_writable_descriptor(resource.type) ||
+          has_decoration(id, type, spv::DecorationNonWritable))
         resource.access.written = false;
-      if (promises(id, type, spv::DecorationNonReadable)) resource.access.read = false;
+      if (has_decoration(id, type, spv::DecorationNonReadable)) resource.access.read = false;
     }
     return resource;
   }
 
   // Whether the variable, or every member of its block, has the decoration.
-  bool promises(uint32_t variable, uint32_t block, uint32_t decoration) const {
+  bool has_decoration(uint32_t variable, uint32_t block, uint32_t decoration) const {
     if (module_.decoration(variable, decoration)) return true;
     const size_t members = module_.definition(block).from(2).size();
     for (uint32_t member = 0; member < members; ++member)

@@ -36,10 +36,10 @@ class Describer {
     for (size_t i = 0; i < flow_.blocks().size(); ++i) {
       const spirv::Block& block = flow_.blocks()[i];
       if (flow_.is_callback(block.function)) {
-        uncounted += block.chooses ? 1 : 0;
+        uncounted += block.is_conditional ? 1 : 0;
         continue;
       }
-      if (block.chooses) json["branches"].push_back(branch_json(i));
+      if (block.is_conditional) json["branches"].push_back(branch_json(i));
       Json entry = place_json(i);
       entry.update({{"invocations", profile_.blocks[i].invocations}, {"instructions", weigh(i)}});
       json["blocks"].push_back(entry);
@@ -78,7 +78,8 @@ class Describer {
                   : tests_.contains(index) ? "loop"
                                            : "if"},
          {"invocations", counts.invocations},
-         {"taken", is_switch ? counts.invocations - counts.ways[0] : counts.ways[0]},
+         {"taken", is_switch ? counts.invocations - counts.invocations_by_target[0]
+                             : counts.invocations_by_target[0]},
          {"visits", counts.visits},
          {"divergent_fraction", share(counts.splits, counts.visits)},
          {"idle_fraction", share(counts.idle_lanes, counts.idle_lanes + counts.invocations)}});
@@ -92,8 +93,8 @@ class Describer {
       values[one.target].emplace_back(
           sign_extended(bits_of(bytes_of(one.literal)), 4 * one.literal.size()));
     for (size_t way = 0; way < block.targets.size(); ++way)
-      json["cases"].push_back(
-          {{"values", values[block.targets[way]]}, {"invocations", counts.ways[way]}});
+      json["cases"].push_back({{"values", values[block.targets[way]]},
+                               {"invocations", counts.invocations_by_target[way]}});
     return json;
   }
 

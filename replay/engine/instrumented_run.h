@@ -1,7 +1,7 @@
 #pragma once
 
 #include "replay/engine/replayer.h"
-#include "replay/instrument/probe.h"
+#include "replay/instrument/instrumenter.h"
 
 namespace vkr {
 

@@ -20,13 +20,13 @@ uint32_t size_of(const View& view) {
 
 }  // namespace
 
-AccessChecks::AccessChecks(const Analysis& analysis, const Capture& capture, bool confine)
+AccessChecks::AccessChecks(const Analysis& analysis, const Capture& capture, bool clamp_indices)
     : analysis_(analysis),
       capture_(capture),
-      confine_(confine),
-      probe_(analysis),
-      sizes_(probe_, analysis, capture, UINT32_MAX, size_of),
-      misalignments_(probe_, analysis, capture, 0, [&](const View& view) -> uint32_t {
+      clamp_indices_(clamp_indices),
+      instrumenter_(analysis),
+      sizes_(instrumenter_, analysis, capture, UINT32_MAX, size_of),
+      misalignments_(instrumenter_, analysis, capture, 0, [&](const View& view) -> uint32_t {
         return view.region
                    ? (capture.regions[*view.region].allocation_offset + view.range.begin) % 16
                    : 0;
@@ -34,13 +34,14 @@ AccessChecks::AccessChecks(const Analysis& analysis, const Capture& capture, boo
 
 void AccessChecks::add(Kind kind, const AccessPath& path, const std::string& name, uint32_t value,
                        uint32_t limit) {
-  uint32_t broken = 0;
+  uint32_t failed = 0;
   if (kind == kMatrixStride || kind == kMatrixAddress)
-    broken = probe_.test(spv::OpINotEqual,
-                         {probe_.number(spv::OpUMod, {value, limit}), probe_.constant(0)});
+    failed = instrumenter_.bool_op(
+        spv::OpINotEqual,
+        {instrumenter_.uint_op(spv::OpUMod, {value, limit}), instrumenter_.constant(0)});
   else
-    broken = probe_.test(kind == kIndex ? spv::OpUGreaterThanEqual : spv::OpUGreaterThan,
-                         {value, limit});
+    failed = instrumenter_.bool_op(kind == kIndex ? spv::OpUGreaterThanEqual : spv::OpUGreaterThan,
+                                   {value, limit});
   // Cooperative matrices have a robustness feature of their own.
   const bool permitted =
       kind == kRange && is_robust(capture_, analysis_.shader, *path.buffer) &&
@@ -48,8 +49,9 @@ void AccessChecks::add(Kind kind, const AccessPath& path, const std::string& nam
        capture_.device.features.contains(
            "VkPhysicalDeviceCooperativeMatrixFeaturesKHR.cooperativeMatrixRobustBufferAccess"));
   sites_.push_back(
-      {kind, path.place, name, path.written, probe_.reserve(Words(kWords)), permitted});
-  probe_.call(report_function_, {broken, probe_.constant(sites_.back().word), value, limit});
+      {kind, path.place, name, path.written, instrumenter_.reserve(Words(kWords)), permitted});
+  instrumenter_.call(report_function_,
+                     {failed, instrumenter_.constant(sites_.back().word), value, limit});
 }
 
 // Returns the id of the length that the step's index must stay below. Returns 0 if no check is
@@ -65,9 +67,9 @@ uint32_t AccessChecks::length_of(const AccessPath& path, size_t step) {
     length = sizes_.count(path.buffer);
   else
     return 0;
-  if (!length) return emit_index(probe_, analysis_, type[3]);
+  if (!length) return emit_index(instrumenter_, analysis_, type[3]);
   if (analysis_.types.value(path.steps[step].index).value_or(UINT64_MAX) < *length) return 0;
-  return probe_.constant(std::min<uint64_t>(*length, UINT32_MAX));
+  return instrumenter_.constant(std::min<uint64_t>(*length, UINT32_MAX));
 }
 
 void AccessChecks::check_path(const AccessPath& path) {
@@ -76,90 +78,100 @@ void AccessChecks::check_path(const AccessPath& path) {
     chain.push_back(path.steps[i].index);
     const uint32_t length = length_of(path, i);
     if (length == 0) continue;
-    const uint32_t index = emit_index(probe_, analysis_, path.steps[i].index);
+    const uint32_t index = emit_index(instrumenter_, analysis_, path.steps[i].index);
     add(kIndex, path, path.steps[i].name, index, length);
-    if (confine_) chain.back() = probe_.least(index, probe_.plus(length, UINT32_MAX));
+    if (clamp_indices_)
+      chain.back() = instrumenter_.minimum(index, instrumenter_.plus(length, UINT32_MAX));
   }
   if (path.buffer != nullptr || path.matrix) {
-    const Span span = emit_span(probe_, analysis_, path);
+    const Span span = emit_span(instrumenter_, analysis_, path);
     if (path.matrix) check_matrix(path, span);
     if (path.buffer != nullptr) {
       const uint32_t size = sizes_.emit_lookup(path);
       add(kRange, path, path.name, span.end, size);
       partly_checked_ += path.exact ? 0 : 1;
-      for (size_t i = path.picks_descriptor ? 1 : 0; confine_ && i < path.steps.size(); ++i)
+      for (size_t i = path.picks_descriptor ? 1 : 0; clamp_indices_ && i < path.steps.size(); ++i)
         if (path.steps[i].composite.op() == spv::OpTypeRuntimeArray)
-          chain[i + 1] =
-              probe_.number(spv::OpSelect,
-                            {probe_.test(spv::OpUGreaterThan, {span.end, size}), probe_.constant(0),
-                             emit_index(probe_, analysis_, path.steps[i].index)});
+          chain[i + 1] = instrumenter_.uint_op(
+              spv::OpSelect, {instrumenter_.bool_op(spv::OpUGreaterThan, {span.end, size}),
+                              instrumenter_.constant(0),
+                              emit_index(instrumenter_, analysis_, path.steps[i].index)});
     }
   }
-  if (confine_ && !path.steps.empty()) {
+  if (clamp_indices_ && !path.steps.empty()) {
     Words& access =
-        confined_.try_emplace(path.place, analysis_.at(path.place).copy()).first->second;
+        clamped_accesses_.try_emplace(path.place, analysis_.at(path.place).copy()).first->second;
     access[path.word] =
-        probe_.value(spv::OpAccessChain, analysis_.type_of(access[path.word]), chain);
-    probe_.replace(path.place, access);
+        instrumenter_.value(spv::OpAccessChain, analysis_.type_of(access[path.word]), chain);
+    instrumenter_.replace(path.place, access);
   }
-  probe_.insert_before(path.place, probe_.take_code());
+  instrumenter_.insert_before(path.place, instrumenter_.take_code());
 }
 
 void AccessChecks::check_matrix(const AccessPath& path, const Span& span) {
   const MatrixLayout& matrix = *path.matrix;
-  const uint32_t alignment = probe_.constant(matrix.alignment_bytes());
+  const uint32_t alignment = instrumenter_.constant(matrix.alignment_bytes());
   const std::optional<uint64_t> stride = analysis_.types.value(matrix.stride);
   if (!stride)
     add(kMatrixStride, path, path.name,
-        probe_.number(spv::OpIMul, {emit_index(probe_, analysis_, matrix.stride),
-                                    probe_.constant(matrix.unit_bytes)}),
+        instrumenter_.uint_op(spv::OpIMul, {emit_index(instrumenter_, analysis_, matrix.stride),
+                                            instrumenter_.constant(matrix.unit_bytes)}),
         alignment);
   // The start of memory that is reached through a device address is unknown, so neither the
   // alignment nor the end can be checked there.
   if (analysis_.module.definition(path.root).op() != spv::OpVariable) return;
   const uint32_t start =
-      path.buffer != nullptr ? misalignments_.emit_lookup(path) : probe_.constant(0);
-  add(kMatrixAddress, path, path.name, probe_.number(spv::OpIAdd, {span.begin, start}), alignment);
+      path.buffer != nullptr ? misalignments_.emit_lookup(path) : instrumenter_.constant(0);
+  add(kMatrixAddress, path, path.name, instrumenter_.uint_op(spv::OpIAdd, {span.begin, start}),
+      alignment);
   const uint64_t size_bytes =
       analysis_.types.size_bytes(analysis_.module.definition(analysis_.type_of(path.root))[3]);
   if (path.buffer == nullptr && size_bytes != 0)
     add(kMatrixEnd, path, path.name, span.end,
-        probe_.constant(std::min<uint64_t>(size_bytes, UINT32_MAX)));
+        instrumenter_.constant(std::min<uint64_t>(size_bytes, UINT32_MAX)));
 }
 
 void AccessChecks::check_component(size_t place) {
-  const spirv::Instruction& pick = analysis_.at(place);
-  if (pick.op() != spv::OpVectorExtractDynamic && pick.op() != spv::OpVectorInsertDynamic) return;
-  const spirv::Instruction vector = analysis_.module.definition(analysis_.type_of(pick[3]));
+  const spirv::Instruction& instruction = analysis_.at(place);
+  if (instruction.op() != spv::OpVectorExtractDynamic &&
+      instruction.op() != spv::OpVectorInsertDynamic)
+    return;
+  const spirv::Instruction vector = analysis_.module.definition(analysis_.type_of(instruction[3]));
   if (vector.op() != spv::OpTypeVector) return;
-  add(kIndex, {.place = place, .written = pick.op() == spv::OpVectorInsertDynamic}, "a vector",
-      emit_index(probe_, analysis_, pick[pick.size() - 1]), probe_.constant(vector[3]));
-  probe_.insert_before(place, probe_.take_code());
+  add(kIndex, {.place = place, .written = instruction.op() == spv::OpVectorInsertDynamic},
+      "a vector", emit_index(instrumenter_, analysis_, instruction[instruction.size() - 1]),
+      instrumenter_.constant(vector[3]));
+  instrumenter_.insert_before(place, instrumenter_.take_code());
 }
 
 InstrumentedShader AccessChecks::instrument(const std::string& compiler) {
-  const uint32_t uint = probe_.uint_type();
-  report_function_ = probe_.function(
-      probe_.type(spv::OpTypeVoid), {probe_.bool_type(), uint, uint, uint},
-      [&](const Words& given) {
-        probe_.when(given[0], [&] {
-          const uint32_t earlier = probe_.atomic(spv::OpAtomicIAdd, given[1], probe_.constant(1));
-          probe_.atomic(spv::OpAtomicUMin, given[1], probe_.constant(kMaxCount));
-          probe_.when(probe_.test(spv::OpIEqual, {earlier, probe_.constant(0)}), [&] {
-            Words facts{given[2], given[3]};
-            for (uint32_t axis = 0; axis < 3; ++axis)
-              facts.push_back(probe_.builtin(spv::BuiltInGlobalInvocationId, axis));
-            probe_.for_each(facts, [&](uint32_t i, uint32_t fact) {
-              probe_.store(probe_.number(spv::OpIAdd, {probe_.plus(given[1], kValue), i}), fact);
-            });
-          });
+  const uint32_t uint = instrumenter_.uint_type();
+  report_function_ = instrumenter_.function(
+      instrumenter_.type(spv::OpTypeVoid), {instrumenter_.bool_type(), uint, uint, uint},
+      [&](const Words& parameters) {
+        instrumenter_.if_then(parameters[0], [&] {
+          const uint32_t earlier =
+              instrumenter_.atomic(spv::OpAtomicIAdd, parameters[1], instrumenter_.constant(1));
+          instrumenter_.atomic(spv::OpAtomicUMin, parameters[1], instrumenter_.constant(kMaxCount));
+          instrumenter_.if_then(
+              instrumenter_.bool_op(spv::OpIEqual, {earlier, instrumenter_.constant(0)}), [&] {
+                Words details{parameters[2], parameters[3]};
+                for (uint32_t axis = 0; axis < 3; ++axis)
+                  details.push_back(instrumenter_.builtin(spv::BuiltInGlobalInvocationId, axis));
+                instrumenter_.for_each(details, [&](uint32_t i, uint32_t fact) {
+                  instrumenter_.store(
+                      instrumenter_.uint_op(spv::OpIAdd,
+                                            {instrumenter_.plus(parameters[1], kValue), i}),
+                      fact);
+                });
+              });
         });
         return 0U;
       });
   for (const AccessPath& path : find_accesses(analysis_)) check_path(path);
   for (const spirv::Block& block : analysis_.flow.blocks())
     for (size_t place = block.label; place < block.tail; ++place) check_component(place);
-  return probe_.done(compiler);
+  return instrumenter_.finish_shader(compiler);
 }
 
 std::vector<Finding> AccessChecks::read(const Words& report) const {

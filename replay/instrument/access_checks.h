@@ -11,7 +11,7 @@ class AccessChecks {
  public:
   // With `clamp_indices`, an index that is out of bounds is also replaced by one within bounds.
   // That keeps the run from crashing, but it changes the shader's output.
-  AccessChecks(const Analysis& analysis, const Capture& capture, bool confine);
+  AccessChecks(const Analysis& analysis, const Capture& capture, bool clamp_indices);
 
   InstrumentedShader instrument(const std::string& compiler);
   // Turns the report buffer of a run into one finding for each check that failed.
@@ -47,8 +47,8 @@ class AccessChecks {
 
   const Analysis& analysis_;
   const Capture& capture_;
-  bool confine_;
-  Probe probe_;
+  bool clamp_indices_;
+  Instrumenter instrumenter_;
   // The size of each descriptor's range, in bytes.
   DescriptorTable sizes_;
   // The offset of each descriptor's range in its allocation, modulo 16.
@@ -57,7 +57,7 @@ class AccessChecks {
   uint32_t report_function_ = 0;
   std::vector<Site> sites_;
   // The instructions that were rewritten to use clamped indices, by their index in the module.
-  std::map<size_t, Words> confined_;
+  std::map<size_t, Words> clamped_accesses_;
   size_t partly_checked_ = 0;
 };
 

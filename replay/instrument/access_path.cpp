@@ -14,9 +14,9 @@ bool is_array(const spirv::Instruction& type) {
   return type.op() == spv::OpTypeArray || type.op() == spv::OpTypeRuntimeArray;
 }
 
-class Finder {
+class AccessTracer {
  public:
-  explicit Finder(const Analysis& analysis) : analysis_(analysis), module_(analysis.module) {
+  explicit AccessTracer(const Analysis& analysis) : analysis_(analysis), module_(analysis.module) {
     for (const spirv::Resource& resource : analysis.shader.interface.resources)
       if (resource.kind != spirv::Resource::kOther)
         for (const uint32_t variable : resource.variables) buffers_[variable] = &resource;
@@ -44,19 +44,19 @@ class Finder {
     spirv::MatrixStride stride;
     for (const uint32_t index : indices) descend(path, index, stride);
     path.size_bytes = size_of(path, stride);
-    if (path.name.empty()) path.name = unnamed(path);
+    if (path.name.empty()) path.name = fallback_name(path);
     path.matrix = layout_of(access, path.pointee);
-    if (access.op() == spv::OpCopyMemorySized || (!path.matrix && moves_matrix(access.op())))
+    if (access.op() == spv::OpCopyMemorySized || (!path.matrix && is_matrix_access(access.op())))
       path.exact = false;
     return path;
   }
 
  private:
-  static bool moves_matrix(uint32_t op) {
+  static bool is_matrix_access(uint32_t op) {
     return op > spv::OpAtomicXor && !spirv::is_atomic_update(op);
   }
 
-  static std::string unnamed(const AccessPath& path) {
+  static std::string fallback_name(const AccessPath& path) {
     return path.buffer != nullptr ? binding_text(path.buffer->set, path.buffer->binding)
                                   : strf("%{}", path.root);
   }
@@ -91,7 +91,7 @@ class Finder {
     const uint64_t member = analysis_.types.value(index).value_or(0);
     const std::string member_name =
         type.op() == spv::OpTypeStruct ? module_.name(type[1], member) : "";
-    if (path.name.empty() && member_name.empty()) path.name = unnamed(path);
+    if (path.name.empty() && member_name.empty()) path.name = fallback_name(path);
     path.steps.push_back({type, index, path.name, stride_of(path, stride)});
     if (type.op() != spv::OpTypeStruct) {
       path.pointee = type[2];
@@ -139,55 +139,63 @@ std::vector<spirv::MemoryOperand> operands_of(const Analysis& analysis,
   return spirv::memory_operands(access);
 }
 
-uint32_t capped(Probe& probe, uint64_t value) {
-  return probe.constant(std::min<uint64_t>(value, UINT32_MAX));
+uint32_t saturated_constant(Instrumenter& instrumenter, uint64_t value) {
+  return instrumenter.constant(std::min<uint64_t>(value, UINT32_MAX));
 }
 
-uint32_t emit_sum(Probe& probe, uint32_t a, uint32_t b) {
-  return probe.number(spv::OpIAdd, {a, probe.least(b, probe.number(spv::OpNot, {a}))});
+uint32_t emit_sum(Instrumenter& instrumenter, uint32_t a, uint32_t b) {
+  return instrumenter.uint_op(spv::OpIAdd,
+                              {a, instrumenter.minimum(b, instrumenter.uint_op(spv::OpNot, {a}))});
 }
 
-uint32_t emit_product(Probe& probe, uint32_t a, uint64_t factor) {
-  const uint32_t fits = probe.test(spv::OpULessThanEqual,
-                                   {a, capped(probe, UINT32_MAX / std::max<uint64_t>(factor, 1))});
-  return probe.number(spv::OpSelect, {fits, probe.number(spv::OpIMul, {a, capped(probe, factor)}),
-                                      probe.constant(UINT32_MAX)});
+uint32_t emit_product(Instrumenter& instrumenter, uint32_t a, uint64_t factor) {
+  const uint32_t fits = instrumenter.bool_op(
+      spv::OpULessThanEqual,
+      {a, saturated_constant(instrumenter, UINT32_MAX / std::max<uint64_t>(factor, 1))});
+  return instrumenter.uint_op(
+      spv::OpSelect,
+      {fits, instrumenter.uint_op(spv::OpIMul, {a, saturated_constant(instrumenter, factor)}),
+       instrumenter.constant(UINT32_MAX)});
 }
 
 }  // namespace
 
 std::vector<AccessPath> find_accesses(const Analysis& analysis) {
-  const Finder finder(analysis);
+  const AccessTracer tracer(analysis);
   const std::vector<bool> reachable = analysis.flow.reachable(analysis.types);
   std::vector<AccessPath> paths;
   for (size_t i = 0; i < reachable.size(); ++i) {
     const spirv::Block& block = analysis.flow.blocks()[i];
     for (size_t place = block.label; reachable[i] && place < block.tail; ++place)
       for (const spirv::MemoryOperand& operand : operands_of(analysis, analysis.at(place)))
-        paths.push_back(finder.trace(place, operand));
+        paths.push_back(tracer.trace(place, operand));
   }
   return paths;
 }
 
-uint32_t emit_index(Probe& probe, const Analysis& analysis, uint32_t index) {
-  if (const auto known = analysis.types.value(index)) return capped(probe, *known);
+uint32_t emit_index(Instrumenter& instrumenter, const Analysis& analysis, uint32_t index) {
+  if (const auto known = analysis.types.value(index))
+    return saturated_constant(instrumenter, *known);
   const uint32_t type = analysis.type_of(index);
   const uint64_t size_bytes = analysis.types.size_bytes(type);
-  if (type == probe.uint_type()) return index;
+  if (type == instrumenter.uint_type()) return index;
   if (size_bytes != 8)
-    return probe.number(size_bytes == 4 || type == 0 ? spv::OpBitcast : spv::OpUConvert, {index});
-  const uint32_t halves = probe.value(spv::OpBitcast, probe.uvec_type(2), {index});
-  const uint32_t fits = probe.test(
-      spv::OpIEqual, {probe.number(spv::OpCompositeExtract, {halves, 1}), probe.constant(0)});
-  return probe.number(spv::OpSelect, {fits, probe.number(spv::OpCompositeExtract, {halves, 0}),
-                                      probe.constant(UINT32_MAX)});
+    return instrumenter.uint_op(size_bytes == 4 || type == 0 ? spv::OpBitcast : spv::OpUConvert,
+                                {index});
+  const uint32_t halves = instrumenter.value(spv::OpBitcast, instrumenter.uvec_type(2), {index});
+  const uint32_t fits = instrumenter.bool_op(
+      spv::OpIEqual,
+      {instrumenter.uint_op(spv::OpCompositeExtract, {halves, 1}), instrumenter.constant(0)});
+  return instrumenter.uint_op(spv::OpSelect,
+                              {fits, instrumenter.uint_op(spv::OpCompositeExtract, {halves, 0}),
+                               instrumenter.constant(UINT32_MAX)});
 }
 
-Span emit_span(Probe& probe, const Analysis& analysis, const AccessPath& path) {
+Span emit_span(Instrumenter& instrumenter, const Analysis& analysis, const AccessPath& path) {
   const spirv::Types& types = analysis.types;
   uint64_t fixed_bytes = 0;
   uint64_t size_bytes = path.exact ? path.size_bytes : 0;
-  uint32_t begin = probe.constant(0);
+  uint32_t begin = instrumenter.constant(0);
   for (const AccessPath::Step& step :
        std::span(path.steps).subspan(path.picks_descriptor ? 1 : 0)) {
     const spirv::Instruction& type = step.composite;
@@ -203,24 +211,25 @@ Span emit_span(Probe& probe, const Analysis& analysis, const AccessPath& path) {
       fixed_bytes = std::min<uint64_t>(
           fixed_bytes + std::min<uint64_t>(*known, UINT32_MAX) * stride, UINT32_MAX);
     else
-      begin = emit_sum(probe, begin,
-                       emit_product(probe, emit_index(probe, analysis, step.index), stride));
+      begin = emit_sum(
+          instrumenter, begin,
+          emit_product(instrumenter, emit_index(instrumenter, analysis, step.index), stride));
   }
-  begin = emit_sum(probe, begin, capped(probe, fixed_bytes));
+  begin = emit_sum(instrumenter, begin, saturated_constant(instrumenter, fixed_bytes));
   uint32_t last = begin;
   if (const std::optional<MatrixLayout>& matrix = path.matrix) {
-    last = emit_sum(probe, begin,
-                    emit_product(probe, emit_index(probe, analysis, matrix->stride),
+    last = emit_sum(instrumenter, begin,
+                    emit_product(instrumenter, emit_index(instrumenter, analysis, matrix->stride),
                                  matrix->unit_bytes * (matrix->lines - 1)));
     size_bytes = matrix->line_bytes;
   }
-  return {begin, emit_sum(probe, last, capped(probe, size_bytes))};
+  return {begin, emit_sum(instrumenter, last, saturated_constant(instrumenter, size_bytes))};
 }
 
-DescriptorTable::DescriptorTable(Probe& probe, const Analysis& analysis, const Capture& capture,
-                                 uint32_t absent,
+DescriptorTable::DescriptorTable(Instrumenter& instrumenter, const Analysis& analysis,
+                                 const Capture& capture, uint32_t absent,
                                  const std::function<uint32_t(const View&)>& number_of)
-    : probe_(probe), analysis_(analysis), absent_(absent) {
+    : instrumenter_(instrumenter), analysis_(analysis), absent_(absent) {
   for (const View& view : capture.views) {
     const spirv::Resource* resource = analysis.shader.interface.find(view.set, view.binding);
     if (resource == nullptr || resource->kind == spirv::Resource::kOther ||
@@ -234,14 +243,15 @@ DescriptorTable::DescriptorTable(Probe& probe, const Analysis& analysis, const C
 
 uint32_t DescriptorTable::emit_lookup(const AccessPath& path) {
   const Words& numbers = numbers_[path.buffer];
-  if (!path.picks_descriptor) return probe_.constant(numbers.empty() ? absent_ : numbers[0]);
-  if (!places_.contains(path.buffer)) {
-    places_[path.buffer] = probe_.reserve(numbers);
-    probe_.reserve({absent_});
+  if (!path.picks_descriptor) return instrumenter_.constant(numbers.empty() ? absent_ : numbers[0]);
+  if (!table_starts_.contains(path.buffer)) {
+    table_starts_[path.buffer] = instrumenter_.reserve(numbers);
+    instrumenter_.reserve({absent_});
   }
-  const uint32_t element = probe_.least(emit_index(probe_, analysis_, path.steps[0].index),
-                                        probe_.constant(numbers.size()));
-  return probe_.load(probe_.plus(element, places_[path.buffer]));
+  const uint32_t element =
+      instrumenter_.minimum(emit_index(instrumenter_, analysis_, path.steps[0].index),
+                            instrumenter_.constant(numbers.size()));
+  return instrumenter_.load(instrumenter_.plus(element, table_starts_[path.buffer]));
 }
 
 }  // namespace vkr

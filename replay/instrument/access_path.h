@@ -1,7 +1,7 @@
 // Works out which memory each load, store and atomic operation of a shader accesses.
 #pragma once
 
-#include "replay/instrument/probe.h"
+#include "replay/instrument/instrumenter.h"
 
 namespace vkr {
 
@@ -65,7 +65,7 @@ std::vector<AccessPath> find_accesses(const Analysis& analysis);
 
 // Emits code that converts an index of any integer type to a 32-bit unsigned value, and returns its
 // id. An index that does not fit saturates at UINT32_MAX.
-uint32_t emit_index(Probe& probe, const Analysis& analysis, uint32_t index);
+uint32_t emit_index(Instrumenter& instrumenter, const Analysis& analysis, uint32_t index);
 // The ids of two 32-bit byte offsets. They saturate at UINT32_MAX instead of wrapping.
 struct Span {
   uint32_t begin;
@@ -73,15 +73,15 @@ struct Span {
 };
 // Emits code that computes which bytes an access covers. The offsets count from the start of the
 // root, or from the start of the descriptor's range if the root is a bound buffer.
-Span emit_span(Probe& probe, const Analysis& analysis, const AccessPath& path);
+Span emit_span(Instrumenter& instrumenter, const Analysis& analysis, const AccessPath& path);
 
 // Holds one number, such as a size, for each descriptor of each bound buffer, so that instrumented
 // code can look it up.
 class DescriptorTable {
  public:
   // `number_of` gives each descriptor's number. Null and missing descriptors get `absent`.
-  DescriptorTable(Probe& probe, const Analysis& analysis, const Capture& capture, uint32_t absent,
-                  const std::function<uint32_t(const View&)>& number_of);
+  DescriptorTable(Instrumenter& instrumenter, const Analysis& analysis, const Capture& capture,
+                  uint32_t absent, const std::function<uint32_t(const View&)>& number_of);
 
   // Emits code that finds the number of the descriptor that `path` accesses, and returns its id.
   uint32_t emit_lookup(const AccessPath& path);
@@ -89,12 +89,12 @@ class DescriptorTable {
   uint32_t count(const spirv::Resource* buffer) { return numbers_[buffer].size(); }
 
  private:
-  Probe& probe_;
+  Instrumenter& instrumenter_;
   const Analysis& analysis_;
   uint32_t absent_;
   std::map<const spirv::Resource*, Words> numbers_;
   // The index in the report buffer at which each descriptor array's numbers start.
-  std::map<const spirv::Resource*, uint32_t> places_;
+  std::map<const spirv::Resource*, uint32_t> table_starts_;
 };
 
 }  // namespace vkr

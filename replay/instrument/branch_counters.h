@@ -2,7 +2,7 @@
 // subgroups diverge there.
 #pragma once
 
-#include "replay/instrument/probe.h"
+#include "replay/instrument/instrumenter.h"
 
 namespace vkr {
 
@@ -11,7 +11,7 @@ struct BlockCounts {
   // How often an invocation ran the block.
   uint64_t invocations = 0;
   // How many of those invocations branched to each of Block::targets.
-  std::vector<uint64_t> ways;
+  std::vector<uint64_t> invocations_by_target;
   // How often a subgroup ran the block. This and the next two counts are known only for a block
   // that ends in a conditional branch or a switch, or that starts a function.
   uint64_t visits = 0;  // By subgroups.
@@ -51,25 +51,26 @@ class BranchCounters {
   // A block that has counters.
   struct Site {
     size_t block;
-    uint32_t ways;
+    uint32_t target_count;
     uint32_t first_counter;
     // True if the site counts in private memory instead of by atomic operations.
-    bool tallied;
+    bool counts_privately;
   };
 
-  uint32_t way_of(Probe& probe, const spirv::Block& block) const;
-  uint32_t make_counting_function(Probe& probe, uint32_t ways) const;
-  uint32_t make_tallying_function(Probe& probe, uint32_t tallies) const;
-  void emit_sending_of_tallies(Probe& probe, uint32_t tallies) const;
-  uint32_t emit_shard(Probe& probe) const;
-  void spread(BranchProfile& profile) const;
+  uint32_t emit_target_index(Instrumenter& instrumenter, const spirv::Block& block) const;
+  uint32_t make_counting_function(Instrumenter& instrumenter, uint32_t target_count) const;
+  uint32_t make_private_counting_function(Instrumenter& instrumenter,
+                                          uint32_t private_counters) const;
+  void emit_private_counter_flush(Instrumenter& instrumenter, uint32_t private_counters) const;
+  uint32_t emit_shard(Instrumenter& instrumenter) const;
+  void propagate_counts(BranchProfile& profile) const;
   void find_loops(BranchProfile& profile) const;
 
   const Analysis& analysis_;
   std::vector<Site> sites_;
-  uint32_t counters_ = 0;
+  uint32_t counter_count_ = 0;
   // The number of counters that are kept in private memory. They have the lowest indices.
-  uint32_t tallied_counters_ = 0;
+  uint32_t private_counter_count_ = 0;
   uint32_t shards_ = 1;
 };
 

@@ -51,7 +51,7 @@ Flow::Flow(const Module& module, const std::string& entry_point)
     : module_(module), entry_(module.entry_point(entry_point)[2]) {
   const std::vector<Instruction>& all = module.instructions();
   Calls calls;
-  std::vector<uint32_t> handed_over;
+  std::vector<uint32_t> callback_roots;
   Block block;
   for (size_t place = 0; place < all.size(); ++place) {
     const Instruction& instruction = all[place];
@@ -66,16 +66,16 @@ Flow::Flow(const Module& module, const std::string& entry_point)
     if (op == spv::OpFunctionCall) calls[block.function].push_back(instruction[3]);
     for (const uint32_t word : instruction.from(takes_function(op) ? 4 : instruction.size()))
       if (word != entry_ && module.definition(word).op() == spv::OpFunction) {
-        handed_over.push_back(word);
+        callback_roots.push_back(word);
         calls[block.function].push_back(word);
       }
     if (!ends_block(op) || block.id == 0) continue;
     block.terminator = place;
-    close(block);
+    finish_block(block);
     blocks_.push_back(block);
     block = {.function = block.function};
   }
-  callbacks_ = with_callees(handed_over, calls);
+  callbacks_ = with_callees(callback_roots, calls);
   const std::set<uint32_t> live = with_callees({entry_}, calls);
   std::erase_if(blocks_, [&](const Block& some) { return !live.contains(some.function); });
   for (size_t i = 0; i < blocks_.size(); ++i) {
@@ -96,10 +96,10 @@ void Flow::read_line(size_t place) {
 }
 
 // Fills in the fields that depend on the block's terminator.
-void Flow::close(Block& block) const {
+void Flow::finish_block(Block& block) const {
   const Instruction& last = module_.instructions()[block.terminator];
   if (block.tail == 0) block.tail = block.terminator;
-  block.chooses = last.op() == spv::OpBranchConditional || last.op() == spv::OpSwitch;
+  block.is_conditional = last.op() == spv::OpBranchConditional || last.op() == spv::OpSwitch;
   if (last.op() == spv::OpBranch) block.targets = {last[1]};
   if (last.op() == spv::OpBranchConditional) block.targets = {last[2], last[3]};
   if (last.op() != spv::OpSwitch) return;
@@ -109,7 +109,7 @@ void Flow::close(Block& block) const {
     if (seen.insert(one.target).second) block.targets.push_back(one.target);
   // Optimisers wrap a function's body in a switch without cases, so that its returns can become
   // breaks. Such a switch is not a real branch.
-  block.chooses = block.targets.size() > 1;
+  block.is_conditional = block.targets.size() > 1;
 }
 
 size_t Flow::index_of(uint32_t block) const {

@@ -35,7 +35,7 @@ struct Block {
   // True for the first block of a function.
   bool is_entry = false;
   // True if the block ends in a conditional branch, or in a switch with more than one target.
-  bool chooses = false;
+  bool is_conditional = false;
 };
 
 struct SwitchCase {
@@ -67,7 +67,7 @@ class Flow {
 
  private:
   void read_line(size_t place);
-  void close(Block& block) const;
+  void finish_block(Block& block) const;
 
   const Module& module_;
   uint32_t entry_;

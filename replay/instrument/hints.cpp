@@ -9,7 +9,7 @@ namespace vkr {
 namespace {
 
 // A side of a branch is rare if at most this share of invocations takes it.
-constexpr double kColdShare = 0.1;
+constexpr double kRareShare = 0.1;
 // A rare path is cold only if the subgroups that enter it do so with all their invocations. So a
 // branch counts as uniform if its share of divergent visits is at most this fraction of its rarer
 // side's share of invocations.
@@ -19,29 +19,29 @@ constexpr double kDivergentShare = 0.1;
 constexpr double kMaxUnrolledTrips = 64;
 // A hint is dropped if its code runs less often than this fraction of the most executed hint's,
 // because it cannot affect the time.
-constexpr double kWarmShare = 0.001;
+constexpr double kMinExecutionShare = 0.001;
 
 // Sums counts by source line. Inlining makes several copies of one line's branch or loop. They all
 // get the same attribute in the source, so they are judged together.
 template <typename Counts>
-struct Lines {
+struct CountsByLine {
   struct Entry {
     Hint hint;
     Counts counts{};
   };
   std::map<std::pair<spirv::SourceLine, size_t>, Entry> entries;
 
-  Counts& add(const Analysis& analysis, size_t block, uint64_t heat) {
+  Counts& add(const Analysis& analysis, size_t block, uint64_t executions) {
     const spirv::SourceLine& where = analysis.flow.line_at(analysis.flow.blocks()[block].tail);
     Entry& entry = entries[{where, where.line != 0 ? 0 : block}];
     entry.hint.where = where;
     entry.hint.blocks.push_back(block);
-    entry.hint.heat += heat;
+    entry.hint.executions += executions;
     return entry.counts;
   }
 };
 
-Hint made(Hint hint, Hint::Kind kind, std::string reason) {
+Hint make_hint(Hint hint, Hint::Kind kind, std::string reason) {
   hint.kind = kind;
   hint.reason = std::move(reason);
   return hint;
@@ -52,7 +52,7 @@ void propose_for_branches(const Analysis& analysis, const BranchProfile& profile
     double taken, visits, splits;
     uint32_t control;
   };
-  Lines<Sums> lines;
+  CountsByLine<Sums> lines;
   for (size_t i = 0; i < profile.blocks.size(); ++i) {
     const spirv::Block& block = analysis.flow.blocks()[i];
     const spirv::Instruction& branch = analysis.at(block.terminator);
@@ -62,27 +62,27 @@ void propose_for_branches(const Analysis& analysis, const BranchProfile& profile
         analysis.types.value(branch[1]))
       continue;
     Sums& sums = lines.add(analysis, i, counts.invocations);
-    sums.taken += static_cast<double>(counts.ways[0]);
+    sums.taken += static_cast<double>(counts.invocations_by_target[0]);
     sums.visits += static_cast<double>(counts.visits);
     sums.splits += static_cast<double>(counts.splits);
     sums.control = analysis.at(block.tail)[2];
   }
   for (auto& [line, entry] : lines.entries) {
     auto& [hint, sums] = entry;
-    hint.taken = sums.taken / static_cast<double>(hint.heat);
+    hint.taken = sums.taken / static_cast<double>(hint.executions);
     const double rare = std::min(hint.taken, 1 - hint.taken);
     const double divergent = sums.splits / sums.visits;
     const std::string facts =
         strf("{:.1f}% of invocations take the branch, and {:.1f}% of subgroup visits diverge",
              100 * hint.taken, 100 * divergent);
     const bool uniform = divergent <= kUniformShare * rare;
-    if (rare <= kColdShare)
-      (uniform ? hints.proposed : hints.withheld).push_back(made(hint, Hint::kWeights, facts));
+    if (rare <= kRareShare)
+      (uniform ? hints.proposed : hints.withheld).push_back(make_hint(hint, Hint::kWeights, facts));
     if (uniform && (sums.control & spv::SelectionControlDontFlattenMask) == 0)
-      hints.proposed.push_back(made(hint, Hint::kKeepBranch, facts));
-    if ((divergent >= kDivergentShare || rare > kColdShare) &&
+      hints.proposed.push_back(make_hint(hint, Hint::kKeepBranch, facts));
+    if ((divergent >= kDivergentShare || rare > kRareShare) &&
         (sums.control & spv::SelectionControlFlattenMask) == 0)
-      hints.proposed.push_back(made(hint, Hint::kFlatten, facts));
+      hints.proposed.push_back(make_hint(hint, Hint::kFlatten, facts));
   }
 }
 
@@ -91,7 +91,7 @@ void propose_for_loops(const Analysis& analysis, const BranchProfile& profile, H
     double entries;
     uint32_t control;
   };
-  Lines<Sums> lines;
+  CountsByLine<Sums> lines;
   for (const LoopCounts& loop : profile.loops) {
     if (loop.iterations == 0) continue;
     Sums& sums = lines.add(analysis, loop.header, loop.iterations);
@@ -100,12 +100,12 @@ void propose_for_loops(const Analysis& analysis, const BranchProfile& profile, H
   }
   for (const auto& [line, entry] : lines.entries) {
     const auto& [hint, sums] = entry;
-    const double trips = static_cast<double>(hint.heat) / sums.entries;
+    const double trips = static_cast<double>(hint.executions) / sums.entries;
     const std::string facts = strf("{:.3g} trips on average", trips);
     if (trips <= kMaxUnrolledTrips && (sums.control & spv::LoopControlUnrollMask) == 0)
-      hints.proposed.push_back(made(hint, Hint::kUnroll, facts));
+      hints.proposed.push_back(make_hint(hint, Hint::kUnroll, facts));
     if (trips > 1 && (sums.control & spv::LoopControlDontUnrollMask) == 0)
-      hints.proposed.push_back(made(hint, Hint::kKeepLoop, facts));
+      hints.proposed.push_back(make_hint(hint, Hint::kKeepLoop, facts));
   }
 }
 
@@ -115,18 +115,21 @@ Hints propose_hints(const Analysis& analysis, const BranchProfile& profile) {
   Hints hints;
   propose_for_branches(analysis, profile, hints);
   propose_for_loops(analysis, profile, hints);
-  std::ranges::stable_sort(hints.proposed, std::greater(), &Hint::heat);
-  const double least =
-      hints.proposed.empty() ? 0 : kWarmShare * static_cast<double>(hints.proposed[0].heat);
-  std::erase_if(hints.proposed,
-                [&](const Hint& hint) { return static_cast<double>(hint.heat) < least; });
+  std::ranges::stable_sort(hints.proposed, std::greater(), &Hint::executions);
+  const double min_executions =
+      hints.proposed.empty()
+          ? 0
+          : kMinExecutionShare * static_cast<double>(hints.proposed[0].executions);
+  std::erase_if(hints.proposed, [&](const Hint& hint) {
+    return static_cast<double>(hint.executions) < min_executions;
+  });
   return hints;
 }
 
 Words apply_hints(const Analysis& analysis, const std::vector<Hint>& hints) {
   // SPIR-V does not allow Unroll or DontUnroll together with these loop controls. They have
   // operands at the end of the instruction, so a loop that has one is left unchanged.
-  constexpr uint32_t kCounted =
+  constexpr uint32_t kControlsWithCounts =
       uint32_t{spv::LoopControlPeelCountMask} | spv::LoopControlPartialCountMask;
   spirv::Editor editor(analysis.module);
   for (auto hint = hints.rbegin(); hint != hints.rend(); ++hint)
@@ -145,7 +148,7 @@ Words apply_hints(const Analysis& analysis, const std::vector<Hint>& hints) {
       if (hint->kind == Hint::kFlatten || hint->kind == Hint::kKeepBranch)
         merge.at(2) = hint->kind == Hint::kFlatten ? spv::SelectionControlFlattenMask
                                                    : spv::SelectionControlDontFlattenMask;
-      else if ((merge.at(3) & kCounted) == 0)
+      else if ((merge.at(3) & kControlsWithCounts) == 0)
         merge[3] =
             (merge[3] & ~3U) | (hint->kind == Hint::kUnroll ? spv::LoopControlUnrollMask
                                                             : spv::LoopControlDontUnrollMask);

@@ -13,7 +13,7 @@ struct Hint {
   std::vector<size_t> blocks;
   spirv::SourceLine where;
   // How often an invocation ran the branch, or an iteration of the loop.
-  uint64_t heat = 0;
+  uint64_t executions = 0;
   // The share of invocations that took the true side of the branch, from 0 to 1.
   double taken = 0;
   // The measurements that led to the hint, as text for the user.

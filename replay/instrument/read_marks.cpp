@@ -41,38 +41,40 @@ ReadMarks::ReadMarks(const Analysis& analysis, const Capture& capture)
 }
 
 InstrumentedShader ReadMarks::instrument() {
-  Probe probe(analysis_);
-  const uint32_t spare = probe.reserve(Words(3));
-  DescriptorTable tables(probe, analysis_, capture_, spare, [&](const View& view) {
+  Instrumenter instrumenter(analysis_);
+  const uint32_t spare = instrumenter.reserve(Words(3));
+  DescriptorTable tables(instrumenter, analysis_, capture_, spare, [&](const View& view) {
     if (!view.region ||
         !followed_.contains(analysis_.shader.interface.find(view.set, view.binding)))
       return spare;
     Words table(1 + 2 * pages_in(view.range.size()));
     table[0] = view.range.size();
-    return tables_.emplace_back(&view, probe.reserve(table)).second;
+    return tables_.emplace_back(&view, instrumenter.reserve(table)).second;
   });
-  const uint32_t uint = probe.uint_type();
-  const uint32_t mark =
-      probe.function(probe.type(spv::OpTypeVoid), {uint, uint, uint}, [&](const Words& given) {
-        const uint32_t begin = probe.least(given[1], probe.load(given[0]));
-        const uint32_t page =
-            probe.number(spv::OpShiftRightLogical, {begin, probe.constant(kPageShift)});
-        uint32_t word =
-            probe.number(spv::OpIAdd, {given[0], probe.number(spv::OpIAdd, {page, page})});
-        for (const uint32_t value : {probe.number(spv::OpNot, {begin}), given[2]}) {
-          word = probe.plus(word, 1);
-          probe.when(probe.test(spv::OpULessThan, {probe.load(word), value}),
-                     [&] { probe.atomic(spv::OpAtomicUMax, word, value); });
+  const uint32_t uint = instrumenter.uint_type();
+  const uint32_t mark = instrumenter.function(
+      instrumenter.type(spv::OpTypeVoid), {uint, uint, uint}, [&](const Words& parameters) {
+        const uint32_t begin =
+            instrumenter.minimum(parameters[1], instrumenter.load(parameters[0]));
+        const uint32_t page = instrumenter.uint_op(spv::OpShiftRightLogical,
+                                                   {begin, instrumenter.constant(kPageShift)});
+        uint32_t word = instrumenter.uint_op(
+            spv::OpIAdd, {parameters[0], instrumenter.uint_op(spv::OpIAdd, {page, page})});
+        for (const uint32_t value : {instrumenter.uint_op(spv::OpNot, {begin}), parameters[2]}) {
+          word = instrumenter.plus(word, 1);
+          instrumenter.if_then(
+              instrumenter.bool_op(spv::OpULessThan, {instrumenter.load(word), value}),
+              [&] { instrumenter.atomic(spv::OpAtomicUMax, word, value); });
         }
         return 0U;
       });
   for (const AccessPath& path : paths_) {
     if (!path.read || !followed_.contains(path.buffer)) continue;
-    const Span span = emit_span(probe, analysis_, path);
-    probe.call(mark, {tables.emit_lookup(path), span.begin, span.end});
-    probe.insert_before(path.place, probe.take_code());
+    const Span span = emit_span(instrumenter, analysis_, path);
+    instrumenter.call(mark, {tables.emit_lookup(path), span.begin, span.end});
+    instrumenter.insert_before(path.place, instrumenter.take_code());
   }
-  return probe.done("");
+  return instrumenter.finish_shader("");
 }
 
 std::vector<RangeSet> ReadMarks::read(const Words& report) const {

@@ -2,7 +2,7 @@
 // on one driver.
 #pragma once
 
-#include "replay/instrument/probe.h"
+#include "replay/instrument/instrumenter.h"
 
 namespace vkr {
 

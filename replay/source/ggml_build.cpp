@@ -86,7 +86,7 @@ std::vector<Candidate> list_variants(const Path& generator, const Path& logger, 
 // Returns the words to look for in the names of ggml's shader variants. A pipeline is named like
 // its variant, with some words added and some left out. The SPIR-V's capabilities imply some of the
 // missing words.
-std::multiset<std::string> words_for(const std::string& pipeline_name, const Shader& captured) {
+std::multiset<std::string> search_words(const std::string& pipeline_name, const Shader& captured) {
   const std::vector<std::string> own = split(pipeline_name, "_");
   std::multiset<std::string> words(own.begin(), own.end());
   std::set<std::string> has;
@@ -98,7 +98,7 @@ std::multiset<std::string> words_for(const std::string& pipeline_name, const Sha
   return words;
 }
 
-int likeness(const std::string& variant_name, std::multiset<std::string> wanted) {
+int name_similarity(const std::string& variant_name, std::multiset<std::string> wanted) {
   int score = 0;
   // The first word names the operation, so it counts the most.
   int weight = 8;
@@ -112,7 +112,7 @@ int likeness(const std::string& variant_name, std::multiset<std::string> wanted)
 }
 
 // Returns the names of the .spv files in the build that have the same code as the captured shader.
-std::set<std::string> built_variants_like(const Path& build, const Shader& captured) {
+std::set<std::string> built_variants_matching(const Path& build, const Shader& captured) {
   std::set<std::string> names;
   const uint64_t size_bytes = captured.spirv.size() * 4;
   for (const auto& entry :
@@ -173,12 +173,12 @@ GgmlBuild::GgmlBuild(const Path& build, const std::string& given_compiler)
 }
 
 Candidates GgmlBuild::candidates(const std::string& pipeline_name, const Shader& captured) const {
-  const std::multiset<std::string> words = words_for(pipeline_name, captured);
-  const std::set<std::string> built = built_variants_like(build_, captured);
+  const std::multiset<std::string> words = search_words(pipeline_name, captured);
+  const std::set<std::string> built = built_variants_matching(build_, captured);
   std::multimap<std::pair<int, std::string>, const Candidate*> ranked;
   for (const Candidate& candidate : all_.list)
     ranked.emplace(
-        std::pair(built.contains(candidate.name) ? -1000 : -likeness(candidate.name, words),
+        std::pair(built.contains(candidate.name) ? -1000 : -name_similarity(candidate.name, words),
                   candidate.name),
         &candidate);
   Candidates out{all_.origin, {}, all_.tree, all_.notes};

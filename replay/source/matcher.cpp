@@ -42,7 +42,7 @@ Path repository_of(const Path& file, const Path& otherwise) {
 
 // Copies the files that the compiler read into the match, and keeps their paths relative to each
 // other.
-void take_files(const Attempt& from, const Path& tree, Match& match) {
+void copy_source_files(const Attempt& from, const Path& tree, Match& match) {
   CompileCall& call = match.recipe.call;
   std::vector<Path> files{call.main};
   for (const Path& file : from.compiled.files) files.push_back(file.lexically_normal());
@@ -144,7 +144,7 @@ class Matcher {
                 candidate.name};
     std::string fault;
     try {
-      if (match.files.empty()) take_files(from, candidates_.tree, match);
+      if (match.files.empty()) copy_source_files(from, candidates_.tree, match);
       const Words rebuilt = build_source(folder_, match.recipe, match.files,
                                          match.compiler ? &*match.compiler : nullptr);
       if (rebuilt == captured_.spirv) return match;
@@ -182,24 +182,24 @@ std::optional<Match> find_match(const CaptureFolder& folder, const Shader& captu
   Matcher matcher(folder, captured, candidates, replay_fault);
   limit = std::min(limit, candidates.list.size());
   std::vector<Attempt> attempts(limit);
-  std::multimap<size_t, const Attempt*> near;
-  const size_t at_once = std::max(1U, std::thread::hardware_concurrency());
-  for (size_t begin = 0; begin < limit; begin += at_once) {
+  std::multimap<size_t, const Attempt*> similar;
+  const size_t batch_size = std::max(1U, std::thread::hardware_concurrency());
+  for (size_t begin = 0; begin < limit; begin += batch_size) {
     const std::span<Attempt> some =
-        std::span(attempts).subspan(begin, std::min(at_once, limit - begin));
+        std::span(attempts).subspan(begin, std::min(batch_size, limit - begin));
     parallel_for(some.size(),
                  [&](size_t i) { some[i] = attempt(folder, candidates.list[begin + i]); });
     for (const Attempt& one : some) {
       if (!one.error.empty()) continue;
       if (spirv::same_code(captured.spirv, one.compiled.spirv)) {
         if (std::optional<Match> match = matcher.prove(one)) return match;
-      } else if (const std::optional<size_t> apart = distance(captured, one.compiled.spirv)) {
-        near.emplace(*apart, &one);
+      } else if (const std::optional<size_t> differences = distance(captured, one.compiled.spirv)) {
+        similar.emplace(*differences, &one);
       }
     }
   }
   std::set<Words> replayed;
-  for (const auto& [apart, one] : near)
+  for (const auto& [differences, one] : similar)
     if (replayed.size() < kMaxReplays && replayed.insert(one->compiled.spirv).second)
       if (std::optional<Match> match = matcher.prove(*one)) return match;
 

@@ -71,7 +71,7 @@ uint32_t Builder::function(uint32_t result_type, const Words& parameter_types,
   return id;
 }
 
-void Builder::when(uint32_t condition, const std::function<void()>& then) {
+void Builder::if_then(uint32_t condition, const std::function<void()>& then) {
   const uint32_t inside = new_id();
   const uint32_t after = new_id();
   statement(spv::OpSelectionMerge, {after, 0});

@@ -40,7 +40,7 @@ class Builder : public Editor {
   uint32_t function(uint32_t result_type, const Words& parameter_types,
                     const std::function<uint32_t(const Words&)>& body);
   // Emits a selection that runs the code that `then` emits only if `condition` is true.
-  void when(uint32_t condition, const std::function<void()>& then);
+  void if_then(uint32_t condition, const std::function<void()>& then);
 
  protected:
   void add_global(const Words& words) { insert_before(first_function_, words); }

@@ -9,9 +9,9 @@ namespace vkr::spirv {
 
 std::vector<std::string> broken_limits(const Module& module) {
   // For each limit that is exceeded, this holds the largest count and the limit.
-  std::map<std::string, std::pair<uint64_t, uint64_t>> most;
+  std::map<std::string, std::pair<uint64_t, uint64_t>> exceeded;
   const auto note = [&](const char* what, uint64_t count, uint64_t limit) {
-    if (count > limit) most[what] = std::max(most[what], {count, limit});
+    if (count > limit) exceeded[what] = std::max(exceeded[what], {count, limit});
   };
   note("as its bound on ids", module.id_bound(), 4'194'303);
   uint64_t globals = 0;
@@ -34,7 +34,7 @@ std::vector<std::string> broken_limits(const Module& module) {
   }
   note("global variables", globals, 65'535);
   std::vector<std::string> broken;
-  for (const auto& [what, counts] : most)
+  for (const auto& [what, counts] : exceeded)
     broken.push_back(
         strf("it has {} {}, and SPIR-V's limit is {}", counts.first, what, counts.second));
   return broken;

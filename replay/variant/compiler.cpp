@@ -14,20 +14,20 @@ namespace {
 // The options of one compiler that vkreplay knows. Each field is a list of globs, separated by
 // spaces. Kept options are passed on, and dropped ones only control the output. An option "with
 // value" takes the next argument too.
-struct Grammar {
+struct KnownOptions {
   const char* kept;
   const char* kept_with_value;
   const char* dropped;
   const char* dropped_with_value;
 };
 
-constexpr Grammar kGlslc{
+constexpr KnownOptions kGlslc{
     "-D?* -U?* -O -O[0s] -g -w -Werror -std=* --target-env=* --target-spv=* -xglsl -xhlsl "
     "-fshader-stage=* "
     "-fentry-point=* -fauto-* -fhlsl-* -fhlsl_* -fnan-clamp -finvert-y -fpreserve-bindings "
     "-fmax-id-bound=*",
     "-x -flimit", "-c -S -MD -MMD -mfmt=* -o?* -MF?* -MT?*", "-o -MF -MT"};
-constexpr Grammar kGlslang{
+constexpr KnownOptions kGlslang{
     "-D -D?* -U?* -V -V[0-9]* -g -g0 -gV -gVS -Od -Os -l -w -R --amb --aml --auto-map-bindings "
     "--auto-map-locations "
     "--nan-clamp --keep-uncalled --ku --relaxed-errors --suppress-warnings --hlsl-* --spirv-val "
@@ -35,9 +35,9 @@ constexpr Grammar kGlslang{
     "-S -e --entry-point --source-entrypoint --sep --target-env --client --glsl-version "
     "--define-macro --D --undef-macro --U",
     "-x -H -t -s -C --quiet --spirv-dis", "-o --vn --variable-name --depfile"};
-constexpr Grammar kNone{"", "", "", ""};
+constexpr KnownOptions kNone{"", "", "", ""};
 
-bool is_among(const std::string& word, const char* globs) {
+bool matches_any(const std::string& word, const char* globs) {
   return std::ranges::any_of(split(globs, " "), [&](const std::string& glob) {
     return fnmatch(glob.c_str(), word.c_str(), 0) == 0;
   });
@@ -80,8 +80,8 @@ std::optional<Tool> tool_of(const Path& program) {
 std::vector<CompileCall> read_compiler_arguments(Tool tool,
                                                  const std::vector<std::string>& arguments,
                                                  const Path& directory) {
-  const Grammar& glsl = tool == Tool::kGlslc ? kGlslc : kGlslang;
-  const Grammar& grammar = tool == Tool::kAssembler ? kNone : glsl;
+  const KnownOptions& glsl = tool == Tool::kGlslc ? kGlslc : kGlslang;
+  const KnownOptions& known = tool == Tool::kAssembler ? kNone : glsl;
   CompileCall call{tool};
   std::vector<Path> sources;
   for (size_t i = 0; i < arguments.size(); ++i) {
@@ -101,17 +101,17 @@ std::vector<CompileCall> read_compiler_arguments(Tool tool,
     } else if (word == "--define-macro" || word == "--D" ||
                (word == "-D" && tool == Tool::kGlslc)) {
       call.flags.push_back("-D" + value());
-    } else if (is_among(word, grammar.kept)) {
+    } else if (matches_any(word, known.kept)) {
       call.flags.push_back(word);
-    } else if (is_among(word, grammar.kept_with_value)) {
+    } else if (matches_any(word, known.kept_with_value)) {
       call.flags.insert(call.flags.end(), {word, value()});
       if (call.flags.back().starts_with('-') || call.flags.back().starts_with('@'))
         throw Error::bad_input("the {} option {} lacks a value", tool_name(tool), word);
-    } else if (is_among(word, grammar.dropped_with_value)) {
+    } else if (matches_any(word, known.dropped_with_value)) {
       value();
     } else if (!word.starts_with('-') && !word.starts_with('@')) {
       sources.push_back((directory / word).lexically_normal());
-    } else if (!is_among(word, grammar.dropped)) {
+    } else if (!matches_any(word, known.dropped)) {
       throw Error::bad_input(
           "the {} option {} is not one that vkreplay knows to be safe to pass to the compiler",
           tool_name(tool), word);
@@ -158,10 +158,10 @@ Compiled compile(const Path& program, const CompileCall& call, const Path& direc
       {"-o", output.string(), main.starts_with('-') || main.starts_with('@') ? "./" + main : main});
   const os::Finished done = os::run_to_end({arguments, {}, directory});
   if (!done.exit.ok() || !fs::exists(output)) {
-    const std::string said(trim(done.errors + done.out));
-    throw Error::bad_input("{}", said.empty() ? strf("{} {} and wrote no SPIR-V", program.string(),
-                                                     done.exit.describe())
-                                              : said);
+    const std::string messages(trim(done.errors + done.out));
+    throw Error::bad_input("{}", messages.empty() ? strf("{} {} and wrote no SPIR-V",
+                                                         program.string(), done.exit.describe())
+                                                  : messages);
   }
   return {spirv::words_from(bytes_of(read_file(output)), "the output of " + program.string()),
           fs::exists(dependencies) ? read_dependencies(dependencies, directory)

@@ -42,7 +42,7 @@ void set_spec_constant(Shader& shader, const Assignment& assignment) {
   shader.state.specialization[constant.id] = value_bytes(constant.type, assignment, "--spec");
 }
 
-Groups work_out_groups(const std::string& formula, const Groups& captured) {
+Groups evaluate_groups(const std::string& formula, const Groups& captured) {
   measure::Variables variables{
       {"groups_x", captured[0]}, {"groups_y", captured[1]}, {"groups_z", captured[2]}};
   const std::vector<double> counts = measure::Formula(formula, variables).values();
@@ -92,7 +92,7 @@ void apply_settings(Shader& shader, const VariantSpec& spec) {
   }
   shader.groups = spec.groups.value_or(shader.groups);
   if (!spec.groups_formula.empty())
-    shader.groups = work_out_groups(spec.groups_formula, shader.groups);
+    shader.groups = evaluate_groups(spec.groups_formula, shader.groups);
   shader.read_interface();
 }
 

@@ -54,8 +54,9 @@ std::vector<std::string> includes_of(const std::string& source) {
 // Throws if an #include leads out of the tree from the including file's folder and from every
 // include folder. Returns the largest number of ".." in any #include. The compiler's copy of the
 // tree is put that deep in its scratch folder, so that no #include can leave the scratch folder.
-size_t expect_confined(const SourceTree& tree, const CompileCall& call, const Path& shown_folder) {
-  size_t most_climbed = 0;
+size_t expect_includes_inside(const SourceTree& tree, const CompileCall& call,
+                              const Path& shown_folder) {
+  size_t max_parent_steps = 0;
   for (const auto& [path, source] : tree)
     for (std::string name : includes_of(std::string(without_byte_order_mark(source)))) {
       std::ranges::replace(name, '\\', '/');
@@ -68,10 +69,10 @@ size_t expect_confined(const SourceTree& tree, const CompileCall& call, const Pa
         throw Error::bad_input("{} includes {}, which is outside {}; copy it there",
                                (shown_folder / path).string(), name, shown_folder.string());
       const Path parts(name);
-      most_climbed =
-          std::max<size_t>(most_climbed, std::count(parts.begin(), parts.end(), Path("..")));
+      max_parent_steps =
+          std::max<size_t>(max_parent_steps, std::count(parts.begin(), parts.end(), Path("..")));
     }
-  return most_climbed;
+  return max_parent_steps;
 }
 
 }  // namespace
@@ -145,7 +146,8 @@ void write_tree(const SourceTree& tree, const Path& folder) {
 Path lay_out_tree(const SourceTree& tree, const CompileCall& call, const Path& shown_folder,
                   const Path& scratch) {
   Path root = scratch;
-  for (size_t depth = expect_confined(tree, call, shown_folder); depth > 0; --depth) root /= "_";
+  for (size_t depth = expect_includes_inside(tree, call, shown_folder); depth > 0; --depth)
+    root /= "_";
   SourceTree plain;
   for (const auto& [path, text] : tree) plain[path] = without_byte_order_mark(text);
   write_tree(plain, root);

@@ -10,7 +10,7 @@ namespace {
 
 // Returns the validator's error, or an empty string for valid SPIR-V. Returns nothing if no
 // validator knows everything that the module uses.
-std::optional<std::string> fault_of(const Words& words, const std::string& compiler) {
+std::optional<std::string> validation_error(const Words& words, const std::string& compiler) {
   if (spirv::is_known_to_tools(words)) return spirv::find_fault(words).value_or("");
   const ScratchFolder scratch;
   const Path file = scratch.path() / "shader.spv";
@@ -30,7 +30,7 @@ std::optional<std::string> fault_of(const Words& words, const std::string& compi
 
 // Returns the first line of an error without its digits, because any edit changes ids and line
 // numbers.
-std::string gist(const std::string& fault) {
+std::string without_numbers(const std::string& fault) {
   std::string text = fault.substr(0, fault.find('\n'));
   std::erase_if(text, [](char c) { return c >= '0' && c <= '9'; });
   return text;
@@ -41,13 +41,13 @@ std::string gist(const std::string& fault) {
 std::vector<std::string> validate_variant(const Words& variant, const Words& captured,
                                           const std::string& label, const std::string& compiler) {
   if (variant == captured) return {};
-  const std::optional<std::string> fault = fault_of(variant, compiler);
+  const std::optional<std::string> fault = validation_error(variant, compiler);
   if (!fault)
     return {"the SPIR-V was not validated: it is newer than every spirv-val that was found"};
   if (fault->empty()) return {};
   // Applications do ship invalid SPIR-V that their drivers accept. An edit of such a shader has the
   // same error, and is allowed.
-  if (gist(fault_of(captured, compiler).value_or("")) != gist(*fault))
+  if (without_numbers(validation_error(captured, compiler).value_or("")) != without_numbers(*fault))
     throw Error::bad_input("{} is not valid SPIR-V: {}", label, *fault);
   return {"like the captured shader, it is not valid SPIR-V: " + *fault};
 }

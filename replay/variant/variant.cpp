@@ -24,7 +24,7 @@ void define(CompileCall& call, const std::vector<Assignment>& defines) {
   expect_plain_flags(call.tool, call.flags);
 }
 
-void ask_for_lines(CompileCall& call) {
+void enable_line_information(CompileCall& call) {
   if (call.tool == Tool::kAssembler) return;
   std::erase(call.flags, "-g0");
   call.flags.emplace_back("-g");
@@ -98,7 +98,7 @@ Words VariantMaker::compile_edited(const VariantSpec& spec, std::vector<std::str
   Recipe recipe = edited.recipe;
   define(recipe.call, spec.defines);
   expect_mentioned(spec.defines, edited.files);
-  if (spec.with_lines) ask_for_lines(recipe.call);
+  if (spec.with_lines) enable_line_information(recipe.call);
   if (recipe.match != "identical")
     notes.emplace_back(
         "the unedited source does not compile to the captured bytes, so a difference may have "
@@ -141,7 +141,7 @@ Words VariantMaker::compile_file(const VariantSpec& spec, std::vector<std::strin
   make_folders(directory);
   write_file(directory / call.main, bytes_of(without_byte_order_mark(text)));
   define(call, spec.defines);
-  if (spec.with_lines) ask_for_lines(call);
+  if (spec.with_lines) enable_line_information(call);
   const auto stage = [](const std::string& flag) {
     return flag.starts_with("-fshader-stage") || flag == "-S";
   };
@@ -184,7 +184,7 @@ const VariantMaker::Code& VariantMaker::code_for(const VariantSpec& spec) {
       code.spirv = spirv::apply_additions(code.spirv, source()->recipe.additions,
                                           captured_.state.entry_point);
   }
-  if (!past_limits_ || spirv::broken_limits(spirv::Module(code.spirv, label)).empty())
+  if (!accepts_past_limits_ || spirv::broken_limits(spirv::Module(code.spirv, label)).empty())
     for (const std::string& note :
          validate_variant(code.spirv, captured_.spirv, label, given_compiler_))
       code.notes.push_back(note);

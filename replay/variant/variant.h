@@ -68,7 +68,7 @@ class VariantMaker {
   void use_source(EditableSource source) { source_ = std::move(source); }
   // Skips validation for a module that exceeds SPIR-V's limits. The caller must report such a
   // module itself, and must not run it.
-  void accept_past_limits() { past_limits_ = true; }
+  void accept_past_limits() { accepts_past_limits_ = true; }
   // Returns the editable source, or null if the capture has none.
   const EditableSource* source();
   // Throws if the variant does not compile, is invalid, or does not fit the capture. The error says
@@ -93,7 +93,7 @@ class VariantMaker {
   const CaptureFolder& folder_;
   std::string given_compiler_;
   Shader captured_;
-  bool past_limits_ = false;
+  bool accepts_past_limits_ = false;
   std::mutex mutex_;
   std::optional<EditableSource> source_;
   std::map<Tool, Compiler> compilers_;

@@ -39,9 +39,9 @@ struct Analysis {
 // Adds code to a shader. Code is only ever inserted within an existing block, and code that needs
 // branches goes into new functions. The shader's control flow stays as it is, so instructions that
 // vkreplay does not know need no change.
-class Probe : public spirv::Builder {
+class Instrumenter : public spirv::Builder {
  public:
-  explicit Probe(const Analysis& analysis);
+  explicit Instrumenter(const Analysis& analysis);
 
   // Declares the capability, unless the shader already does.
   void require(spv::Capability capability);
@@ -50,13 +50,13 @@ class Probe : public spirv::Builder {
 
   // Each of these emits code. The operands and results are ids of 32-bit unsigned values or of
   // booleans. Only `amount` and `component` are plain numbers.
-  uint32_t number(spv::Op op, const Words& operands) { return value(op, uint_type(), operands); }
-  uint32_t test(spv::Op op, const Words& operands) { return value(op, bool_type(), operands); }
+  uint32_t uint_op(spv::Op op, const Words& operands) { return value(op, uint_type(), operands); }
+  uint32_t bool_op(spv::Op op, const Words& operands) { return value(op, bool_type(), operands); }
   uint32_t plus(uint32_t id, uint32_t amount) {
-    return number(spv::OpIAdd, {id, constant(amount)});
+    return uint_op(spv::OpIAdd, {id, constant(amount)});
   }
-  uint32_t least(uint32_t a, uint32_t b) {
-    return number(spv::OpSelect, {test(spv::OpULessThan, {a, b}), a, b});
+  uint32_t minimum(uint32_t a, uint32_t b) {
+    return uint_op(spv::OpSelect, {bool_op(spv::OpULessThan, {a, b}), a, b});
   }
   uint32_t builtin(spv::BuiltIn which, uint32_t component = 0);
   // These access the word at `index` of the report buffer atomically. `index` is an id too.
@@ -82,21 +82,21 @@ class Probe : public spirv::Builder {
 
   // Assembles and validates the instrumented shader. Throws if it is not valid SPIR-V. `compiler`
   // helps to find spirv-val, as in validate_variant().
-  InstrumentedShader done(const std::string& compiler);
+  InstrumentedShader finish_shader(const std::string& compiler);
 
  private:
-  void keep_loops();
+  void disable_unrolling();
   uint32_t pointer_to(uint32_t index);
   uint32_t variable(spv::StorageClass storage, uint32_t pointee);
   void annotate(spv::Op op, const Words& operands);
 
   const Analysis& analysis_;
-  InstrumentedShader probed_;
+  InstrumentedShader instrumented_;
   // The index of the first instruction after the module's annotations, where new ones are inserted.
-  size_t annotations_ = 0;
+  size_t annotations_end_ = 0;
   // The memory scope of atomic operations on the report buffer.
   uint32_t scope_ = spv::ScopeDevice;
-  uint32_t report_ = 0;
+  uint32_t report_variable_ = 0;
   // The id of the function that replaces the entry point, or 0.
   uint32_t wrapper_ = 0;
   // The ids of each built-in's variable and of its type.

@@ -1,4 +1,4 @@
-#include "replay/instrument/probe.h"
+#include "replay/instrument/instrumenter.h"
 
 #include <algorithm>
 
@@ -16,12 +16,12 @@ bool is_type(uint32_t op) { return op >= spv::OpTypeVoid && op <= spv::OpTypeFor
 
 }  // namespace
 
-Probe::Probe(const Analysis& analysis)
-    : Builder(analysis.module), analysis_(analysis), probed_{analysis.shader} {
+Instrumenter::Instrumenter(const Analysis& analysis)
+    : Builder(analysis.module), analysis_(analysis), instrumented_{analysis.shader} {
   const spirv::Module& module = analysis.module;
   for (const spirv::Instruction& instruction : module.instructions()) {
     if (is_type(instruction.op()) || instruction.op() == spv::OpLine) break;
-    ++annotations_;
+    ++annotations_end_;
     // Under the Vulkan memory model, Device scope would need the vulkanMemoryModelDeviceScope
     // feature.
     if (instruction.op() == spv::OpMemoryModel && instruction[2] == spv::MemoryModelVulkan)
@@ -31,23 +31,23 @@ Probe::Probe(const Analysis& analysis)
                                    module.definition(analysis.type_of(instruction[1]))[3]};
   }
   for (const spirv::Resource& resource : analysis.shader.interface.resources)
-    probed_.binding = std::max(probed_.binding, resource.binding + 1);
+    instrumented_.binding = std::max(instrumented_.binding, resource.binding + 1);
 
   const uint32_t array = type(spv::OpTypeRuntimeArray, {uint_type()});
   const uint32_t block = type(spv::OpTypeStruct, {array});
-  report_ = variable(spv::StorageClassStorageBuffer, block);
+  report_variable_ = variable(spv::StorageClassStorageBuffer, block);
   annotate(spv::OpDecorate, {array, spv::DecorationArrayStride, 4});
   annotate(spv::OpMemberDecorate, {block, 0, spv::DecorationOffset, 0});
   annotate(spv::OpDecorate, {block, spv::DecorationBlock});
-  annotate(spv::OpDecorate, {report_, spv::DecorationDescriptorSet, 0});
-  annotate(spv::OpDecorate, {report_, spv::DecorationBinding, probed_.binding});
-  if (module.version() >= kSpirv14) interface_.insert(report_);
-  keep_loops();
+  annotate(spv::OpDecorate, {report_variable_, spv::DecorationDescriptorSet, 0});
+  annotate(spv::OpDecorate, {report_variable_, spv::DecorationBinding, instrumented_.binding});
+  if (module.version() >= kSpirv14) interface_.insert(report_variable_);
+  disable_unrolling();
 }
 
 // Turns Unroll into DontUnroll. A driver can take minutes to compile an unrolled loop that contains
 // instrumentation.
-void Probe::keep_loops() {
+void Instrumenter::disable_unrolling() {
   for (const spirv::Block& block : analysis_.flow.blocks())
     if (const spirv::Instruction& merge = analysis_.at(block.tail);
         merge.op() == spv::OpLoopMerge && merge[3] == spv::LoopControlUnrollMask)
@@ -55,26 +55,26 @@ void Probe::keep_loops() {
                                              {merge[1], merge[2], spv::LoopControlDontUnrollMask}));
 }
 
-void Probe::annotate(spv::Op op, const Words& operands) {
-  insert_before(annotations_, spirv::instruction(op, operands));
+void Instrumenter::annotate(spv::Op op, const Words& operands) {
+  insert_before(annotations_end_, spirv::instruction(op, operands));
 }
 
-uint32_t Probe::variable(spv::StorageClass storage, uint32_t pointee) {
+uint32_t Instrumenter::variable(spv::StorageClass storage, uint32_t pointee) {
   const uint32_t pointer = pointer_type(storage, pointee);
   const uint32_t id = new_id();
   add_global(spirv::instruction(spv::OpVariable, {pointer, id, storage}));
   return id;
 }
 
-void Probe::require(spv::Capability capability) {
-  std::vector<uint32_t>& all = probed_.shader.interface.capabilities;
+void Instrumenter::require(spv::Capability capability) {
+  std::vector<uint32_t>& all = instrumented_.shader.interface.capabilities;
   if (std::ranges::find(all, capability) != all.end()) return;
   all.push_back(capability);
   insert_before(0, spirv::instruction(spv::OpCapability, {capability}));
 }
 
-uint32_t Probe::reserve(const Words& initial) {
-  Words& report = probed_.report;
+uint32_t Instrumenter::reserve(const Words& initial) {
+  Words& report = instrumented_.report;
   if (report.size() + initial.size() > kMaxReportWords)
     throw Error::could_not("instrumenting the shader would need more than {} for its report buffer",
                            size_text(4 * kMaxReportWords));
@@ -82,7 +82,7 @@ uint32_t Probe::reserve(const Words& initial) {
   return report.size() - initial.size();
 }
 
-uint32_t Probe::builtin(spv::BuiltIn which, uint32_t component) {
+uint32_t Instrumenter::builtin(spv::BuiltIn which, uint32_t component) {
   const bool is_scalar = which == spv::BuiltInSubgroupSize;
   const uint32_t plain = is_scalar ? uint_type() : uvec_type(3);
   if (!builtins_.contains(which)) {
@@ -93,32 +93,32 @@ uint32_t Probe::builtin(spv::BuiltIn which, uint32_t component) {
   interface_.insert(id);
   uint32_t loaded = value(spv::OpLoad, declared, {id});
   if (declared != plain) loaded = value(spv::OpBitcast, plain, {loaded});
-  return is_scalar ? loaded : number(spv::OpCompositeExtract, {loaded, component});
+  return is_scalar ? loaded : uint_op(spv::OpCompositeExtract, {loaded, component});
 }
 
-uint32_t Probe::pointer_to(uint32_t index) {
+uint32_t Instrumenter::pointer_to(uint32_t index) {
   return value(spv::OpAccessChain, pointer_type(spv::StorageClassStorageBuffer, uint_type()),
-               {report_, constant(0), index});
+               {report_variable_, constant(0), index});
 }
 
-uint32_t Probe::load(uint32_t index) {
-  return number(spv::OpAtomicLoad, {pointer_to(index), constant(scope_), constant(0)});
+uint32_t Instrumenter::load(uint32_t index) {
+  return uint_op(spv::OpAtomicLoad, {pointer_to(index), constant(scope_), constant(0)});
 }
 
-void Probe::store(uint32_t index, uint32_t word) {
+void Instrumenter::store(uint32_t index, uint32_t word) {
   statement(spv::OpAtomicStore, {pointer_to(index), constant(scope_), constant(0), word});
 }
 
-uint32_t Probe::atomic(spv::Op op, uint32_t index, uint32_t operand) {
-  return number(op, {pointer_to(index), constant(scope_), constant(0), operand});
+uint32_t Instrumenter::atomic(spv::Op op, uint32_t index, uint32_t operand) {
+  return uint_op(op, {pointer_to(index), constant(scope_), constant(0), operand});
 }
 
-void Probe::call(uint32_t function, Words arguments) {
+void Instrumenter::call(uint32_t function, Words arguments) {
   arguments.insert(arguments.begin(), function);
   value(spv::OpFunctionCall, type(spv::OpTypeVoid), arguments);
 }
 
-uint32_t Probe::private_words(uint32_t count) {
+uint32_t Instrumenter::private_words(uint32_t count) {
   const uint32_t array = type(spv::OpTypeArray, {uint_type(), constant(count)});
   const uint32_t pointer = pointer_type(spv::StorageClassPrivate, array);
   const uint32_t zeros = new_id();
@@ -129,47 +129,48 @@ uint32_t Probe::private_words(uint32_t count) {
   return id;
 }
 
-void Probe::for_each(const Words& values, const std::function<void(uint32_t, uint32_t)>& body) {
+void Instrumenter::for_each(const Words& values,
+                            const std::function<void(uint32_t, uint32_t)>& body) {
   repeat(values.size(), [&](uint32_t index) {
     uint32_t chosen = values[0];
     for (uint32_t i = 1; i < values.size(); ++i)
       chosen =
-          number(spv::OpSelect, {test(spv::OpIEqual, {index, constant(i)}), values[i], chosen});
+          uint_op(spv::OpSelect, {bool_op(spv::OpIEqual, {index, constant(i)}), values[i], chosen});
     body(index, chosen);
   });
 }
 
-void Probe::repeat(uint32_t count, const std::function<void(uint32_t)>& body) {
+void Instrumenter::repeat(uint32_t count, const std::function<void(uint32_t)>& body) {
   const uint32_t before = new_id();
   const uint32_t header = new_id();
   const uint32_t inside = new_id();
-  const uint32_t again = new_id();
+  const uint32_t continue_block = new_id();
   const uint32_t after = new_id();
   const uint32_t next = new_id();
-  const auto go_on_at = [&](uint32_t label) {
+  const auto start_block = [&](uint32_t label) {
     statement(spv::OpBranch, {label});
     statement(spv::OpLabel, {label});
   };
-  go_on_at(before);
-  go_on_at(header);
-  const uint32_t index = number(spv::OpPhi, {constant(0), before, next, again});
-  statement(spv::OpLoopMerge, {after, again, spv::LoopControlDontUnrollMask});
-  go_on_at(inside);
+  start_block(before);
+  start_block(header);
+  const uint32_t index = uint_op(spv::OpPhi, {constant(0), before, next, continue_block});
+  statement(spv::OpLoopMerge, {after, continue_block, spv::LoopControlDontUnrollMask});
+  start_block(inside);
   body(index);
-  go_on_at(again);
+  start_block(continue_block);
   statement(spv::OpIAdd, {uint_type(), next, index, constant(1)});
   statement(spv::OpBranchConditional,
-            {test(spv::OpULessThan, {next, constant(count)}), header, after});
+            {bool_op(spv::OpULessThan, {next, constant(count)}), header, after});
   statement(spv::OpLabel, {after});
 }
 
-InstrumentedShader Probe::done(const std::string& compiler) {
+InstrumentedShader Instrumenter::finish_shader(const std::string& compiler) {
   const spirv::Instruction entry = analysis_.module.entry_point(analysis_.shader.state.entry_point);
   for (const uint32_t id : entry.from(4 + entry.string(3).size() / 4)) interface_.erase(id);
   Words operands(entry.from(1).begin(), entry.from(1).end());
   operands.insert(operands.end(), interface_.begin(), interface_.end());
   if (wrapper_ != 0) operands[1] = wrapper_;
-  for (size_t place = 0; place < annotations_; ++place) {
+  for (size_t place = 0; place < annotations_end_; ++place) {
     const spirv::Instruction& old = analysis_.at(place);
     if (old.from(0).data() == entry.from(0).data())
       replace(place, spirv::instruction(spv::OpEntryPoint, operands));
@@ -181,10 +182,10 @@ InstrumentedShader Probe::done(const std::string& compiler) {
     }
   }
 
-  Shader& shader = probed_.shader;
+  Shader& shader = instrumented_.shader;
   shader.spirv = finish();
   shader.interface.version = shader.spirv[1] = std::max(shader.spirv[1], kSpirv13);
-  if (probed_.report.empty()) reserve({0});
+  if (instrumented_.report.empty()) reserve({0});
   try {
     for (const std::string& note :
          validate_variant(shader.spirv, analysis_.shader.spirv, "it", compiler))
@@ -192,7 +193,7 @@ InstrumentedShader Probe::done(const std::string& compiler) {
   } catch (const Error& error) {
     throw Error::could_not("the shader could not be instrumented: {}", error.what());
   }
-  return std::move(probed_);
+  return std::move(instrumented_);
 }
 
 }  // namespace vkr
