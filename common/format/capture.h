@@ -16,6 +16,7 @@
 #include "common/format/image.h"
 #include "common/json/json_fwd.h"
 #include "common/spirv/addressed_set.h"
+#include "common/vulkan/descriptor_types.h"
 
 namespace vkr {
 
@@ -244,15 +245,6 @@ struct Capture {
 
 // Returns the bytes that the extents cover.
 RangeSet bytes_in(const std::vector<Extent>& extents);
-
-bool is_buffer_descriptor(VkDescriptorType type);
-bool is_dynamic_descriptor(VkDescriptorType type);
-bool is_texel_descriptor(VkDescriptorType type);
-bool is_image_descriptor(VkDescriptorType type);
-bool has_sampler(VkDescriptorType type);
-// Of buffers, texel buffers and images.
-bool is_writable_descriptor(VkDescriptorType type);
-bool is_storage_descriptor(VkDescriptorType type);
 
 // Formats a grid, such as "8,1,1".
 std::string groups_text(const Groups& groups);

@@ -4,8 +4,9 @@
 
 #include "common/base/error.h"
 #include "common/base/text.h"
-#include "common/format/capture.h"
+#include "common/spirv/addressed_set.h"
 #include "common/spirv/addresses.h"
+#include "common/vulkan/descriptor_types.h"
 
 namespace vkr::spirv {
 namespace {
