@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/base/text.h"
-#include "common/json/json.h"
+#include "common/json/field.h"
 #include "common/vulkan/tables.h"
 
 namespace vkr {

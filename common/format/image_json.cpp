@@ -3,6 +3,7 @@
 
 #include "common/format/enum_json.h"
 #include "common/format/image.h"
+#include "common/json/json.h"
 
 namespace vkr {
 namespace {

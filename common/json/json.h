@@ -1,25 +1,17 @@
 // Parses and prints JSON. This header includes the whole JSON library, which is slow to compile.
 // Code that only reads JSON should include field.h instead.
+//
+// Read input through Field. Subscripting a const Json with a key that it lacks is undefined
+// behaviour.
 #pragma once
-
-namespace vkr {
-[[noreturn]] void throw_missing_json();
-}  // namespace vkr
-
-// Reports read results by key, stored ones too. Without this a missing key is undefined behaviour.
-#define JSON_ASSERT(holds) ((holds) ? void() : vkr::throw_missing_json())
 
 #include <nlohmann/json.hpp>
 #include <optional>
 #include <string>
-#include <vector>
 
-#include "common/base/bytes.h"
-#include "common/json/json_fwd.h"
+#include "common/json/field.h"
 
 namespace vkr {
-
-constexpr uint64_t kMaxJsonBytes = 512 << 20;
 
 // Parses text that may be damaged or hostile. `source` names the text in errors.
 Json parse_json(std::string_view text, const std::string& source);
@@ -32,44 +24,5 @@ template <typename T>
 Json or_null(const std::optional<T>& value) {
   return value ? Json(*value) : Json();
 }
-
-// A JSON value together with its path in the document, such as "views[2].offset". Each accessor
-// checks the value's type, and throws an error that names the file and the path.
-class Field {
- public:
-  // Refers to `json`, which must outlive this field and every field that is taken from it.
-  Field(const Json& json, std::string source) : json_(json), source_(std::move(source)) {}
-
-  // Checks the keys "format" and "version", and returns the version.
-  uint64_t expect_format(std::string_view format, uint64_t newest_version) const;
-
-  // Throws if the key is absent or null.
-  Field operator[](const char* key) const;
-  // Returns nothing if the key is absent or null.
-  std::optional<Field> find(const char* key) const;
-  std::vector<Field> items() const;
-  std::vector<std::pair<std::string, Field>> members() const;
-
-  // Reads a whole number from 0 to `max`.
-  uint64_t number(uint64_t max) const;
-  uint32_t u32() const { return static_cast<uint32_t>(number(UINT32_MAX)); }
-  double real() const;
-  bool boolean() const;
-  std::string string() const;
-  std::vector<std::string> strings() const;
-  // Reads a string of hex digits as bytes.
-  Bytes hex(size_t max_bytes) const;
-  const Json& json() const { return json_; }
-
-  // Throws an error about this value. `problem` continues a sentence, as in "is not a list".
-  [[noreturn]] void fail(std::string_view problem) const;
-
- private:
-  Field child(const Json& json, const std::string& step) const;
-
-  const Json& json_;
-  std::string source_;
-  std::string path_;
-};
 
 }  // namespace vkr

@@ -133,8 +133,9 @@ void expect_source(const CaptureFolder& folder) {
 EditableSource load_source(const CaptureFolder& folder) {
   expect_source(folder);
   const std::string name = (folder.path() / kRecipeFile).string();
-  const Json json = parse_json(read_file_inside(folder.path(), kRecipeFile, kMaxJsonBytes), name);
-  EditableSource source{folder.path() / "source", read_recipe(Field(json, name)),
+  const Field root =
+      Field::parse(read_file_inside(folder.path(), kRecipeFile, kMaxJsonBytes), name);
+  EditableSource source{folder.path() / "source", read_recipe(root),
                         read_tree(folder.path(), "source"), read_tree(folder.path(), kOriginals)};
   if (source.recipe.shader != folder.capture().shader)
     throw Error::bad_input(
