@@ -89,8 +89,7 @@ class Tracer {
   std::unordered_map<uint32_t, uint32_t> bases_;
   std::unordered_map<uint32_t, std::vector<uint32_t>> parameters_;
   // The values that flow into each variable and parameter, and that each function returns.
-  std::unordered_map<uint32_t, std::vector<uint32_t>>
-      inputs_;  // Of variables, parameters and functions.
+  std::unordered_map<uint32_t, std::vector<uint32_t>> inputs_;
   // The variables that OpCopyMemory fills from memory that is reached through an address.
   std::unordered_set<uint32_t> copied_;
   std::unordered_set<uint32_t> seen_;

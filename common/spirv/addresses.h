@@ -13,8 +13,8 @@ struct AddressFlow {
   Access access;
   // The scalar type that is stored through addresses, or kUnknown if there are several.
   Scalar element = Scalar::kUnknown;
-  // The ids of the variables that any part of an address may come from. The set may have too many,
-  // but never too few.
+  // The ids of the variables that any part of an address may come from. When in doubt, a
+  // variable is included.
   std::unordered_set<uint32_t> sources;
   // True if an address may also come from memory that is itself reached through an address.
   bool through_addresses = false;

@@ -347,8 +347,7 @@ void BranchCounters::find_loops(BranchProfile& profile) const {
   const spirv::Flow& flow = analysis_.flow;
   const std::vector<spirv::Block>& blocks = flow.blocks();
   // For each loop header, this holds the block that branches back to it and how often it did.
-  std::map<size_t, std::pair<size_t, uint64_t>>
-      back_edges;  // By header: from where, and how often.
+  std::map<size_t, std::pair<size_t, uint64_t>> back_edges;
   for (size_t i = 0; i < blocks.size(); ++i)
     for (size_t target_index = 0; target_index < blocks[i].targets.size(); ++target_index)
       if (const size_t to = flow.index_of(blocks[i].targets[target_index]); to <= i)

@@ -14,7 +14,7 @@ struct BlockCounts {
   std::vector<uint64_t> invocations_by_target;
   // How often a subgroup ran the block. This and the next two counts are known only for a block
   // that ends in a conditional branch or a switch, or that starts a function.
-  uint64_t visits = 0;  // By subgroups.
+  uint64_t visits = 0;
   // The number of visits in which the subgroup diverged, by branching to more than one target.
   uint64_t splits = 0;
   // The number of inactive lanes, summed over all visits.
