@@ -3,7 +3,8 @@
 namespace vkr::spirv {
 namespace {
 
-// Goes back from each pointer that is followed, through all that its value may depend on.
+// Starts at each PhysicalStorageBuffer pointer that is accessed, and walks backwards through every
+// value that it may depend on.
 class Tracer {
  public:
   Tracer(const Module& module, const Types& types) : module_(module), types_(types) {}
@@ -32,10 +33,11 @@ class Tracer {
     return found != bases_.end() ? found->second : pointer;
   }
 
-  void want(uint32_t id) {
-    if (wanted_.insert(id).second) queue_.push_back(id);
+  void enqueue(uint32_t id) {
+    if (seen_.insert(id).second) queue_.push_back(id);
   }
 
+  // Records how values flow through this instruction, and what it does through device addresses.
   void link(const Instruction& instruction) {
     const uint32_t op = instruction.op();
     if (op == spv::OpStore || op == spv::OpCopyMemory)
@@ -46,14 +48,14 @@ class Tracer {
       const std::vector<uint32_t>& parameters = parameters_[instruction[3]];
       for (size_t i = 0; i < parameters.size() && 4 + i < instruction.size(); ++i) {
         inputs_[parameters[i]].push_back(instruction[4 + i]);
-        // It may be a pointer, through which the function gives a value back.
+        // The argument may be a pointer, through which the function returns a value.
         inputs_[base_of(instruction[4 + i])].push_back(parameters[i]);
       }
     }
     for (const MemoryOperand& operand : memory_operands(instruction)) {
       const uint32_t pointer = instruction[operand.word];
       if (!is_address(module_, pointer)) continue;
-      want(pointer);
+      enqueue(pointer);
       if (operand.written) {
         const Scalar stored =
             types_.scalar(module_.definition(module_.definition(pointer).result_type())[3]);
@@ -68,27 +70,29 @@ class Tracer {
     const Instruction definition = module_.definition(id);
     const uint32_t op = definition.op();
     if (const auto found = inputs_.find(id); found != inputs_.end())
-      for (const uint32_t input : found->second) want(input);
+      for (const uint32_t input : found->second) enqueue(input);
     if (copied_.contains(id)) flow_.through_addresses = true;
     if (op == spv::OpVariable || op == kUntypedVariable) flow_.sources.insert(id);
     if (op == spv::OpConstant || op == spv::OpSpecConstant) return;
     if (op == spv::OpLoad && is_address(module_, definition[3])) flow_.through_addresses = true;
-    // An index moves a pointer within its buffer, and is no address itself.
+    // An index only moves a pointer within its buffer, so just the base is traced.
     if (derives_pointer(op) || op == spv::OpLoad || op == spv::OpCompositeExtract)
-      return want(definition[3]);
+      return enqueue(definition[3]);
     if (definition.result_type() != 0)
-      for (const uint32_t operand : definition.from(op == spv::OpExtInst ? 5 : 3)) want(operand);
+      for (const uint32_t operand : definition.from(op == spv::OpExtInst ? 5 : 3)) enqueue(operand);
   }
 
   const Module& module_;
   const Types& types_;
   AddressFlow flow_;
+  // The root of each pointer that an access chain or a copy derives.
   std::unordered_map<uint32_t, uint32_t> bases_;
   std::unordered_map<uint32_t, std::vector<uint32_t>> parameters_;
-  std::unordered_map<uint32_t, std::vector<uint32_t>>
-      inputs_;  // Of variables, parameters and functions.
+  // The values that flow into each variable and parameter, and that each function returns.
+  std::unordered_map<uint32_t, std::vector<uint32_t>> inputs_;
+  // The variables that OpCopyMemory fills from memory that is reached through an address.
   std::unordered_set<uint32_t> copied_;
-  std::unordered_set<uint32_t> wanted_;
+  std::unordered_set<uint32_t> seen_;
   std::vector<uint32_t> queue_;
 };
 

@@ -21,6 +21,7 @@ bool ends_block(uint32_t op) {
 
 using Calls = std::map<uint32_t, std::vector<uint32_t>>;
 
+// Returns the given functions, and all that they call directly or indirectly.
 std::set<uint32_t> with_callees(std::vector<uint32_t> pending, const Calls& calls) {
   std::set<uint32_t> all;
   while (!pending.empty()) {
@@ -50,7 +51,7 @@ Flow::Flow(const Module& module, const std::string& entry_point)
     : module_(module), entry_(module.entry_point(entry_point)[2]) {
   const std::vector<Instruction>& all = module.instructions();
   Calls calls;
-  std::vector<uint32_t> handed_over;
+  std::vector<uint32_t> callback_roots;
   Block block;
   for (size_t place = 0; place < all.size(); ++place) {
     const Instruction& instruction = all[place];
@@ -65,16 +66,16 @@ Flow::Flow(const Module& module, const std::string& entry_point)
     if (op == spv::OpFunctionCall) calls[block.function].push_back(instruction[3]);
     for (const uint32_t word : instruction.from(takes_function(op) ? 4 : instruction.size()))
       if (word != entry_ && module.definition(word).op() == spv::OpFunction) {
-        handed_over.push_back(word);
+        callback_roots.push_back(word);
         calls[block.function].push_back(word);
       }
     if (!ends_block(op) || block.id == 0) continue;
     block.terminator = place;
-    close(block);
+    finish_block(block);
     blocks_.push_back(block);
     block = {.function = block.function};
   }
-  callbacks_ = with_callees(handed_over, calls);
+  callbacks_ = with_callees(callback_roots, calls);
   const std::set<uint32_t> live = with_callees({entry_}, calls);
   std::erase_if(blocks_, [&](const Block& some) { return !live.contains(some.function); });
   for (size_t i = 0; i < blocks_.size(); ++i) {
@@ -94,10 +95,11 @@ void Flow::read_line(size_t place) {
                            module_.definition(given[6])[3]};
 }
 
-void Flow::close(Block& block) const {
+// Fills in the fields that depend on the block's terminator.
+void Flow::finish_block(Block& block) const {
   const Instruction& last = module_.instructions()[block.terminator];
   if (block.tail == 0) block.tail = block.terminator;
-  block.chooses = last.op() == spv::OpBranchConditional || last.op() == spv::OpSwitch;
+  block.is_conditional = last.op() == spv::OpBranchConditional || last.op() == spv::OpSwitch;
   if (last.op() == spv::OpBranch) block.targets = {last[1]};
   if (last.op() == spv::OpBranchConditional) block.targets = {last[2], last[3]};
   if (last.op() != spv::OpSwitch) return;
@@ -105,15 +107,16 @@ void Flow::close(Block& block) const {
   std::set<uint32_t> seen{last[2]};
   for (const SwitchCase& one : cases_of(module_, last))
     if (seen.insert(one.target).second) block.targets.push_back(one.target);
-  // Optimisers wrap a function in a switch without cases, so that its returns can be breaks.
-  block.chooses = block.targets.size() > 1;
+  // Optimisers wrap a function's body in a switch without cases, so that its returns can become
+  // breaks. Such a switch is not a real branch.
+  block.is_conditional = block.targets.size() > 1;
 }
 
 size_t Flow::index_of(uint32_t block) const {
   const auto found = indices_.find(block);
   if (found == indices_.end())
-    throw Error::bad_input("{} is damaged: it goes to %{}, which is no block", module_.source(),
-                           block);
+    throw Error::bad_input("{} is damaged: it branches to %{}, which is not a block",
+                           module_.source(), block);
   return found->second;
 }
 

@@ -40,8 +40,9 @@ Path repository_of(const Path& file, const Path& otherwise) {
                                                                        : otherwise;
 }
 
-// Takes the files that the compile read, in their places relative to each other.
-void take_files(const Attempt& from, const Path& tree, Match& match) {
+// Copies the files that the compiler read into the match, and keeps their paths relative to each
+// other.
+void copy_source_files(const Attempt& from, const Path& tree, Match& match) {
   CompileCall& call = match.recipe.call;
   std::vector<Path> files{call.main};
   for (const Path& file : from.compiled.files) files.push_back(file.lexically_normal());
@@ -78,10 +79,11 @@ std::string explain_difference(const Words& captured, const Words& rebuilt, cons
   if (spirv::same_code(captured, rebuilt))
     return "its capabilities, extensions or execution modes are in another order";
   if (captured[1] != rebuilt[1])
-    return "the captured shader is of another SPIR-V version, so its flags were others";
+    return "the captured shader has a different SPIR-V version, so it was compiled with different "
+           "options";
   const std::string compiler =
       match.compiler ? strf("{} ({})", match.compiler->program.string(), match.compiler->version)
-                     : "ours";
+                     : "the built-in assembler";
   if (captured[2] != rebuilt[2])
     return strf(
         "the captured shader is from another compiler than {}: its header names generator {:#x}, "
@@ -89,7 +91,7 @@ std::string explain_difference(const Words& captured, const Words& rebuilt, cons
         compiler, captured[2], rebuilt[2]);
   if (!candidates.notes.empty()) return join(candidates.notes, "; ");
   if (has_debug_text(captured))
-    return "its debug information names files by their paths, which are others here";
+    return "its debug information names files by their paths, which are different here";
   return strf(
       "its {} bytes are not the captured shader's {}: the application was built with another "
       "compiler than {} or from "
@@ -97,7 +99,8 @@ std::string explain_difference(const Words& captured, const Words& rebuilt, cons
       rebuilt.size() * 4, captured.size() * 4, compiler);
 }
 
-// Lower is nearer; nothing if it cannot be the same shader.
+// Counts the ways in which a compiled candidate's interface differs from the captured shader's.
+// Returns nothing if it writes other bindings, because it then cannot be the same shader.
 std::optional<size_t> distance(const Shader& captured, const Words& words) {
   Shader shader = captured;
   shader.spirv = spirv::apply_additions(words, spirv::find_additions(captured.spirv, words),
@@ -129,7 +132,8 @@ class Matcher {
         candidates_(candidates),
         replay_fault_(replay_fault) {}
 
-  // The proof is of the copy, compiled just as every later edit will be.
+  // Returns the match if the candidate gives the captured bytes, or if its replay is bit-exact. The
+  // check uses the copied files, compiled exactly as every later edit will be.
   std::optional<Match> prove(const Attempt& from) {
     const Candidate& candidate = *from.candidate;
     Match match{{folder_.capture().shader, candidates_.origin, "identical", candidate.call,
@@ -140,7 +144,7 @@ class Matcher {
                 candidate.name};
     std::string fault;
     try {
-      if (match.files.empty()) take_files(from, candidates_.tree, match);
+      if (match.files.empty()) copy_source_files(from, candidates_.tree, match);
       const Words rebuilt = build_source(folder_, match.recipe, match.files,
                                          match.compiler ? &*match.compiler : nullptr);
       if (rebuilt == captured_.spirv) return match;
@@ -154,11 +158,12 @@ class Matcher {
     }
     if (first_failure.empty())
       first_failure = strf(
-          "the nearest, {}, {}is not proved by replay: {}", candidate.name,
+          "the nearest, {}, {}could not be confirmed by a replay: {}", candidate.name,
           match.reason.empty() ? "" : strf("gives other bytes ({}) and ", match.reason), fault);
     return std::nullopt;
   }
 
+  // Why the first candidate that prove() rejected was not a match.
   std::string first_failure;
 
  private:
@@ -177,24 +182,24 @@ std::optional<Match> find_match(const CaptureFolder& folder, const Shader& captu
   Matcher matcher(folder, captured, candidates, replay_fault);
   limit = std::min(limit, candidates.list.size());
   std::vector<Attempt> attempts(limit);
-  std::multimap<size_t, const Attempt*> near;
-  const size_t at_once = std::max(1U, std::thread::hardware_concurrency());
-  for (size_t begin = 0; begin < limit; begin += at_once) {
+  std::multimap<size_t, const Attempt*> similar;
+  const size_t batch_size = std::max(1U, std::thread::hardware_concurrency());
+  for (size_t begin = 0; begin < limit; begin += batch_size) {
     const std::span<Attempt> some =
-        std::span(attempts).subspan(begin, std::min(at_once, limit - begin));
+        std::span(attempts).subspan(begin, std::min(batch_size, limit - begin));
     parallel_for(some.size(),
                  [&](size_t i) { some[i] = attempt(folder, candidates.list[begin + i]); });
     for (const Attempt& one : some) {
       if (!one.error.empty()) continue;
       if (spirv::same_code(captured.spirv, one.compiled.spirv)) {
         if (std::optional<Match> match = matcher.prove(one)) return match;
-      } else if (const std::optional<size_t> apart = distance(captured, one.compiled.spirv)) {
-        near.emplace(*apart, &one);
+      } else if (const std::optional<size_t> differences = distance(captured, one.compiled.spirv)) {
+        similar.emplace(*differences, &one);
       }
     }
   }
   std::set<Words> replayed;
-  for (const auto& [apart, one] : near)
+  for (const auto& [differences, one] : similar)
     if (replayed.size() < kMaxReplays && replayed.insert(one->compiled.spirv).second)
       if (std::optional<Match> match = matcher.prove(*one)) return match;
 
@@ -207,7 +212,7 @@ std::optional<Match> find_match(const CaptureFolder& folder, const Shader& captu
   notes.push_back(strf("{} source: {} of {} tried{}; {}", candidates.origin, limit,
                        count_text(candidates.list.size(), "candidate"),
                        limit < candidates.list.size() ? " (see --candidates)" : "",
-                       why.empty() ? "none has the captured shader's outputs" : why));
+                       why.empty() ? "none writes the same bindings as the captured shader" : why));
   return std::nullopt;
 }
 

@@ -11,21 +11,23 @@
 namespace vkr {
 namespace {
 
-// Globs, space-separated.
-struct Grammar {
+// The options of one compiler that vkreplay knows. Each field is a list of globs, separated by
+// spaces. Kept options are passed on, and dropped ones only control the output. An option "with
+// value" takes the next argument too.
+struct KnownOptions {
   const char* kept;
   const char* kept_with_value;
   const char* dropped;
   const char* dropped_with_value;
 };
 
-constexpr Grammar kGlslc{
+constexpr KnownOptions kGlslc{
     "-D?* -U?* -O -O[0s] -g -w -Werror -std=* --target-env=* --target-spv=* -xglsl -xhlsl "
     "-fshader-stage=* "
     "-fentry-point=* -fauto-* -fhlsl-* -fhlsl_* -fnan-clamp -finvert-y -fpreserve-bindings "
     "-fmax-id-bound=*",
     "-x -flimit", "-c -S -MD -MMD -mfmt=* -o?* -MF?* -MT?*", "-o -MF -MT"};
-constexpr Grammar kGlslang{
+constexpr KnownOptions kGlslang{
     "-D -D?* -U?* -V -V[0-9]* -g -g0 -gV -gVS -Od -Os -l -w -R --amb --aml --auto-map-bindings "
     "--auto-map-locations "
     "--nan-clamp --keep-uncalled --ku --relaxed-errors --suppress-warnings --hlsl-* --spirv-val "
@@ -33,15 +35,16 @@ constexpr Grammar kGlslang{
     "-S -e --entry-point --source-entrypoint --sep --target-env --client --glsl-version "
     "--define-macro --D --undef-macro --U",
     "-x -H -t -s -C --quiet --spirv-dis", "-o --vn --variable-name --depfile"};
-constexpr Grammar kNone{"", "", "", ""};
+constexpr KnownOptions kNone{"", "", "", ""};
 
-bool is_among(const std::string& word, const char* globs) {
+bool matches_any(const std::string& word, const char* globs) {
   return std::ranges::any_of(split(globs, " "), [&](const std::string& glob) {
     return fnmatch(glob.c_str(), word.c_str(), 0) == 0;
   });
 }
 
-// "target: a b", in which glslc leaves spaces as they are and glslang escapes them.
+// Reads a dependency file of the form "target: a b". glslang escapes spaces in file names, but
+// glslc does not, so pieces are joined until they name a file.
 std::vector<Path> read_dependencies(const Path& file, const Path& directory) {
   const std::string text = read_file(file);
   std::vector<Path> files;
@@ -77,13 +80,13 @@ std::optional<Tool> tool_of(const Path& program) {
 std::vector<CompileCall> read_compiler_arguments(Tool tool,
                                                  const std::vector<std::string>& arguments,
                                                  const Path& directory) {
-  const Grammar& glsl = tool == Tool::kGlslc ? kGlslc : kGlslang;
-  const Grammar& grammar = tool == Tool::kAssembler ? kNone : glsl;
+  const KnownOptions& glsl = tool == Tool::kGlslc ? kGlslc : kGlslang;
+  const KnownOptions& known = tool == Tool::kAssembler ? kNone : glsl;
   CompileCall call{tool};
   std::vector<Path> sources;
   for (size_t i = 0; i < arguments.size(); ++i) {
     const auto next = [&] {
-      // A newline in a definition would start a directive of its own.
+      // A line break in a macro definition could start another preprocessor directive.
       if (i >= arguments.size() ||
           arguments[i].find_first_of(std::string_view("\n\r\0", 3)) != std::string::npos)
         throw Error::bad_input("the {} options \"{}\" lack a value or hold a line break",
@@ -98,19 +101,20 @@ std::vector<CompileCall> read_compiler_arguments(Tool tool,
     } else if (word == "--define-macro" || word == "--D" ||
                (word == "-D" && tool == Tool::kGlslc)) {
       call.flags.push_back("-D" + value());
-    } else if (is_among(word, grammar.kept)) {
+    } else if (matches_any(word, known.kept)) {
       call.flags.push_back(word);
-    } else if (is_among(word, grammar.kept_with_value)) {
+    } else if (matches_any(word, known.kept_with_value)) {
       call.flags.insert(call.flags.end(), {word, value()});
       if (call.flags.back().starts_with('-') || call.flags.back().starts_with('@'))
         throw Error::bad_input("the {} option {} lacks a value", tool_name(tool), word);
-    } else if (is_among(word, grammar.dropped_with_value)) {
+    } else if (matches_any(word, known.dropped_with_value)) {
       value();
     } else if (!word.starts_with('-') && !word.starts_with('@')) {
       sources.push_back((directory / word).lexically_normal());
-    } else if (!is_among(word, grammar.dropped)) {
-      throw Error::bad_input("the {} option {} is not one that vkreplay passes on", tool_name(tool),
-                             word);
+    } else if (!matches_any(word, known.dropped)) {
+      throw Error::bad_input(
+          "the {} option {} is not one that vkreplay knows to be safe to pass to the compiler",
+          tool_name(tool), word);
     }
   }
   std::vector<CompileCall> calls(sources.size(), call);
@@ -154,10 +158,10 @@ Compiled compile(const Path& program, const CompileCall& call, const Path& direc
       {"-o", output.string(), main.starts_with('-') || main.starts_with('@') ? "./" + main : main});
   const os::Finished done = os::run_to_end({arguments, {}, directory});
   if (!done.exit.ok() || !fs::exists(output)) {
-    const std::string said(trim(done.errors + done.out));
-    throw Error::bad_input("{}", said.empty() ? strf("{} {} and wrote no SPIR-V", program.string(),
-                                                     done.exit.describe())
-                                              : said);
+    const std::string messages(trim(done.errors + done.out));
+    throw Error::bad_input("{}", messages.empty() ? strf("{} {} and wrote no SPIR-V",
+                                                         program.string(), done.exit.describe())
+                                                  : messages);
   }
   return {spirv::words_from(bytes_of(read_file(output)), "the output of " + program.string()),
           fs::exists(dependencies) ? read_dependencies(dependencies, directory)
@@ -166,7 +170,7 @@ Compiled compile(const Path& program, const CompileCall& call, const Path& direc
 
 std::string compiler_version(const Path& program) {
   const os::Finished done = os::run_to_end({{program.string(), "--version"}});
-  // The first lines name the compiler and the libraries that decide its output.
+  // The first lines name the compiler and the libraries that determine its output.
   std::vector<std::string> lines = split(done.out, "\n");
   std::erase_if(lines, [](const std::string& line) {
     return line.starts_with("Target") || line.starts_with(' ');

@@ -10,7 +10,7 @@ namespace {
 constexpr uint64_t kMaxTreeBytes = 256 << 20;
 constexpr size_t kMaxTreeFiles = 10000;
 
-// Comments become a space and continued lines are joined, as the preprocessor has it.
+// Joins continued lines and then removes comments, as the preprocessor does.
 std::string without_comments(std::string_view given) {
   std::string text;
   for (size_t i = 0; i < given.size(); ++i) {
@@ -51,10 +51,12 @@ std::vector<std::string> includes_of(const std::string& source) {
   return names;
 }
 
-// A name may climb as far as the folder of the file that has it, or an include folder, is deep.
-// The private copy lies that much below its scratch folder, so no such name gets out of there.
-size_t expect_confined(const SourceTree& tree, const CompileCall& call, const Path& shown_folder) {
-  size_t most_climbed = 0;
+// Throws if an #include leads out of the tree from the including file's folder and from every
+// include folder. Returns the largest number of ".." in any #include. The compiler's copy of the
+// tree is put that deep in its scratch folder, so that no #include can leave the scratch folder.
+size_t expect_includes_inside(const SourceTree& tree, const CompileCall& call,
+                              const Path& shown_folder) {
+  size_t max_parent_steps = 0;
   for (const auto& [path, source] : tree)
     for (std::string name : includes_of(std::string(without_byte_order_mark(source)))) {
       std::ranges::replace(name, '\\', '/');
@@ -67,15 +69,16 @@ size_t expect_confined(const SourceTree& tree, const CompileCall& call, const Pa
         throw Error::bad_input("{} includes {}, which is outside {}; copy it there",
                                (shown_folder / path).string(), name, shown_folder.string());
       const Path parts(name);
-      most_climbed =
-          std::max<size_t>(most_climbed, std::count(parts.begin(), parts.end(), Path("..")));
+      max_parent_steps =
+          std::max<size_t>(max_parent_steps, std::count(parts.begin(), parts.end(), Path("..")));
     }
-  return most_climbed;
+  return max_parent_steps;
 }
 
 }  // namespace
 
-// glslc starts a message with the file's name, glslang with "ERROR: " and then the name.
+// glslc starts a message with the file's name. glslang puts "ERROR: " or "WARNING: " before the
+// name.
 std::string relocate_messages(const std::string& messages, const SourceTree& tree,
                               const Path& shown_folder) {
   std::vector<std::string> lines = split(messages, "\n");
@@ -143,7 +146,8 @@ void write_tree(const SourceTree& tree, const Path& folder) {
 Path lay_out_tree(const SourceTree& tree, const CompileCall& call, const Path& shown_folder,
                   const Path& scratch) {
   Path root = scratch;
-  for (size_t depth = expect_confined(tree, call, shown_folder); depth > 0; --depth) root /= "_";
+  for (size_t depth = expect_includes_inside(tree, call, shown_folder); depth > 0; --depth)
+    root /= "_";
   SourceTree plain;
   for (const auto& [path, text] : tree) plain[path] = without_byte_order_mark(text);
   write_tree(plain, root);

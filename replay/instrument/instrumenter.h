@@ -1,0 +1,108 @@
+// The SPIR-V rewriter that the instrumentation passes share. It gives the shader a report buffer:
+// an extra storage buffer of 32-bit words, in which the added code records its results. The host
+// reads that buffer back after the dispatch.
+#pragma once
+
+#include "common/format/shader.h"
+#include "replay/instrument/flow.h"
+#include "replay/spirv/builder.h"
+
+namespace vkr {
+
+struct InstrumentedShader {
+  // The rewritten shader. Its `interface` does not list the report buffer.
+  Shader shader;
+  // The binding number of the report buffer, which is in descriptor set 0.
+  uint32_t binding = 0;
+  // The contents that the report buffer must have before the dispatch.
+  Words report;
+};
+
+// A shader's parsed module, with its types, constants and control flow. It refers to the shader,
+// which must outlive it.
+struct Analysis {
+  explicit Analysis(const Shader& given)
+      : shader(given),
+        module(given.spirv, given.label),
+        types(module, given.state.specialization),
+        flow(module, given.state.entry_point) {}
+
+  const spirv::Instruction& at(size_t place) const { return module.instructions()[place]; }
+  uint32_t type_of(uint32_t id) const { return module.definition(id).result_type(); }
+
+  const Shader& shader;
+  spirv::Module module;
+  spirv::Types types;
+  spirv::Flow flow;
+};
+
+// Adds code to a shader. Code is only ever inserted within an existing block, and code that needs
+// branches goes into new functions. The shader's control flow stays as it is, so instructions that
+// vkreplay does not know need no change.
+class Instrumenter : public spirv::Builder {
+ public:
+  explicit Instrumenter(const Analysis& analysis);
+
+  // Declares the capability, unless the shader already does.
+  void require(spv::Capability capability);
+  // Appends words to the report buffer, and returns the index of the first.
+  uint32_t reserve(const Words& initial);
+
+  // Each of these emits code. The operands and results are ids of 32-bit unsigned values or of
+  // booleans. Only `amount` and `component` are plain numbers.
+  uint32_t uint_op(spv::Op op, const Words& operands) { return value(op, uint_type(), operands); }
+  uint32_t bool_op(spv::Op op, const Words& operands) { return value(op, bool_type(), operands); }
+  uint32_t plus(uint32_t id, uint32_t amount) {
+    return uint_op(spv::OpIAdd, {id, constant(amount)});
+  }
+  uint32_t minimum(uint32_t a, uint32_t b) {
+    return uint_op(spv::OpSelect, {bool_op(spv::OpULessThan, {a, b}), a, b});
+  }
+  uint32_t builtin(spv::BuiltIn which, uint32_t component = 0);
+  // These access the word at `index` of the report buffer atomically. `index` is an id too.
+  uint32_t load(uint32_t index);
+  void store(uint32_t index, uint32_t word);
+  // Returns the id of the value that the word held before.
+  uint32_t atomic(spv::Op op, uint32_t index, uint32_t operand);
+  void call(uint32_t function, Words arguments);
+  // Emits a loop that runs `body` with the ids of each index and each value. Drivers inline every
+  // function call, so a loop compiles much faster than a copy of `body` for each value.
+  void for_each(const Words& values, const std::function<void(uint32_t, uint32_t)>& body);
+
+  // Emits a loop that runs `body` with the id of each index below `count`, which must be at least
+  // 1.
+  void repeat(uint32_t count, const std::function<void(uint32_t)>& body);
+  // Declares a zero-initialised array of words in Private storage, and returns the variable's id.
+  uint32_t private_words(uint32_t count);
+  // Makes `function` the entry point. It must call entry(), which is the original one.
+  void wrap_entry(uint32_t function) { wrapper_ = function; }
+  uint32_t entry() const {
+    return analysis_.module.entry_point(analysis_.shader.state.entry_point)[2];
+  }
+
+  // Assembles and validates the instrumented shader. Throws if it is not valid SPIR-V. `compiler`
+  // helps to find spirv-val, as in validate_variant().
+  InstrumentedShader finish_shader(const std::string& compiler);
+
+ private:
+  void disable_unrolling();
+  uint32_t pointer_to(uint32_t index);
+  uint32_t variable(spv::StorageClass storage, uint32_t pointee);
+  void annotate(spv::Op op, const Words& operands);
+
+  const Analysis& analysis_;
+  InstrumentedShader instrumented_;
+  // The index of the first instruction after the module's annotations, where new ones are inserted.
+  size_t annotations_end_ = 0;
+  // The memory scope of atomic operations on the report buffer.
+  uint32_t scope_ = spv::ScopeDevice;
+  uint32_t report_variable_ = 0;
+  // The id of the function that replaces the entry point, or 0.
+  uint32_t wrapper_ = 0;
+  // The ids of each built-in's variable and of its type.
+  std::map<uint32_t, std::pair<uint32_t, uint32_t>> builtins_;
+  // The global variables that must be added to the interface list of OpEntryPoint.
+  std::set<uint32_t> interface_;
+};
+
+}  // namespace vkr
