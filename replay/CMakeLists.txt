@@ -12,6 +12,7 @@ file(RELATIVE_PATH data_dir /${CMAKE_INSTALL_BINDIR} /${CMAKE_INSTALL_DATADIR})
 file(RELATIVE_PATH lib_dir /${CMAKE_INSTALL_BINDIR} /${CMAKE_INSTALL_LIBDIR})
 target_compile_definitions(vkreplay_core PRIVATE
   VKREPLAY_DATA_DIR="${data_dir}" VKREPLAY_LIB_DIR="${lib_dir}")
+add_subdirectory(engine/kernels)
 
 file(GLOB front CONFIGURE_DEPENDS commands/*.cpp report/*.cpp cli/*.cpp mcp/*.cpp)
 add_executable(vkreplay ${front})

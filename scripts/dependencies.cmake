@@ -13,4 +13,4 @@ find_path(XXHASH_HEADERS xxhash.h REQUIRED)
 find_path(ZSTD_HEADERS zstd.h REQUIRED)
 # Static where there is one, so that the layer brings no library into the application.
 find_library(ZSTD_LIBRARY NAMES libzstd.a zstd REQUIRED)
-find_program(GLSLC glslc)
+find_program(GLSLC glslc REQUIRED)

@@ -24,8 +24,9 @@ else
   echo "actionlint is skipped: it comes from micromamba, which is not on the PATH"
 fi
 echo "clang-tidy"
-# The examples include a shader that the build compiles.
-scripts/build.sh build-lint -DVKREPLAY_UNITY=ON -DVKREPLAY_WERROR=ON -- matvec vkreplay-example
+# The engine and the examples include shaders that the build compiles.
+scripts/build.sh build-lint -DVKREPLAY_UNITY=ON -DVKREPLAY_WERROR=ON -- \
+  vkreplay_kernels matvec vkreplay-example
 sed -n 's/^ *"file": "\(.*\)",\?$/\1/p' build-lint/compile_commands.json | sort -u |
   xargs -d '\n' -n 1 -P "$(nproc)" clang-tidy -p build-lint --quiet \
     --extra-arg=-Wno-unknown-warning-option --extra-arg=-Wno-ignored-optimization-argument \

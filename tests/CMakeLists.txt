@@ -1,7 +1,4 @@
 find_package(GTest REQUIRED)
-if(NOT GLSLC)
-  message(FATAL_ERROR "The tests need glslc; install it, or pass -DBUILD_TESTING=OFF")
-endif()
 
 file(GLOB unit CONFIGURE_DEPENDS unit/*.cpp)
 add_executable(unit_tests ${unit})

@@ -1,6 +1,6 @@
 find_library(VULKAN_LOADER vulkan)
-if(NOT GLSLC OR NOT VULKAN_LOADER)
-  message(STATUS "The example is not built: it needs glslc and the Vulkan loader")
+if(NOT VULKAN_LOADER)
+  message(STATUS "The example is not built: it needs the Vulkan loader")
   return()
 endif()
 

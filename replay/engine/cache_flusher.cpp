@@ -1,69 +1,15 @@
 #include "replay/engine/cache_flusher.h"
 
-#include "replay/spirv/tools.h"
-
 namespace vkr {
 namespace {
 
-// Each invocation reads 16 bytes, and stores them in the sink if they hold an unlikely value.
-// With constant 0 it always stores them, at the same index.
-constexpr const char* kReader = R"(
-OpCapability Shader
-OpMemoryModel Logical GLSL450
-OpEntryPoint GLCompute %main "main" %id
-OpExecutionMode %main LocalSize 128 1 1
-OpDecorate %id BuiltIn GlobalInvocationId
-OpDecorate %array ArrayStride 16
-OpDecorate %block Block
-OpMemberDecorate %block 0 Offset 0
-OpDecorate %data DescriptorSet 0
-OpDecorate %data Binding 0
-OpDecorate %sink DescriptorSet 0
-OpDecorate %sink Binding 1
-OpDecorate %rewrite SpecId 0
-%void = OpTypeVoid
-%function = OpTypeFunction %void
-%bool = OpTypeBool
-%bvec4 = OpTypeVector %bool 4
-%uint = OpTypeInt 32 0
-%uvec3 = OpTypeVector %uint 3
-%uvec4 = OpTypeVector %uint 4
-%array = OpTypeRuntimeArray %uvec4
-%block = OpTypeStruct %array
-%to_block = OpTypePointer StorageBuffer %block
-%to_uvec4 = OpTypePointer StorageBuffer %uvec4
-%to_input = OpTypePointer Input %uvec3
-%zero = OpConstant %uint 0
-%rewrite = OpSpecConstantFalse %bool
-%rare = OpConstant %uint 0x9E3779B9
-%rares = OpConstantComposite %uvec4 %rare %rare %rare %rare
-%id = OpVariable %to_input Input
-%data = OpVariable %to_block StorageBuffer
-%sink = OpVariable %to_block StorageBuffer
-%main = OpFunction %void None %function
-%start = OpLabel
-%xyz = OpLoad %uvec3 %id
-%x = OpCompositeExtract %uint %xyz 0
-%count = OpArrayLength %uint %data 0
-%inside = OpULessThan %bool %x %count
-%index = OpSelect %uint %inside %x %zero
-%place = OpAccessChain %to_uvec4 %data %zero %index
-%value = OpLoad %uvec4 %place
-%equal = OpIEqual %bvec4 %value %rares
-%never = OpAll %bool %equal
-%each = OpLogicalAnd %bool %rewrite %inside
-%stores = OpSelect %bool %rewrite %each %never
-OpSelectionMerge %end None
-OpBranchConditional %stores %store %end
-%store = OpLabel
-%target = OpSelect %uint %rewrite %x %zero
-%out = OpAccessChain %to_uvec4 %sink %zero %target
-OpStore %out %value
-OpBranch %end
-%end = OpLabel
-OpReturn
-OpFunctionEnd
-)";
+Words touch_memory_kernel() {
+  return
+#include "replay/engine/kernels/touch_memory.spv.inc"
+      ;
+}
+
+// The number of bytes that one workgroup of the kernel handles.
 constexpr uint64_t kGroupBytes = 128 * 16;
 
 }  // namespace
@@ -98,7 +44,7 @@ void CacheFlusher::add(const gpu::Buffer& buffer, Range range, bool rewrite) {
         {0, 1, VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, {{rewrite ? part : sink}}}};
     std::optional<gpu::Pipeline>& pipeline = pipelines_[rewrite];
     if (!pipeline) {
-      Shader shader{"flush", spirv::assemble(kReader, 0x10300, "flush")};
+      Shader shader{"flush", touch_memory_kernel()};
       shader.state.specialization[0] = {rewrite, 0, 0, 0};
       pipeline.emplace(device_, shader, bindings);
     }

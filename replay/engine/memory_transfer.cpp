@@ -6,7 +6,6 @@
 #include "common/base/parallel.h"
 #include "replay/process/isolate.h"
 #include "replay/process/progress.h"
-#include "replay/spirv/tools.h"
 
 namespace vkr {
 namespace {
@@ -19,86 +18,11 @@ constexpr uint64_t kWorthComparingBytes = 2 << 20;
 // One workgroup's, which has one flag.
 constexpr uint64_t kBlockBytes = 128 * 16;
 
-// Each invocation compares 16 bytes with `(second & mask) | word`, and flags its workgroup.
-constexpr const char* kComparer = R"(
-OpCapability Shader
-OpMemoryModel Logical GLSL450
-OpEntryPoint GLCompute %main "main" %id
-OpExecutionMode %main LocalSize 128 1 1
-OpDecorate %id BuiltIn GlobalInvocationId
-OpDecorate %array ArrayStride 16
-OpDecorate %block Block
-OpMemberDecorate %block 0 Offset 0
-OpDecorate %words ArrayStride 4
-OpDecorate %flag_block Block
-OpMemberDecorate %flag_block 0 Offset 0
-OpDecorate %constants Block
-OpMemberDecorate %constants 0 Offset 0
-OpMemberDecorate %constants 1 Offset 16
-OpDecorate %first DescriptorSet 0
-OpDecorate %first Binding 0
-OpDecorate %second DescriptorSet 0
-OpDecorate %second Binding 1
-OpDecorate %flags DescriptorSet 0
-OpDecorate %flags Binding 2
-%void = OpTypeVoid
-%function = OpTypeFunction %void
-%bool = OpTypeBool
-%bvec4 = OpTypeVector %bool 4
-%uint = OpTypeInt 32 0
-%uvec3 = OpTypeVector %uint 3
-%uvec4 = OpTypeVector %uint 4
-%array = OpTypeRuntimeArray %uvec4
-%block = OpTypeStruct %array
-%words = OpTypeRuntimeArray %uint
-%flag_block = OpTypeStruct %words
-%constants = OpTypeStruct %uvec4 %uvec4
-%to_block = OpTypePointer StorageBuffer %block
-%to_flags = OpTypePointer StorageBuffer %flag_block
-%to_uvec4 = OpTypePointer StorageBuffer %uvec4
-%to_uint = OpTypePointer StorageBuffer %uint
-%to_constants = OpTypePointer PushConstant %constants
-%to_constant = OpTypePointer PushConstant %uvec4
-%to_input = OpTypePointer Input %uvec3
-%zero = OpConstant %uint 0
-%one = OpConstant %uint 1
-%seven = OpConstant %uint 7
-%id = OpVariable %to_input Input
-%first = OpVariable %to_block StorageBuffer
-%second = OpVariable %to_block StorageBuffer
-%flags = OpVariable %to_flags StorageBuffer
-%pushed = OpVariable %to_constants PushConstant
-%main = OpFunction %void None %function
-%start = OpLabel
-%xyz = OpLoad %uvec3 %id
-%x = OpCompositeExtract %uint %xyz 0
-%count = OpArrayLength %uint %first 0
-%last = OpISub %uint %count %one
-%inside = OpULessThan %bool %x %count
-%index = OpSelect %uint %inside %x %last
-%in_first = OpAccessChain %to_uvec4 %first %zero %index
-%in_second = OpAccessChain %to_uvec4 %second %zero %index
-%at_mask = OpAccessChain %to_constant %pushed %zero
-%at_word = OpAccessChain %to_constant %pushed %one
-%a = OpLoad %uvec4 %in_first
-%b = OpLoad %uvec4 %in_second
-%mask = OpLoad %uvec4 %at_mask
-%word = OpLoad %uvec4 %at_word
-%masked = OpBitwiseAnd %uvec4 %b %mask
-%wanted = OpBitwiseOr %uvec4 %masked %word
-%unequal = OpINotEqual %bvec4 %a %wanted
-%differs = OpAny %bool %unequal
-OpSelectionMerge %end None
-OpBranchConditional %differs %note %end
-%note = OpLabel
-%group = OpShiftRightLogical %uint %x %seven
-%flag = OpAccessChain %to_uint %flags %zero %group
-OpStore %flag %one
-OpBranch %end
-%end = OpLabel
-OpReturn
-OpFunctionEnd
-)";
+Words flag_differences_kernel() {
+  return
+#include "replay/engine/kernels/flag_differences.spv.inc"
+      ;
+}
 
 void record_copies(VkCommandBuffer cmd, const gpu::Buffer& from, const gpu::Buffer& to,
                    const std::vector<VkBufferCopy>& copies) {
@@ -197,11 +121,11 @@ RangeSet MemoryTransfer::suspects(const gpu::Buffer& first, const gpu::Buffer* s
       bindings.push_back(
           {0, static_cast<uint32_t>(bindings.size()), VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, {{part}}});
     if (!comparer_)
-      comparer_.emplace(device_,
-                        Shader{.label = "compare",
-                               .spirv = spirv::assemble(kComparer, 0x10300, "compare"),
-                               .push_constants = Bytes(32)},
-                        bindings);
+      comparer_.emplace(
+          device_,
+          Shader{
+              .label = "compare", .spirv = flag_differences_kernel(), .push_constants = Bytes(32)},
+          bindings);
     sets.emplace_back(device_, comparer_->layout(), bindings);
   }
   Words pushed(4, second != nullptr ? UINT32_MAX : 0);
