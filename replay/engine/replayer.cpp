@@ -4,8 +4,6 @@
 
 #include <algorithm>
 
-#include "common/json/json.h"
-
 namespace vkr {
 namespace {
 
@@ -88,14 +86,12 @@ void Replayer::reallocate() {
   knows_outputs_ = !capture().outputs_hashed;
 }
 
-// A device may allow as few as 4000, so equal ones are one.
+// A device may allow as few as 4000 samplers, so descriptors with equal settings share one.
 VkSampler Replayer::sampler_for(const SamplerInfo& info) {
   const std::lock_guard lock(mutex_);
-  VkSampler& known = known_samplers_[&info];
-  if (known != VK_NULL_HANDLE) return known;
-  Owned<VkSampler>& made = samplers_[json_line(sampler_to_json(info))];
-  if (made.get() == VK_NULL_HANDLE) made = gpu::make_sampler(device(), info);
-  return known = made.get();
+  Owned<VkSampler>& sampler = samplers_[info];
+  if (sampler.get() == VK_NULL_HANDLE) sampler = gpu::make_sampler(device(), info);
+  return sampler.get();
 }
 
 Locate Replayer::locate_in(const std::function<BindableMemory&(RegionMemory&)>& store_of) {

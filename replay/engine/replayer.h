@@ -71,8 +71,7 @@ class Replayer {
   std::deque<RegionMemory> regions_;
   Relocation relocation_;
   std::mutex mutex_;
-  std::map<std::string, Owned<VkSampler>> samplers_;
-  std::map<const SamplerInfo*, VkSampler> known_samplers_;
+  std::map<SamplerInfo, Owned<VkSampler>, gpu::SamplerOrder> samplers_;
   std::optional<gpu::Buffer> address_report_;
   std::vector<std::unique_ptr<BindableMemory>>
       retired_;  // Held, or the driver would hand the same pages out again.

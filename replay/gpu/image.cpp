@@ -1,5 +1,8 @@
 #include "replay/gpu/image.h"
 
+#include <bit>
+#include <tuple>
+
 #include "common/base/error.h"
 #include "common/vulkan/tables.h"
 
@@ -136,6 +139,21 @@ Owned<VkImageView> Image::make_view(const ImageViewInfo& view, VkFormat format,
       {view.swizzle[0], view.swizzle[1], view.swizzle[2], view.swizzle[3]},
       {info_.aspect, view.mip, view.mips, view.layer, view.layers}};
   return VKR_CREATE(vk, device_.handle(), ImageView, info);
+}
+
+bool SamplerOrder::operator()(const SamplerInfo& a, const SamplerInfo& b) const {
+  // Floats are compared by their bits, which gives every value a place in the order.
+  const auto bits = [](float value) { return std::bit_cast<uint32_t>(value); };
+  const auto settings = [&](const SamplerInfo& sampler) {
+    const VkSamplerCreateInfo& info = sampler.info;
+    return std::tuple(info.flags, info.magFilter, info.minFilter, info.mipmapMode,
+                      info.addressModeU, info.addressModeV, info.addressModeW,
+                      bits(info.mipLodBias), info.anisotropyEnable, bits(info.maxAnisotropy),
+                      info.compareEnable, info.compareOp, bits(info.minLod), bits(info.maxLod),
+                      info.borderColor, info.unnormalizedCoordinates, sampler.reduction,
+                      sampler.border_bits, sampler.border_format);
+  };
+  return settings(a) < settings(b);
 }
 
 Owned<VkSampler> make_sampler(const Device& device, const SamplerInfo& sampler) {

@@ -27,6 +27,11 @@ class Image {
   Owned<VkImage> image_;
 };
 
+// Orders samplers by all of their settings, so that a SamplerInfo can be the key of a map.
+struct SamplerOrder {
+  bool operator()(const SamplerInfo& a, const SamplerInfo& b) const;
+};
+
 Owned<VkSampler> make_sampler(const Device& device, const SamplerInfo& sampler);
 Owned<VkBufferView> make_texel_view(const Device& device, const VkDescriptorBufferInfo& range,
                                     VkFormat format, bool storage);
