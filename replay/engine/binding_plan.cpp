@@ -8,7 +8,7 @@ namespace vkr {
 
 std::vector<gpu::Binding> plan_bindings(const Capture& capture, const Shader& shader,
                                         const Locate& locate) {
-  std::map<std::pair<uint32_t, uint32_t>, gpu::Binding> by_place;
+  std::map<std::pair<uint32_t, uint32_t>, gpu::Binding> by_set_and_binding;
   const auto grow = [&](gpu::Binding& binding, size_t count) {
     if (binding.elements.size() >= count) return;
     gpu::Descriptor empty{.type = std::nullopt};
@@ -18,15 +18,15 @@ std::vector<gpu::Binding> plan_bindings(const Capture& capture, const Shader& sh
   for (const spirv::Resource& resource : shader.interface.resources) {
     if (!resource.access.used || resource.set == kAddressedSet) continue;
     const LayoutBinding& declared = *capture.set_layouts[resource.set].find(resource.binding);
-    gpu::Binding& binding = by_place[{resource.set, resource.binding}] = {
+    gpu::Binding& binding = by_set_and_binding[{resource.set, resource.binding}] = {
         resource.set, resource.binding, declared.type, {}, declared.flags};
     if (declared.type == VK_DESCRIPTOR_TYPE_MUTABLE_EXT) binding.mutable_types = resource.all_types;
     if (declared.type != VK_DESCRIPTOR_TYPE_INLINE_UNIFORM_BLOCK)
       grow(binding, std::max<uint64_t>(resource.count, 1));
   }
   for (const View& view : capture.views) {
-    const auto found = by_place.find({view.set, view.binding});
-    if (found == by_place.end()) continue;
+    const auto found = by_set_and_binding.find({view.set, view.binding});
+    if (found == by_set_and_binding.end()) continue;
     gpu::Binding& binding = found->second;
     binding.data = view.data;
     if (!view.data.empty()) continue;
@@ -35,11 +35,11 @@ std::vector<gpu::Binding> plan_bindings(const Capture& capture, const Shader& sh
     if (binding.type == VK_DESCRIPTOR_TYPE_MUTABLE_EXT) binding.mutable_types.insert(view.type);
   }
   std::vector<gpu::Binding> bindings;
-  for (auto& [place, binding] : by_place) bindings.push_back(std::move(binding));
+  for (auto& [place, binding] : by_set_and_binding) bindings.push_back(std::move(binding));
   return bindings;
 }
 
-Coverage reach(const Capture& capture, const Shader& shader, bool spirv::Access::*kind) {
+Coverage accessible_bytes(const Capture& capture, const Shader& shader, bool spirv::Access::*kind) {
   std::vector<std::pair<uint32_t, Range>> all;
   for (const View& view : capture.views) {
     const spirv::Resource* resource = shader.interface.find(view.set, view.binding);
@@ -56,7 +56,9 @@ Coverage reach(const Capture& capture, const Shader& shader, bool spirv::Access:
 std::string describe_place(const Capture& capture, const Shader& shader, size_t region,
                            uint64_t offset) {
   std::string text = strf("byte {} of region {}", offset, region);
-  std::pair<bool, uint64_t> best{false, 0};  // A written binding, and then the nearest.
+  // If several bindings contain the byte, a written one is preferred, and then the one that starts
+  // nearest to it.
+  std::pair<bool, uint64_t> best{false, 0};
   for (const View& view : capture.views) {
     const spirv::Resource* resource = shader.interface.find(view.set, view.binding);
     if (view.region != region || offset < view.range.begin || offset >= view.range.end) continue;

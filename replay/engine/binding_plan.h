@@ -1,3 +1,4 @@
+// Relates a shader's bindings to the views and regions of a capture.
 #pragma once
 
 #include <functional>
@@ -7,21 +8,23 @@
 
 namespace vkr {
 
-// A descriptor for a view, or (for null) for an element of an array of buffers that the application
-// left empty and so must not use.
+// Returns the descriptor for a view. A null view stands for an element of a buffer array that the
+// application left unwritten, and that the shader therefore must not use.
 using Locate = std::function<gpu::Descriptor(const View*)>;
 
-// The bindings that `shader` uses.
+// Returns the bindings that `shader` uses, with the descriptors that `locate` gives for the
+// captured views.
 std::vector<gpu::Binding> plan_bindings(const Capture& capture, const Shader& shader,
                                         const Locate& locate);
 
-// For each region, some of its bytes.
+// A set of bytes for each region of a capture, indexed by region.
 using Coverage = std::vector<RangeSet>;
 
-// The bytes that `shader` can reach through bindings with this kind of access.
-Coverage reach(const Capture& capture, const Shader& shader, bool spirv::Access::*kind);
+// Returns the bytes of all bindings to which `shader` has this kind of access, such as
+// &spirv::Access::written.
+Coverage accessible_bytes(const Capture& capture, const Shader& shader, bool spirv::Access::*kind);
 
-// "byte 64 of set 0 binding 2 (data_d)", for a byte of a region.
+// Describes a byte of a region for a message, such as "byte 64 of set 0 binding 2 (data_d)".
 std::string describe_place(const Capture& capture, const Shader& shader, size_t region,
                            uint64_t offset);
 

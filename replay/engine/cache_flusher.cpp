@@ -18,46 +18,48 @@ void CacheFlusher::add_other_memory(uint64_t size_bytes, bool rewrite) {
   size_bytes = size_bytes / kGroupBytes * kGroupBytes;
   other_bytes_ += size_bytes;
   while (size_bytes > 0) {
-    if (others_.empty() || last_used_bytes_ == gpu::kChunkBytes) {
-      VkBuffer made =
-          others_.emplace_back(device_, gpu::kChunkBytes, gpu::Placement::on_device()).handle();
+    if (other_buffers_.empty() || last_buffer_used_bytes_ == gpu::kChunkBytes) {
+      VkBuffer buffer =
+          other_buffers_.emplace_back(device_, gpu::kChunkBytes, gpu::Placement::on_device())
+              .handle();
       device_.run([&](VkCommandBuffer cmd) {
-        gpu::vk.CmdFillBuffer(cmd, made, 0, VK_WHOLE_SIZE, 0x12345678);
+        gpu::vk.CmdFillBuffer(cmd, buffer, 0, VK_WHOLE_SIZE, 0x12345678);
       });
-      last_used_bytes_ = 0;
+      last_buffer_used_bytes_ = 0;
     }
-    const Range range{last_used_bytes_, std::min(gpu::kChunkBytes, last_used_bytes_ + size_bytes)};
-    add(others_.back(), range, rewrite);
-    last_used_bytes_ = range.end;
+    const Range range{last_buffer_used_bytes_,
+                      std::min(gpu::kChunkBytes, last_buffer_used_bytes_ + size_bytes)};
+    add(other_buffers_.back(), range, rewrite);
+    last_buffer_used_bytes_ = range.end;
     size_bytes -= range.size();
   }
 }
 
 void CacheFlusher::add(const gpu::Buffer& buffer, Range range, bool rewrite) {
-  if (!sink_) sink_.emplace(device_, 16, gpu::Placement::on_device());
+  if (!scratch_) scratch_.emplace(device_, 16, gpu::Placement::on_device());
   for (uint64_t at = range.begin / 256 * 256; at + 16 <= range.end; at += gpu::kChunkBytes) {
     const VkDescriptorBufferInfo part{buffer.handle(), at,
                                       std::min(gpu::kChunkBytes, range.end - at)};
-    const VkDescriptorBufferInfo sink{sink_->handle(), 0, VK_WHOLE_SIZE};
+    const VkDescriptorBufferInfo scratch{scratch_->handle(), 0, VK_WHOLE_SIZE};
     const std::vector<gpu::Binding> bindings{
         {0, 0, VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, {{part}}},
-        {0, 1, VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, {{rewrite ? part : sink}}}};
+        {0, 1, VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, {{rewrite ? part : scratch}}}};
     std::optional<gpu::Pipeline>& pipeline = pipelines_[rewrite];
     if (!pipeline) {
       Shader shader{"flush", touch_memory_kernel()};
       shader.state.specialization[0] = {rewrite, 0, 0, 0};
       pipeline.emplace(device_, shader, bindings);
     }
-    reads_.push_back({{device_, pipeline->layout(), bindings},
+    steps_.push_back({{device_, pipeline->layout(), bindings},
                       static_cast<uint32_t>((part.range + kGroupBytes - 1) / kGroupBytes),
                       rewrite});
   }
 }
 
 void CacheFlusher::record(VkCommandBuffer cmd) const {
-  for (const Read& read : reads_) {
-    pipelines_[read.rewrite]->bind(cmd, read.sets);
-    gpu::vk.CmdDispatch(cmd, read.groups, 1, 1);
+  for (const Step& step : steps_) {
+    pipelines_[step.rewrite]->bind(cmd, step.sets);
+    gpu::vk.CmdDispatch(cmd, step.groups, 1, 1);
     gpu::record_barrier(cmd);
   }
 }

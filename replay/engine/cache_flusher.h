@@ -1,3 +1,4 @@
+// Puts the GPU's caches into a chosen state before a timed dispatch.
 #pragma once
 
 #include <deque>
@@ -7,13 +8,15 @@
 
 namespace vkr {
 
-// Sets the GPU's caches up by reading memory, or by writing back what it holds. That leaves dirty
-// lines, for whose eviction the next dispatch pays.
+// Fills the caches by reading memory, or by rewriting memory with the values that it already holds.
+// Rewriting leaves dirty cache lines, and the next dispatch pays for writing them back.
 class CacheFlusher {
  public:
   explicit CacheFlusher(const gpu::Device& device) : device_(device) {}
 
-  // Each adds to what record() goes through, in order: memory of its own, or a part of a buffer.
+  // Each call appends to the list of memory that record() reads or rewrites in order.
+  // add_other_memory() uses buffers that the flusher allocates, and add() uses a range of the
+  // caller's buffer.
   void add_other_memory(uint64_t size_bytes, bool rewrite);
   void add(const gpu::Buffer& buffer, Range range, bool rewrite);
 
@@ -21,19 +24,21 @@ class CacheFlusher {
   void record(VkCommandBuffer cmd) const;
 
  private:
-  struct Read {
+  struct Step {
     gpu::DescriptorSets sets;
     uint32_t groups;
     bool rewrite;
   };
 
   const gpu::Device& device_;
-  std::optional<gpu::Buffer> sink_;
-  std::array<std::optional<gpu::Pipeline>, 2> pipelines_;  // To read, and to rewrite.
-  std::deque<gpu::Buffer> others_;
-  uint64_t last_used_bytes_ = 0;  // Of the last of those.
+  // Takes the rare stores that keep the kernel's reads from being optimised away.
+  std::optional<gpu::Buffer> scratch_;
+  // The first pipeline reads, and the second rewrites.
+  std::array<std::optional<gpu::Pipeline>, 2> pipelines_;
+  std::deque<gpu::Buffer> other_buffers_;
+  uint64_t last_buffer_used_bytes_ = 0;  // How much of the last of other_buffers_ is in use.
   uint64_t other_bytes_ = 0;
-  std::vector<Read> reads_;
+  std::vector<Step> steps_;
 };
 
 }  // namespace vkr

@@ -8,7 +8,8 @@
 namespace vkr {
 namespace {
 
-// An APU's largest cache has 32 MiB, and its memory is slow to read.
+// Returns how many bytes must be read to evict everything from the caches. An integrated GPU gets a
+// smaller amount, because its largest cache has 32 MiB and its memory is slow to read.
 uint64_t evicting_bytes(const gpu::PhysicalDevice& device) {
   return device.properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU ? kEvictingBytes
                                                                               : kEvictingBytes / 4;
@@ -17,15 +18,16 @@ uint64_t evicting_bytes(const gpu::PhysicalDevice& device) {
 void set_up_as_application(CacheFlusher& flusher, Replayer& replayer) {
   const Capture& capture = replayer.capture();
   for (const auto& [touch, offset] : measure::plan_cache_steps(
-           *capture.cache_history, evicting_bytes(replayer.host().physical()))) {
+           *capture.cache_history, evicting_bytes(replayer.replay_device().physical()))) {
     if (!touch.view) {
       flusher.add_other_memory(touch.size_bytes, touch.written);
       continue;
     }
     const View& view = capture.views[*touch.view];
     const RegionMemory& region = replayer.regions()[*view.region];
-    const uint64_t start = region.lead() + view.range.begin;
-    // An image's texels are not where a buffer could reach them.
+    const uint64_t start = region.start_offset() + view.range.begin;
+    // Images are skipped, because the flusher uses buffer descriptors and cannot reach their
+    // texels.
     if (!capture.regions[*view.region].image)
       flusher.add(region.work().buffer(),
                   {start + std::min(offset, view.range.size()),
@@ -37,20 +39,22 @@ void set_up_as_application(CacheFlusher& flusher, Replayer& replayer) {
 }  // namespace
 
 std::string set_up_caches(CacheFlusher& flusher, Replayer& replayer, const TimingOptions& options) {
-  const gpu::PhysicalDevice& device = replayer.host().physical();
+  const gpu::PhysicalDevice& device = replayer.replay_device().physical();
   if (options.flush_mb || options.caches == Caches::kCold) {
     flusher.add_other_memory(options.flush_mb ? *options.flush_mb << 20 : evicting_bytes(device),
                              false);
     if (flusher.other_bytes() == 0) return "warm";
     return options.flush_mb ? "flushed" : "cold";
   }
-  const bool known = replayer.capture().cache_history.has_value();
-  if (options.caches == Caches::kApp && !known)
+  const bool has_history = replayer.capture().cache_history.has_value();
+  if (options.caches == Caches::kApp && !has_history)
     throw Error::bad_input(
-        "--caches app: the capture does not say how cold the application's were; make it with "
+        "--caches app: the capture does not say how cold the application's caches were; capture "
+        "the dispatch again with "
         "`vkreplay capture`");
-  // On a CPU, evicting takes far longer than most dispatches, and teaches nothing of a GPU.
-  if (!known || options.caches == Caches::kWarm ||
+  // On a CPU device, evicting the caches takes far longer than most dispatches, and the result says
+  // nothing about a GPU.
+  if (!has_history || options.caches == Caches::kWarm ||
       (options.caches == Caches::kAuto &&
        device.properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU))
     return "warm";

@@ -1,4 +1,4 @@
-// The state of the caches in which each timed dispatch starts.
+// Chooses the state of the GPU's caches in which each timed dispatch starts.
 #pragma once
 
 #include "replay/engine/cache_flusher.h"
@@ -6,7 +6,8 @@
 
 namespace vkr {
 
-// Tells `flusher` what to do, and returns "app", "warm", "cold" or "flushed".
+// Adds the steps to `flusher` that produce the cache state that `options` asks for. Returns the
+// name of that state: "app", "warm", "cold" or "flushed".
 std::string set_up_caches(CacheFlusher& flusher, Replayer& replayer, const TimingOptions& options);
 
 }  // namespace vkr

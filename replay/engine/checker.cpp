@@ -9,21 +9,23 @@ namespace vkr {
 namespace {
 
 constexpr int kRuns = 3;
-// Bytes that make a NaN, zero, a small number and large ones of both signs, in every float type. No
-// one of them will do, since each is what some of min, max, and, or and a test leave no trace of.
+// Repeated through a value of any float type, these bytes give a NaN, zero, a small number, a large
+// positive number and a large negative number. No single one is enough: for each of them there is
+// an operation (min, max, and, or, or a comparison) whose result it does not affect.
 constexpr uint8_t kPoisons[] = {0xFF, 0x00, 0x3C, 0x7B, 0xFB};
 constexpr const char* kNoOutputs =
-    "the application lost its device in this dispatch, so its outputs are not known; here it ran "
-    "to its end";
+    "the application lost its device in this dispatch, so its outputs are not known; in this "
+    "replay the dispatch completed";
 
 RangeSet changed_words(RegionMemory& region) {
   return region.changed().aligned(4) & RangeSet({0, region.size_bytes()});
 }
 
-// Where stores cannot be watched, what the application's run changed is the best that we know.
+// Returns the bytes that count as the dispatch's output. If some stores could not be tracked, the
+// words that changed in the application are the best estimate of them.
 Coverage output_of(Replayer& replayer, const Program& original, const Footprint& footprint) {
   Coverage output = footprint.written;
-  if (!footprint.obstacle.empty())
+  if (!footprint.why_incomplete.empty())
     for (size_t i = 0; i < output.size(); ++i)
       output[i] = output[i] | (changed_words(replayer.regions()[i]) & original.writable[i]);
   return output;
@@ -37,7 +39,7 @@ bool overlap(const Coverage& a, const Coverage& b) {
   return false;
 }
 
-void demote(Check& check, OutputVerdict verdict, const std::string& reason) {
+void set_verdict(Check& check, OutputVerdict verdict, const std::string& reason) {
   check.verdict = verdict;
   check.reason = reason;
 }
@@ -49,18 +51,20 @@ Checker::Checker(Replayer& replayer, const Program& original, const CheckOptions
       original_(original),
       footprint_(find_footprint(replayer, original)),
       output_(output_of(replayer, original, footprint_)),
-      judge_(replayer, original.shader, output_, options) {
+      comparer_(replayer, original.shader, output_, options) {
   if (replayer.capture().lost_device)
-    demote(original_runs_.worst, OutputVerdict::kNotChecked, kNoOutputs);
+    set_verdict(original_runs_.worst, OutputVerdict::kNotChecked, kNoOutputs);
   else
     check_original();
-  // On another device it may go other ways than when it was trimmed.
+  // On another device, the captured shader may touch other bytes than it did when the capture was
+  // trimmed.
   if (replayer.capture().trimmed && original_check().verdict == OutputVerdict::kDiffers)
     check_dropped_bytes(original, original_runs_.worst);
 }
 
-// What the program may write, and whatever the application's own run changed.
-Coverage Checker::watched(const Program& program) const {
+// Returns the bytes that the program may write, plus the whole of every region that the captured
+// shader may write or that changed in the application.
+Coverage Checker::bytes_to_compare(const Program& program) const {
   Coverage coverage = program.writable;
   for (size_t i = 0; i < coverage.size(); ++i) {
     const Region& region = replayer_.capture().regions[i];
@@ -70,47 +74,49 @@ Coverage Checker::watched(const Program& program) const {
   return coverage;
 }
 
-void Checker::run_plainly(const Program& program, int count, Runs& runs) {
-  const Coverage coverage = watched(program);
-  const Deadline quick(0.01 * count);
-  uint64_t done = runs.worst.runs;
-  for (int run = 0; run < count || (run < 4 * count && !quick.passed()); ++run) {
+void Checker::run_and_compare(const Program& program, int count, Runs& runs) {
+  const Coverage coverage = bytes_to_compare(program);
+  const Deadline extra_runs_deadline(0.01 * count);
+  uint64_t total_runs = runs.worst.runs;
+  for (int run = 0; run < count || (run < 4 * count && !extra_runs_deadline.passed()); ++run) {
     replayer_.run_once(program, coverage);
-    ++done;
-    const std::string fingerprint = judge_.fingerprint(coverage);
+    ++total_runs;
+    const std::string fingerprint = comparer_.fingerprint(coverage);
     if (!runs.fingerprints.insert(fingerprint).second || fingerprint.empty()) continue;
-    Check check = judge_.judge(coverage);
+    Check check = comparer_.compare(coverage);
     if (check.verdict > runs.worst.verdict) runs.worst = std::move(check);
   }
-  runs.worst.runs = done;
+  runs.worst.runs = total_runs;
 }
 
 void Checker::check_original() {
-  run_plainly(original_, kRuns, original_runs_);
+  run_and_compare(original_, kRuns, original_runs_);
   Check& check = original_runs_.worst;
-  // A race may hide for a few runs, and must not be taken for a steady difference.
+  // A data race may give the same output for a few runs. More runs keep it from being reported as a
+  // reproducible difference.
   if (!check.passed() && original_runs_.fingerprints.size() == 1)
-    run_plainly(original_, kRuns, original_runs_);
+    run_and_compare(original_, kRuns, original_runs_);
   if (!check.passed()) {
     if (original_runs_.fingerprints.size() > 1)
-      demote(check, OutputVerdict::kNondeterministic,
-             strf("the captured shader gave {} different outputs in {} runs",
-                  original_runs_.fingerprints.size(), check.runs));
+      set_verdict(check, OutputVerdict::kNondeterministic,
+                  strf("the captured shader gave {} different outputs in {} runs",
+                       original_runs_.fingerprints.size(), check.runs));
     return;
   }
-  bool proved = false;
-  for (size_t i = 0; i < output_.size() && footprint_.obstacle.empty(); ++i) {
+  bool has_stored_footprint = false;
+  for (size_t i = 0; i < output_.size() && footprint_.why_incomplete.empty(); ++i) {
     const std::optional<WrittenDigest>& stored = replayer_.capture().regions[i].written;
-    proved = proved || stored;
+    has_stored_footprint = has_stored_footprint || stored;
     if (stored && *stored != footprint_.digest(i))
-      return demote(
-          check, OutputVerdict::kDiffers,
-          strf("it writes {} bytes of region {} here, and not the same {} as when it was captured",
-               footprint_.digest(i).size_bytes, i, stored->size_bytes));
+      return set_verdict(check, OutputVerdict::kDiffers,
+                         strf("it writes {} bytes of region {} in this replay, which are not the "
+                              "same as the {} bytes that it wrote when it was captured",
+                              footprint_.digest(i).size_bytes, i, stored->size_bytes));
   }
-  if (is_empty(output_) && !proved)
-    demote(check, OutputVerdict::kNotChecked,
-           "the dispatch writes nothing that we can see, so there is nothing to compare");
+  if (is_empty(output_) && !has_stored_footprint)
+    set_verdict(
+        check, OutputVerdict::kNotChecked,
+        "the dispatch writes nothing that vkreplay can detect, so there is nothing to compare");
 }
 
 Check Checker::check(const Program& variant) {
@@ -120,38 +126,39 @@ Check Checker::check(const Program& variant) {
   return check;
 }
 
-// What the application had there is not known, so a variant that reads it cannot pass. Reads that
-// cannot be followed show when those bytes change.
+// A trimmed capture does not record what the dropped bytes held, so a variant that reads them
+// cannot pass. Reads that cannot be tracked are detected by filling the dropped bytes with other
+// values and seeing whether the output changes.
 void Checker::check_dropped_bytes(const Program& variant, Check& check) {
   const Capture& capture = replayer_.capture();
   Coverage dropped;
   for (const Region& region : capture.regions)
     dropped.push_back(RangeSet({0, region.size_bytes}) - bytes_in(region.before) -
                       bytes_in(region.after));
-  const auto blame = [&](const std::string& deed) {
+  const auto explain = [&](const std::string& action) {
     check.reason = strf(
         "{}{}it {}, which the captured shader does not touch and the capture has dropped; capture "
         "again with --no-trim to test it",
-        check.reason, check.reason.empty() ? "" : "; ", deed);
+        check.reason, check.reason.empty() ? "" : "; ", action);
   };
-  const auto first_in = [&](const Coverage& touched) {
+  const auto first_dropped_place = [&](const Coverage& touched) {
     for (size_t i = 0; i < dropped.size(); ++i)
       if (const RangeSet both = touched[i] & dropped[i]; !both.empty())
         return describe_place(capture, variant.shader, i, both.begin()->begin);
     return std::string();
   };
   if (!check.passed() && overlap(variant.writable, dropped))
-    if (const std::string place = first_in(find_footprint(replayer_, variant).written);
+    if (const std::string place = first_dropped_place(find_footprint(replayer_, variant).written);
         !place.empty())
-      return blame("writes to memory such as " + place);
+      return explain("writes to memory such as " + place);
   if (!overlap(variant.readable, dropped)) return;
   const Reads reads = find_reads(replayer_, variant);
-  if (const std::string place = first_in(reads.seen); !place.empty()) {
+  if (const std::string place = first_dropped_place(reads.seen); !place.empty()) {
     check.verdict = std::max(check.verdict, OutputVerdict::kNotChecked);
-    return blame("reads memory such as " + place);
+    return explain("reads memory such as " + place);
   }
   if (!overlap(reads.unseen, dropped)) return;
-  Coverage coverage = watched(variant);
+  Coverage coverage = bytes_to_compare(variant);
   for (size_t i = 0; i < dropped.size(); ++i) dropped[i] = dropped[i] & reads.unseen[i];
   const auto fill = [&](uint32_t word) {
     replayer_.run([&](VkCommandBuffer cmd) {
@@ -160,87 +167,92 @@ void Checker::check_dropped_bytes(const Program& variant, Check& check) {
     });
   };
   replayer_.run_once(variant, coverage);
-  const std::string usual = judge_.fingerprint(coverage);
+  const std::string fingerprint_with_filler = comparer_.fingerprint(coverage);
   for (const uint32_t word : {0U, 0x7B7B7B7BU, UINT32_MAX}) {
     replayer_.run_once(
         variant, coverage, [&] { fill(word); }, [&] { fill(RegionMemory::kFiller); });
-    if (judge_.fingerprint(coverage) == usual ||
-        (check.passed() && judge_.judge(coverage).passed()))
+    if (comparer_.fingerprint(coverage) == fingerprint_with_filler ||
+        (check.passed() && comparer_.compare(coverage).passed()))
       continue;
     check.verdict = std::max(check.verdict, OutputVerdict::kNotChecked);
-    return blame("depends on memory such as " + first_in(reads.unseen));
+    return explain("depends on memory such as " + first_dropped_place(reads.unseen));
   }
   if (check.passed())
     check.reason =
-        "some of its reads cannot be followed; it passed with each of four values in the bytes "
+        "some of its reads cannot be tracked; it passed with each of four values in the bytes "
         "that the capture has dropped";
 }
 
 Check Checker::check_on_kept_bytes(const Program& variant) {
   Runs runs;
-  run_plainly(variant, kRuns, runs);
+  run_and_compare(variant, kRuns, runs);
   Check& check = runs.worst;
   if (!check.passed()) {
     if (original_check().passed()) check_original();
     if (original_check().verdict == OutputVerdict::kNondeterministic)
-      demote(check, OutputVerdict::kNondeterministic,
-             original_check().reason + ", so a variant cannot be held to one");
+      set_verdict(
+          check, OutputVerdict::kNondeterministic,
+          original_check().reason + ", so there is no single output that a variant must match");
     else if (original_check().verdict == OutputVerdict::kDiffers && check.reason.empty())
-      check.reason = strf("the captured shader differs from the application here too, {}",
-                          runs.fingerprints == original_runs_.fingerprints ? "in just the same way"
-                                                                           : "but in another way");
+      check.reason = strf(
+          "the captured shader's output also differs from the application's in this replay, {}",
+          runs.fingerprints == original_runs_.fingerprints ? "in just the same way"
+                                                           : "but in another way");
     else if (runs.fingerprints.size() > 1 && check.reason.empty())
-      check.reason = strf("it gave {} different outputs in {} runs, which points to a race",
+      check.reason = strf("it gave {} different outputs in {} runs, which points to a data race",
                           runs.fingerprints.size(), check.runs);
     return check;
   }
 
   const Footprint footprint = find_footprint(replayer_, variant);
-  const std::string& obstacle =
-      footprint_.obstacle.empty() ? footprint.obstacle : footprint_.obstacle;
-  if (const std::string problem = obstacle.empty() ? compare_footprints(footprint) : "";
+  const std::string& why_incomplete =
+      footprint_.why_incomplete.empty() ? footprint.why_incomplete : footprint_.why_incomplete;
+  if (const std::string problem = why_incomplete.empty() ? compare_footprints(footprint) : "";
       !problem.empty()) {
-    demote(check, OutputVerdict::kDiffers, problem);
+    set_verdict(check, OutputVerdict::kDiffers, problem);
     return check;
   }
-  const bool may_lean = overlap(variant.readable, output_) && !is_empty(poisonable());
-  for (const uint8_t poison : may_lean ? kPoisons : std::span<const uint8_t>()) {
-    run_poisoned(variant, poisonable(), poison);
-    Check poisoned = judge_.judge(watched(variant));
+  const bool may_depend_on_old_output =
+      overlap(variant.readable, output_) && !is_empty(poisonable_bytes());
+  for (const uint8_t poison : may_depend_on_old_output ? kPoisons : std::span<const uint8_t>()) {
+    run_poisoned(variant, poisonable_bytes(), poison);
+    Check poisoned = comparer_.compare(bytes_to_compare(variant));
     poisoned.runs = ++check.runs;
     poisoned.reason =
-        "it is right only while the output buffer already holds the answer, or some other value "
-        "that it counts on";
+        "it is right only while the output buffer already holds the answer, or another value that "
+        "the shader relies on";
     if (!poisoned.passed()) return poisoned;
     check.verdict = std::max(check.verdict, poisoned.verdict);
   }
-  if (!obstacle.empty())
-    demote(check, OutputVerdict::kNotChecked,
-           "the outputs match, but we cannot tell that all of them were written: " + obstacle);
+  if (!why_incomplete.empty())
+    set_verdict(check, OutputVerdict::kNotChecked,
+                "the outputs match, but vkreplay cannot verify that all of them were written: " +
+                    why_incomplete);
   else if (is_empty(output_))
-    demote(check, OutputVerdict::kNotChecked,
-           "the dispatch writes nothing, so this capture cannot test a variant");
+    set_verdict(check, OutputVerdict::kNotChecked,
+                "the dispatch writes nothing, so this capture cannot test a variant");
   return check;
 }
 
 Check Checker::check_once(const Program& program) {
-  replayer_.run_once(program, watched(program));
+  replayer_.run_once(program, bytes_to_compare(program));
   if (replayer_.capture().lost_device) return original_check();
-  Check check = judge_.judge(watched(program));
+  Check check = comparer_.compare(bytes_to_compare(program));
   check.runs = 1;
   if (!check.passed() && original_check().verdict == OutputVerdict::kNondeterministic)
-    demote(check, OutputVerdict::kNondeterministic, original_check().reason);
+    set_verdict(check, OutputVerdict::kNondeterministic, original_check().reason);
   return check;
 }
 
 std::string Checker::compare_footprints(const Footprint& variant) const {
-  if (variant.overrun && !footprint_.overrun)
+  if (variant.overrun_region && !footprint_.overrun_region)
     return strf(
-        "it writes past the end of a bound range, near {}; this driver drops such stores, and "
-        "others do not",
-        describe_place(replayer_.capture(), original_.shader, *variant.overrun,
-                       replayer_.capture().regions[*variant.overrun].size_bytes - 1));
-  // A shader that reads its output may update a byte by storing its whole word back.
+        "it writes past the end of a bound range, near {}; this driver discards such stores, but "
+        "other drivers do not",
+        describe_place(replayer_.capture(), original_.shader, *variant.overrun_region,
+                       replayer_.capture().regions[*variant.overrun_region].size_bytes - 1));
+  // A shader that reads its output may update one byte by storing the whole word back, so its
+  // footprint is compared in 4-byte words.
   const uint64_t unit = footprint_.reads_what_it_writes || variant.reads_what_it_writes ? 4 : 1;
   for (size_t i = 0; i < output_.size(); ++i) {
     const RangeSet expected = output_[i].aligned(unit);
@@ -264,46 +276,50 @@ MemoryEffects Checker::effects() {
   MemoryEffects effects = MemoryEffects::of(original_, footprint_);
   if (replayer_.capture().lost_device) return effects;
   for (size_t i = 0; i < output_.size(); ++i)
-    effects.in_place[i] = effects.in_place[i] - poisonable()[i];
+    effects.in_place[i] = effects.in_place[i] - poisonable_bytes()[i];
   return effects;
 }
 
-// The output that is not also input. The code says so for write-only memory. The rest counts if the
-// captured shader turns out not to mind its loss; failing that, the words that already held the
-// answer. A small change is tried first, since garbage in a loop count or a lock could hang the
-// GPU.
-const Coverage& Checker::poisonable() {
-  if (poisonable_) return *poisonable_;
-  const Coverage atomic = reach(replayer_.capture(), original_.shader, &spirv::Access::atomic);
-  std::vector<bool> steers_addresses(output_.size());
+// Returns the output bytes that are not also input, and so can be poisoned. Output that the shader
+// cannot read always qualifies. Output that it can read qualifies if poisoning it does not change
+// the captured shader's result. If the result does change, the same test is made on just the words
+// that already held their final value. Each test starts by flipping a single bit per word, because
+// an arbitrary value in a loop count or a lock could hang the GPU.
+const Coverage& Checker::poisonable_bytes() {
+  if (poisonable_bytes_) return *poisonable_bytes_;
+  const Coverage atomic =
+      accessible_bytes(replayer_.capture(), original_.shader, &spirv::Access::atomic);
+  std::vector<bool> holds_addresses(output_.size());
   for (const View& view : replayer_.capture().views)
-    if (view.region && view.holds_addresses) steers_addresses[*view.region] = true;
+    if (view.region && view.holds_addresses) holds_addresses[*view.region] = true;
   Coverage safe(output_.size());
   for (size_t i = 0; i < safe.size(); ++i) {
     const auto is_harmless = [&](const RangeSet& bytes) {
       Coverage trial(safe.size());
       trial[i] = bytes;
-      const auto bears = [&](std::optional<uint8_t> poison) {
+      const auto output_survives = [&](std::optional<uint8_t> poison) {
         run_poisoned(original_, trial, poison);
-        return original_runs_.fingerprints.contains(judge_.fingerprint(watched(original_)));
+        return original_runs_.fingerprints.contains(
+            comparer_.fingerprint(bytes_to_compare(original_)));
       };
-      return bytes.empty() || (bears(std::nullopt) && std::ranges::all_of(kPoisons, bears));
+      return bytes.empty() ||
+             (output_survives(std::nullopt) && std::ranges::all_of(kPoisons, output_survives));
     };
-    RangeSet doubtful = (output_[i] & original_.readable[i]) - atomic[i];
-    // Garbage might be followed, or added to what is.
-    if (steers_addresses[i]) doubtful = {};
-    if (!is_harmless(doubtful)) {
-      const RangeSet unchanged = doubtful - changed_words(replayer_.regions()[i]);
-      doubtful = unchanged != doubtful && is_harmless(unchanged) ? unchanged : RangeSet();
+    RangeSet maybe_input = (output_[i] & original_.readable[i]) - atomic[i];
+    // These bytes may feed a device address, so poisoning them could crash the run.
+    if (holds_addresses[i]) maybe_input = {};
+    if (!is_harmless(maybe_input)) {
+      const RangeSet unchanged = maybe_input - changed_words(replayer_.regions()[i]);
+      maybe_input = unchanged != maybe_input && is_harmless(unchanged) ? unchanged : RangeSet();
     }
-    safe[i] = (output_[i] - original_.readable[i]) | doubtful;
+    safe[i] = (output_[i] - original_.readable[i]) | maybe_input;
   }
-  return poisonable_.emplace(std::move(safe));
+  return poisonable_bytes_.emplace(std::move(safe));
 }
 
 void Checker::run_poisoned(const Program& program, const Coverage& where,
                            std::optional<uint8_t> poison) {
-  replayer_.run_once(program, watched(program), [&] {
+  replayer_.run_once(program, bytes_to_compare(program), [&] {
     for (size_t i = 0; i < where.size(); ++i) {
       if (where[i].empty()) continue;
       replayer_.regions()[i].edit(

@@ -8,7 +8,8 @@
 namespace vkr {
 namespace {
 
-// Far below any watchdog, and short enough to keep a desktop moving.
+// The target length of a submission. It is far below the timeout of any GPU watchdog, and short
+// enough to keep a desktop responsive.
 constexpr double kSubmissionS = 0.004;
 constexpr double kLongestSubmissionS = 0.05;
 constexpr double kWarmUpS = 0.1;
@@ -16,9 +17,9 @@ constexpr double kLongestWarmUpS = 1.5;
 
 }  // namespace
 
-std::string why_untimeable(const ReplayDevice& host) {
-  if (!host.executes()) return "this driver runs nothing";
-  if (host.physical().families[host.device().family()].timestampValidBits == 0)
+std::string why_untimeable(const ReplayDevice& replay_device) {
+  if (!replay_device.executes()) return "this driver runs nothing";
+  if (replay_device.physical().families[replay_device.device().family()].timestampValidBits == 0)
     return "this device has no timestamps";
   return "";
 }
@@ -41,7 +42,7 @@ DispatchTimer::DispatchTimer(Replayer& replayer, const std::vector<const Program
 }
 
 void DispatchTimer::record_preparation(VkCommandBuffer cmd) {
-  // Restoring fills the caches, so it comes before the flush.
+  // Restoring the inputs brings them into the caches, so it must come before the flush.
   for (size_t i = 0; i < restored_.size(); ++i)
     replayer_.regions()[i].record_restore(cmd, restored_[i]);
   if (conditions_.restored) gpu::record_barrier(cmd);
@@ -64,7 +65,7 @@ void DispatchTimer::record_dispatch(VkCommandBuffer cmd, const Program& program,
 measure::Batches DispatchTimer::run(const std::vector<size_t>& order, size_t count) {
   const process::Activity activity("timing the dispatch");
   measure::Batches batches;
-  // Slow programs get submissions of their own.
+  // A slow program gets a submission of its own.
   for (size_t begin = 0, end = 0; begin < order.size(); begin = end) {
     double expected_s = 0;
     do expected_s += wall_s_[order[end++]] * static_cast<double>(count + 1);
@@ -73,8 +74,8 @@ measure::Batches DispatchTimer::run(const std::vector<size_t>& order, size_t cou
            (end - begin + 1) * count <= gpu::Stopwatch::kMaxLaps);
     const std::vector<double> times_ns = stopwatch_.run([&](VkCommandBuffer cmd) {
       for (size_t i = begin; i < end; ++i) {
-        // The first dispatch after a pause or another program finds its code cold. A long one does
-        // not notice.
+        // After a pause or another program, the shader's code is not in the caches, so an untimed
+        // dispatch comes first. For a long dispatch the effect is negligible.
         if (wall_s_[order[i]] < kSubmissionS) record_dispatch(cmd, *programs_[order[i]], false);
         for (size_t n = 0; n < count; ++n) record_dispatch(cmd, *programs_[order[i]], true);
       }
@@ -86,26 +87,28 @@ measure::Batches DispatchTimer::run(const std::vector<size_t>& order, size_t cou
 }
 
 void DispatchTimer::warm_up() {
-  const Deadline warm(kWarmUpS);
-  // After idling, a GPU can keep a low clock for longer than that, and steadily. Only the time in
-  // the application shows it.
-  const Deadline patience(kLongestWarmUpS);
+  const Deadline minimum_warm_up(kWarmUpS);
+  // A GPU that was idle can stay at a steady low clock for longer than the minimum warm-up. The
+  // only sign of this is a time far above the one measured in the application.
+  const Deadline longest_warm_up(kLongestWarmUpS);
   const Capture& capture = replayer_.capture();
-  const gpu::PhysicalDevice& device = replayer_.host().physical();
-  std::optional<double> known_ns;
+  const gpu::PhysicalDevice& device = replayer_.replay_device().physical();
+  std::optional<double> application_ns;
   if (capture.in_application && programs_[0]->shader.label == "captured" &&
       device.is(capture.device) && device.properties.deviceType != VK_PHYSICAL_DEVICE_TYPE_CPU)
-    known_ns = capture.in_application->median_ns;
-  bool slow = false;
-  // Twice at least: some drivers compile at the first dispatch.
-  for (int pass = 0; pass < 2 || !warm.passed() || (slow && !patience.passed()); ++pass)
+    application_ns = capture.in_application->median_ns;
+  bool clock_seems_low = false;
+  // There are at least two passes, because some drivers compile the shader at its first dispatch.
+  for (int pass = 0;
+       pass < 2 || !minimum_warm_up.passed() || (clock_seems_low && !longest_warm_up.passed());
+       ++pass)
     for (size_t i = 0; i < programs_.size(); ++i) {
       const size_t count = dispatches_in(kSubmissionS, {i});
       const double dispatches = static_cast<double>(count) + (wall_s_[i] < kSubmissionS ? 1 : 0);
-      const Deadline watch;
+      const Deadline wall_clock;
       const double time_ns = measure::median(run({i}, count)[0]);
-      if (i == 0) slow = known_ns && time_ns > 2 * *known_ns;
-      wall_s_[i] = watch.elapsed_s() / dispatches;
+      if (i == 0) clock_seems_low = application_ns && time_ns > 2 * *application_ns;
+      wall_s_[i] = wall_clock.elapsed_s() / dispatches;
     }
 }
 
@@ -117,21 +120,21 @@ size_t DispatchTimer::dispatches_in(double time_s, const std::vector<size_t>& pr
 
 Timing time_program(Replayer& replayer, const Program& program, const MemoryEffects& effects,
                     const TimingOptions& options) {
-  constexpr uint64_t kMinSamples = 6;  // The fewest that give an interval.
-  DispatchTimer bench(replayer, {&program}, effects, options);
-  bench.warm_up();
+  constexpr uint64_t kMinSamples = 6;  // Fewer samples give no 95% confidence interval.
+  DispatchTimer timer(replayer, {&program}, effects, options);
+  timer.warm_up();
   const Deadline budget(options.budget_s.value_or(2));
   measure::Batches batches;
   uint64_t samples = 0;
   while (options.iterations
              ? samples < *options.iterations
              : samples < kMinSamples || !(budget.passed() || measure::has_settled(batches))) {
-    const size_t count = std::min<uint64_t>(bench.dispatches_in(kSubmissionS, {0}),
+    const size_t count = std::min<uint64_t>(timer.dispatches_in(kSubmissionS, {0}),
                                             options.iterations.value_or(UINT64_MAX) - samples);
-    batches.push_back(bench.run({0}, count)[0]);
+    batches.push_back(timer.run({0}, count)[0]);
     samples += count;
   }
-  return {measure::summarize(batches), measure::has_settled(batches), bench.conditions()};
+  return {measure::summarize(batches), measure::has_settled(batches), timer.conditions()};
 }
 
 }  // namespace vkr

@@ -1,4 +1,4 @@
-// Timed dispatches.
+// Times dispatches on the GPU, each from the same state of memory and caches.
 #pragma once
 
 #include "replay/engine/cache_flusher.h"
@@ -8,8 +8,8 @@
 
 namespace vkr {
 
-// Why this device cannot be timed; empty if it can.
-std::string why_untimeable(const ReplayDevice& host);
+// Returns the reason why dispatches cannot be timed on this device, or an empty string if they can.
+std::string why_untimeable(const ReplayDevice& replay_device);
 
 // What each timed dispatch started from.
 struct Conditions {
@@ -20,19 +20,23 @@ struct Conditions {
 
 class DispatchTimer {
  public:
-  // `effects` covers all of the programs.
+  // `effects` must include the memory effects of all the programs.
   DispatchTimer(Replayer& replayer, const std::vector<const Program*>& programs,
                 const MemoryEffects& effects, const TimingOptions& options);
 
-  // Runs until clocks have had time to rise, and learns how long the programs take.
+  // Runs the programs until the GPU's clocks have had time to rise, and measures how long each
+  // program takes.
   void warm_up();
-  // How many dispatches of the slowest of these programs take about this long.
+  // Returns how many dispatches of the slowest of these programs take about `time_s`. The result is
+  // between 1 and 256.
   size_t dispatches_in(double time_s, const std::vector<size_t>& programs) const;
-  // One submission: `count` dispatches of each of these programs in turn, with the times of each.
+  // Times `count` dispatches of each program in `order`, which holds indices of programs. Returns
+  // one batch of times in nanoseconds for each entry of `order`. Fast programs share a submission.
   measure::Batches run(const std::vector<size_t>& order, size_t count);
 
   const Conditions& conditions() const { return conditions_; }
-  // What comes before each dispatch: restoring and flushing.
+  // Records the commands that precede each dispatch: restoring its inputs and setting up the
+  // caches.
   void record_preparation(VkCommandBuffer cmd);
 
  private:
@@ -44,7 +48,8 @@ class DispatchTimer {
   CacheFlusher flusher_;
   Conditions conditions_;
   gpu::Stopwatch stopwatch_;
-  std::vector<double> wall_s_;  // For one dispatch of each program, with all that goes round it.
+  // The wall time of one dispatch of each program, including its preparation and submission.
+  std::vector<double> wall_s_;
 };
 
 struct Timing {
@@ -53,6 +58,8 @@ struct Timing {
   Conditions conditions;
 };
 
+// Warms up, and then times one program until its median has settled or the time budget is spent. If
+// `options` gives a number of iterations, exactly that many samples are taken.
 Timing time_program(Replayer& replayer, const Program& program, const MemoryEffects& effects,
                     const TimingOptions& options);
 

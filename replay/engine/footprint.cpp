@@ -6,26 +6,28 @@
 namespace vkr {
 namespace {
 
-// The program's bindings, with stores sent to the shadow buffers: those of write-only bindings in
-// place of the real ones, the others as well as them.
+// Returns the program's bindings, changed so that stores go to the shadow buffers. A write-only
+// binding is bound to the shadow buffer instead of the real one. A binding that is also read keeps
+// the real buffer, and a second binding is added for the shadow buffer.
 std::vector<gpu::Binding> shadow_bindings(Replayer& replayer, const Program& program,
                                           uint32_t binding_offset, Footprint& footprint) {
   const Shader& shader = program.shader;
-  const Locate real = replayer.locate_in_work();
+  const Locate real = replayer.locate_in_working_memory();
   const Locate shadow = replayer.locate_in(&RegionMemory::shadow);
   const auto shadow_if_written = [&](const View* view) {
     if (view == nullptr || !is_writable_descriptor(view->type)) return real(view);
     const spirv::Resource& resource = *shader.interface.find(view->set, view->binding);
     if (!resource.access.written) return real(view);
     gpu::Descriptor descriptor = shadow(view);
-    // Some drivers drop a store past the range and others do not, so the range is made to hold it.
+    // Some drivers discard a store past the bound range and others do not. The range is extended
+    // over the guard bytes so that such a store is seen on every driver.
     if (view->region && is_buffer_descriptor(view->type) &&
         (needs_shadow(resource) || !resource.access.measured) &&
         !is_robust(replayer.capture(), shader, resource))
-      descriptor.buffer.range =
-          std::min<uint64_t>(replayer.regions()[*view->region].shadow().buffer().size_bytes() -
-                                 descriptor.buffer.offset,
-                             replayer.host().physical().properties.limits.maxStorageBufferRange);
+      descriptor.buffer.range = std::min<uint64_t>(
+          replayer.regions()[*view->region].shadow().buffer().size_bytes() -
+              descriptor.buffer.offset,
+          replayer.replay_device().physical().properties.limits.maxStorageBufferRange);
     return descriptor;
   };
   std::vector<gpu::Binding> bindings = replayer.plan(shader, real);
@@ -34,12 +36,14 @@ std::vector<gpu::Binding> shadow_bindings(Replayer& replayer, const Program& pro
     const spirv::Resource& resource = *shader.interface.find(shadowed[i].set, shadowed[i].binding);
     if (needs_shadow(resource)) {
       footprint.reads_what_it_writes = true;
-      gpu::Binding& twin = bindings.emplace_back(shadowed[i]);
-      twin.binding += binding_offset;
-      if (is_dynamic_descriptor(twin.type)) twin.type = VK_DESCRIPTOR_TYPE_STORAGE_BUFFER;
+      gpu::Binding& shadow_binding = bindings.emplace_back(shadowed[i]);
+      shadow_binding.binding += binding_offset;
+      if (is_dynamic_descriptor(shadow_binding.type))
+        shadow_binding.type = VK_DESCRIPTOR_TYPE_STORAGE_BUFFER;
     } else if (resource.access.written && resource.access.read) {
-      footprint.obstacle = strf("pointers into {} go where we cannot follow them",
-                                binding_text(resource.set, resource.binding));
+      footprint.why_incomplete =
+          strf("the shader uses pointers into {} in a way that vkreplay cannot track",
+               binding_text(resource.set, resource.binding));
     } else {
       bindings[i] = shadowed[i];
     }
@@ -62,7 +66,7 @@ WrittenDigest Footprint::digest(size_t region) const {
 }
 
 MemoryEffects MemoryEffects::of(const Program& program, const Footprint& footprint) {
-  MemoryEffects effects{footprint.obstacle.empty() ? footprint.written : program.writable};
+  MemoryEffects effects{footprint.why_incomplete.empty() ? footprint.written : program.writable};
   for (size_t i = 0; i < effects.written.size(); ++i)
     effects.in_place.push_back(effects.written[i] & program.readable[i]);
   return effects;
@@ -88,10 +92,12 @@ Footprint find_footprint(Replayer& replayer, const Program& program) {
   const spirv::Resource* addressed = program.shader.interface.find(kAddressedSet, 0);
   const bool stores_by_address = addressed != nullptr && addressed->access.written;
   if (footprint.reads_what_it_writes || stores_by_address) {
-    const process::Activity activity("compiling the shader with its stores doubled");
-    Shader doubled = add_shadow_stores(program.shader, binding_offset);
-    if (stores_by_address) doubled = replayer.guarded(doubled, true);
-    instrumented.emplace(replayer.device(), doubled, bindings);
+    const process::Activity activity(
+        "compiling the shader with instrumentation that tracks its stores");
+    Shader with_shadow_stores = add_shadow_stores(program.shader, binding_offset);
+    if (stores_by_address)
+      with_shadow_stores = replayer.with_address_guard(with_shadow_stores, true);
+    instrumented.emplace(replayer.device(), with_shadow_stores, bindings);
     if (stores_by_address && addressed->access.read) footprint.reads_what_it_writes = true;
   }
   for (size_t i = 0; i < regions.size(); ++i)
@@ -99,26 +105,27 @@ Footprint find_footprint(Replayer& replayer, const Program& program) {
   const gpu::Pipeline& pipeline = instrumented ? *instrumented : program.pipeline;
   const gpu::DescriptorSets sets(replayer.device(), pipeline.layout(), bindings);
 
-  // No byte can be stored as both values, so none is missed.
-  for (const uint8_t blank : {0xA7, 0x58}) {
+  // A store of the fill value itself would go unnoticed. A stored byte cannot equal both values, so
+  // two runs find every store.
+  for (const uint8_t fill_byte : {0xA7, 0x58}) {
     replayer.run([&](VkCommandBuffer cmd) {
       for (size_t i = 0; i < regions.size(); ++i)
         if (!program.writable[i].empty()) {
           gpu::vk.CmdFillBuffer(cmd, regions[i].shadow().buffer().handle(), 0, VK_WHOLE_SIZE,
-                                blank * 0x01010101U);
-          regions[i].shadow().record_commit(cmd);
+                                fill_byte * 0x01010101U);
+          regions[i].shadow().record_copy_to_image(cmd);
         }
       replayer.record_restore(cmd);
       pipeline.bind(cmd, sets);
       pipeline.dispatch(cmd);
       gpu::record_barrier(cmd);
       for (size_t i = 0; i < regions.size(); ++i)
-        if (!program.writable[i].empty()) regions[i].shadow().record_fetch(cmd);
+        if (!program.writable[i].empty()) regions[i].shadow().record_copy_from_image(cmd);
     });
     for (size_t i = 0; i < regions.size(); ++i) {
       if (program.writable[i].empty()) continue;
-      const RangeSet written = regions[i].written_in_shadow(blank);
-      if (!(written - program.writable[i]).empty()) footprint.overrun = i;
+      const RangeSet written = regions[i].bytes_written_to_shadow(fill_byte);
+      if (!(written - program.writable[i]).empty()) footprint.overrun_region = i;
       footprint.written[i] = footprint.written[i] | (written & program.writable[i]);
     }
   }

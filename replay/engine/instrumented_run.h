@@ -1,3 +1,4 @@
+// Runs an instrumented shader and reads back the report that it writes.
 #pragma once
 
 #include "replay/engine/replayer.h"
@@ -5,10 +6,11 @@
 
 namespace vkr {
 
-// An instrumented shader on a device, with its report ready for one dispatch.
+// An instrumented shader, built for a replayer and bound to a report buffer that is initialised for
+// one dispatch.
 class InstrumentedRun {
  public:
-  InstrumentedRun(Replayer& replayer, const InstrumentedShader& probed);
+  InstrumentedRun(Replayer& replayer, const InstrumentedShader& instrumented);
 
   const Program& program() const { return *program_; }
   Words report() const;
@@ -17,8 +19,8 @@ class InstrumentedRun {
   void copy(const gpu::Buffer& from, const gpu::Buffer& to) const;
 
   Replayer& replayer_;
-  gpu::Buffer host_;
-  gpu::Buffer device_;
+  gpu::Buffer host_report_;
+  gpu::Buffer device_report_;
   std::optional<Program> program_;
 };
 

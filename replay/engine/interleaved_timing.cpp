@@ -11,38 +11,40 @@ namespace vkr {
 InterleavedTimes time_interleaved(Replayer& replayer, const std::vector<const Program*>& programs,
                                   const MemoryEffects& effects, const TimingOptions& options,
                                   measure::PairedTimingRules rules) {
-  // Short enough that the clock speed is the same for all of a round.
-  constexpr double kTurnS = 0.001;
+  // How long each program runs in a round. It is short enough for the GPU's clock to stay the same
+  // throughout the round.
+  constexpr double kBatchS = 0.001;
   constexpr uint64_t kMinRounds = 3;
-  DispatchTimer bench(replayer, programs, effects, options);
-  bench.warm_up();
+  DispatchTimer timer(replayer, programs, effects, options);
+  timer.warm_up();
 
-  // With more variants there are more chances of a false call.
+  // Every variant is another chance of a wrong verdict, so the error rate is divided among them
+  // (the Bonferroni correction).
   rules.alpha /= static_cast<double>(std::max<size_t>(programs.size() - 1, 1));
   InterleavedTimes result{
-      {}, std::vector(programs.size() - 1, measure::PairedTiming(rules)), bench.conditions()};
+      {}, std::vector(programs.size() - 1, measure::PairedTiming(rules)), timer.conditions()};
   std::vector<measure::Batches> samples(programs.size());
-  std::vector<size_t> running(programs.size());
-  std::iota(running.begin(), running.end(), 0);
+  std::vector<size_t> active(programs.size());
+  std::iota(active.begin(), active.end(), 0);
   std::mt19937 random(std::random_device{}());
   const Deadline budget(options.budget_s.value_or(5));
   for (uint64_t round = 0;
        options.iterations ? round < *options.iterations
-                          : round < kMinRounds || (running.size() > 1 && !budget.passed());
+                          : round < kMinRounds || (active.size() > 1 && !budget.passed());
        ++round) {
-    std::ranges::shuffle(running, random);
+    std::ranges::shuffle(active, random);
     measure::Batches batches =
-        bench.run(running, options.iterations ? 1 : bench.dispatches_in(kTurnS, running));
-    for (size_t i = 0; i < running.size(); ++i)
-      samples[running[i]].push_back(std::move(batches[i]));
+        timer.run(active, options.iterations ? 1 : timer.dispatches_in(kBatchS, active));
+    for (size_t i = 0; i < active.size(); ++i) samples[active[i]].push_back(std::move(batches[i]));
     const double baseline_ns = measure::middle_mean(samples[0].back());
-    std::erase_if(running, [&](size_t index) {
+    std::erase_if(active, [&](size_t index) {
       if (index == 0) return false;
-      result.comparisons[index - 1].add(baseline_ns, measure::middle_mean(samples[index].back()));
-      return !options.iterations && result.comparisons[index - 1].look();
+      result.paired_timings[index - 1].add(baseline_ns,
+                                           measure::middle_mean(samples[index].back()));
+      return !options.iterations && result.paired_timings[index - 1].try_to_decide();
     });
   }
-  for (measure::PairedTiming& timing : result.comparisons) timing.finish();
+  for (measure::PairedTiming& paired : result.paired_timings) paired.finish();
   for (const measure::Batches& batches : samples)
     result.times.push_back(measure::summarize(batches));
   return result;

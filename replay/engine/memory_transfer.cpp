@@ -10,12 +10,13 @@
 namespace vkr {
 namespace {
 
-// Enough for every thread to unpack a blob. Pinning more would cost more than it saves.
+// This is enough for every thread to decompress a blob at once. Pinning more host memory would cost
+// more time than it saves.
 constexpr uint64_t kStagingBytes = 64 << 20;
 constexpr uint64_t kPieceBytes = 4 << 20;
-// Below this, fetching everything is faster than asking the GPU where to look.
+// For a smaller buffer, reading all of it back is faster than comparing it on the GPU first.
 constexpr uint64_t kWorthComparingBytes = 2 << 20;
-// One workgroup's, which has one flag.
+// The number of bytes that one workgroup of the kernel compares. Each such block has one flag.
 constexpr uint64_t kBlockBytes = 128 * 16;
 
 Words flag_differences_kernel() {
@@ -52,9 +53,10 @@ void MemoryTransfer::upload(const CaptureFolder& folder, const std::vector<Exten
       copies.push_back({used_bytes, offset + extents[end].range.begin, extents[end].range.size()});
       used_bytes += extents[end].range.size();
     }
-    const std::span<uint8_t> room = staging(used_bytes);
+    const std::span<uint8_t> staged = staging(used_bytes);
     parallel_for(copies.size(), [&](size_t i) {
-      folder.read_blob(extents[begin + i].blob, room.subspan(copies[i].srcOffset, copies[i].size));
+      folder.read_blob(extents[begin + i].blob,
+                       staged.subspan(copies[i].srcOffset, copies[i].size));
     });
     run([&](VkCommandBuffer cmd) { record_copies(cmd, *staging_, to, copies); });
     if (end < extents.size())
@@ -65,16 +67,17 @@ void MemoryTransfer::upload(const CaptureFolder& folder, const std::vector<Exten
 
 void MemoryTransfer::read(const gpu::Buffer& first, const gpu::Buffer* second,
                           const std::vector<Range>& ranges, const Visit& visit) {
-  pass(first, second, ranges, visit, false);
+  visit_pieces(first, second, ranges, visit, false);
 }
 
 void MemoryTransfer::edit(const gpu::Buffer& first, const gpu::Buffer* second,
                           const std::vector<Range>& ranges, const Visit& visit) {
-  pass(first, second, ranges, visit, true);
+  visit_pieces(first, second, ranges, visit, true);
 }
 
-void MemoryTransfer::pass(const gpu::Buffer& first, const gpu::Buffer* second,
-                          const std::vector<Range>& ranges, const Visit& visit, bool writes_back) {
+void MemoryTransfer::visit_pieces(const gpu::Buffer& first, const gpu::Buffer* second,
+                                  const std::vector<Range>& ranges, const Visit& visit,
+                                  bool writes_back) {
   std::vector<Range> pieces;
   for (const Range& range : ranges)
     for (uint64_t at = range.begin; at < range.end; at += kPieceBytes)
@@ -86,17 +89,18 @@ void MemoryTransfer::pass(const gpu::Buffer& first, const gpu::Buffer* second,
       copies.push_back({pieces[end].begin, used_bytes, pieces[end].size()});
       used_bytes += pieces[end].size();
     }
-    const std::span<uint8_t> room = staging(second != nullptr ? 2 * used_bytes : used_bytes);
+    const std::span<uint8_t> staged = staging(second != nullptr ? 2 * used_bytes : used_bytes);
     run([&](VkCommandBuffer cmd) {
       record_copies(cmd, first, *staging_, copies);
       if (second == nullptr) return;
-      std::vector<VkBufferCopy> further = copies;
-      for (VkBufferCopy& copy : further) copy.dstOffset += used_bytes;
-      record_copies(cmd, *second, *staging_, further);
+      std::vector<VkBufferCopy> second_copies = copies;
+      for (VkBufferCopy& copy : second_copies) copy.dstOffset += used_bytes;
+      record_copies(cmd, *second, *staging_, second_copies);
     });
     for (VkBufferCopy& copy : copies) {
-      visit({copy.srcOffset, copy.srcOffset + copy.size}, room.subspan(copy.dstOffset, copy.size),
-            second != nullptr ? room.subspan(used_bytes + copy.dstOffset, copy.size) : ByteView());
+      visit(
+          {copy.srcOffset, copy.srcOffset + copy.size}, staged.subspan(copy.dstOffset, copy.size),
+          second != nullptr ? staged.subspan(used_bytes + copy.dstOffset, copy.size) : ByteView());
       std::swap(copy.srcOffset, copy.dstOffset);
     }
     if (writes_back)
@@ -104,8 +108,8 @@ void MemoryTransfer::pass(const gpu::Buffer& first, const gpu::Buffer* second,
   }
 }
 
-RangeSet MemoryTransfer::suspects(const gpu::Buffer& first, const gpu::Buffer* second,
-                                  uint32_t word) {
+RangeSet MemoryTransfer::find_differing_blocks(const gpu::Buffer& first, const gpu::Buffer* second,
+                                               uint32_t word) {
   const uint64_t size_bytes = first.size_bytes();
   if (size_bytes < kWorthComparingBytes) return RangeSet({0, size_bytes});
   const auto blocks_in = [](uint64_t bytes) { return (bytes + kBlockBytes - 1) / kBlockBytes; };
@@ -120,23 +124,23 @@ RangeSet MemoryTransfer::suspects(const gpu::Buffer& first, const gpu::Buffer* s
           {flags.handle(), 4 * blocks_in(at), 4 * blocks_in(range)}})
       bindings.push_back(
           {0, static_cast<uint32_t>(bindings.size()), VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, {{part}}});
-    if (!comparer_)
-      comparer_.emplace(
+    if (!compare_pipeline_)
+      compare_pipeline_.emplace(
           device_,
           Shader{
               .label = "compare", .spirv = flag_differences_kernel(), .push_constants = Bytes(32)},
           bindings);
-    sets.emplace_back(device_, comparer_->layout(), bindings);
+    sets.emplace_back(device_, compare_pipeline_->layout(), bindings);
   }
-  Words pushed(4, second != nullptr ? UINT32_MAX : 0);
-  pushed.resize(8, second != nullptr ? 0 : word);
+  Words push_constants(4, second != nullptr ? UINT32_MAX : 0);
+  push_constants.resize(8, second != nullptr ? 0 : word);
   run([&](VkCommandBuffer cmd) {
     gpu::vk.CmdFillBuffer(cmd, flags.handle(), 0, VK_WHOLE_SIZE, 0);
     for (size_t i = 0; i < sets.size(); ++i) {
       gpu::record_barrier(cmd);
-      comparer_->bind(cmd, sets[i]);
-      gpu::vk.CmdPushConstants(cmd, comparer_->layout().handle(), VK_SHADER_STAGE_COMPUTE_BIT, 0,
-                               32, pushed.data());
+      compare_pipeline_->bind(cmd, sets[i]);
+      gpu::vk.CmdPushConstants(cmd, compare_pipeline_->layout().handle(),
+                               VK_SHADER_STAGE_COMPUTE_BIT, 0, 32, push_constants.data());
       gpu::vk.CmdDispatch(
           cmd, blocks_in(std::min(gpu::kChunkBytes, size_bytes - i * gpu::kChunkBytes)), 1, 1);
     }

@@ -1,4 +1,5 @@
-// Moves and compares the contents of device memory, through host memory of a bounded size.
+// Uploads, reads back and compares the contents of device memory, through a staging buffer of
+// bounded size.
 #pragma once
 
 #include "common/format/capture_folder.h"
@@ -11,32 +12,36 @@ class MemoryTransfer {
  public:
   explicit MemoryTransfer(const gpu::Device& device) : device_(device) {}
 
-  // Each extent goes `offset` bytes further than its place says.
+  // Uploads the blob of each extent to the extent's range in `to`, with `offset` added to the
+  // range.
   void upload(const CaptureFolder& folder, const std::vector<Extent>& extents,
               const gpu::Buffer& to, uint64_t offset);
 
-  // Is given a piece of the first buffer, and the same of the second if there is one. A range's
-  // pieces come in order, and start a multiple of 4 MiB into it.
+  // A callback that receives the range of a piece, its bytes in the first buffer, and its bytes in
+  // the second buffer if there is one. Each range is split into pieces of 4 MiB, counted from its
+  // start, and they are visited in order.
   using Visit = std::function<void(Range, std::span<uint8_t>, ByteView)>;
   void read(const gpu::Buffer& first, const gpu::Buffer* second, const std::vector<Range>& ranges,
             const Visit& visit);
-  // What `visit` leaves in the first goes back.
+  // Like read(), but the changes that `visit` makes to the first buffer's bytes are written back.
   void edit(const gpu::Buffer& first, const gpu::Buffer* second, const std::vector<Range>& ranges,
             const Visit& visit);
 
-  // At least the bytes in which `first` differs from `second`, or else from a repeated `word`.
-  // The size is a multiple of 16.
-  RangeSet suspects(const gpu::Buffer& first, const gpu::Buffer* second, uint32_t word = 0);
+  // Returns ranges that include every byte in which `first` differs from `second`, or from the
+  // repeated `word` if `second` is null. The ranges may include equal bytes too. The size of
+  // `first` must be a multiple of 16.
+  RangeSet find_differing_blocks(const gpu::Buffer& first, const gpu::Buffer* second,
+                                 uint32_t word = 0);
 
  private:
   void run(const gpu::Record& record) const;
   std::span<uint8_t> staging(uint64_t size_bytes);
-  void pass(const gpu::Buffer& first, const gpu::Buffer* second, const std::vector<Range>& ranges,
-            const Visit& visit, bool writes_back);
+  void visit_pieces(const gpu::Buffer& first, const gpu::Buffer* second,
+                    const std::vector<Range>& ranges, const Visit& visit, bool writes_back);
 
   const gpu::Device& device_;
   std::optional<gpu::Buffer> staging_;
-  std::optional<gpu::Pipeline> comparer_;
+  std::optional<gpu::Pipeline> compare_pipeline_;
 };
 
 }  // namespace vkr

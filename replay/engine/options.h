@@ -1,4 +1,4 @@
-// How a capture is replayed, checked and timed.
+// The options that say how a capture is replayed, checked and timed.
 #pragma once
 
 #include <map>
@@ -20,21 +20,22 @@ struct ReplayOptions {
   process::Isolation isolation;
   MemoryChoice memory = MemoryChoice::kAuto;
   QueueChoice queue = QueueChoice::kAuto;
-  // Extensions and features to enable too, where the device has them.
+  // Further extensions and features to enable, where the device supports them.
   std::set<std::string> extras;
-  std::string compiler;  // For variants; empty to find one.
+  std::string compiler;  // The shader compiler for variants. If it is empty, one is searched for.
 };
 
 struct CheckOptions {
   bool enabled = true;
   measure::Tolerance tolerance;
-  // Element types, by "BINDING", "SET.BINDING" or a binding's name; by "" for all others.
+  // The element types of outputs. A key is "BINDING", "SET.BINDING" or a binding's name. The empty
+  // key applies to all other bindings.
   std::map<std::string, Scalar> types;
 };
 
 struct IsaOptions {
   std::string file;
-  bool with_ir = false;  // NIR and ACO IR go into the file too.
+  bool with_ir = false;  // Also write the driver's NIR and ACO IR to the file.
   bool diff = false;
 
   bool wanted() const { return !file.empty() || diff; }
@@ -48,7 +49,7 @@ struct TimingOptions {
   TimingMode mode = TimingMode::kSustained;
   std::optional<uint64_t> iterations;
   Caches caches = Caches::kAuto;
-  std::optional<uint64_t> flush_mb;  // In place of `caches`.
+  std::optional<uint64_t> flush_mb;  // MiB to read before each dispatch. This overrides `caches`.
   std::optional<double> budget_s;
 };
 

@@ -7,6 +7,7 @@
 namespace vkr {
 namespace {
 
+// Returns the keys by which --type can name this resource, in order of precedence.
 std::vector<std::string> keys_of(const spirv::Resource& resource) {
   if (resource.set == kAddressedSet) return {"addressed", ""};
   std::vector<std::string> keys{strf("{}.{}", resource.set, resource.binding)};
@@ -16,12 +17,13 @@ std::vector<std::string> keys_of(const spirv::Resource& resource) {
   return keys;
 }
 
-// Where outputs overlap, as when each is bound to the rest of a buffer, the nearest start wins.
-std::map<const View*, RangeSet> share_out(std::vector<const View*> views) {
+// Assigns each byte to one view. Output views can overlap, for example when each is bound up to the
+// end of one buffer. A shared byte then belongs to the view that starts nearest before it.
+std::map<const View*, RangeSet> assign_bytes_to_views(std::vector<const View*> views) {
   std::ranges::reverse(views);
   std::ranges::stable_sort(
       views, {}, [](const View* view) { return std::pair(*view->region, view->range.begin); });
-  std::map<const View*, RangeSet> shares;
+  std::map<const View*, RangeSet> assigned;
   std::vector<const View*> open;
   for (size_t i = 0; i < views.size(); ++i) {
     open.push_back(views[i]);
@@ -29,11 +31,11 @@ std::map<const View*, RangeSet> share_out(std::vector<const View*> views) {
     const uint64_t until = last ? UINT64_MAX : views[i + 1]->range.begin;
     for (uint64_t at = views[i]->range.begin; !open.empty() && at < until;) {
       const uint64_t end = std::min(open.back()->range.end, until);
-      if (end > at) shares[open.back()].add({std::exchange(at, end), end});
+      if (end > at) assigned[open.back()].add({std::exchange(at, end), end});
       if (open.back()->range.end <= until) open.pop_back();
     }
   }
-  return shares;
+  return assigned;
 }
 
 void expect_known_bindings(const Shader& original, const CheckOptions& options) {
@@ -46,7 +48,7 @@ void expect_known_bindings(const Shader& original, const CheckOptions& options) 
   }
   for (const auto& [key, type] : options.types)
     if (!keys.contains(key))
-      throw Error::bad_input("--type names {}, and the shader's outputs (set.binding) are {}", key,
+      throw Error::bad_input("--type names {}, but the shader's outputs (set.binding) are {}", key,
                              join(outputs, ", "));
 }
 
@@ -62,7 +64,7 @@ OutputComparer::OutputComparer(Replayer& replayer, const Shader& original, const
         view.region && is_writable_descriptor(view.type) && resource != nullptr &&
         resource->access.written)
       views.push_back(&view);
-  for (const auto& [view, owned] : share_out(views)) {
+  for (const auto& [view, owned] : assign_bytes_to_views(views)) {
     const spirv::Resource& resource = *original.interface.find(view->set, view->binding);
     const Format* format = find_format(view->format);
     Part part{view, resource.name, format != nullptr ? format->component : resource.element, false};
@@ -77,24 +79,24 @@ OutputComparer::OutputComparer(Replayer& replayer, const Shader& original, const
   std::ranges::sort(parts_, {}, &Part::view);
 }
 
-std::string OutputComparer::fingerprint(const Coverage& watched) const {
+std::string OutputComparer::fingerprint(const Coverage& coverage) const {
   std::string text = replayer_.knows_outputs() ? "" : "unknown ";
-  for (size_t i = 0; i < watched.size(); ++i) {
-    const std::string& own = replayer_.regions()[i].deviation().fingerprint;
-    if (!watched[i].empty() && !own.empty()) text += strf("{}:{} ", i, own);
+  for (size_t i = 0; i < coverage.size(); ++i) {
+    const std::string& of_region = replayer_.regions()[i].deviation().fingerprint;
+    if (!coverage[i].empty() && !of_region.empty()) text += strf("{}:{} ", i, of_region);
   }
   return text;
 }
 
-Check OutputComparer::judge(const Coverage& watched) const {
+Check OutputComparer::compare(const Coverage& coverage) const {
   if (!replayer_.knows_outputs())
     return {OutputVerdict::kDiffers,
             "its output has another hash than the application's. The capture keeps only hashes, so "
-            "it cannot show where, and no tolerance applies"};
+            "it cannot show where they differ, and no tolerance applies"};
   Check check{OutputVerdict::kBitExact};
-  for (const Part& part : parts_) judge_part(part, check);
-  for (size_t i = 0; i < watched.size(); ++i) {
-    const std::string stray = watched[i].empty() ? "" : find_stray_bytes(i);
+  for (const Part& part : parts_) compare_part(part, check);
+  for (size_t i = 0; i < coverage.size(); ++i) {
+    const std::string stray = coverage[i].empty() ? "" : find_stray_bytes(i);
     if (stray.empty()) continue;
     check.verdict = OutputVerdict::kDiffers;
     check.reason = stray;
@@ -102,22 +104,23 @@ Check OutputComparer::judge(const Coverage& watched) const {
   return check;
 }
 
-void OutputComparer::judge_part(const Part& part, Check& check) const {
+void OutputComparer::compare_part(const Part& part, Check& check) const {
   RegionMemory& region = replayer_.regions()[*part.view->region];
   const Range view = part.view->range;
   if (part.bytes.empty() || (region.deviation().bytes & RangeSet(view)).empty()) return;
-  // Beside float results, integers are indices and counts, for which a float's tolerance is wrong.
-  // Alone they may be packed floats, whose low halves a relative error would not see.
+  // Integer outputs next to float outputs are usually indices or counts, to which a tolerance meant
+  // for floats must not apply. Integer outputs on their own may hold packed floats, and a relative
+  // error would overlook a difference in the low half.
   const bool exact = !is_float(part.type) && !part.typed_by_user &&
                      (writes_floats_ || tolerance_.relative || tolerance_.nmse);
-  measure::DifferenceCounter tally(part.type, exact ? measure::Tolerance() : tolerance_);
+  measure::DifferenceCounter counter(part.type, exact ? measure::Tolerance() : tolerance_);
   RangeSet pieces;
   for (const Range& range : part.bytes.aligned(8).coarsened(1024))
     pieces.add({view.begin + range.begin, std::min(view.begin + range.end, view.end)});
   region.read(pieces, true, [&](Range piece, ByteView actual, ByteView expected) {
-    tally.add(expected, actual, piece.begin - view.begin, part.bytes);
+    counter.add(expected, actual, piece.begin - view.begin, part.bytes);
   });
-  const measure::Difference difference = tally.finish();
+  const measure::Difference difference = counter.finish();
   if (difference.differing == 0) return;
   check.mismatches.push_back({part.view, part.name, part.type, difference});
   check.verdict = std::max(check.verdict, difference.tolerated ? OutputVerdict::kWithinTolerance

@@ -1,4 +1,4 @@
-// Judges the memory that one run has left against the application's own.
+// Compares the memory that one run has left with the application's output.
 #pragma once
 
 #include "replay/engine/replayer.h"
@@ -26,13 +26,14 @@ struct Check {
 
 class OutputComparer {
  public:
-  // `output`: the bytes that `original` writes. Tolerances apply there, and nowhere else.
+  // `output` holds the bytes that `original` writes. Tolerances apply to those bytes only.
   OutputComparer(Replayer& replayer, const Shader& original, const Coverage& output,
                  const CheckOptions& options);
 
-  // Of the regions that `watched` touches. Equal for equal contents.
-  std::string fingerprint(const Coverage& watched) const;
-  Check judge(const Coverage& watched) const;
+  // Returns a fingerprint of the regions in which `coverage` has bytes. Equal contents give equal
+  // fingerprints, and contents that match the application's give an empty one.
+  std::string fingerprint(const Coverage& coverage) const;
+  Check compare(const Coverage& coverage) const;
 
  private:
   // The part of the output that belongs to one binding.
@@ -41,10 +42,12 @@ class OutputComparer {
     std::string name;
     Scalar type;
     bool typed_by_user;
-    RangeSet bytes;  // From the start of the view.
+    RangeSet bytes;  // The offsets count from the start of the view.
   };
 
-  void judge_part(const Part& part, Check& check) const;
+  void compare_part(const Part& part, Check& check) const;
+  // Describes the differences in a region that lie outside the captured shader's output. Returns an
+  // empty string if there are none.
   std::string find_stray_bytes(size_t region) const;
 
   Replayer& replayer_;

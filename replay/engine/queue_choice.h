@@ -1,5 +1,6 @@
-// Which queue a replay runs on. One dispatch can take half as long again on a GPU's graphics queue
-// as on its compute queue, and two variants can change places.
+// Chooses the queue family for a replay. The choice matters: a dispatch can take 50% longer on a
+// GPU's graphics queue than on its compute queue, and the faster of two variants can become the
+// slower.
 #pragma once
 
 #include "common/format/capture.h"
@@ -10,13 +11,15 @@ namespace vkr {
 
 struct ChosenQueue {
   uint32_t family = 0;
-  std::string note;  // If it is of another kind than the application's, unasked.
+  // A note for the user, if the queue is of another kind than the application's although the user
+  // did not ask for that.
+  std::string note;
 };
 
 ChosenQueue choose_queue(const Capture& capture, const gpu::PhysicalDevice& device,
                          QueueChoice choice, bool wants_counters);
 
-// "graphics" or "compute".
+// Returns "graphics" or "compute".
 const char* queue_kind(bool graphics);
 
 }  // namespace vkr

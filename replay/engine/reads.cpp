@@ -5,20 +5,21 @@
 
 namespace vkr {
 
-Reads find_reads(Replayer& replayer, const Program& program, uint64_t least_bytes) {
+Reads find_reads(Replayer& replayer, const Program& program, uint64_t min_bytes) {
   const Capture& capture = replayer.capture();
   const Analysis analysis(program.shader);
   ReadMarks marks(analysis, capture);
-  Shader rest = program.shader;
-  for (spirv::Resource& resource : rest.interface.resources)
+  Shader untracked = program.shader;
+  for (spirv::Resource& resource : untracked.interface.resources)
     if (marks.follows(*program.shader.interface.find(resource.set, resource.binding)))
       resource.access.read = false;
   const Coverage none(capture.regions.size());
-  Reads reads{none, reach(capture, rest, &spirv::Access::read)};
+  Reads reads{none, accessible_bytes(capture, untracked, &spirv::Access::read)};
   bool worthwhile = false;
   for (size_t i = 0; i < none.size(); ++i)
-    worthwhile = worthwhile || (program.readable[i] - reads.unseen[i]).size_bytes() >= least_bytes;
-  // Its constants have our addresses by now, and must not be relocated twice.
+    worthwhile = worthwhile || (program.readable[i] - reads.unseen[i]).size_bytes() >= min_bytes;
+  // A shader that uses device addresses is not instrumented. Its constants already hold the
+  // replay's addresses, and building it again would relocate them twice.
   if (!worthwhile || program.shader.interface.follows_device_addresses)
     return {none, program.readable};
   const InstrumentedRun run(replayer, marks.instrument());

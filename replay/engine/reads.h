@@ -1,17 +1,20 @@
+// Finds the bytes that a dispatch reads, by running an instrumented copy of its shader.
 #pragma once
 
 #include "replay/engine/replayer.h"
 
 namespace vkr {
 
-// What a dispatch reads.
+// The memory that a dispatch reads.
 struct Reads {
-  Coverage seen;
-  Coverage
-      unseen;  // All that it may read in ways that cannot be followed: images, tensors, addresses.
+  Coverage seen;  // The bytes that the instrumented shader was seen to read.
+  // All the bytes that it may read in ways that cannot be tracked: through images, tensors or
+  // device addresses.
+  Coverage unseen;
 };
 
-// Compiles the shader again only if it can follow reads of at least `least_bytes`.
-Reads find_reads(Replayer& replayer, const Program& program, uint64_t least_bytes = 1);
+// Compiling the instrumented shader takes time, so it is done only if some region has at least
+// `min_bytes` whose reads can be tracked. Otherwise all readable bytes are reported as `unseen`.
+Reads find_reads(Replayer& replayer, const Program& program, uint64_t min_bytes = 1);
 
 }  // namespace vkr

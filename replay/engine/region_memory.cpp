@@ -11,28 +11,31 @@ namespace {
 
 constexpr uint64_t kGuardBytes = 4096;
 
-// The region keeps its place within a page, unless this device needs its views aligned otherwise.
-uint64_t choose_lead(const gpu::PhysicalDevice& device, const Region& region,
-                     const std::vector<const View*>& views) {
+// Returns the offset of the region within its buffers. The region keeps the offset within a page
+// that it had in the application, unless this device needs another alignment for its views.
+uint64_t choose_start_offset(const gpu::PhysicalDevice& device, const Region& region,
+                             const std::vector<const View*>& views) {
   if (region.image) return kTexelAlignment;
   const VkPhysicalDeviceLimits& limits = device.properties.limits;
-  std::set<std::pair<uint64_t, uint64_t>> demands;  // An offset's remainder, and the alignment.
+  // Each pair holds a view's offset modulo its required alignment, and that alignment.
+  std::set<std::pair<uint64_t, uint64_t>> constraints;
   for (const View* view : views) {
     uint64_t alignment = is_storage_descriptor(view->type) ? limits.minStorageBufferOffsetAlignment
                                                            : limits.minUniformBufferOffsetAlignment;
     if (is_texel_descriptor(view->type)) alignment = limits.minTexelBufferOffsetAlignment;
-    // The shader may count on as much alignment as the address had.
+    // The shader may rely on the alignment that the address had in the application, so that
+    // alignment is kept, up to 256 bytes.
     const uint64_t from_address = view->set == kAddressedSet ? view->address % 256 : 0;
     if (view->set == kAddressedSet)
       alignment = from_address == 0 ? 256 : from_address & -from_address;
-    demands.emplace(view->range.begin % alignment, alignment);
+    constraints.emplace(view->range.begin % alignment, alignment);
   }
-  const uint64_t natural = kGuardBytes + region.allocation_offset % kGuardBytes;
-  for (uint64_t lead = natural; lead < natural + 256; ++lead)
-    if (std::ranges::all_of(demands, [&](const auto& demand) {
-          return (lead + demand.first) % demand.second == 0;
+  const uint64_t preferred = kGuardBytes + region.allocation_offset % kGuardBytes;
+  for (uint64_t start_offset = preferred; start_offset < preferred + 256; ++start_offset)
+    if (std::ranges::all_of(constraints, [&](const auto& constraint) {
+          return (start_offset + constraint.first) % constraint.second == 0;
         }))
-      return lead;
+      return start_offset;
   throw Error::could_not(
       "the dispatch has overlapping bindings whose offsets cannot all be aligned as {} needs ({} "
       "bytes for storage buffers, {} for uniform ones)",
@@ -75,20 +78,21 @@ gpu::Placement placement_for(const gpu::Device& device, const Region& region, Me
   return gpu::Placement::on_device();
 }
 
-void add_moved(RangeSet& all, const RangeSet& more, uint64_t offset) {
+void add_shifted(RangeSet& all, const RangeSet& more, uint64_t offset) {
   for (const Range& range : more) all.add({offset + range.begin, offset + range.end});
 }
 
 }  // namespace
 
-RegionMemory::RegionMemory(const ReplayDevice& host, const CaptureFolder& folder, uint32_t index,
-                           const std::vector<const View*>& views, MemoryChoice choice)
-    : device_(host.device()),
-      transfer_(host.transfer()),
+RegionMemory::RegionMemory(const ReplayDevice& replay_device, const CaptureFolder& folder,
+                           uint32_t index, const std::vector<const View*>& views,
+                           MemoryChoice choice)
+    : device_(replay_device.device()),
+      transfer_(replay_device.transfer()),
       folder_(folder),
       region_(folder.capture().regions[index]),
-      lead_(choose_lead(device_.physical(), region_, views)),
-      buffer_bytes_((lead_ + size_bytes() + kGuardBytes + 15) / 16 * 16),
+      start_offset_(choose_start_offset(device_.physical(), region_, views)),
+      buffer_bytes_((start_offset_ + size_bytes() + kGuardBytes + 15) / 16 * 16),
       usage_(usage_for(device_, region_, views)),
       placement_(placement_for(device_, region_, choice)),
       changes_(region_.changes()) {
@@ -98,63 +102,63 @@ RegionMemory::RegionMemory(const ReplayDevice& host, const CaptureFolder& folder
 
 void RegionMemory::load() {
   const process::Activity activity("loading the capture");
-  work_ = make_store(placement_);
+  work_ = make_memory(placement_);
   device_.run([&](VkCommandBuffer cmd) {
     gpu::vk.CmdFillBuffer(cmd, work_->buffer().handle(), 0, VK_WHOLE_SIZE, kFiller);
   });
-  transfer_.upload(folder_, region_.before, work_->buffer(), lead_);
-  if (region_.image) device_.run([&](VkCommandBuffer cmd) { work_->record_commit(cmd); });
+  transfer_.upload(folder_, region_.before, work_->buffer(), start_offset_);
+  if (region_.image) device_.run([&](VkCommandBuffer cmd) { work_->record_copy_to_image(cmd); });
 }
 
-std::unique_ptr<BindableMemory> RegionMemory::make_store(const gpu::Placement& placement) const {
+std::unique_ptr<BindableMemory> RegionMemory::make_memory(const gpu::Placement& placement) const {
   return std::make_unique<BindableMemory>(device_,
                                           gpu::Buffer(device_, buffer_bytes_, placement, usage_),
-                                          lead_, region_.image.get(), image_usage_);
+                                          start_offset_, region_.image.get(), image_usage_);
 }
 
 std::unique_ptr<BindableMemory> RegionMemory::reallocate() {
   std::unique_ptr<BindableMemory> old = std::move(work_);
-  pristine_.reset();
+  inputs_.reset();
   expected_.reset();
   load();
   return old;
 }
 
 BindableMemory& RegionMemory::shadow() {
-  if (!shadow_) shadow_ = make_store(gpu::Placement::on_device());
+  if (!shadow_) shadow_ = make_memory(gpu::Placement::on_device());
   return *shadow_;
 }
 
-void RegionMemory::record_keeping(VkCommandBuffer cmd) {
-  if (pristine_) return;
-  pristine_.emplace(device_, buffer_bytes_, gpu::Placement::on_device());
-  gpu::record_copy(cmd, work_->buffer(), *pristine_, whole());
+void RegionMemory::record_save_inputs(VkCommandBuffer cmd) {
+  if (inputs_) return;
+  inputs_.emplace(device_, buffer_bytes_, gpu::Placement::on_device());
+  gpu::record_copy(cmd, work_->buffer(), *inputs_, whole());
   gpu::record_barrier(cmd);
 }
 
 const gpu::Buffer& RegionMemory::expected() {
-  if (!pristine_) device_.run([&](VkCommandBuffer cmd) { record_keeping(cmd); });
-  if (changes_.empty()) return *pristine_;
+  if (!inputs_) device_.run([&](VkCommandBuffer cmd) { record_save_inputs(cmd); });
+  if (changes_.empty()) return *inputs_;
   if (!expected_) {
     expected_.emplace(device_, buffer_bytes_, gpu::Placement::on_device());
-    device_.run(
-        [&](VkCommandBuffer cmd) { gpu::record_copy(cmd, *pristine_, *expected_, whole()); });
-    if (!folder_.capture().outputs_hashed) transfer_.upload(folder_, changes_, *expected_, lead_);
+    device_.run([&](VkCommandBuffer cmd) { gpu::record_copy(cmd, *inputs_, *expected_, whole()); });
+    if (!folder_.capture().outputs_hashed)
+      transfer_.upload(folder_, changes_, *expected_, start_offset_);
   }
   return *expected_;
 }
 
 void RegionMemory::record_restore(VkCommandBuffer cmd) {
-  record_keeping(cmd);
-  gpu::record_copy(cmd, *pristine_, work_->buffer(), whole());
-  work_->record_commit(cmd);
+  record_save_inputs(cmd);
+  gpu::record_copy(cmd, *inputs_, work_->buffer(), whole());
+  work_->record_copy_to_image(cmd);
 }
 
 void RegionMemory::record_restore(VkCommandBuffer cmd, const RangeSet& ranges) {
   if (ranges.empty()) return;
-  record_keeping(cmd);
-  gpu::record_copy(cmd, *pristine_, work_->buffer(), ranges, lead_);
-  work_->record_commit(cmd);
+  record_save_inputs(cmd);
+  gpu::record_copy(cmd, *inputs_, work_->buffer(), ranges, start_offset_);
+  work_->record_copy_to_image(cmd);
 }
 
 void RegionMemory::record_fill(VkCommandBuffer cmd, const RangeSet& ranges, uint32_t word) const {
@@ -162,26 +166,26 @@ void RegionMemory::record_fill(VkCommandBuffer cmd, const RangeSet& ranges, uint
     if (const Range words{(range.begin + 3) / 4 * 4, range.end / 4 * 4}; words.begin < words.end)
       gpu::vk.CmdFillBuffer(cmd, work_->buffer().handle(), words.begin, words.size(), word);
   gpu::record_barrier(cmd);
-  work_->record_commit(cmd);
+  work_->record_copy_to_image(cmd);
 }
 
 RangeSet RegionMemory::from_buffer(const RangeSet& bytes) const {
-  RangeSet moved;
-  for (const Range& range : bytes& RangeSet({lead_, lead_ + size_bytes()}))
-    moved.add({range.begin - lead_, range.end - lead_});
-  return moved;
+  RangeSet shifted;
+  for (const Range& range : bytes& RangeSet({start_offset_, start_offset_ + size_bytes()}))
+    shifted.add({range.begin - start_offset_, range.end - start_offset_});
+  return shifted;
 }
 
 std::vector<Range> RegionMemory::to_buffer(const RangeSet& bytes) const {
-  std::vector<Range> moved;
+  std::vector<Range> shifted;
   for (const Range& range : bytes& RangeSet({0, size_bytes()}))
-    moved.push_back({range.begin + lead_, range.end + lead_});
-  return moved;
+    shifted.push_back({range.begin + start_offset_, range.end + start_offset_});
+  return shifted;
 }
 
 MemoryTransfer::Visit RegionMemory::from_buffer(const MemoryTransfer::Visit& visit) const {
   return [&visit, this](Range piece, std::span<uint8_t> first, ByteView second) {
-    visit({piece.begin - lead_, piece.end - lead_}, first, second);
+    visit({piece.begin - start_offset_, piece.end - start_offset_}, first, second);
   };
 }
 
@@ -195,18 +199,19 @@ void RegionMemory::edit(const RangeSet& ranges, bool with_expected,
                         const MemoryTransfer::Visit& visit) {
   transfer_.edit(work_->buffer(), with_expected ? &expected() : nullptr, to_buffer(ranges),
                  from_buffer(visit));
-  if (region_.image) device_.run([&](VkCommandBuffer cmd) { work_->record_commit(cmd); });
+  if (region_.image) device_.run([&](VkCommandBuffer cmd) { work_->record_copy_to_image(cmd); });
 }
 
-RangeSet RegionMemory::written_in_shadow(uint8_t blank) {
+RangeSet RegionMemory::bytes_written_to_shadow(uint8_t fill_byte) {
   RangeSet found;
   const gpu::Buffer& buffer = shadow().buffer();
-  transfer_.read(buffer, nullptr, transfer_.suspects(buffer, nullptr, blank * 0x01010101U).ranges(),
+  transfer_.read(buffer, nullptr,
+                 transfer_.find_differing_blocks(buffer, nullptr, fill_byte * 0x01010101U).ranges(),
                  [&](Range piece, ByteView bytes, ByteView) {
-                   add_moved(found, measure::bytes_other_than(bytes, blank), piece.begin);
+                   add_shifted(found, measure::bytes_other_than(bytes, fill_byte), piece.begin);
                  });
   RangeSet written = from_buffer(found);
-  if (!found.empty() && found.ranges().back().end > lead_ + size_bytes())
+  if (!found.empty() && found.ranges().back().end > start_offset_ + size_bytes())
     written.add({size_bytes(), size_bytes() + 1});
   return written;
 }
@@ -214,22 +219,23 @@ RangeSet RegionMemory::written_in_shadow(uint8_t blank) {
 RangeSet RegionMemory::changed() {
   RangeSet found;
   const gpu::Buffer& after = expected();
-  transfer_.read(after, &*pristine_, to_buffer(bytes_in(changes_)),
+  transfer_.read(after, &*inputs_, to_buffer(bytes_in(changes_)),
                  [&](Range piece, ByteView first, ByteView second) {
-                   add_moved(found, measure::differing_bytes(first, second), piece.begin);
+                   add_shifted(found, measure::differing_bytes(first, second), piece.begin);
                  });
   return from_buffer(found);
 }
 
-RangeSet RegionMemory::suspects() {
-  return from_buffer(transfer_.suspects(work_->buffer(), &expected()));
+RangeSet RegionMemory::possibly_differing_bytes() {
+  return from_buffer(transfer_.find_differing_blocks(work_->buffer(), &expected()));
 }
 
-void RegionMemory::look() {
-  const gpu::Buffer& wanted = expected();
+void RegionMemory::update_deviation() {
+  const gpu::Buffer& expected_buffer = expected();
   RangeSet found;
   std::string hashes;
-  transfer_.read(work_->buffer(), &wanted, transfer_.suspects(work_->buffer(), &wanted).ranges(),
+  transfer_.read(work_->buffer(), &expected_buffer,
+                 transfer_.find_differing_blocks(work_->buffer(), &expected_buffer).ranges(),
                  [&](Range piece, ByteView first, ByteView second) {
                    if (std::memcmp(first.data(), second.data(), first.size()) == 0) return;
                    const uint64_t begin = std::ranges::mismatch(first, second).in1 - first.begin();
@@ -243,7 +249,7 @@ void RegionMemory::look() {
   deviation_.in_guards = deviation_.bytes.size_bytes() != found.size_bytes();
 }
 
-bool RegionMemory::has_hashed_outputs() {
+bool RegionMemory::matches_output_hashes() {
   return std::ranges::all_of(changes_, [&](const Extent& extent) {
     Bytes bytes;
     read(RangeSet(extent.range), false, [&](Range, ByteView piece, ByteView) {
@@ -253,11 +259,11 @@ bool RegionMemory::has_hashed_outputs() {
   });
 }
 
-void RegionMemory::expect_as_now() {
+void RegionMemory::adopt_current_outputs() {
   if (changes_.empty()) return;
-  const gpu::Buffer& wanted = expected();
+  const gpu::Buffer& expected_buffer = expected();
   device_.run([&](VkCommandBuffer cmd) {
-    gpu::record_copy(cmd, work_->buffer(), wanted, bytes_in(changes_), lead_);
+    gpu::record_copy(cmd, work_->buffer(), expected_buffer, bytes_in(changes_), start_offset_);
   });
 }
 

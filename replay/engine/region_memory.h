@@ -1,3 +1,5 @@
+// The device memory of one captured region: what the dispatch is bound to, and copies of its inputs
+// and expected outputs.
 #pragma once
 
 #include "replay/engine/bindable_memory.h"
@@ -6,73 +8,80 @@
 
 namespace vkr {
 
-// One region of a capture, on the device. Every buffer has the region's bytes at lead(), between
-// guards that show a store past either end. Ranges here count from the region's start.
+// One region of a capture, on the device. In each of its buffers the region's bytes begin at
+// start_offset(). Guard bytes before and after them reveal a store past either end. The ranges that
+// the public functions take and return count from the start of the region.
 class RegionMemory {
  public:
-  // In the guards, and in what a trimmed capture has dropped.
+  // The word that fills the guard bytes, and the bytes that a trimmed capture has dropped.
   static constexpr uint32_t kFiller = 0xC5C5C5C5;
 
   // How work() differs from what the application had after the dispatch.
   struct Deviation {
-    RangeSet bytes;  // These at most.
+    RangeSet bytes;  // This includes every byte that differs, and may include equal bytes too.
     bool in_guards = false;
-    std::string fingerprint;  // Equal for equal contents, and empty if there is no difference.
+    // Equal contents give equal fingerprints. It is empty if nothing differs.
+    std::string fingerprint;
   };
 
-  // `views`: those of the capture that lie in it.
-  RegionMemory(const ReplayDevice& host, const CaptureFolder& folder, uint32_t index,
+  // `views` holds the capture's views that lie in this region.
+  RegionMemory(const ReplayDevice& replay_device, const CaptureFolder& folder, uint32_t index,
                const std::vector<const View*>& views, MemoryChoice choice);
 
-  uint64_t lead() const { return lead_; }
+  uint64_t start_offset() const { return start_offset_; }
   uint64_t size_bytes() const { return region_.size_bytes; }
 
-  // What the dispatch is bound to.
+  // The working memory, to which the dispatch is bound.
   BindableMemory& work() const { return *work_; }
-  // Makes work() a new allocation with the captured inputs. The old one is returned.
+  // Replaces work() with a new allocation that holds the captured inputs, and returns the old one.
   std::unique_ptr<BindableMemory> reallocate();
-  // Laid out alike, to take stores in its place. Not while commands are being recorded, at first.
+  // Memory with the same layout as work(), which receives the stores when a footprint is measured.
+  // The first call allocates it, and must not be made while commands are being recorded.
   BindableMemory& shadow();
 
-  // Gives work() its inputs back. The first call takes a copy of them, so it must come before any
-  // dispatch writes there.
+  // Restores the captured inputs in work(). The first call saves a copy of the inputs, so it must
+  // come before any dispatch writes to work().
   void record_restore(VkCommandBuffer cmd);
   void record_restore(VkCommandBuffer cmd, const RangeSet& ranges);
-  // Of work(), in whole words.
+  // Fills the whole 4-byte words of work() that lie within `ranges`.
   void record_fill(VkCommandBuffer cmd, const RangeSet& ranges, uint32_t word) const;
 
-  // `visit` is given pieces of work(), and if it asks, of what is expected there.
+  // These pass pieces of work() to `visit`. If `with_expected` is true, `visit` also receives the
+  // expected output for each piece. edit() writes the changes that `visit` makes back to work().
   void read(const RangeSet& ranges, bool with_expected, const MemoryTransfer::Visit& visit);
   void edit(const RangeSet& ranges, bool with_expected, const MemoryTransfer::Visit& visit);
-  // The bytes of shadow() that no longer hold `blank`. The first past the end stands for the guard.
-  RangeSet written_in_shadow(uint8_t blank);
+  // Returns the bytes of shadow() that differ from `fill_byte`. Stores to the guard after the
+  // region are reported as the one byte just past the region's end.
+  RangeSet bytes_written_to_shadow(uint8_t fill_byte);
   // The bytes that the application's dispatch changed.
   RangeSet changed();
 
-  // After a dispatch: at least the bytes of work() that are not as expected.
-  RangeSet suspects();
-  void look();
+  // Returns ranges that include every byte of work() that differs from the expected output. They
+  // may include equal bytes too.
+  RangeSet possibly_differing_bytes();
+  // Compares work() with the expected output, and stores the result in deviation().
+  void update_deviation();
   const Deviation& deviation() const { return deviation_; }
-  // For a capture that has only hashes of its outputs: whether work() has them, and then to expect
-  // what it has from now on.
-  bool has_hashed_outputs();
-  void expect_as_now();
+  // These two serve a capture that keeps only hashes of its outputs. The first says whether the
+  // contents of work() have those hashes. The second makes those contents the expected output.
+  bool matches_output_hashes();
+  void adopt_current_outputs();
 
  private:
   void load();
   const gpu::Buffer& expected();
-  void record_keeping(VkCommandBuffer cmd);
+  void record_save_inputs(VkCommandBuffer cmd);
   RangeSet whole() const { return RangeSet({0, buffer_bytes_}); }
   RangeSet from_buffer(const RangeSet& bytes) const;
   std::vector<Range> to_buffer(const RangeSet& bytes) const;
   MemoryTransfer::Visit from_buffer(const MemoryTransfer::Visit& visit) const;
-  std::unique_ptr<BindableMemory> make_store(const gpu::Placement& placement) const;
+  std::unique_ptr<BindableMemory> make_memory(const gpu::Placement& placement) const;
 
   const gpu::Device& device_;
   MemoryTransfer& transfer_;
   const CaptureFolder& folder_;
   const Region& region_;
-  uint64_t lead_;
+  uint64_t start_offset_;
   uint64_t buffer_bytes_;
   VkBufferUsageFlags usage_;
   VkImageUsageFlags image_usage_ = 0;
@@ -80,7 +89,7 @@ class RegionMemory {
   std::vector<Extent> changes_;
   std::unique_ptr<BindableMemory> work_;
   std::unique_ptr<BindableMemory> shadow_;
-  std::optional<gpu::Buffer> pristine_;
+  std::optional<gpu::Buffer> inputs_;
   std::optional<gpu::Buffer> expected_;
   Deviation deviation_;
 };

@@ -1,4 +1,4 @@
-// The application's device addresses, and those of the same bytes in a replay.
+// Translates the application's device addresses into the addresses of the same bytes in a replay.
 #pragma once
 
 #include <deque>
@@ -13,24 +13,26 @@ class Relocation {
  public:
   Relocation(const Capture& capture, std::deque<RegionMemory>& regions);
 
-  // Makes each of the application's addresses in `bytes` ours.
+  // Replaces each application address in `bytes` with the replay's address.
   void apply(std::span<uint8_t> bytes) const;
-  // To the regions' inputs, where the captured shader may take addresses from.
+  // Relocates the addresses in those inputs from which the captured shader may load an address.
   void apply_to_regions() const;
-  // To the shader's constants.
+  // Relocates the addresses in the shader's push constants and specialization constants.
   void apply(Shader& shader) const;
-  // Where a dispatch has stored our address, and the application's is expected, puts that there.
+  // Translates addresses in the output back, so that it can be compared. Wherever the expected
+  // output holds an application address and the dispatch stored the matching replay address, the
+  // application's address is put in its place.
   void undo(RegionMemory& region) const;
-  // For the memory that a shader may reach by address.
+  // Returns the address ranges that a shader is allowed to access.
   std::vector<AddressGuard::Window> windows(bool with_shadows) const;
 
  private:
-  uint64_t ours(AddressMap::Place place) const;
+  uint64_t replay_address(AddressMap::Place place) const;
 
   const Capture& capture_;
   std::deque<RegionMemory>& regions_;
   std::vector<const View*> addressed_;
-  AddressMap theirs_;
+  AddressMap application_addresses_;
 };
 
 }  // namespace vkr

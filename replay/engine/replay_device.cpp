@@ -23,12 +23,13 @@ struct OpenDevice {
 
 namespace {
 
-struct Kept {
+struct ReusableDevice {
   std::string key;
   std::shared_ptr<gpu::Instance> instance;
-  std::shared_ptr<OpenDevice> station;
+  std::shared_ptr<OpenDevice> open_device;
 };
-std::optional<Kept> kept;
+// This has a value only while a DeviceReuse exists.
+std::optional<ReusableDevice> reusable;
 
 std::shared_ptr<gpu::Instance> start_instance(const Capture& capture,
                                               const std::set<std::string>& extras) {
@@ -36,26 +37,27 @@ std::shared_ptr<gpu::Instance> start_instance(const Capture& capture,
   const ApplicationInfo& application = capture.application;
   const std::string key = strf("{}\n{}\n{}\n{}", application.name, application.engine,
                                application.api_version, join({extras.begin(), extras.end()}, " "));
-  if (!kept) return std::make_shared<gpu::Instance>(application, extras);
-  if (kept->key != key) {
-    kept.emplace();
-    kept = {key, std::make_shared<gpu::Instance>(application, extras)};
+  if (!reusable) return std::make_shared<gpu::Instance>(application, extras);
+  if (reusable->key != key) {
+    reusable.emplace();
+    reusable = {key, std::make_shared<gpu::Instance>(application, extras)};
   }
-  return kept->instance;
+  return reusable->instance;
 }
 
-std::string driver_changes(const ApplicationInfo& application) {
+std::string driver_variable_changes(const ApplicationInfo& application) {
   std::vector<std::string> changes;
   for (const char* name : kDriverVariables) {
     const auto stored = application.environment.find(name);
-    const std::string then = stored != application.environment.end() ? stored->second : "";
-    const std::string now = os::variable(name);
-    // It is the older name of VK_DRIVER_FILES, which overrides it.
+    const std::string at_capture = stored != application.environment.end() ? stored->second : "";
+    const std::string at_replay = os::variable(name);
+    // VK_ICD_FILENAMES is the older name of VK_DRIVER_FILES, and is ignored if both are set.
     const bool overridden =
         name == std::string_view("VK_ICD_FILENAMES") && !os::variable("VK_DRIVER_FILES").empty();
-    if (then != now && !overridden)
-      changes.push_back(strf("{} was {}, and is {}", name, then.empty() ? "unset" : then,
-                             now.empty() ? "unset" : now));
+    if (at_capture != at_replay && !overridden)
+      changes.push_back(strf("{} was {}, and is {}", name,
+                             at_capture.empty() ? "unset" : at_capture,
+                             at_replay.empty() ? "unset" : at_replay));
   }
   return join(changes, "; ");
 }
@@ -68,10 +70,11 @@ bool runs_commands(const gpu::Device& device) {
   return buffer.bytes()[0] != 0;
 }
 
-// What the application asked of its own device, and is no part of the shader's meaning, gives way
-// on another. What the user asked for does not.
-void drop_what_is_lacking(Shader& shader, const PipelineState& captured,
-                          const gpu::PhysicalDevice& device, gpu::Features features) {
+// Removes pipeline state that the application chose for its own device and that this device lacks,
+// if the state is not part of the shader's meaning. A subgroup size that the user chose is never
+// removed.
+void drop_unsupported_state(Shader& shader, const PipelineState& captured,
+                            const gpu::PhysicalDevice& device, gpu::Features features) {
   PipelineState& state = shader.state;
   const uint32_t size = state.required_subgroup_size;
   if (size != 0 && size == captured.required_subgroup_size &&
@@ -91,8 +94,8 @@ void drop_what_is_lacking(Shader& shader, const PipelineState& captured,
 
 }  // namespace
 
-DeviceReuse::DeviceReuse() { kept.emplace(); }
-DeviceReuse::~DeviceReuse() { kept.reset(); }
+DeviceReuse::DeviceReuse() { reusable.emplace(); }
+DeviceReuse::~DeviceReuse() { reusable.reset(); }
 
 ReplayDevice::ReplayDevice(const Capture& capture, const std::string& device,
                            const std::vector<const Shader*>& shaders,
@@ -107,9 +110,12 @@ ReplayDevice::ReplayDevice(const Capture& capture, const std::string& device,
   if (has_application_ && !physical_.is(capture.device))
     notes.push_back(strf("captured on {}, {}, and replayed on {}", capture.device.name,
                          capture.device.driver_info, physical_.description()));
-  if (const std::string changes = driver_changes(capture.application);
+  if (const std::string changes = driver_variable_changes(capture.application);
       has_application_ && !changes.empty())
-    notes.push_back("the driver is chosen or set up otherwise than for the capture: " + changes);
+    notes.push_back(
+        "the environment variables that choose or configure the driver have changed since the "
+        "capture: " +
+        changes);
   gpu::Features features(physical_);
   for (const std::string& extension : capture.device.extensions) features.enable(extension);
   for (const std::string& feature : capture.device.features)
@@ -119,7 +125,8 @@ ReplayDevice::ReplayDevice(const Capture& capture, const std::string& device,
 
   features.enable(gpu::kStatisticsFeature);
   for (const std::string& extra : extras) features.enable(extra);
-  // Descriptor sets stand in for descriptor buffers, whose arrays may be large and have holes.
+  // Replay uses descriptor sets in place of descriptor buffers. Arrays in a descriptor buffer may
+  // be large and have unwritten elements, so the sets must be partially bound.
   if (features.enabled("VkPhysicalDeviceDescriptorBufferFeaturesEXT.descriptorBuffer"))
     features.enable("VkPhysicalDeviceVulkan12Features.descriptorBindingPartiallyBound");
   if (std::ranges::any_of(capture.views, &View::is_null) &&
@@ -127,24 +134,25 @@ ReplayDevice::ReplayDevice(const Capture& capture, const std::string& device,
     throw Error::could_not("the dispatch needs nullDescriptor, which {} lacks", physical_.name());
   for (const Shader* given : shaders) {
     Shader shader = *given;
-    drop_what_is_lacking(shader, captured_state_, physical_, features);
+    drop_unsupported_state(shader, captured_state_, physical_, features);
     gpu::enable_for(shader, physical_, features);
   }
-  // The memory model, enabled for one shader, would forbid the device's scope to all the others.
+  // Once vulkanMemoryModel is enabled for one shader, no shader may use Device scope unless
+  // vulkanMemoryModelDeviceScope is enabled too.
   if (features.enabled("VkPhysicalDeviceVulkan12Features.vulkanMemoryModel"))
     features.enable("VkPhysicalDeviceVulkan12Features.vulkanMemoryModelDeviceScope");
   const ChosenQueue chosen = choose_queue(
       capture, physical_, queue,
       extras.contains(gpu::kCountersFeature) && features.enabled(gpu::kCountersFeature));
   if (!chosen.note.empty()) notes.push_back(chosen.note);
-  if (kept) open_device_ = std::move(kept->station);
+  if (reusable) open_device_ = std::move(reusable->open_device);
   if (!open_device_ || !open_device_->device.features().same_as(features) ||
       open_device_->device.family() != chosen.family) {
     open_device_.reset();
     open_device_ = std::make_shared<OpenDevice>(physical_, std::move(features), chosen.family);
     open_device_->executes = runs_commands(open_device_->device);
   }
-  if (kept) kept->station = open_device_;
+  if (reusable) reusable->open_device = open_device_;
 }
 
 const gpu::Device& ReplayDevice::device() const { return open_device_->device; }
@@ -153,7 +161,7 @@ bool ReplayDevice::executes() const { return open_device_->executes; }
 
 Shader ReplayDevice::adapt(Shader shader) const {
   gpu::Features features = *application_features_;
-  drop_what_is_lacking(shader, captured_state_, physical_, features);
+  drop_unsupported_state(shader, captured_state_, physical_, features);
   const gpu::Fit fit = gpu::enable_for(shader, physical_, features);
   if (!fit.missing.empty())
     throw Error::could_not("{} cannot run the shader: it needs {}", physical_.name(),

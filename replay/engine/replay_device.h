@@ -1,3 +1,5 @@
+// Creates the Vulkan device for a replay, with the application's features and those that the
+// shaders need.
 #pragma once
 
 #include <map>
@@ -8,8 +10,8 @@
 
 namespace vkr {
 
-// While this lives, a Host takes over the device of the one before it, if that is set up alike.
-// Making one takes longer than checking most captures.
+// While an object of this class exists, each ReplayDevice reuses the Vulkan device of the previous
+// one if both need the same setup. Creating a device takes longer than checking most captures.
 class DeviceReuse {
  public:
   DeviceReuse();
@@ -20,7 +22,8 @@ class DeviceReuse {
 
 struct OpenDevice;
 
-// A device set up as the application's was, as far as it can be, and for the shaders to come.
+// A device that is set up like the application's as far as possible. It also has the features that
+// `shaders` need.
 class ReplayDevice {
  public:
   ReplayDevice(const Capture& capture, const std::string& device,
@@ -32,10 +35,12 @@ class ReplayDevice {
   const gpu::Device& device() const;
   MemoryTransfer& transfer() const;
   const gpu::PhysicalDevice& physical() const { return physical_; }
-  // False on a stand-in, such as Mesa's drm-shim, that compiles shaders and runs nothing.
+  // Returns false for a simulated device, such as Mesa's drm-shim, that compiles shaders but
+  // executes no commands.
   bool executes() const;
 
-  // The shader as this device can take it, with notes on what changed. Throws if it cannot.
+  // Returns the shader without the optional pipeline state that this device lacks, and with a note
+  // for each change. Throws if the device cannot run the shader.
   Shader adapt(Shader shader) const;
 
   std::vector<std::string> notes;
@@ -44,7 +49,7 @@ class ReplayDevice {
   std::shared_ptr<gpu::Instance> instance_;
   const gpu::PhysicalDevice& physical_;
   PipelineState captured_state_;
-  bool has_application_;  // False for a bare SPIR-V file.
+  bool has_application_;  // False for a SPIR-V file that comes without a capture.
   std::optional<gpu::Features> application_features_;
   std::shared_ptr<OpenDevice> open_device_;
 };

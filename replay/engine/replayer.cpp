@@ -7,12 +7,13 @@
 namespace vkr {
 namespace {
 
-// A few small blobs can describe far more memory than the machine has. VRAM runs out harmlessly.
-void expect_within_memory(const CaptureFolder& folder, const ReplayDevice& host,
+// A few small compressed blobs can describe far more memory than the machine has. Only host memory
+// is checked, because running out of VRAM just makes an allocation fail.
+void expect_within_memory(const CaptureFolder& folder, const ReplayDevice& replay_device,
                           MemoryChoice choice) {
   const bool has_vram =
-      host.physical().properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU &&
-      host.executes();
+      replay_device.physical().properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU &&
+      replay_device.executes();
   uint64_t needed_bytes = 0;
   for (const Region& region : folder.capture().regions) {
     if (!has_vram)
@@ -55,33 +56,34 @@ void Program::record(VkCommandBuffer cmd) const {
 Replayer::Replayer(const CaptureFolder& folder, const ReplayOptions& options,
                    const std::vector<const Shader*>& shaders)
     : folder_(folder),
-      host_(folder.capture(), options.device, shaders, extras_for(capture(), options),
-            options.queue),
-      filler_(with_memory(device()), 256, gpu::Placement::on_device(),
-              VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT),
+      replay_device_(folder.capture(), options.device, shaders, extras_for(capture(), options),
+                     options.queue),
+      placeholder_buffer_(with_memory(device()), 256, gpu::Placement::on_device(),
+                          VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT),
       relocation_(capture(), regions_),
       dirty_(capture().regions.size()),
       knows_outputs_(!capture().outputs_hashed) {
-  expect_within_memory(folder, host_, options.memory);
-  if (!capture().ran && host_.executes())
+  expect_within_memory(folder, replay_device_, options.memory);
+  if (!capture().ran && replay_device_.executes())
     throw Error::could_not(
         "{} was captured under a driver that runs nothing, so it has no inputs to replay; "
-        "`vkreplay stats` takes it",
+        "`vkreplay stats` still works on it",
         folder.path().string());
   const uint64_t allocations = device().physical().properties.limits.maxMemoryAllocationCount;
   if (capture().regions.size() > allocations / 6)
-    throw Error::could_not("the capture has {} regions of memory, and {} can replay {}",
-                           capture().regions.size(), host_.physical().name(), allocations / 6);
+    throw Error::could_not("the capture has {} regions of memory, but {} can replay at most {}",
+                           capture().regions.size(), replay_device_.physical().name(),
+                           allocations / 6);
   std::vector<std::vector<const View*>> views(capture().regions.size());
   for (const View& view : capture().views)
     if (view.region) views[*view.region].push_back(&view);
   for (uint32_t i = 0; i < views.size(); ++i)
-    regions_.emplace_back(host_, folder, i, views[i], options.memory);
+    regions_.emplace_back(replay_device_, folder, i, views[i], options.memory);
   relocation_.apply_to_regions();
 }
 
 void Replayer::reallocate() {
-  for (RegionMemory& region : regions_) retired_.push_back(region.reallocate());
+  for (RegionMemory& region : regions_) old_allocations_.push_back(region.reallocate());
   relocation_.apply_to_regions();
   knows_outputs_ = !capture().outputs_hashed;
 }
@@ -94,18 +96,18 @@ VkSampler Replayer::sampler_for(const SamplerInfo& info) {
   return sampler.get();
 }
 
-Locate Replayer::locate_in(const std::function<BindableMemory&(RegionMemory&)>& store_of) {
-  return [this, store_of](const View* view) -> gpu::Descriptor {
-    if (view == nullptr) return {{filler_.handle(), 0, VK_WHOLE_SIZE}};
+Locate Replayer::locate_in(const std::function<BindableMemory&(RegionMemory&)>& memory_of) {
+  return [this, memory_of](const View* view) -> gpu::Descriptor {
+    if (view == nullptr) return {{placeholder_buffer_.handle(), 0, VK_WHOLE_SIZE}};
     gpu::Descriptor descriptor =
-        view->region ? store_of(regions_[*view->region]).describe(*view)
+        view->region ? memory_of(regions_[*view->region]).describe(*view)
                      : gpu::Descriptor{{VK_NULL_HANDLE, 0, VK_WHOLE_SIZE}, view->type};
     if (view->sampler) descriptor.image.sampler = sampler_for(*view->sampler);
     return descriptor;
   };
 }
 
-Locate Replayer::locate_in_work() { return locate_in(&RegionMemory::work); }
+Locate Replayer::locate_in_working_memory() { return locate_in(&RegionMemory::work); }
 
 std::vector<gpu::Binding> Replayer::plan(const Shader& shader, const Locate& locate) const {
   std::vector<gpu::Binding> bindings = plan_bindings(capture(), shader, locate);
@@ -115,7 +117,7 @@ std::vector<gpu::Binding> Replayer::plan(const Shader& shader, const Locate& loc
   return bindings;
 }
 
-Shader Replayer::guarded(const Shader& shader, bool with_shadow_stores) {
+Shader Replayer::with_address_guard(const Shader& shader, bool with_shadow_stores) {
   if (!address_report_)
     address_report_.emplace(device(), AddressGuard::kReportBytes, gpu::Placement::for_host(),
                             VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT);
@@ -128,7 +130,7 @@ void Replayer::expect_addresses_resolve(const Shader& shader,
                                         const std::vector<gpu::Binding>& bindings) {
   const std::lock_guard lock(mutex_);
   const process::Activity activity("checking the addresses that the shader follows");
-  const gpu::Pipeline pipeline(device(), guarded(shader, false), bindings);
+  const gpu::Pipeline pipeline(device(), with_address_guard(shader, false), bindings);
   const gpu::DescriptorSets sets(device(), pipeline.layout(), bindings);
   run([&](VkCommandBuffer cmd) {
     record_restore(cmd);
@@ -139,22 +141,23 @@ void Replayer::expect_addresses_resolve(const Shader& shader,
   });
   if (const ByteView report = address_report_->bytes(); report[0] != 0)
     throw Error::could_not(
-        "the {} shader would follow the address {:#x}, which lies in no buffer of the capture. It "
-        "is out of bounds, or was not stored as 64 bits in one piece",
+        "the {} shader would follow the address {:#x}, which lies in no buffer of the capture. "
+        "Either the access is out of bounds, or the application did not store the address as one "
+        "contiguous 64-bit value",
         shader.label == "captured" ? "captured" : "variant's", bits_of(report.subspan(8)));
 }
 
 Program Replayer::build(const Shader& given, bool keep_representations,
                         const std::optional<gpu::Binding>& extra) {
-  Shader shader = host_.adapt(given);
+  Shader shader = replay_device_.adapt(given);
   relocation_.apply(shader);
-  std::vector<gpu::Binding> bindings = plan(shader, locate_in_work());
+  std::vector<gpu::Binding> bindings = plan(shader, locate_in_working_memory());
   if (extra) bindings.push_back(*extra);
-  Coverage readable = reach(capture(), shader, &spirv::Access::read);
-  Coverage writable = reach(capture(), shader, &spirv::Access::written);
+  Coverage readable = accessible_bytes(capture(), shader, &spirv::Access::read);
+  Coverage writable = accessible_bytes(capture(), shader, &spirv::Access::written);
   for (size_t i = 0; i < dirty_.size(); ++i)
     if (!writable[i].empty()) dirty_[i] = true;
-  if (shader.interface.follows_device_addresses && host_.executes())
+  if (shader.interface.follows_device_addresses && replay_device_.executes())
     expect_addresses_resolve(shader, bindings);
   const process::Activity activity("compiling the shader");
   gpu::Pipeline pipeline(device(), shader, bindings, keep_representations);
@@ -176,10 +179,10 @@ void Replayer::record_restore(VkCommandBuffer cmd) {
   gpu::record_barrier(cmd);
 }
 
-void Replayer::run_once(const Program& program, const Coverage& wanted,
+void Replayer::run_once(const Program& program, const Coverage& to_compare,
                         const std::function<void()>& before, const std::function<void()>& after) {
   for (size_t i = 0; i < regions_.size(); ++i)
-    if (!wanted[i].empty()) dirty_[i] = true;
+    if (!to_compare[i].empty()) dirty_[i] = true;
   if (before) {
     run([&](VkCommandBuffer cmd) { record_restore(cmd); });
     before();
@@ -189,21 +192,21 @@ void Replayer::run_once(const Program& program, const Coverage& wanted,
     program.record(cmd);
     gpu::record_barrier(cmd);
     for (size_t i = 0; i < regions_.size(); ++i)
-      if (!wanted[i].empty()) regions_[i].work().record_fetch(cmd);
+      if (!to_compare[i].empty()) regions_[i].work().record_copy_from_image(cmd);
   });
   if (after) after();
-  if (!knows_outputs_) learn_outputs();
+  if (!knows_outputs_) adopt_outputs_if_hashes_match();
   for (size_t i = 0; i < regions_.size(); ++i) {
-    if (wanted[i].empty()) continue;
+    if (to_compare[i].empty()) continue;
     relocation_.undo(regions_[i]);
-    regions_[i].look();
+    regions_[i].update_deviation();
   }
 }
 
-void Replayer::learn_outputs() {
-  knows_outputs_ = std::ranges::all_of(regions_, &RegionMemory::has_hashed_outputs);
+void Replayer::adopt_outputs_if_hashes_match() {
+  knows_outputs_ = std::ranges::all_of(regions_, &RegionMemory::matches_output_hashes);
   if (knows_outputs_)
-    for (RegionMemory& region : regions_) region.expect_as_now();
+    for (RegionMemory& region : regions_) region.adopt_current_outputs();
 }
 
 }  // namespace vkr

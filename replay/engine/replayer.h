@@ -1,3 +1,4 @@
+// Loads a capture onto a device, builds shaders against its memory and runs them.
 #pragma once
 
 #include <atomic>
@@ -17,64 +18,72 @@ struct Program {
   Shader shader;
   gpu::Pipeline pipeline;
   gpu::DescriptorSets sets;
+  // The bytes of the bindings that the shader may read, and of those that it may write.
   Coverage readable;
   Coverage writable;
 
-  // Binds and dispatches.
+  // Binds the pipeline and its descriptor sets, and records the dispatch.
   void record(VkCommandBuffer cmd) const;
 };
 
-// A capture's memory on a device.
+// A capture's memory on a device, and the operations that run programs on it.
 class Replayer {
  public:
-  // `shaders` are all that build() will be given: they decide the device's features.
+  // `shaders` must list every shader that will be passed to build(), because they determine which
+  // features the device is created with.
   Replayer(const CaptureFolder& folder, const ReplayOptions& options,
            const std::vector<const Shader*>& shaders);
 
   const Capture& capture() const { return folder_.capture(); }
-  const ReplayDevice& host() const { return host_; }
-  const gpu::Device& device() const { return host_.device(); }
+  const ReplayDevice& replay_device() const { return replay_device_; }
+  const gpu::Device& device() const { return replay_device_.device(); }
   std::deque<RegionMemory>& regions() { return regions_; }
 
-  // Several threads may build at a time. Throws if the shader would follow an address that is not
-  // ours.
+  // Compiles the shader and binds it to the capture's memory. Several threads may call this at
+  // once. Throws if the shader would access a device address outside the replay's memory.
   Program build(const Shader& shader, bool keep_representations = false,
                 const std::optional<gpu::Binding>& extra = {});
-  // Moves the regions to memory that they have not had before. Programs must be built anew.
+  // Moves every region to a new allocation. Programs that were built earlier must be built again.
   void reallocate();
-  // Descriptors into `store_of(region)`.
-  Locate locate_in(const std::function<BindableMemory&(RegionMemory&)>& store_of);
-  Locate locate_in_work();
+  // Returns a Locate whose descriptors refer to `memory_of(region)`.
+  Locate locate_in(const std::function<BindableMemory&(RegionMemory&)>& memory_of);
+  Locate locate_in_working_memory();
   std::vector<gpu::Binding> plan(const Shader& shader, const Locate& locate) const;
-  // The shader, unable to follow an address out of this replay's memory.
-  Shader guarded(const Shader& shader, bool with_shadow_stores);
+  // Returns the shader, rewritten so that it cannot access a device address outside the replay's
+  // memory.
+  Shader with_address_guard(const Shader& shader, bool with_shadow_stores);
 
-  // One submission, under the watch of the parent process.
+  // Submits commands and waits for them. The parent process ends this one if that exceeds the
+  // timeout.
   void run(const gpu::Record& record) const;
-  // Gives back its captured contents to each region that a program built here may have written.
+  // Restores the captured inputs in every region that a program built by this replayer may have
+  // written.
   void record_restore(VkCommandBuffer cmd);
-  // Runs the program once on the captured inputs, and readies the regions that `wanted` touches for
-  // reading. `before` may change the inputs, and `after` the outcome.
-  void run_once(const Program& program, const Coverage& wanted,
+  // Runs the program once on the captured inputs. It then updates RegionMemory::deviation() for
+  // every region in which `to_compare` has bytes. `before` may change the inputs, and `after` may
+  // change the memory before it is compared.
+  void run_once(const Program& program, const Coverage& to_compare,
                 const std::function<void()>& before = {}, const std::function<void()>& after = {});
-  // False while a capture has only hashes of its outputs, and no run has given those.
+  // Returns false if the capture has only hashes of its outputs and no run has matched them yet.
   bool knows_outputs() const { return knows_outputs_; }
 
  private:
-  void learn_outputs();
+  void adopt_outputs_if_hashes_match();
   void expect_addresses_resolve(const Shader& shader, const std::vector<gpu::Binding>& bindings);
   VkSampler sampler_for(const SamplerInfo& info);
 
   const CaptureFolder& folder_;
-  ReplayDevice host_;
-  gpu::Buffer filler_;
+  ReplayDevice replay_device_;
+  // This is bound to the elements of buffer arrays that the application left unwritten.
+  gpu::Buffer placeholder_buffer_;
   std::deque<RegionMemory> regions_;
   Relocation relocation_;
   std::mutex mutex_;
   std::map<SamplerInfo, Owned<VkSampler>, gpu::SamplerOrder> samplers_;
   std::optional<gpu::Buffer> address_report_;
-  std::vector<std::unique_ptr<BindableMemory>>
-      retired_;  // Held, or the driver would hand the same pages out again.
+  // These are kept allocated, because the driver would otherwise hand out the same pages again.
+  std::vector<std::unique_ptr<BindableMemory>> old_allocations_;
+  // For each region, whether a program may have written it.
   std::vector<std::atomic<bool>> dirty_;
   bool knows_outputs_;
 };

@@ -1,5 +1,6 @@
-// Vulkan's functions. The loader is opened only when a device is needed, so that the commands
-// which need none work without it, and `doctor` can say that it is missing.
+// Pointers to the Vulkan functions that replay calls. The Vulkan loader is opened only when a
+// device is needed. Commands that need no device therefore work without the loader, and `doctor`
+// can report that it is missing.
 #pragma once
 
 #include <vulkan/vulkan_core.h>
@@ -113,7 +114,7 @@
 
 namespace vkr::gpu {
 
-// Newer than the headers.
+// This function is newer than the oldest Vulkan headers that the project builds with.
 using PFN_vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR =
     VkResult(VKAPI_PTR*)(VkPhysicalDevice, uint32_t*, newer::CooperativeMatrixPropertiesKHR*);
 
@@ -124,13 +125,14 @@ struct Api {
 #undef VKR_MEMBER
 };
 
-// A process has one instance at a time.
+// One global table is enough, because a process has only one instance at a time.
 extern Api vk;
 
 void load_global_functions();
 void load_instance_functions(VkInstance instance);
 
-// For the calls that first give a count and then fill an array. `blank` has the sType, if any.
+// Runs a Vulkan query that is called once for the count and once more to fill the array. Every
+// element starts as a copy of `blank`, which carries the sType if the struct has one.
 template <typename T, typename Call>
 std::vector<T> enumerate(Call call, const T& blank = {}) {
   uint32_t count = 0;

@@ -9,7 +9,8 @@
 namespace vkr::gpu {
 namespace {
 
-// The limits for update-after-bind are far higher, which is why bindless applications use it.
+// Update-after-bind descriptors have far higher limits than others, which is why bindless
+// applications use them.
 bool can_update_after_bind(const Device& device, VkDescriptorType type) {
   const char* kind = nullptr;
   if (type == VK_DESCRIPTOR_TYPE_STORAGE_BUFFER) kind = "StorageBuffer";
@@ -42,7 +43,7 @@ VkDescriptorBindingFlags flags_of(const Device& device, const Binding& binding) 
 void expect_within_limits(const Device& device, const std::vector<Binding>& bindings) {
   const PhysicalDevice& physical = device.physical();
   const VkPhysicalDeviceLimits& limits = physical.properties.limits;
-  const auto at_most = [&](uint64_t value, uint64_t limit, const char* what) {
+  const auto expect_at_most = [&](uint64_t value, uint64_t limit, const char* what) {
     if (value > limit)
       throw Error::could_not("the dispatch needs {} {}, and the limit of {} is {}", value, what,
                              physical.name(), limit);
@@ -59,65 +60,69 @@ void expect_within_limits(const Device& device, const std::vector<Binding>& bind
                              physical.name());
     if ((flags_of(device, binding) & VK_DESCRIPTOR_BINDING_UPDATE_AFTER_BIND_BIT) == 0)
       for (const VkDescriptorType type : types_of(binding)) counts[type] += binding.count();
-    at_most(binding.set + 1, limits.maxBoundDescriptorSets, "descriptor sets");
-    at_most(binding.data.size(), physical.inline_blocks.maxInlineUniformBlockSize,
-            "bytes in an inline uniform block");
+    expect_at_most(binding.set + 1, limits.maxBoundDescriptorSets, "descriptor sets");
+    expect_at_most(binding.data.size(), physical.inline_blocks.maxInlineUniformBlockSize,
+                   "bytes in an inline uniform block");
     for (const Descriptor& element : binding.elements) {
       if (!element.type || !is_buffer_descriptor(*element.type) ||
           element.buffer.range == VK_WHOLE_SIZE)
         continue;
       if (!is_storage_descriptor(*element.type))
-        at_most(element.buffer.range, limits.maxUniformBufferRange,
-                "bytes in one uniform buffer binding");
+        expect_at_most(element.buffer.range, limits.maxUniformBufferRange,
+                       "bytes in one uniform buffer binding");
       else if (limits.maxStorageBufferRange != UINT32_MAX)
-        at_most(element.buffer.range, limits.maxStorageBufferRange,
-                "bytes in one storage buffer binding");
+        expect_at_most(element.buffer.range, limits.maxStorageBufferRange,
+                       "bytes in one storage buffer binding");
     }
   }
   const uint64_t dynamic_storage = counts[VK_DESCRIPTOR_TYPE_STORAGE_BUFFER_DYNAMIC];
   const uint64_t dynamic_uniform = counts[VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER_DYNAMIC];
   const uint64_t combined = counts[VK_DESCRIPTOR_TYPE_COMBINED_IMAGE_SAMPLER];
-  at_most(counts[VK_DESCRIPTOR_TYPE_STORAGE_BUFFER] + dynamic_storage,
-          limits.maxPerStageDescriptorStorageBuffers, "storage buffers");
-  at_most(counts[VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER] + dynamic_uniform,
-          limits.maxPerStageDescriptorUniformBuffers, "uniform buffers");
-  at_most(dynamic_storage, limits.maxDescriptorSetStorageBuffersDynamic, "dynamic storage buffers");
-  at_most(dynamic_uniform, limits.maxDescriptorSetUniformBuffersDynamic, "dynamic uniform buffers");
-  at_most(counts[VK_DESCRIPTOR_TYPE_SAMPLER] + combined, limits.maxPerStageDescriptorSamplers,
-          "samplers");
-  at_most(counts[VK_DESCRIPTOR_TYPE_SAMPLED_IMAGE] +
-              counts[VK_DESCRIPTOR_TYPE_UNIFORM_TEXEL_BUFFER] + combined,
-          limits.maxPerStageDescriptorSampledImages, "sampled images");
-  at_most(
+  expect_at_most(counts[VK_DESCRIPTOR_TYPE_STORAGE_BUFFER] + dynamic_storage,
+                 limits.maxPerStageDescriptorStorageBuffers, "storage buffers");
+  expect_at_most(counts[VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER] + dynamic_uniform,
+                 limits.maxPerStageDescriptorUniformBuffers, "uniform buffers");
+  expect_at_most(dynamic_storage, limits.maxDescriptorSetStorageBuffersDynamic,
+                 "dynamic storage buffers");
+  expect_at_most(dynamic_uniform, limits.maxDescriptorSetUniformBuffersDynamic,
+                 "dynamic uniform buffers");
+  expect_at_most(counts[VK_DESCRIPTOR_TYPE_SAMPLER] + combined,
+                 limits.maxPerStageDescriptorSamplers, "samplers");
+  expect_at_most(counts[VK_DESCRIPTOR_TYPE_SAMPLED_IMAGE] +
+                     counts[VK_DESCRIPTOR_TYPE_UNIFORM_TEXEL_BUFFER] + combined,
+                 limits.maxPerStageDescriptorSampledImages, "sampled images");
+  expect_at_most(
       counts[VK_DESCRIPTOR_TYPE_STORAGE_IMAGE] + counts[VK_DESCRIPTOR_TYPE_STORAGE_TEXEL_BUFFER],
       limits.maxPerStageDescriptorStorageImages, "storage images");
 }
 
-// For each of some bindings, the types that it may take if it is mutable.
-class MutableTypes {
+// Builds a VkMutableDescriptorTypeCreateInfoEXT, which lists the types that each mutable binding
+// may take.
+class MutableTypeLists {
  public:
   void add(const Binding& binding) {
     const auto& types =
         types_.emplace_back(binding.mutable_types.begin(), binding.mutable_types.end());
     lists_.push_back({static_cast<uint32_t>(types.size()), types.data()});
-    any_ = any_ || !types.empty();
+    has_mutable_types_ = has_mutable_types_ || !types.empty();
   }
 
-  const void* before(const void* next) {
+  // Returns the pNext chain `next`, with the struct in front of it if any binding is mutable.
+  const void* prepend_to(const void* next) {
     info_ = {VK_STRUCTURE_TYPE_MUTABLE_DESCRIPTOR_TYPE_CREATE_INFO_EXT, next,
              static_cast<uint32_t>(lists_.size()), lists_.data()};
-    return any_ ? &info_ : next;
+    return has_mutable_types_ ? &info_ : next;
   }
 
  private:
   std::deque<std::vector<VkDescriptorType>> types_;
   std::vector<VkMutableDescriptorTypeListEXT> lists_;
   VkMutableDescriptorTypeCreateInfoEXT info_{};
-  bool any_ = false;
+  bool has_mutable_types_ = false;
 };
 
-// A write for each run of elements of one type.
-void write(const Device& device, VkDescriptorSet set, const Binding& binding) {
+// Uses one VkWriteDescriptorSet for each run of consecutive elements that have the same type.
+void write_descriptors(const Device& device, VkDescriptorSet set, const Binding& binding) {
   const VkWriteDescriptorSetInlineUniformBlock block{
       VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET_INLINE_UNIFORM_BLOCK, nullptr, binding.count(),
       binding.data.data()};
@@ -164,26 +169,26 @@ Layout::Layout(const Device& device, const std::vector<Binding>& bindings, uint3
   for (const std::vector<const Binding*>& set : by_set) {
     std::vector<VkDescriptorSetLayoutBinding> entries;
     std::vector<VkDescriptorBindingFlags> flags;
-    MutableTypes types;
-    VkDescriptorBindingFlags any = 0;
+    MutableTypeLists types;
+    VkDescriptorBindingFlags all_flags = 0;
     for (const Binding* binding : set) {
       entries.push_back(
           {binding->binding, binding->type, binding->count(), VK_SHADER_STAGE_COMPUTE_BIT});
-      any |= flags.emplace_back(flags_of(device, *binding));
+      all_flags |= flags.emplace_back(flags_of(device, *binding));
       types.add(*binding);
     }
     const auto count = static_cast<uint32_t>(set.size());
-    const bool after_bind = (any & VK_DESCRIPTOR_BINDING_UPDATE_AFTER_BIND_BIT) != 0;
-    const VkDescriptorSetLayoutBindingFlagsCreateInfo more{
+    const bool update_after_bind = (all_flags & VK_DESCRIPTOR_BINDING_UPDATE_AFTER_BIND_BIT) != 0;
+    const VkDescriptorSetLayoutBindingFlagsCreateInfo flags_info{
         VK_STRUCTURE_TYPE_DESCRIPTOR_SET_LAYOUT_BINDING_FLAGS_CREATE_INFO, nullptr, count,
         flags.data()};
     const VkDescriptorSetLayoutCreateInfo info{
         VK_STRUCTURE_TYPE_DESCRIPTOR_SET_LAYOUT_CREATE_INFO,
-        types.before(any != 0 ? &more : nullptr),
-        after_bind ? +VK_DESCRIPTOR_SET_LAYOUT_CREATE_UPDATE_AFTER_BIND_POOL_BIT : 0U, count,
+        types.prepend_to(all_flags != 0 ? &flags_info : nullptr),
+        update_after_bind ? +VK_DESCRIPTOR_SET_LAYOUT_CREATE_UPDATE_AFTER_BIND_POOL_BIT : 0U, count,
         entries.data()};
     sets_.push_back(VKR_CREATE(vk, device.handle(), DescriptorSetLayout, info));
-    after_bind_ = after_bind_ || after_bind;
+    update_after_bind_ = update_after_bind_ || update_after_bind;
   }
   const std::vector<VkDescriptorSetLayout> handles = handles_of(sets_);
   const VkPushConstantRange range{VK_SHADER_STAGE_COMPUTE_BIT, 0, push_bytes};
@@ -202,7 +207,7 @@ DescriptorSets::DescriptorSets(const Device& device, const Layout& layout,
     : layout_(layout.handle()), sets_(layout.sets().size()) {
   if (bindings.empty()) return;
   std::vector<VkDescriptorPoolSize> sizes;
-  MutableTypes types;
+  MutableTypeLists types;
   VkDescriptorPoolInlineUniformBlockCreateInfo blocks{
       VK_STRUCTURE_TYPE_DESCRIPTOR_POOL_INLINE_UNIFORM_BLOCK_CREATE_INFO};
   for (const Binding& binding : bindings) {
@@ -213,7 +218,7 @@ DescriptorSets::DescriptorSets(const Device& device, const Layout& layout,
   const auto set_count = static_cast<uint32_t>(sets_.size());
   const VkDescriptorPoolCreateInfo info{
       VK_STRUCTURE_TYPE_DESCRIPTOR_POOL_CREATE_INFO,
-      types.before(blocks.maxInlineUniformBlockBindings > 0 ? &blocks : nullptr),
+      types.prepend_to(blocks.maxInlineUniformBlockBindings > 0 ? &blocks : nullptr),
       layout.is_updated_after_bind() ? +VK_DESCRIPTOR_POOL_CREATE_UPDATE_AFTER_BIND_BIT : 0U,
       set_count,
       static_cast<uint32_t>(sizes.size()),
@@ -226,7 +231,7 @@ DescriptorSets::DescriptorSets(const Device& device, const Layout& layout,
                  "vkAllocateDescriptorSets");
 
   for (const Binding& binding : bindings) {
-    write(device, sets_[binding.set], binding);
+    write_descriptors(device, sets_[binding.set], binding);
     if (is_dynamic_descriptor(binding.type))
       dynamic_offsets_.resize(dynamic_offsets_.size() + binding.elements.size());
   }

@@ -1,3 +1,4 @@
+// Descriptor set layouts, pipeline layouts and descriptor sets, made from a list of bindings.
 #pragma once
 
 #include <set>
@@ -7,7 +8,8 @@
 
 namespace vkr::gpu {
 
-// Of these, the type says which counts. Without one, nothing is written.
+// The contents of one descriptor. `type` says which of the other members is used. A descriptor
+// without a type is left unwritten.
 struct Descriptor {
   VkDescriptorBufferInfo buffer{};
   std::optional<VkDescriptorType> type = VK_DESCRIPTOR_TYPE_STORAGE_BUFFER;
@@ -15,34 +17,37 @@ struct Descriptor {
   VkBufferView texels = VK_NULL_HANDLE;
 };
 
-// One binding, with a descriptor for each element.
+// One binding of a descriptor set, with a descriptor for each array element.
 struct Binding {
   uint32_t set = 0;
   uint32_t binding = 0;
   VkDescriptorType type = VK_DESCRIPTOR_TYPE_STORAGE_BUFFER;
   std::vector<Descriptor> elements;
-  VkDescriptorBindingFlags flags = 0;  // Those that the device has are applied.
+  // Only the flags whose features are enabled on the device are applied.
+  VkDescriptorBindingFlags flags = 0;
   std::set<VkDescriptorType> mutable_types;
-  Bytes data;  // Of an inline uniform block, which has no elements.
+  Bytes data;  // The contents of an inline uniform block, which has no `elements`.
 
   uint32_t count() const { return elements.size() + data.size(); }
 };
 
-// A pipeline layout for some bindings. Layouts made from bindings of one shape are compatible.
+// A pipeline layout and its descriptor set layouts. Two layouts are compatible if their bindings
+// differ only in the contents of the descriptors.
 class Layout {
  public:
   Layout(const Device& device, const std::vector<Binding>& bindings, uint32_t push_bytes);
 
   VkPipelineLayout handle() const { return layout_.get(); }
-  bool is_updated_after_bind() const { return after_bind_; }
+  bool is_updated_after_bind() const { return update_after_bind_; }
   const std::vector<Owned<VkDescriptorSetLayout>>& sets() const { return sets_; }
 
  private:
   std::vector<Owned<VkDescriptorSetLayout>> sets_;
   Owned<VkPipelineLayout> layout_;
-  bool after_bind_ = false;
+  bool update_after_bind_ = false;
 };
 
+// One descriptor set for each set of a layout, written with the descriptors of `bindings`.
 class DescriptorSets {
  public:
   DescriptorSets(const Device& device, const Layout& layout, const std::vector<Binding>& bindings);
@@ -53,7 +58,8 @@ class DescriptorSets {
   VkPipelineLayout layout_;
   Owned<VkDescriptorPool> pool_;
   std::vector<VkDescriptorSet> sets_;
-  std::vector<uint32_t> dynamic_offsets_;  // All 0: a view's range has its offset already.
+  // These are all 0, because the range of a captured view already includes its dynamic offset.
+  std::vector<uint32_t> dynamic_offsets_;
 };
 
 }  // namespace vkr::gpu

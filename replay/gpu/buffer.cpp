@@ -9,15 +9,15 @@ namespace vkr::gpu {
 
 std::optional<uint32_t> find_memory_type(const VkPhysicalDeviceMemoryProperties& memory,
                                          const Placement& placement, uint32_t allowed_types) {
-  constexpr VkMemoryPropertyFlags kSpecial = VK_MEMORY_PROPERTY_LAZILY_ALLOCATED_BIT |
-                                             VK_MEMORY_PROPERTY_PROTECTED_BIT |
-                                             VK_MEMORY_PROPERTY_DEVICE_COHERENT_BIT_AMD;
+  constexpr VkMemoryPropertyFlags kOnlyIfRequired = VK_MEMORY_PROPERTY_LAZILY_ALLOCATED_BIT |
+                                                    VK_MEMORY_PROPERTY_PROTECTED_BIT |
+                                                    VK_MEMORY_PROPERTY_DEVICE_COHERENT_BIT_AMD;
   std::optional<uint32_t> best;
   int best_score = 0;
   for (uint32_t i = 0; i < memory.memoryTypeCount; ++i) {
     const VkMemoryPropertyFlags flags = memory.memoryTypes[i].propertyFlags;
     if ((allowed_types >> i & 1) == 0 || (flags & placement.required) != placement.required ||
-        (flags & (placement.forbidden | (kSpecial & ~placement.required))) != 0)
+        (flags & (placement.forbidden | (kOnlyIfRequired & ~placement.required))) != 0)
       continue;
     if (placement.type == i && flags == placement.required) return i;
     const int score = 32 * std::popcount(flags & placement.preferred) - std::popcount(flags);
@@ -36,32 +36,34 @@ Buffer::Buffer(const Device& device, uint64_t size_bytes, const Placement& place
   VkBufferCreateInfo info{VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO};
   info.size = size_bytes;
   info.usage = usage | VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT;
-  constexpr auto kHost = VK_EXTERNAL_MEMORY_HANDLE_TYPE_HOST_ALLOCATION_BIT_EXT;
+  constexpr auto kHostAllocation = VK_EXTERNAL_MEMORY_HANDLE_TYPE_HOST_ALLOCATION_BIT_EXT;
   const VkExternalMemoryBufferCreateInfo external{
-      VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_BUFFER_CREATE_INFO, nullptr, kHost};
+      VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_BUFFER_CREATE_INFO, nullptr, kHostAllocation};
   if (placement.imported) info.pNext = &external;
   if (placement.imported && !device.features().enabled(VK_EXT_EXTERNAL_MEMORY_HOST_EXTENSION_NAME))
     throw Error::could_not("{} cannot import host memory; try another --memory",
                            device.physical().name());
   buffer_ = VKR_CREATE(vk, device.handle(), Buffer, info);
-  VkMemoryRequirements needs;
-  vk.GetBufferMemoryRequirements(device.handle(), handle(), &needs);
+  VkMemoryRequirements requirements;
+  vk.GetBufferMemoryRequirements(device.handle(), handle(), &requirements);
   VkImportMemoryHostPointerInfoEXT import{VK_STRUCTURE_TYPE_IMPORT_MEMORY_HOST_POINTER_INFO_EXT,
-                                          nullptr, kHost};
+                                          nullptr, kHostAllocation};
   if (placement.imported) {
-    // The most that a device may ask of an imported pointer and size.
+    // The largest minImportedHostPointerAlignment that Vulkan allows. It applies to both the
+    // pointer and the size.
     constexpr uint64_t kAlignment = 1 << 16;
-    needs.size = (needs.size + kAlignment - 1) / kAlignment * kAlignment;
-    host_.reset(std::aligned_alloc(kAlignment, needs.size), std::free);
-    if (!host_) throw std::bad_alloc();
-    import.pHostPointer = host_.get();
+    requirements.size = (requirements.size + kAlignment - 1) / kAlignment * kAlignment;
+    imported_memory_.reset(std::aligned_alloc(kAlignment, requirements.size), std::free);
+    if (!imported_memory_) throw std::bad_alloc();
+    import.pHostPointer = imported_memory_.get();
     VkMemoryHostPointerPropertiesEXT allowed{VK_STRUCTURE_TYPE_MEMORY_HOST_POINTER_PROPERTIES_EXT};
-    expect_success(
-        vk.GetMemoryHostPointerPropertiesEXT(device.handle(), kHost, host_.get(), &allowed),
-        "vkGetMemoryHostPointerPropertiesEXT");
-    needs.memoryTypeBits &= allowed.memoryTypeBits;
+    expect_success(vk.GetMemoryHostPointerPropertiesEXT(device.handle(), kHostAllocation,
+                                                        imported_memory_.get(), &allowed),
+                   "vkGetMemoryHostPointerPropertiesEXT");
+    requirements.memoryTypeBits &= allowed.memoryTypeBits;
   }
-  const std::optional<uint32_t> type = find_memory_type(memory, placement, needs.memoryTypeBits);
+  const std::optional<uint32_t> type =
+      find_memory_type(memory, placement, requirements.memoryTypeBits);
   if (!type)
     throw Error::could_not(
         "{} has no memory for buffers that is {}{}; try another --memory", device.physical().name(),
@@ -77,15 +79,15 @@ Buffer::Buffer(const Device& device, uint64_t size_bytes, const Placement& place
                                               placement.imported ? &import : nullptr,
                                               VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT};
   const VkMemoryAllocateInfo allocation{VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO,
-                                        has_address ? &addressable : addressable.pNext, needs.size,
-                                        *type};
+                                        has_address ? &addressable : addressable.pNext,
+                                        requirements.size, *type};
   memory_ = make_owned(device.handle(), allocation, vk.AllocateMemory, vk.FreeMemory,
-                       strf("vkAllocateMemory for {}", size_text(needs.size)).c_str());
+                       strf("vkAllocateMemory for {}", size_text(requirements.size)).c_str());
   expect_success(vk.BindBufferMemory(device.handle(), handle(), memory_.get(), 0),
                  "vkBindBufferMemory");
-  const VkBufferDeviceAddressInfo which{VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO, nullptr,
-                                        handle()};
-  if (has_address) address_ = vk.GetBufferDeviceAddress(device.handle(), &which);
+  const VkBufferDeviceAddressInfo address_info{VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO,
+                                               nullptr, handle()};
+  if (has_address) address_ = vk.GetBufferDeviceAddress(device.handle(), &address_info);
   if ((placement.required & VK_MEMORY_PROPERTY_HOST_COHERENT_BIT) != 0)
     expect_success(vk.MapMemory(device.handle(), memory_.get(), 0, VK_WHOLE_SIZE, 0, &mapped_),
                    "vkMapMemory");

@@ -1,3 +1,4 @@
+// Buffers, and the choice of a memory type for them.
 #pragma once
 
 #include <optional>
@@ -7,18 +8,19 @@
 
 namespace vkr::gpu {
 
-// What one dispatch of our own works on: within every device's limits on a buffer's range and on
-// workgroups.
+// The most bytes that one dispatch of a built-in kernel processes. This stays within every device's
+// maxStorageBufferRange and maxComputeWorkGroupCount.
 constexpr uint64_t kChunkBytes = 64 << 20;
 
-// Which memory type to take.
+// The rules for choosing a memory type.
 struct Placement {
   VkMemoryPropertyFlags required = 0;
-  VkMemoryPropertyFlags preferred = 0;  // Among equals, the type with the fewest other flags wins.
+  // Among the types that have equally many of these flags, the one with the fewest other flags is
+  // chosen.
+  VkMemoryPropertyFlags preferred = 0;
   VkMemoryPropertyFlags forbidden = 0;
-  std::optional<uint32_t> type;  // Taken if it has exactly the required flags.
-  bool imported =
-      false;  // The memory is ours, and comes to the device by VK_EXT_external_memory_host.
+  std::optional<uint32_t> type;  // This memory type is chosen if it has exactly the required flags.
+  bool imported = false;  // Allocate host memory, and import it with VK_EXT_external_memory_host.
 
   static Placement on_device() { return {.preferred = VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT}; }
   static Placement for_host() {
@@ -30,7 +32,7 @@ struct Placement {
 std::optional<uint32_t> find_memory_type(const VkPhysicalDeviceMemoryProperties& memory,
                                          const Placement& placement, uint32_t allowed_types = ~0U);
 
-// A buffer with memory of its own.
+// A buffer with its own memory allocation.
 class Buffer {
  public:
   Buffer(const Device& device, uint64_t size_bytes, const Placement& placement,
@@ -39,23 +41,24 @@ class Buffer {
   VkBuffer handle() const { return buffer_.get(); }
   uint64_t size_bytes() const { return size_bytes_; }
   VkMemoryPropertyFlags properties() const { return properties_; }
-  // Only with the usage for it.
+  // The device address, or 0 unless the buffer has VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT.
   uint64_t address() const { return address_; }
-  bool imported() const { return host_ != nullptr; }
-  // Only for Placement::for_host().
+  bool imported() const { return imported_memory_ != nullptr; }
+  // The mapped contents. Only a placement that requires host-coherent memory, such as
+  // Placement::for_host(), is mapped.
   std::span<uint8_t> bytes() const { return {static_cast<uint8_t*>(mapped_), size_bytes_}; }
 
  private:
   uint64_t size_bytes_;
   VkMemoryPropertyFlags properties_ = 0;
   uint64_t address_ = 0;
-  std::shared_ptr<void> host_;
+  std::shared_ptr<void> imported_memory_;
   Owned<VkDeviceMemory> memory_;
   Owned<VkBuffer> buffer_;
   void* mapped_ = nullptr;
 };
 
-// `ranges`, moved up by `offset`, from one buffer to the same place in another.
+// Copies `ranges`, with `offset` added to each, from one buffer to the same offsets in another.
 void record_copy(VkCommandBuffer cmd, const Buffer& from, const Buffer& to, const RangeSet& ranges,
                  uint64_t offset = 0);
 

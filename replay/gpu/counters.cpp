@@ -44,35 +44,37 @@ std::vector<CounterValue> read_counters(const Device& device, const ProfilingLoc
   VkPhysicalDevice physical = device.physical().handle;
   uint32_t count = count_counters(device.physical(), device.family());
   std::vector<VkPerformanceCounterKHR> counters(count, {VK_STRUCTURE_TYPE_PERFORMANCE_COUNTER_KHR});
-  std::vector<VkPerformanceCounterDescriptionKHR> about(
+  std::vector<VkPerformanceCounterDescriptionKHR> descriptions(
       count, {VK_STRUCTURE_TYPE_PERFORMANCE_COUNTER_DESCRIPTION_KHR});
   vk.EnumeratePhysicalDeviceQueueFamilyPerformanceQueryCountersKHR(
-      physical, device.family(), &count, counters.data(), about.data());
+      physical, device.family(), &count, counters.data(), descriptions.data());
   std::vector<uint32_t> indices;
   for (uint32_t i = 0; i < count; ++i)
     if (counters[i].scope != VK_PERFORMANCE_COUNTER_SCOPE_RENDER_PASS_KHR) indices.push_back(i);
   if (indices.empty()) return {};
 
-  const VkQueryPoolPerformanceCreateInfoKHR wanted{
+  const VkQueryPoolPerformanceCreateInfoKHR performance_info{
       VK_STRUCTURE_TYPE_QUERY_POOL_PERFORMANCE_CREATE_INFO_KHR, nullptr, device.family(),
       static_cast<uint32_t>(indices.size()), indices.data()};
   uint32_t passes = 0;
-  vk.GetPhysicalDeviceQueueFamilyPerformanceQueryPassesKHR(physical, &wanted, &passes);
-  const VkQueryPoolCreateInfo info{VK_STRUCTURE_TYPE_QUERY_POOL_CREATE_INFO, &wanted, 0,
+  vk.GetPhysicalDeviceQueueFamilyPerformanceQueryPassesKHR(physical, &performance_info, &passes);
+  const VkQueryPoolCreateInfo info{VK_STRUCTURE_TYPE_QUERY_POOL_CREATE_INFO, &performance_info, 0,
                                    VK_QUERY_TYPE_PERFORMANCE_QUERY_KHR, 1};
   const auto pool = VKR_CREATE(vk, device.handle(), QueryPool, info);
-  const auto in_pass = [](uint32_t pass) {
+  const auto submit_info_for = [](uint32_t pass) {
     return VkPerformanceQuerySubmitInfoKHR{VK_STRUCTURE_TYPE_PERFORMANCE_QUERY_SUBMIT_INFO_KHR,
                                            nullptr, pass};
   };
-  // The reset may not share a command buffer with the query. It covers all passes, but validation
-  // layers 1.3.239 count it only for the one that it is submitted in.
+  // Vulkan forbids resetting a performance query in the command buffer that begins it. One reset
+  // covers all passes, but version 1.3.239 of the validation layers counts it only for the pass in
+  // which it is submitted.
   for (uint32_t pass = 0; pass < passes; ++pass) {
-    const VkPerformanceQuerySubmitInfoKHR which = in_pass(pass);
-    device.run([&](VkCommandBuffer cmd) { vk.CmdResetQueryPool(cmd, pool.get(), 0, 1); }, &which);
+    const VkPerformanceQuerySubmitInfoKHR pass_info = submit_info_for(pass);
+    device.run([&](VkCommandBuffer cmd) { vk.CmdResetQueryPool(cmd, pool.get(), 0, 1); },
+               &pass_info);
   }
 
-  // Some counters need the query to be all of its command buffer.
+  // Counters with command buffer scope require the query to enclose the whole command buffer.
   const CommandBuffer buffer(device.handle(), device.family());
   VkCommandBuffer counted = buffer.record(
       [&](VkCommandBuffer cmd) {
@@ -87,11 +89,11 @@ std::vector<CounterValue> read_counters(const Device& device, const ProfilingLoc
       prepare(cmd);
       record_barrier(cmd);
     });
-    const VkPerformanceQuerySubmitInfoKHR which = in_pass(pass);
-    device.submit(counted, &which);
+    const VkPerformanceQuerySubmitInfoKHR pass_info = submit_info_for(pass);
+    device.submit(counted, &pass_info);
   }
 
-  // The fence has been waited for, so results that are not ready will never be.
+  // The submissions have completed, so a result that is not ready at this point will never be.
   std::vector<VkPerformanceCounterResultKHR> results(indices.size());
   const size_t size_bytes = results.size() * sizeof results[0];
   const VkResult read = vk.GetQueryPoolResults(device.handle(), pool.get(), 0, 1, size_bytes,
@@ -100,7 +102,7 @@ std::vector<CounterValue> read_counters(const Device& device, const ProfilingLoc
   std::vector<CounterValue> values;
   for (size_t i = 0; i < indices.size(); ++i)
     values.push_back(
-        {about[indices[i]].name, counters[indices[i]].unit,
+        {descriptions[indices[i]].name, counters[indices[i]].unit,
          read == VK_SUCCESS ? value_of(results[i], counters[indices[i]].storage) : NAN});
   return values;
 }

@@ -1,4 +1,4 @@
-// Hardware counters, through VK_KHR_performance_query.
+// Reads hardware performance counters through VK_KHR_performance_query.
 #pragma once
 
 #include "replay/gpu/device.h"
@@ -11,13 +11,14 @@ constexpr const char* kCountersFeature =
 struct CounterValue {
   std::string name;
   VkPerformanceCounterUnitKHR unit;
-  double value;  // NaN if the driver gave none.
+  double value;  // NaN if the driver returned no result.
 };
 
-// How many a queue family has.
+// Returns the number of counters that a queue family offers.
 uint32_t count_counters(const PhysicalDevice& device, uint32_t family);
 
-// While this lives, counters may be recorded; and the driver may hold the GPU's clock fixed.
+// Holds the device's profiling lock, which is required for recording performance queries. The
+// driver may keep the GPU's clock at a fixed frequency while the lock is held.
 class ProfilingLock {
  public:
   explicit ProfilingLock(const Device& device);
@@ -29,8 +30,9 @@ class ProfilingLock {
   VkDevice device_;
 };
 
-// Every counter of the queue's family, over what `work` records. They may take several passes, each
-// of which runs the work again; `prepare` runs before each, and is not counted.
+// Measures the commands that `work` records with every counter of the device's queue family, except
+// those that apply only to render passes. The counters may need several passes, and each pass runs
+// the work again. `prepare` runs before each pass and is not measured.
 std::vector<CounterValue> read_counters(const Device& device, const ProfilingLock& lock,
                                         const Record& prepare, const Record& work);
 

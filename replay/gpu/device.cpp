@@ -48,7 +48,7 @@ Device::Device(const PhysicalDevice& physical, Features features, uint32_t famil
   handle_.reset(device);
   vk.GetDeviceQueue(device, family_, 0, &queue_);
 
-  // RADV's null device only compiles, and has neither memory nor fences.
+  // RADV's null device can only compile shaders. It has neither memory nor fences.
   if (physical.memory.memoryTypeCount == 0) return;
   cmd_.emplace(device, family_);
   fence_ = VKR_CREATE(vk, device, Fence, VkFenceCreateInfo{VK_STRUCTURE_TYPE_FENCE_CREATE_INFO});
@@ -69,7 +69,8 @@ void Device::submit(VkCommandBuffer cmd, const void* chain) const {
   submit.commandBufferCount = 1;
   submit.pCommandBuffers = &cmd;
   expect_success(vk.QueueSubmit(queue_, 1, &submit, fence_.get()), "vkQueueSubmit");
-  // A hang is for the parent process to end: nothing here could be cleaned up after one.
+  // The wait has no timeout, because this process could not clean up after a GPU hang. The parent
+  // process detects the hang and ends this one.
   expect_success(vk.WaitForFences(handle(), 1, fence_.address(), VK_TRUE, UINT64_MAX),
                  "vkWaitForFences");
 }

@@ -1,3 +1,4 @@
+// A logical device, and synchronous submission of commands to its queue.
 #pragma once
 
 #include <functional>
@@ -10,13 +11,15 @@ namespace vkr::gpu {
 constexpr const char* kStatisticsFeature =
     "VkPhysicalDevicePipelineExecutablePropertiesFeaturesKHR.pipelineExecutableInfo";
 
+// A function that records commands into a command buffer.
 using Record = std::function<void(VkCommandBuffer)>;
 
+// A primary command buffer with its own pool.
 class CommandBuffer {
  public:
   CommandBuffer(VkDevice device, uint32_t family);
 
-  // Replaces what it held.
+  // Resets the command buffer, records `commands` into it and returns it ready for submission.
   VkCommandBuffer record(const Record& commands, VkCommandBufferUsageFlags usage) const;
 
  private:
@@ -24,7 +27,7 @@ class CommandBuffer {
   VkCommandBuffer cmd_ = VK_NULL_HANDLE;
 };
 
-// A device with one queue, of a family that computes.
+// A logical device with a single queue, from a family that supports compute.
 class Device {
  public:
   Device(const PhysicalDevice& physical, Features features, uint32_t family);
@@ -34,10 +37,11 @@ class Device {
   const Features& features() const { return features_; }
   uint32_t family() const { return family_; }
 
-  // Records, submits and waits. The commands see all earlier work, and the host sees theirs.
-  // `chain` extends the VkSubmitInfo.
+  // Records commands, submits them and waits for them. Barriers make all earlier writes visible to
+  // the commands, and the commands' writes visible to the host. `chain` is the pNext of the
+  // VkSubmitInfo.
   void run(const Record& record, const void* chain = nullptr) const;
-  // Submits, and waits.
+  // Submits a command buffer that is already recorded, and waits for it.
   void submit(VkCommandBuffer cmd, const void* chain) const;
   VkQueue queue() const { return queue_; }
 
@@ -55,7 +59,8 @@ class Device {
   Owned<VkFence> fence_;
 };
 
-// All earlier commands finish, and what they wrote is visible to all later ones.
+// Records a barrier after which all earlier dispatches and transfers have finished, and their
+// writes are visible to all later ones.
 void record_barrier(VkCommandBuffer cmd);
 
 }  // namespace vkr::gpu

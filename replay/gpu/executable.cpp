@@ -42,13 +42,16 @@ std::vector<Representation> read_representations(VkDevice device,
 Executable read_executable(const Device& device, const Pipeline& pipeline,
                            bool with_representations) {
   if (!device.features().enabled(kStatisticsFeature)) return {};
-  const VkPipelineInfoKHR whole{VK_STRUCTURE_TYPE_PIPELINE_INFO_KHR, nullptr, pipeline.handle()};
-  const auto parts = enumerate<VkPipelineExecutablePropertiesKHR>(
-      [&](auto... out) { vk.GetPipelineExecutablePropertiesKHR(device.handle(), &whole, out...); },
+  const VkPipelineInfoKHR pipeline_info{VK_STRUCTURE_TYPE_PIPELINE_INFO_KHR, nullptr,
+                                        pipeline.handle()};
+  const auto executables = enumerate<VkPipelineExecutablePropertiesKHR>(
+      [&](auto... out) {
+        vk.GetPipelineExecutablePropertiesKHR(device.handle(), &pipeline_info, out...);
+      },
       {VK_STRUCTURE_TYPE_PIPELINE_EXECUTABLE_PROPERTIES_KHR});
-  if (parts.empty()) return {};
+  if (executables.empty()) return {};
   // A compute pipeline has one executable.
-  Executable executable{parts[0].subgroupSize};
+  Executable executable{executables[0].subgroupSize};
   const VkPipelineExecutableInfoKHR info{VK_STRUCTURE_TYPE_PIPELINE_EXECUTABLE_INFO_KHR, nullptr,
                                          pipeline.handle(), 0};
   for (const auto& statistic : enumerate<VkPipelineExecutableStatisticKHR>(

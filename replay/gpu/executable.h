@@ -1,4 +1,5 @@
-// What the driver made of a pipeline, through VK_KHR_pipeline_executable_properties.
+// The driver's statistics and internal representations (such as ISA) for a compiled pipeline, read
+// through VK_KHR_pipeline_executable_properties.
 #pragma once
 
 #include <variant>
@@ -23,7 +24,8 @@ struct Executable {
   std::vector<Representation> representations;
 };
 
-// Empty if the device lacks the extension. Representations only if the pipeline kept them.
+// Returns an empty result if the device lacks the extension. Representations are available only if
+// the pipeline was created with `keep_representations`.
 Executable read_executable(const Device& device, const Pipeline& pipeline,
                            bool with_representations);
 

@@ -11,7 +11,8 @@ constexpr std::string_view kVersionPrefix = "VK_VERSION_1_";
 
 bool is_extension_or_version(const std::string& name) { return name.starts_with("VK_"); }
 
-// A feature that became core goes by its name in VkPhysicalDeviceVulkan1xFeatures.
+// The canonical name of a feature that was promoted to core Vulkan is its name in
+// VkPhysicalDeviceVulkan1xFeatures.
 std::string canonical_name(const std::string& feature) {
   const size_t dot = feature.find('.');
   const FeatureStruct* table = find_feature_struct(feature.substr(0, dot));
@@ -46,7 +47,8 @@ Features::Features(const PhysicalDevice& device) : device_(device) {
       if (storage.members()[i] == VK_FALSE) continue;
       const std::string name = strf("{}.{}", table.name, members[i]);
       const std::string canonical = canonical_name(name);
-      // A version's own struct must not be chained together with those that it took in.
+      // Vulkan forbids chaining VkPhysicalDeviceVulkan1xFeatures together with the structs that
+      // were promoted into it, so the core struct takes precedence.
       if (name == canonical || !supported_.contains(canonical)) supported_[canonical] = {&table, i};
     }
   }
@@ -84,7 +86,8 @@ bool Features::enable_extension(const std::string& name) {
     extensions_ = before;
     return false;
   };
-  // Those that need a window system's instance extension fail here, and no dispatch misses them.
+  // An extension that depends on a window system's instance extension fails here. No compute
+  // dispatch needs such an extension.
   if (!alternatives.empty() && !std::ranges::any_of(alternatives, can_enable)) return false;
   extensions_.insert(name);
   return true;

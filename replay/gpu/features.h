@@ -1,4 +1,4 @@
-// Features and extensions to create a device with, by name.
+// The features and extensions to create a device with, selected by name.
 #pragma once
 
 #include <map>
@@ -14,8 +14,9 @@ class Features {
  public:
   explicit Features(const PhysicalDevice& device);
 
-  // `name` is "Struct.member" under any struct that has had the member, an extension, or
-  // VK_VERSION_1_x. enable() brings along what that needs, and is false if the device lacks it.
+  // `name` is an extension, a version such as "VK_VERSION_1_2", or a feature written as
+  // "Struct.member". A feature may be named through any struct that has that member. enable() also
+  // enables whatever `name` depends on, and returns false if the device does not support it.
   bool enable(const std::string& name);
   bool enabled(const std::string& name) const;
 
@@ -24,18 +25,19 @@ class Features {
            extensions_ == other.extensions_;
   }
 
-  // For VkDeviceCreateInfo. Both point into this object.
+  // The pNext chain and the extension names for VkDeviceCreateInfo. Both point into this object.
   const void* chain();
   std::vector<const char*> extensions() const;
 
  private:
-  // A feature struct: sType and pNext, then the members.
+  // The memory of one feature struct: a word each for sType and pNext, and then the VkBool32
+  // members.
   struct Storage {
     explicit Storage(const FeatureStruct& table);
     VkBool32* members() { return reinterpret_cast<VkBool32*>(&words[2]); }
     std::vector<uint64_t> words;
   };
-  struct Place {
+  struct MemberLocation {
     const FeatureStruct* table;
     size_t member;
   };
@@ -45,7 +47,7 @@ class Features {
   bool enable_feature(const std::string& canonical);
 
   const PhysicalDevice& device_;
-  std::map<std::string, Place> supported_;  // By canonical name.
+  std::map<std::string, MemberLocation> supported_;  // The keys are canonical feature names.
   std::set<std::string> features_;
   std::set<std::string> extensions_;
   std::map<const FeatureStruct*, Storage> structs_;

@@ -23,20 +23,21 @@ FrameMarker::Surface::Surface(VkInstance owner) : instance(owner) {
 FrameMarker::FrameMarker(const Instance& instance, const Device& device) : device_(device) {
   if (device.features().enabled(kBoundaryFeature)) return;
   VkPhysicalDevice physical = device.physical().handle;
-  VkBool32 presents = VK_FALSE;
+  VkBool32 can_present = VK_FALSE;
   if (device.features().enabled("VK_EXT_headless_surface") &&
       device.features().enabled("VK_KHR_swapchain"))
     vk.GetPhysicalDeviceSurfaceSupportKHR(physical, device.family(),
-                                          surface_.emplace(instance.handle()).handle, &presents);
-  if (presents == VK_FALSE)
+                                          surface_.emplace(instance.handle()).handle, &can_present);
+  if (can_present == VK_FALSE)
     throw Error::could_not(
         "--frames needs VK_EXT_frame_boundary or VK_EXT_headless_surface, and {} has neither{}",
         device.physical().description(),
         device.physical().draws(device.family()) ? ""
                                                  : " on its compute queue; try --queue graphics");
-  VkSurfaceCapabilitiesKHR can;
-  expect_success(vk.GetPhysicalDeviceSurfaceCapabilitiesKHR(physical, surface_->handle, &can),
-                 "vkGetPhysicalDeviceSurfaceCapabilitiesKHR");
+  VkSurfaceCapabilitiesKHR capabilities;
+  expect_success(
+      vk.GetPhysicalDeviceSurfaceCapabilitiesKHR(physical, surface_->handle, &capabilities),
+      "vkGetPhysicalDeviceSurfaceCapabilitiesKHR");
   const VkSurfaceFormatKHR format =
       enumerate<VkSurfaceFormatKHR>([&](auto... out) {
         vk.GetPhysicalDeviceSurfaceFormatsKHR(physical, surface_->handle, out...);
@@ -45,13 +46,13 @@ FrameMarker::FrameMarker(const Instance& instance, const Device& device) : devic
                                 nullptr,
                                 0,
                                 surface_->handle,
-                                can.minImageCount,
+                                capabilities.minImageCount,
                                 format.format,
                                 format.colorSpace,
-                                can.minImageExtent,
+                                capabilities.minImageExtent,
                                 1,
                                 VK_IMAGE_USAGE_COLOR_ATTACHMENT_BIT};
-  info.preTransform = can.currentTransform;
+  info.preTransform = capabilities.currentTransform;
   info.compositeAlpha = VK_COMPOSITE_ALPHA_OPAQUE_BIT_KHR;
   info.presentMode = VK_PRESENT_MODE_FIFO_KHR;
   swapchain_ = VKR_CREATE(vk, device.handle(), SwapchainKHR, info);
@@ -62,7 +63,7 @@ FrameMarker::FrameMarker(const Instance& instance, const Device& device) : devic
 void FrameMarker::run_frame(const Record& record) {
   const newer::FrameBoundaryEXT boundary{.flags = kFrameEnd, .frameID = frame_++};
   if (!surface_) return device_.run(record, &boundary);
-  // Every step is waited for on the host, so no semaphore is needed.
+  // The host waits for every step, so no semaphore is needed.
   const auto fence = VKR_CREATE(vk, device_.handle(), Fence,
                                 VkFenceCreateInfo{VK_STRUCTURE_TYPE_FENCE_CREATE_INFO});
   uint32_t index = 0;

@@ -1,14 +1,15 @@
+// Groups submissions into frames, for debuggers and profilers that capture a frame at a time.
 #pragma once
 
 #include "replay/gpu/device.h"
 
 namespace vkr::gpu {
 
-// Makes submissions into frames, for tools that capture by the frame: by VK_EXT_frame_boundary, or
-// else by presenting to a swapchain that has no window.
+// Marks the end of each frame with VK_EXT_frame_boundary. If the device lacks that extension, it
+// presents to a swapchain on a headless surface instead.
 class FrameMarker {
  public:
-  // What the instance and the device should enable.
+  // The extensions and features to enable on the instance and the device, where they are supported.
   static std::set<std::string> extras();
 
   FrameMarker(const Instance& instance, const Device& device);

@@ -18,10 +18,10 @@ void expect_enabled(const Device& device, bool needed, const std::string& name) 
 void expect_format(const Device& device, VkFormat format,
                    VkFormatFeatureFlags VkFormatProperties::*kind, VkFormatFeatureFlags feature,
                    const char* use) {
-  VkFormatProperties has{};
-  vk.GetPhysicalDeviceFormatProperties(device.physical().handle, format, &has);
-  if ((has.*kind & feature) == 0)
-    throw Error::could_not("{} does not have {} for {}", device.physical().name(),
+  VkFormatProperties properties{};
+  vk.GetPhysicalDeviceFormatProperties(device.physical().handle, format, &properties);
+  if ((properties.*kind & feature) == 0)
+    throw Error::could_not("{} does not support {} for {}", device.physical().name(),
                            enum_name("VkFormat", format), use);
 }
 
@@ -29,14 +29,14 @@ void expect_format(const Device& device, VkFormat format,
 
 Image::Image(const Device& device, const ImageInfo& info, VkImageUsageFlags usage)
     : device_(device), info_(info) {
-  constexpr VkImageCreateFlags kKept =
+  constexpr VkImageCreateFlags kReplayedFlags =
       VK_IMAGE_CREATE_MUTABLE_FORMAT_BIT | VK_IMAGE_CREATE_CUBE_COMPATIBLE_BIT |
       VK_IMAGE_CREATE_2D_ARRAY_COMPATIBLE_BIT | VK_IMAGE_CREATE_BLOCK_TEXEL_VIEW_COMPATIBLE_BIT |
       VK_IMAGE_CREATE_EXTENDED_USAGE_BIT | VK_IMAGE_CREATE_2D_VIEW_COMPATIBLE_BIT_EXT;
-  const VkImageCreateInfo made{
+  const VkImageCreateInfo create_info{
       VK_STRUCTURE_TYPE_IMAGE_CREATE_INFO,
       nullptr,
-      info.flags & kKept,
+      info.flags & kReplayedFlags,
       info.type,
       info.format,
       {info.extent[0], info.extent[1], info.extent[2]},
@@ -45,32 +45,33 @@ Image::Image(const Device& device, const ImageInfo& info, VkImageUsageFlags usag
       VK_SAMPLE_COUNT_1_BIT,
       info.linear ? VK_IMAGE_TILING_LINEAR : VK_IMAGE_TILING_OPTIMAL,
       usage | VK_IMAGE_USAGE_TRANSFER_SRC_BIT | VK_IMAGE_USAGE_TRANSFER_DST_BIT};
-  VkImageFormatProperties can{};
-  if (vk.GetPhysicalDeviceImageFormatProperties(device.physical().handle, made.format,
-                                                made.imageType, made.tiling, made.usage, made.flags,
-                                                &can) != VK_SUCCESS ||
-      can.maxExtent.width < info.extent[0] || can.maxExtent.height < info.extent[1] ||
-      can.maxExtent.depth < info.extent[2] || can.maxMipLevels < info.mips ||
-      can.maxArrayLayers < info.layers)
+  VkImageFormatProperties limits{};
+  if (vk.GetPhysicalDeviceImageFormatProperties(
+          device.physical().handle, create_info.format, create_info.imageType, create_info.tiling,
+          create_info.usage, create_info.flags, &limits) != VK_SUCCESS ||
+      limits.maxExtent.width < info.extent[0] || limits.maxExtent.height < info.extent[1] ||
+      limits.maxExtent.depth < info.extent[2] || limits.maxMipLevels < info.mips ||
+      limits.maxArrayLayers < info.layers)
     throw Error::could_not("{} has no {} image of {} with {} texels, {} and {} for {}",
                            device.physical().name(), info.linear ? "linear" : "tiled",
                            enum_name("VkFormat", info.format), groups_text(info.extent),
                            count_text(info.mips, "level"), count_text(info.layers, "layer"),
-                           join(flag_names("VkImageUsageFlagBits", made.usage), ", "));
-  image_ = VKR_CREATE(vk, device.handle(), Image, made);
+                           join(flag_names("VkImageUsageFlagBits", create_info.usage), ", "));
+  image_ = VKR_CREATE(vk, device.handle(), Image, create_info);
 
-  VkMemoryRequirements needs;
-  vk.GetImageMemoryRequirements(device.handle(), handle(), &needs);
+  VkMemoryRequirements requirements;
+  vk.GetImageMemoryRequirements(device.handle(), handle(), &requirements);
   const VkMemoryAllocateInfo allocation{
-      VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, nullptr, needs.size,
-      find_memory_type(device.physical().memory, Placement::on_device(), needs.memoryTypeBits)
+      VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, nullptr, requirements.size,
+      find_memory_type(device.physical().memory, Placement::on_device(),
+                       requirements.memoryTypeBits)
           .value()};
   memory_ = make_owned(device.handle(), allocation, vk.AllocateMemory, vk.FreeMemory,
-                       strf("vkAllocateMemory for {}", size_text(needs.size)).c_str());
+                       strf("vkAllocateMemory for {}", size_text(requirements.size)).c_str());
   expect_success(vk.BindImageMemory(device.handle(), handle(), memory_.get(), 0),
                  "vkBindImageMemory");
 
-  const bool has_both =
+  const bool has_depth_and_stencil =
       info.format >= VK_FORMAT_D16_UNORM_S8_UINT && info.format <= VK_FORMAT_D32_SFLOAT_S8_UINT;
   const VkImageMemoryBarrier barrier{
       VK_STRUCTURE_TYPE_IMAGE_MEMORY_BARRIER,
@@ -82,8 +83,9 @@ Image::Image(const Device& device, const ImageInfo& info, VkImageUsageFlags usag
       VK_QUEUE_FAMILY_IGNORED,
       VK_QUEUE_FAMILY_IGNORED,
       handle(),
-      {has_both ? VK_IMAGE_ASPECT_DEPTH_BIT | VK_IMAGE_ASPECT_STENCIL_BIT : info.aspect, 0,
-       VK_REMAINING_MIP_LEVELS, 0, VK_REMAINING_ARRAY_LAYERS}};
+      {has_depth_and_stencil ? VK_IMAGE_ASPECT_DEPTH_BIT | VK_IMAGE_ASPECT_STENCIL_BIT
+                             : info.aspect,
+       0, VK_REMAINING_MIP_LEVELS, 0, VK_REMAINING_ARRAY_LAYERS}};
   device.run([&](VkCommandBuffer cmd) {
     vk.CmdPipelineBarrier(cmd, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT,
                           VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, 0, 0, nullptr, 0, nullptr, 1,
@@ -127,11 +129,11 @@ Owned<VkImageView> Image::make_view(const ImageViewInfo& view, VkFormat format,
                  "VkPhysicalDeviceFeatures.imageCubeArray");
   const VkImageViewMinLodCreateInfoEXT lod{VK_STRUCTURE_TYPE_IMAGE_VIEW_MIN_LOD_CREATE_INFO_EXT,
                                            nullptr, view.min_lod};
-  const VkImageViewUsageCreateInfo only{VK_STRUCTURE_TYPE_IMAGE_VIEW_USAGE_CREATE_INFO,
-                                        view.min_lod > 0 ? &lod : nullptr, usage};
+  const VkImageViewUsageCreateInfo view_usage{VK_STRUCTURE_TYPE_IMAGE_VIEW_USAGE_CREATE_INFO,
+                                              view.min_lod > 0 ? &lod : nullptr, usage};
   const VkImageViewCreateInfo info{
       VK_STRUCTURE_TYPE_IMAGE_VIEW_CREATE_INFO,
-      &only,
+      &view_usage,
       0,
       handle(),
       view.type,

@@ -1,3 +1,4 @@
+// Images, image views, samplers and texel buffer views, created from their captured descriptions.
 #pragma once
 
 #include "common/format/image.h"
@@ -5,14 +6,16 @@
 
 namespace vkr::gpu {
 
-// An image with memory of its own. It is always in the general layout.
+// An image with its own memory allocation. It is always in VK_IMAGE_LAYOUT_GENERAL.
 class Image {
  public:
-  // `usage`: for shaders. Throws if the device has no such image.
+  // `usage` says how shaders use the image; transfer usage is always added. Throws if the device
+  // does not support such an image.
   Image(const Device& device, const ImageInfo& info, VkImageUsageFlags usage);
 
   VkImage handle() const { return image_.get(); }
-  // Its parts, from or to a buffer that has them from `offset` on. Barriers come before and after.
+  // These copy the captured parts of the image from or to a buffer, in which the texels start at
+  // `offset`. Each records a barrier before and after the copy.
   void record_upload(VkCommandBuffer cmd, const Buffer& from, uint64_t offset) const;
   void record_download(VkCommandBuffer cmd, const Buffer& to, uint64_t offset) const;
   Owned<VkImageView> make_view(const ImageViewInfo& view, VkFormat format,

@@ -64,12 +64,12 @@ bool PhysicalDevice::can_require_subgroup_size(uint32_t size) const {
 Instance::Instance(const ApplicationInfo& application, std::set<std::string> wanted) {
   load_global_functions();
   const int minor = std::max<int>(3, VK_API_VERSION_MINOR(application.api_version));
-  VkApplicationInfo about{VK_STRUCTURE_TYPE_APPLICATION_INFO};
-  about.pApplicationName = application.name.c_str();
-  about.pEngineName = application.engine.c_str();
-  about.apiVersion = VK_MAKE_API_VERSION(0, 1, minor, 0);
+  VkApplicationInfo application_info{VK_STRUCTURE_TYPE_APPLICATION_INFO};
+  application_info.pApplicationName = application.name.c_str();
+  application_info.pEngineName = application.engine.c_str();
+  application_info.apiVersion = VK_MAKE_API_VERSION(0, 1, minor, 0);
   VkInstanceCreateInfo info{VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO};
-  info.pApplicationInfo = &about;
+  info.pApplicationInfo = &application_info;
   wanted.insert(VK_EXT_DEBUG_UTILS_EXTENSION_NAME);
   std::vector<const char*> extensions;
   for (const VkExtensionProperties& offered : enumerate<VkExtensionProperties>(
@@ -99,20 +99,21 @@ const PhysicalDevice& Instance::choose(const std::string& wanted,
     throw Error::could_not("the Vulkan drivers found no device; `vkreplay doctor` may tell why");
   const auto index = parse_unsigned(wanted);
   const bool by_index = index && *index < devices_.size();
-  std::vector<const PhysicalDevice*> fitting;
+  std::vector<const PhysicalDevice*> matching;
   std::vector<std::string> all;
   for (const PhysicalDevice& device : devices_) {
     all.push_back(strf("{} ({})", device.index, device.description()));
-    // "4090" is a part of a name, but "2" would be found in too many.
-    const bool named =
+    // A number such as "4090" may be a part of a name. One of up to two digits is only an index,
+    // because it would match too many names.
+    const bool name_matches =
         (!index || wanted.size() > 2) &&
         lower_case(device.name() + " " + device.driver_name).find(lower_case(wanted)) !=
             std::string::npos;
-    if (by_index ? device.index == *index : named) fitting.push_back(&device);
+    if (by_index ? device.index == *index : name_matches) matching.push_back(&device);
   }
-  if (fitting.empty())
+  if (matching.empty())
     throw Error::bad_input("--device {} matches none of: {}", wanted, join(all, ", "));
-  return **std::ranges::max_element(fitting, {}, [&](const PhysicalDevice* device) {
+  return **std::ranges::max_element(matching, {}, [&](const PhysicalDevice* device) {
     const VkPhysicalDeviceType type = device->properties.deviceType;
     return std::tuple(device->is(captured), device->name() == captured.name,
                       type == VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU,

@@ -1,3 +1,4 @@
+// The Vulkan instance, the properties of its physical devices, and the choice among them.
 #pragma once
 
 #include <memory>
@@ -10,11 +11,11 @@
 
 namespace vkr::gpu {
 
-// What a device offers.
+// The properties and capabilities of a physical device.
 struct PhysicalDevice {
   VkPhysicalDevice handle = VK_NULL_HANDLE;
   uint32_t index = 0;
-  int minor = 0;  // The x of the Vulkan 1.x that we may use on it.
+  int minor = 0;  // The minor version of Vulkan that both the instance and the device support.
   VkPhysicalDeviceProperties properties{};
   VkPhysicalDeviceSubgroupProperties subgroups{};
   VkPhysicalDeviceSubgroupSizeControlProperties subgroup_sizes{};
@@ -25,29 +26,33 @@ struct PhysicalDevice {
   std::string driver_name;
   std::string driver_info;
   std::set<std::string> extensions;
-  std::set<std::string> instance_extensions;  // Those that are enabled.
+  std::set<std::string> instance_extensions;  // The extensions that are enabled on the instance.
   std::vector<newer::CooperativeMatrixPropertiesKHR> matrices;
 
+  // Whether the queue family supports graphics.
   bool draws(uint32_t family) const {
     return (families[family].queueFlags & VK_QUEUE_GRAPHICS_BIT) != 0;
   }
   std::string name() const { return properties.deviceName; }
-  // "llvmpipe (LLVM 15.0.6, 256 bits), Mesa 22.3.6".
+  // Returns the device's name and its driver, such as "llvmpipe (LLVM 15.0.6, 256 bits), Mesa
+  // 22.3.6".
   std::string description() const;
+  // Whether the device's name and driver version are those of the capture.
   bool is(const DeviceInfo& captured) const;
   bool can_require_subgroup_size(uint32_t size) const;
 };
 
 class Instance {
  public:
-  // Drivers may tune themselves by the application's name, so replay goes by the same.
-  // Of the `wanted` extensions, those that are there get enabled.
+  // The instance takes the captured application's name and engine name, because drivers may choose
+  // their settings by them. Those of the `wanted` extensions that are available are enabled.
   explicit Instance(const ApplicationInfo& application, std::set<std::string> wanted = {});
 
   VkInstance handle() const { return handle_.get(); }
   const std::vector<PhysicalDevice>& devices() const { return devices_; }
-  // `wanted` is an index or a part of a name. If it is empty: the device of the capture if that is
-  // here, else the best GPU.
+  // `wanted` is a device index, or a part of the name of a device or its driver; an empty string
+  // matches every device. Among the matches, the capture's own device is preferred, then a discrete
+  // GPU, then any device that is not a CPU.
   const PhysicalDevice& choose(const std::string& wanted, const DeviceInfo& captured) const;
 
  private:

@@ -1,3 +1,4 @@
+// A compute pipeline, together with the push constants and workgroup counts to dispatch it with.
 #pragma once
 
 #include "common/format/shader.h"
@@ -8,7 +9,8 @@ namespace vkr::gpu {
 // A shader, compiled by the driver and ready to dispatch.
 class Pipeline {
  public:
-  // `bindings` gives the layout's shape. `keep_representations` asks the driver to keep its ISA.
+  // `bindings` determines the pipeline layout; the contents of its descriptors are not bound.
+  // `keep_representations` asks the driver to keep its internal representations, such as the ISA.
   Pipeline(const Device& device, const Shader& shader, const std::vector<Binding>& bindings,
            bool keep_representations = false);
 
@@ -17,7 +19,8 @@ class Pipeline {
 
   void bind(VkCommandBuffer cmd, const DescriptorSets& sets) const;
   void dispatch(VkCommandBuffer cmd) const;
-  // For debuggers and tracers: names the pipeline, and the label of dispatch_labelled().
+  // Sets the name that debuggers and tracers show for the pipeline. dispatch_labelled() uses the
+  // same name as a debug label around the dispatch.
   void set_name(const Device& device, const std::string& name);
   void dispatch_labelled(VkCommandBuffer cmd) const;
 

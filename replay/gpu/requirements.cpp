@@ -23,11 +23,13 @@ bool has_property(const PhysicalDevice& device, const std::string& rule) {
   for (const auto& [name, bit] : kOperations)
     if (rule.find(strf("=VK_SUBGROUP_FEATURE_{}_BIT", name)) != std::string::npos)
       return (device.subgroups.supportedOperations & bit) != 0;
-  return true;  // The others are float controls, which go by execution mode.
+  // The remaining properties are float controls, which need_float_modes() checks by execution mode.
+  return true;
 }
 
 bool offers(const newer::CooperativeMatrixPropertiesKHR& offered, const spirv::MatrixType& type) {
-  // In the order of VkComponentTypeKHR. Newer types go by their shape alone.
+  // These are in the order of VkComponentTypeKHR. A matrix with a newer component type is matched
+  // by its dimensions alone.
   constexpr Scalar kComponents[] = {Scalar::kF16, Scalar::kF32, Scalar::kF64, Scalar::kI8,
                                     Scalar::kI16, Scalar::kI32, Scalar::kI64, Scalar::kU8,
                                     Scalar::kU16, Scalar::kU32, Scalar::kU64};
@@ -42,12 +44,12 @@ bool offers(const newer::CooperativeMatrixPropertiesKHR& offered, const spirv::M
          fits(offered.MSize, offered.NSize, offered.ResultType);
 }
 
-class Fitter {
+class RequirementChecker {
  public:
-  Fitter(const Shader& shader, const PhysicalDevice& device, Features& features)
+  RequirementChecker(const Shader& shader, const PhysicalDevice& device, Features& features)
       : shader_(shader), interface_(shader.interface), device_(device), features_(features) {}
 
-  Fit fit() {
+  Fit check() {
     const int spirv_minor = static_cast<int>(interface_.version >> 8 & 0xFF);
     if (spirv_minor > 3 && !(spirv_minor == 4 && features_.enable("VK_KHR_spirv_1_4")))
       need(spirv_minor > 5 ? "VK_VERSION_1_3" : "VK_VERSION_1_2");
@@ -67,41 +69,45 @@ class Fitter {
     (features_.enable(name) ? fit_.added : fit_.missing).push_back(short_name(name));
   }
 
-  // What vk.xml does not list is newer than our tables, and left to the driver.
+  // A capability or extension without a rule is newer than the tables generated from vk.xml. The
+  // driver decides whether to accept it.
   void need_spirv(const char* kind, const std::vector<std::string>& names) {
     std::vector<SpirvRule> rules;
     for (const std::string& name : names)
       for (const SpirvRule& rule : spirv_rules(name)) rules.push_back(rule);
-    const auto holds = [&](const SpirvRule& rule) {
+    const auto is_satisfied = [&](const SpirvRule& rule) {
       return rule.kind == SpirvRule::kProperty ? has_property(device_, rule.what)
                                                : features_.enabled(rule.what);
     };
-    if (rules.empty() || std::ranges::any_of(rules, holds)) return;
-    // We cannot tell which of several features the shader means, so it gets all that there are.
-    std::set<std::string> ways;
+    if (rules.empty() || std::ranges::any_of(rules, is_satisfied)) return;
+    // The SPIR-V does not say which of the alternative features the shader relies on, so every
+    // supported one is enabled.
+    std::set<std::string> alternatives;
     const size_t added_before = fit_.added.size();
     for (const SpirvRule& rule : rules) {
       const std::string what = rule.what;
       if (rule.kind == SpirvRule::kProperty) {
-        ways.insert(what.substr(what.find('=') + 1));
-      } else if (ways.insert(short_name(what)).second && features_.enable(what)) {
+        alternatives.insert(what.substr(what.find('=') + 1));
+      } else if (alternatives.insert(short_name(what)).second && features_.enable(what)) {
         fit_.added.push_back(short_name(what));
       }
     }
     if (fit_.added.size() == added_before)
       fit_.missing.push_back(strf("{} (for the SPIR-V {} {})",
-                                  join({ways.begin(), ways.end()}, " or "), kind, names[0]));
+                                  join({alternatives.begin(), alternatives.end()}, " or "), kind,
+                                  names[0]));
   }
 
   void need_float_modes() {
-    const VkPhysicalDeviceFloatControlsProperties& has = device_.float_controls;
-    // In the order of the execution modes; each is followed by its Float32 and Float64.
+    const VkPhysicalDeviceFloatControlsProperties& controls = device_.float_controls;
+    // These are in the order of the SPIR-V execution modes. In the struct, each Float16 member is
+    // directly followed by its Float32 and Float64 members.
     const std::pair<const char*, const VkBool32*> modes[] = {
-        {"DenormPreserve", &has.shaderDenormPreserveFloat16},
-        {"DenormFlushToZero", &has.shaderDenormFlushToZeroFloat16},
-        {"SignedZeroInfNanPreserve", &has.shaderSignedZeroInfNanPreserveFloat16},
-        {"RoundingModeRTE", &has.shaderRoundingModeRTEFloat16},
-        {"RoundingModeRTZ", &has.shaderRoundingModeRTZFloat16}};
+        {"DenormPreserve", &controls.shaderDenormPreserveFloat16},
+        {"DenormFlushToZero", &controls.shaderDenormFlushToZeroFloat16},
+        {"SignedZeroInfNanPreserve", &controls.shaderSignedZeroInfNanPreserveFloat16},
+        {"RoundingModeRTE", &controls.shaderRoundingModeRTEFloat16},
+        {"RoundingModeRTZ", &controls.shaderRoundingModeRTZFloat16}};
     for (const auto& [mode, width] : interface_.float_modes) {
       const auto& [name, first] = modes[mode - spv::ExecutionModeDenormPreserve];
       VkBool32 widths[3];
@@ -148,7 +154,7 @@ class Fitter {
     }
   }
 
-  void at_most(uint64_t value, uint64_t limit, const std::string& what) {
+  void need_at_most(uint64_t value, uint64_t limit, const std::string& what) {
     if (value <= limit) return;
     fit_.missing.push_back(strf("{} {} (the device's limit is {})", value, what, limit));
     fit_.over_limits.push_back(fit_.missing.back());
@@ -156,35 +162,38 @@ class Fitter {
 
   void need_limits() {
     const VkPhysicalDeviceLimits& limits = device_.properties.limits;
-    at_most(interface_.shared_bytes, limits.maxComputeSharedMemorySize, "bytes of shared memory");
-    at_most(shader_.push_constants.size(), limits.maxPushConstantsSize, "bytes of push constants");
+    need_at_most(interface_.shared_bytes, limits.maxComputeSharedMemorySize,
+                 "bytes of shared memory");
+    need_at_most(shader_.push_constants.size(), limits.maxPushConstantsSize,
+                 "bytes of push constants");
     for (size_t i = 0; i < 3; ++i)
-      at_most(uint64_t{shader_.groups[i]} + shader_.base_group[i],
-              limits.maxComputeWorkGroupCount[i], strf("workgroups in {}", "xyz"[i]));
+      need_at_most(uint64_t{shader_.groups[i]} + shader_.base_group[i],
+                   limits.maxComputeWorkGroupCount[i], strf("workgroups in {}", "xyz"[i]));
     if (!interface_.workgroup_size) return;
     const auto& size = *interface_.workgroup_size;
     const size_t missing_before = fit_.missing.size();
     for (size_t i = 0; i < 3; ++i)
-      at_most(size[i], limits.maxComputeWorkGroupSize[i],
-              strf("invocations a workgroup in {}", "xyz"[i]));
+      need_at_most(size[i], limits.maxComputeWorkGroupSize[i],
+                   strf("invocations per workgroup in {}", "xyz"[i]));
     if (fit_.missing.size() > missing_before) return;
     const uint64_t invocations = size[0] * size[1] * size[2];
-    at_most(invocations, limits.maxComputeWorkGroupInvocations, "invocations a workgroup");
+    need_at_most(invocations, limits.maxComputeWorkGroupInvocations, "invocations per workgroup");
     if (invocations == 0) fit_.missing.emplace_back("a workgroup size above 0");
 
     const PipelineState& state = shader_.state;
     uint64_t subgroup = state.required_subgroup_size;
     if (subgroup != 0 && device_.can_require_subgroup_size(subgroup))
-      at_most((invocations + subgroup - 1) / subgroup,
-              device_.subgroup_sizes.maxComputeWorkgroupSubgroups, "subgroups a workgroup");
+      need_at_most((invocations + subgroup - 1) / subgroup,
+                   device_.subgroup_sizes.maxComputeWorkgroupSubgroups, "subgroups per workgroup");
     const bool varying =
         (state.stage_flags & VK_PIPELINE_SHADER_STAGE_CREATE_ALLOW_VARYING_SUBGROUP_SIZE_BIT) != 0;
     if (subgroup == 0)
       subgroup = varying ? device_.subgroup_sizes.maxSubgroupSize : device_.subgroups.subgroupSize;
     if ((state.stage_flags & VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT) != 0 &&
         subgroup != 0 && size[0] % subgroup != 0)
-      fit_.missing.push_back(
-          strf("full subgroups (its workgroup is {} wide, and a subgroup {})", size[0], subgroup));
+      fit_.missing.push_back(strf(
+          "full subgroups (its workgroup width, {}, is not a multiple of the subgroup size, {})",
+          size[0], subgroup));
   }
 
   const Shader& shader_;
@@ -197,7 +206,7 @@ class Fitter {
 }  // namespace
 
 Fit enable_for(const Shader& shader, const PhysicalDevice& device, Features& features) {
-  return Fitter(shader, device, features).fit();
+  return RequirementChecker(shader, device, features).check();
 }
 
 }  // namespace vkr::gpu

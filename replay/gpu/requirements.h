@@ -1,4 +1,5 @@
-// Whether a device can run a shader. Drivers may crash on what they lack, so we ask first.
+// Checks whether a device can run a shader. A driver may crash on a shader that uses something it
+// does not support, so this check comes before the pipeline is created.
 #pragma once
 
 #include "common/format/shader.h"
@@ -7,12 +8,16 @@
 namespace vkr::gpu {
 
 struct Fit {
-  std::vector<std::string> missing;      // Each completes "it needs ...".
-  std::vector<std::string> over_limits;  // Those of `missing` that are a matter of size.
-  std::vector<std::string> added;        // Features and extensions that were not enabled before.
+  // What the device lacks. Each entry completes the sentence "it needs ...".
+  std::vector<std::string> missing;
+  // The entries of `missing` that exceed a numeric limit of the device.
+  std::vector<std::string> over_limits;
+  // The features and extensions that had to be enabled for the shader.
+  std::vector<std::string> added;
 };
 
-// Enables what `shader` needs.
+// Enables in `features` everything that `shader` needs and the device supports, and reports what is
+// missing.
 Fit enable_for(const Shader& shader, const PhysicalDevice& device, Features& features);
 
 }  // namespace vkr::gpu

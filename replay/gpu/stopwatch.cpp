@@ -35,8 +35,9 @@ std::vector<double> Stopwatch::run(const Record& record) {
 
 void Stopwatch::lap(VkCommandBuffer cmd, const Record& work) {
   if (laps_ == kMaxLaps)
-    throw Error::could_not("more than {} dispatches in one submission", kMaxLaps);
-  // Both at the bottom of the pipe: one at the top could be written before earlier work has ended.
+    throw Error::could_not("cannot time more than {} dispatches in one submission", kMaxLaps);
+  // Both timestamps are at the bottom of the pipe, because one at the top could be written before
+  // earlier work has finished.
   vk.CmdWriteTimestamp(cmd, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, pool_.get(), 2 * laps_);
   work(cmd);
   vk.CmdWriteTimestamp(cmd, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, pool_.get(), 2 * laps_ + 1);

@@ -1,3 +1,4 @@
+// Measures GPU time with timestamp queries.
 #pragma once
 
 #include "common/vulkan/timestamps.h"
@@ -5,16 +6,18 @@
 
 namespace vkr::gpu {
 
-// Times stretches of one submission on the GPU.
+// Times sections of one submission. Each section is called a lap, and lies between two timestamps.
 class Stopwatch {
  public:
   static constexpr uint32_t kMaxLaps = 2048;
 
   explicit Stopwatch(const Device& device);
 
-  // Submits what `record` records, and returns the time of each lap() in it.
+  // Submits the commands that `record` records. Returns the time in nanoseconds of each lap() among
+  // them.
   std::vector<double> run(const Record& record);
-  // What `work` records runs alone: put a barrier before the lap.
+  // Records `work` between two timestamps. The caller must record a barrier before the lap, so that
+  // earlier commands do not overlap with the work.
   void lap(VkCommandBuffer cmd, const Record& work);
 
  private:

@@ -5,10 +5,11 @@
 #include "common/base/text.h"
 #include "replay/measure/line_diff.h"
 
-namespace vkr::measure {
+namespace vkr::isa {
 namespace {
 
-// The first that has a prefix of the instruction takes it.
+// The kinds of instruction, each with the prefixes of its mnemonics. An instruction belongs to the
+// first kind with a matching prefix.
 constexpr std::pair<const char*, const char*> kKinds[] = {
     {"matrix", "v_wmma v_swmmac v_mfma"},
     {"memory", "buffer_ tbuffer_ global_ flat_ scratch_ image_ s_load s_buffer_load"},
@@ -19,7 +20,8 @@ constexpr std::pair<const char*, const char*> kKinds[] = {
     {"vector", "v_"},
     {"scalar", "s_"}};
 
-// Without encodings and padding.
+// Returns the lines of code, without the binary encodings after them and without padding
+// instructions.
 std::vector<std::string> code_lines(const std::string& assembly) {
   std::vector<std::string> lines;
   for (const std::string& line : split(assembly, "\n"))
@@ -29,7 +31,8 @@ std::vector<std::string> code_lines(const std::string& assembly) {
   return lines;
 }
 
-// "v12" becomes "v", "s[4:7]" becomes "s[4]" by its width, and "BB3" becomes "BB".
+// Removes the numbers of registers and basic blocks: "v12" becomes "v", and "BB3" becomes "BB". A
+// register range keeps its width, so "s[4:7]" becomes "s[4]".
 std::string without_numbers(const std::string& line) {
   std::string out;
   for (size_t at = 0; at < line.size();) {
@@ -83,12 +86,13 @@ std::string isa_diff(const std::string& before, const std::string& after) {
   std::vector<std::string> lines[] = {code_lines(before), code_lines(after)};
   std::vector<std::string> keys[2];
   for (size_t side = 0; side < 2; ++side) {
-    // These only tell the hardware which registers depend on which.
+    // s_delay_alu only tells the hardware about dependencies between instructions, so it is left
+    // out of the diff.
     std::erase_if(lines[side],
                   [](const std::string& line) { return line.starts_with("s_delay_alu"); });
     for (const std::string& line : lines[side]) keys[side].push_back(without_numbers(line));
   }
-  return unified_hunks(diff_lines(keys[0], keys[1]), lines[0], lines[1]);
+  return measure::unified_hunks(measure::diff_lines(keys[0], keys[1]), lines[0], lines[1]);
 }
 
-}  // namespace vkr::measure
+}  // namespace vkr::isa

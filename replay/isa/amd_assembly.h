@@ -1,18 +1,21 @@
-// AMD assembly, as RADV prints it.
+// Counts and compares the instructions in AMD GPU assembly, as RADV prints it.
 #pragma once
 
 #include <string>
 #include <vector>
 
-namespace vkr::measure {
+namespace vkr::isa {
 
-// Where LLVM does not know the chip, RADV gives its own IR under the name "Assembly".
+// Returns false if `text` is not a disassembly. If LLVM does not know the GPU, RADV returns its own
+// IR under the name "Assembly".
 bool is_real_assembly(const std::string& text);
 
-// How many instructions of each kind the code has, loops aside. Empty if it is not AMD's.
+// Counts the instructions of each kind. An instruction in a loop counts once. Returns an empty list
+// if the text is not AMD assembly.
 std::vector<std::pair<std::string, size_t>> instruction_mix(const std::string& assembly);
 
-// A unified diff in which the numbers of registers and blocks do not count; empty if that is all.
+// Returns a unified diff that ignores the numbers of registers and basic blocks. It is empty if
+// nothing else differs.
 std::string isa_diff(const std::string& before, const std::string& after);
 
-}  // namespace vkr::measure
+}  // namespace vkr::isa

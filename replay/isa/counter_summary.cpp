@@ -2,7 +2,7 @@
 
 #include "common/base/text.h"
 
-namespace vkr::measure {
+namespace vkr::isa {
 
 bool is_hit_percentage(const std::string& counter_name) {
   return counter_name.ends_with("cache hit ratio");
@@ -11,13 +11,14 @@ bool is_hit_percentage(const std::string& counter_name) {
 CounterSummary summarize_counters(const std::map<std::string, double>& values, double time_ns) {
   const auto find = [&](const std::string& name, double max) {
     const auto found = values.find(name);
-    // A ratio of no requests comes as NaN, which fails these comparisons.
+    // The hit ratio of a cache that had no requests is NaN, which fails these comparisons.
     return found != values.end() && found->second >= 0 && found->second <= max
                ? std::optional(found->second)
                : std::nullopt;
   };
   CounterSummary summary{find("GPU active cycles", 0x1p64)};
-  if (!summary.gpu_cycles) summary.gpu_cycles = find("GPU Core Clocks", 0x1p64);  // Intel's name.
+  // "GPU Core Clocks" is the name of the same counter in Intel's driver.
+  if (!summary.gpu_cycles) summary.gpu_cycles = find("GPU Core Clocks", 0x1p64);
   if (summary.gpu_cycles == 0.0) summary.gpu_cycles.reset();
   if (summary.gpu_cycles && time_ns > 0) summary.clock_mhz = *summary.gpu_cycles / time_ns * 1000;
   for (size_t level = 0; level < 3; ++level)
@@ -25,4 +26,4 @@ CounterSummary summarize_counters(const std::map<std::string, double>& values, d
   return summary;
 }
 
-}  // namespace vkr::measure
+}  // namespace vkr::isa

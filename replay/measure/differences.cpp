@@ -9,7 +9,8 @@ namespace {
 
 constexpr size_t kBlockBytes = 4096;
 
-// Of eight bytes.
+// Whether each of the eight bytes at `a` differs from its counterpart at `b`. The expression is the
+// usual test that a word, here their XOR, has no zero byte.
 bool all_differ(const uint8_t* a, const uint8_t* b) {
   uint64_t words[2];
   std::memcpy(&words[0], a, 8);
@@ -38,7 +39,8 @@ RangeSet scan(ByteView bytes, Other other) {
   return found;
 }
 
-// Maps bits to numbers that keep their order, and in which neighbouring values are 1 apart.
+// Maps a bit pattern to an integer such that values keep their order, and adjacent representable
+// values are 1 apart.
 uint64_t ordinal(Scalar type, uint64_t bits) {
   const uint64_t sign = uint64_t{1} << (8 * scalar_bytes(type) - 1);
   if (is_float(type)) return (bits & sign) != 0 ? sign - (bits ^ sign) : sign + bits;
@@ -58,45 +60,48 @@ RangeSet bytes_other_than(ByteView bytes, uint8_t value) {
 
 uint64_t& DifferenceCounter::map_cell_of(uint64_t index) {
   constexpr size_t kMaxCells = 512;
-  std::vector<uint64_t>& map = out_.map;
-  for (; index / out_.map_cell >= kMaxCells; out_.map_cell *= 2) {
+  std::vector<uint64_t>& map = result_.map;
+  for (; index / result_.map_cell >= kMaxCells; result_.map_cell *= 2) {
     for (size_t i = 1; i < map.size(); ++i) map[i / 2] += std::exchange(map[i], 0);
     map.resize((map.size() + 1) / 2);
   }
-  map.resize(std::max<size_t>(map.size(), index / out_.map_cell + 1));
-  return map[index / out_.map_cell];
+  map.resize(std::max<size_t>(map.size(), index / result_.map_cell + 1));
+  return map[index / result_.map_cell];
 }
 
 void DifferenceCounter::add(const Element& element) {
-  ++out_.compared;
+  ++result_.compared;
   const double expected = scalar_value(type_, element.expected);
-  if (std::isfinite(expected)) signal_ += static_cast<long double>(expected) * expected;
+  if (std::isfinite(expected))
+    sum_squared_expected_ += static_cast<long double>(expected) * expected;
   if (element.expected == element.actual) return;
   ++map_cell_of(element.index);
-  if (out_.differing++ == 0) out_.first = out_.worst = element;
+  if (result_.differing++ == 0) result_.first = result_.worst = element;
   const double actual = scalar_value(type_, element.actual);
   if (std::isnan(expected) && std::isnan(actual)) return;
   if (!std::isfinite(expected) || !std::isfinite(actual)) {
-    out_.new_nans += std::isnan(actual) ? 1 : 0;
-    out_.new_infinities += std::isinf(actual) ? 1 : 0;
-    ++out_.beyond_tolerance;
-    if (!std::exchange(unbounded_, true)) out_.worst = element;
+    result_.new_nans += std::isnan(actual) ? 1 : 0;
+    result_.new_infinities += std::isinf(actual) ? 1 : 0;
+    ++result_.beyond_tolerance;
+    if (!std::exchange(has_non_finite_error_, true)) result_.worst = element;
     return;
   }
   const auto [low, high] =
       std::minmax({ordinal(type_, element.expected), ordinal(type_, element.actual)});
   const uint64_t ulps = high - low;
-  // Large integers that differ may be one double.
+  // Two large integers that differ may round to the same double, so their error is taken from the
+  // ordinals.
   const double error = is_float(type_) ? std::abs(actual - expected) : static_cast<double>(ulps);
-  noise_ += static_cast<long double>(error) * error;
-  if (error > out_.max_absolute && !unbounded_) out_.worst = element;
-  out_.max_absolute = std::max(out_.max_absolute, error);
-  if (expected != 0) out_.max_relative = std::max(out_.max_relative, error / std::abs(expected));
-  out_.max_ulps = std::max(out_.max_ulps, ulps);
-  const bool near = error <= tolerance_.absolute.value_or(0) +
-                                 tolerance_.relative.value_or(0) * std::abs(expected) ||
-                    ulps <= tolerance_.ulps.value_or(0);
-  if (tolerance_.per_element() && !near) ++out_.beyond_tolerance;
+  sum_squared_error_ += static_cast<long double>(error) * error;
+  if (error > result_.max_absolute && !has_non_finite_error_) result_.worst = element;
+  result_.max_absolute = std::max(result_.max_absolute, error);
+  if (expected != 0)
+    result_.max_relative = std::max(result_.max_relative, error / std::abs(expected));
+  result_.max_ulps = std::max(result_.max_ulps, ulps);
+  const bool within_tolerance = error <= tolerance_.absolute.value_or(0) +
+                                             tolerance_.relative.value_or(0) * std::abs(expected) ||
+                                ulps <= tolerance_.ulps.value_or(0);
+  if (tolerance_.per_element() && !within_tolerance) ++result_.beyond_tolerance;
 }
 
 void DifferenceCounter::add(ByteView expected, ByteView actual, uint64_t offset,
@@ -112,11 +117,15 @@ void DifferenceCounter::add(ByteView expected, ByteView actual, uint64_t offset,
 }
 
 Difference DifferenceCounter::finish() {
-  if (noise_ > 0) out_.nmse = signal_ > 0 ? static_cast<double>(noise_ / signal_) : INFINITY;
-  out_.tolerated = out_.differing == 0 ||
-                   (tolerance_.any() && type_ != Scalar::kUnknown && out_.beyond_tolerance == 0 &&
-                    out_.nmse <= tolerance_.nmse.value_or(INFINITY));
-  return out_;
+  if (sum_squared_error_ > 0)
+    result_.nmse = sum_squared_expected_ > 0
+                       ? static_cast<double>(sum_squared_error_ / sum_squared_expected_)
+                       : INFINITY;
+  result_.tolerated =
+      result_.differing == 0 ||
+      (tolerance_.any() && type_ != Scalar::kUnknown && result_.beyond_tolerance == 0 &&
+       result_.nmse <= tolerance_.nmse.value_or(INFINITY));
+  return result_;
 }
 
 }  // namespace vkr::measure

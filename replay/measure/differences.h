@@ -1,4 +1,4 @@
-// Where and by how much two outputs differ.
+// Finds where two outputs differ and by how much, and applies tolerances.
 #pragma once
 
 #include <optional>
@@ -9,17 +9,19 @@
 
 namespace vkr::measure {
 
-// The two are of one size.
+// `a` and `b` must have the same size.
 RangeSet differing_bytes(ByteView a, ByteView b);
 RangeSet bytes_other_than(ByteView bytes, uint8_t value);
 
-// An element passes within `absolute + relative * |expected|`, or within `ulps`. If `nmse` is given
-// too, the binding as a whole must also pass that. With none given, only equal bits pass.
+// An element passes if its error is at most `absolute + relative * |expected|`, or at most `ulps`
+// representable values. If `nmse` is given, the binding as a whole must also be within it. If no
+// tolerance is given, only identical bits pass.
 struct Tolerance {
   std::optional<double> absolute;
   std::optional<double> relative;
   std::optional<uint64_t> ulps;
-  std::optional<double> nmse;  // Sum of squared errors over sum of squared expected values.
+  // The sum of squared errors divided by the sum of squared expected values.
+  std::optional<double> nmse;
 
   bool per_element() const { return absolute || relative || ulps; }
   bool any() const { return per_element() || nmse; }
@@ -27,34 +29,38 @@ struct Tolerance {
 
 struct Element {
   uint64_t index = 0;
-  uint64_t expected = 0;  // Bits.
+  uint64_t expected = 0;  // The bit pattern of the value, as is `actual`.
   uint64_t actual = 0;
 };
 
 struct Difference {
   uint64_t compared = 0;
   uint64_t differing = 0;
-  uint64_t beyond_tolerance = 0;  // Of the per-element kind.
+  uint64_t beyond_tolerance = 0;  // The number of elements that fail the per-element tolerance.
   uint64_t new_nans = 0;
   uint64_t new_infinities = 0;
   Element first;
-  Element worst;  // By absolute error; a NaN or an infinity that came or went is the worst of all.
+  // The element with the largest absolute error. A NaN or an infinity that appeared or disappeared
+  // ranks above any finite error.
+  Element worst;
   double max_absolute = 0;
   double max_relative = 0;
   uint64_t max_ulps = 0;
   double nmse = 0;
   bool tolerated = true;
-  // How many differ in each stretch of `map_cell` elements from element 0, up to the last compared.
+  // A histogram of where the differences are. Entry i counts the differing elements among the
+  // `map_cell` elements that start at i * map_cell. It extends to the last compared element.
   std::vector<uint64_t> map;
   uint64_t map_cell = 1;
 };
 
-// Compares two arrays, piece by piece.
+// Compares two arrays that arrive in pieces, and accumulates a Difference.
 class DifferenceCounter {
  public:
   DifferenceCounter(Scalar type, const Tolerance& tolerance) : type_(type), tolerance_(tolerance) {}
 
-  // The elements that `where` touches, of pieces that start at the byte `offset` of the arrays.
+  // Compares one piece of each array. The pieces start at byte `offset` of the arrays. Only
+  // elements that overlap `where` are compared.
   void add(ByteView expected, ByteView actual, uint64_t offset, const RangeSet& where);
   Difference finish();
 
@@ -64,11 +70,11 @@ class DifferenceCounter {
 
   Scalar type_;
   Tolerance tolerance_;
-  Difference out_;
-  bool unbounded_ = false;
-  // Wide enough for the squares of doubles.
-  long double signal_ = 0;
-  long double noise_ = 0;
+  Difference result_;
+  bool has_non_finite_error_ = false;
+  // A long double has enough range for the square of any double.
+  long double sum_squared_expected_ = 0;
+  long double sum_squared_error_ = 0;
 };
 
 }  // namespace vkr::measure

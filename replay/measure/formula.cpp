@@ -10,7 +10,7 @@ namespace vkr::measure {
 
 Formula::Formula(const std::string& text, Variables& variables)
     : parser_(std::make_unique<mu::Parser>()) {
-  // The library would assign.
+  // muparser would treat a single = as an assignment to the variable.
   for (size_t at = text.find('='); at != std::string::npos; at = text.find('=', at + 1))
     if (text[at + 1] != '=' &&
         (at == 0 || std::string_view("=!<>").find(text[at - 1]) == std::string_view::npos))

@@ -1,3 +1,4 @@
+// Evaluates arithmetic formulas that the user writes, with muparser.
 #pragma once
 
 #include <map>
@@ -13,15 +14,16 @@ namespace vkr::measure {
 
 using Variables = std::map<std::string, double>;
 
-// Arithmetic on real numbers, with comparisons, && || ?: and %, and ceil, floor, min and max.
+// A formula on real numbers. It may use arithmetic, comparisons, the operators && || ?: and %, and
+// the functions ceil, floor, min and max.
 class Formula {
  public:
-  // `variables` must outlive the formula, and may change their values meanwhile.
+  // `variables` must outlive the formula. Their values may change between evaluations.
   Formula(const std::string& text, Variables& variables);
   Formula(Formula&&) noexcept;
   ~Formula();
 
-  // One for each part between commas.
+  // Evaluates the formula, and returns one value for each of its comma-separated expressions.
   std::vector<double> values() const;
 
  private:

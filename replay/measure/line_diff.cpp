@@ -8,39 +8,42 @@
 namespace vkr::measure {
 namespace {
 
-// Myers' algorithm, for at most kMaxEdits edits. Appends the marks of the way that gets furthest.
-void advance(std::span<const int> a, std::span<const int> b, std::string& marks) {
+// Runs Myers' diff algorithm for at most kMaxEdits edits, and appends the marks of the path that
+// gets furthest. The caller continues from the end of that path.
+void append_edit_marks(std::span<const int> a, std::span<const int> b, std::string& marks) {
   constexpr int kMaxEdits = 2000;
   const int n = static_cast<int>(a.size());
   const int m = static_cast<int>(b.size());
-  // reach[d][i]: the furthest x with d edits, i of which delete; -1 if that is off the grid.
-  std::vector<std::vector<int>> reach;
+  // furthest[d][i] is the furthest index in `a` that is reached with d edits, of which i are
+  // deletions. It is -1 if that path leaves the edit graph.
+  std::vector<std::vector<int>> furthest;
   const auto deletes = [&](int d, int i) {
-    const int by_deleting =
-        i > 0 && reach[d - 1][i - 1] >= 0 && reach[d - 1][i - 1] < n ? reach[d - 1][i - 1] + 1 : -1;
-    const int by_adding = i < d && reach[d - 1][i] - (2 * i - d) <= m ? reach[d - 1][i] : -1;
+    const int by_deleting = i > 0 && furthest[d - 1][i - 1] >= 0 && furthest[d - 1][i - 1] < n
+                                ? furthest[d - 1][i - 1] + 1
+                                : -1;
+    const int by_adding = i < d && furthest[d - 1][i] - (2 * i - d) <= m ? furthest[d - 1][i] : -1;
     return std::pair(by_deleting > by_adding, std::max(by_deleting, by_adding));
   };
   int best_d = 0;
   int best_i = 0;
   for (int d = 0, best = -1; d <= kMaxEdits && best < n + m; ++d) {
-    reach.emplace_back(d + 1, -1);
+    furthest.emplace_back(d + 1, -1);
     for (int i = 0; i <= d; ++i) {
       int x = d == 0 ? 0 : deletes(d, i).second;
       if (x < 0) continue;
       int y = x - (2 * i - d);
       for (; x < n && y < m && a[x] == b[y]; ++y) ++x;
-      reach[d][i] = x;
+      furthest[d][i] = x;
       if (x + y > best) std::tie(best, best_d, best_i) = std::tuple(x + y, d, i);
     }
   }
   std::string reversed;
   for (int d = best_d, i = best_i; d > 0; --d) {
     const auto [deleted, start] = deletes(d, i);
-    reversed.append(reach[d][i] - start, ' ').push_back(deleted ? '-' : '+');
+    reversed.append(furthest[d][i] - start, ' ').push_back(deleted ? '-' : '+');
     if (deleted) --i;
   }
-  marks.append(reach[0][0], ' ').append(reversed.rbegin(), reversed.rend());
+  marks.append(furthest[0][0], ' ').append(reversed.rbegin(), reversed.rend());
 }
 
 }  // namespace
@@ -64,7 +67,7 @@ std::vector<DiffLine> diff_lines(const std::vector<std::string>& before,
   std::vector<DiffLine> diff;
   for (size_t x = 0, y = 0; x < a.size() || y < b.size();) {
     std::string marks;
-    advance(std::span(a).subspan(x), std::span(b).subspan(y), marks);
+    append_edit_marks(std::span(a).subspan(x), std::span(b).subspan(y), marks);
     for (const char mark : marks) {
       diff.push_back({mark, x, y});
       x += mark != '+' ? 1 : 0;

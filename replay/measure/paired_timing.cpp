@@ -18,13 +18,14 @@ void PairedTiming::add(double baseline_ns, double variant_ns) {
   if (baseline_ns > 0 && variant_ns > 0) ratios_.push_back(variant_ns / baseline_ns);
 }
 
-// Each look is a chance to be wrong. Half of alpha is shared out among them, in parts that sum to
-// it however many there are, and the other half is kept for finish().
-bool PairedTiming::look() {
-  if (decided_ || rounds() < next_look_) return decided_;
-  next_look_ += next_look_ / 2;
-  ++looks_;
-  judge(rules_.alpha / 2 / static_cast<double>(looks_ * (looks_ + 1)));
+// Every test is a chance of a wrong verdict, so the tests share the error rate alpha. Test k gets 1
+// / (k * (k + 1)) of one half of it, and those shares never sum to more than that half. The other
+// half is kept for finish().
+bool PairedTiming::try_to_decide() {
+  if (decided_ || rounds() < next_test_round_) return decided_;
+  next_test_round_ += next_test_round_ / 2;
+  ++tests_made_;
+  update_verdict(rules_.alpha / 2 / static_cast<double>(tests_made_ * (tests_made_ + 1)));
   const bool straddles_limit = rules_.limit && interval_ && interval_->low <= *rules_.limit &&
                                *rules_.limit < interval_->high;
   decided_ = verdict_ != SpeedVerdict::kUnsure && !straddles_limit;
@@ -32,15 +33,15 @@ bool PairedTiming::look() {
 }
 
 void PairedTiming::finish() {
-  if (!std::exchange(decided_, true)) judge(rules_.alpha / 2);
+  if (!std::exchange(decided_, true)) update_verdict(rules_.alpha / 2);
 }
 
-void PairedTiming::judge(double alpha) {
+void PairedTiming::update_verdict(double alpha) {
   interval_ = median_interval(ratios_, alpha);
   verdict_ = SpeedVerdict::kUnsure;
   if (!interval_) return;
-  // Two pipelines of the same code differ a little for good, by where their code lies. So it is not
-  // enough for the interval to exclude 1.
+  // Two pipelines of the same code can differ slightly and consistently in speed, depending on
+  // where the code lies in memory. An interval that merely excludes 1 is therefore not enough.
   const double threshold = rules_.threshold;
   if (interval_->low >= 1 - threshold && interval_->high <= 1 + threshold)
     verdict_ = SpeedVerdict::kSame;

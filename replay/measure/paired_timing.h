@@ -1,4 +1,4 @@
-// Decides, round by round, whether a variant is faster than the baseline.
+// A sequential test of whether a variant is faster than the baseline, from pairs of times.
 #pragma once
 
 #include <optional>
@@ -12,38 +12,42 @@ namespace vkr::measure {
 enum class SpeedVerdict { kUnsure, kFaster, kSlower, kSame };
 
 struct PairedTimingRules {
-  double threshold = 0.01;      // A difference below this share is "the same".
-  double alpha = 0.02;          // The chance that any interval, at any look, misses the true ratio.
-  std::optional<double> limit;  // A ratio of which we also want to know the side.
+  double threshold = 0.01;  // A relative difference below this counts as the same speed.
+  // The probability that any of the confidence intervals, over all tests, misses the true ratio.
+  double alpha = 0.02;
+  // If set, timing also continues until the interval lies wholly on one side of this ratio.
+  std::optional<double> limit;
 };
 
-// The mean of the middle half. Unlike the median, it resolves less than a tick of the clock.
+// Returns the mean of the middle half of the samples. Unlike the median, it can resolve differences
+// smaller than one tick of the timestamp clock.
 double middle_mean(std::span<const double> samples);
 
 class PairedTiming {
  public:
   explicit PairedTiming(const PairedTimingRules& rules) : rules_(rules) {}
 
-  // The two times of one round, taken close together.
+  // Adds one round. Its two times must have been measured close together.
   void add(double baseline_ns, double variant_ns);
-  // Looks at the rounds if it is time to, and returns whether more are needless.
-  bool look();
-  // A last look, when there will be no more rounds.
+  // Returns true once the verdict is clear and no more rounds are needed. The rounds are tested
+  // when there are 16, and again each time the count has grown by half.
+  bool try_to_decide();
+  // Makes the final test, if the verdict is still open. Call it when there will be no more rounds.
   void finish();
 
   SpeedVerdict verdict() const { return verdict_; }
-  // The median over rounds of the variant's time over the baseline's.
+  // The median, over all rounds, of the variant's time divided by the baseline's.
   double ratio() const { return median(ratios_); }
   const std::optional<Interval>& interval() const { return interval_; }
   size_t rounds() const { return ratios_.size(); }
 
  private:
-  void judge(double alpha);
+  void update_verdict(double alpha);
 
   PairedTimingRules rules_;
   std::vector<double> ratios_;
-  size_t next_look_ = 16;
-  size_t looks_ = 0;
+  size_t next_test_round_ = 16;
+  size_t tests_made_ = 0;
   bool decided_ = false;
   SpeedVerdict verdict_ = SpeedVerdict::kUnsure;
   std::optional<Interval> interval_;

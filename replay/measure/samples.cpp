@@ -31,7 +31,7 @@ std::vector<double> batch_medians(const Batches& batches) {
 double median(std::span<const double> samples) { return quantile(sorted(samples), 0.5); }
 
 std::optional<Interval> median_interval(std::span<const double> samples, double alpha) {
-  // How many samples lie below the true median is binomial with p = 1/2.
+  // The number of samples below the true median has a binomial distribution with p = 1/2.
   const auto n = static_cast<double>(samples.size());
   size_t rank = 0;
   double log_term = -n * std::log(2.0);
@@ -57,9 +57,10 @@ Summary summarize(const Batches& batches) {
                   median_interval(all, 0.05)};
   for (size_t percent = 1; percent < 100 && !all.empty(); percent += 2)
     summary.percentiles.push_back(all[all.size() * percent / 100]);
-  if (const auto coarse = median_interval(batch_medians(batches), 0.05); coarse && summary.interval)
-    summary.interval = {std::min(coarse->low, summary.interval->low),
-                        std::max(coarse->high, summary.interval->high)};
+  if (const auto of_batches = median_interval(batch_medians(batches), 0.05);
+      of_batches && summary.interval)
+    summary.interval = {std::min(of_batches->low, summary.interval->low),
+                        std::max(of_batches->high, summary.interval->high)};
   return summary;
 }
 

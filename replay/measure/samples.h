@@ -1,4 +1,4 @@
-// Summaries of timing samples, and the rule for when there are enough.
+// Statistics of timing samples, and the rule that says when there are enough samples.
 #pragma once
 
 #include <cstddef>
@@ -14,8 +14,9 @@ struct Interval {
 };
 
 double median(std::span<const double> samples);
-// Holds the true median with probability 1 - alpha, whatever the distribution, for independent
-// samples. Nothing if they are too few for that.
+// Returns a confidence interval that contains the true median with a probability of at least 1 -
+// alpha. It assumes independent samples, but no particular distribution. Returns nothing if there
+// are too few samples.
 std::optional<Interval> median_interval(std::span<const double> samples, double alpha);
 
 struct Summary {
@@ -24,20 +25,21 @@ struct Summary {
   double min = 0;
   double max = 0;
   Interval quartiles;
-  std::optional<Interval> interval;  // 95%, of the median.
+  std::optional<Interval> interval;  // The 95% confidence interval of the median.
 
-  std::vector<double> percentiles;  // 1, 3, 5 and so on to 99.
+  std::vector<double> percentiles;  // The odd percentiles: 1, 3, 5 and so on up to 99.
 
-  // The distance between the quartiles, as a share of the median.
+  // The interquartile range, as a fraction of the median.
   double spread() const { return median > 0 ? (quartiles.high - quartiles.low) / median : 0; }
 };
 
-// Samples of one submission share its clock speed and neighbours, so the interval is no narrower
-// than the medians of whole submissions allow.
+// A batch holds the samples of one submission. They share its clock frequency and its surrounding
+// work, so they are not independent. summarize() therefore widens the interval to include the one
+// that the medians of the batches give.
 using Batches = std::vector<std::vector<double>>;
 Summary summarize(const Batches& batches);
 
-// The median is known to half a percent, and has stopped drifting.
+// Whether the median is known to within 0.5% and has stopped drifting.
 bool has_settled(const Batches& batches);
 
 }  // namespace vkr::measure

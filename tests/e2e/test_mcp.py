@@ -114,9 +114,11 @@ def test_long_files_come_in_pages_and_long_results_are_shortened(server):
 
 
 def test_a_replay_says_when_its_driver_is_set_up_otherwise(server):
-    assert "otherwise" not in str(server.call("run", capture="cap", iterations=1)["notes"])
+    notes = server.call("run", capture="cap", iterations=1)["notes"]
+    assert "changed since the capture" not in str(notes)
     other = server.call("run", capture="cap", iterations=1, environment={"RADV_DEBUG": "nocache"})
     assert "RADV_DEBUG was unset, and is nocache" in other["notes"][0]
+    assert "changed since the capture" in other["notes"][0]
 
 
 def test_cancelling_ends_what_the_application_started(system, server):

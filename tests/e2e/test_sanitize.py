@@ -173,7 +173,7 @@ def test_limits_of_spirv_and_of_the_device(system):
     for options, words in [
         (["--spirv", "ids.spv"], "5000000 as its bound on ids"),
         (["--spec", "N=100000"], "400000 bytes of shared memory"),
-        (["--spec", "1=64"], "4096 invocations a workgroup"),
+        (["--spec", "1=64"], "4096 invocations per workgroup"),
     ]:
         result = system.json("sanitize", "cap", *options, status=1)
         assert words in result["findings"][0]["message"] and result["checks"] is None

@@ -5,7 +5,7 @@
 #include "replay/isa/amd_assembly.h"
 #include "replay/isa/counter_summary.h"
 
-namespace vkr::measure {
+namespace vkr::isa {
 namespace {
 
 TEST(Counters, GiveTheClockAndHitRates) {
@@ -55,4 +55,4 @@ TEST(Isa, DiffsIgnoreRenumberingAndNothingElse) {
 }
 
 }  // namespace
-}  // namespace vkr::measure
+}  // namespace vkr::isa

@@ -19,7 +19,7 @@ PairedTiming simulate(double ratio, double noise, std::mt19937& random,
     return time * std::exp(normal(random)) * (random() % 20 == 0 ? 3 : 1);
   };
   PairedTiming timing(rules);
-  for (int round = 0; round < 1000 && !timing.look(); ++round)
+  for (int round = 0; round < 1000 && !timing.try_to_decide(); ++round)
     timing.add(sample(1000 + round), sample(ratio * (1000 + round)));
   timing.finish();
   return timing;
