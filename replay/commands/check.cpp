@@ -15,10 +15,10 @@ Json replay_and_check(const CaptureFolder& folder, const Shader& captured,
                       const CheckOptions& options) {
   Replayer replayer(folder, replay, {&captured, variant ? &*variant : &captured});
   const Program original = replayer.build(captured);
-  Json json = {{"device", device_json(replayer.host().physical())}};
-  add_notes(json, replayer.host().notes);
+  Json json = {{"device", device_json(replayer.replay_device().physical())}};
+  add_notes(json, replayer.replay_device().notes);
   add_notes(json, original.shader.notes);
-  if (!replayer.host().executes()) {
+  if (!replayer.replay_device().executes()) {
     json["check"] = not_checked_json(kRunsNothing);
     return json;
   }

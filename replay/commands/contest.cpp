@@ -32,7 +32,7 @@ class Heat {
         variants_(variants),
         programs_(variants.size()),
         entries_(variants.size(), untimed_entry("its output is wrong")) {
-    if (const std::string obstacle = why_untimeable(replayer_.host()); !obstacle.empty())
+    if (const std::string obstacle = why_untimeable(replayer_.replay_device()); !obstacle.empty())
       throw Error::could_not("nothing can be compared: {}", obstacle);
     if (options.check.enabled) checker_.emplace(replayer_, baseline_, options.check);
     effects_ = checker_ ? checker_->effects()
@@ -52,15 +52,15 @@ class Heat {
     const InterleavedTimes result =
         time_interleaved(replayer_, runners, effects_, options_.timing, options_.rules);
     for (size_t i = 0; i < places.size(); ++i)
-      add_timing(entries_[places[i]], result.times[i + 1], result.comparisons[i]);
+      add_timing(entries_[places[i]], result.times[i + 1], result.paired_timings[i]);
 
-    Json json = {{"device", device_json(replayer_.host().physical())}};
+    Json json = {{"device", device_json(replayer_.replay_device().physical())}};
     Json& baseline = json["baseline"];
     baseline["check"] =
         checker_ ? check_json(checker_->original_check()) : not_checked_json(kNotAsked);
     baseline["time_ns"] = summary_json(result.times[0]);
     add_statistics(baseline, replayer_.device(), baseline_.pipeline, options_.isa.wanted());
-    add_notes(json, replayer_.host().notes);
+    add_notes(json, replayer_.replay_device().notes);
     add_notes(json, baseline_.shader.notes);
     add_conditions(json, replayer_, result.conditions, options_.timing, result.times[0].median);
     json["variants"] = entries_;
@@ -77,7 +77,7 @@ class Heat {
 
   void build(size_t i) {
     try {
-      replayer_.host().adapt(*variants_[i]);
+      replayer_.replay_device().adapt(*variants_[i]);
     } catch (const Error& error) {
       entries_[i] = failed_entry(error.status(), error.what());
       return;

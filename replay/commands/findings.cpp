@@ -138,7 +138,7 @@ void add_conditions(Json& json, Replayer& replayer, const Conditions& conditions
       {"restored", conditions.restored},
       {"caches", conditions.caches},
       {"flush_mb", conditions.evicting_bytes >> 20},
-      {"queue", queue_kind(replayer.host().physical().draws(replayer.device().family()))},
+      {"queue", queue_kind(replayer.replay_device().physical().draws(replayer.device().family()))},
       {"memory", Json::array()}};
   for (const RegionMemory& region : replayer.regions()) {
     std::vector<std::string> names =
@@ -152,7 +152,7 @@ void add_conditions(Json& json, Replayer& replayer, const Conditions& conditions
     return set_unmeasured(json, "in_application", "the capture was made without a profile");
   Json& known = json["in_application"] = in_application_to_json(capture.in_application);
   const bool comparable = captured_ns > 0.0 && capture.in_application->median_ns > 0.0 &&
-                          replayer.host().physical().is(capture.device);
+                          replayer.replay_device().physical().is(capture.device);
   known["agrees"] = nullptr;
   if (!capture.in_application->median_ns)
     set_unmeasured(known, "median_ns", "none of its dispatches was timed there");

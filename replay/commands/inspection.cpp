@@ -15,7 +15,7 @@ std::string unit_of(const gpu::CounterValue& counter) {
   // In the order of VkPerformanceCounterUnitKHR.
   constexpr const char* kUnits[] = {"",  "%", "ns", "bytes", "bytes/s", "K",
                                     "W", "V", "A",  "Hz",    "cycles"};
-  if (measure::is_hit_percentage(counter.name)) return "%";
+  if (isa::is_hit_percentage(counter.name)) return "%";
   return static_cast<size_t>(counter.unit) < std::size(kUnits) ? kUnits[counter.unit] : "";
 }
 
@@ -26,7 +26,7 @@ Json counters_json(const std::vector<gpu::CounterValue>& counters, double time_n
     values[counter.name] = counter.value;
     all.push_back({{"name", counter.name}, {"value", counter.value}, {"unit", unit_of(counter)}});
   }
-  const measure::CounterSummary summary = measure::summarize_counters(values, time_ns);
+  const isa::CounterSummary summary = isa::summarize_counters(values, time_ns);
   return {{"gpu_cycles", or_null(summary.gpu_cycles)},
           {"clock_mhz", or_null(summary.clock_mhz)},
           {"l0_hit_percent", or_null(summary.hit_percent[0])},
@@ -76,7 +76,7 @@ void add_counters(Json& json, Replayer& replayer, const Program& program,
                         timing);
     // The lock may hold the clock, so cycles are set against a time that is taken under it.
     double time_ns = 0;
-    if (why_untimeable(replayer.host()).empty()) {
+    if (why_untimeable(replayer.replay_device()).empty()) {
       bench.warm_up();
       time_ns = measure::median(bench.run({0}, 5)[0]);
     }
@@ -85,7 +85,7 @@ void add_counters(Json& json, Replayer& replayer, const Program& program,
         replayer.device(), lock, [&](VkCommandBuffer cmd) { bench.record_preparation(cmd); },
         [&](VkCommandBuffer cmd) { program.record(cmd); });
     for (const gpu::CounterValue& counter : counters) json["counter_names"].push_back(counter.name);
-    if (!replayer.host().executes())
+    if (!replayer.replay_device().executes())
       set_unmeasured(json, "counters", kRunsNothing);
     else if (std::ranges::all_of(counters,
                                  [](const auto& counter) { return std::isnan(counter.value); }))
@@ -98,7 +98,7 @@ void add_counters(Json& json, Replayer& replayer, const Program& program,
 }
 
 Json run_frames(Replayer& replayer, const Program& program, uint64_t count) {
-  gpu::FrameMarker marker(replayer.host().instance(), replayer.device());
+  gpu::FrameMarker marker(replayer.replay_device().instance(), replayer.device());
   for (uint64_t frame = 0; frame < count; ++frame) {
     const process::Activity activity("running a frame");
     marker.run_frame([&](VkCommandBuffer cmd) {
@@ -127,7 +127,7 @@ void trace_with_rgp(const CaptureFolder& folder, const Shader& shader, const Rep
     const std::vector<Path> files = traces.files();
     if (files.empty())
       throw Error::could_not("{} wrote no trace; --rgp needs RADV from Mesa 25 on",
-                             replayer.host().physical().description());
+                             replayer.replay_device().physical().description());
     replace_file(file, bytes_of(read_file(files[0], UINT64_MAX)));
     return Json();
   });

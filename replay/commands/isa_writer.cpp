@@ -18,7 +18,7 @@ std::string IsaWriter::settle(Json& entry, const std::string& title) {
   for (const auto& item : representations.items()) {
     const std::string text = item.value();
     const bool claims_to_be = lower_case(item.key()).find("assembly") != std::string::npos;
-    if (claims_to_be && !measure::is_real_assembly(text)) {
+    if (claims_to_be && !isa::is_real_assembly(text)) {
       why =
           "this Mesa's LLVM is too old to disassemble for the chip; --isa with --ir has its ACO IR";
       continue;
@@ -27,7 +27,7 @@ std::string IsaWriter::settle(Json& entry, const std::string& title) {
     if (claims_to_be || options_.with_ir)
       text_ += strf("; ==== {}: {} ====\n{}\n", printable(title), item.key(), text);
   }
-  for (const auto& [kind, count] : measure::instruction_mix(assembly))
+  for (const auto& [kind, count] : isa::instruction_mix(assembly))
     entry["instruction_mix"][kind] = count;
   if (!entry.contains("instruction_mix"))
     set_unmeasured(entry, "instruction_mix", assembly.empty() ? why : "only AMD's is classified");
@@ -41,7 +41,7 @@ void IsaWriter::settle(Json& baseline, Json& variants, const std::string& title)
     const std::string after =
         settle(variant, strf("{}, {}", title, variant["label"].get<std::string>()));
     if (options_.diff && !before.empty() && !after.empty())
-      variant["isa_diff"] = measure::isa_diff(before, after);
+      variant["isa_diff"] = isa::isa_diff(before, after);
   }
 }
 

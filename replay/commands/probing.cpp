@@ -10,7 +10,7 @@ namespace vkr {
 namespace {
 
 Json overhead_json(Replayer& replayer, const Program& plain, const Program& probed) {
-  if (!why_untimeable(replayer.host()).empty()) return nullptr;
+  if (!why_untimeable(replayer.replay_device()).empty()) return nullptr;
   const MemoryEffects effects = MemoryEffects::of(plain, find_footprint(replayer, plain));
   const InterleavedTimes result = time_interleaved(replayer, {&plain, &probed}, effects,
                                                    {.caches = Caches::kWarm, .budget_s = 0.3}, {});
@@ -48,12 +48,12 @@ Words run_probed(const CaptureFolder& folder, const Shader& subject,
   const Shader captured = captured_shader(folder);
   const Json sent = process::isolated_result(request.replay.isolation, [&] {
     Replayer replayer(folder, request.replay, {&captured, &probed.shader});
-    if (!replayer.host().executes()) throw Error::could_not("{}", kRunsNothing);
+    if (!replayer.replay_device().executes()) throw Error::could_not("{}", kRunsNothing);
     const Program original = replayer.build(captured);
     Checker checker(replayer, original, request.check);
     const InstrumentedRun run(replayer, probed);
     Check check = checker.check_once(run.program());
-    Json found = {{"device", device_json(replayer.host().physical())},
+    Json found = {{"device", device_json(replayer.replay_device().physical())},
                   {"report", to_hex(bytes_of(run.report()))}};
     // One run shows that instrumenting did no harm, and not that a variant is right.
     if (!request.variant.empty() && subject_is_safe) {
@@ -63,7 +63,7 @@ Words run_probed(const CaptureFolder& folder, const Shader& subject,
       check = {OutputVerdict::kNotChecked, "it could not be run as it is"};
     }
     found["check"] = check_json(check);
-    add_notes(found, replayer.host().notes);
+    add_notes(found, replayer.replay_device().notes);
     add_notes(found, run.program().shader.notes);
     if (request.overhead)
       found["overhead"] = overhead_json(replayer, replayer.build(subject), run.program());

@@ -50,7 +50,7 @@ Json dump_outputs(Replayer& replayer, const Program& original, const Program& pr
 
 void add_timing(Json& json, Replayer& replayer, const Program& program,
                 const MemoryEffects& effects, const RunRequest& request) {
-  const std::string obstacle = why_untimeable(replayer.host());
+  const std::string obstacle = why_untimeable(replayer.replay_device());
   const Timing timing =
       obstacle.empty() ? time_program(replayer, program, effects, request.timing) : Timing();
   const double median_ns = timing.summary.median;
@@ -96,7 +96,7 @@ Json replay(const CaptureFolder& folder, const Shader& captured,
   if (request.counters) options.extras.insert(gpu::kCountersFeature);
   if (request.frames > 0) options.extras.merge(gpu::FrameMarker::extras());
   Replayer replayer(folder, options, {&captured, variant ? &*variant : &captured});
-  const bool executes = replayer.host().executes();
+  const bool executes = replayer.replay_device().executes();
   const bool checks = request.check.enabled && executes;
   // Unchecked, a variant can run even where the captured shader cannot.
   const Program original =
@@ -107,9 +107,9 @@ Json replay(const CaptureFolder& folder, const Shader& captured,
 
   Json json = identity_json(folder);
   json["variant"] = variant ? Json(variant->label) : Json();
-  json["device"] = device_json(replayer.host().physical());
+  json["device"] = device_json(replayer.replay_device().physical());
   add_notes(json, folder.capture().notes);
-  add_notes(json, replayer.host().notes);
+  add_notes(json, replayer.replay_device().notes);
   add_notes(json, program.shader.notes);
 
   std::optional<MemoryEffects> effects;

@@ -65,10 +65,10 @@ class Trimmer {
   std::vector<Kept> prove(const process::Send& send) {
     Replayer replayer(folder_, replay_, {&captured_});
     const Program original = replayer.build(captured_);
-    json_["device"] = device_json(replayer.host().physical());
-    add_notes(json_, replayer.host().notes);
+    json_["device"] = device_json(replayer.replay_device().physical());
+    add_notes(json_, replayer.replay_device().notes);
     add_notes(json_, original.shader.notes);
-    if (!replayer.host().executes()) {
+    if (!replayer.replay_device().executes()) {
       json_["check"] = not_checked_json(kRunsNothing);
       send(json_);
       return {};
@@ -77,18 +77,18 @@ class Trimmer {
     const Footprint& footprint = checker.footprint();
     const OutputVerdict verdict = checker.original_check().verdict;
     json_["check"] = check_json(checker.original_check());
-    if (footprint.obstacle.empty() && verdict <= OutputVerdict::kNotChecked) {
+    if (footprint.why_incomplete.empty() && verdict <= OutputVerdict::kNotChecked) {
       for (size_t i = 0; i < proved_.regions.size(); ++i)
         proved_.regions[i].written = footprint.digest(i);
       replace_file(folder_.path() / "capture.json", bytes_of(json_text(capture_to_json(proved_))));
     }
     const bool wanted =
         options_.drop && !proved_.outputs_hashed && (!proved_.trimmed || options_.hash_outputs);
-    const bool possible = verdict == OutputVerdict::kBitExact && footprint.obstacle.empty();
+    const bool possible = verdict == OutputVerdict::kBitExact && footprint.why_incomplete.empty();
     if (wanted && !possible)
-      add_notes(json_, {"it is not trimmed: " + (footprint.obstacle.empty()
+      add_notes(json_, {"it is not trimmed: " + (footprint.why_incomplete.empty()
                                                      ? "only a bit-exact replay can prove that"
-                                                     : footprint.obstacle)});
+                                                     : footprint.why_incomplete)});
     send(json_);
     if (!wanted || !possible) return {};
     const Reads reads = find_reads(replayer, original, 4 * kLeastGapBytes);
