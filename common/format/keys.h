@@ -29,6 +29,35 @@ struct ShapeKey {
   auto operator<=>(const ShapeKey&) const = default;
 };
 
+// A coarser key than ShapeKey, by which VKREPLAY_PICKS counts occurrences. It holds only what a
+// user can select with --shader and --groups, so an occurrence from a profile means the same
+// dispatch in a `capture` command. Shapes that differ only in name or state share one count.
+struct OccurrenceKey {
+  std::string shader;  // The whole hash.
+  Groups groups{};
+
+  auto operator<=>(const OccurrenceKey&) const = default;
+};
+
+inline OccurrenceKey occurrence_key(const ShapeKey& shape) {
+  return {shape.pipeline.shader, shape.groups};
+}
+
+// A coarser key than PipelineKey, by which a replacement rule picks among the pipelines of one
+// shader. It leaves out the debug name, which is set only after the replacement has been created.
+// It also leaves out the creation flags, the stage flags and the robustness.
+struct SpecializationKey {
+  std::string entry_point;
+  std::map<uint32_t, Bytes> specialization;
+  uint32_t required_subgroup_size = 0;
+
+  bool operator==(const SpecializationKey&) const = default;
+};
+
+inline SpecializationKey specialization_key(const PipelineState& state) {
+  return {state.entry_point, state.specialization, state.required_subgroup_size};
+}
+
 inline ShapeKey shape_key(const Capture& capture) {
   return {{capture.name, capture.shader, capture.pipeline},
           capture.indirect ? kIndirectGroups : capture.groups};

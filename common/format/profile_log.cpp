@@ -20,7 +20,8 @@ class Reader {
   Log read() {
     std::ifstream file(source_, std::ios::binary);
     if (std::error_code ignored; !file || !fs::is_regular_file(source_, ignored))
-      throw Error::bad_input("cannot read {}: it is not a file that we may open", source_);
+      throw Error::bad_input("cannot read {}: it is not a regular file that can be opened",
+                             source_);
     BlockHead head;
     for (std::string body; file.peek() != EOF;) {
       if (file.read(reinterpret_cast<char*>(&head), sizeof head) || file.gcount() >= 4)
@@ -42,7 +43,8 @@ class Reader {
   }
 
  private:
-  using Key = std::pair<uint64_t, uint64_t>;  // A process, and something of its.
+  // A process, and an id or sequence number within that process.
+  using Key = std::pair<uint64_t, uint64_t>;
   struct Run {
     Key order;
     uint64_t host_ns;
@@ -74,14 +76,16 @@ class Reader {
 
   uint32_t index(const std::map<Key, uint32_t>& known, const Key& key) const {
     const auto found = known.find(key);
-    if (found == known.end()) fail("a dispatch refers to what is not there");
+    if (found == known.end())
+      fail("a dispatch refers to a device, a shape or arguments that the log does not define");
     return found->second;
   }
 
   void take(const BlockHead& head, ByteView body) {
     if (head.kind == kRun) return take_run(head.process, body);
     if (head.kind == kArguments) return take_arguments(body);
-    Json json = parse_json({reinterpret_cast<const char*>(body.data()), body.size()}, source_);
+    const Json json =
+        parse_json({reinterpret_cast<const char*>(body.data()), body.size()}, source_);
     const Field root(json, source_);
     const Key key{head.process, root["id"].u32()};
     if (head.kind == kDevice) {
@@ -95,9 +99,8 @@ class Reader {
          groups_from_json(root["groups"])},
         root["workgroup_invocations"].number(UINT32_MAX),
         root["label"].string()};
-    json.erase("id");
-    json.erase("label");
-    const auto [known, added] = shapes_by_text_.emplace(json_line(json), log_.shapes.size());
+
+    const auto [known, added] = shapes_by_key_.emplace(shape.key, log_.shapes.size());
     if (added) log_.shapes.push_back(shape);
     shapes_[key] = known->second;
   }
@@ -121,7 +124,7 @@ class Reader {
     while (!body.empty()) {
       const auto entry = pop<Entry>(body);
       if (!std::isfinite(entry.start_ns) || !(entry.time_ns >= 0 && entry.time_ns < 1e20))
-        fail("a time is not a number");
+        fail("a time is negative, too large or not a number");
       unordered_.push_back({index(shapes_, {process, entry.shape}),
                             index(arguments_, {0, entry.arguments}), device, head.queue,
                             entry.flags, 0, entry.start_ns, entry.time_ns});
@@ -135,7 +138,7 @@ class Reader {
   std::map<Key, uint32_t> devices_;
   std::map<Key, uint32_t> shapes_;
   std::map<Key, uint32_t> arguments_;
-  std::map<std::string, uint32_t> shapes_by_text_;
+  std::map<ShapeKey, uint32_t> shapes_by_key_;
   std::vector<Dispatch> unordered_;
   std::vector<Run> runs_;
   uint64_t first_host_ns_ = UINT64_MAX;

@@ -1,6 +1,6 @@
-// What the layer appends to VKREPLAY_PROFILE: blocks that each stand alone, so that several
-// processes can share the file and a killed one leaves it readable. docs/capture-format.md has the
-// layout.
+// The profile log, which the layer appends to the file that VKREPLAY_PROFILE names. It is a series
+// of blocks, each with its own header. Several processes can therefore share the file, and it stays
+// readable if one is killed. docs/capture-format.md describes the layout.
 #pragma once
 
 #include <string>
@@ -21,41 +21,44 @@ struct BlockHead {
   uint16_t version = kVersion;
   uint16_t kind = kDevice;
   uint64_t process = 0;
-  uint64_t size_bytes = 0;  // Of what follows.
+  uint64_t size_bytes = 0;  // The size of the block without this header.
 };
 
-// A kArguments block is this, the push constants, and BoundRanges.
+// A kArguments block holds this header, then the push constants, then any number of BoundRanges.
 struct ArgumentsHead {
   uint64_t hash = 0;
   uint64_t push_bytes = 0;
 };
 
 struct BoundRange {
-  uint64_t memory = 0;  // Tells allocations apart.
+  uint64_t memory = 0;  // Identifies the allocation or image within its device.
   uint64_t begin = 0;
   uint64_t size_bytes = 0;
   uint32_t binding = 0;
   uint16_t set = 0;
-  uint8_t to_end = 0;  // It runs to the end of its buffer, so much of it may be unused.
+  // The range runs to the end of its buffer, so the shader may use only a part of it.
+  uint8_t to_end = 0;
   uint8_t written = 0;
 };
 
-// A kRun block is this and Entries: one execution of a stretch of a command buffer.
+// A kRun block holds this header and then an Entry for each dispatch. It describes one execution of
+// consecutive dispatches of a command buffer.
 struct RunHead {
-  uint64_t sequence = 0;  // The order of submission, in its process.
-  uint64_t host_ns = 0;   // CLOCK_MONOTONIC, at submission.
+  uint64_t sequence = 0;  // The order of submission within the process.
+  uint64_t host_ns = 0;   // The host's monotonic clock at submission.
   uint32_t device = 0;
   uint32_t queue = 0;
 };
 
-// kOverlapped: its time is a share of that of several that ran together.
+// kTimed: the dispatch has a time. kReplaced: it ran a replacement from VKREPLAY_REPLACE.
+// kOverlapped: it was timed together with others, and its time is a share of their total.
 enum Flag : uint32_t { kTimed = 1, kReplaced = 2, kOverlapped = 4 };
 
 struct Entry {
   uint32_t shape = 0;
   uint32_t flags = 0;
-  uint64_t arguments = 0;  // Their hash.
-  double start_ns = 0;     // By the device's clock, from its first dispatch.
+  uint64_t arguments = 0;  // The hash in the dispatch's kArguments block.
+  double start_ns = 0;     // On the device's clock, from the start of its first timed dispatch.
   double time_ns = 0;
 };
 
@@ -65,7 +68,7 @@ void append(Bytes& out, const T& value) {
   out.insert(out.end(), bytes.begin(), bytes.end());
 }
 
-// The rest is the log as it is read.
+// The types above are stored in the file. The types below are what read_log() returns.
 
 struct Shape {
   ShapeKey key;
@@ -86,12 +89,13 @@ struct Device {
 };
 
 struct Dispatch {
-  uint32_t shape = 0;  // These three are indices into the Log.
+  // `shape`, `arguments` and `device` are indices into the vectors of the Log.
+  uint32_t shape = 0;
   uint32_t arguments = 0;
   uint32_t device = 0;
   uint32_t queue = 0;
   uint32_t flags = 0;
-  double host_s = 0;  // From the first submission.
+  double host_s = 0;  // The time of submission, from the first submission in the log.
   double start_ns = 0;
   double time_ns = 0;
 
@@ -100,12 +104,15 @@ struct Dispatch {
 
 struct Log {
   std::vector<Device> devices;
-  std::vector<Shape> shapes;  // Equal ones of several processes are one.
+  std::vector<Shape> shapes;  // One for each ShapeKey, even if several processes logged it.
   std::vector<Arguments> arguments;
-  std::vector<Dispatch> dispatches;  // By process, in the order of submission.
+  // Sorted by process, and then in the order of submission.
+  std::vector<Dispatch> dispatches;
+  // The file ends in the middle of a block.
   bool cut_short = false;
 };
 
+// These two return the body of a kShape or kDevice block, which is JSON.
 std::string describe_shape(uint32_t id, const Shape& shape);
 std::string describe_device(uint32_t id, const Device& device);
 Log read_log(const Path& path);

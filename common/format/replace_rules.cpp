@@ -27,6 +27,19 @@ Json side_json(const ReplaceRule::Side& side) {
 
 }  // namespace
 
+bool ReplaceRule::matches_pipeline(const PipelineState& state) const {
+  return !when.pipeline || specialization_key(*when.pipeline) == specialization_key(state);
+}
+
+bool ReplaceRule::matches_dispatch(const Groups& groups, bool indirect, ByteView pushed) const {
+  if (indirect && (when.groups || then.groups)) return false;
+  if (when.groups && *when.groups != groups) return false;
+  if (!when.push_constants) return true;
+  Bytes padded(pushed.begin(), pushed.end());
+  padded.resize(when.push_constants->size());
+  return padded == *when.push_constants;
+}
+
 std::vector<ReplaceRule> read_replace_rules(const Path& file) {
   const Json json = parse_json(read_file(file, kMaxJsonBytes), file.string());
   const Field root(json, file.string());

@@ -1,13 +1,15 @@
-// <shader hash>.json in the folder of VKREPLAY_REPLACE: which dispatches change, and how.
+// The rules that say which dispatches of a shader are replaced, and what changes in them. They are
+// stored as <shader hash>.json in the folder that VKREPLAY_REPLACE names.
 #pragma once
 
-#include "common/format/capture.h"
+#include "common/format/keys.h"
 #include "common/os/files.h"
 
 namespace vkr {
 
 struct ReplaceRule {
-  // What a dispatch has, or is to have. What is left out may be anything, or stays as it is.
+  // In `when`, a member that is left out matches anything. In `then`, it keeps the application's
+  // value.
   struct Side {
     std::optional<PipelineState> pipeline;
     std::optional<Groups> groups;
@@ -17,6 +19,13 @@ struct ReplaceRule {
   };
   Side when;
   Side then;
+
+  // Whether the rule applies to a pipeline of its shader. This compares SpecializationKeys.
+  bool matches_pipeline(const PipelineState& state) const;
+  // Whether it applies to a dispatch of such a pipeline. A rule that tests or changes the grid
+  // never applies to an indirect dispatch. Push constants beyond the end of `pushed` count as
+  // zeros.
+  bool matches_dispatch(const Groups& groups, bool indirect, ByteView pushed) const;
 
   bool operator==(const ReplaceRule&) const = default;
 };

@@ -10,7 +10,8 @@
 namespace vkr {
 namespace {
 
-// The fewest edits that make `pattern` a part of `text`.
+// Returns the fewest single-character edits after which the glob `pattern` matches a part of
+// `text`.
 size_t distance_within(const std::string& pattern, const std::string& text) {
   std::vector<size_t> row(text.size() + 1, 0);
   for (const char wanted : pattern) {
@@ -64,7 +65,7 @@ std::vector<Pick> parse_picks(std::string_view text) {
       throw Error::bad_input("\"{}\" is not HASH:X,Y,Z:OCCURRENCE, with all 16 digits of the hash",
                              item);
     picks.push_back(
-        {parse_hash_prefix(parts[0]), parse_groups(parts[1]), *parse_unsigned(parts[2])});
+        {{parse_hash_prefix(parts[0]), parse_groups(parts[1])}, *parse_unsigned(parts[2])});
   }
   return picks;
 }
@@ -72,12 +73,20 @@ std::vector<Pick> parse_picks(std::string_view text) {
 std::string picks_text(const std::vector<Pick>& picks) {
   std::vector<std::string> items;
   for (const Pick& pick : picks)
-    items.push_back(strf("{}:{}:{}", pick.shader, groups_text(pick.groups), pick.occurrence));
+    items.push_back(
+        strf("{}:{}:{}", pick.key.shader, groups_text(pick.key.groups), pick.occurrence));
   return join(items, ";");
 }
 
+bool Selector::matches(const ShapeKey& shape, std::span<const std::string> labels) const {
+  return matches_shape(shape.pipeline.shader, shape.groups) &&
+         (matches_name(shape.pipeline.name) ||
+          std::ranges::any_of(labels,
+                              [&](const std::string& label) { return matches_name(label); }));
+}
+
 bool Selector::matches_name(const std::string& text) const {
-  // A name such as "blur[2]" selects itself, although it is not a glob that matches itself.
+  // The test for equality lets a name such as "blur[2]" select itself. As a glob it would not.
   return name.empty() || name == text || fnmatch(name.c_str(), text.c_str(), 0) == 0;
 }
 

@@ -62,6 +62,15 @@ TEST(Selectors, TakeANameThatLooksLikeAGlobLiterally) {
   EXPECT_FALSE(Selector{"blur"}.matches_name("blur_x"));
 }
 
+TEST(Selectors, MatchThePipelineNameOrAnyLabel) {
+  const ShapeKey shape{{"scale", "0123456789abcdef"}, {4, 1, 1}};
+  const std::vector<std::string> labels{"frame", "blur pass"};
+  EXPECT_TRUE(Selector{"sca*"}.matches(shape, {}));
+  EXPECT_TRUE((Selector{"blur*", "0123"}.matches(shape, labels)));
+  EXPECT_FALSE(Selector{"blur*"}.matches(shape, {}));
+  EXPECT_FALSE((Selector{"scale", "", Groups{2, 1, 1}}.matches(shape, labels)));
+}
+
 TEST(Scalars, AreReadByType) {
   EXPECT_EQ(parse_scalar(Scalar::kF32, "1.5f"), 0x3FC00000U);
   EXPECT_EQ(parse_scalar(Scalar::kF32, "2"), 0x40000000U);
