@@ -29,7 +29,7 @@ def test_staging_memory_that_cannot_be_had(both):
     done = both.vkreplay(
         "capture", "-o", "cap", "--", *under(both, "no-staging", scenario), status=3
     )
-    assert "staging memory could not be had" in done.err
+    assert "staging memory could not be allocated" in done.err
     assert results_of(done) == results_of(both.execute(*scenario.command()))
     both.assert_nothing_left("cap")
 

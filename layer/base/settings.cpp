@@ -1,0 +1,82 @@
+#include "layer/base/settings.h"
+
+#include <cstdlib>
+
+#include "common/base/error.h"
+#include "layer/base/messages.h"
+
+namespace vkr::layer {
+namespace {
+
+// Calls `use` with the variable's value, if the variable is set and not empty.
+template <typename Use>
+void read_variable(const char* name, Use use) {
+  const char* value = std::getenv(name);
+  if (value == nullptr || *value == 0) return;
+  try {
+    use(std::string(value));
+  } catch (const Error& error) {
+    throw Error::bad_input("{}: {}", name, error.what());
+  }
+}
+
+uint64_t whole_number(const std::string& text) {
+  const auto number = parse_unsigned(text);
+  if (!number || *number > UINT32_MAX)
+    throw Error::bad_input("\"{}\" is not a whole number from 0 to {}", text, UINT32_MAX);
+  return *number;
+}
+
+Settings read_settings() {
+  using Text = const std::string&;
+  Settings out;
+  // The loader ignores this variable if the layer is requested by name, so the layer checks it too.
+  if (std::getenv("VKREPLAY_DISABLE") != nullptr) return out;
+  read_variable("VKREPLAY_OUTPUT", [&](Text text) { out.output = absolute_path(text); });
+  read_variable("VKREPLAY_NAME", [&](Text text) { out.selector.name = text; });
+  read_variable("VKREPLAY_SHADER",
+                [&](Text text) { out.selector.shader = parse_hash_prefix(text); });
+  read_variable("VKREPLAY_GROUPS", [&](Text text) { out.selector.groups = parse_groups(text); });
+  read_variable("VKREPLAY_OCCURRENCE", [&](Text text) { out.occurrence = whole_number(text); });
+  read_variable("VKREPLAY_EACH", [&](Text text) { out.each = whole_number(text) != 0; });
+  read_variable("VKREPLAY_STAGING_MB",
+                [&](Text text) { out.staging_budget_bytes = whole_number(text) << 20; });
+  read_variable("VKREPLAY_PICKS", [&](Text text) { out.picks = parse_picks(text); });
+  out.each = out.each || !out.picks.empty();
+  read_variable("VKREPLAY_PROFILE", [&](Text text) { out.profile = absolute_path(text); });
+  read_variable("VKREPLAY_LIGHT", [&](Text text) { out.light = whole_number(text) != 0; });
+  out.logs_ranges = !out.light;
+  read_variable("VKREPLAY_SIZES", [&](Text text) { out.logs_ranges = whole_number(text) != 0; });
+  read_variable("VKREPLAY_DUMP_SHADERS", [&](Text text) { out.shader_dump = absolute_path(text); });
+  read_variable("VKREPLAY_REPLACE", [&](Text text) {
+    out.replace = absolute_path(text);
+    if (std::error_code ignored; !fs::is_directory(out.replace, ignored))
+      throw Error::bad_input("{} is not a folder", text);
+  });
+
+  const Selector& selector = out.selector;
+  if (!out.captures() &&
+      (out.each || !selector.name.empty() || !selector.shader.empty() || selector.groups))
+    throw Error::bad_input("a dispatch is selected, but VKREPLAY_OUTPUT does not name a folder");
+  if (out.captures() && !out.each && !is_vacant(out.output))
+    throw Error::bad_input("{} already exists; remove it or name another VKREPLAY_OUTPUT",
+                           out.output.string());
+  return out;
+}
+
+}  // namespace
+
+const Settings& settings() {
+  // Like all of the layer's globals, this is never destroyed, because hooks may run during exit.
+  static const Settings* const value = [] {
+    try {
+      return new Settings(read_settings());
+    } catch (const std::exception& error) {
+      report_failure(strf("the layer will do nothing: {}", error.what()));
+      return new Settings();
+    }
+  }();
+  return *value;
+}
+
+}  // namespace vkr::layer

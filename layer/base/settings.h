@@ -1,0 +1,39 @@
+// The layer's settings, which come from environment variables. docs/layer.md lists them.
+#pragma once
+
+#include <optional>
+
+#include "common/format/selector.h"
+#include "common/os/files.h"
+
+namespace vkr::layer {
+
+struct Settings {
+  Path output;  // VKREPLAY_OUTPUT: the folder of the capture, or of the set of captures.
+  Selector selector;
+  uint64_t occurrence = 0;
+  bool each = false;  // Write a set of captures, with one for each shape or pick.
+  // If there are any, they replace the shader, grid and occurrence above.
+  std::vector<Pick> picks;
+  // The staging memory for copies of dispatches that may or may not turn out to be selected.
+  uint64_t staging_budget_bytes = 1ULL << 30;
+
+  Path profile;        // VKREPLAY_PROFILE: the log file.
+  bool light = false;  // Profile without adding barriers, so that dispatches can still overlap.
+  bool logs_ranges = false;  // Log the memory that each dispatch binds.
+  Path shader_dump;          // VKREPLAY_DUMP_SHADERS
+  Path replace;              // VKREPLAY_REPLACE
+
+  bool profiles() const { return !profile.empty(); }
+  bool replaces() const { return !replace.empty(); }
+  bool captures() const { return !output.empty(); }
+  bool any_request() const {
+    return captures() || profiles() || replaces() || !shader_dump.empty();
+  }
+};
+
+// Reads the variables on the first call. If one has a bad value, that is reported and the layer
+// does nothing.
+const Settings& settings();
+
+}  // namespace vkr::layer

@@ -1,0 +1,231 @@
+#include "layer/capture/assembly.h"
+
+#include <algorithm>
+
+#include "layer/state/device.h"
+
+namespace vkr::layer {
+namespace {
+
+class Assembler {
+ public:
+  Assembler(Device& device, const CapturePlan& plan, std::vector<ResolvedDescriptor> descriptors,
+            const Staging& staging)
+      : device_(device),
+        plan_(plan),
+        snapshot_(plan.snapshot),
+        staging_(staging),
+        descriptors_(std::move(descriptors)),
+        out_{plan.capture} {}
+
+  AssembledCapture assemble() {
+    descriptors_.insert(descriptors_.end(), plan_.descriptors.begin(), plan_.descriptors.end());
+    if (plan_.grid.buffer)
+      std::memcpy(out_.capture.groups.data(), before(plan_.grid).data(), sizeof(Groups));
+    const std::lock_guard lock(device_.resource_mutex);
+    for (const BoundResource& bound : plan_.late_bindings)
+      if (bound.descriptor_bytes.buffer) decode(bound);
+    if (plan_.by_address) follow_addresses();
+    std::ranges::stable_sort(descriptors_, {}, [](const ResolvedDescriptor& resolved) {
+      return std::pair(resolved.view.set, resolved.view.binding);
+    });
+    make_memory_regions();
+    make_image_regions();
+    expect_images_not_aliased();
+    out_.capture.views.reserve(descriptors_.size());
+    for (ResolvedDescriptor& resolved : descriptors_)
+      out_.capture.views.push_back(std::move(resolved.view));
+    return std::move(out_);
+  }
+
+ private:
+  ByteView before(const BufferSpan& span) const {
+    return snapshot_.bytes(staging_, span, Snapshot::kBefore);
+  }
+
+  [[noreturn]] static void refuse_missing(const ResolvedDescriptor& resolved) {
+    const View& view = resolved.view;
+    throw Error::could_not(
+        "when the dispatch ran, {} referred to {}",
+        binding_text(view.set, view.binding, view.element),
+        resolved.image_view
+            ? "an image that was not known to be bound there when the dispatch was recorded "
+              "(through update-after-bind or a descriptor buffer), which is not supported"
+            : "a buffer that the layer did not copy: it was made after the dispatch was recorded, "
+              "is sparse or imported, or did not fit in VKREPLAY_STAGING_MB");
+  }
+
+  // Reads the descriptors of a binding from the copy of its descriptor buffer.
+  void decode(const BoundResource& bound) {
+    if (bound.is_inline())
+      return descriptors_.push_back(resolve_inline_block(bound, before(bound.descriptor_bytes)));
+    resolve(device_, plan_.addressed, bound,
+            device_.descriptor_decoder.decode(device_.facts, *bound.layout, bound.declared,
+                                              before(bound.descriptor_bytes)),
+            descriptors_);
+  }
+
+  // A shader may add any offset to an address, so every buffer that an address points into is
+  // captured whole.
+  void follow_addresses() {
+    std::set<size_t> reached;
+    const auto scan = [&](ByteView bytes) {
+      plan_.addressed.map().scan(bytes, [&](uint64_t, AddressMap::Place place) {
+        if (!reached.insert(place.buffer).second) return;
+        const std::shared_ptr<Buffer>& buffer = plan_.addressed.buffer(place.buffer);
+        ResolvedDescriptor resolved{{kAddressedSet, 0, static_cast<uint32_t>(reached.size() - 1)},
+                                    {buffer, {0, buffer->size_bytes}}};
+        resolved.view.buffer_name = buffer->name;
+        resolved.view.address = buffer->address;
+        resolved.view.holds_addresses = plan_.by_address->holds_addresses;
+        resolved.writable = plan_.by_address->access.written;
+        descriptors_.push_back(std::move(resolved));
+      });
+    };
+    for (const ByteView constants : plan_.constants()) scan(constants);
+    // Scanning appends to descriptors_, so the loop uses an index and copies the element.
+    for (size_t next = 0; next < descriptors_.size();) {
+      const ResolvedDescriptor resolved = descriptors_[next++];
+      if (resolved.view.holds_addresses)
+        scan(resolved.span.buffer ? before(resolved.span) : ByteView(resolved.view.data));
+    }
+  }
+
+  void add_region(const Memory* memory, size_t area, Range range) {
+    Region region{range.size()};
+    region.memory_properties = VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT;
+    if (memory != nullptr) {
+      const VkPhysicalDeviceMemoryProperties& all = device_.facts.memory;
+      const VkMemoryType& type = all.memoryTypes[memory->type];
+      region = {range.size(),
+                range.begin,
+                memory->type,
+                type.propertyFlags,
+                all.memoryHeaps[type.heapIndex].size,
+                memory->imported};
+    }
+    out_.capture.regions.push_back(region);
+    const auto part = [&](Snapshot::Moment moment) {
+      return Snapshot::bytes(staging_, area, moment)
+          .subspan(range.begin - snapshot_.areas()[area].range.begin, range.size());
+    };
+    out_.contents.push_back({part(Snapshot::kBefore), part(Snapshot::kAfter)});
+  }
+
+  void place(ResolvedDescriptor& resolved, Range range) {
+    resolved.view.region = out_.capture.regions.size() - 1;
+    resolved.view.range = range;
+    if (resolved.writable) out_.contents.back().writable.add(range);
+  }
+
+  // Views that overlap in memory share one region, even if they are of different buffers. If there
+  // are very many views, all those in one area share a region, because replay makes an allocation
+  // for each region and devices limit the number of allocations.
+  void make_memory_regions() {
+    constexpr size_t kMaxSeparate = 256;
+    struct Placed {
+      size_t first_use;
+      Range range;
+      size_t area;
+      ResolvedDescriptor* resolved;
+    };
+    std::vector<Placed> all;
+    std::map<const Memory*, size_t> first_use;
+    for (ResolvedDescriptor& resolved : descriptors_) {
+      if (!resolved.span.buffer) continue;
+      const Memory* memory = resolved.span.buffer->memory.get();
+      const std::optional<size_t> area = snapshot_.find(memory, resolved.span.in_memory());
+      if (!area) refuse_missing(resolved);
+      all.push_back({first_use.emplace(memory, all.size()).first->second, resolved.span.in_memory(),
+                     *area, &resolved});
+    }
+    std::ranges::stable_sort(all, {}, [](const Placed& placed) {
+      return std::pair(placed.first_use, placed.range.begin);
+    });
+    for (size_t begin = 0, end = 0; begin < all.size(); begin = end) {
+      Range range = all[begin].range;
+      for (end = begin + 1; end < all.size() && all[end].area == all[begin].area &&
+                            (all[end].range.begin < range.end || all.size() > kMaxSeparate);
+           ++end)
+        range.end = std::max(range.end, all[end].range.end);
+      add_region(all[begin].resolved->span.buffer->memory.get(), all[begin].area, range);
+      for (const Placed& placed : std::span(all).subspan(begin, end - begin)) {
+        out_.capture.regions.back().buffer_usage |= placed.resolved->span.buffer->usage;
+        place(*placed.resolved, {placed.range.begin - range.begin, placed.range.end - range.begin});
+      }
+    }
+  }
+
+  void make_image_regions() {
+    std::map<size_t, std::vector<ResolvedDescriptor*>> by_area;
+    for (ResolvedDescriptor& resolved : descriptors_) {
+      if (!resolved.image_view) continue;
+      const std::optional<size_t> area = snapshot_.find_image(resolved);
+      if (!area) refuse_missing(resolved);
+      by_area[*area].push_back(&resolved);
+    }
+    for (const auto& [index, descriptors] : by_area) {
+      const Snapshot::Area& area = snapshot_.areas()[index];
+      add_region(area.image->memory.get(), index, area.range);
+      out_.capture.regions.back().image = area.info;
+      const std::vector<Range> places = area.info->places();
+      const auto place_of = [&](std::pair<uint32_t, uint32_t> wanted) {
+        const std::vector<ImagePart>& parts = area.info->parts;
+        const size_t i = std::ranges::upper_bound(parts, wanted, {},
+                                                  [](const ImagePart& part) {
+                                                    return std::pair(part.mip, part.layer);
+                                                  }) -
+                         parts.begin() - 1;
+        const uint64_t layer_bytes = places[i].size() / parts[i].layers;
+        const uint64_t begin = places[i].begin + (wanted.second - parts[i].layer) * layer_bytes;
+        return Range{begin, begin + layer_bytes};
+      };
+      for (ResolvedDescriptor* resolved : descriptors) {
+        const auto subresources = subresources_of(*resolved->image_view);
+        place(*resolved, {place_of(subresources.front()).begin, place_of(subresources.back()).end});
+      }
+    }
+  }
+
+  // Replay gives each image its own memory, so it cannot reproduce a write through memory that an
+  // image shares with another resource.
+  void expect_images_not_aliased() const {
+    std::map<const Image*, bool> images;
+    for (const ResolvedDescriptor& resolved : descriptors_)
+      if (resolved.image_view) images[resolved.image_view->image.get()] |= resolved.writable;
+    for (const auto& [image, written] : images)
+      for (const ResolvedDescriptor& other : descriptors_) {
+        const MemoryResource* resource =
+            other.image_view ? static_cast<const MemoryResource*>(other.image_view->image.get())
+                             : other.span.buffer.get();
+        if (resource == nullptr || resource == image || !image->memory ||
+            resource->memory != image->memory || !(written || other.writable))
+          continue;
+        const Range range =
+            other.span.buffer
+                ? other.span.in_memory()
+                : Range{resource->memory_offset, resource->memory_offset + resource->size_bytes};
+        if (range.begin < image->memory_offset + image->size_bytes &&
+            image->memory_offset < range.end)
+          throw Error::could_not(
+              "{} shares memory with an image, and one of them is written, which is not supported",
+              binding_text(other.view.set, other.view.binding, other.view.element));
+      }
+  }
+
+  Device& device_;
+  const CapturePlan& plan_;
+  const Snapshot& snapshot_;
+  const Staging& staging_;
+  std::vector<ResolvedDescriptor> descriptors_;
+  AssembledCapture out_;
+};
+
+}  // namespace
+
+AssembledCapture assemble(Device& device, const CapturePlan& plan,
+                          std::vector<ResolvedDescriptor> descriptors, const Staging& staging) {
+  return Assembler(device, plan, std::move(descriptors), staging).assemble();
+}
+
+}  // namespace vkr::layer

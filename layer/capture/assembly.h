@@ -1,0 +1,26 @@
+// Builds the description of a capture (its regions and views) from the copies that the GPU made.
+#pragma once
+
+#include "layer/capture/plan.h"
+
+namespace vkr::layer {
+
+// A capture that is ready to be written. The contents of its regions are still in staging memory.
+struct AssembledCapture {
+  struct Contents {
+    ByteView before;
+    ByteView after;
+    RangeSet writable;
+  };
+
+  Capture capture;
+  std::vector<Contents> contents;  // One for each region.
+};
+
+// Call this after the GPU has made the copies. `descriptors` is the result of
+// DispatchCopies::descriptors_at_submission(). Throws if the dispatch used a resource that was not
+// copied.
+AssembledCapture assemble(Device& device, const CapturePlan& plan,
+                          std::vector<ResolvedDescriptor> descriptors, const Staging& staging);
+
+}  // namespace vkr::layer

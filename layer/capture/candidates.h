@@ -1,0 +1,57 @@
+// Decides which dispatches get copies. Occurrences are counted at submission, but the copy commands
+// must be recorded before that. So the layer records copies for every candidate: each dispatch that
+// may turn out to be the selected one, within a budget of staging memory.
+#pragma once
+
+#include <map>
+#include <memory>
+
+#include "layer/capture/dispatch_copies.h"
+
+namespace vkr::layer {
+
+// The candidates of one command buffer.
+class CaptureCandidates {
+ public:
+  CaptureCandidates() = default;
+  CaptureCandidates(const CaptureCandidates&) = delete;
+  CaptureCandidates& operator=(const CaptureCandidates&) = delete;
+  ~CaptureCandidates() { withdraw_unsubmitted(); }
+
+  void reset();
+  // Considers the dispatch that was just added to `recording`. Returns the copies to record before
+  // and after it, or null if it gets none.
+  const DispatchCopies* consider(Device& device, const Recording& recording, Shape& shape,
+                                 const Grid& grid);
+  // Adds those of a secondary command buffer, whose commands start at index `first_command` of this
+  // command buffer's recording.
+  void execute(CaptureCandidates& secondary, size_t first_command);
+  // Removes this command buffer's matches from OccurrenceCounter::unsubmitted. Only the first call
+  // after a reset has an effect.
+  void withdraw_unsubmitted();
+
+  // `command` is an index into Recording::commands(). Returns null if that has no copies.
+  std::shared_ptr<DispatchCopies> copies_of(size_t command) const;
+  bool contains(const DispatchCopies& copies) const;
+
+ private:
+  // How likely a matching dispatch is to be one of the wanted occurrences.
+  enum class Likelihood {
+    kNone,
+    // It is one only if command buffers that are not recorded yet are submitted before it.
+    kUnlikely,
+    // It is one if those recorded so far are submitted out of order, repeatedly or not at all.
+    kPossible,
+    // It is one if command buffers are submitted once each, in the order of recording.
+    kExpected,
+  };
+
+  Likelihood count_match(OccurrenceCounter& counter, bool one_time_submit);
+
+  std::map<size_t, std::shared_ptr<DispatchCopies>> copies_;
+  std::map<OccurrenceCounter*, uint64_t> matches_;
+  // Atomic because several threads may submit a SIMULTANEOUS_USE command buffer at once.
+  std::atomic<bool> unsubmitted_ = true;
+};
+
+}  // namespace vkr::layer

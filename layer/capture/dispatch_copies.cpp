@@ -1,0 +1,26 @@
+#include "layer/capture/dispatch_copies.h"
+
+#include "layer/state/device.h"
+
+namespace vkr::layer {
+
+void DispatchCopies::record(VkCommandBuffer cmd, Snapshot::Moment moment) const noexcept {
+  if (staging_) device_.guarded([&] { plan_.snapshot.record(device_, cmd, *staging_, moment); });
+}
+
+std::vector<ResolvedDescriptor> DispatchCopies::descriptors_at_submission() const {
+  if (!staging_) throw Error::could_not("{}", refusal_);
+  std::vector<ResolvedDescriptor> descriptors;
+  const std::lock_guard lock(device_.resource_mutex);
+  for (const BoundResource& bound : plan_.late_bindings) {
+    if (bound.set && bound.is_inline())
+      descriptors.push_back(
+          resolve_inline_block(bound, bound.set->read_inline(bound.declared.binding)));
+    else if (bound.set)
+      resolve(device_, plan_.addressed, bound, bound.set->read(bound.declared.binding),
+              descriptors);
+  }
+  return descriptors;
+}
+
+}  // namespace vkr::layer

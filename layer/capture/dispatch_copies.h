@@ -1,0 +1,44 @@
+// The copies of one dispatch's memory, from which a capture can be made.
+#pragma once
+
+#include "layer/capture/plan.h"
+#include "layer/capture/staging_budget.h"
+
+namespace vkr::layer {
+
+// Records copy commands before and after a dispatch, in the application's command buffer, and owns
+// the staging memory that they write. It must live for as long as that command buffer can run.
+class DispatchCopies {
+ public:
+  // `reservation` is null for copies that do not count against the budget. `repeats` says that the
+  // command buffer may be submitted more than once.
+  DispatchCopies(Device& device, CapturePlan plan, std::unique_ptr<StagingReservation> reservation,
+                 bool repeats)
+      : device_(device),
+        reservation_(std::move(reservation)),
+        plan_(std::move(plan)),
+        repeats_(repeats),
+        staging_(plan_.snapshot.make_staging(device)) {}
+  // For a dispatch that cannot be captured. It records nothing, and only keeps the reason.
+  DispatchCopies(Device& device, std::string refusal)
+      : device_(device), refusal_(std::move(refusal)) {}
+
+  void record(VkCommandBuffer cmd, Snapshot::Moment moment) const noexcept;
+  // Resolves the update-after-bind descriptors as they are at this moment. Throws if the dispatch
+  // cannot be captured.
+  std::vector<ResolvedDescriptor> descriptors_at_submission() const;
+
+  const CapturePlan& plan() const { return plan_; }
+  bool repeats() const { return repeats_; }
+  const Staging& staging() const { return *staging_; }
+
+ private:
+  Device& device_;
+  std::string refusal_;
+  std::unique_ptr<StagingReservation> reservation_;
+  CapturePlan plan_;
+  bool repeats_ = false;
+  std::optional<Staging> staging_;
+};
+
+}  // namespace vkr::layer

@@ -1,0 +1,43 @@
+// Works out, from the state of a command buffer, what must be copied before and after the dispatch
+// that is being recorded.
+#pragma once
+
+#include "layer/capture/snapshot.h"
+#include "layer/state/recording.h"
+
+namespace vkr::layer {
+
+Groups base{};
+VkBuffer indirect = VK_NULL_HANDLE;
+uint64_t indirect_offset = 0;
+};
+
+// With update-after-bind, descriptor buffers or device addresses in memory, the buffers that a
+// dispatch uses are not known until it runs. The snapshot then covers every buffer that it might
+// use, and the finished capture keeps those that it could reach.
+struct CapturePlan {
+  Capture capture;  // Complete except for its views, regions, labels and occurrence.
+  std::shared_ptr<const ShaderCode> code;
+  Snapshot snapshot;
+  // The descriptors of the bindings that cannot change after recording.
+  std::vector<ResolvedDescriptor> descriptors;
+  // The bindings that may still be written after recording.
+  std::vector<BoundResource> late_bindings;
+  AddressedBuffers addressed;
+  // How the shader accesses memory through device addresses, if it does.
+  std::optional<spirv::Resource> by_address;
+  bool pushes_addresses = false;
+  BufferSpan grid;  // The workgroup counts of an indirect dispatch.
+
+  // The host memory that the copies take.
+  uint64_t cost_bytes() const {
+    return 2 * snapshot.size_bytes() + descriptors.size() * sizeof(ResolvedDescriptor);
+  }
+  // The push constants and specialization constants that may hold device addresses.
+  std::vector<ByteView> constants() const;
+};
+
+// Throws an error that gives the reason if the dispatch cannot be captured exactly.
+CapturePlan plan_capture(Device& device, const Recording& recording, const Grid& grid);
+
+}  // namespace vkr::layer

@@ -1,0 +1,27 @@
+// Counts dispatches as they are submitted, and finds those that are to be captured.
+#pragma once
+
+#include "layer/capture/candidates.h"
+
+namespace vkr::layer {
+
+// A submitted dispatch that is one of the wanted occurrences.
+struct SelectedDispatch {
+  const Shape* shape = nullptr;
+  std::shared_ptr<DispatchCopies> copies;  // Null if none were recorded for it.
+  uint64_t occurrence = 0;
+  std::vector<std::string> labels;  // The outermost label is first.
+
+  // Each of these prevents the capture.
+  bool inherits_condition = false;  // See RecordedCommand.
+  bool runs_again = false;  // The same command buffer makes these copies again, overwriting them.
+  bool in_device_group_batch = false;
+};
+
+// Call this for every command buffer that is submitted, whether or not the layer is capturing. It
+// also updates the counts of the shapes and the open labels of the queue.
+std::vector<SelectedDispatch> count_and_select(Device& device, Queue& queue,
+                                               const Recording& recording,
+                                               CaptureCandidates& candidates);
+
+}  // namespace vkr::layer

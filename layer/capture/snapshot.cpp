@@ -1,0 +1,228 @@
+#include "layer/capture/snapshot.h"
+
+#include <algorithm>
+#include <bit>
+#include <chrono>
+
+#include "common/vulkan/tables.h"
+#include "layer/gpu/barrier.h"
+#include "layer/state/device.h"
+
+namespace vkr::layer {
+namespace {
+
+constexpr uint32_t kPlanes =
+    VK_IMAGE_ASPECT_PLANE_0_BIT | VK_IMAGE_ASPECT_PLANE_1_BIT | VK_IMAGE_ASPECT_PLANE_2_BIT;
+
+std::shared_ptr<ImageInfo> describe(const Snapshot::Area& area) {
+  auto info = std::make_shared<ImageInfo>(area.image->info);
+  info->aspect = area.aspect;
+  if ((area.aspect & kPlanes) != 0) {
+    const Format::Plane& plane =
+        find_format(info->format)
+            ->planes[std::countr_zero(area.aspect / VK_IMAGE_ASPECT_PLANE_0_BIT)];
+    info->format = static_cast<VkFormat>(plane.format);
+    info->extent = {info->extent[0] / plane.width_divisor, info->extent[1] / plane.height_divisor,
+                    1};
+    info->aspect = VK_IMAGE_ASPECT_COLOR_BIT;
+  }
+  for (const auto& [place, layout] : area.layouts) {
+    std::vector<ImagePart>& parts = info->parts;
+    if (!parts.empty() && parts.back().mip == place.first &&
+        parts.back().layer + parts.back().layers == place.second &&
+        area.layouts.at({place.first, place.second - 1}) == layout)
+      ++parts.back().layers;
+    else
+      parts.push_back({place.first, place.second});
+  }
+  return info;
+}
+
+// A layout transition must cover all aspects of the image, unless the image is disjoint or
+// separateDepthStencilLayouts is enabled.
+VkImageAspectFlags aspects_to_change(const Device& device, const Snapshot::Area& area) {
+  const ImageInfo& image = area.image->info;
+  if ((area.aspect & kPlanes) != 0)
+    return (image.flags & VK_IMAGE_CREATE_DISJOINT_BIT) != 0 ? area.aspect
+                                                             : +VK_IMAGE_ASPECT_COLOR_BIT;
+  const bool has_both =
+      image.format >= VK_FORMAT_D16_UNORM_S8_UINT && image.format <= VK_FORMAT_D32_SFLOAT_S8_UINT;
+  return has_both && !device.facts.has_separate_depth_layouts
+             ? VK_IMAGE_ASPECT_DEPTH_BIT | VK_IMAGE_ASPECT_STENCIL_BIT
+             : area.aspect;
+}
+
+void record_image_copy(const Device& device, VkCommandBuffer cmd, const Snapshot::Area& area,
+                       const Staging::Slot& to) {
+  const std::vector<ImagePart>& parts = area.info->parts;
+  const std::vector<Range> places = area.info->places();
+  for (size_t i = 0; i < parts.size(); ++i) {
+    const ImagePart& part = parts[i];
+    const VkImageLayout layout = area.layouts.at({part.mip, part.layer});
+    const VkImageLayout copying =
+        layout == VK_IMAGE_LAYOUT_GENERAL ? layout : VK_IMAGE_LAYOUT_TRANSFER_SRC_OPTIMAL;
+    const auto change = [&](VkImageLayout from, VkImageLayout next) {
+      const bool all_slices = area.image->info.type == VK_IMAGE_TYPE_3D;
+      const VkImageMemoryBarrier barrier{VK_STRUCTURE_TYPE_IMAGE_MEMORY_BARRIER,
+                                         nullptr,
+                                         VK_ACCESS_MEMORY_WRITE_BIT,
+                                         VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT,
+                                         from,
+                                         next,
+                                         VK_QUEUE_FAMILY_IGNORED,
+                                         VK_QUEUE_FAMILY_IGNORED,
+                                         area.image->handle,
+                                         {aspects_to_change(device, area), part.mip, 1, part.layer,
+                                          all_slices ? VK_REMAINING_ARRAY_LAYERS : part.layers}};
+      if (from != next) record_full_barrier(device, cmd, {&barrier, 1});
+    };
+    VkBufferImageCopy copy = area.info->copy_of(part, to.offset + places[i].begin);
+    copy.imageSubresource.aspectMask = area.aspect;
+    change(layout, copying);
+    device.next.CmdCopyImageToBuffer(cmd, area.image->handle, copying, to.buffer, 1, &copy);
+    change(copying, layout);
+  }
+}
+
+}  // namespace
+
+std::vector<std::pair<uint32_t, uint32_t>> subresources_of(const ImageView& view) {
+  const bool has_layers = view.image->info.type != VK_IMAGE_TYPE_3D;
+  std::vector<std::pair<uint32_t, uint32_t>> all;
+  for (uint32_t mip = 0; mip < view.info.mips; ++mip)
+    for (uint32_t layer = 0; layer < (has_layers ? view.info.layers : 1); ++layer)
+      all.emplace_back(view.info.mip + mip, has_layers ? view.info.layer + layer : 0);
+  return all;
+}
+
+void Snapshot::retain(const MemoryResource& resource) {
+  if (retained_resources_.contains(&resource)) return;
+  retained_resources_[&resource] = resource.retain();
+  if (resource.memory) retained_memory_.push_back(resource.memory->retain());
+}
+
+void Snapshot::add(const BufferSpan& span, bool keep_alive) {
+  if (keep_alive) retain(*span.buffer);
+  if (span.range.size() > 0) spans_.push_back(span);
+}
+
+void Snapshot::add(const ResolvedDescriptor& resolved) {
+  if (resolved.span.buffer) add(resolved.span, resolved.optional);
+  if (!resolved.image_view) return;
+  const ImageView& view = *resolved.image_view;
+  if (resolved.optional) retain(*view.image);
+  Area& area = images_[{view.image->created_at, view.aspect}];
+  area.image = view.image;
+  area.aspect = view.aspect;
+  for (const auto& place : subresources_of(view)) area.layouts.emplace(place, resolved.layout);
+}
+
+void Snapshot::finish() {
+  // With more spans than this, the gaps between the spans of one buffer are copied too, which keeps
+  // the number of areas small.
+  constexpr size_t kMaxSeparate = 256;
+  std::ranges::sort(spans_, {}, [](const BufferSpan& span) {
+    return std::pair(span.buffer->memory.get(), span.in_memory().begin);
+  });
+  for (const BufferSpan& span : spans_) {
+    const Range range = span.in_memory();
+    const bool same_buffer = !areas_.empty() && areas_.back().pieces.back().buffer == span.buffer;
+    if (areas_.empty() || areas_.back().memory != span.buffer->memory.get() ||
+        (range.begin > areas_.back().range.end && !(same_buffer && spans_.size() > kMaxSeparate)))
+      areas_.push_back({span.buffer->memory.get(), range, {span}});
+    Area& area = areas_.back();
+    if (range.end <= area.range.end) continue;
+    if (same_buffer)
+      area.pieces.back().range.end = span.range.end;
+    else
+      area.pieces.push_back(
+          {span.buffer, {area.range.end - span.buffer->memory_offset, span.range.end}});
+    area.range.end = range.end;
+  }
+  spans_ = {};
+  memory_areas_ = areas_.size();
+  for (auto& [key, area] : std::exchange(images_, {})) {
+    area.info = describe(area);
+    area.range = {0, area.info->size_bytes()};
+    image_areas_[key] = areas_.size();
+    areas_.push_back(std::move(area));
+  }
+  token_ = static_cast<uint32_t>(std::chrono::steady_clock::now().time_since_epoch().count()) | 1;
+}
+
+uint64_t Snapshot::size_bytes() const {
+  uint64_t total = 0;
+  for (const Area& area : areas_) total += area.range.size();
+  return total;
+}
+
+Staging Snapshot::make_staging(Device& device) const {
+  std::vector<uint64_t> sizes_bytes;
+  for (const Area& area : areas_) sizes_bytes.insert(sizes_bytes.end(), 2, area.range.size());
+  sizes_bytes.push_back(2 * sizeof token_);
+  return {device, sizes_bytes};
+}
+
+void Snapshot::record(const Device& device, VkCommandBuffer cmd, const Staging& staging,
+                      Moment moment) const {
+  const Staging::Slot& marks = staging.slots().back();
+  record_full_barrier(device, cmd);
+  if (moment == kBefore) {
+    device.next.CmdFillBuffer(cmd, marks.buffer, marks.offset, marks.bytes.size(), 0);
+    // The copies do not write the padding between the parts of an image, so it is cleared.
+    for (size_t slot = 2 * memory_areas_; slot < 2 * areas_.size(); ++slot) {
+      const Staging::Slot& padded = staging.slots()[slot];
+      device.next.CmdFillBuffer(cmd, padded.buffer, padded.offset,
+                                (padded.bytes.size() + 3) / 4 * 4, 0);
+    }
+    record_full_barrier(device, cmd);
+  }
+  for (size_t i = 0; i < areas_.size(); ++i) {
+    const Staging::Slot& to = staging.slots()[2 * i + moment];
+    if (areas_[i].image) record_image_copy(device, cmd, areas_[i], to);
+    for (const BufferSpan& piece : areas_[i].pieces) {
+      const VkBufferCopy copy{piece.range.begin,
+                              to.offset + piece.in_memory().begin - areas_[i].range.begin,
+                              piece.range.size()};
+      device.next.CmdCopyBuffer(cmd, piece.buffer->handle, to.buffer, 1, &copy);
+    }
+  }
+  record_full_barrier(device, cmd);
+  device.next.CmdFillBuffer(cmd, marks.buffer, marks.offset + moment * sizeof token_, sizeof token_,
+                            token_);
+  record_full_barrier(device, cmd);
+}
+
+bool Snapshot::was_taken(const Staging& staging, Moment moment) const {
+  return bits_of(staging.slots().back().bytes.subspan(moment * sizeof token_, sizeof token_)) ==
+         token_;
+}
+
+std::optional<size_t> Snapshot::find(const Memory* memory, Range range) const {
+  const std::span<const Area> all(areas_.data(), memory_areas_);
+  const auto found = std::ranges::lower_bound(
+      all, std::pair(memory, range.end), {},
+      [](const Area& area) { return std::pair(area.memory, area.range.end); });
+  if (found == all.end() || found->memory != memory || found->range.begin > range.begin)
+    return std::nullopt;
+  return found - all.begin();
+}
+
+std::optional<size_t> Snapshot::find_image(const ResolvedDescriptor& resolved) const {
+  const ImageView& view = *resolved.image_view;
+  const auto found = image_areas_.find({view.image->created_at, view.aspect});
+  if (found == image_areas_.end()) return std::nullopt;
+  const auto& layouts = areas_[found->second].layouts;
+  for (const auto& place : subresources_of(view))
+    if (!layouts.contains(place) || layouts.at(place) != resolved.layout) return std::nullopt;
+  return found->second;
+}
+
+ByteView Snapshot::bytes(const Staging& staging, const BufferSpan& span, Moment moment) const {
+  const std::optional<size_t> area = find(span.buffer->memory.get(), span.in_memory());
+  if (!area) return {};
+  return bytes(staging, *area, moment)
+      .subspan(span.in_memory().begin - areas_[*area].range.begin, span.range.size());
+}
+
+}  // namespace vkr::layer

@@ -1,0 +1,17 @@
+#include "layer/gpu/barrier.h"
+
+#include "layer/state/device.h"
+
+namespace vkr::layer {
+
+void record_full_barrier(const Device& device, VkCommandBuffer cmd,
+                         std::span<const VkImageMemoryBarrier> images) {
+  const VkMemoryBarrier barrier{
+      VK_STRUCTURE_TYPE_MEMORY_BARRIER, nullptr, VK_ACCESS_MEMORY_WRITE_BIT,
+      VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT | VK_ACCESS_HOST_READ_BIT};
+  device.next.CmdPipelineBarrier(cmd, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT,
+                                 VK_PIPELINE_STAGE_ALL_COMMANDS_BIT | VK_PIPELINE_STAGE_HOST_BIT, 0,
+                                 1, &barrier, 0, nullptr, images.size(), images.data());
+}
+
+}  // namespace vkr::layer

@@ -1,0 +1,59 @@
+// Lets the layer find out, without blocking the application, that submitted GPU work is done.
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "common/vulkan/owned.h"
+
+namespace vkr::layer {
+
+struct Device;
+
+// A command buffer that the layer inserts into one of the application's submissions, with a
+// callback that runs on the host after the GPU has executed it.
+class Readback {
+ public:
+  enum Outcome {
+    kRan,
+    // The driver finished the submission without executing it, as Mesa's drm-shim does.
+    kRanNothing,
+    kDeviceLost,
+  };
+
+  // `record` records the commands. `on_done` is called when they and all earlier commands have
+  // finished, or are known never to run. `on_failure` is called with a reason if neither happens,
+  // or if `on_done` throws.
+  Readback(Device& device, uint32_t family, const std::function<void(VkCommandBuffer)>& record,
+           std::function<void(Outcome)> on_done,
+           std::function<void(const std::string&)> on_failure);
+
+  VkCommandBuffer cmd() const { return cmd_; }
+  // Call this right after the submission that holds cmd(), in the same hook, while the application
+  // still gives this thread exclusive access to the queue.
+  void submitted(VkQueue queue, VkResult result) noexcept;
+
+  // Calls a callback if the outcome is known. Returns whether the GPU has finished with this
+  // readback's objects, so that it can be destroyed.
+  bool poll() noexcept;
+  // Calls `on_failure`, unless the readback is settled.
+  void abandon(const std::string& reason) noexcept;
+  // Whether `on_done` has returned or `on_failure` has been called.
+  bool settled() const { return settled_; }
+
+ private:
+  Device& device_;
+  std::function<void(Outcome)> on_done_;
+  std::function<void(const std::string&)> on_failure_;
+  Owned<VkCommandPool> pool_;
+  VkCommandBuffer cmd_ = VK_NULL_HANDLE;
+  // The event shows that the data is ready, and is set before the application can learn that its
+  // work is done. The fence shows that the objects can be destroyed. It may signal much later,
+  // because it also waits for the rest of the submission.
+  Owned<VkEvent> event_;
+  Owned<VkFence> fence_;
+  VkResult submit_result_ = VK_SUCCESS;
+  bool settled_ = false;
+};
+
+}  // namespace vkr::layer

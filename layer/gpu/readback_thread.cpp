@@ -1,0 +1,86 @@
+#include "layer/gpu/readback_thread.h"
+
+#include <unistd.h>
+
+#include <chrono>
+#include <csignal>
+
+namespace vkr::layer {
+
+using namespace std::chrono_literals;
+
+void ReadbackThread::start() {
+  const std::lock_guard lock(mutex_);
+  if (thread_.joinable() || stopping_) return;
+  // The new thread inherits a mask that blocks all signals, so the application's signals go to its
+  // own threads. It also means that a capture which exceeds the file size limit does not kill the
+  // process with SIGXFSZ.
+  struct SignalsBlocked {
+    SignalsBlocked() {
+      sigset_t all;
+      sigfillset(&all);
+      pthread_sigmask(SIG_SETMASK, &all, &before);
+    }
+    ~SignalsBlocked() { pthread_sigmask(SIG_SETMASK, &before, nullptr); }
+    sigset_t before;
+  } const blocked;
+  thread_ = std::thread([this] { run(); });
+}
+
+void ReadbackThread::add(std::list<Readback>& readbacks) noexcept {
+  const std::lock_guard lock(mutex_);
+  if (!stopping_) unsettled_ += readbacks.size();
+  incoming_.splice(incoming_.end(), readbacks);
+  changed_.notify_all();
+}
+
+void ReadbackThread::wait_for_callbacks() noexcept {
+  if (unsettled_ == 0) return;
+  std::unique_lock lock(mutex_);
+  const uint64_t pass = ++passes_asked_;
+  changed_.notify_all();
+  changed_.wait(lock, [&] { return passes_done_ >= pass; });
+}
+
+void ReadbackThread::finish() noexcept {
+  std::unique_lock lock(mutex_);
+  stopping_ = true;
+  changed_.notify_all();
+  std::thread thread = std::move(thread_);
+  lock.unlock();
+  if (thread.joinable()) thread.join();
+}
+
+void ReadbackThread::run() noexcept {
+  // The limit counts polling passes rather than time, so that the time taken to write one capture
+  // does not shorten the wait for the next.
+  constexpr int kPassesAfterStop = 2500;
+  std::unique_lock lock(mutex_);
+  const auto called = [&] { return !incoming_.empty() || passes_asked_ > passes_done_; };
+  for (int passes_left = kPassesAfterStop; passes_left > 0; passes_left -= stopping_ ? 1 : 0) {
+    if (watched_.empty())
+      changed_.wait(lock, [&] { return stopping_ || called(); });
+    else
+      changed_.wait_for(lock, 2ms, called);
+    watched_.splice(watched_.end(), incoming_);
+    if (stopping_ && watched_.empty()) break;
+    const uint64_t pass = passes_asked_;
+    lock.unlock();
+    watched_.remove_if([&](Readback& readback) {
+      const bool was_settled = readback.settled();
+      const bool done = readback.poll();
+      if (!was_settled && readback.settled()) --unsettled_;
+      return done;
+    });
+    lock.lock();
+    passes_done_ = pass;
+    changed_.notify_all();
+  }
+  for (Readback& readback : watched_)
+    readback.abandon("the application ended before the GPU ran the dispatch");
+  unsettled_ = 0;
+  passes_done_ = UINT64_MAX;
+  changed_.notify_all();
+}
+
+}  // namespace vkr::layer

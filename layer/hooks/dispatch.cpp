@@ -1,0 +1,62 @@
+// Hooks for the dispatch commands. This is where each feature of the layer adds its commands before
+// and after a dispatch.
+
+#include "layer/base/settings.h"
+#include "layer/hooks/hooks.h"
+#include "layer/replace/replacement.h"
+
+namespace vkr::layer {
+namespace {
+
+// `forward` records the dispatch in the next layer. It is given the workgroup counts, because a
+// replacement rule may change them.
+template <typename Forward>
+void dispatch(VkCommandBuffer cmd, Grid grid, Forward forward) {
+  HookedDevice& device = device_of(cmd);
+  std::optional<ScopedReplacement> replacement;
+  const DispatchCopies* copies = nullptr;
+  CommandBufferTiming* timing = nullptr;
+  device.guarded([&] {
+    HookedCommandBuffer& buffer = device.command_buffer(cmd);
+    Recording& recording = buffer.recording;
+    Pipeline& pipeline = expect_tracked(recording.state.pipeline, "compute pipeline");
+    Shape& shape = shape_of(pipeline, grid.groups);
+    recording.add_dispatch(shape);
+    if (!pipeline.replacements.empty()) replacement.emplace(device, cmd, recording.state, grid);
+    copies = buffer.candidates.consider(device, recording, shape, grid);
+    if (!settings().profiles()) return;
+    if (copies != nullptr) buffer.timing.has_capture_copies = true;
+    device.profiler.begin(cmd, recording, buffer.timing, shape, pipeline,
+                          replacement && replacement->is_active() ? +log::kReplaced : 0);
+    timing = &buffer.timing;
+  });
+  if (copies != nullptr) copies->record(cmd, Snapshot::kBefore);
+  forward(device.next, grid.groups);
+  if (timing != nullptr) device.profiler.end(cmd, *timing);
+  if (copies != nullptr) copies->record(cmd, Snapshot::kAfter);
+}
+
+}  // namespace
+
+void CmdDispatch(VkCommandBuffer cmd, uint32_t x, uint32_t y, uint32_t z) {
+  dispatch(cmd, {{x, y, z}}, [&](const DeviceFunctions& next, const Groups& groups) {
+    next.CmdDispatch(cmd, groups[0], groups[1], groups[2]);
+  });
+}
+
+void CmdDispatchBase(VkCommandBuffer cmd, uint32_t base_x, uint32_t base_y, uint32_t base_z,
+                     uint32_t x, uint32_t y, uint32_t z) {
+  dispatch(cmd, {{x, y, z}, {base_x, base_y, base_z}},
+           [&](const DeviceFunctions& next, const Groups& groups) {
+             next.CmdDispatchBase(cmd, base_x, base_y, base_z, groups[0], groups[1], groups[2]);
+           });
+}
+
+void CmdDispatchIndirect(VkCommandBuffer cmd, VkBuffer buffer, VkDeviceSize offset) {
+  dispatch(cmd, {.indirect = buffer, .indirect_offset = offset},
+           [&](const DeviceFunctions& next, const Groups&) {
+             next.CmdDispatchIndirect(cmd, buffer, offset);
+           });
+}
+
+}  // namespace vkr::layer

@@ -1,0 +1,71 @@
+// What all hooks share. The structs here join the tracked state of a device or a command buffer
+// with the state of each feature of the layer (capture, profile and so on). The features do not
+// know of each other or of this folder. A new feature adds its members here, and its calls to the
+// hooks.
+#pragma once
+
+#include <string_view>
+#include <type_traits>
+
+#include "layer/capture/candidates.h"
+#include "layer/gpu/readback_thread.h"
+#include "layer/profile/profiler.h"
+#include "layer/state/device.h"
+
+namespace vkr::layer {
+
+struct HookedCommandBuffer {
+  explicit HookedCommandBuffer(const CommandPool& pool)
+      : recording(pool.family, pool.is_protected) {}
+
+  void reset(VkCommandBufferUsageFlags usage = 0) {
+    recording.reset(usage);
+    candidates.reset();
+    timing.reset();
+  }
+
+  void execute(HookedCommandBuffer& secondary) {
+    candidates.execute(secondary.candidates, recording.commands().size());
+    recording.execute(secondary.recording);
+    timing.execute(secondary.timing);
+  }
+
+  Recording recording;
+  CaptureCandidates candidates;
+  CommandBufferTiming timing;
+};
+
+struct HookedDevice : Device {
+  HookedCommandBuffer& command_buffer(VkCommandBuffer cmd) const {
+    return expect_tracked(command_buffers.find(cmd), "command buffer");
+  }
+  Recording& recording(VkCommandBuffer cmd) const { return command_buffer(cmd).recording; }
+
+  // The order of destruction matters, and is the reverse of this one. Readbacks use the profiler
+  // and the copies of command buffers, and command buffers return their query pools to the
+  // profiler.
+  Profiler profiler{*this, readbacks};
+  HandleMap<VkCommandBuffer, HookedCommandBuffer> command_buffers;
+  ReadbackThread readbacks;
+};
+
+// The first word of a dispatchable object points to the loader's dispatch table. An instance shares
+// one table with its physical devices, and a device shares one with its queues and command buffers.
+inline void* dispatch_key(const void* object) { return *static_cast<void* const*>(object); }
+
+inline HandleMap<void*, HookedDevice>& devices() {
+  static auto* const value = new HandleMap<void*, HookedDevice>();
+  return *value;
+}
+// `object` is a VkDevice, a VkQueue or a VkCommandBuffer.
+inline HookedDevice& device_of(const void* object) { return *devices().find(dispatch_key(object)); }
+
+// Declares each hook, with the name of its Vulkan function less the "vk".
+#define VKR_DECLARE(name, suffix) std::remove_pointer_t<PFN_vk##name> name;
+VKR_DEVICE_HOOKS(VKR_DECLARE)
+#undef VKR_DECLARE
+
+// Returns the hook for a function of VKR_WORK_HOOKS, or null for any other name.
+PFN_vkVoidFunction work_hook(std::string_view name);
+
+}  // namespace vkr::layer

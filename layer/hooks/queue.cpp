@@ -1,0 +1,198 @@
+// Hooks for queue submission, and for the calls from which an application learns that work is done.
+#include <algorithm>
+#include <cstdlib>
+
+#include "layer/base/settings.h"
+#include "layer/capture/write_capture.h"
+#include "layer/hooks/hooks.h"
+
+namespace vkr::layer {
+namespace {
+
+// These overloads let one template handle both VkSubmitInfo and VkSubmitInfo2.
+std::span<const VkCommandBuffer> entries_of(const VkSubmitInfo& batch) {
+  return {batch.pCommandBuffers, batch.commandBufferCount};
+}
+std::span<const VkCommandBufferSubmitInfo> entries_of(const VkSubmitInfo2& batch) {
+  return {batch.pCommandBufferInfos, batch.commandBufferInfoCount};
+}
+VkCommandBuffer cmd_of(VkCommandBuffer entry) { return entry; }
+VkCommandBuffer cmd_of(const VkCommandBufferSubmitInfo& entry) { return entry.commandBuffer; }
+VkCommandBuffer entry_for(const VkSubmitInfo&, VkCommandBuffer cmd) { return cmd; }
+VkCommandBufferSubmitInfo entry_for(const VkSubmitInfo2&, VkCommandBuffer cmd) {
+  return {VK_STRUCTURE_TYPE_COMMAND_BUFFER_SUBMIT_INFO, nullptr, cmd};
+}
+void set_entries(VkSubmitInfo& batch, const std::vector<VkCommandBuffer>& entries) {
+  batch.pCommandBuffers = entries.data();
+  batch.commandBufferCount = entries.size();
+}
+void set_entries(VkSubmitInfo2& batch, const std::vector<VkCommandBufferSubmitInfo>& entries) {
+  batch.pCommandBufferInfos = entries.data();
+  batch.commandBufferInfoCount = entries.size();
+}
+
+// The batches of a submission, with the layer's readback command buffers inserted. Most submissions
+// need none, and the application's batches are then passed on without being copied.
+template <typename Batch>
+class Submission {
+ public:
+  using Entry = typename decltype(entries_of(Batch()))::value_type;
+
+  explicit Submission(std::span<const Batch> batches) : given_(batches) {}
+
+  void inspect(HookedDevice& device, Queue& queue) {
+    for (size_t index = 0; index < given_.size(); ++index) {
+      const std::span<const Entry> entries = entries_of(given_[index]);
+      std::vector<std::pair<size_t, VkCommandBuffer>> additions;
+      for (size_t at = 0; at < entries.size(); ++at) {
+        HookedCommandBuffer& buffer = device.command_buffer(cmd_of(entries[at]));
+        const Recording& recording = buffer.recording;
+        for (SelectedDispatch& selected :
+             count_and_select(device, queue, recording, buffer.candidates)) {
+          selected.in_device_group_batch = has_device_masks(given_[index]);
+          if (start_capture(device, recording.family(), selected, device.readbacks, readbacks))
+            additions.emplace_back(place_after(device, entries, at, *selected.copies),
+                                   readbacks.back().cmd());
+        }
+        std::list<Readback> saves;
+        device.profiler.add_command_buffer(profiled, buffer.timing, recording.family(), queue,
+                                           has_device_masks(given_[index]) ? nullptr : &saves);
+        for (const Readback& save : saves) additions.emplace_back(at, save.cmd());
+        readbacks.splice(readbacks.end(), saves);
+      }
+      if (!additions.empty()) add(index, additions);
+    }
+  }
+
+  const Batch* batches() const { return changed_.empty() ? given_.data() : changed_.data(); }
+
+  std::list<Readback> readbacks;
+  ProfiledSubmission profiled;
+
+ private:
+  // VkDeviceGroupSubmitInfo has a device mask for each command buffer. The layer cannot extend that
+  // array, so it cannot add a command buffer to such a batch.
+  static bool has_device_masks(const Batch& batch) {
+    return find_in_chain<void>(batch.pNext, VK_STRUCTURE_TYPE_DEVICE_GROUP_SUBMIT_INFO) != nullptr;
+  }
+
+  // Returns the index at which to insert the readback of `copies`, which the command buffer at
+  // index `at` makes. This is as late as possible, because nothing may come between a suspended
+  // render pass and its resumption. It is still before any command buffer that makes the same
+  // copies again.
+  static size_t place_after(HookedDevice& device, std::span<const Entry> entries, size_t at,
+                            const DispatchCopies& copies) {
+    for (++at; at < entries.size(); ++at)
+      if (device.command_buffer(cmd_of(entries[at])).candidates.contains(copies)) break;
+    return at;
+  }
+
+  void add(size_t index, std::vector<std::pair<size_t, VkCommandBuffer>>& additions) {
+    const std::span<const Entry> given = entries_of(given_[index]);
+    std::vector<Entry>& entries = entries_.emplace_back(given.begin(), given.end());
+    std::ranges::stable_sort(additions, {}, [](const auto& addition) { return addition.first; });
+    size_t added = 0;
+    for (const auto& [at, cmd] : additions)
+      entries.insert(entries.begin() + at + added++, entry_for(given_[index], cmd));
+    if (changed_.empty()) changed_.assign(given_.begin(), given_.end());
+    set_entries(changed_[index], entries);
+  }
+
+  std::span<const Batch> given_;
+  std::vector<Batch> changed_;
+  std::list<std::vector<Entry>> entries_;
+};
+
+// Makes sure that pending captures and times are written at exit, even if the application never
+// destroys its devices. Exit handlers run in the reverse order of their registration. This one is
+// registered late, at a submission, so that it runs before those of the driver and other layers.
+void finish_devices_at_exit() {
+  static std::atomic<pid_t> process = 0;
+  if (process.exchange(getpid()) != 0) return;
+  std::atexit([] {
+    // A forked child inherits the exit handlers, but not the threads that this one would wait for.
+    if (process != getpid()) return;
+    for (const auto& device : devices().all()) {
+      device->readbacks.finish();
+      device->guarded([&] { device->profiler.finish(); });
+    }
+  });
+}
+
+template <typename Batch, typename Submit>
+VkResult submit(HookedDevice& device, VkQueue queue, std::span<const Batch> batches, VkFence fence,
+                Submit next) {
+  Submission<Batch> submission(batches);
+  device.guarded([&] { submission.inspect(device, device.queue(queue)); });
+  // When profiling, the batches signal the layer's fence, and an empty submission after them
+  // signals the application's. The timestamps are then readable by the time that the application
+  // sees its fence.
+  VkFence ours = submission.profiled.fence.get();
+  VkResult result =
+      next(queue, batches.size(), submission.batches(), ours != VK_NULL_HANDLE ? ours : fence);
+  if (ours != VK_NULL_HANDLE && result == VK_SUCCESS) {
+    if (fence != VK_NULL_HANDLE) result = next(queue, 0, nullptr, fence);
+    finish_devices_at_exit();
+    device.profiler.submitted(submission.profiled);
+  }
+  if (submission.readbacks.empty()) return result;
+  finish_devices_at_exit();
+  for (Readback& readback : submission.readbacks) readback.submitted(queue, result);
+  device.readbacks.add(submission.readbacks);
+  if (result != VK_SUCCESS) device.readbacks.wait_for_callbacks();
+  return result;
+}
+
+// Called when the application may have learned that work is done. It may exit right afterwards, so
+// finished captures and times are written first.
+VkResult after_wait(HookedDevice& device, VkResult result) {
+  if (result == VK_SUCCESS || result == VK_ERROR_DEVICE_LOST) device.readbacks.wait_for_callbacks();
+  if (result == VK_SUCCESS && settings().profiles())
+    device.guarded([&] { device.profiler.collect(); });
+  return result;
+}
+
+}  // namespace
+
+VkResult QueueSubmit(VkQueue queue, uint32_t count, const VkSubmitInfo* batches, VkFence fence) {
+  HookedDevice& device = device_of(queue);
+  return submit(device, queue, std::span(batches, count), fence, device.next.QueueSubmit);
+}
+
+VkResult QueueSubmit2(VkQueue queue, uint32_t count, const VkSubmitInfo2* batches, VkFence fence) {
+  HookedDevice& device = device_of(queue);
+  return submit(device, queue, std::span(batches, count), fence, device.next.QueueSubmit2);
+}
+
+VkResult QueueWaitIdle(VkQueue queue) {
+  HookedDevice& device = device_of(queue);
+  return after_wait(device, device.next.QueueWaitIdle(queue));
+}
+
+VkResult DeviceWaitIdle(VkDevice handle) {
+  HookedDevice& device = device_of(handle);
+  return after_wait(device, device.next.DeviceWaitIdle(handle));
+}
+
+VkResult WaitForFences(VkDevice handle, uint32_t count, const VkFence* fences, VkBool32 all,
+                       uint64_t timeout) {
+  HookedDevice& device = device_of(handle);
+  return after_wait(device, device.next.WaitForFences(handle, count, fences, all, timeout));
+}
+
+VkResult GetFenceStatus(VkDevice handle, VkFence fence) {
+  HookedDevice& device = device_of(handle);
+  return after_wait(device, device.next.GetFenceStatus(handle, fence));
+}
+
+VkResult WaitSemaphores(VkDevice handle, const VkSemaphoreWaitInfo* info, uint64_t timeout) {
+  HookedDevice& device = device_of(handle);
+  return after_wait(device, device.next.WaitSemaphores(handle, info, timeout));
+}
+
+VkResult GetSemaphoreCounterValue(VkDevice handle, VkSemaphore semaphore, uint64_t* value) {
+  HookedDevice& device = device_of(handle);
+  return after_wait(device, device.next.GetSemaphoreCounterValue(handle, semaphore, value));
+}
+
+}  // namespace vkr::layer

@@ -1,0 +1,174 @@
+#include "layer/replace/replacement.h"
+
+#include <algorithm>
+#include <set>
+
+#include "common/format/pipeline_info.h"
+#include "common/vulkan/tables.h"
+#include "layer/base/messages.h"
+#include "layer/base/settings.h"
+#include "layer/state/device.h"
+
+namespace vkr::layer {
+namespace {
+
+// The flags that a replacement inherits. The other flags control how a pipeline is created, or
+// relate it to other pipelines.
+constexpr uint64_t kKeptFlags =
+    VK_PIPELINE_CREATE_DISABLE_OPTIMIZATION_BIT | VK_PIPELINE_CREATE_DISPATCH_BASE_BIT |
+    VK_PIPELINE_CREATE_DESCRIPTOR_BUFFER_BIT_EXT | newer::kPipeline64BitIndexing;
+
+// The hashes of the shaders that were replaced in at least one dispatch.
+struct ReplacedShaders {
+  std::mutex mutex;
+  std::set<std::string> shaders;
+};
+
+ReplacedShaders& replaced_shaders() {
+  static auto* const value = new ReplacedShaders();
+  return *value;
+}
+
+// A driver may crash if a shader uses bindings or push constants that the layout does not have.
+void expect_compatible(Pipeline& replacement, Pipeline& original) {
+  const PipelineLayout& layout = *original.layout;
+  const spirv::Interface& interface = replacement.interface();
+  for (const spirv::Resource& resource : interface.resources) {
+    if (!resource.access.used || resource.set == kAddressedSet) continue;
+    const LayoutBinding* declared = resource.set < layout.sets.size() && layout.sets[resource.set]
+                                        ? layout.sets[resource.set]->find(resource.binding)
+                                        : nullptr;
+    if (declared == nullptr || resource.count > declared->count ||
+        !spirv::can_bind(resource, declared->type))
+      throw Error::bad_input(
+          "its {} is missing from the application's pipeline layout, or has another type or a "
+          "smaller count there",
+          binding_text(resource.set, resource.binding));
+  }
+  if (interface.push_bytes > std::max<uint64_t>(layout.push_bytes, original.interface().push_bytes))
+    throw Error::bad_input("it has {} bytes of push constants, and the application's layout has {}",
+                           interface.push_bytes, layout.push_bytes);
+}
+
+std::shared_ptr<Replacement> make_replacement(Device& device, Pipeline& original,
+                                              const ReplaceRule& rule,
+                                              const std::shared_ptr<const ShaderCode>& code) {
+  auto made = std::make_shared<Replacement>();
+  made->rule = rule;
+  Pipeline& replacement = made->pipeline;
+  replacement.code = code;
+  replacement.layout = original.layout;
+  if (original.layout->handle == VK_NULL_HANDLE)
+    throw Error::could_not("it is a shader object, which cannot be replaced");
+  replacement.state = rule.then.pipeline.value_or(original.state);
+  replacement.state.flags = original.state.flags & kKeptFlags;
+  expect_compatible(replacement, original);
+  if (const auto& pushed = rule.then.push_constants) {
+    if (pushed->size() != original.layout->push_bytes)
+      throw Error::bad_input(
+          "its rule gives {} bytes of push constants, and the application's layout has {}",
+          pushed->size(), original.layout->push_bytes);
+    const std::lock_guard lock(device.resource_mutex);
+    made->retained_layout = original.layout->retain();
+  }
+
+  const VkShaderModuleCreateInfo words{VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO, nullptr, 0,
+                                       code->words.size() * 4, code->words.data()};
+  const auto module = VKR_CREATE(device.next, device.handle, ShaderModule, words);
+  const PipelineInfo info(replacement.state, replacement.state.flags, module.get(),
+                          original.layout->handle);
+  expect_success(device.next.CreateComputePipelines(device.handle, VK_NULL_HANDLE, 1, info.get(),
+                                                    nullptr, &replacement.handle),
+                 "vkCreateComputePipelines");
+  made->handle = {device.handle, replacement.handle, device.next.DestroyPipeline};
+  return made;
+}
+
+}  // namespace
+
+void add_replacements(Device& device, Pipeline& pipeline) {
+  if (!pipeline.code || !pipeline.layout) return;
+  const Path spirv = settings().replace / (pipeline.code->hash + ".spv");
+  const Path rules = settings().replace / (pipeline.code->hash + ".json");
+  std::error_code ignored;
+  const bool has_code = fs::exists(spirv, ignored);
+  const bool has_rules = fs::exists(rules, ignored);
+  if (!has_code && !has_rules) return;
+  try {
+    const auto code = has_code ? std::make_shared<const ShaderCode>(spirv::words_from(
+                                     bytes_of(read_file(spirv, kMaxShaderBytes)), "it"))
+                               : pipeline.code;
+    for (const ReplaceRule& rule :
+         has_rules ? read_replace_rules(rules) : std::vector<ReplaceRule>(1))
+      if (rule.matches_pipeline(pipeline.state))
+        pipeline.replacements.push_back(make_replacement(device, pipeline, rule, code));
+  } catch (const Error& error) {
+    pipeline.replacements.clear();
+    report_failure(strf("{} cannot be used, so the application's own shader runs: {}",
+                        (has_code ? spirv : rules).string(), error.what()));
+  }
+}
+
+ScopedReplacement::ScopedReplacement(Device& device, VkCommandBuffer cmd, ComputeState& state,
+                                     Grid& grid)
+    : device_(device), cmd_(cmd), state_(state), original_(state.pipeline) {
+  const auto found = std::ranges::find_if(original_->replacements, [&](const auto& replacement) {
+    return replacement->rule.matches_dispatch(grid.groups, grid.indirect != VK_NULL_HANDLE,
+                                              state.push_constants);
+  });
+  Replacement* chosen = found != original_->replacements.end() ? found->get() : nullptr;
+  if (chosen != nullptr) {
+    const std::lock_guard lock(replaced_shaders().mutex);
+    if (replaced_shaders().shaders.insert(original_->code->hash).second)
+      report_note(strf("shader {} is replaced from {}", original_->code->hash,
+                       settings().replace.string()));
+    if (chosen->rule.then.push_constants) {
+      state.push_constants.resize(
+          std::max(state.push_constants.size(), chosen->rule.then.push_constants->size()));
+      pushed_before_ = state.push_constants;
+    }
+  }
+  VkPipeline wanted = chosen != nullptr ? chosen->handle.get() : VK_NULL_HANDLE;
+  if (std::exchange(state.bound_replacement, wanted) != wanted)
+    device.next.CmdBindPipeline(cmd, VK_PIPELINE_BIND_POINT_COMPUTE,
+                                chosen != nullptr ? wanted : original_->handle);
+  if (chosen == nullptr) return;
+  state.pipeline = &chosen->pipeline;
+  grid.groups = chosen->rule.then.groups.value_or(grid.groups);
+  if (pushed_before_) push(*chosen->rule.then.push_constants);
+}
+
+ScopedReplacement::~ScopedReplacement() {
+  if (pushed_before_) push(*pushed_before_);
+  state_.pipeline = original_;
+}
+
+// Pushes one word at a time, because vkCmdPushConstants must name exactly the stages whose ranges
+// contain the bytes.
+void ScopedReplacement::push(const Bytes& values) noexcept {
+  const PipelineLayout& layout = *original_->layout;
+  for (uint32_t at = 0; at < layout.push_bytes; at += 4) {
+    VkShaderStageFlags stages = 0;
+    for (const VkPushConstantRange& range : layout.push_ranges)
+      if (at >= range.offset && at < range.offset + range.size) stages |= range.stageFlags;
+    if ((stages & VK_SHADER_STAGE_COMPUTE_BIT) == 0 ||
+        std::memcmp(&values[at], &state_.push_constants[at], 4) == 0)
+      continue;
+    std::memcpy(&state_.push_constants[at], &values[at], 4);
+    device_.next.CmdPushConstants(cmd_, layout.handle, stages, at, 4, &values[at]);
+  }
+}
+
+void report_unused_replacements() {
+  if (!settings().replaces()) return;
+  const std::lock_guard lock(replaced_shaders().mutex);
+  std::error_code ignored;
+  for (const fs::directory_entry& entry : fs::directory_iterator(settings().replace, ignored))
+    if (entry.path().extension() == ".spv" &&
+        !replaced_shaders().shaders.contains(entry.path().stem()))
+      report_note(strf(
+          "{} never ran: the application dispatched no shader with that hash to which it applies",
+          entry.path().string()));
+}
+
+}  // namespace vkr::layer

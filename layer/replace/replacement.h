@@ -1,0 +1,51 @@
+// Runs the shaders in the folder of VKREPLAY_REPLACE in place of the application's. The
+// application's pipeline is always created too. The replacement is bound only for the dispatches
+// that a rule matches.
+#pragma once
+
+#include "common/format/replace_rules.h"
+#include "common/vulkan/owned.h"
+#include "layer/state/recording.h"
+
+namespace vkr::layer {
+
+// A rule, and the pipeline that was created for it.
+struct Replacement {
+  ReplaceRule rule;
+  // Keeps the VkPipelineLayout valid, because vkCmdPushConstants needs it.
+  std::shared_ptr<KeepAlive> retained_layout;
+  Owned<VkPipeline> handle;
+  Pipeline pipeline;
+};
+
+// Creates the replacements for a pipeline that the application has just created. If one is not
+// compatible with the pipeline's layout, that is reported and the pipeline gets none.
+void add_replacements(Device& device, Pipeline& pipeline);
+
+// Applies the first matching rule to the dispatch that is being recorded. The constructor binds the
+// replacement, pushes its constants, and updates `state` and `grid`. The destructor restores the
+// push constants and `state.pipeline`. The replacement stays bound until a dispatch needs another
+// pipeline.
+class ScopedReplacement {
+ public:
+  ScopedReplacement(Device& device, VkCommandBuffer cmd, ComputeState& state, Grid& grid);
+  ScopedReplacement(const ScopedReplacement&) = delete;
+  ScopedReplacement& operator=(const ScopedReplacement&) = delete;
+  ~ScopedReplacement();
+
+  bool is_active() const { return state_.bound_replacement != VK_NULL_HANDLE; }
+
+ private:
+  void push(const Bytes& values) noexcept;
+
+  Device& device_;
+  VkCommandBuffer cmd_;
+  ComputeState& state_;
+  Pipeline* original_;
+  std::optional<Bytes> pushed_before_;
+};
+
+// Prints a note for each SPIR-V file in the folder that replaced no dispatch.
+void report_unused_replacements();
+
+}  // namespace vkr::layer

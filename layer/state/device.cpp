@@ -1,0 +1,41 @@
+#include "layer/state/device.h"
+
+#include "layer/base/messages.h"
+
+namespace vkr::layer {
+
+void Device::fail(const char* cause) noexcept {
+  if (failed.exchange(true)) return;
+  try {
+    report_failure(strf(
+        "the layer has stopped working on this device, and the application continues: {}", cause));
+  } catch (const std::exception&) {
+    report_failure(cause);
+  }
+}
+
+Queue& Device::queue(VkQueue queue_handle) {
+  if (queues.find(queue_handle) == nullptr)
+    queues.add(queue_handle,
+               std::make_shared<Queue>(Queue{static_cast<uint32_t>(queues.all().size())}));
+  return *queues.find(queue_handle);
+}
+
+void Device::open_label(Labels& labels, std::shared_ptr<const Label> label) {
+  // Some applications never close their labels, so the oldest is dropped beyond this many.
+  constexpr size_t kMaxOpen = 64;
+  if (labels.size() == kMaxOpen) {
+    matching_queue_labels -= labels.front()->matches_name ? 1 : 0;
+    labels.erase(labels.begin());
+  }
+  matching_queue_labels += label->matches_name ? 1 : 0;
+  labels.push_back(std::move(label));
+}
+
+void Device::close_label(Labels& labels) {
+  if (labels.empty()) return;
+  matching_queue_labels -= labels.back()->matches_name ? 1 : 0;
+  labels.pop_back();
+}
+
+}  // namespace vkr::layer

@@ -1,0 +1,106 @@
+// What the layer tracks for one VkDevice: its dispatch table and the application's objects. The
+// features of the layer read this. Their own state is in HookedDevice, in layer/hooks/.
+#pragma once
+
+#include <vulkan/vk_layer.h>
+
+#include <atomic>
+
+#include "common/base/error.h"
+#include "layer/base/functions.h"
+#include "layer/base/handle_map.h"
+#include "layer/state/descriptor_buffer_decoder.h"
+#include "layer/state/device_facts.h"
+#include "layer/state/objects.h"
+#include "layer/state/recording.h"
+
+namespace vkr::layer {
+
+// For the record of an object that any valid call must name. Throws if there is none.
+template <typename Record>
+Record& expect_tracked(Record* record, const char* what) {
+  if (record == nullptr)
+    throw Error::could_not("the application uses a {} whose creation the layer did not see", what);
+  return *record;
+}
+
+struct Device {
+  // Runs `work` unless earlier work has failed. A failure in the layer must not affect the
+  // application, so an exception is reported once and turns the layer off for this device.
+  template <typename Work>
+  void guarded(Work work) noexcept {
+    if (failed.load(std::memory_order_relaxed)) return;
+    try {
+      work();
+    } catch (const std::exception& error) {
+      fail(error.what());
+    }
+  }
+  void fail(const char* cause) noexcept;
+
+  // Creates the record on first use.
+  Queue& queue(VkQueue handle);
+  // These change one of a Queue's lists of labels, and keep matching_queue_labels up to date.
+  void open_label(Labels& labels, std::shared_ptr<const Label> label);
+  void close_label(Labels& labels);
+  uint64_t now() const { return clock.load(std::memory_order_relaxed); }
+
+  VkDevice handle = VK_NULL_HANDLE;
+  PFN_vkGetDeviceProcAddr next_proc_addr = nullptr;
+  PFN_vkSetDeviceLoaderData set_loader_data = nullptr;
+  DeviceFunctions next;
+  VkPhysicalDevice physical = VK_NULL_HANDLE;
+  InstanceFunctions instance;
+  DeviceFacts facts;
+  std::atomic<bool> failed = false;
+  // A logical clock. It advances when a descriptor set, or anything that a descriptor can refer to,
+  // is created. Drivers reuse handles, and the time of creation tells two such objects apart.
+  std::atomic<uint64_t> clock = 1;
+  std::mutex resource_mutex;  // See Retainable for what it guards.
+
+  // How many labels that match the selector's name are open on any queue. While a dispatch is being
+  // recorded, this is a hint that it may match when it is submitted.
+  std::atomic<int> matching_queue_labels = 0;
+
+  HandleMap<VkDeviceMemory, Memory> memories;
+  HandleMap<VkBuffer, Buffer> buffers;
+  HandleMap<VkImage, Image> images;
+  HandleMap<VkBufferView, const BufferView> buffer_views;
+  HandleMap<VkImageView, const ImageView> image_views;
+  HandleMap<VkSampler, const Sampler> samplers;
+  HandleMap<VkSwapchainKHR, Swapchain> swapchains;
+  DescriptorBufferDecoder descriptor_decoder;
+  HandleMap<void*, Pipeline> shader_objects;
+  HandleMap<VkShaderModule, const ShaderCode> modules;
+  HandleMap<VkDescriptorSetLayout, const IndexedLayout> set_layouts;
+  HandleMap<VkPipelineLayout, const PipelineLayout> pipeline_layouts;
+  HandleMap<VkPipeline, Pipeline> pipelines;
+  HandleMap<VkDescriptorUpdateTemplate, const UpdateTemplate> templates;
+  HandleMap<VkDescriptorPool, DescriptorPool> descriptor_pools;
+  HandleMap<VkDescriptorSet, DescriptorSet> descriptor_sets;
+  HandleMap<VkCommandPool, CommandPool> command_pools;
+  HandleMap<VkQueue, Queue> queues;
+};
+
+// Removes the object's record and destroys the object. If the layer holds a KeepAlive for it, the
+// driver is called only when that is released.
+template <typename Handle, typename Record, typename Destroy>
+void destroy_when_released(Device& device, HandleMap<Handle, Record>& map, Handle handle,
+                           const VkAllocationCallbacks* allocator, Destroy destroy) {
+  std::shared_ptr<KeepAlive> keep_alive;
+  if (const auto record = map.take(handle)) {
+    const std::lock_guard lock(device.resource_mutex);
+    record->destroyed = true;
+    keep_alive = record->keep_alive.lock();
+  }
+  if (keep_alive)
+    device.guarded([&] {
+      const auto callbacks = allocator != nullptr ? std::optional(*allocator) : std::nullopt;
+      keep_alive->destroy = [=, owner = device.handle] {
+        destroy(owner, handle, callbacks ? &*callbacks : nullptr);
+      };
+    });
+  if (!keep_alive || !keep_alive->destroy) destroy(device.handle, handle, allocator);
+}
+
+}  // namespace vkr::layer

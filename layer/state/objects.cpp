@@ -1,0 +1,31 @@
+#include "layer/state/objects.h"
+
+#include "common/base/error.h"
+
+namespace vkr::layer {
+
+std::shared_ptr<KeepAlive> Retainable::retain() const {
+  std::shared_ptr<KeepAlive> current = keep_alive.lock();
+  if (!current) keep_alive = current = std::make_shared<KeepAlive>();
+  return current;
+}
+
+const spirv::Interface* Pipeline::readable_interface() {
+  std::call_once(interface_read, [&] {
+    try {
+      if (code)
+        interface_found = spirv::read_interface(spirv::Module(code->words, "its shader"),
+                                                state.entry_point, state.specialization);
+    } catch (const Error& error) {
+      interface_error = error.what();
+    }
+  });
+  return interface_found ? &*interface_found : nullptr;
+}
+
+const spirv::Interface& Pipeline::interface() {
+  if (readable_interface() == nullptr) throw Error::could_not("{}", interface_error);
+  return *interface_found;
+}
+
+}  // namespace vkr::layer
