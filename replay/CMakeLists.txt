@@ -1,6 +1,6 @@
 file(GLOB gpu CONFIGURE_DEPENDS gpu/*.cpp)
 add_library(vkreplay_gpu STATIC ${gpu})
-target_link_libraries(vkreplay_gpu PUBLIC vkreplay_common ${CMAKE_DL_LIBS})
+target_link_libraries(vkreplay_gpu PUBLIC vkreplay_common)
 
 file(GLOB core CONFIGURE_DEPENDS measure/*.cpp isa/*.cpp process/*.cpp spirv/*.cpp variant/*.cpp
   source/*.cpp instrument/*.cpp engine/*.cpp jobs/*.cpp profile/*.cpp tuning/*.cpp)
@@ -36,11 +36,3 @@ install(FILES ${completion} RENAME vkreplay
 
 configure_file(../scripts/get-radv.sh ${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_DATADIR}/vkreplay/get-radv.sh COPYONLY)
 install(PROGRAMS ../scripts/get-radv.sh DESTINATION ${CMAKE_INSTALL_DATADIR}/vkreplay)
-
-# It goes into every process of a user's build, so it needs only libc and is never sanitized.
-add_library(vkreplay_compile_log MODULE compile_log/compile_log.cpp)
-target_compile_options(vkreplay_compile_log PRIVATE -fno-sanitize=all -fno-exceptions)
-target_link_options(vkreplay_compile_log PRIVATE -fno-sanitize=all LINKER:--as-needed)
-set_target_properties(vkreplay_compile_log PROPERTIES
-  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_LIBDIR})
-install(TARGETS vkreplay_compile_log LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})

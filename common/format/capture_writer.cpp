@@ -1,6 +1,5 @@
 #include "common/format/capture_writer.h"
 
-#include <unistd.h>
 #include <zstd.h>
 
 #include <algorithm>
@@ -46,10 +45,16 @@ Published& published() {
   return *kAll;
 }
 
+bool try_hard_link(const Path& existing, const Path& link) {
+  std::error_code error;
+  fs::create_hard_link(existing, link, error);
+  return !error;
+}
+
 bool link_published(const std::string& blob, const Path& to) {
   const std::lock_guard lock(published().mutex);
   const auto found = published().files.find(blob);
-  return found != published().files.end() && link(found->second.c_str(), to.c_str()) == 0;
+  return found != published().files.end() && try_hard_link(found->second, to);
 }
 
 }  // namespace
@@ -91,7 +96,7 @@ std::vector<Extent> CaptureWriter::store_part(const CaptureFolder& from,
       parts[i] = {whole};
       const Path file = folder_ / blob_path(whole.blob);
       const Path old = path_inside(from.path(), blob_path(whole.blob));
-      if (!only_hashes && is_new(whole.blob) && link(old.c_str(), file.c_str()) != 0)
+      if (!only_hashes && is_new(whole.blob) && !try_hard_link(old, file))
         write_file(file, bytes_of(read_file(old)));
       return;
     }

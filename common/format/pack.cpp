@@ -12,9 +12,14 @@
 #include <set>
 
 #include "common/base/error.h"
+#include "common/os/posix/internal.h"
 
 namespace vkr {
 namespace {
+
+using os::posix::errno_text;
+using os::posix::FileDescriptor;
+using os::posix::write_all;
 
 constexpr size_t kBlockBytes = 512;
 constexpr size_t kMaxEntries = 1 << 20;

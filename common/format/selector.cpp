@@ -1,11 +1,10 @@
 #include "common/format/selector.h"
 
-#include <fnmatch.h>
-
 #include <algorithm>
 #include <tuple>
 
 #include "common/base/error.h"
+#include "common/os/system.h"
 
 namespace vkr {
 namespace {
@@ -78,7 +77,7 @@ std::string picks_text(const std::vector<Pick>& picks) {
 
 bool Selector::matches_name(const std::string& text) const {
   // A name such as "blur[2]" selects itself, although it is not a glob that matches itself.
-  return name.empty() || name == text || fnmatch(name.c_str(), text.c_str(), 0) == 0;
+  return name.empty() || name == text || os::matches_glob(name, text);
 }
 
 bool Selector::matches_shape(const std::string& shader_hash, const Groups& grid) const {

@@ -1,10 +1,11 @@
+// A time limit in wall-clock time, which also serves as a stopwatch.
 #pragma once
 
 #include <chrono>
 
 namespace vkr {
 
-// Wall time, from construction.
+// Counts from its construction.
 class Deadline {
  public:
   explicit Deadline(double limit_s = 0) : limit_s_(limit_s) {}

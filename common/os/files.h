@@ -1,8 +1,10 @@
-// Files, with errors that name the path and the cause.
+// Reading, writing and moving files. Each error names the path and the cause.
 #pragma once
 
 #include <filesystem>
+#include <memory>
 #include <string>
+#include <system_error>
 #include <utility>
 
 #include "common/base/bytes.h"
@@ -12,57 +14,72 @@ namespace vkr {
 namespace fs = std::filesystem;
 using Path = fs::path;
 
-// Owns a file descriptor.
-class FileDescriptor {
- public:
-  explicit FileDescriptor(int fd = -1) : fd_(fd) {}
-  FileDescriptor(FileDescriptor&& other) noexcept : fd_(std::exchange(other.fd_, -1)) {}
-  FileDescriptor& operator=(FileDescriptor&& other) noexcept {
-    std::swap(fd_, other.fd_);
-    return *this;
-  }
-  ~FileDescriptor();
-  int get() const { return fd_; }
-
- private:
-  int fd_;
-};
-
 constexpr uint64_t kMaxFileBytes = 1ULL << 30;
 
-std::string errno_text();
+// An open file, for contents that are read or written piece by piece.
+class File {
+ public:
+  static File open(const Path& path);
+  // Creates the file, or empties it. Errors name `shown_as` if it is given, which is for a file
+  // that will be renamed once it is complete.
+  static File create(const Path& path, const Path& shown_as = {});
 
-// Regular files only: a pipe or a device could block or never end.
+  File(File&& other) noexcept;
+  File& operator=(File&& other) noexcept;
+  ~File();
+
+  // Returns the next bytes, or an empty string at the end. If another process then appends to the
+  // file, a later call returns what it appended.
+  std::string read_some(size_t max_bytes = 1 << 16);
+  void write(ByteView bytes);
+
+ private:
+  struct State;
+  explicit File(std::unique_ptr<State> state);
+
+  std::unique_ptr<State> state_;
+};
+
+// Reads regular files only, because a pipe or a device could block or never end.
 std::string read_file(const Path& path, uint64_t max_bytes = kMaxFileBytes);
-// For folders that came from someone else. Refuses a link or ".." anywhere in `relative`.
+// For folders that came from someone else. Refuses a symbolic link or ".." anywhere in `relative`.
 std::string read_file_inside(const Path& folder, const Path& relative, uint64_t max_bytes);
-// Throws unless `folder / relative` stays inside `folder` without passing a link.
+// Returns `folder / relative`. Throws if that leaves `folder` or passes through a symbolic link.
 Path path_inside(const Path& folder, const Path& relative);
 
-// False, with errno set, if not all was written.
-bool write_all(int fd, ByteView bytes);
-// False, with errno set, if growing the file by so much would have the process sent SIGXFSZ.
-bool fits_size_limit(int fd, uint64_t more_bytes);
 void write_file(const Path& path, ByteView bytes);
-// Appears whole or not at all, and replaces a link rather than follow it.
+// The new contents appear whole or not at all. A symbolic link at `path` is replaced, not followed.
 void replace_file(const Path& path, ByteView bytes);
+// Appends with a single write, so that the data of several processes do not interleave. Returns the
+// cause of a failure instead of throwing. A missing file is a failure unless `create` is set.
+std::error_code append_to_file(const Path& path, ByteView bytes, bool create) noexcept;
+// Creates an empty file, or returns false if the name is taken. If several processes try the same
+// name, exactly one succeeds.
+bool create_new_file(const Path& path);
+// Creates a folder and any missing parents.
 void make_folders(const Path& path);
 
-// Absolute, and without "." parts or a trailing slash.
+// Makes a path absolute, and removes its "." parts and any trailing slash.
 Path absolute_path(const Path& path);
-// The deepest folder that holds all of these absolute paths.
+// The deepest folder that contains all of these absolute paths.
 Path common_folder(const std::vector<Path>& files);
-// True if nothing is at `path`, or an empty folder.
-bool is_vacant(const Path& path);
-// Renames a folder unless `to` is taken, which returns false.
-bool move_if_vacant(const Path& from, const Path& to);
+// Two paths have the same identity if they are hard links to one file.
+using FileIdentity = std::pair<uint64_t, uint64_t>;
+FileIdentity file_identity(const Path& path);
 
-// A fresh folder, removed with all in it on destruction.
+// True if `path` does not exist or is an empty folder.
+bool is_vacant(const Path& path);
+// Renames a folder in one step. Returns false, and changes nothing, if `to` is not vacant.
+bool move_if_vacant(const Path& from, const Path& to);
+// Swaps two existing folders, in one step if the file system can do that. Errors name `target`.
+void exchange_folders(const Path& replacement, const Path& target);
+
+// A new temporary folder. The destructor removes it with all its contents.
 class ScratchFolder {
  public:
   // In the system's temporary folder.
   ScratchFolder();
-  // Hidden in `parent`, so that what is built in it can be renamed into place.
+  // A hidden folder in `parent`, so that what is built in it can be renamed into place.
   explicit ScratchFolder(const Path& parent);
   ScratchFolder(const ScratchFolder&) = delete;
   ScratchFolder& operator=(const ScratchFolder&) = delete;

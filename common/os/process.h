@@ -1,75 +1,88 @@
-// Running other programs. No shell is involved.
+// Running other programs, and identifying this one. No shell is involved.
 #pragma once
 
-#include <sys/types.h>
-
-#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "common/os/environment.h"
 #include "common/os/files.h"
 
 namespace vkr::os {
 
-using Environment = std::map<std::string, std::string>;
+// No process has the id 0.
+using ProcessId = uint32_t;
 
 struct Command {
   std::vector<std::string> arguments;
-  Environment environment;  // On top of ours. An empty value takes the variable away.
-  Path directory;           // Empty for ours.
-  bool own_group = false;   // So that a signal can reach all that it starts.
+  Environment environment;  // Changes to this process's environment.
+  Path directory;           // The working directory. If empty, it is the same as ours.
+  bool own_group = false;   // Starts a new process group, for Child::terminate_group().
 };
 
+// Where a child's output goes. By default the child shares our stdout and stderr.
+struct Redirection {
+  bool stdout_to_stderr = false;
+  // The child appends to these files, which exist by the time it has started.
+  Path stdout_file;
+  Path stderr_file;
+};
+
+// How a process ended.
 struct Exit {
   int code = 0;
-  int signal = 0;
+  int signal = 0;  // The signal that killed the process, or 0.
 
   bool ok() const { return code == 0 && signal == 0; }
-  // "exited with status 1", "was killed by SIGSEGV".
+  // For example "exited with status 1" or "was killed by SIGSEGV".
   std::string describe() const;
 };
 
-// Owns a child process, and kills one that is still running at the end.
+// Owns a child process. The destructor kills the child if it is still running.
 class Child {
  public:
-  explicit Child(pid_t pid) : pid_(pid) {}
-  // The child's stdout and stderr go to these descriptors; -1 leaves one as ours.
-  Child(const Command& command, int out_fd, int error_fd);
+  explicit Child(const Command& command, const Redirection& redirection = {});
+  // Takes ownership of a child that has already been started.
+  explicit Child(ProcessId id) : id_(id) {}
   Child(const Child&) = delete;
   Child& operator=(const Child&) = delete;
   ~Child();
 
-  pid_t pid() const { return pid_; }
+  ProcessId id() const { return id_; }
   Exit wait();
-  // Nothing if it still runs after `timeout_ms`.
+  // Returns nullopt if the child is still running after the timeout.
   std::optional<Exit> wait_for(int timeout_ms);
 
- private:
-  void reap(int options);
+  // Asks the child and all that it started to exit. The command must have set `own_group`.
+  void terminate_group();
+  // Ends the child without letting it clean up.
+  void kill();
 
-  pid_t pid_ = 0;
+ private:
+  void collect_exit(bool block);
+
+  ProcessId id_ = 0;
   std::optional<Exit> exit_;
 };
 
-struct Pipe {
-  FileDescriptor read_end;
-  FileDescriptor write_end;
-};
-Pipe make_pipe();
+// Asks a process to exit. It need not be our child.
+void terminate_process(ProcessId id);
 
 struct Finished {
   Exit exit;
   std::string out;
   std::string errors;
 };
+// Runs a command and collects its stdout and stderr. Throws if this process is interrupted.
 Finished run_to_end(const Command& command);
 
-std::string variable(const char* name);
-// On the PATH, unless `name` has a slash.
+// Finds an executable file: `name` itself if it has a slash, and otherwise on the PATH.
 std::optional<Path> find_program(const std::string& name);
+
+ProcessId this_process_id();
+// The executable file of this process.
 Path this_program();
-// Makes the loader use only this ICD manifest. Empty for an empty path.
-Environment driver_environment(const std::string& manifest);
+// The name by which this process was started, without its folder.
+std::string this_program_name();
 
 }  // namespace vkr::os

@@ -1,25 +1,35 @@
-// Ctrl-C and its kin unwind the stack, so that nothing half-made is left behind.
+// Interruption by Ctrl-C and similar signals. The signal is only recorded, and the program then
+// throws at a safe point, so that destructors remove any incomplete files.
 #pragma once
 
-#include <sys/types.h>
+#include <functional>
+#include <thread>
+
+#include "common/os/process.h"
 
 namespace vkr::os {
 
+// Starts recording interruptions. If the same signal arrives twice, the process exits at once.
 void catch_signals();
-// For a forked child.
-void restore_signals();
 
-// The signal that asked us to stop, or 0.
+// The signal that asked this process to stop, or 0.
 int interruption();
 void throw_if_interrupted();
+// Ends the process by the signal that interrupted it, if one did. Call it after cleaning up. A
+// shell stops its own loop or script only if the program died of the signal.
+void exit_if_interrupted();
 
-// While this lives, such signals are the application's to act on and not ours.
-class SignalsPassedOn {
+// While this object exists, signals go to `application` instead of interrupting this process.
+class SignalForwarding {
  public:
-  explicit SignalsPassedOn(pid_t application);
-  SignalsPassedOn(const SignalsPassedOn&) = delete;
-  SignalsPassedOn& operator=(const SignalsPassedOn&) = delete;
-  ~SignalsPassedOn();
+  explicit SignalForwarding(const Child& application);
+  SignalForwarding(const SignalForwarding&) = delete;
+  SignalForwarding& operator=(const SignalForwarding&) = delete;
+  ~SignalForwarding();
 };
+
+// Starts a thread that receives no signals. The application's handlers never run on it, and a write
+// past the file size limit fails on it instead of killing the process.
+std::thread start_thread_without_signals(std::function<void()> work);
 
 }  // namespace vkr::os

@@ -1,19 +1,14 @@
 #include "replay/cli/command.h"
 
-#include <unistd.h>
+#include "common/os/console.h"
 
 namespace vkr::cli {
 namespace {
 
-void print(const std::string& text) {
-  if (!write_all(STDOUT_FILENO, bytes_of(text)))
-    throw Error::could_not("cannot write to stdout: {}", errno_text());
-}
-
 void print_json(const Invocation& invocation, const Json& result) {
   Json json = {{"schema", 1}, {"result_of", invocation.command}};
   json.update(result);
-  print(json_text(json));
+  os::write_stdout(json_text(json));
 }
 
 }  // namespace
@@ -35,16 +30,16 @@ void print_result(const Command& command, const Invocation& invocation, Result r
     print_error(invocation, result);
   else if (invocation.json)
     print_json(invocation, result.json);
-  else if (command.text_is_raw && command.text_is_raw() && isatty(STDOUT_FILENO) == 0)
-    print(command.text(result.json));
+  else if (command.text_is_raw && command.text_is_raw() && !os::stdout_is_terminal())
+    os::write_stdout(command.text(result.json));
   else
     print_text(command.text(result.json));
 }
 
-void print_text(const std::string& text) { print(printable(text)); }
+void print_text(const std::string& text) { os::write_stdout(printable(text)); }
 
 void print_progress(const std::string& line) {
-  write_all(STDERR_FILENO, bytes_of(strf("vkreplay: {}\n", printable(line))));
+  os::write_stderr(strf("vkreplay: {}\n", printable(line)));
 }
 
 void print_error(const Invocation& invocation, Result result) {

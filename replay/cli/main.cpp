@@ -1,5 +1,3 @@
-#include <csignal>
-
 #include "common/format/pack.h"
 #include "common/os/signals.h"
 #include "replay/cli/command.h"
@@ -48,10 +46,6 @@ int main(int argc, char** argv) {
   vkr::os::catch_signals();
   const int status = vkr::cli::execute(argc, argv);
   vkr::close_packs();
-  // Dying of the signal, once all is tidy, is what tells a shell to end its loop too.
-  if (const int signal = vkr::os::interruption()) {
-    vkr::os::restore_signals();
-    std::raise(signal);
-  }
+  vkr::os::exit_if_interrupted();
   return status;
 }

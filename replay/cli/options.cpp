@@ -1,8 +1,5 @@
 #include "replay/cli/options.h"
 
-#include <fcntl.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <charconv>
 #include <cmath>
@@ -65,9 +62,8 @@ Path output_value(Value text, std::string_view mark) {
   if (path.filename() == "shader.spv" && fs::exists(path.parent_path() / "capture.json", ignored))
     throw Error::bad_input("{} is a capture's own; name another file", text);
   if (!fs::is_regular_file(path, ignored)) return path;
-  std::string start(1024, 0);
-  const FileDescriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  if (read(file.get(), start.data(), start.size()) != 0 && start.find(mark) == std::string::npos)
+  const std::string start = File::open(path).read_some(1024);
+  if (!start.empty() && start.find(mark) == std::string::npos)
     throw Error::bad_input(
         "{} is there, and is not what this option writes; remove it, or name another file", text);
   return path;

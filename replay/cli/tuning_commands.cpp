@@ -1,5 +1,5 @@
 // The commands of the editing loop.
-#include <unistd.h>
+#include <thread>
 
 #include "common/os/signals.h"
 #include "replay/cli/options.h"
@@ -15,7 +15,6 @@ namespace {
 
 [[noreturn]] void watch(const CompareRequest& request,
                         const std::function<std::string(const Json&)>& text) {
-  constexpr useconds_t kPollUs = 100'000;
   for (;;) {
     const std::string compared = inputs_fingerprint(request);
     try {
@@ -27,7 +26,7 @@ namespace {
     print_progress("waiting for a change; Ctrl-C ends");
     // Until the files have changed, and then stood still for a moment.
     for (std::string last = compared;;) {
-      usleep(kPollUs);
+      std::this_thread::sleep_for(std::chrono::milliseconds(100));
       os::throw_if_interrupted();
       const std::string now = inputs_fingerprint(request);
       if (std::exchange(last, now) == now && now != compared) break;

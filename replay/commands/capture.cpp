@@ -1,7 +1,5 @@
 #include "replay/commands/capture.h"
 
-#include <fcntl.h>
-
 #include <algorithm>
 #include <cstdio>
 
@@ -137,12 +135,7 @@ void publish(const CaptureRequest& request, const Path& staged, const Path& outp
   if (move_if_vacant(staged, output)) return;
   expect_free(request, output);
   // The old one lands in the scratch folder, and goes with it.
-  if (renameat2(AT_FDCWD, staged.c_str(), AT_FDCWD, output.c_str(), RENAME_EXCHANGE) == 0) return;
-  const Path old = staged.parent_path() / "old";
-  if (!move_if_vacant(output, old) || !move_if_vacant(staged, output)) {
-    move_if_vacant(old, output);
-    throw Error::could_not("cannot replace {}: {}", output.string(), errno_text());
-  }
+  exchange_folders(staged, output);
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 #include "replay/commands/compile_job.h"
 
+#include "common/os/console.h"
 #include "replay/commands/findings.h"
 
 namespace vkr {
@@ -77,7 +78,7 @@ std::vector<Json> run_compile_job(const process::Route& route, const ReplayOptio
     // What drivers and layers have to say of the shaders is the user's to see; the shim's chatter
     // is not.
     for (const std::string& line : split(items.empty() ? "" : done.errors, "\n"))
-      if (!line.starts_with("DRM_IOCTL_")) write_all(2, bytes_of(line + "\n"));
+      if (!line.starts_with("DRM_IOCTL_")) os::write_stderr(line + "\n");
     return Json::parse(done.out)["entries"];
   }
   const Json failure = {

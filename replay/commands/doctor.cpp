@@ -65,13 +65,8 @@ Json describe_device(size_t index) {
 
 // Loads the layer as `capture` would have an application do.
 Json load_layer(const Path& status) {
-  for (const auto& [name, value] : process::layer_environment()) {
-    if (value.empty())
-      unsetenv(name.c_str());
-    else
-      setenv(name.c_str(), value.c_str(), 1);
-  }
-  setenv("VKREPLAY_STATUS", status.c_str(), 1);
+  os::set_variables(process::layer_environment());
+  os::set_variables({{"VKREPLAY_STATUS", status.string()}});
   count_devices();
   if (read_file(status).empty())
     throw Error::could_not("the loader did not load {}", process::layer_library().string());

@@ -1,12 +1,9 @@
 #include "replay/commands/history.h"
 
-#include <fcntl.h>
-#include <unistd.h>
-
 #include <algorithm>
-#include <ctime>
 
 #include "common/format/pack.h"
+#include "common/os/system.h"
 
 namespace vkr {
 namespace {
@@ -21,13 +18,6 @@ std::map<uint64_t, Path> runs_of(const CaptureFolder& folder) {
         number && *number <= UINT32_MAX && entry.path().extension() == ".json")
       runs[*number] = Path("history") / entry.path().filename();
   return runs;
-}
-
-std::string now_text() {
-  const std::time_t now = std::time(nullptr);
-  std::tm parts{};
-  char text[32];
-  return {text, std::strftime(text, sizeof text, "%FT%TZ", gmtime_r(&now, &parts))};
 }
 
 Json read_run(const CaptureFolder& folder, uint64_t number, const Path& file) {
@@ -65,7 +55,7 @@ void add_to_history(const CaptureFolder& folder, const char* command, VariantMak
     });
     const Json run = {{"format", "vkreplay-history"},
                       {"version", kHistoryVersion},
-                      {"time", now_text()},
+                      {"time", os::utc_time_text()},
                       {"command", command},
                       {"edit", edited && maker.source() != nullptr ? maker.source()->patch() : ""},
                       {"files", maker.files_read()},
@@ -78,11 +68,7 @@ void add_to_history(const CaptureFolder& folder, const char* command, VariantMak
     // Creating the name first keeps two runs at the same time from taking one number.
     for (uint64_t number = runs.empty() ? 1 : runs.rbegin()->first + 1;; ++number) {
       const Path file = history / strf("{:04}.json", number);
-      if (FileDescriptor(open(file.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666)).get() <
-          0) {
-        if (errno == EEXIST) continue;
-        throw Error::could_not("cannot write {}: {}", file.string(), errno_text());
-      }
+      if (!create_new_file(file)) continue;
       fs::rename(scratch.path() / "run", file);
       result["history"] = number;
       return;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "common/os/environment.h"
 #include "replay/commands/findings.h"
 #include "replay/gpu/counters.h"
 #include "replay/gpu/frame_marker.h"
@@ -116,9 +117,8 @@ void trace_with_rgp(const CaptureFolder& folder, const Shader& shader, const Rep
       file_name_part(display_name(folder.capture())) + unique.path().filename().string();
   const Traces traces(name);
   process::isolated_result(options.isolation, [&] {
-    setenv("MESA_VK_TRACE", "rgp", 1);
-    setenv("MESA_VK_TRACE_PER_SUBMIT", "1", 1);
-    setenv("MESA_PROCESS_NAME", name.c_str(), 1);
+    os::set_variables(
+        {{"MESA_VK_TRACE", "rgp"}, {"MESA_VK_TRACE_PER_SUBMIT", "1"}, {"MESA_PROCESS_NAME", name}});
     Replayer replayer(folder, options, {&shader});
     const Program program = replayer.build(shader);
     // Each submission is traced, the uploads too.

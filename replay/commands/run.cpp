@@ -1,7 +1,5 @@
 #include "replay/commands/run.h"
 
-#include <fcntl.h>
-
 #include <algorithm>
 
 #include "common/vulkan/tables.h"
@@ -36,12 +34,9 @@ Json dump_outputs(Replayer& replayer, const Program& original, const Program& pr
                                            view.element > 0 ? strf("-{}", view.element) : ""));
     const ScratchFolder scratch(folder);
     const Path partial = scratch.path() / "output";
-    const FileDescriptor out(open(partial.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0666));
+    File out = File::create(partial, file);
     replayer.regions()[*view.region].read(
-        RangeSet(view.range), false, [&](Range, ByteView bytes, ByteView) {
-          if (!write_all(out.get(), bytes))
-            throw Error::could_not("cannot write {}: {}", file.string(), errno_text());
-        });
+        RangeSet(view.range), false, [&](Range, ByteView bytes, ByteView) { out.write(bytes); });
     fs::rename(partial, file);
     files.push_back(file.string());
   }

@@ -4,6 +4,7 @@
 #include "replay/commands/compile_job.h"
 #include "replay/commands/isa_writer.h"
 #include "replay/jobs/stats_inputs.h"
+#include "replay/process/driver.h"
 
 namespace vkr {
 namespace {
@@ -56,7 +57,7 @@ std::vector<Target> find_targets(const StatsRequest& request) {
   std::vector<Target> targets;
   for (const process::Chip* chip : chips)
     for (const std::string& driver : drivers) {
-      os::driver_environment(driver);
+      process::driver_environment(driver);
       targets.push_back({chip, request.replay});
       targets.back().options.isolation.driver = driver;
     }

@@ -1,12 +1,11 @@
 #include "replay/commands/tune.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <cmath>
 
 #include "common/os/process.h"
 #include "common/os/signals.h"
+#include "common/os/system.h"
 #include "replay/commands/each_variant.h"
 #include "replay/commands/history.h"
 
@@ -62,14 +61,12 @@ class Checkpoint {
 std::string conditions_key(const TuneRequest& request, VariantMaker& maker) {
   const ContestOptions& options = request.contest;
   const measure::Tolerance& tolerance = options.check.tolerance;
-  char host[256] = {};
-  gethostname(host, sizeof host - 1);
-  return json_line({host, os::variable("VK_DRIVER_FILES"), os::variable("VK_ICD_FILENAMES"),
-                    options.replay.device, options.replay.isolation.driver, options.replay.memory,
-                    options.replay.queue, options.replay.compiler, options.timing.mode,
-                    or_null(options.timing.flush_mb), options.timing.caches, options.check.types,
-                    or_null(tolerance.absolute), or_null(tolerance.relative),
-                    or_null(tolerance.ulps), or_null(tolerance.nmse),
+  return json_line({os::host_name(), os::variable("VK_DRIVER_FILES"),
+                    os::variable("VK_ICD_FILENAMES"), options.replay.device,
+                    options.replay.isolation.driver, options.replay.memory, options.replay.queue,
+                    options.replay.compiler, options.timing.mode, or_null(options.timing.flush_mb),
+                    options.timing.caches, options.check.types, or_null(tolerance.absolute),
+                    or_null(tolerance.relative), or_null(tolerance.ulps), or_null(tolerance.nmse),
                     request.space.base.file.empty()
                         ? ""
                         : short_hash(bytes_of(read_file(request.space.base.file))),

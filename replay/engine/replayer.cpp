@@ -1,10 +1,9 @@
 #include "replay/engine/replayer.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 
 #include "common/json/json.h"
+#include "common/os/system.h"
 
 namespace vkr {
 namespace {
@@ -25,7 +24,7 @@ void expect_within_memory(const CaptureFolder& folder, const ReplayDevice& host,
              (region.memory_properties & VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT) == 0)
       needed_bytes += region.size_bytes;
   }
-  const auto have_bytes = static_cast<uint64_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE);
+  const uint64_t have_bytes = os::physical_memory_bytes();
   if (needed_bytes > have_bytes / 2)
     throw Error::could_not(
         "{} needs {} of host memory to replay, more than half of this machine's {}",

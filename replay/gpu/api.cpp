@@ -1,20 +1,12 @@
 #include "replay/gpu/api.h"
 
-#include <dlfcn.h>
-
-#include "common/base/error.h"
+#include "common/os/system.h"
 
 namespace vkr::gpu {
 namespace {
 
 PFN_vkGetInstanceProcAddr open_loader() {
-  static void* const library = dlopen("libvulkan.so.1", RTLD_NOW | RTLD_LOCAL);
-  void* function = library != nullptr ? dlsym(library, "vkGetInstanceProcAddr") : nullptr;
-  if (function == nullptr)
-    throw Error::could_not(
-        "the Vulkan loader, libvulkan.so.1, cannot be loaded; install it "
-        "(libvulkan1 on Debian)");
-  return reinterpret_cast<PFN_vkGetInstanceProcAddr>(function);
+  return reinterpret_cast<PFN_vkGetInstanceProcAddr>(os::load_vulkan_entry_point());
 }
 
 }  // namespace

@@ -1,10 +1,5 @@
 #include "replay/mcp/job.h"
 
-#include <fcntl.h>
-#include <unistd.h>
-
-#include <csignal>
-
 #include "common/base/error.h"
 #include "replay/commands/result.h"
 #include "replay/mcp/results.h"
@@ -14,10 +9,9 @@ namespace {
 
 constexpr size_t kKeptBytes = 2000;
 
-FileDescriptor open_file(const Path& path, int flags) {
-  FileDescriptor file(open(path.c_str(), flags | O_CREAT | O_CLOEXEC, 0600));
-  if (file.get() < 0) throw Error::could_not("cannot open {}: {}", path.string(), errno_text());
-  return file;
+File open_new_file(const Path& path) {
+  write_file(path, {});
+  return File::open(path);
 }
 
 void keep_end(std::string& text) {
@@ -29,23 +23,20 @@ void keep_end(std::string& text) {
 Job::Job(const Tool& tool, Json arguments, const Workspace& workspace)
     : tool_(tool),
       arguments_(std::move(arguments)),
-      errors_(open_file(scratch_.path() / "errors", O_RDONLY)) {
+      errors_(open_new_file(scratch_.path() / "errors")) {
   os::Command command = command_line(tool, arguments_, workspace);
   command.own_group = true;
   if (tool.name == std::string_view("isa"))
     command.arguments.push_back("--isa=" + (scratch_.path() / "isa").string());
   // Files, since a pipe would stay open in whatever an application leaves running.
-  child_.emplace(command, open_file(scratch_.path() / "out", O_WRONLY).get(),
-                 open_file(scratch_.path() / "errors", O_WRONLY | O_APPEND).get());
+  child_.emplace(command, os::Redirection{.stdout_file = scratch_.path() / "out",
+                                          .stderr_file = scratch_.path() / "errors"});
 }
 
 std::vector<std::string> Job::news() {
   constexpr std::string_view kOurs = "vkreplay: ";
   std::vector<std::string> lines;
-  char chunk[1 << 16];
-  for (ssize_t count = sizeof chunk; count == sizeof chunk;) {
-    count = read(errors_.get(), chunk, sizeof chunk);
-    const std::string_view fresh(chunk, std::max<ssize_t>(count, 0));
+  for (std::string fresh; !(fresh = errors_.read_some()).empty();) {
     keep_end(last_said_.append(fresh));
     const size_t end = unfinished_line_.append(fresh).rfind('\n') + 1;
     for (const std::string& line : split(unfinished_line_.substr(0, end), "\n"))
@@ -56,7 +47,7 @@ std::vector<std::string> Job::news() {
 }
 
 void Job::cancel() {
-  if (!cancelled() && !ended()) kill(-child_->pid(), SIGTERM);
+  if (!cancelled() && !ended()) child_->terminate_group();
   if (!cancelled()) patience_.emplace(5);
 }
 

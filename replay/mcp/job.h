@@ -23,7 +23,7 @@ class Job {
   const Tool& tool_;
   Json arguments_;
   ScratchFolder scratch_;
-  FileDescriptor errors_;
+  File errors_;
   std::string unfinished_line_;
   std::string last_said_;
   std::optional<os::Child> child_;

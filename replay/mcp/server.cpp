@@ -1,12 +1,9 @@
 #include "replay/mcp/server.h"
 
-#include <fcntl.h>
-#include <poll.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <deque>
 
+#include "common/os/console.h"
 #include "common/os/signals.h"
 #include "replay/commands/result.h"
 #include "replay/mcp/job.h"
@@ -38,14 +35,7 @@ enum Code {
 
 class Server {
  public:
-  // Children get neither the requests nor the channel for answers.
-  explicit Server(const Path& workspace)
-      : workspace_(workspace),
-        in_(fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3)),
-        out_(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3)) {
-    dup2(FileDescriptor(open("/dev/null", O_RDONLY | O_CLOEXEC)).get(), STDIN_FILENO);
-    dup2(STDERR_FILENO, STDOUT_FILENO);
-  }
+  explicit Server(const Path& workspace) : workspace_(workspace) {}
 
   void serve() {
     for (bool open = true; open || !calls_.empty();) {
@@ -54,8 +44,11 @@ class Server {
         while (calls_.size() > (job_ ? 1U : 0U)) calls_.pop_back();
         if (job_) job_->cancel();
       }
-      pollfd wanted{open ? in_.get() : -1, POLLIN, 0};
-      if (poll(&wanted, 1, calls_.empty() ? 500 : 20) > 0) open = read_some();
+      const int wait_ms = calls_.empty() ? 500 : 20;
+      if (open)
+        open = read_some(wait_ms);
+      else
+        std::this_thread::sleep_for(std::chrono::milliseconds(wait_ms));
       work();
     }
   }
@@ -71,17 +64,16 @@ class Server {
 
   void send(Json message) {
     message["jsonrpc"] = "2.0";
-    client_gone_ = client_gone_ || !write_all(out_.get(), bytes_of(json_line(message)));
+    client_gone_ = client_gone_ || !channel_.write(json_line(message));
   }
   void refuse(const Json& id, Code code, const std::string& message) {
     send({{"id", id}, {"error", {{"code", code}, {"message", message}}}});
   }
 
-  bool read_some() {
-    char chunk[1 << 16];
-    const ssize_t count = read(in_.get(), chunk, sizeof chunk);
-    if (count <= 0) return count < 0 && errno == EINTR;
-    for (const char c : std::string_view(chunk, count)) {
+  bool read_some(int timeout_ms) {
+    const std::optional<std::string> input = channel_.read(timeout_ms);
+    if (!input) return false;
+    for (const char c : *input) {
       if (c != '\n' && line_.size() <= kMaxMessageBytes) line_ += c;
       if (c == '\n' && !trim(line_).empty()) receive(std::exchange(line_, {}));
     }
@@ -202,8 +194,7 @@ class Server {
   }
 
   Workspace workspace_;
-  FileDescriptor in_;
-  FileDescriptor out_;
+  os::StdioChannel channel_;
   std::string line_;
   std::deque<Call> calls_;  // The first is the job's, if there is one.
   std::optional<Job> job_;

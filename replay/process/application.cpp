@@ -1,14 +1,12 @@
 #include "replay/process/application.h"
 
-#include <unistd.h>
-
-#include <chrono>
-#include <csignal>
 #include <fstream>
 
 #include "common/base/error.h"
 #include "common/json/json.h"
+#include "common/os/deadline.h"
 #include "common/os/signals.h"
+#include "replay/process/driver.h"
 
 namespace vkr::process {
 namespace {
@@ -64,16 +62,16 @@ class StatusReader {
   std::ifstream file_;
   std::string line_;
   LayerStatus news_;
-  std::map<std::pair<pid_t, uint32_t>, std::pair<SeenDispatch, uint64_t>> seen_;
+  std::map<std::pair<os::ProcessId, uint32_t>, std::pair<SeenDispatch, uint64_t>> seen_;
 };
 
 // The process that captured may be a child of a script that we started.
 os::Exit stop(os::Child& child, const LayerStatus& news) {
   constexpr int kGraceMs = 3000;
-  for (const pid_t pid : news.capturers)
-    if (pid != child.pid()) kill(pid, SIGTERM);
-  kill(child.pid(), SIGTERM);
-  if (!child.wait_for(kGraceMs)) kill(child.pid(), SIGKILL);
+  for (const os::ProcessId id : news.capturers)
+    if (id != child.id()) os::terminate_process(id);
+  os::terminate_process(child.id());
+  if (!child.wait_for(kGraceMs)) child.kill();
   return child.wait();
 }
 
@@ -94,10 +92,8 @@ Path layer_library() {
 os::Environment layer_environment() {
   layer_library();
   os::Environment environment;
-  for (char** entry = environ; *entry != nullptr; ++entry) {
-    const std::string name(*entry, std::strcspn(*entry, "="));
+  for (const auto& [name, value] : os::all_variables())
     if (name.starts_with("VKREPLAY_") && name != "VKREPLAY_STAGING_MB") environment[name] = "";
-  }
   const Path data = beside_program(VKREPLAY_DATA_DIR);
   if (data.string().find(':') != std::string::npos)
     throw Error::could_not("the Vulkan loader cannot search {}, which has a colon; move vkreplay",
@@ -121,7 +117,7 @@ ApplicationResult run_application(const ApplicationRun& run) {
   const Path status = scratch.path() / "status";
   write_file(status, {});
   os::Command command{run.arguments, run.request};
-  command.environment.merge(os::driver_environment(run.driver));
+  command.environment.merge(driver_environment(run.driver));
   command.environment["VKREPLAY_STATUS"] = status.string();
   command.environment.merge(layer_environment());
   // ggml names its pipelines only when this is set.
@@ -129,13 +125,13 @@ ApplicationResult run_application(const ApplicationRun& run) {
 
   StatusReader reader(status);
   ApplicationResult result;
-  const auto start = std::chrono::steady_clock::now();
-  os::Child child(command, run.quiet_stdout ? STDERR_FILENO : -1, -1);
-  const os::SignalsPassedOn signals(child.pid());
+  const Deadline stopwatch;
+  os::Child child(command, {.stdout_to_stderr = run.quiet_stdout});
+  const os::SignalForwarding forwarding(child);
   while (run.should_stop && !result.stopped && !child.wait_for(20))
     result.stopped = run.should_stop(reader.read());
   result.exit = result.stopped ? stop(child, reader.read()) : child.wait();
-  result.wall_s = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  result.wall_s = stopwatch.elapsed_s();
   result.layer = reader.finish();
   return result;
 }

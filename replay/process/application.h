@@ -18,7 +18,7 @@ os::Environment layer_environment();
 // What the layer said, from all of the application's processes.
 struct LayerStatus {
   bool loaded = false;
-  std::vector<pid_t> capturers;  // A process for each capture.
+  std::vector<os::ProcessId> capturers;  // A process for each capture.
   std::vector<std::string> failures;
   std::vector<SeenDispatch> seen;
   uint64_t matches = 0;

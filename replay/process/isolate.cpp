@@ -1,20 +1,11 @@
 #include "replay/process/isolate.h"
 
-#include <fcntl.h>
-#include <poll.h>
-#include <sys/mman.h>
-#include <sys/prctl.h>
-#include <sys/resource.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
 #include <atomic>
-#include <csignal>
 
 #include "common/json/json.h"
-#include "common/os/files.h"
-#include "common/os/process.h"
+#include "common/os/fork.h"
 #include "common/os/signals.h"
+#include "replay/process/driver.h"
 
 namespace vkr::process {
 namespace {
@@ -29,28 +20,11 @@ struct Board {
 
 Board* current_board = nullptr;
 
-struct Unmap {
-  void operator()(Board* board) const { munmap(board, sizeof *board); }
-};
-
-std::unique_ptr<Board, Unmap> make_board() {
-  void* memory =
-      mmap(nullptr, sizeof(Board), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-  if (memory == MAP_FAILED) throw Error::could_not("cannot map memory: {}", errno_text());
-  return std::unique_ptr<Board, Unmap>(new (memory) Board());
-}
-
-[[noreturn]] void be_child(const Isolation& isolation, int pipe,
-                           const std::function<void(const Send&)>& work) {
-  prctl(PR_SET_PDEATHSIG, SIGKILL);
-  os::restore_signals();
-  const rlimit no_core{0, 0};
-  setrlimit(RLIMIT_CORE, &no_core);
-  dup2(STDERR_FILENO, STDOUT_FILENO);  // Drivers and layers print, and stdout is for our result.
-  setenv("VKREPLAY_DISABLE", "1", 1);
-  for (const auto& [name, value] : os::driver_environment(isolation.driver))
-    setenv(name.c_str(), value.c_str(), 1);
-  const auto send = [&](const Json& message) { write_all(pipe, bytes_of(json_line(message))); };
+void be_child(const Isolation& isolation, const os::ForkedChild::Write& write,
+              const std::function<void(const Send&)>& work) {
+  os::set_variables({{"VKREPLAY_DISABLE", "1"}});
+  os::set_variables(driver_environment(isolation.driver));
+  const auto send = [&](const Json& message) { write(json_line(message)); };
   try {
     work([&](const Json& value) { send({{"value", value}}); });
     send({{"done", true}});
@@ -61,8 +35,6 @@ std::unique_ptr<Board, Unmap> make_board() {
   } catch (const std::exception& error) {
     send({{"status", kCouldNot}, {"error", error.what()}});
   }
-  std::fflush(nullptr);
-  _exit(0);
 }
 
 // Reads the child's messages until it ends or hangs.
@@ -71,15 +43,16 @@ class Listener {
   Listener(const Board& board, double timeout_s, const Send& receive)
       : board_(board), timeout_s_(timeout_s), receive_(receive) {}
 
-  void listen(int pipe) {
+  void listen(os::ForkedChild& child) {
     constexpr int kPollMs = 50;
     uint64_t ticks = 0;
     // Counted in polls, so that time for which both were suspended is not taken for a hang.
     for (double silent_s = 0; silent_s < timeout_s_;) {
       os::throw_if_interrupted();
-      pollfd wanted{pipe, POLLIN, 0};
-      if (poll(&wanted, 1, kPollMs) > 0) {
-        if (!read_some(pipe)) return;
+      const std::optional<std::string> bytes = child.read(kPollMs);
+      if (!bytes) return;
+      if (!bytes->empty()) {
+        take(*bytes);
         continue;
       }
       const bool moved = std::exchange(ticks, board_.ticks) != board_.ticks;
@@ -93,12 +66,9 @@ class Listener {
   std::optional<ChildFailure> failure;
 
  private:
-  bool read_some(int pipe) {
-    char chunk[1 << 16];
-    const ssize_t count = read(pipe, chunk, sizeof chunk);
-    if (count <= 0) return count < 0 && errno == EINTR;
+  void take(const std::string& bytes) {
     const size_t searched = pending_.size();
-    pending_.append(chunk, count);
+    pending_ += bytes;
     for (size_t end = pending_.find('\n', searched); end != std::string::npos;
          end = pending_.find('\n')) {
       const Json message = Json::parse(pending_.substr(0, end));
@@ -108,7 +78,6 @@ class Listener {
         failure = {message["status"].get<ExitStatus>(), message["error"]};
       done = message.contains("done");
     }
-    return true;
   }
 
   const Board& board_;
@@ -122,20 +91,15 @@ class Listener {
 std::optional<ChildFailure> run_isolated(const Isolation& isolation,
                                          const std::function<void(const Send&)>& work,
                                          const Send& receive) {
-  os::driver_environment(isolation.driver);  // Refuses a bad path here, as the user's mistake.
-  const auto board = make_board();
-  os::Pipe pipe = os::make_pipe();
-  std::fflush(nullptr);
-  const pid_t pid = fork();
-  if (pid < 0) throw Error::could_not("cannot start a process: {}", errno_text());
-  if (pid == 0) {
-    current_board = board.get();
-    be_child(isolation, pipe.write_end.get(), work);
-  }
-  os::Child child(pid);
-  pipe.write_end = FileDescriptor();
+  driver_environment(isolation.driver);  // Refuses a bad path here, as the user's mistake.
+  const std::shared_ptr<void> memory = os::allocate_shared_memory(sizeof(Board));
+  auto* const board = new (memory.get()) Board();
+  os::ForkedChild child([&](const os::ForkedChild::Write& write) {
+    current_board = board;
+    be_child(isolation, write, work);
+  });
   Listener listener(*board, isolation.timeout_s, receive);
-  listener.listen(pipe.read_end.get());
+  listener.listen(child);
   if (listener.done) return std::nullopt;
   if (!listener.failure) {
     const os::Exit exit = child.wait();

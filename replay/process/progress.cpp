@@ -1,13 +1,11 @@
 #include "replay/process/progress.h"
 
-#include <unistd.h>
-
 #include <chrono>
 #include <mutex>
 
 #include "common/base/text.h"
 #include "common/format/pack.h"
-#include "common/os/files.h"
+#include "common/os/console.h"
 
 namespace vkr::process {
 namespace {
@@ -22,7 +20,7 @@ void progress(const std::string& line) {
   const std::lock_guard lock(mutex);
   if (Clock::now() < last + std::chrono::seconds(1)) return;
   last = Clock::now();
-  write_all(STDERR_FILENO, bytes_of(strf("vkreplay: {}\n", printable(with_pack_names(line)))));
+  os::write_stderr(strf("vkreplay: {}\n", printable(with_pack_names(line))));
 }
 
 }  // namespace vkr::process

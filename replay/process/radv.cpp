@@ -1,12 +1,11 @@
 #include "replay/process/radv.h"
 
-#include <link.h>
-
 #include <algorithm>
 #include <set>
 
 #include "common/base/error.h"
 #include "common/json/json.h"
+#include "common/os/system.h"
 
 namespace vkr::process {
 namespace {
@@ -38,19 +37,8 @@ std::vector<std::string> names_of(const Chip& chip) {
   return split(strf("{} {} {}", chip.name, chip.gfx, chip.aliases), " ");
 }
 
-// Where this process got libc, which is where a driver named without a folder lies too.
-Path system_library_folder() {
-  Path folder;
-  dl_iterate_phdr(
-      [](dl_phdr_info* info, size_t, void* out) {
-        if (Path(info->dlpi_name).filename().string().starts_with("libc.so"))
-          *static_cast<Path*>(out) = Path(info->dlpi_name).parent_path();
-        return 0;
-      },
-      &folder);
-  return folder;
-}
-
+// The folder of the driver library that a manifest names. A library that is named without a folder
+// is in the same folder as the C library.
 Path library_folder(const std::string& manifest) {
   const Json json = parse_json(read_file(manifest, 1 << 20), manifest);
   const Path library = Field(json, manifest)["ICD"]["library_path"].string();
@@ -58,7 +46,7 @@ Path library_folder(const std::string& manifest) {
     throw Error::bad_input("--target needs RADV, and {} is another driver", manifest);
   return library.has_parent_path()
              ? absolute_path(absolute_path(manifest).parent_path() / library.parent_path())
-             : system_library_folder();
+             : os::system_library_folder();
 }
 
 // A Mesa from another release comes with the C library that it needs.
@@ -66,7 +54,7 @@ os::Command command_for(const Path& folder, const std::string& preload) {
   os::Command command{
       {}, {{"VK_INSTANCE_LAYERS", ""}, {"NODEVICE_SELECT", "1"}, {"RADV_FORCE_FAMILY", ""}}};
   std::error_code ignored;
-  if (!fs::equivalent(folder, system_library_folder(), ignored)) {
+  if (!fs::equivalent(folder, os::system_library_folder(), ignored)) {
     command.environment["LD_LIBRARY_PATH"] =
         join(split(folder.string() + ":" + os::variable("LD_LIBRARY_PATH"), ":"), ":");
     for (const auto& entry : fs::directory_iterator(folder, ignored))

@@ -1,6 +1,4 @@
 // Source that the user points to: by a build command, or by a file and its flags.
-#include <unistd.h>
-
 #include <algorithm>
 
 #include "common/base/error.h"
@@ -11,7 +9,7 @@
 namespace vkr {
 namespace {
 
-// replay/compile_log writes a file for each run: the program, its folder and its arguments, each
+// compile_log.cpp writes a file for each run: the program, its folder and its arguments, each
 // ending in a zero byte.
 void add_logged_call(const std::string& record, std::map<Path, Compiler>& compilers,
                      Candidates& out) {
@@ -42,8 +40,8 @@ Candidates record_build(const std::vector<std::string>& command) {
   const std::string preload =
       strf("{} {}", (scratch.path() / "log.so").string(), os::variable("LD_PRELOAD"));
   const os::Exit exit =
-      os::Child({command, {{"LD_PRELOAD", preload}, {"VKREPLAY_COMPILE_LOG", log}}}, STDERR_FILENO,
-                -1)
+      os::Child({command, {{"LD_PRELOAD", preload}, {"VKREPLAY_COMPILE_LOG", log}}},
+                {.stdout_to_stderr = true})
           .wait();
   os::throw_if_interrupted();
 

@@ -1,11 +1,10 @@
 #include "replay/variant/compiler.h"
 
-#include <fnmatch.h>
-
 #include <algorithm>
 
 #include "common/base/error.h"
 #include "common/os/process.h"
+#include "common/os/system.h"
 #include "common/spirv/module.h"
 
 namespace vkr {
@@ -36,9 +35,8 @@ constexpr Grammar kGlslang{
 constexpr Grammar kNone{"", "", "", ""};
 
 bool is_among(const std::string& word, const char* globs) {
-  return std::ranges::any_of(split(globs, " "), [&](const std::string& glob) {
-    return fnmatch(glob.c_str(), word.c_str(), 0) == 0;
-  });
+  return std::ranges::any_of(split(globs, " "),
+                             [&](const std::string& glob) { return os::matches_glob(glob, word); });
 }
 
 // "target: a b", in which glslc leaves spaces as they are and glslang escapes them.

@@ -6,10 +6,12 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <cerrno>
 #include <csignal>
 #include <cstring>
 
 #include "common/base/error.h"
+#include "common/os/posix/internal.h"
 #include "common/os/signals.h"
 
 namespace vkr::os {
@@ -32,16 +34,8 @@ std::vector<char*> pointers_to(const std::vector<std::string>& strings) {
   return pointers;
 }
 
-}  // namespace
-
-std::string Exit::describe() const {
-  if (signal == 0) return strf("exited with status {}", code);
-  const char* name = sigabbrev_np(signal);
-  return name != nullptr ? strf("was killed by SIG{}", name)
-                         : strf("was killed by signal {}", signal);
-}
-
-Child::Child(const Command& command, int out_fd, int error_fd) {
+// A descriptor of -1 leaves that stream of the child the same as ours.
+ProcessId spawn(const Command& command, int out_fd, int error_fd) {
   const std::vector<std::string> environment = merged_environment(command.environment);
   const std::vector<char*> argv = pointers_to(command.arguments);
   const std::vector<char*> envp = pointers_to(environment);
@@ -54,52 +48,86 @@ Child::Child(const Command& command, int out_fd, int error_fd) {
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
   if (command.own_group) posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
-  const int error = posix_spawnp(&pid_, argv[0], &actions, &attributes, argv.data(), envp.data());
+  pid_t pid = 0;
+  const int error = posix_spawnp(&pid, argv[0], &actions, &attributes, argv.data(), envp.data());
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
   if (error != 0)
     throw Error::bad_input("cannot run {}: {}", command.arguments[0],
                            std::generic_category().message(error));
+  return pid;
+}
+
+// Returns no descriptor for an empty path.
+posix::FileDescriptor open_for_child(const Path& path) {
+  if (path.empty()) return posix::FileDescriptor();
+  posix::FileDescriptor file(open(path.c_str(), O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0600));
+  if (file.get() < 0)
+    throw Error::could_not("cannot open {}: {}", path.string(), posix::errno_text());
+  return file;
+}
+
+}  // namespace
+
+std::string Exit::describe() const {
+  if (signal == 0) return strf("exited with status {}", code);
+  const char* name = sigabbrev_np(signal);
+  return name != nullptr ? strf("was killed by SIG{}", name)
+                         : strf("was killed by signal {}", signal);
+}
+
+Child::Child(const Command& command, const Redirection& redirection) {
+  const posix::FileDescriptor out = open_for_child(redirection.stdout_file);
+  const posix::FileDescriptor errors = open_for_child(redirection.stderr_file);
+  id_ = spawn(command, redirection.stdout_to_stderr ? STDERR_FILENO : out.get(), errors.get());
 }
 
 Child::~Child() {
-  // One that is stuck in a GPU driver may not die at once, and is then left to the system.
-  if (exit_) return;
-  kill(pid_, SIGKILL);
+  // A child that is stuck in a GPU driver may not die at once. It is then left to the system.
+  kill();
   wait_for(10'000);
 }
 
-void Child::reap(int options) {
+void Child::collect_exit(bool block) {
+  if (exit_) return;
   int status = 0;
-  const pid_t reaped = exit_ ? 0 : waitpid(pid_, &status, options);
-  if (reaped == pid_)
+  const pid_t ended = waitpid(static_cast<pid_t>(id_), &status, block ? 0 : WNOHANG);
+  if (ended > 0)
     exit_ = WIFSIGNALED(status) ? Exit{0, WTERMSIG(status)} : Exit{WEXITSTATUS(status), 0};
-  else if (reaped < 0 && errno == ECHILD)
+  else if (ended < 0 && errno == ECHILD)  // If SIGCHLD is ignored, the system discards the status.
     exit_ = Exit{};
 }
 
 Exit Child::wait() {
-  while (!exit_) reap(0);
+  while (!exit_) collect_exit(true);
   return *exit_;
 }
 
 std::optional<Exit> Child::wait_for(int timeout_ms) {
-  for (reap(WNOHANG); !exit_ && timeout_ms-- > 0; reap(WNOHANG)) usleep(1000);
+  for (collect_exit(false); !exit_ && timeout_ms-- > 0; collect_exit(false)) usleep(1000);
   return exit_;
 }
 
-Pipe make_pipe() {
-  int ends[2];
-  if (pipe2(ends, O_CLOEXEC) != 0) throw Error::could_not("cannot make a pipe: {}", errno_text());
-  return {FileDescriptor(ends[0]), FileDescriptor(ends[1])};
+// Once a child's exit has been collected, its id may belong to another process.
+void Child::terminate_group() {
+  if (!exit_) ::kill(-static_cast<pid_t>(id_), SIGTERM);
+}
+
+void Child::kill() {
+  if (!exit_) ::kill(static_cast<pid_t>(id_), SIGKILL);
+}
+
+void terminate_process(ProcessId id) {
+  // To kill(2), zero and negative ids mean whole groups of processes.
+  if (const auto pid = static_cast<pid_t>(id); pid > 0) kill(pid, SIGTERM);
 }
 
 Finished run_to_end(const Command& command) {
-  Pipe out = make_pipe();
-  Pipe errors = make_pipe();
-  Child child(command, out.write_end.get(), errors.write_end.get());
-  out.write_end = FileDescriptor();
-  errors.write_end = FileDescriptor();
+  posix::Pipe out = posix::make_pipe();
+  posix::Pipe errors = posix::make_pipe();
+  Child child(spawn(command, out.write_end.get(), errors.write_end.get()));
+  out.write_end = posix::FileDescriptor();
+  errors.write_end = posix::FileDescriptor();
   Finished finished;
   pollfd ends[] = {{out.read_end.get(), POLLIN, 0}, {errors.read_end.get(), POLLIN, 0}};
   while (ends[0].fd >= 0 || ends[1].fd >= 0) {
@@ -107,22 +135,15 @@ Finished run_to_end(const Command& command) {
     if (poll(ends, 2, 100) <= 0) continue;
     for (pollfd& end : ends) {
       if (end.revents == 0) continue;
-      char chunk[1 << 16];
-      const ssize_t count = read(end.fd, chunk, sizeof chunk);
-      if (count > 0)
-        (&end == ends ? finished.out : finished.errors).append(chunk, count);
-      else if (count == 0 || errno != EINTR)
+      if (const std::optional<std::string> text = posix::read_available(end.fd, 0))
+        (&end == ends ? finished.out : finished.errors) += *text;
+      else
         end.fd = -1;
     }
   }
   finished.exit = child.wait();
   throw_if_interrupted();
   return finished;
-}
-
-std::string variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
 }
 
 std::optional<Path> find_program(const std::string& name) {
@@ -137,15 +158,10 @@ std::optional<Path> find_program(const std::string& name) {
   return std::nullopt;
 }
 
+ProcessId this_process_id() { return getpid(); }
+
 Path this_program() { return fs::read_symlink("/proc/self/exe"); }
 
-Environment driver_environment(const std::string& manifest) {
-  if (manifest.empty()) return {};
-  if (read_file(manifest, 1 << 20).find("\"ICD\"") == std::string::npos)
-    throw Error::bad_input(
-        "{} is not a driver's manifest, such as those in /usr/share/vulkan/icd.d", manifest);
-  const std::string path = absolute_path(manifest).string();
-  return {{"VK_DRIVER_FILES", path}, {"VK_ICD_FILENAMES", path}};
-}
+std::string this_program_name() { return program_invocation_short_name; }
 
 }  // namespace vkr::os

@@ -1,5 +1,6 @@
-// Preloaded into a user's build by `vkreplay source`. In a shader compiler's process it writes the
-// program, the folder and the arguments to a new file in $VKREPLAY_COMPILE_LOG.
+// A library that `vkreplay source` preloads into every process of a user's build. If the process is
+// a shader compiler, it writes the program's path, working directory and arguments to a new file in
+// $VKREPLAY_COMPILE_LOG. Each of them ends with a zero byte.
 #include <unistd.h>
 
 #include <climits>
@@ -9,7 +10,7 @@
 
 namespace {
 
-// glibc hands constructors the arguments of main.
+// glibc passes the arguments of main() to constructor functions as well.
 __attribute__((constructor)) void log_compile(int argc, char** argv) {
   const char* folder = std::getenv("VKREPLAY_COMPILE_LOG");
   char program[PATH_MAX] = {};

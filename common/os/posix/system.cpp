@@ -1,0 +1,56 @@
+#include "common/os/system.h"
+
+#include <dlfcn.h>
+#include <fnmatch.h>
+#include <link.h>
+#include <unistd.h>
+
+#include <ctime>
+
+#include "common/base/error.h"
+
+namespace vkr::os {
+
+std::string host_name() {
+  char name[256] = {};
+  gethostname(name, sizeof name - 1);
+  return name;
+}
+
+uint64_t physical_memory_bytes() {
+  return static_cast<uint64_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE);
+}
+
+std::string utc_time_text() {
+  const std::time_t now = std::time(nullptr);
+  std::tm parts{};
+  char text[32];
+  return {text, std::strftime(text, sizeof text, "%FT%TZ", gmtime_r(&now, &parts))};
+}
+
+bool matches_glob(const std::string& pattern, const std::string& text) {
+  return fnmatch(pattern.c_str(), text.c_str(), 0) == 0;
+}
+
+void* load_vulkan_entry_point() {
+  static void* const library = dlopen("libvulkan.so.1", RTLD_NOW | RTLD_LOCAL);
+  void* function = library != nullptr ? dlsym(library, "vkGetInstanceProcAddr") : nullptr;
+  if (function == nullptr)
+    throw Error::could_not(
+        "the Vulkan loader, libvulkan.so.1, cannot be loaded; install it (libvulkan1 on Debian)");
+  return function;
+}
+
+Path system_library_folder() {
+  Path folder;
+  dl_iterate_phdr(
+      [](dl_phdr_info* info, size_t, void* out) {
+        if (Path(info->dlpi_name).filename().string().starts_with("libc.so"))
+          *static_cast<Path*>(out) = Path(info->dlpi_name).parent_path();
+        return 0;
+      },
+      &folder);
+  return folder;
+}
+
+}  // namespace vkr::os

@@ -1,0 +1,14 @@
+// Choosing the Vulkan driver that a child process uses.
+#pragma once
+
+#include <string>
+
+#include "common/os/environment.h"
+
+namespace vkr::process {
+
+// The variables that make the Vulkan loader use only the driver with this ICD manifest. Returns
+// none for an empty path. Throws if the file is not an ICD manifest.
+os::Environment driver_environment(const std::string& manifest);
+
+}  // namespace vkr::process
