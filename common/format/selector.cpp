@@ -1,11 +1,10 @@
 #include "common/format/selector.h"
 
-#include <fnmatch.h>
-
 #include <algorithm>
 #include <tuple>
 
 #include "common/base/error.h"
+#include "common/os/system.h"
 
 namespace vkr {
 namespace {
@@ -87,7 +86,7 @@ bool Selector::matches(const ShapeKey& shape, std::span<const std::string> label
 
 bool Selector::matches_name(const std::string& text) const {
   // The test for equality lets a name such as "blur[2]" select itself. As a glob it would not.
-  return name.empty() || name == text || fnmatch(name.c_str(), text.c_str(), 0) == 0;
+  return name.empty() || name == text || os::matches_glob(name, text);
 }
 
 bool Selector::matches_shape(const std::string& shader_hash, const Groups& grid) const {
