@@ -1,32 +1,29 @@
 #include "layer/base/messages.h"
 
-#include <fcntl.h>
-#include <unistd.h>
-
-#include <cstdlib>
-
 #include "common/base/text.h"
 #include "common/json/json.h"
+#include "common/os/console.h"
+#include "common/os/process.h"
 
 namespace vkr::layer {
 namespace {
 
 const std::string& status_path() {
-  static const auto* const path = [] {
-    const char* value = std::getenv("VKREPLAY_STATUS");
-    return new std::string(value != nullptr ? value : "");
-  }();
+  static const auto* const path = new std::string(os::variable("VKREPLAY_STATUS"));
   return *path;
 }
 
+// Returns false if the event did not reach a status file.
 bool send(Json event) {
   if (!has_status_file()) return false;
-  event["pid"] = getpid();
-  return append_to_file(status_path(), bytes_of(json_line(event)), false);
+  event["pid"] = os::this_process_id();
+  // The file is opened for each event, because an application may close file descriptors that are
+  // not its own.
+  return !append_to_file(status_path(), bytes_of(json_line(event)), false);
 }
 
 void print(std::string_view message) {
-  write_all(STDERR_FILENO, bytes_of(strf("vkreplay: {}\n", printable(message))));
+  os::write_stderr(strf("vkreplay: {}\n", printable(message)));
 }
 
 // If there is no memory to build a message, the exception must not reach the application.
@@ -35,18 +32,11 @@ void without_throwing(Report report) noexcept {
   try {
     report();
   } catch (const std::exception&) {
-    write_all(STDERR_FILENO, bytes_of("vkreplay: out of memory\n"));
+    os::write_stderr("vkreplay: out of memory\n");
   }
 }
 
 }  // namespace
-
-bool append_to_file(const Path& path, ByteView bytes, bool create) {
-  const FileDescriptor file(
-      open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC | (create ? O_CREAT : 0), 0666));
-  return file.get() >= 0 && fits_size_limit(file.get(), bytes.size()) &&
-         write_all(file.get(), bytes);
-}
 
 bool has_status_file() { return !status_path().empty(); }
 

@@ -10,8 +10,6 @@
 
 namespace vkr::layer {
 
-bool append_to_file(const Path& path, ByteView bytes, bool create);
-
 bool has_status_file();
 // A note goes only to stderr, and is dropped if there is a status file.
 void report_note(std::string_view message) noexcept;

@@ -1,8 +1,7 @@
 #include "layer/base/settings.h"
 
-#include <cstdlib>
-
 #include "common/base/error.h"
+#include "common/os/environment.h"
 #include "layer/base/messages.h"
 
 namespace vkr::layer {
@@ -11,10 +10,10 @@ namespace {
 // Calls `use` with the variable's value, if the variable is set and not empty.
 template <typename Use>
 void read_variable(const char* name, Use use) {
-  const char* value = std::getenv(name);
-  if (value == nullptr || *value == 0) return;
+  const std::string value = os::variable(name);
+  if (value.empty()) return;
   try {
-    use(std::string(value));
+    use(value);
   } catch (const Error& error) {
     throw Error::bad_input("{}: {}", name, error.what());
   }
@@ -31,7 +30,7 @@ Settings read_settings() {
   using Text = const std::string&;
   Settings out;
   // The loader ignores this variable if the layer is requested by name, so the layer checks it too.
-  if (std::getenv("VKREPLAY_DISABLE") != nullptr) return out;
+  if (os::find_variable("VKREPLAY_DISABLE")) return out;
   read_variable("VKREPLAY_OUTPUT", [&](Text text) { out.output = absolute_path(text); });
   read_variable("VKREPLAY_NAME", [&](Text text) { out.selector.name = text; });
   read_variable("VKREPLAY_SHADER",

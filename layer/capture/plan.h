@@ -7,11 +7,6 @@
 
 namespace vkr::layer {
 
-Groups base{};
-VkBuffer indirect = VK_NULL_HANDLE;
-uint64_t indirect_offset = 0;
-};
-
 // With update-after-bind, descriptor buffers or device addresses in memory, the buffers that a
 // dispatch uses are not known until it runs. The snapshot then covers every buffer that it might
 // use, and the finished capture keeps those that it could reach.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <chrono>
+#include <utility>
 
 #include "common/vulkan/tables.h"
 #include "layer/gpu/barrier.h"

@@ -1,5 +1,7 @@
 #include "layer/gpu/readback.h"
 
+#include <utility>
+
 #include "layer/base/messages.h"
 #include "layer/gpu/barrier.h"
 #include "layer/state/device.h"

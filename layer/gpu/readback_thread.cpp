@@ -1,9 +1,8 @@
 #include "layer/gpu/readback_thread.h"
 
-#include <unistd.h>
-
 #include <chrono>
-#include <csignal>
+
+#include "common/os/signals.h"
 
 namespace vkr::layer {
 
@@ -12,19 +11,9 @@ using namespace std::chrono_literals;
 void ReadbackThread::start() {
   const std::lock_guard lock(mutex_);
   if (thread_.joinable() || stopping_) return;
-  // The new thread inherits a mask that blocks all signals, so the application's signals go to its
-  // own threads. It also means that a capture which exceeds the file size limit does not kill the
-  // process with SIGXFSZ.
-  struct SignalsBlocked {
-    SignalsBlocked() {
-      sigset_t all;
-      sigfillset(&all);
-      pthread_sigmask(SIG_SETMASK, &all, &before);
-    }
-    ~SignalsBlocked() { pthread_sigmask(SIG_SETMASK, &before, nullptr); }
-    sigset_t before;
-  } const blocked;
-  thread_ = std::thread([this] { run(); });
+  // The application's signal handlers must not run on this thread, and a capture that exceeds the
+  // file size limit must not kill the process.
+  thread_ = os::start_thread_without_signals([this] { run(); });
 }
 
 void ReadbackThread::add(std::list<Readback>& readbacks) noexcept {

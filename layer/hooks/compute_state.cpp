@@ -1,5 +1,4 @@
 // Hooks for the commands that set the state which a dispatch uses.
-
 #include "layer/hooks/hooks.h"
 
 namespace vkr::layer {

@@ -1,6 +1,5 @@
 // Hooks for the dispatch commands. This is where each feature of the layer adds its commands before
 // and after a dispatch.
-
 #include "layer/base/settings.h"
 #include "layer/hooks/hooks.h"
 #include "layer/replace/replacement.h"

@@ -1,10 +1,10 @@
 // The layer's side of the loader interface: it creates instances and devices, and gives the loader
 // the addresses of the hooks.
-#include <unistd.h>
 
 #include <cstdlib>
 #include <cstring>
 
+#include "common/os/process.h"
 #include "layer/base/messages.h"
 #include "layer/base/settings.h"
 #include "layer/hooks/hooks.h"
@@ -37,11 +37,11 @@ HandleMap<void*, Instance>& instances() {
   return *value;
 }
 
-std::atomic<pid_t> vulkan_process = 0;
+std::atomic<os::ProcessId> vulkan_process = 0;
 
 void report_at_exit() {
   // A forked child inherits the exit handlers, but the reports are the parent's.
-  if (vulkan_process != getpid()) return;
+  if (vulkan_process != os::this_process_id()) return;
   try {
     report_shapes();
     report_if_nothing_matched();
@@ -78,7 +78,7 @@ VKAPI_ATTR VkResult VKAPI_CALL CreateInstance(const VkInstanceCreateInfo* info,
   VKR_INSTANCE_CALLS(VKR_LOAD)
   instances().add(dispatch_key(*handle), instance);
   report_loaded();
-  if (settings().any_request() && vulkan_process.exchange(getpid()) == 0)
+  if (settings().any_request() && vulkan_process.exchange(os::this_process_id()) == 0)
     std::atexit(report_at_exit);
   return result;
 } catch (const std::exception&) {

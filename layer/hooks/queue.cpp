@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "common/os/process.h"
 #include "layer/base/settings.h"
 #include "layer/capture/write_capture.h"
 #include "layer/hooks/hooks.h"
@@ -107,11 +108,11 @@ class Submission {
 // destroys its devices. Exit handlers run in the reverse order of their registration. This one is
 // registered late, at a submission, so that it runs before those of the driver and other layers.
 void finish_devices_at_exit() {
-  static std::atomic<pid_t> process = 0;
-  if (process.exchange(getpid()) != 0) return;
+  static std::atomic<os::ProcessId> process = 0;
+  if (process.exchange(os::this_process_id()) != 0) return;
   std::atexit([] {
     // A forked child inherits the exit handlers, but not the threads that this one would wait for.
-    if (process != getpid()) return;
+    if (process != os::this_process_id()) return;
     for (const auto& device : devices().all()) {
       device->readbacks.finish();
       device->guarded([&] { device->profiler.finish(); });

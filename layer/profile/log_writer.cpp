@@ -1,7 +1,6 @@
 #include "layer/profile/log_writer.h"
 
-#include <unistd.h>
-
+#include "common/os/process.h"
 #include "layer/base/messages.h"
 #include "layer/base/settings.h"
 #include "layer/state/device.h"
@@ -13,7 +12,7 @@ namespace {
 // are reused, especially in containers. A forked child gets a new token.
 uint64_t process_token(uint64_t now_ns) {
   static std::atomic<uint64_t> token = 0;
-  const auto pid = static_cast<uint32_t>(getpid());
+  const uint32_t pid = os::this_process_id();
   for (uint64_t seen = token; static_cast<uint32_t>(seen) != pid; seen = token)
     token.compare_exchange_strong(seen, now_ns / 1'000'000 << 32 | pid);
   return token;
@@ -100,10 +99,13 @@ void LogWriter::add(const Device& device, SectionRun& run, std::span<const uint6
 }
 
 void LogWriter::flush() {
-  if (!unwritten_.empty() && !failed_ && !append_to_file(settings().profile, unwritten_, true)) {
+  const std::error_code error = unwritten_.empty() || failed_
+                                    ? std::error_code()
+                                    : append_to_file(settings().profile, unwritten_, true);
+  if (error) {
     failed_ = true;
     report_failure(strf("profiling has stopped, and the application continues: cannot write {}: {}",
-                        settings().profile.string(), errno_text()));
+                        settings().profile.string(), error.message()));
   }
   unwritten_.clear();
 }

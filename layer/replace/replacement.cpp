@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "common/format/pipeline_info.h"
 #include "common/vulkan/tables.h"

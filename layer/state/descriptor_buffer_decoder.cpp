@@ -1,6 +1,7 @@
 #include "layer/state/descriptor_buffer_decoder.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "common/base/error.h"
 

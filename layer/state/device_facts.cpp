@@ -1,10 +1,10 @@
 #include "layer/state/device_facts.h"
 
 #include <algorithm>
-#include <cerrno>
-#include <cstdlib>
 
 #include "common/base/text.h"
+#include "common/os/environment.h"
+#include "common/os/process.h"
 #include "common/vulkan/driver_variables.h"
 
 namespace vkr::layer {
@@ -45,14 +45,14 @@ bool DeviceFacts::has_feature(std::string_view member) const {
 
 ApplicationInfo describe_application(const VkInstanceCreateInfo& info) {
   ApplicationInfo application;
-  application.program = program_invocation_short_name;
+  application.program = os::this_program_name();
   if (const VkApplicationInfo* given = info.pApplicationInfo) {
     if (given->pApplicationName != nullptr) application.name = given->pApplicationName;
     if (given->pEngineName != nullptr) application.engine = given->pEngineName;
     if (given->apiVersion != 0) application.api_version = given->apiVersion;
   }
   for (const char* name : kDriverVariables)
-    if (const char* value = std::getenv(name)) application.environment[name] = value;
+    if (const auto value = os::find_variable(name)) application.environment[name] = *value;
   return application;
 }
 
