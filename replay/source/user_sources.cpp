@@ -1,6 +1,4 @@
 // Makes source candidates from what the user names: a build command, or a file and its options.
-#include <unistd.h>
-
 #include <algorithm>
 
 #include "common/base/error.h"
@@ -11,7 +9,7 @@
 namespace vkr {
 namespace {
 
-// Reads one record of replay/compile_log, which writes a file for each run of a compiler. The
+// Reads one record of the compile log library, which writes a file for each run of a compiler. The
 // record holds the program, its working folder and its arguments, each ending in a zero byte.
 void add_logged_call(const std::string& record, std::map<Path, Compiler>& compilers,
                      Candidates& out) {
@@ -42,8 +40,8 @@ Candidates record_build(const std::vector<std::string>& command) {
   const std::string preload =
       strf("{} {}", (scratch.path() / "log.so").string(), os::variable("LD_PRELOAD"));
   const os::Exit exit =
-      os::Child({command, {{"LD_PRELOAD", preload}, {"VKREPLAY_COMPILE_LOG", log}}}, STDERR_FILENO,
-                -1)
+      os::Child({command, {{"LD_PRELOAD", preload}, {"VKREPLAY_COMPILE_LOG", log}}},
+                {.stdout_to_stderr = true})
           .wait();
   os::throw_if_interrupted();
 

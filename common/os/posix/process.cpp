@@ -1,0 +1,167 @@
+#include "common/os/process.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <csignal>
+#include <cstring>
+
+#include "common/base/error.h"
+#include "common/os/posix/internal.h"
+#include "common/os/signals.h"
+
+namespace vkr::os {
+namespace {
+
+std::vector<std::string> merged_environment(const Environment& changes) {
+  std::vector<std::string> entries;
+  for (char** entry = environ; *entry != nullptr; ++entry)
+    if (!changes.contains(std::string(*entry, std::strcspn(*entry, "="))))
+      entries.emplace_back(*entry);
+  for (const auto& [name, value] : changes)
+    if (!value.empty()) entries.push_back(strf("{}={}", name, value));
+  return entries;
+}
+
+std::vector<char*> pointers_to(const std::vector<std::string>& strings) {
+  std::vector<char*> pointers;
+  for (const std::string& text : strings) pointers.push_back(const_cast<char*>(text.c_str()));
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+// A descriptor of -1 leaves that stream of the child the same as ours.
+ProcessId spawn(const Command& command, int out_fd, int error_fd) {
+  const std::vector<std::string> environment = merged_environment(command.environment);
+  const std::vector<char*> argv = pointers_to(command.arguments);
+  const std::vector<char*> envp = pointers_to(environment);
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  if (out_fd >= 0) posix_spawn_file_actions_adddup2(&actions, out_fd, STDOUT_FILENO);
+  if (error_fd >= 0) posix_spawn_file_actions_adddup2(&actions, error_fd, STDERR_FILENO);
+  if (!command.directory.empty())
+    posix_spawn_file_actions_addchdir_np(&actions, command.directory.c_str());
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  if (command.own_group) posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
+  pid_t pid = 0;
+  const int error = posix_spawnp(&pid, argv[0], &actions, &attributes, argv.data(), envp.data());
+  posix_spawnattr_destroy(&attributes);
+  posix_spawn_file_actions_destroy(&actions);
+  if (error != 0)
+    throw Error::bad_input("cannot run {}: {}", command.arguments[0],
+                           std::generic_category().message(error));
+  return pid;
+}
+
+// Returns no descriptor for an empty path.
+posix::FileDescriptor open_for_child(const Path& path) {
+  if (path.empty()) return posix::FileDescriptor();
+  posix::FileDescriptor file(open(path.c_str(), O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0600));
+  if (file.get() < 0)
+    throw Error::could_not("cannot open {}: {}", path.string(), posix::errno_text());
+  return file;
+}
+
+}  // namespace
+
+std::string Exit::describe() const {
+  if (signal == 0) return strf("exited with status {}", code);
+  const char* name = sigabbrev_np(signal);
+  return name != nullptr ? strf("was killed by SIG{}", name)
+                         : strf("was killed by signal {}", signal);
+}
+
+Child::Child(const Command& command, const Redirection& redirection) {
+  const posix::FileDescriptor out = open_for_child(redirection.stdout_file);
+  const posix::FileDescriptor errors = open_for_child(redirection.stderr_file);
+  id_ = spawn(command, redirection.stdout_to_stderr ? STDERR_FILENO : out.get(), errors.get());
+}
+
+Child::~Child() {
+  // A child that is stuck in a GPU driver may not die at once. It is then left to the system.
+  kill();
+  wait_for(10'000);
+}
+
+void Child::collect_exit(bool block) {
+  if (exit_) return;
+  int status = 0;
+  const pid_t ended = waitpid(static_cast<pid_t>(id_), &status, block ? 0 : WNOHANG);
+  if (ended > 0)
+    exit_ = WIFSIGNALED(status) ? Exit{0, WTERMSIG(status)} : Exit{WEXITSTATUS(status), 0};
+  else if (ended < 0 && errno == ECHILD)  // If SIGCHLD is ignored, the system discards the status.
+    exit_ = Exit{};
+}
+
+Exit Child::wait() {
+  while (!exit_) collect_exit(true);
+  return *exit_;
+}
+
+std::optional<Exit> Child::wait_for(int timeout_ms) {
+  for (collect_exit(false); !exit_ && timeout_ms-- > 0; collect_exit(false)) usleep(1000);
+  return exit_;
+}
+
+// Once a child's exit has been collected, its id may belong to another process.
+void Child::terminate_group() {
+  if (!exit_) ::kill(-static_cast<pid_t>(id_), SIGTERM);
+}
+
+void Child::kill() {
+  if (!exit_) ::kill(static_cast<pid_t>(id_), SIGKILL);
+}
+
+void terminate_process(ProcessId id) {
+  // To kill(2), zero and negative ids mean whole groups of processes.
+  if (const auto pid = static_cast<pid_t>(id); pid > 0) kill(pid, SIGTERM);
+}
+
+Finished run_to_end(const Command& command) {
+  posix::Pipe out = posix::make_pipe();
+  posix::Pipe errors = posix::make_pipe();
+  Child child(spawn(command, out.write_end.get(), errors.write_end.get()));
+  out.write_end = posix::FileDescriptor();
+  errors.write_end = posix::FileDescriptor();
+  Finished finished;
+  pollfd ends[] = {{out.read_end.get(), POLLIN, 0}, {errors.read_end.get(), POLLIN, 0}};
+  while (ends[0].fd >= 0 || ends[1].fd >= 0) {
+    throw_if_interrupted();
+    if (poll(ends, 2, 100) <= 0) continue;
+    for (pollfd& end : ends) {
+      if (end.revents == 0) continue;
+      if (const std::optional<std::string> text = posix::read_available(end.fd, 0))
+        (&end == ends ? finished.out : finished.errors) += *text;
+      else
+        end.fd = -1;
+    }
+  }
+  finished.exit = child.wait();
+  throw_if_interrupted();
+  return finished;
+}
+
+std::optional<Path> find_program(const std::string& name) {
+  const bool is_path = name.find('/') != std::string::npos;
+  for (const std::string& folder :
+       is_path ? std::vector<std::string>{"."} : split(variable("PATH"), ":")) {
+    const Path path = Path(folder) / name;
+    std::error_code ignored;
+    if (fs::is_regular_file(path, ignored) && access(path.c_str(), X_OK) == 0)
+      return absolute_path(path);
+  }
+  return std::nullopt;
+}
+
+ProcessId this_process_id() { return getpid(); }
+
+Path this_program() { return fs::read_symlink("/proc/self/exe"); }
+
+std::string this_program_name() { return program_invocation_short_name; }
+
+}  // namespace vkr::os
