@@ -3,11 +3,13 @@ add_library(vkreplay_gpu STATIC ${gpu})
 target_link_libraries(vkreplay_gpu PUBLIC vkreplay_common)
 
 file(GLOB core CONFIGURE_DEPENDS measure/*.cpp isa/*.cpp process/*.cpp spirv/*.cpp variant/*.cpp
-  source/*.cpp instrument/*.cpp engine/*.cpp jobs/*.cpp profile/*.cpp tuning/*.cpp)
+  source/*.cpp instrument/*.cpp engine/*.cpp jobs/*.cpp profile/*.cpp tuning/*.cpp
+  store/*.cpp)
 add_library(vkreplay_core STATIC ${core})
-target_include_directories(vkreplay_core SYSTEM PRIVATE ${SPIRV_TOOLS_HEADERS} ${MUPARSER_HEADERS})
+target_include_directories(vkreplay_core SYSTEM PRIVATE
+  ${SPIRV_TOOLS_HEADERS} ${MUPARSER_HEADERS} ${LIBARCHIVE_HEADERS})
 target_link_libraries(vkreplay_core PUBLIC
-  vkreplay_gpu ${SPIRV_TOOLS_LIBRARY} ${MUPARSER_LIBRARY})
+  vkreplay_gpu ${SPIRV_TOOLS_LIBRARY} ${MUPARSER_LIBRARY} ${LIBARCHIVE_LIBRARY})
 file(RELATIVE_PATH data_dir /${CMAKE_INSTALL_BINDIR} /${CMAKE_INSTALL_DATADIR})
 file(RELATIVE_PATH lib_dir /${CMAKE_INSTALL_BINDIR} /${CMAKE_INSTALL_LIBDIR})
 target_compile_definitions(vkreplay_core PRIVATE

@@ -1,4 +1,4 @@
-# Finds what the build needs. scripts/packages.sh installs it.
+# Finds the libraries and programs that the build needs. scripts/packages.sh installs them.
 find_package(Threads REQUIRED)
 find_package(nlohmann_json 3.11 REQUIRED)
 find_path(VULKAN_HEADERS vulkan/vk_layer.h REQUIRED)
@@ -8,9 +8,11 @@ find_library(SPIRV_TOOLS_LIBRARY NAMES SPIRV-Tools SPIRV-Tools-shared REQUIRED)
 find_path(CLI11_HEADERS CLI/CLI.hpp REQUIRED)
 find_path(MUPARSER_HEADERS muParser.h REQUIRED)
 find_library(MUPARSER_LIBRARY muparser REQUIRED)
+find_path(LIBARCHIVE_HEADERS archive_entry.h REQUIRED)
+find_library(LIBARCHIVE_LIBRARY archive REQUIRED)
 find_path(FMT_HEADERS fmt/format.h REQUIRED)
 find_path(XXHASH_HEADERS xxhash.h REQUIRED)
 find_path(ZSTD_HEADERS zstd.h REQUIRED)
-# Static where there is one, so that the layer brings no library into the application.
+# The static library is preferred, so that the layer loads no further library into the application.
 find_library(ZSTD_LIBRARY NAMES libzstd.a zstd REQUIRED)
 find_program(GLSLC glslc)

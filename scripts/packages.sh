@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs the system packages that are missing. Off Debian and its kin, it names them instead.
+# Installs the system packages that are missing. On a system without apt-get, it lists them instead.
 # usage: packages.sh GROUP...      (groups: build, test, node, fuzz, lint)
 set -euo pipefail
 
@@ -14,6 +14,7 @@ build|spirv-headers|spirv-headers-devel|spirv-headers
 build|spirv-tools|spirv-tools-devel|spirv-tools
 build|glslc|glslc|shaderc
 build|nlohmann-json3-dev|json-devel|nlohmann-json
+build|libarchive-dev|libarchive-devel|libarchive
 build|libcli11-dev|cli11-devel|cli11
 build|libfmt-dev|fmt-devel|fmt
 build|libmuparser-dev|muParser-devel|muparser

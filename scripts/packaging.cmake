@@ -1,4 +1,4 @@
-# `cpack` in the build folder makes a tarball, and a .deb where Debian's tools are.
+# `cpack` in the build folder makes a tarball, and also a .deb if Debian's tools are installed.
 set(CPACK_GENERATOR TGZ)
 find_program(DPKG_SHLIBDEPS dpkg-shlibdeps)
 if(DPKG_SHLIBDEPS)
@@ -14,7 +14,7 @@ set(CPACK_STRIP_FILES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-# The loader is opened at run time.
+# dpkg-shlibdeps finds the linked libraries, but not the Vulkan loader, which is opened at run time.
 set(CPACK_DEBIAN_PACKAGE_DEPENDS libvulkan1)
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "glslc, spirv-cross, mesa-vulkan-drivers | vulkan-icd")
 include(CPack)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
 
 #include "common/os/files.h"
@@ -15,6 +16,20 @@ std::string utc_time_text();
 
 // Matches the whole text against a shell pattern with *, ? and [...].
 bool matches_glob(const std::string& pattern, const std::string& text);
+
+// While this object exists, C libraries that this thread calls take text to be UTF-8. It has no
+// effect on a system without a UTF-8 locale.
+class Utf8Locale {
+ public:
+  Utf8Locale();
+  Utf8Locale(const Utf8Locale&) = delete;
+  Utf8Locale& operator=(const Utf8Locale&) = delete;
+  ~Utf8Locale();
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
 
 // Loads the Vulkan loader, which then stays loaded, and returns its vkGetInstanceProcAddr. Throws
 // if the loader is not installed.

@@ -5,6 +5,7 @@
 #include <link.h>
 #include <unistd.h>
 
+#include <clocale>
 #include <ctime>
 
 #include "common/base/error.h"
@@ -30,6 +31,18 @@ std::string utc_time_text() {
 
 bool matches_glob(const std::string& pattern, const std::string& text) {
   return fnmatch(pattern.c_str(), text.c_str(), 0) == 0;
+}
+
+struct Utf8Locale::State {
+  locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
+  locale_t before = uselocale(utf8);  // Given null, this changes nothing.
+};
+
+Utf8Locale::Utf8Locale() : state_(std::make_unique<State>()) {}
+
+Utf8Locale::~Utf8Locale() {
+  uselocale(state_->before);
+  if (state_->utf8 != nullptr) freelocale(state_->utf8);
 }
 
 void* load_vulkan_entry_point() {
