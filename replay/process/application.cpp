@@ -16,7 +16,7 @@ Path beside_program(const char* relative) {
   return (os::this_program().parent_path() / relative).lexically_normal();
 }
 
-// Follows the file to which the layer appends its events.
+// Reads the events that the layer appends to the status file, while the file grows.
 class StatusReader {
  public:
   explicit StatusReader(const Path& path) : file_(path) {}
@@ -24,12 +24,12 @@ class StatusReader {
   const LayerStatus& read() {
     for (std::string piece; std::getline(file_, piece);) {
       line_ += piece;
-      if (file_.eof()) break;  // The rest of the line is still to come.
+      if (file_.eof()) break;  // The layer has not yet written the rest of the line.
       const Json event = Json::parse(std::exchange(line_, ""), nullptr, false);
-      if (event.is_object()) take(event);
+      if (event.is_object()) apply_event(event);
     }
     file_.clear();
-    return news_;
+    return status_;
   }
 
   LayerStatus finish() {
@@ -40,18 +40,18 @@ class StatusReader {
       const auto [place, added] =
           merged.try_emplace({dispatch.name, dispatch.shader, dispatch.groups}, dispatch);
       if (!added) place->second.count += dispatch.count;
-      news_.matches += matches;
+      status_.matches += matches;
     }
-    for (const auto& [key, dispatch] : merged) news_.seen.push_back(dispatch);
-    return news_;
+    for (const auto& [key, dispatch] : merged) status_.seen.push_back(dispatch);
+    return status_;
   }
 
  private:
-  void take(const Json& event) {
+  void apply_event(const Json& event) {
     const std::string kind = event.at("event");
-    if (kind == "loaded") news_.loaded = true;
-    if (kind == "captured") news_.capturers.push_back(event.at("pid"));
-    if (kind == "failed") news_.failures.push_back(event.at("message"));
+    if (kind == "loaded") status_.loaded = true;
+    if (kind == "captured") status_.capturers.push_back(event.at("pid"));
+    if (kind == "failed") status_.failures.push_back(event.at("message"));
     if (kind == "seen")
       seen_[{event.at("pid"), event.at("id")}] = {
           {event.at("name"), event.at("shader"), event.at("groups"), event.at("count"),
@@ -61,14 +61,15 @@ class StatusReader {
 
   std::ifstream file_;
   std::string line_;
-  LayerStatus news_;
+  LayerStatus status_;
+  // The latest report of each dispatch and its number of matches, by process and the layer's id.
   std::map<std::pair<os::ProcessId, uint32_t>, std::pair<SeenDispatch, uint64_t>> seen_;
 };
 
-// The process that captured may be a child of a script that we started.
-os::Exit stop(os::Child& child, const LayerStatus& news) {
+// The child may be a script, so the processes that made the captures are terminated as well.
+os::Exit stop_application(os::Child& child, const LayerStatus& status) {
   constexpr int kGraceMs = 3000;
-  for (const os::ProcessId id : news.capturers)
+  for (const os::ProcessId id : status.capturers)
     if (id != child.id()) os::terminate_process(id);
   os::terminate_process(child.id());
   if (!child.wait_for(kGraceMs)) child.kill();
@@ -98,11 +99,11 @@ os::Environment layer_environment() {
   if (data.string().find(':') != std::string::npos)
     throw Error::could_not("the Vulkan loader cannot search {}, which has a colon; move vkreplay",
                            data.string());
-  // The defaults must stay, or the loader finds no driver.
+  // Setting this variable replaces its default folders, in which the loader finds the drivers.
   const std::string folders = os::variable("XDG_DATA_DIRS");
   environment["XDG_DATA_DIRS"] =
       data.string() + ":" + (folders.empty() ? "/usr/local/share:/usr/share" : folders);
-  // Where this is set, the loader looks nowhere else.
+  // If this variable is set, the loader searches only its folders for implicit layers.
   if (const std::string only = os::variable("VK_IMPLICIT_LAYER_PATH"); !only.empty())
     environment["VK_IMPLICIT_LAYER_PATH"] =
         (data / "vulkan/implicit_layer.d").string() + ":" + only;
@@ -130,7 +131,7 @@ ApplicationResult run_application(const ApplicationRun& run) {
   const os::SignalForwarding forwarding(child);
   while (run.should_stop && !result.stopped && !child.wait_for(20))
     result.stopped = run.should_stop(reader.read());
-  result.exit = result.stopped ? stop(child, reader.read()) : child.wait();
+  result.exit = result.stopped ? stop_application(child, reader.read()) : child.wait();
   result.wall_s = stopwatch.elapsed_s();
   result.layer = reader.finish();
   return result;
@@ -138,9 +139,9 @@ ApplicationResult run_application(const ApplicationRun& run) {
 
 std::string explain_not_loaded(const std::string& program) {
   return strf(
-      "{} never loaded the layer: it did not start Vulkan, or ran it where our environment or "
-      "files do not reach (a container, sudo, a server that was already running). "
-      "`vkreplay doctor` checks the set-up",
+      "{} never loaded the layer. Either it did not start Vulkan, or it used Vulkan in a process "
+      "that does not get vkreplay's environment or files (in a container, under sudo, or in a "
+      "server that was already running). `vkreplay doctor` checks the set-up",
       program);
 }
 

@@ -1,4 +1,4 @@
-// Runs an application under the layer, with nothing installed.
+// Runs an application with the layer loaded. The layer does not have to be installed.
 #pragma once
 
 #include <functional>
@@ -10,15 +10,16 @@ namespace vkr::process {
 
 constexpr const char* kLayerName = "VK_LAYER_VKREPLAY_capture";
 
-// The layer's library that belongs to this program. Throws if it is not there.
+// The path of the layer library that was built with this program. Throws if it is missing.
 Path layer_library();
-// Makes any loader load that layer, and clears the layer's variables.
+// The environment changes that make the Vulkan loader load that layer. They also remove the layer's
+// settings that this process inherited.
 os::Environment layer_environment();
 
-// What the layer said, from all of the application's processes.
+// What the layer reported, over all of the application's processes.
 struct LayerStatus {
   bool loaded = false;
-  std::vector<os::ProcessId> capturers;  // A process for each capture.
+  std::vector<os::ProcessId> capturers;  // For each capture, the process that made it.
   std::vector<std::string> failures;
   std::vector<SeenDispatch> seen;
   uint64_t matches = 0;
@@ -26,23 +27,23 @@ struct LayerStatus {
 
 struct ApplicationRun {
   std::vector<std::string> arguments;
-  os::Environment request;  // The layer's variables.
-  std::string driver;
-  bool quiet_stdout = false;  // Its stdout goes to our stderr.
-  // Asked now and then. If it says yes, the application is ended.
+  os::Environment request;    // The layer's settings, as VKREPLAY_* variables.
+  std::string driver;         // The ICD manifest of the only driver to use, or empty.
+  bool quiet_stdout = false;  // Sends the application's stdout to our stderr.
+  // Polled while the application runs. If it returns true, the application is terminated.
   std::function<bool(const LayerStatus&)> should_stop;
 };
 
 struct ApplicationResult {
   os::Exit exit;
-  bool stopped = false;
+  bool stopped = false;  // The application was terminated because of `should_stop`.
   double wall_s = 0;
   LayerStatus layer;
 };
 
 ApplicationResult run_application(const ApplicationRun& run);
 
-// Why the layer saw nothing, if it was never loaded.
+// The message for an application that ran without ever loading the layer.
 std::string explain_not_loaded(const std::string& program);
 
 }  // namespace vkr::process

@@ -1,10 +1,12 @@
+// Progress lines on stderr, for commands that take long.
 #pragma once
 
 #include <string>
 
 namespace vkr::process {
 
-// A line on stderr: once the program has run for two seconds, and then at most one a second.
+// Prints the line, unless the program has run for less than two seconds or printed another progress
+// line within the last second. Any thread may call it.
 void progress(const std::string& line);
 
 }  // namespace vkr::process

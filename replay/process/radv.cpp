@@ -49,7 +49,8 @@ Path library_folder(const std::string& manifest) {
              : os::system_library_folder();
 }
 
-// A Mesa from another release comes with the C library that it needs.
+// A Mesa from another release of the distribution comes with the C library that it needs, and must
+// then be run through that library's dynamic linker.
 os::Command command_for(const Path& folder, const std::string& preload) {
   os::Command command{
       {}, {{"VK_INSTANCE_LAYERS", ""}, {"NODEVICE_SELECT", "1"}, {"RADV_FORCE_FAMILY", ""}}};
@@ -61,7 +62,7 @@ os::Command command_for(const Path& folder, const std::string& preload) {
       if (entry.path().filename().string().starts_with("ld-linux"))
         command.arguments = {entry.path()};
   }
-  // By its bare name, since LD_PRELOAD cannot hold a path with a space.
+  // The library is named without its folder, since LD_PRELOAD cannot hold a path with a space.
   command.environment["LD_PRELOAD"] = preload;
   return command;
 }
@@ -79,8 +80,9 @@ const Chip& find_chip(const std::string& name) {
     all.push_back(strf("{} ({})", chip.name, chip.gfx));
   }
   throw Error::bad_input(
-      "--target {} is none of: {}. `vkreplay stats --list` shows which work here", name,
-      join(all, ", "));
+      "--target {} is not a known chip. The known chips are {}. `vkreplay stats --list` shows "
+      "which of them work with this RADV",
+      name, join(all, ", "));
 }
 
 std::string radv_script() {
@@ -94,7 +96,7 @@ std::string installed_radv() {
   for (const std::string& data :
        split(os::variable("XDG_DATA_DIRS") + ":/etc:/usr/local/share:/usr/share", ":")) {
     std::error_code absent;
-    // Backwards, so that x86_64 comes before i686.
+    // The names are sorted in reverse, so that x86_64 comes before i686.
     const std::set<Path, std::greater<>> files(
         fs::directory_iterator(Path(data) / "vulkan/icd.d", absent), {});
     places.insert(places.end(), files.begin(), files.end());
@@ -105,8 +107,7 @@ std::string installed_radv() {
       return place;
   throw Error::could_not(
       "--target needs RADV, which is not installed; install Mesa's Vulkan drivers "
-      "(mesa-vulkan-drivers on "
-      "Debian), or unpack one with {} and pass --driver",
+      "(mesa-vulkan-drivers on Debian), or unpack one with {} and pass --driver",
       radv_script());
 }
 
@@ -114,7 +115,8 @@ std::vector<Route> routes_to(const Chip& chip, const std::string& manifest) {
   constexpr const char* kShim = "libamdgpu_noop_drm_shim.so";
   const Path folder = library_folder(manifest);
   std::vector<Route> routes;
-  // The shim first: it describes a real board, while the null device guesses.
+  // The DRM shim comes first, because it reports a real GPU's properties and the null device
+  // guesses.
   for (const bool shim : {true, false})
     for (const std::string& name :
          !shim || fs::exists(folder / kShim) ? names_of(chip) : std::vector<std::string>()) {

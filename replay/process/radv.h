@@ -1,4 +1,4 @@
-// Running RADV's compiler for an AMD GPU that is not here.
+// Running RADV's shader compiler for an AMD GPU that this machine does not have.
 #pragma once
 
 #include "common/os/process.h"
@@ -8,23 +8,24 @@ namespace vkr::process {
 struct Chip {
   const char* name;
   const char* gfx;
-  const char* aliases;  // Space-separated: what some Mesa versions or AMD call it.
+  const char* aliases;  // Other names that Mesa versions or AMD use, separated by spaces.
 };
 
 std::span<const Chip> known_chips();
-// By any of its names. Throws, listing them, if there is none.
+// Finds a chip by any of its names. If there is no such chip, the error lists the known ones.
 const Chip& find_chip(const std::string& name);
 
-// The manifest of the RADV that the loader would find.
+// The ICD manifest of the RADV that the Vulkan loader would find.
 std::string installed_radv();
-// Where the script that unpacks a newer RADV is installed.
+// The path of the installed script that downloads and unpacks a newer RADV.
 std::string radv_script();
 
-// One way that may make a RADV take itself for a chip. Only trying tells.
+// One way to make RADV report a chip that is not present. Whether it works depends on the Mesa
+// version, so the caller tries each in turn.
 struct Route {
   std::string kind;     // "drm-shim" or "null device"; "device" for a real one.
-  os::Command command;  // What goes before vkreplay's own command line.
-  std::string device;   // A part of the name that the device must have.
+  os::Command command;  // The environment, and a prefix for vkreplay's own command line.
+  std::string device;   // The route worked if the device's name contains this.
 };
 
 std::vector<Route> routes_to(const Chip& chip, const std::string& manifest);
