@@ -2,7 +2,6 @@
 
 #include <atomic>
 
-#include "common/json/json.h"
 #include "common/os/fork.h"
 #include "common/os/signals.h"
 #include "replay/process/driver.h"
@@ -10,80 +9,114 @@
 namespace vkr::process {
 namespace {
 
-// In memory that parent and child share.
-struct Board {
-  std::atomic<uint64_t> ticks = 0;
-  std::atomic<const char*> activity = nullptr;  // A literal, so at one address in both.
-  std::atomic<int> depth = 0;  // Activities nest, and several threads may have one.
+// What the child is doing. It is in shared memory, so the parent can read it after a crash.
+struct ChildState {
+  std::atomic<uint64_t> activities_started = 0;
+  // The latest activity. It is a string literal, which has the same address in both processes.
+  std::atomic<const char*> activity = nullptr;
+  std::atomic<int> open_activities = 0;  // Activities nest, and several threads may have one.
   std::atomic<int64_t> culprit = -1;
 };
 
-Board* current_board = nullptr;
+// Null in the parent.
+ChildState* this_child = nullptr;
 
-void be_child(const Isolation& isolation, const os::ForkedChild::Write& write,
-              const std::function<void(const Send&)>& work) {
-  os::set_variables({{"VKREPLAY_DISABLE", "1"}});
-  os::set_variables(driver_environment(isolation.driver));
-  const auto send = [&](const Json& message) { write(json_line(message)); };
+// The child writes a series of frames, each of which is this header followed by text.
+struct FrameHeader {
+  enum class Kind : uint32_t { kMessage, kFinished, kFailed };
+  Kind kind = Kind::kMessage;
+  ExitStatus status = kFine;  // For kFailed, whose text is the error's message.
+  uint64_t text_bytes = 0;
+};
+
+void run_in_child(const Isolation& isolation, const std::function<void(const Send&)>& work,
+                  const os::ForkedChild::Write& write) {
+  using Kind = FrameHeader::Kind;
+  const auto write_frame = [&](Kind kind, ExitStatus status, std::string_view text) {
+    const FrameHeader header{kind, status, text.size()};
+    write(std::string(reinterpret_cast<const char*>(&header), sizeof header).append(text));
+  };
   try {
-    work([&](const Json& value) { send({{"value", value}}); });
-    send({{"done", true}});
+    // The layer may be enabled for the whole session, and must not capture a replay.
+    os::set_variables({{"VKREPLAY_DISABLE", "1"}});
+    os::set_variables(driver_environment(isolation.driver));
+    work([&](const std::string& message) { write_frame(Kind::kMessage, kFine, message); });
+    write_frame(Kind::kFinished, kFine, "");
   } catch (const Error& error) {
-    send({{"status", error.status()}, {"error", error.what()}});
+    write_frame(Kind::kFailed, error.status(), error.what());
   } catch (const std::bad_alloc&) {
-    send({{"status", kCouldNot}, {"error", "out of memory"}});
+    write_frame(Kind::kFailed, kCouldNot, "out of memory");
   } catch (const std::exception& error) {
-    send({{"status", kCouldNot}, {"error", error.what()}});
+    write_frame(Kind::kFailed, kCouldNot, error.what());
   }
 }
 
-// Reads the child's messages until it ends or hangs.
-class Listener {
+// Receives a child's messages, and watches it for a crash or a hang.
+class ChildMonitor {
  public:
-  Listener(const Board& board, double timeout_s, const Send& receive)
-      : board_(board), timeout_s_(timeout_s), receive_(receive) {}
+  ChildMonitor(os::ForkedChild& child, const ChildState& state, const Send& receive)
+      : child_(child), state_(state), receive_(receive) {}
 
-  void listen(os::ForkedChild& child) {
+  // Returns once the child has ended or hangs.
+  std::optional<ChildFailure> wait(double timeout_s) {
     constexpr int kPollMs = 50;
-    uint64_t ticks = 0;
-    // Counted in polls, so that time for which both were suspended is not taken for a hang.
-    for (double silent_s = 0; silent_s < timeout_s_;) {
+    uint64_t started = 0;
+    // Polls are counted instead of clock time, so that Ctrl-Z and a later resume is not a hang.
+    for (double stalled_s = 0; stalled_s < timeout_s;) {
       os::throw_if_interrupted();
-      const std::optional<std::string> bytes = child.read(kPollMs);
-      if (!bytes) return;
+      const std::optional<std::string> bytes = child_.read(kPollMs);
+      if (!bytes) return finished_ || failure_ ? failure_ : describe_crash();
       if (!bytes->empty()) {
-        take(*bytes);
+        read_frames(*bytes);
         continue;
       }
-      const bool moved = std::exchange(ticks, board_.ticks) != board_.ticks;
-      silent_s = moved || board_.depth == 0 ? 0 : silent_s + kPollMs / 1000.0;
+      const uint64_t started_before = std::exchange(started, state_.activities_started);
+      const bool stalled = started == started_before && state_.open_activities > 0;
+      stalled_s = stalled ? stalled_s + kPollMs / 1000.0 : 0;
     }
-    failure = {kCouldNot, strf("{} did not end within {} s, so it is taken to hang (see --timeout)",
-                               board_.activity.load(), timeout_s_)};
+    if (finished_) return std::nullopt;
+    return ChildFailure{kCouldNot,
+                        strf("{} did not end within {} s, so it is taken to hang (see --timeout)",
+                             state_.activity.load(), timeout_s)};
   }
-
-  bool done = false;
-  std::optional<ChildFailure> failure;
 
  private:
-  void take(const std::string& bytes) {
-    const size_t searched = pending_.size();
-    pending_ += bytes;
-    for (size_t end = pending_.find('\n', searched); end != std::string::npos;
-         end = pending_.find('\n')) {
-      const Json message = Json::parse(pending_.substr(0, end));
-      pending_.erase(0, end + 1);
-      if (message.contains("value")) receive_(message["value"]);
-      if (message.contains("error"))
-        failure = {message["status"].get<ExitStatus>(), message["error"]};
-      done = message.contains("done");
+  void read_frames(const std::string& bytes) {
+    unread_ += bytes;
+    for (FrameHeader header; unread_.size() >= sizeof header;) {
+      std::memcpy(&header, unread_.data(), sizeof header);
+      if (unread_.size() - sizeof header < header.text_bytes) return;
+      const std::string text = unread_.substr(sizeof header, header.text_bytes);
+      unread_.erase(0, sizeof header + text.size());
+      switch (header.kind) {
+        case FrameHeader::Kind::kMessage:
+          receive_(text);
+          break;
+        case FrameHeader::Kind::kFinished:
+          finished_ = true;
+          break;
+        case FrameHeader::Kind::kFailed:
+          failure_ = {header.status, text};
+          break;
+      }
     }
   }
 
-  const Board& board_;
-  double timeout_s_;
+  ChildFailure describe_crash() {
+    const os::Exit exit = child_.wait();
+    // Ctrl-C kills the child too, and that is not a crash.
+    os::throw_if_interrupted();
+    const std::string during =
+        state_.open_activities > 0 ? strf(" while {}", state_.activity.load()) : "";
+    return {kCouldNot, strf("the driver crashed{} (the process {})", during, exit.describe())};
+  }
+
+  os::ForkedChild& child_;
+  const ChildState& state_;
   const Send& receive_;
-  std::string pending_;
+  std::string unread_;
+  bool finished_ = false;
+  std::optional<ChildFailure> failure_;
 };
 
 }  // namespace
@@ -91,82 +124,77 @@ class Listener {
 std::optional<ChildFailure> run_isolated(const Isolation& isolation,
                                          const std::function<void(const Send&)>& work,
                                          const Send& receive) {
-  driver_environment(isolation.driver);  // Refuses a bad path here, as the user's mistake.
-  const std::shared_ptr<void> memory = os::allocate_shared_memory(sizeof(Board));
-  auto* const board = new (memory.get()) Board();
+  // A bad manifest is the user's mistake, so it is thrown here instead of failing the child.
+  driver_environment(isolation.driver);
+  const std::shared_ptr<void> memory = os::allocate_shared_memory(sizeof(ChildState));
+  auto* const state = new (memory.get()) ChildState();
   os::ForkedChild child([&](const os::ForkedChild::Write& write) {
-    current_board = board;
-    be_child(isolation, write, work);
+    this_child = state;
+    run_in_child(isolation, work, write);
   });
-  Listener listener(*board, isolation.timeout_s, receive);
-  listener.listen(child);
-  if (listener.done) return std::nullopt;
-  if (!listener.failure) {
-    const os::Exit exit = child.wait();
-    os::throw_if_interrupted();
-    const char* activity = board->depth > 0 ? board->activity.load() : nullptr;
-    listener.failure = {kCouldNot, strf("the driver crashed{}{} (the process {})",
-                                        activity != nullptr ? " while " : "",
-                                        activity != nullptr ? activity : "", exit.describe())};
-  }
-  if (board->culprit >= 0) listener.failure->culprit = board->culprit;
-  return listener.failure;
+  std::optional<ChildFailure> failure =
+      ChildMonitor(child, *state, receive).wait(isolation.timeout_s);
+  if (const int64_t culprit = state->culprit; failure && culprit >= 0) failure->culprit = culprit;
+  return failure;
 }
 
-Json isolated_result(const Isolation& isolation, const std::function<Json()>& work) {
-  Json result;
+std::string isolated_result(const Isolation& isolation, const std::function<std::string()>& work) {
+  std::string result;
   if (const auto failure = run_isolated(
           isolation, [&](const Send& send) { send(work()); },
-          [&](const Json& value) { result = value; }))
+          [&](const std::string& message) { result = message; }))
     throw Error(failure->status, failure->message);
   return result;
 }
 
-std::vector<Outcome> run_each_isolated(
+std::vector<ItemResult> run_each_isolated(
     const Isolation& isolation, size_t count,
     const std::function<void(const std::function<void()>&)>& around,
     const std::function<void(size_t, const Send&)>& work) {
-  std::vector<Outcome> outcomes(count);
+  std::vector<ItemResult> results(count);
   for (size_t next = 0; next < count;) {
     const size_t first = next;
-    const auto loop = [&](const Send& send) {
+    // An empty message marks the end of an item, so the items' own messages get a one-byte prefix.
+    const auto run_items = [&](const Send& send) {
       around([&] {
         for (size_t i = first; i < count; ++i) {
-          work(i, send);
-          send(nullptr);
+          work(i, [&](const std::string& message) { send('>' + message); });
+          send("");
         }
       });
     };
-    std::optional<ChildFailure> failure = run_isolated(isolation, loop, [&](const Json& value) {
-      if (value.is_null())
-        ++next;
-      else
-        outcomes[next].sent = json_line(value);
-    });
-    // An earlier one may have done the harm, so only the first of a child is blamed.
-    if (failure && next == first) outcomes[next++].failure = std::move(failure);
+    std::optional<ChildFailure> failure =
+        run_isolated(isolation, run_items, [&](const std::string& message) {
+          if (message.empty())
+            ++next;
+          else
+            results[next].sent = message.substr(1);
+        });
+    // An earlier item may have corrupted the child. A failure therefore counts only for the first
+    // item of a child, and any later item gets another try in a new child.
+    if (failure && next == first) results[next++].failure = std::move(failure);
   }
-  return outcomes;
+  return results;
 }
 
 Activity::Activity(const char* what) {
-  if (current_board == nullptr) return;
-  current_board->activity = what;
-  ++current_board->depth;
-  ++current_board->ticks;
+  if (this_child == nullptr) return;
+  this_child->activity = what;
+  ++this_child->open_activities;
+  ++this_child->activities_started;
 }
 
-// After an error the last activity stays, since destroying a lost device can hang as well.
+// After an exception the activity stays open, because destroying a lost device can hang as well.
 Activity::~Activity() {
-  if (current_board != nullptr && std::uncaught_exceptions() == 0) --current_board->depth;
+  if (this_child != nullptr && std::uncaught_exceptions() == 0) --this_child->open_activities;
 }
 
 FailureAttribution::FailureAttribution(size_t culprit) {
-  if (current_board != nullptr) current_board->culprit = static_cast<int64_t>(culprit);
+  if (this_child != nullptr) this_child->culprit = static_cast<int64_t>(culprit);
 }
 
 FailureAttribution::~FailureAttribution() {
-  if (current_board != nullptr && std::uncaught_exceptions() == 0) current_board->culprit = -1;
+  if (this_child != nullptr && std::uncaught_exceptions() == 0) this_child->culprit = -1;
 }
 
 }  // namespace vkr::process

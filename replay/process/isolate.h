@@ -1,5 +1,5 @@
-// All work with a Vulkan driver happens in a forked child, so that a crash or a hang in the driver
-// or in a shader is a result to report. The parent never loads a driver.
+// Runs all work with a Vulkan driver in a child process, so that a crash or a hang in the driver or
+// in a shader becomes a result that can be reported. The parent never loads a driver.
 #pragma once
 
 #include <functional>
@@ -8,53 +8,58 @@
 #include <vector>
 
 #include "common/base/error.h"
-#include "common/json/json_fwd.h"
 
 namespace vkr::process {
 
-// The child crashed, hung or threw.
+// The child crashed, hung or threw an exception.
 struct ChildFailure {
   ExitStatus status = kCouldNot;
   std::string message;
-  std::optional<size_t> culprit;  // As last set by a Blame.
+  std::optional<size_t> culprit;  // From the FailureAttribution that was in effect, if any.
 };
 
 struct Isolation {
-  std::string driver;     // An ICD manifest to use alone; empty for the system's choice.
-  double timeout_s = 60;  // For each Activity.
+  std::string driver;  // The ICD manifest of the only driver to use. If empty, all are available.
+  double timeout_s = 60;  // The longest time that one Activity may take.
 };
 
-// Runs `work` in a child. Each value that it sends reaches `receive` here, even if it dies later.
-using Send = std::function<void(const Json&)>;
+// Takes one message, which may hold any bytes.
+using Send = std::function<void(const std::string&)>;
+
+// Runs `work` in a child. Each message that the child sends is passed to `receive` in the parent,
+// even if the child fails later.
 std::optional<ChildFailure> run_isolated(const Isolation& isolation,
                                          const std::function<void(const Send&)>& work,
                                          const Send& receive);
 
-// For work with one result. A mishap is thrown.
-Json isolated_result(const Isolation& isolation, const std::function<Json()>& work);
+// Runs `work` in a child and returns its result. If the child fails, this throws an Error.
+std::string isolated_result(const Isolation& isolation, const std::function<std::string()>& work);
 
-// Runs `work(0)` to `work(count - 1)` in one child for as long as they go well, and in a new one
-// after each that does not. `around` is given the child's loop to call. Returns what each sent
-// last.
-struct Outcome {
-  std::string sent;  // JSON text; empty if there was none.
+struct ItemResult {
+  std::string sent;  // The last message that the item sent, or empty if it sent none.
   std::optional<ChildFailure> failure;
 };
-std::vector<Outcome> run_each_isolated(
+// Runs `work` for the items 0 to `count - 1`. They share one child until one of them fails, and
+// then a new child continues. In each child, `around` is called with the loop over the items, so
+// that it can set up what they share before it calls the loop.
+std::vector<ItemResult> run_each_isolated(
     const Isolation& isolation, size_t count,
     const std::function<void(const std::function<void()>&)>& around,
     const std::function<void(size_t, const Send&)>& work);
 
-// In the child: names a call into the driver, which may take the timeout at most.
+// In a child, marks a stretch of calls into the driver. The timeout applies to it, and the report
+// of a crash or a hang names it.
 class Activity {
  public:
-  explicit Activity(const char* what);  // "compiling the shader"
+  // `what` must be a string literal, such as "compiling the shader".
+  explicit Activity(const char* what);
   Activity(const Activity&) = delete;
   Activity& operator=(const Activity&) = delete;
   ~Activity();
 };
 
-// In the child: a mishap while this lives is put down to `culprit`.
+// In a child, attributes any failure during this object's lifetime to `culprit`, which is a number
+// of the caller's choice, such as the index of a variant.
 class FailureAttribution {
  public:
   explicit FailureAttribution(size_t culprit);

@@ -4,23 +4,22 @@
 #include <mutex>
 
 #include "common/base/text.h"
-#include "common/format/pack.h"
 #include "common/os/console.h"
 
 namespace vkr::process {
 namespace {
 
 using Clock = std::chrono::steady_clock;
-std::mutex mutex;
-Clock::time_point last = Clock::now() + std::chrono::seconds(1);
+std::mutex progress_mutex;
+Clock::time_point next_line_time = Clock::now() + std::chrono::seconds(2);
 
 }  // namespace
 
 void progress(const std::string& line) {
-  const std::lock_guard lock(mutex);
-  if (Clock::now() < last + std::chrono::seconds(1)) return;
-  last = Clock::now();
-  os::write_stderr(strf("vkreplay: {}\n", printable(with_pack_names(line))));
+  const std::lock_guard lock(progress_mutex);
+  if (Clock::now() < next_line_time) return;
+  next_line_time = Clock::now() + std::chrono::seconds(1);
+  os::write_stderr(strf("vkreplay: {}\n", printable(line)));
 }
 
 }  // namespace vkr::process
