@@ -15,6 +15,7 @@ build|spirv-headers|spirv-headers-devel|spirv-headers
 build|spirv-tools|spirv-tools-devel|spirv-tools
 build|glslc|glslc|shaderc
 build|nlohmann-json3-dev|json-devel|nlohmann-json
+build|libarchive-dev|libarchive-devel|libarchive
 build|libcli11-dev|cli11-devel|cli11
 build|libfmt-dev|fmt-devel|fmt
 build|libmuparser-dev|muParser-devel|muparser
