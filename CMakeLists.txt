@@ -3,7 +3,7 @@ project(vkreplay VERSION 0.1.0 LANGUAGES CXX)
 
 option(BUILD_TESTING "Build the tests" ON)
 option(VKREPLAY_WERROR "Make warnings errors" OFF)
-option(VKREPLAY_UNITY "Compile each folder as one unit" OFF)
+option(VKREPLAY_UNITY "Compile each folder as one unit" ON)
 set(VKREPLAY_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize=")
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)

@@ -2,27 +2,38 @@ file(GLOB gpu CONFIGURE_DEPENDS gpu/*.cpp)
 add_library(vkreplay_gpu STATIC ${gpu})
 target_link_libraries(vkreplay_gpu PUBLIC vkreplay_common)
 
-file(GLOB core CONFIGURE_DEPENDS measure/*.cpp isa/*.cpp process/*.cpp spirv/*.cpp variant/*.cpp
-  source/*.cpp instrument/*.cpp engine/*.cpp jobs/*.cpp profile/*.cpp tuning/*.cpp
-  store/*.cpp)
-add_library(vkreplay_core STATIC ${core})
-target_include_directories(vkreplay_core SYSTEM PRIVATE
-  ${SPIRV_TOOLS_HEADERS} ${MUPARSER_HEADERS} ${LIBARCHIVE_HEADERS})
-target_link_libraries(vkreplay_core PUBLIC
-  vkreplay_gpu ${SPIRV_TOOLS_LIBRARY} ${MUPARSER_LIBRARY} ${LIBARCHIVE_LIBRARY})
+# Everything but main() is one library, which the unit tests link too. The folders that handle bulk
+# data or SPIR-V are optimised. The others take no time when the program runs, and optimising them
+# would double the time of the build.
+file(GLOB optimised CONFIGURE_DEPENDS
+  measure/*.cpp isa/*.cpp spirv/*.cpp variant/*.cpp instrument/*.cpp engine/*.cpp)
+file(GLOB_RECURSE unoptimised CONFIGURE_DEPENDS *.cpp)
+list(REMOVE_ITEM unoptimised ${gpu} ${optimised} ${CMAKE_CURRENT_SOURCE_DIR}/cli/main.cpp)
+
+add_library(vkreplay_unoptimised OBJECT ${unoptimised})
+target_compile_options(vkreplay_unoptimised PRIVATE -O0)
+target_link_libraries(vkreplay_unoptimised PRIVATE vkreplay_common)
+target_include_directories(vkreplay_unoptimised SYSTEM PRIVATE
+  ${CLI11_HEADERS} ${LIBARCHIVE_HEADERS} ${PROJECT_BINARY_DIR})
 file(RELATIVE_PATH data_dir /${CMAKE_INSTALL_BINDIR} /${CMAKE_INSTALL_DATADIR})
 file(RELATIVE_PATH lib_dir /${CMAKE_INSTALL_BINDIR} /${CMAKE_INSTALL_LIBDIR})
-target_compile_definitions(vkreplay_core PRIVATE
+target_compile_definitions(vkreplay_unoptimised PRIVATE VKREPLAY_VERSION="${PROJECT_VERSION}"
   VKREPLAY_DATA_DIR="${data_dir}" VKREPLAY_LIB_DIR="${lib_dir}")
+
+add_library(vkreplay_core STATIC ${optimised} $<TARGET_OBJECTS:vkreplay_unoptimised>)
+target_include_directories(vkreplay_core SYSTEM PRIVATE ${SPIRV_TOOLS_HEADERS} ${MUPARSER_HEADERS})
+target_link_libraries(vkreplay_core PUBLIC
+  vkreplay_gpu ${SPIRV_TOOLS_LIBRARY} ${MUPARSER_LIBRARY} ${LIBARCHIVE_LIBRARY})
 add_subdirectory(engine/kernels)
 
-file(GLOB front CONFIGURE_DEPENDS commands/*.cpp report/*.cpp cli/*.cpp mcp/*.cpp)
-add_executable(vkreplay ${front})
-target_include_directories(vkreplay SYSTEM PRIVATE ${CLI11_HEADERS})
+# A file in options/commands/ is all that puts a command in the program's table.
+file(GLOB command_files RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/options/commands options/commands/*.cpp)
+list(TRANSFORM command_files REPLACE "(.*)\\.cpp" "VKR_COMMAND(\\1)\n")
+list(JOIN command_files "" command_list)
+file(CONFIGURE OUTPUT options/command_list.inc CONTENT "${command_list}")
+
+add_executable(vkreplay cli/main.cpp)
 target_link_libraries(vkreplay PRIVATE vkreplay_core)
-target_compile_definitions(vkreplay PRIVATE VKREPLAY_VERSION="${PROJECT_VERSION}")
-# No time is spent here at run time, and optimising the JSON code would triple the build's.
-target_compile_options(vkreplay PRIVATE -O0)
 set_target_properties(vkreplay PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_BINDIR})
 add_dependencies(vkreplay VkLayer_vkreplay vkreplay_compile_log)

@@ -25,7 +25,7 @@ else
 fi
 echo "clang-tidy"
 # The engine and the examples include shaders that the build compiles.
-scripts/build.sh build-lint -DVKREPLAY_UNITY=ON -DVKREPLAY_WERROR=ON -- \
+scripts/build.sh build-lint -DVKREPLAY_WERROR=ON -- \
   vkreplay_kernels matvec vkreplay-example
 sed -n 's/^ *"file": "\(.*\)",\?$/\1/p' build-lint/compile_commands.json | sort -u |
   xargs -d '\n' -n 1 -P "$(nproc)" clang-tidy -p build-lint --quiet \

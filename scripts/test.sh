@@ -15,7 +15,7 @@ for argument in "$@"; do
     --sanitize)
       build="build-sanitize"
       cmake_options+=("-DVKREPLAY_SANITIZE=address,undefined" -DCMAKE_BUILD_TYPE=Sanitize
-        "-DCMAKE_CXX_FLAGS=-O1 -g1" -DVKREPLAY_UNITY=ON)
+        "-DCMAKE_CXX_FLAGS=-O1 -g1")
       # Skip the tests that spend their time in other programs, or that repeat a test on a second
       # driver.
       pytest_options+=(-k "not (instruments_and_stays or Q6_K or im2col or packages or quickstart or [newest)")
@@ -23,7 +23,7 @@ for argument in "$@"; do
     --threads)
       build="build-threads"
       cmake_options+=(-DVKREPLAY_SANITIZE=thread -DCMAKE_BUILD_TYPE=Sanitize "-DCMAKE_CXX_FLAGS=-g1"
-        -DVKREPLAY_UNITY=ON -- VkLayer_vkreplay player)
+        -- VkLayer_vkreplay player)
       pytest_options+=(-k test_the_layer_under_many_threads)
       ;;
     *) pytest_options+=("$argument") ;;

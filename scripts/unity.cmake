@@ -1,6 +1,7 @@
 # Compiles each folder as one unit. Most of a file's time goes on the templates of its headers,
 # which the folder then instantiates once.
-foreach(target vkreplay_common VkLayer_vkreplay vkreplay_gpu vkreplay_core vkreplay unit_tests player)
+foreach(target vkreplay_common VkLayer_vkreplay vkreplay_gpu vkreplay_core vkreplay_unoptimised
+               unit_tests player)
   if(NOT TARGET ${target})
     continue()
   endif()
@@ -13,7 +14,8 @@ foreach(target vkreplay_common VkLayer_vkreplay vkreplay_gpu vkreplay_core vkrep
   list(FILTER sources EXCLUDE REGEX "/common/(base/bytes|spirv/module|base/text)\\.cpp$")
   foreach(source ${sources})
     cmake_path(GET source PARENT_PATH folder)
-    cmake_path(GET folder FILENAME group)
+    cmake_path(RELATIVE_PATH folder BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
+    string(MAKE_C_IDENTIFIER ${folder} group)
     set_source_files_properties(${source} TARGET_DIRECTORY ${target} PROPERTIES UNITY_GROUP ${group})
   endforeach()
 endforeach()

@@ -194,6 +194,8 @@ struct InApplication {
   std::optional<double> share;
   // The same share for all dispatches of this shader, whatever their shape.
   std::optional<double> shader_share;
+
+  auto operator<=>(const InApplication&) const = default;
 };
 
 // The family of the queue that ran the dispatch.
@@ -259,6 +261,11 @@ std::string display_name(const Capture& capture);
 Json device_to_json(const DeviceInfo& device);
 Json pipeline_to_json(const PipelineState& pipeline);
 Json in_application_to_json(const std::optional<InApplication>& given);
+Json application_to_json(const ApplicationInfo& application);
+Json specialization_to_json(const std::map<uint32_t, Bytes>& constants);
+ApplicationInfo application_from_json(const Field& field);
+InApplication in_application_from_json(const Field& field);
+std::map<uint32_t, Bytes> specialization_from_json(const Field& field);
 DeviceInfo device_from_json(const Field& field);
 PipelineState pipeline_from_json(const Field& field);
 Groups groups_from_json(const Field& field);

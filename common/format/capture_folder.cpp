@@ -6,7 +6,6 @@
 
 #include "common/base/error.h"
 #include "common/base/parallel.h"
-#include "common/format/pack.h"
 #include "common/json/json.h"
 #include "common/spirv/module.h"
 
@@ -18,18 +17,9 @@ bool is_there(const Path& path) {
   return fs::exists(fs::symlink_status(path, ignored));
 }
 
-bool has_captures(const Path& folder) {
-  std::error_code ignored;
-  for (auto entry = fs::recursive_directory_iterator(folder, ignored); entry != fs::end(entry);
-       entry.increment(ignored))
-    if (entry->path().filename() == "capture.json" || entry->path().extension() == ".vkr")
-      return true;
-  return false;
-}
-
 }  // namespace
 
-CaptureFolder::CaptureFolder(const Path& path) : path_(capture_path(path)) {
+CaptureFolder::CaptureFolder(const Path& path) : path_(path) {
   const std::string source = (path_ / "capture.json").string();
   const std::string text = read_file_inside(path_, "capture.json", kMaxJsonBytes);
   capture_ = capture_from_json(parse_json(text, source), source);
@@ -94,43 +84,6 @@ bool is_capture(const Path& path) {
   // One that has lost its capture.json still counts, or a set would pass without it.
   return is_there(path / "capture.json") || is_there(path / "shader.spv") ||
          is_there(path / "blobs");
-}
-
-Path capture_path(const Path& path) {
-  std::error_code ignored;
-  Path folder = through_packs(path);
-  if (folder.filename() == "capture.json" && !fs::is_directory(folder, ignored))
-    folder = folder.has_parent_path() ? folder.parent_path() : ".";
-  return folder.has_filename() || folder == "/" ? folder : folder.parent_path();
-}
-
-std::vector<Path> list_captures(const Path& path) {
-  const Path folder = capture_path(path);
-  if (is_capture(folder)) return {folder};
-  std::error_code error;
-  if (fs::is_regular_file(folder, error))
-    throw Error::bad_input("{} is a file, but neither a capture.json nor a pack", folder.string());
-  std::vector<Path> captures;
-  for (const fs::directory_entry& entry : fs::directory_iterator(folder, error)) {
-    const Path name = entry.path().filename();
-    if (name.string().starts_with('.')) continue;
-    if (is_capture(entry.path()))
-      captures.push_back(path_inside(folder, name));
-    else if (name.extension() == ".vkr" || has_captures(entry.path()))
-      throw Error::bad_input(
-          "{} is a pack or a set of its own, and so no part of the set {}. Name it by itself, or "
-          "move it away; `vkreplay check` takes several paths",
-          entry.path().string(), folder.string());
-  }
-  if (error)
-    throw Error::bad_input("cannot open the capture {}: {}", folder.string(), error.message());
-  if (captures.empty())
-    throw Error::bad_input(
-        "{} is neither a capture nor a set: there is no capture.json in it or "
-        "in a folder directly below it",
-        folder.string());
-  std::ranges::sort(captures);
-  return captures;
 }
 
 }  // namespace vkr

@@ -36,9 +36,5 @@ Path blob_path(const std::string& blob);
 std::set<std::pair<std::string, uint64_t>> blobs_of(const Capture& capture);
 
 bool is_capture(const Path& path);
-// The folder that `path` means: it may be a capture.json, or a pack.
-Path capture_path(const Path& path);
-// The capture at `path`, or the captures of the set there, by name. Never empty.
-std::vector<Path> list_captures(const Path& path);
 
 }  // namespace vkr

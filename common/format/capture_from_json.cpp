@@ -35,14 +35,6 @@ Range read_range(const Field& field, uint64_t region_bytes, uint64_t max_bytes) 
   return range;
 }
 
-ApplicationInfo read_application(const Field& field) {
-  ApplicationInfo application{field["program"].string(), field["name"].string(),
-                              field["engine"].string(), read_version(field["api_version"])};
-  for (const auto& [name, value] : field["environment"].members())
-    application.environment[name] = value.string();
-  return application;
-}
-
 SetLayout read_layout(const Field& field) {
   SetLayout layout;
   layout.flags = read_flags(field["flags"], "VkDescriptorSetLayoutCreateFlagBits");
@@ -198,15 +190,6 @@ CacheHistory read_history(const Field& field, const Capture& capture) {
   return history;
 }
 
-InApplication read_in_application(const Field& field) {
-  const auto real = [&](const char* key) {
-    const auto found = field.find(key);
-    return found ? std::optional(found->real()) : std::nullopt;
-  };
-  return {field["count"].number(INT64_MAX), real("median_ns"), real("spread").value_or(0),
-          real("share"), real("shader_share")};
-}
-
 std::string foreign_keys(const Json& json, const Field& root) {
   constexpr size_t kMaxKeys = 1024;
   const Json ours = capture_to_json({});
@@ -218,6 +201,30 @@ std::string foreign_keys(const Json& json, const Field& root) {
 }
 
 }  // namespace
+
+ApplicationInfo application_from_json(const Field& field) {
+  ApplicationInfo application{field["program"].string(), field["name"].string(),
+                              field["engine"].string(), read_version(field["api_version"])};
+  for (const auto& [name, value] : field["environment"].members())
+    application.environment[name] = value.string();
+  return application;
+}
+
+InApplication in_application_from_json(const Field& field) {
+  const auto real = [&](const char* key) {
+    const auto found = field.find(key);
+    return found ? std::optional(found->real()) : std::nullopt;
+  };
+  return {field["count"].number(INT64_MAX), real("median_ns"), real("spread").value_or(0),
+          real("share"), real("shader_share")};
+}
+
+std::map<uint32_t, Bytes> specialization_from_json(const Field& field) {
+  std::map<uint32_t, Bytes> constants;
+  for (const Field& constant : field.items())
+    constants[constant["id"].u32()] = constant["data"].hex(8);
+  return constants;
+}
 
 Groups groups_from_json(const Field& field) {
   const std::vector<Field> items = field.items();
@@ -240,8 +247,7 @@ PipelineState pipeline_from_json(const Field& field) {
     robustness.uniform_buffers = read_enum((*given)["uniform_buffers"], kBuffers, 3);
     robustness.images = read_enum((*given)["images"], "VkPipelineRobustnessImageBehavior", 3);
   }
-  for (const Field& constant : field["specialization"].items())
-    pipeline.specialization[constant["id"].u32()] = constant["data"].hex(8);
+  pipeline.specialization = specialization_from_json(field["specialization"]);
   return pipeline;
 }
 
@@ -274,9 +280,9 @@ Capture capture_from_json(const Json& json, const std::string& source) {
   if (const auto found = root.find("outputs_hashed")) capture.outputs_hashed = found->boolean();
   if (const auto ran = root.find("ran")) capture.ran = ran->boolean();
   if (const auto found = root.find("in_application"))
-    capture.in_application = read_in_application(*found);
+    capture.in_application = in_application_from_json(*found);
   capture.notes = root["notes"].strings();
-  capture.application = read_application(root["application"]);
+  capture.application = application_from_json(root["application"]);
   capture.device = device_from_json(root["device"]);
   if (const auto found = root.find("queue"))
     capture.queue = {(*found)["family"].u32(), (*found)["graphics"].boolean()};

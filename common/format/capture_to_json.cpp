@@ -106,6 +106,20 @@ Json in_application_to_json(const std::optional<InApplication>& given) {
           {"shader_share", or_null(given->shader_share)}};
 }
 
+Json specialization_to_json(const std::map<uint32_t, Bytes>& constants) {
+  Json list = Json::array();
+  for (const auto& [id, data] : constants) list.push_back({{"id", id}, {"data", to_hex(data)}});
+  return list;
+}
+
+Json application_to_json(const ApplicationInfo& application) {
+  return {{"program", application.program},
+          {"name", application.name},
+          {"engine", application.engine},
+          {"api_version", version_text(application.api_version)},
+          {"environment", application.environment}};
+}
+
 Json pipeline_to_json(const PipelineState& pipeline) {
   Json robustness;
   if (const auto& given = pipeline.robustness) {
@@ -114,15 +128,12 @@ Json pipeline_to_json(const PipelineState& pipeline) {
                   {"uniform_buffers", enum_name(kBuffers, given->uniform_buffers)},
                   {"images", enum_name("VkPipelineRobustnessImageBehavior", given->images)}};
   }
-  Json constants = Json::array();
-  for (const auto& [id, data] : pipeline.specialization)
-    constants.push_back({{"id", id}, {"data", to_hex(data)}});
   return {{"entry_point", pipeline.entry_point},
           {"flags", flag_names("VkPipelineCreateFlagBits2", pipeline.flags)},
           {"stage_flags", flag_names("VkPipelineShaderStageCreateFlagBits", pipeline.stage_flags)},
           {"required_subgroup_size", pipeline.required_subgroup_size},
           {"robustness", robustness},
-          {"specialization", constants}};
+          {"specialization", specialization_to_json(pipeline.specialization)}};
 }
 
 Json device_to_json(const DeviceInfo& device) {
@@ -138,7 +149,6 @@ Json device_to_json(const DeviceInfo& device) {
 }
 
 Json capture_to_json(const Capture& capture) {
-  const ApplicationInfo& application = capture.application;
   Json json = {{"format", "vkreplay-capture"},
                {"version", kCaptureVersion},
                {"name", capture.name},
@@ -154,12 +164,7 @@ Json capture_to_json(const Capture& capture) {
                {"ran", capture.ran},
                {"notes", capture.notes},
                {"in_application", in_application_to_json(capture.in_application)},
-               {"application",
-                {{"program", application.program},
-                 {"name", application.name},
-                 {"engine", application.engine},
-                 {"api_version", version_text(application.api_version)},
-                 {"environment", application.environment}}},
+               {"application", application_to_json(capture.application)},
                {"device", device_to_json(capture.device)},
                {"queue", capture.queue ? Json{{"family", capture.queue->family},
                                               {"graphics", capture.queue->graphics}}

@@ -156,4 +156,8 @@ void CaptureWriter::describe(const Capture& capture, const Words& spirv) {
   write_file(folder_ / "capture.json", bytes_of(text));
 }
 
+void rewrite_description(const Path& folder, const Capture& capture) {
+  replace_file(folder / "capture.json", bytes_of(json_text(capture_to_json(capture))));
+}
+
 }  // namespace vkr

@@ -46,4 +46,7 @@ class CaptureWriter {
   std::set<std::string> stored_;
 };
 
+// Replaces the capture.json in `folder`, in one step. The blobs that it names must be there.
+void rewrite_description(const Path& folder, const Capture& capture);
+
 }  // namespace vkr

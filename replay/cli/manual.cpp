@@ -1,5 +1,4 @@
-// The man page and the completion for bash, from the table of commands.
-#include "replay/cli/command.h"
+#include "replay/cli/manual.h"
 
 namespace vkr::cli {
 namespace {
@@ -10,7 +9,9 @@ std::string roff(const std::string& text) {
                              "\n  ", "\n\\&");
 }
 
-std::string man_page(const std::vector<Command>& commands) {
+}  // namespace
+
+std::string man_page(const std::vector<options::Command>& commands) {
   std::string page = ".TH VKREPLAY 1 \"\" \"vkreplay " VKREPLAY_VERSION R"("
 .SH NAME
 vkreplay \- capture a Vulkan compute dispatch; replay, check, time and tune it
@@ -24,11 +25,11 @@ DIR is a capture, a set of them, or a pack.
 With \fB\-\-json\fR, a command prints one JSON object and nothing else.
 .SH COMMANDS
 )";
-  for (const Command& command : commands) {
+  for (const options::Command& command : commands) {
     if (command.summary.empty()) continue;
     page += strf(".SS {}\n{}.\n.PP\n.nf\n{}\n.fi\n", command.name, roff(command.summary),
                  roff(command.example));
-    for (const Option& option : command.options)
+    for (const options::Option& option : command.options)
       page += strf(".TP\n\\fB{}\\fR \\fI{}\\fR\n{}\n", roff(replace_all(option.names, ",", ", ")),
                    roff(option.value_name), roff(option.help));
   }
@@ -40,18 +41,19 @@ The manual in share/doc/vkreplay, which also lists the layer's environment varia
 )";
 }
 
-std::string completion(const std::vector<Command>& commands) {
+std::string bash_completion(const std::vector<options::Command>& commands) {
   std::vector<std::string> names;
   std::string cases;
-  for (const Command& command : commands) {
+  for (const options::Command& command : commands) {
     if (command.summary.empty()) continue;
     names.push_back(command.name);
-    std::vector<std::string> options{"--help", "--json"};
-    for (const Option& option : command.options)
-      if (option.names.starts_with('-')) options.push_back(replace_all(option.names, ",", " "));
-    cases += strf("    {}) words='{}' ;;\n", command.name, join(options, " "));
+    std::vector<std::string> words{"--help", "--json"};
+    for (const options::Option& option : command.options)
+      if (!option.is_positional()) words.push_back(replace_all(option.names, ",", " "));
+    cases += strf("    {}) words='{}' ;;\n", command.name, join(words, " "));
   }
-  return strf(R"(# Completion of vkreplay's commands and options. All else is a file.
+  return strf(
+      R"(# Completion of vkreplay's commands and options. Everything else completes to a file.
 _vkreplay() {{
   local word=${{COMP_WORDS[COMP_CWORD]}} words=
   [[ " ${{COMP_WORDS[*]:0:COMP_CWORD}} " == *" -- "* ]] && return
@@ -65,24 +67,7 @@ _vkreplay() {{
 }}
 complete -o default -F _vkreplay vkreplay
 )",
-              join(names, " "), cases);
-}
-
-Command printing(const char* name, const std::function<std::string()>& text) {
-  Command command{name};
-  command.execute = [](const Invocation&) { return Result(); };
-  command.text = [text](const Json&) { return text(); };
-  return command;
-}
-
-}  // namespace
-
-Command man_page_command(const std::vector<Command>& commands) {
-  return printing("man-page", [&commands] { return man_page(commands); });
-}
-
-Command completion_command(const std::vector<Command>& commands) {
-  return printing("bash-completion", [&commands] { return completion(commands); });
+      join(names, " "), cases);
 }
 
 }  // namespace vkr::cli

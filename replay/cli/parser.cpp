@@ -1,11 +1,13 @@
+#include "replay/cli/parser.h"
+
 #include <CLI/CLI.hpp>
 #include <algorithm>
-
-#include "replay/cli/command.h"
 
 namespace vkr::cli {
 namespace {
 
+using options::Command;
+using options::Option;
 using Declared = std::map<const CLI::Option*, const Option*>;
 
 void declare(CLI::App& app, const Command& command, Declared& declared) {
@@ -14,9 +16,9 @@ void declare(CLI::App& app, const Command& command, Declared& declared) {
   sub->footer("Example:\n  " + command.example);
   sub->add_flag("--json")->description("Print one JSON object, and nothing else, to stdout");
   for (const Option& option : command.options) {
-    const bool positional = option.names[0] != '-';
+    const bool positional = option.is_positional();
     CLI::Option* added = nullptr;
-    if (option.value_name.empty() && !positional) {
+    if (option.kind == options::ValueKind::kFlag) {
       added = sub->add_flag(option.names)->disable_flag_override();
     } else {
       added = sub->add_option(option.names)->type_name(option.value_name);
@@ -29,7 +31,8 @@ void declare(CLI::App& app, const Command& command, Declared& declared) {
   }
 }
 
-// The library keeps values by option, and their order apart from them.
+// Variants depend on the order of their options. CLI11 stores the values by option, and the order
+// of the options separately.
 void take_in_order(const CLI::App& sub, const Declared& declared) {
   std::map<const CLI::Option*, size_t> taken;
   for (const CLI::Option* parsed : sub.parse_order()) {
@@ -63,7 +66,7 @@ void supply_default_command(const std::vector<Command>& commands,
 }  // namespace
 
 const Command* parse(const std::vector<Command>& commands, std::vector<std::string> arguments,
-                     Invocation& invocation) {
+                     options::Invocation& invocation) {
   const auto dashes = std::ranges::find(arguments, "--");
   if (dashes != arguments.end()) invocation.application.assign(dashes + 1, arguments.end());
   arguments.erase(dashes, arguments.end());
@@ -91,12 +94,12 @@ const Command* parse(const std::vector<Command>& commands, std::vector<std::stri
     app.exit(request);
     return nullptr;
   } catch (const CLI::ParseError& error) {
-    const bool lacks_dashes =
-        command != commands.end() && command->takes_application && invocation.application.empty();
+    const bool lacks_dashes = command != commands.end() && !command->application_help.empty() &&
+                              invocation.application.empty();
     throw Error::bad_input("{}; {}see vkreplay {} --help", error.what(),
                            lacks_dashes ? "the application's command goes after --; " : "", name);
   }
-  if (!command->takes_application && !invocation.application.empty())
+  if (command->application_help.empty() && !invocation.application.empty())
     throw Error::bad_input("{} takes nothing after --", name);
   take_in_order(*app.get_subcommand(name), declared);
   return &*command;

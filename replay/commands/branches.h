@@ -1,9 +1,11 @@
+// `vkreplay branches`: counts where a shader's invocations go.
 #pragma once
 
-#include "replay/commands/probing.h"
+#include "replay/analysis/instrumented_replay.h"
+#include "replay/store/capture_store.h"
 
-namespace vkr {
+namespace vkr::commands {
 
-Result branches(const ProbeRequest& request);
+PerCapture<BranchesResult> branches(const AnalysisRequest& request, CaptureStore& store);
 
-}  // namespace vkr
+}  // namespace vkr::commands

@@ -1,28 +1,23 @@
+// `vkreplay check`: checks the outputs of captures, on one or more drivers.
 #pragma once
 
 #include "common/format/selector.h"
-#include "replay/commands/result.h"
 #include "replay/engine/options.h"
+#include "replay/results/check.h"
+#include "replay/store/capture_store.h"
 #include "replay/variant/variant.h"
 
-namespace vkr {
+namespace vkr::commands {
 
 struct CheckRequest {
   std::vector<Path> paths;
-  std::vector<std::string>
-      drivers;  // Each capture is checked on each; none for the system's choice.
+  std::vector<std::string> drivers;  // With none, the system's choice is used.
   VariantSpec variant;
   ReplayOptions replay;
   CheckOptions check;
-  Selector selector;  // Among the captures of a set.
+  Selector selector;  // Chooses among the captures of a set.
 };
 
-Result check(const CheckRequest& request);
+CheckResult check(const CheckRequest& request, CaptureStore& store);
 
-// For each of the paths, what `work` sends last, on one device where it can. Each has a "check",
-// and trouble becomes its "error"; but trouble after something was sent only adds a note.
-using CaptureWork = std::function<void(size_t, const CaptureFolder&, const process::Send&)>;
-std::vector<Result> check_each(const std::vector<Path>& paths, const process::Isolation& isolation,
-                               const CaptureWork& work);
-
-}  // namespace vkr
+}  // namespace vkr::commands

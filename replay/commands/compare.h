@@ -1,22 +1,14 @@
+// `vkreplay compare`: checks variants, and times them against the captured shader.
 #pragma once
 
-#include "common/format/selector.h"
-#include "replay/commands/contest.h"
+#include "replay/compare/compare_set.h"
 
-namespace vkr {
+namespace vkr::commands {
 
-struct CompareRequest {
-  Path path;
-  std::vector<VariantSpec> variants;  // If there are none: the edited source.
-  Selector selector;                  // Among the captures of a set.
-  ContestOptions contest;
-  std::optional<double> max_slowdown;  // A share.
-  bool keep_history = true;
-};
+CompareResult compare(const CompareRequest& request, CaptureStore& store);
 
-Result compare(const CompareRequest& request);
+// Compares again whenever a file that the comparison reads has changed, until it is interrupted.
+[[noreturn]] void watch_and_compare(const CompareRequest& request, CaptureStore& store,
+                                    const std::function<void(CompareResult)>& show);
 
-// Changes whenever a file that the comparison reads does.
-std::string inputs_fingerprint(const CompareRequest& request);
-
-}  // namespace vkr
+}  // namespace vkr::commands

@@ -3,94 +3,71 @@
 #include <algorithm>
 #include <cmath>
 
-#include "replay/commands/profile.h"
+#include "replay/store/saved_results.h"
 
-namespace vkr {
+namespace vkr::commands {
 namespace {
 
-// Rows are paired by the first of these on which they agree. Another build changes the shader, and
-// another driver often the constants and the grid too.
-constexpr const char* kLevels[] = {"pipeline", "name and grid", "shader and grid", "name",
-                                   "shader"};
+using ProfileRows = std::vector<ProfileRow>;
 
-struct Row {
-  std::string name;
-  std::string shader;
-  Groups groups{};
-  std::array<std::string, std::size(kLevels)> keys;  // Empty where the level does not apply.
-  double count = 0;
-  double total_ns = 0;
-  double median_ns = 0;
-  double invocations = 0;
-};
-
-struct Profile {
-  Json about;
-  std::vector<Row> rows;
-};
-
-Profile read_profile(const Path& path) {
-  const Json json = parse_json(read_file(path, kMaxJsonBytes), path.string());
-  const Field root(json, path.string());
-  root.expect_format("vkreplay-profile", kProfileVersion);
-  if (!root.find("total_ns")) root["total_ns"].fail("is null: the profile has no times");
-  Profile profile{{{"path", path.string()},
-                   {"mode", root["mode"].string()},
-                   {"total_ns", root["total_ns"].real()},
-                   {"devices", Json::array()}}};
-  for (const Field& device : root["devices"].items())
-    profile.about["devices"].push_back(
-        {{"name", device["name"].string()}, {"driver_info", device["driver_info"].string()}});
-  for (const Field& item : root["dispatches"].items()) {
-    if (!item.find("total_ns")) continue;
-    Row row{item["name"].string(), item["shader"].string(), groups_from_json(item["groups"])};
-    const std::string grid = json_line({row.groups, item.json().value("push_constants", Json()),
-                                        item.json().value("sizes_bytes", Json())});
-    row.keys = {row.name + row.shader + grid + json_line(item["specialization"].json()),
-                row.name.empty() ? "" : row.name + grid, row.shader + grid, row.name, row.shader};
-    row.count = item["count"].real();
-    row.total_ns = item["total_ns"].real();
-    row.median_ns = item["median_ns"].real();
-    if (const auto invocations = item.find("invocations")) row.invocations = invocations->real();
-    profile.rows.push_back(row);
-  }
-  return profile;
+// Moves the rows that have times to `rows`.
+DiffProfile load_for_diff(const Path& path, ProfileRows& rows) {
+  const ProfileResult profile = read_profile(path);
+  if (!profile.total_ns)
+    throw Error::bad_input("{}: total_ns is null: the profile has no times", path.string());
+  for (const ProfileRow& row : profile.rows)
+    if (row.total_ns && row.median_ns) rows.push_back(row);
+  return {path.string(), profile.mode, *profile.total_ns, profile.devices};
 }
 
-Json side_json(const std::vector<Row>& rows) {
-  double count = 0;
-  double total_ns = 0;
+// A row's shape and what --split adds to it, with the parts that a level ignores left empty.
+using PairingKey =
+    std::tuple<ShapeKey, std::optional<std::string>, std::optional<std::vector<uint64_t>>>;
+
+// Rows whose keys are equal are paired. A row without a name cannot be paired by name.
+std::optional<PairingKey> pairing_key(const ProfileRow& row, PairedBy level) {
+  const bool by_name_only = level == PairedBy::kName || level == PairedBy::kNameAndGrid;
+  const bool by_shader_only = level == PairedBy::kShader || level == PairedBy::kShaderAndGrid;
+  if ((by_name_only && row.name.empty()) || (level == PairedBy::kShader && row.shader.empty()))
+    return std::nullopt;
+  ShapeKey shape{{by_shader_only ? "" : row.name, by_name_only ? "" : row.shader}};
+  if (level == PairedBy::kPipeline) shape.pipeline.state.specialization = row.specialization;
+  if (level == PairedBy::kName || level == PairedBy::kShader)
+    return PairingKey{shape, std::nullopt, std::nullopt};
+  shape.groups = row.groups;
+  return PairingKey{shape, row.push_constants, row.sizes_bytes};
+}
+
+DiffSide combine_rows(const ProfileRows& rows) {
+  DiffSide side{rows[0].name, rows[0].shader, rows[0].groups, rows.size()};
+  // The sum of the medians, which leaves out slow first dispatches.
   double steady_ns = 0;
   double invocations = 0;
-  for (const Row& row : rows) {
-    count += row.count;
-    total_ns += row.total_ns;
-    steady_ns += row.median_ns * row.count;
-    invocations += row.invocations > 0 ? row.invocations * row.count : NAN;
+  for (const ProfileRow& row : rows) {
+    const auto count = static_cast<double>(row.count);
+    side.count += row.count;
+    side.total_ns += *row.total_ns;
+    steady_ns += *row.median_ns * count;
+    invocations += row.invocations > 0.0 ? *row.invocations * count : NAN;
   }
-  return {{"name", rows[0].name},
-          {"shader", rows[0].shader},
-          {"groups", rows[0].groups},
-          {"rows", rows.size()},
-          {"count", static_cast<uint64_t>(std::min(count, 1e18))},
-          {"total_ns", total_ns},
-          {"dispatch_ns", steady_ns / std::max(count, 1.0)},
-          {"invocation_ns", invocations > 0 ? Json(steady_ns / invocations) : Json()}};
+  side.dispatch_ns = steady_ns / std::max(static_cast<double>(side.count), 1.0);
+  if (invocations > 0) side.invocation_ns = steady_ns / invocations;
+  return side;
 }
 
-// Takes what it pairs out of `a` and `b`.
-std::vector<Json> pair_rows(std::vector<Row>& a, std::vector<Row>& b) {
-  std::vector<Json> pairs;
-  for (size_t level = 0; level < std::size(kLevels); ++level) {
-    std::map<std::string, std::array<std::vector<Row>, 2>> alike;
-    for (const Row& row : std::exchange(a, {})) alike[row.keys[level]][0].push_back(row);
-    for (const Row& row : std::exchange(b, {})) alike[row.keys[level]][1].push_back(row);
+// Pairs rows by the most that they agree on. The rows without a partner stay in `a` and `b`.
+std::vector<DiffPair> pair_rows(ProfileRows& a, ProfileRows& b) {
+  std::vector<DiffPair> pairs;
+  for (const PairedBy level : {PairedBy::kPipeline, PairedBy::kNameAndGrid,
+                               PairedBy::kShaderAndGrid, PairedBy::kName, PairedBy::kShader}) {
+    std::map<std::optional<PairingKey>, std::array<ProfileRows, 2>> alike;
+    for (const ProfileRow& row : std::exchange(a, {}))
+      alike[pairing_key(row, level)][0].push_back(row);
+    for (const ProfileRow& row : std::exchange(b, {}))
+      alike[pairing_key(row, level)][1].push_back(row);
     for (const auto& [key, sides] : alike) {
-      if (!key.empty() && !sides[0].empty() && !sides[1].empty()) {
-        pairs.push_back({{"name", sides[0][0].name},
-                         {"paired_by", kLevels[level]},
-                         {"a", side_json(sides[0])},
-                         {"b", side_json(sides[1])}});
+      if (key && !sides[0].empty() && !sides[1].empty()) {
+        pairs.push_back({level, combine_rows(sides[0]), combine_rows(sides[1])});
         continue;
       }
       a.insert(a.end(), sides[0].begin(), sides[0].end());
@@ -100,52 +77,55 @@ std::vector<Json> pair_rows(std::vector<Row>& a, std::vector<Row>& b) {
   return pairs;
 }
 
-// Totals go by the time that is gained or lost, and the others by the factor.
-Json outliers(const std::vector<Json>& pairs, const char* key, const DiffRequest& request) {
-  std::multimap<double, Json, std::greater<>> ranked;
-  for (Json pair : pairs) {
-    if (pair["a"][key].is_null() || pair["b"][key].is_null()) continue;
-    const double a = pair["a"][key];
-    const double b = pair["b"][key];
+// Totals are ranked by the time that is gained or lost, and the other measures by the factor.
+std::vector<DiffPair> largest_changes(const std::vector<DiffPair>& pairs, DiffMeasure measure,
+                                      const DiffRequest& request) {
+  std::vector<DiffPair> changed;
+  for (DiffPair pair : pairs) {
+    const double a = time_ns(pair.a, measure).value_or(0);
+    const double b = time_ns(pair.b, measure).value_or(0);
     if (a <= 0 || b <= 0 || a == b || std::max(a, b) < std::min(a, b) * (1 + request.threshold))
       continue;
-    pair.update({{"ratio", b / a}, {"change_ns", b - a}});
-    ranked.emplace(
-        key == std::string_view("total_ns") ? std::abs(b - a) : std::abs(std::log(b / a)), pair);
+    pair.ratio = b / a;
+    pair.change_ns = b - a;
+    changed.push_back(pair);
   }
-  Json list = Json::array();
-  for (const auto& [weight, pair] : ranked)
-    if (list.size() < request.count) list.push_back(pair);
-  return list;
+  std::ranges::stable_sort(changed, std::greater(), [&](const DiffPair& pair) {
+    return std::abs(measure == DiffMeasure::kTotal ? pair.change_ns : std::log(pair.ratio));
+  });
+  changed.resize(std::min(changed.size(), request.count));
+  return changed;
 }
 
-Json unpaired(std::vector<Row> rows, size_t count) {
-  std::ranges::stable_sort(rows, std::greater(), &Row::total_ns);
-  Json list = Json::array();
-  for (size_t i = 0; i < std::min(count, rows.size()); ++i) list.push_back(side_json({rows[i]}));
-  return list;
+std::vector<DiffSide> costliest_unpaired(const ProfileRows& rows, size_t count) {
+  std::vector<DiffSide> sides;
+  for (const ProfileRow& row : rows) sides.push_back(combine_rows({row}));
+  std::ranges::stable_sort(sides, std::greater(), &DiffSide::total_ns);
+  sides.resize(std::min(sides.size(), count));
+  return sides;
 }
 
 }  // namespace
 
-Result diff(const DiffRequest& request) {
-  Profile a = read_profile(request.a);
-  Profile b = read_profile(request.b);
-  const std::vector<Json> pairs = pair_rows(a.rows, b.rows);
-  Result result{{{"a", a.about},
-                 {"b", b.about},
-                 {"paired", pairs.size()},
-                 {"threshold", request.threshold},
-                 {"by_total", outliers(pairs, "total_ns", request)},
-                 {"by_dispatch", outliers(pairs, "dispatch_ns", request)},
-                 {"by_invocation", outliers(pairs, "invocation_ns", request)},
-                 {"only_in_a", unpaired(a.rows, request.count)},
-                 {"only_in_b", unpaired(b.rows, request.count)},
-                 {"notes", Json::array()}}};
-  if (a.about["mode"] != b.about["mode"])
-    add_notes(result.json, {"one profile is exact and the other light, so dispatches that overlap "
-                            "differ for that alone"});
+DiffResult diff(const DiffRequest& request) {
+  ProfileRows a;
+  ProfileRows b;
+  DiffResult result;
+  result.a = load_for_diff(request.a, a);
+  result.b = load_for_diff(request.b, b);
+  const std::vector<DiffPair> pairs = pair_rows(a, b);
+  result.paired = pairs.size();
+  result.threshold = request.threshold;
+  result.by_total = largest_changes(pairs, DiffMeasure::kTotal, request);
+  result.by_dispatch = largest_changes(pairs, DiffMeasure::kDispatch, request);
+  result.by_invocation = largest_changes(pairs, DiffMeasure::kInvocation, request);
+  result.only_in_a = costliest_unpaired(a, request.count);
+  result.only_in_b = costliest_unpaired(b, request.count);
+  if (result.a.mode != result.b.mode)
+    result.notes.add(
+        "one profile is exact and the other light, so dispatches that overlap differ for that "
+        "alone");
   return result;
 }
 
-}  // namespace vkr
+}  // namespace vkr::commands

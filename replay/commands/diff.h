@@ -1,16 +1,18 @@
+// `vkreplay diff`: ranks what differs between two profiles.
 #pragma once
 
-#include "replay/commands/result.h"
+#include "common/os/files.h"
+#include "replay/results/profile.h"
 
-namespace vkr {
+namespace vkr::commands {
 
 struct DiffRequest {
   Path a;
   Path b;
-  double threshold = 0.05;  // A share.
-  size_t count = 10;
+  double threshold = 0.05;  // Smaller differences, as a share, are left out.
+  size_t count = 10;        // The most rows in each ranking.
 };
 
-Result diff(const DiffRequest& request);
+DiffResult diff(const DiffRequest& request);
 
-}  // namespace vkr
+}  // namespace vkr::commands

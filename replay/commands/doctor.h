@@ -1,15 +1,34 @@
+// `vkreplay doctor`: checks the Vulkan loader, the drivers, the layer and the shader compilers.
 #pragma once
 
-#include "replay/commands/result.h"
 #include "replay/process/isolate.h"
+#include "replay/results/result.h"
 
-namespace vkr {
+namespace vkr::commands {
 
-struct DoctorRequest {
-  process::Isolation isolation;
+enum class Health { kOk, kWarning, kFailed };
+inline EnumNames names_of(Health) { return {"ok", "warning", "failed"}; }
+
+struct SetupCheck {
+  std::string name;
+  Health status = Health::kOk;
+  std::string detail;
+  std::string remedy;
+
+  void fields(Fields& f) {
+    f.key("name", name);
+    f.key("status", status);
+    f.key("detail", detail);
+    f.key_or_null("remedy", remedy);
+  }
 };
 
-// "checks": each with "name", "status" (ok, warning or failed), "detail" and "remedy".
-Result doctor(const DoctorRequest& request);
+struct DoctorResult : Result {
+  std::vector<SetupCheck> checks;
 
-}  // namespace vkr
+  void fields(Fields& f) { f.key("checks", checks); }
+};
+
+DoctorResult doctor(const process::Isolation& isolation);
+
+}  // namespace vkr::commands

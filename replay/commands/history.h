@@ -1,20 +1,16 @@
-// DIR/history/: a file for each comparison, with the edit that it ran.
+// `vkreplay history`: lists a capture's earlier comparisons, or shows one in full.
 #pragma once
 
-#include "replay/commands/result.h"
-#include "replay/variant/variant.h"
+#include "replay/results/history.h"
+#include "replay/store/capture_store.h"
 
-namespace vkr {
-
-// Sets result["history"] to the run's number; or, where nothing can be written, adds a note.
-void add_to_history(const CaptureFolder& folder, const char* command, VariantMaker& maker,
-                    const std::vector<VariantSpec>& variants, Json& result);
+namespace vkr::commands {
 
 struct HistoryRequest {
   Path path;
-  std::optional<uint64_t> show;  // The one run to give in full.
+  std::optional<uint64_t> show;  // The number of the one run to give in full.
 };
 
-Result history(const HistoryRequest& request);
+PerCapture<CaptureHistory> history(const HistoryRequest& request, CaptureStore& store);
 
-}  // namespace vkr
+}  // namespace vkr::commands

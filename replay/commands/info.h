@@ -1,13 +1,11 @@
+// `vkreplay info`: shows what a capture holds.
 #pragma once
 
-#include "replay/commands/result.h"
+#include "replay/results/info.h"
+#include "replay/store/capture_store.h"
 
-namespace vkr {
+namespace vkr::commands {
 
-struct InfoRequest {
-  Path path;
-};
+PerCapture<CaptureInfo> info(const Path& path, CaptureStore& store);
 
-Result info(const InfoRequest& request);
-
-}  // namespace vkr
+}  // namespace vkr::commands

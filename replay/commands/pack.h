@@ -1,20 +1,30 @@
+// `vkreplay pack` and `vkreplay unpack`: a capture or a set as one file, and back.
 #pragma once
 
-#include "replay/commands/result.h"
+#include "replay/results/result.h"
+#include "replay/store/capture_store.h"
 
-namespace vkr {
+namespace vkr::commands {
 
 struct PackRequest {
   Path path;
-  Path output;  // If empty: beside it, with ".vkr" added or taken away.
+  Path output;  // If empty, it is the input's name with ".vkr" added or taken away.
   bool force = false;
 };
 
-Result pack(const PackRequest& request);
-Result unpack(const PackRequest& request);
+struct PackResult : Result {
+  std::string output;
+  uint64_t count = 0;                  // Of captures.
+  std::optional<uint64_t> size_bytes;  // Of a pack that was written.
 
-// For a command that leaves files to edit. If the path leads into a pack, that is unpacked beside
-// itself, and the same path there is returned.
-Path unpacked_for_editing(const Path& path);
+  void fields(Fields& f) {
+    f.key("output", output);
+    f.key("count", count);
+    f.key_if_set("size_bytes", size_bytes);
+  }
+};
 
-}  // namespace vkr
+PackResult pack(const PackRequest& request, CaptureStore& store);
+PackResult unpack(const PackRequest& request, CaptureStore& store);
+
+}  // namespace vkr::commands

@@ -1,18 +1,16 @@
+// `vkreplay pgo`: tries the compiler hints that a shader's branch profile suggests.
 #pragma once
 
-#include "replay/commands/contest.h"
+#include "replay/store/capture_store.h"
+#include "replay/tuning/hint_search.h"
 
-namespace vkr {
+namespace vkr::commands {
 
-struct PgoRequest {
+struct PgoRequest : HintSearchOptions {
   Path path;
-  Path output;  // For the best SPIR-V; if empty, pgo.spv in the capture.
-  ContestOptions contest;
-  bool use_source = true;
-  size_t max_candidates = 12;
-  std::function<void(const std::string&)> progress;
+  Path output;  // For the best SPIR-V. If empty, it is pgo.spv in the capture.
 };
 
-Result pgo(const PgoRequest& request);
+PerCapture<PgoResult> pgo(const PgoRequest& request, CaptureStore& store);
 
-}  // namespace vkr
+}  // namespace vkr::commands

@@ -1,28 +1,27 @@
+// `vkreplay profile`: ranks an application's dispatches by GPU time.
 #pragma once
 
 #include "common/format/selector.h"
-#include "replay/commands/result.h"
-#include "replay/profile/ranking.h"
+#include "replay/measure/ranking.h"
+#include "replay/results/profile.h"
 
-namespace vkr {
-
-constexpr uint64_t kProfileVersion = 1;
+namespace vkr::commands {
 
 struct ProfileRequest {
   std::vector<std::string> application;
-  Path log;  // In place of an application: what the layer alone has written.
+  Path log;  // In place of an application: a log that the layer has written by itself.
   bool light = false;
   measure::Window window;
   measure::Split split;
   Selector selector;
   Path output;
   Path trace;
-  Path shaders;
+  Path shaders;  // A folder for the SPIR-V of each compute shader.
   std::string driver;
   bool quiet_stdout = false;
 };
 
-// The result is also what `output` gets.
-Result profile(const ProfileRequest& request);
+// The result is also what is written to `output`.
+ProfileResult profile(const ProfileRequest& request);
 
-}  // namespace vkr
+}  // namespace vkr::commands

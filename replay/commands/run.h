@@ -1,29 +1,17 @@
+// `vkreplay run`: replays a capture, checks its output and times it.
 #pragma once
 
 #include "common/format/selector.h"
-#include "replay/commands/result.h"
-#include "replay/engine/options.h"
-#include "replay/variant/variant.h"
+#include "replay/jobs/run_capture.h"
+#include "replay/store/capture_store.h"
 
-namespace vkr {
+namespace vkr::commands {
 
-struct RunRequest {
+struct RunRequest : RunOptions {
   Path path;
-  VariantSpec variant;
-  ReplayOptions replay;
-  CheckOptions check;
-  TimingOptions timing;
-  IsaOptions isa;
-  bool counters = false;
-  Path rgp;
-  uint64_t frames = 0;
-  uint64_t placements = 1;
-  Path dump_outputs;
-  std::optional<double> flops;
-  std::optional<double> bytes;
-  Selector selector;  // Among the captures of a set.
+  Selector selector;  // Chooses among the captures of a set.
 };
 
-Result run(const RunRequest& request);
+RunResult run(const RunRequest& request, CaptureStore& store);
 
-}  // namespace vkr
+}  // namespace vkr::commands

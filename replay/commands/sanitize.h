@@ -1,9 +1,11 @@
+// `vkreplay sanitize`: finds undefined behaviour in a shader.
 #pragma once
 
-#include "replay/commands/probing.h"
+#include "replay/analysis/instrumented_replay.h"
+#include "replay/store/capture_store.h"
 
-namespace vkr {
+namespace vkr::commands {
 
-Result sanitize(const ProbeRequest& request);
+PerCapture<SanitizeResult> sanitize(const AnalysisRequest& request, CaptureStore& store);
 
-}  // namespace vkr
+}  // namespace vkr::commands

@@ -1,83 +1,82 @@
 #include "replay/commands/source.h"
 
-#include "replay/commands/check.h"
+#include "replay/jobs/check_captures.h"
+#include "replay/jobs/each_capture.h"
 #include "replay/source/matcher.h"
 #include "replay/variant/fit.h"
 
-namespace vkr {
+namespace vkr::commands {
 namespace {
 
 // Of ggml's two thousand variants, the right one is nearly always among the first few by name.
 constexpr size_t kGgmlCandidates = 48;
 
-std::string replay_fault(const CaptureFolder& folder, const Words& words,
-                         const ReplayOptions& replay) {
+// Returns why a replay with this SPIR-V is not bit-exact, or an empty string if it is.
+std::string why_not_bit_exact(const CaptureFolder& folder, const Words& words,
+                              const ReplayOptions& replay) {
   const ScratchFolder scratch;
-  const Path file = scratch.path() / "candidate.spv";
-  write_file(file, bytes_of(words));
-  const Json check = vkr::check({{folder.path()},
-                                 {replay.isolation.driver},
-                                 {.source = VariantSpec::kSpirv, .file = file, .as_it_is = true},
-                                 replay})
-                         .json["captures"][0]["check"];
-  if (check["verdict"] == "bit-exact") return "";
-  return check["reason"].is_null() ? "its output differs"
-                                   : replace_all(check["reason"], "--spirv " + file.string(), "it");
+  const VariantSpec spec{
+      .source = VariantSpec::kSpirv, .file = scratch.path() / "candidate.spv", .as_it_is = true};
+  write_file(spec.file, bytes_of(words));
+  const auto work = [&](size_t, const CaptureFolder& opened, const ReportCheck& report) {
+    VariantMaker maker(opened, replay.compiler);
+    report(replay_and_check(opened, maker.captured(), maker.make(spec), replay, {}));
+  };
+  const OutputCheck found = check_each({folder.path()}, replay.isolation, work)[0].check;
+  if (found.verdict == OutputVerdict::kBitExact) return "";
+  return found.reason.empty() ? "its output differs"
+                              : replace_all(found.reason, spec.label(), "it");
 }
 
-Json match_json(const CaptureFolder& folder, const Match& match) {
+RecoveredSource describe_match(const CaptureFolder& folder, const Match& match) {
   const Recipe& recipe = match.recipe;
   const Path root = folder.path() / "source";
-  std::vector<std::string> command{match.compiler ? match.compiler->program.string()
-                                                  : "spirv-as (built in)"};
-  for (const std::string& flag : recipe.call.flags) command.push_back(flag);
+  RecoveredSource out{recipe.match, recipe.origin, match.name, (root / recipe.call.main).string()};
+  for (const auto& [path, text] : match.files) out.files.push_back((root / path).string());
+  out.command = {match.compiler ? match.compiler->program.string() : "spirv-as (built in)"};
+  for (const std::string& flag : recipe.call.flags) out.command.push_back(flag);
   for (const Path& include : recipe.call.include_folders)
-    command.push_back("-I" + include.string());
-  command.push_back(recipe.call.main.string());
-  Json files = Json::array();
-  for (const auto& [path, text] : match.files) files.push_back((root / path).string());
-  return {{"match", recipe.match},
-          {"reason", match.reason.empty() ? Json() : Json(match.reason)},
-          {"origin", recipe.origin},
-          {"variant", match.name},
-          {"main", (root / recipe.call.main).string()},
-          {"files", files},
-          {"command", command},
-          {"compiler_version", match.compiler ? Json(match.compiler->version) : Json()},
-          {"additions", recipe.additions.size()}};
+    out.command.push_back("-I" + include.string());
+  out.command.push_back(recipe.call.main.string());
+  if (match.compiler) out.compiler_version = match.compiler->version;
+  out.additions = recipe.additions.size();
+  return out;
 }
 
-// Keeps what the captures of a set can share.
-class Recovery {
+// Recovers the source of several captures. A build is examined only once for all of them.
+class SourceRecovery {
  public:
-  explicit Recovery(const SourceRequest& request) : request_(request) {}
+  explicit SourceRecovery(const SourceRequest& request) : request_(request) {}
 
-  Result recover(const CaptureFolder& folder) {
+  SourceResult recover(const CaptureFolder& folder) {
     expect_no_edits(folder);
     const Shader captured = captured_shader(folder);
     std::vector<std::string> notes;
     std::optional<Match> match;
-    for (const auto& way : ways(folder, captured)) {
-      const Candidates candidates = way();
-      const size_t limit =
-          request_.candidates.value_or(candidates.origin == "ggml" ? kGgmlCandidates : SIZE_MAX);
+    for (const auto& list_candidates : methods(folder, captured)) {
+      const Candidates candidates = list_candidates();
+      const size_t limit = request_.candidates.value_or(
+          candidates.origin == SourceOrigin::kGgml ? kGgmlCandidates : SIZE_MAX);
       match = find_match(
           folder, captured, candidates, limit,
-          [&](const Words& words) { return replay_fault(folder, words, request_.replay); }, notes);
+          [&](const Words& words) { return why_not_bit_exact(folder, words, request_.replay); },
+          notes);
       if (match) break;
     }
-    Result result{identity_json(folder)};
+    SourceResult result;
+    result.capture = identity_of(folder);
     if (!match) {
-      result.json.update({{"match", "none"}, {"reason", join(notes, "\n")}});
-      result.status = kDiffers;
+      result.reason = join(notes, "\n");
+      result.exit_status = kDiffers;
       return result;
     }
     store_source(folder, match->recipe, match->files);
-    result.json.update(match_json(folder, *match));
+    result.recovered = describe_match(folder, *match);
+    result.reason = match->reason;
+    result.notes.add(notes);
     if (match->compiler && !remember_compiler(match->compiler->program))
-      notes.push_back(strf("the compiler could not be remembered; pass --compiler {} from now on",
-                           match->compiler->program.string()));
-    add_notes(result.json, notes);
+      result.notes.add(strf("the compiler could not be remembered; pass --compiler {} from now on",
+                            match->compiler->program.string()));
     return result;
   }
 
@@ -89,8 +88,9 @@ class Recovery {
                              (folder.path() / "source").string());
   }
 
-  std::vector<std::function<Candidates()>> ways(const CaptureFolder& folder,
-                                                const Shader& captured) {
+  // The ways to get candidates, in the order in which they are tried.
+  std::vector<std::function<Candidates()>> methods(const CaptureFolder& folder,
+                                                   const Shader& captured) {
     const std::string& compiler = request_.replay.compiler;
     if (!request_.build.empty())
       return {[&] {
@@ -114,23 +114,36 @@ class Recovery {
   std::optional<Candidates> recorded_;
 };
 
+// The user must be able to edit the source afterwards, so a pack is first unpacked beside itself.
+CaptureSet open_for_editing(const Path& path, CaptureStore& store) {
+  CaptureSet set = store.open(path);
+  if (set.pack == nullptr) return set;
+  const Path folder = default_unpack_folder(set.pack->file());
+  unpack_to(set.pack->file(), folder);
+  const Path rest = path.lexically_relative(set.pack->file());
+  return store.open(rest == "." ? folder : folder / rest);
+}
+
 }  // namespace
 
-Result source(const SourceRequest& request) {
+PerCapture<SourceResult> source(const SourceRequest& request, CaptureStore& store) {
   if (!request.build.empty() + !request.build_command.empty() + !request.file.empty() +
           request.assembly + request.patch >
       1)
     throw Error::bad_input(
         "give only one of --build, a build command, --file, --assembly and --patch");
   if (request.flags && request.file.empty()) throw Error::bad_input("--flags goes with --file");
-  Recovery recovery(request);
-  return for_each_capture(request.path, [&](const CaptureFolder& folder) {
-    if (!request.patch) return recovery.recover(folder);
-    Result result{identity_json(folder)};
-    const bool in_set = !is_capture(capture_path(request.path));
-    result.json["patch"] = in_set && !has_source(folder) ? "" : load_source(folder).patch();
-    return result;
+  if (!request.patch) {
+    SourceRecovery recovery(request);
+    return for_each_capture(open_for_editing(request.path, store),
+                            [&](const CaptureFolder& folder) { return recovery.recover(folder); });
+  }
+  const CaptureSet set = store.open(request.path);
+  return for_each_capture(set, [&](const CaptureFolder& folder) {
+    return SourceResult{{},
+                        identity_of(folder),
+                        set.is_set && !has_source(folder) ? "" : load_source(folder).patch()};
   });
 }
 
-}  // namespace vkr
+}  // namespace vkr::commands

@@ -1,25 +1,13 @@
+// `vkreplay stats`: the driver's statistics and ISA, also for AMD GPUs that are not here.
 #pragma once
 
-#include "common/format/selector.h"
-#include "replay/commands/stats_limits.h"
-#include "replay/engine/options.h"
-#include "replay/variant/variant.h"
+#include "replay/stats/collect.h"
 
-namespace vkr {
+namespace vkr::commands {
 
-struct StatsRequest {
-  Path path;
-  std::vector<VariantSpec> variants;
-  std::vector<std::string> targets;  // None for the device that is here.
-  std::vector<std::string> drivers;
-  bool list = false;
-  Path baseline;
-  StatsLimits limits;
-  ReplayOptions replay;
-  IsaOptions isa;
-  Selector selector;  // Among the captures of a set.
-};
+StatsResult stats(const StatsRequest& request, CaptureStore& store);
 
-Result stats(const StatsRequest& request);
+// For --list: the targets that work with each driver.
+TargetList list_targets(const StatsRequest& request);
 
-}  // namespace vkr
+}  // namespace vkr::commands

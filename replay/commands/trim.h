@@ -1,14 +1,10 @@
+// `vkreplay trim`: drops from captures the memory that their dispatches do not touch.
 #pragma once
 
-#include "replay/commands/result.h"
-#include "replay/engine/options.h"
+#include "replay/jobs/prove_and_trim.h"
+#include "replay/store/capture_store.h"
 
-namespace vkr {
-
-struct TrimOptions {
-  bool drop = true;
-  bool hash_outputs = false;
-};
+namespace vkr::commands {
 
 struct TrimRequest {
   Path path;
@@ -16,11 +12,6 @@ struct TrimRequest {
   ReplayOptions replay;
 };
 
-Result trim(const TrimRequest& request);
+TrimResult trim_captures(const TrimRequest& request, CaptureStore& store);
 
-// Replays each capture, notes in it which bytes the dispatch wrote, and trims it if that can be
-// proved. A result is as an entry of check(), with "trimmed" and its sizes.
-std::vector<Result> prove_and_trim(const std::vector<Path>& paths, const ReplayOptions& replay,
-                                   const TrimOptions& options);
-
-}  // namespace vkr
+}  // namespace vkr::commands

@@ -1,21 +1,18 @@
+// `vkreplay try`: measures a variant inside the application.
 #pragma once
 
-#include "replay/commands/compare.h"
-#include "replay/profile/ranking.h"
+#include "replay/application/trial.h"
+#include "replay/compare/compare_set.h"
 
-namespace vkr {
+namespace vkr::commands {
 
 struct TryRequest {
   CompareRequest compare;  // With one variant at most.
-  std::vector<std::string> application;
+  TrialOptions trial;      // Its driver and threshold come from `compare`.
   uint64_t rounds = 8;
-  bool light = false;
-  bool times_wall = true;
-  measure::Window window;
-  Path keep;  // A folder to leave the files for VKREPLAY_REPLACE in.
-  std::function<void(const std::string&)> progress;
+  Path keep;  // A folder in which to leave the files for VKREPLAY_REPLACE.
 };
 
-Result try_variant(const TryRequest& request);
+TryResult try_variant(const TryRequest& request, CaptureStore& store);
 
-}  // namespace vkr
+}  // namespace vkr::commands

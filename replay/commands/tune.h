@@ -1,22 +1,16 @@
+// `vkreplay tune`: searches macros, constants and subgroup sizes for the fastest right variant.
 #pragma once
 
 #include "common/format/selector.h"
-#include "replay/commands/contest.h"
-#include "replay/tuning/space.h"
+#include "replay/tuning/tuner.h"
 
-namespace vkr {
+namespace vkr::commands {
 
-struct TuneRequest {
+struct TuneRequest : TuneOptions {
   Path path;
-  SpaceSpec space;
-  ContestOptions contest;
-  size_t max_candidates = 200;
-  bool restart = false;
-  bool keep_history = true;
-  Selector selector;  // Among the captures of a set.
-  std::function<void(const std::string&)> progress;
+  Selector selector;  // Chooses among the captures of a set.
 };
 
-Result tune(const TuneRequest& request);
+PerCapture<TuneResult> tune(const TuneRequest& request, CaptureStore& store);
 
-}  // namespace vkr
+}  // namespace vkr::commands

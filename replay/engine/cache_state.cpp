@@ -38,13 +38,13 @@ void set_up_as_application(CacheFlusher& flusher, Replayer& replayer) {
 
 }  // namespace
 
-std::string set_up_caches(CacheFlusher& flusher, Replayer& replayer, const TimingOptions& options) {
+CacheState set_up_caches(CacheFlusher& flusher, Replayer& replayer, const TimingOptions& options) {
   const gpu::PhysicalDevice& device = replayer.replay_device().physical();
   if (options.flush_mb || options.caches == Caches::kCold) {
     flusher.add_other_memory(options.flush_mb ? *options.flush_mb << 20 : evicting_bytes(device),
                              false);
-    if (flusher.other_bytes() == 0) return "warm";
-    return options.flush_mb ? "flushed" : "cold";
+    if (flusher.other_bytes() == 0) return CacheState::kWarm;
+    return options.flush_mb ? CacheState::kFlushed : CacheState::kCold;
   }
   const bool has_history = replayer.capture().cache_history.has_value();
   if (options.caches == Caches::kApp && !has_history)
@@ -57,9 +57,9 @@ std::string set_up_caches(CacheFlusher& flusher, Replayer& replayer, const Timin
   if (!has_history || options.caches == Caches::kWarm ||
       (options.caches == Caches::kAuto &&
        device.properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU))
-    return "warm";
+    return CacheState::kWarm;
   set_up_as_application(flusher, replayer);
-  return "app";
+  return CacheState::kAsInApplication;
 }
 
 }  // namespace vkr

@@ -7,7 +7,7 @@
 namespace vkr {
 
 // Adds the steps to `flusher` that produce the cache state that `options` asks for. Returns the
-// name of that state: "app", "warm", "cold" or "flushed".
-std::string set_up_caches(CacheFlusher& flusher, Replayer& replayer, const TimingOptions& options);
+// state that they produce.
+CacheState set_up_caches(CacheFlusher& flusher, Replayer& replayer, const TimingOptions& options);
 
 }  // namespace vkr

@@ -39,7 +39,7 @@ bool overlap(const Coverage& a, const Coverage& b) {
   return false;
 }
 
-void set_verdict(Check& check, OutputVerdict verdict, const std::string& reason) {
+void set_verdict(OutputCheck& check, OutputVerdict verdict, const std::string& reason) {
   check.verdict = verdict;
   check.reason = reason;
 }
@@ -83,7 +83,7 @@ void Checker::run_and_compare(const Program& program, int count, Runs& runs) {
     ++total_runs;
     const std::string fingerprint = comparer_.fingerprint(coverage);
     if (!runs.fingerprints.insert(fingerprint).second || fingerprint.empty()) continue;
-    Check check = comparer_.compare(coverage);
+    OutputCheck check = comparer_.compare(coverage);
     if (check.verdict > runs.worst.verdict) runs.worst = std::move(check);
   }
   runs.worst.runs = total_runs;
@@ -91,7 +91,7 @@ void Checker::run_and_compare(const Program& program, int count, Runs& runs) {
 
 void Checker::check_original() {
   run_and_compare(original_, kRuns, original_runs_);
-  Check& check = original_runs_.worst;
+  OutputCheck& check = original_runs_.worst;
   // A data race may give the same output for a few runs. More runs keep it from being reported as a
   // reproducible difference.
   if (!check.passed() && original_runs_.fingerprints.size() == 1)
@@ -119,9 +119,9 @@ void Checker::check_original() {
         "the dispatch writes nothing that vkreplay can detect, so there is nothing to compare");
 }
 
-Check Checker::check(const Program& variant) {
+OutputCheck Checker::check(const Program& variant) {
   if (replayer_.capture().lost_device) return original_check();
-  Check check = check_on_kept_bytes(variant);
+  OutputCheck check = check_on_kept_bytes(variant);
   if (replayer_.capture().trimmed) check_dropped_bytes(variant, check);
   return check;
 }
@@ -129,7 +129,7 @@ Check Checker::check(const Program& variant) {
 // A trimmed capture does not record what the dropped bytes held, so a variant that reads them
 // cannot pass. Reads that cannot be tracked are detected by filling the dropped bytes with other
 // values and seeing whether the output changes.
-void Checker::check_dropped_bytes(const Program& variant, Check& check) {
+void Checker::check_dropped_bytes(const Program& variant, OutputCheck& check) {
   const Capture& capture = replayer_.capture();
   Coverage dropped;
   for (const Region& region : capture.regions)
@@ -183,10 +183,10 @@ void Checker::check_dropped_bytes(const Program& variant, Check& check) {
         "that the capture has dropped";
 }
 
-Check Checker::check_on_kept_bytes(const Program& variant) {
+OutputCheck Checker::check_on_kept_bytes(const Program& variant) {
   Runs runs;
   run_and_compare(variant, kRuns, runs);
-  Check& check = runs.worst;
+  OutputCheck& check = runs.worst;
   if (!check.passed()) {
     if (original_check().passed()) check_original();
     if (original_check().verdict == OutputVerdict::kNondeterministic)
@@ -216,7 +216,7 @@ Check Checker::check_on_kept_bytes(const Program& variant) {
       overlap(variant.readable, output_) && !is_empty(poisonable_bytes());
   for (const uint8_t poison : may_depend_on_old_output ? kPoisons : std::span<const uint8_t>()) {
     run_poisoned(variant, poisonable_bytes(), poison);
-    Check poisoned = comparer_.compare(bytes_to_compare(variant));
+    OutputCheck poisoned = comparer_.compare(bytes_to_compare(variant));
     poisoned.runs = ++check.runs;
     poisoned.reason =
         "it is right only while the output buffer already holds the answer, or another value that "
@@ -234,10 +234,10 @@ Check Checker::check_on_kept_bytes(const Program& variant) {
   return check;
 }
 
-Check Checker::check_once(const Program& program) {
+OutputCheck Checker::check_once(const Program& program) {
   replayer_.run_once(program, bytes_to_compare(program));
   if (replayer_.capture().lost_device) return original_check();
-  Check check = comparer_.compare(bytes_to_compare(program));
+  OutputCheck check = comparer_.compare(bytes_to_compare(program));
   check.runs = 1;
   if (!check.passed() && original_check().verdict == OutputVerdict::kNondeterministic)
     set_verdict(check, OutputVerdict::kNondeterministic, original_check().reason);

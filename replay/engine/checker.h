@@ -15,11 +15,11 @@ class Checker {
   Checker(Replayer& replayer, const Program& original, const CheckOptions& options);
 
   const Footprint& footprint() const { return footprint_; }
-  const Check& original_check() const { return original_runs_.worst; }
-  Check check(const Program& variant);
+  const OutputCheck& original_check() const { return original_runs_.worst; }
+  OutputCheck check(const Program& variant);
   // Runs the program once and compares only its values. This is meant for a program that differs
   // from the captured shader only by instrumentation.
-  Check check_once(const Program& program);
+  OutputCheck check_once(const Program& program);
   // Returns the memory effects of the captured shader. A variant that passes the check has the same
   // effects.
   MemoryEffects effects();
@@ -28,7 +28,7 @@ class Checker {
   // The worst result of several runs of one program, and the fingerprints of their distinct
   // outputs.
   struct Runs {
-    Check worst{OutputVerdict::kBitExact};
+    OutputCheck worst{OutputVerdict::kBitExact};
     std::set<std::string> fingerprints;
   };
 
@@ -37,8 +37,8 @@ class Checker {
   // it makes up to four times as many.
   void run_and_compare(const Program& program, int count, Runs& runs);
   void check_original();
-  Check check_on_kept_bytes(const Program& variant);
-  void check_dropped_bytes(const Program& variant, Check& check);
+  OutputCheck check_on_kept_bytes(const Program& variant);
+  void check_dropped_bytes(const Program& variant, OutputCheck& check);
   // Describes how the variant's footprint differs from the captured shader's. Returns an empty
   // string if they match.
   std::string compare_footprints(const Footprint& variant) const;

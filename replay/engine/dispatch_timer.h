@@ -14,7 +14,7 @@ std::string why_untimeable(const ReplayDevice& replay_device);
 // What each timed dispatch started from.
 struct Conditions {
   bool restored = false;
-  std::string caches;
+  CacheState caches = CacheState::kWarm;
   uint64_t evicting_bytes = 0;
 };
 

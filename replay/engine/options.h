@@ -8,12 +8,15 @@
 
 #include "replay/measure/differences.h"
 #include "replay/process/isolate.h"
+#include "replay/results/timing.h"
 
 namespace vkr {
 
 enum class MemoryChoice { kAuto, kApp, kDevice, kGtt, kHost };
+inline EnumNames names_of(MemoryChoice) { return {"auto", "app", "device", "gtt", "host"}; }
 
 enum class QueueChoice { kAuto, kGraphics, kCompute };
+inline EnumNames names_of(QueueChoice) { return {"auto", "graphics", "compute"}; }
 
 struct ReplayOptions {
   std::string device;
@@ -41,9 +44,8 @@ struct IsaOptions {
   bool wanted() const { return !file.empty() || diff; }
 };
 
-enum class TimingMode { kSustained, kStateless };
-
 enum class Caches { kAuto, kApp, kWarm, kCold };
+inline EnumNames names_of(Caches) { return {"auto", "app", "warm", "cold"}; }
 
 struct TimingOptions {
   TimingMode mode = TimingMode::kSustained;

@@ -88,12 +88,12 @@ std::string OutputComparer::fingerprint(const Coverage& coverage) const {
   return text;
 }
 
-Check OutputComparer::compare(const Coverage& coverage) const {
+OutputCheck OutputComparer::compare(const Coverage& coverage) const {
   if (!replayer_.knows_outputs())
     return {OutputVerdict::kDiffers,
             "its output has another hash than the application's. The capture keeps only hashes, so "
             "it cannot show where they differ, and no tolerance applies"};
-  Check check{OutputVerdict::kBitExact};
+  OutputCheck check{OutputVerdict::kBitExact};
   for (const Part& part : parts_) compare_part(part, check);
   for (size_t i = 0; i < coverage.size(); ++i) {
     const std::string stray = coverage[i].empty() ? "" : find_stray_bytes(i);
@@ -104,7 +104,7 @@ Check OutputComparer::compare(const Coverage& coverage) const {
   return check;
 }
 
-void OutputComparer::compare_part(const Part& part, Check& check) const {
+void OutputComparer::compare_part(const Part& part, OutputCheck& check) const {
   RegionMemory& region = replayer_.regions()[*part.view->region];
   const Range view = part.view->range;
   if (part.bytes.empty() || (region.deviation().bytes & RangeSet(view)).empty()) return;
@@ -122,7 +122,8 @@ void OutputComparer::compare_part(const Part& part, Check& check) const {
   });
   const measure::Difference difference = counter.finish();
   if (difference.differing == 0) return;
-  check.mismatches.push_back({part.view, part.name, part.type, difference});
+  if (check.mismatches.size() < OutputCheck::kMaxMismatches)
+    check.mismatches.push_back(Mismatch::of(*part.view, part.name, part.type, difference));
   check.verdict = std::max(check.verdict, difference.tolerated ? OutputVerdict::kWithinTolerance
                                                                : OutputVerdict::kDiffers);
   if (tolerance_.any() && (exact || part.type == Scalar::kUnknown))

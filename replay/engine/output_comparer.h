@@ -2,27 +2,9 @@
 #pragma once
 
 #include "replay/engine/replayer.h"
+#include "replay/results/output_check.h"
 
 namespace vkr {
-
-// From best to worst.
-enum class OutputVerdict { kBitExact, kWithinTolerance, kNotChecked, kNondeterministic, kDiffers };
-
-struct Mismatch {
-  const View* view = nullptr;
-  std::string name;
-  Scalar type = Scalar::kUnknown;
-  measure::Difference difference;
-};
-
-struct Check {
-  OutputVerdict verdict = OutputVerdict::kNotChecked;
-  std::string reason;
-  std::vector<Mismatch> mismatches;
-  uint64_t runs = 0;
-
-  bool passed() const { return verdict <= OutputVerdict::kWithinTolerance; }
-};
 
 class OutputComparer {
  public:
@@ -33,7 +15,7 @@ class OutputComparer {
   // Returns a fingerprint of the regions in which `coverage` has bytes. Equal contents give equal
   // fingerprints, and contents that match the application's give an empty one.
   std::string fingerprint(const Coverage& coverage) const;
-  Check compare(const Coverage& coverage) const;
+  OutputCheck compare(const Coverage& coverage) const;
 
  private:
   // The part of the output that belongs to one binding.
@@ -45,7 +27,7 @@ class OutputComparer {
     RangeSet bytes;  // The offsets count from the start of the view.
   };
 
-  void compare_part(const Part& part, Check& check) const;
+  void compare_part(const Part& part, OutputCheck& check) const;
   // Describes the differences in a region that lie outside the captured shader's output. Returns an
   // empty string if there are none.
   std::string find_stray_bytes(size_t region) const;

@@ -17,8 +17,6 @@ bool has_depth_or_stencil(const Capture& capture) {
 
 }  // namespace
 
-const char* queue_kind(bool graphics) { return graphics ? "graphics" : "compute"; }
-
 ChosenQueue choose_queue(const Capture& capture, const gpu::PhysicalDevice& device,
                          QueueChoice choice, bool wants_counters) {
   const bool needs_graphics = has_depth_or_stencil(capture);
@@ -48,7 +46,7 @@ ChosenQueue choose_queue(const Capture& capture, const gpu::PhysicalDevice& devi
       device.draws(chosen.family) != wanted.graphics)
     chosen.note =
         strf("the application uses a {} queue and this replay a {} one{}, which can change times",
-             queue_kind(wanted.graphics), queue_kind(!wanted.graphics),
+             name_of(queue_kind(wanted.graphics)), name_of(queue_kind(!wanted.graphics)),
              wants_counters && gpu::count_counters(device, chosen.family) > 0 ? ", for its counters"
                                                                               : "");
   return chosen;

@@ -19,7 +19,8 @@ struct ChosenQueue {
 ChosenQueue choose_queue(const Capture& capture, const gpu::PhysicalDevice& device,
                          QueueChoice choice, bool wants_counters);
 
-// Returns "graphics" or "compute".
-const char* queue_kind(bool graphics);
+inline QueueKind queue_kind(bool graphics) {
+  return graphics ? QueueKind::kGraphics : QueueKind::kCompute;
+}
 
 }  // namespace vkr

@@ -183,17 +183,18 @@ std::vector<Finding> AccessChecks::read(const Words& report) const {
     const uint32_t limit = words[kLimit];
     const std::string access = strf("{} {}", site.written ? "store to" : "load from", site.name);
     // The kind of finding and its message, in the order of Kind.
-    const std::pair<const char*, std::string> texts[] = {
-        {"index", strf("a {} has the index {}, and it has {}", access, static_cast<int32_t>(value),
-                       count_text(limit, "element"))},
-        {"range", strf("a {} ends at byte {}{}, but only {} bytes are bound", access, value,
-                       value == UINT32_MAX ? " or later" : "", limit)},
-        {"index",
+    const std::pair<FindingKind, std::string> texts[] = {
+        {FindingKind::kIndex, strf("a {} has the index {}, and it has {}", access,
+                                   static_cast<int32_t>(value), count_text(limit, "element"))},
+        {FindingKind::kRange, strf("a {} ends at byte {}{}, but only {} bytes are bound", access,
+                                   value, value == UINT32_MAX ? " or later" : "", limit)},
+        {FindingKind::kIndex,
          strf("a cooperative-matrix {} ends at byte {}, and it has {}", access, value, limit)},
-        {"alignment", strf("a cooperative-matrix {} has a stride of {} bytes, and Vulkan requires "
-                           "a multiple of {}",
-                           access, value, limit)},
-        {"alignment",
+        {FindingKind::kAlignment,
+         strf("a cooperative-matrix {} has a stride of {} bytes, and Vulkan requires "
+              "a multiple of {}",
+              access, value, limit)},
+        {FindingKind::kAlignment,
          strf("a cooperative-matrix {} starts at byte {}, and Vulkan requires a multiple of {}",
               access, value, limit)}};
     findings.push_back({texts[site.kind].first, texts[site.kind].second,

@@ -41,7 +41,7 @@ struct CountsByLine {
   }
 };
 
-Hint make_hint(Hint hint, Hint::Kind kind, std::string reason) {
+Hint make_hint(Hint hint, HintKind kind, std::string reason) {
   hint.kind = kind;
   hint.reason = std::move(reason);
   return hint;
@@ -77,12 +77,13 @@ void propose_for_branches(const Analysis& analysis, const BranchProfile& profile
              100 * hint.taken, 100 * divergent);
     const bool uniform = divergent <= kUniformShare * rare;
     if (rare <= kRareShare)
-      (uniform ? hints.proposed : hints.withheld).push_back(make_hint(hint, Hint::kWeights, facts));
+      (uniform ? hints.proposed : hints.withheld)
+          .push_back(make_hint(hint, HintKind::kWeights, facts));
     if (uniform && (sums.control & spv::SelectionControlDontFlattenMask) == 0)
-      hints.proposed.push_back(make_hint(hint, Hint::kKeepBranch, facts));
+      hints.proposed.push_back(make_hint(hint, HintKind::kKeepBranch, facts));
     if ((divergent >= kDivergentShare || rare > kRareShare) &&
         (sums.control & spv::SelectionControlFlattenMask) == 0)
-      hints.proposed.push_back(make_hint(hint, Hint::kFlatten, facts));
+      hints.proposed.push_back(make_hint(hint, HintKind::kFlatten, facts));
   }
 }
 
@@ -103,9 +104,9 @@ void propose_for_loops(const Analysis& analysis, const BranchProfile& profile, H
     const double trips = static_cast<double>(hint.executions) / sums.entries;
     const std::string facts = strf("{:.3g} trips on average", trips);
     if (trips <= kMaxUnrolledTrips && (sums.control & spv::LoopControlUnrollMask) == 0)
-      hints.proposed.push_back(make_hint(hint, Hint::kUnroll, facts));
+      hints.proposed.push_back(make_hint(hint, HintKind::kUnroll, facts));
     if (trips > 1 && (sums.control & spv::LoopControlDontUnrollMask) == 0)
-      hints.proposed.push_back(make_hint(hint, Hint::kKeepLoop, facts));
+      hints.proposed.push_back(make_hint(hint, HintKind::kKeepLoop, facts));
   }
 }
 
@@ -136,7 +137,7 @@ Words apply_hints(const Analysis& analysis, const std::vector<Hint>& hints) {
     for (const size_t index : hint->blocks) {
       const spirv::Block& block = analysis.flow.blocks()[index];
       Words merge = analysis.at(block.tail).copy();
-      if (hint->kind == Hint::kWeights) {
+      if (hint->kind == HintKind::kWeights) {
         const spirv::Instruction& branch = analysis.at(block.terminator);
         const auto weight =
             static_cast<uint32_t>(std::clamp(std::lround(1000 * hint->taken), 1L, 999L));
@@ -145,27 +146,22 @@ Words apply_hints(const Analysis& analysis, const std::vector<Hint>& hints) {
                                                              weight, 1000 - weight}));
         continue;
       }
-      if (hint->kind == Hint::kFlatten || hint->kind == Hint::kKeepBranch)
-        merge.at(2) = hint->kind == Hint::kFlatten ? spv::SelectionControlFlattenMask
-                                                   : spv::SelectionControlDontFlattenMask;
+      if (hint->kind == HintKind::kFlatten || hint->kind == HintKind::kKeepBranch)
+        merge.at(2) = hint->kind == HintKind::kFlatten ? spv::SelectionControlFlattenMask
+                                                       : spv::SelectionControlDontFlattenMask;
       else if ((merge.at(3) & kControlsWithCounts) == 0)
         merge[3] =
-            (merge[3] & ~3U) | (hint->kind == Hint::kUnroll ? spv::LoopControlUnrollMask
-                                                            : spv::LoopControlDontUnrollMask);
+            (merge[3] & ~3U) | (hint->kind == HintKind::kUnroll ? spv::LoopControlUnrollMask
+                                                                : spv::LoopControlDontUnrollMask);
       editor.replace(block.tail, merge);
     }
   return editor.finish();
 }
 
-const char* hint_name(Hint::Kind kind) {
-  constexpr const char* kNames[] = {"weights", "flatten", "keep-branch", "unroll", "keep-loop"};
-  return kNames[kind];
-}
-
-const char* hint_attribute(Hint::Kind kind) {
-  constexpr const char* kAttributes[] = {nullptr, "[[flatten]]", "[[dont_flatten]]", "[[unroll]]",
+std::string hint_attribute(HintKind kind) {
+  constexpr const char* kAttributes[] = {"", "[[flatten]]", "[[dont_flatten]]", "[[unroll]]",
                                          "[[dont_unroll]]"};
-  return kAttributes[kind];
+  return kAttributes[static_cast<size_t>(kind)];
 }
 
 }  // namespace vkr

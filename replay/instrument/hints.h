@@ -2,13 +2,12 @@
 #pragma once
 
 #include "replay/instrument/branch_counters.h"
+#include "replay/results/comparison.h"
 
 namespace vkr {
 
 struct Hint {
-  enum Kind { kWeights, kFlatten, kKeepBranch, kUnroll, kKeepLoop };
-
-  Kind kind = kWeights;
+  HintKind kind = HintKind::kWeights;
   // Every copy of the source line's branch or loop, as indices into Flow::blocks().
   std::vector<size_t> blocks;
   spirv::SourceLine where;
@@ -32,9 +31,8 @@ Hints propose_hints(const Analysis& analysis, const BranchProfile& profile);
 // Returns the SPIR-V with the hints applied. If two hints contradict each other, the earlier wins.
 Words apply_hints(const Analysis& analysis, const std::vector<Hint>& hints);
 
-const char* hint_name(Hint::Kind kind);
-// The hint's GLSL attribute in GL_EXT_control_flow_attributes. It is null for branch weights, which
-// only SPIR-V can express.
-const char* hint_attribute(Hint::Kind kind);
+// The hint's GLSL attribute in GL_EXT_control_flow_attributes. It is empty for branch weights,
+// which only SPIR-V can express.
+std::string hint_attribute(HintKind kind);
 
 }  // namespace vkr

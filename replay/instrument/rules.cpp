@@ -19,7 +19,7 @@ void check_layouts(const Analysis& analysis, std::vector<Finding>& findings) {
     const uint64_t size_bytes = analysis.types.size_bytes(part);
     if (size_bytes > room_bytes)
       findings.push_back(
-          {"layout",
+          {FindingKind::kLayout,
            strf("{} has {} bytes with these specialization constants, but the compiler laid it out "
                 "without their values and left it only {} bytes, so it overlaps what follows",
                 name, size_bytes, room_bytes)});
@@ -51,7 +51,7 @@ void check_strides(const Analysis& analysis, std::vector<Finding>& findings) {
     const auto stride = path.matrix ? analysis.types.value(path.matrix->stride) : std::nullopt;
     if (!stride || *stride * path.matrix->unit_bytes % path.matrix->alignment_bytes() == 0)
       continue;
-    findings.push_back({"alignment",
+    findings.push_back({FindingKind::kAlignment,
                         strf("a cooperative-matrix {} {} has a stride of {} bytes, and Vulkan "
                              "requires a multiple of {}",
                              path.written ? "store to" : "load from", path.name,
@@ -65,7 +65,7 @@ void check_strides(const Analysis& analysis, std::vector<Finding>& findings) {
 std::vector<Finding> find_broken_rules(const Analysis& analysis) {
   std::vector<Finding> findings;
   for (const std::string& limit : spirv::broken_limits(analysis.module))
-    findings.push_back({"limit", limit});
+    findings.push_back({FindingKind::kLimit, limit});
   check_layouts(analysis, findings);
   const std::vector<spirv::MatrixType>& matrices = analysis.shader.interface.matrices;
   if (!matrices.empty()) check_strides(analysis, findings);

@@ -3,20 +3,22 @@
 #pragma once
 
 #include "replay/instrument/instrumenter.h"
+#include "replay/results/finding.h"
 
 namespace vkr {
 
+// A broken rule at one instruction.
 struct Finding {
-  std::string kind;  // index, range, alignment, layout or limit.
+  FindingKind kind = FindingKind::kIndex;
   std::string message;
   spirv::SourceLine where;
-  std::optional<size_t> place;
-  // From a run.
-  std::optional<uint32_t> value;  // The index, or the bytes.
+  std::optional<size_t> place;  // An index into the module's instructions.
+  // The members below are set only by the checks that run the shader.
+  std::optional<uint32_t> value;  // The index, or the byte offset, that broke the rule.
   std::optional<uint32_t> limit;
-  std::optional<Groups> invocation;
+  std::optional<Groups> invocation;  // One invocation that broke it.
   uint64_t count = 0;
-  bool permitted = false;  // By robust buffer access.
+  bool permitted = false;  // Robust buffer access defines the result.
 };
 
 // Applies the checks that need neither a run nor a device.

@@ -8,11 +8,7 @@ namespace vkr {
 namespace {
 
 bool is_selected(const Selector& selector, const Capture& capture) {
-  return selector.matches_shape(capture.shader, capture.groups) &&
-         (selector.matches_name(capture.name) ||
-          std::ranges::any_of(capture.labels, [&](const std::string& label) {
-            return selector.matches_name(label);
-          }));
+  return selector.matches(shape_key(capture), capture.labels);
 }
 
 bool is_file(const VariantSpec& variant) {
@@ -21,18 +17,15 @@ bool is_file(const VariantSpec& variant) {
 
 }  // namespace
 
-SetVariants::SetVariants(const Path& path, std::vector<VariantSpec> variants,
+SetVariants::SetVariants(CaptureSet set, std::vector<VariantSpec> variants,
                          const Selector& selector, std::string compiler)
-    : path_(path), compiler_(std::move(compiler)) {
+    : set_(std::move(set)), compiler_(std::move(compiler)) {
   std::erase(variants, VariantSpec());
-  const bool is_set = !is_capture(capture_path(path));
-  if ((!is_set || variants.empty()) && selector.name.empty() && selector.shader.empty()) {
-    paths_ = list_captures(path);
-    return;
-  }
+  const bool is_set = set_.is_set;
+  if ((!is_set || variants.empty()) && selector.name.empty() && selector.shader.empty()) return;
   std::vector<CaptureFolder> folders;
   std::vector<Path> damaged;
-  for (const Path& one : list_captures(path)) {
+  for (const Path& one : std::exchange(set_.captures, {})) {
     try {
       folders.emplace_back(one);
     } catch (const Error&) {
@@ -43,17 +36,17 @@ SetVariants::SetVariants(const Path& path, std::vector<VariantSpec> variants,
   for (const CaptureFolder& folder : folders)
     if (is_selected(selector, folder.capture())) selected.push_back(&folder);
   if (selected.empty() && damaged.empty())
-    throw Error::bad_input("no capture of {} matches {}", path.string(), selector.describe());
+    throw Error::bad_input("no capture of {} matches {}", set_.path.string(), selector.describe());
   if (is_set && !variants.empty()) {
     share_edits(folders);
     choose(selected, variants);
   }
   // A variant that fits none is tried on all, so that each says why.
-  if (paths_.empty()) {
+  if (set_.captures.empty()) {
     left_out_.clear();
-    for (const CaptureFolder* folder : selected) paths_.push_back(folder->path());
+    for (const CaptureFolder* folder : selected) set_.captures.push_back(folder->path());
   }
-  paths_.insert(paths_.end(), damaged.begin(), damaged.end());
+  set_.captures.insert(set_.captures.end(), damaged.begin(), damaged.end());
 }
 
 void SetVariants::choose(const std::vector<const CaptureFolder*>& selected,
@@ -62,31 +55,33 @@ void SetVariants::choose(const std::vector<const CaptureFolder*>& selected,
   std::map<const CaptureFolder*, std::string> reasons;
   for (const CaptureFolder* folder : selected)
     if (std::ranges::any_of(variants, [&](const VariantSpec& variant) {
-          return (reasons[folder] = misfit(*folder, variant)).empty();
+          return (reasons[folder] = why_not_for(*folder, variant)).empty();
         }))
       fitting.push_back(folder);
   const bool by_source = std::ranges::count(variants, VariantSpec::kGlsl, &VariantSpec::source) > 0;
   std::map<std::string, std::string> shaders;
   for (const CaptureFolder* folder : selected) {
     if (std::ranges::none_of(fitting, [&](const CaptureFolder* other) {
-          return are_kin(*folder, *other, by_source);
+          return have_same_code(*folder, *other, by_source);
         })) {
       left_out_[reasons[folder]].push_back(folder->path().filename());
       continue;
     }
-    paths_.push_back(folder->path());
+    set_.captures.push_back(folder->path());
     shaders.emplace(folder->capture().shader, display_name(folder->capture()));
   }
   if (shaders.size() > 1 && std::ranges::any_of(variants, is_file)) {
     std::string list;
     for (const auto& [hash, name] : shaders) list += strf("\n  --shader {}  ({})", hash, name);
     throw Error::bad_input("{} has several shaders whose place the file could take; name one:{}",
-                           path_.string(), list);
+                           set_.path.string(), list);
   }
 }
 
-// A variant that is for one is meant for the other too, so that failing there is an error.
-bool SetVariants::are_kin(const CaptureFolder& a, const CaptureFolder& b, bool by_source) const {
+// A variant that applies to one of two such captures is meant for the other too. Failing there is
+// then an error, and no reason to leave the capture out.
+bool SetVariants::have_same_code(const CaptureFolder& a, const CaptureFolder& b,
+                                 bool by_source) const {
   const auto main_text = [&](const CaptureFolder& folder) -> std::optional<std::string> {
     const auto source = sources_.find(folder.path());
     if (source == sources_.end()) return std::nullopt;
@@ -104,8 +99,8 @@ std::vector<std::string> SetVariants::notes() const {
   return notes;
 }
 
-// An edit goes wherever the same file is compiled, as it will once it is a patch; and a capture
-// without source takes that of another with its shader.
+// An edit applies wherever the same file is compiled, as it will once it is a patch. A capture
+// without source takes the source of another capture that has the same shader.
 void SetVariants::share_edits(const std::vector<CaptureFolder>& folders) {
   struct Edit {
     std::string text;
@@ -143,7 +138,8 @@ void SetVariants::share_edits(const std::vector<CaptureFolder>& folders) {
       sources_.emplace(folder.path(), sources_.at(sibling->second));
 }
 
-std::string SetVariants::misfit(const CaptureFolder& folder, const VariantSpec& variant) const {
+std::string SetVariants::why_not_for(const CaptureFolder& folder,
+                                     const VariantSpec& variant) const {
   if (variant.uses_edits()) {
     const auto is_edited = [](const auto& entry) { return entry.second.is_edited(); };
     const auto source = sources_.find(folder.path());

@@ -1,20 +1,20 @@
-// Which captures of a set some variants are for, and the edits that each of them gets.
+// Decides which captures of a set some variants apply to, and which edits each capture gets.
 #pragma once
 
 #include "common/format/selector.h"
+#include "replay/store/capture_store.h"
 #include "replay/variant/variant.h"
 
 namespace vkr {
 
 class SetVariants {
  public:
-  // For a single capture, that one as it is. With no variants, all that are selected.
-  SetVariants(const Path& path, std::vector<VariantSpec> variants, const Selector& selector,
+  // A single capture is always taken. With no variants, all captures that the selector matches are.
+  SetVariants(CaptureSet set, std::vector<VariantSpec> variants, const Selector& selector,
               std::string compiler);
 
-  const Path& path() const { return path_; }
-  // Damaged ones too, so that they are reported.
-  const std::vector<Path>& paths() const { return paths_; }
+  // The captures that the variants are for. Damaged ones are among them, so that they are reported.
+  const CaptureSet& captures() const { return set_; }
   std::unique_ptr<VariantMaker> maker_for(const CaptureFolder& folder) const;
   // Which selected captures are left out, and why.
   std::vector<std::string> notes() const;
@@ -23,13 +23,12 @@ class SetVariants {
   void share_edits(const std::vector<CaptureFolder>& folders);
   void choose(const std::vector<const CaptureFolder*>& selected,
               const std::vector<VariantSpec>& variants);
-  // Empty if the variant is for this capture.
-  std::string misfit(const CaptureFolder& folder, const VariantSpec& variant) const;
-  bool are_kin(const CaptureFolder& a, const CaptureFolder& b, bool by_source) const;
+  // Why the variant does not apply to this capture. Empty if it does.
+  std::string why_not_for(const CaptureFolder& folder, const VariantSpec& variant) const;
+  bool have_same_code(const CaptureFolder& a, const CaptureFolder& b, bool by_source) const;
 
-  Path path_;
+  CaptureSet set_;
   std::string compiler_;
-  std::vector<Path> paths_;
   std::map<Path, EditableSource> sources_;
   std::map<std::string, std::vector<std::string>> left_out_;  // By reason.
 };

@@ -1,47 +1,62 @@
-// From a tool's parameters to its schema, and from its arguments to a command line.
+#include "replay/mcp/arguments.h"
+
 #include <algorithm>
 
-#include "common/base/error.h"
-#include "replay/mcp/tools.h"
+#include "common/json/json.h"
 #include "replay/mcp/workspace.h"
 
 namespace vkr::mcp {
 namespace {
 
-using enum Parameter::Kind;
+using options::ValueKind;
+using Role = Parameter::Role;
 
 Json object_schema(const std::vector<Parameter>& parameters);
 
-Json schema_of(Parameter::Kind kind) {
-  const Json scalar = {
-      {"anyOf", Json::array({{{"type", "string"}}, {{"type", "number"}}, {{"type", "boolean"}}})}};
+Json value_schema(ValueKind kind) {
   switch (kind) {
-    case kNumber:
-      return {{"type", "number"}};
-    case kInteger:
-      return {{"type", "integer"}, {"minimum", 0}};
-    case kFlag:
+    case ValueKind::kFlag:
       return {{"type", "boolean"}};
-    case kTexts:
-    case kApplication:
-      return {{"type", "array"}, {"items", {{"type", "string"}}}};
-    case kAssignments:
-    case kEnvironment:
-      return {{"type", "object"}, {"additionalProperties", scalar}};
-    case kVariant:
-      return object_schema(variant_parameters());
-    case kVariants:
-      return {{"type", "array"}, {"items", schema_of(kVariant)}};
-    default:
-      return {{"type", "string"}};
+    case ValueKind::kInteger:
+      return {{"type", "integer"}, {"minimum", 0}};
+    case ValueKind::kNumber:
+      return {{"type", "number"}};
+    case ValueKind::kAssignment:
+      return {
+          {"type", "object"},
+          {"additionalProperties",
+           {{"anyOf",
+             Json::array({{{"type", "string"}}, {{"type", "number"}}, {{"type", "boolean"}}})}}}};
+    case ValueKind::kText:
+    case ValueKind::kInputPath:
+    case ValueKind::kOutputPath:
+      break;
   }
+  return {{"type", "string"}};
+}
+
+Json schema_of(const Parameter& parameter) {
+  switch (parameter.role) {
+    case Role::kList:
+    case Role::kApplication:
+      return {{"type", "array"}, {"items", value_schema(parameter.kind)}};
+    case Role::kVariant:
+      return object_schema(parameter.members);
+    case Role::kVariants:
+      return {{"type", "array"}, {"items", object_schema(parameter.members)}};
+    case Role::kEnvironment:
+      return value_schema(ValueKind::kAssignment);
+    case Role::kValue:
+      break;
+  }
+  return value_schema(parameter.kind);
 }
 
 Json object_schema(const std::vector<Parameter>& parameters) {
   Json schema = {
       {"type", "object"}, {"properties", Json::object()}, {"additionalProperties", false}};
   for (const Parameter& parameter : parameters) {
-    (schema["properties"][parameter.name] = schema_of(parameter.kind))["description"] =
+    (schema["properties"][parameter.name] = schema_of(parameter))["description"] =
         parameter.description;
     if (parameter.required) schema["required"].push_back(parameter.name);
   }
@@ -84,64 +99,84 @@ std::string text_of(const Json& value) {
   return value.is_string() ? value.get<std::string>() : value.dump();
 }
 
-// A value is always joined to its option, so that none can be taken for an option itself.
-void add_options(const std::vector<Parameter>& parameters, const Json& arguments,
-                 const Workspace& workspace, os::Command& command) {
+// A value is always joined to its option, so that no value can be taken for an option itself.
+void add_option(const Parameter& parameter, const Json& value, const Workspace& workspace,
+                std::vector<std::string>& words) {
+  const std::string option = parameter.option->is_positional() ? "" : parameter.option->long_name();
+  const auto add = [&](const std::string& text) {
+    if (text.empty()) throw Error::bad_input("{} is empty", parameter.name);
+    words.push_back(option + (option.starts_with("--") ? "=" : "") + text);
+  };
+  if (parameter.kind == ValueKind::kFlag) {
+    if (value == true) words.push_back(option);
+  } else if (parameter.kind == ValueKind::kInputPath || parameter.kind == ValueKind::kOutputPath) {
+    const std::string path = workspace.relative(value).string();
+    add(path.starts_with('-') ? "./" + path : path);
+  } else if (parameter.kind == ValueKind::kAssignment) {
+    for (const auto& member : value.items()) add(member.key() + "=" + text_of(member.value()));
+  } else {
+    add(text_of(value));
+  }
+}
+
+void add_arguments(const std::vector<Parameter>& parameters, const Json& arguments,
+                   const Workspace& workspace, os::Command& command) {
   std::vector<std::string>& words = command.arguments;
   for (const Parameter& parameter : parameters) {
     if (!arguments.contains(parameter.name)) continue;
-    const Json& value = arguments[parameter.name];
-    const std::string option = parameter.option != nullptr ? parameter.option : "";
-    const auto add = [&](const std::string& text) {
-      if (text.empty()) throw Error::bad_input("{} is empty", parameter.name);
-      words.push_back(option + (option.starts_with("--") ? "=" : "") + text);
-    };
-    if (parameter.kind == kVariant) add_options(variant_parameters(), value, workspace, command);
-    for (size_t i = 0; parameter.kind == kVariants && i < value.size(); ++i) {
-      if (i > 0) words.emplace_back("--vs");
-      const size_t before = words.size();
-      add_options(variant_parameters(), value[i], workspace, command);
-      if (words.size() == before) throw Error::bad_input("variant {} changes nothing", i + 1);
-    }
-    if (parameter.kind == kEnvironment)
-      for (const auto& member : value.items())
-        command.environment[member.key()] = text_of(member.value());
-    if (parameter.option == nullptr) continue;
-    if (parameter.kind == kFlag) {
-      if (value == true) words.push_back(option);
-    } else if (parameter.kind == kPath) {
-      const std::string path = workspace.relative(value).string();
-      add(path.starts_with('-') ? "./" + path : path);
-    } else if (parameter.kind == kAssignments) {
-      for (const auto& member : value.items()) add(member.key() + "=" + text_of(member.value()));
-    } else {
-      for (const Json& item : value.is_array() ? value : Json::array({value})) add(text_of(item));
+    const Json& value = arguments.at(parameter.name);
+    switch (parameter.role) {
+      case Role::kValue:
+        if (parameter.option != nullptr) add_option(parameter, value, workspace, words);
+        break;
+      case Role::kList:
+        for (const Json& item : value) add_option(parameter, item, workspace, words);
+        break;
+      case Role::kVariant:
+        add_arguments(parameter.members, value, workspace, command);
+        break;
+      case Role::kVariants:
+        for (size_t i = 0; i < value.size(); ++i) {
+          if (i > 0) words.emplace_back("--vs");
+          const size_t before = words.size();
+          add_arguments(parameter.members, value[i], workspace, command);
+          if (words.size() == before) throw Error::bad_input("variant {} changes nothing", i + 1);
+        }
+        break;
+      case Role::kEnvironment:
+        for (const auto& member : value.items())
+          command.environment[member.key()] = text_of(member.value());
+        break;
+      case Role::kApplication:
+        // Its words must come last, so command_line() adds them.
+        break;
     }
   }
 }
 
 }  // namespace
 
-Json describe(const Tool& tool) {
-  return {{"name", tool.name},
-          {"description", tool.description},
+Json describe(const ServedTool& tool) {
+  return {{"name", tool.about.name},
+          {"description", tool.about.description},
           {"inputSchema", object_schema(tool.parameters)},
-          {"annotations", {{"readOnlyHint", tool.read_only}}}};
+          {"annotations", {{"readOnlyHint", tool.about.read_only}}}};
 }
 
-void expect_valid(const Tool& tool, const Json& arguments) {
+void expect_valid(const ServedTool& tool, const Json& arguments) {
   expect_fits(arguments, object_schema(tool.parameters), "the arguments");
 }
 
-os::Command command_line(const Tool& tool, const Json& arguments, const Workspace& workspace) {
-  os::Command command{{os::this_program().string()}, {}, workspace.root()};
+os::Command command_line(const ServedTool& tool, const Json& arguments,
+                         const Workspace& workspace) {
+  os::Command command{
+      {os::this_program().string(), tool.command->name, "--json"}, {}, workspace.root()};
   std::vector<std::string>& words = command.arguments;
-  words.insert(words.end(), tool.command.begin(), tool.command.end());
-  words.emplace_back("--json");
-  add_options(tool.parameters, arguments, workspace, command);
+  words.insert(words.end(), tool.about.fixed_arguments.begin(), tool.about.fixed_arguments.end());
+  add_arguments(tool.parameters, arguments, workspace, command);
   if (!arguments.contains("application")) return command;
   words.emplace_back("--");
-  for (const Json& word : arguments["application"]) words.push_back(word);
+  for (const Json& word : arguments.at("application")) words.push_back(word);
   return command;
 }
 

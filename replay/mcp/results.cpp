@@ -19,7 +19,7 @@ Json shortened(const Json& value, size_t max_items, const std::string& path,
   if (!value.is_structured()) return value;
   Json kept = value.is_array() ? Json::array() : Json::object();
   for (const auto& item : value.items()) {
-    // What is only there to be drawn.
+    // These are only for drawing charts.
     if (item.key() == "percentiles" || item.key() == "map") continue;
     if (kept.size() == (value.is_array() ? max_items : max_items + 40)) {
       cut.insert(path);

@@ -2,15 +2,21 @@
 #pragma once
 
 #include "common/json/json.h"
+#include "replay/results/json.h"
 
 namespace vkr::mcp {
 
 constexpr size_t kPageBytes = 24'000;
 
-// Long lists and texts lose their ends, and "shortened" names them.
+inline Json as_json(const FieldList& fields) {
+  return Json::parse(write_json(fields, JsonLayout::kOneLine));
+}
+
+// Cuts the ends off long lists and texts. The key "shortened" names those that were cut.
 Json bounded(Json result);
 
-// Of a result of `branches`: its hottest branches and lines first, and no text or blocks.
+// For a result of `branches`: puts the most executed branches and lines first, and leaves out the
+// source text and the blocks.
 Json hottest_first(Json result);
 
 // `page` counts from 1.

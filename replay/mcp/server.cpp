@@ -5,7 +5,6 @@
 
 #include "common/os/console.h"
 #include "common/os/signals.h"
-#include "replay/commands/result.h"
 #include "replay/mcp/job.h"
 #include "replay/mcp/results.h"
 #include "replay/mcp/workspace.h"
@@ -33,9 +32,14 @@ enum Code {
   kInvalidParams = -32602
 };
 
+Json failed_call(Failure failure) {
+  return {{"exit_status", failure.status}, {"error", as_json(field_list(failure))}};
+}
+
 class Server {
  public:
-  explicit Server(const Path& workspace) : workspace_(workspace) {}
+  Server(const std::vector<options::Command>& commands, const Path& workspace)
+      : tools_(make_tools(commands)), workspace_(workspace) {}
 
   void serve() {
     for (bool open = true; open || !calls_.empty();) {
@@ -56,7 +60,7 @@ class Server {
  private:
   struct Call {
     Json id;
-    const Tool* tool;
+    const ServedTool* tool;
     Json arguments;
     Json progress_token;
     uint64_t steps = 0;
@@ -116,7 +120,7 @@ class Server {
                 {"serverInfo", {{"name", "vkreplay"}, {"version", VKREPLAY_VERSION}}},
                 {"instructions", kInstructions}};
     } else if (method == "tools/list") {
-      for (const Tool& tool : tools()) result["tools"].push_back(describe(tool));
+      for (const ServedTool& tool : tools_) result["tools"].push_back(describe(tool));
     } else if (method != "ping") {
       return refuse(id, kNoSuchMethod, "there is no method " + method);
     }
@@ -125,8 +129,8 @@ class Server {
 
   void enqueue(const Json& id, Json& params) {
     const auto tool = std::ranges::find_if(
-        tools(), [&](const Tool& some) { return params["name"] == some.name; });
-    if (tool == tools().end())
+        tools_, [&](const ServedTool& some) { return params["name"] == some.about.name; });
+    if (tool == tools_.end())
       return refuse(id, kInvalidParams, "there is no tool " + json_line(params["name"]));
     const Json arguments = params["arguments"].is_null() ? Json::object() : params["arguments"];
     calls_.push_back({id, &*tool, arguments,
@@ -151,15 +155,15 @@ class Server {
             {"message", message}}}});
   }
 
-  // Nothing while it still runs, and null if it was cancelled.
+  // Returns the call's result, nothing while the call still runs, or null if it was cancelled.
   std::optional<Json> advance(Call& call) {
     if (!job_) {
       expect_valid(*call.tool, call.arguments);
-      if (call.tool->command.empty()) return workspace_.answer(call.tool->name, call.arguments);
+      if (call.tool->answer != nullptr) return (workspace_.*call.tool->answer)(call.arguments);
       job_.emplace(*call.tool, call.arguments, workspace_);
       report(call, "started");
     }
-    for (const std::string& line : job_->news()) report(call, line);
+    for (const std::string& line : job_->progress_lines()) report(call, line);
     if (heartbeat_.passed()) report(call, "still running");
     if (!job_->ended()) return std::nullopt;
     return job_->cancelled() ? Json() : job_->result();
@@ -171,10 +175,9 @@ class Server {
       try {
         result = advance(calls_[0]);
       } catch (const Error& error) {
-        result = {{"exit_status", error.status()},
-                  {"error", error_json(error.status(), error.what())}};
+        result = failed_call(Failure::of(error));
       } catch (const std::exception& error) {
-        result = {{"exit_status", kCouldNot}, {"error", error_json(kCouldNot, error.what())}};
+        result = failed_call({kCouldNot, error.what()});
       }
       if (!result) return;
       job_.reset();
@@ -193,6 +196,7 @@ class Server {
             {"isError", result["exit_status"] >= kBadInput}}}});
   }
 
+  std::vector<ServedTool> tools_;
   Workspace workspace_;
   os::StdioChannel channel_;
   std::string line_;
@@ -204,6 +208,8 @@ class Server {
 
 }  // namespace
 
-void serve(const Path& workspace) { Server(workspace).serve(); }
+void serve(const std::vector<options::Command>& commands, const Path& workspace) {
+  Server(commands, workspace).serve();
+}
 
 }  // namespace vkr::mcp

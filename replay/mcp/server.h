@@ -1,10 +1,11 @@
+// A server for the Model Context Protocol, through which a coding agent runs the commands.
 #pragma once
 
-#include "common/os/files.h"
+#include "replay/options/command.h"
 
 namespace vkr::mcp {
 
-// The Model Context Protocol on stdin and stdout, until stdin ends.
-void serve(const Path& workspace);
+// Serves on stdin and stdout, until stdin ends.
+void serve(const std::vector<options::Command>& commands, const Path& workspace);
 
 }  // namespace vkr::mcp

@@ -1,53 +1,42 @@
-// The tools of the MCP server, as data: their schemas, and the command lines that they stand for.
+// The tools of the MCP server. Most are made from the table of commands, and run a command. The
+// others work on the files of the workspace.
 #pragma once
 
-#include <string>
-#include <vector>
-
-#include "common/json/json.h"
-#include "common/os/process.h"
+#include "common/json/json_fwd.h"
+#include "replay/options/command.h"
 
 namespace vkr::mcp {
 
 class Workspace;
 
 struct Parameter {
-  enum Kind {
-    kText,
-    kNumber,
-    kInteger,
-    kFlag,
-    kTexts,
-    kPath,         // In the workspace.
-    kAssignments,  // An object, as NAME=VALUE for each member.
-    kVariant,
-    kVariants,
-    kApplication,
-    kEnvironment,
+  enum class Role {
+    kValue,        // One value of `kind`.
+    kList,         // A list of such values.
+    kVariant,      // An object with `members`.
+    kVariants,     // A list of such objects.
+    kApplication,  // The words after "--".
+    kEnvironment,  // Variables to set.
   };
 
-  const char* name;
-  Kind kind;
-  const char* option;  // Empty for a positional argument, and null for one that the server acts on.
-  const char* description;
+  std::string name;
+  std::string description;
+  options::ValueKind kind = options::ValueKind::kText;
   bool required = false;
+  Role role = Role::kValue;
+  const options::Option* option = nullptr;  // Null if the server itself acts on the parameter.
+  std::vector<Parameter> members;
 };
 
-struct Tool {
-  const char* name;
-  const char* description;
-  std::vector<std::string> command;  // Empty for one that the workspace answers.
+struct ServedTool {
+  options::Tool about;
   std::vector<Parameter> parameters;
-  bool read_only = false;
+  // Exactly one of these two is set.
+  const options::Command* command = nullptr;
+  Json (Workspace::*answer)(const Json& arguments) const = nullptr;
 };
 
-const std::vector<Tool>& tools();
-// An entry of tools/list.
-Json describe(const Tool& tool);
-// Throws, naming the argument, unless they fit the schema.
-void expect_valid(const Tool& tool, const Json& arguments);
-os::Command command_line(const Tool& tool, const Json& arguments, const Workspace& workspace);
-
-const std::vector<Parameter>& variant_parameters();
+// The tools refer to the commands, which must outlive them.
+std::vector<ServedTool> make_tools(const std::vector<options::Command>& commands);
 
 }  // namespace vkr::mcp

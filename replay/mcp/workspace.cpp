@@ -2,12 +2,42 @@
 
 #include <algorithm>
 
-#include "replay/commands/capture.h"
 #include "replay/mcp/results.h"
+#include "replay/results/result.h"
+#include "replay/results/stored_parts.h"
+#include "replay/store/capture_store.h"
 #include "replay/variant/recipe.h"
 
 namespace vkr::mcp {
 namespace {
+
+struct ListedCapture {
+  CaptureIdentity capture;
+  std::optional<Failure> error;
+  std::string device;
+  bool has_source = false;
+  std::optional<InApplication> in_application;
+
+  static ListedCapture of(const Path& path, const std::string& shown_path) {
+    try {
+      const CaptureFolder folder(path);
+      const Capture& capture = folder.capture();
+      return {identity_of(shown_path, capture), std::nullopt, capture.device.name,
+              vkr::has_source(folder), capture.in_application};
+    } catch (const Error& error) {
+      return {{shown_path}, Failure::of(error)};
+    }
+  }
+
+  void fields(Fields& f) {
+    capture.fields(f);
+    f.key_if_set("error", error);
+    if (error) return;
+    f.key("device", device);
+    f.key("has_source", has_source);
+    f.key("in_application", in_application);
+  }
+};
 
 Path editable_file(const Path& source, const std::string& name) {
   const Path relative = Path(name).lexically_normal();
@@ -33,13 +63,7 @@ Path Workspace::relative(const std::string& path) const {
   return inside;
 }
 
-Json Workspace::answer(const std::string& tool, const Json& arguments) const {
-  if (tool == "list_captures") return list_captures();
-  if (tool == "read_source") return read_source(arguments);
-  return tool == "edit_source" ? edit_source(arguments) : delete_capture(arguments);
-}
-
-Json Workspace::list_captures() const {
+Json Workspace::list_captures(const Json&) const {
   constexpr int kMaxDepth = 3;
   std::set<Path> paths;
   std::set<std::string> packs;
@@ -56,18 +80,8 @@ Json Workspace::list_captures() const {
   }
   Json captures = Json::array();
   for (const Path& path : paths) {
-    Json entry;
-    try {
-      const CaptureFolder folder(path);
-      entry = identity_json(folder);
-      entry.update({{"device", folder.capture().device.name},
-                    {"has_source", has_source(folder)},
-                    {"in_application", in_application_to_json(folder.capture().in_application)}});
-    } catch (const Error& error) {
-      entry["error"] = error_json(error.status(), error.what());
-    }
-    entry["path"] = path.lexically_relative(root_).string();
-    captures.push_back(entry);
+    ListedCapture listed = ListedCapture::of(path, path.lexically_relative(root_).string());
+    captures.push_back(as_json(field_list(listed)));
   }
   return {{"workspace", root_.string()}, {"captures", captures}, {"packs", packs}};
 }

@@ -120,8 +120,8 @@ std::vector<Route> routes_to(const Chip& chip, const std::string& manifest) {
   for (const bool shim : {true, false})
     for (const std::string& name :
          !shim || fs::exists(folder / kShim) ? names_of(chip) : std::vector<std::string>()) {
-      routes.push_back({shim ? "drm-shim" : "null device", command_for(folder, shim ? kShim : ""),
-                        strf("RADV {})", name)});
+      routes.push_back({shim ? RouteKind::kDrmShim : RouteKind::kNullDevice,
+                        command_for(folder, shim ? kShim : ""), strf("RADV {})", name)});
       routes.back().command.environment[shim ? "AMDGPU_GPU_ID" : "RADV_FORCE_FAMILY"] = name;
     }
   return routes;

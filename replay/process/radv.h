@@ -1,6 +1,7 @@
 // Running RADV's shader compiler for an AMD GPU that this machine does not have.
 #pragma once
 
+#include "common/base/enum_names.h"
 #include "common/os/process.h"
 
 namespace vkr::process {
@@ -20,10 +21,14 @@ std::string installed_radv();
 // The path of the installed script that downloads and unpacks a newer RADV.
 std::string radv_script();
 
+// How a driver comes to compile for a GPU: it has the GPU, or RADV simulates it in one of two ways.
+enum class RouteKind { kDevice, kDrmShim, kNullDevice };
+inline EnumNames names_of(RouteKind) { return {"device", "drm-shim", "null device"}; }
+
 // One way to make RADV report a chip that is not present. Whether it works depends on the Mesa
 // version, so the caller tries each in turn.
 struct Route {
-  std::string kind;     // "drm-shim" or "null device"; "device" for a real one.
+  RouteKind kind = RouteKind::kDevice;
   os::Command command;  // The environment, and a prefix for vkreplay's own command line.
   std::string device;   // The route worked if the device's name contains this.
 };

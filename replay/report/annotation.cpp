@@ -1,32 +1,32 @@
-// Source, with what `branches` counted on each line.
-#include <map>
+#include "replay/report/annotation.h"
+
 #include <sstream>
 
 #include "replay/report/phrases.h"
 
 namespace vkr::report {
 
-std::string branch_text(const std::vector<Json>& copies) {
+std::string branch_text(const std::vector<const BranchCount*>& copies) {
   double invocations = 0;
   double taken = 0;
   double visits = 0;
   double splits = 0;
   double lanes = 0;
   double entries = 0;
-  for (const Json& branch : copies) {
-    if (branch["invocations"] == 0) continue;
-    invocations += branch["invocations"].get<double>();
-    taken += branch["taken"].get<double>();
-    visits += branch["visits"].get<double>();
-    splits += branch["visits"].get<double>() * branch["divergent_fraction"].get<double>();
-    lanes += branch["invocations"].get<double>() / (1 - branch["idle_fraction"].get<double>());
-    if (branch.value("trips", Json()) > 0)
-      entries += branch["taken"].get<double>() / branch["trips"].get<double>();
+  for (const BranchCount* branch : copies) {
+    if (branch->invocations == 0) continue;
+    invocations += static_cast<double>(branch->invocations);
+    taken += static_cast<double>(branch->taken);
+    visits += static_cast<double>(branch->visits);
+    splits += static_cast<double>(branch->visits) * branch->divergent_fraction.value.value_or(0);
+    lanes +=
+        static_cast<double>(branch->invocations) / (1 - branch->idle_fraction.value.value_or(0));
+    if (branch->trips > 0.0) entries += static_cast<double>(branch->taken) / *branch->trips;
   }
   if (invocations == 0) return "never reached";
   std::string text = strf("{} taken", percent(taken / invocations));
-  if (copies.size() == 1 && copies[0].value("trips", Json()).is_number())
-    text = strf("{:.4g} trips", copies[0]["trips"].get<double>());
+  if (copies.size() == 1 && copies[0]->trips)
+    text = strf("{:.4g} trips", *copies[0]->trips);
   else if (entries > 0)
     text = strf("{:.4g} trips", taken / entries);
   if (text == "1 trips") text.pop_back();
@@ -35,23 +35,31 @@ std::string branch_text(const std::vector<Json>& copies) {
                                       : text;
 }
 
-std::vector<AnnotatedLine> annotate(const Json& source, const Json& branches) {
+std::string AnnotatedLine::invocations_text() const {
+  if (!invocations) return "";
+  return *invocations == 0 ? "dead" : whole_text(invocations);
+}
+
+std::string AnnotatedLine::share_text() const { return share >= 0.0005 ? percent(share) : ""; }
+
+std::vector<AnnotatedLine> annotate(const SourceCounts& source,
+                                    const std::vector<BranchCount>& branches) {
   std::map<uint64_t, AnnotatedLine> lines;
-  std::istringstream stream(plain(source["text"], ""));
+  std::istringstream stream(source.text.value_or(""));
   for (std::string text; std::getline(stream, text);) {
     const uint64_t number = lines.size() + 1;
     lines[number] = {number, replace_all(replace_all(text, "\r", ""), "\t", "    ")};
   }
-  std::map<uint64_t, std::map<std::string, std::vector<Json>>> by_line;
-  for (const Json& branch : branches)
-    if (branch["file"] == source["file"]) by_line[branch["line"]][branch["kind"]].push_back(branch);
-  for (const Json& counted : source["lines"]) {
-    AnnotatedLine& line = lines[counted["line"]];
-    line.number = counted["line"];
-    line.share = counted["share"];
-    line.heat = line.share >= 0.0005 ? percent(line.share) : "";
-    line.invocations = counted["invocations"] == 0 ? "dead" : plain(counted["invocations"]);
-    if (counted["invocations"] == 0) continue;
+  std::map<uint64_t, std::map<BranchKind, std::vector<const BranchCount*>>> by_line;
+  for (const BranchCount& branch : branches)
+    if (const SourcePlace& place = branch.place.source; place.line && place.file == source.file)
+      by_line[*place.line][branch.kind].push_back(&branch);
+  for (const LineCount& counted : source.lines) {
+    AnnotatedLine& line = lines[counted.line];
+    line.number = counted.line;
+    line.share = counted.share;
+    line.invocations = counted.invocations;
+    if (counted.invocations == 0) continue;
     for (const auto& [kind, copies] : by_line[line.number])
       line.branches += (line.branches.empty() ? "" : "; ") + branch_text(copies);
   }

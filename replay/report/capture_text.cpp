@@ -1,64 +1,58 @@
+#include "replay/report/capture_text.h"
+
 #include "replay/report/phrases.h"
-#include "replay/report/report.h"
 
 namespace vkr::report {
+namespace {
 
-std::string capture_text(const Json& result) {
-  const Json& captures = result["captures"];
-  std::string text;
+std::string single_capture_text(const NewCapture& one) {
   Table table;
-  if (captures.size() == 1) {
-    const Json& capture = captures[0];
-    table.add({"folder",
-               strf("{} ({})", plain(capture["path"]), size_text(capture["size_on_disk_bytes"]))});
-    table.add({"replay", check_lines(capture["check"])});
-    if (!in_application_line(capture).empty())
-      table.add({"in the application", in_application_line(capture)});
-    text = strf("Captured {}\n{}{}", title(capture), table.text("  "), note_lines(capture));
-  } else if (!captures.empty()) {
-    table = Table({"capture", ">size", ">time there", ">share", "replay"});
-    for (const Json& capture : captures) {
-      const Json& known = capture["in_application"];
-      const bool timed = !known.is_null() && !known["median_ns"].is_null();
-      table.add({capture["path"], size_text(capture["size_on_disk_bytes"]),
-                 timed ? time_text(known["median_ns"]) : "-", timed ? percent(known["share"]) : "-",
-                 check_lines(capture["check"])});
-    }
-    text = strf("Captured {} dispatches\n{}", captures.size(), table.text("  "));
+  table.add(
+      {"folder", strf("{} ({})", one.capture.path, size_text(one.size_on_disk_bytes.value_or(0)))});
+  table.add({"replay", check_lines(one.check)});
+  if (one.in_application)
+    table.add({"in the application", in_application_line(one.in_application)});
+  return strf("Captured {}\n{}{}", title(one.capture), table.text("  "), note_lines(one.notes));
+}
+
+std::string captured_set_text(const std::vector<NewCapture>& captures) {
+  Table table({"capture", ">size", ">time there", ">share", "replay"});
+  for (const NewCapture& one : captures) {
+    const InApplication known = one.in_application.value_or(InApplication());
+    table.add({one.capture.path, size_text(one.size_on_disk_bytes.value_or(0)),
+               known.median_ns ? time_text(*known.median_ns) : "-", percent(known.share),
+               check_lines(one.check)});
   }
-  for (const Json& failed : result["failed"]) {
-    Table lines;
-    lines.add({check_lines(failed["check"])});
+  return strf("Captured {} dispatches\n{}", captures.size(), table.text("  "));
+}
+
+}  // namespace
+
+std::string capture_text(const CaptureResult& result) {
+  const std::vector<NewCapture>& captures = result.captures;
+  std::string text;
+  if (captures.size() == 1) text = single_capture_text(captures[0]);
+  if (captures.size() > 1) text = captured_set_text(captures);
+  for (const NewCapture& failed : result.failed)
     text += strf(
         "Not kept, since its replay does not prove it (--no-validate would keep it, for `sanitize` "
         "to look for stray reads): {}\n{}",
-        failed.contains("name") ? title(failed) : plain(failed["path"]), lines.text("  "));
-  }
-  for (const Json& refusal : result["refused"]) text += strf("Left out: {}\n", plain(refusal));
-  text += note_lines(result);
-  if (!captures.empty())
-    text += strf("Next: vkreplay run {}\n", shell_word(plain(result["output"])));
-  return text;
+        title(failed.capture), indented(check_lines(failed.check)));
+  for (const std::string& refusal : result.refused) text += strf("Left out: {}\n", refusal);
+  return text + note_lines(result.notes) +
+         (captures.empty() ? "" : next_line("run", result.output));
 }
 
-std::string trim_text(const Json& result) {
+std::string trim_text(const TrimResult& result) {
   Table table({"capture", ">before", ">now", "replay"});
   std::string notes;
-  for (const Json& capture : result["captures"]) {
-    table.add({capture["path"], size_text(capture["size_before_bytes"]),
-               size_text(capture.value("size_on_disk_bytes", capture["size_before_bytes"])),
-               check_lines(capture["check"])});
-    notes += note_lines(capture);
+  for (const TrimmedCapture& one : result.captures) {
+    table.add({one.capture.path, size_text(one.size_before_bytes),
+               size_text(one.size_on_disk_bytes.value_or(one.size_before_bytes)),
+               check_lines(one.check)});
+    notes += note_lines(one.notes);
   }
-  const bool is_pack = plain(result["path"]).find(".vkr") != std::string::npos;
-  return table.text() + notes + next_line(is_pack ? "check" : "pack", result);
-}
-
-std::string pack_text(const Json& result) {
-  return strf("Wrote {} to {}{}\nNext: vkreplay run {}\n", count_text(result["count"], "capture"),
-              plain(result["output"]),
-              result.contains("size_bytes") ? strf(" ({})", size_text(result["size_bytes"])) : "",
-              shell_word(plain(result["output"])));
+  return table.text() + notes + next_line(result.is_pack ? "check" : "pack", result.path);
 }
 
 }  // namespace vkr::report

@@ -1,40 +1,27 @@
-#include <map>
+#include "replay/report/check_text.h"
+
+#include <algorithm>
 
 #include "replay/report/phrases.h"
-#include "replay/report/report.h"
 
 namespace vkr::report {
+namespace {
 
-std::string check_text(const Json& result) {
-  // A row for each capture, and a column for each driver.
-  Table::Row drivers;
-  std::vector<Table::Row> rows;
-  std::string details;
-  std::string next;
-  std::map<std::string, size_t> counts;
+// A row for each capture, and a column for each driver. A legend above it names the drivers.
+std::string verdict_table(const std::vector<CheckEntry>& entries) {
+  std::vector<std::string> drivers;
   std::vector<std::string> devices;
-  for (const Json& entry : result["captures"]) {
-    const std::string driver = plain(entry["driver"], "verdict");
-    const size_t column = std::find(drivers.begin(), drivers.end(), driver) - drivers.begin();
-    if (column == drivers.size()) drivers.push_back(driver);
-    if (column == 0) rows.push_back({entry["path"]});
+  std::vector<Table::Row> rows;
+  for (const CheckEntry& entry : entries) {
+    const size_t column = std::ranges::find(drivers, entry.driver) - drivers.begin();
+    if (column == drivers.size()) drivers.push_back(entry.driver);
+    if (column == 0) rows.push_back({entry.capture.path});
     devices.resize(drivers.size());
-    if (entry.contains("device")) devices[column] = device_line(entry["device"]);
-    const Json& check = entry["check"];
-    rows.back().push_back(check["verdict"]);
-    ++counts[check["verdict"]];
-    if (check["verdict"] == "bit-exact" && check["reason"].is_null()) continue;
-    if (next.empty() && check["verdict"] == "differs")
-      next = next_line("sanitize", entry, with_tolerance(entry["variant"], entry));
-    Table lines;
-    lines.add({check_lines(check)});
-    details +=
-        strf("\n{}{}\n{}{}", plain(entry["path"]), entry["driver"].is_null() ? "" : " on " + driver,
-             lines.text("  "), note_lines(entry));
+    if (entry.device) devices[column] = device_line(*entry.device);
+    rows.back().push_back(name_of(entry.check.verdict));
   }
   Table::Row headings{"capture"};
-  const Json& variant = result["captures"][0]["variant"];
-  std::string legend = variant.is_null() ? "" : plain(variant) + "\n";
+  std::string legend = entries.at(0).variant.empty() ? "" : entries[0].variant + "\n";
   for (size_t i = 0; i < drivers.size(); ++i) {
     headings.push_back(drivers.size() > 1 ? strf("driver {}", i + 1) : "verdict");
     if (drivers.size() > 1)
@@ -44,10 +31,29 @@ std::string check_text(const Json& result) {
   }
   Table table(headings);
   for (Table::Row& row : rows) table.add(std::move(row));
+  return legend + table.text();
+}
+
+}  // namespace
+
+std::string check_text(const CheckResult& result) {
+  std::string details;
+  std::string next;
+  std::map<std::string, size_t> counts;
+  for (const CheckEntry& entry : result.entries) {
+    const OutputCheck& check = entry.check;
+    ++counts[name_of(check.verdict)];
+    if (check.verdict == OutputVerdict::kBitExact && check.reason.empty()) continue;
+    if (next.empty() && check.verdict == OutputVerdict::kDiffers)
+      next = next_line("sanitize", entry.capture.path, {entry.variant, entry.tolerance});
+    details +=
+        strf("\n{}{}\n{}{}", entry.capture.path, entry.driver.empty() ? "" : " on " + entry.driver,
+             indented(check_lines(check)), note_lines(entry.notes));
+  }
   std::vector<std::string> totals;
   for (const auto& [verdict, count] : counts) totals.push_back(strf("{} {}", count, verdict));
-  return legend + table.text() + details + "\n" + join(totals, ", ") + "\n" + note_lines(result) +
-         next;
+  return verdict_table(result.entries) + details + "\n" + join(totals, ", ") + "\n" +
+         note_lines(result.notes) + next;
 }
 
 }  // namespace vkr::report

@@ -1,14 +1,14 @@
-#include "replay/report/phrases.h"
-#include "replay/report/report.h"
+#include "replay/report/doctor_text.h"
+
+#include "replay/report/table.h"
 
 namespace vkr::report {
 
-std::string doctor_text(const Json& result) {
+std::string doctor_text(const commands::DoctorResult& result) {
   Table table;
-  for (const Json& check : result["checks"])
-    table.add({check["status"], check["name"],
-               plain(check["detail"]) +
-                   (check["remedy"].is_null() ? "" : "\nto mend: " + plain(check["remedy"]))});
+  for (const commands::SetupCheck& check : result.checks)
+    table.add({name_of(check.status), check.name,
+               check.detail + (check.remedy.empty() ? "" : "\nto mend: " + check.remedy)});
   return table.text();
 }
 

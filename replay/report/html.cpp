@@ -72,10 +72,9 @@ Html html_table(const std::vector<std::string>& headings,
   return Html::tag("div", {{"class", "scroll"}}, Html::tag("table", all));
 }
 
-Html html_badge(const std::string& verdict) {
-  const bool good = verdict == "faster" || verdict == "bit-exact" || verdict == "within-tolerance";
-  const bool neutral = verdict == "same" || verdict == "unsure" || verdict == "not-checked";
-  return Html::tag("b", {{"class", good ? "good" : neutral ? "faint" : "bad"}}, verdict);
+Html html_badge(const std::string& word, Tone tone) {
+  constexpr const char* kClasses[] = {"good", "faint", "bad"};
+  return Html::tag("b", {{"class", kClasses[static_cast<size_t>(tone)]}}, word);
 }
 
 Html html_diff(const std::string& diff) {

@@ -25,11 +25,12 @@ class Html {
   std::string markup_;
 };
 
-// A heading that starts with '>' has its column set to the right.
+// A heading that starts with '>' aligns its column to the right.
 Html html_table(const std::vector<std::string>& headings,
                 const std::vector<std::vector<Html>>& rows);
-// A verdict, coloured by what it means.
-Html html_badge(const std::string& verdict);
+enum class Tone { kGood, kNeutral, kBad };
+// A word in bold, in the colour of its tone.
+Html html_badge(const std::string& word, Tone tone);
 Html html_diff(const std::string& diff);
 std::string html_page(const std::string& title, const Html& body);
 

@@ -5,6 +5,8 @@
 #include <map>
 #include <set>
 
+#include "replay/report/annotation.h"
+#include "replay/report/comparison_text.h"
 #include "replay/report/phrases.h"
 
 namespace vkr::report {
@@ -38,14 +40,18 @@ std::string tint(const char* colour, double strength) {
               45 * std::clamp(strength, 0.0, 1.0));
 }
 
-std::vector<double> percentiles_of(const Json& entry) {
-  const Json& time = entry["time_ns"];
-  return time.is_null()
-             ? std::vector<double>()
-             : time.value("percentiles", Json::array({time["median"]})).get<std::vector<double>>();
+// A history from before percentiles were stored has only the median.
+std::vector<double> percentiles_of(const measure::Summary& time) {
+  return time.percentiles.empty() ? std::vector{time.median} : time.percentiles;
 }
 
-// Numbers go by their value.
+std::string parameter_value(const VariantResult& candidate, const std::string& name) {
+  for (const auto& [some, value] : candidate.parameters.value_or(Named<std::string>()))
+    if (some == name) return value;
+  return "";
+}
+
+// Sorts whole numbers by their value, although they are text.
 struct ByValue {
   bool operator()(const std::string& a, const std::string& b) const {
     return std::pair(a.size(), a) < std::pair(b.size(), b);
@@ -54,18 +60,37 @@ struct ByValue {
 
 }  // namespace
 
+Tone tone_of(OutputVerdict verdict) {
+  if (verdict <= OutputVerdict::kWithinTolerance) return Tone::kGood;
+  return verdict == OutputVerdict::kNotChecked ? Tone::kNeutral : Tone::kBad;
+}
+
+Tone tone_of(measure::SpeedVerdict verdict) {
+  if (verdict == measure::SpeedVerdict::kFaster) return Tone::kGood;
+  return verdict == measure::SpeedVerdict::kSlower ? Tone::kBad : Tone::kNeutral;
+}
+
+Html verdict_badge(OutputVerdict verdict) { return html_badge(name_of(verdict), tone_of(verdict)); }
+
+Html verdict_badge(const VariantResult& variant) {
+  const bool has_fault = variant.error || variant.check.verdict == OutputVerdict::kDiffers ||
+                         !variant.findings.empty();
+  return html_badge(verdict_text(variant), has_fault ? Tone::kBad : tone_of(variant.speed.verdict));
+}
+
 Html share_bar(double share) {
   return picture(
       160, 10, percent(share),
       box(0, 0, 160, 10, "faint") + box(0, 0, 160 * std::clamp(share, 0.0, 1.0), 10, ""));
 }
 
-Distributions::Distributions(const std::vector<Json>& entries) {
+Distributions::Distributions(const std::vector<measure::Summary>& all) {
   std::vector<double> ends;
-  // The slowest tenth would squeeze the rest, and is piled up at the edge.
-  for (const Json& entry : entries)
-    if (const std::vector<double> times = percentiles_of(entry); !times.empty())
-      ends.insert(ends.end(), {times[0], times[times.size() * 9 / 10]});
+  // The slowest tenth would compress the scale for the rest, so it is drawn at the right edge.
+  for (const measure::Summary& time : all) {
+    const std::vector<double> times = percentiles_of(time);
+    ends.insert(ends.end(), {times[0], times[times.size() * 9 / 10]});
+  }
   if (ends.empty()) return;
   const auto [low, high] = std::ranges::minmax(ends);
   const double margin = std::max((high - low) * 0.05, high * 0.002);
@@ -77,35 +102,31 @@ std::string Distributions::heading() const {
   return high_ns_ > 0 ? strf("times, {} to {}", time_text(low_ns_), time_text(high_ns_)) : "";
 }
 
-Html Distributions::chart(const Json& entry) const {
+Html Distributions::chart(const measure::Summary& time, Tone tone) const {
   constexpr int kBins = 60;
   constexpr double kBinWidth = 5;
   constexpr double kHeight = 30;
-  const std::vector<double> times = percentiles_of(entry);
-  if (times.empty() || !(high_ns_ > low_ns_)) return {};
+  const std::vector<double> times = percentiles_of(time);
+  if (!(high_ns_ > low_ns_)) return {};
   const auto place = [&](double time_ns) {
     return std::clamp(kBins * (time_ns - low_ns_) / (high_ns_ - low_ns_), 0.0, kBins - 0.5);
   };
   std::vector<double> bins(kBins);
   for (const double time_ns : times) ++bins[static_cast<size_t>(place(time_ns))];
-  const std::string verdict = plain(entry.value("verdict", Json()));
+  const char* style = tone == Tone::kGood ? "good" : tone == Tone::kBad ? "bad" : "";
   Html bars = box(0, kHeight - 1, kBins * kBinWidth, 1, "faint");
   for (int i = 0; i < kBins; ++i)
     if (const double height = (kHeight - 4) * bins[i] / std::ranges::max(bins); height > 0)
-      bars += box(i * kBinWidth, kHeight - height, kBinWidth - 1, height,
-                  verdict == "faster"   ? "good"
-                  : verdict == "slower" ? "bad"
-                                        : "");
+      bars += box(i * kBinWidth, kHeight - height, kBinWidth - 1, height, style);
   return picture(kBins * kBinWidth, kHeight, "distribution of times",
-                 bars + box(place(entry["time_ns"]["median"]) * kBinWidth, 0, 1, kHeight, "ink"));
+                 bars + box(place(time.median) * kBinWidth, 0, 1, kHeight, "ink"));
 }
 
-Html landscape(const Json& candidates) {
+Html parameter_table(const std::vector<VariantResult>& candidates) {
   constexpr size_t kMaxValues = 64;
   std::map<std::string, std::set<std::string, ByValue>> values;
-  for (const Json& candidate : candidates)
-    for (const auto& [name, value] :
-         candidate.value("parameters", std::map<std::string, std::string>()))
+  for (const VariantResult& candidate : candidates)
+    for (const auto& [name, value] : candidate.parameters.value_or(Named<std::string>()))
       if (values[name].size() < kMaxValues) values[name].insert(value);
   if (values.empty()) return {};
   std::vector<std::string> names;
@@ -115,12 +136,11 @@ Html landscape(const Json& candidates) {
   const std::string across = names[0];
   const std::string down = names.size() > 1 ? names[1] : "";
   values[""] = {""};
-  // They come best first.
-  std::map<std::pair<std::string, std::string>, const Json*> best;
-  for (const Json& candidate : candidates)
-    best.try_emplace(
-        {candidate["parameters"].value(across, ""), candidate["parameters"].value(down, "")},
-        &candidate);
+  // The candidates are sorted with the best first.
+  std::map<std::pair<std::string, std::string>, const VariantResult*> best;
+  for (const VariantResult& candidate : candidates)
+    best.try_emplace({parameter_value(candidate, across), parameter_value(candidate, down)},
+                     &candidate);
   std::vector<std::string> headings{down.empty() ? across + " →"
                                                  : strf("{} ↓  {} →", down, across)};
   for (const std::string& value : values[across]) headings.push_back(">" + value);
@@ -128,15 +148,15 @@ Html landscape(const Json& candidates) {
   for (const std::string& row : values[down]) {
     rows.push_back({row});
     for (const std::string& column : values[across]) {
-      const Json* one = best[{column, row}];
-      if (one == nullptr || (*one)["time_ratio"].is_null()) {
-        rows.back().push_back(one == nullptr ? Html() : html_badge(verdict_text(*one)));
+      const VariantResult* one = best[{column, row}];
+      if (one == nullptr || !one->speed.ratio) {
+        rows.back().push_back(one == nullptr ? Html() : verdict_badge(*one));
         continue;
       }
-      const double ratio = (*one)["time_ratio"];
+      const double ratio = *one->speed.ratio;
       rows.back().push_back(Html::tag(
           "div",
-          {{"title", (*one)["label"]},
+          {{"title", one->label},
            {"style", "padding: .3rem .6rem; " +
                          tint(ratio < 1 ? "good" : "bad", std::sqrt(std::abs(std::log2(ratio))))}},
           strf("{:.3f}", ratio)));
@@ -149,12 +169,12 @@ Html landscape(const Json& candidates) {
          html_table(headings, rows);
 }
 
-Html mismatch_map(const Json& mismatch) {
+Html mismatch_map(const Mismatch& mismatch) {
   constexpr size_t kColumns = 64;
   constexpr double kSide = 11;
-  if (!mismatch.contains("map")) return {};
-  const uint64_t cell = mismatch["map"]["elements_per_cell"];
-  const std::vector<uint64_t> counts = mismatch["map"]["differing"];
+  const uint64_t cell = mismatch.difference.map_cell;
+  const std::vector<uint64_t>& counts = mismatch.difference.map;
+  if (counts.empty()) return {};
   Html boxes;
   for (size_t i = 0; i < counts.size(); ++i) {
     const size_t row = i / kColumns;
@@ -163,7 +183,7 @@ Html mismatch_map(const Json& mismatch) {
     boxes += box(static_cast<double>(i % kColumns) * kSide, static_cast<double>(row) * kSide,
                  kSide - 1, kSide - 1,
                  counts[i] == 0                  ? "faint"
-                 : mismatch["tolerated"] == true ? ""
+                 : mismatch.difference.tolerated ? ""
                                                  : "bad",
                  counts[i] > 0
                      ? Html::tag("title", strf("{} differ from element {}", counts[i], i * cell))
@@ -172,15 +192,14 @@ Html mismatch_map(const Json& mismatch) {
   }
   return Html::tag("p", {{"class", "faint"}},
                    strf("Where binding {}.{} differs. A square is {}, from the first.",
-                        plain(mismatch["set"]), plain(mismatch["binding"]),
-                        count_text(cell, "element"))) +
+                        whole_text(mismatch.set), mismatch.binding, count_text(cell, "element"))) +
          Html::tag("div", {{"class", "scroll"}},
                    picture(kColumns * kSide,
                            std::ceil(static_cast<double>(counts.size()) / kColumns) * kSide,
                            "map of mismatches", boxes));
 }
 
-Html heat_listing(const Json& source, const Json& branches) {
+Html counted_listing(const SourceCounts& source, const std::vector<BranchCount>& branches) {
   const std::vector<AnnotatedLine> lines = annotate(source, branches);
   double hottest = 0;
   for (const AnnotatedLine& line : lines) hottest = std::max(hottest, line.share);
@@ -190,11 +209,11 @@ Html heat_listing(const Json& source, const Json& branches) {
     rows += Html::tag(
         "tr", {{"style", line.share > 0 ? tint("hot", line.share / hottest) : ""}},
         Html::tag("td", figure, strf("{}", line.number)) +
-            Html::tag("td", figure, line.invocations) + Html::tag("td", figure, line.heat) +
-            Html::tag("td", line.branches) +
-            Html::tag("td", {{"class", line.invocations == "dead" ? "dead" : ""}}, line.text));
+            Html::tag("td", figure, line.invocations_text()) +
+            Html::tag("td", figure, line.share_text()) + Html::tag("td", line.branches) +
+            Html::tag("td", {{"class", line.invocations == 0U ? "dead" : ""}}, line.text));
   }
-  return Html::tag("h4", plain(source["file"])) +
+  return Html::tag("h4", source.file) +
          Html::tag("div", {{"class", "scroll"}}, Html::tag("table", {{"class", "code"}}, rows));
 }
 

@@ -1,19 +1,26 @@
+// The charts and coloured listings of the HTML report.
 #pragma once
 
-#include "common/json/json.h"
 #include "replay/report/html.h"
+#include "replay/results/comparison.h"
+#include "replay/results/instrumented.h"
 
 namespace vkr::report {
 
+Tone tone_of(OutputVerdict verdict);
+Tone tone_of(measure::SpeedVerdict verdict);
+Html verdict_badge(OutputVerdict verdict);
+Html verdict_badge(const VariantResult& variant);
+
 Html share_bar(double share);
 
-// Histograms of several time_ns, on one scale.
+// Histograms of several shaders' times, on one scale.
 class Distributions {
  public:
-  explicit Distributions(const std::vector<Json>& entries);
+  explicit Distributions(const std::vector<measure::Summary>& times);
 
-  Html chart(const Json& entry) const;
-  // The scale's ends.
+  Html chart(const measure::Summary& time, Tone tone) const;
+  // Names the ends of the scale.
   std::string heading() const;
 
  private:
@@ -21,10 +28,11 @@ class Distributions {
   double high_ns_ = 0;
 };
 
-// The best ratio for each pair of values of the two parameters that have the most.
-Html landscape(const Json& candidates);
-Html mismatch_map(const Json& mismatch);
-// A file of a result of `branches`.
-Html heat_listing(const Json& source, const Json& branches);
+// A table over the two parameters that have the most values, with the best ratio in each cell.
+Html parameter_table(const std::vector<VariantResult>& candidates);
+// Where in a binding the elements differ.
+Html mismatch_map(const Mismatch& mismatch);
+// A source file, with each line tinted by its share of the executed instructions.
+Html counted_listing(const SourceCounts& source, const std::vector<BranchCount>& branches);
 
 }  // namespace vkr::report

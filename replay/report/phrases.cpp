@@ -1,200 +1,160 @@
 #include "replay/report/phrases.h"
 
-#include "common/format/capture.h"
-
 namespace vkr::report {
 namespace {
 
-std::string element_text(const Json& element) {
-  return strf("[{}] is {} instead of {}", plain(element["index"]), plain(element["actual"]),
-              plain(element["expected"]));
+std::string element_text(const DifferingElement& element) {
+  return strf("[{}] is {} instead of {}", element.index, element.actual, element.expected);
 }
 
-std::string mismatch_lines(const Json& mismatch) {
-  const bool typed = mismatch["type"] != "unknown";
-  const std::string name = mismatch["name"];
+std::string mismatch_lines(const Mismatch& mismatch) {
+  const measure::Difference& difference = mismatch.difference;
+  const bool typed = mismatch.type != Scalar::kUnknown;
   std::string text =
       strf("\n{}{}: {} of {} {} differ",
-           binding_text(mismatch["set"].is_null() ? kAddressedSet : mismatch["set"].get<uint32_t>(),
-                        mismatch["binding"], mismatch["element"]),
-           name.empty() ? "" : " (" + name + ")", plain(mismatch["differing"]),
-           plain(mismatch["compared"]), typed ? plain(mismatch["type"]) + " elements" : "bytes");
-  for (const auto& [key, what] :
-       {std::pair("beyond_tolerance", "beyond the tolerance"), std::pair("new_nans", "new NaN"),
-        std::pair("new_infinities", "new infinite")})
-    if (mismatch[key] != 0) text += strf(", {} {}", plain(mismatch[key]), what);
-  text += "\n  first: " + element_text(mismatch["first"]);
+           binding_text(mismatch.set.value_or(kAddressedSet), mismatch.binding, mismatch.element),
+           mismatch.name.empty() ? "" : " (" + mismatch.name + ")", difference.differing,
+           difference.compared, typed ? scalar_name(mismatch.type) + " elements" : "bytes");
+  for (const auto& [count, what] : {std::pair(difference.beyond_tolerance, "beyond the tolerance"),
+                                    std::pair(difference.new_nans, "new NaN"),
+                                    std::pair(difference.new_infinities, "new infinite")})
+    if (count != 0) text += strf(", {} {}", count, what);
+  text += "\n  first: " + element_text(mismatch.first);
   if (!typed) return text;
-  const auto number = [&](const char* key) {
-    return mismatch[key].is_null() ? "inf" : strf("{:.3g}", mismatch[key].get<double>());
-  };
-  return text +
-         strf("\n  worst: {}\n  largest finite errors: absolute {}, relative {}, {} ULP; NMSE {}",
-              element_text(mismatch["worst"]), number("max_absolute"), number("max_relative"),
-              plain(mismatch["max_ulps"]), number("nmse"));
+  return text + strf(
+                    "\n  worst: {}\n  largest finite errors: absolute {:.3g}, relative {:.3g}, {} "
+                    "ULP; NMSE {:.3g}",
+                    element_text(mismatch.worst), difference.max_absolute, difference.max_relative,
+                    difference.max_ulps, difference.nmse);
 }
 
 }  // namespace
 
-std::string plain(const Json& value, const std::string& if_null) {
-  if (value.is_null()) return if_null;
-  return value.is_string() ? value.get<std::string>() : value.dump();
+std::string whole_text(std::optional<uint64_t> number) {
+  return number ? std::to_string(*number) : "-";
 }
 
-std::string grid(const Json& groups) {
-  return strf("{},{},{}", plain(groups[0]), plain(groups[1]), plain(groups[2]));
+std::string percent(std::optional<double> share) {
+  return share ? strf("{:.1f}%", 100 * *share) : "-";
 }
 
-std::string title(const Json& result) {
-  return strf("{}, {} groups, shader {}", plain(result["name"]), grid(result["groups"]),
-              plain(result["shader"]));
+std::string ratio_text(std::optional<double> ratio) { return ratio ? strf("{:.3f}", *ratio) : "-"; }
+
+std::string interval_text(const std::optional<measure::Interval>& interval) {
+  return interval ? strf("{:.3f} to {:.3f}", interval->low, interval->high) : "-";
 }
 
-std::string device_line(const Json& device) {
-  return join(split(plain(device["name"]) + "\n" + plain(device["driver_info"]), "\n"), ", ");
+std::string fine_time_text(std::optional<double> time_ns) {
+  if (!time_ns) return "-";
+  return *time_ns < 10 ? strf("{:.3g} ns", *time_ns) : time_text(*time_ns);
 }
 
-std::string check_lines(const Json& check) {
-  std::string text = check["verdict"];
-  if (check["runs"] != 0) text += strf(" ({})", count_text(check["runs"], "run"));
-  if (!check["reason"].is_null()) text += ": " + plain(check["reason"]);
-  for (const Json& mismatch : check["mismatches"]) text += mismatch_lines(mismatch);
+std::string median_text(const std::optional<measure::Summary>& time) {
+  return time ? time_text(time->median) : "-";
+}
+
+std::string title(const CaptureIdentity& capture) {
+  if (!capture.is_known()) return capture.path;
+  return strf("{}, {} groups, shader {}", capture.name, groups_text(capture.groups),
+              capture.shader);
+}
+
+std::string device_line(const DeviceName& device) {
+  return join(split(device.name + "\n" + device.driver_info, "\n"), ", ");
+}
+
+std::string devices_line(const std::vector<DeviceName>& devices) {
+  std::vector<std::string> names;
+  for (const DeviceName& device : devices) names.push_back(device_line(device));
+  return join(names, " and ");
+}
+
+std::string check_lines(const OutputCheck& check) {
+  std::string text = name_of(check.verdict);
+  if (check.runs != 0) text += strf(" ({})", count_text(check.runs, "run"));
+  if (!check.reason.empty()) text += ": " + check.reason;
+  for (const Mismatch& mismatch : check.mismatches) text += mismatch_lines(mismatch);
   return text;
 }
 
-std::span<const StatisticName> statistic_names() {
-  static constexpr StatisticName kNames[] = {{"vgprs", "VGPRs"},
-                                             {"sgprs", "SGPRs"},
-                                             {"lds_bytes", "LDS bytes"},
-                                             {"spilled_vgprs", "spilled VGPRs"},
-                                             {"spilled_sgprs", "spilled SGPRs"},
-                                             {"scratch_bytes", "scratch bytes"},
-                                             {"waves", "waves"},
-                                             {"instructions", "instructions"},
-                                             {"code_bytes", "code bytes"}};
-  return kNames;
+std::string place_text(const SourcePlace& place) {
+  return place.line ? strf("{}:{}", place.file, *place.line) : "";
 }
 
-std::string ratio_text(const Json& variant) {
-  return variant["time_ratio"].is_null() ? "-"
-                                         : strf("{:.3f}", variant["time_ratio"].get<double>());
-}
-
-std::string median_text(const Json& entry) {
-  return entry["time_ns"].is_null() ? "-" : time_text(entry["time_ns"]["median"]);
-}
-
-std::string verdict_text(const Json& variant) {
-  if (variant.contains("error")) return "failed";
-  if (variant["check"]["verdict"] == "differs") return "wrong";
-  return plain(variant["verdict"]) +
-         (variant.value("findings", Json()).empty() ? "" : ", breaks a rule");
-}
-
-std::string driver_of(const Json& target) {
-  if (target["device"].is_null()) return plain(target["driver"]);
-  const std::string info = target["device"]["driver_info"];
-  return info.substr(0, info.find(" (LLVM"));
-}
-
-std::string gpu_of(const Json& target) {
-  if (!target["target"].is_null())
-    return strf("{} ({})", plain(target["target"]), plain(target["gfx"]));
-  return target["device"].is_null() ? "-" : plain(target["device"]["name"]);
-}
-
-std::string with_tolerance(const Json& variant, const Json& result) {
-  return std::string(trim(plain(variant, "") + " " + result.value("tolerance", "")));
-}
-
-std::string next_line(const char* command, const Json& result, const std::string& options) {
-  return strf("Next: vkreplay {} {}{}\n", command, shell_word(plain(result["path"])),
-              options.empty() ? "" : " " + options);
-}
-
-std::string place_text(const Json& entry) {
-  if (!entry["line"].is_null()) return strf("{}:{}", plain(entry["file"]), plain(entry["line"]));
-  return entry.contains("block") ? "block %" + plain(entry["block"]) : "";
-}
-
-std::string finding_line(const Json& finding) {
-  const std::string place = place_text(finding);
-  std::string text = (place.empty() ? "" : place + ": ") + plain(finding["message"]);
-  if (!finding["invocation"].is_null())
-    text += strf(" (invocation {}; {})", grid(finding["invocation"]),
-                 count_text(finding["count"], "time"));
+std::string finding_line(const ReportedFinding& finding) {
+  std::string text = (finding.place.line ? place_text(finding.place) + ": " : "") + finding.message;
+  if (finding.invocation)
+    text += strf(" (invocation {}; {})", groups_text(*finding.invocation),
+                 count_text(finding.count.value_or(0), "time"));
   return text;
 }
 
-std::string statistics_line(const Json& statistics) {
+std::string statistic_label(Statistic which) {
+  constexpr const char* kLabels[] = {"VGPRs",         "SGPRs",         "LDS bytes",
+                                     "spilled VGPRs", "spilled SGPRs", "scratch bytes",
+                                     "waves",         "instructions",  "code bytes"};
+  return kLabels[static_cast<size_t>(which)];
+}
+
+std::string mix_line(const CompiledShader& compiled) {
+  const auto& mix = compiled.instruction_mix;
+  if (!mix) return mix.was_asked_for() ? "no ISA: " + mix.why_not : "";
   std::vector<std::string> parts;
-  for (const auto& [key, text] : statistic_names())
-    if (!statistics[key].is_null()) parts.push_back(strf("{} {}", plain(statistics[key]), text));
-  // A driver whose names we do not know.
-  if (parts.empty())
-    for (const auto& item : statistics["driver"].items())
-      parts.push_back(strf("{}: {}", item.key(), plain(item.value())));
+  for (const auto& [kind, count] : *mix) parts.push_back(strf("{} {}", count, kind));
   return join(parts, ", ");
 }
 
-std::string mix_line(const Json& entry) {
-  if (!entry.contains("instruction_mix")) return "";
-  if (entry["instruction_mix"].is_null())
-    return "no ISA: " + plain(entry["unmeasured"]["instruction_mix"]);
-  std::vector<std::string> parts;
-  for (const auto& kind : entry["instruction_mix"].items())
-    parts.push_back(strf("{} {}", plain(kind.value()), kind.key()));
-  return join(parts, ", ");
-}
-
-std::string percent(const Json& share) {
-  return share.is_null() ? "-" : strf("{:.1f}%", 100 * share.get<double>());
-}
-
-std::string interval_text(const Json& interval) {
-  return interval.is_null()
-             ? "-"
-             : strf("{:.3f} to {:.3f}", interval[0].get<double>(), interval[1].get<double>());
-}
-
-std::string in_application_line(const Json& result) {
-  const Json known = result.value("in_application", Json());
-  if (known.is_null()) return "";
-  if (known["median_ns"].is_null())
+std::string in_application_line(const std::optional<InApplication>& known) {
+  if (!known) return "";
+  if (!known->median_ns)
     return "not timed, since capturing was under way; `capture --top` times it in a run of its own";
-  return strf(
-      "{} median over {}{}", time_text(known["median_ns"]), count_text(known["count"], "dispatch"),
-      known["share"].is_null() ? "" : strf(", {} of its GPU time", percent(known["share"])));
+  return strf("{} median over {}{}", time_text(*known->median_ns),
+              count_text(known->count, "dispatch"),
+              known->share ? strf(", {} of its GPU time", percent(known->share)) : "");
 }
 
-std::string conditions_line(const Json& conditions) {
-  const std::string caches = conditions["caches"];
-  return strf("{}{}, caches {}{}{}", plain(conditions["mode"]),
-              conditions["restored"] == true ? ", memory restored each time" : "",
-              caches == "app" ? "as in the application" : caches,
-              caches == "flushed" ? strf(" with {} MB", plain(conditions["flush_mb"])) : "",
-              conditions.value("queue", "") == "compute" ? ", compute queue" : "");
+std::string in_application_line(const TimingContext& timing) {
+  return timing.in_application ? in_application_line(timing.in_application->known) : "";
 }
 
-std::string unmeasured(const Json& result, const char* key) {
-  return "none: " + plain(result["unmeasured"][key]);
+std::string conditions_line(const TimingConditions& conditions) {
+  const CacheState caches = conditions.caches;
+  return strf("{}{}, caches {}{}{}", name_of(conditions.mode),
+              conditions.restored ? ", memory restored each time" : "",
+              caches == CacheState::kAsInApplication ? "as in the application" : name_of(caches),
+              caches == CacheState::kFlushed ? strf(" with {} MB", conditions.flush_mb) : "",
+              conditions.queue == QueueKind::kCompute ? ", compute queue" : "");
 }
 
-std::string note_lines(const Json& result) {
+std::string instrumented_heading(const InstrumentedResult& result) {
+  Table table;
+  if (!result.variant.empty()) table.add({"variant", result.variant});
+  table.add({"device", device_line(result.device)});
+  table.add({"output", check_lines(result.check)});
+  if (const Measured<Overhead>& overhead = result.overhead)
+    table.add({"time", strf("{} instrumented, {:.2f} times the plain {}",
+                            time_text(overhead->instrumented_ns), overhead->ratio(),
+                            time_text(overhead->plain_ns))});
+  return title(result.capture) + "\n" + table.text("  ") + "\n";
+}
+
+std::string note_lines(const Notes& notes) {
   std::string text;
-  for (const Json& note : result.value("notes", Json::array()))
-    text += strf("note: {}\n", plain(note));
+  for (const std::string& note : notes.all()) text += strf("note: {}\n", note);
   return text;
 }
 
-std::string each_capture(const Json& result, std::string (*one)(const Json&)) {
-  if (!result.contains("captures")) return one(result);
-  std::vector<std::string> parts;
-  for (const Json& capture : result["captures"])
-    parts.push_back(capture.contains("error") ? strf("{}: {}\n", plain(capture["path"]),
-                                                     plain(capture["error"]["message"]))
-                                              : one(capture));
-  return join(parts, "\n") + note_lines(result);
+std::string indented(const std::string& text) {
+  Table table;
+  table.add({text});
+  return table.text("  ");
+}
+
+std::string next_line(const char* command, const std::string& path,
+                      std::vector<std::string> options) {
+  std::erase(options, "");
+  options.insert(options.begin(), shell_word(path));
+  return strf("Next: vkreplay {} {}\n", command, join(options, " "));
 }
 
 }  // namespace vkr::report

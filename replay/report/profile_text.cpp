@@ -1,150 +1,114 @@
-// Results of `profile` and `diff`.
+#include "replay/report/profile_text.h"
+
 #include <set>
 
-#include "common/base/text.h"
 #include "replay/report/phrases.h"
-#include "replay/report/report.h"
-#include "replay/report/table.h"
+#include "replay/results/json.h"
 
 namespace vkr::report {
 namespace {
 
-std::string time_or_none(const Json& time_ns) {
-  if (time_ns.is_null()) return "-";
-  return time_ns < 10 ? strf("{:.3g} ns", time_ns.get<double>()) : time_text(time_ns);
+std::string row_name(const ProfileRow& row) {
+  if (!row.name.empty()) return row.name;
+  return row.label.empty() ? "(unnamed)" : strf("(label {})", row.label);
 }
 
-std::string name_of(const Json& row) {
-  if (!plain(row["name"]).empty()) return row["name"];
-  return row.value("label", "").empty() ? "(unnamed)" : strf("(label {})", plain(row["label"]));
-}
-
-std::string devices_line(const Json& profile) {
-  std::vector<std::string> names;
-  for (const Json& device : profile["devices"]) names.push_back(device_line(device));
-  return join(names, " and ");
-}
-
-// What tells a row from the others of its pipeline and grid.
-std::string difference_of(const Json& row, const Json& rows) {
-  if (row["push_constants"].is_null() && row["sizes_bytes"].is_null())
-    return row["push_kinds"] > 1 ? strf("{} kinds", plain(row["push_kinds"])) : "";
-  const std::string pushed = plain(row["push_constants"], "");
-  std::set<size_t> words;
-  std::set<size_t> sizes;
-  for (const Json& other : rows) {
-    if (other["shader"] != row["shader"] || other["groups"] != row["groups"] ||
-        other["specialization"] != row["specialization"])
+// With --split: the push constants and sizes that tell a row from the others of its shape.
+std::string difference_of(const ProfileRow& row, const std::vector<ProfileRow>& rows) {
+  constexpr size_t kHexDigitsPerWord = 8;
+  constexpr size_t kMaxShown = 3;
+  if (!row.push_constants && !row.sizes_bytes)
+    return row.push_kinds > 1 ? strf("{} kinds", row.push_kinds) : "";
+  const std::string pushed = row.push_constants.value_or("");
+  const std::vector<uint64_t> sizes = row.sizes_bytes.value_or(std::vector<uint64_t>());
+  std::set<size_t> differing_words;
+  std::set<size_t> differing_sizes;
+  for (const ProfileRow& other : rows) {
+    if (other.shader != row.shader || other.groups != row.groups ||
+        other.specialization != row.specialization)
       continue;
-    const std::string theirs = plain(other["push_constants"], "");
-    for (size_t at = 0; at + 8 <= std::min(pushed.size(), theirs.size()); at += 8)
-      if (pushed.compare(at, 8, theirs, at, 8) != 0) words.insert(at);
-    for (size_t i = 0; i < std::min(row["sizes_bytes"].size(), other["sizes_bytes"].size()); ++i)
-      if (row["sizes_bytes"][i] != other["sizes_bytes"][i]) sizes.insert(i);
+    const std::string theirs = other.push_constants.value_or("");
+    for (size_t at = 0; at + kHexDigitsPerWord <= std::min(pushed.size(), theirs.size());
+         at += kHexDigitsPerWord)
+      if (pushed.compare(at, kHexDigitsPerWord, theirs, at, kHexDigitsPerWord) != 0)
+        differing_words.insert(at);
+    for (size_t i = 0; other.sizes_bytes && i < std::min(sizes.size(), other.sizes_bytes->size());
+         ++i)
+      if (sizes[i] != (*other.sizes_bytes)[i]) differing_sizes.insert(i);
   }
-  constexpr size_t kShown = 3;
   std::vector<std::string> parts;
-  for (const size_t at : words)
-    if (parts.size() < kShown)
-      parts.push_back(strf("push {}={}", at / 2, bits_of(*from_hex(pushed.substr(at, 8)))));
-  for (const size_t i : sizes)
-    if (parts.size() < 2 * kShown) parts.push_back(size_text(row["sizes_bytes"][i]));
+  for (const size_t at : differing_words)
+    if (parts.size() < kMaxShown)
+      parts.push_back(
+          strf("push {}={}", at / 2, bits_of(*from_hex(pushed.substr(at, kHexDigitsPerWord)))));
+  for (const size_t i : differing_sizes)
+    if (parts.size() < 2 * kMaxShown) parts.push_back(size_text(sizes[i]));
   return join(parts, ", ");
 }
 
-// A spreadsheet would run a cell that starts like a formula.
-std::string csv_cell(const Json& value) {
-  if (!value.is_string()) return plain(value, "");
-  const std::string text = printable(value.get<std::string>());
-  const bool formula =
+// A spreadsheet would run a cell that starts like a formula, so such a cell gets an apostrophe.
+std::string csv_text(const std::optional<std::string>& value) {
+  if (!value) return "";
+  const std::string text = printable(*value);
+  const bool like_formula =
       !trim(text).empty() && std::string_view("=+-@").find(trim(text)[0]) != std::string_view::npos;
-  return strf("\"{}{}\"", formula ? "'" : "", replace_all(text, "\"", "\"\""));
+  return strf("\"{}{}\"", like_formula ? "'" : "", replace_all(text, "\"", "\"\""));
 }
 
-std::string outliers_text(const char* heading, const Json& pairs, const char* key) {
-  Table table({"name", "groups", ">count", ">A", ">B", ">B/A"});
-  for (const Json& pair : pairs) {
-    const Json& a = pair["a"];
-    const Json& b = pair["b"];
-    const auto both = [](const std::string& x, const std::string& y) {
-      return x == y ? x : strf("{} -> {}", x, y);
-    };
-    const auto grids = [](const Json& side) {
-      return side["rows"] == 1 ? grid(side["groups"]) : strf("{} grids", plain(side["rows"]));
-    };
-    table.add({plain(a["name"]).empty() ? a["shader"] : a["name"], both(grids(a), grids(b)),
-               both(plain(a["count"]), plain(b["count"])), time_or_none(a[key]),
-               time_or_none(b[key]), strf("{:.3f}", pair["ratio"].get<double>())});
-  }
-  return strf("\n{}\n{}", heading,
-              table.empty() ? "  none beyond the threshold\n" : table.text("  "));
+std::string csv_number(std::optional<double> value) { return value ? number_text(*value) : ""; }
+
+std::string csv_line(const ProfileRow& row) {
+  std::vector<std::string> sizes;
+  for (const uint64_t size : row.sizes_bytes.value_or(std::vector<uint64_t>()))
+    sizes.push_back(whole_text(size));
+  return join(
+      {csv_text(row.name), csv_text(row.label), csv_text(row.shader), groups_text(row.groups),
+       whole_text(row.count), csv_number(row.total_ns.value), csv_number(row.share.value),
+       csv_number(row.median_ns.value), csv_number(row.spread.value), csv_number(row.min_ns.value),
+       csv_number(row.max_ns.value), csv_number(row.invocations),
+       csv_number(row.ns_per_invocation.value), csv_text(row.push_constants),
+       row.sizes_bytes ? csv_text("[" + join(sizes, ",") + "]") : "",
+       row.capture_command.empty() ? "" : csv_text(row.capture_command)},
+      ",");
 }
 
 }  // namespace
 
-std::string profile_text(const Json& result, size_t shown) {
-  const Json& rows = result["dispatches"];
+std::string profile_text(const ProfileResult& result, size_t max_rows) {
+  const std::vector<ProfileRow>& rows = result.rows;
   Table table({">#", ">share", ">total", ">count", ">median", ">spread", ">an invocation", "shader",
                "groups", ">occurrence", "name", ""});
   bool hides_kinds = false;
-  for (size_t i = 0; i < std::min(shown, rows.size()); ++i) {
-    const Json& row = rows[i];
-    hides_kinds = hides_kinds || row["push_kinds"] > 1;
-    table.add({strf("{}", i + 1), percent(row["share"]), time_or_none(row["total_ns"]),
-               plain(row["count"]), time_or_none(row["median_ns"]), percent(row["spread"]),
-               time_or_none(row["ns_per_invocation"]), plain(row["shader"]).substr(0, 8),
-               grid(row["groups"]), plain(row["occurrence"]), name_of(row),
-               difference_of(row, rows)});
+  for (size_t i = 0; i < std::min(max_rows, rows.size()); ++i) {
+    const ProfileRow& row = rows[i];
+    hides_kinds = hides_kinds || row.push_kinds > 1;
+    table.add({whole_text(i + 1), percent(row.share.value), fine_time_text(row.total_ns.value),
+               whole_text(row.count), fine_time_text(row.median_ns.value),
+               percent(row.spread.value), fine_time_text(row.ns_per_invocation.value),
+               row.shader.substr(0, 8), groups_text(row.groups), whole_text(row.occurrence),
+               row_name(row), difference_of(row, rows)});
   }
-  std::string text = strf("{} on {}; {} of GPU time ({})\n\n{}",
-                          count_text(result["count"], "dispatch"), devices_line(result),
-                          time_or_none(result["total_ns"]), plain(result["mode"]), table.text());
-  if (rows.size() > shown) text += strf("and {} more; --count shows them\n", rows.size() - shown);
+  std::string text =
+      strf("{} on {}; {} of GPU time ({})\n\n{}", count_text(result.count, "dispatch"),
+           devices_line(result.devices), fine_time_text(result.total_ns.value),
+           name_of(result.mode), table.text());
+  if (rows.size() > max_rows)
+    text += strf("and {} more; --count shows them\n", rows.size() - max_rows);
   if (hides_kinds) text += "Kinds differ in their push constants; --split push tells them apart.\n";
-  text += note_lines(result);
-  if (!rows.empty() && !rows[0]["capture"].is_null())
+  text += note_lines(result.notes);
+  if (!rows.empty() && !rows[0].capture_command.empty())
     text +=
         strf("Next, for row 1, and likewise by any row's shader, groups and occurrence:\n  {}\n",
-             plain(rows[0]["capture"]));
+             rows[0].capture_command);
   return text;
 }
 
-std::string profile_csv(const Json& result) {
-  const std::vector<std::string> keys{
-      "name",           "label",       "shader",   "groups_x",    "groups_y",
-      "groups_z",       "count",       "total_ns", "share",       "median_ns",
-      "spread",         "min_ns",      "max_ns",   "invocations", "ns_per_invocation",
-      "push_constants", "sizes_bytes", "capture"};
-  std::string text = join(keys, ",") + "\r\n";
-  for (Json row : result["dispatches"]) {
-    row.update({{"groups_x", row["groups"][0]},
-                {"groups_y", row["groups"][1]},
-                {"groups_z", row["groups"][2]}});
-    if (!row["sizes_bytes"].is_null()) row["sizes_bytes"] = plain(row["sizes_bytes"]);
-    std::vector<std::string> cells;
-    for (const std::string& key : keys) cells.push_back(csv_cell(row[key]));
-    text += join(cells, ",") + "\r\n";
-  }
-  return text;
-}
-
-std::string diff_text(const Json& result) {
-  Table sides;
-  for (const auto& [key, name] : {std::pair("a", "A"), std::pair("b", "B")})
-    sides.add({name, result[key]["path"], time_or_none(result[key]["total_ns"]),
-               devices_line(result[key])});
+std::string profile_csv(const ProfileResult& result) {
   std::string text =
-      sides.text() + outliers_text("By total time", result["by_total"], "total_ns") +
-      outliers_text("By time a dispatch", result["by_dispatch"], "dispatch_ns") +
-      outliers_text("By time an invocation", result["by_invocation"], "invocation_ns");
-  for (const auto& [key, name] : {std::pair("only_in_a", "A"), std::pair("only_in_b", "B")}) {
-    Table table;
-    for (const Json& row : result[key])
-      table.add({plain(row["name"]).empty() ? row["shader"] : row["name"], grid(row["groups"]),
-                 time_or_none(row["total_ns"])});
-    if (!table.empty()) text += strf("\nOnly in {}\n{}", name, table.text("  "));
-  }
-  return text + note_lines(result);
+      "name,label,shader,groups_x,groups_y,groups_z,count,total_ns,share,median_ns,spread,min_ns,"
+      "max_ns,invocations,ns_per_invocation,push_constants,sizes_bytes,capture\r\n";
+  for (const ProfileRow& row : result.rows) text += csv_line(row) + "\r\n";
+  return text;
 }
 
 }  // namespace vkr::report

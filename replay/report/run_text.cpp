@@ -1,80 +1,98 @@
+#include "replay/report/run_text.h"
+
 #include "replay/report/phrases.h"
-#include "replay/report/report.h"
+#include "replay/results/json.h"
 
 namespace vkr::report {
 namespace {
 
-std::string time_lines(const Json& run) {
-  const Json& time = run["time_ns"];
-  if (time.is_null()) return unmeasured(run, "time_ns");
-  const Json& conditions = run["conditions"];
-  std::string text = time_text(time["median"]) + " median";
-  if (!time["interval"].is_null())
-    text += strf(" (95% interval {} to {})", time_text(time["interval"][0]),
-                 time_text(time["interval"][1]));
-  return text + strf("\nspread {}, {}, {}", percent(time["spread"]),
-                     count_text(time["samples"], "sample"), conditions_line(conditions));
+// What `text_of` makes of the value, or why there is none.
+template <typename T, typename Text>
+std::string text_or_reason(const Measured<T>& measured, const Text& text_of) {
+  return measured ? text_of(*measured) : "none: " + measured.why_not;
 }
 
-std::string counter_lines(const Json& run) {
-  const Json& counters = run["counters"];
-  if (counters.is_null()) return unmeasured(run, "counters");
+std::string time_lines(const measure::Summary& time, const TimingContext& timing) {
+  std::string text = time_text(time.median) + " median";
+  if (time.interval)
+    text += strf(" (95% interval {} to {})", time_text(time.interval->low),
+                 time_text(time.interval->high));
+  return text + strf("\nspread {}, {}, {}", percent(time.spread()),
+                     count_text(time.samples, "sample"),
+                     conditions_line(timing.conditions.value_or(TimingConditions())));
+}
+
+std::string statistics_line(const Statistics& statistics) {
+  std::vector<std::string> parts;
+  for (const auto& [which, value] : statistics.common)
+    parts.push_back(strf("{} {}", value, statistic_label(which)));
+  // For a driver whose names we do not know, its own names are shown.
+  if (parts.empty())
+    for (const auto& [name, value] : statistics.driver)
+      parts.push_back(strf("{}: {}", name, number_text(value)));
+  return join(parts, ", ");
+}
+
+std::string counter_lines(const Counters& counters) {
   std::vector<std::string> headline;
-  for (const auto& [key, what] :
-       {std::pair("gpu_cycles", "GPU cycles"), std::pair("clock_mhz", "MHz"),
-        std::pair("l0_hit_percent", "% L0 hits"), std::pair("l1_hit_percent", "% L1 hits"),
-        std::pair("l2_hit_percent", "% L2 hits")})
-    if (!counters[key].is_null())
-      headline.push_back(strf("{:.0f} {}", counters[key].get<double>(), what));
+  for (const auto& [value, what] :
+       {std::pair(counters.gpu_cycles, "GPU cycles"), std::pair(counters.clock_mhz, "MHz"),
+        std::pair(counters.hit_percent[0], "% L0 hits"),
+        std::pair(counters.hit_percent[1], "% L1 hits"),
+        std::pair(counters.hit_percent[2], "% L2 hits")})
+    if (value) headline.push_back(strf("{:.0f} {}", *value, what));
   Table table;
-  for (const Json& counter : counters["all"])
-    table.add({counter["name"], plain(counter["value"]), counter["unit"]});
+  for (const Counter& counter : counters.all)
+    table.add({counter.name, counter.value ? number_text(*counter.value) : "-", counter.unit});
   return join(headline, ", ") + "\n" + table.text("  ");
 }
 
-std::string one_run(const Json& run) {
-  Table table;
-  if (!run["variant"].is_null()) table.add({"variant", run["variant"]});
-  table.add({"device", device_line(run["device"])});
-  table.add({"check", check_lines(run["check"])});
-  table.add({"time", time_lines(run)});
-  if (!in_application_line(run).empty())
-    table.add({"in the application", in_application_line(run)});
-  if (run.contains("placements")) {
+void add_time_rows(const CaptureRun& run, Table& table) {
+  table.add({"time", text_or_reason(run.time, [&](const RunTime& time) {
+               return time_lines(time.summary, run.timing);
+             })});
+  if (run.timing.in_application) table.add({"in the application", in_application_line(run.timing)});
+  if (run.placements) {
     std::vector<std::string> times;
-    for (const Json& median_ns : run["placements"]["medians_ns"])
-      times.push_back(time_text(median_ns));
-    table.add({"placements",
-               strf("{} apart: {}", percent(run["placements"]["range"]), join(times, ", "))});
+    for (const double median_ns : run.placements->medians_ns) times.push_back(time_text(median_ns));
+    table.add(
+        {"placements", strf("{} apart: {}", percent(run.placements->range), join(times, ", "))});
   }
   std::vector<std::string> rates;
-  for (const auto& [key, unit] : {std::pair("gflops", "GFLOP/s"), std::pair("gb_per_s", "GB/s")})
-    if (run.contains(key) && !run[key].is_null())
-      rates.push_back(strf("{:.2f} {}", run[key].get<double>(), unit));
+  if (run.gflops) rates.push_back(strf("{:.2f} GFLOP/s", *run.gflops));
+  if (run.gb_per_s) rates.push_back(strf("{:.2f} GB/s", *run.gb_per_s));
   if (!rates.empty()) table.add({"rate", join(rates, ", ")});
-  table.add({"statistics", run["statistics"].is_null() ? unmeasured(run, "statistics")
-                                                       : statistics_line(run["statistics"])});
-  if (!mix_line(run).empty()) table.add({"instructions", mix_line(run)});
-  if (!run["counters"].is_null() || run.contains("counter_names"))
-    table.add({"counters", counter_lines(run)});
-  if (run.contains("rgp"))
-    table.add({"trace", run["rgp"].is_null() ? unmeasured(run, "rgp") : plain(run["rgp"])});
-  if (run.contains("frames"))
-    table.add({"frames", strf("{}, by {}", plain(run["frames"]["count"]),
-                              plain(run["frames"]["marked_by"]))});
-  if (run.contains("outputs")) table.add({"outputs", join(run["outputs"], "\n")});
-  return title(run) + "\n" + table.text("  ") + note_lines(run);
+}
+
+std::string one_run_text(const CaptureRun& run) {
+  Table table;
+  if (!run.variant.empty()) table.add({"variant", run.variant});
+  table.add({"device", device_line(run.device)});
+  table.add({"check", check_lines(run.check)});
+  add_time_rows(run, table);
+  table.add({"statistics", text_or_reason(run.compiled.statistics, statistics_line)});
+  if (run.compiled.instruction_mix.was_asked_for())
+    table.add({"instructions", mix_line(run.compiled)});
+  if (run.counter_names) table.add({"counters", text_or_reason(run.counters, counter_lines)});
+  if (run.rgp.was_asked_for()) table.add({"trace", text_or_reason(run.rgp, std::identity())});
+  if (run.frames)
+    table.add({"frames", strf("{}, by {}", run.frames->count, run.frames->marked_by)});
+  if (run.outputs) table.add({"outputs", join(*run.outputs, "\n")});
+  return title(run.capture) + "\n" + table.text("  ") + note_lines(run.notes);
+}
+
+std::string step_after_run(const RunResult& result) {
+  if (result.is_set) return "";
+  const CaptureRun& run = *result.entries.at(0).result;
+  if (run.check.verdict != OutputVerdict::kBitExact || !run.variant.empty()) return "";
+  return run.has_source ? next_line("compare", result.path, {"--edited"})
+                        : next_line("source", result.path);
 }
 
 }  // namespace
 
-std::string run_text(const Json& result) {
-  const bool fine = result.contains("check") && result["check"]["verdict"] == "bit-exact" &&
-                    result["variant"].is_null();
-  return each_capture(result, one_run) + (!fine ? ""
-                                          : result["has_source"] == true
-                                              ? next_line("compare", result, "--edited")
-                                              : next_line("source", result));
+std::string run_text(const RunResult& result) {
+  return each_capture(result, one_run_text) + step_after_run(result);
 }
 
 }  // namespace vkr::report

@@ -7,7 +7,7 @@
 namespace vkr::report {
 namespace {
 
-// In characters, of UTF-8.
+// The number of characters in UTF-8 text.
 size_t width_of(const std::string& text) {
   return std::ranges::count_if(text, [](char c) { return (c & 0xC0) != 0x80; });
 }

@@ -1,3 +1,4 @@
+// A table of text, for a terminal or as Markdown.
 #pragma once
 
 #include <string>
@@ -9,7 +10,7 @@ class Table {
  public:
   using Row = std::vector<std::string>;
 
-  // A heading that starts with '>' has its column set to the right. With none, there is no head.
+  // A heading that starts with '>' aligns its column to the right. There may be no headings.
   explicit Table(Row headings = {});
 
   void add(Row row) { rows_.push_back(std::move(row)); }

@@ -55,7 +55,7 @@ struct VariantResult : MeasuredShader {
   std::optional<UnsureCause> unsure_cause;
   std::optional<uint64_t> rounds;
   std::optional<Failure> error;
-  Measured<bool> within_limit;                    // Of --max-slowdown.
+  Measured<bool> within_limit;                     // Of --max-slowdown.
   std::optional<Named<std::string>> parameters;    // Of a candidate of `tune`.
   std::optional<std::vector<ReportedHint>> hints;  // Of a candidate of `pgo`.
 

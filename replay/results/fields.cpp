@@ -14,6 +14,13 @@ void Fields::key_or_null(const char* name, std::string& member) {
   member = text.value_or("");
 }
 
+void Fields::key_or_infinite(const char* name, double& member) {
+  std::optional<double> finite;
+  if (std::isfinite(member)) finite = member;
+  key(name, finite);
+  member = finite.value_or(INFINITY);
+}
+
 void Fields::nested(const char* name, const std::function<void()>& members) {
   if (!enter_key(name, false)) return;
   object();
@@ -29,10 +36,6 @@ void Fields::value(bool& flag) {
 }
 
 void Fields::value(double& real) {
-  if (null(!std::isfinite(real))) {
-    if (reads()) real = INFINITY;
-    return;
-  }
   Number held = real;
   number(held);
   if (std::holds_alternative<bool>(held)) fail("is not a number");

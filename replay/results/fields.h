@@ -75,6 +75,8 @@ class Fields {
   }
   // An empty string is null.
   void key_or_null(const char* name, std::string& member);
+  // JSON has no infinity, so an infinite value is null.
+  void key_or_infinite(const char* name, double& member);
   // A missing value is null, and its reason goes under "unmeasured".
   template <typename T>
   void key(const char* name, Measured<T>& member) {
@@ -105,7 +107,6 @@ class Fields {
   virtual void value(std::string& text) = 0;
   void value(Number& number) { this->number(number); }
   void value(bool& flag);
-  // JSON has no NaN or infinity. Both are written as null, and null is read as infinity.
   void value(double& real);
 
   template <std::integral T>
@@ -147,8 +148,7 @@ class Fields {
   }
 
   template <typename T>
-    requires(!std::integral<T>)
-  void value(T& other) {
+  requires(!std::integral<T>) void value(T& other) {
     if constexpr (requires { fields_of(*this, other); }) {
       fields_of(*this, other);
     } else if constexpr (std::is_enum_v<T>) {

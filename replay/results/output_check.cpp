@@ -40,10 +40,10 @@ void Mismatch::fields(Fields& f) {
   f.key("worst", worst);
   f.key("new_nans", difference.new_nans);
   f.key("new_infinities", difference.new_infinities);
-  f.key("max_absolute", difference.max_absolute);
-  f.key("max_relative", difference.max_relative);
+  f.key_or_infinite("max_absolute", difference.max_absolute);
+  f.key_or_infinite("max_relative", difference.max_relative);
   f.key("max_ulps", difference.max_ulps);
-  f.key("nmse", difference.nmse);
+  f.key_or_infinite("nmse", difference.nmse);
   f.nested("map", [&] {
     f.key("elements_per_cell", difference.map_cell);
     f.key("differing", difference.map);

@@ -13,7 +13,8 @@ namespace vkr {
 // The version of the JSON that commands print, given as its "schema".
 constexpr uint64_t kResultSchema = 1;
 
-// The status to exit with when both apply: bad input, then a difference, then what could not be done.
+// The status to exit with when both apply: bad input, then a difference, then what could not be
+// done.
 ExitStatus worse(ExitStatus a, ExitStatus b);
 
 // Why a command, or its work on one capture or variant, gave no result.
@@ -99,6 +100,8 @@ struct PerCapture : Result {
       if (entry.result) all.push_back(&*entry.result);
     return all;
   }
+  // The result whose notes are shown at the top: the set's own, or the single capture's.
+  Notes& top_notes() { return is_set ? notes : entries[0].result->notes; }
   bool has_errors() const { return results().size() < entries.size(); }
 
   void fields(Fields& f) {

@@ -1,20 +1,17 @@
 // The result of `stats`.
 #pragma once
 
+#include "replay/process/radv.h"
 #include "replay/results/compiled_shader.h"
 
 namespace vkr {
-
-// How a driver is made to compile for a GPU: it has the GPU, or RADV pretends to in one of two ways.
-enum class RouteKind { kDevice, kDrmShim, kNullDevice };
-inline EnumNames names_of(RouteKind) { return {"device", "drm-shim", "null device"}; }
 
 // A GPU under a driver.
 struct StatsTarget {
   std::string chip;  // Empty for the device that is here.
   std::string gfx;
-  std::string driver;              // Its manifest. Empty for the system's choice.
-  std::optional<RouteKind> route;  // None if this driver cannot compile for the chip.
+  std::string driver;                       // Its manifest. Empty for the system's choice.
+  std::optional<process::RouteKind> route;  // None if this driver cannot compile for the chip.
   std::optional<DeviceName> device;
 
   void fields(Fields& f) {

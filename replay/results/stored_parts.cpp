@@ -31,6 +31,11 @@ void fields_of(Fields& f, Scalar& type) {
     type = name == scalar_name(Scalar::kUnknown) ? Scalar::kUnknown : parse_scalar_name(name);
 }
 
+void fields_of(Fields& f, Capture& capture) {
+  f.stored([&] { return capture_to_json(capture); },
+           [&](const Field& field) { capture = capture_from_json(field.json(), "a capture"); });
+}
+
 void fields_of(Fields& f, Specialization& constants) {
   f.stored([&] { return specialization_to_json(constants); },
            [&](const Field& field) { constants = specialization_from_json(field); });

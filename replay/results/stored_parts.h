@@ -10,6 +10,7 @@ namespace vkr {
 using Specialization = decltype(PipelineState::specialization);
 
 void fields_of(Fields& f, Scalar& type);
+void fields_of(Fields& f, Capture& capture);
 void fields_of(Fields& f, Specialization& constants);
 void fields_of(Fields& f, PipelineState& pipeline);
 void fields_of(Fields& f, DeviceInfo& device);

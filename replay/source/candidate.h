@@ -6,6 +6,7 @@
 
 #include "common/format/shader.h"
 #include "replay/variant/known_compilers.h"
+#include "replay/variant/recipe.h"
 #include "replay/variant/source_tree.h"
 
 namespace vkr {
@@ -21,8 +22,7 @@ struct Candidate {
 };
 
 struct Candidates {
-  // Where the candidates come from. It becomes Recipe::origin.
-  std::string origin;
+  SourceOrigin origin = SourceOrigin::kFile;
   // The candidates, with the most likely first.
   std::vector<Candidate> list;
   // The root of the user's source tree. It is used for files that are not in a git repository.

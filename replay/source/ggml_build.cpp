@@ -145,7 +145,7 @@ GgmlBuild::GgmlBuild(const Path& build, const std::string& given_compiler)
   const Compiler compiler = need_compiler(
       Tool::kGlslc, "",
       given_compiler.empty() && os::find_program(configured) ? configured : given_compiler);
-  all_ = {"ggml", {}, cache_entry(build_, "CMAKE_HOME_DIRECTORY")};
+  all_ = {SourceOrigin::kGgml, {}, cache_entry(build_, "CMAKE_HOME_DIRECTORY")};
 
   const ScratchFolder scratch;
   const Path logger = scratch.path() / "glslc";

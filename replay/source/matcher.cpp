@@ -75,7 +75,7 @@ bool has_debug_text(const Words& words) {
 
 std::string explain_difference(const Words& captured, const Words& rebuilt, const Match& match,
                                const Candidates& candidates) {
-  if (candidates.origin == "spirv-cross") return "it is decompiled";
+  if (candidates.origin == SourceOrigin::kSpirvCross) return "it is decompiled";
   if (spirv::same_code(captured, rebuilt))
     return "its capabilities, extensions or execution modes are in another order";
   if (captured[1] != rebuilt[1])
@@ -136,8 +136,8 @@ class Matcher {
   // check uses the copied files, compiled exactly as every later edit will be.
   std::optional<Match> prove(const Attempt& from) {
     const Candidate& candidate = *from.candidate;
-    Match match{{folder_.capture().shader, candidates_.origin, "identical", candidate.call,
-                 candidate.compiler ? candidate.compiler->version : "",
+    Match match{{folder_.capture().shader, candidates_.origin, SourceMatch::kIdentical,
+                 candidate.call, candidate.compiler ? candidate.compiler->version : "",
                  spirv::find_additions(captured_.spirv, from.compiled.spirv)},
                 candidate.files,
                 candidate.compiler,
@@ -148,7 +148,7 @@ class Matcher {
       const Words rebuilt = build_source(folder_, match.recipe, match.files,
                                          match.compiler ? &*match.compiler : nullptr);
       if (rebuilt == captured_.spirv) return match;
-      match.recipe.match = "equivalent";
+      match.recipe.match = SourceMatch::kEquivalent;
       match.reason = explain_difference(captured_.spirv, rebuilt, match, candidates_);
       fault = replay_fault_(rebuilt);
       if (fault.empty()) return match;
@@ -209,7 +209,7 @@ std::optional<Match> find_match(const CaptureFolder& folder, const Shader& captu
   if (why.empty() &&
       std::ranges::none_of(attempts, [](const Attempt& one) { return one.error.empty(); }))
     why = "it does not compile:\n" + attempts[0].error.substr(0, 2000);
-  notes.push_back(strf("{} source: {} of {} tried{}; {}", candidates.origin, limit,
+  notes.push_back(strf("{} source: {} of {} tried{}; {}", name_of(candidates.origin), limit,
                        count_text(candidates.list.size(), "candidate"),
                        limit < candidates.list.size() ? " (see --candidates)" : "",
                        why.empty() ? "none writes the same bindings as the captured shader" : why));

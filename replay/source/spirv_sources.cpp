@@ -44,7 +44,7 @@ void add_glsl(Candidates& out, const CompileCall& base, const SourceTree& files,
 }  // namespace
 
 Candidates embedded_candidates(const Shader& captured, const std::string& given_compiler) {
-  Candidates out{"embedded"};
+  Candidates out{SourceOrigin::kEmbedded};
   const Embedded embedded = read_embedded(captured.spirv);
   if (embedded.files.empty()) return out;
   const std::vector<Path> paths = relative_names(embedded);
@@ -65,7 +65,7 @@ Candidates embedded_candidates(const Shader& captured, const std::string& given_
 }
 
 Candidates decompiled_candidates(const Shader& captured, const std::string& given_compiler) {
-  Candidates out{"spirv-cross"};
+  Candidates out{SourceOrigin::kSpirvCross};
   const std::vector<Path> programs = find_companions("spirv-cross", given_compiler);
   if (programs.empty())
     return {out.origin, {}, {}, {"spirv-cross, which would give GLSL, is not on the PATH"}};
@@ -87,7 +87,7 @@ Candidates decompiled_candidates(const Shader& captured, const std::string& give
 Candidates assembly_candidates(const Shader& captured, const std::string& given_compiler) {
   const CompileCall call{.tool = Tool::kAssembler, .main = "shader.spvasm"};
   if (spirv::is_known_to_tools(captured.spirv))
-    return {"assembly",
+    return {SourceOrigin::kAssembly,
             {{call.main,
               std::nullopt,
               call,
@@ -99,13 +99,13 @@ Candidates assembly_candidates(const Shader& captured, const std::string& given_
         os::run_to_end({{program, "--raw-id", "--no-header", scratch.path() / "shader.spv"}});
     const std::optional<Path> assembler = os::find_program(program.parent_path() / "spirv-as");
     if (done.exit.ok() && assembler)
-      return {"assembly",
+      return {SourceOrigin::kAssembly,
               {{call.main,
                 Compiler{*assembler, compiler_version(*assembler)},
                 call,
                 {{call.main, done.out}}}}};
   }
-  return {"assembly",
+  return {SourceOrigin::kAssembly,
           {},
           {},
           {"the SPIR-V is newer than any SPIRV-Tools that were found; put a current spirv-dis and "

@@ -45,7 +45,7 @@ Candidates record_build(const std::vector<std::string>& command) {
           .wait();
   os::throw_if_interrupted();
 
-  Candidates out{"build", {}, fs::current_path()};
+  Candidates out{SourceOrigin::kBuild, {}, fs::current_path()};
   std::map<Path, Compiler> compilers;
   for (const Path& file : std::set<Path>(fs::directory_iterator(log), {}))
     add_logged_call(read_file(file), compilers, out);
@@ -61,7 +61,7 @@ Candidates record_build(const std::vector<std::string>& command) {
 Candidates file_candidates(const Path& file, const std::optional<std::string>& flags,
                            const Shader& captured, const std::string& given_compiler) {
   read_file(file);
-  Candidates out{"file", {}, fs::current_path()};
+  Candidates out{SourceOrigin::kFile, {}, fs::current_path()};
   std::optional<Error> refusal;
   for (const Tool tool : {Tool::kGlslc, Tool::kGlslang}) {
     const std::optional<Compiler> compiler = find_compiler(tool, "", given_compiler);

@@ -12,7 +12,7 @@
 #include "common/os/signals.h"
 #include "common/os/system.h"
 
-namespace vkr::archive {
+namespace vkr {
 namespace {
 
 constexpr size_t kChunkBytes = 1 << 16;
@@ -288,4 +288,4 @@ bool is_pack(const Path& file) {
   return fs::is_regular_file(file, ignored) && PackReader(file).starts_like_archive();
 }
 
-}  // namespace vkr::archive
+}  // namespace vkr

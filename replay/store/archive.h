@@ -4,7 +4,7 @@
 
 #include "common/os/files.h"
 
-namespace vkr::archive {
+namespace vkr {
 
 // Packs the contents of `folder` under a top folder that is named after `file`. Files that are hard
 // links to each other are stored once. Equal contents give equal bytes, whatever their times,
@@ -20,4 +20,4 @@ void read_pack(const Path& file, const Path& folder);
 // Throws if it is a regular file that cannot be read.
 bool is_pack(const Path& file);
 
-}  // namespace vkr::archive
+}  // namespace vkr

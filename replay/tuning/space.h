@@ -4,7 +4,7 @@
 #include <deque>
 
 #include "replay/measure/formula.h"
-#include "replay/tuning/search.h"
+#include "replay/measure/search.h"
 #include "replay/variant/variant.h"
 
 namespace vkr {

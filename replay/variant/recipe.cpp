@@ -20,8 +20,8 @@ Json recipe_json(const Recipe& recipe) {
   return {{"format", "vkreplay-recipe"},
           {"version", kRecipeVersion},
           {"shader", recipe.shader},
-          {"origin", recipe.origin},
-          {"match", recipe.match},
+          {"origin", name_of(recipe.origin)},
+          {"match", name_of(recipe.match)},
           {"tool", tool_name(recipe.call.tool)},
           {"tool_version", recipe.compiler_version},
           {"flags", recipe.call.flags},
@@ -42,9 +42,17 @@ std::string inner_path(const Field& field) {
   return text;
 }
 
+template <typename Enum>
+Enum read_choice(const Field& field) {
+  const std::optional<Enum> value = from_name<Enum>(field.string());
+  if (!value) field.fail(strf("is none of: {}", join(names_of(Enum{}), ", ")));
+  return *value;
+}
+
 Recipe read_recipe(const Field& root) {
   root.expect_format("vkreplay-recipe", kRecipeVersion);
-  Recipe recipe{root["shader"].string(), root["origin"].string(), root["match"].string()};
+  Recipe recipe{root["shader"].string(), read_choice<SourceOrigin>(root["origin"]),
+                read_choice<SourceMatch>(root["match"])};
   const std::optional<Tool> tool = tool_of(root["tool"].string());
   if (!tool || tool_name(*tool) != root["tool"].string())
     root["tool"].fail("is not glslc, glslangValidator or spirv-as");

@@ -2,6 +2,7 @@
 // .vkreplay/ holds the recipe that compiles them, and the files as they were before any edit.
 #pragma once
 
+#include "common/base/enum_names.h"
 #include "common/format/capture_folder.h"
 #include "replay/spirv/additions.h"
 #include "replay/variant/known_compilers.h"
@@ -9,12 +10,24 @@
 
 namespace vkr {
 
+// Where the source came from.
+enum class SourceOrigin { kGgml, kBuild, kFile, kEmbedded, kSpirvCross, kAssembly };
+
+inline EnumNames names_of(SourceOrigin) {
+  return {"ggml", "build", "file", "embedded", "spirv-cross", "assembly"};
+}
+
+// What the unedited source compiles to: the captured SPIR-V byte for byte, or other SPIR-V whose
+// replay is bit-exact.
+enum class SourceMatch { kIdentical, kEquivalent };
+inline EnumNames names_of(SourceMatch) { return {"identical", "equivalent"}; }
+
 // How to compile the editable source.
 struct Recipe {
   // The hash of the captured SPIR-V that this recipe was made for.
   std::string shader;
-  std::string origin;  // ggml, build, file, embedded, spirv-cross or assembly.
-  std::string match;   // identical or equivalent.
+  SourceOrigin origin = SourceOrigin::kFile;
+  SourceMatch match = SourceMatch::kIdentical;
   // The compiler's arguments, with paths relative to the folder source/.
   CompileCall call;
   // This is empty if the built-in assembler is used.

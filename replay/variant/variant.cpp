@@ -99,7 +99,7 @@ Words VariantMaker::compile_edited(const VariantSpec& spec, std::vector<std::str
   define(recipe.call, spec.defines);
   expect_mentioned(spec.defines, edited.files);
   if (spec.with_lines) enable_line_information(recipe.call);
-  if (recipe.match != "identical")
+  if (recipe.match != SourceMatch::kIdentical)
     notes.emplace_back(
         "the unedited source does not compile to the captured bytes, so a difference may have "
         "another cause than the edit");
@@ -119,8 +119,8 @@ Words VariantMaker::compile_file(const VariantSpec& spec, std::vector<std::strin
   const EditableSource* edited = source();
   Recipe recipe;
   const ScratchFolder scratch;
-  if (edited != nullptr && edited->recipe.origin != "assembly" &&
-      edited->recipe.origin != "spirv-cross") {
+  if (edited != nullptr && edited->recipe.origin != SourceOrigin::kAssembly &&
+      edited->recipe.origin != SourceOrigin::kSpirvCross) {
     recipe = edited->recipe;
     const Path root =
         lay_out_tree(edited->files, recipe.call, edited->folder, scratch.path() / "tree");

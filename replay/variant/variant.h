@@ -47,6 +47,8 @@ struct VariantSpec {
   bool operator==(const VariantSpec&) const = default;
   bool empty() const { return *this == VariantSpec(); }
   bool uses_edits() const { return source == kEdited || (source == kCaptured && !defines.empty()); }
+  // Whether its SPIR-V comes from a compiler that we run.
+  bool is_compiled() const { return uses_edits() || source == kGlsl; }
   // Describes the variant by the command-line options that ask for it.
   std::string label() const;
 };

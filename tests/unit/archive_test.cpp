@@ -22,7 +22,7 @@ class Archive : public testing::Test {
   Path unpack(const Path& file) {
     Path folder = at(strf("out{}", ++unpacked_));
     make_folders(folder);
-    archive::read_pack(file, folder);
+    read_pack(file, folder);
     return folder;
   }
 
@@ -58,27 +58,27 @@ class Archive : public testing::Test {
 };
 
 TEST_F(Archive, KeepsLongNamesHardLinksAndEmptyFolders) {
-  archive::write_pack(in_, pack_);
+  write_pack(in_, pack_);
   expect_same_contents(unpack(pack_) / "cap");
   run_tar({"-xf", "cap.vkr"});
   expect_same_contents(at("cap"));
 }
 
 TEST_F(Archive, IgnoresTimesPermissionsAndScratchFolders) {
-  archive::write_pack(in_, pack_);
+  write_pack(in_, pack_);
   const std::string first = read_file(pack_);
   fs::last_write_time(in_ / "capture.json",
                       fs::file_time_type::clock::now() - std::chrono::days(9));
   fs::permissions(in_ / "capture.json", fs::perms::owner_all);
   const ScratchFolder unfinished(in_);
-  archive::write_pack(in_, pack_);
+  write_pack(in_, pack_);
   EXPECT_EQ(read_file(pack_), first);
 }
 
 TEST_F(Archive, KeepsTheOldPackIfPackingFails) {
   write_file(pack_, bytes_of("old"));
   fs::create_symlink("capture.json", in_ / "link");
-  EXPECT_THROW(archive::write_pack(in_, pack_), Error);
+  EXPECT_THROW(write_pack(in_, pack_), Error);
   EXPECT_EQ(read_file(pack_), "old");
 }
 
@@ -88,17 +88,17 @@ TEST_F(Archive, OpensAReleasedPack) {
 
 TEST_F(Archive, OpensCompressedPax) {
   run_tar({"--format=pax", "-czf", "in.tar.gz", "in"});
-  EXPECT_TRUE(archive::is_pack(at("in.tar.gz")));
+  EXPECT_TRUE(is_pack(at("in.tar.gz")));
   expect_same_contents(unpack(at("in.tar.gz")) / "in");
 }
 
 TEST_F(Archive, NoticesACutAnywhere) {
-  archive::write_pack(in_, pack_);
+  write_pack(in_, pack_);
   const std::string whole = read_file(pack_);
   // The last block is the second half of the end marker, which is optional.
   for (size_t size = 512; size < whole.size() - 512; size += 256) {
     write_file(pack_, bytes_of(whole.substr(0, size)));
-    EXPECT_TRUE(archive::is_pack(pack_)) << size;
+    EXPECT_TRUE(is_pack(pack_)) << size;
     EXPECT_EQ(refusal(pack_),
               pack_.string() + " is damaged: it is cut short. Copy or pack it again")
         << size;
@@ -106,7 +106,7 @@ TEST_F(Archive, NoticesACutAnywhere) {
 }
 
 TEST_F(Archive, NoticesADamagedHeader) {
-  archive::write_pack(in_, pack_);
+  write_pack(in_, pack_);
   write_file(pack_, bytes_of(replace_all(read_file(pack_), "empty folder", "empty f0lder")));
   EXPECT_NE(refusal(pack_).find("header is wrong"), std::string::npos);
 }
@@ -132,8 +132,8 @@ TEST_F(Archive, TellsPacksFromOtherFiles) {
   const Path sample = Path(SAMPLES) / "capture-v1";
   for (const Path& path : {at("empty"), at("zeros"), at("missing"), in_, sample / "capture.json",
                            sample / "shader.spv", fs::directory_iterator(sample / "blobs")->path()})
-    EXPECT_FALSE(archive::is_pack(path)) << path;
-  EXPECT_TRUE(archive::is_pack(Path(SAMPLES) / "set-v1.vkr"));
+    EXPECT_FALSE(is_pack(path)) << path;
+  EXPECT_TRUE(is_pack(Path(SAMPLES) / "set-v1.vkr"));
 }
 
 }  // namespace

@@ -5,7 +5,7 @@
 
 #include "replay/measure/line_diff.h"
 #include "replay/measure/paired_timing.h"
-#include "replay/tuning/search.h"
+#include "replay/measure/search.h"
 #include "replay/tuning/space.h"
 
 namespace vkr::measure {

@@ -1,0 +1,104 @@
+#include "replay/analysis/instrumented_replay.h"
+
+#include "common/os/signals.h"
+#include "replay/engine/checker.h"
+#include "replay/engine/instrumented_run.h"
+#include "replay/engine/interleaved_timing.h"
+#include "replay/jobs/in_child.h"
+#include "replay/jobs/replay_facts.h"
+#include "replay/variant/fit.h"
+
+namespace vkr {
+namespace {
+
+// What the child process sends back.
+struct ChildReport : InstrumentedResult {
+  std::string report_hex;
+
+  void fields(Fields& f) {
+    InstrumentedResult::fields(f);
+    f.key("report", report_hex);
+  }
+};
+
+Measured<Overhead> measure_overhead(Replayer& replayer, const Program& plain,
+                                    const Program& instrumented) {
+  const NotMeasured untimeable{"the dispatch cannot be timed"};
+  if (!why_untimeable(replayer.replay_device()).empty()) return untimeable;
+  const InterleavedTimes result = time_interleaved(
+      replayer, {&plain, &instrumented}, MemoryEffects::of(plain, find_footprint(replayer, plain)),
+      {.caches = Caches::kWarm, .budget_s = 0.3}, {});
+  if (result.times[0].median <= 0) return untimeable;
+  return Overhead{result.times[0].median, result.times[1].median};
+}
+
+ChildReport run_instrumented(const CaptureFolder& folder, const Shader& plain,
+                             const InstrumentedShader& instrumented, const AnalysisOptions& options,
+                             bool plain_is_safe) {
+  const Shader captured = captured_shader(folder);
+  Replayer replayer(folder, options.replay, {&captured, &instrumented.shader});
+  if (!replayer.replay_device().executes()) throw Error::could_not("{}", kRunsNothing);
+  const Program original = replayer.build(captured);
+  Checker checker(replayer, original, options.check);
+  const InstrumentedRun run(replayer, instrumented);
+  ChildReport result;
+  result.check = checker.check_once(run.program());
+  result.device = device_name(replayer.replay_device().physical());
+  result.report_hex = to_hex(bytes_of(run.report()));
+  // That one run shows that instrumenting did no harm. A variant needs the whole check as well.
+  if (!options.variant.empty() && plain_is_safe) {
+    OutputCheck whole = checker.check(replayer.build(plain));
+    if (whole.verdict >= result.check.verdict) result.check = std::move(whole);
+  } else if (!plain_is_safe && result.check.passed()) {
+    result.check = OutputCheck::not_checked("it could not be run as it is");
+  }
+  result.notes.add(replayer.replay_device().notes);
+  result.notes.add(run.program().shader.notes);
+  if (options.overhead)
+    result.overhead = measure_overhead(replayer, replayer.build(plain), run.program());
+  return result;
+}
+
+}  // namespace
+
+Shader shader_to_analyse(VariantMaker& maker, const AnalysisOptions& options) {
+  VariantSpec spec = options.variant;
+  spec.with_lines = spec.is_compiled() && options.use_source;
+  Shader plain = maker.make(spec);
+  if (!options.use_source || spec.is_compiled() || spec.source != VariantSpec::kCaptured ||
+      maker.source() == nullptr || maker.source()->recipe.call.tool == Tool::kAssembler ||
+      Analysis(plain).flow.has_lines())
+    return plain;
+  try {
+    spec.with_lines = true;
+    return maker.make(spec);
+  } catch (const Error& error) {
+    os::throw_if_interrupted();
+    plain.notes.push_back(
+        strf("there are no lines, since the source did not compile: {}", error.what()));
+    return plain;
+  }
+}
+
+Words replay_instrumented(const CaptureFolder& folder, const Shader& plain,
+                          const InstrumentedShader& instrumented, const AnalysisOptions& options,
+                          InstrumentedResult& result, bool plain_is_safe) {
+  const ChildReport sent = run_in_child(options.replay.isolation, [&] {
+    return run_instrumented(folder, plain, instrumented, options, plain_is_safe);
+  });
+  result.device = sent.device;
+  result.check = sent.check;
+  result.overhead = sent.overhead;
+  result.notes.add(folder.capture().notes);
+  result.notes.add(sent.notes);
+  if (options.variant.empty() && result.check.verdict == OutputVerdict::kDiffers)
+    result.notes.add(
+        "if `vkreplay check` passes, instrumenting changed the result: the shader has a race or an "
+        "undefined value, or the driver now rounds differently, which a tolerance covers");
+  const Bytes bytes = from_hex(sent.report_hex).value();
+  Words report(instrumented.report.size());
+  std::memcpy(report.data(), bytes.data(), bytes.size());
+  return report;
+}
+
+}  // namespace vkr

@@ -1,0 +1,38 @@
+// What `branches`, `sanitize` and `pgo` share: a shader with line information, and a replay of its
+// instrumented form.
+#pragma once
+
+#include "common/format/selector.h"
+#include "replay/engine/options.h"
+#include "replay/instrument/instrumenter.h"
+#include "replay/results/instrumented.h"
+#include "replay/variant/variant.h"
+
+namespace vkr {
+
+struct AnalysisOptions {
+  // lavapipe can take a minute to compile a large shader that is instrumented.
+  static constexpr double kDefaultTimeoutS = 600;
+
+  VariantSpec variant;
+  ReplayOptions replay{.isolation = {.timeout_s = kDefaultTimeoutS}};
+  CheckOptions check;
+  bool use_source = true;  // Compile the capture's source, to get line information.
+  bool overhead = false;
+};
+
+struct AnalysisRequest : AnalysisOptions {
+  Path path;
+  Selector selector;  // Chooses among the captures of a set.
+};
+
+// The shader to analyse. Where there is source, it is compiled with line information.
+Shader shader_to_analyse(VariantMaker& maker, const AnalysisOptions& options);
+
+// Replays `instrumented`, which was made from `plain`, and returns its report buffer. It also fills
+// in `result`. If `plain_is_safe` is false, `plain` is known to crash and is not run.
+Words replay_instrumented(const CaptureFolder& folder, const Shader& plain,
+                          const InstrumentedShader& instrumented, const AnalysisOptions& options,
+                          InstrumentedResult& result, bool plain_is_safe = true);
+
+}  // namespace vkr

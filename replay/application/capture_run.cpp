@@ -1,0 +1,111 @@
+#include "replay/application/capture_run.h"
+
+#include "common/format/capture_writer.h"
+#include "replay/measure/reuse.h"
+
+namespace vkr {
+namespace {
+
+std::vector<measure::Row> rank_for_capturing(const log::Log& log, const measure::Window& window) {
+  return measure::rank(log, window, {.few_pushes = true});
+}
+
+std::vector<Pick> pick_costliest(const CaptureRunOptions& options, const CapturingRun& run) {
+  const std::vector<uint64_t> occurrences = measure::occurrences(run.log);
+  std::vector<Pick> picks;
+  for (const measure::Row& row : run.rows) {
+    const log::Shape& shape = shape_of(run.log, row);
+    if (picks.size() < options.top && row.time.samples > 0 && !shape.key.pipeline.shader.empty() &&
+        is_selected(options.selector, shape))
+      picks.push_back({occurrence_key(shape.key), occurrences[row.typical]});
+  }
+  if (picks.empty())
+    throw Error::could_not("none of the application's {} was timed and matches {}",
+                           count_text(run.log.dispatches.size(), "dispatch"),
+                           options.selector.describe());
+  return picks;
+}
+
+bool stands_for(const Capture& capture, const log::Log& log, const measure::Row& row) {
+  const log::Dispatch& dispatch = log.dispatches[row.typical];
+  return log.shapes[dispatch.shape].key == shape_key(capture) &&
+         log.devices[dispatch.device].info.name == capture.device.name &&
+         (!row.by_push ||
+          log.arguments[dispatch.arguments].push_constants == capture.push_constants);
+}
+
+// Returns false if the profile has no row for the capture.
+bool add_application_times(Capture& capture, const CapturingRun& run) {
+  const measure::Row* own = nullptr;
+  double shader_ns = 0;
+  for (const measure::Row& row : run.rows) {
+    if (shape_of(run.log, row).key.pipeline.shader == capture.shader) shader_ns += row.total_ns;
+    if (stands_for(capture, run.log, row)) own = &row;
+  }
+  if (own == nullptr) return false;
+
+  InApplication& known = capture.in_application.emplace(InApplication{own->members.size()});
+  if (own->total_ns > 0) {
+    known.median_ns = own->time.median;
+    known.spread = own->time.spread();
+  }
+  if (own->total_ns > 0 && run.logged_to_end) {
+    known.share = own->total_ns / measure::total_ns(run.rows);
+    known.shader_share = shader_ns / measure::total_ns(run.rows);
+  }
+  capture.cache_history = measure::cache_history(run.log, own->typical, capture.views);
+  return true;
+}
+
+}  // namespace
+
+CapturingRun run_capturing(const CaptureRunOptions& options, const Path& output) {
+  process::ApplicationRun application{
+      options.application, {}, options.driver, options.quiet_stdout};
+  CapturingRun run;
+  if (options.top > 0) {
+    ProfiledRun timed = run_profiled(application);
+    expect_dispatches(timed, options.application[0]);
+    run.log = std::move(timed.log);
+    run.rows = rank_for_capturing(run.log, options.window);
+    run.logged_to_end = true;
+    const std::vector<Pick> picks = pick_costliest(options, run);
+    run.expected_captures = picks.size();
+    application.request = {{"VKREPLAY_PICKS", picks_text(picks)}};
+  } else {
+    const Selector& selector = options.selector;
+    application.request = {
+        {"VKREPLAY_NAME", selector.name},
+        {"VKREPLAY_SHADER", selector.shader},
+        {"VKREPLAY_GROUPS", selector.groups ? groups_text(*selector.groups) : ""},
+        {"VKREPLAY_OCCURRENCE", strf("{}", options.occurrence)},
+        {"VKREPLAY_EACH", options.each ? "1" : ""}};
+  }
+  application.request["VKREPLAY_OUTPUT"] = output.string();
+  if (options.stop)
+    application.should_stop = [&](const process::LayerStatus& layer) {
+      return layer.capturers.size() + layer.failures.size() >=
+             std::max<size_t>(run.expected_captures, 1);
+    };
+  if (options.top > 0 || !options.profiles) {
+    run.ran = process::run_application(application);
+    return run;
+  }
+  ProfiledRun both = run_profiled(application);
+  run.ran = both.ran;
+  run.log = std::move(both.log);
+  run.rows = rank_for_capturing(run.log, options.window);
+  run.logged_to_end = !run.ran.stopped && run.ran.exit.signal == 0;
+  return run;
+}
+
+std::optional<InApplication> store_application_times(const Path& path, const CapturingRun& run) {
+  Capture capture = CaptureFolder(path).capture();
+  if (!add_application_times(capture, run) && run.expected_captures > 0)
+    capture.notes.emplace_back(
+        "the application ran otherwise the second time, so this is not a shape that was timed");
+  rewrite_description(path, capture);
+  return capture.in_application;
+}
+
+}  // namespace vkr

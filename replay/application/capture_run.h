@@ -1,0 +1,40 @@
+// Runs an application under the layer so that it writes captures, and adds to each capture how the
+// application ran its dispatch.
+#pragma once
+
+#include "replay/application/profiled_run.h"
+
+namespace vkr {
+
+struct CaptureRunOptions {
+  std::vector<std::string> application;
+  Selector selector;
+  uint64_t occurrence = 0;
+  bool each = false;  // Make a set with one capture for each shape.
+  size_t top = 0;     // If not 0: make a set of so many of the costliest shapes.
+  measure::Window window;
+  bool profiles = true;
+  bool stop = false;  // End the application once the captures are complete.
+  bool quiet_stdout = false;
+  std::string driver;
+
+  bool makes_set() const { return each || top > 0; }
+};
+
+struct CapturingRun {
+  process::ApplicationResult ran;
+  log::Log log;  // Empty if the application was not profiled.
+  std::vector<measure::Row> rows;
+  bool logged_to_end = false;
+  size_t expected_captures = 0;  // Known only with `top`.
+};
+
+// The layer writes the capture or the set to `output`. With `top` the application runs twice:
+// first to be timed, and then to be captured.
+CapturingRun run_capturing(const CaptureRunOptions& options, const Path& output);
+
+// Stores in the capture the application's times for dispatches like it, and what they find in the
+// caches. Returns those times, if the profile has any such dispatch.
+std::optional<InApplication> store_application_times(const Path& capture, const CapturingRun& run);
+
+}  // namespace vkr

@@ -1,0 +1,50 @@
+#include "replay/application/profiled_run.h"
+
+namespace vkr {
+
+ProfiledRun run_profiled(process::ApplicationRun run, bool light) {
+  const ScratchFolder scratch;
+  const Path file = scratch.path() / "log";
+  write_file(file, {});
+  run.request["VKREPLAY_PROFILE"] = file.string();
+  run.request["VKREPLAY_LIGHT"] = light ? "1" : "";
+  ProfiledRun result{process::run_application(run)};
+  result.log = log::read_log(file);
+  return result;
+}
+
+void expect_dispatches(const ProfiledRun& run, const std::string& program) {
+  if (!run.log.dispatches.empty()) return;
+  std::string message = join(run.ran.layer.failures, "\n");
+  if (message.empty())
+    message = run.ran.layer.seen.empty() ? "it submitted no compute dispatch"
+                                         : "it ended before any dispatch was done";
+  if (!run.ran.layer.loaded) message = process::explain_not_loaded(program);
+  throw Error::could_not("there is nothing to time: {} {}, and {}", program,
+                         run.ran.exit.describe(), message);
+}
+
+const log::Shape& shape_of(const log::Log& log, const measure::Row& row) {
+  return log.shapes[log.dispatches[row.typical].shape];
+}
+
+bool is_selected(const Selector& selector, const log::Shape& shape) {
+  return selector.matches(shape.key, std::span(&shape.label, 1));
+}
+
+void note_unsteady_times(const log::Log& log, const std::vector<measure::Row>& rows, Notes& notes) {
+  constexpr double kLeastSpeedUp = 1.5;
+  const double ratio = measure::speed_up(log, rows);
+  if (ratio < kLeastSpeedUp) return;
+  notes.add(
+      strf("the application's dispatches took {:.1f} times as long at first as at the end. A GPU's "
+           "clock falls while shaders compile, so run it again, or leave the start out with --skip",
+           ratio));
+}
+
+ApplicationEnd application_end(const process::ApplicationResult& ran) {
+  if (ran.exit.signal != 0) return {std::nullopt, ran.exit.signal, ran.stopped, ran.wall_s};
+  return {ran.exit.code, std::nullopt, ran.stopped, ran.wall_s};
+}
+
+}  // namespace vkr

@@ -1,0 +1,72 @@
+// Measures a folder of replacements in the application, which runs in turn with and without it.
+#pragma once
+
+#include "replay/application/profiled_run.h"
+#include "replay/results/profile.h"
+
+namespace vkr {
+
+struct TrialOptions {
+  std::vector<std::string> application;
+  std::string driver;
+  bool light = false;
+  bool times_wall = true;
+  measure::Window window;
+  double threshold = 0;  // A smaller difference, as a share, counts as the same.
+};
+
+class Trial {
+ public:
+  Trial(TrialOptions options, Path replacements)
+      : options_(std::move(options)), replacements_(std::move(replacements)) {}
+
+  // Runs each side once without counting it, to fill the driver's shader cache and the file cache.
+  // This also finds the shapes in which a replacement runs.
+  void warm_up();
+  bool replaces_any() const { return !affected_.empty(); }
+  // Runs each side once. The side that goes first alternates with the round's number.
+  void run_round(uint64_t round);
+
+  // The shapes in which a replacement ran, the costliest first.
+  std::vector<std::pair<ShapeKey, TriedShape>> shapes() const;
+  TriedTime gpu_time() const { return summarize(gpu_ns_); }
+  TriedWallTime wall_time() const;
+  // Whether the two sides ever differed in how often they dispatched a shape.
+  bool was_uneven() const { return uneven_; }
+
+ private:
+  enum Side : size_t { kOriginal, kVariant };
+  // For each side, a time from each round.
+  using PairedTimes = std::array<std::vector<double>, 2>;
+
+  struct ShapeTotals {
+    uint64_t count = 0;
+    double total_ns = 0;
+    bool replaced = false;
+    bool overlapped = false;
+
+    double mean_ns() const { return total_ns / static_cast<double>(count); }
+  };
+  using RunTotals = std::map<ShapeKey, ShapeTotals>;
+
+  struct AffectedShape {
+    ShapeTotals totals;  // Of the warm-up run.
+    bool overlaps = false;
+    PairedTimes means_ns;
+  };
+
+  process::ApplicationRun application(Side side) const;
+  void expect_success(const process::ApplicationResult& ran, Side side) const;
+  RunTotals run_timed(Side side, bool light) const;
+  TriedTime summarize(const PairedTimes& times) const;
+
+  TrialOptions options_;
+  Path replacements_;
+  ScratchFolder no_replacements_;  // For the original side, so that the layer costs both the same.
+  std::map<ShapeKey, AffectedShape> affected_;
+  PairedTimes gpu_ns_;
+  PairedTimes wall_s_;
+  bool uneven_ = false;
+};
+
+}  // namespace vkr

@@ -1,0 +1,19 @@
+// `vkreplay report`: gathers captures, profiles and saved results for one HTML page.
+#pragma once
+
+#include "replay/engine/options.h"
+#include "replay/results/report.h"
+#include "replay/store/capture_store.h"
+
+namespace vkr::commands {
+
+struct ReportRequest {
+  std::vector<Path> paths;
+  bool replays = true;  // If false, only what captures have stored is shown.
+  std::vector<std::string> targets;
+  ReplayOptions replay;
+};
+
+ReportContent gather_report(const ReportRequest& request, CaptureStore& store);
+
+}  // namespace vkr::commands

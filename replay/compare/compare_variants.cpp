@@ -1,0 +1,109 @@
+#include "replay/compare/compare_variants.h"
+
+#include "common/base/parallel.h"
+#include "replay/compare/timing_round.h"
+#include "replay/jobs/each_capture.h"
+#include "replay/jobs/findings.h"
+#include "replay/jobs/in_child.h"
+#include "replay/jobs/replay_facts.h"
+
+namespace vkr {
+namespace {
+
+// Runs timing rounds in child processes, until each variant has a result or an error.
+class VariantComparer {
+ public:
+  VariantComparer(const CaptureFolder& folder, VariantMaker& maker,
+                  const std::vector<VariantSpec>& specs, const ComparisonOptions& options)
+      : folder_(folder), captured_(maker.captured()), options_(options), shaders_(specs.size()) {
+    result_.capture = identity_of(folder);
+    result_.variants.resize(specs.size());
+    parallel_for(specs.size(), [&](size_t i) {
+      VariantResult& variant = result_.variants[i];
+      variant.label = specs[i].label();
+      try {
+        Shader shader = maker.make(specs[i]);
+        variant.shader = short_hash(bytes_of(shader.spirv));
+        variant.findings = report_findings(find_broken_rules(Analysis(shader)));
+        shaders_[i] = std::move(shader);
+      } catch (const Error& error) {
+        os::throw_if_interrupted();
+        variant.fail(Failure::of(error));
+      }
+    });
+  }
+
+  Comparison compare() {
+    std::vector<size_t> compiled;
+    for (size_t i = 0; i < shaders_.size(); ++i)
+      if (shaders_[i]) compiled.push_back(i);
+    if (!compiled.empty()) run_until_done(compiled);
+    if (result_.baseline)
+      result_.baseline->findings = report_findings(find_broken_rules(Analysis(captured_)));
+    result_.tolerance = tolerance_options(options_.check);
+    result_.notes.add(folder_.capture().notes);
+    for (const VariantResult& variant : result_.variants) {
+      if (variant.error)
+        result_.raise(variant.error->status);
+      else if (options_.check.enabled)
+        result_.raise(variant.check.exit_status());
+    }
+    return std::move(result_);
+  }
+
+ private:
+  void run_until_done(std::vector<size_t> indices) {
+    std::vector<VariantToRun> variants;
+    for (const size_t i : indices) variants.push_back({&*shaders_[i], result_.variants[i]});
+    bool baseline_ran = false;
+    std::optional<Comparison> round;
+    const auto failure = process::run_isolated(
+        options_.replay.isolation,
+        [&](const process::Send& send) {
+          // An empty message tells the parent that the captured shader has run.
+          send(
+              to_json(run_timing_round(folder_, captured_, variants, options_, [&] { send(""); })));
+        },
+        [&](const std::string& message) {
+          baseline_ran = true;
+          if (!message.empty()) round = from_child<Comparison>(message);
+        });
+    if (round) {
+      take_results(indices, *round);
+    } else if (!baseline_ran) {
+      throw Error(failure->status, failure->message);
+    } else if (failure->culprit || indices.size() == 1) {
+      const auto culprit = indices.begin() + static_cast<ptrdiff_t>(failure->culprit.value_or(0));
+      result_.variants[*culprit].fail({failure->status, failure->message});
+      indices.erase(culprit);
+      if (!indices.empty()) run_until_done(indices);
+    } else {
+      // It is not known which variant caused the failure, so each gets a process of its own.
+      for (const size_t i : indices) run_until_done({i});
+    }
+  }
+
+  void take_results(const std::vector<size_t>& indices, const Comparison& round) {
+    for (size_t i = 0; i < indices.size(); ++i) result_.variants[indices[i]] = round.variants[i];
+    result_.device = round.device;
+    result_.baseline = round.baseline;
+    result_.timing = round.timing;
+    result_.notes = round.notes;
+  }
+
+  const CaptureFolder& folder_;
+  const Shader& captured_;
+  const ComparisonOptions& options_;
+  std::vector<std::optional<Shader>> shaders_;  // Empty for a variant that did not compile.
+  Comparison result_;
+};
+
+}  // namespace
+
+Comparison compare_variants(const CaptureFolder& folder, VariantMaker& maker,
+                            const std::vector<VariantSpec>& specs,
+                            const ComparisonOptions& options) {
+  return VariantComparer(folder, maker, specs, options).compare();
+}
+
+}  // namespace vkr

@@ -1,0 +1,16 @@
+// Keeps a comparison in its capture's history, with the edits that it ran.
+#pragma once
+
+#include "replay/results/history.h"
+#include "replay/store/capture_store.h"
+#include "replay/variant/variant.h"
+
+namespace vkr {
+
+// These set the result's history number. If the run cannot be stored, they add a note instead.
+void record_run(const CaptureSet& set, const CaptureFolder& folder, VariantMaker& maker,
+                const std::vector<VariantSpec>& variants, Comparison& result);
+void record_run(const CaptureSet& set, const CaptureFolder& folder, VariantMaker& maker,
+                const VariantSpec& best, TuneResult& result);
+
+}  // namespace vkr

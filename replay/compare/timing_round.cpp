@@ -1,0 +1,132 @@
+#include "replay/compare/timing_round.h"
+
+#include "common/base/parallel.h"
+#include "replay/engine/checker.h"
+#include "replay/engine/interleaved_timing.h"
+#include "replay/jobs/replay_facts.h"
+
+namespace vkr {
+namespace {
+
+std::vector<const Shader*> all_shaders(const Shader& captured,
+                                       const std::vector<VariantToRun>& variants) {
+  std::vector<const Shader*> shaders;
+  for (const VariantToRun& variant : variants) shaders.push_back(variant.shader);
+  shaders.push_back(&captured);
+  return shaders;
+}
+
+class TimingRound {
+ public:
+  TimingRound(const CaptureFolder& folder, const Shader& captured,
+              const std::vector<VariantToRun>& variants, const ComparisonOptions& options)
+      : options_(options),
+        variants_(variants),
+        replayer_(folder, options.replay, all_shaders(captured, variants)),
+        baseline_(replayer_.build(captured, options.isa.wanted())),
+        programs_(variants.size()) {
+    if (const std::string why = why_untimeable(replayer_.replay_device()); !why.empty())
+      throw Error::could_not("nothing can be compared: {}", why);
+    if (options.check.enabled) checker_.emplace(replayer_, baseline_, options.check);
+    effects_ = checker_ ? checker_->effects()
+                        : MemoryEffects::of(baseline_, find_footprint(replayer_, baseline_));
+    for (const VariantToRun& variant : variants) result_.variants.push_back(variant.known);
+  }
+
+  Comparison run() {
+    parallel_for(variants_.size(), [&](size_t i) { build(i); });
+    std::vector<const Program*> timed{&baseline_};
+    std::vector<size_t> indices;
+    for (size_t i = 0; i < variants_.size(); ++i)
+      if (programs_[i] && check_output(i)) {
+        timed.push_back(&*programs_[i]);
+        indices.push_back(i);
+      }
+    const InterleavedTimes times =
+        time_interleaved(replayer_, timed, effects_, options_.timing, options_.rules);
+    for (size_t i = 0; i < indices.size(); ++i)
+      record_time(result_.variants[indices[i]], times.times[i + 1], times.paired_timings[i]);
+
+    result_.device = device_name(replayer_.replay_device().physical());
+    result_.baseline = {
+        checker_ ? checker_->original_check() : OutputCheck::not_checked(kCheckNotAskedFor),
+        times.times[0],
+        describe_pipeline(replayer_.device(), baseline_.pipeline, options_.isa.wanted())};
+    result_.notes.add(replayer_.replay_device().notes);
+    result_.notes.add(baseline_.shader.notes);
+    result_.timing = describe_timing(replayer_, times.conditions, options_.timing,
+                                     times.times[0].median, result_.notes);
+    return std::move(result_);
+  }
+
+ private:
+  void build(size_t i) {
+    VariantResult& variant = result_.variants[i];
+    try {
+      replayer_.replay_device().adapt(*variants_[i].shader);
+    } catch (const Error& error) {
+      return variant.fail(Failure::of(error));
+    }
+    const Program& program =
+        programs_[i].emplace(replayer_.build(*variants_[i].shader, options_.isa.wanted()));
+    variant.compiled =
+        describe_pipeline(replayer_.device(), program.pipeline, options_.isa.wanted());
+    variant.notes.add(program.shader.notes);
+  }
+
+  // Returns whether the variant is to be timed. A wrong variant's time would mean nothing.
+  bool check_output(size_t i) {
+    const process::FailureAttribution attribution(i);
+    VariantResult& variant = result_.variants[i];
+    const Program& program = *programs_[i];
+    variant.check =
+        checker_ ? checker_->check(program) : OutputCheck::not_checked(kCheckNotAskedFor);
+    if (variant.check.verdict == OutputVerdict::kDiffers) {
+      variant.unsure_cause = UnsureCause::kWrongOutput;
+      return false;
+    }
+    // Only a variant that passed is known to write no more than the captured shader.
+    if (!variant.check.passed())
+      effects_.add(MemoryEffects::of(program, find_footprint(replayer_, program)));
+    return true;
+  }
+
+  void record_time(VariantResult& variant, const measure::Summary& time,
+                   const measure::PairedTiming& paired) const {
+    if (paired.rounds() == 0) {
+      variant.unsure_cause = UnsureCause::kBelowClockTick;
+      return;
+    }
+    variant.speed = TimeRatio::of(paired);
+    variant.time = time;
+    variant.rounds = paired.rounds();
+    if (variant.speed.verdict == measure::SpeedVerdict::kUnsure) {
+      variant.unsure_cause = UnsureCause::kSamplingEnded;
+    } else if (variant.speed.is_faster() && checker_ && !variant.check.passed()) {
+      variant.speed.verdict = measure::SpeedVerdict::kUnsure;
+      variant.unsure_cause = UnsureCause::kOutputUnproved;
+    }
+  }
+
+  const ComparisonOptions& options_;
+  const std::vector<VariantToRun>& variants_;
+  Replayer replayer_;
+  Program baseline_;
+  std::optional<Checker> checker_;
+  MemoryEffects effects_;
+  std::vector<std::optional<Program>> programs_;
+  Comparison result_;
+};
+
+}  // namespace
+
+Comparison run_timing_round(const CaptureFolder& folder, const Shader& captured,
+                            const std::vector<VariantToRun>& variants,
+                            const ComparisonOptions& options,
+                            const std::function<void()>& on_baseline_ran) {
+  TimingRound round(folder, captured, variants, options);
+  on_baseline_ran();
+  return round.run();
+}
+
+}  // namespace vkr

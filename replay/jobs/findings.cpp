@@ -1,0 +1,31 @@
+#include "replay/jobs/findings.h"
+
+#include "common/os/files.h"
+
+namespace vkr {
+
+SourcePlace source_place(const spirv::SourceLine& where) {
+  if (where.line == 0) return {};
+  return {Path(where.file).lexically_normal().string(), where.line};
+}
+
+std::vector<ReportedFinding> report_findings(const std::vector<Finding>& findings) {
+  std::vector<ReportedFinding> all;
+  std::map<std::pair<std::string, spirv::SourceLine>, size_t> indices;
+  for (const Finding& finding : findings) {
+    // Unrolled copies of a line differ only in the numbers of their messages.
+    std::string wording = finding.message;
+    if (finding.where.line != 0)
+      std::erase_if(wording, [](char c) { return c >= '0' && c <= '9'; });
+    const auto [index, is_new] = indices.try_emplace({wording, finding.where}, all.size());
+    if (is_new)
+      all.push_back({finding.kind, finding.message, source_place(finding.where),
+                     finding.kind == FindingKind::kIndex ? finding.value : std::nullopt,
+                     finding.limit, finding.invocation, std::nullopt, finding.permitted});
+    std::optional<uint64_t>& count = all[index->second].count;
+    if (finding.count != 0) count = count.value_or(0) + finding.count;
+  }
+  return all;
+}
+
+}  // namespace vkr

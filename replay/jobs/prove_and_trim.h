@@ -1,0 +1,20 @@
+// Proves captures by replaying them, and drops the memory that their dispatches do not need.
+#pragma once
+
+#include "common/os/files.h"
+#include "replay/engine/options.h"
+#include "replay/results/check.h"
+
+namespace vkr {
+
+struct TrimOptions {
+  bool drop = true;  // If false, the capture is only proved.
+  bool hash_outputs = false;
+};
+
+// Replays each capture and records in it which bytes the dispatch wrote. A capture is trimmed only
+// if the trimmed one also replays bit-exactly.
+std::vector<ProvedCapture> prove_and_trim(const std::vector<Path>& paths,
+                                          const ReplayOptions& replay, const TrimOptions& options);
+
+}  // namespace vkr

@@ -1,0 +1,40 @@
+#include "replay/commands/check.h"
+
+#include "replay/options/shared.h"
+#include "replay/options/variants.h"
+#include "replay/report/check_junit.h"
+#include "replay/report/check_text.h"
+
+namespace vkr::options {
+
+Command check_command() {
+  Command command(Topic::kReplaying, "check", "Check the outputs of captures, for CI",
+                  "vkreplay check captures/ --junit results.xml");
+  auto& request = command.make<commands::CheckRequest>();
+  auto& junit = command.make<Path>();
+  command
+      .option(ValueKind::kInputPath, "DIR", "", "Captures, sets or packs",
+              [&](Value text) { request.paths.push_back(path_value(text)); })
+      .mandatory()
+      .as_list_parameter("captures");
+  command.output_file("--junit", "Write the results to this file, as JUnit XML", junit,
+                      "<testsuite");
+  const VariantOptions& variants = add_variant_options(command, false);
+  add_set_options(command, request.selector);
+  add_replay_options(command, request.replay, &request.drivers);
+  add_tolerance_options(command, request.check);
+  command.tools = {{.name = "check",
+                    .description = "Checks the outputs of captures or of a variant, on one or more "
+                                   "drivers. It times nothing.",
+                    .read_only = true}};
+  command.execute = [&](Invocation& call) {
+    request.variant = variants.single();
+    if (!junit.empty()) make_folders(absolute_path(junit).parent_path());
+    const CheckResult result = call.with_pack_names(commands::check(request, call.store));
+    if (!junit.empty()) write_file(junit, bytes_of(report::check_junit(result)));
+    return call.print(result, report::check_text);
+  };
+  return command;
+}
+
+}  // namespace vkr::options

@@ -1,0 +1,103 @@
+#include "replay/options/variants.h"
+
+#include <algorithm>
+#include <bit>
+
+namespace vkr::options {
+
+Assignment assignment(Value text) {
+  const size_t equals = text.find('=');
+  const std::string name(trim(text.substr(0, equals)));
+  if (equals == std::string::npos || name.empty())
+    throw Error::bad_input("\"{}\" is not NAME=VALUE", text);
+  return {name, std::string(trim(text.substr(equals + 1)))};
+}
+
+VariantOptions& add_variant_options(Command& command, bool several) {
+  auto& variants = command.make<VariantOptions>();
+  variants.add_to(command, several);
+  return variants;
+}
+
+void VariantOptions::add_to(Command& command, bool several) {
+  using enum ValueKind;
+  command.group = "Variant";
+  const auto add = [&](ValueKind kind, const char* names, const char* value_name, const char* help,
+                       std::function<void(Value)> take) -> Option& {
+    Option& added = command.option(kind, names, value_name, help, std::move(take));
+    added.describes_variant = true;
+    return added.repeatable();
+  };
+  add(kFlag, "--edited", "", "Compile the capture's source/ folder, as it is now",
+      [this](Value) { set_source(VariantSpec::kEdited, {}); });
+  add(kInputPath, "--glsl", "FILE", "Compile this GLSL file, as the captured shader was compiled",
+      [this](Value text) { set_source(VariantSpec::kGlsl, path_value(text)); });
+  add(kAssignment, "-D", "NAME=VALUE",
+      "Define a macro, for the GLSL file or else the edited source",
+      [this](Value text) {
+        assign(&VariantSpec::defines, text.find('=') == std::string::npos ? text + "=1" : text);
+      })
+      .as_parameter("defines");
+  add(kInputPath, "--spirv", "FILE", "Use this SPIR-V file in place of the captured shader",
+      [this](Value text) { set_source(VariantSpec::kSpirv, path_value(text)); });
+  add(kAssignment, "--spec", "ID_OR_NAME=VALUE", "Set a specialization constant, by id or name",
+      [this](Value text) { assign(&VariantSpec::specs, text); });
+  add(kAssignment, "--push", "OFFSET_OR_NAME=VALUE", "Set a push constant, by byte offset or name",
+      [this](Value text) { assign(&VariantSpec::pushes, text); });
+  add(kInteger, "--subgroup-size", "N", "Require this subgroup size; 0 lets the driver choose",
+      [this](Value text) {
+        const uint64_t size = whole_number(text, 0, 128);
+        if (std::popcount(size) > 1) throw Error::bad_input("{} is not a power of two", size);
+        current(variants_.back().subgroup_size.has_value()).subgroup_size = size;
+      });
+  add(kText, "--groups", "X,Y,Z",
+      "The workgroup counts, as X,Y,Z or as formulas such as groups_x*2", [this](Value text) {
+        VariantSpec& variant =
+            current(variants_.back().groups || !variants_.back().groups_formula.empty());
+        if (text.find("groups_") != std::string::npos)
+          variant.groups_formula = text;
+        else
+          variant.groups = parse_groups(text);
+      });
+  if (!several) return;
+  add(kFlag, "--vs", "", "Start the next variant", [this](Value) {
+    variants_.emplace_back();
+  }).terminal_only();
+  add(kInputPath, "VARIANT", "", "A .spv file, or a file of GLSL", [this](Value text) {
+    set_source(path_value(text).extension() == ".spv" ? VariantSpec::kSpirv : VariantSpec::kGlsl,
+               text);
+  }).terminal_only();
+}
+
+VariantSpec& VariantOptions::current(bool already_has) {
+  if (already_has) variants_.push_back({variants_.back().source, variants_.back().file});
+  return variants_.back();
+}
+
+void VariantOptions::set_source(VariantSpec::Source source, const Path& file) {
+  VariantSpec& variant = current(variants_.back().source != VariantSpec::kCaptured);
+  variant.source = source;
+  variant.file = file;
+}
+
+void VariantOptions::assign(std::vector<Assignment> VariantSpec::*list, Value text) {
+  const Assignment given = assignment(text);
+  const std::vector<Assignment>& so_far = variants_.back().*list;
+  (current(std::ranges::find(so_far, given.name, &Assignment::name) != so_far.end()).*list)
+      .push_back(given);
+}
+
+std::vector<VariantSpec> VariantOptions::all() const {
+  std::vector<VariantSpec> variants = variants_;
+  std::erase(variants, VariantSpec());
+  return variants;
+}
+
+VariantSpec VariantOptions::single() const {
+  if (variants_.size() > 1)
+    throw Error::bad_input("this command takes one variant, and is given \"{}\" and \"{}\"",
+                           variants_[0].label(), variants_[1].label());
+  return variants_[0];
+}
+
+}  // namespace vkr::options

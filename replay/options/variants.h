@@ -1,0 +1,32 @@
+// The options that describe variants.
+#pragma once
+
+#include "replay/options/command.h"
+#include "replay/variant/variant.h"
+
+namespace vkr::options {
+
+// Reads "NAME=VALUE".
+Assignment assignment(Value text);
+
+// Collects variants from their options. A new variant starts at --vs. It also starts at any option
+// that the current variant already has, and then keeps the current one's source.
+class VariantOptions {
+ public:
+  void add_to(Command& command, bool several);
+
+  // The variant of a command that takes only one. It is empty if none was given.
+  VariantSpec single() const;
+  std::vector<VariantSpec> all() const;
+
+ private:
+  VariantSpec& current(bool already_has);
+  void set_source(VariantSpec::Source source, const Path& file);
+  void assign(std::vector<Assignment> VariantSpec::*list, Value text);
+
+  std::vector<VariantSpec> variants_{1};
+};
+
+VariantOptions& add_variant_options(Command& command, bool several);
+
+}  // namespace vkr::options

@@ -1,0 +1,11 @@
+// The results of `capture` and `trim` as text.
+#pragma once
+
+#include "replay/results/check.h"
+
+namespace vkr::report {
+
+std::string capture_text(const CaptureResult& result);
+std::string trim_text(const TrimResult& result);
+
+}  // namespace vkr::report

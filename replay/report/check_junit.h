@@ -1,0 +1,10 @@
+// The result of `check` as JUnit XML.
+#pragma once
+
+#include "replay/results/check.h"
+
+namespace vkr::report {
+
+std::string check_junit(const CheckResult& result);
+
+}  // namespace vkr::report

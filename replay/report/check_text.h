@@ -1,0 +1,10 @@
+// The result of `check` as text.
+#pragma once
+
+#include "replay/results/check.h"
+
+namespace vkr::report {
+
+std::string check_text(const CheckResult& result);
+
+}  // namespace vkr::report

@@ -1,0 +1,10 @@
+// The result of `diff` as text.
+#pragma once
+
+#include "replay/results/profile.h"
+
+namespace vkr::report {
+
+std::string diff_text(const DiffResult& result);
+
+}  // namespace vkr::report

@@ -1,0 +1,10 @@
+// The result of `history` as text.
+#pragma once
+
+#include "replay/results/history.h"
+
+namespace vkr::report {
+
+std::string history_text(const PerCapture<CaptureHistory>& result);
+
+}  // namespace vkr::report

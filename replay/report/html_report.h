@@ -1,0 +1,10 @@
+// The page that `vkreplay report` writes.
+#pragma once
+
+#include "replay/results/report.h"
+
+namespace vkr::report {
+
+std::string html_report(const ReportContent& content);
+
+}  // namespace vkr::report

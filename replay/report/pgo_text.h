@@ -1,0 +1,10 @@
+// The result of `pgo` as text.
+#pragma once
+
+#include "replay/results/comparison.h"
+
+namespace vkr::report {
+
+std::string pgo_text(const PerCapture<PgoResult>& result);
+
+}  // namespace vkr::report

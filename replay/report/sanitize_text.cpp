@@ -1,0 +1,34 @@
+#include "replay/report/sanitize_text.h"
+
+#include "replay/report/phrases.h"
+
+namespace vkr::report {
+namespace {
+
+std::string one_sanitize_text(const SanitizeResult& result) {
+  std::string text = instrumented_heading(result);
+  size_t faults = 0;
+  for (const ReportedFinding& finding : result.findings) {
+    faults += finding.permitted ? 0 : 1;
+    text += strf("{}: {}\n",
+                 finding.permitted ? "permitted by robust buffer access" : name_of(finding.kind),
+                 finding_line(finding));
+  }
+  if (faults > 0)
+    text += strf("{}.\n", count_text(faults, "fault"));
+  else
+    text += strf("No fault in {}, on these inputs.\n",
+                 count_text(result.checks.value.value_or(0), "check"));
+  return text + note_lines(result.notes);
+}
+
+}  // namespace
+
+std::string sanitize_text(const PerCapture<SanitizeResult>& result) {
+  const SanitizeResult first = result.entries.at(0).result.value_or(SanitizeResult());
+  return each_capture(result, one_sanitize_text) +
+         next_line(first.variant.empty() ? "branches" : "compare", result.path,
+                   {first.variant, first.tolerance});
+}
+
+}  // namespace vkr::report

@@ -1,0 +1,10 @@
+// The result of `try` as text.
+#pragma once
+
+#include "replay/results/profile.h"
+
+namespace vkr::report {
+
+std::string try_text(const TryResult& result);
+
+}  // namespace vkr::report

@@ -1,0 +1,79 @@
+#include "replay/store/history.h"
+
+#include "common/json/field.h"
+#include "common/os/system.h"
+#include "replay/results/json.h"
+
+namespace vkr {
+namespace {
+
+constexpr const char* kHistoryFormat = "vkreplay-history";
+constexpr uint64_t kHistoryVersion = 1;
+
+}  // namespace
+
+std::map<uint64_t, Path> History::files() const {
+  std::map<uint64_t, Path> runs;
+  std::error_code absent;
+  for (const auto& entry : fs::directory_iterator(path_inside(capture_, "history"), absent))
+    if (const auto number = parse_unsigned(entry.path().stem().string());
+        number && *number <= UINT32_MAX && entry.path().extension() == ".json")
+      runs[*number] = Path("history") / entry.path().filename();
+  return runs;
+}
+
+HistoryRun History::read_file(uint64_t number, const Path& file) const {
+  const JsonDocument document(read_file_inside(capture_, file, kMaxJsonBytes),
+                              (capture_ / file).string());
+  document.expect_format(kHistoryFormat, kHistoryVersion);
+  try {
+    auto run = document.as<HistoryRun>();
+    run.number = number;
+    return run;
+  } catch (const Error& error) {
+    throw Error::bad_input("run {} is damaged: {}", number, error.what());
+  }
+}
+
+HistoryRun History::read(uint64_t number) const {
+  const std::map<uint64_t, Path> runs = files();
+  if (!runs.contains(number)) throw Error::bad_input("{} has no run {}", capture_.string(), number);
+  return read_file(number, runs.at(number));
+}
+
+std::vector<HistoryRun> History::read_all(Notes& damage) const {
+  std::vector<HistoryRun> runs;
+  for (const auto& [number, file] : files()) {
+    try {
+      runs.push_back(read_file(number, file));
+    } catch (const Error& error) {
+      damage.add(error.what());
+    }
+  }
+  return runs;
+}
+
+uint64_t History::add(HistoryRun run) const {
+  run.time = os::utc_time_text();
+  const std::string text = write_json(
+      [&](Fields& f) {
+        f.derived_key("format", std::string(kHistoryFormat));
+        f.derived_key("version", kHistoryVersion);
+        run.fields(f);
+      },
+      JsonLayout::kIndented);
+  const Path folder = path_inside(capture_, "history");
+  make_folders(folder);
+  const ScratchFolder scratch(folder);
+  write_file(scratch.path() / "run", bytes_of(text));
+  const std::map<uint64_t, Path> runs = files();
+  // Creating the name first keeps two processes from taking the same number.
+  for (uint64_t number = runs.empty() ? 1 : runs.rbegin()->first + 1;; ++number) {
+    const Path file = folder / strf("{:04}.json", number);
+    if (!create_new_file(file)) continue;
+    fs::rename(scratch.path() / "run", file);
+    return number;
+  }
+}
+
+}  // namespace vkr

@@ -1,0 +1,38 @@
+// The results so far of a search that has not ended, from which the same command resumes.
+// They only steer the search. The winner is always checked and timed again, so that not even a
+// forged file can make a wrong variant win.
+#pragma once
+
+#include "common/format/capture_folder.h"
+#include "replay/engine/options.h"
+#include "replay/results/comparison.h"
+#include "replay/variant/source_tree.h"
+
+namespace vkr {
+
+// All that a candidate's result depends on, apart from the candidate itself.
+struct TuneConditions {
+  const ReplayOptions& replay;
+  const TimingOptions& timing;
+  const CheckOptions& check;
+  Path base_file;     // Of --glsl or --spirv, or empty.
+  SourceTree source;  // The capture's editable source.
+};
+
+class TuneState {
+ public:
+  // Loads the state of an earlier search under the same conditions, unless `restart` is set.
+  TuneState(const CaptureFolder& folder, const TuneConditions& conditions, bool restart);
+
+  // Returns false if the capture is read-only. It can be tuned all the same, but cannot resume.
+  bool save() const;
+  void discard() const;
+
+  std::map<std::string, VariantResult> candidates;  // By label.
+
+ private:
+  Path capture_;
+  Path file_;  // Relative to the capture.
+};
+
+}  // namespace vkr

@@ -1,0 +1,178 @@
+#include "replay/tuning/tuner.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "replay/compare/record_run.h"
+#include "replay/jobs/each_capture.h"
+#include "replay/store/tune_state.h"
+
+namespace vkr {
+namespace {
+
+constexpr size_t kBatchSize = 12;
+constexpr size_t kMaxFinalists = 4;
+constexpr double kFinalistMargin = 1.05;
+constexpr double kScreeningBudgetS = 1;
+
+Named<std::string> parameters_of(const VariantSpec& variant) {
+  Named<std::string> parameters;
+  for (const auto& [option, list] :
+       {std::pair("-D", &variant.defines), std::pair("--spec", &variant.specs),
+        std::pair("--push", &variant.pushes)})
+    for (const Assignment& given : *list)
+      parameters.emplace_back(strf("{} {}", option, given.name), given.value);
+  if (variant.subgroup_size)
+    parameters.emplace_back("--subgroup-size", strf("{}", *variant.subgroup_size));
+  return parameters;
+}
+
+// Lower is better.
+double score_of(const VariantResult& result) {
+  return result.is_right_and_timed() ? *result.speed.ratio : HUGE_VAL;
+}
+
+class Tuner {
+ public:
+  Tuner(const CaptureFolder& folder, VariantMaker& maker, const TuneOptions& options)
+      : folder_(folder),
+        options_(options),
+        maker_(maker),
+        space_(options.space, shader_with_names()),
+        search_(
+            space_.sizes(),
+            [this](const measure::Point& point) { return space_.variant(point).has_value(); },
+            options.max_candidates, space_.start()),
+        state_(folder,
+               {options.comparison.replay, options.comparison.timing, options.comparison.check,
+                options.space.base.file,
+                maker.source() != nullptr ? maker.source()->files : SourceTree()},
+               options.restart) {}
+
+  TuneResult tune(const CaptureSet& set) {
+    screen_all();
+    TuneResult result;
+    std::optional<VariantSpec> best;
+    if (screened_[0].result.is_right_and_timed()) {
+      // The best of many noisy measurements is too good, so the winner is measured again alone.
+      best = pick_among_finalists();
+      result = {compare_variants(folder_, maker_, {*best}, options_.comparison)};
+      if (result.variants[0].speed.is_faster()) result.winner = best->label();
+    } else {
+      result.capture = identity_of(folder_);
+      for (const Screened& one : screened_)
+        result.raise(one.result.error ? one.result.error->status : kDiffers);
+    }
+    result.exhaustive = search_.exhaustive();
+    result.resumed = resumed_;
+    for (const Screened& one : screened_)
+      result.candidates.emplace_back(one.result).parameters = parameters_of(one.spec);
+    if (best && options_.keep_history && result.baseline)
+      record_run(set, folder_, maker_, *best, result);
+    state_.discard();
+    return result;
+  }
+
+ private:
+  struct Screened {
+    VariantSpec spec;
+    VariantResult result;
+
+    double score() const { return score_of(result); }
+  };
+
+  // The shader from which the space takes the names and values of constants. The source may have
+  // constants that the captured shader lacks, and may not compile without its macros.
+  Shader shader_with_names() {
+    VariantSpec first = options_.space.base;
+    for (const auto& [kind, given] : options_.space.parameters)
+      if (kind == SpaceSpec::kDefine && !given.value.starts_with('{'))
+        first.defines.push_back({given.name, expand_values(given.value)[0]});
+    try {
+      return maker_.make(first);
+    } catch (const Error&) {
+      if (first.defines.empty() && first.source == VariantSpec::kSpirv) throw;
+      return maker_.captured();
+    }
+  }
+
+  // Checks and briefly times each candidate that the search chooses, and sorts them, best first.
+  void screen_all() {
+    try {
+      for (auto batch = search_.next(kBatchSize); !batch.empty(); batch = search_.next(kBatchSize))
+        screen(batch);
+    } catch (const Error&) {
+      if (os::interruption() != 0 && saved_)
+        throw Error::could_not("interrupted; the same command resumes the search");
+      throw;
+    }
+    if (screened_.empty())
+      throw Error::bad_input(
+          "no candidate is left: each breaks --where, or has a formula that gives no whole number");
+    std::ranges::stable_sort(screened_, {}, &Screened::score);
+  }
+
+  void screen(const std::vector<measure::Point>& points) {
+    std::vector<VariantSpec> unmeasured;
+    for (const measure::Point& point : points) {
+      const VariantSpec spec = *space_.variant(point);
+      if (state_.candidates.contains(spec.label()))
+        resumed_ += labels_.contains(spec.label()) ? 0 : 1;
+      else if (std::ranges::find(unmeasured, spec) == unmeasured.end())
+        unmeasured.push_back(spec);
+    }
+    if (!unmeasured.empty()) {
+      ComparisonOptions brief = options_.comparison;
+      brief.timing.budget_s =
+          std::min(brief.timing.budget_s.value_or(kScreeningBudgetS), kScreeningBudgetS);
+      for (const VariantResult& one : compare_variants(folder_, maker_, unmeasured, brief).variants)
+        state_.candidates[one.label] = one;
+      saved_ = state_.save();
+    }
+    for (const measure::Point& point : points) {
+      const VariantSpec spec = *space_.variant(point);
+      const VariantResult& result = state_.candidates.at(spec.label());
+      if (result.is_right_and_timed()) search_.record(point, score_of(result));
+      if (labels_.insert(spec.label()).second) screened_.push_back({spec, result});
+    }
+    const Screened& best = *std::ranges::min_element(screened_, {}, &Screened::score);
+    process::print_message(
+        strf("{} of {} candidates; {}", screened_.size(), search_.planned(),
+             best.result.is_right_and_timed()
+                 ? strf("best so far {:.3f}: {}", best.score(), best.spec.label())
+                 : "none is right so far"));
+  }
+
+  // The fastest candidates were screened at different times, so they are timed against each other.
+  VariantSpec pick_among_finalists() {
+    std::vector<VariantSpec> finalists;
+    for (const Screened& one : screened_)
+      if (finalists.size() < kMaxFinalists && one.score() <= kFinalistMargin * screened_[0].score())
+        finalists.push_back(one.spec);
+    if (finalists.size() == 1) return finalists[0];
+    process::print_message(strf("measuring the best {} again", finalists.size()));
+    const std::vector<VariantResult> results =
+        compare_variants(folder_, maker_, finalists, options_.comparison).variants;
+    return finalists[std::ranges::min_element(results, {}, score_of) - results.begin()];
+  }
+
+  const CaptureFolder& folder_;
+  const TuneOptions& options_;
+  VariantMaker& maker_;
+  Space space_;
+  measure::Search search_;
+  TuneState state_;
+  std::vector<Screened> screened_;
+  std::set<std::string> labels_;  // Of `screened_`. Several points may give the same variant.
+  size_t resumed_ = 0;
+  bool saved_ = false;
+};
+
+}  // namespace
+
+TuneResult tune_capture(const CaptureSet& set, const CaptureFolder& folder, VariantMaker& maker,
+                        const TuneOptions& options) {
+  return Tuner(folder, maker, options).tune(set);
+}
+
+}  // namespace vkr
