@@ -18,7 +18,6 @@ CheckedCapture failed_check(const Path& path, const Failure& failure) {
   }
   result.check = OutputCheck::not_checked(failure.message);
   result.error = failure;
-  result.wall_s = 0;
   result.exit_status = failure.status;
   return result;
 }

@@ -68,7 +68,10 @@ void CheckedCapture::fields(Fields& f) {
   notes.fields(f);
   f.key("check", check);
   f.key_if_set("error", error);
-  f.key_if_set("wall_s", wall_s);
+  if (error)
+    f.derived_key("wall_s", 0);
+  else
+    f.key_if_set("wall_s", wall_s);
 }
 
 }  // namespace vkr

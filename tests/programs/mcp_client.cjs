@@ -1,6 +1,7 @@
 // The tuning loop, through the official SDK's client.
 // usage: node mcp_client.cjs VKREPLAY WORKSPACE APPLICATION RADV_MANIFEST
 const assert = require("node:assert/strict");
+const fs = require("node:fs");
 const { Client } = require("@modelcontextprotocol/sdk/client/index.js");
 const { StdioClientTransport } = require("@modelcontextprotocol/sdk/client/stdio.js");
 
@@ -21,7 +22,10 @@ async function main([command, workspace, program, radv]) {
   const cap = { capture: "cap" };
   const quick = { ...cap, iterations: 2, nmse: 1e-10 };
 
-  const [row] = (await call("profile", { application })).dispatches;
+  const [row] = (await call("profile", { application, output: "a.json", skip_first: 1 })).dispatches;
+  assert.equal(row.count, 7);
+  assert.equal((await call("diff", { a: "a.json", b: "a.json" })).paired, 1);
+  assert((await call("doctor", {})).checks.some((check) => check.name === "layer"));
   const made = await call("capture", { application, output: "cap", shader: row.shader });
   assert.equal(made.captures[0].check.verdict, "bit-exact");
   assert.equal((await call("list_captures", {})).captures[0].path, "cap");
@@ -56,7 +60,23 @@ async function main([command, workspace, program, radv]) {
   assert((await call("isa", { ...many, page: first.pages })).text.includes("s_endpgm"));
   assert.equal((await call("branches", cap)).branches[0].file, file);
   assert.deepEqual((await call("sanitize", cap)).findings, []);
-  assert((await call("try", { ...quick, application, rounds: 1 })).gpu_time.time_ratio > 0);
+  const tried = await call("try", { ...quick, application, rounds: 1, light: true, keep: "swap" });
+  assert(tried.gpu_time.time_ratio > 0 && tried.mode === "light");
+  assert(fs.existsSync(`${workspace}/swap/${row.shader}.spv`));
+  const { available } = await call("list_targets", { driver: radv });
+  assert(available.some((one) => one.target === "navi21"));
+  assert.equal((await call("pgo", { ...quick, max_candidates: 1 })).check.verdict, "bit-exact");
+
+  assert.equal((await call("trim", cap)).captures[0].check.verdict, "bit-exact");
+  await call("pack", cap);
+  await call("unpack", { pack: "cap.vkr", output: "copy" });
+  const wrong = { captures: ["cap.vkr", "copy"], variant: { groups: "1" }, type: "u8" };
+  const checks = (await call("check", wrong)).captures;
+  assert.deepEqual(checks.map((one) => one.check.mismatches[0].type), ["u8", "u8"]);
+  assert.equal((await call("report", { paths: ["a.json"] })).output, "report.html");
+  for (const capture of ["cap.vkr", "copy"]) await call("delete_capture", { capture });
+  for (const name of ["a.json", "report.html", "swap"])
+    fs.rmSync(`${workspace}/${name}`, { recursive: true });
 
   const abort = new AbortController();
   const endless = { application: ["sleep", "900"], output: "never" };
