@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/format/selector.h"
-#include "replay/engine/options.h"
+#include "replay/jobs/judge.h"
 #include "replay/results/check.h"
 #include "replay/store/capture_store.h"
 #include "replay/variant/variant.h"
@@ -15,6 +15,7 @@ struct CheckRequest {
   VariantSpec variant;
   ReplayOptions replay;
   CheckOptions check;
+  JudgingOptions judging;
   Selector selector;  // Chooses among the captures of a set.
 };
 

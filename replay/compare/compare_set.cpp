@@ -47,8 +47,8 @@ Comparison compare_on_capture(const CaptureSet& set, const CaptureFolder& folder
 
 }  // namespace
 
-// Only a measured slowdown breaks the limit. But if sampling ended before it could tell, a CI job
-// must not pass either.
+// Only a measured slowdown breaks the limit. But while the interval reaches past the limit, a CI
+// job must not pass either.
 ExitStatus apply_slowdown_limit(VariantResult& variant, double max_slowdown) {
   using measure::SpeedVerdict;
   const TimeRatio& speed = variant.speed;
@@ -59,7 +59,7 @@ ExitStatus apply_slowdown_limit(VariantResult& variant, double max_slowdown) {
     variant.notes.add(strf("it is over the limit of {:g}% slower", 100 * max_slowdown));
     return kDiffers;
   }
-  if (speed.verdict != SpeedVerdict::kUnsure || (speed.interval && speed.interval->high <= limit)) {
+  if (speed.verdict == SpeedVerdict::kSame || (speed.interval && speed.interval->high <= limit)) {
     variant.within_limit = true;
     return kFine;
   }

@@ -1,6 +1,7 @@
 #include "replay/compare/compare_variants.h"
 
 #include "common/base/parallel.h"
+#include "common/os/console.h"
 #include "replay/compare/timing_round.h"
 #include "replay/jobs/each_capture.h"
 #include "replay/jobs/findings.h"
@@ -33,7 +34,7 @@ class VariantComparer {
     });
   }
 
-  Comparison compare() {
+  void check_and_time() {
     std::vector<size_t> compiled;
     for (size_t i = 0; i < shaders_.size(); ++i)
       if (shaders_[i]) compiled.push_back(i);
@@ -42,7 +43,31 @@ class VariantComparer {
       result_.baseline->findings = report_findings(find_broken_rules(Analysis(captured_)));
     result_.tolerance = tolerance_options(options_.check);
     result_.notes.add(folder_.capture().notes);
+    const MeasuredShader captured = result_.baseline.value_or(MeasuredShader());
+    for (VariantResult& variant : result_.variants)
+      variant.judgement.status = status_of(variant.check, variant.error,
+                                           has_new_findings(variant.findings, captured.findings));
+  }
+
+  void check_other_inputs() {
+    std::vector<VariantToJudge> right;
+    for (size_t i = 0; i < shaders_.size(); ++i) {
+      VariantResult& variant = result_.variants[i];
+      if (!variant.check.passed()) continue;
+      right.push_back({*shaders_[i], variant.judgement, variant.findings, variant.notes});
+      // Someone who waits at a terminal can go on editing meanwhile.
+      if (!options_.judging.quick && variant.speed.ratio && os::stdout_is_terminal())
+        process::print_message(strf(
+            "{}: {} ({:.3f}), {} on the captured inputs; checking other inputs", variant.label,
+            name_of(variant.speed.verdict), *variant.speed.ratio, name_of(variant.check.verdict)));
+    }
+    judge_on_other_inputs(folder_, captured_, right, options_.replay, options_.check,
+                          options_.judging, result_.notes);
+  }
+
+  Comparison finish() {
     for (const VariantResult& variant : result_.variants) {
+      result_.raise(strict_exit_status(variant.judgement, options_.judging));
       if (variant.error)
         result_.raise(variant.error->status);
       else if (options_.check.enabled)
@@ -103,7 +128,22 @@ class VariantComparer {
 Comparison compare_variants(const CaptureFolder& folder, VariantMaker& maker,
                             const std::vector<VariantSpec>& specs,
                             const ComparisonOptions& options) {
-  return VariantComparer(folder, maker, specs, options).compare();
+  VariantComparer comparer(folder, maker, specs, options);
+  comparer.check_and_time();
+  comparer.check_other_inputs();
+  return comparer.finish();
+}
+
+Comparison screen_variants(const CaptureFolder& folder, VariantMaker& maker,
+                           const std::vector<VariantSpec>& specs,
+                           const ComparisonOptions& options) {
+  VariantComparer comparer(folder, maker, specs, options);
+  comparer.check_and_time();
+  Comparison result = comparer.finish();
+  for (VariantResult& variant : result.variants)
+    variant.judgement.other_inputs =
+        NotMeasured{"only the finalists of a search are checked on them"};
+  return result;
 }
 
 }  // namespace vkr

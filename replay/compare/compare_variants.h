@@ -2,7 +2,7 @@
 // `compare`, `tune`, `pgo` and `try`.
 #pragma once
 
-#include "replay/engine/options.h"
+#include "replay/jobs/judge.h"
 #include "replay/results/comparison.h"
 #include "replay/variant/variant.h"
 
@@ -14,6 +14,7 @@ struct ComparisonOptions {
   TimingOptions timing;
   measure::PairedTimingRules rules;
   IsaOptions isa;
+  JudgingOptions judging;
 };
 
 // The result has the variants in the order given. A variant that does not compile, or that crashes
@@ -21,5 +22,16 @@ struct ComparisonOptions {
 Comparison compare_variants(const CaptureFolder& folder, VariantMaker& maker,
                             const std::vector<VariantSpec>& specs,
                             const ComparisonOptions& options);
+
+// The same without the checks on other inputs, for the many candidates of a search. Its finalists
+// must still go through compare_variants().
+Comparison screen_variants(const CaptureFolder& folder, VariantMaker& maker,
+                           const std::vector<VariantSpec>& specs, const ComparisonOptions& options);
+
+// Whether a search may pick the variant as its winner, if it is faster.
+inline bool may_win(const VariantResult& variant, bool allow_suspect) {
+  return variant.status() == VariantStatus::kOk ||
+         (allow_suspect && variant.status() == VariantStatus::kSuspect);
+}
 
 }  // namespace vkr

@@ -14,9 +14,8 @@ std::vector<ReportedFinding> report_findings(const std::vector<Finding>& finding
   std::map<std::pair<std::string, spirv::SourceLine>, size_t> indices;
   for (const Finding& finding : findings) {
     // Unrolled copies of a line differ only in the numbers of their messages.
-    std::string wording = finding.message;
-    if (finding.where.line != 0)
-      std::erase_if(wording, [](char c) { return c >= '0' && c <= '9'; });
+    const std::string wording =
+        finding.where.line != 0 ? without_digits(finding.message) : finding.message;
     const auto [index, is_new] = indices.try_emplace({wording, finding.where}, all.size());
     if (is_new)
       all.push_back({finding.kind, finding.message, source_place(finding.where),

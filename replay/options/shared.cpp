@@ -178,6 +178,16 @@ void add_isa_options(Command& command, IsaOptions& options, bool with_diff) {
                  options.diff);
 }
 
+void add_judging_options(Command& command, JudgingOptions& options) {
+  command.group = "Checks beyond the captured inputs";
+  command.flag("--quick", "Check variants only on the captured inputs", options.quick);
+  command.flag("--strict", "Exit with 1 if a variant is suspect", options.strict);
+}
+
+void add_allow_suspect_option(Command& command, bool& allow_suspect) {
+  command.flag("--allow-suspect", "Let a suspect variant win", allow_suspect);
+}
+
 void add_comparison_options(Command& command, ComparisonOptions& options) {
   add_replay_options(command, options.replay);
   add_timing_options(command, options.timing);
@@ -185,6 +195,7 @@ void add_comparison_options(Command& command, ComparisonOptions& options) {
                  "A time difference below this percentage counts as the same (default 1)",
                  options.rules.threshold, threshold_value);
   add_tolerance_options(command, options.check);
+  add_judging_options(command, options.judging);
 }
 
 VariantOptions& add_analysis_options(Command& command, AnalysisRequest& request) {

@@ -32,7 +32,9 @@ void add_replay_options(Command& command, ReplayOptions& options,
 void add_tolerance_options(Command& command, CheckOptions& options);
 void add_timing_options(Command& command, TimingOptions& options);
 void add_isa_options(Command& command, IsaOptions& options, bool with_diff);
-// The replay, timing and tolerance options, and --threshold.
+void add_judging_options(Command& command, JudgingOptions& options);
+void add_allow_suspect_option(Command& command, bool& allow_suspect);
+// The replay, timing, tolerance and judging options, and --threshold.
 void add_comparison_options(Command& command, ComparisonOptions& options);
 
 class VariantOptions;

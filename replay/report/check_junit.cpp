@@ -1,5 +1,6 @@
 #include "replay/report/check_junit.h"
 
+#include "replay/report/check_text.h"
 #include "replay/report/phrases.h"
 #include "replay/results/json.h"
 
@@ -44,6 +45,12 @@ std::string check_junit(const CheckResult& result) {
                     xml_escaped(check.reason.empty() ? "the output differs from the application's"
                                                      : check.reason),
                     xml_escaped(check_lines(check)));
+    }
+    if (check.passed() && entry.exit_status != kFine) {
+      ++failures;
+      cases +=
+          strf("      <failure type=\"suspect\" message=\"the variant is suspect\">{}</failure>\n",
+               xml_escaped(check_entry_lines(entry)));
     }
     cases += "    </testcase>\n";
   }

@@ -7,6 +7,11 @@
 namespace vkr::report {
 namespace {
 
+std::string entry_verdict(const CheckEntry& entry) {
+  return name_of(entry.check.verdict) +
+         (entry.judgement.status == VariantStatus::kSuspect ? " but suspect" : "");
+}
+
 // A row for each capture, and a column for each driver. A legend above it names the drivers.
 std::string verdict_table(const std::vector<CheckEntry>& entries) {
   std::vector<std::string> drivers;
@@ -18,7 +23,7 @@ std::string verdict_table(const std::vector<CheckEntry>& entries) {
     if (column == 0) rows.push_back({entry.capture.path});
     devices.resize(drivers.size());
     if (entry.device) devices[column] = device_line(*entry.device);
-    rows.back().push_back(name_of(entry.check.verdict));
+    rows.back().push_back(entry_verdict(entry));
   }
   Table::Row headings{"capture"};
   std::string legend = entries.at(0).variant.empty() ? "" : entries[0].variant + "\n";
@@ -36,19 +41,27 @@ std::string verdict_table(const std::vector<CheckEntry>& entries) {
 
 }  // namespace
 
+std::string check_entry_lines(const CheckEntry& entry) {
+  std::string text = check_lines(entry.check);
+  for (const ReportedFinding& finding : entry.findings)
+    text += "\n" + variant_finding_line(finding);
+  return text;
+}
+
 std::string check_text(const CheckResult& result) {
   std::string details;
   std::string next;
   std::map<std::string, size_t> counts;
   for (const CheckEntry& entry : result.entries) {
     const OutputCheck& check = entry.check;
-    ++counts[name_of(check.verdict)];
-    if (check.verdict == OutputVerdict::kBitExact && check.reason.empty()) continue;
+    ++counts[entry_verdict(entry)];
+    if (check.verdict == OutputVerdict::kBitExact && check.reason.empty() && entry.findings.empty())
+      continue;
     if (next.empty() && check.verdict == OutputVerdict::kDiffers)
       next = next_line("sanitize", entry.capture.path, {entry.variant, entry.tolerance});
     details +=
         strf("\n{}{}\n{}{}", entry.capture.path, entry.driver.empty() ? "" : " on " + entry.driver,
-             indented(check_lines(check)), note_lines(entry.notes));
+             indented(check_entry_lines(entry)), note_lines(entry.notes));
   }
   std::vector<std::string> totals;
   for (const auto& [verdict, count] : counts) totals.push_back(strf("{} {}", count, verdict));

@@ -1,5 +1,7 @@
 #include "replay/report/compare_text.h"
 
+#include <algorithm>
+
 #include "replay/report/comparison_text.h"
 #include "replay/report/phrases.h"
 
@@ -30,9 +32,14 @@ std::string next_step_for_all(const CompareResult& result) {
   const std::vector<const Comparison*> captures = result.results();
   if (captures.empty()) return "";
   if (!result.is_set) return next_step(*captures[0]);
-  for (const Prediction& prediction : result.predictions)
-    if (prediction.interval && prediction.interval->high < 1)
+  for (size_t i = 0; i < result.predictions.size(); ++i) {
+    const Prediction& prediction = result.predictions[i];
+    const bool is_suspect = std::ranges::any_of(captures, [&](const Comparison* capture) {
+      return capture->variants.at(i).status() == VariantStatus::kSuspect;
+    });
+    if (!is_suspect && prediction.interval && prediction.interval->high < 1)
       return next_line("try", result.path, {prediction.label, captures[0]->tolerance, "-- APP"});
+  }
   for (const Comparison* capture : captures)
     if (std::string hint = rounding_hint(capture->variants); !hint.empty()) return hint;
   return "";

@@ -1,5 +1,6 @@
 #include "replay/report/comparison_text.h"
 
+#include <algorithm>
 #include <set>
 
 #include "replay/report/phrases.h"
@@ -29,7 +30,7 @@ std::vector<std::string> check_details(const OutputCheck& check) {
 
 void add_code_details(const MeasuredShader& shader, std::vector<std::string>& lines) {
   for (const ReportedFinding& finding : shader.findings)
-    lines.push_back("breaks a rule: " + finding_line(finding));
+    lines.push_back(variant_finding_line(finding));
   if (const std::string mix = mix_line(shader.compiled); !mix.empty()) lines.push_back(mix);
   if (const auto& diff = shader.compiled.isa_diff)
     lines.push_back(diff->empty() ? "the ISA is the same" : *diff);
@@ -44,7 +45,9 @@ std::string details_block(const std::string& heading, const std::vector<std::str
 std::string verdict_text(const VariantResult& variant) {
   if (variant.error) return "failed";
   if (variant.check.verdict == OutputVerdict::kDiffers) return "wrong";
-  return name_of(variant.speed.verdict) + (variant.findings.empty() ? "" : ", breaks a rule");
+  const std::string speed = name_of(variant.speed.verdict);
+  if (std::ranges::any_of(variant.findings, breaks_a_rule)) return speed + ", breaks a rule";
+  return speed + (variant.status() == VariantStatus::kSuspect ? ", suspect" : "");
 }
 
 std::string comparison_heading(const Comparison& result) {
@@ -125,7 +128,7 @@ std::string rounding_hint(const std::vector<VariantResult>& variants) {
 
 std::string next_step(const Comparison& result) {
   for (const VariantResult& variant : result.variants)
-    if (variant.speed.is_faster())
+    if (variant.speed.is_faster() && variant.status() != VariantStatus::kSuspect)
       return next_line("try", result.capture.path, {variant.label, result.tolerance, "-- APP"});
   return rounding_hint(result.variants);
 }

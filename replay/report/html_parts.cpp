@@ -95,8 +95,9 @@ Html folded_diff(const std::string& summary, const std::string& diff) {
   return diff.empty() ? Html() : folded(summary, html_diff(diff), diff.size() < kMaxOpenBytes);
 }
 
-Html check_html(const std::string& heading, const CheckedCapture& result) {
-  return under_heading(heading, output_html(result.check, result.error) + notes_html(result.notes));
+Html check_html(const std::string& heading, const CheckEntry& result) {
+  return under_heading(heading, output_html(result.check, result.error) +
+                                    findings_html(result.findings) + notes_html(result.notes));
 }
 
 Html part_html(const CaptureInfo& info, const std::string& patch) {

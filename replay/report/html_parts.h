@@ -11,7 +11,7 @@ Html notes_html(const Notes& notes);
 // A diff that the reader can fold away. Nothing for an empty diff.
 Html folded_diff(const std::string& summary, const std::string& diff);
 // Why the output is not bit-exact, under a heading unless that is empty.
-Html check_html(const std::string& heading, const CheckedCapture& result);
+Html check_html(const std::string& heading, const CheckEntry& result);
 
 // `patch` is the edit of the source that belongs to the result.
 Html part_html(const CaptureInfo& info, const std::string& patch);

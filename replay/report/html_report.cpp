@@ -119,7 +119,8 @@ class Page {
     add_verdict(
         section,
         (entry.device ? device_line(*entry.device) : part.origin) + with_variant(entry.variant),
-        verdict_badge(entry.check.verdict));
+        entry.judgement.status == VariantStatus::kSuspect ? html_badge("suspect", Tone::kBad)
+                                                          : verdict_badge(entry.check.verdict));
     section.body += check_html(where_text(part, entry.device, entry.variant), entry);
   }
   void add(const ReportPart& part, const CaptureRun& run) {

@@ -89,6 +89,12 @@ std::string finding_line(const ReportedFinding& finding) {
   return text;
 }
 
+bool breaks_a_rule(const ReportedFinding& finding) { return finding.input.empty(); }
+
+std::string variant_finding_line(const ReportedFinding& finding) {
+  return (breaks_a_rule(finding) ? "breaks a rule: " : "suspect: ") + finding_line(finding);
+}
+
 std::string statistic_label(Statistic which) {
   constexpr const char* kLabels[] = {"VGPRs",         "SGPRs",         "LDS bytes",
                                      "spilled VGPRs", "spilled SGPRs", "scratch bytes",

@@ -28,6 +28,10 @@ std::string check_lines(const OutputCheck& check);
 // "file:line", or an empty string.
 std::string place_text(const SourcePlace& place);
 std::string finding_line(const ReportedFinding& finding);
+// Whether the finding is about a rule of Vulkan, and not about the output on another input.
+bool breaks_a_rule(const ReportedFinding& finding);
+// The line with "breaks a rule" or "suspect" before it.
+std::string variant_finding_line(const ReportedFinding& finding);
 
 // "spilled VGPRs".
 std::string statistic_label(Statistic which);

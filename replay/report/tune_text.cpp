@@ -44,11 +44,14 @@ std::string one_tune_text(const TuneResult& result) {
     return text + "\nNo candidate gave the right output.\n" + rounding_hint(result.candidates);
   text += "\nThe best, measured afresh:\n" +
           variants_table(result.baseline, result.variants).text("  ") + comparison_details(result);
+  const VariantResult& best = result.variants[0];
+  const bool is_suspect = best.status() == VariantStatus::kSuspect;
   if (result.winner.empty())
-    return text + "\nNothing is clearly faster than the captured shader.\n";
+    return text + (is_suspect && best.speed.is_faster()
+                       ? "\nIt is faster but suspect, so it wins only with --allow-suspect.\n"
+                       : "\nNothing is clearly faster than the captured shader.\n");
   text += strf("\nWinner: {}\n", result.winner);
-  if (!result.variants[0].findings.empty())
-    text += "It breaks a rule of Vulkan, as said above, and may be wrong on another driver.\n";
+  if (is_suspect) text += "It is suspect, as said above.\n";
   return text + next_step(result);
 }
 

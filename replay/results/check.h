@@ -2,7 +2,7 @@
 // and `trim`.
 #pragma once
 
-#include "replay/results/output_check.h"
+#include "replay/results/judgement.h"
 #include "replay/results/stored_parts.h"
 
 namespace vkr {
@@ -12,12 +12,16 @@ struct CheckEntry : CheckedCapture {
   std::string variant;    // Its label. Empty for the captured shader.
   std::string tolerance;  // As command-line options.
   std::string driver;     // Empty for the system's choice.
+  Judgement judgement;
+  std::vector<ReportedFinding> findings;
 
   void fields(Fields& f) {
     CheckedCapture::fields(f);
     f.key_or_null("variant", variant);
     f.key_or_default("tolerance", tolerance);
     f.key_or_null("driver", driver);
+    f.key_or_default("findings", findings);
+    judgement.fields(f, status_of(check, error, false));
   }
 };
 

@@ -21,6 +21,7 @@ void VariantResult::fail(const Failure& failure) {
   unsure_cause = UnsureCause::kNotRun;
   check = OutputCheck::not_checked(name_of(UnsureCause::kNotRun));
   error = failure;
+  judgement.status = VariantStatus::kFailed;
 }
 
 void VariantResult::fields(Fields& f) {
@@ -32,6 +33,7 @@ void VariantResult::fields(Fields& f) {
   MeasuredShader::fields(f);
   f.key_if_set("rounds", rounds);
   f.key_if_set("error", error);
+  judgement.fields(f, status_of(check, error, !findings.empty()));
   f.key_if_asked_for("within_limit", within_limit);
   f.key_if_set("parameters", parameters);
   f.key_if_set("hints", hints);

@@ -3,8 +3,7 @@
 #pragma once
 
 #include "replay/results/compiled_shader.h"
-#include "replay/results/finding.h"
-#include "replay/results/output_check.h"
+#include "replay/results/judgement.h"
 #include "replay/results/timing.h"
 
 namespace vkr {
@@ -51,6 +50,7 @@ struct VariantResult : MeasuredShader {
   std::string label;   // The variant as command-line options.
   std::string shader;  // The hash of its SPIR-V. Empty if it did not compile.
   Notes notes;
+  Judgement judgement;
   TimeRatio speed;
   std::optional<UnsureCause> unsure_cause;
   std::optional<uint64_t> rounds;
@@ -61,6 +61,7 @@ struct VariantResult : MeasuredShader {
 
   // Records that the variant did not compile, or crashed or hung the driver.
   void fail(const Failure& failure);
+  VariantStatus status() const { return judgement.status; }
   bool is_right_and_timed() const { return speed.ratio && check.passed(); }
   void fields(Fields& f);
 };
@@ -102,7 +103,7 @@ struct CompareResult : PerCapture<Comparison> {
 struct TuneResult : Comparison {
   bool exhaustive = false;
   uint64_t resumed = 0;  // Candidates whose results came from an interrupted search.
-  std::string winner;    // Its label. Empty if no candidate is clearly faster.
+  std::string winner;    // Its label. Empty if no candidate is clearly faster and ok.
   std::vector<VariantResult> candidates;  // The best first.
 
   void fields(Fields& f);

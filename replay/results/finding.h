@@ -44,4 +44,10 @@ struct ReportedFinding {
   }
 };
 
+// A finding's wording without its numbers, which differ between copies of the same fault.
+inline std::string without_digits(std::string message) {
+  std::erase_if(message, [](char c) { return c >= '0' && c <= '9'; });
+  return message;
+}
+
 }  // namespace vkr

@@ -9,6 +9,7 @@ struct ListedVariant {
 
   void fields(Fields& f) const {
     f.key("label", variant->label);
+    f.key("status", variant->judgement.status);
     f.key("verdict", variant->speed.verdict);
     f.key("time_ratio", variant->speed.ratio);
     f.nested("check", [&] { f.key("verdict", variant->check.verdict); });

@@ -56,6 +56,8 @@ class HintSearch {
     // A candidate that is wrong or fails is only a hint that did not help.
     result.exit_status =
         result.winner && !result.winner->spirv ? kCouldNot : counted.check.exit_status();
+    for (const VariantResult& best : result.variants)
+      result.raise(strict_exit_status(best.judgement, options_.comparison.judging));
     return result;
   }
 
@@ -69,7 +71,7 @@ class HintSearch {
     if (shader_.spirv != folder_.spirv()) singles.emplace_back();
     process::print_message(strf("{}: comparing {}", display_name(folder_.capture()),
                                 count_text(singles.size(), "candidate")));
-    PgoResult result{compare(singles)};
+    PgoResult result{compare(singles, screen_variants)};
     result.variants.clear();
     const bool source_alone_is_faster =
         singles.back().hints.empty() && singles.back().result.speed.is_faster();
@@ -82,7 +84,7 @@ class HintSearch {
 
     if (std::vector<HintedShader> best{choose_best(singles, candidates)}; !best[0].hints.empty()) {
       // The best of many noisy measurements is too good, so it is measured again alone.
-      result = {compare(best)};
+      result = {compare(best, compare_variants)};
       if (helps(best[0])) result.winner = write_winner(best[0], output);
     }
     if (source_alone_is_faster)
@@ -103,7 +105,7 @@ class HintSearch {
       if (helps(one)) combined.hints.push_back(one.hints[0]);
     if (combined.hints.size() < 2) return combined;
     std::vector<HintedShader> pair{combined, HintedShader{{combined.hints[0]}}};
-    compare(pair);
+    compare(pair, screen_variants);
     candidates.insert(candidates.begin(), pair[0].result);
     // Several hints are chosen only if they are clearly faster than one.
     const bool combined_is_better =
@@ -113,8 +115,8 @@ class HintSearch {
   }
 
   bool helps(const HintedShader& one) const {
-    return !one.hints.empty() && one.result.speed.is_faster() &&
-           one.result.speed.interval->high < ratio_to_beat_;
+    return !one.hints.empty() && may_win(one.result, options_.allow_suspect) &&
+           one.result.speed.is_faster() && one.result.speed.interval->high < ratio_to_beat_;
   }
 
   std::vector<ReportedHint> report_hints(const std::vector<Hint>& hints) const {
@@ -126,7 +128,7 @@ class HintSearch {
   }
 
   // Also sets the result of each of `shaders`.
-  Comparison compare(std::vector<HintedShader>& shaders) {
+  Comparison compare(std::vector<HintedShader>& shaders, decltype(compare_variants) method) {
     std::vector<VariantSpec> specs;
     for (const HintedShader& one : shaders) {
       specs.push_back({.source = VariantSpec::kSpirv,
@@ -134,7 +136,7 @@ class HintSearch {
                        .as_it_is = true});
       write_file(specs.back().file, bytes_of(apply_hints(analysis_, one.hints)));
     }
-    Comparison comparison = compare_variants(folder_, maker_, specs, options_.comparison);
+    Comparison comparison = method(folder_, maker_, specs, options_.comparison);
     for (size_t i = 0; i < shaders.size(); ++i) {
       VariantResult& variant = comparison.variants[i];
       variant.hints = report_hints(shaders[i].hints);

@@ -12,6 +12,7 @@ namespace {
 
 constexpr size_t kBatchSize = 12;
 constexpr size_t kMaxFinalists = 4;
+constexpr size_t kMaxJudged = 16;
 constexpr double kFinalistMargin = 1.05;
 constexpr double kScreeningBudgetS = 1;
 
@@ -54,10 +55,7 @@ class Tuner {
     TuneResult result;
     std::optional<VariantSpec> best;
     if (screened_[0].result.is_right_and_timed()) {
-      // The best of many noisy measurements is too good, so the winner is measured again alone.
-      best = pick_among_finalists();
-      result = {compare_variants(folder_, maker_, {*best}, options_.comparison)};
-      if (result.variants[0].speed.is_faster()) result.winner = best->label();
+      std::tie(best, result) = judge_the_best();
     } else {
       result.capture = identity_of(folder_);
       for (const Screened& one : screened_)
@@ -125,7 +123,7 @@ class Tuner {
       ComparisonOptions brief = options_.comparison;
       brief.timing.budget_s =
           std::min(brief.timing.budget_s.value_or(kScreeningBudgetS), kScreeningBudgetS);
-      for (const VariantResult& one : compare_variants(folder_, maker_, unmeasured, brief).variants)
+      for (const VariantResult& one : screen_variants(folder_, maker_, unmeasured, brief).variants)
         state_.candidates[one.label] = one;
       saved_ = state_.save();
     }
@@ -143,17 +141,54 @@ class Tuner {
                  : "none is right so far"));
   }
 
+  // The best of many noisy measurements is too good, so the best candidate is measured again alone,
+  // and only then checked on other inputs. If that rules it out, the next best takes its place.
+  std::pair<VariantSpec, TuneResult> judge_the_best() {
+    for (size_t judged = 1;; ++judged) {
+      Screened& best = pick_among_finalists();
+      TuneResult result{compare_variants(folder_, maker_, {best.spec}, options_.comparison)};
+      const VariantResult& fresh = result.variants[0];
+      best.result.judgement = fresh.judgement;
+      best.result.findings = fresh.findings;
+      if (may_win(fresh, options_.allow_suspect)) {
+        if (fresh.speed.is_faster()) result.winner = fresh.label;
+        return {best.spec, result};
+      }
+      const std::vector<Screened*> left = contenders();
+      if (fresh.status() != VariantStatus::kSuspect || left.empty() || left[0]->score() >= 1)
+        return {best.spec, result};
+      if (judged == kMaxJudged) {
+        result.notes.add(
+            strf("the {} fastest candidates are all suspect, so the search ended", judged));
+        return {best.spec, result};
+      }
+      process::print_message(strf("{} is suspect; going on to the next best", fresh.label));
+    }
+  }
+
+  // The candidates that may still win, the fastest first.
+  std::vector<Screened*> contenders() {
+    std::vector<Screened*> all;
+    for (Screened& one : screened_)
+      if (one.result.is_right_and_timed() && may_win(one.result, options_.allow_suspect))
+        all.push_back(&one);
+    return all;
+  }
+
   // The fastest candidates were screened at different times, so they are timed against each other.
-  VariantSpec pick_among_finalists() {
+  // If all are suspect, the fastest of them is returned, so that the user sees why it cannot win.
+  Screened& pick_among_finalists() {
+    const std::vector<Screened*> all = contenders();
+    if (all.empty()) return screened_[0];
     std::vector<VariantSpec> finalists;
-    for (const Screened& one : screened_)
-      if (finalists.size() < kMaxFinalists && one.score() <= kFinalistMargin * screened_[0].score())
-        finalists.push_back(one.spec);
-    if (finalists.size() == 1) return finalists[0];
+    for (const Screened* one : all)
+      if (finalists.size() < kMaxFinalists && one->score() <= kFinalistMargin * all[0]->score())
+        finalists.push_back(one->spec);
+    if (finalists.size() == 1) return *all[0];
     process::print_message(strf("measuring the best {} again", finalists.size()));
     const std::vector<VariantResult> results =
-        compare_variants(folder_, maker_, finalists, options_.comparison).variants;
-    return finalists[std::ranges::min_element(results, {}, score_of) - results.begin()];
+        screen_variants(folder_, maker_, finalists, options_.comparison).variants;
+    return *all[std::ranges::min_element(results, {}, score_of) - results.begin()];
   }
 
   const CaptureFolder& folder_;

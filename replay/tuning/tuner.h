@@ -13,6 +13,7 @@ struct TuneOptions {
   size_t max_candidates = 200;
   bool restart = false;  // Do not resume an interrupted search.
   bool keep_history = true;
+  bool allow_suspect = false;  // A suspect variant may win.
 };
 
 TuneResult tune_capture(const CaptureSet& set, const CaptureFolder& folder, VariantMaker& maker,

@@ -76,6 +76,21 @@ TEST(SlowdownLimit, IsBrokenKeptOrUnknown) {
   EXPECT_FALSE(unsure.within_limit.value.has_value());
 }
 
+TEST(SlowdownLimit, IsNotKeptWhileTheIntervalReachesPastIt) {
+  VariantResult variant = timed_variant(SpeedVerdict::kSlower, 1.04, {1.02, 1.09});
+  EXPECT_EQ(apply_slowdown_limit(variant, 0.05), kCouldNot);
+  EXPECT_EQ(apply_slowdown_limit(variant, 0.10), kFine);
+}
+
+TEST(Status, IsSuspectOnlyForFaultsThatTheCapturedShaderLacks) {
+  const ReportedFinding stride{FindingKind::kAlignment, "a stride of 40 bytes", {"a.comp", 3}};
+  const ReportedFinding moved{FindingKind::kAlignment, "a stride of 72 bytes", {"a.comp", 9}};
+  const ReportedFinding other{FindingKind::kLayout, "shared memory overlaps"};
+  EXPECT_TRUE(has_new_findings({stride}, {}));
+  EXPECT_FALSE(has_new_findings({moved}, {stride}));
+  EXPECT_TRUE(has_new_findings({moved, other}, {stride}));
+}
+
 TEST(Predictions, WeighEachShapeOnceByItsShare) {
   Capture capture{"matvec", "0123", {8, 1, 1}};
   capture.in_application = {10, 5000, 0, 0.25, 0.4};

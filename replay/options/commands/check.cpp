@@ -23,6 +23,7 @@ Command check_command() {
   add_set_options(command, request.selector);
   add_replay_options(command, request.replay, &request.drivers);
   add_tolerance_options(command, request.check);
+  add_judging_options(command, request.judging);
   command.tools = {{.name = "check",
                     .description = "Checks the outputs of captures or of a variant, on one or more "
                                    "drivers. It times nothing.",

@@ -28,11 +28,11 @@ Command compare_command() {
   add_comparison_options(command, request.comparison);
   command.tools = {
       {.name = "compare",
-       .description =
-           "Checks variants (by default the edited source) against the application's output, and "
-           "times the right ones against the captured shader. Each gets check.verdict, time_ratio "
-           "(below 1 is faster) and a verdict: faster, slower, same or unsure. `findings` are "
-           "rules of Vulkan that it breaks. Confirm a win with `try`.",
+       .description = "Checks variants (by default the edited source) against the application's "
+                      "output and on other inputs, and times the right ones against the captured "
+                      "shader. Each gets a `status` (ok, suspect, wrong, failed or not-checked), "
+                      "time_ratio (below 1 is faster) and a verdict (faster, slower, same or "
+                      "unsure). `findings` say why one is suspect. Confirm a win with `try`.",
        .several_variants = true}};
   command.execute = [&](Invocation& call) {
     if (call.json && (watches || markdown))

@@ -67,6 +67,7 @@ Command tune_command() {
   add_space_options(command, request.space);
   add_set_options(command, request.selector);
   add_comparison_options(command, request.comparison);
+  add_allow_suspect_option(command, request.allow_suspect);
   command.tools = {
       {.name = "tune",
        .description = "Searches constants and macros, checks each candidate, and gives the "

@@ -1,0 +1,34 @@
+// The checks that go beyond the captured inputs, for variants that are right on those.
+#pragma once
+
+#include "common/format/capture_folder.h"
+#include "common/format/shader.h"
+#include "replay/engine/options.h"
+#include "replay/results/judgement.h"
+
+namespace vkr {
+
+struct JudgingOptions {
+  bool quick = false;   // Leave out the checks on other inputs.
+  bool strict = false;  // A suspect variant gives exit status 1.
+};
+
+// A variant that has passed the output check, and the parts of its result that judging changes.
+struct VariantToJudge {
+  const Shader& shader;
+  Judgement& judgement;
+  std::vector<ReportedFinding>& findings;
+  Notes& notes;
+};
+
+// Compares each variant with the captured shader on inputs derived from the capture. One that
+// differs there gets findings, and becomes suspect. With --quick, `notes` says what is left out.
+void judge_on_other_inputs(const CaptureFolder& folder, const Shader& captured,
+                           const std::vector<VariantToJudge>& variants, const ReplayOptions& replay,
+                           const CheckOptions& check, const JudgingOptions& options, Notes& notes);
+
+inline ExitStatus strict_exit_status(const Judgement& judgement, const JudgingOptions& options) {
+  return options.strict && judgement.status == VariantStatus::kSuspect ? kDiffers : kFine;
+}
+
+}  // namespace vkr

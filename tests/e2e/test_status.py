@@ -1,0 +1,87 @@
+"""The `status` of a variant, and what --strict, --quick and --allow-suspect do with it."""
+
+import os
+import pty
+import subprocess
+
+import pytest
+
+from harness import built
+from scenario import HEAD, Scenario
+
+# The captured inputs lie between 1 and 10, so CLAMP=0 is right only on them. It is also quick.
+# WORK=1 is right on all inputs, and nearly as quick.
+SOURCE = (
+    HEAD
+    + """
+layout(binding = 0) readonly buffer X { float x[]; };
+layout(binding = 1) writeonly buffer Y { float y[]; };
+layout(constant_id = 0) const int CLAMP = 1;
+layout(constant_id = 1) const int WORK = 40;
+void main() {
+  float s = float(i);
+  for (int n = 0; n < 200 * WORK * CLAMP; ++n) s = sin(s) + 2;
+  y[i] = s > -1 ? (CLAMP == 1 ? max(x[i], 0) : x[i]) : 0;
+}"""
+)
+BRIEF = ["--iterations", 2]
+SUSPECT = ["--spec", "CLAMP=0"]
+
+
+@pytest.fixture
+def bench(system):
+    system.capture(Scenario(system).usual(SOURCE).submitted())
+    return system
+
+
+def statuses(entries):
+    return [entry["status"] for entry in entries]
+
+
+def test_each_variant_has_one_status(bench):
+    bench.write("broken.comp", "not GLSL")
+    variants = ["--spec", "WORK=1", "--vs", *SUSPECT, "--vs", "--groups", 1, "--vs", "broken.comp"]
+    result = bench.json("compare", "cap", *variants, *BRIEF, status=2)
+    assert statuses(result["variants"]) == ["ok", "suspect", "wrong", "failed"]
+    assert result["variants"][0]["other_inputs"] > 0
+    assert result["variants"][1]["check"]["verdict"] == "bit-exact"
+    assert statuses(bench.json("history", "cap")["runs"][0]["variants"])[1] == "suspect"
+    unchecked = bench.json("compare", "cap", *SUSPECT, "--no-validate", *BRIEF)
+    assert statuses(unchecked["variants"]) == ["not-checked"]
+
+
+@pytest.mark.parametrize("command, entries", [("compare", "variants"), ("check", "captures")])
+def test_strict_fails_a_suspect_and_quick_says_what_it_left_out(bench, command, entries):
+    arguments = [command, "cap", *SUSPECT, *(BRIEF if command == "compare" else [])]
+    text = bench.vkreplay(*arguments).out
+    assert "suspect" in text and "--input" in text and "Next: vkreplay try" not in text
+    assert statuses(bench.json(*arguments, "--strict", status=1)[entries]) == ["suspect"]
+    quick = bench.json(*arguments, "--strict", "--quick")
+    assert statuses(quick[entries]) == ["ok"] and "--quick was given" in str(quick["notes"])
+
+
+def test_junit_fails_a_suspect_only_under_strict(bench):
+    for options, failures in [([], 0), (["--strict"], 1)]:
+        bench.vkreplay("check", "cap", *SUSPECT, "--junit", "r.xml", *options, status=failures)
+        assert f'failures="{failures}"' in (bench.folder / "r.xml").read_text()
+
+
+def test_a_search_passes_over_a_faster_suspect(bench):
+    space = ["--spec", "CLAMP=0,1", "--spec", "WORK=4", "--iterations", 30]
+    result = bench.json("tune", "cap", *space)
+    assert result["winner"] == "--spec CLAMP=1 --spec WORK=4"
+    assert statuses(result["candidates"]) == ["suspect", "ok"]
+    allowed = bench.json("tune", "cap", *space, "--allow-suspect")
+    assert allowed["winner"] == "--spec CLAMP=0 --spec WORK=4"
+    alone = bench.vkreplay("tune", "cap", *SUSPECT, "--iterations", 30).out
+    assert "Winner" not in alone and "--allow-suspect" in alone
+
+
+def test_a_terminal_gets_the_first_verdict_before_the_other_inputs(bench):
+    ours, theirs = pty.openpty()
+    command = [built("bin/vkreplay"), "compare", "cap", *SUSPECT, "--iterations", "2"]
+    subprocess.run(command, cwd=bench.folder, env=bench.env, stdout=theirs, stderr=theirs)
+    os.close(theirs)
+    text = os.read(ours, 1 << 16).decode()
+    os.close(ours)
+    assert text.index("bit-exact on the captured inputs") < text.index("suspect")
