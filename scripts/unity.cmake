@@ -12,6 +12,8 @@ foreach(target vkreplay_common VkLayer_vkreplay vkreplay_gpu vkreplay_core vkrep
   list(FILTER sources INCLUDE REGEX "\\.cpp$")
   # These configure a library's header by a macro, which must come before its first inclusion.
   list(FILTER sources EXCLUDE REGEX "/common/(base/bytes|spirv/module|base/text)\\.cpp$")
+  # Parsing floats needs libm, so the layer must be able to link the rest of its folder without it.
+  list(FILTER sources EXCLUDE REGEX "/common/base/scalar_parse\\.cpp$")
   foreach(source ${sources})
     cmake_path(GET source PARENT_PATH folder)
     cmake_path(RELATIVE_PATH folder BASE_DIRECTORY ${PROJECT_SOURCE_DIR})

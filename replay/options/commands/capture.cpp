@@ -36,12 +36,12 @@ Command capture_command() {
   command.flag("--no-profile", "Do not time the application's dispatches while capturing",
                request.run.profiles, false);
   add_replay_options(command, request.replay);
-  command.tools = {
-      {.name = "capture",
-       .description = "Runs an application, saves a dispatch with its inputs and outputs, and "
-                      "proves that it replays. `top` is the usual choice: it saves the costliest "
-                      "shapes as a set. Next: `recover_source`.",
-       .required = {"application"}}};
+  command.tools = {{.name = "capture",
+                    .description =
+                        "Runs an application, saves a dispatch with its inputs and outputs, and "
+                        "proves that it replays. `top` is the usual choice: it saves the costliest "
+                        "shapes as a set. Next: `recover_source`.",
+                    .required = {"application"}}};
   command.execute = [&](Invocation& call) {
     request.run.application = call.application;
     request.run.quiet_stdout = call.json;

@@ -20,10 +20,10 @@ Command pgo_command() {
                   request.max_candidates, 1, 1000);
   add_no_source_option(command, request.use_source);
   add_comparison_options(command, request.comparison);
-  command.tools = {
-      {.name = "pgo",
-       .description = "Tries compiler hints, such as unrolling and flattening, that the shader's "
-                      "branch profile suggests. Gives the `winner` or null."}};
+  command.tools = {{.name = "pgo",
+                    .description =
+                        "Tries compiler hints, such as unrolling and flattening, that the shader's "
+                        "branch profile suggests. Gives the `winner` or null."}};
   command.execute = [&](Invocation& call) {
     return call.print(commands::pgo(request, call.store), report::pgo_text);
   };

@@ -40,11 +40,11 @@ Command profile_command() {
   add_driver_option(command, request.driver);
   add_window_options(command, request.window);
   add_selector_options(command, request.selector);
-  command.tools = {
-      {.name = "profile",
-       .description = "Start here. Runs a Vulkan application and ranks its compute dispatches by "
-                      "GPU time. A row's shader, groups and occurrence select it for `capture`.",
-       .required = {"application"}}};
+  command.tools = {{.name = "profile",
+                    .description =
+                        "Start here. Runs a Vulkan application and ranks its compute dispatches by "
+                        "GPU time. A row's shader, groups and occurrence select it for `capture`.",
+                    .required = {"application"}}};
   command.execute = [&](Invocation& call) {
     request.application = call.application;
     request.quiet_stdout = call.json;

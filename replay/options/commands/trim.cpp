@@ -13,10 +13,10 @@ Command trim_command() {
   add_capture_argument(command, request.path);
   add_hash_outputs_option(command, request.options.hash_outputs);
   add_replay_options(command, request.replay);
-  command.tools = {
-      {.name = "trim",
-       .description = "Makes a capture smaller by dropping the memory that its dispatch does not "
-                      "touch. The `capture` tool does this by default."}};
+  command.tools = {{.name = "trim",
+                    .description =
+                        "Makes a capture smaller by dropping the memory that its dispatch does not "
+                        "touch. The `capture` tool does this by default."}};
   command.execute = [&](Invocation& call) {
     return call.print(commands::trim_captures(request, call.store), report::trim_text);
   };

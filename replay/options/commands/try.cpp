@@ -26,12 +26,12 @@ Command try_command() {
   add_set_options(command, request.compare.selector);
   add_window_options(command, request.trial.window);
   add_comparison_options(command, request.compare.comparison);
-  command.tools = {
-      {.name = "try",
-       .description = "Runs the application in turn with the original shader and with a variant "
-                      "(by default the edited source), with no rebuild. Gives the change in "
-                      "`gpu_time` and `wall_time`, which decides whether an edit helps.",
-       .required = {"application"}}};
+  command.tools = {{.name = "try",
+                    .description =
+                        "Runs the application in turn with the original shader and with a variant "
+                        "(by default the edited source), with no rebuild. Gives the change in "
+                        "`gpu_time` and `wall_time`, which decides whether an edit helps.",
+                    .required = {"application"}}};
   command.execute = [&](Invocation& call) {
     request.compare.variants = variants.all();
     request.trial.application = call.application;
