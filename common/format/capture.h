@@ -61,7 +61,7 @@ struct Robustness {
   uint32_t uniform_buffers = 0;
   uint32_t images = 0;
 
-  auto operator<=>(const Robustness&) const = default;
+  auto operator<=>(const Robustness&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
 // Everything apart from the SPIR-V and the layout that goes into creating the pipeline.
@@ -76,7 +76,7 @@ struct PipelineState {
   // The bytes of each specialization constant that is set, by constant id.
   std::map<uint32_t, Bytes> specialization;
 
-  auto operator<=>(const PipelineState&) const = default;
+  auto operator<=>(const PipelineState&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
 struct LayoutBinding {
@@ -195,7 +195,7 @@ struct InApplication {
   // The same share for all dispatches of this shader, whatever their shape.
   std::optional<double> shader_share;
 
-  auto operator<=>(const InApplication&) const = default;
+  auto operator<=>(const InApplication&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
 // The family of the queue that ran the dispatch.

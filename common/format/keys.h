@@ -14,7 +14,7 @@ struct PipelineKey {
   std::string shader;  // The hash of the SPIR-V.
   PipelineState state;
 
-  auto operator<=>(const PipelineKey&) const = default;
+  auto operator<=>(const PipelineKey&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
 // The grid of an indirect dispatch is in a buffer, and is not known when the dispatch is recorded.
@@ -26,7 +26,7 @@ struct ShapeKey {
   PipelineKey pipeline;
   Groups groups{};
 
-  auto operator<=>(const ShapeKey&) const = default;
+  auto operator<=>(const ShapeKey&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
 // A coarser key than ShapeKey, by which VKREPLAY_PICKS counts occurrences. It holds only what a
@@ -36,7 +36,7 @@ struct OccurrenceKey {
   std::string shader;  // The whole hash.
   Groups groups{};
 
-  auto operator<=>(const OccurrenceKey&) const = default;
+  auto operator<=>(const OccurrenceKey&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
 inline OccurrenceKey occurrence_key(const ShapeKey& shape) {

@@ -88,25 +88,24 @@ class Command {
   Option& output_file(std::string names, std::string help, Path& target, std::string mark);
 
   template <typename T>
-  Option& integer(std::string names, std::string help, T& target, uint64_t min = 0,
+  Option& integer(const char* names, const std::string& help, T& target, uint64_t min = 0,
                   uint64_t max = UINT32_MAX) {
-    return option(ValueKind::kInteger, std::move(names), "N", std::move(help),
+    return option(ValueKind::kInteger, names, "N", help,
                   [&target, min, max](Value text) { target = whole_number(text, min, max); });
   }
 
   template <typename T>
-  Option& number(std::string names, std::string value_name, std::string help, T& target,
+  Option& number(const char* names, const char* value_name, const std::string& help, T& target,
                  double (*parse)(Value) = real_number) {
-    return option(ValueKind::kNumber, std::move(names), std::move(value_name), std::move(help),
+    return option(ValueKind::kNumber, names, value_name, help,
                   [&target, parse](Value text) { target = parse(text); });
   }
 
   template <typename Enum>
-  Option& choice(std::string names, std::string value_name, std::string help, Enum& target) {
-    return option(ValueKind::kText, std::move(names), std::move(value_name), std::move(help),
-                  [&target](Value text) {
-                    target = static_cast<Enum>(choice_index(text, names_of(Enum{})));
-                  });
+  Option& choice(const char* names, const char* value_name, const std::string& help, Enum& target) {
+    return option(ValueKind::kText, names, value_name, help, [&target](Value text) {
+      target = static_cast<Enum>(choice_index(text, names_of(Enum{})));
+    });
   }
 
   Topic topic;
