@@ -1,6 +1,8 @@
 """Measure the figures of docs/performance.md on this machine, and print them as Markdown."""
 
 import argparse
+import math
+import os
 import sys
 from pathlib import Path
 from typing import Callable
@@ -8,7 +10,9 @@ from typing import Callable
 import application
 import capturing
 import emulator
+import false_alarms
 import inside
+import mutants
 import speed
 import tuning
 from rig import Rig
@@ -31,6 +35,9 @@ SECTIONS: dict[str, Callable[[Rig], None]] = {
     "every-shader": inside.every_shader,
     "instrumented": inside.instrumented,
     "pgo": inside.pgo,
+    "mutants": mutants.mutants,
+    "false-alarms": false_alarms.false_alarms,
+    "deep-check-cost": false_alarms.deep_check_cost,
 }
 
 
@@ -48,6 +55,17 @@ def main() -> int:
         metavar=("EMBED", "FFN", "LAYERS", "VOCAB"),
     )
     parser.add_argument("--ggml-build", type=Path, help="a build folder of the same ggml")
+    group = parser.add_argument_group("for the sections mutants and false-alarms")
+    group.add_argument("--jobs", type=int, default=os.cpu_count(), help="processes at a time")
+    group.add_argument(
+        "--time-limit",
+        type=float,
+        default=math.inf,
+        metavar="SECONDS",
+        help="a section starts no more checks after this time, and reports what it has",
+    )
+    group.add_argument("--mutants", type=int, default=1000, metavar="N", help="how many to make")
+    group.add_argument("--seed", type=int, default=0, help="chooses the mutants")
     parser.add_argument("sections", nargs="*", help=f"of {', '.join(SECTIONS)} (default: all)")
     options = parser.parse_args()
     if unknown := set(options.sections) - set(SECTIONS):
@@ -59,6 +77,10 @@ def main() -> int:
         options.work.resolve(),
         options.shape,
         options.ggml_build,
+        options.jobs,
+        options.time_limit,
+        options.mutants,
+        options.seed,
     )
     status = 0
     for name in options.sections or SECTIONS:

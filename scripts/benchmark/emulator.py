@@ -9,10 +9,15 @@ SHADER = Path(__file__).resolve().parents[2] / "docs/examples/byte_stores.comp"
 WIDTH = 1024
 
 
-def byte_stores(rig: Rig) -> None:
+def untile(rig: Rig) -> Path:
     capture = rig.work / "untile"
     command = one_dispatch(rig, SHADER, WIDTH**2, WIDTH**2 // 64, WIDTH, imported=True)
     rig.vkreplay("capture", "-o", capture, "--force", "--", *command)
+    return capture
+
+
+def byte_stores(rig: Rig) -> None:
+    capture = untile(rig)
     rows = []
     for memory in ("app", "device"):
         options = ["--glsl", str(SHADER), "-D", "NATIVE=1", "--memory", memory, "--budget", "2"]

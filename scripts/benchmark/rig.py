@@ -6,12 +6,15 @@ import re
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Optional, Sequence, Union
+from typing import Any, Callable, Iterable, Optional, Sequence, TypeVar, Union
 
 Argument = Union[str, Path]
 Environment = Optional[dict[str, str]]
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 PP512 = ["-p", "512", "-n", "0"]
 TG128 = ["-p", "0", "-n", "128"]
@@ -62,6 +65,14 @@ class Rig:
     work: Path
     shape: list[str]
     ggml_build: Optional[Path]
+    jobs: int
+    time_limit_s: float
+    mutant_count: int
+    seed: int
+
+    def in_parallel(self, work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+        with ThreadPoolExecutor(self.jobs) as pool:
+            return list(pool.map(work, items))
 
     def model(self, quantisation: str) -> Path:
         """A model of random weights, made once."""
