@@ -114,6 +114,13 @@ os::Environment layer_environment() {
 ApplicationResult run_application(const ApplicationRun& run) {
   if (run.arguments.empty())
     throw Error::bad_input("no application is given; put its command after --");
+  if (run.input != nullptr) {
+    ApplicationRun inheriting = run;
+    inheriting.input = nullptr;
+    ApplicationResult result;
+    run.input->from_start([&] { result = run_application(inheriting); });
+    return result;
+  }
   const ScratchFolder scratch;
   const Path status = scratch.path() / "status";
   write_file(status, {});

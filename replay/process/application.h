@@ -5,6 +5,7 @@
 
 #include "common/format/selector.h"
 #include "common/os/process.h"
+#include "common/os/repeated_stdin.h"
 
 namespace vkr::process {
 
@@ -32,6 +33,9 @@ struct ApplicationRun {
   bool quiet_stdout = false;  // Sends the application's stdout to our stderr.
   // Polled while the application runs. If it returns true, the application is terminated.
   std::function<bool(const LayerStatus&)> should_stop;
+  // Set by a command that runs the application more than once, so that each run gets the same
+  // stdin.
+  os::RepeatedStdin* input = nullptr;
 };
 
 struct ApplicationResult {
