@@ -32,8 +32,9 @@ bool ReplaceRule::matches_pipeline(const PipelineState& state) const {
 }
 
 bool ReplaceRule::matches_dispatch(const Groups& groups, bool indirect, ByteView pushed) const {
-  if (indirect && (when.groups || then.groups)) return false;
-  if (when.groups && *when.groups != groups) return false;
+  if (indirect && (then.groups || when.groups.value_or(kIndirectGroups) != kIndirectGroups))
+    return false;
+  if (!indirect && when.groups && *when.groups != groups) return false;
   if (!when.push_constants) return true;
   Bytes padded(pushed.begin(), pushed.end());
   padded.resize(when.push_constants->size());

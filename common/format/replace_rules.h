@@ -22,9 +22,9 @@ struct ReplaceRule {
 
   // Whether the rule applies to a pipeline of its shader. This compares SpecializationKeys.
   bool matches_pipeline(const PipelineState& state) const;
-  // Whether it applies to a dispatch of such a pipeline. A rule that tests or changes the grid
-  // never applies to an indirect dispatch. Push constants beyond the end of `pushed` count as
-  // zeros.
+  // Whether it applies to a dispatch of such a pipeline. An indirect dispatch has the grid
+  // kIndirectGroups, and a rule that changes the grid never applies to it. Push constants beyond
+  // the end of `pushed` count as zeros.
   bool matches_dispatch(const Groups& groups, bool indirect, ByteView pushed) const;
 
   bool operator==(const ReplaceRule&) const = default;

@@ -1,5 +1,6 @@
 // Hooks for the debug names and labels of VK_EXT_debug_utils and of the older VK_EXT_debug_marker.
 #include "layer/hooks/hooks.h"
+#include "layer/replace/replacement.h"
 
 namespace vkr::layer {
 namespace {
@@ -31,17 +32,45 @@ void set_name(Device& device, uint32_t type, uint64_t object, const char* text) 
   });
 }
 
+// Gives a pipeline's name to its replacements too. `forward` passes it to the next layer.
+template <typename Forward>
+void name_replacements(Device& device, uint32_t type, uint64_t object, const char* text,
+                       Forward forward) {
+  if (type != VK_OBJECT_TYPE_PIPELINE) return;
+  device.guarded([&] {
+    const Pipeline* pipeline = device.pipelines.find(VkPipeline(object));
+    if (pipeline == nullptr) return;
+    for (const std::shared_ptr<Replacement>& replacement : pipeline->replacements) {
+      forward(reinterpret_cast<uint64_t>(replacement->handle.get()));
+      const std::lock_guard lock(replacement->pipeline.mutex);
+      replacement->pipeline.name = text != nullptr ? text : "";
+    }
+  });
+}
+
 }  // namespace
 
 VkResult SetDebugUtilsObjectNameEXT(VkDevice handle, const VkDebugUtilsObjectNameInfoEXT* info) {
   HookedDevice& device = device_of(handle);
   set_name(device, info->objectType, info->objectHandle, info->pObjectName);
+  name_replacements(device, info->objectType, info->objectHandle, info->pObjectName,
+                    [&](uint64_t replacement) {
+                      VkDebugUtilsObjectNameInfoEXT own = *info;
+                      own.objectHandle = replacement;
+                      device.next.SetDebugUtilsObjectNameEXT(handle, &own);
+                    });
   return device.next.SetDebugUtilsObjectNameEXT(handle, info);
 }
 
 VkResult DebugMarkerSetObjectNameEXT(VkDevice handle, const VkDebugMarkerObjectNameInfoEXT* info) {
   HookedDevice& device = device_of(handle);
   set_name(device, info->objectType, info->object, info->pObjectName);
+  name_replacements(device, info->objectType, info->object, info->pObjectName,
+                    [&](uint64_t replacement) {
+                      VkDebugMarkerObjectNameInfoEXT own = *info;
+                      own.object = replacement;
+                      device.next.DebugMarkerSetObjectNameEXT(handle, &own);
+                    });
   return device.next.DebugMarkerSetObjectNameEXT(handle, info);
 }
 

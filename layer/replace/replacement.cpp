@@ -51,6 +51,20 @@ void expect_compatible(Pipeline& replacement, Pipeline& original) {
                            interface.push_bytes, layout.push_bytes);
 }
 
+// A rule matches pipelines whatever their stage flags and robustness, so it changes those only
+// where its two sides differ.
+PipelineState replaced_state(const PipelineState& original, const ReplaceRule& rule) {
+  PipelineState state = rule.then.pipeline.value_or(original);
+  state.flags = original.flags & kKeptFlags;
+  if (!rule.when.pipeline || !rule.then.pipeline) return state;
+  if (rule.when.pipeline->robustness == state.robustness) state.robustness = original.robustness;
+  const uint32_t changed = rule.when.pipeline->stage_flags ^ state.stage_flags;
+  state.stage_flags = (state.stage_flags & changed) | (original.stage_flags & ~changed);
+  if (state.required_subgroup_size != 0)
+    state.stage_flags &= ~VK_PIPELINE_SHADER_STAGE_CREATE_ALLOW_VARYING_SUBGROUP_SIZE_BIT;
+  return state;
+}
+
 std::shared_ptr<Replacement> make_replacement(Device& device, Pipeline& original,
                                               const ReplaceRule& rule,
                                               const std::shared_ptr<const ShaderCode>& code) {
@@ -61,8 +75,7 @@ std::shared_ptr<Replacement> make_replacement(Device& device, Pipeline& original
   replacement.layout = original.layout;
   if (original.layout->handle == VK_NULL_HANDLE)
     throw Error::could_not("it is a shader object, which cannot be replaced");
-  replacement.state = rule.then.pipeline.value_or(original.state);
-  replacement.state.flags = original.state.flags & kKeptFlags;
+  replacement.state = replaced_state(original.state, rule);
   expect_compatible(replacement, original);
   if (const auto& pushed = rule.then.push_constants) {
     if (pushed->size() != original.layout->push_bytes)
