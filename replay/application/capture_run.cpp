@@ -1,6 +1,7 @@
 #include "replay/application/capture_run.h"
 
 #include "common/format/capture_writer.h"
+#include "replay/application/replacements.h"
 #include "replay/measure/reuse.h"
 
 namespace vkr {
@@ -26,23 +27,37 @@ std::vector<Pick> pick_costliest(const CaptureRunOptions& options, const Capturi
   return picks;
 }
 
-bool stands_for(const Capture& capture, const log::Log& log, const measure::Row& row) {
+bool stands_for(const Capture& capture, const CapturingRun& run, const measure::Row& row) {
+  const log::Log& log = run.log;
   const log::Dispatch& dispatch = log.dispatches[row.typical];
-  return log.shapes[dispatch.shape].key == shape_key(capture) &&
+  // The log has the application's shape, and the capture has the replacement that ran.
+  const ShapeKey& shape = log.shapes[dispatch.shape].key;
+  return ((dispatch.flags & log::kReplaced) != 0
+              ? is_replacement_of(run.replacements, shape, shape_key(capture))
+              : shape == shape_key(capture)) &&
          log.devices[dispatch.device].info.name == capture.device.name &&
          (!row.by_push ||
           log.arguments[dispatch.arguments].push_constants == capture.push_constants);
 }
 
+// The layer runs the application's own shader if a replacement does not fit. A capture of that
+// would be taken for a capture of the replacement. Such a failure starts with the file's path.
+void expect_replaced(const process::ApplicationResult& ran, const Path& replacements) {
+  for (const std::string& failure : ran.layer.failures)
+    if (!replacements.empty() && failure.starts_with(replacements.string()))
+      throw Error::could_not("nothing was captured, because of VKREPLAY_REPLACE: {}", failure);
+}
+
 // Returns false if the profile has no row for the capture.
 bool add_application_times(Capture& capture, const CapturingRun& run) {
   const measure::Row* own = nullptr;
-  double shader_ns = 0;
-  for (const measure::Row& row : run.rows) {
-    if (shape_of(run.log, row).key.pipeline.shader == capture.shader) shader_ns += row.total_ns;
-    if (stands_for(capture, run.log, row)) own = &row;
-  }
+  for (const measure::Row& row : run.rows)
+    if (stands_for(capture, run, row)) own = &row;
   if (own == nullptr) return false;
+  double shader_ns = 0;
+  for (const measure::Row& row : run.rows)
+    if (shape_of(run.log, row).key.pipeline.shader == shape_of(run.log, *own).key.pipeline.shader)
+      shader_ns += row.total_ns;
 
   InApplication& known = capture.in_application.emplace(InApplication{own->members.size()});
   if (own->total_ns > 0) {
@@ -60,26 +75,35 @@ bool add_application_times(Capture& capture, const CapturingRun& run) {
 }  // namespace
 
 CapturingRun run_capturing(const CaptureRunOptions& options, const Path& output) {
-  process::ApplicationRun application{
-      options.application, {}, options.driver, options.quiet_stdout};
   CapturingRun run;
+  if (!options.replacements.empty()) run.replacements = absolute_path(options.replacements);
+  process::ApplicationRun application{options.application,
+                                      {{"VKREPLAY_REPLACE", run.replacements.string()}},
+                                      options.driver,
+                                      options.quiet_stdout};
+  application.input = options.input;
+  std::optional<os::RepeatedStdin> own_input;
   if (options.top > 0) {
+    if (options.input == nullptr) application.input = &own_input.emplace();
     ProfiledRun timed = run_profiled(application);
+    expect_replaced(timed.ran, run.replacements);
     expect_dispatches(timed, options.application[0]);
     run.log = std::move(timed.log);
     run.rows = rank_for_capturing(run.log, options.window);
     run.logged_to_end = true;
     const std::vector<Pick> picks = pick_costliest(options, run);
     run.expected_captures = picks.size();
-    application.request = {{"VKREPLAY_PICKS", picks_text(picks)}};
+    application.request["VKREPLAY_PICKS"] = picks_text(picks);
+  } else if (!options.picks.empty()) {
+    application.request["VKREPLAY_PICKS"] = picks_text(options.picks);
   } else {
     const Selector& selector = options.selector;
-    application.request = {
-        {"VKREPLAY_NAME", selector.name},
-        {"VKREPLAY_SHADER", selector.shader},
-        {"VKREPLAY_GROUPS", selector.groups ? groups_text(*selector.groups) : ""},
-        {"VKREPLAY_OCCURRENCE", strf("{}", options.occurrence)},
-        {"VKREPLAY_EACH", options.each ? "1" : ""}};
+    application.request.insert(
+        {{"VKREPLAY_NAME", selector.name},
+         {"VKREPLAY_SHADER", selector.shader},
+         {"VKREPLAY_GROUPS", selector.groups ? groups_text(*selector.groups) : ""},
+         {"VKREPLAY_OCCURRENCE", strf("{}", options.occurrence)},
+         {"VKREPLAY_EACH", options.each ? "1" : ""}});
   }
   application.request["VKREPLAY_OUTPUT"] = output.string();
   if (options.stop)
@@ -89,10 +113,12 @@ CapturingRun run_capturing(const CaptureRunOptions& options, const Path& output)
     };
   if (options.top > 0 || !options.profiles) {
     run.ran = process::run_application(application);
+    expect_replaced(run.ran, run.replacements);
     return run;
   }
   ProfiledRun both = run_profiled(application);
   run.ran = both.ran;
+  expect_replaced(run.ran, run.replacements);
   run.log = std::move(both.log);
   run.rows = rank_for_capturing(run.log, options.window);
   run.logged_to_end = !run.ran.stopped && run.ran.exit.signal == 0;
@@ -106,6 +132,24 @@ std::optional<InApplication> store_application_times(const Path& path, const Cap
         "the application ran otherwise the second time, so this is not a shape that was timed");
   rewrite_description(path, capture);
   return capture.in_application;
+}
+
+std::string capture_command_line(const ShapeKey& shape, uint64_t occurrence,
+                                 const std::string& driver,
+                                 const std::vector<std::string>& application) {
+  const PipelineKey& pipeline = shape.pipeline;
+  std::vector<std::string> words{
+      "vkreplay",     "capture",
+      "-o",           file_name_part(pipeline.name.empty() ? pipeline.shader : pipeline.name),
+      "--shader",     pipeline.shader,
+      "--groups",     groups_text(shape.groups),
+      "--occurrence", strf("{}", occurrence)};
+  if (!driver.empty()) words.insert(words.end(), {"--driver", driver});
+  words.emplace_back("--");
+  words.insert(words.end(), application.begin(), application.end());
+  if (application.empty()) words.emplace_back("APPLICATION");
+  for (std::string& word : words) word = shell_word(word);
+  return join(words, " ");
 }
 
 }  // namespace vkr

@@ -10,15 +10,18 @@ struct CaptureRunOptions {
   std::vector<std::string> application;
   Selector selector;
   uint64_t occurrence = 0;
-  bool each = false;  // Make a set with one capture for each shape.
-  size_t top = 0;     // If not 0: make a set of so many of the costliest shapes.
+  bool each = false;        // Make a set with one capture for each shape.
+  size_t top = 0;           // If not 0: make a set of so many of the costliest shapes.
+  std::vector<Pick> picks;  // If there are any: make a set of these dispatches.
   measure::Window window;
   bool profiles = true;
   bool stop = false;  // End the application once the captures are complete.
   bool quiet_stdout = false;
   std::string driver;
+  Path replacements;                   // The folder for VKREPLAY_REPLACE, or empty.
+  os::RepeatedStdin* input = nullptr;  // For a caller that runs the application further times.
 
-  bool makes_set() const { return each || top > 0; }
+  bool makes_set() const { return each || top > 0 || !picks.empty(); }
 };
 
 struct CapturingRun {
@@ -27,6 +30,7 @@ struct CapturingRun {
   std::vector<measure::Row> rows;
   bool logged_to_end = false;
   size_t expected_captures = 0;  // Known only with `top`.
+  Path replacements;             // As in the options.
 };
 
 // The layer writes the capture or the set to `output`. With `top` the application runs twice:
@@ -36,5 +40,10 @@ CapturingRun run_capturing(const CaptureRunOptions& options, const Path& output)
 // Stores in the capture the application's times for dispatches like it, and what they find in the
 // caches. Returns those times, if the profile has any such dispatch.
 std::optional<InApplication> store_application_times(const Path& capture, const CapturingRun& run);
+
+// The `vkreplay capture` command for one dispatch. `driver` and `application` may be empty.
+std::string capture_command_line(const ShapeKey& shape, uint64_t occurrence,
+                                 const std::string& driver,
+                                 const std::vector<std::string>& application);
 
 }  // namespace vkr

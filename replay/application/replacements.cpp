@@ -1,33 +1,114 @@
 #include "replay/application/replacements.h"
 
 #include <algorithm>
-
-#include "common/format/replace_rules.h"
+#include <cstring>
 
 namespace vkr {
+namespace {
 
-void write_replacements(const SetVariants& set, const VariantSpec& spec, const Path& folder) {
-  std::map<std::string, std::vector<ReplaceRule>> rules;
-  make_folders(folder);
+bool changes_grid(const VariantSpec& spec) { return spec.groups || !spec.groups_formula.empty(); }
+
+std::optional<ReplaceRule> rule_for(const Capture& capture, const Shader& variant,
+                                    const VariantSpec& spec) {
+  ReplaceRule rule{{capture.pipeline}, {variant.state}};
+  if (changes_grid(spec) || !spec.pushes.empty()) {
+    rule.when.groups = shape_key(capture).groups;
+    if (!capture.indirect) rule.then.groups = variant.groups;
+  }
+  if (!spec.pushes.empty()) {
+    rule.when.push_constants = capture.push_constants;
+    rule.then.push_constants = variant.push_constants;
+  }
+  if (!rule.when.groups && spec.specs.empty() && !spec.subgroup_size) return std::nullopt;
+  return rule;
+}
+
+Bytes push_mask_for(const Capture& capture, const Shader& captured, const Shader& variant) {
+  Bytes mask(std::max(captured.interface.push_bytes, variant.interface.push_bytes), 0xFF);
+  if (!captured.interface.pushes_addresses) return mask;
+  for (size_t at = 0; at + 8 <= std::min(mask.size(), capture.push_constants.size()); at += 8) {
+    uint64_t value = 0;
+    std::memcpy(&value, &capture.push_constants[at], 8);
+    if (std::ranges::any_of(capture.views, [&](const View& view) {
+          return view.address != 0 && value - view.address < view.range.size();
+        }))
+      std::memset(&mask[at], 0, 8);
+  }
+  return mask;
+}
+
+}  // namespace
+
+Replacements::Replacements(const SetVariants& set, const VariantSpec& spec) {
+  std::map<std::string, Path> first_captures;
   for (const Path& path : set.captures().captures) {
     const CaptureFolder source(path);
     const Capture& capture = source.capture();
-    const Shader variant = set.maker_for(source)->make(spec);
-    write_file(folder / (capture.shader + ".spv"), bytes_of(variant.spirv));
-    ReplaceRule rule{{capture.pipeline}, {variant.state}};
-    if (spec.groups || !spec.groups_formula.empty() || !spec.pushes.empty()) {
-      rule.when.groups = capture.groups;
-      rule.then.groups = variant.groups;
-    }
-    if (!spec.pushes.empty()) {
-      rule.when.push_constants = capture.push_constants;
-      rule.then.push_constants = variant.push_constants;
-    }
-    if ((rule.when.groups || !spec.specs.empty() || spec.subgroup_size) &&
-        std::ranges::count(rules[capture.shader], rule) == 0)
-      rules[capture.shader].push_back(rule);
+    const auto maker = set.maker_for(source);
+    const Shader variant = maker->make(spec);
+    ReplacedShader& replaced = shaders_[capture.shader];
+    if (first_captures.emplace(capture.shader, path).second)
+      replaced = {variant.spirv, {}, push_mask_for(capture, maker->captured(), variant)};
+    if (variant.spirv != replaced.spirv)
+      throw Error::bad_input(
+          "{} gives different SPIR-V for {} and for {}, which have the same shader, and the "
+          "application can run only one; give one of the captures",
+          spec.label(), first_captures.at(capture.shader).string(), path.string());
+    if (const auto rule = rule_for(capture, variant, spec);
+        rule && std::ranges::count(replaced.rules, *rule) == 0)
+      replaced.rules.push_back(*rule);
   }
-  for (const auto& [shader, list] : rules) write_replace_rules(folder / (shader + ".json"), list);
+}
+
+void Replacements::write(const Path& folder) const {
+  make_folders(folder);
+  for (const auto& [hash, replaced] : shaders_) {
+    if (!replaced.rules.empty()) write_replace_rules(folder / (hash + ".json"), replaced.rules);
+    write_file(folder / (hash + ".spv"), bytes_of(replaced.spirv));
+  }
+}
+
+bool Replacements::applies_to(const ShapeKey& shape, ByteView pushed) const {
+  const auto found = shaders_.find(shape.pipeline.shader);
+  if (found == shaders_.end()) return false;
+  const std::vector<ReplaceRule>& rules = found->second.rules;
+  return rules.empty() || std::ranges::any_of(rules, [&](const ReplaceRule& rule) {
+           return rule.matches_pipeline(shape.pipeline.state) &&
+                  rule.matches_dispatch(shape.groups, shape.groups == kIndirectGroups, pushed);
+         });
+}
+
+Bytes Replacements::significant_bytes(const std::string& shader, ByteView pushed) const {
+  Bytes bytes = shaders_.at(shader).push_mask;
+  for (size_t i = 0; i < bytes.size(); ++i) bytes[i] &= i < pushed.size() ? pushed[i] : 0;
+  return bytes;
+}
+
+void expect_replaceable_grid(const CaptureFolder& folder, const VariantSpec& spec) {
+  if (folder.capture().indirect && changes_grid(spec))
+    throw Error::bad_input(
+        "--groups cannot be tried on {}: it is an indirect dispatch, whose grid the application "
+        "writes to a buffer; change the grid in the application",
+        folder.path().string());
+}
+
+bool is_replacement_of(const Path& folder, const ShapeKey& original, const ShapeKey& replaced) {
+  const PipelineKey& pipeline = original.pipeline;
+  if (pipeline.name != replaced.pipeline.name) return false;
+  const Path spirv = folder / (pipeline.shader + ".spv");
+  const Path rules = folder / (pipeline.shader + ".json");
+  if (replaced.pipeline.shader !=
+      (fs::exists(spirv) ? short_hash(bytes_of(read_file(spirv))) : pipeline.shader))
+    return false;
+  return std::ranges::any_of(
+      fs::exists(rules) ? read_replace_rules(rules) : std::vector<ReplaceRule>(1),
+      [&](const ReplaceRule& rule) {
+        return rule.matches_pipeline(pipeline.state) &&
+               rule.when.groups.value_or(original.groups) == original.groups &&
+               rule.then.groups.value_or(original.groups) == replaced.groups &&
+               specialization_key(rule.then.pipeline.value_or(pipeline.state)) ==
+                   specialization_key(replaced.pipeline.state);
+      });
 }
 
 }  // namespace vkr

@@ -1,13 +1,42 @@
-// Writes the folder that VKREPLAY_REPLACE names, so that the layer runs a variant in an
-// application.
+// The folder that VKREPLAY_REPLACE names, through which the layer runs a variant in an application.
 #pragma once
 
+#include "common/format/replace_rules.h"
 #include "replay/jobs/set_variants.h"
 
 namespace vkr {
 
+// What runs in place of one of the application's shaders.
+struct ReplacedShader {
+  Words spirv;
+  std::vector<ReplaceRule> rules;  // With none, every dispatch of the shader is replaced.
+  // For each byte of the push constants: 0xFF if its value can change what either shader does, and
+  // else 0. A device address counts as 0, because it differs from run to run.
+  Bytes push_mask;
+};
+
 // New code alone replaces every pipeline of the shader, as a rebuild would. New constants apply
 // only to the captured pipelines, and a new grid or push constants only to the captured dispatches.
-void write_replacements(const SetVariants& set, const VariantSpec& spec, const Path& folder);
+class Replacements {
+ public:
+  // The set must keep its makers (see keep_maker()), so that the SPIR-V here is the SPIR-V that was
+  // checked.
+  Replacements(const SetVariants& set, const VariantSpec& spec);
+
+  void write(const Path& folder) const;
+  // Whether the layer runs the variant for such a dispatch.
+  bool applies_to(const ShapeKey& shape, ByteView pushed) const;
+  // The push constants of a replaced shader, without the bytes that its `push_mask` leaves out.
+  Bytes significant_bytes(const std::string& shader, ByteView pushed) const;
+
+ private:
+  std::map<std::string, ReplacedShader> shaders_;  // By the hash of the application's shader.
+};
+
+// Throws if the variant changes the grid of an indirect dispatch, which the layer cannot do.
+void expect_replaceable_grid(const CaptureFolder& folder, const VariantSpec& spec);
+
+// Whether the layer, given this folder, can turn a dispatch of `original` into one of `replaced`.
+bool is_replacement_of(const Path& folder, const ShapeKey& original, const ShapeKey& replaced);
 
 }  // namespace vkr

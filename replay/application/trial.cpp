@@ -9,7 +9,9 @@ process::ApplicationRun Trial::application(Side side) const {
   return {options_.application,
           {{"VKREPLAY_REPLACE", folder.string()}, {"VKREPLAY_SIZES", "0"}},
           options_.driver,
-          true};
+          true,
+          {},
+          options_.input};
 }
 
 void Trial::expect_success(const process::ApplicationResult& ran, Side side) const {
@@ -23,6 +25,7 @@ Trial::RunTotals Trial::run_timed(Side side, bool light) const {
   const ProfiledRun run = run_profiled(application(side), light);
   expect_success(run.ran, side);
   expect_dispatches(run, options_.application[0]);
+  if (side == kVariant || undisturbed_.empty()) observe_(run.log);
   RunTotals totals;
   for (const measure::Row& row : measure::rank(run.log, options_.window, {}))
     if (row.time.samples > 0)
@@ -33,12 +36,13 @@ Trial::RunTotals Trial::run_timed(Side side, bool light) const {
   return totals;
 }
 
-void Trial::warm_up() {
-  // Only a light profile shows which dispatches overlap.
-  const RunTotals undisturbed = run_timed(kOriginal, true);
+// Only a light profile shows which dispatches overlap.
+void Trial::warm_up_original() { undisturbed_ = run_timed(kOriginal, true); }
+
+void Trial::warm_up_variant() {
   for (const auto& [key, totals] : run_timed(kVariant, options_.light))
     if (totals.replaced)
-      affected_[key] = {totals, undisturbed.contains(key) && undisturbed.at(key).overlapped};
+      affected_[key] = {totals, undisturbed_.contains(key) && undisturbed_.at(key).overlapped};
 }
 
 void Trial::run_round(uint64_t round) {

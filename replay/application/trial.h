@@ -13,16 +13,23 @@ struct TrialOptions {
   bool times_wall = true;
   measure::Window window;
   double threshold = 0;  // A smaller difference, as a share, counts as the same.
+  os::RepeatedStdin* input = nullptr;
 };
 
 class Trial {
  public:
-  Trial(TrialOptions options, Path replacements)
-      : options_(std::move(options)), replacements_(std::move(replacements)) {}
+  using LogObserver = std::function<void(const log::Log&)>;
 
-  // Runs each side once without counting it, to fill the driver's shader cache and the file cache.
-  // This also finds the shapes in which a replacement runs.
-  void warm_up();
+  // `observe` is given the log of the original's warm-up, and of each timed run with the variant.
+  Trial(TrialOptions options, Path replacements, LogObserver observe)
+      : options_(std::move(options)),
+        replacements_(std::move(replacements)),
+        observe_(std::move(observe)) {}
+
+  // Each runs one side without counting it, to fill the driver's shader cache and the file cache.
+  // Call them in this order. The second finds the shapes in which a replacement runs.
+  void warm_up_original();
+  void warm_up_variant();
   bool replaces_any() const { return !affected_.empty(); }
   // Runs each side once. The side that goes first alternates with the round's number.
   void run_round(uint64_t round);
@@ -62,7 +69,9 @@ class Trial {
 
   TrialOptions options_;
   Path replacements_;
+  LogObserver observe_;
   ScratchFolder no_replacements_;  // For the original side, so that the layer costs both the same.
+  RunTotals undisturbed_;          // Of the original's warm-up.
   std::map<ShapeKey, AffectedShape> affected_;
   PairedTimes gpu_ns_;
   PairedTimes wall_s_;

@@ -131,7 +131,9 @@ CaptureResult capture(const CaptureRequest& request, CaptureStore& store) {
   const ScratchFolder scratch(nearest);
   const Path staged = scratch.path() / "capture";
 
-  const CapturingRun run = run_capturing(request.run, staged);
+  CaptureRunOptions options = request.run;
+  options.replacements = os::variable("VKREPLAY_REPLACE");
+  const CapturingRun run = run_capturing(options, staged);
   if (!is_capture(staged) && run.ran.layer.capturers.empty())
     return nothing_captured(request.run, run.ran);
 

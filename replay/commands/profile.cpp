@@ -2,29 +2,12 @@
 
 #include <algorithm>
 
-#include "replay/application/profiled_run.h"
+#include "replay/application/capture_run.h"
 #include "replay/measure/trace.h"
 #include "replay/results/json.h"
 
 namespace vkr::commands {
 namespace {
-
-std::string capture_command_line(const ShapeKey& shape, uint64_t occurrence,
-                                 const ProfileRequest& request) {
-  const PipelineKey& pipeline = shape.pipeline;
-  std::vector<std::string> words{
-      "vkreplay",     "capture",
-      "-o",           file_name_part(pipeline.name.empty() ? pipeline.shader : pipeline.name),
-      "--shader",     pipeline.shader,
-      "--groups",     groups_text(shape.groups),
-      "--occurrence", strf("{}", occurrence)};
-  if (!request.driver.empty()) words.insert(words.end(), {"--driver", request.driver});
-  words.emplace_back("--");
-  words.insert(words.end(), request.application.begin(), request.application.end());
-  if (request.application.empty()) words.emplace_back("APPLICATION");
-  for (std::string& word : words) word = shell_word(word);
-  return join(words, " ");
-}
 
 void set_row_times(ProfileRow& out, const measure::Row& row, double all_ns) {
   if (row.time.samples == 0) {
@@ -66,7 +49,8 @@ ProfileRow describe_row(const log::Log& log, const measure::Row& row, double all
   }
   out.occurrence = occurrence;
   if (!pipeline.shader.empty())
-    out.capture_command = capture_command_line(shape.key, occurrence, request);
+    out.capture_command =
+        capture_command_line(shape.key, occurrence, request.driver, request.application);
   return out;
 }
 

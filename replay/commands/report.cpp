@@ -19,6 +19,7 @@ void add_history_parts(const CaptureFolder& folder, ReportContent& content) {
     ReportPart part{strf("run {}, {}", run.number, run.time), run.result, run.edit};
     if (run.command == HistoryCommand::kCompare)
       part.result = static_cast<const Comparison&>(run.result);
+    if (run.command == HistoryCommand::kTry) part.result = run.tried;
     content.parts.push_back(std::move(part));
   }
   if (runs.size() > kMaxRuns)

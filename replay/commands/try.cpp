@@ -1,8 +1,11 @@
 #include "replay/commands/try.h"
 
 #include <algorithm>
+#include <deque>
 
-#include "replay/application/replacements.h"
+#include "common/os/signals.h"
+#include "replay/application/shape_checker.h"
+#include "replay/compare/record_run.h"
 #include "replay/process/progress.h"
 
 namespace vkr::commands {
@@ -23,20 +26,64 @@ std::optional<double> predicted_ratio(const std::vector<const Comparison*>& capt
   return weights > 0 ? std::optional(sum / weights) : std::nullopt;
 }
 
-void add_tried_shapes(const Trial& trial, TryResult& result) {
+void add_tried_shapes(const Trial& trial, const ShapeChecker& checker, TryResult& result) {
   std::map<ShapeKey, std::vector<const Comparison*>> compared;
   for (const Comparison* one : result.replay.results())
     compared[shape_key(CaptureFolder(one->capture.path).capture())].push_back(one);
   for (auto& [key, shape] : trial.shapes()) {
-    shape.checked = compared.contains(key);
-    if (shape.checked) shape.time.predicted_ratio = predicted_ratio(compared.at(key));
+    shape.coverage = checker.coverage(key);
+    shape.checked = shape.coverage.is_whole();
+    if (compared.contains(key)) shape.time.predicted_ratio = predicted_ratio(compared.at(key));
     result.shapes.push_back(shape);
   }
-  if (const auto unchecked = std::ranges::count(result.shapes, false, &TriedShape::checked))
+}
+
+// A gain counts only if the variant's output was checked on every shape that it reaches.
+void withhold_unchecked_gain(const ShapeChecker& checker, TryResult& result) {
+  std::vector<std::string> problems = checker.problems();
+  for (const TriedShape& shape : result.shapes)
+    if (problems.empty() && !shape.coverage.problem.empty())
+      problems.push_back(
+          strf("the variant could not be checked on {}: {}", shape.name, shape.coverage.problem));
+  if (problems.empty()) return;
+  result.unchecked_reason = problems[0];
+  result.notes.add(problems);
+  result.notes.add(
+      "no verdict is `faster`, because the variant's output is not known to be right on every "
+      "shape; --no-validate measures it without the checks");
+  result.raise(kCouldNot);
+  const auto withhold = [](TimeRatio& speed) {
+    if (speed.is_faster()) speed.verdict = measure::SpeedVerdict::kUnsure;
+  };
+  for (TriedShape& shape : result.shapes) withhold(shape.time.speed);
+  withhold(result.gpu_time->speed);
+  if (result.wall_time) withhold(result.wall_time.value->speed);
+}
+
+void note_further_checks(TryResult& result) {
+  if (const auto passed = std::ranges::count_if(result.further_checks, [](const FurtherCheck& one) {
+        return one.variant.check.passed();
+      }))
+    result.notes.add(strf("the variant also passed on {} captured from the application",
+                          count_text(passed, "more dispatch")));
+  if (const auto sampled = std::ranges::count_if(result.shapes, [](const TriedShape& shape) {
+        return !shape.checked && shape.coverage.problem.empty();
+      }))
     result.notes.add(
-        strf("the variant also ran in {} with no capture, and its output there is not "
-             "checked; `vkreplay capture --each` takes every shape",
-             count_text(unchecked, "shape")));
+        strf("in {}, the variant was checked with only a sample of the push constants, because "
+             "they have more than {} values or differ from run to run",
+             count_text(sampled, "shape"), ShapeChecker::kMaxPushKinds));
+}
+
+// Checks the variant on what it has newly reached. Returns false if it is wrong or fails there.
+bool passes_where_reached(ShapeChecker& checker, TryResult& result) {
+  checker.check_reached();
+  result.further_checks = checker.checks();
+  result.rejected = checker.rejection() != kFine;
+  result.raise(checker.rejection());
+  if (result.rejected)
+    result.notes.add("no times are given, since the variant did not pass on every dispatch");
+  return !result.rejected;
 }
 
 void note_overlap(TryResult& result) {
@@ -61,14 +108,15 @@ void note_misprediction(const TriedTime& gpu, Notes& notes) {
              100 * (predicted - 1), 100 * (*gpu.speed.ratio - 1)));
 }
 
-void measure_in_application(const TryRequest& request, const Path& replacements,
-                            TryResult& result) {
-  TrialOptions options = request.trial;
-  options.driver = request.compare.comparison.replay.isolation.driver;
-  options.threshold = request.compare.comparison.rules.threshold;
-  Trial trial(options, replacements);
+void measure_in_application(const TryRequest& request, const TrialOptions& options,
+                            const Path& replacements, ShapeChecker& checker, TryResult& result) {
+  Trial trial(options, replacements, [&](const log::Log& log) { checker.add_reached(log); });
   process::print_message("warming up");
-  trial.warm_up();
+  trial.warm_up_original();
+  // A wrong variant could crash or hang the application, so it is checked before it runs there.
+  result.ran = false;
+  if (!passes_where_reached(checker, result)) return;
+  trial.warm_up_variant();
   result.ran = trial.replaces_any();
   if (!trial.replaces_any()) {
     result.notes.add(
@@ -81,8 +129,9 @@ void measure_in_application(const TryRequest& request, const Path& replacements,
     process::print_message(strf("round {} of {}", result.rounds + 1, request.rounds));
     trial.run_round(result.rounds);
   }
+  if (!passes_where_reached(checker, result)) return;
   result.notes.add(result.replay.notes);
-  add_tried_shapes(trial, result);
+  add_tried_shapes(trial, checker, result);
   result.gpu_time = trial.gpu_time();
   result.gpu_time->predicted_ratio = result.replay.predictions.at(0).time_ratio.value;
   result.wall_time = NotMeasured{"--no-wall-time was given"};
@@ -93,6 +142,48 @@ void measure_in_application(const TryRequest& request, const Path& replacements,
         "original's runs");
   note_misprediction(*result.gpu_time, result.notes);
   note_overlap(result);
+  if (!request.compare.comparison.check.enabled)
+    return result.notes.add(
+        "the variant's output is not checked on any shape, since --no-validate was given");
+  note_further_checks(result);
+  withhold_unchecked_gain(checker, result);
+}
+
+// Compiles the variant for each capture, before anything else takes time. The set keeps the SPIR-V,
+// so a file that changes afterwards has no effect. The result must outlive the set's makers.
+std::deque<CaptureFolder> compile_once(SetVariants& set, const VariantSpec& spec) {
+  std::deque<CaptureFolder> folders;
+  for (const Path& path : set.captures().captures) {
+    try {
+      set.keep_maker(folders.emplace_back(path)).make(spec);
+    } catch (const Error&) {
+      // The comparison meets the same error, and reports it for that capture.
+      os::throw_if_interrupted();
+    }
+  }
+  return folders;
+}
+
+void try_in_application(const TryRequest& request, const VariantSpec& spec, const SetVariants& set,
+                        const std::deque<CaptureFolder>& folders, TryResult& result) {
+  const ComparisonOptions& comparison = request.compare.comparison;
+  const Replacements replacements(set, spec);
+  // The layer reads a private copy, so a change to the folder of --keep has no effect either.
+  const ScratchFolder scratch;
+  replacements.write(scratch.path());
+
+  os::RepeatedStdin input;
+  TrialOptions options = request.trial;
+  options.driver = comparison.replay.isolation.driver;
+  options.threshold = comparison.rules.threshold;
+  options.input = &input;
+  ShapeChecker checker(
+      replacements, scratch.path(), spec, comparison,
+      {.application = options.application, .driver = options.driver, .input = &input});
+  if (comparison.check.enabled)
+    for (const CaptureFolder& folder : folders) checker.add_passed(folder.capture());
+  measure_in_application(request, options, scratch.path(), checker, result);
+  if (!request.keep.empty() && !result.rejected) replacements.write(request.keep);
 }
 
 }  // namespace
@@ -106,21 +197,23 @@ TryResult try_variant(const TryRequest& request, CaptureStore& store) {
 
   process::print_message("checking the variant in replay");
   const VariantSpec spec = or_edited(request.compare.variants)[0];
-  const SetVariants set = open_for_comparing(request.compare, store);
+  SetVariants set = open_for_comparing(request.compare, store);
+  const std::deque<CaptureFolder> folders = compile_once(set, spec);
+  for (const CaptureFolder& folder : folders) expect_replaceable_grid(folder, spec);
   TryResult result;
   result.path = request.compare.path.string();
   result.variant = spec.label();
   result.mode = request.trial.light ? ProfileMode::kLight : ProfileMode::kExact;
   result.replay = compare_set(set, request.compare);
   result.exit_status = result.replay.exit_status;
-  if (result.exit_status != kFine) {
+  if (result.exit_status == kFine)
+    try_in_application(request, spec, set, folders, result);
+  else
     result.notes.add("the application was not run, since the variant did not pass in replay");
-    return result;
-  }
-  const ScratchFolder scratch;
-  const Path folder = request.keep.empty() ? scratch.path() : absolute_path(request.keep);
-  write_replacements(set, spec, folder);
-  measure_in_application(request, folder, result);
+  // If the application did not run, the history already has the comparison, which says it all.
+  if (request.compare.keep_history && result.ran.has_value())
+    for (const CaptureFolder& folder : folders)
+      record_run(set.captures(), folder, *set.maker_for(folder), spec, result);
   return result;
 }
 

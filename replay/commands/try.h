@@ -8,7 +8,7 @@ namespace vkr::commands {
 
 struct TryRequest {
   CompareRequest compare;  // With one variant at most.
-  TrialOptions trial;      // Its driver and threshold come from `compare`.
+  TrialOptions trial;      // Its driver, threshold and input are set later.
   uint64_t rounds = 8;
   Path keep;  // A folder in which to leave the files for VKREPLAY_REPLACE.
 };

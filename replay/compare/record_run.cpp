@@ -35,4 +35,12 @@ void record_run(const CaptureSet& set, const CaptureFolder& folder, VariantMaker
             result);
 }
 
+void record_run(const CaptureSet& set, const CaptureFolder& folder, VariantMaker& maker,
+                const VariantSpec& variant, TryResult& result) {
+  Comparison stored;
+  store_run(set, folder, maker, {variant}, {.command = HistoryCommand::kTry, .tried = result},
+            stored);
+  result.notes.add(stored.notes);
+}
+
 }  // namespace vkr

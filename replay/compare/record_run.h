@@ -12,5 +12,8 @@ void record_run(const CaptureSet& set, const CaptureFolder& folder, VariantMaker
                 const std::vector<VariantSpec>& variants, Comparison& result);
 void record_run(const CaptureSet& set, const CaptureFolder& folder, VariantMaker& maker,
                 const VariantSpec& best, TuneResult& result);
+// Keeps the result of `try` in the history of one of its captures. It only adds the note.
+void record_run(const CaptureSet& set, const CaptureFolder& folder, VariantMaker& maker,
+                const VariantSpec& variant, TryResult& result);
 
 }  // namespace vkr

@@ -158,8 +158,14 @@ std::string SetVariants::why_not_for(const CaptureFolder& folder,
   }
 }
 
-std::unique_ptr<VariantMaker> SetVariants::maker_for(const CaptureFolder& folder) const {
-  auto maker = std::make_unique<VariantMaker>(folder, compiler_);
+VariantMaker& SetVariants::keep_maker(const CaptureFolder& folder) {
+  return *kept_makers_.emplace(folder.path(), maker_for(folder)).first->second;
+}
+
+std::shared_ptr<VariantMaker> SetVariants::maker_for(const CaptureFolder& folder) const {
+  if (const auto kept = kept_makers_.find(folder.path()); kept != kept_makers_.end())
+    return kept->second;
+  auto maker = std::make_shared<VariantMaker>(folder, compiler_);
   if (const auto source = sources_.find(folder.path()); source != sources_.end())
     maker->use_source(source->second);
   return maker;

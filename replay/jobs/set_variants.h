@@ -15,7 +15,10 @@ class SetVariants {
 
   // The captures that the variants are for. Damaged ones are among them, so that they are reported.
   const CaptureSet& captures() const { return set_; }
-  std::unique_ptr<VariantMaker> maker_for(const CaptureFolder& folder) const;
+  std::shared_ptr<VariantMaker> maker_for(const CaptureFolder& folder) const;
+  // From now on maker_for() returns this one maker for the capture, so that a variant is compiled
+  // only once. The folder must outlive the maker's last use.
+  VariantMaker& keep_maker(const CaptureFolder& folder);
   // Which selected captures are left out, and why.
   std::vector<std::string> notes() const;
 
@@ -30,6 +33,7 @@ class SetVariants {
   CaptureSet set_;
   std::string compiler_;
   std::map<Path, EditableSource> sources_;
+  std::map<Path, std::shared_ptr<VariantMaker>> kept_makers_;
   std::map<std::string, std::vector<std::string>> left_out_;  // By reason.
 };
 

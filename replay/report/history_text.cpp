@@ -2,6 +2,7 @@
 
 #include "replay/report/comparison_text.h"
 #include "replay/report/phrases.h"
+#include "replay/report/try_text.h"
 #include "replay/report/tune_text.h"
 
 namespace vkr::report {
@@ -20,8 +21,9 @@ std::string edit_size(const std::string& patch) {
 
 std::string whole_run_text(const HistoryRun& run) {
   std::string text = strf("Run {}, {}\n{}", run.number, run.time,
-                          run.command == HistoryCommand::kTune ? one_tune_text(run.result)
-                                                               : comparison_text(run.result));
+                          run.command == HistoryCommand::kTry    ? try_text(run.tried)
+                          : run.command == HistoryCommand::kTune ? one_tune_text(run.result)
+                                                                 : comparison_text(run.result));
   for (const auto& [name, contents] : run.files) text += strf("\n{}:\n{}", name, contents);
   return run.edit.empty() ? text : text + "\n" + run.edit;
 }
@@ -30,7 +32,7 @@ std::string one_history_text(const CaptureHistory& history) {
   if (history.shows_one) return whole_run_text(history.runs.at(0));
   Table table({">run", "time", "command", "edit", "variant", "verdict", ">ratio", "output"});
   for (const HistoryRun& run : history.runs)
-    for (const VariantResult& variant : run.result.variants)
+    for (const VariantResult& variant : run.listed_variants())
       table.add({whole_text(run.number), run.time, name_of(run.command), edit_size(run.edit),
                  variant.label, verdict_text(variant), ratio_text(variant.speed.ratio),
                  name_of(variant.check.verdict)});

@@ -108,8 +108,11 @@ class Page {
   void add(const ReportPart& part, const DiffResult& diff) {
     section_for("diff: " + part.origin).body += Html::tag("pre", diff_text(diff));
   }
-  void add(const ReportPart&, const TryResult& tried) {
-    section_for("try: " + tried.path).body += Html::tag("pre", try_text(tried));
+  void add(const ReportPart& part, const TryResult& tried) {
+    Html& body = section_for("try: " + tried.path).body;
+    const Html html = Html::tag("pre", try_text(tried)) + folded_diff("The edit", part.patch);
+    // Each capture of a set has the same run in its history.
+    if (body.markup().find(html.markup()) == std::string::npos) body += html;
   }
   void add(const ReportPart& part, const CaptureInfo& info) {
     section_for(info.capture).body += part_html(info, part.patch);

@@ -1,5 +1,7 @@
 #include "replay/results/history.h"
 
+#include <algorithm>
+
 namespace vkr {
 namespace {
 
@@ -22,7 +24,8 @@ struct ListedRun {
 
   void fields(Fields& f) const {
     std::vector<ListedVariant> variants;
-    for (VariantResult& variant : run->result.variants) variants.push_back({&variant});
+    std::vector<VariantResult> listed = run->listed_variants();
+    for (VariantResult& variant : listed) variants.push_back({&variant});
     f.key("number", run->number);
     f.key("time", run->time);
     f.key("command", run->command);
@@ -34,6 +37,23 @@ struct ListedRun {
 
 }  // namespace
 
+std::vector<VariantResult> HistoryRun::listed_variants() const {
+  if (command != HistoryCommand::kTry) return result.variants;
+  std::vector<VariantResult> checked;
+  for (const Comparison* one : tried.replay.results())
+    checked.insert(checked.end(), one->variants.begin(), one->variants.end());
+  for (const FurtherCheck& one : tried.further_checks) checked.push_back(one.variant);
+  if (checked.empty()) return {};
+  VariantResult worst = std::ranges::max(checked, {}, [](const VariantResult& variant) {
+    return std::pair(variant.error.has_value(), variant.check.verdict);
+  });
+  if (tried.rejected) worst = checked.back();
+  if (!tried.unchecked_reason.empty())
+    worst.check = OutputCheck::not_checked(tried.unchecked_reason);
+  worst.speed = tried.gpu_time ? tried.gpu_time->speed : TimeRatio();
+  return {worst};
+}
+
 void HistoryRun::fields(Fields& f) {
   f.key("time", time);
   f.key("command", command);
@@ -41,6 +61,8 @@ void HistoryRun::fields(Fields& f) {
   f.key("files", files);
   if (command == HistoryCommand::kTune)
     f.key("result", result);
+  else if (command == HistoryCommand::kTry)
+    f.key("result", tried);
   else
     f.key("result", static_cast<Comparison&>(result));
 }

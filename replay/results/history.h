@@ -1,12 +1,12 @@
-// A stored run of `compare` or `tune`, and the result of `history`.
+// A stored run of `compare`, `tune` or `try`, and the result of `history`.
 #pragma once
 
-#include "replay/results/comparison.h"
+#include "replay/results/profile.h"
 
 namespace vkr {
 
-enum class HistoryCommand { kCompare, kTune };
-inline EnumNames names_of(HistoryCommand) { return {"compare", "tune"}; }
+enum class HistoryCommand { kCompare, kTune, kTry };
+inline EnumNames names_of(HistoryCommand) { return {"compare", "tune", "try"}; }
 
 struct HistoryRun {
   uint64_t number = 0;  // From the file's name.
@@ -15,6 +15,11 @@ struct HistoryRun {
   std::string edit;                          // The patch of the editable source that was run.
   std::map<std::string, std::string> files;  // The text of each --glsl file and its includes.
   TuneResult result;  // A run of `compare` has only the members of the Comparison.
+  TryResult tried;    // A run of `try` has this in place of `result`.
+
+  // The variants for a list of runs. That of `try` has the application's GPU time, and the worst of
+  // its checks.
+  std::vector<VariantResult> listed_variants() const;
 
   // The keys of the stored file.
   void fields(Fields& f);

@@ -112,6 +112,20 @@ void TriedShape::fields(Fields& f) {
   f.key("overlaps", overlaps);
   time.fields(f);
   f.key("checked", checked);
+  f.key_or_default("push_kinds", coverage.push_kinds);
+  f.key_or_default("push_kinds_checked", coverage.push_kinds_checked);
+  f.key_or_null("unchecked_reason", coverage.problem);
+}
+
+void FurtherCheck::fields(Fields& f) {
+  f.key("name", name);
+  f.key("shader", shader);
+  f.key("groups", groups);
+  f.key("specialization", specialization);
+  f.key("push_constants", push_constants);
+  f.key("occurrence", occurrence);
+  f.key("capture", capture_command);
+  f.key("variant", variant);
 }
 
 void TryResult::fields(Fields& f) {
@@ -124,6 +138,9 @@ void TryResult::fields(Fields& f) {
   f.key("gpu_time", gpu_time);
   f.key("wall_time", wall_time);
   f.key("replay", replay);
+  f.key_or_default("further_checks", further_checks);
+  f.key_or_default("rejected", rejected);
+  f.key_or_null("unchecked_reason", unchecked_reason);
   notes.fields(f);
 }
 

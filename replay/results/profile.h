@@ -137,6 +137,29 @@ struct TriedWallTime {
   void fields(Fields& f);
 };
 
+// How far the variant's output was checked on one shape.
+struct ShapeCoverage {
+  uint64_t push_kinds = 0;  // Distinct values of the push constants that the variant reached.
+  uint64_t push_kinds_checked = 0;
+  std::string problem;  // Why a dispatch that was to be checked was not.
+
+  bool is_whole() const { return problem.empty() && push_kinds_checked == push_kinds; }
+};
+
+// The variant's check on a dispatch that `try` captured itself.
+struct FurtherCheck {
+  std::string name;
+  std::string shader;
+  Groups groups{};
+  Specialization specialization;
+  std::string push_constants;  // In hex.
+  uint64_t occurrence = 0;
+  std::string capture_command;
+  VariantResult variant;  // It has no times.
+
+  void fields(Fields& f);
+};
+
 // A shape in which the variant ran.
 struct TriedShape {
   std::string name;
@@ -145,7 +168,8 @@ struct TriedShape {
   uint64_t count = 0;
   bool overlaps = false;  // With other dispatches, where the layer adds no barrier.
   TriedTime time;
-  bool checked = false;  // The variant's output was checked on a capture of this shape.
+  bool checked = false;  // The variant passed on this shape, with all of its push constants.
+  ShapeCoverage coverage;
 
   void fields(Fields& f);
 };
@@ -160,6 +184,10 @@ struct TryResult : Result {
   std::optional<TriedTime> gpu_time;
   Measured<TriedWallTime> wall_time;
   CompareResult replay;
+  std::vector<FurtherCheck> further_checks;
+  // The variant did not pass on the last of `further_checks`, so there are no times.
+  bool rejected = false;
+  std::string unchecked_reason;  // If it is not empty, no verdict is `faster`.
 
   void fields(Fields& f);
 };

@@ -1,4 +1,4 @@
-// A capture's history: a numbered file in DIR/history/ for each run of `compare` or `tune`.
+// A capture's history: a numbered file in DIR/history/ for each run of `compare`, `tune` or `try`.
 #pragma once
 
 #include "common/format/capture_folder.h"

@@ -90,12 +90,12 @@ def test_a_variants_limit_is_not_met_on_a_target_that_is_not_there(bench, limit)
     assert "cannot be checked" in bench.vkreplay(*command, "--target", "gfx1201", status=3).out
 
 
-def test_try_names_the_shapes_that_it_did_not_check(bench):
+def test_try_checks_the_shapes_that_it_was_not_given(bench):
     spirv = bench.compile("sum", shader("y[i] = x[i] + x[i];"))
     options = ["--rounds", 1, "--no-wall-time", "--iterations", 1, "--", *bench.application]
     result = bench.json("try", "set/times-2x1x1", spirv, *options)
-    assert {one["groups"][0]: one["checked"] for one in result["shapes"]} == {2: True, 4: False}
-    assert "1 shape with no capture" in str(result["notes"])
+    assert {one["groups"][0]: one["checked"] for one in result["shapes"]} == {2: True, 4: True}
+    assert [one["groups"][0] for one in result["further_checks"]] == [4]
 
 
 def test_source_keeps_what_it_ignores_and_leaves_it_out_of_the_patch(bench):
