@@ -23,18 +23,25 @@ std::optional<ReplaceRule> rule_for(const Capture& capture, const Shader& varian
   return rule;
 }
 
-Bytes push_mask_for(const Capture& capture, const Shader& captured, const Shader& variant) {
-  Bytes mask(std::max(captured.interface.push_bytes, variant.interface.push_bytes), 0xFF);
-  if (!captured.interface.pushes_addresses) return mask;
-  for (size_t at = 0; at + 8 <= std::min(mask.size(), capture.push_constants.size()); at += 8) {
-    uint64_t value = 0;
-    std::memcpy(&value, &capture.push_constants[at], 8);
+uint64_t address_at(const Bytes& pushed, size_t offset) {
+  uint64_t address = 0;
+  std::memcpy(&address, &pushed[offset], sizeof address);
+  return address;
+}
+
+ReplacedShader without_rules(const Capture& capture, const Shader& captured,
+                             const Shader& variant) {
+  ReplacedShader replaced{
+      variant.spirv, {}, std::max(captured.interface.push_bytes, variant.interface.push_bytes)};
+  if (!captured.interface.pushes_addresses) return replaced;
+  const uint64_t end = std::min<uint64_t>(replaced.push_bytes, capture.push_constants.size());
+  for (size_t at = 0; at + 8 <= end; at += 8)
     if (std::ranges::any_of(capture.views, [&](const View& view) {
-          return view.address != 0 && value - view.address < view.range.size();
+          return view.address != 0 &&
+                 address_at(capture.push_constants, at) - view.address < view.range.size();
         }))
-      std::memset(&mask[at], 0, 8);
-  }
-  return mask;
+      replaced.address_offsets.push_back(at);
+  return replaced;
 }
 
 }  // namespace
@@ -48,7 +55,7 @@ Replacements::Replacements(const SetVariants& set, const VariantSpec& spec) {
     const Shader variant = maker->make(spec);
     ReplacedShader& replaced = shaders_[capture.shader];
     if (first_captures.emplace(capture.shader, path).second)
-      replaced = {variant.spirv, {}, push_mask_for(capture, maker->captured(), variant)};
+      replaced = without_rules(capture, maker->captured(), variant);
     if (variant.spirv != replaced.spirv)
       throw Error::bad_input(
           "{} gives different SPIR-V for {} and for {}, which have the same shader, and the "
@@ -79,8 +86,16 @@ bool Replacements::applies_to(const ShapeKey& shape, ByteView pushed) const {
 }
 
 Bytes Replacements::significant_bytes(const std::string& shader, ByteView pushed) const {
-  Bytes bytes = shaders_.at(shader).push_mask;
-  for (size_t i = 0; i < bytes.size(); ++i) bytes[i] &= i < pushed.size() ? pushed[i] : 0;
+  // The alignment of the largest vector of 32-bit components.
+  constexpr uint64_t kAlignment = 16;
+  const ReplacedShader& replaced = shaders_.at(shader);
+  Bytes bytes(pushed.begin(), pushed.end());
+  bytes.resize(replaced.push_bytes);
+  for (const size_t at : replaced.address_offsets) {
+    const uint64_t address = address_at(bytes, at);
+    const uint64_t kept = address == 0 ? 0 : kAlignment + address % kAlignment;
+    std::memcpy(&bytes[at], &kept, sizeof kept);
+  }
   return bytes;
 }
 

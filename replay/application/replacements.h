@@ -9,10 +9,9 @@ namespace vkr {
 // What runs in place of one of the application's shaders.
 struct ReplacedShader {
   Words spirv;
-  std::vector<ReplaceRule> rules;  // With none, every dispatch of the shader is replaced.
-  // For each byte of the push constants: 0xFF if its value can change what either shader does, and
-  // else 0. A device address counts as 0, because it differs from run to run.
-  Bytes push_mask;
+  std::vector<ReplaceRule> rules;       // With none, every dispatch of the shader is replaced.
+  uint64_t push_bytes = 0;              // How much of the push constants either shader declares.
+  std::vector<size_t> address_offsets;  // Where the push constants hold device addresses.
 };
 
 // New code alone replaces every pipeline of the shader, as a rebuild would. New constants apply
@@ -26,7 +25,8 @@ class Replacements {
   void write(const Path& folder) const;
   // Whether the layer runs the variant for such a dispatch.
   bool applies_to(const ShapeKey& shape, ByteView pushed) const;
-  // The push constants of a replaced shader, without the bytes that its `push_mask` leaves out.
+  // What tells two values of a replaced shader's push constants apart. A device address differs
+  // from run to run, so only its alignment counts, and whether it is null.
   Bytes significant_bytes(const std::string& shader, ByteView pushed) const;
 
  private:

@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 from harness import edit
-from scenario import ONE_TIME, Scenario, shader
+from scenario import ADDRESSED, ONE_TIME, SIZE, USAGE, V12, Scenario, shader, with_extensions
 
 BRIEF = ["--rounds", 1, "--no-wall-time", "--iterations", 1]
 BIASED = "layout(constant_id = 0) const int BIAS = 0;"
@@ -93,6 +93,26 @@ def test_of_many_push_constants_a_sample_is_checked_and_called_so(system):
     result = tried(system, RIGHT, captured(system, scenario))
     assert coverage(result) == [(False, 30, 17)] and "only a sample" in str(result["notes"])
     assert "17 of 30" in system.vkreplay("history", "cap", "--show", 2).out
+
+
+def test_device_addresses_differ_only_by_their_alignment(system):
+    source = with_extensions(
+        """#version 450
+        layout(local_size_x = 64) in;
+        layout(buffer_reference, buffer_reference_align = 4) buffer Floats { float v[]; };
+        layout(push_constant) uniform P { Floats x; Floats y; };
+        void main() { y.v[gl_GlobalInvocationID.x] = 2 * x.v[gl_GlobalInvocationID.x]; }""",
+        "EXT_buffer_reference",
+    )
+    scenario = Scenario(system, V12 + "bufferDeviceAddress")
+    for name in "xy":
+        scenario.storage(name, SIZE, usage=USAGE | ADDRESSED)
+    scenario.layouts(push_bytes=16).program("scale", source).begin(cmd="cmd", usage=ONE_TIME)
+    scenario.bind_pipeline(cmd="cmd", pipeline="scale")
+    for offset in (0, 64, 4):
+        scenario.push(cmd="cmd", layout="layout", data="", addresses=[("x", offset), ("y", 0)])
+        scenario.dispatch(cmd="cmd", groups=[1, 1, 1])
+    assert coverage(tried(system, source, captured(system, scenario))) == [(True, 2, 2)]
 
 
 def test_a_shape_that_cannot_be_captured_forbids_a_gain(system):
