@@ -40,15 +40,13 @@ struct ListedRun {
 
 std::vector<VariantResult> HistoryRun::listed_variants() const {
   if (command != HistoryCommand::kTry) return result.variants;
-  std::vector<VariantResult> checked;
-  for (const Comparison* one : tried.replay.results())
-    checked.insert(checked.end(), one->variants.begin(), one->variants.end());
-  for (const FurtherCheck& one : tried.further_checks) checked.push_back(one.variant);
+  const std::vector<const VariantResult*> checked = tried.checks();
   if (checked.empty()) return {};
-  VariantResult worst = std::ranges::max(checked, {}, [](const VariantResult& variant) {
-    return std::pair(variant.error.has_value(), variant.check.verdict);
+  VariantResult worst = *std::ranges::max(checked, {}, [](const VariantResult* variant) {
+    return std::pair(variant->status(), variant->check.verdict);
   });
-  if (tried.rejected) worst = checked.back();
+  if (tried.rejected) worst = *checked.back();
+  worst.judgement.status = tried.status();
   if (!tried.unchecked_reason.empty())
     worst.check = OutputCheck::not_checked(tried.unchecked_reason);
   worst.speed = tried.gpu_time ? tried.gpu_time->speed : TimeRatio();

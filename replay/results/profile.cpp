@@ -128,9 +128,25 @@ void FurtherCheck::fields(Fields& f) {
   f.key("variant", variant);
 }
 
+std::vector<const VariantResult*> TryResult::checks() const {
+  std::vector<const VariantResult*> all;
+  for (const Comparison* one : replay.results())
+    for (const VariantResult& checked : one->variants) all.push_back(&checked);
+  for (const FurtherCheck& one : further_checks) all.push_back(&one.variant);
+  return all;
+}
+
+VariantStatus TryResult::status() const {
+  VariantStatus worst = replay.has_errors() ? VariantStatus::kFailed : VariantStatus::kOk;
+  for (const VariantResult* checked : checks()) worst = std::max(worst, checked->status());
+  // A further capture on which the captured shader itself differs says nothing about the variant.
+  return unchecked_reason.empty() || rejected ? worst : VariantStatus::kNotChecked;
+}
+
 void TryResult::fields(Fields& f) {
   f.key("path", path);
   f.key("variant", variant);
+  f.derived_key("status", status());
   f.key("mode", mode);
   f.key("rounds", rounds);
   f.key("ran", ran);

@@ -189,6 +189,10 @@ struct TryResult : Result {
   bool rejected = false;
   std::string unchecked_reason;  // If it is not empty, no verdict is `faster`.
 
+  // The variant's results on every dispatch that it was checked on.
+  std::vector<const VariantResult*> checks() const;
+  // The worst status among them.
+  VariantStatus status() const;
   void fields(Fields& f);
 };
 

@@ -30,7 +30,8 @@ SUSPECT = ["--spec", "CLAMP=0"]
 
 @pytest.fixture
 def bench(system):
-    system.capture(Scenario(system).usual(SOURCE).submitted())
+    system.scenario = Scenario(system).usual(SOURCE).submitted()
+    system.capture(system.scenario)
     return system
 
 
@@ -75,6 +76,14 @@ def test_a_search_passes_over_a_faster_suspect(bench):
     assert allowed["winner"] == "--spec CLAMP=0 --spec WORK=4"
     alone = bench.vkreplay("tune", "cap", *SUSPECT, "--iterations", 30).out
     assert "Winner" not in alone and "--allow-suspect" in alone
+
+
+def test_try_reports_a_suspect_and_strict_keeps_it_out_of_the_application(bench):
+    arguments = ["cap", *SUSPECT, *BRIEF, "--rounds", 1, "--no-wall-time"]
+    application = ["--", *bench.scenario.command()]
+    assert "The variant is suspect" in bench.vkreplay("try", *arguments, *application).out
+    strict = bench.json("try", *arguments, "--strict", *application, status=1)
+    assert strict["status"] == "suspect" and strict["ran"] is None
 
 
 def test_a_terminal_gets_the_first_verdict_before_the_other_inputs(bench):
