@@ -9,10 +9,6 @@ namespace vkr {
 namespace {
 
 constexpr int kRuns = 3;
-// Repeated through a value of any float type, these bytes give a NaN, zero, a small number, a large
-// positive number and a large negative number. No single one is enough: for each of them there is
-// an operation (min, max, and, or, or a comparison) whose result it does not affect.
-constexpr uint8_t kPoisons[] = {0xFF, 0x00, 0x3C, 0x7B, 0xFB};
 constexpr const char* kNoOutputs =
     "the application lost its device in this dispatch, so its outputs are not known; in this "
     "replay the dispatch completed";
@@ -59,7 +55,7 @@ Checker::Checker(Replayer& replayer, const Program& original, const CheckOptions
   // On another device, the captured shader may touch other bytes than it did when the capture was
   // trimmed.
   if (replayer.capture().trimmed && original_check().verdict == OutputVerdict::kDiffers)
-    check_dropped_bytes(original, original_runs_.worst);
+    check_dropped_bytes(original, Coverage(output_.size()), original_runs_.worst);
 }
 
 // Returns the bytes that the program may write, plus the whole of every region that the captured
@@ -84,7 +80,9 @@ void Checker::run_and_compare(const Program& program, int count, Runs& runs) {
     const std::string fingerprint = comparer_.fingerprint(coverage);
     if (!runs.fingerprints.insert(fingerprint).second || fingerprint.empty()) continue;
     OutputCheck check = comparer_.compare(coverage);
-    if (check.verdict > runs.worst.verdict) runs.worst = std::move(check);
+    if (check.verdict > runs.worst.verdict ||
+        (check.verdict == runs.worst.verdict && runs.worst.only_order_differs))
+      runs.worst = std::move(check);
   }
   runs.worst.runs = total_runs;
 }
@@ -97,7 +95,11 @@ void Checker::check_original() {
   if (!check.passed() && original_runs_.fingerprints.size() == 1)
     run_and_compare(original_, kRuns, original_runs_);
   if (!check.passed()) {
-    if (original_runs_.fingerprints.size() > 1)
+    // Vulkan does not define the order of invocations, so it may be another than in the application
+    // even if it is the same in every replay.
+    if (check.only_order_differs)
+      check.verdict = OutputVerdict::kNondeterministic;
+    else if (original_runs_.fingerprints.size() > 1)
       set_verdict(check, OutputVerdict::kNondeterministic,
                   strf("the captured shader gave {} different outputs in {} runs",
                        original_runs_.fingerprints.size(), check.runs));
@@ -121,20 +123,22 @@ void Checker::check_original() {
 
 OutputCheck Checker::check(const Program& variant) {
   if (replayer_.capture().lost_device) return original_check();
-  OutputCheck check = check_on_kept_bytes(variant);
-  if (replayer_.capture().trimmed) check_dropped_bytes(variant, check);
+  Coverage rewritten(output_.size());
+  OutputCheck check = check_on_kept_bytes(variant, rewritten);
+  if (replayer_.capture().trimmed) check_dropped_bytes(variant, rewritten, check);
   return check;
 }
 
 // A trimmed capture does not record what the dropped bytes held, so a variant that reads them
 // cannot pass. Reads that cannot be tracked are detected by filling the dropped bytes with other
 // values and seeing whether the output changes.
-void Checker::check_dropped_bytes(const Program& variant, OutputCheck& check) {
+void Checker::check_dropped_bytes(const Program& variant, const Coverage& rewritten,
+                                  OutputCheck& check) {
   const Capture& capture = replayer_.capture();
   Coverage dropped;
   for (const Region& region : capture.regions)
     dropped.push_back(RangeSet({0, region.size_bytes}) - bytes_in(region.before) -
-                      bytes_in(region.after));
+                      bytes_in(region.after) - rewritten[dropped.size()]);
   const auto explain = [&](const std::string& action) {
     check.reason = strf(
         "{}{}it {}, which the captured shader does not touch and the capture has dropped; capture "
@@ -183,13 +187,17 @@ void Checker::check_dropped_bytes(const Program& variant, OutputCheck& check) {
         "that the capture has dropped";
 }
 
-OutputCheck Checker::check_on_kept_bytes(const Program& variant) {
+OutputCheck Checker::check_on_kept_bytes(const Program& variant, Coverage& rewritten) {
   Runs runs;
   run_and_compare(variant, kRuns, runs);
   OutputCheck& check = runs.worst;
   if (!check.passed()) {
     if (original_check().passed()) check_original();
-    if (original_check().verdict == OutputVerdict::kNondeterministic)
+    if (original_check().only_order_differs)
+      set_verdict(check, OutputVerdict::kNondeterministic,
+                  check.only_order_differs ? check.reason
+                                           : "for the captured shader, " + original_check().reason);
+    else if (original_check().verdict == OutputVerdict::kNondeterministic)
       set_verdict(
           check, OutputVerdict::kNondeterministic,
           original_check().reason + ", so there is no single output that a variant must match");
@@ -204,11 +212,13 @@ OutputCheck Checker::check_on_kept_bytes(const Program& variant) {
     return check;
   }
 
-  const Footprint footprint = find_footprint(replayer_, variant);
+  const Footprint footprint = find_footprint(replayer_, variant, StoreCheck::kBounds);
   const std::string& why_incomplete =
       footprint_.why_incomplete.empty() ? footprint.why_incomplete : footprint_.why_incomplete;
-  if (const std::string problem = why_incomplete.empty() ? compare_footprints(footprint) : "";
-      !problem.empty()) {
+  std::string problem = compare_stray_stores(footprint);
+  if (problem.empty() && why_incomplete.empty())
+    problem = compare_footprints(variant, footprint, rewritten);
+  if (!problem.empty()) {
     set_verdict(check, OutputVerdict::kDiffers, problem);
     return check;
   }
@@ -244,19 +254,40 @@ OutputCheck Checker::check_once(const Program& program) {
   return check;
 }
 
-std::string Checker::compare_footprints(const Footprint& variant) const {
-  if (variant.overrun_region && !footprint_.overrun_region)
+std::string Checker::compare_stray_stores(const Footprint& variant) {
+  if (variant.stray_stores.empty()) return "";
+  if (!stray_stores_)
+    stray_stores_ = find_footprint(replayer_, original_, StoreCheck::kBounds).stray_stores;
+  for (const auto& [place, stray] : variant.stray_stores) {
+    const StrayStores allowed = (*stray_stores_)[place];
+    const std::string range = "the bound range of " + binding_text(place.first, place.second);
+    const char* const risk = "some drivers discard such stores, and others overwrite other memory";
+    if (stray.before_start && !allowed.before_start)
+      return strf("it writes before {}, or gigabytes past it; {}", range, risk);
+    if (stray.past_end_bytes > allowed.past_end_bytes)
+      return strf("it writes up to {} past the end of {}; {}",
+                  count_text(stray.past_end_bytes, "byte"), range, risk);
+  }
+  return "";
+}
+
+std::string Checker::compare_footprints(const Program& variant, const Footprint& footprint,
+                                        Coverage& rewritten) {
+  if (footprint.overrun_region && !footprint_.overrun_region)
     return strf(
         "it writes past the end of a bound range, near {}; this driver discards such stores, but "
         "other drivers do not",
-        describe_place(replayer_.capture(), original_.shader, *variant.overrun_region,
-                       replayer_.capture().regions[*variant.overrun_region].size_bytes - 1));
+        describe_place(replayer_.capture(), original_.shader, *footprint.overrun_region,
+                       replayer_.capture().regions[*footprint.overrun_region].size_bytes - 1));
   // A shader that reads its output may update one byte by storing the whole word back, so its
   // footprint is compared in 4-byte words.
-  const uint64_t unit = footprint_.reads_what_it_writes || variant.reads_what_it_writes ? 4 : 1;
+  const uint64_t unit = footprint_.reads_what_it_writes || footprint.reads_what_it_writes ? 4 : 1;
+  Coverage extra(output_.size());
+  std::string problem;
+  bool may_keep_values = true;
   for (size_t i = 0; i < output_.size(); ++i) {
     const RangeSet expected = output_[i].aligned(unit);
-    const RangeSet actual = variant.written[i].aligned(unit);
+    const RangeSet actual = footprint.written[i].aligned(unit);
     const auto place = [&](const RangeSet& bytes) {
       return describe_place(replayer_.capture(), original_.shader, i, bytes.begin()->begin);
     };
@@ -265,71 +296,87 @@ std::string Checker::compare_footprints(const Footprint& variant) const {
           "it leaves {} of {} bytes of output unwritten, from {}; the buffer already held the "
           "right values",
           missed.size_bytes(), expected.size_bytes(), place(missed));
-    if (const RangeSet extra = actual - expected; !extra.empty())
-      return strf("it writes {} outside the captured shader's output, from {}",
-                  count_text(extra.size_bytes(), "byte"), place(extra));
+    extra[i] = footprint.written[i] - expected;
+    if (extra[i].empty()) continue;
+    if (problem.empty())
+      problem = strf("it writes {} outside the captured shader's output, from {}",
+                     count_text(extra[i].size_bytes(), "byte"), place(extra[i]));
+    may_keep_values = may_keep_values && !holds_addresses(replayer_.capture(), i) &&
+                      (extra[i] - (variant.readable[i] & original_.writable[i])).empty();
   }
+  if (problem.empty() || !may_keep_values) return problem;
+  if (!keeps_values(variant, extra))
+    return problem + "; it is right only while they hold the values that they have in the capture";
+  rewritten = std::move(extra);
   return "";
+}
+
+bool Checker::keeps_values(const Program& variant, const Coverage& where) {
+  const Coverage coverage = bytes_to_compare(variant);
+  // Returns whether the program kept the poison. The captured values are then put back, so that the
+  // rest of the output can be compared.
+  const auto run = [&](const Program& program, Poison poison) {
+    bool kept = false;
+    replayer_.run_once(
+        program, coverage, [&] { apply_poison(replayer_, where, poison); },
+        [&] {
+          kept = holds_poison(replayer_, where, poison);
+          replayer_.run([&](VkCommandBuffer cmd) {
+            for (size_t i = 0; i < where.size(); ++i)
+              replayer_.regions()[i].record_restore(cmd, where[i]);
+          });
+        });
+    return kept;
+  };
+  const auto is_right_with = [&](Poison poison) {
+    if (!run(variant, poison)) return false;
+    if (comparer_.compare(coverage).passed()) return true;
+    // The bytes may be input of the captured shader too.
+    const std::string fingerprint = comparer_.fingerprint(coverage);
+    return run(original_, poison) && comparer_.fingerprint(coverage) == fingerprint;
+  };
+  // Arbitrary values in the captured shader's input could hang the GPU.
+  if (!run(original_, std::nullopt) || !gave_original_output()) return is_right_with(std::nullopt);
+  // The NaN is left out, because adding zero to a NaN may change its bits.
+  return std::ranges::all_of(std::span(kPoisons).subspan(1), is_right_with);
+}
+
+bool Checker::gave_original_output() const {
+  const Coverage coverage = bytes_to_compare(original_);
+  if (original_runs_.fingerprints.contains(comparer_.fingerprint(coverage))) return true;
+  // A shader whose sums or lists depend on the order of its invocations has many right outputs.
+  const bool varies =
+      original_runs_.fingerprints.size() > 1 ||
+      std::ranges::any_of(original_.shader.interface.resources,
+                          [](const auto& resource) { return resource.access.atomic; });
+  return varies && comparer_.compare(coverage).passed();
 }
 
 MemoryEffects Checker::effects() {
   MemoryEffects effects = MemoryEffects::of(original_, footprint_);
   if (replayer_.capture().lost_device) return effects;
-  for (size_t i = 0; i < output_.size(); ++i)
-    effects.in_place[i] = effects.in_place[i] - poisonable_bytes()[i];
+  effects.stale.resize(output_.size());
+  for (size_t i = 0; i < output_.size(); ++i) {
+    // A word that the application's dispatch did not change may have held the answer already.
+    const bool may_hold_answer =
+        !output_[i].empty() && !(output_[i] - changed_words(replayer_.regions()[i])).empty();
+    if (may_hold_answer) effects.stale[i] = poisonable_bytes()[i];
+  }
   return effects;
 }
 
-// Returns the output bytes that are not also input, and so can be poisoned. Output that the shader
-// cannot read always qualifies. Output that it can read qualifies if poisoning it does not change
-// the captured shader's result. If the result does change, the same test is made on just the words
-// that already held their final value. Each test starts by flipping a single bit per word, because
-// an arbitrary value in a loop count or a lock could hang the GPU.
 const Coverage& Checker::poisonable_bytes() {
   if (poisonable_bytes_) return *poisonable_bytes_;
-  const Coverage atomic =
-      accessible_bytes(replayer_.capture(), original_.shader, &spirv::Access::atomic);
-  std::vector<bool> holds_addresses(output_.size());
-  for (const View& view : replayer_.capture().views)
-    if (view.region && view.holds_addresses) holds_addresses[*view.region] = true;
-  Coverage safe(output_.size());
-  for (size_t i = 0; i < safe.size(); ++i) {
-    const auto is_harmless = [&](const RangeSet& bytes) {
-      Coverage trial(safe.size());
-      trial[i] = bytes;
-      const auto output_survives = [&](std::optional<uint8_t> poison) {
-        run_poisoned(original_, trial, poison);
-        return original_runs_.fingerprints.contains(
-            comparer_.fingerprint(bytes_to_compare(original_)));
-      };
-      return bytes.empty() ||
-             (output_survives(std::nullopt) && std::ranges::all_of(kPoisons, output_survives));
-    };
-    RangeSet maybe_input = (output_[i] & original_.readable[i]) - atomic[i];
-    // These bytes may feed a device address, so poisoning them could crash the run.
-    if (holds_addresses[i]) maybe_input = {};
-    if (!is_harmless(maybe_input)) {
-      const RangeSet unchanged = maybe_input - changed_words(replayer_.regions()[i]);
-      maybe_input = unchanged != maybe_input && is_harmless(unchanged) ? unchanged : RangeSet();
-    }
-    safe[i] = (output_[i] - original_.readable[i]) | maybe_input;
-  }
-  return poisonable_bytes_.emplace(std::move(safe));
+  return poisonable_bytes_.emplace(find_poisonable_bytes(replayer_, original_, output_,
+                                                         [&](const Coverage& where, Poison poison) {
+                                                           run_poisoned(original_, where, poison);
+                                                           return gave_original_output();
+                                                         }));
 }
 
-void Checker::run_poisoned(const Program& program, const Coverage& where,
-                           std::optional<uint8_t> poison) {
-  replayer_.run_once(program, bytes_to_compare(program), [&] {
-    for (size_t i = 0; i < where.size(); ++i) {
-      if (where[i].empty()) continue;
-      replayer_.regions()[i].edit(
-          where[i].coarsened(1024), false, [&](Range piece, std::span<uint8_t> bytes, ByteView) {
-            for (const Range& range : where[i] & RangeSet(piece))
-              for (uint64_t at = range.begin - piece.begin; at < range.end - piece.begin; ++at)
-                bytes[at] = poison.value_or(bytes[at] ^ ((piece.begin + at) % 4 == 0 ? 1 : 0));
-          });
-    }
-  });
+void Checker::run_poisoned(const Program& program, const Coverage& where, Poison poison) {
+  replayer_.run_once(program, bytes_to_compare(program),
+                     [&] { apply_poison(replayer_, where, poison); });
 }
 
 }  // namespace vkr

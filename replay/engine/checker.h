@@ -5,6 +5,7 @@
 
 #include "replay/engine/footprint.h"
 #include "replay/engine/output_comparer.h"
+#include "replay/engine/poison.h"
 
 namespace vkr {
 
@@ -37,15 +38,21 @@ class Checker {
   // it makes up to four times as many.
   void run_and_compare(const Program& program, int count, Runs& runs);
   void check_original();
-  OutputCheck check_on_kept_bytes(const Program& variant);
-  void check_dropped_bytes(const Program& variant, OutputCheck& check);
-  // Describes how the variant's footprint differs from the captured shader's. Returns an empty
-  // string if they match.
-  std::string compare_footprints(const Footprint& variant) const;
+  // `rewritten` holds the bytes outside the output to which the variant stores the values that they
+  // already have. check_on_kept_bytes() finds them.
+  OutputCheck check_on_kept_bytes(const Program& variant, Coverage& rewritten);
+  void check_dropped_bytes(const Program& variant, const Coverage& rewritten, OutputCheck& check);
+  // These describe how the variant's stores differ from the captured shader's. They return an empty
+  // string if the stores match.
+  std::string compare_stray_stores(const Footprint& variant);
+  std::string compare_footprints(const Program& variant, const Footprint& footprint,
+                                 Coverage& rewritten);
+  // Whether the variant is right, and leaves the bytes of `where` as they are, whatever they hold.
+  bool keeps_values(const Program& variant, const Coverage& where);
+  // Whether the last run gave an output that the captured shader gives too.
+  bool gave_original_output() const;
   const Coverage& poisonable_bytes();
-  // Runs the program with the bytes of `where` set to `poison`. If `poison` has no value, the
-  // lowest bit of each 4-byte word is flipped instead.
-  void run_poisoned(const Program& program, const Coverage& where, std::optional<uint8_t> poison);
+  void run_poisoned(const Program& program, const Coverage& where, Poison poison);
 
   Replayer& replayer_;
   const Program& original_;
@@ -54,6 +61,8 @@ class Checker {
   OutputComparer comparer_;
   Runs original_runs_;
   std::optional<Coverage> poisonable_bytes_;
+  // Those of the captured shader. They are looked for only once a variant has some.
+  std::optional<StrayStoresByBinding> stray_stores_;
 };
 
 }  // namespace vkr

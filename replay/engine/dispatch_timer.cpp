@@ -15,6 +15,17 @@ constexpr double kLongestSubmissionS = 0.05;
 constexpr double kWarmUpS = 0.1;
 constexpr double kLongestWarmUpS = 1.5;
 
+// Each range takes one command before every dispatch, so their number is limited.
+RangeSet largest_ranges(const RangeSet& bytes) {
+  constexpr size_t kMaxFills = 1024;
+  if (bytes.ranges().size() <= kMaxFills) return bytes;
+  std::vector<Range> ranges = bytes.ranges();
+  std::ranges::stable_sort(ranges, std::greater(), &Range::size);
+  RangeSet largest;
+  for (size_t i = 0; i < kMaxFills; ++i) largest.add(ranges[i]);
+  return largest;
+}
+
 }  // namespace
 
 std::string why_untimeable(const ReplayDevice& replay_device) {
@@ -32,9 +43,18 @@ DispatchTimer::DispatchTimer(Replayer& replayer, const std::vector<const Program
       stopwatch_(replayer.device()),
       wall_s_(programs.size(), kLongestSubmissionS) {
   constexpr size_t kMaxCopies = 64;
-  for (const RangeSet& bytes :
-       options.mode == TimingMode::kStateless ? effects.written : effects.in_place)
-    restored_.push_back(bytes.coarsened(kMaxCopies));
+  for (size_t i = 0; i < effects.written.size(); ++i) {
+    // No program may find what an earlier run left, whether its own or another program's. All get
+    // the same preparation, so that it affects their caches alike.
+    RangeSet readable;
+    for (const Program* program : programs) readable = readable | program->readable[i];
+    const RangeSet written =
+        effects.written[i].aligned(4) & RangeSet({0, replayer.regions()[i].size_bytes()});
+    restored_.push_back((options.mode == TimingMode::kStateless ? written : written & readable)
+                            .coarsened(kMaxCopies));
+    overwritten_.push_back(i < effects.stale.size() ? largest_ranges(effects.stale[i] & readable)
+                                                    : RangeSet());
+  }
   conditions_.restored = !std::ranges::all_of(restored_, &RangeSet::empty);
   conditions_.caches = set_up_caches(flusher_, replayer, options);
   conditions_.evicting_bytes = flusher_.other_bytes();
@@ -46,6 +66,12 @@ void DispatchTimer::record_preparation(VkCommandBuffer cmd) {
   for (size_t i = 0; i < restored_.size(); ++i)
     replayer_.regions()[i].record_restore(cmd, restored_[i]);
   if (conditions_.restored) gpu::record_barrier(cmd);
+  // The value is one of the poisons, which the output check has shown to be harmless.
+  for (size_t i = 0; i < overwritten_.size(); ++i)
+    if (!overwritten_[i].empty()) {
+      replayer_.regions()[i].record_fill(cmd, overwritten_[i], 0x3C3C3C3C);
+      gpu::record_barrier(cmd);
+    }
   flusher_.record(cmd);
 }
 

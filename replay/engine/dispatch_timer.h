@@ -45,6 +45,7 @@ class DispatchTimer {
   Replayer& replayer_;
   std::vector<const Program*> programs_;
   Coverage restored_;
+  Coverage overwritten_;  // The restored bytes that may hold a result of the application.
   CacheFlusher flusher_;
   Conditions conditions_;
   gpu::Stopwatch stopwatch_;

@@ -1,10 +1,26 @@
 #include "replay/engine/footprint.h"
 
-#include "replay/instrument/shadow_stores.h"
+#include <algorithm>
+
+#include "replay/engine/instrumented_run.h"
 #include "replay/variant/fit.h"
 
 namespace vkr {
 namespace {
+
+// Returns a number that is above those of the shader's bindings and of a report buffer.
+uint32_t shadow_binding_offset(const Shader& shader) {
+  uint32_t offset = 0;
+  for (const spirv::Resource& resource : shader.interface.resources)
+    offset = std::max(offset, resource.binding + 2);
+  return offset;
+}
+
+gpu::Binding as_shadow(gpu::Binding binding, uint32_t binding_offset) {
+  binding.binding += binding_offset;
+  if (is_dynamic_descriptor(binding.type)) binding.type = VK_DESCRIPTOR_TYPE_STORAGE_BUFFER;
+  return binding;
+}
 
 // Returns the program's bindings, changed so that stores go to the shadow buffers. A write-only
 // binding is bound to the shadow buffer instead of the real one. A binding that is also read keeps
@@ -36,10 +52,7 @@ std::vector<gpu::Binding> shadow_bindings(Replayer& replayer, const Program& pro
     const spirv::Resource& resource = *shader.interface.find(shadowed[i].set, shadowed[i].binding);
     if (needs_shadow(resource)) {
       footprint.reads_what_it_writes = true;
-      gpu::Binding& shadow_binding = bindings.emplace_back(shadowed[i]);
-      shadow_binding.binding += binding_offset;
-      if (is_dynamic_descriptor(shadow_binding.type))
-        shadow_binding.type = VK_DESCRIPTOR_TYPE_STORAGE_BUFFER;
+      bindings.push_back(as_shadow(shadowed[i], binding_offset));
     } else if (resource.access.written && resource.access.read) {
       footprint.why_incomplete =
           strf("the shader uses pointers into {} in a way that vkreplay cannot track",
@@ -49,6 +62,39 @@ std::vector<gpu::Binding> shadow_bindings(Replayer& replayer, const Program& pro
     }
   }
   return bindings;
+}
+
+// Runs the pipeline, and returns the bytes that it stores to in the shadow buffers of the regions
+// in which `shadowed` has bytes.
+Coverage run_into_shadows(Replayer& replayer, const gpu::Pipeline& pipeline,
+                          const std::vector<gpu::Binding>& bindings, const Coverage& shadowed) {
+  std::deque<RegionMemory>& regions = replayer.regions();
+  for (size_t i = 0; i < regions.size(); ++i)
+    if (!shadowed[i].empty()) regions[i].shadow();
+  const gpu::DescriptorSets sets(replayer.device(), pipeline.layout(), bindings);
+  Coverage written(regions.size());
+  // A store of the fill value itself would go unnoticed. A stored byte cannot equal both values, so
+  // two runs find every store.
+  for (const uint8_t fill_byte : {0xA7, 0x58}) {
+    replayer.run([&](VkCommandBuffer cmd) {
+      for (size_t i = 0; i < regions.size(); ++i)
+        if (!shadowed[i].empty()) {
+          gpu::vk.CmdFillBuffer(cmd, regions[i].shadow().buffer().handle(), 0, VK_WHOLE_SIZE,
+                                fill_byte * 0x01010101U);
+          regions[i].shadow().record_copy_to_image(cmd);
+        }
+      replayer.record_restore(cmd);
+      pipeline.bind(cmd, sets);
+      pipeline.dispatch(cmd);
+      gpu::record_barrier(cmd);
+      for (size_t i = 0; i < regions.size(); ++i)
+        if (!shadowed[i].empty()) regions[i].shadow().record_copy_from_image(cmd);
+    });
+    for (size_t i = 0; i < regions.size(); ++i)
+      if (!shadowed[i].empty())
+        written[i] = written[i] | regions[i].bytes_written_to_shadow(fill_byte);
+  }
+  return written;
 }
 
 }  // namespace
@@ -66,70 +112,92 @@ WrittenDigest Footprint::digest(size_t region) const {
 }
 
 MemoryEffects MemoryEffects::of(const Program& program, const Footprint& footprint) {
-  MemoryEffects effects{footprint.why_incomplete.empty() ? footprint.written : program.writable};
-  for (size_t i = 0; i < effects.written.size(); ++i)
-    effects.in_place.push_back(effects.written[i] & program.readable[i]);
-  return effects;
+  return {footprint.why_incomplete.empty() ? footprint.written : program.writable};
 }
 
 void MemoryEffects::add(const MemoryEffects& other) {
-  for (size_t i = 0; i < written.size(); ++i) {
-    written[i] = written[i] | other.written[i];
-    in_place[i] = in_place[i] | other.in_place[i];
-  }
+  for (size_t i = 0; i < written.size(); ++i) written[i] = written[i] | other.written[i];
 }
 
-Footprint find_footprint(Replayer& replayer, const Program& program) {
-  std::deque<RegionMemory>& regions = replayer.regions();
-  Footprint footprint{Coverage(regions.size())};
-  uint32_t binding_offset = 0;
-  for (const spirv::Resource& resource : program.shader.interface.resources)
-    binding_offset = std::max(binding_offset, resource.binding + 1);
-  const std::vector<gpu::Binding> bindings =
+Footprint find_footprint(Replayer& replayer, const Program& program, StoreCheck check) {
+  Footprint footprint;
+  const uint32_t binding_offset = shadow_binding_offset(program.shader);
+  std::vector<gpu::Binding> bindings =
       shadow_bindings(replayer, program, binding_offset, footprint);
 
-  std::optional<gpu::Pipeline> instrumented;
+  std::optional<Shader> changed;
+  std::optional<Analysis> analysis;
+  std::optional<StoreBounds> bounds;
+  std::optional<ReportBuffer> report;
+  if (check == StoreCheck::kBounds &&
+      !bounds.emplace(analysis.emplace(program.shader), replayer.capture()).empty()) {
+    InstrumentedShader checked = bounds->instrument();
+    bindings.push_back(report.emplace(replayer, checked).binding());
+    changed = std::move(checked.shader);
+  }
   const spirv::Resource* addressed = program.shader.interface.find(kAddressedSet, 0);
   const bool stores_by_address = addressed != nullptr && addressed->access.written;
   if (footprint.reads_what_it_writes || stores_by_address) {
-    const process::Activity activity(
-        "compiling the shader with instrumentation that tracks its stores");
-    Shader with_shadow_stores = add_shadow_stores(program.shader, binding_offset);
-    if (stores_by_address)
-      with_shadow_stores = replayer.with_address_guard(with_shadow_stores, true);
-    instrumented.emplace(replayer.device(), with_shadow_stores, bindings);
+    changed = add_shadow_stores(changed ? *changed : program.shader, binding_offset,
+                                Shadowed::kStores, needs_shadow);
+    if (stores_by_address) changed = replayer.with_address_guard(*changed, true);
     if (stores_by_address && addressed->access.read) footprint.reads_what_it_writes = true;
   }
-  for (size_t i = 0; i < regions.size(); ++i)
-    if (!program.writable[i].empty()) regions[i].shadow();
-  const gpu::Pipeline& pipeline = instrumented ? *instrumented : program.pipeline;
-  const gpu::DescriptorSets sets(replayer.device(), pipeline.layout(), bindings);
-
-  // A store of the fill value itself would go unnoticed. A stored byte cannot equal both values, so
-  // two runs find every store.
-  for (const uint8_t fill_byte : {0xA7, 0x58}) {
-    replayer.run([&](VkCommandBuffer cmd) {
-      for (size_t i = 0; i < regions.size(); ++i)
-        if (!program.writable[i].empty()) {
-          gpu::vk.CmdFillBuffer(cmd, regions[i].shadow().buffer().handle(), 0, VK_WHOLE_SIZE,
-                                fill_byte * 0x01010101U);
-          regions[i].shadow().record_copy_to_image(cmd);
-        }
-      replayer.record_restore(cmd);
-      pipeline.bind(cmd, sets);
-      pipeline.dispatch(cmd);
-      gpu::record_barrier(cmd);
-      for (size_t i = 0; i < regions.size(); ++i)
-        if (!program.writable[i].empty()) regions[i].shadow().record_copy_from_image(cmd);
-    });
-    for (size_t i = 0; i < regions.size(); ++i) {
-      if (program.writable[i].empty()) continue;
-      const RangeSet written = regions[i].bytes_written_to_shadow(fill_byte);
-      if (!(written - program.writable[i]).empty()) footprint.overrun_region = i;
-      footprint.written[i] = footprint.written[i] | (written & program.writable[i]);
-    }
+  std::optional<gpu::Pipeline> instrumented;
+  if (changed) {
+    const process::Activity activity(
+        "compiling the shader with instrumentation that tracks its stores");
+    instrumented.emplace(replayer.device(), *changed, bindings);
   }
+
+  footprint.written = run_into_shadows(replayer, instrumented ? *instrumented : program.pipeline,
+                                       bindings, program.writable);
+  for (size_t i = 0; i < footprint.written.size(); ++i) {
+    if (!(footprint.written[i] - program.writable[i]).empty()) footprint.overrun_region = i;
+    footprint.written[i] = footprint.written[i] & program.writable[i];
+  }
+  if (bounds && report) footprint.stray_stores = bounds->read(report->read());
   return footprint;
+}
+
+bool can_shadow(const spirv::Resource& resource) {
+  return resource.kind == spirv::Resource::kStorageBuffer && resource.set != kAddressedSet &&
+         !resource.access.escapes;
+}
+
+Coverage find_shadowed_bytes(Replayer& replayer, const Shader& shader, Shadowed accesses,
+                             const std::function<bool(const spirv::Resource&)>& wanted) {
+  const Capture& capture = replayer.capture();
+  const Coverage writable = accessible_bytes(capture, shader, &spirv::Access::written);
+  std::set<const spirv::Resource*> chosen;
+  for (const View& view : capture.views)
+    if (const spirv::Resource* resource = shader.interface.find(view.set, view.binding);
+        resource != nullptr && can_shadow(*resource) && (!wanted || wanted(*resource)) &&
+        (accesses == Shadowed::kLoads ? resource->access.read : resource->access.written) &&
+        view.region && !writable[*view.region].empty())
+      chosen.insert(resource);
+  if (chosen.empty()) return Coverage(writable.size());
+
+  const Locate real = replayer.locate_in_working_memory();
+  const Locate shadow = replayer.locate_in(&RegionMemory::shadow);
+  const auto shadow_if_chosen = [&](const View* view) {
+    return view != nullptr && chosen.contains(shader.interface.find(view->set, view->binding))
+               ? shadow(view)
+               : real(view);
+  };
+  const uint32_t binding_offset = shadow_binding_offset(shader);
+  std::vector<gpu::Binding> bindings = replayer.plan(shader, real);
+  for (const gpu::Binding& binding : replayer.plan(shader, shadow_if_chosen))
+    if (chosen.contains(shader.interface.find(binding.set, binding.binding)))
+      bindings.push_back(as_shadow(binding, binding_offset));
+  const process::Activity activity("running the shader with instrumentation of its accesses");
+  const gpu::Pipeline pipeline(replayer.device(),
+                               add_shadow_stores(shader, binding_offset, accesses,
+                                                 [&](const spirv::Resource& resource) {
+                                                   return chosen.contains(&resource);
+                                                 }),
+                               bindings);
+  return run_into_shadows(replayer, pipeline, bindings, writable);
 }
 
 }  // namespace vkr

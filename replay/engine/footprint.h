@@ -2,6 +2,8 @@
 #pragma once
 
 #include "replay/engine/replayer.h"
+#include "replay/instrument/shadow_stores.h"
+#include "replay/instrument/store_bounds.h"
 
 namespace vkr {
 
@@ -13,20 +15,33 @@ struct Footprint {
   std::string why_incomplete;
   // A region in which the dispatch stores past the end of a bound range, if there is one.
   std::optional<size_t> overrun_region;
+  // This is filled in only under StoreCheck::kBounds.
+  StrayStoresByBinding stray_stores;
 
   uint64_t size_bytes() const;
   WrittenDigest digest(size_t region) const;
 };
 
-Footprint find_footprint(Replayer& replayer, const Program& program);
+// kBounds also checks each store against its bound range. That costs one more pipeline, unless the
+// shader reads what it writes and so needs one anyway.
+enum class StoreCheck { kNone, kBounds };
+Footprint find_footprint(Replayer& replayer, const Program& program,
+                         StoreCheck check = StoreCheck::kNone);
 
-// The memory that may have to be restored between timed dispatches.
+// Whether find_shadowed_bytes() sees the accesses to this binding.
+bool can_shadow(const spirv::Resource& resource);
+// Returns the bytes that the shader accesses in this way, in the regions that it may write.
+// `shader` must be that of a program which the replayer has built. `wanted` can leave bindings out.
+Coverage find_shadowed_bytes(Replayer& replayer, const Shader& shader, Shadowed accesses,
+                             const std::function<bool(const spirv::Resource&)>& wanted = {});
+
+// The memory that may have to be prepared before each timed dispatch.
 struct MemoryEffects {
   Coverage written;
-  Coverage in_place;  // The written bytes that may also be input.
+  // Output that is not input, in regions where the application's earlier results may still lie. It
+  // is empty unless it comes from Checker::effects().
+  Coverage stale;
 
-  // Derives the effects from the footprint and the shader's code alone. Checker::effects() narrows
-  // `in_place` further by running the shader.
   static MemoryEffects of(const Program& program, const Footprint& footprint);
   void add(const MemoryEffects& other);
 };

@@ -4,33 +4,38 @@
 
 namespace vkr {
 
-InstrumentedRun::InstrumentedRun(Replayer& replayer, const InstrumentedShader& instrumented)
+ReportBuffer::ReportBuffer(Replayer& replayer, const InstrumentedShader& instrumented)
     : replayer_(replayer),
-      host_report_(replayer.device(), 4 * instrumented.report.size(), gpu::Placement::for_host()),
-      device_report_(replayer.device(), host_report_.size_bytes(), gpu::Placement::on_device()) {
-  std::ranges::copy(bytes_of(instrumented.report), host_report_.bytes().begin());
-  // Replayer::build() may run the shader to check its device addresses, so the report is
-  // initialised both before and after it.
-  copy(host_report_, device_report_);
-  program_.emplace(replayer.build(instrumented.shader, false,
-                                  gpu::Binding{0,
-                                               instrumented.binding,
-                                               VK_DESCRIPTOR_TYPE_STORAGE_BUFFER,
-                                               {{{device_report_.handle(), 0, VK_WHOLE_SIZE}}}}));
-  copy(host_report_, device_report_);
+      binding_(instrumented.binding),
+      on_host_(replayer.device(), 4 * instrumented.report.size(), gpu::Placement::for_host()),
+      on_device_(replayer.device(), on_host_.size_bytes(), gpu::Placement::on_device()) {
+  std::ranges::copy(bytes_of(instrumented.report), on_host_.bytes().begin());
+  reset();
 }
 
-void InstrumentedRun::copy(const gpu::Buffer& from, const gpu::Buffer& to) const {
+gpu::Binding ReportBuffer::binding() const {
+  return {
+      0, binding_, VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, {{{on_device_.handle(), 0, VK_WHOLE_SIZE}}}};
+}
+
+void ReportBuffer::copy(const gpu::Buffer& from, const gpu::Buffer& to) const {
   replayer_.run([&](VkCommandBuffer cmd) {
     gpu::record_copy(cmd, from, to, RangeSet({0, from.size_bytes()}));
   });
 }
 
-Words InstrumentedRun::report() const {
-  copy(device_report_, host_report_);
-  Words words(host_report_.size_bytes() / 4);
-  std::memcpy(words.data(), host_report_.bytes().data(), host_report_.size_bytes());
+Words ReportBuffer::read() const {
+  copy(on_device_, on_host_);
+  Words words(on_host_.size_bytes() / 4);
+  std::memcpy(words.data(), on_host_.bytes().data(), on_host_.size_bytes());
   return words;
+}
+
+InstrumentedRun::InstrumentedRun(Replayer& replayer, const InstrumentedShader& instrumented)
+    : report_(replayer, instrumented),
+      program_(replayer.build(instrumented.shader, false, report_.binding())) {
+  // Replayer::build() may have run the shader to check its device addresses.
+  report_.reset();
 }
 
 }  // namespace vkr

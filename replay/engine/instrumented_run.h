@@ -6,22 +6,37 @@
 
 namespace vkr {
 
+// The report buffer of an instrumented shader, with its initial contents.
+class ReportBuffer {
+ public:
+  ReportBuffer(Replayer& replayer, const InstrumentedShader& instrumented);
+
+  gpu::Binding binding() const;
+  // Gives the buffer its initial contents again. This must come before any call of read().
+  void reset() const { copy(on_host_, on_device_); }
+  Words read() const;
+
+ private:
+  void copy(const gpu::Buffer& from, const gpu::Buffer& to) const;
+
+  Replayer& replayer_;
+  uint32_t binding_;
+  gpu::Buffer on_host_;
+  gpu::Buffer on_device_;
+};
+
 // An instrumented shader, built for a replayer and bound to a report buffer that is initialised for
 // one dispatch.
 class InstrumentedRun {
  public:
   InstrumentedRun(Replayer& replayer, const InstrumentedShader& instrumented);
 
-  const Program& program() const { return *program_; }
-  Words report() const;
+  const Program& program() const { return program_; }
+  Words report() const { return report_.read(); }
 
  private:
-  void copy(const gpu::Buffer& from, const gpu::Buffer& to) const;
-
-  Replayer& replayer_;
-  gpu::Buffer host_report_;
-  gpu::Buffer device_report_;
-  std::optional<Program> program_;
+  ReportBuffer report_;
+  Program program_;
 };
 
 }  // namespace vkr

@@ -34,6 +34,9 @@ struct CheckOptions {
   // The element types of outputs. A key is "BINDING", "SET.BINDING" or a binding's name. The empty
   // key applies to all other bindings.
   std::map<std::string, Scalar> types;
+  // The bindings that are compared as multisets, with the size in bytes of their elements. The keys
+  // are those of `types`. A size of 0 stands for the size that the shader declares.
+  std::map<std::string, uint32_t> unordered;
 };
 
 struct IsaOptions {

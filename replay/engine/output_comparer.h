@@ -1,6 +1,7 @@
 // Compares the memory that one run has left with the application's output.
 #pragma once
 
+#include "replay/engine/output_list.h"
 #include "replay/engine/replayer.h"
 #include "replay/results/output_check.h"
 
@@ -9,6 +10,7 @@ namespace vkr {
 class OutputComparer {
  public:
   // `output` holds the bytes that `original` writes. Tolerances apply to those bytes only.
+  // If integers and floats share memory, this runs `original` to tell them apart.
   OutputComparer(Replayer& replayer, const Shader& original, const Coverage& output,
                  const CheckOptions& options);
 
@@ -24,10 +26,21 @@ class OutputComparer {
     std::string name;
     Scalar type;
     bool typed_by_user;
-    RangeSet bytes;  // The offsets count from the start of the view.
+    // The offsets in these two count from the start of the view.
+    RangeSet bytes;
+    RangeSet integers;  // Those of `bytes` that hold integers, although `type` is a float type.
+    std::optional<ListLayout> unordered;
   };
 
-  void compare_part(const Part& part, OutputCheck& check) const;
+  void add_parts(const std::vector<const View*>& views, const CheckOptions& options);
+  // Whether no tolerance applies to the part.
+  bool is_exact(const Part& part) const;
+  // Compares the part in the given list, or else in the replayer's memory.
+  OutputCheck compare_part(const Part& part, const OutputList* list) const;
+  OutputCheck compare_as_list(const Part& part, OutputList list) const;
+  OutputList read_list(const Part& part, ListLayout layout) const;
+  // Returns the --unordered option with which the part would pass, or an empty string.
+  std::string suggest_unordered(const Part& part) const;
   // Describes the differences in a region that lie outside the captured shader's output. Returns an
   // empty string if there are none.
   std::string find_stray_bytes(size_t region) const;

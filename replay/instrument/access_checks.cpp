@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "common/base/text.h"
-#include "replay/variant/fit.h"
 
 namespace vkr {
 namespace {
@@ -42,12 +41,7 @@ void AccessChecks::add(Kind kind, const AccessPath& path, const std::string& nam
   else
     failed = instrumenter_.bool_op(kind == kIndex ? spv::OpUGreaterThanEqual : spv::OpUGreaterThan,
                                    {value, limit});
-  // Cooperative matrices have a robustness feature of their own.
-  const bool permitted =
-      kind == kRange && is_robust(capture_, analysis_.shader, *path.buffer) &&
-      (!path.matrix ||
-       capture_.device.features.contains(
-           "VkPhysicalDeviceCooperativeMatrixFeaturesKHR.cooperativeMatrixRobustBufferAccess"));
+  const bool permitted = kind == kRange && may_leave_range(analysis_, capture_, path);
   sites_.push_back(
       {kind, path.place, name, path.written, instrumenter_.reserve(Words(kWords)), permitted});
   instrumenter_.call(report_function_,

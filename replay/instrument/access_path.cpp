@@ -4,6 +4,7 @@
 
 #include "common/base/text.h"
 #include "common/spirv/addresses.h"
+#include "replay/variant/fit.h"
 
 namespace vkr {
 namespace {
@@ -171,6 +172,14 @@ std::vector<AccessPath> find_accesses(const Analysis& analysis) {
         paths.push_back(tracer.trace(place, operand));
   }
   return paths;
+}
+
+bool may_leave_range(const Analysis& analysis, const Capture& capture, const AccessPath& path) {
+  // Cooperative matrices have a robustness feature of their own.
+  return is_robust(capture, analysis.shader, *path.buffer) &&
+         (!path.matrix ||
+          capture.device.features.contains(
+              "VkPhysicalDeviceCooperativeMatrixFeaturesKHR.cooperativeMatrixRobustBufferAccess"));
 }
 
 uint32_t emit_index(Instrumenter& instrumenter, const Analysis& analysis, uint32_t index) {

@@ -63,6 +63,10 @@ struct AccessPath {
 // Returns every memory access, except those in blocks that constant conditions make unreachable.
 std::vector<AccessPath> find_accesses(const Analysis& analysis);
 
+// Whether robust buffer access makes it legal for this access to a bound buffer to lie outside the
+// bound range.
+bool may_leave_range(const Analysis& analysis, const Capture& capture, const AccessPath& path);
+
 // Emits code that converts an index of any integer type to a 32-bit unsigned value, and returns its
 // id. An index that does not fit saturates at UINT32_MAX.
 uint32_t emit_index(Instrumenter& instrumenter, const Analysis& analysis, uint32_t index);

@@ -2,6 +2,8 @@
 // the shader writes, even where the real buffer already held the same values.
 #pragma once
 
+#include <functional>
+
 #include "common/format/shader.h"
 
 namespace vkr {
@@ -13,8 +15,12 @@ inline bool needs_shadow(const spirv::Resource& resource) {
          !resource.access.escapes;
 }
 
-// Returns the shader with each store to such a binding repeated in the binding whose number is
-// `binding_offset` higher.
-Shader add_shadow_stores(const Shader& shader, uint32_t binding_offset);
+// The accesses that leave a mark in the shadow binding.
+enum class Shadowed { kStores, kIntegerStores, kLoads };
+
+// Returns the shader with those accesses to the `chosen` bindings repeated as stores, in the
+// binding whose number is `binding_offset` higher. Only kStores works for images.
+Shader add_shadow_stores(const Shader& shader, uint32_t binding_offset, Shadowed accesses,
+                         const std::function<bool(const spirv::Resource&)>& chosen);
 
 }  // namespace vkr

@@ -40,8 +40,7 @@ Measured<Counters> measure_counters(Replayer& replayer, const Program& program,
     return NotMeasured{"the driver lacks VK_KHR_performance_query for this device"};
   try {
     const gpu::ProfilingLock lock(replayer.device());
-    DispatchTimer timer(replayer, {&program},
-                        effects.value_or(MemoryEffects{program.writable, program.writable}),
+    DispatchTimer timer(replayer, {&program}, effects.value_or(MemoryEffects{program.writable}),
                         timing);
     // The profiling lock may fix the GPU's clock. The clock rate is cycles over time, so the time
     // must be taken under the lock too.

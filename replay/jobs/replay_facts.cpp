@@ -83,6 +83,10 @@ std::string tolerance_options(const CheckOptions& options) {
   for (const auto& [binding, type] : options.types)
     parts.push_back("--type " +
                     shell_word(binding + (binding.empty() ? "" : "=") + scalar_name(type)));
+  for (const auto& [binding, element_bytes] : options.unordered)
+    parts.push_back("--unordered " + shell_word(element_bytes == 0
+                                                    ? binding
+                                                    : strf("{}:{}", binding, element_bytes)));
   return join(parts, " ");
 }
 

@@ -39,15 +39,13 @@ RangeSet scan(ByteView bytes, Other other) {
   return found;
 }
 
-// Maps a bit pattern to an integer such that values keep their order, and adjacent representable
-// values are 1 apart.
+}  // namespace
+
 uint64_t ordinal(Scalar type, uint64_t bits) {
   const uint64_t sign = uint64_t{1} << (8 * scalar_bytes(type) - 1);
   if (is_float(type)) return (bits & sign) != 0 ? sign - (bits ^ sign) : sign + bits;
   return is_signed_integer(type) ? bits ^ sign : bits;
 }
-
-}  // namespace
 
 RangeSet differing_bytes(ByteView a, ByteView b) {
   return scan(a, [&](size_t at) { return &b[at]; });
@@ -72,19 +70,23 @@ uint64_t& DifferenceCounter::map_cell_of(uint64_t index) {
 void DifferenceCounter::add(const Element& element) {
   ++result_.compared;
   const double expected = scalar_value(type_, element.expected);
-  if (std::isfinite(expected))
-    sum_squared_expected_ += static_cast<long double>(expected) * expected;
-  if (element.expected == element.actual) return;
+  const double error = element.expected == element.actual ? 0 : add_difference(element, expected);
+  if (!std::isfinite(expected)) return;
+  sum_squared_expected_ += static_cast<long double>(expected) * expected;
+  if (type_ != Scalar::kUnknown) parts_.add(element.index, expected, error);
+}
+
+double DifferenceCounter::add_difference(const Element& element, double expected) {
   ++map_cell_of(element.index);
   if (result_.differing++ == 0) result_.first = result_.worst = element;
   const double actual = scalar_value(type_, element.actual);
-  if (std::isnan(expected) && std::isnan(actual)) return;
+  if (std::isnan(expected) && std::isnan(actual)) return 0;
   if (!std::isfinite(expected) || !std::isfinite(actual)) {
     result_.new_nans += std::isnan(actual) ? 1 : 0;
     result_.new_infinities += std::isinf(actual) ? 1 : 0;
     ++result_.beyond_tolerance;
     if (!std::exchange(has_non_finite_error_, true)) result_.worst = element;
-    return;
+    return 0;
   }
   const auto [low, high] =
       std::minmax({ordinal(type_, element.expected), ordinal(type_, element.actual)});
@@ -102,6 +104,7 @@ void DifferenceCounter::add(const Element& element) {
                                              tolerance_.relative.value_or(0) * std::abs(expected) ||
                                 ulps <= tolerance_.ulps.value_or(0);
   if (tolerance_.per_element() && !within_tolerance) ++result_.beyond_tolerance;
+  return error;
 }
 
 void DifferenceCounter::add(ByteView expected, ByteView actual, uint64_t offset,
@@ -121,10 +124,11 @@ Difference DifferenceCounter::finish() {
     result_.nmse = sum_squared_expected_ > 0
                        ? static_cast<double>(sum_squared_error_ / sum_squared_expected_)
                        : INFINITY;
+  result_.worst_part = parts_.finish();
   result_.tolerated =
       result_.differing == 0 ||
       (tolerance_.any() && type_ != Scalar::kUnknown && result_.beyond_tolerance == 0 &&
-       result_.nmse <= tolerance_.nmse.value_or(INFINITY));
+       result_.needed_nmse() <= tolerance_.nmse.value_or(INFINITY));
   return result_;
 }
 

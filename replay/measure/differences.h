@@ -6,16 +6,20 @@
 #include "common/base/bytes.h"
 #include "common/base/range_set.h"
 #include "common/base/scalar.h"
+#include "replay/measure/part_errors.h"
 
 namespace vkr::measure {
 
 // `a` and `b` must have the same size.
 RangeSet differing_bytes(ByteView a, ByteView b);
 RangeSet bytes_other_than(ByteView bytes, uint8_t value);
+// Maps a bit pattern to an integer such that values keep their order, and adjacent representable
+// values are 1 apart.
+uint64_t ordinal(Scalar type, uint64_t bits);
 
 // An element passes if its error is at most `absolute + relative * |expected|`, or at most `ulps`
-// representable values. If `nmse` is given, the binding as a whole must also be within it. If no
-// tolerance is given, only identical bits pass.
+// representable values. If `nmse` is given, the binding and each of its parts must also be within
+// it. If no tolerance is given, only identical bits pass.
 struct Tolerance {
   std::optional<double> absolute;
   std::optional<double> relative;
@@ -52,12 +56,19 @@ struct Difference {
   // `map_cell` elements that start at i * map_cell. It extends to the last compared element.
   std::vector<uint64_t> map;
   uint64_t map_cell = 1;
+  PartError worst_part;
+
+  // The smallest Tolerance::nmse that both the whole and each part are within.
+  double needed_nmse() const {
+    return worst_part.nmse / kPartNmseFactor > nmse ? worst_part.nmse / kPartNmseFactor : nmse;
+  }
 };
 
 // Compares two arrays that arrive in pieces, and accumulates a Difference.
 class DifferenceCounter {
  public:
-  DifferenceCounter(Scalar type, const Tolerance& tolerance) : type_(type), tolerance_(tolerance) {}
+  DifferenceCounter(Scalar type, const Tolerance& tolerance)
+      : type_(type), tolerance_(tolerance), parts_(type) {}
 
   // Compares one piece of each array. The pieces start at byte `offset` of the arrays. Only
   // elements that overlap `where` are compared.
@@ -66,10 +77,13 @@ class DifferenceCounter {
 
  private:
   void add(const Element& element);
+  // Counts an element that differs. Returns its absolute error, or 0 if that is not finite.
+  double add_difference(const Element& element, double expected);
   uint64_t& map_cell_of(uint64_t index);
 
   Scalar type_;
   Tolerance tolerance_;
+  PartErrors parts_;
   Difference result_;
   bool has_non_finite_error_ = false;
   // A long double has enough range for the square of any double.

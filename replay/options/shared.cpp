@@ -130,7 +130,8 @@ void add_tolerance_options(Command& command, CheckOptions& options) {
   command.integer("--ulps", "The allowed error of each element, in units in the last place",
                   tolerance.ulps, 0, UINT64_MAX);
   command.number("--nmse", "X",
-                 "The allowed normalised mean squared error of a binding. Without a tolerance, "
+                 "The allowed normalised mean squared error of a binding and of its parts. Without "
+                 "a tolerance, "
                  "outputs must be bit-exact. 1e-7 suits float sums in another order",
                  tolerance.nmse);
   command
@@ -143,6 +144,19 @@ void add_tolerance_options(Command& command, CheckOptions& options) {
               })
       .as_list_parameter("types")
       .as_parameter("type");
+  command
+      .option(ValueKind::kText, "--unordered", "BINDING[:ELEMENT_BYTES]",
+              "Compare this output as a list whose order means nothing, such as 1 or 1:8 (default "
+              "size: from the SPIR-V)",
+              [&](Value text) {
+                const size_t colon = text.find(':');
+                if (text.empty() || colon == 0)
+                  throw Error::bad_input("expected a binding, as in 1 or 1:8, but got '{}'", text);
+                options.unordered[text.substr(0, colon)] =
+                    colon == std::string::npos ? 0
+                                               : whole_number(text.substr(colon + 1), 1, 1 << 20);
+              })
+      .as_list_parameter("unordered");
 }
 
 void add_timing_options(Command& command, TimingOptions& options) {

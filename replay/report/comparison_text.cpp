@@ -117,7 +117,7 @@ std::string rounding_hint(const std::vector<VariantResult>& variants) {
     for (const Mismatch& mismatch : variant.check.mismatches) {
       const measure::Difference& difference = mismatch.difference;
       if (!difference.tolerated && is_float(mismatch.type) && difference.nmse > 0 &&
-          difference.nmse < 1e-7 && difference.beyond_tolerance == 0)
+          difference.needed_nmse() < 1e-7 && difference.beyond_tolerance == 0)
         return "Errors this small may be rounding; --nmse 1e-7 would allow them.\n";
     }
   return "";

@@ -1,5 +1,8 @@
 #include "replay/results/output_check.h"
 
+#include <algorithm>
+#include <limits>
+
 #include "replay/results/stored_parts.h"
 
 namespace vkr {
@@ -44,6 +47,10 @@ void Mismatch::fields(Fields& f) {
   f.key_or_infinite("max_relative", difference.max_relative);
   f.key("max_ulps", difference.max_ulps);
   f.key_or_infinite("nmse", difference.nmse);
+  // A part of zeros can have an infinite NMSE, which JSON cannot hold.
+  double part_nmse = std::min(difference.worst_part.nmse, std::numeric_limits<double>::max());
+  f.key_or_default("worst_part_nmse", part_nmse);
+  difference.worst_part.nmse = part_nmse;
   f.nested("map", [&] {
     f.key("elements_per_cell", difference.map_cell);
     f.key("differing", difference.map);

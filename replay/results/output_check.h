@@ -51,6 +51,9 @@ struct OutputCheck {
   std::string reason;
   std::vector<Mismatch> mismatches;
   uint64_t runs = 0;
+  // True if the --unordered options that `reason` suggests would make the output pass. It is not
+  // stored.
+  bool only_order_differs = false;
 
   bool passed() const { return verdict <= OutputVerdict::kWithinTolerance; }
   // The exit status, given that the check was asked for.

@@ -83,7 +83,7 @@ TEST(Interfaces, AreReadOrRefusedCleanlyWhateverTheDamage) {
     }
     try {
       shader.read_interface();
-      add_shadow_stores(shader, 8);
+      add_shadow_stores(shader, 8, Shadowed::kStores, needs_shadow);
       ++read;
     } catch (const Error& error) {
       ASSERT_EQ(error.status(), kBadInput);
@@ -94,7 +94,8 @@ TEST(Interfaces, AreReadOrRefusedCleanlyWhateverTheDamage) {
 
 TEST(ShadowStores, GiveValidModulesWithWriteOnlyTwins) {
   for (const char* flag : {"-O0", "-O", "-g"}) {
-    const Shader shadowed = add_shadow_stores(shader_from(kBusy, flag), 8);
+    const Shader shadowed =
+        add_shadow_stores(shader_from(kBusy, flag), 8, Shadowed::kStores, needs_shadow);
     EXPECT_EQ(spirv::find_fault(shadowed.spirv), std::nullopt);
     EXPECT_EQ(shadowed.interface.find(0, 8), nullptr);
     for (const uint32_t binding : {9, 10}) {
