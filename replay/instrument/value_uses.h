@@ -1,0 +1,55 @@
+// Finds what a shader does with the values in its buffers and push constants: which of them may
+// become an index, an address or a loop condition. When in doubt, a value is given the use.
+#pragma once
+
+#include "common/format/shader.h"
+
+namespace vkr {
+
+// One scalar in a buffer or in the push constants.
+struct ScalarUse {
+  enum Use : uint32_t {
+    // A wrong value makes the run undefined: it is an index, an address, a divisor, a shift count,
+    // an atomic counter that is tested, or something that a loop must hit exactly to end.
+    kCritical = 1,
+    kTableIndex = 2,  // It selects an entry to read from an array that is not in a buffer.
+    kLoopCondition = 4,
+    kBound = 8,          // It is compared as an integer, with <, <=, > or >=.
+    kRounded = 16,       // It is divided, shifted right or masked.
+    kRemainder = 32,     // A loop's limit is what remains after something is subtracted from it.
+    kBecomesFloat = 64,  // It is converted to a float, or its bits are read as one.
+    // It is kBound, and the other operand is not a constant. It may then keep an index in range.
+    kVariableBound = 128,
+  };
+
+  uint64_t offset = 0;  // From the start of the element.
+  Scalar type = Scalar::kUnknown;
+  uint32_t uses = 0;
+
+  bool has(uint32_t any_of) const { return (uses & any_of) != 0; }
+};
+
+// A member of a block, as `count` elements that are `stride` bytes apart. Only an array in a
+// storage buffer has more than one element.
+struct MemberUses {
+  uint64_t offset = 0;
+  uint64_t stride = 0;
+  uint64_t count = 1;  // 0 for a runtime array.
+  std::string name;
+  // The scalars of one element. It is empty if the type is too large or is not known.
+  std::vector<ScalarUse> scalars;
+  uint32_t uses = 0;  // The uses of any part of the member.
+};
+
+// One variable that declares a buffer or the push constants.
+struct BlockUses {
+  bool is_push_constants = false;
+  uint32_t set = 0;
+  uint32_t binding = 0;
+  std::vector<MemberUses> members;
+};
+
+// Returns the blocks that the shader can reach with its specialization constants.
+std::vector<BlockUses> find_value_uses(const Shader& shader);
+
+}  // namespace vkr
