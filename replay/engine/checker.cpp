@@ -107,7 +107,7 @@ void Checker::check_original() {
   for (size_t i = 0; i < output_.size() && footprint_.why_incomplete.empty(); ++i) {
     const std::optional<WrittenDigest>& stored = replayer_.capture().regions[i].written;
     has_stored_footprint = has_stored_footprint || stored;
-    if (stored && *stored != footprint_.digest(i))
+    if (stored && !replayer_.has_derived_input() && *stored != footprint_.digest(i))
       return set_verdict(check, OutputVerdict::kDiffers,
                          strf("it writes {} bytes of region {} in this replay, which are not the "
                               "same as the {} bytes that it wrote when it was captured",

@@ -26,6 +26,8 @@ struct ReplayOptions {
   // Further extensions and features to enable, where the device supports them.
   std::set<std::string> extras;
   std::string compiler;  // The shader compiler for variants. If it is empty, one is searched for.
+  // The id of a derived input to run on. If it is empty, the captured input is used.
+  std::string input;
 };
 
 struct CheckOptions {

@@ -267,4 +267,34 @@ void RegionMemory::adopt_current_outputs() {
   });
 }
 
+void RegionMemory::keep_captured(bool is_written) {
+  const gpu::Buffer& outputs = expected();
+  captured_inputs_.emplace(device_, buffer_bytes_, gpu::Placement::on_device());
+  if (is_written) captured_outputs_.emplace(device_, buffer_bytes_, gpu::Placement::on_device());
+  const bool needs_expected = is_written && !expected_;
+  if (needs_expected) expected_.emplace(device_, buffer_bytes_, gpu::Placement::on_device());
+  device_.run([&](VkCommandBuffer cmd) {
+    gpu::record_copy(cmd, *inputs_, *captured_inputs_, whole());
+    if (is_written) gpu::record_copy(cmd, outputs, *captured_outputs_, whole());
+    if (needs_expected) gpu::record_copy(cmd, outputs, *expected_, whole());
+  });
+  // On another input, the dispatch may change any byte of a region that it writes.
+  changes_.clear();
+  if (is_written) changes_.push_back({{0, size_bytes()}});
+}
+
+void RegionMemory::record_load_captured(VkCommandBuffer cmd) const {
+  gpu::record_copy(cmd, *captured_inputs_, work_->buffer(), whole());
+  work_->record_copy_to_image(cmd);
+}
+
+void RegionMemory::record_adopt_inputs(VkCommandBuffer cmd) const {
+  gpu::record_copy(cmd, work_->buffer(), *inputs_, whole());
+}
+
+void RegionMemory::record_adopt_outputs(VkCommandBuffer cmd) const {
+  work_->record_copy_from_image(cmd);
+  gpu::record_copy(cmd, work_->buffer(), *expected_, bytes_in(changes_), start_offset_);
+}
+
 }  // namespace vkr

@@ -67,6 +67,17 @@ class RegionMemory {
   bool matches_output_hashes();
   void adopt_current_outputs();
 
+  // The rest serves derived inputs. keep_captured() must come first. It sets the captured inputs
+  // aside, and the captured outputs too if the dispatch may write the region.
+  void keep_captured(bool is_written);
+  const gpu::Buffer& captured_inputs() const { return *captured_inputs_; }
+  const gpu::Buffer& captured_outputs() const { return *captured_outputs_; }
+  // Copies the captured inputs to work().
+  void record_load_captured(VkCommandBuffer cmd) const;
+  // These make the contents of work() the inputs that are restored, or the expected output.
+  void record_adopt_inputs(VkCommandBuffer cmd) const;
+  void record_adopt_outputs(VkCommandBuffer cmd) const;
+
  private:
   void load();
   const gpu::Buffer& expected();
@@ -91,6 +102,8 @@ class RegionMemory {
   std::unique_ptr<BindableMemory> shadow_;
   std::optional<gpu::Buffer> inputs_;
   std::optional<gpu::Buffer> expected_;
+  std::optional<gpu::Buffer> captured_inputs_;
+  std::optional<gpu::Buffer> captured_outputs_;
   Deviation deviation_;
 };
 

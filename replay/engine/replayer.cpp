@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/os/system.h"
+#include "replay/engine/input_deriver.h"
 
 namespace vkr {
 namespace {
@@ -53,6 +54,11 @@ void Program::record(VkCommandBuffer cmd) const {
   pipeline.dispatch_labelled(cmd);
 }
 
+void Program::set_push_constants(const Bytes& bytes) {
+  shader.push_constants = bytes;
+  pipeline.set_push_constants(bytes);
+}
+
 Replayer::Replayer(const CaptureFolder& folder, const ReplayOptions& options,
                    const std::vector<const Shader*>& shaders)
     : folder_(folder),
@@ -80,9 +86,24 @@ Replayer::Replayer(const CaptureFolder& folder, const ReplayOptions& options,
   for (uint32_t i = 0; i < views.size(); ++i)
     regions_.emplace_back(replay_device_, folder, i, views[i], options.memory);
   relocation_.apply_to_regions();
+  if (!options.input.empty()) use_derived_input(options.input, shaders);
+}
+
+void Replayer::use_derived_input(const std::string& id, const std::vector<const Shader*>& shaders) {
+  const auto captured = std::ranges::find(shaders, "captured", &Shader::label);
+  if (captured == shaders.end())
+    throw Error::bad_input("--input does not work here, because the captured shader is not run");
+  const DerivedInput input = load_derived_input(*this, **captured, id);
+  apply_derived_size_ = [size = input.size](Bytes& push_constants) {
+    if (size) size->apply(push_constants);
+  };
+  replay_device_.notes.push_back(
+      strf("with --input {}, {}. The expected output is the captured shader's on that input", id,
+           input.description));
 }
 
 void Replayer::reallocate() {
+  if (has_derived_input()) throw Error::bad_input("--placements does not go with --input");
   for (RegionMemory& region : regions_) old_allocations_.push_back(region.reallocate());
   relocation_.apply_to_regions();
   knows_outputs_ = !capture().outputs_hashed;
@@ -151,6 +172,7 @@ Program Replayer::build(const Shader& given, bool keep_representations,
                         const std::optional<gpu::Binding>& extra) {
   Shader shader = replay_device_.adapt(given);
   relocation_.apply(shader);
+  if (has_derived_input()) apply_derived_size_(shader.push_constants);
   std::vector<gpu::Binding> bindings = plan(shader, locate_in_working_memory());
   if (extra) bindings.push_back(*extra);
   Coverage readable = accessible_bytes(capture(), shader, &spirv::Access::read);

@@ -24,6 +24,8 @@ struct Program {
 
   // Binds the pipeline and its descriptor sets, and records the dispatch.
   void record(VkCommandBuffer cmd) const;
+  // Changes the push constants for later runs, without compiling again.
+  void set_push_constants(const Bytes& bytes);
 };
 
 // A capture's memory on a device, and the operations that run programs on it.
@@ -66,8 +68,11 @@ class Replayer {
                 const std::function<void()>& before = {}, const std::function<void()>& after = {});
   // Returns false if the capture has only hashes of its outputs and no run has matched them yet.
   bool knows_outputs() const { return knows_outputs_; }
+  // Whether ReplayOptions::input has replaced the captured input and the expected output.
+  bool has_derived_input() const { return static_cast<bool>(apply_derived_size_); }
 
  private:
+  void use_derived_input(const std::string& id, const std::vector<const Shader*>& shaders);
   void adopt_outputs_if_hashes_match();
   void expect_addresses_resolve(const Shader& shader, const std::vector<gpu::Binding>& bindings);
   VkSampler sampler_for(const SamplerInfo& info);
@@ -86,6 +91,8 @@ class Replayer {
   // For each region, whether a program may have written it.
   std::vector<std::atomic<bool>> dirty_;
   bool knows_outputs_;
+  // Gives push constants the size that the derived input has. It is empty without such an input.
+  std::function<void(Bytes&)> apply_derived_size_;
 };
 
 }  // namespace vkr

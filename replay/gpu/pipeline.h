@@ -17,6 +17,8 @@ class Pipeline {
   VkPipeline handle() const { return pipeline_.get(); }
   const Layout& layout() const { return layout_; }
 
+  // The new bytes must be as many as the old.
+  void set_push_constants(const Bytes& bytes) { push_constants_ = bytes; }
   void bind(VkCommandBuffer cmd, const DescriptorSets& sets) const;
   void dispatch(VkCommandBuffer cmd) const;
   // Sets the name that debuggers and tracers show for the pipeline. dispatch_labelled() uses the

@@ -121,6 +121,13 @@ void add_replay_options(Command& command, ReplayOptions& options,
                  options.isolation.timeout_s, positive_number);
 }
 
+void add_input_option(Command& command, ReplayOptions& options) {
+  command.text("--input", "ID",
+               "Run on the derived input that a finding names, and expect the captured shader's "
+               "output on it",
+               options.input);
+}
+
 void add_tolerance_options(Command& command, CheckOptions& options) {
   command.group = "Tolerance (default: bit-exact)";
   measure::Tolerance& tolerance = options.tolerance;

@@ -29,6 +29,7 @@ void add_window_options(Command& command, measure::Window& window);
 // With `drivers`, --driver may be repeated and its values go there.
 void add_replay_options(Command& command, ReplayOptions& options,
                         std::vector<std::string>* drivers = nullptr);
+void add_input_option(Command& command, ReplayOptions& options);
 void add_tolerance_options(Command& command, CheckOptions& options);
 void add_timing_options(Command& command, TimingOptions& options);
 void add_isa_options(Command& command, IsaOptions& options, bool with_diff);

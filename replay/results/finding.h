@@ -5,10 +5,20 @@
 
 namespace vkr {
 
-enum class FindingKind { kIndex, kRange, kAlignment, kLayout, kLimit };
+enum class FindingKind {
+  kIndex,
+  kRange,
+  kAlignment,
+  kLayout,
+  kLimit,
+  kInputDependent,
+  kSizeDependent,
+  kHistoryDependent
+};
 
 inline EnumNames names_of(FindingKind) {
-  return {"index", "range", "alignment", "layout", "limit"};
+  return {"index", "range",           "alignment",      "layout",
+          "limit", "input-dependent", "size-dependent", "history-dependent"};
 }
 
 struct SourcePlace {
@@ -31,6 +41,7 @@ struct ReportedFinding {
   std::optional<Groups> invocation;
   std::optional<uint64_t> count;
   bool permitted = false;  // By robust buffer access.
+  std::string input;       // The id of the derived input on which a variant differs, for --input.
 
   void fields(Fields& f) {
     f.key("kind", kind);
@@ -41,6 +52,8 @@ struct ReportedFinding {
     f.key("invocation", invocation);
     f.key("count", count);
     f.key("permitted", permitted);
+    // Earlier releases did not write this key.
+    if (!f.reads() || f.has("input")) f.key_or_null("input", input);
   }
 };
 

@@ -22,6 +22,7 @@ Command check_command() {
   const VariantOptions& variants = add_variant_options(command, false);
   add_set_options(command, request.selector);
   add_replay_options(command, request.replay, &request.drivers);
+  add_input_option(command, request.replay);
   add_tolerance_options(command, request.check);
   command.tools = {{.name = "check",
                     .description = "Checks the outputs of captures or of a variant, on one or more "

@@ -22,6 +22,7 @@ Command compare_command() {
                  request.max_slowdown, percentage);
   add_no_history_option(command, request.keep_history);
   add_no_validate_option(command, request.comparison.check);
+  add_input_option(command, request.comparison.replay);
   add_isa_options(command, request.comparison.isa, true);
   const VariantOptions& variants = add_variant_options(command, true);
   add_set_options(command, request.selector);
@@ -37,6 +38,8 @@ Command compare_command() {
   command.execute = [&](Invocation& call) {
     if (call.json && (watches || markdown))
       throw Error::bad_input("--json goes with neither --watch nor --markdown");
+    // The history holds times and verdicts on the captured input.
+    if (!request.comparison.replay.input.empty()) request.keep_history = false;
     request.variants = variants.all();
     const auto show = [&](CompareResult result) {
       return call.print(std::move(result),

@@ -33,6 +33,7 @@ Command run_command() {
   const VariantOptions& variants = add_variant_options(command, false);
   add_set_options(command, request.selector);
   add_replay_options(command, request.replay);
+  add_input_option(command, request.replay);
   add_timing_options(command, request.timing);
   command.integer("--placements",
                   "Time it in so many new allocations, to show how much the placement matters",

@@ -1,0 +1,52 @@
+// Compares variants with the captured shader on derived inputs.
+#pragma once
+
+#include "replay/engine/footprint.h"
+#include "replay/engine/input_deriver.h"
+#include "replay/engine/output_comparer.h"
+
+namespace vkr {
+
+class InputChecker {
+ public:
+  // The replayer must not have run a program yet.
+  InputChecker(Replayer& replayer, const Shader& captured, CheckOptions options);
+
+  const InputPlan& plan() const { return deriver_.plan(); }
+  // Runs the captured shader on the input. Returns false if the input is a size that has no effect.
+  bool load(const DerivedInput& input);
+  // Runs the variant on the loaded input, and compares its output with the user's tolerance.
+  OutputCheck check(const Program& variant);
+
+  // The next two take several runs, so they are meant for an input on which check() has failed.
+
+  // Says how the captured shader misbehaves on the loaded input, or returns an empty string.
+  std::string find_misbehaviour();
+  // Whether the variant's difference on the loaded input is no more than its rounding explains.
+  bool is_rounding(const Program& variant);
+
+ private:
+  Coverage bytes_to_compare(const Program& program) const;
+  Coverage output_of_original(const Footprint& footprint) const;
+  OutputComparer make_comparer(const measure::Tolerance& tolerance) const;
+  OutputCheck run(const Program& program, const OutputComparer& comparer,
+                  const std::function<void()>& before = {});
+  // The error that a slight change of the loaded input causes in the captured shader's output.
+  double sensitivity();
+  uint64_t count_non_finite();
+  bool writes_same_values();
+  // Calls `work` with the captured input loaded, and then loads the present input again.
+  void on_captured_input(const std::function<void()>& work);
+
+  Replayer& replayer_;
+  CheckOptions options_;
+  InputDeriver deriver_;
+  Footprint captured_footprint_;
+  DerivedInput input_;
+  Coverage output_;  // The bytes to which tolerances apply on the loaded input.
+  // The comparer with the user's tolerance, and the output for which it was made.
+  std::optional<OutputComparer> comparer_;
+  Coverage comparer_output_;
+};
+
+}  // namespace vkr

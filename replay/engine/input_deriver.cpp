@@ -1,0 +1,161 @@
+#include "replay/engine/input_deriver.h"
+
+#include <algorithm>
+
+namespace vkr {
+namespace {
+
+constexpr uint64_t kWordsOfVaryGroup = 1024;
+constexpr size_t kVaryPushBytes = 32;
+// No device needs a larger alignment for the offset of a storage buffer.
+constexpr uint64_t kLargestOffsetAlignment = 256;
+
+Words vary_values_kernel() {
+  return
+#include "replay/engine/kernels/vary_values.spv.inc"
+      ;
+}
+
+}  // namespace
+
+InputDeriver::InputDeriver(Replayer& replayer, const Shader& captured)
+    : replayer_(replayer),
+      plan_(plan_inputs(replayer, captured)),
+      original_(replayer.build(captured)),
+      captured_push_constants_(original_.shader.push_constants) {
+  if (!replayer.knows_outputs()) replayer.run_once(original_, original_.writable);
+  if (!replayer.knows_outputs())
+    throw Error::could_not(
+        "no input can be derived, because the capture keeps only hashes of its outputs and the "
+        "captured shader does not reproduce them here");
+  Words kinds;
+  for (const VariedArray& array : plan_.arrays) {
+    regions_.insert(array.region);
+    first_kinds_.push_back(kinds.size());
+    kinds.insert(kinds.end(), array.kinds.begin(), array.kinds.end());
+  }
+  for (const DerivedInput& input : plan_.inputs)
+    if (input.size && input.size->region) regions_.insert(*input.size->region);
+  for (uint32_t i = 0; i < original_.writable.size(); ++i)
+    if (!original_.writable[i].empty()) regions_.insert(i);
+  for (const uint32_t i : regions_)
+    replayer.regions()[i].keep_captured(!original_.writable[i].empty());
+  if (kinds.empty()) return;
+  kinds_.emplace(replayer.device(), kinds.size() * 4, gpu::Placement::for_host());
+  std::ranges::copy(bytes_of(kinds), kinds_->bytes().begin());
+}
+
+void InputDeriver::add_passes(std::vector<Pass>& passes, size_t array_index,
+                              const gpu::Buffer& source, DerivedInput::Step step, uint32_t seed) {
+  const VariedArray& array = plan_.arrays[array_index];
+  const RegionMemory& region = replayer_.regions()[array.region];
+  const uint64_t period_bytes = array.kinds.size() * 4;
+  const uint64_t chunk_bytes = gpu::kChunkBytes / period_bytes * period_bytes;
+  for (const Range& range : array.ranges)
+    for (uint64_t at = range.begin; at < range.end; at += chunk_bytes) {
+      const uint64_t size_bytes = std::min(chunk_bytes, range.end - at);
+      const uint64_t lead_bytes = (region.start_offset() + at) % kLargestOffsetAlignment;
+      const uint64_t offset = region.start_offset() + at - lead_bytes;
+      std::vector<gpu::Binding> bindings;
+      for (const VkDescriptorBufferInfo& part :
+           {VkDescriptorBufferInfo{source.handle(), offset, lead_bytes + size_bytes},
+            {region.work().buffer().handle(), offset, lead_bytes + size_bytes},
+            {kinds_->handle(), 0, VK_WHOLE_SIZE}})
+        bindings.push_back({0,
+                            static_cast<uint32_t>(bindings.size()),
+                            VK_DESCRIPTOR_TYPE_STORAGE_BUFFER,
+                            {{part}}});
+      if (!pipeline_)
+        pipeline_.emplace(replayer_.device(),
+                          Shader{.label = "vary",
+                                 .spirv = vary_values_kernel(),
+                                 .push_constants = Bytes(kVaryPushBytes)},
+                          bindings);
+      passes.push_back(
+          {gpu::DescriptorSets(replayer_.device(), pipeline_->layout(), bindings),
+           {static_cast<uint32_t>(lead_bytes / 4), static_cast<uint32_t>(size_bytes / 4),
+            static_cast<uint32_t>(array.kinds.size()), first_kinds_[array_index],
+            static_cast<uint32_t>(step.change), static_cast<uint32_t>(step.amount),
+            static_cast<uint32_t>(hash_of(bytes_of(strf("{} {} {}", seed, array_index, at)))),
+            array.quantised_block_bytes}});
+    }
+}
+
+void InputDeriver::record(VkCommandBuffer cmd, const std::vector<Pass>& passes) const {
+  for (const Pass& pass : passes) {
+    pipeline_->bind(cmd, pass.sets);
+    gpu::vk.CmdPushConstants(cmd, pipeline_->layout().handle(), VK_SHADER_STAGE_COMPUTE_BIT, 0,
+                             kVaryPushBytes, pass.push_constants.data());
+    gpu::vk.CmdDispatch(cmd, (pass.push_constants[1] + kWordsOfVaryGroup - 1) / kWordsOfVaryGroup,
+                        1, 1);
+    gpu::record_barrier(cmd);
+  }
+}
+
+void InputDeriver::load(const DerivedInput& input) {
+  std::deque<RegionMemory>& regions = replayer_.regions();
+  std::vector<Pass> passes;
+  for (size_t i = 0; i < plan_.arrays.size(); ++i) {
+    const VariedArray& array = plan_.arrays[i];
+    std::optional<DerivedInput::Step> step = input.outputs;
+    // A store that is left out shows only if the output does not hold the right value already.
+    if (!step && input.inputs &&
+        (original_.readable[array.region] &
+         RangeSet({array.ranges[0].begin, array.ranges.back().end}))
+            .empty())
+      step = DerivedInput::Step{Change::kNoise};
+    if (step && array.is_written)
+      add_passes(passes, i, regions[array.region].captured_outputs(), *step, 0);
+  }
+  for (size_t i = 0; i < plan_.arrays.size() && input.inputs; ++i)
+    if (const VariedArray& array = plan_.arrays[i];
+        changes_input(input.inputs->change, array) && !(input.outputs && array.is_written))
+      add_passes(passes, i, regions[array.region].captured_inputs(), *input.inputs,
+                 static_cast<uint32_t>(input.inputs->change));
+
+  Bytes push_constants = captured_push_constants_;
+  if (input.size) input.size->apply(push_constants);
+  original_.set_push_constants(push_constants);
+  replayer_.run([&](VkCommandBuffer cmd) {
+    // A variant may have written a region that is not varied.
+    replayer_.record_restore(cmd);
+    for (const uint32_t i : regions_) regions[i].record_load_captured(cmd);
+    gpu::record_barrier(cmd);
+    record(cmd, passes);
+    if (const auto& size = input.size; size && size->region)
+      regions[*size->region].record_fill(cmd, RangeSet({size->offset, size->offset + 4}), size->to);
+    for (const uint32_t i : regions_) regions[i].record_adopt_inputs(cmd);
+    gpu::record_barrier(cmd);
+    original_.record(cmd);
+    gpu::record_barrier(cmd);
+    for (const uint32_t i : regions_)
+      if (!original_.writable[i].empty()) regions[i].record_adopt_outputs(cmd);
+  });
+}
+
+void InputDeriver::jitter() {
+  std::vector<Pass> passes;
+  for (size_t i = 0; i < plan_.arrays.size(); ++i)
+    if (plan_.arrays[i].is_read && plan_.arrays[i].has_numbers)
+      add_passes(passes, i, replayer_.regions()[plan_.arrays[i].region].work().buffer(),
+                 {Change::kJitter}, static_cast<uint32_t>(Change::kJitter));
+  replayer_.run([&](VkCommandBuffer cmd) { record(cmd, passes); });
+}
+
+DerivedInput load_derived_input(Replayer& replayer, const Shader& captured, const std::string& id) {
+  if (!replayer.replay_device().executes() || replayer.capture().lost_device)
+    throw Error::could_not("--input needs a driver that runs shaders, and a capture with outputs");
+  InputDeriver deriver(replayer, captured);
+  std::vector<std::string> ids;
+  for (const DerivedInput& input : deriver.plan().inputs) {
+    ids.push_back(input.id);
+    if (input.id != id) continue;
+    deriver.load(input);
+    replayer.run([&](VkCommandBuffer cmd) { replayer.record_restore(cmd); });
+    return input;
+  }
+  throw Error::bad_input("--input {} is not an input of this capture, which has {}", id,
+                         ids.empty() ? "none" : join(ids, ", "));
+}
+
+}  // namespace vkr
