@@ -3,6 +3,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <thread>
 
 #include "common/os/process.h"
@@ -20,12 +21,23 @@ void throw_if_interrupted();
 void exit_if_interrupted();
 
 // While this object exists, signals go to `application` instead of interrupting this process.
+// Those that ask it to end also go to the processes that it has started. The destructor gives these
+// a few seconds to end.
 class SignalForwarding {
  public:
   explicit SignalForwarding(const Child& application);
   SignalForwarding(const SignalForwarding&) = delete;
   SignalForwarding& operator=(const SignalForwarding&) = delete;
   ~SignalForwarding();
+
+  // Whether a signal has asked the application to end. That includes Ctrl-C in the terminal.
+  bool asked_to_end() const;
+  // If one has, it now counts as an interruption of this process as well.
+  void share_interruption() const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
 };
 
 // Starts a thread that receives no signals. The application's handlers never run on it, and a write

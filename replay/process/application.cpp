@@ -5,6 +5,7 @@
 #include "common/base/error.h"
 #include "common/json/json.h"
 #include "common/os/deadline.h"
+#include "common/os/process_tree.h"
 #include "common/os/signals.h"
 #include "replay/process/driver.h"
 
@@ -41,6 +42,7 @@ class StatusReader {
           merged.try_emplace({dispatch.name, dispatch.shader, dispatch.groups}, dispatch);
       if (!added) place->second.count += dispatch.count;
       status_.matches += matches;
+      if (matches > 0) status_.matched.emplace_back(dispatch).count = matches;
     }
     for (const auto& [key, dispatch] : merged) status_.seen.push_back(dispatch);
     return status_;
@@ -66,13 +68,14 @@ class StatusReader {
   std::map<std::pair<os::ProcessId, uint32_t>, std::pair<SeenDispatch, uint64_t>> seen_;
 };
 
-// The child may be a script, so the processes that made the captures are terminated as well.
+// The child may be a script. The processes that made the captures may even have left its tree.
 os::Exit stop_application(os::Child& child, const LayerStatus& status) {
-  constexpr int kGraceMs = 3000;
-  for (const os::ProcessId id : status.capturers)
-    if (id != child.id()) os::terminate_process(id);
-  os::terminate_process(child.id());
-  if (!child.wait_for(kGraceMs)) child.kill();
+  os::ProcessTree processes;
+  processes.add(child.id());
+  for (const os::ProcessId id : status.capturers) processes.add(id);
+  if (!processes.terminate()) os::terminate_process(child.id());
+  if (!processes.wait_for(os::kTimeToExitS)) processes.kill();
+  if (!child.wait_for(1000)) child.kill();
   return child.wait();
 }
 
@@ -114,7 +117,7 @@ os::Environment layer_environment() {
 ApplicationResult run_application(const ApplicationRun& run) {
   if (run.arguments.empty())
     throw Error::bad_input("no application is given; put its command after --");
-  const ScratchFolder scratch;
+  const ScratchFolder scratch = run.make_scratch();
   const Path status = scratch.path() / "status";
   write_file(status, {});
   os::Command command{run.arguments, run.request};
@@ -128,11 +131,13 @@ ApplicationResult run_application(const ApplicationRun& run) {
   ApplicationResult result;
   const Deadline stopwatch;
   os::Child child(command, {.stdout_to_stderr = run.quiet_stdout});
-  const os::SignalForwarding forwarding(child);
+  std::optional<os::SignalForwarding> forwarding(child);
   while (run.should_stop && !result.stopped && !child.wait_for(20))
     result.stopped = run.should_stop(reader.read());
   result.exit = result.stopped ? stop_application(child, reader.read()) : child.wait();
   result.wall_s = stopwatch.elapsed_s();
+  result.interrupted = forwarding->asked_to_end();
+  forwarding.reset();
   result.layer = reader.finish();
   return result;
 }

@@ -23,6 +23,8 @@ struct LayerStatus {
   std::vector<std::string> failures;
   std::vector<SeenDispatch> seen;
   uint64_t matches = 0;
+  // Each shape that matched the selector in a process, with the number of its matches as `count`.
+  std::vector<SeenDispatch> matched;
 };
 
 struct ApplicationRun {
@@ -32,6 +34,12 @@ struct ApplicationRun {
   bool quiet_stdout = false;  // Sends the application's stdout to our stderr.
   // Polled while the application runs. If it returns true, the application is terminated.
   std::function<bool(const LayerStatus&)> should_stop;
+  // The folder in which the layer's temporary files are kept. If empty, it is the system's.
+  Path scratch_parent;
+
+  ScratchFolder make_scratch() const {
+    return scratch_parent.empty() ? ScratchFolder() : ScratchFolder(scratch_parent);
+  }
 };
 
 struct ApplicationResult {
@@ -39,6 +47,7 @@ struct ApplicationResult {
   bool stopped = false;  // The application was terminated because of `should_stop`.
   double wall_s = 0;
   LayerStatus layer;
+  bool interrupted = false;  // A signal to this process, such as Ctrl-C, asked it to end.
 };
 
 ApplicationResult run_application(const ApplicationRun& run);

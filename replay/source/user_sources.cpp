@@ -39,10 +39,14 @@ Candidates record_build(const std::vector<std::string>& command) {
                      scratch.path() / "log.so");
   const std::string preload =
       strf("{} {}", (scratch.path() / "log.so").string(), os::variable("LD_PRELOAD"));
-  const os::Exit exit =
-      os::Child({command, {{"LD_PRELOAD", preload}, {"VKREPLAY_COMPILE_LOG", log}}},
-                {.stdout_to_stderr = true})
-          .wait();
+  os::Child build({command, {{"LD_PRELOAD", preload}, {"VKREPLAY_COMPILE_LOG", log}}},
+                  {.stdout_to_stderr = true});
+  os::Exit exit;
+  {
+    const os::SignalForwarding forwarding(build);
+    exit = build.wait();
+    forwarding.share_interruption();
+  }
   os::throw_if_interrupted();
 
   Candidates out{SourceOrigin::kBuild, {}, fs::current_path()};

@@ -46,6 +46,7 @@ ForkedChild::ForkedChild(const std::function<void(const Write&)>& work)
     : state_(std::make_unique<State>()) {
   // Output that is still buffered would otherwise be written by both processes.
   std::fflush(nullptr);
+  posix::keep_exit_statuses();
   const pid_t pid = fork();
   if (pid < 0) throw Error::could_not("cannot start a process: {}", posix::errno_text());
   if (pid == 0) run_forked(work, state_->pipe.write_end.get());

@@ -39,6 +39,11 @@ bool write_all(int fd, ByteView bytes);
 // Returns nullopt at the end of the input, and after an error.
 std::optional<std::string> read_available(int fd, int timeout_ms);
 
+// The system discards the exit status of every child while SIGCHLD is ignored. This restores the
+// default action, and returns whether the signal was ever found ignored. Call it before a child
+// starts.
+bool keep_exit_statuses();
+
 // Undoes catch_signals().
 void restore_signals();
 

@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <cerrno>
 #include <csignal>
 #include <cstring>
@@ -34,8 +35,42 @@ std::vector<char*> pointers_to(const std::vector<std::string>& strings) {
   return pointers;
 }
 
+Error cannot_run(const Command& command, int error) {
+  return Error::bad_input("cannot run {}: {}", command.arguments[0],
+                          std::generic_category().message(error));
+}
+
+// Does what spawn() does, and starts the child with SIGCHLD ignored, which posix_spawn cannot.
+ProcessId spawn_ignoring_sigchld(const Command& command, int out_fd, int error_fd) {
+  const std::vector<std::string> environment = merged_environment(command.environment);
+  const std::vector<char*> argv = pointers_to(command.arguments);
+  const std::vector<char*> envp = pointers_to(environment);
+  posix::Pipe failure = posix::make_pipe();
+  const pid_t pid = fork();
+  if (pid < 0) throw cannot_run(command, errno);
+  int error = 0;
+  if (pid == 0) {
+    posix::restore_signals();
+    std::signal(SIGCHLD, SIG_IGN);
+    if ((out_fd < 0 || dup2(out_fd, STDOUT_FILENO) >= 0) &&
+        (error_fd < 0 || dup2(error_fd, STDERR_FILENO) >= 0) &&
+        (command.directory.empty() || chdir(command.directory.c_str()) == 0) &&
+        (!command.own_group || setpgid(0, 0) == 0))
+      execvpe(argv[0], argv.data(), envp.data());
+    error = errno;
+    posix::write_all(failure.write_end.get(), bytes_at(&error, sizeof error));
+    _exit(127);
+  }
+  // A successful exec closes the pipe without writing to it.
+  failure.write_end = posix::FileDescriptor();
+  if (TEMP_FAILURE_RETRY(read(failure.read_end.get(), &error, sizeof error)) <= 0) return pid;
+  Child(pid).wait();
+  throw cannot_run(command, error);
+}
+
 // A descriptor of -1 leaves that stream of the child the same as ours.
 ProcessId spawn(const Command& command, int out_fd, int error_fd) {
+  posix::keep_exit_statuses();
   const std::vector<std::string> environment = merged_environment(command.environment);
   const std::vector<char*> argv = pointers_to(command.arguments);
   const std::vector<char*> envp = pointers_to(environment);
@@ -52,9 +87,7 @@ ProcessId spawn(const Command& command, int out_fd, int error_fd) {
   const int error = posix_spawnp(&pid, argv[0], &actions, &attributes, argv.data(), envp.data());
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
-  if (error != 0)
-    throw Error::bad_input("cannot run {}: {}", command.arguments[0],
-                           std::generic_category().message(error));
+  if (error != 0) throw cannot_run(command, error);
   return pid;
 }
 
@@ -69,6 +102,16 @@ posix::FileDescriptor open_for_child(const Path& path) {
 
 }  // namespace
 
+bool posix::keep_exit_statuses() {
+  static std::atomic<bool> was_ignored = false;
+  struct sigaction action {};
+  if (sigaction(SIGCHLD, nullptr, &action) == 0 && action.sa_handler == SIG_IGN) {
+    was_ignored = true;
+    std::signal(SIGCHLD, SIG_DFL);
+  }
+  return was_ignored;
+}
+
 std::string Exit::describe() const {
   if (signal == 0) return strf("exited with status {}", code);
   const char* name = sigabbrev_np(signal);
@@ -79,7 +122,9 @@ std::string Exit::describe() const {
 Child::Child(const Command& command, const Redirection& redirection) {
   const posix::FileDescriptor out = open_for_child(redirection.stdout_file);
   const posix::FileDescriptor errors = open_for_child(redirection.stderr_file);
-  id_ = spawn(command, redirection.stdout_to_stderr ? STDERR_FILENO : out.get(), errors.get());
+  // The user's program inherits what it would have if it had been started directly.
+  const auto start = posix::keep_exit_statuses() ? spawn_ignoring_sigchld : spawn;
+  id_ = start(command, redirection.stdout_to_stderr ? STDERR_FILENO : out.get(), errors.get());
 }
 
 Child::~Child() {
@@ -94,8 +139,8 @@ void Child::collect_exit(bool block) {
   const pid_t ended = waitpid(static_cast<pid_t>(id_), &status, block ? 0 : WNOHANG);
   if (ended > 0)
     exit_ = WIFSIGNALED(status) ? Exit{0, WTERMSIG(status)} : Exit{WEXITSTATUS(status), 0};
-  else if (ended < 0 && errno == ECHILD)  // If SIGCHLD is ignored, the system discards the status.
-    exit_ = Exit{};
+  else if (ended < 0 && errno == ECHILD)  // A status that is lost must not read as success.
+    exit_ = Exit{255, 0};
 }
 
 Exit Child::wait() {
