@@ -35,14 +35,22 @@ Groups parse_groups(std::string_view text) {
     return Error::bad_input("\"{}\" is not a grid; give workgroup counts such as 8,1,1", text);
   };
   const bool commas = text.find(',') != std::string_view::npos;
-  const std::vector<std::string> parts = split(text, commas ? "," : "xX* ");
+  // Spaces may separate the counts, but not those around a multiplication sign.
+  std::string tight(text);
+  while (tight.find(" *") != std::string::npos || tight.find("* ") != std::string::npos)
+    tight = replace_all(replace_all(tight, " *", "*"), "* ", "*");
+  const std::vector<std::string> parts = split(tight, commas ? "," : "xX ");
   Groups groups{1, 1, 1};
   if (parts.empty() || parts.size() > 3) throw bad();
   if (commas && static_cast<size_t>(std::ranges::count(text, ',')) >= parts.size()) throw bad();
   for (size_t i = 0; i < parts.size(); ++i) {
-    const auto count = parse_unsigned(parts[i]);
-    if (!count || *count > UINT32_MAX) throw bad();
-    groups[i] = *count;
+    const std::vector<std::string> factors = split(parts[i], "*");
+    if (static_cast<size_t>(std::ranges::count(parts[i], '*')) >= factors.size()) throw bad();
+    for (const std::string& factor : factors) {
+      const auto count = parse_unsigned(factor);
+      if (!count || *count > UINT32_MAX || *count * groups[i] > UINT32_MAX) throw bad();
+      groups[i] *= *count;
+    }
   }
   return groups;
 }
@@ -135,6 +143,12 @@ std::string explain_no_match(const Selector& selector, uint64_t occurrence, uint
                  dispatch.count, dispatch.name.empty() ? "(unnamed)" : dispatch.name,
                  dispatch.label.empty() ? "" : strf(" (label {})", dispatch.label));
   return text;
+}
+
+std::string explain_too_rare(const SeenDispatch& shape, uint64_t occurrence) {
+  return strf("left out {} ({} groups): it has {}, too few for occurrence {} (counted from 0)",
+              shape.name.empty() ? shape.shader : shape.name, groups_text(shape.groups),
+              count_text(shape.count, "dispatch"), occurrence);
 }
 
 }  // namespace vkr

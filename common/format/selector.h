@@ -10,7 +10,8 @@
 
 namespace vkr {
 
-// Accepts "8,1,1", "8, 1, 1" and "8x1x1". Counts that are left out at the end are 1.
+// Accepts "8,1,1", "8, 1, 1" and "8x1x1". Counts that are left out at the end are 1. A count may be
+// a product, as it may in a formula: "2*128" is 256,1,1.
 Groups parse_groups(std::string_view text);
 // Checks that the text is a prefix of a shader's hash, and returns it in lower case.
 std::string parse_hash_prefix(std::string_view text);
@@ -59,5 +60,7 @@ std::vector<SeenDispatch> closest_dispatches(const Selector& selector,
 // Explains why nothing was captured, and lists the closest dispatches, one on each line.
 std::string explain_no_match(const Selector& selector, uint64_t occurrence, uint64_t matches,
                              const std::vector<SeenDispatch>& seen);
+// Explains why a set has no capture of a shape that matched `shape.count` times.
+std::string explain_too_rare(const SeenDispatch& shape, uint64_t occurrence);
 
 }  // namespace vkr

@@ -4,6 +4,7 @@
 
 #include "common/os/signals.h"
 #include "replay/process/progress.h"
+#include "replay/variant/edits.h"
 
 namespace vkr::commands {
 namespace {
@@ -19,13 +20,18 @@ std::string inputs_fingerprint(const CompareRequest& request, CaptureStore& stor
       all += error.what();
     }
   };
+  const std::vector<Path> captures = store.open(request.path).captures;
   for (const VariantSpec& variant : request.variants) {
-    if (variant.source == VariantSpec::kGlsl) add([&] { return read_with_includes(variant.file); });
+    for (const Path& path : variant.source == VariantSpec::kGlsl ? captures : std::vector<Path>())
+      add([&] {
+        const CaptureFolder folder(path);
+        const auto source = has_source(folder) ? std::optional(load_source(folder)) : std::nullopt;
+        return find_includes(variant.file, source ? &*source : nullptr).files;
+      });
     if (variant.source == VariantSpec::kSpirv)
       add([&] { return SourceTree{{variant.file.string(), read_file(variant.file)}}; });
   }
-  for (const Path& folder : store.open(request.path).captures)
-    add([&] { return read_tree(folder, "source"); });
+  for (const Path& folder : captures) add([&] { return read_tree(folder, "source"); });
   return all;
 }
 

@@ -1,8 +1,10 @@
 #include "replay/commands/source.h"
 
+#include "common/os/lock.h"
 #include "replay/jobs/check_captures.h"
 #include "replay/jobs/each_capture.h"
 #include "replay/source/matcher.h"
+#include "replay/variant/edits.h"
 #include "replay/variant/fit.h"
 
 namespace vkr::commands {
@@ -70,6 +72,9 @@ class SourceRecovery {
       result.exit_status = kDiffers;
       return result;
     }
+    const os::WriteLock lock(folder.path());
+    // The search can take minutes, in which the user may have begun to edit.
+    expect_no_edits(folder);
     store_source(folder, match->recipe, match->files);
     result.recovered = describe_match(folder, *match);
     result.reason = match->reason;
@@ -139,11 +144,14 @@ PerCapture<SourceResult> source(const SourceRequest& request, CaptureStore& stor
                             [&](const CaptureFolder& folder) { return recovery.recover(folder); });
   }
   const CaptureSet set = store.open(request.path);
-  return for_each_capture(set, [&](const CaptureFolder& folder) {
-    return SourceResult{{},
-                        identity_of(folder),
-                        set.is_set && !has_source(folder) ? "" : load_source(folder).patch()};
+  SetSources sources;
+  auto patches = for_each_capture(set, [&](const CaptureFolder& folder) {
+    if (set.is_set && !has_source(folder)) return SourceResult{{}, identity_of(folder), ""};
+    const EditableSource& edited = sources[folder.path()] = load_source(folder);
+    return SourceResult{{}, identity_of(folder), edited.patch()};
   });
+  expect_compatible_patches(sources);
+  return patches;
 }
 
 }  // namespace vkr::commands

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/base/error.h"
+#include "replay/variant/edits.h"
 
 namespace vkr {
 namespace {
@@ -99,40 +100,15 @@ std::vector<std::string> SetVariants::notes() const {
   return notes;
 }
 
-// An edit applies wherever the same file is compiled, as it will once it is a patch. A capture
-// without source takes the source of another capture that has the same shader.
+// A capture without source takes the source of another capture that has the same shader.
 void SetVariants::share_edits(const std::vector<CaptureFolder>& folders) {
-  struct Edit {
-    std::string text;
-    Path capture;
-  };
-  std::map<std::pair<std::string, std::string>, Edit> edits;  // By a file's path and first text.
   std::map<std::string, Path> by_shader;
   for (const CaptureFolder& folder : folders) {
     if (!has_source(folder)) continue;
-    const EditableSource& source = sources_[folder.path()] = load_source(folder);
+    sources_[folder.path()] = load_source(folder);
     by_shader.emplace(folder.capture().shader, folder.path());
-    for (const auto& [file, text] : source.files) {
-      const auto original = source.originals.find(file);
-      if (original == source.originals.end() || original->second == text) continue;
-      const Edit& first = edits.emplace(*original, Edit{text, folder.path()}).first->second;
-      if (first.text != text)
-        throw Error::bad_input(
-            "{} is edited in one way in {} and in another in {}; keep one edit, or give one "
-            "capture",
-            file, first.capture.string(), folder.path().string());
-    }
   }
-  for (auto& [path, source] : sources_)
-    for (const auto& original : source.originals) {
-      const auto edit = edits.find(original);
-      if (edit == edits.end()) continue;
-      const EditableSource& from = sources_.at(edit->second.capture);
-      source.files[original.first] = edit->second.text;
-      // It may include files that are new.
-      for (const auto& file : from.files)
-        if (!from.originals.contains(file.first)) source.files.insert(file);
-    }
+  vkr::share_edits(sources_);
   for (const CaptureFolder& folder : folders)
     if (const auto sibling = by_shader.find(folder.capture().shader); sibling != by_shader.end())
       sources_.emplace(folder.path(), sources_.at(sibling->second));

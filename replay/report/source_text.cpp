@@ -38,7 +38,11 @@ std::string joined_patches(const std::vector<const SourceResult*>& sources) {
   std::set<std::string> seen;
   std::string text;
   for (const SourceResult* source : sources)
-    if (seen.insert(*source->patch).second) text += *source->patch;
+    for (std::string_view rest = *source->patch; !rest.empty();) {
+      const size_t size = std::min(rest.find("\ndiff --git "), rest.size() - 1) + 1;
+      if (seen.emplace(rest.substr(0, size)).second) text += rest.substr(0, size);
+      rest.remove_prefix(size);
+    }
   return text;
 }
 

@@ -14,14 +14,16 @@ constexpr uint64_t kTuneVersion = 1;
 // The hash is part of the stored format: a state is found again only under the same file name.
 std::string conditions_hash(const TuneConditions& given) {
   const measure::Tolerance& tolerance = given.check.tolerance;
-  return short_hash(bytes_of(json_line(
+  std::string text = json_line(
       {os::host_name(), os::variable("VK_DRIVER_FILES"), os::variable("VK_ICD_FILENAMES"),
        given.replay.device, given.replay.isolation.driver, given.replay.memory, given.replay.queue,
        given.replay.compiler, given.timing.mode, or_null(given.timing.flush_mb),
        given.timing.caches, given.check.types, or_null(tolerance.absolute),
        or_null(tolerance.relative), or_null(tolerance.ulps), or_null(tolerance.nmse),
        given.base_file.empty() ? "" : short_hash(bytes_of(read_file(given.base_file))),
-       given.source})));
+       given.source});
+  for (const auto& [file, contents] : given.includes) text += file + short_hash(bytes_of(contents));
+  return short_hash(bytes_of(text));
 }
 
 }  // namespace

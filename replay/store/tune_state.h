@@ -15,8 +15,9 @@ struct TuneConditions {
   const ReplayOptions& replay;
   const TimingOptions& timing;
   const CheckOptions& check;
-  Path base_file;     // Of --glsl or --spirv, or empty.
-  SourceTree source;  // The capture's editable source.
+  Path base_file;       // Of --glsl or --spirv, or empty.
+  SourceTree source;    // The capture's editable source.
+  SourceTree includes;  // The other files that a --glsl file may include.
 };
 
 class TuneState {

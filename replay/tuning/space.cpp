@@ -97,6 +97,7 @@ Space::Space(const SpaceSpec& spec, const Shader& base)
       throw Error::bad_input("--where \"{}\" is a list; join conditions with &&", constraint);
   if (!spec.groups.empty() && groups_.emplace(spec.groups, variables_).values().size() > 3)
     throw Error::bad_input("--groups \"{}\" has more than three parts", spec.groups);
+  if (spec.groups.find("groups_") != std::string::npos) omitted_groups_ = base.groups;
 }
 
 void Space::add_dimension(const SpaceSpec::Parameter& parameter, const Shader& base) {
@@ -164,7 +165,7 @@ std::optional<VariantSpec> Space::variant(const measure::Point& point) {
     if (!(std::abs(constraint.values()[0]) > 0)) return std::nullopt;
   if (!groups_) return variant;
   const std::vector<double> counts = groups_->values();
-  variant.groups = {1, 1, 1};
+  variant.groups = omitted_groups_;
   for (size_t i = 0; i < counts.size(); ++i) {
     if (!is_whole(counts[i]) || counts[i] < 1 || counts[i] > UINT32_MAX) return std::nullopt;
     (*variant.groups)[i] = static_cast<uint32_t>(counts[i]);

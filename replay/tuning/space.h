@@ -55,6 +55,7 @@ class Space {
   std::deque<Dimension> dimensions_;
   std::vector<measure::Formula> constraints_;
   std::optional<measure::Formula> groups_;
+  Groups omitted_groups_{1, 1, 1};  // The counts for which `groups_` has no formula.
   measure::Point start_;
 };
 

@@ -6,6 +6,7 @@
 #include "replay/compare/record_run.h"
 #include "replay/jobs/each_capture.h"
 #include "replay/store/tune_state.h"
+#include "replay/variant/edits.h"
 
 namespace vkr {
 namespace {
@@ -32,6 +33,13 @@ double score_of(const VariantResult& result) {
   return result.is_right_and_timed() ? *result.speed.ratio : HUGE_VAL;
 }
 
+SourceTree included_files(const VariantSpec& base, VariantMaker& maker) {
+  if (base.source != VariantSpec::kGlsl) return {};
+  SourceTree files = find_includes(base.file, maker.source()).files;
+  files.erase(base.file.string());
+  return files;
+}
+
 class Tuner {
  public:
   Tuner(const CaptureFolder& folder, VariantMaker& maker, const TuneOptions& options)
@@ -46,10 +54,12 @@ class Tuner {
         state_(folder,
                {options.comparison.replay, options.comparison.timing, options.comparison.check,
                 options.space.base.file,
-                maker.source() != nullptr ? maker.source()->files : SourceTree()},
+                maker.source() != nullptr ? maker.source()->files : SourceTree(),
+                included_files(options.space.base, maker)},
                options.restart) {}
 
   TuneResult tune(const CaptureSet& set) {
+    in_pack_ = set.pack != nullptr;
     screen_all();
     TuneResult result;
     std::optional<VariantSpec> best;
@@ -104,6 +114,10 @@ class Tuner {
     } catch (const Error&) {
       if (os::interruption() != 0 && saved_)
         throw Error::could_not("interrupted; the same command resumes the search");
+      if (os::interruption() != 0 && in_pack_)
+        throw Error::could_not(
+            "interrupted; nothing is stored in a pack, so only a search of an unpacked capture "
+            "can resume");
       throw;
     }
     if (screened_.empty())
@@ -127,7 +141,7 @@ class Tuner {
           std::min(brief.timing.budget_s.value_or(kScreeningBudgetS), kScreeningBudgetS);
       for (const VariantResult& one : compare_variants(folder_, maker_, unmeasured, brief).variants)
         state_.candidates[one.label] = one;
-      saved_ = state_.save();
+      saved_ = !in_pack_ && state_.save();
     }
     for (const measure::Point& point : points) {
       const VariantSpec spec = *space_.variant(point);
@@ -166,6 +180,7 @@ class Tuner {
   std::set<std::string> labels_;  // Of `screened_`. Several points may give the same variant.
   size_t resumed_ = 0;
   bool saved_ = false;
+  bool in_pack_ = false;  // The capture's folder is temporary.
 };
 
 }  // namespace

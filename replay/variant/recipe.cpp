@@ -6,6 +6,7 @@
 #include "common/json/json.h"
 #include "replay/measure/line_diff.h"
 #include "replay/spirv/tools.h"
+#include "replay/variant/edits.h"
 
 namespace vkr {
 namespace {
@@ -124,8 +125,7 @@ std::string EditableSource::patch() const {
     if (before != nullptr && after != nullptr && *before == *after) continue;
     // A new binary file, such as SPIR-V that was compiled in the folder, is not part of the patch.
     if (before == nullptr && after->find('\0') != std::string::npos) continue;
-    const Path in_tree = Path(recipe.tree_prefix) / Path(path).lexically_relative(recipe.tree_root);
-    text += file_patch(in_tree.lexically_normal().string(), before, after);
+    text += file_patch(path_in_tree(recipe, path), before, after);
   }
   return text;
 }
@@ -158,8 +158,8 @@ void store_source(const CaptureFolder& folder, const Recipe& recipe, const Sourc
   write_tree(files, scratch.path() / kOriginals);
   write_file(scratch.path() / kRecipeFile, bytes_of(json_text(recipe_json(recipe))));
   copy_ignored(folder.path(), scratch.path() / "source");
-  if (fs::exists(target)) fs::rename(target, scratch.path() / "old");
-  fs::rename(scratch.path() / "source", target);
+  if (!move_if_vacant(scratch.path() / "source", target))
+    exchange_folders(scratch.path() / "source", target);
 }
 
 Words build_source(const CaptureFolder& folder, const Recipe& recipe, const SourceTree& files,

@@ -103,15 +103,18 @@ bool is_ignored(const Path& capture, const Path& relative) {
          !fs::exists(capture / kOriginals / relative, absent);
 }
 
-SourceTree read_with_includes(const Path& file) {
+SourceTree read_with_includes(const Path& file, const std::vector<Path>& folders) {
   SourceTree tree;
   for (std::vector<Path> queue{file}; !queue.empty() && tree.size() < kMaxTreeFiles;) {
     const Path next = queue.back();
     queue.pop_back();
     if (tree.contains(next)) continue;
+    std::vector<Path> bases = folders;
+    bases.push_back(next.parent_path());
     for (const std::string& name : includes_of(tree[next] = read_file(next)))
-      if (std::error_code absent; fs::is_regular_file(next.parent_path() / name, absent))
-        queue.push_back((next.parent_path() / name).lexically_normal());
+      for (const Path& base : bases)
+        if (std::error_code absent; fs::is_regular_file(base / name, absent))
+          queue.push_back((base / name).lexically_normal());
   }
   return tree;
 }

@@ -18,8 +18,9 @@ constexpr const char* kOriginals = "source/.vkreplay/original";
 // Whether a file in source/ is skipped. Hidden files and folders and editors' backups are, unless
 // they were part of the original source.
 bool is_ignored(const Path& capture, const Path& relative);
-// Reads one of the user's files, and the files that it includes by relative paths.
-SourceTree read_with_includes(const Path& file);
+// Reads one of the user's files, and the files that it includes by paths that are relative to the
+// including file or to any of `folders`.
+SourceTree read_with_includes(const Path& file, const std::vector<Path>& folders);
 // Reads every file that is not ignored from a folder inside a capture.
 SourceTree read_tree(const Path& capture, const Path& folder);
 void write_tree(const SourceTree& tree, const Path& folder);

@@ -5,6 +5,7 @@
 #include "common/base/error.h"
 #include "replay/spirv/limits.h"
 #include "replay/variant/constants.h"
+#include "replay/variant/edits.h"
 #include "replay/variant/fit.h"
 #include "replay/variant/validation.h"
 
@@ -110,22 +111,26 @@ Words VariantMaker::compile_edited(const VariantSpec& spec, std::vector<std::str
 // Compiles a --glsl file. If the capture has editable source that was not generated from its
 // SPIR-V, that source's options, include folders and compiler are used.
 Words VariantMaker::compile_file(const VariantSpec& spec, std::vector<std::string>& notes) {
-  const SourceTree own = read_with_includes(spec.file);
+  const EditableSource* edited = source();
+  const GlslIncludes includes = find_includes(spec.file, edited);
+  const SourceTree& own = includes.files;
   const std::string& text = own.at(spec.file);
   {
     const std::lock_guard lock(mutex_);
     files_read_.insert(own.begin(), own.end());
   }
-  const EditableSource* edited = source();
   Recipe recipe;
   const ScratchFolder scratch;
-  if (edited != nullptr && edited->recipe.origin != SourceOrigin::kAssembly &&
-      edited->recipe.origin != SourceOrigin::kSpirvCross) {
+  Path root;
+  if (applies_to_glsl_files(edited)) {
     recipe = edited->recipe;
-    const Path root =
-        lay_out_tree(edited->files, recipe.call, edited->folder, scratch.path() / "tree");
+    root = lay_out_tree(with_changes(*edited, includes), recipe.call, edited->folder,
+                        scratch.path() / "tree");
     recipe.call.include_folders.push_back(recipe.call.main.parent_path());
     for (Path& folder : recipe.call.include_folders) folder = root / folder;
+    // These have the files that are new in the user's tree.
+    for (const Path& folder : includes.folders)
+      recipe.call.include_folders.push_back(absolute_path(folder));
   } else {
     const Tool tool = find_compiler(Tool::kGlslc, "", given_compiler_) ||
                               !find_compiler(Tool::kGlslang, "", given_compiler_)
@@ -158,6 +163,14 @@ Words VariantMaker::compile_file(const VariantSpec& spec, std::vector<std::strin
     throw Error(error.status(),
                 relocate_messages(error.what(), {{call.main, ""}}, spec.file.parent_path()));
   }
+  if (applies_to_glsl_files(edited) && !edited->recipe.call.include_folders.empty() &&
+      includes.folders.empty() && std::ranges::any_of(compiled.files, [&](const Path& file) {
+        return file.string().starts_with(root.string());
+      }))
+    notes.push_back(strf(
+        "{} lies outside the shader's source tree, so the files that it includes through -I are "
+        "the copies in {}; edit them there",
+        spec.file.string(), edited->folder.string()));
   SourceTree read;
   for (const Path& file : spec.defines.empty() ? std::vector<Path>() : compiled.files)
     read[file.string()] = read_file(directory / file);

@@ -50,6 +50,14 @@ TEST(Timestamps, SurviveCounterWrap) {
   EXPECT_EQ(elapsed_ns(UINT64_MAX, 1, {64, 1.0}), 2.0);
 }
 
+TEST(Grids, HaveProductsAsFormulasDo) {
+  for (const char* text : {"2*128", "2 * 128", "2*2*64,1", "2*128x1"})
+    EXPECT_EQ(parse_groups(text), (Groups{256, 1, 1})) << text;
+  EXPECT_EQ(parse_groups("3, 2*4"), (Groups{3, 8, 1}));
+  for (const char* text : {"*", "2*", "*2", "2**2", "65536*65536"})
+    EXPECT_THROW(parse_groups(text), Error) << text;
+}
+
 TEST(Grids, AreReadAsPeopleWriteThem) {
   for (const char* text : {"8,2,1", "8, 2, 1", " 8x2x1 ", "8 2 1", "8 x 2", "0x8,2"})
     EXPECT_EQ(parse_groups(text), (Groups{8, 2, 1})) << text;
