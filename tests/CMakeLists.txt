@@ -22,6 +22,13 @@ file(GENERATE OUTPUT layers/faults.json CONTENT [[{"file_format_version": "1.1.0
   "name": "VK_LAYER_VKREPLAY_faults", "type": "GLOBAL", "library_path": "$<TARGET_FILE:faults>",
   "api_version": "1.4.0", "implementation_version": "1", "description": "Faults for tests"}}]])
 
+# It is preloaded into programs that are not sanitized too.
+add_library(killer MODULE killer/killer.cpp)
+target_compile_options(killer PRIVATE -fno-sanitize=all)
+target_link_options(killer PRIVATE -fno-sanitize=all)
+set_target_properties(killer PROPERTIES CXX_VISIBILITY_PRESET default)
+target_link_libraries(killer PRIVATE ${CMAKE_DL_LIBS})
+
 # scripts/fuzz.sh builds it.
 add_executable(fuzzer EXCLUDE_FROM_ALL fuzz/fuzzer.cpp)
 target_link_libraries(fuzzer PRIVATE vkreplay_common -fsanitize=fuzzer)

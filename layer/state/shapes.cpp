@@ -122,6 +122,13 @@ void report_shapes() {
 void report_if_nothing_matched() {
   if (has_status_file() || !settings().captures()) return;
   const std::lock_guard lock(registry().mutex);
+  for (const Shape& shape : registry().shapes) {
+    SeenDispatch matched = seen(shape);
+    matched.count = shape.matches;
+    if (settings().each && settings().picks.empty() && matched.count > 0 &&
+        matched.count <= settings().occurrence)
+      report_note(explain_too_rare(matched, settings().occurrence));
+  }
   std::vector<SeenDispatch> dispatches;
   uint64_t matches = 0;
   for (const Shape& shape : registry().shapes) {

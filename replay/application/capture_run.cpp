@@ -57,15 +57,25 @@ bool add_application_times(Capture& capture, const CapturingRun& run) {
   return true;
 }
 
+void note_early_end(const process::ApplicationResult& ran, CapturingRun& run) {
+  if (ran.interrupted)
+    run.early_end = "was interrupted";
+  else if (!ran.exit.ok() && !ran.stopped)
+    run.early_end = ran.exit.describe();
+}
+
 }  // namespace
 
 CapturingRun run_capturing(const CaptureRunOptions& options, const Path& output) {
   process::ApplicationRun application{
       options.application, {}, options.driver, options.quiet_stdout};
+  // Beside the captures, the layer's files do not depend on free space in the temporary folder.
+  application.scratch_parent = output.parent_path();
   CapturingRun run;
   if (options.top > 0) {
     ProfiledRun timed = run_profiled(application);
     expect_dispatches(timed, options.application[0]);
+    note_early_end(timed.ran, run);
     run.log = std::move(timed.log);
     run.rows = rank_for_capturing(run.log, options.window);
     run.logged_to_end = true;
@@ -89,10 +99,12 @@ CapturingRun run_capturing(const CaptureRunOptions& options, const Path& output)
     };
   if (options.top > 0 || !options.profiles) {
     run.ran = process::run_application(application);
+    note_early_end(run.ran, run);
     return run;
   }
   ProfiledRun both = run_profiled(application);
   run.ran = both.ran;
+  note_early_end(run.ran, run);
   run.log = std::move(both.log);
   run.rows = rank_for_capturing(run.log, options.window);
   run.logged_to_end = !run.ran.stopped && run.ran.exit.signal == 0;

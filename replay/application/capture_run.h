@@ -27,6 +27,8 @@ struct CapturingRun {
   std::vector<measure::Row> rows;
   bool logged_to_end = false;
   size_t expected_captures = 0;  // Known only with `top`.
+  // How a run of the application ended early, such as "was killed by SIGSEGV". Empty if none did.
+  std::string early_end;
 };
 
 // The layer writes the capture or the set to `output`. With `top` the application runs twice:

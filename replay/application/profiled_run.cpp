@@ -3,13 +3,19 @@
 namespace vkr {
 
 ProfiledRun run_profiled(process::ApplicationRun run, bool light) {
-  const ScratchFolder scratch;
+  const ScratchFolder scratch = run.make_scratch();
   const Path file = scratch.path() / "log";
   write_file(file, {});
   run.request["VKREPLAY_PROFILE"] = file.string();
   run.request["VKREPLAY_LIGHT"] = light ? "1" : "";
   ProfiledRun result{process::run_application(run)};
-  result.log = log::read_log(file);
+  try {
+    result.log = log::read_log(file);
+  } catch (const Error& error) {
+    // A write that fails for lack of space damages the log. That must not cost the run's captures.
+    if (!run.request.contains("VKREPLAY_OUTPUT")) throw;
+    result.ran.layer.failures.push_back(strf("the captures lack their times: {}", error.what()));
+  }
   return result;
 }
 

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "common/os/lock.h"
 #include "replay/jobs/each_capture.h"
 #include "replay/jobs/replay_facts.h"
+#include "replay/store/replace_captures.h"
 
 namespace vkr::commands {
 namespace {
@@ -29,6 +31,14 @@ void expect_replaceable(const CaptureRequest& request, const Path& output) {
   if (!holds_only_captures(output))
     throw Error::bad_input("{} is not a capture or a set, so --force will not replace it",
                            request.output.string());
+}
+
+// The folder is asked, because the layer's reports are lost if they cannot be written.
+bool has_captures(const Path& staged) {
+  std::error_code absent;
+  return is_capture(staged) ||
+         std::ranges::any_of(fs::directory_iterator(staged, absent),
+                             [](const fs::directory_entry& one) { return is_capture(one.path()); });
 }
 
 CaptureResult nothing_captured(const CaptureRunOptions& options,
@@ -92,6 +102,22 @@ void keep_proved(const std::vector<Path>& paths, const CapturingRun& run,
     });
 }
 
+// Names the shapes that --each left out because they have no such occurrence.
+void note_rare_shapes(const CapturingRun& run, uint64_t occurrence, CaptureResult& result) {
+  const std::vector<SeenDispatch>& matched = run.ran.layer.matched;
+  for (const SeenDispatch& shape : matched) {
+    if (shape.count > occurrence) continue;
+    // The counts of a process that was killed can be too low, so the captures are consulted too.
+    const auto is_alike = [&](const auto& other) {
+      return other.shader == shape.shader && other.groups == shape.groups &&
+             (shape.name.empty() || other.name == shape.name);
+    };
+    if (std::ranges::count_if(result.captures, is_alike, &NewCapture::capture) <
+        std::ranges::count_if(matched, is_alike))
+      result.notes.add(explain_too_rare(shape, occurrence));
+  }
+}
+
 void describe_run(const CapturingRun& run, size_t written, const CaptureRunOptions& options,
                   CaptureResult& result) {
   const process::ApplicationResult& ran = run.ran;
@@ -101,6 +127,7 @@ void describe_run(const CapturingRun& run, size_t written, const CaptureRunOptio
         strf("{} of the costliest shapes did not come as often when the application ran again",
              run.expected_captures - handled));
   if (!result.refused.empty()) result.raise(kCouldNot);
+  if (options.each) note_rare_shapes(run, options.occurrence, result);
   result.application = application_end(ran);
   note_unsteady_times(run.log, run.rows, result.notes);
   if (!options.makes_set()) result.notes.add(ran.layer.failures);
@@ -108,15 +135,60 @@ void describe_run(const CapturingRun& run, size_t written, const CaptureRunOptio
     result.notes.add(strf("{} {}", options.application[0], ran.exit.describe()));
 }
 
-void publish(const CaptureRequest& request, const Path& staged, const Path& output) {
+// Why the new captures must not replace those at `output`, or an empty string if they may.
+std::string why_not_replace(const CaptureRequest& request, const CapturingRun& run,
+                            const CaptureResult& result, const Path& staged, const Path& output) {
+  if (!request.force || !holds_only_captures(output))
+    return "something else was put there in the meantime";
+  if (os::interruption() != 0) return "the command was interrupted";
+  // One capture is complete even if the application later reports an error. A script reports a
+  // signal as a status above 128.
+  const os::Exit& exit = run.ran.exit;
+  const bool only_reported_error = is_capture(staged) && is_capture(output) &&
+                                   !run.ran.interrupted && exit.signal == 0 && exit.code <= 128;
+  if (!run.early_end.empty() && !only_reported_error)
+    return strf("{} {}", request.run.application[0], run.early_end);
+  if ((!result.failed.empty() || !result.refused.empty()) && !has_every_capture_of(staged, output))
+    return "some dispatches could not be captured, and the new set lacks captures of the old one";
+  return "";
+}
+
+// The path of a folder beside the output, in the way in which the user named the output.
+std::string shown_beside(const CaptureRequest& request, const Path& folder) {
+  return request.output.is_absolute() ? folder.string()
+                                      : folder.lexically_proximate(absolute_path("")).string();
+}
+
+void note_carried_work(const CaptureRequest& request, const CarriedWork& work, Notes& notes) {
+  if (!work.carried.empty())
+    notes.add(strf("the source, history and other files of {} are carried over",
+                   count_text(work.carried.size(), "old capture")));
+  for (const Path& name : work.kept)
+    notes.add(strf(
+        "an old capture is kept in {}, because its source, history or other files could not be "
+        "carried over to a new capture of the same shader",
+        shown_beside(request, name.empty() ? work.kept_in : work.kept_in / name)));
+}
+
+void publish(const CaptureRequest& request, const CapturingRun& run, const Path& staged,
+             const Path& output, CaptureResult& result) {
   // Hidden folders hold captures that a killed application left half written.
   for (const fs::directory_entry& entry : fs::directory_iterator(staged))
     if (entry.path().filename().string().starts_with('.')) fs::remove_all(entry.path());
   make_folders(output.parent_path());
   if (move_if_vacant(staged, output)) return;
-  expect_replaceable(request, output);
-  // The old capture ends up in the scratch folder, and is removed with it.
-  exchange_folders(staged, output);
+  const os::WriteLock lock(output);
+  const std::string reason = why_not_replace(request, run, result, staged, output);
+  if (reason.empty())
+    return note_carried_work(request, replace_captures(staged, output), result.notes);
+  result.output = shown_beside(request, move_beside(staged, output, "new"));
+  for (NewCapture& one : result.captures)
+    one.capture.path = request.run.makes_set()
+                           ? (result.output / Path(one.capture.path).filename()).string()
+                           : result.output;
+  result.notes.add(strf("{} is not replaced, because {}. What was captured is in {}",
+                        request.output.string(), reason, result.output));
+  result.raise(kCouldNot);
 }
 
 }  // namespace
@@ -132,15 +204,21 @@ CaptureResult capture(const CaptureRequest& request, CaptureStore& store) {
   const Path staged = scratch.path() / "capture";
 
   const CapturingRun run = run_capturing(request.run, staged);
-  if (!is_capture(staged) && run.ran.layer.capturers.empty())
-    return nothing_captured(request.run, run.ran);
+  if (!has_captures(staged)) return nothing_captured(request.run, run.ran);
 
   CaptureResult result;
   result.output = request.output.string();
   const std::vector<Path> paths = store.open(staged).captures;
-  keep_proved(paths, run, request, result);
+  try {
+    keep_proved(paths, run, request, result);
+  } catch (const Error&) {
+    if (os::interruption() == 0 || is_vacant(output)) throw;
+    throw Error::could_not(
+        "interrupted, so {} is not replaced. What was captured is in {}; `vkreplay trim` proves it",
+        request.output.string(), shown_beside(request, move_beside(staged, output, "new")));
+  }
   describe_run(run, paths.size(), request.run, result);
-  if (!result.captures.empty()) publish(request, staged, output);
+  if (!result.captures.empty()) publish(request, run, staged, output, result);
   return result;
 }
 

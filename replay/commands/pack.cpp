@@ -1,11 +1,37 @@
 #include "replay/commands/pack.h"
 
+#include "common/os/lock.h"
 #include "replay/store/archive.h"
 
 namespace vkr::commands {
+namespace {
+
+// Any tar or zip file starts like a pack, so its contents decide. If they are damaged, its name
+// does.
+bool is_replaceable_pack(const Path& file) {
+  if (fs::is_empty(file)) return true;
+  if (!is_pack(file)) return false;
+  const bool has_our_name = file.extension() == ".vkr";
+  CaptureStore store;
+  try {
+    store.resolve(file);
+  } catch (const Error& error) {
+    if (error.status() != kBadInput) throw;
+    return has_our_name;
+  }
+  try {
+    const CaptureSet set = store.open(file);
+    return set.pack != nullptr && (has_our_name || holds_only_captures(set.root));
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+}  // namespace
 
 PackResult pack(const PackRequest& request, CaptureStore& store) {
   const CaptureSet set = store.open(request.path);
+  const os::WriteLock source_lock(set.root);
   for (const Path& folder : set.captures) CaptureFolder(folder).verify();
   const Path output = request.output.empty()
                           ? Path(absolute_path(set.root).filename().string() + ".vkr")
@@ -18,6 +44,9 @@ PackResult pack(const PackRequest& request, CaptureStore& store) {
            .begin() != "..")
     throw Error::bad_input("{} would lie in the folder that it packs; name another file with -o",
                            output.string());
+  const os::WriteLock output_lock(output);
+  if (fs::exists(output) && !is_replaceable_pack(output))
+    throw Error::bad_input("{} is not a pack, so --force will not replace it", output.string());
   write_pack(set.root, output);
   return {{}, output.string(), set.captures.size(), fs::file_size(output)};
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/os/lock.h"
 #include "replay/mcp/results.h"
 #include "replay/results/result.h"
 #include "replay/results/stored_parts.h"
@@ -126,6 +127,7 @@ Json Workspace::read_source(const Json& arguments) const {
 }
 
 Json Workspace::edit_source(const Json& arguments) const {
+  const os::WriteLock lock(root_ / relative(arguments["capture"]));
   const Path file = editable_file(source_folder(arguments), arguments["file"]);
   std::string text = arguments["new_text"];
   if (arguments.contains("old_text")) {
@@ -147,7 +149,10 @@ Json Workspace::delete_capture(const Json& arguments) const {
   const bool is_pack = path.extension() == ".vkr" && fs::is_regular_file(root_ / path);
   if (!is_pack && !holds_only_captures(root_ / path))
     throw Error::bad_input("{} is not a capture or a set, so it is not deleted", path.string());
-  fs::remove_all(root_ / path);
+  const os::WriteLock lock(root_ / path);
+  // It disappears in one step, so that a set never holds half a capture.
+  const ScratchFolder scratch((root_ / path).parent_path());
+  fs::rename(root_ / path, scratch.path() / "deleted");
   return {{"deleted", path.string()}};
 }
 

@@ -1,6 +1,7 @@
 #include "replay/store/history.h"
 
 #include "common/json/field.h"
+#include "common/os/lock.h"
 #include "common/os/system.h"
 #include "replay/results/json.h"
 
@@ -62,14 +63,19 @@ uint64_t History::add(HistoryRun run) const {
         run.fields(f);
       },
       JsonLayout::kIndented);
+  const os::WriteLock lock(capture_);
   const Path folder = path_inside(capture_, "history");
   make_folders(folder);
   const ScratchFolder scratch(folder);
   write_file(scratch.path() / "run", bytes_of(text));
   const std::map<uint64_t, Path> runs = files();
-  // Creating the name first keeps two processes from taking the same number.
+  // A link appears whole, and unlike a rename it never replaces the run of another process.
   for (uint64_t number = runs.empty() ? 1 : runs.rbegin()->first + 1;; ++number) {
     const Path file = folder / strf("{:04}.json", number);
+    std::error_code error;
+    fs::create_hard_link(scratch.path() / "run", file, error);
+    if (!error) return number;
+    // Some file systems have no hard links. There the name is reserved first.
     if (!create_new_file(file)) continue;
     fs::rename(scratch.path() / "run", file);
     return number;

@@ -16,7 +16,8 @@ Command capture_command() {
       .path(ValueKind::kOutputPath, "-o,--output", "DIR", "A new folder for the capture or the set",
             request.output)
       .mandatory();
-  command.flag("--force", "Replace a capture or a set that is there, with its edits",
+  command.flag("--force",
+               "Replace a capture or a set that is there; its edits and history are kept",
                request.force);
   command.flag("--stop", "End the application once the capture is complete", request.run.stop);
   command.flag("--no-validate", "Keep the capture without replaying it", request.prove, false);
@@ -36,12 +37,12 @@ Command capture_command() {
   command.flag("--no-profile", "Do not time the application's dispatches while capturing",
                request.run.profiles, false);
   add_replay_options(command, request.replay);
-  command.tools = {
-      {.name = "capture",
-       .description = "Runs an application, saves a dispatch with its inputs and outputs, and "
-                      "proves that it replays. `top` is the usual choice: it saves the costliest "
-                      "shapes as a set. Next: `recover_source`.",
-       .required = {"application"}}};
+  command.tools = {{.name = "capture",
+                    .description =
+                        "Runs an application, saves a dispatch with its inputs and outputs, and "
+                        "proves that it replays. `top` is the usual choice: it saves the costliest "
+                        "shapes as a set. Next: `recover_source`.",
+                    .required = {"application"}}};
   command.execute = [&](Invocation& call) {
     request.run.application = call.application;
     request.run.quiet_stdout = call.json;

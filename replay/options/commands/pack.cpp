@@ -13,7 +13,7 @@ Command pack_command() {
   add_capture_argument(command, request.path);
   command.path(ValueKind::kOutputPath, "-o,--output", "FILE",
                "The file to write (default: the folder's name and .vkr)", request.output);
-  command.flag("--force", "Replace a file that is there", request.force);
+  command.flag("--force", "Replace a pack that is there", request.force);
   command.tools = {
       {.name = "pack", .description = "Puts a capture or a set in one file, for sharing."}};
   command.execute = [&](Invocation& call) {
