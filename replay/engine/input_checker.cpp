@@ -19,7 +19,7 @@ constexpr double kRoundingMargin = 100;
 double largest_nmse(const OutputCheck& check) {
   double largest = 0;
   for (const Mismatch& mismatch : check.mismatches)
-    if (is_float(mismatch.type)) largest = std::max(largest, mismatch.difference.nmse);
+    if (is_float(mismatch.type)) largest = std::max(largest, mismatch.difference.needed_nmse());
   return largest;
 }
 

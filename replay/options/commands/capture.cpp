@@ -16,7 +16,8 @@ Command capture_command() {
       .path(ValueKind::kOutputPath, "-o,--output", "DIR", "A new folder for the capture or the set",
             request.output)
       .mandatory();
-  command.flag("--force", "Replace a capture or a set that is there, with its edits",
+  command.flag("--force",
+               "Replace a capture or a set that is there; its edits and history are kept",
                request.force);
   command.flag("--stop", "End the application once the capture is complete", request.run.stop);
   command.flag("--no-validate", "Keep the capture without replaying it", request.prove, false);
