@@ -21,6 +21,7 @@ from test_stats import HUNGRY
 SAMPLES = ROOT / "tests/samples"
 CAPTURE = SAMPLES / "capture-v1-0.1.0"
 SHADER = "ca94409408a5519e"
+STATUS_OF_VERDICT = {"bit-exact": "ok", "differs": "wrong", "not-checked": "failed"}
 
 
 def stored(name):
@@ -131,6 +132,9 @@ def test_history_gives_back_every_stored_value(system, capture, number, command)
     assert run["command"] == command
     assert_holds(system.json("history", SAMPLES / capture, "--show", number)["run"], run)
     listed = system.json("history", SAMPLES / capture)["runs"][number - 1]
+    # Release 0.1.0 stored no status, so the listing derives it from the stored verdict.
+    for variant, kept in zip(listed["variants"], run["result"]["variants"]):
+        assert variant.pop("status") == STATUS_OF_VERDICT[kept["check"]["verdict"]]
     assert_holds(run["result"]["variants"], listed["variants"])
 
 

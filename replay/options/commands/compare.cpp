@@ -27,14 +27,14 @@ Command compare_command() {
   const VariantOptions& variants = add_variant_options(command, true);
   add_set_options(command, request.selector);
   add_comparison_options(command, request.comparison);
-  command.tools = {
-      {.name = "compare",
-       .description = "Checks variants (by default the edited source) against the application's "
-                      "output and on other inputs, and times the right ones against the captured "
-                      "shader. Each gets a `status` (ok, suspect, wrong, failed or not-checked), "
-                      "time_ratio (below 1 is faster) and a verdict (faster, slower, same or "
-                      "unsure). `findings` say why one is suspect. Confirm a win with `try`.",
-       .several_variants = true}};
+  command.tools = {{.name = "compare",
+                    .description =
+                        "Checks variants (by default the edited source) against the application's "
+                        "output and on other inputs, and times the right ones against the captured "
+                        "shader. Each gets a `status` (ok, suspect, wrong, failed or not-checked), "
+                        "time_ratio (below 1 is faster) and a verdict (faster, slower, same or "
+                        "unsure). `findings` say why one is suspect. Confirm a win with `try`.",
+                    .several_variants = true}};
   command.execute = [&](Invocation& call) {
     if (call.json && (watches || markdown))
       throw Error::bad_input("--json goes with neither --watch nor --markdown");
