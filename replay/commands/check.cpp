@@ -30,7 +30,7 @@ CheckItem prepare_item(const Path& path, const SetVariants& set, const VariantSp
 
 // Sets the entry's status. A variant that is right on the captured inputs is checked further.
 void judge_entry(CheckEntry& entry, const CheckItem& item, const ReplayOptions& replay,
-                 const CheckRequest& request, Notes& notes) {
+                 const CheckRequest& request, const JudgingOptions& judging, Notes& notes) {
   entry.judgement.status = status_of(entry.check, entry.error, false);
   if (!item.variant || !entry.check.passed()) return;
   const CaptureFolder folder(item.path);
@@ -40,8 +40,8 @@ void judge_entry(CheckEntry& entry, const CheckItem& item, const ReplayOptions& 
     entry.judgement.status = VariantStatus::kSuspect;
   judge_on_other_inputs(folder, captured,
                         {{*item.variant, entry.judgement, entry.findings, entry.notes}}, replay,
-                        request.check, request.judging, notes);
-  entry.raise(strict_exit_status(entry.judgement, request.judging));
+                        request.check, judging, notes);
+  entry.raise(strict_exit_status(entry.judgement, judging));
 }
 
 // The entries for `items` on one driver, in the same order.
@@ -63,13 +63,15 @@ std::vector<CheckEntry> check_on_driver(const std::vector<CheckItem>& items,
                    report(replay_and_check(folder, captured_shader(folder), runnable[i]->variant,
                                            replay, request.check));
                  });
+  JudgingOptions judging = request.judging;
+  judging.among_other_shapes = items.size() > 1;
   std::vector<CheckEntry> entries;
   auto next = checked.begin();
   for (const CheckItem& item : items) {
     entries.push_back({item.failure ? failed_check(item.path, *item.failure) : *next++,
                        request.variant.empty() ? "" : request.variant.label(),
                        tolerance_options(request.check), driver});
-    judge_entry(entries.back(), item, replay, request, notes);
+    judge_entry(entries.back(), item, replay, request, judging, notes);
   }
   return entries;
 }

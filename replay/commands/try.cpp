@@ -188,7 +188,10 @@ void try_in_application(const TryRequest& request, const VariantSpec& spec, cons
 
 }  // namespace
 
-TryResult try_variant(const TryRequest& request, CaptureStore& store) {
+TryResult try_variant(const TryRequest& given, CaptureStore& store) {
+  TryRequest request = given;
+  // Each shape that the application dispatches is checked, whether or not it runs the edit.
+  request.compare.comparison.judging.among_other_shapes = true;
   if (request.trial.application.empty())
     throw Error::bad_input("no application is given; put its command after --");
   if (request.compare.variants.size() > 1) throw Error::bad_input("try takes one variant");

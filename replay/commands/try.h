@@ -13,6 +13,6 @@ struct TryRequest {
   Path keep;  // A folder in which to leave the files for VKREPLAY_REPLACE.
 };
 
-TryResult try_variant(const TryRequest& request, CaptureStore& store);
+TryResult try_variant(const TryRequest& given, CaptureStore& store);
 
 }  // namespace vkr::commands

@@ -10,8 +10,9 @@
 namespace vkr {
 namespace {
 
-ComparisonOptions options_for(const CompareRequest& request) {
+ComparisonOptions options_for(const CompareRequest& request, const CaptureSet& set) {
   ComparisonOptions options = request.comparison;
+  if (set.captures.size() > 1) options.judging.among_other_shapes = true;
   if (!request.max_slowdown) return options;
   options.rules.limit = 1 + *request.max_slowdown;
   // A variant that counts as "the same" must be within the limit. No measurement can show a
@@ -30,7 +31,7 @@ Comparison compare_on_capture(const CaptureSet& set, const CaptureFolder& folder
         "source {}` and edit",
         shell_word(folder.path().string()));
   const std::vector<VariantSpec> specs = or_edited(request.variants);
-  Comparison result = compare_variants(folder, maker, specs, options_for(request));
+  Comparison result = compare_variants(folder, maker, specs, options_for(request, set));
   const std::string& name = result.capture.name;
   const std::string assembly =
       result.baseline ? isa.add(result.baseline->compiled, name + ", captured") : "";

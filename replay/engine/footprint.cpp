@@ -129,15 +129,20 @@ Footprint find_footprint(Replayer& replayer, const Program& program, StoreCheck 
   std::optional<Analysis> analysis;
   std::optional<StoreBounds> bounds;
   std::optional<ReportBuffer> report;
-  if (check == StoreCheck::kBounds &&
-      !bounds.emplace(analysis.emplace(program.shader), replayer.capture()).empty()) {
-    InstrumentedShader checked = bounds->instrument();
-    bindings.push_back(report.emplace(replayer, checked).binding());
-    changed = std::move(checked.shader);
-  }
   const spirv::Resource* addressed = program.shader.interface.find(kAddressedSet, 0);
   const bool stores_by_address = addressed != nullptr && addressed->access.written;
-  if (footprint.reads_what_it_writes || stores_by_address) {
+  const bool needs_rewriting = footprint.reads_what_it_writes || stores_by_address;
+  if (check == StoreCheck::kBounds &&
+      !bounds.emplace(analysis.emplace(program.shader), replayer.capture()).empty()) {
+    InstrumentedShader checked = bounds->instrument(needs_rewriting);
+    if (needs_rewriting) {
+      bindings.push_back(report.emplace(replayer, checked).binding());
+      changed = std::move(checked.shader);
+    } else {
+      footprint.stray_stores = bounds->read(InstrumentedRun(replayer, checked).run());
+    }
+  }
+  if (needs_rewriting) {
     changed = add_shadow_stores(changed ? *changed : program.shader, binding_offset,
                                 Shadowed::kStores, needs_shadow);
     if (stores_by_address) changed = replayer.with_address_guard(*changed, true);

@@ -22,8 +22,8 @@ struct Footprint {
   WrittenDigest digest(size_t region) const;
 };
 
-// kBounds also checks each store against its bound range. That costs one more pipeline, unless the
-// shader reads what it writes and so needs one anyway.
+// kBounds also checks each store against its bound range. That costs one more, small pipeline,
+// unless the shader reads what it writes and so needs one anyway.
 enum class StoreCheck { kNone, kBounds };
 Footprint find_footprint(Replayer& replayer, const Program& program,
                          StoreCheck check = StoreCheck::kNone);

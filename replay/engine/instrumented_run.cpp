@@ -3,6 +3,20 @@
 #include <algorithm>
 
 namespace vkr {
+namespace {
+
+Program build_unlocked(Replayer& replayer, const Shader& shader, const gpu::Binding& report,
+                       std::unique_lock<std::mutex>* lock) {
+  // Replayer::build() runs a shader that follows device addresses, so that one keeps the lock.
+  if (lock == nullptr || shader.interface.follows_device_addresses)
+    return replayer.build(shader, false, report);
+  lock->unlock();
+  Program program = replayer.build(shader, false, report);
+  lock->lock();
+  return program;
+}
+
+}  // namespace
 
 ReportBuffer::ReportBuffer(Replayer& replayer, const InstrumentedShader& instrumented)
     : replayer_(replayer),
@@ -31,11 +45,22 @@ Words ReportBuffer::read() const {
   return words;
 }
 
-InstrumentedRun::InstrumentedRun(Replayer& replayer, const InstrumentedShader& instrumented)
-    : report_(replayer, instrumented),
-      program_(replayer.build(instrumented.shader, false, report_.binding())) {
+InstrumentedRun::InstrumentedRun(Replayer& replayer, const InstrumentedShader& instrumented,
+                                 std::unique_lock<std::mutex>* lock)
+    : replayer_(replayer),
+      report_(replayer, instrumented),
+      program_(build_unlocked(replayer, instrumented.shader, report_.binding(), lock)) {
   // Replayer::build() may have run the shader to check its device addresses.
   report_.reset();
+}
+
+Words InstrumentedRun::run() const {
+  report_.reset();
+  replayer_.run([&](VkCommandBuffer cmd) {
+    replayer_.record_restore(cmd);
+    program_.record(cmd);
+  });
+  return report();
 }
 
 }  // namespace vkr

@@ -29,12 +29,19 @@ class ReportBuffer {
 // one dispatch.
 class InstrumentedRun {
  public:
-  InstrumentedRun(Replayer& replayer, const InstrumentedShader& instrumented);
+  // If threads share the replayer, `lock` must hold their mutex. It is released while the driver
+  // compiles.
+  InstrumentedRun(Replayer& replayer, const InstrumentedShader& instrumented,
+                  std::unique_lock<std::mutex>* lock = nullptr);
 
   const Program& program() const { return program_; }
+  Program& program() { return program_; }
   Words report() const { return report_.read(); }
+  // Restores the inputs and the report buffer, runs the program once, and returns the report.
+  Words run() const;
 
  private:
+  Replayer& replayer_;
   ReportBuffer report_;
   Program program_;
 };

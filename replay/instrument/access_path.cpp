@@ -182,6 +182,26 @@ bool may_leave_range(const Analysis& analysis, const Capture& capture, const Acc
               "VkPhysicalDeviceCooperativeMatrixFeaturesKHR.cooperativeMatrixRobustBufferAccess"));
 }
 
+void remove_output_stores(Instrumenter& instrumenter, const Analysis& analysis,
+                          const Capture& capture) {
+  const spirv::Interface& interface = analysis.shader.interface;
+  if (interface.follows_device_addresses) return;
+  // Bindings that start at the same byte are taken to be the same array, updated in place.
+  std::set<std::pair<uint32_t, uint64_t>> read_starts;
+  std::set<const spirv::Resource*> read_back;
+  for (const View& view : capture.views)
+    if (const spirv::Resource* resource = interface.find(view.set, view.binding);
+        resource != nullptr && resource->access.read && view.region)
+      read_starts.emplace(*view.region, view.range.begin);
+  for (const View& view : capture.views)
+    if (view.region && read_starts.contains({*view.region, view.range.begin}))
+      read_back.insert(interface.find(view.set, view.binding));
+  for (const AccessPath& path : find_accesses(analysis))
+    if (path.written && path.buffer != nullptr && !path.buffer->access.read &&
+        !read_back.contains(path.buffer) && spirv::is_store(analysis.at(path.place).op()))
+      instrumenter.replace(path.place, {});
+}
+
 uint32_t emit_index(Instrumenter& instrumenter, const Analysis& analysis, uint32_t index) {
   if (const auto known = analysis.types.value(index))
     return saturated_constant(instrumenter, *known);

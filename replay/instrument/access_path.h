@@ -67,6 +67,12 @@ std::vector<AccessPath> find_accesses(const Analysis& analysis);
 // bound range.
 bool may_leave_range(const Analysis& analysis, const Capture& capture, const AccessPath& path);
 
+// Removes the stores to those buffers whose memory the shader never reads. A check that needs only
+// addresses or control flow does this, because the driver then drops the arithmetic that fed the
+// stores, and compiles the shader many times faster.
+void remove_output_stores(Instrumenter& instrumenter, const Analysis& analysis,
+                          const Capture& capture);
+
 // Emits code that converts an index of any integer type to a 32-bit unsigned value, and returns its
 // id. An index that does not fit saturates at UINT32_MAX.
 uint32_t emit_index(Instrumenter& instrumenter, const Analysis& analysis, uint32_t index);

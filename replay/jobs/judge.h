@@ -11,6 +11,9 @@ namespace vkr {
 struct JudgingOptions {
   bool quick = false;   // Leave out the checks on other inputs.
   bool strict = false;  // A suspect variant gives exit status 1.
+  // The variant is judged on other captures too. An edit that this one does not run is then only a
+  // note.
+  bool among_other_shapes = false;
 };
 
 // A variant that has passed the output check, and the parts of its result that judging changes.

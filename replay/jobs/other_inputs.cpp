@@ -5,7 +5,9 @@
 
 #include "common/os/deadline.h"
 #include "common/os/signals.h"
+#include "replay/engine/edit_coverage.h"
 #include "replay/engine/input_checker.h"
+#include "replay/jobs/findings.h"
 #include "replay/jobs/in_child.h"
 
 namespace vkr {
@@ -23,12 +25,16 @@ struct VariantOnInputs {
   uint64_t next_input = 0;
   // How the child process failed while it ran the variant. The variant is not run again.
   std::string crash;
+  bool has_reached_edit = false;
+  std::optional<SourcePlace> unreached_edit;  // It is set once all inputs have run.
 
   void fields(Fields& f) {
     f.key("findings", findings);
     f.key("compared", compared);
     f.key("next_input", next_input);
     f.key("crash", crash);
+    f.key("has_reached_edit", has_reached_edit);
+    f.key("unreached_edit", unreached_edit);
   }
 };
 
@@ -88,6 +94,16 @@ class OtherInputsRun {
         captured_writable_(accessible_bytes(folder.capture(), captured, &spirv::Access::written)) {
     for (const Shader* variant : variants) programs_.push_back(replayer_.build(*variant));
     for (const std::string& note : checker_.plan().notes) progress_.note(note);
+    for (size_t i = 0; i < variants.size(); ++i) {
+      std::optional<EditCoverage>& edit = edits_.emplace_back();
+      try {
+        if (!progress_.variants[i].has_reached_edit)
+          edit.emplace(replayer_, captured, *variants[i]);
+      } catch (const Error& error) {
+        progress_.note(strf("it is not known whether the edited code runs: {}", error.what()));
+      }
+      look_for_edit(i);
+    }
   }
 
   void run() {
@@ -107,6 +123,9 @@ class OtherInputsRun {
       run_on(inputs[progress_.input]);
       progress_.spent_s += stopwatch.elapsed_s();
     }
+    for (size_t i = 0; i < edits_.size(); ++i)
+      if (edits_[i] && edits_[i]->is_unreached())
+        progress_.variants[i].unreached_edit = source_place(edits_[i]->where());
     progress_.finished = true;
     report();
   }
@@ -115,6 +134,12 @@ class OtherInputsRun {
   void report(std::optional<uint64_t> running_variant = {}) {
     progress_.running_variant = running_variant;
     send_(to_json(progress_));
+  }
+
+  void look_for_edit(size_t index) {
+    if (!edits_[index]) return;
+    edits_[index]->run(programs_[index].shader.push_constants);
+    progress_.variants[index].has_reached_edit = !edits_[index]->is_unreached();
   }
 
   bool reads_output(const Program& program) const {
@@ -153,6 +178,7 @@ class OtherInputsRun {
       if (input.size) input.size->apply(push_constants);
       program.set_push_constants(push_constants);
       const bool is_kept = compare(i, input);
+      if (is_kept && progress_.variants[i].findings.empty()) look_for_edit(i);
       program.set_push_constants(own_push_constants);
       if (!is_kept)
         return progress_.note(strf("the input {} was dropped, because the captured shader {} on it",
@@ -204,6 +230,7 @@ class OtherInputsRun {
   InputChecker checker_;
   Coverage captured_writable_;
   std::deque<Program> programs_;
+  std::deque<std::optional<EditCoverage>> edits_;  // For each of `programs_`.
   uint64_t inputs_run_ = 0;
   std::optional<std::string> misbehaviour_;  // On the loaded input. None until it is looked for.
 };
@@ -269,7 +296,7 @@ std::vector<OtherInputsResult> check_other_inputs(const CaptureFolder& folder,
   }
   for (size_t i = 0; i < indices.size(); ++i)
     results[indices[i]] = {progress.variants[i].findings, progress.variants[i].compared,
-                           progress.notes};
+                           progress.notes, progress.variants[i].unreached_edit};
   return results;
 }
 

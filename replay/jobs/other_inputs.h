@@ -13,6 +13,8 @@ struct OtherInputsResult {
   std::vector<ReportedFinding> findings;
   uint64_t inputs = 0;             // The number of inputs on which the variant was compared.
   std::vector<std::string> notes;  // What could not be varied, and why.
+  // Set if the variant's code differs only where none of the inputs leads.
+  std::optional<SourcePlace> unreached_edit;
 };
 
 // Returns one result for each variant. The variants must have passed the check on the captured

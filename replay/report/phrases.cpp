@@ -89,7 +89,9 @@ std::string finding_line(const ReportedFinding& finding) {
   return text;
 }
 
-bool breaks_a_rule(const ReportedFinding& finding) { return finding.input.empty(); }
+bool breaks_a_rule(const ReportedFinding& finding) {
+  return finding.input.empty() && finding.kind != FindingKind::kUntested;
+}
 
 std::string variant_finding_line(const ReportedFinding& finding) {
   return (breaks_a_rule(finding) ? "breaks a rule: " : "suspect: ") + finding_line(finding);

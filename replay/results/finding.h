@@ -13,12 +13,38 @@ enum class FindingKind {
   kLimit,
   kInputDependent,
   kSizeDependent,
-  kHistoryDependent
+  kHistoryDependent,
+  kUntested,
+  kRace,
+  kUninitialized,
+  kBarrier,
+  kSubgroupSize,
+  kOverflow,
+  kNan,
+  kShift,
+  kDivision,
+  kWrap
 };
 
 inline EnumNames names_of(FindingKind) {
-  return {"index", "range",           "alignment",      "layout",
-          "limit", "input-dependent", "size-dependent", "history-dependent"};
+  return {"index",
+          "range",
+          "alignment",
+          "layout",
+          "limit",
+          "input-dependent",
+          "size-dependent",
+          "history-dependent",
+          "untested",
+          "race",
+          "uninitialized",
+          "barrier",
+          "subgroup-size",
+          "overflow",
+          "nan",
+          "shift",
+          "division",
+          "wrap"};
 }
 
 struct SourcePlace {

@@ -133,3 +133,21 @@ def test_a_size_in_a_buffer_and_integer_values(system):
     edits = ["if (i < count) y[i] = x[i] >> 2;", "if (i < 192) y[i] = x[i] / 4;"]
     findings = compare(system, [source(edit, buffers) for edit in edits])
     assert kinds(findings) == [["input-dependent"], ["size-dependent"]]
+
+
+def test_an_edit_to_code_that_no_input_runs_is_untested(system):
+    def with_paths(tail, negative, hint=""):
+        other_paths = f"{hint} if (n == 7) v = {tail}; else if (v < 0) v = {negative};"
+        text = source(f"float v = x[i]; {other_paths} y[i] = v;")
+        return text.replace("\n", "\n#extension GL_EXT_control_flow_attributes : require\n", 1)
+
+    capture(system, with_paths("v + y[0]", "v * 2"))
+    edits = [
+        with_paths("v - y[0]", "v * 2"),
+        with_paths("v + y[0]", "v + v"),  # A derived input runs this one.
+        with_paths("v + y[0]", "v * 2", "[[dont_flatten]]"),
+    ]
+    assert kinds(compare(system, edits)) == [["untested"], [], []]
+    system.vkreplay("check", "cap", "--spirv", "variant0.spv", "--strict", status=1)
+    entry = system.json("check", "cap", "cap", "--spirv", "variant0.spv")["captures"][0]
+    assert entry["status"] == "ok" and "was not tested" in " ".join(entry["notes"])
