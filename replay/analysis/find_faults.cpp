@@ -3,11 +3,11 @@
 #include <algorithm>
 
 #include "replay/gpu/requirements.h"
-#include "replay/instrument/access_checks.h"
 #include "replay/jobs/each_capture.h"
 #include "replay/jobs/findings.h"
 #include "replay/jobs/in_child.h"
 #include "replay/jobs/replay_facts.h"
+#include "replay/jobs/run_checks.h"
 
 namespace vkr {
 namespace {
@@ -32,39 +32,17 @@ DeviceLimits check_device_limits(const Capture& capture, const Shader& shader,
   });
 }
 
-// With `confine`, indices are forced within their bounds, which changes the shader's output.
-std::vector<Finding> check_accesses(const CaptureFolder& folder, const Analysis& analysis,
-                                    const AnalysisOptions& options, bool confine,
-                                    SanitizeResult& result) {
-  AccessChecks checks(analysis, folder.capture(), confine);
-  const InstrumentedShader instrumented = checks.instrument(options.replay.compiler);
-  const Words report =
-      replay_instrumented(folder, analysis.shader, instrumented, options, result, !confine);
-  result.checks = uint64_t{checks.checks()};
-  if (checks.partly_checked() > 0)
-    result.notes.add(strf("only the start of a tensor is checked against the bound range ({})",
-                          count_text(checks.partly_checked(), "place")));
-  return checks.read(report);
-}
-
-// The first run leaves the indices as they are, so that its output shows the instrumentation to be
-// harmless. If an access out of bounds crashes that run, its findings are lost, and a second run
-// with confined indices finds them.
-std::vector<Finding> check_accesses_surviving_a_crash(const CaptureFolder& folder,
-                                                      const Analysis& analysis,
-                                                      const AnalysisOptions& options,
-                                                      SanitizeResult& result) {
-  try {
-    return check_accesses(folder, analysis, options, false, result);
-  } catch (const Error& error) {
-    os::throw_if_interrupted();
-    if (error.status() != kCouldNot) throw;
-    std::vector<Finding> findings = check_accesses(folder, analysis, options, true, result);
-    if (findings.empty()) throw;
-    result.notes.add(
-        strf("it ran with its indices kept within bounds, since as it is: {}", error.what()));
-    return findings;
-  }
+void run_all_checks(const CaptureFolder& folder, const Shader& shader,
+                    const AnalysisOptions& options, SanitizeResult& result) {
+  const auto check_output = [&](Replayer& replayer, const InstrumentedRun& run, bool is_confined) {
+    return check_instrumented_output(folder, replayer, shader, run, options, !is_confined);
+  };
+  const ChecksResult found =
+      run_checks(folder, shader, {options.replay, options.check, CheckDepth::kFull, check_output});
+  if (found.output) take_output_check(result, *found.output);
+  result.findings.insert(result.findings.end(), found.findings.begin(), found.findings.end());
+  result.not_checked = found.not_checked;
+  result.checks = found.places;
 }
 
 }  // namespace
@@ -85,6 +63,7 @@ SanitizeResult find_faults(const CaptureFolder& folder, VariantMaker& maker,
   result.device = limits.device;
   for (const std::string& what : limits.exceeded)
     findings.push_back({FindingKind::kLimit, "it needs " + what});
+  result.findings = report_findings(findings);
   const auto not_run = [&](const std::string& reason) {
     result.check = OutputCheck::not_checked(reason);
     result.checks = NotMeasured{reason};
@@ -93,17 +72,16 @@ SanitizeResult find_faults(const CaptureFolder& folder, VariantMaker& maker,
     not_run("a shader that is past a limit is not run");
   } else {
     try {
-      for (Finding& finding : check_accesses_surviving_a_crash(folder, analysis, options, result))
-        findings.push_back(std::move(finding));
+      run_all_checks(folder, shader, options, result);
     } catch (const Error& error) {
       os::throw_if_interrupted();
       if (findings.empty()) throw;
       not_run(error.what());
     }
   }
-  result.findings = report_findings(findings);
-  result.exit_status =
-      std::ranges::all_of(findings, &Finding::permitted) ? result.check.exit_status() : kDiffers;
+  result.exit_status = std::ranges::all_of(result.findings, &ReportedFinding::permitted)
+                           ? result.check.exit_status()
+                           : kDiffers;
   return result;
 }
 

@@ -32,26 +32,30 @@ Measured<Overhead> measure_overhead(Replayer& replayer, const Program& plain,
   return Overhead{result.times[0].median, result.times[1].median};
 }
 
-ChildReport run_instrumented(const CaptureFolder& folder, const Shader& plain,
-                             const InstrumentedShader& instrumented, const AnalysisOptions& options,
-                             bool plain_is_safe) {
-  const Shader captured = captured_shader(folder);
-  Replayer replayer(folder, options.replay, {&captured, &instrumented.shader});
-  if (!replayer.replay_device().executes()) throw Error::could_not("{}", kRunsNothing);
-  const Program original = replayer.build(captured);
+}  // namespace
+
+InstrumentedResult check_instrumented_output(const CaptureFolder& folder, Replayer& replayer,
+                                             const Shader& plain, const InstrumentedRun& run,
+                                             const AnalysisOptions& options, bool plain_is_safe) {
+  const Program original = replayer.build(captured_shader(folder));
   Checker checker(replayer, original, options.check);
-  const InstrumentedRun run(replayer, instrumented);
-  ChildReport result;
+  InstrumentedResult result;
   result.check = checker.check_once(run.program());
   result.device = device_name(replayer.replay_device().physical());
-  result.report_hex = to_hex(bytes_of(run.report()));
-  // That one run shows that instrumenting did no harm. A variant needs the whole check as well.
-  if (!options.variant.empty() && plain_is_safe) {
-    OutputCheck whole = checker.check(replayer.build(plain));
-    if (whole.verdict >= result.check.verdict) result.check = std::move(whole);
-  } else if (!plain_is_safe && result.check.passed()) {
-    result.check = OutputCheck::not_checked("it could not be run as it is");
+  if (!plain_is_safe) {
+    if (result.check.passed())
+      result.check = OutputCheck::not_checked("it could not be run as it is");
+  } else if (!options.variant.empty() || !result.check.passed()) {
+    // A variant needs the whole check, and so does a shader whose instrumented form differs.
+    OutputCheck whole =
+        options.variant.empty() ? checker.original_check() : checker.check(replayer.build(plain));
+    if (whole.passed() && !result.check.passed())
+      result.notes.add(
+          "the instrumented shader gives another output than the plain one. The driver may round "
+          "it differently, or the shader has a race or an undefined value");
+    result.check = std::move(whole);
   }
+  result.notes.add(folder.capture().notes);
   result.notes.add(replayer.replay_device().notes);
   result.notes.add(run.program().shader.notes);
   if (options.overhead)
@@ -59,7 +63,12 @@ ChildReport run_instrumented(const CaptureFolder& folder, const Shader& plain,
   return result;
 }
 
-}  // namespace
+void take_output_check(InstrumentedResult& result, const InstrumentedResult& checked) {
+  result.device = checked.device;
+  result.check = checked.check;
+  result.overhead = checked.overhead;
+  result.notes.add(checked.notes);
+}
 
 Shader shader_to_analyse(VariantMaker& maker, const AnalysisOptions& options) {
   VariantSpec spec = options.variant;
@@ -82,19 +91,17 @@ Shader shader_to_analyse(VariantMaker& maker, const AnalysisOptions& options) {
 
 Words replay_instrumented(const CaptureFolder& folder, const Shader& plain,
                           const InstrumentedShader& instrumented, const AnalysisOptions& options,
-                          InstrumentedResult& result, bool plain_is_safe) {
+                          InstrumentedResult& result) {
   const ChildReport sent = run_in_child(options.replay.isolation, [&] {
-    return run_instrumented(folder, plain, instrumented, options, plain_is_safe);
+    const Shader captured = captured_shader(folder);
+    Replayer replayer(folder, options.replay, {&captured, &instrumented.shader});
+    if (!replayer.replay_device().executes()) throw Error::could_not("{}", kRunsNothing);
+    const InstrumentedRun run(replayer, instrumented);
+    const std::string report_hex = to_hex(bytes_of(run.run()));
+    return ChildReport{check_instrumented_output(folder, replayer, plain, run, options, true),
+                       report_hex};
   });
-  result.device = sent.device;
-  result.check = sent.check;
-  result.overhead = sent.overhead;
-  result.notes.add(folder.capture().notes);
-  result.notes.add(sent.notes);
-  if (options.variant.empty() && result.check.verdict == OutputVerdict::kDiffers)
-    result.notes.add(
-        "if `vkreplay check` passes, instrumenting changed the result: the shader has a race or an "
-        "undefined value, or the driver now rounds differently, which a tolerance covers");
+  take_output_check(result, sent);
   const Bytes bytes = from_hex(sent.report_hex).value();
   Words report(instrumented.report.size());
   std::memcpy(report.data(), bytes.data(), bytes.size());

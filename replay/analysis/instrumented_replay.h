@@ -3,8 +3,8 @@
 #pragma once
 
 #include "common/format/selector.h"
+#include "replay/engine/instrumented_run.h"
 #include "replay/engine/options.h"
-#include "replay/instrument/instrumenter.h"
 #include "replay/results/instrumented.h"
 #include "replay/variant/variant.h"
 
@@ -29,10 +29,18 @@ struct AnalysisRequest : AnalysisOptions {
 // The shader to analyse. Where there is source, it is compiled with line information.
 Shader shader_to_analyse(VariantMaker& maker, const AnalysisOptions& options);
 
-// Replays `instrumented`, which was made from `plain`, and returns its report buffer. It also fills
-// in `result`. If `plain_is_safe` is false, `plain` is known to crash and is not run.
+// Checks the output of `run`, which was made from `plain`. If only the instrumented shader differs,
+// that is a note. If `plain_is_safe` is false, `plain` is known to crash and is not run.
+InstrumentedResult check_instrumented_output(const CaptureFolder& folder, Replayer& replayer,
+                                             const Shader& plain, const InstrumentedRun& run,
+                                             const AnalysisOptions& options, bool plain_is_safe);
+// Copies what that function found into `result`.
+void take_output_check(InstrumentedResult& result, const InstrumentedResult& checked);
+
+// Replays `instrumented` in a child process, and returns its report buffer. It also fills in
+// `result`.
 Words replay_instrumented(const CaptureFolder& folder, const Shader& plain,
                           const InstrumentedShader& instrumented, const AnalysisOptions& options,
-                          InstrumentedResult& result, bool plain_is_safe = true);
+                          InstrumentedResult& result);
 
 }  // namespace vkr

@@ -36,11 +36,10 @@ void judge_entry(CheckEntry& entry, const CheckItem& item, const ReplayOptions& 
   const CaptureFolder folder(item.path);
   const Shader captured = captured_shader(folder);
   entry.findings = report_findings(find_broken_rules(Analysis(*item.variant)));
-  if (has_new_findings(entry.findings, report_findings(find_broken_rules(Analysis(captured)))))
+  if (!new_findings(entry.findings, report_findings(find_broken_rules(Analysis(captured)))).empty())
     entry.judgement.status = VariantStatus::kSuspect;
-  judge_on_other_inputs(folder, captured,
-                        {{*item.variant, entry.judgement, entry.findings, entry.notes}}, replay,
-                        request.check, judging, notes);
+  judge_in_depth(folder, captured, {{*item.variant, entry.judgement, entry.findings, entry.notes}},
+                 replay, request.check, judging, notes);
   entry.raise(strict_exit_status(entry.judgement, judging));
 }
 

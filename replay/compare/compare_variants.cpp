@@ -45,11 +45,11 @@ class VariantComparer {
     result_.notes.add(folder_.capture().notes);
     const MeasuredShader captured = result_.baseline.value_or(MeasuredShader());
     for (VariantResult& variant : result_.variants)
-      variant.judgement.status = status_of(variant.check, variant.error,
-                                           has_new_findings(variant.findings, captured.findings));
+      variant.judgement.status = status_of(
+          variant.check, variant.error, !new_findings(variant.findings, captured.findings).empty());
   }
 
-  void check_other_inputs() {
+  void check_in_depth() {
     std::vector<VariantToJudge> right;
     for (size_t i = 0; i < shaders_.size(); ++i) {
       VariantResult& variant = result_.variants[i];
@@ -57,12 +57,13 @@ class VariantComparer {
       right.push_back({*shaders_[i], variant.judgement, variant.findings, variant.notes});
       // Someone who waits at a terminal can go on editing meanwhile.
       if (!options_.judging.quick && variant.speed.ratio && os::stdout_is_terminal())
-        process::print_message(strf(
-            "{}: {} ({:.3f}), {} on the captured inputs; checking other inputs", variant.label,
-            name_of(variant.speed.verdict), *variant.speed.ratio, name_of(variant.check.verdict)));
+        process::print_message(
+            strf("{}: {} ({:.3f}), {} on the captured inputs; checking other inputs and for faults",
+                 variant.label, name_of(variant.speed.verdict), *variant.speed.ratio,
+                 name_of(variant.check.verdict)));
     }
-    judge_on_other_inputs(folder_, captured_, right, options_.replay, options_.check,
-                          options_.judging, result_.notes);
+    judge_in_depth(folder_, captured_, right, options_.replay, options_.check, options_.judging,
+                   result_.notes);
   }
 
   Comparison finish() {
@@ -130,7 +131,7 @@ Comparison compare_variants(const CaptureFolder& folder, VariantMaker& maker,
                             const ComparisonOptions& options) {
   VariantComparer comparer(folder, maker, specs, options);
   comparer.check_and_time();
-  comparer.check_other_inputs();
+  comparer.check_in_depth();
   return comparer.finish();
 }
 

@@ -42,8 +42,8 @@ void AccessChecks::add(Kind kind, const AccessPath& path, const std::string& nam
     failed = instrumenter_.bool_op(kind == kIndex ? spv::OpUGreaterThanEqual : spv::OpUGreaterThan,
                                    {value, limit});
   const bool permitted = kind == kRange && may_leave_range(analysis_, capture_, path);
-  sites_.push_back(
-      {kind, path.place, name, path.written, instrumenter_.reserve(Words(kWords)), permitted});
+  sites_.push_back({kind, path.place, name, path.written, instrumenter_.reserve(Words(kWords)),
+                    permitted, memory_text(analysis_, path)});
   instrumenter_.call(report_function_,
                      {failed, instrumenter_.constant(sites_.back().word), value, limit});
 }
@@ -138,7 +138,7 @@ void AccessChecks::check_component(size_t place) {
   instrumenter_.insert_before(place, instrumenter_.take_code());
 }
 
-InstrumentedShader AccessChecks::instrument(const std::string& compiler) {
+InstrumentedShader AccessChecks::instrument(const std::string& compiler, bool keep_output) {
   const uint32_t uint = instrumenter_.uint_type();
   report_function_ = instrumenter_.function(
       instrumenter_.type(spv::OpTypeVoid), {instrumenter_.bool_type(), uint, uint, uint},
@@ -165,6 +165,7 @@ InstrumentedShader AccessChecks::instrument(const std::string& compiler) {
   for (const AccessPath& path : find_accesses(analysis_)) check_path(path);
   for (const spirv::Block& block : analysis_.flow.blocks())
     for (size_t place = block.label; place < block.tail; ++place) check_component(place);
+  if (!keep_output) store_zeros_as_output(instrumenter_, analysis_, capture_);
   return instrumenter_.finish_shader(compiler);
 }
 
@@ -194,7 +195,8 @@ std::vector<Finding> AccessChecks::read(const Words& report) const {
     findings.push_back({texts[site.kind].first, texts[site.kind].second,
                         analysis_.flow.line_at(site.place), site.place, value, limit,
                         Groups{words[kInvocation], words[kInvocation + 1], words[kInvocation + 2]},
-                        words[kCount], site.permitted});
+                        words[kCount], site.permitted,
+                        strf("{} {}", site.written ? "store to" : "load from", site.memory)});
   }
   return findings;
 }

@@ -13,7 +13,8 @@ class AccessChecks {
   // That keeps the run from crashing, but it changes the shader's output.
   AccessChecks(const Analysis& analysis, const Capture& capture, bool clamp_indices);
 
-  InstrumentedShader instrument(const std::string& compiler);
+  // Without `keep_output`, the shader compiles faster and may store zeros as its output.
+  InstrumentedShader instrument(const std::string& compiler, bool keep_output);
   // Turns the report buffer of a run into one finding for each check that failed.
   std::vector<Finding> read(const Words& report) const;
   // The number of checks that instrument() added.
@@ -35,6 +36,7 @@ class AccessChecks {
     uint32_t word;
     // True if robust buffer access makes a failure of this check legal.
     bool permitted;
+    std::string memory;  // As memory_text() gives it.
   };
 
   // Emits a check of `value` against `limit`, which are both ids.

@@ -174,6 +174,20 @@ std::vector<AccessPath> find_accesses(const Analysis& analysis) {
   return paths;
 }
 
+std::string memory_text(const Analysis& analysis, const AccessPath& path) {
+  if (path.buffer != nullptr) return binding_text(path.buffer->set, path.buffer->binding);
+  switch (analysis.module.definition(analysis.type_of(path.root))[2]) {
+    case spv::StorageClassWorkgroup:
+      return "shared memory";
+    case spv::StorageClassPushConstant:
+      return "the push constants";
+    case spv::StorageClassPhysicalStorageBuffer:
+      return "memory at a device address";
+    default:
+      return "private memory";
+  }
+}
+
 bool may_leave_range(const Analysis& analysis, const Capture& capture, const AccessPath& path) {
   // Cooperative matrices have a robustness feature of their own.
   return is_robust(capture, analysis.shader, *path.buffer) &&
@@ -182,8 +196,8 @@ bool may_leave_range(const Analysis& analysis, const Capture& capture, const Acc
               "VkPhysicalDeviceCooperativeMatrixFeaturesKHR.cooperativeMatrixRobustBufferAccess"));
 }
 
-void remove_output_stores(Instrumenter& instrumenter, const Analysis& analysis,
-                          const Capture& capture) {
+void store_zeros_as_output(Instrumenter& instrumenter, const Analysis& analysis,
+                           const Capture& capture) {
   const spirv::Interface& interface = analysis.shader.interface;
   if (interface.follows_device_addresses) return;
   // Bindings that start at the same byte are taken to be the same array, updated in place.
@@ -196,10 +210,22 @@ void remove_output_stores(Instrumenter& instrumenter, const Analysis& analysis,
   for (const View& view : capture.views)
     if (view.region && read_starts.contains({*view.region, view.range.begin}))
       read_back.insert(interface.find(view.set, view.binding));
-  for (const AccessPath& path : find_accesses(analysis))
-    if (path.written && path.buffer != nullptr && !path.buffer->access.read &&
-        !read_back.contains(path.buffer) && spirv::is_store(analysis.at(path.place).op()))
-      instrumenter.replace(path.place, {});
+  const bool has_half = std::ranges::count(interface.capabilities, spv::CapabilityFloat16) > 0;
+  for (const AccessPath& path : find_accesses(analysis)) {
+    const uint32_t op = analysis.at(path.place).op();
+    if (path.buffer == nullptr || path.buffer->access.read || read_back.contains(path.buffer) ||
+        (op != spv::OpStore && op != spirv::kCooperativeMatrixStore &&
+         op != spirv::kCooperativeMatrixStoreTensor))
+      continue;
+    Words store = analysis.at(path.place).copy();
+    const uint32_t type = analysis.type_of(store[2]);
+    // A shader may be able to store small types and still be unable to form constants of them.
+    const Scalar scalar = analysis.types.scalar(type);
+    if (op == spv::OpStore && scalar_bytes(scalar) < 4 && !(has_half && scalar == Scalar::kF16))
+      continue;
+    store[2] = instrumenter.null_constant(type);
+    instrumenter.replace(path.place, store);
+  }
 }
 
 uint32_t emit_index(Instrumenter& instrumenter, const Analysis& analysis, uint32_t index) {

@@ -63,15 +63,19 @@ struct AccessPath {
 // Returns every memory access, except those in blocks that constant conditions make unreachable.
 std::vector<AccessPath> find_accesses(const Analysis& analysis);
 
+// Names the accessed memory in words that do not depend on the shader's own names and ids, such as
+// "set 0 binding 1" or "shared memory".
+std::string memory_text(const Analysis& analysis, const AccessPath& path);
+
 // Whether robust buffer access makes it legal for this access to a bound buffer to lie outside the
 // bound range.
 bool may_leave_range(const Analysis& analysis, const Capture& capture, const AccessPath& path);
 
-// Removes the stores to those buffers whose memory the shader never reads. A check that needs only
-// addresses or control flow does this, because the driver then drops the arithmetic that fed the
-// stores, and compiles the shader many times faster.
-void remove_output_stores(Instrumenter& instrumenter, const Analysis& analysis,
-                          const Capture& capture);
+// Makes the shader store zeros to those buffers whose memory it never reads. A check that needs
+// only addresses or control flow does this, because the driver then drops the arithmetic that fed
+// the stores, and compiles the shader many times faster.
+void store_zeros_as_output(Instrumenter& instrumenter, const Analysis& analysis,
+                           const Capture& capture);
 
 // Emits code that converts an index of any integer type to a 32-bit unsigned value, and returns its
 // id. An index that does not fit saturates at UINT32_MAX.

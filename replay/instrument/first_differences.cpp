@@ -260,7 +260,7 @@ InstrumentedShader mark_blocks(const Analysis& analysis, const Capture& capture,
     code.store(code.constant(word), code.constant(1));
     code.insert_before(analysis.flow.blocks()[block].tail, code.take_code());
   }
-  remove_output_stores(code, analysis, capture);
+  store_zeros_as_output(code, analysis, capture);
   return code.finish_shader("");
 }
 

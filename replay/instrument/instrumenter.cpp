@@ -121,9 +121,8 @@ void Instrumenter::call(uint32_t function, Words arguments) {
 uint32_t Instrumenter::private_words(uint32_t count) {
   const uint32_t array = type(spv::OpTypeArray, {uint_type(), constant(count)});
   const uint32_t pointer = pointer_type(spv::StorageClassPrivate, array);
-  const uint32_t zeros = new_id();
+  const uint32_t zeros = null_constant(array);
   const uint32_t id = new_id();
-  add_global(spirv::instruction(spv::OpConstantNull, {array, zeros}));
   add_global(spirv::instruction(spv::OpVariable, {pointer, id, spv::StorageClassPrivate, zeros}));
   if (analysis_.module.version() >= kSpirv14) interface_.insert(id);
   return id;

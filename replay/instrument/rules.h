@@ -18,7 +18,11 @@ struct Finding {
   std::optional<uint32_t> limit;
   std::optional<Groups> invocation;  // One invocation that broke it.
   uint64_t count = 0;
-  bool permitted = false;  // Robust buffer access defines the result.
+  bool permitted = false;  // Vulkan defines the result, as under robust buffer access.
+  std::string subject;     // As in ReportedFinding.
+  // The other access of a data race.
+  std::optional<spirv::SourceLine> other_where;
+  std::optional<Groups> other_invocation;
 };
 
 // Applies the checks that need neither a run nor a device.

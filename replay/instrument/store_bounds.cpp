@@ -11,7 +11,7 @@ StoreBounds::StoreBounds(const Analysis& analysis, const Capture& capture)
   });
 }
 
-InstrumentedShader StoreBounds::instrument(bool keep_stores) {
+InstrumentedShader StoreBounds::instrument(bool keep_output) {
   Instrumenter code(analysis_);
   DescriptorTable sizes(code, analysis_, capture_, UINT32_MAX, [](const View& view) -> uint32_t {
     return std::min<uint64_t>(view.range.size(), UINT32_MAX);
@@ -35,7 +35,7 @@ InstrumentedShader StoreBounds::instrument(bool keep_stores) {
     code.call(check, {code.constant(words_[path.buffer]), end, sizes.emit_lookup(path)});
     code.insert_before(path.place, code.take_code());
   }
-  if (!keep_stores) remove_output_stores(code, analysis_, capture_);
+  if (!keep_output) store_zeros_as_output(code, analysis_, capture_);
   return code.finish_shader("");
 }
 

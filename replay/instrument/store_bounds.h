@@ -24,8 +24,8 @@ class StoreBounds {
   // Whether the shader has no store to check. Stores that robust buffer access makes legal are not
   // checked.
   bool empty() const { return paths_.empty(); }
-  // Without `keep_stores`, the shader only checks its stores, and compiles much faster.
-  InstrumentedShader instrument(bool keep_stores);
+  // Without `keep_output`, the shader may store zeros, and compiles much faster.
+  InstrumentedShader instrument(bool keep_output);
   StrayStoresByBinding read(const Words& report) const;
 
  private:

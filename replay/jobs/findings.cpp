@@ -11,16 +11,20 @@ SourcePlace source_place(const spirv::SourceLine& where) {
 
 std::vector<ReportedFinding> report_findings(const std::vector<Finding>& findings) {
   std::vector<ReportedFinding> all;
-  std::map<std::pair<std::string, spirv::SourceLine>, size_t> indices;
+  std::map<std::tuple<std::string, spirv::SourceLine, spirv::SourceLine>, size_t> indices;
   for (const Finding& finding : findings) {
     // Unrolled copies of a line differ only in the numbers of their messages.
     const std::string wording =
         finding.where.line != 0 ? without_digits(finding.message) : finding.message;
-    const auto [index, is_new] = indices.try_emplace({wording, finding.where}, all.size());
+    const auto [index, is_new] = indices.try_emplace(
+        {wording, finding.where, finding.other_where.value_or(spirv::SourceLine())}, all.size());
     if (is_new)
       all.push_back({finding.kind, finding.message, source_place(finding.where),
                      finding.kind == FindingKind::kIndex ? finding.value : std::nullopt,
-                     finding.limit, finding.invocation, std::nullopt, finding.permitted});
+                     finding.limit, finding.invocation, std::nullopt, finding.permitted, "",
+                     finding.subject});
+    if (is_new && finding.other_where)
+      all.back().other = {source_place(*finding.other_where), finding.other_invocation};
     std::optional<uint64_t>& count = all[index->second].count;
     if (finding.count != 0) count = count.value_or(0) + finding.count;
   }

@@ -9,7 +9,7 @@
 namespace vkr {
 
 struct JudgingOptions {
-  bool quick = false;   // Leave out the checks on other inputs.
+  bool quick = false;   // Leave out the other inputs and the checks of `sanitize`.
   bool strict = false;  // A suspect variant gives exit status 1.
   // The variant is judged on other captures too. An edit that this one does not run is then only a
   // note.
@@ -24,11 +24,12 @@ struct VariantToJudge {
   Notes& notes;
 };
 
-// Compares each variant with the captured shader on inputs derived from the capture. One that
-// differs there gets findings, and becomes suspect. With --quick, `notes` says what is left out.
-void judge_on_other_inputs(const CaptureFolder& folder, const Shader& captured,
-                           const std::vector<VariantToJudge>& variants, const ReplayOptions& replay,
-                           const CheckOptions& check, const JudgingOptions& options, Notes& notes);
+// Compares each variant with the captured shader on inputs derived from the capture, and runs the
+// checks of `sanitize` on it. A variant that differs there, or that has a fault which the captured
+// shader lacks, gets findings and becomes suspect. With --quick, `notes` says what is left out.
+void judge_in_depth(const CaptureFolder& folder, const Shader& captured,
+                    const std::vector<VariantToJudge>& variants, const ReplayOptions& replay,
+                    const CheckOptions& check, const JudgingOptions& options, Notes& notes);
 
 inline ExitStatus strict_exit_status(const Judgement& judgement, const JudgingOptions& options) {
   return options.strict && judgement.status == VariantStatus::kSuspect ? kDiffers : kFine;

@@ -262,12 +262,12 @@ void run_on_other_inputs(const CaptureFolder& folder, const Shader& captured,
   }
 }
 
+}  // namespace
+
 bool is_same_dispatch(const Shader& a, const Shader& b) {
   return a.spirv == b.spirv && a.state == b.state && a.groups == b.groups &&
          a.base_group == b.base_group && a.push_constants == b.push_constants;
 }
-
-}  // namespace
 
 std::vector<OtherInputsResult> check_other_inputs(const CaptureFolder& folder,
                                                   const Shader& captured,

@@ -86,6 +86,10 @@ std::string finding_line(const ReportedFinding& finding) {
   if (finding.invocation)
     text += strf(" (invocation {}; {})", groups_text(*finding.invocation),
                  count_text(finding.count.value_or(0), "time"));
+  if (const std::optional<OtherAccess>& other = finding.other; other && other->invocation)
+    text += strf("; the other access is {}by invocation {}",
+                 other->place.line ? strf("at {}, ", place_text(other->place)) : "",
+                 groups_text(*other->invocation));
   return text;
 }
 

@@ -5,20 +5,24 @@
 namespace vkr::report {
 namespace {
 
+std::string label_of_finding(const ReportedFinding& finding) {
+  if (!finding.permitted) return name_of(finding.kind);
+  return finding.kind == FindingKind::kRange ? "permitted by robust buffer access" : "permitted";
+}
+
 std::string one_sanitize_text(const SanitizeResult& result) {
   std::string text = instrumented_heading(result);
   size_t faults = 0;
   for (const ReportedFinding& finding : result.findings) {
     faults += finding.permitted ? 0 : 1;
-    text += strf("{}: {}\n",
-                 finding.permitted ? "permitted by robust buffer access" : name_of(finding.kind),
-                 finding_line(finding));
+    text += strf("{}: {}\n", label_of_finding(finding), finding_line(finding));
   }
   if (faults > 0)
     text += strf("{}.\n", count_text(faults, "fault"));
   else
     text += strf("No fault in {}, on these inputs.\n",
                  count_text(result.checks.value.value_or(0), "check"));
+  for (const std::string& what : result.not_checked) text += strf("not checked: {}\n", what);
   return text + note_lines(result.notes);
 }
 

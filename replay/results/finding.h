@@ -57,6 +57,17 @@ struct SourcePlace {
   }
 };
 
+// The other access of a data race.
+struct OtherAccess {
+  SourcePlace place;
+  std::optional<Groups> invocation;
+
+  void fields(Fields& f) {
+    place.fields(f);
+    f.key("invocation", invocation);
+  }
+};
+
 struct ReportedFinding {
   FindingKind kind = FindingKind::kIndex;
   std::string message;
@@ -66,8 +77,12 @@ struct ReportedFinding {
   std::optional<uint32_t> limit;
   std::optional<Groups> invocation;
   std::optional<uint64_t> count;
-  bool permitted = false;  // By robust buffer access.
+  bool permitted = false;  // Vulkan defines the result, as under robust buffer access.
   std::string input;       // The id of the derived input on which a variant differs, for --input.
+  // What is at fault, in words that another compilation of the shader would get too. A variant's
+  // finding is not new if the captured shader has one of the same kind and subject.
+  std::string subject;
+  std::optional<OtherAccess> other;
 
   void fields(Fields& f) {
     f.key("kind", kind);
@@ -78,8 +93,10 @@ struct ReportedFinding {
     f.key("invocation", invocation);
     f.key("count", count);
     f.key("permitted", permitted);
-    // Earlier releases did not write this key.
+    // Earlier releases did not write these keys.
     if (!f.reads() || f.has("input")) f.key_or_null("input", input);
+    if (!f.reads() || f.has("subject")) f.key_or_null("subject", subject);
+    f.key_if_set("other", other);
   }
 };
 

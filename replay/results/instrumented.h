@@ -40,12 +40,14 @@ struct SanitizeResult : InstrumentedResult {
   std::string tolerance;      // As command-line options.
   Measured<uint64_t> checks;  // How many places in the shader were checked.
   std::vector<ReportedFinding> findings;
+  std::vector<std::string> not_checked;  // What the checks could not examine, and why.
 
   void fields(Fields& f) {
     InstrumentedResult::fields(f);
     f.key_or_default("tolerance", tolerance);
     f.key("checks", checks);
     f.key("findings", findings);
+    f.key_or_default("not_checked", not_checked);
   }
 };
 

@@ -13,14 +13,19 @@ VariantStatus status_of(const OutputCheck& check, const std::optional<Failure>& 
   return has_new_findings ? VariantStatus::kSuspect : VariantStatus::kOk;
 }
 
-bool has_new_findings(const std::vector<ReportedFinding>& findings,
-                      const std::vector<ReportedFinding>& captured) {
+std::vector<ReportedFinding> new_findings(std::vector<ReportedFinding> findings,
+                                          const std::vector<ReportedFinding>& captured) {
+  const auto key_of = [](const ReportedFinding& finding) {
+    return std::pair(finding.kind,
+                     finding.subject.empty() ? without_digits(finding.message) : finding.subject);
+  };
   std::set<std::pair<FindingKind, std::string>> known;
   for (const ReportedFinding& finding : captured)
-    known.emplace(finding.kind, without_digits(finding.message));
-  return std::ranges::any_of(findings, [&](const ReportedFinding& finding) {
-    return !finding.permitted && !known.contains({finding.kind, without_digits(finding.message)});
+    if (!finding.permitted) known.insert(key_of(finding));
+  std::erase_if(findings, [&](const ReportedFinding& finding) {
+    return finding.permitted || known.contains(key_of(finding));
   });
+  return findings;
 }
 
 void Judgement::fields(Fields& f, VariantStatus otherwise) {

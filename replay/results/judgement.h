@@ -17,10 +17,10 @@ inline EnumNames names_of(VariantStatus) {
 VariantStatus status_of(const OutputCheck& check, const std::optional<Failure>& error,
                         bool has_new_findings);
 
-// Whether `findings` has a fault that `captured` lacks. Lines and numbers are ignored, since an
-// edit moves them.
-bool has_new_findings(const std::vector<ReportedFinding>& findings,
-                      const std::vector<ReportedFinding>& captured);
+// The faults among `findings` that `captured` lacks. Lines and numbers are ignored, since an edit
+// moves them.
+std::vector<ReportedFinding> new_findings(std::vector<ReportedFinding> findings,
+                                          const std::vector<ReportedFinding>& captured);
 
 struct Judgement {
   VariantStatus status = VariantStatus::kNotChecked;

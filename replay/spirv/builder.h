@@ -26,6 +26,7 @@ class Builder : public Editor {
   uint32_t constant_of(uint32_t of_type, const Words& literal) {
     return declare(spv::OpConstant, of_type, literal);
   }
+  uint32_t null_constant(uint32_t of_type) { return declare(spv::OpConstantNull, of_type, {}); }
   // Returns a 64-bit constant as a uvec2, with the low word first.
   uint32_t wide_constant(uint64_t value);
 

@@ -86,9 +86,9 @@ TEST(Status, IsSuspectOnlyForFaultsThatTheCapturedShaderLacks) {
   const ReportedFinding stride{FindingKind::kAlignment, "a stride of 40 bytes", {"a.comp", 3}};
   const ReportedFinding moved{FindingKind::kAlignment, "a stride of 72 bytes", {"a.comp", 9}};
   const ReportedFinding other{FindingKind::kLayout, "shared memory overlaps"};
-  EXPECT_TRUE(has_new_findings({stride}, {}));
-  EXPECT_FALSE(has_new_findings({moved}, {stride}));
-  EXPECT_TRUE(has_new_findings({moved, other}, {stride}));
+  EXPECT_EQ(new_findings({stride}, {}).size(), 1);
+  EXPECT_TRUE(new_findings({moved}, {stride}).empty());
+  EXPECT_EQ(new_findings({moved, other}, {stride}).size(), 1);
 }
 
 TEST(Predictions, WeighEachShapeOnceByItsShare) {

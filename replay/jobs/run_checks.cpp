@@ -1,0 +1,140 @@
+#include "replay/jobs/run_checks.h"
+
+#include "common/base/parallel.h"
+#include "common/os/signals.h"
+#include "replay/instrument/access_checks.h"
+#include "replay/jobs/findings.h"
+#include "replay/jobs/in_child.h"
+#include "replay/jobs/replay_facts.h"
+#include "replay/variant/fit.h"
+
+namespace vkr {
+namespace {
+
+// The checks besides that of indices and ranges, in the order of their findings.
+std::vector<ShaderCheck> further_checks() {
+  return {
+      // RACES
+
+      // UNDEFINED
+
+      // NUMERIC
+  };
+}
+
+ChecksResult result_of_outcome(const CheckOutcome& outcome) {
+  return {report_findings(outcome.findings), outcome.not_checked, outcome.places};
+}
+
+ChecksResult failed_shader_check(const ShaderCheck& check, const std::string& why) {
+  return {.not_checked = {strf("{} were not checked: {}", check.subject, why)}};
+}
+
+class CheckRunner {
+ public:
+  CheckRunner(const CaptureFolder& folder, const Shader& shader, const ChecksOptions& options)
+      : folder_(folder), analysis_(shader), options_(options) {}
+
+  ChecksResult run() {
+    const std::vector<ShaderCheck> checks = further_checks();
+    try {
+      return run_together(Indices::kChecked, checks);
+    } catch (const Error& error) {
+      os::throw_if_interrupted();
+      if (error.status() != kCouldNot) throw;
+    }
+    // It is not known which check caused the failure, so each gets a process of its own.
+    ChecksResult result;
+    try {
+      result = run_together(Indices::kChecked, {});
+    } catch (const Error& error) {
+      os::throw_if_interrupted();
+      return run_confined(error);
+    }
+    for (const ShaderCheck& check : checks) {
+      try {
+        result.add(run_together(Indices::kLeftOut, {check}));
+      } catch (const Error& error) {
+        os::throw_if_interrupted();
+        result.add(failed_shader_check(check, error.what()));
+      }
+    }
+    return result;
+  }
+
+ private:
+  enum class Indices { kLeftOut, kChecked, kConfined };
+
+  // An access out of bounds may crash a run, and the findings are then lost. A run with confined
+  // indices finds them.
+  ChecksResult run_confined(const Error& crash) {
+    ChecksResult result = run_together(Indices::kConfined, {});
+    if (result.findings.empty()) throw Error(crash.status(), crash.what());
+    result.not_checked.push_back(
+        strf("only indices and ranges were checked. It ran with its indices kept within bounds, "
+             "since as it is: {}",
+             crash.what()));
+    return result;
+  }
+
+  ChecksResult run_together(Indices indices, const std::vector<ShaderCheck>& checks) {
+    return run_in_child(options_.replay.isolation, [&] {
+      const Shader captured = captured_shader(folder_);
+      Replayer replayer(folder_, options_.replay, {&captured, &analysis_.shader});
+      if (!replayer.replay_device().executes()) throw Error::could_not("{}", kRunsNothing);
+      CheckContext context(replayer, analysis_, options_.depth, options_.replay.compiler);
+      std::vector<ChecksResult> results(1 + checks.size());
+      parallel_for(results.size(), [&](size_t i) {
+        if (i > 0)
+          results[i] = run_one(checks[i - 1], context);
+        else if (indices != Indices::kLeftOut)
+          results[i] = check_indices(context, indices == Indices::kConfined);
+      });
+      for (size_t i = 1; i < results.size(); ++i) results[0].add(results[i]);
+      return results[0];
+    });
+  }
+
+  static ChecksResult run_one(const ShaderCheck& check, CheckContext& context) {
+    try {
+      return result_of_outcome(check.run(context));
+    } catch (const Error& error) {
+      return failed_shader_check(check, error.what());
+    }
+  }
+
+  ChecksResult check_indices(CheckContext& context, bool confine) const {
+    AccessChecks checks(analysis_, folder_.capture(), confine);
+    const std::unique_ptr<InstrumentedRun> run = context.build(
+        checks.instrument(context.compiler, confine || options_.check_output != nullptr));
+    ChecksResult result = result_of_outcome({checks.read(context.run(*run)), {}, checks.checks()});
+    if (checks.partly_checked() > 0)
+      result.not_checked.push_back(
+          strf("only the start of a tensor is checked against the bound range ({})",
+               count_text(checks.partly_checked(), "place")));
+    if (options_.check_output)
+      context.with_replayer([&](Replayer& replayer) {
+        result.output = options_.check_output(replayer, *run, confine);
+      });
+    return result;
+  }
+
+  const CaptureFolder& folder_;
+  const Analysis analysis_;
+  const ChecksOptions& options_;
+};
+
+}  // namespace
+
+void ChecksResult::add(const ChecksResult& other) {
+  findings.insert(findings.end(), other.findings.begin(), other.findings.end());
+  not_checked.insert(not_checked.end(), other.not_checked.begin(), other.not_checked.end());
+  places += other.places;
+}
+
+ChecksResult run_checks(const CaptureFolder& folder, const Shader& shader,
+                        const ChecksOptions& options) {
+  return CheckRunner(folder, shader, options).run();
+}
+
+}  // namespace vkr
