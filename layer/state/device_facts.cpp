@@ -6,6 +6,7 @@
 #include "common/os/environment.h"
 #include "common/os/process.h"
 #include "common/vulkan/driver_variables.h"
+#include "common/vulkan/unknown_extensions.h"
 
 namespace vkr::layer {
 namespace {
@@ -88,6 +89,7 @@ DeviceFacts describe_device(const Instance& instance, VkPhysicalDevice physical,
                               (family.queueFlags & VK_QUEUE_GRAPHICS_BIT) != 0});
   facts.info.extensions.assign(info.ppEnabledExtensionNames,
                                info.ppEnabledExtensionNames + info.enabledExtensionCount);
+  facts.notes = unknown_extension_notes(facts.info.extensions);
   read_device_chain(info, facts);
   // The older VK_EXT_buffer_device_address has its own function to get an address, and is not
   // supported.

@@ -4,6 +4,7 @@
 
 #include "common/os/process.h"
 #include "common/vulkan/driver_variables.h"
+#include "common/vulkan/unknown_extensions.h"
 #include "replay/engine/queue_choice.h"
 #include "replay/gpu/buffer.h"
 #include "replay/gpu/counters.h"
@@ -116,6 +117,9 @@ ReplayDevice::ReplayDevice(const Capture& capture, const std::string& device,
         "the environment variables that choose or configure the driver have changed since the "
         "capture: " +
         changes);
+  // The layer notes these too, but it may have had newer tables than this program.
+  for (const std::string& note : unknown_extension_notes(capture.device.extensions))
+    notes.push_back(note);
   gpu::Features features(physical_);
   for (const std::string& extension : capture.device.extensions) features.enable(extension);
   for (const std::string& feature : capture.device.features)

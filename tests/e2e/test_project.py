@@ -35,6 +35,7 @@ def test_the_quickstart(system):
 
 
 def test_the_generated_tables_are_current(newest):
+    """The tables may come from a newer vk.xml than the pinned one, but lack nothing of it."""
     newest.execute(
         sys.executable,
         ROOT / "scripts/generate_vulkan_tables.py",
@@ -44,7 +45,22 @@ def test_the_generated_tables_are_current(newest):
         env={"LD_LIBRARY_PATH": ""},
     )
     for committed in (ROOT / "common/vulkan/generated").iterdir():
-        assert (newest.folder / committed.name).read_text() == committed.read_text()
+        texts = [(newest.folder / committed.name).read_text(), committed.read_text()]
+        pinned_version, version = (int(re.search(r"vk.xml (\d+)", text)[1]) for text in texts)
+        assert version >= pinned_version
+        if version == pinned_version:
+            assert texts[0] == texts[1]
+        pinned, ours = ({lasting_part(line) for line in text.splitlines()[1:]} for text in texts)
+        assert pinned <= ours
+
+
+def lasting_part(row):
+    """Returns a row without what Khronos changes: dependencies, and names when it promotes them."""
+    if extension := re.match(r' +\{"VK_\w+", (true|false)', row):
+        return extension[0]
+    if features := re.match(r' +\{"VkPhysicalDevice\w+", (\d+), -?\d+, "[^"]*", (.*)', row):
+        return features.groups()
+    return re.sub(r'(EXT|KHR|NV)(", SpirvRule)', r"\2", row)
 
 
 def test_the_byte_store_example_gives_identical_outputs(newest):
