@@ -22,6 +22,15 @@ file(GENERATE OUTPUT layers/faults.json CONTENT [[{"file_format_version": "1.1.0
   "name": "VK_LAYER_VKREPLAY_faults", "type": "GLOBAL", "library_path": "$<TARGET_FILE:faults>",
   "api_version": "1.4.0", "implementation_version": "1", "description": "Faults for tests"}}]])
 
+# TSan must not see its lock, which would hide races in our layer.
+add_library(newer_driver MODULE faults/newer_driver.cpp)
+target_include_directories(newer_driver SYSTEM PRIVATE ${VULKAN_HEADERS})
+target_compile_options(newer_driver PRIVATE -fno-sanitize=all)
+target_link_options(newer_driver PRIVATE -fno-sanitize=all)
+file(GENERATE OUTPUT newer_layers/newer_driver.json CONTENT [[{"file_format_version": "1.1.0", "layer": {
+  "name": "VK_LAYER_VKREPLAY_newer_driver", "type": "GLOBAL", "library_path": "$<TARGET_FILE:newer_driver>",
+  "api_version": "1.4.0", "implementation_version": "1", "description": "Newer extensions for tests"}}]])
+
 # It is preloaded into programs that are not sanitized too.
 add_library(killer MODULE killer/killer.cpp)
 target_compile_options(killer PRIVATE -fno-sanitize=all)

@@ -92,6 +92,7 @@
   X(CmdDebugMarkerEndEXT, "")                        \
   X(QueueSubmit, "")                                 \
   X(QueueSubmit2, "KHR")                             \
+  X(QueueBindSparse, "")                             \
   X(QueueWaitIdle, "")                               \
   X(DeviceWaitIdle, "")                              \
   X(WaitForFences, "")                               \

@@ -19,7 +19,8 @@ struct SelectedDispatch {
 };
 
 // Call this for every command buffer that is submitted, whether or not the layer is capturing. It
-// also updates the counts of the shapes and the open labels of the queue.
+// also updates the counts of the shapes and the open labels of the queue, whose mutex the caller
+// holds.
 std::vector<SelectedDispatch> count_and_select(Device& device, Queue& queue,
                                                const Recording& recording,
                                                CaptureCandidates& candidates);

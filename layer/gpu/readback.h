@@ -29,8 +29,8 @@ class Readback {
            std::function<void(const std::string&)> on_failure);
 
   VkCommandBuffer cmd() const { return cmd_; }
-  // Call this right after the submission that holds cmd(), in the same hook, while the application
-  // still gives this thread exclusive access to the queue.
+  // Call this right after the submission that holds cmd(), in the same hook, while this thread
+  // still holds the Queue's mutex.
   void submitted(VkQueue queue, VkResult result) noexcept;
 
   // Calls a callback if the outcome is known. Returns whether the GPU has finished with this

@@ -60,7 +60,6 @@ void CmdBindPipeline(VkCommandBuffer cmd, VkPipelineBindPoint point, VkPipeline 
     device.guarded([&] {
       ComputeState& state = device.recording(cmd).state;
       state.pipeline = device.pipelines.find(pipeline);
-      state.bound_replacement = VK_NULL_HANDLE;
     });
   device.next.CmdBindPipeline(cmd, point, pipeline);
 }
@@ -73,7 +72,6 @@ void CmdBindShadersEXT(VkCommandBuffer cmd, uint32_t count, const VkShaderStageF
       device.guarded([&] {
         ComputeState& state = device.recording(cmd).state;
         state.pipeline = shaders != nullptr ? device.shader_objects.find(shaders[i]) : nullptr;
-        state.bound_replacement = VK_NULL_HANDLE;
       });
   device.next.CmdBindShadersEXT(cmd, count, stages, shaders);
 }

@@ -101,14 +101,20 @@ void CmdDebugMarkerEndEXT(VkCommandBuffer cmd) {
 void QueueBeginDebugUtilsLabelEXT(VkQueue queue, const VkDebugUtilsLabelEXT* label) {
   HookedDevice& device = device_of(queue);
   device.guarded([&] {
-    device.open_label(device.queue(queue).queue_labels, std::make_shared<Label>(label->pLabelName));
+    Queue& record = device.queue(queue);
+    const std::lock_guard lock(record.mutex);
+    device.open_label(record.queue_labels, std::make_shared<Label>(label->pLabelName));
   });
   device.next.QueueBeginDebugUtilsLabelEXT(queue, label);
 }
 
 void QueueEndDebugUtilsLabelEXT(VkQueue queue) {
   HookedDevice& device = device_of(queue);
-  device.guarded([&] { device.close_label(device.queue(queue).queue_labels); });
+  device.guarded([&] {
+    Queue& record = device.queue(queue);
+    const std::lock_guard lock(record.mutex);
+    device.close_label(record.queue_labels);
+  });
   device.next.QueueEndDebugUtilsLabelEXT(queue);
 }
 

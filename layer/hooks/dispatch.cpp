@@ -29,6 +29,8 @@ void dispatch(VkCommandBuffer cmd, Grid grid, Forward forward) {
                           replacement && replacement->is_active() ? +log::kReplaced : 0);
     timing = &buffer.timing;
   });
+  // After a failure, the application gets its own pipeline, push constants and grid.
+  if (device.failed.load(std::memory_order_relaxed)) replacement.reset();
   if (copies != nullptr) copies->record(cmd, Snapshot::kBefore);
   forward(device.next, grid.groups);
   if (timing != nullptr) device.profiler.end(cmd, *timing);

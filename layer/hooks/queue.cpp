@@ -124,7 +124,12 @@ template <typename Batch, typename Submit>
 VkResult submit(HookedDevice& device, VkQueue queue, std::span<const Batch> batches, VkFence fence,
                 Submit next) {
   Submission<Batch> submission(batches);
-  device.guarded([&] { submission.inspect(device, device.queue(queue)); });
+  std::unique_lock<std::mutex> lock;
+  device.guarded([&] {
+    Queue& record = device.queue(queue);
+    lock = std::unique_lock(record.mutex);
+    submission.inspect(device, record);
+  });
   // When profiling, the batches signal the layer's fence, and an empty submission after them
   // signals the application's. The timestamps are then readable by the time that the application
   // sees its fence.
@@ -163,6 +168,16 @@ VkResult QueueSubmit(VkQueue queue, uint32_t count, const VkSubmitInfo* batches,
 VkResult QueueSubmit2(VkQueue queue, uint32_t count, const VkSubmitInfo2* batches, VkFence fence) {
   HookedDevice& device = device_of(queue);
   return submit(device, queue, std::span(batches, count), fence, device.next.QueueSubmit2);
+}
+
+// A sparse binding may wait for a semaphore that is signalled only after the fence of another
+// thread's submission. It must therefore not come between that submission and its fence.
+VkResult QueueBindSparse(VkQueue queue, uint32_t count, const VkBindSparseInfo* binds,
+                         VkFence fence) {
+  HookedDevice& device = device_of(queue);
+  std::unique_lock<std::mutex> lock;
+  device.guarded([&] { lock = std::unique_lock(device.queue(queue).mutex); });
+  return device.next.QueueBindSparse(queue, count, binds, fence);
 }
 
 VkResult QueueWaitIdle(VkQueue queue) {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <set>
-#include <utility>
 
 #include "common/format/pipeline_info.h"
 #include "common/vulkan/tables.h"
@@ -125,36 +124,40 @@ void add_replacements(Device& device, Pipeline& pipeline) {
 
 ScopedReplacement::ScopedReplacement(Device& device, VkCommandBuffer cmd, ComputeState& state,
                                      Grid& grid)
-    : device_(device), cmd_(cmd), state_(state), original_(state.pipeline) {
+    : device_(device),
+      cmd_(cmd),
+      state_(state),
+      grid_(grid),
+      original_(state.pipeline),
+      original_groups_(grid.groups) {
   const auto found = std::ranges::find_if(original_->replacements, [&](const auto& replacement) {
     return replacement->rule.matches_dispatch(grid.groups, grid.indirect != VK_NULL_HANDLE,
                                               state.push_constants);
   });
-  Replacement* chosen = found != original_->replacements.end() ? found->get() : nullptr;
-  if (chosen != nullptr) {
-    const std::lock_guard lock(replaced_shaders().mutex);
-    if (replaced_shaders().shaders.insert(original_->code->hash).second)
-      report_note(strf("shader {} is replaced from {}", original_->code->hash,
-                       settings().replace.string()));
-    if (chosen->rule.then.push_constants) {
-      state.push_constants.resize(
-          std::max(state.push_constants.size(), chosen->rule.then.push_constants->size()));
-      pushed_before_ = state.push_constants;
-    }
+  if (found == original_->replacements.end()) return;
+  Replacement* chosen = found->get();
+  if (const std::lock_guard lock(replaced_shaders().mutex);
+      replaced_shaders().shaders.insert(original_->code->hash).second)
+    report_note(
+        strf("shader {} is replaced from {}", original_->code->hash, settings().replace.string()));
+  if (chosen->rule.then.push_constants) {
+    state.push_constants.resize(
+        std::max(state.push_constants.size(), chosen->rule.then.push_constants->size()));
+    pushed_before_ = state.push_constants;
   }
-  VkPipeline wanted = chosen != nullptr ? chosen->handle.get() : VK_NULL_HANDLE;
-  if (std::exchange(state.bound_replacement, wanted) != wanted)
-    device.next.CmdBindPipeline(cmd, VK_PIPELINE_BIND_POINT_COMPUTE,
-                                chosen != nullptr ? wanted : original_->handle);
-  if (chosen == nullptr) return;
+  // Nothing may throw from here on, because the destructor would not run.
+  device.next.CmdBindPipeline(cmd, VK_PIPELINE_BIND_POINT_COMPUTE, chosen->handle.get());
   state.pipeline = &chosen->pipeline;
   grid.groups = chosen->rule.then.groups.value_or(grid.groups);
   if (pushed_before_) push(*chosen->rule.then.push_constants);
 }
 
 ScopedReplacement::~ScopedReplacement() {
+  if (!is_active()) return;
   if (pushed_before_) push(*pushed_before_);
+  device_.next.CmdBindPipeline(cmd_, VK_PIPELINE_BIND_POINT_COMPUTE, original_->handle);
   state_.pipeline = original_;
+  grid_.groups = original_groups_;
 }
 
 // Pushes one word at a time, because vkCmdPushConstants must name exactly the stages whose ranges

@@ -23,9 +23,9 @@ struct Replacement {
 void add_replacements(Device& device, Pipeline& pipeline);
 
 // Applies the first matching rule to the dispatch that is being recorded. The constructor binds the
-// replacement, pushes its constants, and updates `state` and `grid`. The destructor restores the
-// push constants and `state.pipeline`. The replacement stays bound until a dispatch needs another
-// pipeline.
+// replacement, pushes its constants, and updates `state` and `grid`. The destructor restores all of
+// them. No replacement stays bound, because the next dispatch may be one that the layer does not
+// see, or one after the layer has failed.
 class ScopedReplacement {
  public:
   ScopedReplacement(Device& device, VkCommandBuffer cmd, ComputeState& state, Grid& grid);
@@ -33,7 +33,7 @@ class ScopedReplacement {
   ScopedReplacement& operator=(const ScopedReplacement&) = delete;
   ~ScopedReplacement();
 
-  bool is_active() const { return state_.bound_replacement != VK_NULL_HANDLE; }
+  bool is_active() const { return state_.pipeline != original_; }
 
  private:
   void push(const Bytes& values) noexcept;
@@ -41,7 +41,9 @@ class ScopedReplacement {
   Device& device_;
   VkCommandBuffer cmd_;
   ComputeState& state_;
+  Grid& grid_;
   Pipeline* original_;
+  Groups original_groups_;
   std::optional<Bytes> pushed_before_;
 };
 

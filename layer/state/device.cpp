@@ -15,10 +15,13 @@ void Device::fail(const char* cause) noexcept {
 }
 
 Queue& Device::queue(VkQueue queue_handle) {
-  if (queues.find(queue_handle) == nullptr)
-    queues.add(queue_handle,
-               std::make_shared<Queue>(Queue{static_cast<uint32_t>(queues.all().size())}));
-  return *queues.find(queue_handle);
+  if (Queue* known = queues.find(queue_handle)) return *known;
+  const std::lock_guard lock(new_queue_mutex);
+  if (Queue* added_meanwhile = queues.find(queue_handle)) return *added_meanwhile;
+  const auto record = std::make_shared<Queue>();
+  record->id = queues.all().size();
+  queues.add(queue_handle, record);
+  return *record;
 }
 
 void Device::open_label(Labels& labels, std::shared_ptr<const Label> label) {

@@ -40,7 +40,8 @@ struct Device {
 
   // Creates the record on first use.
   Queue& queue(VkQueue handle);
-  // These change one of a Queue's lists of labels, and keep matching_queue_labels up to date.
+  // These change one of a Queue's lists of labels, and keep matching_queue_labels up to date. The
+  // caller holds the Queue's mutex.
   void open_label(Labels& labels, std::shared_ptr<const Label> label);
   void close_label(Labels& labels);
   uint64_t now() const { return clock.load(std::memory_order_relaxed); }
@@ -80,6 +81,7 @@ struct Device {
   HandleMap<VkDescriptorSet, DescriptorSet> descriptor_sets;
   HandleMap<VkCommandPool, CommandPool> command_pools;
   HandleMap<VkQueue, Queue> queues;
+  std::mutex new_queue_mutex;  // Held while a record is added to `queues`.
 };
 
 // Removes the object's record and destroys the object. If the layer holds a KeepAlive for it, the

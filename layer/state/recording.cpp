@@ -91,7 +91,6 @@ void Recording::reset(VkCommandBufferUsageFlags usage) {
   state.descriptor_buffers.clear();
   state.push_constants.clear();
   state.conditional = false;
-  state.bound_replacement = VK_NULL_HANDLE;
   commands_.clear();
   open_labels_.clear();
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <mutex>
 #include <unordered_set>
 #include <vector>
 
@@ -41,8 +42,6 @@ struct ComputeState {
   std::vector<uint64_t> descriptor_buffers;  // The device address of each bound one.
   Bytes push_constants;
   bool conditional = false;  // Conditional rendering is active.
-  // The pipeline that the layer has bound in place of the application's, if there is one.
-  VkPipeline bound_replacement = VK_NULL_HANDLE;
 
   BoundSet& set(uint32_t index);
   void bind_sets(const PipelineLayout& layout, uint32_t first,
@@ -113,6 +112,10 @@ struct CommandPool {
 // Both kinds of label can stay open from one submission to the next.
 struct Queue {
   uint32_t id = 0;
+  // Several threads may use a queue at once if it is internally synchronized. This guards the
+  // labels. It is also held throughout a submission, so that the layer counts dispatches in the
+  // order in which they run, and its own submissions directly follow the application's.
+  std::mutex mutex;
   Labels queue_labels;    // Opened by vkQueueBeginDebugUtilsLabelEXT.
   Labels command_labels;  // Opened in command buffers that were submitted to this queue.
 };

@@ -171,12 +171,13 @@ void submit(Player& player, const Json& step) {
     gate = MAKE(Semaphore, "gate", info);
     batch = {VK_STRUCTURE_TYPE_SUBMIT_INFO, &values, 1, &gate, &stage, count, cmds.data()};
   }
-  std::unique_lock lock(*player.queue_mutex);
+  std::unique_lock<std::mutex> lock;
+  if (player.queue_mutex != nullptr) lock = std::unique_lock(*player.queue_mutex);
   if (step.value("second_form", false))
     CHECKED(QueueSubmit2, player.queue, 1, &batch2, fence);
   else
     CHECKED(QueueSubmit, player.queue, 1, &batch, fence);
-  lock.unlock();
+  lock = {};
   const VkSemaphoreSignalInfo signal{VK_STRUCTURE_TYPE_SEMAPHORE_SIGNAL_INFO, nullptr, gate, 1};
   if (gate != VK_NULL_HANDLE) CHECKED(SignalSemaphore, player.device, &signal);
 

@@ -24,16 +24,18 @@ Player::Player(const Json& script)
     if (!features.enable(name)) throw Error::could_not("unsupported: {}", name);
   const std::vector<const char*> extensions = features.extensions();
   has_addresses = features.enabled("VkPhysicalDeviceVulkan12Features.bufferDeviceAddress");
+  constexpr VkDeviceQueueCreateFlags kInternallySynchronized = 4;
+  if (features.enabled("VK_KHR_internally_synchronized_queues"))
+    queue_flags_ = kInternallySynchronized;
   const std::vector<float> priorities(queue_mutexes_.size(), 1);
   const VkDeviceQueueCreateInfo queues{
-      VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO, nullptr,          0, family,
+      VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO, nullptr,          queue_flags_, family,
       static_cast<uint32_t>(priorities.size()),   priorities.data()};
   VkDeviceCreateInfo info{VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO, features.chain(), 0, 1, &queues};
   info.enabledExtensionCount = extensions.size();
   info.ppEnabledExtensionNames = extensions.data();
   expect_success(gpu::vk.CreateDevice(physical.handle, &info, nullptr, &device), "vkCreateDevice");
-  gpu::vk.GetDeviceQueue(device, family, 0, &queue);
-  queue_mutex = &queue_mutexes_[0];
+  use_queue(0, queue_mutexes_[0]);
 }
 
 Player::Player(Player& parent)
@@ -43,10 +45,21 @@ Player::Player(Player& parent)
       family(parent.family),
       device(parent.device),
       handles(parent.handles),
-      owns_device_(false) {
+      owns_device_(false),
+      queue_flags_(parent.queue_flags_) {
   const uint32_t index = parent.children_++ % parent.queue_mutexes_.size();
-  gpu::vk.GetDeviceQueue(device, family, index, &queue);
-  queue_mutex = &parent.queue_mutexes_[index];
+  use_queue(index, parent.queue_mutexes_[index]);
+}
+
+void Player::use_queue(uint32_t index, std::mutex& mutex) {
+  if (queue_flags_ == 0) {
+    gpu::vk.GetDeviceQueue(device, family, index, &queue);
+    queue_mutex = &mutex;
+    return;
+  }
+  const VkDeviceQueueInfo2 info{VK_STRUCTURE_TYPE_DEVICE_QUEUE_INFO_2, nullptr, queue_flags_,
+                                family, index};
+  function<PFN_vkGetDeviceQueue2>("vkGetDeviceQueue2")(device, &info, &queue);
 }
 
 Player::~Player() {

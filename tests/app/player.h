@@ -63,7 +63,7 @@ class Player {
   uint32_t family;
   VkDevice device = VK_NULL_HANDLE;
   VkQueue queue = VK_NULL_HANDLE;
-  std::mutex* queue_mutex = nullptr;
+  std::mutex* queue_mutex = nullptr;  // Null if the queue is internally synchronized.
   // A struct that no layer knows, to put in the pNext chain of new objects. It may be null.
   const void* strange = nullptr;
   std::map<std::string, void*> handles;
@@ -72,8 +72,10 @@ class Player {
 
  private:
   PFN_vkVoidFunction address_of(const char* name) const;
+  void use_queue(uint32_t index, std::mutex& mutex);
 
   bool owns_device_ = true;
+  VkDeviceQueueCreateFlags queue_flags_ = 0;
   std::deque<std::mutex> queue_mutexes_;
   uint32_t children_ = 0;
 };

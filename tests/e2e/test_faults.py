@@ -1,5 +1,6 @@
 """Faults in the driver below the layer, and applications that stress the layer."""
 
+import json
 import re
 import struct
 import time
@@ -7,7 +8,7 @@ import time
 import pytest
 
 from harness import VALIDATION, built, results_of
-from scenario import REUSABLE, Scenario, factor_of, shader
+from scenario import REUSABLE, Scenario, factor_of, floats, shader
 
 XY = [("x", 0, None), ("y", 0, None)]
 
@@ -32,6 +33,33 @@ def test_staging_memory_that_cannot_be_had(both):
     assert "staging memory could not be allocated" in done.err
     assert results_of(done) == results_of(both.execute(*scenario.command()))
     both.assert_nothing_left("cap")
+
+
+def test_after_a_failure_the_application_gets_its_own_pipeline_and_grid(system):
+    own, other = shader("y[i] += x[i] * push.factor;"), shader("y[i] -= 7 * push.factor;")
+
+    def application(**first):
+        # The layer fails in the dispatch of "b". Then "a" dispatches with what it has bound.
+        scenario = Scenario(system).usual(own).program("other", other)
+        scenario.begin(cmd="a", usage=REUSABLE).work(cmd="a", **first).recorded(2, cmd="b")
+        if first:
+            scenario.work(cmd="a")
+        else:
+            scenario.dispatch(cmd="a", groups=[4, 1, 1])
+        return scenario.end(cmd="a").submit(cmds=["a", "b"]).print()
+
+    replaced = system.capture(application())["shader"]
+    rule = {"when": {}, "then": {"groups": [1, 1, 1], "push_constants": floats(5)}}
+    rules = {"format": "vkreplay-replace", "version": 1, "rules": [rule]}
+    system.write(f"swap/{replaced}.json", json.dumps(rules))
+    system.compile(f"swap/{replaced}", other)
+    done = system.execute(
+        *under(system, "one-pool", application()),
+        env=system.layer_env(replace="swap", profile="log"),
+    )
+    assert "the layer has stopped working" in done.err and "is replaced" in done.err
+    expected = application(pipeline="other", groups=1, factor=5)
+    assert results_of(done) == results_of(system.execute(*expected.command()))
 
 
 def test_memory_that_is_not_coherent(both):

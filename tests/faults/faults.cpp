@@ -1,5 +1,6 @@
 // A layer that goes below ours and does what no driver here does, as the variable FAULT says:
 //   no-staging    memory for a buffer that is only copied to and from cannot be had
+//   one-pool      only one query pool can be had
 //   lost          the first dispatch loses the device: nothing after it runs
 //   lost-before   the device is lost before anything runs
 //   non-coherent  memory type 1 is cached and not coherent
@@ -170,6 +171,13 @@ VkResult InvalidateMappedMemoryRanges(VkDevice, uint32_t, const VkMappedMemoryRa
   return VK_SUCCESS;
 }
 
+VkResult CreateQueryPool(VkDevice device, const VkQueryPoolCreateInfo* info,
+                         const VkAllocationCallbacks* allocator, VkQueryPool* pool) {
+  static int made = 0;
+  if (is("one-pool") && made++ > 0) return VK_ERROR_OUT_OF_DEVICE_MEMORY;
+  return NEXT(CreateQueryPool)(device, info, allocator, pool);
+}
+
 VkResult CreateComputePipelines(VkDevice device, VkPipelineCache cache, uint32_t count,
                                 const VkComputePipelineCreateInfo* infos,
                                 const VkAllocationCallbacks* allocator, VkPipeline* pipelines) {
@@ -242,6 +250,7 @@ PFN_vkVoidFunction own(std::string_view name) {
       OWN(MapMemory),
       OWN(FlushMappedMemoryRanges),
       OWN(InvalidateMappedMemoryRanges),
+      OWN(CreateQueryPool),
       OWN(CreateComputePipelines),
       OWN(QueueSubmit),
       OWN(CmdDispatch),
