@@ -3,7 +3,7 @@
 # usage: test.sh [--no-skips] [--sanitize | --threads] [PYTEST_OPTION...]
 #   --no-skips  a test that lacks a package fails instead of being skipped
 #   --sanitize  under ASan and UBSan, in build-sanitize/
-#   --threads   only the test of threads, under TSan, in build-threads/
+#   --threads   only the tests of threads, under TSan, in build-threads/
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -23,7 +23,7 @@ for argument in "$@"; do
     --threads)
       build="build-threads"
       cmake_options+=(-DVKREPLAY_SANITIZE=thread -DCMAKE_BUILD_TYPE=Sanitize "-DCMAKE_CXX_FLAGS=-g1"
-        -- VkLayer_vkreplay player)
+        -- VkLayer_vkreplay player newer_driver)
       pytest_options+=(-k test_the_layer_under_many_threads)
       ;;
     *) pytest_options+=("$argument") ;;
@@ -47,13 +47,15 @@ else
   echo "micromamba is not on the PATH, so the tests with llama.cpp and the newest drivers will skip."
 fi
 
-# The official client of the Model Context Protocol.
-sdk=1.32.3
-if ! grep -qs "\"version\": \"$sdk\"" .deps/node/node_modules/@modelcontextprotocol/sdk/package.json; then
+# The official clients of the Model Context Protocol: of the revisions up to 2025-11-25, and of
+# 2026-07-28.
+for client in sdk@1.32.3 client@2.6.0; do
+  manifest=.deps/node/node_modules/@modelcontextprotocol/${client%@*}/package.json
+  grep -qs "\"version\": \"${client#*@}\"" "$manifest" && continue
   command -v npm >/dev/null || scripts/packages.sh node
-  npm install --silent --no-audit --no-fund --ignore-scripts --prefix .deps/node "@modelcontextprotocol/sdk@$sdk" ||
-    echo "There is no MCP SDK, so the test with its client will skip."
-fi
+  npm install --silent --no-audit --no-fund --ignore-scripts --prefix .deps/node "@modelcontextprotocol/$client" ||
+    echo "There is no @modelcontextprotocol/$client, so the test with it will skip."
+done
 
 # Fetch a RADV that comes with Mesa's drm-shim.
 if [[ ! -f .deps/radv/radv.json ]]; then

@@ -64,9 +64,12 @@ Json Job::result() {
   if (json.contains("error") && arguments_.contains("application"))
     json["last_output"] = last_output_;
   if (tool_.about.answer == options::Tool::Answer::kHottestFirst) return hottest_first(json);
+  const uint64_t wanted_page = arguments_.value("page", uint64_t{1});
+  if (tool_.about.answer == options::Tool::Answer::kPatchPages)
+    return page_of_patch(json, wanted_page);
   // Where there is no ISA, the statistics say why.
   if (json.contains("error") || !fs::exists(scratch_.path() / "isa")) return json;
-  Json page = page_of(read_file(scratch_.path() / "isa"), arguments_.value("page", uint64_t{1}));
+  Json page = page_of(read_file(scratch_.path() / "isa"), wanted_page);
   page["exit_status"] = exit.code;
   for (const ShaderStats& shader :
        JsonDocument(out, "the result of stats").as<StatsResult>().shaders)

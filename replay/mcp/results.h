@@ -22,4 +22,8 @@ Json hottest_first(Json result);
 // `page` counts from 1.
 Json page_of(const std::string& text, uint64_t page);
 
+// For a result of `source --patch`: gives one page of the patch. For a set, that is the one patch
+// with the edits of all its captures.
+Json page_of_patch(Json result, uint64_t page);
+
 }  // namespace vkr::mcp

@@ -7,6 +7,7 @@
 #include "common/os/signals.h"
 #include "replay/mcp/job.h"
 #include "replay/mcp/results.h"
+#include "replay/mcp/revisions.h"
 #include "replay/mcp/workspace.h"
 
 namespace vkr::mcp {
@@ -14,23 +15,6 @@ namespace {
 
 constexpr size_t kMaxMessageBytes = 16 << 20;
 constexpr double kHeartbeatS = 5;
-constexpr const char* kVersions[] = {"2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"};
-constexpr const char* kInstructions =
-    "Tunes the Vulkan compute shaders of an unmodified application. The loop is profile, capture, "
-    "recover_source, "
-    "edit_source, compare (or tune), sanitize, try, get_patch. Paths are relative to the "
-    "workspace. Times are in "
-    "nanoseconds. exit_status is 0 for fine, 1 if outputs differ or a rule is broken, 2 for a "
-    "wrong call, and 3 if "
-    "the device or the application could not do it. Calls run one at a time, so that none disturbs "
-    "another's timing.";
-
-enum Code {
-  kParseError = -32700,
-  kInvalidRequest = -32600,
-  kNoSuchMethod = -32601,
-  kInvalidParams = -32602
-};
 
 Json failed_call(Failure failure) {
   return {{"exit_status", failure.status}, {"error", as_json(field_list(failure))}};
@@ -63,6 +47,7 @@ class Server {
     const ServedTool* tool;
     Json arguments;
     Json progress_token;
+    bool stateless = false;
     uint64_t steps = 0;
   };
 
@@ -74,12 +59,16 @@ class Server {
     send({{"id", id}, {"error", {{"code", code}, {"message", message}}}});
   }
 
+  void reply(const Json& id, bool stateless, const Json& result) {
+    send({{"id", id}, {"result", stateless ? as_complete(result) : result}});
+  }
+
   bool read_some(int timeout_ms) {
     const std::optional<std::string> input = channel_.read(timeout_ms);
     if (!input) return false;
     for (const char c : *input) {
       if (c != '\n' && line_.size() <= kMaxMessageBytes) line_ += c;
-      if (c == '\n' && !trim(line_).empty()) receive(std::exchange(line_, {}));
+      if (c == '\n') receive(std::exchange(line_, {}));
     }
     return true;
   }
@@ -87,6 +76,7 @@ class Server {
   void receive(const std::string& line) {
     if (line.size() > kMaxMessageBytes)
       return refuse(nullptr, kInvalidRequest, "a message may have " + size_text(kMaxMessageBytes));
+    if (trim(line).empty()) return;
     Json message;
     try {
       message = parse_json(line, "the message");
@@ -109,32 +99,40 @@ class Server {
   }
 
   void answer(const Json& id, const std::string& method, Json& params) {
-    Json result = Json::object();
-    if (method == "tools/call") return enqueue(id, params);
-    if (method == "initialize") {
-      const Json wanted = params["protocolVersion"];
-      const bool known =
-          std::ranges::any_of(kVersions, [&](const char* version) { return wanted == version; });
-      result = {{"protocolVersion", known ? wanted : Json(kVersions[0])},
-                {"capabilities", {{"tools", Json::object()}}},
-                {"serverInfo", {{"name", "vkreplay"}, {"version", VKREPLAY_VERSION}}},
-                {"instructions", kInstructions}};
-    } else if (method == "tools/list") {
-      for (const ServedTool& tool : tools_) result["tools"].push_back(describe(tool));
-    } else if (method != "ping") {
-      return refuse(id, kNoSuchMethod, "there is no method " + method);
-    }
-    send({{"id", id}, {"result", result}});
+    const bool stateless = is_stateless(method, params);
+    if (const Json error = stateless ? metadata_error(params) : Json(); !error.is_null())
+      return send({{"id", id}, {"error", error}});
+    if (method == "tools/call") return enqueue(id, stateless, params);
+    if (method == "initialize") return reply(id, stateless, initialize_result(params));
+    if (method == "server/discover") return reply(id, stateless, discover_result());
+    if (method == "ping" && !stateless) return reply(id, stateless, Json::object());
+    if (method == "subscriptions/listen" && stateless) return acknowledge_subscription(id);
+    if (method != "tools/list") return refuse(id, kNoSuchMethod, "there is no method " + method);
+    Json list;
+    for (const ServedTool& tool : tools_) list["tools"].push_back(describe(tool));
+    reply(id, stateless, stateless ? as_cacheable(list) : list);
   }
 
-  void enqueue(const Json& id, Json& params) {
+  // The tools never change, so the server agrees to send no kind of notification, and ends the
+  // subscription.
+  void acknowledge_subscription(const Json& id) {
+    Json tagged;
+    tagged["_meta"]["io.modelcontextprotocol/subscriptionId"] = id;
+    Json params = tagged;
+    params["notifications"] = Json::object();
+    send({{"method", "notifications/subscriptions/acknowledged"}, {"params", params}});
+    reply(id, true, tagged);
+  }
+
+  void enqueue(const Json& id, bool stateless, Json& params) {
     const auto tool = std::ranges::find_if(
         tools_, [&](const ServedTool& some) { return params["name"] == some.about.name; });
     if (tool == tools_.end())
       return refuse(id, kInvalidParams, "there is no tool " + json_line(params["name"]));
     const Json arguments = params["arguments"].is_null() ? Json::object() : params["arguments"];
     calls_.push_back({id, &*tool, arguments,
-                      params["_meta"].is_object() ? params["_meta"]["progressToken"] : Json()});
+                      params["_meta"].is_object() ? params["_meta"]["progressToken"] : Json(),
+                      stateless});
   }
 
   // A call that is cancelled gets no answer.
@@ -181,19 +179,18 @@ class Server {
       }
       if (!result) return;
       job_.reset();
-      if (!result->is_null()) finish(calls_[0].id, *result);
+      if (!result->is_null()) finish(calls_[0], *result);
       calls_.pop_front();
     }
   }
 
-  void finish(const Json& id, Json result) {
+  void finish(const Call& call, Json result) {
     result.emplace("exit_status", kFine);
     const Json shown = bounded(result);
-    send({{"id", id},
-          {"result",
-           {{"content", Json::array({{{"type", "text"}, {"text", json_line(shown)}}})},
-            {"structuredContent", shown},
-            {"isError", result["exit_status"] >= kBadInput}}}});
+    reply(call.id, call.stateless,
+          {{"content", Json::array({{{"type", "text"}, {"text", json_line(shown)}}})},
+           {"structuredContent", shown},
+           {"isError", result["exit_status"] >= kBadInput}});
   }
 
   std::vector<ServedTool> tools_;

@@ -35,7 +35,8 @@ std::vector<Parameter> parameters_of(const options::Command& command, const opti
   all.push_back({.name = "environment",
                  .description = "Environment variables to set, such as VK_DRIVER_FILES",
                  .role = Role::kEnvironment});
-  if (tool.answer == options::Tool::Answer::kIsaPages)
+  if (tool.answer == options::Tool::Answer::kIsaPages ||
+      tool.answer == options::Tool::Answer::kPatchPages)
     all.push_back({"page", "From 1; the result says how many there are", ValueKind::kInteger});
 
   std::erase_if(all, [&](const Parameter& parameter) {

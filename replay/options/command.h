@@ -49,7 +49,7 @@ struct Option {
 // An MCP tool that runs a command.
 struct Tool {
   // How the server adapts the command's result to a model's context.
-  enum class Answer { kAsItIs, kHottestFirst, kIsaPages };
+  enum class Answer { kAsItIs, kHottestFirst, kIsaPages, kPatchPages };
 
   std::string name;
   std::string description;

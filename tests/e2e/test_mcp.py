@@ -1,6 +1,7 @@
 """The MCP server: with the official client, and line by line."""
 
 import json
+import shutil
 import subprocess
 import time
 from pathlib import Path
@@ -18,6 +19,13 @@ def test_the_sdks_client_completes_the_loop(system):
     client = ROOT / "tests/programs/mcp_client.cjs"
     system.execute("node", client, *programs, system_driver("radeon"), env={"NODE_PATH": MODULES})
     assert list((system.folder / "work").iterdir()) == []
+
+
+def test_the_sdks_client_of_the_stateless_revision(system):
+    need((MODULES / "@modelcontextprotocol/client").exists(), "the MCP client, from npm")
+    programs = [built("bin/vkreplay"), "work", built("bin/vkreplay-example")]
+    client = ROOT / "tests/programs/mcp_stateless_client.cjs"
+    system.execute("node", client, *programs, env={"NODE_PATH": MODULES})
 
 
 class Server:
@@ -49,6 +57,71 @@ def server(system):
     server.call("recover_source", capture="cap")
     yield server
     assert server.process.communicate(timeout=30)[0] == "" and server.process.returncode == 0
+
+
+@pytest.fixture
+def empty_server(system):
+    server = Server(system)
+    yield server
+    assert server.process.communicate(timeout=30)[0] == "" and server.process.returncode == 0
+
+
+def test_each_request_is_answered_in_its_own_revision(empty_server):
+    def request(method, params=(), **meta):
+        meta = {f"io.modelcontextprotocol/{key}": value for key, value in meta.items()}
+        message = {"id": 1, "method": method, "params": {"_meta": meta, **dict(params)}}
+        return empty_server.send(json.dumps(message))
+
+    newest = {"protocolVersion": "2026-07-28", "clientCapabilities": {}}
+    found = request("server/discover", **newest)["result"]
+    assert {"2026-07-28", "2025-11-25", "2024-11-05"} <= set(found["supportedVersions"])
+    assert found["_meta"]["io.modelcontextprotocol/serverInfo"]["name"] == "vkreplay"
+    listed = request("tools/list", **newest)["result"]
+    for result in (found, listed):
+        assert result["resultType"] == "complete" and {"ttlMs", "cacheScope"} <= set(result)
+    assert request("tools/list")["result"] == {"tools": listed["tools"]}
+    call = {"name": "list_captures"}
+    assert request("tools/call", call, **newest)["result"]["resultType"] == "complete"
+    assert "resultType" not in request("tools/call", call)["result"]
+    assert request("ping")["result"] == {} and request("ping", **newest)["error"]["code"] == -32601
+    # The stateless revision has no handshake, so a handshake cannot choose it.
+    started = request("initialize", {"protocolVersion": "2026-07-28"})["result"]
+    assert started["protocolVersion"] == "2025-11-25"
+
+    error = request("tools/call", call, **{**newest, "protocolVersion": "2099-01-01"})["error"]
+    assert error["code"] == -32022
+    assert error["data"] == {"supported": found["supportedVersions"], "requested": "2099-01-01"}
+    for key, value in newest.items():
+        assert request("tools/list", **{key: value})["error"]["code"] == -32602
+        assert request("tools/list", **{**newest, key: 1})["error"]["code"] == -32602
+    for meta in (None, 1, []):
+        assert request("server/discover", {"_meta": meta})["error"]["code"] == -32602
+
+
+@pytest.mark.parametrize("filler", [" ", "x"])
+def test_the_server_answers_after_a_line_that_is_too_long(system, filler):
+    process = Server(system).process
+    ping = '{"id": 1, "method": "ping"}'
+    text = f"{filler * (16 << 20)} {ping}\n\n{ping}\n"
+    refusal, answer = map(json.loads, process.communicate(text, timeout=60)[0].splitlines())
+    assert refusal["error"]["code"] == -32600 and answer["result"] == {}
+
+
+def test_the_pages_of_a_patch_make_the_whole_patch(system, server):
+    for name in ("a", "b"):
+        shutil.copytree(system.folder / "work/cap", system.folder / "work/set" / name)
+    for folder, text in [
+        ("cap", "é€" * 9000 + '\n"\\\t\1' * 5000),
+        ("set/a", "// a\n" * 5000),
+        ("set/b", "// b\n" * 5000),
+    ]:
+        system.write(f"work/{folder}/source/long {folder[-1]}.glsl", text)
+    for capture in ("cap", "set"):
+        count = server.call("get_patch", capture=capture)["pages"]
+        pages = [server.call("get_patch", capture=capture, page=n + 1) for n in range(count)]
+        whole = system.vkreplay("source", f"work/{capture}", "--patch").out
+        assert count > 2 and "".join(page["patch"] for page in pages) == whole
+        assert f"1 to {count}" in server.refusal("get_patch", capture=capture, page=count + 1)
 
 
 def test_edits_and_deletions_stay_in_the_workspace(system, server):

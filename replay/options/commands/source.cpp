@@ -35,10 +35,12 @@ Command source_command() {
                       "captured shader. With no option it takes embedded source, else decompiled "
                       "GLSL, else SPIR-V assembly. Next: `read_source` and `edit_source`."},
       {.name = "get_patch",
-       .description = "Gives the edits as a patch for `git apply` in the project's tree.",
+       .description = "Gives the edits as a patch for `git apply` in the project's tree. A long "
+                      "patch comes in `pages`: join their `patch` texts.",
        .read_only = true,
        .fixed_arguments = {"--patch"},
-       .only = {"capture"}}};
+       .only = {"capture", "page"},
+       .answer = Tool::Answer::kPatchPages}};
   command.execute = [&](Invocation& call) {
     request.build_command = call.application;
     call.text_is_raw = request.patch;
