@@ -42,6 +42,7 @@ RecoveredSource describe_match(const CaptureFolder& folder, const Match& match) 
   out.command.push_back(recipe.call.main.string());
   if (match.compiler) out.compiler_version = match.compiler->version;
   out.additions = recipe.additions.size();
+  out.removals = recipe.removals.size();
   return out;
 }
 

@@ -30,6 +30,7 @@ struct RecoveredSource {
   std::vector<std::string> command;
   std::string compiler_version;  // Empty for the built-in assembler.
   uint64_t additions = 0;
+  uint64_t removals = 0;
 
   void fields(Fields& f) {
     f.key("match", match);
@@ -40,6 +41,7 @@ struct RecoveredSource {
     f.key("command", command);
     f.key_or_null("compiler_version", compiler_version);
     f.key("additions", additions);
+    f.key_or_default("removals", removals);
   }
 };
 

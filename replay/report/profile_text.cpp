@@ -13,6 +13,26 @@ std::string row_name(const ProfileRow& row) {
   return row.label.empty() ? "(unnamed)" : strf("(label {})", row.label);
 }
 
+// The specialization constants that tell a row from others with its name, shader and grid. Such
+// rows come from one shader that serves several data types, as ggml's matmul does.
+std::string differing_constants(const ProfileRow& row, const std::vector<ProfileRow>& rows) {
+  constexpr size_t kMaxShown = 3;
+  std::set<uint32_t> ids;
+  for (const ProfileRow& other : rows) {
+    if (other.groups != row.groups || other.shader != row.shader || other.name != row.name)
+      continue;
+    for (const auto& [id, value] : row.specialization)
+      if (const auto theirs = other.specialization.find(id);
+          theirs == other.specialization.end() || theirs->second != value)
+        ids.insert(id);
+  }
+  std::string text;
+  size_t shown = 0;
+  for (const uint32_t id : ids)
+    if (shown++ < kMaxShown) text += strf(" (spec {}={})", id, bits_of(row.specialization.at(id)));
+  return text;
+}
+
 // With --split: the push constants and sizes that tell a row from the others of its shape.
 std::string difference_of(const ProfileRow& row, const std::vector<ProfileRow>& rows) {
   constexpr size_t kHexDigitsPerWord = 8;
@@ -86,7 +106,7 @@ std::string profile_text(const ProfileResult& result, size_t max_rows) {
                whole_text(row.count), fine_time_text(row.median_ns.value),
                percent(row.spread.value), fine_time_text(row.ns_per_invocation.value),
                row.shader.substr(0, 8), groups_text(row.groups), whole_text(row.occurrence),
-               row_name(row), difference_of(row, rows)});
+               row_name(row) + differing_constants(row, rows), difference_of(row, rows)});
   }
   std::string text =
       strf("{} on {}; {} of GPU time ({})\n\n{}", count_text(result.count, "dispatch"),

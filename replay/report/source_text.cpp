@@ -30,15 +30,20 @@ std::string one_source_text(const SourceResult& result) {
   if (source.additions != 0)
     table.add({"additions", strf("{} that the application adds at run time, as we now do",
                                  count_text(source.additions, "declaration"))});
+  if (source.removals != 0)
+    table.add(
+        {"removals", strf("{} that the application removes at run time, as we now do",
+                          count_text(source.removals, "kind") + " of instruction or operand")});
   return strf("{}\n{}{}", title(result.capture), table.text("  "), note_lines(result.notes));
 }
 
-// The same edit in two captures of a set is given once, since a patch cannot be applied twice.
-std::string joined_patches(const std::vector<const SourceResult*>& sources) {
+}  // namespace
+
+std::string joined_patches(const std::vector<std::string>& patches) {
   std::set<std::string> seen;
   std::string text;
-  for (const SourceResult* source : sources)
-    for (std::string_view rest = *source->patch; !rest.empty();) {
+  for (const std::string& patch : patches)
+    for (std::string_view rest = patch; !rest.empty();) {
       const size_t size = std::min(rest.find("\ndiff --git "), rest.size() - 1) + 1;
       if (seen.emplace(rest.substr(0, size)).second) text += rest.substr(0, size);
       rest.remove_prefix(size);
@@ -46,11 +51,14 @@ std::string joined_patches(const std::vector<const SourceResult*>& sources) {
   return text;
 }
 
-}  // namespace
-
 std::string source_text(const PerCapture<SourceResult>& result) {
   const std::vector<const SourceResult*> sources = result.results();
-  if (!result.has_errors() && sources.at(0)->patch) return joined_patches(sources);
+  if (!result.has_errors() && sources.at(0)->patch) {
+    std::vector<std::string> patches;
+    patches.reserve(sources.size());
+    for (const SourceResult* source : sources) patches.push_back(*source->patch);
+    return joined_patches(patches);
+  }
   const bool any_recovered = std::ranges::any_of(
       sources, [](const SourceResult* one) { return one->recovered.has_value(); });
   return each_capture(result, one_source_text) +

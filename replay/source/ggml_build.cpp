@@ -95,6 +95,8 @@ std::multiset<std::string> search_words(const std::string& pipeline_name, const 
   if (has.contains("CooperativeMatrixKHR"))
     words.insert(has.contains("TensorAddressingNV") ? "cm2" : "cm1");
   if (has.contains("GroupNonUniformArithmetic")) words.insert("subgroup");
+  if (has.contains("DotProductFloat16AccFloat32VALVE")) words.insert("dot2");
+  if (has.contains("Float4EXT") || has.contains("Float8EXT")) words.insert("ocp");
   return words;
 }
 
@@ -115,14 +117,19 @@ int name_similarity(const std::string& variant_name, std::multiset<std::string> 
 std::set<std::string> built_variants_matching(const Path& build, const Shader& captured) {
   std::set<std::string> names;
   const uint64_t size_bytes = captured.spirv.size() * 4;
+  // What ggml adds or removes at run time changes the size by less than this.
+  constexpr uint64_t kSlackBytes = 1024;
   for (const auto& entry :
        fs::recursive_directory_iterator(build, fs::directory_options::skip_permission_denied)) {
     if (entry.path().extension() != ".spv" || !entry.is_regular_file() ||
-        entry.file_size() > size_bytes || entry.file_size() + 1024 < size_bytes)
+        entry.file_size() > size_bytes + kSlackBytes ||
+        entry.file_size() + kSlackBytes < size_bytes)
       continue;
     try {
-      if (spirv::same_code(captured.spirv,
-                           spirv::words_from(bytes_of(read_file(entry.path())), "")))
+      const Words built = spirv::words_from(bytes_of(read_file(entry.path())), "");
+      const spirv::Removals removals = spirv::find_removals(captured.spirv, built);
+      if (spirv::keep_meaning(removals) &&
+          spirv::same_code(captured.spirv, spirv::apply_removals(built, removals)))
         names.insert(entry.path().stem());
     } catch (const Error&) {
       // A damaged file, such as one that an interrupted build left, is simply not a match.

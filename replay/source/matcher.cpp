@@ -14,6 +14,8 @@ struct Attempt {
   const Candidate* candidate = nullptr;
   Compiled compiled;
   std::string error;
+  // What the application removes at run time. It has been removed from `compiled` too.
+  spirv::Removals removals;
 };
 
 Attempt attempt(const CaptureFolder& folder, const Candidate& candidate) {
@@ -26,6 +28,8 @@ Attempt attempt(const CaptureFolder& folder, const Candidate& candidate) {
                                         candidate.compiler ? &*candidate.compiler : nullptr);
     spirv::Module(out.compiled.spirv, candidate.name)
         .entry_point(folder.capture().pipeline.entry_point);
+    out.removals = spirv::find_removals(folder.spirv(), out.compiled.spirv);
+    out.compiled.spirv = spirv::apply_removals(out.compiled.spirv, out.removals);
   } catch (const Error& error) {
     os::throw_if_interrupted();
     out.error = error.what();
@@ -142,6 +146,7 @@ class Matcher {
                 candidate.files,
                 candidate.compiler,
                 candidate.name};
+    match.recipe.removals = from.removals;
     std::string fault;
     try {
       if (match.files.empty()) copy_source_files(from, candidates_.tree, match);
@@ -183,6 +188,7 @@ std::optional<Match> find_match(const CaptureFolder& folder, const Shader& captu
   limit = std::min(limit, candidates.list.size());
   std::vector<Attempt> attempts(limit);
   std::multimap<size_t, const Attempt*> similar;
+  std::vector<const Attempt*> after_removals;
   const size_t batch_size = std::max(1U, std::thread::hardware_concurrency());
   for (size_t begin = 0; begin < limit; begin += batch_size) {
     const std::span<Attempt> some =
@@ -191,13 +197,18 @@ std::optional<Match> find_match(const CaptureFolder& folder, const Shader& captu
                  [&](size_t i) { some[i] = attempt(folder, candidates.list[begin + i]); });
     for (const Attempt& one : some) {
       if (!one.error.empty()) continue;
-      if (spirv::same_code(captured.spirv, one.compiled.spirv)) {
+      if (!spirv::keep_meaning(one.removals)) {
+        // A later candidate may match with nothing removed, and is then the more likely source.
+        after_removals.push_back(&one);
+      } else if (spirv::same_code(captured.spirv, one.compiled.spirv)) {
         if (std::optional<Match> match = matcher.prove(one)) return match;
       } else if (const std::optional<size_t> differences = distance(captured, one.compiled.spirv)) {
         similar.emplace(*differences, &one);
       }
     }
   }
+  for (const Attempt* one : after_removals)
+    if (std::optional<Match> match = matcher.prove(*one)) return match;
   std::set<Words> replayed;
   for (const auto& [differences, one] : similar)
     if (replayed.size() < kMaxReplays && replayed.insert(one->compiled.spirv).second)

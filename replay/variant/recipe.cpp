@@ -17,6 +17,9 @@ const Path kRecipeFile = "source/.vkreplay/recipe.json";
 Json recipe_json(const Recipe& recipe) {
   std::vector<std::string> additions;
   for (const Words& words : recipe.additions) additions.push_back(to_hex(bytes_of(words)));
+  Json removals = Json::array();
+  for (const spirv::Removal& removal : recipe.removals)
+    removals.push_back({{"opcode", removal.opcode}, {"which", removal.which}});
   const std::vector<Path>& folders = recipe.call.include_folders;
   return {{"format", "vkreplay-recipe"},
           {"version", kRecipeVersion},
@@ -29,6 +32,7 @@ Json recipe_json(const Recipe& recipe) {
           {"include_folders", std::vector<std::string>(folders.begin(), folders.end())},
           {"main", recipe.call.main.string()},
           {"additions", additions},
+          {"removals", removals},
           {"tree_prefix", recipe.tree_prefix},
           {"tree_root", recipe.tree_root}};
 }
@@ -76,6 +80,12 @@ Recipe read_recipe(const Field& root) {
     if (!spirv::is_valid_addition(words))
       addition.fail("is not a capability, an extension or an execution mode");
   }
+  if (const std::optional<Field> removals = root.find("removals"))
+    for (const Field& item : removals->items()) {
+      spirv::Removal removal{item["opcode"].u32()};
+      for (const Field& word : item["which"].items()) removal.which.push_back(word.u32());
+      recipe.removals.insert(std::move(removal));
+    }
   recipe.tree_prefix = inner_path(root["tree_prefix"]);
   recipe.tree_root = inner_path(root["tree_root"]);
   return recipe;
@@ -162,6 +172,11 @@ void store_source(const CaptureFolder& folder, const Recipe& recipe, const Sourc
     exchange_folders(scratch.path() / "source", target);
 }
 
+Words as_at_run_time(const Words& compiled, const Recipe& recipe, const std::string& entry_point) {
+  return spirv::apply_additions(spirv::apply_removals(compiled, recipe.removals), recipe.additions,
+                                entry_point);
+}
+
 Words build_source(const CaptureFolder& folder, const Recipe& recipe, const SourceTree& files,
                    const Compiler* compiler) {
   const Path shown = folder.path() / "source";
@@ -177,7 +192,7 @@ Words build_source(const CaptureFolder& folder, const Recipe& recipe, const Sour
     std::copy_n(folder.spirv().begin(), 3, words.begin());
     words[3] = std::max(words[3], folder.spirv()[3]);
   }
-  return spirv::apply_additions(words, recipe.additions, folder.capture().pipeline.entry_point);
+  return as_at_run_time(words, recipe, folder.capture().pipeline.entry_point);
 }
 
 }  // namespace vkr

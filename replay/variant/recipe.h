@@ -5,6 +5,7 @@
 #include "common/base/enum_names.h"
 #include "common/format/capture_folder.h"
 #include "replay/spirv/additions.h"
+#include "replay/spirv/removals.h"
 #include "replay/variant/known_compilers.h"
 #include "replay/variant/source_tree.h"
 
@@ -38,6 +39,8 @@ struct Recipe {
   // start, and put `tree_prefix` there instead.
   std::string tree_prefix;
   std::string tree_root;
+  // What the application removes from the compiled SPIR-V at run time.
+  spirv::Removals removals;
 };
 
 struct EditableSource {
@@ -58,8 +61,11 @@ EditableSource load_source(const CaptureFolder& folder);
 // Writes the recipe and the files, and replaces any editable source that the capture has.
 void store_source(const CaptureFolder& folder, const Recipe& recipe, const SourceTree& files);
 
-// Compiles `files` and applies the recipe's additions. A null `compiler` means the built-in
-// assembler.
+// Changes compiled SPIR-V as the application does at run time.
+Words as_at_run_time(const Words& compiled, const Recipe& recipe, const std::string& entry_point);
+
+// Compiles `files` and applies the recipe's removals and additions. A null `compiler` means the
+// built-in assembler.
 Words build_source(const CaptureFolder& folder, const Recipe& recipe, const SourceTree& files,
                    const Compiler* compiler);
 

@@ -194,8 +194,7 @@ const VariantMaker::Code& VariantMaker::code_for(const VariantSpec& spec) {
                                          spec.file.string());
     spirv::Module(code.spirv, spec.file.string()).entry_point(captured_.state.entry_point);
     if (!spec.as_it_is && source() != nullptr)
-      code.spirv = spirv::apply_additions(code.spirv, source()->recipe.additions,
-                                          captured_.state.entry_point);
+      code.spirv = as_at_run_time(code.spirv, source()->recipe, captured_.state.entry_point);
   }
   if (!accepts_past_limits_ || spirv::broken_limits(spirv::Module(code.spirv, label)).empty())
     for (const std::string& note :
