@@ -30,6 +30,11 @@ target_link_options(newer_driver PRIVATE -fno-sanitize=all)
 file(GENERATE OUTPUT newer_layers/newer_driver.json CONTENT [[{"file_format_version": "1.1.0", "layer": {
   "name": "VK_LAYER_VKREPLAY_newer_driver", "type": "GLOBAL", "library_path": "$<TARGET_FILE:newer_driver>",
   "api_version": "1.4.0", "implementation_version": "1", "description": "Newer extensions for tests"}}]])
+add_library(mock_gpu MODULE faults/mock_gpu.cpp)
+target_include_directories(mock_gpu SYSTEM PRIVATE ${VULKAN_HEADERS})
+file(GENERATE OUTPUT layers/mock_gpu.json CONTENT [[{"file_format_version": "1.1.0", "layer": {
+  "name": "VK_LAYER_VKREPLAY_mock_gpu", "type": "GLOBAL", "library_path": "$<TARGET_FILE:mock_gpu>",
+  "api_version": "1.4.0", "implementation_version": "1", "description": "A GPU for tests"}}]])
 
 # It is preloaded into programs that are not sanitized too.
 add_library(killer MODULE killer/killer.cpp)

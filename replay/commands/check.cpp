@@ -40,6 +40,7 @@ void judge_entry(CheckEntry& entry, const CheckItem& item, const ReplayOptions& 
     entry.judgement.status = VariantStatus::kSuspect;
   judge_in_depth(folder, captured, {{*item.variant, entry.judgement, entry.findings, entry.notes}},
                  replay, request.check, judging, notes);
+  entry.raise(withhold_ok_after_gpu_loss(entry.judgement, entry.check, replay.isolation));
   entry.raise(strict_exit_status(entry.judgement, judging));
 }
 

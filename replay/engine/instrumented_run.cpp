@@ -58,7 +58,7 @@ Words InstrumentedRun::run() const {
   report_.reset();
   replayer_.run([&](VkCommandBuffer cmd) {
     replayer_.record_restore(cmd);
-    program_.record(cmd);
+    replayer_.record_dispatch(cmd, program_.pipeline, program_.sets, program_.sliced);
   });
   return report();
 }

@@ -78,7 +78,10 @@ class CheckRunner {
   }
 
   ChecksResult run_together(Indices indices, const std::vector<ShaderCheck>& checks) {
-    return run_in_child(options_.replay.isolation, [&] {
+    process::Isolation isolation = options_.replay.isolation;
+    isolation.runs_after_gpu_loss =
+        indices == Indices::kConfined && options_.depth == CheckDepth::kFull;
+    return run_in_child(isolation, [&] {
       const Shader captured = captured_shader(folder_);
       Replayer replayer(folder_, options_.replay, {&captured, &analysis_.shader});
       if (!replayer.replay_device().executes()) throw Error::could_not("{}", kRunsNothing);
