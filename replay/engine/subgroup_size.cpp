@@ -46,6 +46,11 @@ uint32_t captured_subgroup_size(const Capture& capture) {
   return 0;
 }
 
+bool can_give_subgroup_size(const gpu::PhysicalDevice& device, uint32_t size) {
+  if (device.driver_name == kLavapipe && !has_users_vector_width()) return size <= kLavapipeLanes;
+  return size == device.subgroups.subgroupSize || device.can_require_subgroup_size(size);
+}
+
 SubgroupSize::SubgroupSize(const Capture& capture, const std::vector<const Shader*>& shaders,
                            uint32_t requested)
     : size_(requested),

@@ -13,6 +13,9 @@ bool uses_subgroups(const Shader& shader);
 // Returns 0 if neither is known.
 uint32_t captured_subgroup_size(const Capture& capture);
 
+// Whether a replay on the device can have subgroups of that size, given a small workgroup.
+bool can_give_subgroup_size(const gpu::PhysicalDevice& device, uint32_t size);
+
 // A GPU gives a size when a pipeline requires it. lavapipe has one size for each process, which a
 // variable chooses.
 class SubgroupSize {

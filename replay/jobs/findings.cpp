@@ -1,5 +1,7 @@
 #include "replay/jobs/findings.h"
 
+#include <algorithm>
+
 #include "common/os/files.h"
 
 namespace vkr {
@@ -29,6 +31,19 @@ std::vector<ReportedFinding> report_findings(const std::vector<Finding>& finding
     if (finding.count != 0) count = count.value_or(0) + finding.count;
   }
   return all;
+}
+
+std::string first_difference_text(const OutputCheck& check) {
+  const auto mismatch = std::ranges::find_if(
+      check.mismatches, [](const Mismatch& one) { return !one.difference.tolerated; });
+  if (mismatch == check.mismatches.end()) return check.reason;
+  // The first element that differs may be within the tolerance, or differ only in a zero's sign.
+  return strf(
+      "{} of {} elements of {}{} differ; element {} is {}, where the captured shader has {}",
+      mismatch->difference.differing, mismatch->difference.compared,
+      binding_text(mismatch->set.value_or(kAddressedSet), mismatch->binding, mismatch->element),
+      mismatch->name.empty() ? "" : strf(" ({})", mismatch->name), mismatch->worst.index,
+      mismatch->worst.actual, mismatch->worst.expected);
 }
 
 }  // namespace vkr

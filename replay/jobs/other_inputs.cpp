@@ -62,19 +62,6 @@ struct InputsProgress {
   }
 };
 
-std::string first_difference_text(const OutputCheck& check) {
-  const auto mismatch = std::ranges::find_if(
-      check.mismatches, [](const Mismatch& one) { return !one.difference.tolerated; });
-  if (mismatch == check.mismatches.end()) return check.reason;
-  // The first element that differs may be within the tolerance, or differ only in a zero's sign.
-  return strf(
-      "{} of {} elements of {}{} differ; element {} is {}, where the captured shader has {}",
-      mismatch->difference.differing, mismatch->difference.compared,
-      binding_text(mismatch->set.value_or(kAddressedSet), mismatch->binding, mismatch->element),
-      mismatch->name.empty() ? "" : strf(" ({})", mismatch->name), mismatch->worst.index,
-      mismatch->worst.actual, mismatch->worst.expected);
-}
-
 std::vector<const Shader*> with_captured(std::vector<const Shader*> shaders,
                                          const Shader& captured) {
   shaders.push_back(&captured);

@@ -6,6 +6,7 @@
 #include "replay/jobs/findings.h"
 #include "replay/jobs/in_child.h"
 #include "replay/jobs/replay_facts.h"
+#include "replay/jobs/subgroup_sizes.h"
 #include "replay/variant/fit.h"
 
 namespace vkr {
@@ -137,7 +138,9 @@ void ChecksResult::add(const ChecksResult& other) {
 
 ChecksResult run_checks(const CaptureFolder& folder, const Shader& shader,
                         const ChecksOptions& options) {
-  return CheckRunner(folder, shader, options).run();
+  ChecksResult result = CheckRunner(folder, shader, options).run();
+  result.add(check_subgroup_sizes(folder, shader, options));
+  return result;
 }
 
 }  // namespace vkr

@@ -55,3 +55,25 @@ def test_a_capture_of_the_first_release_gets_its_size(system):
     capture_with(system, 4)
     edit_json(system.folder / "cap/capture.json", lambda c: c["device"].pop("subgroup_size"))
     assert "LP_NATIVE_VECTOR_WIDTH=128" in str(system.json("check", "cap")["captures"][0]["notes"])
+
+
+def workgroup_sum(count):
+    body = f"""float part = subgroupAdd(x[i]);
+    if (subgroupElect()) parts[gl_SubgroupID] = part;
+    barrier();
+    float sum = 0;
+    for (uint k = 0; k < min({count}, gl_NumSubgroups); ++k) sum += parts[k];
+    y[i] = sum;"""
+    source = shader(body, "shared float parts[64];")
+    return with_extensions(source, "KHR_shader_subgroup_arithmetic")
+
+
+def test_a_variant_that_assumes_a_subgroup_size_is_suspect(system):
+    system.capture(Scenario(system).usual(workgroup_sum(64)).submitted())
+    # Its sums are rounded differently at each size, and that is no fault.
+    assert system.json("sanitize", "cap")["findings"] == []
+    eight = system.compile("eight", workgroup_sum(8))
+    (entry,) = system.json("check", "cap", "--spirv", eight)["captures"]
+    (finding,) = entry["findings"]
+    assert entry["status"] == "suspect" and finding["kind"] == "subgroup-size"
+    assert "with subgroups of 4 on llvmpipe" in finding["message"]

@@ -1,0 +1,176 @@
+#include "replay/jobs/subgroup_sizes.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "common/os/signals.h"
+#include "replay/engine/checker.h"
+#include "replay/engine/subgroup_size.h"
+#include "replay/jobs/findings.h"
+#include "replay/jobs/in_child.h"
+#include "replay/variant/fit.h"
+
+namespace vkr {
+namespace {
+
+// Normalised mean squared errors that another order of a sum can cause.
+constexpr double kReorderedFloatError = 1e-6;
+constexpr double kReorderedHalfError = 1e-3;
+// A GPU's capture moves to lavapipe only if it has at most this much memory, since a CPU takes
+// minutes for a large dispatch.
+constexpr uint64_t kMaxBytesForLavapipe = 64 << 20;
+constexpr uint64_t kMaxBytesForLavapipeInCompare = 4 << 20;
+constexpr double kLavapipeTimeoutS = 20;
+
+// The device on which the other sizes run.
+struct SubgroupSizePlan {
+  std::string device;  // As for --device.
+  std::string device_name;
+  bool is_other_device = false;
+  std::vector<uint32_t> sizes;
+
+  void fields(Fields& f) {
+    f.key("device", device);
+    f.key("device_name", device_name);
+    f.key("is_other_device", is_other_device);
+    f.key("sizes", sizes);
+  }
+};
+
+std::vector<uint32_t> other_subgroup_sizes(const gpu::PhysicalDevice& device, const Shader& shader,
+                                           uint32_t captured_size) {
+  const bool needs_full_subgroups =
+      (shader.state.stage_flags & VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT) != 0;
+  const uint64_t width =
+      shader.interface.workgroup_size ? (*shader.interface.workgroup_size)[0] : 1;
+  std::vector<uint32_t> sizes;
+  for (uint32_t size = 4; size <= 128; size *= 2)
+    if (size != captured_size && can_give_subgroup_size(device, size) &&
+        (!needs_full_subgroups || width % size == 0))
+      sizes.push_back(size);
+  return sizes;
+}
+
+SubgroupSizePlan plan_subgroup_sizes(const Capture& capture, const Shader& shader,
+                                     const ReplayOptions& options) {
+  const gpu::Instance instance(capture.application, {});
+  const gpu::PhysicalDevice& own = instance.choose(options.device, capture.device);
+  const auto plan_on = [&](const gpu::PhysicalDevice& device) {
+    return SubgroupSizePlan{strf("{}", device.index), device.name(), &device != &own,
+                            other_subgroup_sizes(device, shader, captured_subgroup_size(capture))};
+  };
+  SubgroupSizePlan plan = plan_on(own);
+  for (const gpu::PhysicalDevice& device : instance.devices())
+    if (plan.sizes.empty() && device.is_cpu()) plan = plan_on(device);
+  return plan;
+}
+
+OutputCheck run_with_subgroup_size(const CaptureFolder& folder, const Shader& shader,
+                                   const ChecksOptions& options) {
+  const bool has_half =
+      std::ranges::count(shader.interface.capabilities, spv::CapabilityFloat16) > 0 ||
+      std::ranges::any_of(shader.interface.resources, [](const spirv::Resource& resource) {
+        return resource.access.written && scalar_bytes(resource.element) == 2;
+      });
+  CheckOptions check = options.check;
+  check.tolerance = {.nmse = std::max(check.tolerance.nmse.value_or(0),
+                                      has_half ? kReorderedHalfError : kReorderedFloatError)};
+  Replayer replayer(folder, options.replay, {&shader});
+  if (!replayer.replay_device().executes()) throw Error::could_not("the driver runs no shaders");
+  const Program program = replayer.build(shader);
+  OutputCheck result = Checker(replayer, program, check).check_once(program);
+  if (result.only_order_differs) result.verdict = OutputVerdict::kWithinTolerance;
+  return result;
+}
+
+// Two runs whose errors are alike differ from the application for another reason than the size.
+bool differ_alike(const OutputCheck& a, const OutputCheck& b) {
+  return std::ranges::equal(a.mismatches, b.mismatches, [](const Mismatch& x, const Mismatch& y) {
+    const double error = x.difference.nmse;
+    return error == y.difference.nmse || std::abs(error - y.difference.nmse) <= 0.01 * error;
+  });
+}
+
+// An application that passes the size in a specialization constant would pass another size too.
+std::optional<uint32_t> constant_with_value(const Shader& shader, uint32_t size) {
+  for (const auto& [id, bytes] : shader.state.specialization)
+    if (bytes.size() == 4 && bits_of(bytes) == size) return id;
+  return std::nullopt;
+}
+
+}  // namespace
+
+ChecksResult check_subgroup_sizes(const CaptureFolder& folder, const Shader& shader,
+                                  const ChecksOptions& options) {
+  const Capture& capture = folder.capture();
+  if (!uses_subgroups(shader) || shader.state.required_subgroup_size != 0) return {};
+  const auto left_out = [](const std::string& why) {
+    return ChecksResult{.not_checked = {"other subgroup sizes were not tried, because " + why}};
+  };
+  if (!shader.interface.matrices.empty())
+    return left_out("the shader's cooperative matrices depend on the device");
+  const uint32_t captured_size = captured_subgroup_size(capture);
+  if (const auto id = constant_with_value(shader, captured_size))
+    return left_out(
+        strf("specialization constant {} equals the captured size of {}, and the "
+             "application may set it to the size of each device",
+             *id, captured_size));
+  SubgroupSizePlan plan = run_in_child(options.replay.isolation, [&] {
+    return plan_subgroup_sizes(capture, shader, options.replay);
+  });
+  if (plan.sizes.empty()) return left_out("no device has another size; lavapipe would");
+  const bool is_full = options.depth == CheckDepth::kFull;
+  uint64_t size_bytes = 0;
+  for (const Region& region : capture.regions) size_bytes += region.size_bytes;
+  if (plan.is_other_device &&
+      size_bytes > (is_full ? kMaxBytesForLavapipe : kMaxBytesForLavapipeInCompare))
+    return left_out(
+        strf("only {} has them, and the dispatch is too large for it", plan.device_name));
+  if (!is_full && plan.sizes.size() > 2) plan.sizes = {plan.sizes.front(), plan.sizes.back()};
+
+  ChecksOptions sized = options;
+  sized.replay.device = plan.device;
+  if (plan.is_other_device)
+    sized.replay.isolation.timeout_s =
+        std::min(sized.replay.isolation.timeout_s, kLavapipeTimeoutS);
+  ChecksResult result{.places = 1};
+  std::map<uint32_t, OutputCheck> differing;
+  bool one_passes = false;
+  const auto run_with = [&](uint32_t size) {
+    sized.replay.subgroup_size = size;
+    try {
+      return run_in_child(sized.replay.isolation,
+                          [&] { return run_with_subgroup_size(folder, shader, sized); });
+    } catch (const Error& error) {
+      os::throw_if_interrupted();
+      return OutputCheck::not_checked(error.what());
+    }
+  };
+  for (const uint32_t size : plan.sizes) {
+    const OutputCheck check = run_with(size);
+    one_passes = one_passes || check.passed();
+    // An output that varies from run to run at this size differs too.
+    if (!check.passed() && !check.mismatches.empty())
+      differing[size] = check;
+    else if (!check.passed())
+      result.not_checked.push_back(strf("subgroup size {} was not tried: {}", size, check.reason));
+  }
+  if (differing.empty()) return result;
+  const auto& [size, check] = *differing.begin();
+  const bool depends_on_size =
+      one_passes || (!plan.is_other_device && run_with(0).passed()) ||
+      (plan.is_other_device && !differ_alike(check, differing.rbegin()->second));
+  if (!depends_on_size)
+    return left_out(strf("the output differs on {} whatever the size", plan.device_name));
+  std::vector<std::string> sizes;
+  for (const auto& one : differing) sizes.push_back(strf("{}", one.first));
+  result.findings.push_back(
+      {.kind = FindingKind::kSubgroupSize,
+       .message = strf("the output changes with subgroups of {} on {}, which the pipeline allows. "
+                       "With {}, {}",
+                       join(sizes, " or "), plan.device_name, size, first_difference_text(check)),
+       .subject = "the output"});
+  return result;
+}
+
+}  // namespace vkr

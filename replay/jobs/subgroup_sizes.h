@@ -1,0 +1,13 @@
+// The `subgroup-size` check: runs a shader with the other subgroup sizes that its pipeline allows,
+// and compares each output with the application's.
+#pragma once
+
+#include "replay/jobs/run_checks.h"
+
+namespace vkr {
+
+// This starts a child process for each size, because lavapipe has one size in a process.
+ChecksResult check_subgroup_sizes(const CaptureFolder& folder, const Shader& shader,
+                                  const ChecksOptions& options);
+
+}  // namespace vkr
