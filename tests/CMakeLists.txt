@@ -22,6 +22,12 @@ file(GENERATE OUTPUT layers/faults.json CONTENT [[{"file_format_version": "1.1.0
   "name": "VK_LAYER_VKREPLAY_faults", "type": "GLOBAL", "library_path": "$<TARGET_FILE:faults>",
   "api_version": "1.4.0", "implementation_version": "1", "description": "Faults for tests"}}]])
 
+add_library(mock_gpu MODULE faults/mock_gpu.cpp)
+target_include_directories(mock_gpu SYSTEM PRIVATE ${VULKAN_HEADERS})
+file(GENERATE OUTPUT layers/mock_gpu.json CONTENT [[{"file_format_version": "1.1.0", "layer": {
+  "name": "VK_LAYER_VKREPLAY_mock_gpu", "type": "GLOBAL", "library_path": "$<TARGET_FILE:mock_gpu>",
+  "api_version": "1.4.0", "implementation_version": "1", "description": "A GPU for tests"}}]])
+
 # It is preloaded into programs that are not sanitized too.
 add_library(killer MODULE killer/killer.cpp)
 target_compile_options(killer PRIVATE -fno-sanitize=all)

@@ -53,6 +53,8 @@ struct DeviceInfo {
   std::vector<std::string> extensions;
   // The features that the application enabled, each as "Struct.member".
   std::set<std::string> features;
+  // The device's default subgroup size, or 0 if it was not recorded.
+  uint32_t subgroup_size = 0;
 };
 
 // The members of VkPipelineRobustnessCreateInfo.

@@ -253,6 +253,7 @@ PipelineState pipeline_from_json(const Field& field) {
 
 DeviceInfo device_from_json(const Field& field) {
   const std::vector<std::string> features = field["features"].strings();
+  const std::optional<Field> subgroup_size = field.find("subgroup_size");
   return {field["name"].string(),
           field["vendor_id"].u32(),
           field["device_id"].u32(),
@@ -261,7 +262,8 @@ DeviceInfo device_from_json(const Field& field) {
           field["driver_info"].string(),
           field["driver_version"].u32(),
           field["extensions"].strings(),
-          {features.begin(), features.end()}};
+          {features.begin(), features.end()},
+          subgroup_size ? subgroup_size->u32() : 0};
 }
 
 Capture capture_from_json(const Json& json, const std::string& source) {

@@ -137,15 +137,17 @@ Json pipeline_to_json(const PipelineState& pipeline) {
 }
 
 Json device_to_json(const DeviceInfo& device) {
-  return {{"name", device.name},
-          {"vendor_id", device.vendor_id},
-          {"device_id", device.device_id},
-          {"api_version", version_text(device.api_version)},
-          {"driver_name", device.driver_name},
-          {"driver_info", device.driver_info},
-          {"driver_version", device.driver_version},
-          {"extensions", device.extensions},
-          {"features", device.features}};
+  Json json = {{"name", device.name},
+               {"vendor_id", device.vendor_id},
+               {"device_id", device.device_id},
+               {"api_version", version_text(device.api_version)},
+               {"driver_name", device.driver_name},
+               {"driver_info", device.driver_info},
+               {"driver_version", device.driver_version},
+               {"extensions", device.extensions},
+               {"features", device.features}};
+  if (device.subgroup_size != 0) json["subgroup_size"] = device.subgroup_size;
+  return json;
 }
 
 Json capture_to_json(const Capture& capture) {

@@ -4,6 +4,7 @@
 #include <array>
 #include <chrono>
 
+#include "common/vulkan/dispatch_barrier.h"
 #include "layer/base/settings.h"
 #include "layer/gpu/barrier.h"
 #include "layer/gpu/staging.h"
@@ -16,10 +17,8 @@ namespace {
 // Isolates a dispatch with the same barrier that replay uses. Before the dispatch, `stages` covers
 // all commands, because any kind of work may precede it.
 void record_barrier(const Device& device, VkCommandBuffer cmd, VkPipelineStageFlags stages) {
-  const VkMemoryBarrier barrier{VK_STRUCTURE_TYPE_MEMORY_BARRIER, nullptr,
-                                VK_ACCESS_SHADER_WRITE_BIT,
-                                VK_ACCESS_SHADER_READ_BIT | VK_ACCESS_SHADER_WRITE_BIT};
-  device.next.CmdPipelineBarrier(cmd, stages, stages, 0, 1, &barrier, 0, nullptr, 0, nullptr);
+  device.next.CmdPipelineBarrier(cmd, stages, stages, 0, 1, &kDispatchBarrier, 0, nullptr, 0,
+                                 nullptr);
 }
 
 // A bottom-of-pipe timestamp is written when all earlier work has finished.

@@ -79,6 +79,13 @@ DeviceFacts describe_device(const Instance& instance, VkPhysicalDevice physical,
   facts.info = {properties.deviceName,   properties.vendorID, properties.deviceID,
                 properties.apiVersion,   driver.driverName,   driver.driverInfo,
                 properties.driverVersion};
+  if (std::min(instance.application.api_version, properties.apiVersion) >= VK_API_VERSION_1_1) {
+    VkPhysicalDeviceSubgroupProperties subgroups{
+        VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_PROPERTIES};
+    VkPhysicalDeviceProperties2 head{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2, &subgroups};
+    instance.next.GetPhysicalDeviceProperties2(physical, &head);
+    facts.info.subgroup_size = subgroups.subgroupSize;
+  }
   uint32_t count = 0;
   instance.next.GetPhysicalDeviceQueueFamilyProperties(physical, &count, nullptr);
   std::vector<VkQueueFamilyProperties> families(count);

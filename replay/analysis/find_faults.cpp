@@ -59,7 +59,9 @@ std::vector<Finding> check_accesses_surviving_a_crash(const CaptureFolder& folde
   } catch (const Error& error) {
     os::throw_if_interrupted();
     if (error.status() != kCouldNot) throw;
-    std::vector<Finding> findings = check_accesses(folder, analysis, options, true, result);
+    AnalysisOptions confined = options;
+    confined.replay.isolation.runs_after_gpu_loss = true;
+    std::vector<Finding> findings = check_accesses(folder, analysis, confined, true, result);
     if (findings.empty()) throw;
     result.notes.add(
         strf("it ran with its indices kept within bounds, since as it is: {}", error.what()));

@@ -25,6 +25,9 @@ Measured<Overhead> measure_overhead(Replayer& replayer, const Program& plain,
                                     const Program& instrumented) {
   const NotMeasured untimeable{"the dispatch cannot be timed"};
   if (!why_untimeable(replayer.replay_device()).empty()) return untimeable;
+  constexpr double kLongestTimedS = 0.5;
+  if (replayer.slowest_sliced_s() > kLongestTimedS)
+    return NotMeasured{"timing the instrumented dispatch whole could trip the GPU's watchdog"};
   const InterleavedTimes result = time_interleaved(
       replayer, {&plain, &instrumented}, MemoryEffects::of(plain, find_footprint(replayer, plain)),
       {.caches = Caches::kWarm, .budget_s = 0.3}, {});
@@ -54,6 +57,7 @@ ChildReport run_instrumented(const CaptureFolder& folder, const Shader& plain,
   }
   result.notes.add(replayer.replay_device().notes);
   result.notes.add(run.program().shader.notes);
+  result.notes.add(replayer.replay_device().watchdog_notes());
   if (options.overhead)
     result.overhead = measure_overhead(replayer, replayer.build(plain), run.program());
   return result;

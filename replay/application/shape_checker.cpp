@@ -136,6 +136,7 @@ void ShapeChecker::check_capture(const CaptureFolder& folder) {
     result = compare_variants(folder, maker, {spec}, options_);
   } catch (const Error& error) {
     os::throw_if_interrupted();
+    if (!process::gpu_loss(options_.replay.isolation).empty()) throw;
     shapes_[key].problem = strf("its capture could not be replayed: {}", error.what());
     return;
   }

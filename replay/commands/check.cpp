@@ -41,6 +41,7 @@ void judge_entry(CheckEntry& entry, const CheckItem& item, const ReplayOptions& 
   judge_on_other_inputs(folder, captured,
                         {{*item.variant, entry.judgement, entry.findings, entry.notes}}, replay,
                         request.check, request.judging, notes);
+  entry.raise(withhold_ok_after_gpu_loss(entry.judgement, entry.check, replay.isolation));
   entry.raise(strict_exit_status(entry.judgement, request.judging));
 }
 

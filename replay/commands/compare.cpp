@@ -45,6 +45,7 @@ void watch_and_compare(const CompareRequest& request, CaptureStore& store,
                        const std::function<void(CompareResult)>& show) {
   for (;;) {
     const std::string compared = inputs_fingerprint(request, store);
+    process::forget_gpu_loss();
     try {
       show(compare(request, store));
     } catch (const Error& error) {

@@ -11,6 +11,20 @@
 namespace vkr {
 namespace {
 
+// What a timing round sends as it goes. The first message is empty, and says that the captured
+// shader has run.
+struct RoundMessage {
+  uint64_t variant = 0;
+  std::optional<OutputCheck> check;  // Of that variant.
+  std::optional<Comparison> result;
+
+  void fields(Fields& f) {
+    f.key("variant", variant);
+    f.key_if_set("check", check);
+    f.key_if_set("result", result);
+  }
+};
+
 // Runs timing rounds in child processes, until each variant has a result or an error.
 class VariantComparer {
  public:
@@ -66,7 +80,9 @@ class VariantComparer {
   }
 
   Comparison finish() {
-    for (const VariantResult& variant : result_.variants) {
+    result_.stop_after(process::gpu_loss(options_.replay.isolation));
+    for (VariantResult& variant : result_.variants) {
+      withhold_ok_after_gpu_loss(variant.judgement, variant.check, options_.replay.isolation);
       result_.raise(strict_exit_status(variant.judgement, options_.judging));
       if (variant.error)
         result_.raise(variant.error->status);
@@ -82,21 +98,30 @@ class VariantComparer {
     for (const size_t i : indices) variants.push_back({&*shaders_[i], result_.variants[i]});
     bool baseline_ran = false;
     std::optional<Comparison> round;
+    std::map<size_t, OutputCheck> checks;
     const auto failure = process::run_isolated(
         options_.replay.isolation,
         [&](const process::Send& send) {
-          // An empty message tells the parent that the captured shader has run.
-          send(
-              to_json(run_timing_round(folder_, captured_, variants, options_, [&] { send(""); })));
+          const auto on_checked = [&](size_t i, const OutputCheck& check) {
+            send(to_json(RoundMessage{i, check}));
+          };
+          send(to_json(RoundMessage{
+              .result = run_timing_round(
+                  folder_, captured_, variants, options_, [&] { send(""); }, on_checked)}));
         },
-        [&](const std::string& message) {
+        [&](const std::string& text) {
           baseline_ran = true;
-          if (!message.empty()) round = from_child<Comparison>(message);
+          if (text.empty()) return;
+          auto message = from_child<RoundMessage>(text);
+          if (message.check) checks[message.variant] = *message.check;
+          round = std::move(message.result);
         });
     if (round) {
       take_results(indices, *round);
     } else if (!baseline_ran) {
       throw Error(failure->status, failure->message);
+    } else if (!process::gpu_loss(options_.replay.isolation).empty()) {
+      keep_checks_after_gpu_loss(indices, checks, *failure);
     } else if (failure->culprit || indices.size() == 1) {
       const auto culprit = indices.begin() + static_cast<ptrdiff_t>(failure->culprit.value_or(0));
       result_.variants[*culprit].fail({failure->status, failure->message});
@@ -104,7 +129,36 @@ class VariantComparer {
       if (!indices.empty()) run_until_done(indices);
     } else {
       // It is not known which variant caused the failure, so each gets a process of its own.
-      for (const size_t i : indices) run_until_done({i});
+      for (const size_t i : indices)
+        if (process::gpu_loss(options_.replay.isolation).empty())
+          run_until_done({i});
+        else
+          leave_unrun(i);
+    }
+  }
+
+  void leave_unrun(size_t index) {
+    VariantResult& variant = result_.variants[index];
+    variant.check = OutputCheck::not_checked("it was not run, because the GPU was lost");
+    variant.unsure_cause = UnsureCause::kNotRun;
+  }
+
+  // The keys of `checks` and the failure's culprit are positions in `indices`.
+  void keep_checks_after_gpu_loss(const std::vector<size_t>& indices,
+                                  const std::map<size_t, OutputCheck>& checks,
+                                  const process::ChildFailure& failure) {
+    for (size_t i = 0; i < indices.size(); ++i) {
+      VariantResult& variant = result_.variants[indices[i]];
+      if (failure.culprit == i || indices.size() == 1) {
+        variant.fail({failure.status, failure.message});
+      } else if (const auto found = checks.find(i); found != checks.end()) {
+        variant.check = found->second;
+        variant.unsure_cause = variant.check.verdict == OutputVerdict::kDiffers
+                                   ? UnsureCause::kWrongOutput
+                                   : UnsureCause::kSamplingEnded;
+      } else {
+        leave_unrun(indices[i]);
+      }
     }
   }
 

@@ -33,12 +33,12 @@ class TimingRound {
     for (const VariantToRun& variant : variants) result_.variants.push_back(variant.known);
   }
 
-  Comparison run() {
+  Comparison run(const OnChecked& on_checked) {
     parallel_for(variants_.size(), [&](size_t i) { build(i); });
     std::vector<const Program*> timed{&baseline_};
     std::vector<size_t> indices;
     for (size_t i = 0; i < variants_.size(); ++i)
-      if (programs_[i] && check_output(i)) {
+      if (programs_[i] && check_output(i, on_checked)) {
         timed.push_back(&*programs_[i]);
         indices.push_back(i);
       }
@@ -75,12 +75,13 @@ class TimingRound {
   }
 
   // Returns whether the variant is to be timed. A wrong variant's time would mean nothing.
-  bool check_output(size_t i) {
+  bool check_output(size_t i, const OnChecked& on_checked) {
     const process::FailureAttribution attribution(i);
     VariantResult& variant = result_.variants[i];
     const Program& program = *programs_[i];
     variant.check =
         checker_ ? checker_->check(program) : OutputCheck::not_checked(kCheckNotAskedFor);
+    on_checked(i, variant.check);
     if (variant.check.verdict == OutputVerdict::kDiffers) {
       variant.unsure_cause = UnsureCause::kWrongOutput;
       return false;
@@ -123,10 +124,11 @@ class TimingRound {
 Comparison run_timing_round(const CaptureFolder& folder, const Shader& captured,
                             const std::vector<VariantToRun>& variants,
                             const ComparisonOptions& options,
-                            const std::function<void()>& on_baseline_ran) {
+                            const std::function<void()>& on_baseline_ran,
+                            const OnChecked& on_checked) {
   TimingRound round(folder, captured, variants, options);
   on_baseline_ran();
-  return round.run();
+  return round.run(on_checked);
 }
 
 }  // namespace vkr

@@ -56,6 +56,19 @@ Checker::Checker(Replayer& replayer, const Program& original, const CheckOptions
   // trimmed.
   if (replayer.capture().trimmed && original_check().verdict == OutputVerdict::kDiffers)
     check_dropped_bytes(original, Coverage(output_.size()), original_runs_.worst);
+  excuse_subgroup_size(original, original_runs_.worst);
+}
+
+void Checker::excuse_subgroup_size(const Program& program, OutputCheck& check) const {
+  if (check.verdict != OutputVerdict::kDiffers) return;
+  const ReplayDevice& device = replayer_.replay_device();
+  std::string mismatch = device.subgroup_mismatch(program.shader);
+  // The captured shader's run is the reference for the bytes that a variant must write.
+  if (mismatch.empty() && !original_check().passed())
+    mismatch = device.subgroup_mismatch(original_.shader);
+  if (!mismatch.empty())
+    set_verdict(check, OutputVerdict::kNotChecked,
+                "the output differs here, which the subgroup size may explain: " + mismatch);
 }
 
 // Returns the bytes that the program may write, plus the whole of every region that the captured
@@ -126,6 +139,7 @@ OutputCheck Checker::check(const Program& variant) {
   Coverage rewritten(output_.size());
   OutputCheck check = check_on_kept_bytes(variant, rewritten);
   if (replayer_.capture().trimmed) check_dropped_bytes(variant, rewritten, check);
+  excuse_subgroup_size(variant, check);
   return check;
 }
 
@@ -192,7 +206,10 @@ OutputCheck Checker::check_on_kept_bytes(const Program& variant, Coverage& rewri
   run_and_compare(variant, kRuns, runs);
   OutputCheck& check = runs.worst;
   if (!check.passed()) {
-    if (original_check().passed()) check_original();
+    if (original_check().passed()) {
+      check_original();
+      excuse_subgroup_size(original_, original_runs_.worst);
+    }
     if (original_check().only_order_differs)
       set_verdict(check, OutputVerdict::kNondeterministic,
                   check.only_order_differs ? check.reason
@@ -251,6 +268,7 @@ OutputCheck Checker::check_once(const Program& program) {
   check.runs = 1;
   if (!check.passed() && original_check().verdict == OutputVerdict::kNondeterministic)
     set_verdict(check, OutputVerdict::kNondeterministic, original_check().reason);
+  excuse_subgroup_size(program, check);
   return check;
 }
 

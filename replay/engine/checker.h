@@ -38,6 +38,8 @@ class Checker {
   // it makes up to four times as many.
   void run_and_compare(const Program& program, int count, Runs& runs);
   void check_original();
+  // Turns `differs` into `not-checked` if the device's subgroup size may be the cause.
+  void excuse_subgroup_size(const Program& program, OutputCheck& check) const;
   // `rewritten` holds the bytes outside the output to which the variant stores the values that they
   // already have. check_on_kept_bytes() finds them.
   OutputCheck check_on_kept_bytes(const Program& variant, Coverage& rewritten);

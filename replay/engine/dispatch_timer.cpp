@@ -76,16 +76,20 @@ void DispatchTimer::record_preparation(VkCommandBuffer cmd) {
 }
 
 void DispatchTimer::record_dispatch(VkCommandBuffer cmd, const Program& program, bool timed) {
+  // run() limits a submission by the measured time of each dispatch with its preparation.
+  replayer_.device().forget_transfers();
   record_preparation(cmd);
   program.pipeline.bind(cmd, program.sets);
   const auto dispatch = [&](VkCommandBuffer) {
     program.pipeline.dispatch(cmd);
-    gpu::record_barrier(cmd);
+    gpu::record_dispatch_barrier(cmd);
   };
   if (timed)
     stopwatch_.lap(cmd, dispatch);
   else
     dispatch(cmd);
+  // The next preparation may copy to the memory that this dispatch used.
+  gpu::record_barrier(cmd);
 }
 
 measure::Batches DispatchTimer::run(const std::vector<size_t>& order, size_t count) {

@@ -67,6 +67,7 @@ std::vector<gpu::Binding> shadow_bindings(Replayer& replayer, const Program& pro
 // Runs the pipeline, and returns the bytes that it stores to in the shadow buffers of the regions
 // in which `shadowed` has bytes.
 Coverage run_into_shadows(Replayer& replayer, const gpu::Pipeline& pipeline,
+                          const std::optional<SlicedDispatch>& sliced,
                           const std::vector<gpu::Binding>& bindings, const Coverage& shadowed) {
   std::deque<RegionMemory>& regions = replayer.regions();
   for (size_t i = 0; i < regions.size(); ++i)
@@ -79,13 +80,12 @@ Coverage run_into_shadows(Replayer& replayer, const gpu::Pipeline& pipeline,
     replayer.run([&](VkCommandBuffer cmd) {
       for (size_t i = 0; i < regions.size(); ++i)
         if (!shadowed[i].empty()) {
-          gpu::vk.CmdFillBuffer(cmd, regions[i].shadow().buffer().handle(), 0, VK_WHOLE_SIZE,
-                                fill_byte * 0x01010101U);
+          const gpu::Buffer& shadow = regions[i].shadow().buffer();
+          gpu::record_fill(cmd, shadow, {0, shadow.size_bytes()}, fill_byte * 0x01010101U);
           regions[i].shadow().record_copy_to_image(cmd);
         }
       replayer.record_restore(cmd);
-      pipeline.bind(cmd, sets);
-      pipeline.dispatch(cmd);
+      replayer.record_dispatch(cmd, pipeline, sets, sliced);
       gpu::record_barrier(cmd);
       for (size_t i = 0; i < regions.size(); ++i)
         if (!shadowed[i].empty()) regions[i].shadow().record_copy_from_image(cmd);
@@ -144,14 +144,16 @@ Footprint find_footprint(Replayer& replayer, const Program& program, StoreCheck 
     if (stores_by_address && addressed->access.read) footprint.reads_what_it_writes = true;
   }
   std::optional<gpu::Pipeline> instrumented;
+  std::optional<SlicedDispatch> sliced = program.sliced;
   if (changed) {
+    sliced = SlicedDispatch::prepare(*changed, replayer.capture(), replayer.device().physical());
     const process::Activity activity(
         "compiling the shader with instrumentation that tracks its stores");
     instrumented.emplace(replayer.device(), *changed, bindings);
   }
 
   footprint.written = run_into_shadows(replayer, instrumented ? *instrumented : program.pipeline,
-                                       bindings, program.writable);
+                                       sliced, bindings, program.writable);
   for (size_t i = 0; i < footprint.written.size(); ++i) {
     if (!(footprint.written[i] - program.writable[i]).empty()) footprint.overrun_region = i;
     footprint.written[i] = footprint.written[i] & program.writable[i];
@@ -191,13 +193,12 @@ Coverage find_shadowed_bytes(Replayer& replayer, const Shader& shader, Shadowed 
     if (chosen.contains(shader.interface.find(binding.set, binding.binding)))
       bindings.push_back(as_shadow(binding, binding_offset));
   const process::Activity activity("running the shader with instrumentation of its accesses");
-  const gpu::Pipeline pipeline(replayer.device(),
-                               add_shadow_stores(shader, binding_offset, accesses,
-                                                 [&](const spirv::Resource& resource) {
-                                                   return chosen.contains(&resource);
-                                                 }),
-                               bindings);
-  return run_into_shadows(replayer, pipeline, bindings, writable);
+  Shader changed = add_shadow_stores(
+      shader, binding_offset, accesses,
+      [&](const spirv::Resource& resource) { return chosen.contains(&resource); });
+  const auto sliced = SlicedDispatch::prepare(changed, capture, replayer.device().physical());
+  const gpu::Pipeline pipeline(replayer.device(), changed, bindings);
+  return run_into_shadows(replayer, pipeline, sliced, bindings, writable);
 }
 
 }  // namespace vkr

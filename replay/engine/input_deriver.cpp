@@ -83,6 +83,7 @@ void InputDeriver::add_passes(std::vector<Pass>& passes, size_t array_index,
 
 void InputDeriver::record(VkCommandBuffer cmd, const std::vector<Pass>& passes) const {
   for (const Pass& pass : passes) {
+    replayer_.device().count_transfer(cmd, uint64_t{4} * pass.push_constants[1]);
     pipeline_->bind(cmd, pass.sets);
     gpu::vk.CmdPushConstants(cmd, pipeline_->layout().handle(), VK_SHADER_STAGE_COMPUTE_BIT, 0,
                              kVaryPushBytes, pass.push_constants.data());

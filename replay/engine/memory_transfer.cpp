@@ -137,6 +137,7 @@ RangeSet MemoryTransfer::find_differing_blocks(const gpu::Buffer& first, const g
   run([&](VkCommandBuffer cmd) {
     gpu::vk.CmdFillBuffer(cmd, flags.handle(), 0, VK_WHOLE_SIZE, 0);
     for (size_t i = 0; i < sets.size(); ++i) {
+      device_.count_transfer(cmd, 2 * gpu::kChunkBytes);
       gpu::record_barrier(cmd);
       compare_pipeline_->bind(cmd, sets[i]);
       gpu::vk.CmdPushConstants(cmd, compare_pipeline_->layout().handle(),

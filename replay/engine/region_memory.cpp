@@ -104,7 +104,7 @@ void RegionMemory::load() {
   const process::Activity activity("loading the capture");
   work_ = make_memory(placement_);
   device_.run([&](VkCommandBuffer cmd) {
-    gpu::vk.CmdFillBuffer(cmd, work_->buffer().handle(), 0, VK_WHOLE_SIZE, kFiller);
+    gpu::record_fill(cmd, work_->buffer(), {0, buffer_bytes_}, kFiller);
   });
   transfer_.upload(folder_, region_.before, work_->buffer(), start_offset_);
   if (region_.image) device_.run([&](VkCommandBuffer cmd) { work_->record_copy_to_image(cmd); });
@@ -164,7 +164,7 @@ void RegionMemory::record_restore(VkCommandBuffer cmd, const RangeSet& ranges) {
 void RegionMemory::record_fill(VkCommandBuffer cmd, const RangeSet& ranges, uint32_t word) const {
   for (const Range& range : to_buffer(ranges))
     if (const Range words{(range.begin + 3) / 4 * 4, range.end / 4 * 4}; words.begin < words.end)
-      gpu::vk.CmdFillBuffer(cmd, work_->buffer().handle(), words.begin, words.size(), word);
+      gpu::record_fill(cmd, work_->buffer(), words, word);
   gpu::record_barrier(cmd);
   work_->record_copy_to_image(cmd);
 }

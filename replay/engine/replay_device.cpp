@@ -14,7 +14,9 @@ namespace vkr {
 
 struct OpenDevice {
   OpenDevice(const gpu::PhysicalDevice& physical, gpu::Features features, uint32_t family)
-      : device(physical, std::move(features), family), transfer(device) {}
+      : device(physical, std::move(features), family,
+               physical.is_cpu() ? gpu::SubmissionObserver() : process::report_gpu_submission),
+        transfer(device) {}
 
   gpu::Device device;
   MemoryTransfer transfer;
@@ -54,7 +56,7 @@ std::string driver_variable_changes(const ApplicationInfo& application) {
     // VK_ICD_FILENAMES is the older name of VK_DRIVER_FILES, and is ignored if both are set.
     const bool overridden =
         name == std::string_view("VK_ICD_FILENAMES") && !os::variable("VK_DRIVER_FILES").empty();
-    if (at_capture != at_replay && !overridden)
+    if (at_capture != at_replay && !overridden && !process::added_variables().contains(name))
       changes.push_back(strf("{} was {}, and is {}", name,
                              at_capture.empty() ? "unset" : at_capture,
                              at_replay.empty() ? "unset" : at_replay));
@@ -99,14 +101,18 @@ DeviceReuse::~DeviceReuse() { reusable.reset(); }
 
 ReplayDevice::ReplayDevice(const Capture& capture, const std::string& device,
                            const std::vector<const Shader*>& shaders,
-                           const std::set<std::string>& extras, QueueChoice queue)
+                           const std::set<std::string>& extras, QueueChoice queue,
+                           const SubgroupSize& subgroup_size)
     : instance_(start_instance(capture, extras)),
       physical_(instance_->choose(device, capture.device)),
       captured_state_(capture.pipeline),
+      subgroup_size_(subgroup_size),
       has_application_(!capture.device.name.empty()) {
   const process::Activity activity("creating the device");
   if (physical_.minor < 1)
     throw Error::could_not("{} has only Vulkan 1.0, and replay needs 1.1", physical_.name());
+  if (std::string note = subgroup_size_.set_up_driver(physical_); !note.empty())
+    notes.push_back(std::move(note));
   if (has_application_ && !physical_.is(capture.device))
     notes.push_back(strf("captured on {}, {}, and replayed on {}", capture.device.name,
                          capture.device.driver_info, physical_.description()));
@@ -134,6 +140,7 @@ ReplayDevice::ReplayDevice(const Capture& capture, const std::string& device,
     throw Error::could_not("the dispatch needs nullDescriptor, which {} lacks", physical_.name());
   for (const Shader* given : shaders) {
     Shader shader = *given;
+    subgroup_size_.apply(shader, physical_);
     drop_unsupported_state(shader, captured_state_, physical_, features);
     gpu::enable_for(shader, physical_, features);
   }
@@ -153,14 +160,27 @@ ReplayDevice::ReplayDevice(const Capture& capture, const std::string& device,
     open_device_->executes = runs_commands(open_device_->device);
   }
   if (reusable) reusable->open_device = open_device_;
+  open_device_->device.forget_longest_submission();
 }
 
 const gpu::Device& ReplayDevice::device() const { return open_device_->device; }
 MemoryTransfer& ReplayDevice::transfer() const { return open_device_->transfer; }
 bool ReplayDevice::executes() const { return open_device_->executes; }
 
+std::vector<std::string> ReplayDevice::watchdog_notes() const {
+  constexpr double kLongSubmissionS = 0.5;
+  const double longest_s = device().longest_submission_s();
+  if (physical_.is_cpu() || longest_s < kLongSubmissionS) return {};
+  return {strf(
+      "one submission took {}, because it held a dispatch that cannot be split. A driver may reset "
+      "the GPU after 2 s, so a slower variant or device could lose it; capture a smaller dispatch "
+      "if you can",
+      time_text(longest_s * 1e9))};
+}
+
 Shader ReplayDevice::adapt(Shader shader) const {
   gpu::Features features = *application_features_;
+  subgroup_size_.apply(shader, physical_);
   drop_unsupported_state(shader, captured_state_, physical_, features);
   const gpu::Fit fit = gpu::enable_for(shader, physical_, features);
   if (!fit.missing.empty())

@@ -7,6 +7,7 @@
 #include "common/format/shader.h"
 #include "replay/engine/memory_transfer.h"
 #include "replay/engine/options.h"
+#include "replay/engine/subgroup_size.h"
 
 namespace vkr {
 
@@ -28,7 +29,7 @@ class ReplayDevice {
  public:
   ReplayDevice(const Capture& capture, const std::string& device,
                const std::vector<const Shader*>& shaders, const std::set<std::string>& extras = {},
-               QueueChoice queue = QueueChoice::kAuto);
+               QueueChoice queue = QueueChoice::kAuto, const SubgroupSize& subgroup_size = {});
 
   const gpu::Instance& instance() const { return *instance_; }
 
@@ -42,6 +43,12 @@ class ReplayDevice {
   // Returns the shader without the optional pipeline state that this device lacks, and with a note
   // for each change. Throws if the device cannot run the shader.
   Shader adapt(Shader shader) const;
+  // See SubgroupSize::mismatch().
+  std::string subgroup_mismatch(const Shader& shader) const {
+    return subgroup_size_.mismatch(shader, physical_);
+  }
+  // Returns a warning if a submission so far came near the limit of a GPU's watchdog.
+  std::vector<std::string> watchdog_notes() const;
 
   std::vector<std::string> notes;
 
@@ -49,6 +56,7 @@ class ReplayDevice {
   std::shared_ptr<gpu::Instance> instance_;
   const gpu::PhysicalDevice& physical_;
   PipelineState captured_state_;
+  SubgroupSize subgroup_size_;
   bool has_application_;  // False for a SPIR-V file that comes without a capture.
   std::optional<gpu::Features> application_features_;
   std::shared_ptr<OpenDevice> open_device_;

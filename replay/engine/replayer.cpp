@@ -63,7 +63,7 @@ Replayer::Replayer(const CaptureFolder& folder, const ReplayOptions& options,
                    const std::vector<const Shader*>& shaders)
     : folder_(folder),
       replay_device_(folder.capture(), options.device, shaders, extras_for(capture(), options),
-                     options.queue),
+                     options.queue, SubgroupSize(folder.capture(), shaders, options.subgroup_size)),
       placeholder_buffer_(with_memory(device()), 256, gpu::Placement::on_device(),
                           VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT),
       relocation_(capture(), regions_),
@@ -151,12 +151,13 @@ void Replayer::expect_addresses_resolve(const Shader& shader,
                                         const std::vector<gpu::Binding>& bindings) {
   const std::lock_guard lock(mutex_);
   const process::Activity activity("checking the addresses that the shader follows");
-  const gpu::Pipeline pipeline(device(), with_address_guard(shader, false), bindings);
+  Shader guarded = with_address_guard(shader, false);
+  const auto sliced = SlicedDispatch::prepare(guarded, capture(), device().physical());
+  const gpu::Pipeline pipeline(device(), guarded, bindings);
   const gpu::DescriptorSets sets(device(), pipeline.layout(), bindings);
   run([&](VkCommandBuffer cmd) {
     record_restore(cmd);
-    pipeline.bind(cmd, sets);
-    pipeline.dispatch(cmd);
+    record_dispatch(cmd, pipeline, sets, sliced);
     gpu::record_barrier(cmd);
     record_restore(cmd);
   });
@@ -182,17 +183,30 @@ Program Replayer::build(const Shader& given, bool keep_representations,
   if (shader.interface.follows_device_addresses && replay_device_.executes())
     expect_addresses_resolve(shader, bindings);
   const process::Activity activity("compiling the shader");
+  const auto sliced =
+      extra ? SlicedDispatch::prepare(shader, capture(), device().physical()) : std::nullopt;
   gpu::Pipeline pipeline(device(), shader, bindings, keep_representations);
   pipeline.set_name(device(), display_name(capture()));
   gpu::DescriptorSets sets(device(), pipeline.layout(), bindings);
 
-  return {std::move(shader), std::move(pipeline), std::move(sets), std::move(readable),
-          std::move(writable)};
+  return {std::move(shader),   std::move(pipeline), std::move(sets),
+          std::move(readable), std::move(writable), sliced};
 }
 
 void Replayer::run(const gpu::Record& record) const {
   const process::Activity activity("running the dispatch");
   device().run(record);
+}
+
+void Replayer::record_dispatch(VkCommandBuffer cmd, const gpu::Pipeline& pipeline,
+                               const gpu::DescriptorSets& sets,
+                               const std::optional<SlicedDispatch>& sliced) {
+  if (sliced) {
+    slowest_sliced_s_ = std::max(slowest_sliced_s_, sliced->run(device(), cmd, pipeline, sets));
+    return;
+  }
+  pipeline.bind(cmd, sets);
+  pipeline.dispatch_labelled(cmd);
 }
 
 void Replayer::record_restore(VkCommandBuffer cmd) {
@@ -211,7 +225,7 @@ void Replayer::run_once(const Program& program, const Coverage& to_compare,
   }
   run([&](VkCommandBuffer cmd) {
     if (!before) record_restore(cmd);
-    program.record(cmd);
+    record_dispatch(cmd, program.pipeline, program.sets, program.sliced);
     gpu::record_barrier(cmd);
     for (size_t i = 0; i < regions_.size(); ++i)
       if (!to_compare[i].empty()) regions_[i].work().record_copy_from_image(cmd);

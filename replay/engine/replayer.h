@@ -9,6 +9,7 @@
 #include "replay/engine/region_memory.h"
 #include "replay/engine/relocation.h"
 #include "replay/engine/replay_device.h"
+#include "replay/engine/sliced_dispatch.h"
 #include "replay/gpu/pipeline.h"
 
 namespace vkr {
@@ -21,6 +22,7 @@ struct Program {
   // The bytes of the bindings that the shader may read, and of those that it may write.
   Coverage readable;
   Coverage writable;
+  std::optional<SlicedDispatch> sliced;  // How Replayer::run_once() runs an instrumented shader.
 
   // Binds the pipeline and its descriptor sets, and records the dispatch.
   void record(VkCommandBuffer cmd) const;
@@ -42,7 +44,8 @@ class Replayer {
   std::deque<RegionMemory>& regions() { return regions_; }
 
   // Compiles the shader and binds it to the capture's memory. Several threads may call this at
-  // once. Throws if the shader would access a device address outside the replay's memory.
+  // once. Throws if the shader would access a device address outside the replay's memory. `extra`
+  // is the report buffer of an instrumented shader.
   Program build(const Shader& shader, bool keep_representations = false,
                 const std::optional<gpu::Binding>& extra = {});
   // Moves every region to a new allocation. Programs that were built earlier must be built again.
@@ -58,6 +61,12 @@ class Replayer {
   // Submits commands and waits for them. The parent process ends this one if that exceeds the
   // timeout.
   void run(const gpu::Record& record) const;
+  // Within run(), binds the pipeline and dispatches it: in slices if `sliced` is set.
+  void record_dispatch(VkCommandBuffer cmd, const gpu::Pipeline& pipeline,
+                       const gpu::DescriptorSets& sets,
+                       const std::optional<SlicedDispatch>& sliced);
+  // The total time of the slowest dispatch that has run in slices, or 0.
+  double slowest_sliced_s() const { return slowest_sliced_s_; }
   // Restores the captured inputs in every region that a program built by this replayer may have
   // written.
   void record_restore(VkCommandBuffer cmd);
@@ -91,6 +100,7 @@ class Replayer {
   // For each region, whether a program may have written it.
   std::vector<std::atomic<bool>> dirty_;
   bool knows_outputs_;
+  double slowest_sliced_s_ = 0;
   // Gives push constants the size that the derived input has. It is empty without such an input.
   std::function<void(Bytes&)> apply_derived_size_;
 };

@@ -166,7 +166,10 @@ Layout::Layout(const Device& device, const std::vector<Binding>& bindings, uint3
     if (by_set.size() <= binding.set) by_set.resize(binding.set + 1);
     by_set[binding.set].push_back(&binding);
   }
-  for (const std::vector<const Binding*>& set : by_set) {
+  for (std::vector<const Binding*>& set : by_set) {
+    // RADV sorts the bindings by number, but not the lists of mutable types that go with them. In
+    // any other order, a mutable binding gets another binding's list and its descriptors are lost.
+    std::ranges::sort(set, {}, &Binding::binding);
     std::vector<VkDescriptorSetLayoutBinding> entries;
     std::vector<VkDescriptorBindingFlags> flags;
     MutableTypeLists types;

@@ -1,7 +1,9 @@
 #include "replay/gpu/buffer.h"
 
+#include <algorithm>
 #include <bit>
 #include <cstdlib>
+#include <utility>
 
 #include "common/base/error.h"
 
@@ -31,7 +33,7 @@ std::optional<uint32_t> find_memory_type(const VkPhysicalDeviceMemoryProperties&
 
 Buffer::Buffer(const Device& device, uint64_t size_bytes, const Placement& placement,
                VkBufferUsageFlags usage)
-    : size_bytes_(size_bytes) {
+    : device_(&device), size_bytes_(size_bytes) {
   const VkPhysicalDeviceMemoryProperties& memory = device.physical().memory;
   VkBufferCreateInfo info{VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO};
   info.size = size_bytes;
@@ -96,10 +98,28 @@ Buffer::Buffer(const Device& device, uint64_t size_bytes, const Placement& place
 void record_copy(VkCommandBuffer cmd, const Buffer& from, const Buffer& to, const RangeSet& ranges,
                  uint64_t offset) {
   std::vector<VkBufferCopy> copies;
-  for (const Range& range : ranges)
-    copies.push_back({offset + range.begin, offset + range.begin, range.size()});
-  if (!copies.empty())
+  uint64_t size_bytes = 0;
+  const auto flush = [&] {
+    if (copies.empty()) return;
+    to.device().count_transfer(cmd, std::exchange(size_bytes, 0));
     vk.CmdCopyBuffer(cmd, from.handle(), to.handle(), copies.size(), copies.data());
+    copies.clear();
+  };
+  for (const Range& range : ranges)
+    for (uint64_t at = range.begin; at < range.end; at += kChunkBytes) {
+      copies.push_back({offset + at, offset + at, std::min(kChunkBytes, range.end - at)});
+      size_bytes += copies.back().size;
+      if (size_bytes >= kChunkBytes) flush();
+    }
+  flush();
+}
+
+void record_fill(VkCommandBuffer cmd, const Buffer& buffer, Range range, uint32_t word) {
+  for (uint64_t at = range.begin; at < range.end; at += kChunkBytes) {
+    const uint64_t size_bytes = std::min(kChunkBytes, range.end - at);
+    buffer.device().count_transfer(cmd, size_bytes);
+    vk.CmdFillBuffer(cmd, buffer.handle(), at, size_bytes, word);
+  }
 }
 
 }  // namespace vkr::gpu

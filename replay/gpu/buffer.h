@@ -38,6 +38,7 @@ class Buffer {
   Buffer(const Device& device, uint64_t size_bytes, const Placement& placement,
          VkBufferUsageFlags usage = VK_BUFFER_USAGE_STORAGE_BUFFER_BIT);
 
+  const Device& device() const { return *device_; }
   VkBuffer handle() const { return buffer_.get(); }
   uint64_t size_bytes() const { return size_bytes_; }
   VkMemoryPropertyFlags properties() const { return properties_; }
@@ -49,6 +50,7 @@ class Buffer {
   std::span<uint8_t> bytes() const { return {static_cast<uint8_t*>(mapped_), size_bytes_}; }
 
  private:
+  const Device* device_;
   uint64_t size_bytes_;
   VkMemoryPropertyFlags properties_ = 0;
   uint64_t address_ = 0;
@@ -61,5 +63,7 @@ class Buffer {
 // Copies `ranges`, with `offset` added to each, from one buffer to the same offsets in another.
 void record_copy(VkCommandBuffer cmd, const Buffer& from, const Buffer& to, const RangeSet& ranges,
                  uint64_t offset = 0);
+// Fills a range with a repeated word. Both ends of the range must be multiples of 4.
+void record_fill(VkCommandBuffer cmd, const Buffer& buffer, Range range, uint32_t word);
 
 }  // namespace vkr::gpu

@@ -1,6 +1,10 @@
 #include "replay/gpu/device.h"
 
+#include <algorithm>
+
 #include "common/base/error.h"
+#include "common/os/deadline.h"
+#include "common/vulkan/dispatch_barrier.h"
 
 namespace vkr::gpu {
 namespace {
@@ -24,18 +28,26 @@ CommandBuffer::CommandBuffer(VkDevice device, uint32_t family) {
   expect_success(vk.AllocateCommandBuffers(device, &allocation, &cmd_), "vkAllocateCommandBuffers");
 }
 
+void CommandBuffer::begin(VkCommandBufferUsageFlags usage) const {
+  expect_success(vk.ResetCommandBuffer(cmd_, 0), "vkResetCommandBuffer");
+  const VkCommandBufferBeginInfo info{VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO, nullptr, usage};
+  expect_success(vk.BeginCommandBuffer(cmd_, &info), "vkBeginCommandBuffer");
+}
+
 VkCommandBuffer CommandBuffer::record(const Record& commands,
                                       VkCommandBufferUsageFlags usage) const {
-  expect_success(vk.ResetCommandBuffer(cmd_, 0), "vkResetCommandBuffer");
-  const VkCommandBufferBeginInfo begin{VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO, nullptr, usage};
-  expect_success(vk.BeginCommandBuffer(cmd_, &begin), "vkBeginCommandBuffer");
+  begin(usage);
   commands(cmd_);
   expect_success(vk.EndCommandBuffer(cmd_), "vkEndCommandBuffer");
   return cmd_;
 }
 
-Device::Device(const PhysicalDevice& physical, Features features, uint32_t family)
-    : physical_(physical), features_(std::move(features)), family_(family) {
+Device::Device(const PhysicalDevice& physical, Features features, uint32_t family,
+               SubmissionObserver observer)
+    : physical_(physical),
+      features_(std::move(features)),
+      family_(family),
+      observer_(std::move(observer)) {
   const float priority = 1;
   const VkDeviceQueueCreateInfo queue{
       VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO, nullptr, 0, family_, 1, &priority};
@@ -68,11 +80,45 @@ void Device::submit(VkCommandBuffer cmd, const void* chain) const {
   VkSubmitInfo submit{VK_STRUCTURE_TYPE_SUBMIT_INFO, chain};
   submit.commandBufferCount = 1;
   submit.pCommandBuffers = &cmd;
-  expect_success(vk.QueueSubmit(queue_, 1, &submit, fence_.get()), "vkQueueSubmit");
+  const Deadline stopwatch;
+  const auto expect_no_failure = [&](VkResult result, const char* call) {
+    if (observer_ && result != VK_SUCCESS && result != VK_ERROR_DEVICE_LOST) observer_(false);
+    expect_success(result, call);
+  };
+  if (observer_) observer_(true);
+  expect_no_failure(vk.QueueSubmit(queue_, 1, &submit, fence_.get()), "vkQueueSubmit");
   // The wait has no timeout, because this process could not clean up after a GPU hang. The parent
   // process detects the hang and ends this one.
-  expect_success(vk.WaitForFences(handle(), 1, fence_.address(), VK_TRUE, UINT64_MAX),
-                 "vkWaitForFences");
+  expect_no_failure(vk.WaitForFences(handle(), 1, fence_.address(), VK_TRUE, UINT64_MAX),
+                    "vkWaitForFences");
+  if (observer_) observer_(false);
+  longest_submission_s_ = std::max(longest_submission_s_, stopwatch.elapsed_s());
+  transfer_bytes_ = 0;
+}
+
+double Device::submit_so_far(VkCommandBuffer cmd) const {
+  expect_success(vk.EndCommandBuffer(cmd), "vkEndCommandBuffer");
+  const Deadline stopwatch;
+  submit(cmd, nullptr);
+  const double time_s = stopwatch.elapsed_s();
+  cmd_.value().begin(VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT);
+  record_barrier(cmd);
+  return time_s;
+}
+
+void Device::count_transfer(VkCommandBuffer cmd, uint64_t size_bytes) const {
+  // This takes half a second over a slow PCIe link of 1 GB/s.
+  constexpr uint64_t kMaxTransferBytes = 512 << 20;
+  if (transfer_bytes_ > 0 && transfer_bytes_ + size_bytes > kMaxTransferBytes &&
+      cmd == cmd_.value().handle())
+    submit_so_far(cmd);
+  transfer_bytes_ += size_bytes;
+}
+
+void record_dispatch_barrier(VkCommandBuffer cmd) {
+  vk.CmdPipelineBarrier(cmd, VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT,
+                        VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT, 0, 1, &kDispatchBarrier, 0, nullptr,
+                        0, nullptr);
 }
 
 void record_barrier(VkCommandBuffer cmd) {

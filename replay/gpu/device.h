@@ -21,16 +21,24 @@ class CommandBuffer {
 
   // Resets the command buffer, records `commands` into it and returns it ready for submission.
   VkCommandBuffer record(const Record& commands, VkCommandBufferUsageFlags usage) const;
+  // Resets the command buffer and begins to record it.
+  void begin(VkCommandBufferUsageFlags usage) const;
+  VkCommandBuffer handle() const { return cmd_; }
 
  private:
   Owned<VkCommandPool> pool_;
   VkCommandBuffer cmd_ = VK_NULL_HANDLE;
 };
 
+// Is called with true before each submission, and with false once that has ended with the device
+// intact.
+using SubmissionObserver = std::function<void(bool is_running)>;
+
 // A logical device with a single queue, from a family that supports compute.
 class Device {
  public:
-  Device(const PhysicalDevice& physical, Features features, uint32_t family);
+  Device(const PhysicalDevice& physical, Features features, uint32_t family,
+         SubmissionObserver observer = {});
 
   VkDevice handle() const { return handle_.get(); }
   const PhysicalDevice& physical() const { return physical_; }
@@ -45,6 +53,21 @@ class Device {
   void submit(VkCommandBuffer cmd, const void* chain) const;
   VkQueue queue() const { return queue_; }
 
+  // The next three keep submissions short, because the kernel resets a GPU whose submission takes
+  // too long. They are for use inside run(), where no pipeline needs to stay bound.
+  //
+  // Submits what `cmd` holds so far, and returns how many seconds that took. Recording then goes on
+  // after a barrier.
+  double submit_so_far(VkCommandBuffer cmd) const;
+  // Must precede each command that copies, fills or scans memory in bulk. It calls submit_so_far()
+  // if the submission would otherwise move too many bytes.
+  void count_transfer(VkCommandBuffer cmd, uint64_t size_bytes) const;
+  // Leaves the transfers so far out of that count, for a caller that has measured their time.
+  void forget_transfers() const { transfer_bytes_ = 0; }
+
+  double longest_submission_s() const { return longest_submission_s_; }
+  void forget_longest_submission() const { longest_submission_s_ = 0; }
+
  private:
   struct Destroy {
     void operator()(VkDevice device) const { vk.DestroyDevice(device, nullptr); }
@@ -57,10 +80,15 @@ class Device {
   VkQueue queue_ = VK_NULL_HANDLE;
   std::optional<CommandBuffer> cmd_;
   Owned<VkFence> fence_;
+  SubmissionObserver observer_;
+  mutable uint64_t transfer_bytes_ = 0;
+  mutable double longest_submission_s_ = 0;
 };
 
 // Records a barrier after which all earlier dispatches and transfers have finished, and their
 // writes are visible to all later ones.
 void record_barrier(VkCommandBuffer cmd);
+// Records the lighter barrier that ends a measured dispatch. It orders only dispatches.
+void record_dispatch_barrier(VkCommandBuffer cmd);
 
 }  // namespace vkr::gpu

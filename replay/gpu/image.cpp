@@ -102,6 +102,7 @@ std::vector<VkBufferImageCopy> Image::copies(uint64_t offset) const {
 
 void Image::record_upload(VkCommandBuffer cmd, const Buffer& from, uint64_t offset) const {
   const std::vector<VkBufferImageCopy> all = copies(offset);
+  device_.count_transfer(cmd, info_.size_bytes());
   record_barrier(cmd);
   vk.CmdCopyBufferToImage(cmd, from.handle(), handle(), VK_IMAGE_LAYOUT_GENERAL, all.size(),
                           all.data());
@@ -110,6 +111,7 @@ void Image::record_upload(VkCommandBuffer cmd, const Buffer& from, uint64_t offs
 
 void Image::record_download(VkCommandBuffer cmd, const Buffer& to, uint64_t offset) const {
   const std::vector<VkBufferImageCopy> all = copies(offset);
+  device_.count_transfer(cmd, info_.size_bytes());
   record_barrier(cmd);
   vk.CmdCopyImageToBuffer(cmd, handle(), VK_IMAGE_LAYOUT_GENERAL, to.handle(), all.size(),
                           all.data());

@@ -33,6 +33,8 @@ struct PhysicalDevice {
   bool draws(uint32_t family) const {
     return (families[family].queueFlags & VK_QUEUE_GRAPHICS_BIT) != 0;
   }
+  // Whether shaders run on the CPU. Such a device has no watchdog, and its loss harms nothing else.
+  bool is_cpu() const { return properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU; }
   std::string name() const { return properties.deviceName; }
   // Returns the device's name and its driver, such as "llvmpipe (LLVM 15.0.6, 256 bits), Mesa
   // 22.3.6".

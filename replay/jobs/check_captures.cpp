@@ -76,6 +76,7 @@ CheckedCapture replay_and_check(const CaptureFolder& folder, const Shader& captu
   } else {
     result.check = checker.original_check();
   }
+  result.notes.add(replayer.replay_device().watchdog_notes());
   return result;
 }
 

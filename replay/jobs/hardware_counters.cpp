@@ -47,7 +47,10 @@ Measured<Counters> measure_counters(Replayer& replayer, const Program& program,
     double time_ns = 0;
     if (why_untimeable(replayer.replay_device()).empty()) {
       timer.warm_up();
-      time_ns = measure::median(timer.run({0}, 5)[0]);
+      // Five batches of one, because a batch is never split between submissions.
+      std::vector<double> times_ns;
+      for (const auto& batch : timer.run({0, 0, 0, 0, 0}, 1)) times_ns.push_back(batch[0]);
+      time_ns = measure::median(times_ns);
     }
     const process::Activity activity("reading counters");
     const std::vector<gpu::CounterValue> counters = gpu::read_counters(

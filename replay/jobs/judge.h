@@ -27,6 +27,11 @@ void judge_on_other_inputs(const CaptureFolder& folder, const Shader& captured,
                            const std::vector<VariantToJudge>& variants, const ReplayOptions& replay,
                            const CheckOptions& check, const JudgingOptions& options, Notes& notes);
 
+// After a loss of the GPU, a variant's checks are incomplete. This turns the status `ok` into
+// `not-checked` then, and returns the exit status.
+ExitStatus withhold_ok_after_gpu_loss(Judgement& judgement, OutputCheck& check,
+                                      const process::Isolation& isolation);
+
 inline ExitStatus strict_exit_status(const Judgement& judgement, const JudgingOptions& options) {
   return options.strict && judgement.status == VariantStatus::kSuspect ? kDiffers : kFine;
 }

@@ -224,6 +224,11 @@ void run_on_other_inputs(const CaptureFolder& folder, const Shader& captured,
         [&](const std::string& message) { progress = from_child<InputsProgress>(message); });
     if (!failure || progress.finished) return;
     if (progress.input_id.empty()) throw Error(failure->status, failure->message);
+    if (!process::gpu_loss(replay.isolation).empty())
+      throw Error::could_not("while {} ran with --input {}, {}. --quick leaves these checks out",
+                             progress.running_variant ? variants[*progress.running_variant]->label
+                                                      : "the captured shader",
+                             progress.input_id, failure->message);
     if (progress.running_variant) {
       progress.variants[*progress.running_variant].crash = failure->message;
       continue;

@@ -8,26 +8,6 @@
 namespace vkr {
 namespace {
 
-// What RADV and NVIDIA's driver call the statistics that we have names for.
-std::optional<Statistic> common_statistic(const std::string& driver_name) {
-  static const std::map<std::string, Statistic> kByName{
-      {"VGPRs", Statistic::kVgprs},
-      {"Register Count", Statistic::kVgprs},
-      {"SGPRs", Statistic::kSgprs},
-      {"LDS size", Statistic::kLdsBytes},
-      {"Shared Memory Size", Statistic::kLdsBytes},
-      {"Spilled VGPRs", Statistic::kSpilledVgprs},
-      {"Spilled SGPRs", Statistic::kSpilledSgprs},
-      {"Scratch size", Statistic::kScratchBytes},
-      {"Local Memory Size", Statistic::kScratchBytes},
-      {"Subgroups per SIMD", Statistic::kWaves},
-      {"Code size", Statistic::kCodeBytes},
-      {"Binary Size", Statistic::kCodeBytes},
-      {"Instructions", Statistic::kInstructions}};
-  const auto found = kByName.find(driver_name);
-  return found != kByName.end() ? std::optional(found->second) : std::nullopt;
-}
-
 Statistics statistics_of(const gpu::Executable& executable) {
   Statistics statistics;
   if (executable.subgroup_size != 0) statistics.subgroup_size = executable.subgroup_size;
@@ -102,6 +82,7 @@ TimingContext describe_timing(Replayer& replayer, const Conditions& conditions,
         flag_names("VkMemoryPropertyFlagBits", region.work().buffer().properties()));
     if (region.work().buffer().imported()) names.emplace_back("imported");
   }
+  notes.add(replayer.replay_device().watchdog_notes());
   const Capture& capture = replayer.capture();
   if (!capture.in_application)
     return {described, NotMeasured{"the capture was made without a profile"}};

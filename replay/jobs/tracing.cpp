@@ -33,6 +33,45 @@ class RgpTraces {
   std::string process_name_;
 };
 
+constexpr const char* kRgpBufferVariable = "RADV_THREAD_TRACE_BUFFER_SIZE";
+
+Error traces_nothing(const gpu::PhysicalDevice& device) {
+  if (device.driver_name != "radv" || VK_API_VERSION_MAJOR(device.properties.driverVersion) < 25)
+    return Error::could_not("{} wrote no trace; --rgp needs RADV from Mesa 25 on",
+                            device.description());
+  return Error::could_not(
+      "{} traced no submission at all, and its messages say why. It refuses if the GPU's clocks "
+      "are not in a profiling mode, or if {} is far too small",
+      device.description(), kRgpBufferVariable);
+}
+
+// Returns false if the trace overflowed its buffer. An empty `buffer_bytes` gives RADV's default.
+bool write_rgp_trace(const CaptureFolder& folder, const Shader& shader,
+                     const ReplayOptions& options, const Path& file,
+                     const std::string& buffer_bytes) {
+  const ScratchFolder unique;
+  const std::string name =
+      file_name_part(display_name(folder.capture())) + unique.path().filename().string();
+  const RgpTraces traces(name);
+  const auto trace = [&] {
+    os::set_variables({{"MESA_VK_TRACE", "rgp"},
+                       {"MESA_VK_TRACE_PER_SUBMIT", "1"},
+                       {"MESA_PROCESS_NAME", name},
+                       {kRgpBufferVariable, buffer_bytes}});
+    Replayer replayer(folder, options, {&shader});
+    const Program program = replayer.build(shader);
+    // RADV traces every submission. The traces of the uploads show that tracing works.
+    if (traces.files().empty()) throw traces_nothing(replayer.replay_device().physical());
+    traces.remove();
+    replayer.run([&](VkCommandBuffer cmd) { program.record(cmd); });
+    const std::vector<Path> files = traces.files();
+    if (files.empty()) return std::string();
+    replace_file(file, bytes_of(read_file(files[0], UINT64_MAX)));
+    return file.string();
+  };
+  return !process::isolated_result(options.isolation, trace).empty();
+}
+
 }  // namespace
 
 Frames run_frames(Replayer& replayer, const Program& program, uint64_t count) {
@@ -49,25 +88,18 @@ Frames run_frames(Replayer& replayer, const Program& program, uint64_t count) {
 
 void trace_with_rgp(const CaptureFolder& folder, const Shader& shader, const ReplayOptions& options,
                     const Path& file) {
-  const ScratchFolder unique;
-  const std::string name =
-      file_name_part(display_name(folder.capture())) + unique.path().filename().string();
-  const RgpTraces traces(name);
-  process::isolated_result(options.isolation, [&] {
-    os::set_variables(
-        {{"MESA_VK_TRACE", "rgp"}, {"MESA_VK_TRACE_PER_SUBMIT", "1"}, {"MESA_PROCESS_NAME", name}});
-    Replayer replayer(folder, options, {&shader});
-    const Program program = replayer.build(shader);
-    // RADV traces every submission, so the traces of the uploads must go first.
-    traces.remove();
-    replayer.run([&](VkCommandBuffer cmd) { program.record(cmd); });
-    const std::vector<Path> files = traces.files();
-    if (files.empty())
-      throw Error::could_not("{} wrote no trace; --rgp needs RADV from Mesa 25 on",
-                             replayer.replay_device().physical().description());
-    replace_file(file, bytes_of(read_file(files[0], UINT64_MAX)));
-    return std::string();
-  });
+  // RADV does not enlarge its buffer for a trace of one submission, and writes no file if the trace
+  // does not fit. The size is for each shader engine, and is 32 MiB by default.
+  constexpr uint64_t kLargerBufferBytes = 256 << 20;
+  const std::string users_size = os::variable(kRgpBufferVariable);
+  if (write_rgp_trace(folder, shader, options, file, users_size)) return;
+  const std::string size = users_size.empty() ? strf("{}", kLargerBufferBytes) : users_size;
+  if (users_size.empty() && write_rgp_trace(folder, shader, options, file, size)) return;
+  throw Error::could_not(
+      "the trace does not fit in RADV's buffer of {} bytes for each shader engine; set {} to more "
+      "bytes, set RADV_THREAD_TRACE_INSTRUCTION_TIMING=false, or trace fewer workgroups with "
+      "--groups",
+      size, kRgpBufferVariable);
 }
 
 }  // namespace vkr

@@ -1,5 +1,6 @@
 #include "replay/process/isolate.h"
 
+#include <array>
 #include <atomic>
 
 #include "common/os/fork.h"
@@ -16,10 +17,17 @@ struct ChildState {
   std::atomic<const char*> activity = nullptr;
   std::atomic<int> open_activities = 0;  // Activities nest, and several threads may have one.
   std::atomic<int64_t> culprit = -1;
+  std::atomic<int> unfinished_gpu_submissions = 0;
+  // What restart_with() asks for: the name and the value of each variable, on a line each.
+  bool wants_restart = false;
+  std::array<char, 1024> restart_variables{};
 };
 
 // Null in the parent.
 ChildState* this_child = nullptr;
+os::Environment variables_of_restart;
+// In the parent: how a GPU was lost, by the manifest of its driver.
+std::map<std::string, std::string> gpu_losses;
 
 // The child writes a series of frames, each of which is this header followed by text.
 struct FrameHeader {
@@ -40,6 +48,7 @@ void run_in_child(const Isolation& isolation, const std::function<void(const Sen
     // The layer may be enabled for the whole session, and must not capture a replay.
     os::set_variables({{"VKREPLAY_DISABLE", "1"}});
     os::set_variables(driver_environment(isolation.driver));
+    os::set_variables(variables_of_restart);
     work([&](const std::string& message) { write_frame(Kind::kMessage, kFine, message); });
     write_frame(Kind::kFinished, kFine, "");
   } catch (const Error& error) {
@@ -119,6 +128,40 @@ class ChildMonitor {
   std::optional<ChildFailure> failure_;
 };
 
+struct ChildEnd {
+  std::optional<ChildFailure> failure;
+  std::optional<os::Environment> restart_with;
+};
+
+ChildEnd run_one_child(const Isolation& isolation, const os::Environment& variables,
+                       const std::function<void(const Send&)>& work, const Send& receive) {
+  const std::shared_ptr<void> memory = os::allocate_shared_memory(sizeof(ChildState));
+  auto* const state = new (memory.get()) ChildState();
+  os::ForkedChild child([&](const os::ForkedChild::Write& write) {
+    this_child = state;
+    variables_of_restart = variables;
+    run_in_child(isolation, work, write);
+  });
+  ChildEnd end{ChildMonitor(child, *state, receive).wait(isolation.timeout_s)};
+  std::optional<ChildFailure>& failure = end.failure;
+  if (const int64_t culprit = state->culprit; failure && culprit >= 0) failure->culprit = culprit;
+  if (state->unfinished_gpu_submissions > 0) {
+    const std::string loss = strf(
+        "the GPU was lost ({}). A fault in a shader causes that, and so does a dispatch that "
+        "outlasts the driver's watchdog, which can be 2 s. Each loss may reset the desktop, so "
+        "vkreplay runs nothing more on this GPU",
+        failure ? failure->message : "VK_ERROR_DEVICE_LOST");
+    gpu_losses.emplace(isolation.driver, loss);
+    if (failure) failure->message = loss;
+  }
+  if (state->wants_restart) {
+    os::Environment& wanted = end.restart_with.emplace();
+    const std::vector<std::string> lines = split(state->restart_variables.data(), "\n");
+    for (size_t i = 0; i + 1 < lines.size(); i += 2) wanted[lines[i]] = lines[i + 1];
+  }
+  return end;
+}
+
 }  // namespace
 
 std::optional<ChildFailure> run_isolated(const Isolation& isolation,
@@ -126,16 +169,17 @@ std::optional<ChildFailure> run_isolated(const Isolation& isolation,
                                          const Send& receive) {
   // A bad manifest is the user's mistake, so it is thrown here instead of failing the child.
   driver_environment(isolation.driver);
-  const std::shared_ptr<void> memory = os::allocate_shared_memory(sizeof(ChildState));
-  auto* const state = new (memory.get()) ChildState();
-  os::ForkedChild child([&](const os::ForkedChild::Write& write) {
-    this_child = state;
-    run_in_child(isolation, work, write);
+  if (!gpu_loss(isolation).empty() && !isolation.runs_after_gpu_loss)
+    return ChildFailure{
+        kCouldNot,
+        "it was not run, because earlier the GPU was lost, and each loss may reset the desktop"};
+  bool has_sent = false;
+  const ChildEnd end = run_one_child(isolation, {}, work, [&](const std::string& message) {
+    has_sent = true;
+    receive(message);
   });
-  std::optional<ChildFailure> failure =
-      ChildMonitor(child, *state, receive).wait(isolation.timeout_s);
-  if (const int64_t culprit = state->culprit; failure && culprit >= 0) failure->culprit = culprit;
-  return failure;
+  if (!end.restart_with || has_sent) return end.failure;
+  return run_one_child(isolation, *end.restart_with, work, receive).failure;
 }
 
 std::string isolated_result(const Isolation& isolation, const std::function<std::string()>& work) {
@@ -171,11 +215,34 @@ std::vector<ItemResult> run_each_isolated(
             results[next].sent = message.substr(1);
         });
     // An earlier item may have corrupted the child. A failure therefore counts only for the first
-    // item of a child, and any later item gets another try in a new child.
-    if (failure && next == first) results[next++].failure = std::move(failure);
+    // item of a child, and any later item gets another try in a new child, unless it lost the GPU.
+    const bool may_retry = next != first && (next == count || gpu_loss(isolation).empty());
+    if (failure && !may_retry) results[next++].failure = std::move(failure);
   }
   return results;
 }
+
+std::string gpu_loss(const Isolation& isolation) {
+  const auto found = gpu_losses.find(isolation.driver);
+  return found != gpu_losses.end() ? found->second : "";
+}
+
+void forget_gpu_loss() { gpu_losses.clear(); }
+
+void report_gpu_submission(bool is_running) {
+  if (this_child != nullptr) this_child->unfinished_gpu_submissions += is_running ? 1 : -1;
+}
+
+void restart_with(const os::Environment& variables) {
+  if (this_child == nullptr || variables == variables_of_restart) return;
+  std::string lines;
+  for (const auto& [name, value] : variables) lines += strf("{}\n{}\n", name, value);
+  lines.copy(this_child->restart_variables.data(), this_child->restart_variables.size() - 1);
+  this_child->wants_restart = true;
+  throw Error::could_not("the driver has already started with other settings than this run needs");
+}
+
+const os::Environment& added_variables() { return variables_of_restart; }
 
 Activity::Activity(const char* what) {
   if (this_child == nullptr) return;

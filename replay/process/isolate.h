@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "common/base/error.h"
+#include "common/os/environment.h"
 
 namespace vkr::process {
 
@@ -20,7 +21,8 @@ struct ChildFailure {
 
 struct Isolation {
   std::string driver;  // The ICD manifest of the only driver to use. If empty, all are available.
-  double timeout_s = 60;  // The longest time that one Activity may take.
+  double timeout_s = 60;             // The longest time that one Activity may take.
+  bool runs_after_gpu_loss = false;  // For one last run that is made safe against the same fault.
 };
 
 // Takes one message, which may hold any bytes.
@@ -46,6 +48,23 @@ std::vector<ItemResult> run_each_isolated(
     const Isolation& isolation, size_t count,
     const std::function<void(const std::function<void()>&)>& around,
     const std::function<void(size_t, const Send&)>& work);
+
+// A GPU that hangs or faults is reset, and that can end the user's desktop session. So once a child
+// has lost a GPU, each later child with the same driver fails without being started. Returns what
+// happened, or an empty string if no GPU was lost.
+std::string gpu_loss(const Isolation& isolation);
+// Allows children again, for when the user has asked for another try.
+void forget_gpu_loss();
+// In a child, says that a submission to a GPU has started or has ended well. If the child ends
+// during a submission, or goes on after one that did not end well, the GPU counts as lost.
+void report_gpu_submission(bool is_running);
+
+// In a child, makes sure that it started with just these variables added to its environment. A
+// driver reads its variables only once, so if they are not those, this throws and the child's work
+// starts again in a new child. That is possible once, before the child has sent a message.
+void restart_with(const os::Environment& variables);
+// In a child, the variables that restart_with() has added.
+const os::Environment& added_variables();
 
 // In a child, marks a stretch of calls into the driver. The timeout applies to it, and the report
 // of a crash or a hang names it.

@@ -37,16 +37,18 @@ std::string check_junit(const CheckResult& result) {
         strf("    <testcase name=\"{}\" classname=\"{}\" time=\"{:.3f}\">\n",
              xml_escaped(entry.capture.path + (entry.variant.empty() ? "" : " " + entry.variant)),
              xml_escaped(suite), entry.wall_s.value_or(0));
-    if (!check.passed()) {
-      const bool is_error = check.verdict == OutputVerdict::kNotChecked;
+    // A variant can pass on the captured inputs and then have its other checks cut short.
+    const bool is_error = check.verdict == OutputVerdict::kNotChecked ||
+                          (check.passed() && entry.judgement.status == VariantStatus::kNotChecked);
+    if (!check.passed() || is_error) {
       ++(is_error ? errors : failures);
       cases += strf("      <{0} type=\"{1}\" message=\"{2}\">{3}</{0}>\n",
-                    is_error ? "error" : "failure", name_of(check.verdict),
+                    is_error ? "error" : "failure",
+                    name_of(is_error ? OutputVerdict::kNotChecked : check.verdict),
                     xml_escaped(check.reason.empty() ? "the output differs from the application's"
                                                      : check.reason),
                     xml_escaped(check_lines(check)));
-    }
-    if (check.passed() && entry.exit_status != kFine) {
+    } else if (entry.exit_status != kFine) {
       ++failures;
       cases +=
           strf("      <failure type=\"suspect\" message=\"the variant is suspect\">{}</failure>\n",

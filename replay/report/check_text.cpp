@@ -8,6 +8,8 @@ namespace vkr::report {
 namespace {
 
 std::string entry_verdict(const CheckEntry& entry) {
+  if (entry.check.passed() && entry.judgement.status == VariantStatus::kNotChecked)
+    return name_of(VariantStatus::kNotChecked);
   return name_of(entry.check.verdict) +
          (entry.judgement.status == VariantStatus::kSuspect ? " but suspect" : "");
 }

@@ -105,8 +105,9 @@ std::string comparison_details(const Comparison& result) {
     text += variant_details(variant.label, variant);
     sampling_ended = sampling_ended || variant.unsure_cause == UnsureCause::kSamplingEnded;
   }
-  if (sampling_ended)
+  if (sampling_ended && !result.stopped)
     text += "\nSampling ended before each verdict was clear; --budget gives it longer.\n";
+  if (result.stopped) text += strf("\nStopped early: {}\n", *result.stopped);
   return text + note_lines(result.notes);
 }
 

@@ -28,7 +28,7 @@ std::string winner_text(const PgoResult& result) {
 
 std::string one_pgo_text(const PgoResult& result) {
   std::string text;
-  if (result.baseline) {
+  if (result.baseline || result.stopped) {
     Comparison all = static_cast<const Comparison&>(result);
     all.variants = result.candidates;
     text = comparison_text(all);
@@ -43,6 +43,7 @@ std::string one_pgo_text(const PgoResult& result) {
     text += "\nRarely taken, but not marked as cold, since subgroups split there:\n";
   for (const ReportedHint& hint : result.withheld)
     text += strf("  {}: {}\n", hint_place(hint), hint.reason);
+  if (result.stopped) return text;
   if (result.candidates.empty()) return text + "\nThere is no hint to try.\n";
   if (result.winner) return text + winner_text(result);
   const auto unsure = std::ranges::count_if(result.candidates, [](const VariantResult& one) {

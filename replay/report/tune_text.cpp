@@ -36,10 +36,15 @@ std::string one_tune_text(const TuneResult& result) {
   const std::span<const VariantResult> all = result.candidates;
   std::string text =
       strf("{}{} ({}): {}\n{}{}", comparison_heading(result), count_text(all.size(), "candidate"),
-           result.exhaustive ? "all there are" : "a search within --max-candidates",
+           result.stopped      ? "those tried so far"
+           : result.exhaustive ? "all there are"
+                               : "a search within --max-candidates",
            verdict_totals(result.candidates),
            variants_table(std::nullopt, all.first(std::min(kMaxShown, all.size()))).text("  "),
            first_failures(result.candidates));
+  if (result.stopped)
+    return text + strf("\nThe search stopped without a winner: {}\n{}", *result.stopped,
+                       note_lines(result.notes));
   if (result.variants.empty())
     return text + "\nNo candidate gave the right output.\n" + rounding_hint(result.candidates);
   text += "\nThe best, measured afresh:\n" +

@@ -48,6 +48,7 @@ void Comparison::fields(Fields& f) {
   f.key_or_default("tolerance", tolerance);
   f.key("variants", variants);
   f.key_if_set("history", history_number);
+  f.key_if_set("stopped", stopped);
 }
 
 void Prediction::fields(Fields& f) {

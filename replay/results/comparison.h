@@ -75,6 +75,14 @@ struct Comparison : Result {
   std::string tolerance;  // As command-line options.
   std::vector<VariantResult> variants;
   std::optional<uint64_t> history_number;
+  std::optional<std::string> stopped;  // How the GPU was lost, if that ended the work early.
+
+  // Marks the result as incomplete, unless `gpu_loss` is empty.
+  void stop_after(const std::string& gpu_loss) {
+    if (gpu_loss.empty()) return;
+    stopped = gpu_loss;
+    raise(kCouldNot);
+  }
 
   void fields(Fields& f);
 };

@@ -24,6 +24,8 @@ inline EnumNames names_of(Statistic) {
 }
 
 std::vector<Statistic> all_statistics();
+// Returns our name for a statistic of RADV, ANV, NVK or NVIDIA's driver, if we have one.
+std::optional<Statistic> common_statistic(const std::string& driver_name);
 
 struct Statistics {
   std::map<Statistic, uint64_t> common;  // Those that this driver gives.

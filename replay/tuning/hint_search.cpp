@@ -56,12 +56,15 @@ class HintSearch {
     // A candidate that is wrong or fails is only a hint that did not help.
     result.exit_status =
         result.winner && !result.winner->spirv ? kCouldNot : counted.check.exit_status();
+    result.stop_after(gpu_loss());
     for (const VariantResult& best : result.variants)
       result.raise(strict_exit_status(best.judgement, options_.comparison.judging));
     return result;
   }
 
  private:
+  std::string gpu_loss() const { return process::gpu_loss(options_.comparison.replay.isolation); }
+
   PgoResult try_hints(const std::vector<Hint>& proposed, const Path& output) {
     std::vector<HintedShader> singles;
     for (const Hint& hint : proposed)
@@ -82,7 +85,8 @@ class HintSearch {
     std::vector<VariantResult> candidates;
     for (const HintedShader& one : singles) candidates.push_back(one.result);
 
-    if (std::vector<HintedShader> best{choose_best(singles, candidates)}; !best[0].hints.empty()) {
+    if (std::vector<HintedShader> best{choose_best(singles, candidates)};
+        !best[0].hints.empty() && gpu_loss().empty()) {
       // The best of many noisy measurements is too good, so it is measured again alone.
       result = {compare(best, compare_variants)};
       if (helps(best[0])) result.winner = write_winner(best[0], output);

@@ -61,23 +61,31 @@ class Tuner {
 
   TuneResult tune(const CaptureSet& set) {
     in_pack_ = set.pack != nullptr;
-    screen_all();
     TuneResult result;
+    result.capture = identity_of(folder_);
     std::optional<VariantSpec> best;
-    if (screened_[0].result.is_right_and_timed()) {
-      std::tie(best, result) = judge_the_best();
-    } else {
-      result.capture = identity_of(folder_);
-      for (const Screened& one : screened_)
-        result.raise(one.result.error ? one.result.error->status : kDiffers);
+    try {
+      screen_all();
+      if (screened_[0].result.is_right_and_timed())
+        std::tie(best, result) = judge_the_best();
+      else
+        for (const Screened& one : screened_)
+          result.raise(one.result.error ? one.result.error->status : kDiffers);
+    } catch (const Error&) {
+      if (gpu_loss().empty() || screened_.empty()) throw;
+      std::ranges::stable_sort(screened_, {}, &Screened::score);
+      result.stop_after(gpu_loss());
+      if (saved_)
+        result.notes.add(
+            "the same command resumes the search, and leaves out the candidates that failed");
     }
-    result.exhaustive = search_.exhaustive();
+    result.exhaustive = search_.exhaustive() && !result.stopped;
     result.resumed = resumed_;
     for (const Screened& one : screened_)
       result.candidates.emplace_back(one.result).parameters = parameters_of(one.spec);
     if (best && options_.keep_history && result.baseline)
       record_run(set, folder_, maker_, *best, result);
-    state_.discard();
+    if (!result.stopped) state_.discard();
     return result;
   }
 
@@ -88,6 +96,8 @@ class Tuner {
 
     double score() const { return score_of(result); }
   };
+
+  std::string gpu_loss() const { return process::gpu_loss(options_.comparison.replay.isolation); }
 
   // The shader from which the space takes the names and values of constants. The source may have
   // constants that the captured shader lacks, and may not compile without its macros.
@@ -138,15 +148,19 @@ class Tuner {
       brief.timing.budget_s =
           std::min(brief.timing.budget_s.value_or(kScreeningBudgetS), kScreeningBudgetS);
       for (const VariantResult& one : screen_variants(folder_, maker_, unmeasured, brief).variants)
-        state_.candidates[one.label] = one;
+        // A candidate that a loss of the GPU cut short is left for a resumed search.
+        if (gpu_loss().empty() || one.status() >= VariantStatus::kFailed)
+          state_.candidates[one.label] = one;
       saved_ = !in_pack_ && state_.save();
     }
     for (const measure::Point& point : points) {
       const VariantSpec spec = *space_.variant(point);
+      if (!state_.candidates.contains(spec.label())) continue;
       const VariantResult& result = state_.candidates.at(spec.label());
       if (result.is_right_and_timed()) search_.record(point, score_of(result));
       if (labels_.insert(spec.label()).second) screened_.push_back({spec, result});
     }
+    if (!gpu_loss().empty()) throw Error(kCouldNot, gpu_loss());
     const Screened& best = *std::ranges::min_element(screened_, {}, &Screened::score);
     process::print_message(
         strf("{} of {} candidates; {}", screened_.size(), search_.planned(),
@@ -162,6 +176,14 @@ class Tuner {
       Screened& best = pick_among_finalists();
       TuneResult result{compare_variants(folder_, maker_, {best.spec}, options_.comparison)};
       const VariantResult& fresh = result.variants[0];
+      if (result.stopped) {
+        best.result.fail({kCouldNot, *result.stopped});
+        best.result.speed = {};
+        best.result.notes.add(fresh.notes);
+        state_.candidates[best.result.label] = best.result;
+        saved_ = !in_pack_ && state_.save();
+        throw Error(kCouldNot, *result.stopped);
+      }
       best.result.judgement = fresh.judgement;
       best.result.findings = fresh.findings;
       if (may_win(fresh, options_.allow_suspect)) {

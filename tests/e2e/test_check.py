@@ -181,14 +181,13 @@ def test_stores_that_went_missing_since_the_capture_are_found(stale):
 
 
 def test_a_capture_that_its_replay_contradicts_is_not_kept(system):
-    # The application runs with eight lanes a subgroup, and the replay with four.
-    source = shader("y[i] = gl_SubgroupSize;").replace(
-        "450", "450\n#extension GL_KHR_shader_subgroup_basic : require"
-    )
+    # The application runs eight invocations in step, and the replay four. The shader has no
+    # subgroup operation, so the subgroup size does not excuse the difference.
+    source = shader("atomicAdd(y[0], 1); y[i + 1] = atomicOr(y[0], 0);", output="uint")
     command = [
         "env",
         "LP_NATIVE_VECTOR_WIDTH=256",
-        *Scenario(system).usual(source).submitted().command(),
+        *Scenario(system).usual(source).submitted(groups=1).command(),
     ]
     system.env.update(LP_NATIVE_VECTOR_WIDTH="128", MESA_SHADER_CACHE_DISABLE="true")
     assert "Not kept" in system.vkreplay("capture", "-o", "cap", "--", *command, status=1).out
