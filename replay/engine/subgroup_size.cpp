@@ -75,7 +75,7 @@ std::string SubgroupSize::set_up_driver(const gpu::PhysicalDevice& device) const
     process::restart_with({});
     return "";
   }
-  // The width is not part of the key of lavapipe's shader cache, which other programs share.
+  // In Mesa 22.3 the width is not part of the key of the shader cache, which other programs share.
   if (size != device.subgroups.subgroupSize)
     process::restart_with({{kVectorWidthVariable, strf("{}", size * kLaneBits)},
                            {"MESA_SHADER_CACHE_DISABLE", "true"}});

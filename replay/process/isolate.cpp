@@ -169,8 +169,10 @@ std::optional<ChildFailure> run_isolated(const Isolation& isolation,
                                          const Send& receive) {
   // A bad manifest is the user's mistake, so it is thrown here instead of failing the child.
   driver_environment(isolation.driver);
-  if (const std::string loss = gpu_loss(isolation); !loss.empty() && !isolation.runs_after_gpu_loss)
-    return ChildFailure{kCouldNot, "it was not run, because earlier " + loss};
+  if (!gpu_loss(isolation).empty() && !isolation.runs_after_gpu_loss)
+    return ChildFailure{
+        kCouldNot,
+        "it was not run, because earlier the GPU was lost, and each loss may reset the desktop"};
   bool has_sent = false;
   const ChildEnd end = run_one_child(isolation, {}, work, [&](const std::string& message) {
     has_sent = true;

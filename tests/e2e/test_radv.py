@@ -172,7 +172,9 @@ def test_tune_stops_at_a_lost_gpu_and_resumes_without_the_culprit(bench):
 
 def test_a_variant_is_not_ok_if_the_gpu_is_lost_on_a_derived_input(bench):
     # Only the kernel that derives inputs has 32 bytes of push constants here.
-    entry = losing(bench, "check", "cap", "--groups", 5, lose_push=32)["captures"][0]
+    options = ["cap", "--groups", 5, "--junit", "j"]
+    (entry,) = losing(bench, "check", *options, lose_push=32)["captures"]
+    assert '<error type="not-checked"' in (bench.folder / "j").read_text()
     assert entry["status"] == "not-checked" and "--quick" in str(entry["notes"])
     search = ["cap", "--spec", "N=5", "--iterations", 1]
     assert losing(bench, "tune", *search, lose_push=32)["winner"] is None
