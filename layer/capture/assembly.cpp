@@ -35,6 +35,12 @@ class Assembler {
     out_.capture.views.reserve(descriptors_.size());
     for (ResolvedDescriptor& resolved : descriptors_)
       out_.capture.views.push_back(std::move(resolved.view));
+    for (size_t set = 0; set < out_.capture.set_layouts.size(); ++set)
+      for (LayoutBinding& binding : out_.capture.set_layouts[set].bindings)
+        if (std::ranges::none_of(out_.capture.views, [&](const View& view) {
+              return view.set == set && view.binding == binding.binding;
+            }))
+          binding.flags |= VK_DESCRIPTOR_BINDING_PARTIALLY_BOUND_BIT;
     return std::move(out_);
   }
 

@@ -178,7 +178,6 @@ void resolve(const Device& device, const AddressedBuffers& addressed, const Boun
     descriptors.assign(declared.count, make_descriptor(declared.type, nullptr, 1));
   if (resource.count > 0 && descriptors.size() > resource.count) descriptors.resize(resource.count);
 
-  const size_t size_before = out.size();
   Resolver resolver(device, addressed, bound);
   for (uint32_t element = 0; element < descriptors.size(); ++element) {
     const Descriptor& descriptor = descriptors[element];
@@ -189,11 +188,6 @@ void resolve(const Device& device, const AddressedBuffers& addressed, const Boun
     if (std::optional<ResolvedDescriptor> resolved = resolver.resolve(descriptor, element))
       out.push_back(std::move(*resolved));
   }
-  if (resource.access.used && out.size() == size_before &&
-      (declared.flags & VK_DESCRIPTOR_BINDING_PARTIALLY_BOUND_BIT) == 0)
-    throw Error::could_not(
-        "its shader uses {}, which was never written or refers to a destroyed resource",
-        bound.where());
 }
 
 ResolvedDescriptor resolve_inline_block(const BoundResource& bound, ByteView data) {
