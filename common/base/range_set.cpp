@@ -64,6 +64,11 @@ RangeSet RangeSet::coarsened(size_t max_ranges) const {
   return result;
 }
 
+bool RangeSet::contains(uint64_t offset) const {
+  const auto found = std::ranges::upper_bound(ranges_, offset, {}, &Range::end);
+  return found != ranges_.end() && found->begin <= offset;
+}
+
 uint64_t RangeSet::size_bytes() const {
   uint64_t total = 0;
   for (const Range& range : ranges_) total += range.size();

@@ -34,6 +34,7 @@ class RangeSet {
   // Returns a superset of at most `max_ranges` ranges, made by closing the smallest gaps.
   RangeSet coarsened(size_t max_ranges) const;
 
+  bool contains(uint64_t offset) const;
   bool empty() const { return ranges_.empty(); }
   uint64_t size_bytes() const;
   const std::vector<Range>& ranges() const { return ranges_; }

@@ -27,6 +27,12 @@ RangeSet bytes_in(const std::vector<Extent>& extents) {
   return bytes;
 }
 
+std::array<uint64_t, 3> groups_end(const Groups& base_group, const Groups& groups) {
+  std::array<uint64_t, 3> end{};
+  for (size_t i = 0; i < end.size(); ++i) end[i] = uint64_t{base_group[i]} + groups[i];
+  return end;
+}
+
 std::string groups_text(const Groups& groups) {
   return strf("{},{},{}", groups[0], groups[1], groups[2]);
 }

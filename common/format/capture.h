@@ -165,6 +165,29 @@ struct View {
   }
 };
 
+// Whether the binding is a large array. A capture need not hold all the descriptors of one.
+inline bool is_heap(const LayoutBinding& binding) {
+  return binding.count > 64 && binding.type != VK_DESCRIPTOR_TYPE_INLINE_UNIFORM_BLOCK;
+}
+
+// Descriptors that a capture does not hold. A replay that would use one is refused.
+struct MissingDescriptors {
+  uint32_t set = 0;
+  uint32_t binding = 0;
+  // The array elements. The set may also cover elements that were never written, and elements that
+  // have a view and so are not missing.
+  RangeSet elements;
+  // The end of a sentence about one such descriptor, such as "is sparse".
+  std::string reason;
+};
+constexpr size_t kMaxMissingRanges = 256;
+constexpr const char* kNeverWritten = "was never written, or refers to a destroyed resource";
+constexpr const char* kUnreachable = "was left out, because the captured shader cannot reach it";
+constexpr const char* kNotCopied =
+    "was not copied, because it did not fit in VKREPLAY_STAGING_MB or was written after the "
+    "dispatch was recorded";
+constexpr const char* kDroppedAsUnused = "was trimmed, because the captured shader does not use it";
+
 // Memory that an earlier dispatch used, and that no dispatch has used since.
 struct Touch {
   // An index into Capture::views. It is empty for memory that is not part of the capture.
@@ -239,6 +262,7 @@ struct Capture {
   Bytes push_constants;
   std::vector<Region> regions;
   std::vector<View> views;
+  std::vector<MissingDescriptors> missing;
   std::vector<std::string> notes;
   // The unknown keys at the top level of capture.json, as JSON text. A user may have added them, so
   // they are kept when the file is rewritten.
@@ -247,6 +271,9 @@ struct Capture {
 
 // Returns the bytes that the extents cover.
 RangeSet bytes_in(const std::vector<Extent>& extents);
+
+// Returns one more than the highest workgroup id of a dispatch, in x, y and z.
+std::array<uint64_t, 3> groups_end(const Groups& base_group, const Groups& groups);
 
 // Formats a grid, such as "8,1,1".
 std::string groups_text(const Groups& groups);

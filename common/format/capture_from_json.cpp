@@ -167,9 +167,25 @@ void read_views(const Field& field, Capture& capture) {
         std::tie(last.set, last.binding, last.element))
       field.fail("repeats a descriptor, or is out of order");
   }
+  if (count > capture.views.size()) capture.views.reserve(capture.views.size() + count + 64);
   for (uint64_t i = 0; i < count;
        ++i, ++view.element, view.range = {view.range.begin + stride, view.range.end + stride})
     capture.views.push_back(view);
+}
+
+MissingDescriptors read_missing(const Field& field, const Capture& capture) {
+  MissingDescriptors missing{field["set"].u32(), field["binding"].u32()};
+  if (missing.set >= capture.set_layouts.size() ||
+      capture.set_layouts[missing.set].find(missing.binding) == nullptr)
+    field.fail("does not fit set_layouts");
+  missing.reason = field["reason"].string().substr(0, 512);
+  for (const Field& item : field["elements"].items()) {
+    const uint64_t first = item["first"].u32();
+    if (!missing.elements.empty() && first < missing.elements.ranges().back().end)
+      item.fail("is out of order");
+    missing.elements.add({first, first + item["count"].u32()});
+  }
+  return missing;
 }
 
 CacheHistory read_history(const Field& field, const Capture& capture) {
@@ -300,7 +316,12 @@ Capture capture_from_json(const Json& json, const std::string& source) {
     capture.regions.push_back(read_region(item, bytes_left, capture.trimmed));
     bytes_left -= capture.regions.back().size_bytes;
   }
-  for (const Field& item : root["views"].items()) read_views(item, capture);
+  for (const Field& item : root["views"].items()) {
+    if (item["type"].json() == "missing")
+      capture.missing.push_back(read_missing(item, capture));
+    else
+      read_views(item, capture);
+  }
   if (const auto found = root.find("cache_history"))
     capture.cache_history = read_history(*found, capture);
   capture.foreign_keys = foreign_keys(json, root);

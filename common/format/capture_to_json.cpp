@@ -75,7 +75,8 @@ Json view_json(const View& view) {
 
 // A bindless array may have a million elements. Consecutive descriptors that differ only by a
 // constant step in their offset are therefore written as one entry, with a count and a stride.
-Json views_json(const std::vector<View>& views) {
+Json views_json(const Capture& capture) {
+  const std::vector<View>& views = capture.views;
   const auto kind = [](const View& view) {
     return std::tie(view.set, view.binding, view.type, view.region, view.buffer_name, view.format,
                     view.image_view, view.sampler, view.address, view.holds_addresses);
@@ -91,6 +92,19 @@ Json views_json(const std::vector<View>& views) {
       ++end;
     list.push_back(view_json(view));
     if (end - first > 1) list.back().update({{"count", end - first}, {"stride", stride}});
+  }
+  // A reader that does not know these entries refuses their type. It would ignore a key of their
+  // own, and then replay the dispatch without the descriptors.
+  for (const MissingDescriptors& missing : capture.missing) {
+    Json elements = Json::array();
+    for (const Range& range : missing.elements)
+      elements.push_back({{"first", range.begin}, {"count", range.size()}});
+    list.push_back({{"set", missing.set},
+                    {"binding", missing.binding},
+                    {"element", missing.elements.empty() ? 0 : missing.elements.begin()->begin},
+                    {"type", "missing"},
+                    {"elements", elements},
+                    {"reason", missing.reason}});
   }
   return list;
 }
@@ -174,7 +188,7 @@ Json capture_to_json(const Capture& capture) {
                 capture.cache_history ? list_json(*capture.cache_history, touches_json) : Json()},
                {"set_layouts", list_json(capture.set_layouts, layout_json)},
                {"push_constants", to_hex(capture.push_constants)},
-               {"views", views_json(capture.views)},
+               {"views", views_json(capture)},
                {"regions", list_json(capture.regions, region_json)}};
   json.update(Json::parse(capture.foreign_keys));
   return json;

@@ -139,7 +139,8 @@ class Reader {
   Resource describe(uint32_t id, uint32_t storage, uint32_t type) {
     Resource resource;
     const Instruction outer = module_.definition(type);
-    if (outer.op() == spv::OpTypeArray || outer.op() == spv::OpTypeRuntimeArray) {
+    const bool is_array = outer.op() == spv::OpTypeArray || outer.op() == spv::OpTypeRuntimeArray;
+    if (is_array) {
       resource.count = types_.value(outer[3]).value_or(0);
       type = outer[2];
     }
@@ -164,6 +165,8 @@ class Reader {
         resource.access.written = false;
       if (has_decoration(id, type, spv::DecorationNonReadable)) resource.access.read = false;
     }
+    resource.declarations = {
+        {id, resource.name, resource.type, resource.element, resource.access, is_array}};
     return resource;
   }
 
@@ -193,6 +196,7 @@ class Reader {
     known.holds_addresses = known.holds_addresses || other.holds_addresses;
     known.all_types.insert(other.all_types.begin(), other.all_types.end());
     known.variables.push_back(other.variables[0]);
+    known.declarations.push_back(other.declarations[0]);
   }
 
   // Lists every scalar within a push-constant type, with its name and offset.

@@ -15,6 +15,16 @@
 
 namespace vkr::spirv {
 
+// One variable that declares a binding.
+struct Declaration {
+  uint32_t variable = 0;
+  std::string name;
+  VkDescriptorType type = VK_DESCRIPTOR_TYPE_STORAGE_BUFFER;
+  Scalar element = Scalar::kUnknown;
+  Access access;
+  bool is_array = false;
+};
+
 // One descriptor binding. Several variables may declare the same binding, each with its own type.
 struct Resource {
   enum Kind { kStorageBuffer, kUniformBuffer, kOther };
@@ -36,6 +46,8 @@ struct Resource {
   bool holds_addresses = false;
   // The descriptor types of all the binding's variables that are used.
   std::set<VkDescriptorType> all_types;
+  // What each of `variables` declares. The members above sum these up.
+  std::vector<Declaration> declarations;
 };
 
 // Whether a descriptor of this type can be bound to the declaration.

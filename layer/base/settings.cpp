@@ -40,6 +40,8 @@ Settings read_settings() {
   read_variable("VKREPLAY_EACH", [&](Text text) { out.each = whole_number(text) != 0; });
   read_variable("VKREPLAY_STAGING_MB",
                 [&](Text text) { out.staging_budget_bytes = whole_number(text) << 20; });
+  read_variable("VKREPLAY_DESCRIPTORS",
+                [&](Text text) { out.descriptors = parse_descriptor_list(text); });
   read_variable("VKREPLAY_PICKS", [&](Text text) { out.picks = parse_picks(text); });
   out.each = out.each || !out.picks.empty();
   read_variable("VKREPLAY_PROFILE", [&](Text text) { out.profile = absolute_path(text); });

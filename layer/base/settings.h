@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "common/format/descriptor_list.h"
 #include "common/format/selector.h"
 #include "common/os/files.h"
 
@@ -15,8 +16,10 @@ struct Settings {
   bool each = false;  // Write a set of captures, with one for each shape or pick.
   // If there are any, they replace the shader, grid and occurrence above.
   std::vector<Pick> picks;
-  // The staging memory for copies of dispatches that may or may not turn out to be selected.
+  // The staging memory for copies of dispatches that may or may not turn out to be selected, and
+  // for copies of resources that a dispatch may or may not use.
   uint64_t staging_budget_bytes = 1ULL << 30;
+  DescriptorList descriptors;  // VKREPLAY_DESCRIPTORS: array elements to capture in any case.
 
   Path profile;        // VKREPLAY_PROFILE: the log file.
   bool light = false;  // Profile without adding barriers, so that dispatches can still overlap.

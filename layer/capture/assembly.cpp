@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "layer/capture/descriptor_arrays.h"
 #include "layer/state/device.h"
 
 namespace vkr::layer {
@@ -9,44 +10,117 @@ namespace {
 
 class Assembler {
  public:
-  Assembler(Device& device, const CapturePlan& plan, std::vector<ResolvedDescriptor> descriptors,
-            const Staging& staging)
+  Assembler(Device& device, const CapturePlan& plan, Resolution descriptors, const Staging& staging)
       : device_(device),
         plan_(plan),
         snapshot_(plan.snapshot),
         staging_(staging),
-        descriptors_(std::move(descriptors)),
+        descriptors_(std::move(descriptors.descriptors)),
+        missing_(std::move(descriptors.missing)),
         out_{plan.capture} {}
 
   AssembledCapture assemble() {
-    descriptors_.insert(descriptors_.end(), plan_.descriptors.begin(), plan_.descriptors.end());
     if (plan_.grid.buffer)
       std::memcpy(out_.capture.groups.data(), before(plan_.grid).data(), sizeof(Groups));
     const std::lock_guard lock(device_.resource_mutex);
     for (const BoundResource& bound : plan_.late_bindings)
       if (bound.descriptor_bytes.buffer) decode(bound);
+    std::erase_if(descriptors_, [&](const auto& resolved) { return !is_copied(resolved); });
+    add_heaps();
     if (plan_.by_address) follow_addresses();
-    std::ranges::stable_sort(descriptors_, {}, [](const ResolvedDescriptor& resolved) {
-      return std::pair(resolved.view.set, resolved.view.binding);
-    });
+    leave_out_aliased_images();
+    const auto place_of = [](const ResolvedDescriptor& resolved) {
+      return std::tuple(resolved.view.set, resolved.view.binding, resolved.view.element);
+    };
+    if (!std::ranges::is_sorted(descriptors_, {}, place_of))
+      std::ranges::sort(descriptors_, {}, place_of);
     make_memory_regions();
     make_image_regions();
-    expect_images_not_aliased();
     out_.capture.views.reserve(descriptors_.size());
     for (ResolvedDescriptor& resolved : descriptors_)
       out_.capture.views.push_back(std::move(resolved.view));
-    for (size_t set = 0; set < out_.capture.set_layouts.size(); ++set)
-      for (LayoutBinding& binding : out_.capture.set_layouts[set].bindings)
-        if (std::ranges::none_of(out_.capture.views, [&](const View& view) {
-              return view.set == set && view.binding == binding.binding;
-            }))
-          binding.flags |= VK_DESCRIPTOR_BINDING_PARTIALLY_BOUND_BIT;
+    list_missing();
     return std::move(out_);
   }
 
  private:
   ByteView before(const BufferSpan& span) const {
-    return snapshot_.bytes(staging_, span, Snapshot::kBefore);
+    return span.buffer ? snapshot_.before(staging_, span) : ByteView();
+  }
+
+  // An element of an array that was not copied becomes a missing descriptor.
+  bool is_copied(const ResolvedDescriptor& resolved) {
+    if ((!resolved.span.buffer && !resolved.image_view) || snapshot_.find(resolved)) return true;
+    if (!resolved.in_array) refuse_missing(resolved);
+    missing_.add(resolved.view, kNotCopied);
+    return false;
+  }
+
+  void visit_heap(const BoundResource& heap, Range elements, MissingList& missing,
+                  const std::function<void(ResolvedDescriptor&)>& visit) const {
+    resolve(device_, plan_.addressed, heap, before(heap.descriptor_bytes), elements, missing,
+            visit);
+  }
+
+  // Returns what a bound buffer held throughout the dispatch, if that is known.
+  ByteView contents_of(uint32_t set, uint32_t binding, uint32_t element) const {
+    ByteView bytes;
+    const auto read = [&](const ResolvedDescriptor& resolved) {
+      bytes = resolved.span.buffer ? snapshot_.unchanged(staging_, resolved.span)
+                                   : ByteView(resolved.view.data);
+    };
+    for (const ResolvedDescriptor& resolved : descriptors_)
+      if (const View& view = resolved.view;
+          view.set == set && view.binding == binding && view.element == element)
+        read(resolved);
+    MissingList ignored;
+    for (const BoundResource& heap : plan_.heaps)
+      if (heap.resource.set == set && heap.resource.binding == binding)
+        visit_heap(heap, {element, element + 1ULL}, ignored, read);
+    return bytes;
+  }
+
+  // The descriptors that the dispatch used are still as they were, because the application does not
+  // learn that it has finished until the capture is written.
+  void add_heaps() {
+    if (plan_.heaps.empty()) return;
+    ReachByBinding reach = find_reach(out_.capture, *plan_.code, *plan_.interface, true,
+                                      [&](uint32_t set, uint32_t binding, uint32_t element) {
+                                        return contents_of(set, binding, element);
+                                      });
+    for (BoundResource heap : plan_.heaps) {
+      const uint32_t set = heap.resource.set;
+      const uint32_t binding = heap.resource.binding;
+      heap.reach = reach[{set, binding}];
+      EntryBudget entries;
+      for (const Range& elements : by_priority(heap))
+        visit_heap(heap, elements, missing_, [&](ResolvedDescriptor& resolved) {
+          if (!is_copied(resolved)) return;
+          if (is_required(heap, resolved.view.element) || entries.admit(resolved))
+            descriptors_.push_back(std::move(resolved));
+          else
+            missing_.add(resolved.view, kNotCopied);
+        });
+      for (const Range& elements : RangeSet({0, heap.count()}) - heap.reach.used.possible)
+        missing_.add(set, binding, elements, kUnreachable);
+    }
+  }
+
+  // Every binding that the shader uses gets either a view or an entry in the list.
+  void list_missing() {
+    Capture& capture = out_.capture;
+    missing_.append_to(capture.missing);
+    for (const spirv::Resource& resource : plan_.interface->resources) {
+      const auto is_here = [&](const auto& entry) {
+        return entry.set == resource.set && entry.binding == resource.binding;
+      };
+      if (resource.access.used && resource.set != kAddressedSet &&
+          std::ranges::none_of(capture.missing, is_here) &&
+          std::ranges::none_of(capture.views, is_here))
+        capture.missing.push_back({resource.set, resource.binding,
+                                   RangeSet({0, std::max<uint64_t>(resource.count, 1)}),
+                                   kNeverWritten});
+    }
   }
 
   [[noreturn]] static void refuse_missing(const ResolvedDescriptor& resolved) {
@@ -65,10 +139,9 @@ class Assembler {
   void decode(const BoundResource& bound) {
     if (bound.is_inline())
       return descriptors_.push_back(resolve_inline_block(bound, before(bound.descriptor_bytes)));
-    resolve(device_, plan_.addressed, bound,
-            device_.descriptor_decoder.decode(device_.facts, *bound.layout, bound.declared,
-                                              before(bound.descriptor_bytes)),
-            descriptors_);
+    resolve(device_, plan_.addressed, bound, before(bound.descriptor_bytes), {0, bound.count()},
+            missing_,
+            [&](ResolvedDescriptor& resolved) { descriptors_.push_back(std::move(resolved)); });
   }
 
   // A shader may add any offset to an address, so every buffer that an address points into is
@@ -111,17 +184,15 @@ class Assembler {
                 memory->imported};
     }
     out_.capture.regions.push_back(region);
-    const auto part = [&](Snapshot::Moment moment) {
-      return Snapshot::bytes(staging_, area, moment)
-          .subspan(range.begin - snapshot_.areas()[area].range.begin, range.size());
-    };
-    out_.contents.push_back({part(Snapshot::kBefore), part(Snapshot::kAfter)});
+    out_.contents.push_back(
+        {snapshot_.before(staging_, area, range), snapshot_.after(staging_, area, range)});
   }
 
   void place(ResolvedDescriptor& resolved, Range range) {
     resolved.view.region = out_.capture.regions.size() - 1;
     resolved.view.range = range;
     if (resolved.writable) out_.contents.back().writable.add(range);
+    if (resolved.in_array && resolved.optional) out_.contents.back().may_be_unused = true;
   }
 
   // Views that overlap in memory share one region, even if they are of different buffers. If there
@@ -140,7 +211,7 @@ class Assembler {
     for (ResolvedDescriptor& resolved : descriptors_) {
       if (!resolved.span.buffer) continue;
       const Memory* memory = resolved.span.buffer->memory.get();
-      const std::optional<size_t> area = snapshot_.find(memory, resolved.span.in_memory());
+      const std::optional<size_t> area = snapshot_.find(resolved);
       if (!area) refuse_missing(resolved);
       all.push_back({first_use.emplace(memory, all.size()).first->second, resolved.span.in_memory(),
                      *area, &resolved});
@@ -166,7 +237,7 @@ class Assembler {
     std::map<size_t, std::vector<ResolvedDescriptor*>> by_area;
     for (ResolvedDescriptor& resolved : descriptors_) {
       if (!resolved.image_view) continue;
-      const std::optional<size_t> area = snapshot_.find_image(resolved);
+      const std::optional<size_t> area = snapshot_.find(resolved);
       if (!area) refuse_missing(resolved);
       by_area[*area].push_back(&resolved);
     }
@@ -195,28 +266,37 @@ class Assembler {
 
   // Replay gives each image its own memory, so it cannot reproduce a write through memory that an
   // image shares with another resource.
-  void expect_images_not_aliased() const {
-    std::map<const Image*, bool> images;
+  void leave_out_aliased_images() {
+    // The key is an allocation, and then an image in it. The value says whether that is written.
+    std::map<const Memory*, std::map<const Image*, bool>> images;
     for (const ResolvedDescriptor& resolved : descriptors_)
-      if (resolved.image_view) images[resolved.image_view->image.get()] |= resolved.writable;
-    for (const auto& [image, written] : images)
-      for (const ResolvedDescriptor& other : descriptors_) {
-        const MemoryResource* resource =
-            other.image_view ? static_cast<const MemoryResource*>(other.image_view->image.get())
-                             : other.span.buffer.get();
-        if (resource == nullptr || resource == image || !image->memory ||
-            resource->memory != image->memory || !(written || other.writable))
-          continue;
-        const Range range =
-            other.span.buffer
-                ? other.span.in_memory()
-                : Range{resource->memory_offset, resource->memory_offset + resource->size_bytes};
-        if (range.begin < image->memory_offset + image->size_bytes &&
-            image->memory_offset < range.end)
-          throw Error::could_not(
-              "{} shares memory with an image, and one of them is written, which is not supported",
-              binding_text(other.view.set, other.view.binding, other.view.element));
-      }
+      if (const Image* image = resolved.image_view ? resolved.image_view->image.get() : nullptr;
+          image != nullptr && image->memory)
+        images[image->memory.get()][image] |= resolved.writable;
+    std::erase_if(descriptors_, [&](const ResolvedDescriptor& other) {
+      const MemoryResource* resource =
+          other.image_view ? static_cast<const MemoryResource*>(other.image_view->image.get())
+                           : other.span.buffer.get();
+      const auto neighbours = images.find(resource != nullptr ? resource->memory.get() : nullptr);
+      if (neighbours == images.end()) return false;
+      const Range range = other.span.buffer ? other.span.in_memory()
+                                            : Range{resource->memory_offset,
+                                                    resource->memory_offset + resource->size_bytes};
+      if (std::ranges::none_of(neighbours->second, [&](const auto& entry) {
+            const auto& [image, written] = entry;
+            return image != resource && (written || other.writable) &&
+                   range.begin < image->memory_offset + image->size_bytes &&
+                   image->memory_offset < range.end;
+          }))
+        return false;
+      constexpr const char* kReason =
+          "shares memory with an image, and one of them is written, which is not supported";
+      if (!other.in_array)
+        throw Error::could_not(
+            "{} {}", binding_text(other.view.set, other.view.binding, other.view.element), kReason);
+      missing_.add(other.view, kReason);
+      return true;
+    });
   }
 
   Device& device_;
@@ -224,13 +304,14 @@ class Assembler {
   const Snapshot& snapshot_;
   const Staging& staging_;
   std::vector<ResolvedDescriptor> descriptors_;
+  MissingList missing_;
   AssembledCapture out_;
 };
 
 }  // namespace
 
-AssembledCapture assemble(Device& device, const CapturePlan& plan,
-                          std::vector<ResolvedDescriptor> descriptors, const Staging& staging) {
+AssembledCapture assemble(Device& device, const CapturePlan& plan, Resolution descriptors,
+                          const Staging& staging) {
   return Assembler(device, plan, std::move(descriptors), staging).assemble();
 }
 

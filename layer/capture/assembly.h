@@ -9,8 +9,11 @@ namespace vkr::layer {
 struct AssembledCapture {
   struct Contents {
     ByteView before;
-    ByteView after;
+    // These cover at least the writable bytes.
+    std::vector<Snapshot::Part> after;
     RangeSet writable;
+    // Other work may write a resource while the dispatch runs, if the dispatch does not use it.
+    bool may_be_unused = false;
   };
 
   Capture capture;
@@ -18,9 +21,9 @@ struct AssembledCapture {
 };
 
 // Call this after the GPU has made the copies. `descriptors` is the result of
-// DispatchCopies::descriptors_at_submission(). Throws if the dispatch used a resource that was not
-// copied.
-AssembledCapture assemble(Device& device, const CapturePlan& plan,
-                          std::vector<ResolvedDescriptor> descriptors, const Staging& staging);
+// DispatchCopies::descriptors_at_submission(). Throws if a binding that is not an array
+// refers to a resource that was not copied.
+AssembledCapture assemble(Device& device, const CapturePlan& plan, Resolution descriptors,
+                          const Staging& staging);
 
 }  // namespace vkr::layer

@@ -51,7 +51,7 @@ const DispatchCopies* CaptureCandidates::consider(Device& device, const Recordin
       if (!reservation) return nullptr;
     }
     copies = std::make_shared<DispatchCopies>(device, std::move(plan), std::move(reservation),
-                                              !recording.one_time());
+                                              recording.simultaneous());
   } catch (const Error& error) {
     // The error is reported only if this dispatch turns out to be selected.
     copies = std::make_shared<DispatchCopies>(device, error.what());
@@ -77,6 +77,11 @@ void CaptureCandidates::withdraw_unsubmitted() {
 std::shared_ptr<DispatchCopies> CaptureCandidates::copies_of(size_t command) const {
   const auto found = copies_.find(command);
   return found != copies_.end() ? found->second : nullptr;
+}
+
+bool CaptureCandidates::has_copies_that_are_read() const {
+  return std::ranges::any_of(copies_,
+                             [](const auto& entry) { return entry.second->is_read.load(); });
 }
 
 bool CaptureCandidates::contains(const DispatchCopies& copies) const {

@@ -33,6 +33,7 @@ class CaptureCandidates {
   // `command` is an index into Recording::commands(). Returns null if that has no copies.
   std::shared_ptr<DispatchCopies> copies_of(size_t command) const;
   bool contains(const DispatchCopies& copies) const;
+  bool has_copies_that_are_read() const;
 
  private:
   // How likely a matching dispatch is to be one of the wanted occurrences.

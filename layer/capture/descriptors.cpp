@@ -10,23 +10,25 @@ namespace {
 
 class Resolver {
  public:
-  Resolver(const Device& device, const AddressedBuffers& addressed, const BoundResource& bound)
-      : device_(device), addressed_(addressed), bound_(bound) {}
+  Resolver(const Device& device, const AddressedBuffers& addressed, const BoundResource& bound,
+           MissingList& missing)
+      : device_(device), addressed_(addressed), bound_(bound), missing_(missing) {}
 
-  // Returns nothing if the descriptor is stale.
-  std::optional<ResolvedDescriptor> resolve(const Descriptor& descriptor, uint32_t element) {
+  // Returns null if the descriptor is stale or cannot be captured.
+  ResolvedDescriptor* resolve(const Descriptor& descriptor, uint32_t element) {
     const spirv::Resource& resource = bound_.resource;
     const VkDescriptorType type = descriptor.type;
     resolved_ = {{resource.set, resource.binding, element, type}};
     resolved_.view.holds_addresses = resource.holds_addresses;
-    resolved_.writable = resource.access.written && is_writable_descriptor(type);
+    resolved_.writable = is_writable_descriptor(type) && bound_.reach.written.contains(element);
     resolved_.optional = !resource.access.used || bound_.is_updated_late() || partially_bound();
-    if (has_sampler(type) && !add_sampler(descriptor)) return std::nullopt;
+    resolved_.in_array = bound_.declared.count > 1;
+    if (has_sampler(type) && !add_sampler(descriptor)) return nullptr;
     if (type == VK_DESCRIPTOR_TYPE_SAMPLER ||
         (descriptor.object == nullptr && !descriptor.by_address))
-      return resolved_;
+      return &resolved_;
     const bool valid = is_image_descriptor(type) ? add_image(descriptor) : add_buffer(descriptor);
-    return valid ? std::optional(std::move(resolved_)) : std::nullopt;
+    return valid ? &resolved_ : nullptr;
   }
 
  private:
@@ -34,10 +36,16 @@ class Resolver {
     return (bound_.declared.flags & VK_DESCRIPTOR_BINDING_PARTIALLY_BOUND_BIT) != 0;
   }
 
-  // Throws if the shader uses the binding. Otherwise returns false, and the descriptor is left out.
+  // Throws for a single descriptor that the shader uses. Otherwise returns false, and the
+  // descriptor is left out. Only a replay can tell whether the dispatch uses an element of an
+  // array.
   bool refuse(const char* what, const std::string& unsupported_reason) const {
     if (!bound_.resource.access.used) return false;
     const View& view = resolved_.view;
+    if (resolved_.in_array) {
+      missing_.add(view, std::string("is not supported: its ") + what + " " + unsupported_reason);
+      return false;
+    }
     throw Error::could_not("the {} at {} {}, which is not supported", what,
                            binding_text(view.set, view.binding, view.element), unsupported_reason);
   }
@@ -136,6 +144,7 @@ class Resolver {
   const Device& device_;
   const AddressedBuffers& addressed_;
   const BoundResource& bound_;
+  MissingList& missing_;
   ResolvedDescriptor resolved_;
 };
 
@@ -144,7 +153,42 @@ bool can_capture(VkDescriptorType type) {
          has_sampler(type);
 }
 
+// The result may end early, where no later element was written.
+std::vector<Descriptor> read_descriptors(const Device& device, const BoundResource& bound,
+                                         ByteView bytes, Range elements) {
+  const LayoutBinding& declared = bound.declared;
+  if (declared.type == VK_DESCRIPTOR_TYPE_SAMPLER &&
+      bound.layout->immutable_samplers.contains(declared.binding))
+    return {elements.size(), make_descriptor(declared.type, nullptr, 1)};
+  if (bound.set) return bound.set->read(declared.binding, elements);
+  const uint64_t stride =
+      binding_size_bytes(device.facts, *bound.layout, declared) / declared.count;
+  bytes = bytes.first(std::min<uint64_t>(elements.end * stride, bytes.size()));
+  return device.descriptor_decoder.decode(
+      device.facts, *bound.layout, declared,
+      bytes.subspan(std::min<uint64_t>(elements.begin * stride, bytes.size())));
+}
+
 }  // namespace
+
+void MissingList::add(uint32_t set, uint32_t binding, Range elements, const std::string& reason) {
+  std::vector<Range>& ranges = elements_[{set, binding, reason}];
+  if (!ranges.empty() && ranges.back().end == elements.begin)
+    ranges.back().end = elements.end;
+  else
+    ranges.push_back(elements);
+}
+
+void MissingList::append_to(std::vector<MissingDescriptors>& all) const {
+  for (const auto& [key, unsorted] : elements_) {
+    std::vector<Range> ranges = unsorted;
+    std::ranges::sort(ranges, {}, &Range::begin);
+    RangeSet elements;
+    for (const Range& range : ranges) elements.add(range);
+    const auto& [set, binding, reason] = key;
+    all.push_back({set, binding, elements.coarsened(kMaxMissingRanges), reason});
+  }
+}
 
 AddressedBuffers::AddressedBuffers(const Device& device) : buffers_(device.buffers.all()) {
   std::erase_if(buffers_,
@@ -163,7 +207,10 @@ BufferSpan AddressedBuffers::find(uint64_t address, uint64_t size_bytes) const {
 }
 
 void resolve(const Device& device, const AddressedBuffers& addressed, const BoundResource& bound,
-             std::vector<Descriptor> descriptors, std::vector<ResolvedDescriptor>& out) {
+             ByteView bytes, Range elements, MissingList& missing,
+             const std::function<void(ResolvedDescriptor&)>& visit) {
+  // A heap is read in pieces, so that it is never in memory twice.
+  constexpr uint64_t kPieceSize = 4096;
   const spirv::Resource& resource = bound.resource;
   const LayoutBinding& declared = bound.declared;
   const bool is_mutable = declared.type == VK_DESCRIPTOR_TYPE_MUTABLE_EXT;
@@ -173,21 +220,26 @@ void resolve(const Device& device, const AddressedBuffers& addressed, const Boun
     throw Error::could_not("{} is a {}, which is not supported", bound.where(),
                            enum_name("VkDescriptorType", type));
   }
-  if (declared.type == VK_DESCRIPTOR_TYPE_SAMPLER &&
-      bound.layout->immutable_samplers.contains(declared.binding))
-    descriptors.assign(declared.count, make_descriptor(declared.type, nullptr, 1));
-  if (resource.count > 0 && descriptors.size() > resource.count) descriptors.resize(resource.count);
-
-  Resolver resolver(device, addressed, bound);
-  for (uint32_t element = 0; element < descriptors.size(); ++element) {
-    const Descriptor& descriptor = descriptors[element];
-    // The shader cannot use a mutable descriptor whose current type is not one that it declares.
-    const bool fits = !is_mutable || resource.all_types.contains(descriptor.type) ||
-                      descriptor.type == VK_DESCRIPTOR_TYPE_COMBINED_IMAGE_SAMPLER;
-    if (descriptor.written_at == 0 || !fits || !can_capture(descriptor.type)) continue;
-    if (std::optional<ResolvedDescriptor> resolved = resolver.resolve(descriptor, element))
-      out.push_back(std::move(*resolved));
+  Resolver resolver(device, addressed, bound, missing);
+  const uint64_t end = std::min(elements.end, bound.count());
+  for (uint64_t first = elements.begin; first < end; first += kPieceSize) {
+    const std::vector<Descriptor> piece =
+        read_descriptors(device, bound, bytes, {first, std::min(first + kPieceSize, end)});
+    for (size_t i = 0; i < piece.size(); ++i) {
+      const Descriptor& descriptor = piece[i];
+      // The shader cannot use a mutable descriptor whose current type is not one that it declares.
+      const bool fits = !is_mutable || resource.all_types.contains(descriptor.type) ||
+                        descriptor.type == VK_DESCRIPTOR_TYPE_COMBINED_IMAGE_SAMPLER;
+      if (descriptor.written_at == 0 || !fits || !can_capture(descriptor.type)) continue;
+      if (ResolvedDescriptor* resolved = resolver.resolve(descriptor, first + i)) visit(*resolved);
+    }
   }
+}
+
+void resolve(const Device& device, const AddressedBuffers& addressed, const BoundResource& bound,
+             ByteView bytes, Resolution& out) {
+  resolve(device, addressed, bound, bytes, {0, bound.count()}, out.missing,
+          [&](ResolvedDescriptor& resolved) { out.descriptors.push_back(std::move(resolved)); });
 }
 
 ResolvedDescriptor resolve_inline_block(const BoundResource& bound, ByteView data) {

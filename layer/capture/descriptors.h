@@ -3,6 +3,7 @@
 #pragma once
 
 #include "common/base/addresses.h"
+#include "common/spirv/descriptor_indices.h"
 #include "layer/state/descriptor_set.h"
 
 namespace vkr::layer {
@@ -29,6 +30,8 @@ struct ResolvedDescriptor {
   bool writable = false;
   // The dispatch might not use the resource, so the application is allowed to destroy it.
   bool optional = false;
+  // It is an element of an array, so the capture can go on without it.
+  bool in_array = false;
 };
 
 // The buffers that have device addresses, searchable by address.
@@ -48,6 +51,12 @@ class AddressedBuffers {
   AddressMap map_;
 };
 
+// The elements of a binding that a dispatch can use, and those that it can write through.
+struct Reach {
+  spirv::Indices used;
+  RangeSet written;
+};
+
 // A binding that the shader declares, and what is bound there.
 struct BoundResource {
   spirv::Resource resource;
@@ -58,9 +67,15 @@ struct BoundResource {
   // With a descriptor buffer there is no set, and this is the binding's part of that buffer.
   BufferSpan descriptor_bytes;
   bool on_graphics_queue = true;
+  Reach reach;
 
   std::string where() const { return binding_text(resource.set, resource.binding); }
   bool is_inline() const { return declared.type == VK_DESCRIPTOR_TYPE_INLINE_UNIFORM_BLOCK; }
+  // The number of descriptors that both the layout and the shader declare.
+  uint64_t count() const {
+    return std::min<uint64_t>(
+        {declared.count, kMaxDescriptors, resource.count > 0 ? resource.count : kMaxDescriptors});
+  }
   // Whether the shader uses the binding and it may still be written after the dispatch is recorded.
   bool is_updated_late() const {
     return resource.access.used &&
@@ -68,11 +83,34 @@ struct BoundResource {
   }
 };
 
-// Appends the valid ones of `descriptors` to `out`. Throws an error that gives the reason if one
-// that the shader may use cannot be captured, or if the binding needs a valid descriptor and has
-// none.
+// The descriptors that a capture lacks, grouped by their binding and the reason.
+class MissingList {
+ public:
+  void add(uint32_t set, uint32_t binding, Range elements, const std::string& reason);
+  void add(const View& view, const std::string& reason) {
+    add(view.set, view.binding, {view.element, view.element + 1ULL}, reason);
+  }
+  void append_to(std::vector<MissingDescriptors>& all) const;
+
+ private:
+  std::map<std::tuple<uint32_t, uint32_t, std::string>, std::vector<Range>> elements_;
+};
+
+// Descriptors that were resolved, and those that cannot be captured.
+struct Resolution {
+  std::vector<ResolvedDescriptor> descriptors;
+  MissingList missing;
+};
+
+// Passes each valid descriptor among `elements` to `visit`, which may move from it. With a
+// descriptor buffer, `bytes` are the contents of `bound.descriptor_bytes`. An element of an array
+// that cannot be captured is added to `missing`. For a single descriptor, the reason is thrown.
 void resolve(const Device& device, const AddressedBuffers& addressed, const BoundResource& bound,
-             std::vector<Descriptor> descriptors, std::vector<ResolvedDescriptor>& out);
+             ByteView bytes, Range elements, MissingList& missing,
+             const std::function<void(ResolvedDescriptor&)>& visit);
+// Adds all the descriptors of the binding to `out`.
+void resolve(const Device& device, const AddressedBuffers& addressed, const BoundResource& bound,
+             ByteView bytes, Resolution& out);
 ResolvedDescriptor resolve_inline_block(const BoundResource& bound, ByteView data);
 
 }  // namespace vkr::layer

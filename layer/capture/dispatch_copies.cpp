@@ -8,19 +8,18 @@ void DispatchCopies::record(VkCommandBuffer cmd, Snapshot::Moment moment) const 
   if (staging_) device_.guarded([&] { plan_.snapshot.record(device_, cmd, *staging_, moment); });
 }
 
-std::vector<ResolvedDescriptor> DispatchCopies::descriptors_at_submission() const {
+Resolution DispatchCopies::descriptors_at_submission() const {
   if (!staging_) throw Error::could_not("{}", refusal_);
-  std::vector<ResolvedDescriptor> descriptors;
+  Resolution all = plan_.fixed;
   const std::lock_guard lock(device_.resource_mutex);
   for (const BoundResource& bound : plan_.late_bindings) {
     if (bound.set && bound.is_inline())
-      descriptors.push_back(
+      all.descriptors.push_back(
           resolve_inline_block(bound, bound.set->read_inline(bound.declared.binding)));
     else if (bound.set)
-      resolve(device_, plan_.addressed, bound, bound.set->read(bound.declared.binding),
-              descriptors);
+      resolve(device_, plan_.addressed, bound, {}, all);
   }
-  return descriptors;
+  return all;
 }
 
 }  // namespace vkr::layer

@@ -11,7 +11,7 @@ namespace vkr::layer {
 class DispatchCopies {
  public:
   // `reservation` is null for copies that do not count against the budget. `repeats` says that the
-  // command buffer may be submitted more than once.
+  // command buffer may be submitted again while it is pending.
   DispatchCopies(Device& device, CapturePlan plan, std::unique_ptr<StagingReservation> reservation,
                  bool repeats)
       : device_(device),
@@ -24,13 +24,17 @@ class DispatchCopies {
       : device_(device), refusal_(std::move(refusal)) {}
 
   void record(VkCommandBuffer cmd, Snapshot::Moment moment) const noexcept;
-  // Resolves the update-after-bind descriptors as they are at this moment. Throws if the dispatch
-  // cannot be captured.
-  std::vector<ResolvedDescriptor> descriptors_at_submission() const;
+  // Returns the fixed descriptors, and the update-after-bind ones as they are at this moment.
+  // Throws if the dispatch cannot be captured.
+  Resolution descriptors_at_submission() const;
 
   const CapturePlan& plan() const { return plan_; }
   bool repeats() const { return repeats_; }
   const Staging& staging() const { return *staging_; }
+
+  // Set once a capture reads from staging(). The command buffer must not run again until the
+  // capture is written.
+  std::atomic<bool> is_read = false;
 
  private:
   Device& device_;

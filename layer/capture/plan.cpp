@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "layer/base/settings.h"
+#include "layer/capture/descriptor_arrays.h"
 #include "layer/state/device.h"
 
 namespace vkr::layer {
@@ -38,7 +39,11 @@ void refuse_unsupported(const Device& device, const Recording& recording) {
 class Planner {
  public:
   Planner(Device& device, const ComputeState& state, bool on_graphics_queue, CapturePlan& plan)
-      : device_(device), state_(state), on_graphics_queue_(on_graphics_queue), plan_(plan) {}
+      : device_(device),
+        state_(state),
+        on_graphics_queue_(on_graphics_queue),
+        plan_(plan),
+        reach_(reach_with(nullptr)) {}
 
   void add(const spirv::Resource& resource) {
     if (resource.set == kAddressedSet) {
@@ -46,29 +51,63 @@ class Planner {
       return;
     }
     const std::optional<BoundResource> bound = find_bound(resource);
-    if (!bound && resource.access.used)
-      throw Error::could_not(
-          "its shader uses {}, and no descriptor of the right type is bound there",
-          binding_text(resource.set, resource.binding));
-    // A binding that the shader declares but never uses may be stale or missing.
-    if (!bound || (bound->descriptor_bytes.buffer && !resource.access.used)) return;
-    if (resource.holds_addresses) candidate_usage_ |= VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT;
+    if (!bound && resource.access.used && !is_in_layout(resource))
+      throw Error::could_not("its shader uses {}, which its pipeline layout does not have",
+                             binding_text(resource.set, resource.binding));
+    // A binding may be stale or missing. A replay finds out whether the dispatch really uses it.
+    if (!bound ||
+        (!resource.access.used && (bound->descriptor_bytes.buffer || is_heap(bound->declared))))
+      return;
+    if (resource.holds_addresses) add_candidates_by_address();
+    if (bound->descriptor_bytes.buffer)
+      add_needed(bound->descriptor_bytes, "its descriptor buffer", Snapshot::kRead, false);
+    if (is_heap(bound->declared)) return plan_.heaps.push_back(*bound);
     if (bound->is_updated_late()) return add_late_binding(*bound);
-    const size_t first = plan_.descriptors.size();
     if (bound->is_inline())
-      plan_.descriptors.push_back(
+      return plan_.fixed.descriptors.push_back(
           resolve_inline_block(*bound, bound->set->read_inline(resource.binding)));
-    else
-      resolve(device_, plan_.addressed, *bound, bound->set->read(resource.binding),
-              plan_.descriptors);
-    for (size_t i = first; i < plan_.descriptors.size(); ++i)
-      plan_.snapshot.add(plan_.descriptors[i]);
+    resolve(device_, plan_.addressed, *bound, {}, {0, bound->count()}, plan_.fixed.missing,
+            [&](ResolvedDescriptor& resolved) {
+              if (!is_worth_copying(*bound, resolved))
+                return plan_.fixed.missing.add(resolved.view, kUnreachable);
+              plan_.snapshot.add(resolved);
+              plan_.fixed.descriptors.push_back(std::move(resolved));
+            });
+  }
+
+  // Adds the elements that known indices name. If an index is not known, it adds as many of the
+  // others as fit in the budget. Indices that are in mapped memory now show which to take first.
+  void add_heaps() {
+    const auto is_open = [](const BoundResource& heap) {
+      return heap.reach.used.possible != heap.reach.used.known;
+    };
+    uint64_t open_heaps = std::ranges::count_if(plan_.heaps, is_open);
+    ReachByBinding guesses;
+    if (open_heaps > 0)
+      guesses = reach_with([&](uint32_t set, uint32_t binding, uint32_t element) {
+        return current_contents(set, binding, element);
+      });
+    for (const BoundResource& heap : plan_.heaps) {
+      HeapCopies copies(plan_.snapshot, is_open(heap) ? left_bytes_ / open_heaps-- : 0);
+      const RangeSet& guess = guesses[{heap.resource.set, heap.resource.binding}].used.possible;
+      uint64_t valid = 0;
+      for (const Range& elements :
+           by_priority(heap, guess.size_bytes() < heap.count() ? guess : RangeSet()))
+        visit_current(heap, elements, [&](const ResolvedDescriptor& resolved) {
+          if (!is_required(heap, resolved.view.element)) return copies.offer(resolved);
+          plan_.snapshot.add(resolved);
+          ++valid;
+        });
+      left_bytes_ -= copies.finish();
+      if (heap.is_updated_late())
+        add_candidates_for(heap, is_open(heap) || valid < heap.reach.used.known.size_bytes());
+    }
   }
 
   void add_grid(const Grid& grid) {
     plan_.grid = {device_.buffers.share(grid.indirect),
                   {grid.indirect_offset, grid.indirect_offset + sizeof(Groups)}};
-    add_needed(plan_.grid, "its indirect buffer", false);
+    add_needed(plan_.grid, "its indirect buffer", Snapshot::kRead, false);
   }
 
   void add_addressed() {
@@ -76,30 +115,73 @@ class Planner {
       plan_.addressed.map().scan(constants, [&](uint64_t, AddressMap::Place place) {
         const std::shared_ptr<Buffer>& buffer = plan_.addressed.buffer(place.buffer);
         add_needed({buffer, {0, buffer->size_bytes}}, "a buffer whose address is in its constants",
-                   true);
+                   plan_.by_address->access.written ? Snapshot::kWritten : Snapshot::kRead, true);
       });
-    if (plan_.by_address && plan_.by_address->holds_addresses)
-      candidate_usage_ |= VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT;
+    if (plan_.by_address && plan_.by_address->holds_addresses) add_candidates_by_address();
   }
 
   // Adds the buffers that the dispatch might reach through descriptors or addresses that are not
-  // known yet. The smallest are added first, until half of VKREPLAY_STAGING_MB is used.
+  // known yet. The smallest are added first, until VKREPLAY_STAGING_MB is used.
   void add_candidate_buffers() {
     if (candidate_usage_ == 0) return;
     std::vector<std::shared_ptr<Buffer>> buffers = device_.buffers.all();
     std::ranges::sort(buffers, {}, [](const auto& buffer) { return buffer->size_bytes; });
-    uint64_t left_bytes = settings().staging_budget_bytes / 2;
+    uint64_t left_bytes = left_bytes_ / (candidates_are_likely_ ? 1 : 32);
     for (const std::shared_ptr<Buffer>& buffer : buffers) {
       if ((buffer->usage & candidate_usage_) == 0 || buffer->unsupported_reason != nullptr ||
           !buffer->memory || !buffer->is_alive() || buffer->memory->imported)
         continue;
-      if (buffer->size_bytes + kTexelAlignment > left_bytes) break;
-      left_bytes -= buffer->size_bytes + kTexelAlignment;
-      plan_.snapshot.add({buffer, {0, buffer->size_bytes}}, true);
+      const bool written = (buffer->usage & written_usage_) != 0;
+      const uint64_t cost_bytes = (buffer->size_bytes + kTexelAlignment) * (written ? 2 : 1);
+      if (cost_bytes > left_bytes) continue;
+      left_bytes -= cost_bytes;
+      plan_.snapshot.add({buffer, {0, buffer->size_bytes}},
+                         written ? Snapshot::kWritten : Snapshot::kRead, true);
     }
   }
 
  private:
+  ReachByBinding reach_with(decltype(spirv::IndexInputs::contents) contents) const {
+    return find_reach(plan_.capture, *plan_.code, *plan_.interface, !plan_.capture.indirect,
+                      std::move(contents));
+  }
+
+  bool is_in_layout(const spirv::Resource& resource) const {
+    const std::vector<SetLayout>& layouts = plan_.capture.set_layouts;
+    return resource.set < layouts.size() && layouts[resource.set].find(resource.binding) != nullptr;
+  }
+
+  // A variant may use an element that the captured shader cannot reach, so small ones are copied.
+  bool is_worth_copying(const BoundResource& bound, const ResolvedDescriptor& resolved) {
+    if (!resolved.in_array || bound.reach.used.possible.contains(resolved.view.element))
+      return true;
+    const uint64_t size_bytes = resolved.image_view
+                                    ? resolved.image_view->image->info.whole_size_bytes()
+                                    : resolved.span.range.size();
+    if (size_bytes > unreachable_bytes_left_) return false;
+    unreachable_bytes_left_ -= size_bytes;
+    return true;
+  }
+
+  void add_candidates_by_address() {
+    const spirv::Resource* addressed = plan_.interface->find(kAddressedSet, 0);
+    candidate_usage_ |= VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT;
+    if (addressed != nullptr && addressed->access.written)
+      written_usage_ |= VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT;
+    candidates_are_likely_ = true;
+  }
+
+  void add_candidates_for(const BoundResource& bound, bool are_likely) {
+    for (const VkDescriptorType type : bound.resource.all_types) {
+      if (is_image_descriptor(type) || has_sampler(type)) continue;
+      candidate_usage_ |= kShaderBufferUsage;
+      candidates_are_likely_ = candidates_are_likely_ || are_likely;
+      if (bound.resource.access.written)
+        written_usage_ |=
+            VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_STORAGE_TEXEL_BUFFER_BIT;
+    }
+  }
+
   std::optional<BoundResource> find_bound(const spirv::Resource& resource) {
     const auto& layouts = state_.pipeline->layout->sets;
     const auto layout = resource.set < layouts.size() ? layouts[resource.set] : nullptr;
@@ -107,6 +189,7 @@ class Planner {
     if (declared == nullptr || resource.set >= state_.sets.size()) return std::nullopt;
     BoundResource bound{resource, *declared, layout, state_.bound_set(device_, resource.set)};
     bound.on_graphics_queue = on_graphics_queue_;
+    bound.reach = reach_[{resource.set, resource.binding}];
     if (const BoundSet& place = state_.sets[resource.set]; place.buffer) {
       if (*place.buffer >= state_.descriptor_buffers.size() ||
           !layout->buffer_offsets.contains(resource.binding))
@@ -131,16 +214,17 @@ class Planner {
     return bound;
   }
 
-  void add_needed(const BufferSpan& span, const char* what, bool keep_alive) {
+  void add_needed(const BufferSpan& span, const char* what, Snapshot::Use use, bool keep_alive) {
     if (!span.buffer || span.buffer->unsupported_reason != nullptr || !span.buffer->memory)
       throw Error::could_not("{} {}, which is not supported", what,
                              span.buffer && span.buffer->unsupported_reason != nullptr
                                  ? span.buffer->unsupported_reason
                                  : "is not bound to memory");
-    plan_.snapshot.add(span, keep_alive);
+    plan_.snapshot.add(span, use, keep_alive);
   }
 
   static ByteView mapped_bytes(const BufferSpan& span) {
+    if (!span.buffer) return {};
     const Memory& memory = *span.buffer->memory;
     const Range range = span.in_memory();
     if (memory.mapped == nullptr || range.begin < memory.mapped_range.begin ||
@@ -149,40 +233,55 @@ class Planner {
     return {memory.mapped + (range.begin - memory.mapped_range.begin), range.size()};
   }
 
+  // Visits the descriptors that a binding has now, although it may still be written.
+  void visit_current(const BoundResource& bound, Range elements,
+                     const std::function<void(ResolvedDescriptor&)>& visit) const {
+    try {
+      MissingList ignored;
+      resolve(device_, plan_.addressed, bound, mapped_bytes(bound.descriptor_bytes), elements,
+              ignored, visit);
+    } catch (const Error&) {
+      // The descriptors may yet be replaced. If the error remains, it is thrown again when they are
+      // resolved for the submitted dispatch.
+    }
+  }
+
+  // Returns what a buffer holds now, if it is mapped.
+  ByteView current_contents(uint32_t set, uint32_t binding, uint32_t element) {
+    const spirv::Resource* resource = plan_.interface->find(set, binding);
+    ByteView bytes;
+    if (const auto bound = resource != nullptr ? find_bound(*resource) : std::nullopt)
+      visit_current(*bound, {element, element + 1ULL}, [&](const ResolvedDescriptor& resolved) {
+        bytes = mapped_bytes(resolved.span);
+      });
+    return bytes;
+  }
+
   // Adds a binding that may still be written. Its current descriptors are the best guess at what
   // the dispatch will use. For images they are the only guess, because a copy needs to know the
   // layout.
   void add_late_binding(const BoundResource& bound) {
     plan_.late_bindings.push_back(bound);
-    if (bound.descriptor_bytes.buffer)
-      add_needed(bound.descriptor_bytes, "its descriptor buffer", false);
     if (bound.is_inline()) return;
-    const VkDescriptorType type = bound.declared.type;
-    if (!is_image_descriptor(type) && !has_sampler(type)) candidate_usage_ |= kShaderBufferUsage;
-    BoundResource lenient = bound;
-    if (bound.declared.count == 1)
-      lenient.declared.flags |= VK_DESCRIPTOR_BINDING_PARTIALLY_BOUND_BIT;
-    std::vector<ResolvedDescriptor> guesses;
-    try {
-      resolve(device_, plan_.addressed, lenient,
-              bound.set
-                  ? bound.set->read(bound.declared.binding)
-                  : device_.descriptor_decoder.decode(device_.facts, *bound.layout, bound.declared,
-                                                      mapped_bytes(bound.descriptor_bytes)),
-              guesses);
-    } catch (const Error&) {
-      // The descriptors may yet be replaced. If the error remains, it is thrown again when they are
-      // resolved for the submitted dispatch.
-    }
-    for (const ResolvedDescriptor& guess : guesses) plan_.snapshot.add(guess);
+    add_candidates_for(bound, true);
+    visit_current(bound, {0, bound.count()}, [&](const ResolvedDescriptor& guess) {
+      if (is_worth_copying(bound, guess)) plan_.snapshot.add(guess);
+    });
   }
 
   Device& device_;
   const ComputeState& state_;
   bool on_graphics_queue_;
   CapturePlan& plan_;
-  // The dispatch might use any buffer that has one of these usage flags.
+  ReachByBinding reach_;
+  // The staging memory that is left for resources which the dispatch may or may not use.
+  uint64_t left_bytes_ = settings().staging_budget_bytes;
+  uint64_t unreachable_bytes_left_ = 16 << 20;
+  // The dispatch might use, or might write, any buffer that has one of these usage flags.
   uint64_t candidate_usage_ = 0;
+  uint64_t written_usage_ = 0;
+  // False if such a buffer is used only if the application replaces a valid descriptor of a heap.
+  bool candidates_are_likely_ = false;
 };
 
 }  // namespace
@@ -205,6 +304,7 @@ CapturePlan plan_capture(Device& device, const Recording& recording, const Grid&
 
   CapturePlan plan;
   plan.code = pipeline.code;
+  plan.interface = std::make_shared<spirv::Interface>(interface);
   Capture& capture = plan.capture;
   {
     const std::lock_guard lock(pipeline.mutex);
@@ -232,6 +332,7 @@ CapturePlan plan_capture(Device& device, const Recording& recording, const Grid&
     plan.addressed = AddressedBuffers(device);
   Planner planner(device, recording.state, capture.queue->graphics, plan);
   for (const spirv::Resource& resource : interface.resources) planner.add(resource);
+  planner.add_heaps();
   if (capture.indirect) planner.add_grid(grid);
   planner.add_addressed();
   planner.add_candidate_buffers();

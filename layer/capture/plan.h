@@ -13,11 +13,14 @@ namespace vkr::layer {
 struct CapturePlan {
   Capture capture;  // Complete except for its views, regions, labels and occurrence.
   std::shared_ptr<const ShaderCode> code;
+  std::shared_ptr<const spirv::Interface> interface;
   Snapshot snapshot;
   // The descriptors of the bindings that cannot change after recording.
-  std::vector<ResolvedDescriptor> descriptors;
-  // The bindings that may still be written after recording.
+  Resolution fixed;
+  // The bindings that may still be written after recording, apart from heaps.
   std::vector<BoundResource> late_bindings;
+  // Heaps are read after the dispatch has run, when the buffers that hold its indices are known.
+  std::vector<BoundResource> heaps;
   AddressedBuffers addressed;
   // How the shader accesses memory through device addresses, if it does.
   std::optional<spirv::Resource> by_address;
@@ -26,7 +29,7 @@ struct CapturePlan {
 
   // The host memory that the copies take.
   uint64_t cost_bytes() const {
-    return 2 * snapshot.size_bytes() + descriptors.size() * sizeof(ResolvedDescriptor);
+    return snapshot.staging_bytes() + fixed.descriptors.size() * sizeof(ResolvedDescriptor);
   }
   // The push constants and specialization constants that may hold device addresses.
   std::vector<ByteView> constants() const;

@@ -85,6 +85,26 @@ void record_image_copy(const Device& device, VkCommandBuffer cmd, const Snapshot
   }
 }
 
+// Copies `range` of the area, which for an image is all of it.
+void record_area_copy(const Device& device, VkCommandBuffer cmd, const Snapshot::Area& area,
+                      Range range, const Staging::Slot& to) {
+  if (area.image) record_image_copy(device, cmd, area, to);
+  for (const BufferSpan& piece : area.pieces) {
+    const uint64_t begin = std::max(piece.in_memory().begin, range.begin);
+    const uint64_t end = std::min(piece.in_memory().end, range.end);
+    if (begin >= end) continue;
+    const VkBufferCopy copy{begin - piece.buffer->memory_offset, to.offset + begin - range.begin,
+                            end - begin};
+    device.next.CmdCopyBuffer(cmd, piece.buffer->handle, to.buffer, 1, &copy);
+  }
+}
+
+void sort_by_address(std::vector<BufferSpan>& spans) {
+  std::ranges::sort(spans, {}, [](const BufferSpan& span) {
+    return std::pair(span.buffer->memory.get(), span.in_memory().begin);
+  });
+}
+
 }  // namespace
 
 std::vector<std::pair<uint32_t, uint32_t>> subresources_of(const ImageView& view) {
@@ -102,29 +122,32 @@ void Snapshot::retain(const MemoryResource& resource) {
   if (resource.memory) retained_memory_.push_back(resource.memory->retain());
 }
 
-void Snapshot::add(const BufferSpan& span, bool keep_alive) {
+void Snapshot::add(const BufferSpan& span, Use use, bool keep_alive) {
   if (keep_alive) retain(*span.buffer);
-  if (span.range.size() > 0) spans_.push_back(span);
+  if (span.range.size() == 0) return;
+  spans_.push_back(span);
+  if (use == kWritten) written_spans_.push_back(span);
 }
 
 void Snapshot::add(const ResolvedDescriptor& resolved) {
-  if (resolved.span.buffer) add(resolved.span, resolved.optional);
+  if (resolved.span.buffer)
+    add(resolved.span, resolved.writable ? kWritten : kRead, resolved.optional);
   if (!resolved.image_view) return;
   const ImageView& view = *resolved.image_view;
   if (resolved.optional) retain(*view.image);
   Area& area = images_[{view.image->created_at, view.aspect}];
   area.image = view.image;
   area.aspect = view.aspect;
+  // finish() cuts this range to the size of the area.
+  if (resolved.writable) area.copied_after.add({0, UINT64_MAX});
   for (const auto& place : subresources_of(view)) area.layouts.emplace(place, resolved.layout);
 }
 
-void Snapshot::finish() {
+void Snapshot::merge_spans() {
   // With more spans than this, the gaps between the spans of one buffer are copied too, which keeps
   // the number of areas small.
   constexpr size_t kMaxSeparate = 256;
-  std::ranges::sort(spans_, {}, [](const BufferSpan& span) {
-    return std::pair(span.buffer->memory.get(), span.in_memory().begin);
-  });
+  sort_by_address(spans_);
   for (const BufferSpan& span : spans_) {
     const Range range = span.in_memory();
     const bool same_buffer = !areas_.empty() && areas_.back().pieces.back().buffer == span.buffer;
@@ -142,12 +165,39 @@ void Snapshot::finish() {
   }
   spans_ = {};
   memory_areas_ = areas_.size();
+}
+
+void Snapshot::choose_copies_after() {
+  // Small inputs are copied again too, which shows whether something else changed them meanwhile.
+  constexpr uint64_t kMaxInputBytes = 4 << 20;
+  constexpr size_t kMaxParts = 64;
+  sort_by_address(written_spans_);
+  for (const BufferSpan& span : std::exchange(written_spans_, {}))
+    areas_[find(span).value()].copied_after.add(span.in_memory());
+  uint64_t left_bytes = kMaxInputBytes;
+  size_t slot = areas_.size();
+  for (Area& area : areas_) {
+    const RangeSet whole(area.range);
+    area.copied_after = (area.copied_after & whole).coarsened(kMaxParts);
+    if (const uint64_t rest = area.range.size() - area.copied_after.size_bytes();
+        rest <= left_bytes) {
+      left_bytes -= rest;
+      area.copied_after = whole;
+    }
+    area.first_after_slot = slot;
+    slot += area.copied_after.ranges().size();
+  }
+}
+
+void Snapshot::finish() {
+  merge_spans();
   for (auto& [key, area] : std::exchange(images_, {})) {
     area.info = describe(area);
     area.range = {0, area.info->size_bytes()};
     image_areas_[key] = areas_.size();
     areas_.push_back(std::move(area));
   }
+  choose_copies_after();
   token_ = static_cast<uint32_t>(std::chrono::steady_clock::now().time_since_epoch().count()) | 1;
 }
 
@@ -157,9 +207,17 @@ uint64_t Snapshot::size_bytes() const {
   return total;
 }
 
+uint64_t Snapshot::staging_bytes() const {
+  uint64_t total = size_bytes();
+  for (const Area& area : areas_) total += area.copied_after.size_bytes();
+  return total;
+}
+
 Staging Snapshot::make_staging(Device& device) const {
   std::vector<uint64_t> sizes_bytes;
-  for (const Area& area : areas_) sizes_bytes.insert(sizes_bytes.end(), 2, area.range.size());
+  for (const Area& area : areas_) sizes_bytes.push_back(area.range.size());
+  for (const Area& area : areas_)
+    for (const Range& part : area.copied_after) sizes_bytes.push_back(part.size());
   sizes_bytes.push_back(2 * sizeof token_);
   return {device, sizes_bytes};
 }
@@ -171,22 +229,25 @@ void Snapshot::record(const Device& device, VkCommandBuffer cmd, const Staging& 
   if (moment == kBefore) {
     device.next.CmdFillBuffer(cmd, marks.buffer, marks.offset, marks.bytes.size(), 0);
     // The copies do not write the padding between the parts of an image, so it is cleared.
-    for (size_t slot = 2 * memory_areas_; slot < 2 * areas_.size(); ++slot) {
-      const Staging::Slot& padded = staging.slots()[slot];
+    const auto clear = [&](const Staging::Slot& padded) {
       device.next.CmdFillBuffer(cmd, padded.buffer, padded.offset,
                                 (padded.bytes.size() + 3) / 4 * 4, 0);
+    };
+    for (size_t i = memory_areas_; i < areas_.size(); ++i) {
+      clear(staging.slots()[i]);
+      if (!areas_[i].copied_after.empty()) clear(staging.slots()[areas_[i].first_after_slot]);
     }
     record_full_barrier(device, cmd);
   }
   for (size_t i = 0; i < areas_.size(); ++i) {
-    const Staging::Slot& to = staging.slots()[2 * i + moment];
-    if (areas_[i].image) record_image_copy(device, cmd, areas_[i], to);
-    for (const BufferSpan& piece : areas_[i].pieces) {
-      const VkBufferCopy copy{piece.range.begin,
-                              to.offset + piece.in_memory().begin - areas_[i].range.begin,
-                              piece.range.size()};
-      device.next.CmdCopyBuffer(cmd, piece.buffer->handle, to.buffer, 1, &copy);
+    const Area& area = areas_[i];
+    if (moment == kBefore) {
+      record_area_copy(device, cmd, area, area.range, staging.slots()[i]);
+      continue;
     }
+    size_t slot = area.first_after_slot;
+    for (const Range& part : area.copied_after)
+      record_area_copy(device, cmd, area, part, staging.slots()[slot++]);
   }
   record_full_barrier(device, cmd);
   device.next.CmdFillBuffer(cmd, marks.buffer, marks.offset + moment * sizeof token_, sizeof token_,
@@ -199,7 +260,9 @@ bool Snapshot::was_taken(const Staging& staging, Moment moment) const {
          token_;
 }
 
-std::optional<size_t> Snapshot::find(const Memory* memory, Range range) const {
+std::optional<size_t> Snapshot::find(const BufferSpan& span) const {
+  const Memory* memory = span.buffer->memory.get();
+  const Range range = span.in_memory();
   const std::span<const Area> all(areas_.data(), memory_areas_);
   const auto found = std::ranges::lower_bound(
       all, std::pair(memory, range.end), {},
@@ -219,11 +282,47 @@ std::optional<size_t> Snapshot::find_image(const ResolvedDescriptor& resolved) c
   return found->second;
 }
 
-ByteView Snapshot::bytes(const Staging& staging, const BufferSpan& span, Moment moment) const {
-  const std::optional<size_t> area = find(span.buffer->memory.get(), span.in_memory());
+std::optional<size_t> Snapshot::find(const ResolvedDescriptor& resolved) const {
+  const std::optional<size_t> area =
+      resolved.image_view ? find_image(resolved) : find(resolved.span);
+  if (!area || !resolved.writable) return area;
+  const Range needed = resolved.image_view ? areas_[*area].range : resolved.span.in_memory();
+  const bool is_copied_after = std::ranges::any_of(areas_[*area].copied_after, [&](Range part) {
+    return part.begin <= needed.begin && needed.end <= part.end;
+  });
+  return is_copied_after ? area : std::nullopt;
+}
+
+ByteView Snapshot::before(const Staging& staging, size_t area, Range range) const {
+  return staging.slots()[area].bytes.subspan(range.begin - areas_[area].range.begin, range.size());
+}
+
+std::vector<Snapshot::Part> Snapshot::after(const Staging& staging, size_t area,
+                                            Range range) const {
+  std::vector<Part> parts;
+  size_t slot = areas_[area].first_after_slot;
+  for (const Range& copied : areas_[area].copied_after) {
+    const ByteView bytes = staging.slots()[slot++].bytes;
+    const uint64_t begin = std::max(copied.begin, range.begin);
+    const uint64_t end = std::min(copied.end, range.end);
+    if (begin < end)
+      parts.push_back({begin - range.begin, bytes.subspan(begin - copied.begin, end - begin)});
+  }
+  return parts;
+}
+
+ByteView Snapshot::before(const Staging& staging, const BufferSpan& span) const {
+  const std::optional<size_t> area = find(span);
+  return area ? before(staging, *area, span.in_memory()) : ByteView();
+}
+
+ByteView Snapshot::unchanged(const Staging& staging, const BufferSpan& span) const {
+  const std::optional<size_t> area = find(span);
   if (!area) return {};
-  return bytes(staging, *area, moment)
-      .subspan(span.in_memory().begin - areas_[*area].range.begin, span.range.size());
+  const ByteView bytes = before(staging, *area, span.in_memory());
+  for (const Part& part : after(staging, *area, span.in_memory()))
+    if (std::memcmp(&bytes[part.offset], part.bytes.data(), part.bytes.size()) != 0) return {};
+  return bytes;
 }
 
 }  // namespace vkr::layer

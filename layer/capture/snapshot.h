@@ -1,5 +1,5 @@
-// The set of buffer ranges and images that are copied before and after a dispatch, and the commands
-// that copy them.
+// The set of buffer ranges and images that are copied before a dispatch, and the commands that copy
+// them. What the dispatch may write is copied again after it.
 #pragma once
 
 #include <map>
@@ -12,6 +12,7 @@ namespace vkr::layer {
 class Snapshot {
  public:
   enum Moment { kBefore, kAfter };
+  enum Use { kRead, kWritten };
 
   // Either a contiguous range of one allocation, which is copied through the buffers in `pieces`,
   // or subresources of one image. For an image, `range` covers its copied texels.
@@ -24,38 +25,56 @@ class Snapshot {
     // The key is a mip level and an array layer.
     std::map<std::pair<uint32_t, uint32_t>, VkImageLayout> layouts;
     std::shared_ptr<ImageInfo> info;
+    // The parts of `range` that are copied after the dispatch too, and the staging slot of the
+    // first.
+    RangeSet copied_after;
+    size_t first_after_slot = 0;
+  };
+
+  // Bytes that were copied after the dispatch, and their offset from the start of some range.
+  struct Part {
+    uint64_t offset = 0;
+    ByteView bytes;
   };
 
   // Set `keep_alive` if the application is allowed to destroy the buffer while the copies are
   // pending.
-  void add(const BufferSpan& span, bool keep_alive);
+  void add(const BufferSpan& span, Use use, bool keep_alive);
   void add(const ResolvedDescriptor& resolved);
   // Merges what was added into areas. Call it once, after the last add().
   void finish();
 
+  // The size of the memory that is copied, and of the staging memory that the copies need.
   uint64_t size_bytes() const;
+  uint64_t staging_bytes() const;
   const std::vector<Area>& areas() const { return areas_; }
-  // Allocates two slots for each area (before and after), and a last slot for two tokens.
+  // Allocates a slot for each area, one for each part that is copied again, and a last slot for two
+  // tokens.
   Staging make_staging(Device& device) const;
   void record(const Device& device, VkCommandBuffer cmd, const Staging& staging,
               Moment moment) const;
   // Whether the GPU finished the copies of that moment, the last time that it ran them.
   bool was_taken(const Staging& staging, Moment moment) const;
 
-  // Each returns the index of the area that contains the whole range or image view, if there is
-  // one.
-  std::optional<size_t> find(const Memory* memory, Range range) const;
-  std::optional<size_t> find_image(const ResolvedDescriptor& resolved) const;
-  static ByteView bytes(const Staging& staging, size_t area, Moment moment) {
-    return staging.slots()[2 * area + moment].bytes;
-  }
+  // Returns the index of the area that has all the copies which the descriptor needs, if any has.
+  std::optional<size_t> find(const ResolvedDescriptor& resolved) const;
+  // These take a range within the area's `range`.
+  ByteView before(const Staging& staging, size_t area, Range range) const;
+  std::vector<Part> after(const Staging& staging, size_t area, Range range) const;
   // Returns no bytes if the span is not in the snapshot.
-  ByteView bytes(const Staging& staging, const BufferSpan& span, Moment moment) const;
+  ByteView before(const Staging& staging, const BufferSpan& span) const;
+  // The same, but it also returns no bytes if the dispatch changed any of them.
+  ByteView unchanged(const Staging& staging, const BufferSpan& span) const;
 
  private:
   void retain(const MemoryResource& resource);
+  void merge_spans();
+  void choose_copies_after();
+  std::optional<size_t> find(const BufferSpan& span) const;
+  std::optional<size_t> find_image(const ResolvedDescriptor& resolved) const;
 
   std::vector<BufferSpan> spans_;
+  std::vector<BufferSpan> written_spans_;
   // The key is the image's `created_at` and an aspect.
   std::map<std::pair<uint64_t, uint32_t>, Area> images_;
   // The areas of allocations come first, sorted by address. Those of images follow.

@@ -1,7 +1,9 @@
 #include "layer/capture/write_capture.h"
 
+#include <algorithm>
 #include <cstring>
 
+#include "common/base/parallel.h"
 #include "common/format/capture_writer.h"
 #include "layer/base/messages.h"
 #include "layer/base/settings.h"
@@ -15,11 +17,37 @@ namespace {
 // If bytes that the shader cannot write changed during the dispatch, something else was writing to
 // its memory. The copied inputs may then differ from those that the shader read.
 void expect_inputs_unchanged(const AssembledCapture& assembly) {
-  for (const auto& [before, after, writable] : assembly.contents)
-    for (const Range& range : RangeSet({0, before.size()}) - writable)
-      if (std::memcmp(&before[range.begin], &after[range.begin], range.size()) != 0)
-        throw Error::could_not(
-            "the host or another queue changed its inputs while it ran; try another occurrence");
+  for (const auto& [before, after, writable, may_be_unused] : assembly.contents)
+    for (const auto& [offset, bytes] : after)
+      for (const Range& range : RangeSet({offset, offset + bytes.size()}) - writable)
+        if (!may_be_unused &&
+            std::memcmp(&before[range.begin], &bytes[range.begin - offset], range.size()) != 0)
+          throw Error::could_not(
+              "the host or another queue changed its inputs while it ran; try another occurrence");
+}
+
+// Stores a region's contents after the dispatch. `extents` are those from before it, of which only
+// the writable bytes are replaced.
+std::vector<Extent> store_after(CaptureWriter& writer, const AssembledCapture::Contents& contents,
+                                std::vector<Extent> extents) {
+  parallel_for(extents.size(), [&](size_t i) {
+    const Range extent = extents[i].range;
+    const RangeSet writable = contents.writable & RangeSet(extent);
+    if (writable.empty()) return;
+    Bytes merged;
+    ByteView bytes;
+    for (const Snapshot::Part& part : contents.after)
+      for (const Range& range :
+           writable& RangeSet({part.offset, part.offset + part.bytes.size()})) {
+        bytes = part.bytes.subspan(range.begin - part.offset, range.size());
+        if (range == extent) break;
+        if (merged.empty())
+          merged.assign(&contents.before[extent.begin], contents.before.data() + extent.end);
+        std::ranges::copy(bytes, &merged[range.begin - extent.begin]);
+      }
+    extents[i].blob = writer.store(merged.empty() ? bytes : ByteView(merged)).at(0).blob;
+  });
+  return extents;
 }
 
 // Moves the finished capture into place, and returns its folder.
@@ -37,9 +65,9 @@ Path publish(const CaptureWriter& writer, const Capture& capture) {
   }
 }
 
-void write_capture(Device& device, const CapturePlan& plan,
-                   std::vector<ResolvedDescriptor> descriptors, const Staging& staging,
-                   const SelectedDispatch& selected, Readback::Outcome outcome) {
+void write_capture(Device& device, const CapturePlan& plan, Resolution descriptors,
+                   const Staging& staging, const SelectedDispatch& selected,
+                   Readback::Outcome outcome) {
   const bool lost = outcome == Readback::kDeviceLost;
   try {
     staging.invalidate();
@@ -71,9 +99,8 @@ void write_capture(Device& device, const CapturePlan& plan,
   for (size_t i = 0; i < capture.regions.size(); ++i) {
     Region& region = capture.regions[i];
     region.before = writer.store(assembly.contents[i].before);
-    region.after = capture.lost_device || assembly.contents[i].writable.empty()
-                       ? region.before
-                       : writer.store(assembly.contents[i].after);
+    region.after = capture.lost_device ? region.before
+                                       : store_after(writer, assembly.contents[i], region.before);
   }
   writer.describe(capture, plan.code->words);
   report_captured(capture, publish(writer, capture));
@@ -107,7 +134,7 @@ bool start_capture(Device& device, uint32_t family, const SelectedDispatch& sele
           "label was opened later). Select it more narrowly with --shader and --groups, or raise "
           "VKREPLAY_STAGING_MB",
           selected.occurrence);
-    std::vector<ResolvedDescriptor> descriptors = copies->descriptors_at_submission();
+    Resolution descriptors = copies->descriptors_at_submission();
     if (selected.in_device_group_batch)
       throw Error::could_not(
           "it is submitted with VkDeviceGroupSubmitInfo, which is not supported");
@@ -117,11 +144,13 @@ bool start_capture(Device& device, uint32_t family, const SelectedDispatch& sele
       throw Error::could_not(
           "its secondary command buffer is executed again in the same primary command buffer, "
           "which is not supported; select the last of those occurrences");
-    // If the command buffer can be submitted again, that would overwrite the copies before they are
-    // read. They are therefore copied once more, into staging memory that only this readback uses.
+    // If the command buffer can be submitted again while it is pending, that would overwrite the
+    // copies before they are read. They are therefore copied once more, into staging memory that
+    // only this readback uses.
     const auto saved = copies->repeats()
                            ? std::make_shared<Staging>(copies->plan().snapshot.make_staging(device))
                            : nullptr;
+    copies->is_read = !saved;
     thread.start();
     readbacks.emplace_back(
         device, family,

@@ -48,6 +48,8 @@ class Submission {
       for (size_t at = 0; at < entries.size(); ++at) {
         HookedCommandBuffer& buffer = device.command_buffer(cmd_of(entries[at]));
         const Recording& recording = buffer.recording;
+        // Its last run has finished, and the next one overwrites the copies that it made.
+        if (buffer.candidates.has_copies_that_are_read()) device.readbacks.wait_for_callbacks();
         for (SelectedDispatch& selected :
              count_and_select(device, queue, recording, buffer.candidates)) {
           selected.in_device_group_batch = has_device_masks(given_[index]);

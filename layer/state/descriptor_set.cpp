@@ -24,7 +24,7 @@ IndexedLayout::IndexedLayout(SetLayout layout)
   for (const LayoutBinding& binding : bindings) {
     starts.push_back(starts.back() + (binding.type == kInline ? 0 : binding.count));
     inline_starts.push_back(inline_starts.back() + (binding.type == kInline ? binding.count : 0));
-    updated_after_bind = updated_after_bind || (binding.flags & kLateBindingFlags) != 0;
+    is_read_late = is_read_late || (binding.flags & kLateBindingFlags) != 0 || is_heap(binding);
   }
 }
 
@@ -67,7 +67,10 @@ Range DescriptorSet::places(const std::vector<uint64_t>& starts, uint32_t bindin
 template <typename Value>
 void DescriptorSet::fill(Range range, Value value) {
   std::unique_lock lock(mutex_, std::defer_lock);
-  if (layout_->updated_after_bind) lock.lock();
+  if (layout_->is_read_late) lock.lock();
+  // Growing a large vector step by step would hold it twice. Reserved pages cost nothing yet.
+  if (range.end > std::max<size_t>(descriptors_.capacity(), 1 << 16))
+    descriptors_.reserve(std::min<uint64_t>(layout_->starts.back(), kMaxDescriptors));
   if (descriptors_.size() < range.end) descriptors_.resize(range.end);
   for (size_t i = 0; i < range.size(); ++i) descriptors_[range.begin + i] = value(i);
 }
@@ -78,6 +81,11 @@ std::vector<Descriptor> DescriptorSet::read(Range range) {
   while (range.end > range.begin && descriptors_[range.end - 1].written_at == 0) --range.end;
   if (range.end <= range.begin) return {};
   return {descriptors_.data() + range.begin, descriptors_.data() + range.end};
+}
+
+std::vector<Descriptor> DescriptorSet::read(uint32_t binding, Range elements) {
+  const Range all = places(layout_->starts, binding, 0, std::nullopt);
+  return read({all.begin + elements.begin, std::min(all.begin + elements.end, all.end)});
 }
 
 Bytes DescriptorSet::read_inline(uint32_t binding) {

@@ -54,6 +54,7 @@ class DescriptorSet {
   std::vector<Descriptor> read(uint32_t binding) {
     return read(places(layout_->starts, binding, 0, std::nullopt));
   }
+  std::vector<Descriptor> read(uint32_t binding, Range elements);
   Bytes read_inline(uint32_t binding);
 
  private:
@@ -73,7 +74,7 @@ class DescriptorSet {
   std::vector<Descriptor> descriptors_;  // Only as long as the last write needed.
   Bytes inline_;
   uint64_t created_at_;
-  // Descriptor writes take this lock only if the layout has update-after-bind bindings. For other
+  // Descriptor writes take this lock only if IndexedLayout::is_read_late is set. For other
   // sets, Vulkan forbids a write while another thread uses the set.
   std::mutex mutex_;
 };

@@ -123,7 +123,9 @@ struct IndexedLayout : SetLayout {
   // its inline uniform bytes. The last element of each is the total.
   std::vector<uint64_t> starts;
   std::vector<uint64_t> inline_starts;
-  bool updated_after_bind = false;
+  // Whether the layer reads the set after a dispatch is recorded: it has update-after-bind bindings
+  // or a heap.
+  bool is_read_late = false;
   // The keys of these three maps are binding numbers.
   std::map<uint32_t, std::vector<std::shared_ptr<const Sampler>>> immutable_samplers;
   std::map<uint32_t, std::vector<VkDescriptorType>> mutable_types;

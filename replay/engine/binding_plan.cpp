@@ -10,9 +10,12 @@ std::vector<gpu::Binding> plan_bindings(const Capture& capture, const Shader& sh
                                         const Locate& locate) {
   std::map<std::pair<uint32_t, uint32_t>, gpu::Binding> by_set_and_binding;
   const auto grow = [&](gpu::Binding& binding, size_t count) {
-    if (binding.elements.size() >= count) return;
     gpu::Descriptor empty{.type = std::nullopt};
-    if (is_buffer_descriptor(binding.type)) empty = {locate(nullptr).buffer, binding.type};
+    // Writing every unused element of a large heap would take longer than the rest of a replay.
+    constexpr size_t kMaxFilled = 4096;
+    if (is_buffer_descriptor(binding.type) &&
+        (count <= kMaxFilled || (binding.flags & VK_DESCRIPTOR_BINDING_PARTIALLY_BOUND_BIT) == 0))
+      empty = {locate(nullptr).buffer, binding.type};
     binding.elements.resize(count, empty);
   };
   for (const spirv::Resource& resource : shader.interface.resources) {
@@ -21,8 +24,17 @@ std::vector<gpu::Binding> plan_bindings(const Capture& capture, const Shader& sh
     gpu::Binding& binding = by_set_and_binding[{resource.set, resource.binding}] = {
         resource.set, resource.binding, declared.type, {}, declared.flags};
     if (declared.type == VK_DESCRIPTOR_TYPE_MUTABLE_EXT) binding.mutable_types = resource.all_types;
-    if (declared.type != VK_DESCRIPTOR_TYPE_INLINE_UNIFORM_BLOCK)
-      grow(binding, std::max<uint64_t>(resource.count, 1));
+    const auto is_here = [&](const auto& entry) {
+      return entry.set == resource.set && entry.binding == resource.binding;
+    };
+    if (std::ranges::any_of(capture.missing, is_here))
+      binding.flags |= VK_DESCRIPTOR_BINDING_PARTIALLY_BOUND_BIT;
+    const auto last = std::find_if(capture.views.rbegin(), capture.views.rend(), is_here);
+    if (declared.type == VK_DESCRIPTOR_TYPE_INLINE_UNIFORM_BLOCK)
+      binding.data.resize(std::min(declared.count, kMaxPushBytes));
+    else
+      grow(binding, std::max<uint64_t>(resource.count,
+                                       last != capture.views.rend() ? last->element + 1 : 1));
   }
   for (const View& view : capture.views) {
     const auto found = by_set_and_binding.find({view.set, view.binding});
@@ -30,7 +42,6 @@ std::vector<gpu::Binding> plan_bindings(const Capture& capture, const Shader& sh
     gpu::Binding& binding = found->second;
     binding.data = view.data;
     if (!view.data.empty()) continue;
-    grow(binding, view.element + 1);
     binding.elements[view.element] = locate(&view);
     if (binding.type == VK_DESCRIPTOR_TYPE_MUTABLE_EXT) binding.mutable_types.insert(view.type);
   }

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "replay/engine/descriptor_use.h"
 #include "replay/engine/reads.h"
 
 namespace vkr {
@@ -51,7 +52,7 @@ Coverage InputChecker::output_of_original(const Footprint& footprint) const {
 
 bool InputChecker::load(const DerivedInput& input) {
   input_ = input;
-  deriver_.load(input);
+  if (!deriver_.load(input)) return false;
   // Other values seldom change what is written. find_misbehaviour() corrects this if they do.
   output_ = output_of_original(captured_footprint_);
   if (!input.size) return true;
@@ -94,6 +95,12 @@ OutputCheck InputChecker::run(const Program& program, const OutputComparer& comp
 }
 
 OutputCheck InputChecker::check(const Program& variant) {
+  if (const std::string use = find_missing_descriptor_use(replayer_, variant.shader);
+      !use.empty()) {
+    OutputCheck unusable{OutputVerdict::kDiffers};
+    unusable.reason = "it " + use;
+    return unusable;
+  }
   if (!comparer_ || comparer_output_ != output_) {
     // Vulkan does not preserve the sign of a zero or the bits of a NaN, so those may always differ.
     measure::Tolerance tolerance = options_.tolerance;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "replay/engine/descriptor_use.h"
+
 namespace vkr {
 namespace {
 
@@ -92,7 +94,7 @@ void InputDeriver::record(VkCommandBuffer cmd, const std::vector<Pass>& passes) 
   }
 }
 
-void InputDeriver::load(const DerivedInput& input) {
+bool InputDeriver::load(const DerivedInput& input) {
   std::deque<RegionMemory>& regions = replayer_.regions();
   std::vector<Pass> passes;
   for (size_t i = 0; i < plan_.arrays.size(); ++i) {
@@ -126,11 +128,15 @@ void InputDeriver::load(const DerivedInput& input) {
       regions[*size->region].record_fill(cmd, RangeSet({size->offset, size->offset + 4}), size->to);
     for (const uint32_t i : regions_) regions[i].record_adopt_inputs(cmd);
     gpu::record_barrier(cmd);
+  });
+  if (!find_missing_descriptor_use(replayer_, original_.shader).empty()) return false;
+  replayer_.run([&](VkCommandBuffer cmd) {
     original_.record(cmd);
     gpu::record_barrier(cmd);
     for (const uint32_t i : regions_)
       if (!original_.writable[i].empty()) regions[i].record_adopt_outputs(cmd);
   });
+  return true;
 }
 
 void InputDeriver::jitter() {
@@ -150,7 +156,10 @@ DerivedInput load_derived_input(Replayer& replayer, const Shader& captured, cons
   for (const DerivedInput& input : deriver.plan().inputs) {
     ids.push_back(input.id);
     if (input.id != id) continue;
-    deriver.load(input);
+    if (!deriver.load(input))
+      throw Error::could_not(
+          "with --input {}, the captured shader uses a descriptor that the capture does not hold",
+          id);
     replayer.run([&](VkCommandBuffer cmd) { replayer.record_restore(cmd); });
     return input;
   }

@@ -15,7 +15,8 @@ class InputDeriver {
   // The captured shader, with the sizes of the input that was loaded last.
   const Program& original() const { return original_; }
   // A default DerivedInput loads the captured input.
-  void load(const DerivedInput& input);
+  // Returns false if the captured shader would use a missing descriptor on that input.
+  bool load(const DerivedInput& input);
   // Changes the floats that the dispatch reads very slightly, in the working memory only. The next
   // load() undoes that.
   void jitter();

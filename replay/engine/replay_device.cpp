@@ -62,6 +62,18 @@ std::string driver_variable_changes(const ApplicationInfo& application) {
   return join(changes, "; ");
 }
 
+// The run that checks for missing descriptors puts null descriptors in place of images and texel
+// buffers.
+bool may_lack_images(const Capture& capture) {
+  for (const SetLayout& layout : capture.set_layouts)
+    for (const LayoutBinding& binding : layout.bindings)
+      if (!is_buffer_descriptor(binding.type) &&
+          (!capture.missing.empty() ||
+           (binding.flags & VK_DESCRIPTOR_BINDING_PARTIALLY_BOUND_BIT) != 0))
+        return true;
+  return false;
+}
+
 bool runs_commands(const gpu::Device& device) {
   if (device.physical().memory.memoryTypeCount == 0) return false;
   const gpu::Buffer buffer(device, 4, gpu::Placement::for_host());
@@ -129,8 +141,11 @@ ReplayDevice::ReplayDevice(const Capture& capture, const std::string& device,
   // be large and have unwritten elements, so the sets must be partially bound.
   if (features.enabled("VkPhysicalDeviceDescriptorBufferFeaturesEXT.descriptorBuffer"))
     features.enable("VkPhysicalDeviceVulkan12Features.descriptorBindingPartiallyBound");
+  if (!capture.missing.empty())
+    features.enable("VkPhysicalDeviceVulkan12Features.descriptorBindingPartiallyBound");
+  if (may_lack_images(capture)) features.enable(kNullDescriptorFeature);
   if (std::ranges::any_of(capture.views, &View::is_null) &&
-      !features.enable("VkPhysicalDeviceRobustness2FeaturesKHR.nullDescriptor"))
+      !features.enable(kNullDescriptorFeature))
     throw Error::could_not("the dispatch needs nullDescriptor, which {} lacks", physical_.name());
   for (const Shader* given : shaders) {
     Shader shader = *given;

@@ -10,6 +10,9 @@
 
 namespace vkr {
 
+constexpr const char* kNullDescriptorFeature =
+    "VkPhysicalDeviceRobustness2FeaturesKHR.nullDescriptor";
+
 // While an object of this class exists, each ReplayDevice reuses the Vulkan device of the previous
 // one if both need the same setup. Creating a device takes longer than checking most captures.
 class DeviceReuse {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/os/system.h"
+#include "replay/engine/descriptor_use.h"
 #include "replay/engine/input_deriver.h"
 
 namespace vkr {
@@ -153,13 +154,7 @@ void Replayer::expect_addresses_resolve(const Shader& shader,
   const process::Activity activity("checking the addresses that the shader follows");
   const gpu::Pipeline pipeline(device(), with_address_guard(shader, false), bindings);
   const gpu::DescriptorSets sets(device(), pipeline.layout(), bindings);
-  run([&](VkCommandBuffer cmd) {
-    record_restore(cmd);
-    pipeline.bind(cmd, sets);
-    pipeline.dispatch(cmd);
-    gpu::record_barrier(cmd);
-    record_restore(cmd);
-  });
+  run_and_restore(pipeline, sets);
   if (const ByteView report = address_report_->bytes(); report[0] != 0)
     throw Error::could_not(
         "the {} shader would follow the address {:#x}, which lies in no buffer of the capture. "
@@ -173,12 +168,17 @@ Program Replayer::build(const Shader& given, bool keep_representations,
   Shader shader = replay_device_.adapt(given);
   relocation_.apply(shader);
   if (has_derived_input()) apply_derived_size_(shader.push_constants);
-  std::vector<gpu::Binding> bindings = plan(shader, locate_in_working_memory());
-  if (extra) bindings.push_back(*extra);
   Coverage readable = accessible_bytes(capture(), shader, &spirv::Access::read);
   Coverage writable = accessible_bytes(capture(), shader, &spirv::Access::written);
   for (size_t i = 0; i < dirty_.size(); ++i)
     if (!writable[i].empty()) dirty_[i] = true;
+  // A shader with a report buffer is an instrumented copy of one that is checked here too.
+  if (!extra && replay_device_.executes())
+    if (const std::string use = find_missing_descriptor_use(*this, shader); !use.empty())
+      throw Error::could_not("the {} shader {}",
+                             shader.label == "captured" ? "captured" : "variant's", use);
+  std::vector<gpu::Binding> bindings = plan(shader, locate_in_working_memory());
+  if (extra) bindings.push_back(*extra);
   if (shader.interface.follows_device_addresses && replay_device_.executes())
     expect_addresses_resolve(shader, bindings);
   const process::Activity activity("compiling the shader");
@@ -199,6 +199,16 @@ void Replayer::record_restore(VkCommandBuffer cmd) {
   for (size_t i = 0; i < regions_.size(); ++i)
     if (dirty_[i]) regions_[i].record_restore(cmd);
   gpu::record_barrier(cmd);
+}
+
+void Replayer::run_and_restore(const gpu::Pipeline& pipeline, const gpu::DescriptorSets& sets) {
+  run([&](VkCommandBuffer cmd) {
+    record_restore(cmd);
+    pipeline.bind(cmd, sets);
+    pipeline.dispatch(cmd);
+    gpu::record_barrier(cmd);
+    record_restore(cmd);
+  });
 }
 
 void Replayer::run_once(const Program& program, const Coverage& to_compare,

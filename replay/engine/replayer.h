@@ -42,7 +42,8 @@ class Replayer {
   std::deque<RegionMemory>& regions() { return regions_; }
 
   // Compiles the shader and binds it to the capture's memory. Several threads may call this at
-  // once. Throws if the shader would access a device address outside the replay's memory.
+  // once. Throws if the shader would access a device address outside the replay's memory, or use a
+  // descriptor that the capture does not hold.
   Program build(const Shader& shader, bool keep_representations = false,
                 const std::optional<gpu::Binding>& extra = {});
   // Moves every region to a new allocation. Programs that were built earlier must be built again.
@@ -54,6 +55,9 @@ class Replayer {
   // Returns the shader, rewritten so that it cannot access a device address outside the replay's
   // memory.
   Shader with_address_guard(const Shader& shader, bool with_shadow_stores);
+  VkSampler sampler_for(const SamplerInfo& info);
+  // Code that build() calls must hold this lock while it uses the queue or the address guard.
+  std::unique_lock<std::mutex> lock_device() { return std::unique_lock(mutex_); }
 
   // Submits commands and waits for them. The parent process ends this one if that exceeds the
   // timeout.
@@ -61,6 +65,8 @@ class Replayer {
   // Restores the captured inputs in every region that a program built by this replayer may have
   // written.
   void record_restore(VkCommandBuffer cmd);
+  // Runs an instrumented pipeline once on the captured inputs, and restores them afterwards.
+  void run_and_restore(const gpu::Pipeline& pipeline, const gpu::DescriptorSets& sets);
   // Runs the program once on the captured inputs. It then updates RegionMemory::deviation() for
   // every region in which `to_compare` has bytes. `before` may change the inputs, and `after` may
   // change the memory before it is compared.
@@ -75,7 +81,6 @@ class Replayer {
   void use_derived_input(const std::string& id, const std::vector<const Shader*>& shaders);
   void adopt_outputs_if_hashes_match();
   void expect_addresses_resolve(const Shader& shader, const std::vector<gpu::Binding>& bindings);
-  VkSampler sampler_for(const SamplerInfo& info);
 
   const CaptureFolder& folder_;
   ReplayDevice replay_device_;

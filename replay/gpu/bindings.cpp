@@ -131,21 +131,25 @@ void write_descriptors(const Device& device, VkDescriptorSet set, const Binding&
     writes.push_back({VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET, &block, set, binding.binding, 0,
                       binding.count(), binding.type});
   const size_t count = binding.elements.size();
-  std::vector<VkDescriptorBufferInfo> buffers(count);
-  std::vector<VkDescriptorImageInfo> images(count);
-  std::vector<VkBufferView> texels(count);
+  std::vector<VkDescriptorBufferInfo> buffers;
+  std::vector<VkDescriptorImageInfo> images;
+  std::vector<VkBufferView> texels;
+  buffers.reserve(count);
+  images.reserve(count);
+  texels.reserve(count);
   for (uint32_t i = 0; i < count; ++i) {
     const Descriptor& element = binding.elements[i];
-    std::tie(buffers[i], images[i], texels[i]) =
-        std::tie(element.buffer, element.image, element.texels);
     if (!element.type) continue;
+    buffers.push_back(element.buffer);
+    images.push_back(element.image);
+    texels.push_back(element.texels);
     if (i > 0 && binding.elements[i - 1].type == element.type)
       ++writes.back().descriptorCount;
     else
       writes.push_back(
           {VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET, nullptr, set, binding.binding, i, 1,
            binding.type == VK_DESCRIPTOR_TYPE_MUTABLE_EXT ? *element.type : binding.type,
-           &images[i], &buffers[i], &texels[i]});
+           &images.back(), &buffers.back(), &texels.back()});
   }
   vk.UpdateDescriptorSets(device.handle(), writes.size(), writes.data(), 0, nullptr);
 }

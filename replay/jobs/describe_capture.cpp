@@ -1,6 +1,7 @@
 #include "replay/jobs/describe_capture.h"
 
 #include "common/vulkan/tables.h"
+#include "replay/jobs/aliased_blocks.h"
 #include "replay/jobs/each_capture.h"
 #include "replay/variant/fit.h"
 
@@ -12,9 +13,8 @@ std::optional<T> copy_of(const std::shared_ptr<const T>& shared) {
   return shared ? std::optional(*shared) : std::nullopt;
 }
 
-BindingInfo describe_view(const Capture& capture, const Shader& shader, const View& view) {
-  const spirv::Resource* found = shader.interface.find(view.set, view.binding);
-  const spirv::Resource resource = found != nullptr ? *found : spirv::Resource();
+BindingInfo describe_view(const Capture& capture, const spirv::Resource& resource,
+                          const View& view) {
   const Format* format = find_format(view.format);
   BindingInfo info;
   if (view.set != kAddressedSet) info.set = view.set;
@@ -41,7 +41,9 @@ BindingInfo describe_view(const Capture& capture, const Shader& shader, const Vi
   return info;
 }
 
-std::vector<BindingInfo> describe_bindings(const Capture& capture, const Shader& shader) {
+std::vector<BindingInfo> describe_bindings(const CaptureFolder& folder, const Shader& shader) {
+  const Capture& capture = folder.capture();
+  const AliasedBlocks blocks(folder, shader);
   // A bindless array may have a million elements.
   constexpr uint64_t kMaxElementsShown = 32;
   std::vector<size_t> views_in_region(capture.regions.size());
@@ -50,15 +52,26 @@ std::vector<BindingInfo> describe_bindings(const Capture& capture, const Shader&
     if (view.region) ++views_in_region[*view.region];
     ++elements[{view.set, view.binding}];
   }
+  for (const MissingDescriptors& missing : capture.missing)
+    elements[{missing.set, missing.binding}] =
+        capture.set_layouts[missing.set].find(missing.binding)->count;
   std::vector<BindingInfo> bindings;
   std::map<std::pair<uint32_t, uint32_t>, uint64_t> shown;
   for (const View& view : capture.views) {
     if (shown[{view.set, view.binding}]++ >= kMaxElementsShown) continue;
-    BindingInfo& info = bindings.emplace_back(describe_view(capture, shader, view));
+    BindingInfo& info =
+        bindings.emplace_back(describe_view(capture, blocks.resource_of(view), view));
     info.elements = elements[{view.set, view.binding}];
     info.overlaps = view.region && views_in_region[*view.region] > 1;
   }
   return bindings;
+}
+
+std::string missing_text(const MissingDescriptors& missing) {
+  const std::string where = binding_text(missing.set, missing.binding);
+  if (missing.elements == RangeSet({0, 1}) && missing.reason == kNeverWritten)
+    return strf("{} {}", where, missing.reason);
+  return strf("the capture lacks elements of {}; each {}", where, missing.reason);
 }
 
 void describe_constants(const Shader& shader, CaptureInfo& info) {
@@ -101,7 +114,8 @@ CaptureInfo describe_capture(const CaptureFolder& folder) {
   info.workgroup_size = shader.interface.workgroup_size;
   info.shared_bytes = shader.interface.shared_bytes;
   info.spirv_bytes = shader.spirv.size() * 4;
-  info.bindings = describe_bindings(capture, shader);
+  info.bindings = describe_bindings(folder, shader);
+  for (const MissingDescriptors& missing : capture.missing) info.notes.add(missing_text(missing));
   describe_constants(shader, info);
   for (const Region& region : capture.regions) {
     info.memory_bytes += region.size_bytes;

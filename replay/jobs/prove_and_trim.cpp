@@ -7,6 +7,7 @@
 #include "replay/engine/reads.h"
 #include "replay/jobs/check_captures.h"
 #include "replay/jobs/replay_facts.h"
+#include "replay/jobs/trim_heaps.h"
 #include "replay/variant/fit.h"
 
 namespace vkr {
@@ -151,14 +152,16 @@ std::vector<ProvedCapture> prove_and_trim(const std::vector<Path>& paths,
   // The parent owns the scratch folders, since a child that crashes cannot remove them.
   std::deque<ScratchFolder> scratches;
   for (const Path& path : paths) scratches.emplace_back(path);
-  const std::vector<CheckedCapture> checks =
-      check_each(paths, replay.isolation,
-                 [&](size_t i, const CaptureFolder& folder, const ReportCheck& report) {
-                   if (folder.capture().lost_device)
-                     report(not_replayed_after_device_loss(folder.capture()));
-                   else
-                     Trimmer(folder, replay, options).run(scratches[i].path(), report);
-                 });
+  const std::vector<CheckedCapture> checks = check_each(
+      paths, replay.isolation,
+      [&](size_t i, const CaptureFolder& folder, const ReportCheck& report) {
+        if (folder.capture().lost_device)
+          report(not_replayed_after_device_loss(folder.capture()));
+        else if (options.drop && trim_heaps(folder, replay, scratches[i].path()))
+          Trimmer(CaptureFolder(paths[i]), replay, options).run(scratches[i].path(), report);
+        else
+          Trimmer(folder, replay, options).run(scratches[i].path(), report);
+      });
   std::vector<ProvedCapture> results;
   for (size_t i = 0; i < paths.size(); ++i) {
     if (checks[i].error) {

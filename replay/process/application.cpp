@@ -8,6 +8,7 @@
 #include "common/os/process_tree.h"
 #include "common/os/signals.h"
 #include "replay/process/driver.h"
+#include "replay/process/proton.h"
 
 namespace vkr::process {
 namespace {
@@ -97,7 +98,9 @@ os::Environment layer_environment() {
   layer_library();
   os::Environment environment;
   for (const auto& [name, value] : os::all_variables())
-    if (name.starts_with("VKREPLAY_") && name != "VKREPLAY_STAGING_MB") environment[name] = "";
+    if (name.starts_with("VKREPLAY_") && name != "VKREPLAY_STAGING_MB" &&
+        name != "VKREPLAY_DESCRIPTORS")
+      environment[name] = "";
   const Path data = beside_program(VKREPLAY_DATA_DIR);
   if (data.string().find(':') != std::string::npos)
     throw Error::could_not("the Vulkan loader cannot search {}, which has a colon; move vkreplay",
@@ -133,6 +136,7 @@ ApplicationResult run_application(const ApplicationRun& run) {
   command.environment.merge(layer_environment());
   // ggml names its pipelines only when this is set.
   command.environment["GGML_VK_DEBUG_MARKERS"] = "1";
+  command.environment.merge(proton_environment(os::all_variables()));
 
   StatusReader reader(status);
   ApplicationResult result;

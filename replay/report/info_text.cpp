@@ -20,7 +20,8 @@ std::string readable_list(const std::vector<std::string>& names, std::string_vie
 
 Table::Row binding_row(const BindingInfo& binding) {
   std::string number = binding.set ? strf("{}.{}", *binding.set, binding.binding) : "by address";
-  if (binding.elements != 1) number += strf("[{}] of {}", binding.element, binding.elements);
+  if (binding.elements != 1 || binding.element != 0) number += strf("[{}]", binding.element);
+  if (binding.elements != 1) number += strf(" of {}", binding.elements);
   const char* if_not_written = binding.read ? "read" : "unused";
   const char* if_written = binding.read ? "read, written" : "written";
   std::string type =

@@ -29,6 +29,9 @@ void expect_fits(const Shader& shader, const Capture& capture) {
   const spirv::Interface& interface = shader.interface;
   std::set<std::pair<uint32_t, uint32_t>> captured;
   for (const View& view : capture.views) captured.emplace(view.set, view.binding);
+  // Whether the shader really uses a missing descriptor is checked when it is built.
+  for (const MissingDescriptors& missing : capture.missing)
+    captured.emplace(missing.set, missing.binding);
   for (const spirv::Resource& resource : interface.resources) {
     if (!resource.access.used || resource.set == kAddressedSet) continue;
     const std::string where = binding_text(resource.set, resource.binding) +

@@ -84,7 +84,7 @@ VkDescriptorImageInfo image_info(const Player& player, const Json& item) {
 
 // Writes descriptors, by the method that "via" chooses. Push descriptors go to set 0 of "layout".
 // With "repeat", the last range is written that many more times, each starting after the one
-// before.
+// before. With "times", the whole list is written that many times in a row.
 void write(Player& player, const Json& step) {
   std::vector<VkDescriptorBufferInfo> infos;
   for (const Json& range : step.value("ranges", Json::array()))
@@ -93,6 +93,9 @@ void write(Player& player, const Json& step) {
   for (size_t i = step.value("repeat", 0U); i > 0; --i)
     infos.push_back(
         {infos.back().buffer, infos.back().offset + infos.back().range, infos.back().range});
+  const size_t period = infos.size();
+  infos.resize(period * step.value("times", 1U));
+  for (size_t i = period; i < infos.size(); ++i) infos[i] = infos[i - period];
   std::vector<VkDescriptorImageInfo> images;
   for (const Json& item : step.value("images", Json::array()))
     images.push_back(image_info(player, item));

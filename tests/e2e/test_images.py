@@ -223,20 +223,28 @@ def test_a_tolerance_goes_by_the_images_format(system):
     )
 
 
-@pytest.mark.parametrize("layout", [READ_ONLY, GENERAL])
-def test_a_partially_bound_array_is_taken_only_where_layouts_are_sure(newest, layout):
+@pytest.mark.parametrize("layout, used", [(READ_ONLY, 0), (GENERAL, 0), (GENERAL, 1)])
+def test_a_partially_bound_array_is_taken_only_where_layouts_are_sure(newest, layout, used):
     scenario = Picture(newest, V12 + "descriptorBindingPartiallyBound").sampler(id="sampler")
     for name, its_layout in [("a", READ_ONLY), ("b", layout)]:
         scenario.filled(name, SAMPLE, its_layout).view(id=f"{name} view", image=name, format=RGBA8)
     scenario.sampling(
-        "y[i] = texelFetch(t[0], p, 0).r;",
+        f"y[i] = texelFetch(t[{used}], p, 0).r;",
         "layout(binding = 0) uniform sampler2D t[4];",
         ("a view", "sampler", READ_ONLY),
         ("b view", "sampler", READ_ONLY),
         binding=(0, COMBINED, 4, PARTIALLY_BOUND),
     )
-    if layout == GENERAL:
-        assert "may be in another layout" in newest.refusal(scenario.submitted())
+    if used == 1:
+        # The application itself uses the image in the wrong layout.
+        del newest.env["VK_INSTANCE_LAYERS"]
+        command = scenario.submitted().command()
+        done = newest.vkreplay("capture", "-o", "cap", "--", *command, status=3)
+        assert "binding 0[1]" in done.out and "may be in another layout" in done.out
+        newest.assert_nothing_left("cap")
+    elif layout == GENERAL:
+        info = newest.capture(scenario.submitted())
+        assert len(info["bindings"]) == 2 and "may be in another layout" in info["notes"][0]
     else:
         scenario.recorded(2).destroy(id="b view").destroy(id="b").destroy(id="b memory")
         assert len(newest.capture(scenario.submit(cmds=["cmd"]).print())["bindings"]) == 3
