@@ -12,6 +12,7 @@ import capturing
 import emulator
 import false_alarms
 import inside
+import memory
 import mutants
 import speed
 import tuning
@@ -21,6 +22,8 @@ SECTIONS: dict[str, Callable[[Rig], None]] = {
     "every-dispatch": capturing.every_dispatch,
     "matmul": speed.matmul,
     "growth": speed.growth,
+    "large": memory.large,
+    "heap": memory.heap,
     "gfxreconstruct": speed.gfxreconstruct,
     "waiting": capturing.waiting,
     "verdicts": tuning.verdicts,

@@ -11,9 +11,18 @@ STORAGE_BUFFER, STORAGE_USAGE = 7, 0x20
 
 
 def one_dispatch(
-    rig: Rig, glsl: Path, size_bytes: int, groups: int, pushed: int, imported: bool = False
+    rig: Rig,
+    glsl: Path,
+    size_bytes: int,
+    groups: int,
+    pushed: int,
+    imported: bool = False,
+    parts: int = 1,
 ) -> list[Argument]:
-    """Returns the command. Binding 0 repeats a megabyte of noise, and binding 1 starts empty."""
+    """Returns the command. Binding 0 repeats a megabyte of noise, and binding 1 starts empty.
+
+    Each binding is an array of `parts` descriptors, which divide its buffer.
+    """
     spirv, script = rig.work / f"{glsl.stem}.spv", rig.work / f"{glsl.stem}.json"
     execute(["glslc", "--target-env=vulkan1.2", glsl, "-o", spirv])
     steps: list[dict[str, object]] = []
@@ -25,9 +34,10 @@ def one_dispatch(
                 both, op="buffer", id=name, memory=f"{name} memory", usage=STORAGE_USAGE, offset=0
             ),
         ]
-    ranges = [("in", 0, None), ("out", 0, None)]
+    part = size_bytes // parts
+    ranges = [(name, n * part, part) for name in ("in", "out") for n in range(parts)]
     steps += [
-        dict(op="set_layout", id="sets", bindings=[(n, STORAGE_BUFFER, 1, 0) for n in (0, 1)]),
+        dict(op="set_layout", id="sets", bindings=[(n, STORAGE_BUFFER, parts, 0) for n in (0, 1)]),
         dict(op="layout", id="layout", sets=["sets"], push_bytes=4),
         dict(op="pipeline", id="work", name=glsl.stem, layout="layout", spirv=str(spirv)),
         dict(op="set", id="set", layout="sets"),
