@@ -2,55 +2,151 @@
 
 #include <algorithm>
 #include <cmath>
-#include <fstream>
 #include <map>
 
 #include "common/base/error.h"
+#include "common/base/hash_index.h"
+#include "common/format/paged_file.h"
 #include "common/json/json.h"
 
 namespace vkr::log {
+
+struct Storage {
+  struct Run {
+    uint64_t offset;  // Of its block in the file.
+    uint32_t device;
+    uint32_t count;
+  };
+  // Where a dispatch is in the file, and what its ids stand for.
+  struct Place {
+    uint32_t run;
+    uint32_t entry;
+    uint32_t shape;
+    uint32_t arguments;
+  };
+
+  explicit Storage(const Path& path) : file(path) {}
+
+  RunHead head_of(const Run& run) const {
+    return file.read<RunHead>(run.offset + sizeof(BlockHead));
+  }
+  Entry entry_of(const Run& run, uint32_t index) const {
+    return file.read<Entry>(run.offset + sizeof(BlockHead) + sizeof(RunHead) +
+                            index * sizeof(Entry));
+  }
+  double host_s(const RunHead& head) const {
+    return static_cast<double>(head.host_ns - first_host_ns) / 1e9;
+  }
+
+  PagedFile file;
+  PagedArray<Run> runs;  // In the order of the file.
+  PagedArray<Place> dispatches;
+  PagedArray<uint64_t> arguments;  // The offsets of their blocks.
+  uint64_t first_host_ns = UINT64_MAX;
+};
+
 namespace {
 
 constexpr uint64_t kMaxBlockBytes = 16 << 20;
+constexpr const char* kUndefined =
+    "a dispatch refers to a device, a shape or arguments that the log does not define";
 
 class Reader {
  public:
-  explicit Reader(const Path& path) : source_(path.string()) {}
+  explicit Reader(const Path& path)
+      : source_(path.string()), storage_(std::make_shared<Storage>(path)) {}
 
+  // Each step frees its tables before the next begins, which keeps the peak memory low.
   Log read() {
-    std::ifstream file(source_, std::ios::binary);
-    if (std::error_code ignored; !file || !fs::is_regular_file(source_, ignored))
-      throw Error::bad_input("cannot read {}: it is not a regular file that can be opened",
-                             source_);
-    BlockHead head;
-    for (std::string body; file.peek() != EOF;) {
-      if (file.read(reinterpret_cast<char*>(&head), sizeof head) || file.gcount() >= 4)
-        expect_known(head);
-      body.resize(head.size_bytes);
-      if (!file || !file.read(body.data(), static_cast<std::streamsize>(body.size()))) {
-        log_.cut_short = true;
-        break;
-      }
-      take(head, bytes_of(body));
-    }
-    std::ranges::stable_sort(runs_, {}, [](const Run& run) { return run.order; });
-    for (const Run& run : runs_)
-      for (size_t i = run.begin; i < run.end; ++i) {
-        Dispatch& dispatch = log_.dispatches.emplace_back(unordered_[i]);
-        dispatch.host_s = static_cast<double>(run.host_ns - first_host_ns_) / 1e9;
-      }
+    read_blocks();
+    list_dispatches(runs_in_order());
+    log_.arguments = ArgumentsList(storage_);
+    log_.dispatches = DispatchList(storage_);
     return std::move(log_);
   }
 
  private:
-  // A process, and an id or sequence number within that process.
+  // A process, and an id within that process.
   using Key = std::pair<uint64_t, uint64_t>;
-  struct Run {
-    Key order;
-    uint64_t host_ns;
-    size_t begin;
-    size_t end;
+  struct ArgumentsBlock {
+    uint64_t hash;
+    uint64_t offset;
   };
+
+  void read_blocks() {
+    const PagedFile& file = storage_->file;
+    Bytes body;
+    for (uint64_t offset = 0; offset < file.size_bytes();) {
+      const uint64_t left_bytes = file.size_bytes() - offset;
+      BlockHead head;
+      file.read(offset, &head, std::min<uint64_t>(sizeof head, left_bytes));
+      if (left_bytes >= sizeof head.magic) expect_known(head);
+      if (left_bytes < sizeof head + head.size_bytes) {
+        log_.cut_short = true;
+        return;
+      }
+      body.resize(head.size_bytes);
+      file.read(offset + sizeof head, body.data(), body.size());
+      take(head, offset, body);
+      offset += sizeof head + head.size_bytes;
+    }
+  }
+
+  // Returns the indices of the runs, by process and then in the order of submission.
+  PagedArray<uint32_t> runs_in_order() const {
+    struct Order {
+      uint64_t sequence;
+      uint32_t process;
+      uint32_t run;
+    };
+    std::map<uint64_t, uint32_t> ranks;
+    for (const Device& device : log_.devices) ranks[device.process] = 0;
+    uint32_t next_rank = 0;
+    for (auto& [process, rank] : ranks) rank = next_rank++;
+    std::vector<Order> orders;
+    orders.reserve(storage_->runs.size());
+    for (uint32_t i = 0; i < storage_->runs.size(); ++i) {
+      const Storage::Run run = storage_->runs[i];
+      orders.push_back(
+          {storage_->head_of(run).sequence, ranks[log_.devices[run.device].process], i});
+    }
+    std::ranges::sort(orders, [](const Order& a, const Order& b) {
+      return std::tie(a.process, a.sequence, a.run) < std::tie(b.process, b.sequence, b.run);
+    });
+    PagedArray<uint32_t> indices;
+    for (const Order& order : orders) indices.push_back(order.run);
+    return indices;
+  }
+
+  void list_dispatches(const PagedArray<uint32_t>& order) {
+    HashIndex hashes(arguments_blocks_.size());
+    for (size_t i = 0; i < arguments_blocks_.size(); ++i)
+      if (const ArgumentsBlock block = arguments_blocks_[i];
+          hashes.add(block.hash) == storage_->arguments.size())
+        storage_->arguments.push_back(block.offset);
+    for (size_t i = 0; i < order.size(); ++i) {
+      const uint32_t run_index = order[i];
+      const Storage::Run run = storage_->runs[run_index];
+      log_.last_host_s = std::max(log_.last_host_s, storage_->host_s(storage_->head_of(run)));
+      for (uint32_t k = 0; k < run.count; ++k) {
+        const Entry entry = storage_->entry_of(run, k);
+        if (!std::isfinite(entry.start_ns) || !(entry.time_ns >= 0 && entry.time_ns < 1e20))
+          fail("a time is negative, too large or not a number");
+        const std::optional<uint32_t> arguments = hashes.find(entry.arguments);
+        if (!arguments) fail(kUndefined);
+        storage_->dispatches.push_back(
+            {run_index, k, shape_at({log_.devices[run.device].process, entry.shape}, run.offset),
+             *arguments});
+      }
+    }
+  }
+
+  // An id means what its latest definition before `offset` says.
+  uint32_t shape_at(const Key& key, uint64_t offset) const {
+    const auto found = shapes_.lower_bound({key, offset});
+    if (found == shapes_.end() || found->first.first != key) fail(kUndefined);
+    return found->second;
+  }
 
   [[noreturn]] void fail(const char* problem) const {
     throw Error::bad_input("{} is damaged, or is not a log of VKREPLAY_PROFILE: {}", source_,
@@ -74,16 +170,9 @@ class Reader {
     return value;
   }
 
-  uint32_t index(const std::map<Key, uint32_t>& known, const Key& key) const {
-    const auto found = known.find(key);
-    if (found == known.end())
-      fail("a dispatch refers to a device, a shape or arguments that the log does not define");
-    return found->second;
-  }
-
-  void take(const BlockHead& head, ByteView body) {
-    if (head.kind == kRun) return take_run(head.process, body);
-    if (head.kind == kArguments) return take_arguments(body);
+  void take(const BlockHead& head, uint64_t offset, ByteView body) {
+    if (head.kind == kRun) return take_run(head.process, offset, body);
+    if (head.kind == kArguments) return take_arguments(offset, body);
     const Json json =
         parse_json({reinterpret_cast<const char*>(body.data()), body.size()}, source_);
     const Field root(json, source_);
@@ -102,49 +191,74 @@ class Reader {
 
     const auto [known, added] = shapes_by_key_.emplace(shape.key, log_.shapes.size());
     if (added) log_.shapes.push_back(shape);
-    shapes_[key] = known->second;
+    shapes_[{key, offset}] = known->second;
   }
 
-  void take_arguments(ByteView body) {
+  void take_arguments(uint64_t offset, ByteView body) {
     const auto head = pop<ArgumentsHead>(body);
     if (head.push_bytes > body.size()) fail("a block is too short");
-    if (!arguments_.emplace(Key{0, head.hash}, log_.arguments.size()).second) return;
-    Arguments& arguments = log_.arguments.emplace_back();
-    arguments.push_constants.assign(body.data(), body.data() + head.push_bytes);
-    for (body = body.subspan(head.push_bytes); !body.empty();) {
-      const BoundRange& range = arguments.ranges.emplace_back(pop<BoundRange>(body));
-      if ((range.begin | range.size_bytes) >> 56 != 0) fail("a range is too large");
-    }
+    for (body = body.subspan(head.push_bytes); !body.empty();)
+      if (const auto range = pop<BoundRange>(body); (range.begin | range.size_bytes) >> 56 != 0)
+        fail("a range is too large");
+    arguments_blocks_.push_back({head.hash, offset});
+    expect_countable(arguments_blocks_.size());
   }
 
-  void take_run(uint64_t process, ByteView body) {
+  void take_run(uint64_t process, uint64_t offset, ByteView body) {
     const auto head = pop<RunHead>(body);
-    const uint32_t device = index(devices_, {process, head.device});
-    const size_t begin = unordered_.size();
-    while (!body.empty()) {
-      const auto entry = pop<Entry>(body);
-      if (!std::isfinite(entry.start_ns) || !(entry.time_ns >= 0 && entry.time_ns < 1e20))
-        fail("a time is negative, too large or not a number");
-      unordered_.push_back({index(shapes_, {process, entry.shape}),
-                            index(arguments_, {0, entry.arguments}), device, head.queue,
-                            entry.flags, 0, entry.start_ns, entry.time_ns});
-    }
-    runs_.push_back({{process, head.sequence}, head.host_ns, begin, unordered_.size()});
-    first_host_ns_ = std::min(first_host_ns_, head.host_ns);
+    const auto device = devices_.find({process, head.device});
+    if (device == devices_.end()) fail(kUndefined);
+    if (body.size() % sizeof(Entry) != 0) fail("a block is too short");
+    const auto count = static_cast<uint32_t>(body.size() / sizeof(Entry));
+    if (count > 0) storage_->runs.push_back({offset, device->second, count});
+    storage_->first_host_ns = std::min(storage_->first_host_ns, head.host_ns);
+    expect_countable(dispatch_count_ += count);
+  }
+
+  void expect_countable(uint64_t count) const {
+    if (count >= UINT32_MAX)
+      throw Error::could_not("{} has more than {} dispatches; profile a shorter run", source_,
+                             UINT32_MAX - 1);
   }
 
   std::string source_;
+  std::shared_ptr<Storage> storage_;
   Log log_;
   std::map<Key, uint32_t> devices_;
-  std::map<Key, uint32_t> shapes_;
-  std::map<Key, uint32_t> arguments_;
+  // By id and by the offset of the definition, the latest first.
+  std::map<std::pair<Key, uint64_t>, uint32_t, std::greater<>> shapes_;
   std::map<ShapeKey, uint32_t> shapes_by_key_;
-  std::vector<Dispatch> unordered_;
-  std::vector<Run> runs_;
-  uint64_t first_host_ns_ = UINT64_MAX;
+  PagedArray<ArgumentsBlock> arguments_blocks_;
+  uint64_t dispatch_count_ = 0;
 };
 
 }  // namespace
+
+size_t DispatchList::size() const { return storage_ ? storage_->dispatches.size() : 0; }
+
+Dispatch DispatchList::operator[](size_t index) const {
+  const Storage::Place place = storage_->dispatches[index];
+  const Storage::Run run = storage_->runs[place.run];
+  const RunHead head = storage_->head_of(run);
+  const Entry entry = storage_->entry_of(run, place.entry);
+  return {place.shape, place.arguments,        run.device,     head.queue,
+          entry.flags, storage_->host_s(head), entry.start_ns, entry.time_ns};
+}
+
+size_t ArgumentsList::size() const { return storage_ ? storage_->arguments.size() : 0; }
+
+Arguments ArgumentsList::operator[](size_t index) const {
+  const PagedFile& file = storage_->file;
+  const uint64_t offset = storage_->arguments[index];
+  const uint64_t size_bytes = file.read<BlockHead>(offset).size_bytes - sizeof(ArgumentsHead);
+  const uint64_t push_bytes = file.read<ArgumentsHead>(offset + sizeof(BlockHead)).push_bytes;
+  Arguments out{Bytes(push_bytes),
+                std::vector<BoundRange>((size_bytes - push_bytes) / sizeof(BoundRange))};
+  const uint64_t start = offset + sizeof(BlockHead) + sizeof(ArgumentsHead);
+  file.read(start, out.push_constants.data(), push_bytes);
+  file.read(start + push_bytes, out.ranges.data(), out.ranges.size() * sizeof(BoundRange));
+  return out;
+}
 
 std::string describe_shape(uint32_t id, const Shape& shape) {
   return json_line({{"id", id},

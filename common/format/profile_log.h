@@ -3,6 +3,7 @@
 // readable if one is killed. docs/capture-format.md describes the layout.
 #pragma once
 
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -89,7 +90,7 @@ struct Device {
 };
 
 struct Dispatch {
-  // `shape`, `arguments` and `device` are indices into the vectors of the Log.
+  // `shape`, `arguments` and `device` are indices into the lists of the Log.
   uint32_t shape = 0;
   uint32_t arguments = 0;
   uint32_t device = 0;
@@ -102,12 +103,42 @@ struct Dispatch {
   bool timed() const { return (flags & kTimed) != 0; }
 };
 
+// A log may hold tens of millions of dispatches. They and their arguments therefore stay in the
+// file, and are read when they are asked for. That is fastest in the order of their indices.
+struct Storage;
+
+class DispatchList {
+ public:
+  DispatchList() = default;
+  explicit DispatchList(std::shared_ptr<const Storage> storage) : storage_(std::move(storage)) {}
+
+  size_t size() const;
+  bool empty() const { return size() == 0; }
+  Dispatch operator[](size_t index) const;
+
+ private:
+  std::shared_ptr<const Storage> storage_;
+};
+
+class ArgumentsList {
+ public:
+  ArgumentsList() = default;
+  explicit ArgumentsList(std::shared_ptr<const Storage> storage) : storage_(std::move(storage)) {}
+
+  size_t size() const;
+  Arguments operator[](size_t index) const;
+
+ private:
+  std::shared_ptr<const Storage> storage_;
+};
+
 struct Log {
   std::vector<Device> devices;
   std::vector<Shape> shapes;  // One for each ShapeKey, even if several processes logged it.
-  std::vector<Arguments> arguments;
+  ArgumentsList arguments;
   // Sorted by process, and then in the order of submission.
-  std::vector<Dispatch> dispatches;
+  DispatchList dispatches;
+  double last_host_s = 0;  // The greatest `host_s` of any dispatch.
   // The file ends in the middle of a block.
   bool cut_short = false;
 };

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/format/capture.h"
-#include "common/spirv/interface.h"
+#include "common/spirv/names.h"
 
 namespace vkr {
 
@@ -18,11 +18,21 @@ struct Shader {
   spirv::Interface interface;
   // Remarks for the user that came up while the shader was built.
   std::vector<std::string> notes;
+  // From the shader's source. They stand in for the names that the SPIR-V lacks.
+  spirv::Names names;
 
-  // Updates `interface`. Call it after changing the SPIR-V or the state.
+  // Updates `interface`. Call it after changing the SPIR-V, the state or the names.
   void read_interface() {
     interface =
         spirv::read_interface(spirv::Module(spirv, label), state.entry_point, state.specialization);
+    spirv::fill_in_names(interface, names);
+  }
+
+  // As binding_text(), with the binding's name if it has one: "set 0 binding 2 (data_d)".
+  std::string describe_binding(uint32_t set, uint32_t binding, uint32_t element = 0) const {
+    const spirv::Resource* resource = interface.find(set, binding);
+    return binding_text(set, binding, element) +
+           (resource == nullptr || resource->name.empty() ? "" : " (" + resource->name + ")");
   }
 };
 

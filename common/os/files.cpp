@@ -26,8 +26,15 @@ std::string read_file_inside(const Path& folder, const Path& relative, uint64_t 
 void write_file(const Path& path, ByteView bytes) { File::create(path).write(bytes); }
 
 void replace_file(const Path& path, ByteView bytes) {
+  replace_file_with(path, [&](File& file) { file.write(bytes); });
+}
+
+void replace_file_with(const Path& path, const std::function<void(File&)>& write) {
   const ScratchFolder scratch(absolute_path(path).parent_path());
-  write_file(scratch.path() / path.filename(), bytes);
+  {
+    File file = File::create(scratch.path() / path.filename());
+    write(file);
+  }
   std::error_code error;
   fs::rename(scratch.path() / path.filename(), path, error);
   if (error) throw Error::could_not("cannot write {}: {}", path.string(), error.message());

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <string>
 #include <system_error>
@@ -50,6 +51,8 @@ Path path_inside(const Path& folder, const Path& relative);
 void write_file(const Path& path, ByteView bytes);
 // The new contents appear whole or not at all. A symbolic link at `path` is replaced, not followed.
 void replace_file(const Path& path, ByteView bytes);
+// The same, for contents that `write` writes piece by piece.
+void replace_file_with(const Path& path, const std::function<void(File&)>& write);
 // Appends with a single write, so that the data of several processes do not interleave. Returns the
 // cause of a failure instead of throwing. A missing file is a failure unless `create` is set.
 std::error_code append_to_file(const Path& path, ByteView bytes, bool create) noexcept;

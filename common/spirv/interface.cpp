@@ -155,6 +155,7 @@ class Reader {
     if (resource.name.empty()) resource.name = module_.name(type);
     resource.element = types_.scalar(type);
     resource.variables = {id};
+    if (!resource.name.empty()) resource.all_names = {resource.name};
     resource.access = usage_.variables[id];
     resource.holds_addresses = flow_.sources.contains(id);
     if (resource.access.used) resource.all_types = {resource.type};
@@ -192,6 +193,7 @@ class Reader {
     known.access |= other.access;
     known.holds_addresses = known.holds_addresses || other.holds_addresses;
     known.all_types.insert(other.all_types.begin(), other.all_types.end());
+    known.all_names.insert(other.all_names.begin(), other.all_names.end());
     known.variables.push_back(other.variables[0]);
   }
 

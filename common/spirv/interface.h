@@ -36,6 +36,8 @@ struct Resource {
   bool holds_addresses = false;
   // The descriptor types of all the binding's variables that are used.
   std::set<VkDescriptorType> all_types;
+  // The names of all the binding's variables. An option may use any of them.
+  std::set<std::string> all_names;
 };
 
 // Whether a descriptor of this type can be bound to the declaration.

@@ -12,7 +12,7 @@ std::vector<measure::Row> rank_for_capturing(const log::Log& log, const measure:
 }
 
 std::vector<Pick> pick_costliest(const CaptureRunOptions& options, const CapturingRun& run) {
-  const std::vector<uint64_t> occurrences = measure::occurrences(run.log);
+  const std::vector<uint32_t> occurrences = measure::occurrences(run.log);
   std::vector<Pick> picks;
   for (const measure::Row& row : run.rows) {
     const log::Shape& shape = shape_of(run.log, row);

@@ -38,9 +38,9 @@ bool is_selected(const Selector& selector, const log::Shape& shape) {
   return selector.matches(shape.key, std::span(&shape.label, 1));
 }
 
-void note_unsteady_times(const log::Log& log, const std::vector<measure::Row>& rows, Notes& notes) {
+void note_unsteady_times(const std::vector<measure::Row>& rows, Notes& notes) {
   constexpr double kLeastSpeedUp = 1.5;
-  const double ratio = measure::speed_up(log, rows);
+  const double ratio = measure::speed_up(rows);
   if (ratio < kLeastSpeedUp) return;
   notes.add(
       strf("the application's dispatches took {:.1f} times as long at first as at the end. A GPU's "

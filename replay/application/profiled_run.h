@@ -21,7 +21,7 @@ const log::Shape& shape_of(const log::Log& log, const measure::Row& row);
 bool is_selected(const Selector& selector, const log::Shape& shape);
 
 // Adds a note if the dispatches became so much faster during the run that its times mislead.
-void note_unsteady_times(const log::Log& log, const std::vector<measure::Row>& rows, Notes& notes);
+void note_unsteady_times(const std::vector<measure::Row>& rows, Notes& notes);
 
 ApplicationEnd application_end(const process::ApplicationResult& ran);
 

@@ -33,6 +33,8 @@ ReplacedShader without_rules(const Capture& capture, const Shader& captured,
                              const Shader& variant) {
   ReplacedShader replaced{
       variant.spirv, {}, std::max(captured.interface.push_bytes, variant.interface.push_bytes)};
+  replaced.names = spirv::names_in(variant.interface);
+  replaced.names.bindings = spirv::names_in(captured.interface).bindings;
   if (!captured.interface.pushes_addresses) return replaced;
   const uint64_t end = std::min<uint64_t>(replaced.push_bytes, capture.push_constants.size());
   for (size_t at = 0; at + 8 <= end; at += 8)

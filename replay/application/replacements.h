@@ -12,6 +12,8 @@ struct ReplacedShader {
   std::vector<ReplaceRule> rules;       // With none, every dispatch of the shader is replaced.
   uint64_t push_bytes = 0;              // How much of the push constants either shader declares.
   std::vector<size_t> address_offsets;  // Where the push constants hold device addresses.
+  // What the options call things: the captured shader's bindings, and the variant's constants.
+  spirv::Names names;
 };
 
 // New code alone replaces every pipeline of the shader, as a rebuild would. New constants apply
@@ -28,6 +30,7 @@ class Replacements {
   // What tells two values of a replaced shader's push constants apart. A device address differs
   // from run to run, so only its alignment counts, and whether it is null.
   Bytes significant_bytes(const std::string& shader, ByteView pushed) const;
+  const spirv::Names& names(const std::string& shader) const { return shaders_.at(shader).names; }
 
  private:
   std::map<std::string, ReplacedShader> shaders_;  // By the hash of the application's shader.

@@ -56,7 +56,7 @@ void ShapeChecker::add_passed(const Capture& capture) {
 }
 
 void ShapeChecker::add_reached(const log::Log& log) {
-  const std::vector<uint64_t> occurrences = measure::occurrences(log);
+  const std::vector<uint32_t> occurrences = measure::occurrences(log);
   std::set<const Shape*> new_shapes;
   for (size_t i = 0; i < log.dispatches.size(); ++i) {
     const ShapeKey& key = log.shapes[log.dispatches[i].shape].key;
@@ -133,6 +133,7 @@ void ShapeChecker::check_capture(const CaptureFolder& folder) {
   Comparison result;
   try {
     VariantMaker maker(folder, options_.replay.compiler);
+    maker.use_names(replacements_.names(capture.shader));
     result = compare_variants(folder, maker, {spec}, options_);
   } catch (const Error& error) {
     os::throw_if_interrupted();

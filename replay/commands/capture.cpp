@@ -129,7 +129,7 @@ void describe_run(const CapturingRun& run, size_t written, const CaptureRunOptio
   if (!result.refused.empty()) result.raise(kCouldNot);
   if (options.each) note_rare_shapes(run, options.occurrence, result);
   result.application = application_end(ran);
-  note_unsteady_times(run.log, run.rows, result.notes);
+  note_unsteady_times(run.rows, result.notes);
   if (!options.makes_set()) result.notes.add(ran.layer.failures);
   if (!ran.exit.ok() && !ran.stopped)
     result.notes.add(strf("{} {}", options.application[0], ran.exit.describe()));

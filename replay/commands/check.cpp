@@ -1,10 +1,13 @@
 #include "replay/commands/check.h"
 
+#include <algorithm>
+
 #include "common/os/signals.h"
 #include "replay/jobs/check_captures.h"
 #include "replay/jobs/findings.h"
 #include "replay/jobs/replay_facts.h"
 #include "replay/jobs/set_variants.h"
+#include "replay/variant/built_shaders.h"
 #include "replay/variant/fit.h"
 
 namespace vkr::commands {
@@ -15,17 +18,53 @@ struct CheckItem {
   Path path;
   std::optional<Failure> failure;  // The path could not be opened, or the variant not made.
   std::optional<Shader> variant;
+  // Set with the variant. It may have names from the source of another capture of its set.
+  std::optional<Shader> captured;
+  std::string label;
+  std::optional<BuiltMatch> match;  // If --spirv names a folder.
 };
 
 CheckItem prepare_item(const Path& path, const SetVariants& set, const VariantSpec& spec) {
   if (spec.empty()) return {path};
   try {
     const CaptureFolder folder(path);
-    return {path, std::nullopt, set.maker_for(folder)->make(spec)};
+    const auto maker = set.maker_for(folder);
+    return {path, std::nullopt, maker->make(spec), maker->captured(), spec.label()};
   } catch (const Error& error) {
     os::throw_if_interrupted();
-    return {path, Failure::of(error)};
+    return {.path = path, .failure = Failure::of(error), .label = spec.label()};
   }
+}
+
+// Gives each capture its own shader from the build. One that has none fails, so that CI cannot pass
+// by checking nothing.
+std::vector<CheckItem> prepare_from_build(const SetVariants& set, const VariantSpec& spec,
+                                          BuiltShaders& build) {
+  std::vector<CheckItem> items;
+  std::vector<WantedShader> wanted;
+  for (const Path& path : set.captures().captures) {
+    CheckItem& item = items.emplace_back(CheckItem{.path = path, .label = spec.label()});
+    try {
+      wanted.push_back(WantedShader::of(CaptureFolder(path)));
+    } catch (const Error& error) {
+      item.failure = Failure::of(error);
+    }
+  }
+  const std::vector<BuiltMatch> matches = build.match(wanted);
+  auto next = matches.begin();
+  for (CheckItem& item : items) {
+    if (item.failure) continue;
+    const BuiltMatch& match = *next++;
+    VariantSpec own = spec;
+    own.file = match.file;
+    own.is_from_build = true;
+    if (match.file.empty())
+      item.failure = Failure{kCouldNot, match.reason};
+    else
+      item = prepare_item(item.path, set, own);
+    item.match = match;
+  }
+  return items;
 }
 
 // Sets the entry's status. A variant that is right on the captured inputs is checked further.
@@ -34,7 +73,7 @@ void judge_entry(CheckEntry& entry, const CheckItem& item, const ReplayOptions& 
   entry.judgement.status = status_of(entry.check, entry.error, false);
   if (!item.variant || !entry.check.passed()) return;
   const CaptureFolder folder(item.path);
-  const Shader captured = captured_shader(folder);
+  const Shader& captured = *item.captured;
   entry.findings = report_findings(find_broken_rules(Analysis(*item.variant)));
   if (has_new_findings(entry.findings, report_findings(find_broken_rules(Analysis(captured)))))
     entry.judgement.status = VariantStatus::kSuspect;
@@ -57,18 +96,22 @@ std::vector<CheckEntry> check_on_driver(const std::vector<CheckItem>& items,
       paths.push_back(item.path);
       runnable.push_back(&item);
     }
-  const std::vector<CheckedCapture> checked =
-      check_each(paths, replay.isolation,
-                 [&](size_t i, const CaptureFolder& folder, const ReportCheck& report) {
-                   report(replay_and_check(folder, captured_shader(folder), runnable[i]->variant,
-                                           replay, request.check));
-                 });
+  const std::vector<CheckedCapture> checked = check_each(
+      paths, replay.isolation,
+      [&](size_t i, const CaptureFolder& folder, const ReportCheck& report) {
+        const CheckItem& item = *runnable[i];
+        report(replay_and_check(folder, item.captured ? *item.captured : captured_shader(folder),
+                                item.variant, replay, request.check));
+      });
   std::vector<CheckEntry> entries;
   auto next = checked.begin();
   for (const CheckItem& item : items) {
-    entries.push_back({item.failure ? failed_check(item.path, *item.failure) : *next++,
-                       request.variant.empty() ? "" : request.variant.label(),
+    entries.push_back({item.failure ? failed_check(item.path, *item.failure) : *next++, item.label,
                        tolerance_options(request.check), driver});
+    if (item.match && !item.match->file.empty()) {
+      entries.back().matched_by = name_of(item.match->by);
+      if (!item.match->reason.empty()) entries.back().notes.add(item.match->reason);
+    }
     judge_entry(entries.back(), item, replay, request, notes);
   }
   return entries;
@@ -79,20 +122,34 @@ std::vector<CheckEntry> check_on_driver(const std::vector<CheckItem>& items,
 CheckResult check(const CheckRequest& request, CaptureStore& store) {
   CheckResult result;
   std::vector<CheckItem> items;
+  const VariantSpec& spec = request.variant;
+  std::optional<BuiltShaders> build;
+  if (std::error_code ignored;
+      spec.source == VariantSpec::kSpirv && fs::is_directory(spec.file, ignored)) {
+    build.emplace(spec.file);
+    result.unmatched.emplace();
+  }
   for (const Path& given : request.paths) {
     try {
-      const SetVariants set(store.open(given), {request.variant}, request.selector,
+      const SetVariants set(store.open(given), {build ? VariantSpec() : spec}, request.selector,
                             request.replay.compiler);
-      for (const Path& path : set.captures().captures)
-        items.push_back(prepare_item(path, set, request.variant));
+      if (build)
+        std::ranges::move(prepare_from_build(set, spec, *build), std::back_inserter(items));
+      else
+        for (const Path& path : set.captures().captures)
+          items.push_back(prepare_item(path, set, spec));
       result.notes.add(set.notes());
     } catch (const Error& error) {
       os::throw_if_interrupted();
       // If there are other paths to check, this one becomes a failed entry among them.
       if (request.paths.size() == 1) throw;
-      items.push_back({given, Failure::of(error)});
+      items.push_back({.path = given,
+                       .failure = Failure::of(error),
+                       .label = spec.empty() ? "" : spec.label()});
     }
   }
+  for (const CheckItem& item : items)
+    if (item.match && item.match->file.empty()) result.unmatched->push_back(item.path.string());
   const std::vector<std::string> drivers =
       request.drivers.empty() ? std::vector<std::string>{""} : request.drivers;
   std::vector<std::vector<CheckEntry>> by_driver;

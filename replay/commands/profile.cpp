@@ -100,7 +100,7 @@ ProfileResult profile(const ProfileRequest& request) {
   if (rows.empty())
     throw Error::could_not("none of the {} is left after --skip and --skip-first",
                            count_text(log.dispatches.size(), "dispatch"));
-  note_unsteady_times(log, rows, result.notes);
+  note_unsteady_times(rows, result.notes);
   result.mode = log.devices[0].light ? ProfileMode::kLight : ProfileMode::kExact;
   for (const log::Device& device : log.devices)
     if (std::ranges::count(result.devices, device_name(device.info)) == 0)
@@ -116,7 +116,7 @@ ProfileResult profile(const ProfileRequest& request) {
   std::erase_if(rows, [&](const measure::Row& row) {
     return !is_selected(request.selector, shape_of(log, row));
   });
-  const std::vector<uint64_t> occurrences = measure::occurrences(log);
+  const std::vector<uint32_t> occurrences = measure::occurrences(log);
   for (const measure::Row& row : rows)
     result.rows.push_back(describe_row(log, row, all_ns, occurrences[row.typical], request));
 
@@ -134,7 +134,8 @@ ProfileResult profile(const ProfileRequest& request) {
         strf("{} of {} dispatches could not be timed, and count with the mean of their row",
              result.count - timed, result.count));
   }
-  if (!request.trace.empty()) replace_file(request.trace, bytes_of(measure::trace_text(log, rows)));
+  if (!request.trace.empty())
+    replace_file_with(request.trace, [&](File& file) { measure::write_trace(log, rows, file); });
   if (!request.output.empty())
     replace_file(request.output, bytes_of(to_json(result, JsonLayout::kIndented)));
   return result;

@@ -1,11 +1,13 @@
 #include "replay/commands/source.h"
 
 #include "common/os/lock.h"
+#include "common/os/signals.h"
 #include "replay/jobs/check_captures.h"
 #include "replay/jobs/each_capture.h"
 #include "replay/source/matcher.h"
 #include "replay/variant/edits.h"
 #include "replay/variant/fit.h"
+#include "replay/variant/source_names.h"
 
 namespace vkr::commands {
 namespace {
@@ -45,12 +47,29 @@ RecoveredSource describe_match(const CaptureFolder& folder, const Match& match) 
   return out;
 }
 
+// The file of names for a new match. Source is of use without it, so a failure is only a note.
+SourceTree name_records(const CaptureFolder& folder, const Match& match,
+                        std::vector<std::string>& notes) {
+  if (!has_own_names(match.recipe.origin)) return {};
+  try {
+    const SourceNames names{compile_names(folder, match.recipe, match.files,
+                                          match.compiler ? &*match.compiler : nullptr),
+                            match.recipe.origin == SourceOrigin::kGgml ? match.name : ""};
+    return {{kNamesFile, names_file_text(names, folder.capture().shader)}};
+  } catch (const Error& error) {
+    os::throw_if_interrupted();
+    notes.push_back(strf("the source's names are not known: {}", error.what()));
+    return {};
+  }
+}
+
 // Recovers the source of several captures. A build is examined only once for all of them.
 class SourceRecovery {
  public:
   explicit SourceRecovery(const SourceRequest& request) : request_(request) {}
 
   SourceResult recover(const CaptureFolder& folder) {
+    if (std::optional<SourceResult> named = add_missing_names(folder)) return *named;
     expect_no_edits(folder);
     const Shader captured = captured_shader(folder);
     std::vector<std::string> notes;
@@ -72,10 +91,11 @@ class SourceRecovery {
       result.exit_status = kDiffers;
       return result;
     }
+    const SourceTree records = name_records(folder, *match, notes);
     const os::WriteLock lock(folder.path());
     // The search can take minutes, in which the user may have begun to edit.
     expect_no_edits(folder);
-    store_source(folder, match->recipe, match->files);
+    store_source(folder, match->recipe, match->files, records);
     result.recovered = describe_match(folder, *match);
     result.reason = match->reason;
     result.notes.add(notes);
@@ -86,6 +106,36 @@ class SourceRecovery {
   }
 
  private:
+  // Source that has no names yet gets them from its unedited files, and is otherwise left as it is.
+  // Returns nothing if the request is to find source afresh, which loses no edit.
+  std::optional<SourceResult> add_missing_names(const CaptureFolder& folder) const {
+    std::vector<std::string> ignored;
+    if (request_.force || !has_source(folder) ||
+        load_names(folder.path(), folder.capture().shader, ignored))
+      return std::nullopt;
+    const EditableSource source = load_source(folder);
+    const Recipe& recipe = source.recipe;
+    const bool names_method = !request_.build.empty() || !request_.build_command.empty() ||
+                              !request_.file.empty() || request_.assembly;
+    if (!has_own_names(recipe.origin) || recipe.call.tool == Tool::kAssembler ||
+        (names_method && !source.is_edited()))
+      return std::nullopt;
+    const Compiler compiler =
+        need_compiler(recipe.call.tool, recipe.compiler_version, request_.replay.compiler);
+    const std::string text = names_file_text(
+        {compile_names(folder, recipe, source.originals, &compiler)}, folder.capture().shader);
+    const os::WriteLock lock(folder.path());
+    replace_file(path_inside(folder.path(), kNamesFile), bytes_of(text));
+    SourceResult result;
+    result.capture = identity_of(folder);
+    result.recovered =
+        describe_match(folder, {recipe, source.originals, compiler, recipe.call.main.string()});
+    result.notes.add(
+        "the capture already had source, which is kept with any edits; only its names are new. "
+        "--force replaces it");
+    return result;
+  }
+
   void expect_no_edits(const CaptureFolder& folder) const {
     if (request_.force || is_vacant(folder.path() / "source")) return;
     if (!has_source(folder) || load_source(folder).is_edited())

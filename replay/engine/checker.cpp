@@ -260,7 +260,8 @@ std::string Checker::compare_stray_stores(const Footprint& variant) {
     stray_stores_ = find_footprint(replayer_, original_, StoreCheck::kBounds).stray_stores;
   for (const auto& [place, stray] : variant.stray_stores) {
     const StrayStores allowed = (*stray_stores_)[place];
-    const std::string range = "the bound range of " + binding_text(place.first, place.second);
+    const std::string range =
+        "the bound range of " + original_.shader.describe_binding(place.first, place.second);
     const char* const risk = "some drivers discard such stores, and others overwrite other memory";
     if (stray.before_start && !allowed.before_start)
       return strf("it writes before {}, or gigabytes past it; {}", range, risk);

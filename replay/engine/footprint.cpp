@@ -56,7 +56,8 @@ std::vector<gpu::Binding> shadow_bindings(Replayer& replayer, const Program& pro
     } else if (resource.access.written && resource.access.read) {
       footprint.why_incomplete =
           strf("the shader uses pointers into {} in a way that vkreplay cannot track",
-               binding_text(resource.set, resource.binding));
+               binding_text(resource.set, resource.binding) +
+                   (resource.name.empty() ? "" : strf(" ({})", resource.name)));
     } else {
       bindings[i] = shadowed[i];
     }

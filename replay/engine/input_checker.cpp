@@ -120,8 +120,10 @@ uint64_t InputChecker::count_non_finite() {
         deriver_.original().shader.interface.find(view.set, view.binding);
     if (!view.region || resource == nullptr || !resource->access.written) continue;
     Scalar type = resource->element;
-    for (const std::string& key : {std::string(), resource->name, strf("{}", view.binding),
-                                   strf("{}.{}", view.set, view.binding)})
+    if (options_.types.contains("")) type = options_.types.at("");
+    for (const std::string& name : resource->all_names)
+      if (options_.types.contains(name)) type = options_.types.at(name);
+    for (const std::string& key : {strf("{}", view.binding), strf("{}.{}", view.set, view.binding)})
       if (options_.types.contains(key)) type = options_.types.at(key);
     if (!is_float(type)) continue;
     const uint32_t size = scalar_bytes(type);

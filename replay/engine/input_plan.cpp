@@ -142,7 +142,7 @@ class InputPlanner {
 
   void note_unvaried(const View& view, const char* how_much, const char* why) {
     notes_.insert(strf("{}{} was not varied, because {}", how_much,
-                       binding_text(view.set, view.binding), why));
+                       captured_.describe_binding(view.set, view.binding), why));
   }
 
   void add_view(const View& view) {
@@ -227,11 +227,17 @@ class InputPlanner {
             (scalar.type != Scalar::kU32 && scalar.type != Scalar::kI32))
           continue;
         const uint64_t offset = member.offset + scalar.offset;
+        std::string name = member.name;
+        for (const spirv::PushConstant& constant : captured_.interface.push_constants)
+          if (view == nullptr && name.empty() && constant.offset == offset) name = constant.name;
+        if (view != nullptr && name.empty())
+          if (const spirv::Resource* resource = captured_.interface.find(view->set, view->binding))
+            name = resource->name;
         const std::string place =
             strf("byte {} of {}{}", offset,
                  view == nullptr ? "the push constants"
                                  : binding_text(view->set, view->binding, view->element),
-                 member.name.empty() ? "" : strf(" ({})", member.name));
+                 name.empty() ? "" : strf(" ({})", name));
         if (!scalar.has(ScalarUse::kCritical | ScalarUse::kTableIndex))
           add_size(view, offset, scalar, place);
         else

@@ -14,6 +14,8 @@ std::vector<std::string> keys_of(const spirv::Resource& resource) {
   std::vector<std::string> keys{strf("{}.{}", resource.set, resource.binding)};
   if (resource.set == 0) keys.push_back(strf("{}", resource.binding));
   if (!resource.name.empty()) keys.push_back(resource.name);
+  for (const std::string& name : resource.all_names)
+    if (name != resource.name) keys.push_back(name);
   keys.emplace_back();
   return keys;
 }
@@ -40,17 +42,20 @@ std::map<const View*, RangeSet> assign_bytes_to_views(std::vector<const View*> v
 }
 
 void expect_known_bindings(const Shader& original, const CheckOptions& options) {
-  std::set<std::string> keys{""};
+  std::multiset<std::string> keys;
   std::vector<std::string> outputs;
   for (const spirv::Resource& resource : original.interface.resources) {
     if (!resource.access.written) continue;
-    outputs.push_back(keys_of(resource)[0]);
+    const std::string names = join({resource.all_names.begin(), resource.all_names.end()}, " or ");
+    outputs.push_back(keys_of(resource)[0] + (names.empty() ? "" : strf(" ({})", names)));
     for (const std::string& key : keys_of(resource)) keys.insert(key);
   }
   const auto expect_known = [&](const char* option, const std::string& key) {
-    if (!keys.contains(key))
-      throw Error::bad_input("{} names {}, but the shader's outputs (set.binding) are {}", option,
-                             key, join(outputs, ", "));
+    if (!key.empty() && keys.count(key) != 1)
+      throw Error::bad_input("{} names {}, {} the shader's outputs (set.binding) are {}", option,
+                             key,
+                             keys.contains(key) ? "which is the name of several bindings;" : "but",
+                             join(outputs, ", "));
   };
   for (const auto& [key, type] : options.types) expect_known("--type", key);
   for (const auto& [key, element_bytes] : options.unordered) expect_known("--unordered", key);
@@ -110,12 +115,11 @@ RangeSet relative_to(const View& view, const RangeSet& bytes) {
   return shifted;
 }
 
-std::string describe_part_error(const View& view, const measure::PartError& part) {
+std::string describe_part_error(const std::string& binding, const measure::PartError& part) {
   return strf(
       "among elements {} to {} of {}, those of magnitude {:.2g} have an NMSE of {:.3g}; larger "
       "values hide this error from the NMSE of the whole binding",
-      part.first, part.last, binding_text(view.set, view.binding, view.element), part.magnitude,
-      part.nmse);
+      part.first, part.last, binding, part.magnitude, part.nmse);
 }
 
 }  // namespace
@@ -181,7 +185,7 @@ void OutputComparer::add_parts(const std::vector<const View*>& views, const Chec
         throw Error::bad_input(
             "--unordered has elements of {}, which does not fit the {} of {} values in {}",
             count_text(layout.element_bytes, "byte"), size_text(view->range.size()),
-            scalar_name(part.type), binding_text(view->set, view->binding));
+            scalar_name(part.type), original_.describe_binding(view->set, view->binding));
       part.unordered = layout;
     }
     writes_floats_ = writes_floats_ || is_float(part.type);
@@ -275,7 +279,7 @@ OutputCheck OutputComparer::compare_part(const Part& part, const OutputList* lis
     }
     return difference;
   };
-  const std::string binding = binding_text(part.view->set, part.view->binding);
+  const std::string binding = original_.describe_binding(part.view->set, part.view->binding);
   const measure::Difference values =
       compare_bytes(part.bytes - part.integers, part.type, is_exact(part));
   if (values.differing != 0 && tolerance_.any() && is_exact(part))
@@ -283,7 +287,9 @@ OutputCheck OutputComparer::compare_part(const Part& part, const OutputList* lis
                         binding, scalar_name(part.type));
   else if (tolerance_.nmse && values.nmse <= *tolerance_.nmse &&
            values.needed_nmse() > *tolerance_.nmse)
-    check.reason = describe_part_error(*part.view, values.worst_part);
+    check.reason = describe_part_error(
+        original_.describe_binding(part.view->set, part.view->binding, part.view->element),
+        values.worst_part);
   const Scalar integer = part.integers.aligned(4) == part.integers ? Scalar::kU32 : Scalar::kU8;
   if (compare_bytes(part.integers, integer, true).differing != 0)
     check.reason = strf(

@@ -57,9 +57,10 @@ class AccessTracer {
     return op > spv::OpAtomicXor && !spirv::is_atomic_update(op);
   }
 
-  static std::string fallback_name(const AccessPath& path) {
-    return path.buffer != nullptr ? binding_text(path.buffer->set, path.buffer->binding)
-                                  : strf("%{}", path.root);
+  std::string fallback_name(const AccessPath& path) const {
+    return path.buffer != nullptr
+               ? analysis_.shader.describe_binding(path.buffer->set, path.buffer->binding)
+               : strf("%{}", path.root);
   }
 
   static bool in_matrix(const AccessPath& path) {

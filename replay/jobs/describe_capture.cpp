@@ -86,6 +86,7 @@ CaptureInfo describe_capture(const CaptureFolder& folder) {
   CaptureInfo info;
   info.capture = identity_of(folder);
   info.notes.add(capture.notes);
+  info.notes.add(shader.notes);
   info.base_group = capture.base_group;
   info.labels = capture.labels;
   info.occurrence = capture.occurrence;

@@ -4,6 +4,9 @@
 #include <cmath>
 #include <numeric>
 
+#include "common/base/hash_index.h"
+#include "common/format/paged_file.h"
+
 namespace vkr::measure {
 namespace {
 
@@ -19,76 +22,188 @@ std::vector<uint32_t> classes(const std::vector<Item>& items, KeyOf key_of) {
   return numbers;
 }
 
-std::vector<uint64_t> sizes_of(const log::Arguments& arguments) {
-  std::vector<uint64_t> sizes;
-  for (const log::BoundRange& range : arguments.ranges) sizes.push_back(range.size_bytes);
-  return sizes;
+uint64_t hash_of_pushes(const log::Arguments& arguments) {
+  return hash_of(arguments.push_constants);
 }
 
-void summarize_row(const log::Log& log, Row& row) {
-  std::vector<double> times_ns;
-  for (const uint32_t member : row.members) {
-    const log::Dispatch& dispatch = log.dispatches[member];
-    if (dispatch.timed()) times_ns.push_back(dispatch.time_ns);
-    if ((dispatch.flags & log::kReplaced) != 0) ++row.replaced;
-    if ((dispatch.flags & log::kOverlapped) != 0) ++row.overlapped;
-  }
-  if (!times_ns.empty()) {
-    row.total_ns = std::accumulate(times_ns.begin(), times_ns.end(), 0.0) *
-                   (static_cast<double>(row.members.size()) / static_cast<double>(times_ns.size()));
-    row.time = summarize({times_ns});
-  }
-  // From the middle: past any warm-up, and likely to come in a shorter run too.
-  const std::span<const uint32_t> later = std::span(row.members).subspan(row.members.size() / 2);
-  row.typical =
-      std::ranges::min(later.first(std::min<size_t>(later.size(), 64)), {}, [&](uint32_t member) {
-        const log::Dispatch& dispatch = log.dispatches[member];
-        return dispatch.timed() ? std::abs(dispatch.time_ns - row.time.median) : HUGE_VAL;
-      });
+uint64_t hash_of_sizes(const log::Arguments& arguments) {
+  Bytes sizes;
+  for (const log::BoundRange& range : arguments.ranges) log::append(sizes, range.size_bytes);
+  return hash_of(sizes);
 }
+
+// A number for each of the log's arguments, equal where `hash` is.
+PagedArray<uint32_t> argument_classes(const log::Log& log,
+                                      uint64_t (*hash)(const log::Arguments&)) {
+  HashIndex known(log.arguments.size());
+  PagedArray<uint32_t> numbers;
+  for (size_t i = 0; i < log.arguments.size(); ++i)
+    numbers.push_back(known.add(hash(log.arguments[i])));
+  return numbers;
+}
+
+// How many times as long the first quarter of the times is as the last. It reorders the times.
+double speed_up_within(std::span<double> times_ns) {
+  constexpr size_t kFewestInQuarter = 4;
+  const auto zeros = std::ranges::remove(times_ns, 0.0);
+  std::ranges::fill(zeros, 0.0);
+  const std::span<double> positive = times_ns.first(times_ns.size() - zeros.size());
+  const size_t quarter = positive.size() / 4;
+  if (quarter < kFewestInQuarter) return 1;
+  return median(positive.first(quarter)) / median(positive.last(quarter));
+}
+
+// Builds the rows in a few passes over the log, each in the log's order. No pass holds more than 12
+// bytes for each dispatch.
+class RowBuilder {
+ public:
+  RowBuilder(const log::Log& log, const Split& split)
+      : log_(log),
+        split_(split),
+        pushes_(argument_classes(log, hash_of_pushes)),
+        sizes_(split.sizes ? argument_classes(log, hash_of_sizes) : PagedArray<uint32_t>()),
+        devices_(classes(log.devices, [](const log::Device& device) {
+          return device.info.name + device.info.driver_info;
+        })) {}
+
+  std::vector<Row> build(const Window& window) {
+    select(window);
+    assign_rows();
+    count_push_kinds();
+    summarize_times();
+    list_members();
+    std::vector<Row> ordered;
+    ordered.reserve(rows_.size());
+    for (const auto& [key, index] : indices_) ordered.push_back(std::move(rows_[index]));
+    return ordered;
+  }
+
+ private:
+  static constexpr uint32_t kLeftOut = UINT32_MAX;
+  using ShapeOnDevice = std::pair<uint32_t, uint32_t>;
+
+  ShapeOnDevice shape_on_device(const log::Dispatch& dispatch) const {
+    return {devices_[dispatch.device], dispatch.shape};
+  }
+
+  void select(const Window& window) {
+    const double start_s =
+        std::max(window.skip_s, window.last_s ? log_.last_host_s - *window.last_s : 0);
+    std::vector<uint64_t> seen(log_.shapes.size());
+    row_of_.assign(log_.dispatches.size(), kLeftOut);
+    for (size_t i = 0; i < row_of_.size(); ++i) {
+      const log::Dispatch dispatch = log_.dispatches[i];
+      if (seen[dispatch.shape]++ < window.skip_first || dispatch.host_s < start_s) continue;
+      row_of_[i] = 0;
+      if (!split_.few_pushes) continue;
+      std::set<uint32_t>& kinds = first_pushes_[shape_on_device(dispatch)];
+      if (kinds.size() <= kFewPushes) kinds.insert(pushes_[dispatch.arguments]);
+    }
+  }
+
+  void assign_rows() {
+    for (size_t i = 0; i < row_of_.size(); ++i) {
+      if (row_of_[i] == kLeftOut) continue;
+      const log::Dispatch dispatch = log_.dispatches[i];
+      const ShapeOnDevice shape = shape_on_device(dispatch);
+      const bool by_push =
+          split_.push || (split_.few_pushes && first_pushes_[shape].size() <= kFewPushes);
+      const auto [known, added] =
+          indices_.try_emplace({shape, by_push ? pushes_[dispatch.arguments] : 0,
+                                split_.sizes ? sizes_[dispatch.arguments] : 0},
+                               rows_.size());
+      if (added) {
+        rows_.emplace_back().by_push = by_push;
+        counts_.push_back(0);
+      }
+      row_of_[i] = known->second;
+      ++counts_[known->second];
+      Row& row = rows_[known->second];
+      if ((dispatch.flags & log::kReplaced) != 0) ++row.replaced;
+      if ((dispatch.flags & log::kOverlapped) != 0) ++row.overlapped;
+    }
+  }
+
+  // Calls `use` for each row, with the values that `value_of` gives for its dispatches, in order.
+  template <typename T, typename ValueOf, typename Use>
+  void gather(ValueOf value_of, Use use) {
+    std::vector<size_t> begins{0};
+    for (const uint32_t count : counts_) begins.push_back(begins.back() + count);
+    std::vector<size_t> ends = begins;
+    std::vector<T> values(begins.back());
+    for (size_t i = 0; i < row_of_.size(); ++i)
+      if (row_of_[i] != kLeftOut)
+        if (const std::optional<T> value = value_of(log_.dispatches[i]))
+          values[ends[row_of_[i]]++] = *value;
+    for (size_t row = 0; row < rows_.size(); ++row)
+      use(row, std::span(values).subspan(begins[row], ends[row] - begins[row]));
+  }
+
+  void count_push_kinds() {
+    gather<uint32_t>([&](const log::Dispatch& dispatch) { return pushes_[dispatch.arguments]; },
+                     [&](size_t row, std::span<uint32_t> kinds) {
+                       std::ranges::sort(kinds);
+                       rows_[row].push_kinds = kinds.size() - std::ranges::unique(kinds).size();
+                     });
+  }
+
+  void summarize_times() {
+    gather<double>(
+        [](const log::Dispatch& dispatch) {
+          return dispatch.timed() ? std::optional(dispatch.time_ns) : std::nullopt;
+        },
+        [&](size_t index, std::span<double> times_ns) {
+          if (times_ns.empty()) return;
+          Row& row = rows_[index];
+          row.total_ns = std::accumulate(times_ns.begin(), times_ns.end(), 0.0) *
+                         (counts_[index] / static_cast<double>(times_ns.size()));
+          row.speed_up = speed_up_within(times_ns);
+          row.time = sort_and_summarize(times_ns);
+        });
+  }
+
+  // The typical member is from the middle: past any warm-up, and likely to come in a shorter run
+  // too.
+  void list_members() {
+    constexpr size_t kTypicalChoices = 64;
+    for (size_t row = 0; row < rows_.size(); ++row) rows_[row].members.reserve(counts_[row]);
+    std::vector<double> nearest_ns(rows_.size());
+    for (uint32_t i = 0; i < row_of_.size(); ++i) {
+      const uint32_t index = row_of_[i];
+      if (index == kLeftOut) continue;
+      Row& row = rows_[index];
+      const size_t place = row.members.size();
+      const size_t middle = counts_[index] / 2;
+      row.members.push_back(i);
+      if (place < middle || place >= middle + kTypicalChoices) continue;
+      const log::Dispatch dispatch = log_.dispatches[i];
+      const double off_ns =
+          dispatch.timed() ? std::abs(dispatch.time_ns - row.time.median) : HUGE_VAL;
+      if (place == middle || off_ns < nearest_ns[index]) {
+        row.typical = i;
+        nearest_ns[index] = off_ns;
+      }
+    }
+  }
+
+  const log::Log& log_;
+  Split split_;
+  PagedArray<uint32_t> pushes_;
+  PagedArray<uint32_t> sizes_;
+  std::vector<uint32_t> devices_;
+  // Up to one more than kFewPushes of each shape's values.
+  std::map<ShapeOnDevice, std::set<uint32_t>> first_pushes_;
+  // Indices into `rows_`, by shape, push constants and sizes.
+  std::map<std::tuple<ShapeOnDevice, uint32_t, uint32_t>, uint32_t> indices_;
+  std::vector<uint32_t> row_of_;  // For each dispatch.
+  std::vector<Row> rows_;
+  std::vector<uint32_t> counts_;  // For each row.
+};
 
 }  // namespace
 
 std::vector<Row> rank(const log::Log& log, const Window& window, const Split& split) {
-  const auto pushes =
-      classes(log.arguments, [](const log::Arguments& given) { return given.push_constants; });
-  const auto sizes = classes(log.arguments, sizes_of);
-  const auto devices = classes(log.devices, [](const log::Device& device) {
-    return device.info.name + device.info.driver_info;
-  });
-  double end_s = 0;
-  for (const log::Dispatch& dispatch : log.dispatches) end_s = std::max(end_s, dispatch.host_s);
-  const double start_s = std::max(window.skip_s, window.last_s ? end_s - *window.last_s : 0);
-
-  std::map<std::pair<uint32_t, uint32_t>, std::vector<uint32_t>> by_shape;
-  std::vector<uint64_t> seen(log.shapes.size());
-  for (uint32_t i = 0; i < log.dispatches.size(); ++i) {
-    const log::Dispatch& dispatch = log.dispatches[i];
-    if (seen[dispatch.shape]++ >= window.skip_first && dispatch.host_s >= start_s)
-      by_shape[{devices[dispatch.device], dispatch.shape}].push_back(i);
-  }
-
-  const auto count_pushes = [&](const std::vector<uint32_t>& members) {
-    std::set<uint32_t> kinds;
-    for (const uint32_t member : members) kinds.insert(pushes[log.dispatches[member].arguments]);
-    return kinds.size();
-  };
-  std::vector<Row> rows;
-  for (const auto& [shape, members] : by_shape) {
-    const bool by_push = split.push || (split.few_pushes && count_pushes(members) <= kFewPushes);
-    std::map<std::pair<uint32_t, uint32_t>, Row> parts;
-    for (const uint32_t member : members) {
-      const uint32_t arguments = log.dispatches[member].arguments;
-      parts[{by_push ? pushes[arguments] : 0, split.sizes ? sizes[arguments] : 0}]
-          .members.push_back(member);
-    }
-    for (auto& [key, row] : parts) {
-      row.by_push = by_push;
-      row.push_kinds = count_pushes(row.members);
-      summarize_row(log, row);
-      rows.push_back(std::move(row));
-    }
-  }
+  std::vector<Row> rows = RowBuilder(log, split).build(window);
   std::ranges::stable_sort(rows, std::greater(), &Row::total_ns);
   return rows;
 }
@@ -99,21 +214,9 @@ double total_ns(const std::vector<Row>& rows) {
   return total;
 }
 
-double speed_up(const log::Log& log, const std::vector<Row>& rows) {
-  constexpr size_t kFewestInQuarter = 4;
+double speed_up(const std::vector<Row>& rows) {
   std::multimap<double, double> times_by_ratio;
-  for (const Row& row : rows) {
-    std::vector<double> times_ns;
-    for (const uint32_t member : row.members)
-      if (log.dispatches[member].timed() && log.dispatches[member].time_ns > 0)
-        times_ns.push_back(log.dispatches[member].time_ns);
-    const auto quarter = static_cast<ptrdiff_t>(times_ns.size() / 4);
-    times_by_ratio.emplace(times_ns.size() / 4 < kFewestInQuarter
-                               ? 1
-                               : median({times_ns.begin(), times_ns.begin() + quarter}) /
-                                     median({times_ns.end() - quarter, times_ns.end()}),
-                           row.total_ns);
-  }
+  for (const Row& row : rows) times_by_ratio.emplace(row.speed_up, row.total_ns);
   double left_ns = total_ns(rows) / 2;
   for (const auto& [ratio, time_ns] : times_by_ratio) {
     left_ns -= time_ns;
@@ -122,13 +225,15 @@ double speed_up(const log::Log& log, const std::vector<Row>& rows) {
   return 1;
 }
 
-std::vector<uint64_t> occurrences(const log::Log& log) {
+std::vector<uint32_t> occurrences(const log::Log& log) {
   const auto kinds =
       classes(log.shapes, [](const log::Shape& shape) { return occurrence_key(shape.key); });
-  std::map<std::pair<uint64_t, uint32_t>, uint64_t> counts;
-  std::vector<uint64_t> numbers;
-  for (const log::Dispatch& dispatch : log.dispatches)
-    numbers.push_back(counts[{log.devices[dispatch.device].process, kinds[dispatch.shape]}]++);
+  std::map<std::pair<uint64_t, uint32_t>, uint32_t> counts;
+  std::vector<uint32_t> numbers(log.dispatches.size());
+  for (size_t i = 0; i < numbers.size(); ++i) {
+    const log::Dispatch dispatch = log.dispatches[i];
+    numbers[i] = counts[{log.devices[dispatch.device].process, kinds[dispatch.shape]}]++;
+  }
   return numbers;
 }
 

@@ -31,6 +31,7 @@ struct Row {
   uint64_t overlapped = 0;
   Summary time;         // Of the members that were timed.
   double total_ns = 0;  // A member that was not timed counts with the mean time.
+  double speed_up = 1;  // The median time of its first quarter, over that of its last.
 };
 
 // Returns the rows, the costliest first.
@@ -38,8 +39,8 @@ std::vector<Row> rank(const log::Log& log, const Window& window, const Split& sp
 double total_ns(const std::vector<Row>& rows);
 // How many times as long a row's dispatches took in the first quarter of the run as in the last.
 // This is the median over the rows, weighted by their time. It is 1 if too few were timed to tell.
-double speed_up(const log::Log& log, const std::vector<Row>& rows);
+double speed_up(const std::vector<Row>& rows);
 // For each dispatch, how many with the same OccurrenceKey its process had submitted before it.
-std::vector<uint64_t> occurrences(const log::Log& log);
+std::vector<uint32_t> occurrences(const log::Log& log);
 
 }  // namespace vkr::measure

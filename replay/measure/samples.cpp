@@ -12,7 +12,7 @@ std::vector<double> sorted(std::span<const double> samples) {
   return copy;
 }
 
-double quantile(const std::vector<double>& ordered, double share) {
+double quantile(std::span<const double> ordered, double share) {
   if (ordered.empty()) return 0;
   const double place = share * static_cast<double>(ordered.size() - 1);
   const auto below = static_cast<size_t>(place);
@@ -26,13 +26,9 @@ std::vector<double> batch_medians(const Batches& batches) {
   return medians;
 }
 
-}  // namespace
-
-double median(std::span<const double> samples) { return quantile(sorted(samples), 0.5); }
-
-std::optional<Interval> median_interval(std::span<const double> samples, double alpha) {
+std::optional<Interval> interval_of_ordered(std::span<const double> ordered, double alpha) {
   // The number of samples below the true median has a binomial distribution with p = 1/2.
-  const auto n = static_cast<double>(samples.size());
+  const auto n = static_cast<double>(ordered.size());
   size_t rank = 0;
   double log_term = -n * std::log(2.0);
   for (double tail = std::exp(log_term); tail <= alpha / 2; tail += std::exp(log_term)) {
@@ -40,23 +36,35 @@ std::optional<Interval> median_interval(std::span<const double> samples, double 
     log_term += std::log((n - k + 1) / k);
   }
   if (rank == 0) return std::nullopt;
-  const std::vector<double> ordered = sorted(samples);
   return Interval{ordered[rank - 1], ordered[ordered.size() - rank]};
 }
 
-Summary summarize(const Batches& batches) {
-  std::vector<double> all;
-  for (const std::vector<double>& batch : batches)
-    all.insert(all.end(), batch.begin(), batch.end());
+}  // namespace
+
+double median(std::span<const double> samples) { return quantile(sorted(samples), 0.5); }
+
+std::optional<Interval> median_interval(std::span<const double> samples, double alpha) {
+  return interval_of_ordered(sorted(samples), alpha);
+}
+
+Summary sort_and_summarize(std::span<double> all) {
   std::ranges::sort(all);
   Summary summary{all.size(),
                   quantile(all, 0.5),
                   quantile(all, 0),
                   quantile(all, 1),
                   {quantile(all, 0.25), quantile(all, 0.75)},
-                  median_interval(all, 0.05)};
+                  interval_of_ordered(all, 0.05)};
   for (size_t percent = 1; percent < 100 && !all.empty(); percent += 2)
     summary.percentiles.push_back(all[all.size() * percent / 100]);
+  return summary;
+}
+
+Summary summarize(const Batches& batches) {
+  std::vector<double> all;
+  for (const std::vector<double>& batch : batches)
+    all.insert(all.end(), batch.begin(), batch.end());
+  Summary summary = sort_and_summarize(all);
   if (const auto of_batches = median_interval(batch_medians(batches), 0.05);
       of_batches && summary.interval)
     summary.interval = {std::min(of_batches->low, summary.interval->low),

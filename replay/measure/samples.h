@@ -33,6 +33,9 @@ struct Summary {
   double spread() const { return median > 0 ? (quartiles.high - quartiles.low) / median : 0; }
 };
 
+// Summarizes independent samples, and makes no copy of them.
+Summary sort_and_summarize(std::span<double> all);
+
 // A batch holds the samples of one submission. They share its clock frequency and its surrounding
 // work, so they are not independent. summarize() therefore widens the interval to include the one
 // that the medians of the batches give.

@@ -49,8 +49,10 @@ std::vector<Point> Search::next(size_t count) {
 }
 
 void Search::take_neighbours(size_t count, std::vector<Point>& batch) {
-  // Doubling strides cross a long range in few moves.
-  for (const auto& [score, best] : ranking_)
+  // Doubling strides cross a long range in few moves. A point leaves the ranking once all its
+  // neighbours are taken, so that no later batch goes through them again.
+  for (; !ranking_.empty(); ranking_.erase(ranking_.begin())) {
+    const Point& best = ranking_.begin()->second;
     for (size_t stride = 1; stride < std::ranges::max(sizes_); stride *= 2)
       for (size_t i = 0; i < sizes_.size(); ++i)
         for (const size_t index : {best[i] + stride, best[i] - stride}) {
@@ -59,6 +61,7 @@ void Search::take_neighbours(size_t count, std::vector<Point>& batch) {
           point[i] = index;
           if (index < sizes_[i]) take(point, batch);
         }
+  }
 }
 
 void Search::take_random(size_t count, std::vector<Point>& batch) {

@@ -143,7 +143,8 @@ void add_tolerance_options(Command& command, CheckOptions& options) {
                  tolerance.nmse);
   command
       .option(ValueKind::kText, "--type", "[BINDING=]TYPE",
-              "The element type of outputs, such as f16 or 2=f16 (default: from the SPIR-V)",
+              "The element type of outputs, such as f16, 2=f16 or data_d=f16 (default: from the "
+              "SPIR-V)",
               [&](Value text) {
                 const Assignment given =
                     text.find('=') == std::string::npos ? Assignment{"", text} : assignment(text);
@@ -225,6 +226,7 @@ VariantOptions& add_analysis_options(Command& command, AnalysisRequest& request)
   command.flag("--overhead", "Also time the shader with and without instrumentation",
                request.overhead);
   VariantOptions& variants = add_variant_options(command, false);
+  variants.add_file_argument(command);
   add_set_options(command, request.selector);
   add_replay_options(command, request.replay);
   add_tolerance_options(command, request.check);

@@ -38,7 +38,9 @@ void VariantOptions::add_to(Command& command, bool several) {
         assign(&VariantSpec::defines, text.find('=') == std::string::npos ? text + "=1" : text);
       })
       .as_parameter("defines");
-  add(kInputPath, "--spirv", "FILE", "Use this SPIR-V file in place of the captured shader",
+  add(kInputPath, "--spirv", "FILE",
+      "Use this SPIR-V file in place of the captured shader. `check` also takes a build's folder "
+      "of them",
       [this](Value text) { set_source(VariantSpec::kSpirv, path_value(text)); });
   add(kAssignment, "--spec", "ID_OR_NAME=VALUE", "Set a specialization constant, by id or name",
       [this](Value text) { assign(&VariantSpec::specs, text); });
@@ -63,10 +65,19 @@ void VariantOptions::add_to(Command& command, bool several) {
   add(kFlag, "--vs", "", "Start the next variant", [this](Value) {
     variants_.emplace_back();
   }).terminal_only();
-  add(kInputPath, "VARIANT", "", "A .spv file, or a file of GLSL", [this](Value text) {
-    set_source(path_value(text).extension() == ".spv" ? VariantSpec::kSpirv : VariantSpec::kGlsl,
-               text);
-  }).terminal_only();
+  add_file_argument(command);
+}
+
+void VariantOptions::add_file_argument(Command& command) {
+  command.group = "Variant";
+  Option& added = command.option(
+      ValueKind::kInputPath, "VARIANT", "", "A .spv file, or a file of GLSL", [this](Value text) {
+        set_source(
+            path_value(text).extension() == ".spv" ? VariantSpec::kSpirv : VariantSpec::kGlsl,
+            text);
+      });
+  added.describes_variant = true;
+  added.repeatable().terminal_only();
 }
 
 VariantSpec& VariantOptions::current(bool already_has) {

@@ -14,6 +14,9 @@ Assignment assignment(Value text);
 class VariantOptions {
  public:
   void add_to(Command& command, bool several);
+  // Lets a file's name alone stand for --spirv or --glsl. A command that takes several variants has
+  // this already.
+  void add_file_argument(Command& command);
 
   // The variant of a command that takes only one. It is empty if none was given.
   VariantSpec single() const;

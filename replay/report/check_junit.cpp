@@ -52,6 +52,8 @@ std::string check_junit(const CheckResult& result) {
           strf("      <failure type=\"suspect\" message=\"the variant is suspect\">{}</failure>\n",
                xml_escaped(check_entry_lines(entry)));
     }
+    if (entry.matched_by && !entry.notes.all().empty())
+      cases += strf("      <system-out>{}</system-out>\n", xml_escaped(note_lines(entry.notes)));
     cases += "    </testcase>\n";
   }
   const std::string totals = strf(R"(name="vkreplay check" tests="{}" failures="{}" errors="{}")",

@@ -13,7 +13,7 @@ std::string entry_verdict(const CheckEntry& entry) {
 }
 
 // A row for each capture, and a column for each driver. A legend above it names the drivers.
-std::string verdict_table(const std::vector<CheckEntry>& entries) {
+std::string verdict_table(const std::vector<CheckEntry>& entries, bool from_build) {
   std::vector<std::string> drivers;
   std::vector<std::string> devices;
   std::vector<Table::Row> rows;
@@ -21,12 +21,16 @@ std::string verdict_table(const std::vector<CheckEntry>& entries) {
     const size_t column = std::ranges::find(drivers, entry.driver) - drivers.begin();
     if (column == drivers.size()) drivers.push_back(entry.driver);
     if (column == 0) rows.push_back({entry.capture.path});
+    if (column == 0 && from_build)
+      rows.back().insert(rows.back().end(), {entry.matched_by ? entry.variant : "none found",
+                                             entry.matched_by.value_or("")});
     devices.resize(drivers.size());
     if (entry.device) devices[column] = device_line(*entry.device);
     rows.back().push_back(entry_verdict(entry));
   }
   Table::Row headings{"capture"};
-  std::string legend = entries.at(0).variant.empty() ? "" : entries[0].variant + "\n";
+  if (from_build) headings.insert(headings.end(), {"shader", "matched by"});
+  std::string legend = entries.at(0).variant.empty() || from_build ? "" : entries[0].variant + "\n";
   for (size_t i = 0; i < drivers.size(); ++i) {
     headings.push_back(drivers.size() > 1 ? strf("driver {}", i + 1) : "verdict");
     if (drivers.size() > 1)
@@ -55,7 +59,8 @@ std::string check_text(const CheckResult& result) {
   for (const CheckEntry& entry : result.entries) {
     const OutputCheck& check = entry.check;
     ++counts[entry_verdict(entry)];
-    if (check.verdict == OutputVerdict::kBitExact && check.reason.empty() && entry.findings.empty())
+    if (check.verdict == OutputVerdict::kBitExact && check.reason.empty() &&
+        entry.findings.empty() && (!entry.matched_by || entry.notes.all().empty()))
       continue;
     if (next.empty() && check.verdict == OutputVerdict::kDiffers)
       next = next_line("sanitize", entry.capture.path, {entry.variant, entry.tolerance});
@@ -65,8 +70,10 @@ std::string check_text(const CheckResult& result) {
   }
   std::vector<std::string> totals;
   for (const auto& [verdict, count] : counts) totals.push_back(strf("{} {}", count, verdict));
-  return verdict_table(result.entries) + details + "\n" + join(totals, ", ") + "\n" +
-         note_lines(result.notes) + next;
+  if (result.unmatched && !result.unmatched->empty())
+    totals.push_back(strf("no shader found for {}", join(*result.unmatched, ", ")));
+  return verdict_table(result.entries, result.unmatched.has_value()) + details + "\n" +
+         join(totals, ", ") + "\n" + note_lines(result.notes) + next;
 }
 
 }  // namespace vkr::report

@@ -14,6 +14,8 @@ struct CheckEntry : CheckedCapture {
   std::string driver;     // Empty for the system's choice.
   Judgement judgement;
   std::vector<ReportedFinding> findings;
+  // How the variant's file was found, if --spirv names a folder.
+  std::optional<std::string> matched_by;
 
   void fields(Fields& f) {
     CheckedCapture::fields(f);
@@ -21,15 +23,19 @@ struct CheckEntry : CheckedCapture {
     f.key_or_default("tolerance", tolerance);
     f.key_or_null("driver", driver);
     f.key_or_default("findings", findings);
+    f.key_if_set("matched_by", matched_by);
     judgement.fields(f, status_of(check, error, false));
   }
 };
 
 struct CheckResult : Result {
   std::vector<CheckEntry> entries;  // By capture, and within a capture by driver.
+  // If --spirv names a folder, the paths of the captures for which it has no shader.
+  std::optional<std::vector<std::string>> unmatched;
 
   void fields(Fields& f) {
     f.key("captures", entries);
+    f.key_if_set("unmatched", unmatched);
     notes.fields(f);
   }
 };

@@ -61,6 +61,12 @@ Additions find_additions(const Words& captured, const Words& compiled) {
   return additions;
 }
 
+Additions float_controls_of(const Words& words) {
+  Additions all = declarations_of(Module(words, "the captured shader"));
+  std::erase_if(all, [](const Words& one) { return !is_float_control(Instruction(one)); });
+  return all;
+}
+
 Words apply_additions(const Words& words, const Additions& additions,
                       const std::string& entry_point) {
   const Module module(words, "the shader");

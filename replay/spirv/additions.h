@@ -22,6 +22,9 @@ bool same_code(const Words& a, const Words& b);
 // code.
 Additions find_additions(const Words& captured, const Words& compiled);
 
+// Returns the module's float controls: their capabilities, extension and execution modes.
+Additions float_controls_of(const Words& words);
+
 // Inserts each addition that the module lacks at the end of its section of the module.
 Words apply_additions(const Words& words, const Additions& additions,
                       const std::string& entry_point);

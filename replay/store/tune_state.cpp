@@ -27,37 +27,50 @@ std::string conditions_hash(const TuneConditions& given) {
   return short_hash(bytes_of(text));
 }
 
+std::string state_line(std::vector<VariantResult> candidates) {
+  return write_json(
+      [&](Fields& f) {
+        f.derived_key("format", std::string(kTuneFormat));
+        f.derived_key("version", kTuneVersion);
+        f.key("candidates", candidates);
+      },
+      JsonLayout::kOneLine);
+}
+
 }  // namespace
 
 TuneState::TuneState(const CaptureFolder& folder, const TuneConditions& conditions, bool restart)
     : capture_(folder.path()),
       file_(Path("history") / strf("tune-{}.json", conditions_hash(conditions))) {
   if (restart || !fs::exists(capture_ / file_)) return;
-  const JsonDocument document(read_file_inside(capture_, file_, kMaxJsonBytes),
-                              (capture_ / file_).string());
-  document.expect_format(kTuneFormat, kTuneVersion);
-  std::vector<VariantResult> stored;
-  document.read([&](Fields& f) { f.key("candidates", stored); });
-  for (const VariantResult& candidate : stored) candidates[candidate.label] = candidate;
+  const std::string text = read_file_inside(capture_, file_, kMaxJsonBytes);
+  std::vector<std::string> lines = split(text, "\n");
+  // A search that was killed while it appended leaves a part of a line.
+  if (lines.size() > 1 && !text.ends_with('\n')) lines.pop_back();
+  for (const std::string& line : lines) {
+    const JsonDocument document(line, (capture_ / file_).string());
+    document.expect_format(kTuneFormat, kTuneVersion);
+    std::vector<VariantResult> stored;
+    document.read([&](Fields& f) { f.key("candidates", stored); });
+    for (const VariantResult& candidate : stored) candidates[candidate.label] = candidate;
+  }
 }
 
-bool TuneState::save() const {
-  std::vector<VariantResult> stored;
-  for (const auto& [label, candidate] : candidates) stored.push_back(candidate);
-  const std::string text = write_json(
-      [&](Fields& f) {
-        f.derived_key("format", std::string(kTuneFormat));
-        f.derived_key("version", kTuneVersion);
-        f.key("candidates", stored);
-      },
-      JsonLayout::kOneLine);
+bool TuneState::save(const std::vector<VariantResult>& added) {
+  if (can_append_ && !append_to_file(capture_ / file_, bytes_of(state_line(added)), false))
+    return true;
+  can_append_ = false;
   try {
     make_folders(path_inside(capture_, "history"));
-    replace_file(capture_ / file_, bytes_of(text));
-    return true;
+    replace_file_with(capture_ / file_, [&](File& file) {
+      for (const auto& [label, candidate] : candidates)
+        file.write(bytes_of(state_line({candidate})));
+    });
+    can_append_ = true;
   } catch (const Error&) {
     return false;
   }
+  return true;
 }
 
 void TuneState::discard() const {

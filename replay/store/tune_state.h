@@ -25,15 +25,18 @@ class TuneState {
   // Loads the state of an earlier search under the same conditions, unless `restart` is set.
   TuneState(const CaptureFolder& folder, const TuneConditions& conditions, bool restart);
 
-  // Returns false if the capture is read-only. It can be tuned all the same, but cannot resume.
-  bool save() const;
+  // `added` are the candidates that are new since the last call. Only the first call writes the
+  // others too, so the cost of a call does not grow with the search. Returns false if the capture
+  // is read-only. It can be tuned all the same, but cannot resume.
+  bool save(const std::vector<VariantResult>& added);
   void discard() const;
 
   std::map<std::string, VariantResult> candidates;  // By label.
 
  private:
   Path capture_;
-  Path file_;  // Relative to the capture.
+  Path file_;                // Relative to the capture.
+  bool can_append_ = false;  // The file is known to end with a whole line.
 };
 
 }  // namespace vkr

@@ -55,18 +55,13 @@ measure::Variables captured_values(const Shader& shader) {
                                {"groups_y", shader.groups[1]},
                                {"groups_z", shader.groups[2]},
                                {"subgroup_size", shader.state.required_subgroup_size}};
-  const auto add = [&](const std::string& numbered, const std::string& name, double value) {
-    variables[numbered] = value;
-    if (is_identifier(name)) variables[name] = value;
-  };
   for (const spirv::PushConstant& constant : shader.interface.push_constants)
     if (constant.offset + scalar_bytes(constant.type) <= shader.push_constants.size())
-      add(strf("push{}", constant.offset), constant.name,
-          scalar_value(constant.type,
-                       bits_of(ByteView(shader.push_constants)
-                                   .subspan(constant.offset, scalar_bytes(constant.type)))));
+      variables[strf("push{}", constant.offset)] = scalar_value(
+          constant.type, bits_of(ByteView(shader.push_constants)
+                                     .subspan(constant.offset, scalar_bytes(constant.type))));
   for (const spirv::SpecConstant& constant : shader.interface.spec_constants)
-    add(strf("spec{}", constant.id), constant.name, scalar_value(constant.type, constant.bits));
+    variables[strf("spec{}", constant.id)] = scalar_value(constant.type, constant.bits);
   return variables;
 }
 
@@ -91,24 +86,59 @@ Space::Space(const SpaceSpec& spec, const Shader& base)
     throw Error::bad_input(
         "there is nothing to search; give values with --spec, -D or --subgroup-size, as in --spec "
         "0=32..256:*2");
+  name_constants(spec, base);
   for (const SpaceSpec::Parameter& parameter : spec.parameters) add_dimension(parameter, base);
   for (const std::string& constraint : spec.constraints)
-    if (constraints_.emplace_back(constraint, variables_).values().size() != 1)
+    if (constraints_.emplace_back(read_formula(constraint)).values().size() != 1)
       throw Error::bad_input("--where \"{}\" is a list; join conditions with &&", constraint);
-  if (!spec.groups.empty() && groups_.emplace(spec.groups, variables_).values().size() > 3)
+  if (!spec.groups.empty() && groups_.emplace(read_formula(spec.groups)).values().size() > 3)
     throw Error::bad_input("--groups \"{}\" has more than three parts", spec.groups);
   if (spec.groups.find("groups_") != std::string::npos) omitted_groups_ = base.groups;
+}
+
+// A name that an option of the search gives means what that option sets. Otherwise our own
+// variables, such as groups_x, keep their meaning.
+void Space::name_constants(const SpaceSpec& spec, const Shader& base) {
+  const auto add = [&](const std::string& name, const std::string& numbered, SpaceSpec::Kind kind) {
+    const auto given = std::ranges::find_if(spec.parameters, [&](const SpaceSpec::Parameter& one) {
+      return one.assignment.name == name;
+    });
+    if (is_identifier(name) && variables_.contains(numbered) &&
+        (given != spec.parameters.end() ? given->kind == kind : !variables_.contains(name)))
+      meanings_[name].push_back(numbered);
+  };
+  for (const spirv::SpecConstant& constant : base.interface.spec_constants)
+    add(constant.name, strf("spec{}", constant.id), SpaceSpec::kSpec);
+  for (const spirv::PushConstant& constant : base.interface.push_constants)
+    add(constant.name, strf("push{}", constant.offset), SpaceSpec::kPush);
+  for (const auto& [name, numbered] : meanings_)
+    if (numbered.size() == 1) variables_[name] = variables_.at(numbered[0]);
+}
+
+measure::Formula Space::read_formula(const std::string& text) {
+  for (const std::string& word : split(text, " \t+-*/%^<>=!&|?:,()"))
+    if (const auto found = meanings_.find(word);
+        found != meanings_.end() && found->second.size() > 1)
+      throw Error::bad_input("\"{}\" uses {}, which is the name of several constants; write {}",
+                             text, word, join(found->second, " or "));
+  return {text, variables_};
 }
 
 void Space::add_dimension(const SpaceSpec::Parameter& parameter, const Shader& base) {
   const auto& [name, text] = parameter.assignment;
   Dimension dimension{parameter.kind, name, {name}};
+  const auto set_variables = [&](const std::string& numbered, const std::string& own_name) {
+    dimension.variables = {numbered};
+    if (const auto found = meanings_.find(own_name);
+        found != meanings_.end() && found->second == dimension.variables)
+      dimension.variables.push_back(own_name);
+  };
   if (parameter.kind == SpaceSpec::kSpec) {
     const spirv::SpecConstant& constant = find_spec_constant(base, name);
-    dimension.variables = {strf("spec{}", constant.id), constant.name};
+    set_variables(strf("spec{}", constant.id), constant.name);
   } else if (parameter.kind == SpaceSpec::kPush) {
     const spirv::PushConstant& constant = find_push_constant(base, name);
-    dimension.variables = {strf("push{}", constant.offset), constant.name};
+    set_variables(strf("push{}", constant.offset), constant.name);
   }
   std::erase_if(dimension.variables,
                 [](const std::string& variable) { return !is_identifier(variable); });
@@ -116,7 +146,7 @@ void Space::add_dimension(const SpaceSpec::Parameter& parameter, const Shader& b
     if (earlier.kind == dimension.kind && earlier.variables == dimension.variables)
       throw Error::bad_input("{} is given twice; list its values between commas", name);
   if (text.starts_with('{') && text.ends_with('}'))
-    dimension.formula.emplace(text.substr(1, text.size() - 2), variables_);
+    dimension.formula.emplace(read_formula(text.substr(1, text.size() - 2)));
   else
     dimension.values = expand_values(text);
 

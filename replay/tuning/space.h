@@ -49,9 +49,14 @@ class Space {
   };
 
   void add_dimension(const SpaceSpec::Parameter& parameter, const Shader& base);
+  void name_constants(const SpaceSpec& spec, const Shader& base);
+  measure::Formula read_formula(const std::string& text);
 
   VariantSpec base_;
   measure::Variables variables_;
+  // The variables, such as spec0 and push4, that each constant's name may stand for. A formula can
+  // use a name that stands for exactly one.
+  std::map<std::string, std::vector<std::string>> meanings_;
   std::deque<Dimension> dimensions_;
   std::vector<measure::Formula> constraints_;
   std::optional<measure::Formula> groups_;

@@ -97,7 +97,7 @@ class Tuner {
       if (kind == SpaceSpec::kDefine && !given.value.starts_with('{'))
         first.defines.push_back({given.name, expand_values(given.value)[0]});
     try {
-      return maker_.make(first);
+      return maker_.make(first, true);
     } catch (const Error&) {
       if (first.defines.empty() && first.source == VariantSpec::kSpirv) throw;
       return maker_.captured();
@@ -137,17 +137,20 @@ class Tuner {
       ComparisonOptions brief = options_.comparison;
       brief.timing.budget_s =
           std::min(brief.timing.budget_s.value_or(kScreeningBudgetS), kScreeningBudgetS);
-      for (const VariantResult& one : screen_variants(folder_, maker_, unmeasured, brief).variants)
-        state_.candidates[one.label] = one;
-      saved_ = !in_pack_ && state_.save();
+      const std::vector<VariantResult> results =
+          screen_variants(folder_, maker_, unmeasured, brief).variants;
+      for (const VariantResult& one : results) state_.candidates[one.label] = one;
+      saved_ = !in_pack_ && state_.save(results);
     }
     for (const measure::Point& point : points) {
       const VariantSpec spec = *space_.variant(point);
       const VariantResult& result = state_.candidates.at(spec.label());
       if (result.is_right_and_timed()) search_.record(point, score_of(result));
       if (labels_.insert(spec.label()).second) screened_.push_back({spec, result});
+      if (screened_.back().score() < screened_[best_so_far_].score())
+        best_so_far_ = screened_.size() - 1;
     }
-    const Screened& best = *std::ranges::min_element(screened_, {}, &Screened::score);
+    const Screened& best = screened_[best_so_far_];
     process::print_message(
         strf("{} of {} candidates; {}", screened_.size(), search_.planned(),
              best.result.is_right_and_timed()
@@ -213,6 +216,7 @@ class Tuner {
   TuneState state_;
   std::vector<Screened> screened_;
   std::set<std::string> labels_;  // Of `screened_`. Several points may give the same variant.
+  size_t best_so_far_ = 0;        // An index into `screened_`, until that is sorted.
   size_t resumed_ = 0;
   bool saved_ = false;
   bool in_pack_ = false;  // The capture's folder is temporary.

@@ -14,17 +14,25 @@ const Constant& find_constant(const std::vector<Constant>& all, Number Constant:
                               const std::string& key, const char* kind, const char* numbered_by) {
   const std::optional<uint64_t> wanted = parse_unsigned(key);
   std::vector<std::string> known;
+  std::vector<const Constant*> found;
   bool any_named = false;
   for (const Constant& constant : all) {
-    if (wanted ? constant.*number == *wanted : constant.name == key) return constant;
+    if (wanted ? constant.*number == *wanted : constant.name == key) found.push_back(&constant);
     any_named = any_named || !constant.name.empty();
     known.push_back(constant.name.empty() ? strf("{}", constant.*number)
                                           : strf("{} ({})", constant.*number, constant.name));
   }
+  if (found.size() == 1 || (wanted && !found.empty())) return *found[0];
+  if (!found.empty())
+    throw Error::bad_input("the shader has {} {}s named {}, so give the {} of one. It has: {}",
+                           found.size(), kind, key, numbered_by, join(known, ", "));
   if (all.empty()) throw Error::bad_input("the shader has no {}s, so {} cannot be set", kind, key);
-  throw Error::bad_input("the shader has no {} {}{}. By {}, it has: {}", kind, key,
-                         any_named || wanted ? "" : ", and its SPIR-V has no names", numbered_by,
-                         join(known, ", "));
+  throw Error::bad_input(
+      "the shader has no {} {}{}. By {}, it has: {}", kind, key,
+      any_named || wanted
+          ? ""
+          : ", and its SPIR-V has no names (`vkreplay source` finds those of its source)",
+      numbered_by, join(known, ", "));
 }
 
 Bytes value_bytes(Scalar type, const Assignment& assignment, const char* option) {

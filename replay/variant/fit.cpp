@@ -4,6 +4,7 @@
 
 #include "common/base/error.h"
 #include "common/vulkan/tables.h"
+#include "replay/variant/source_names.h"
 
 namespace vkr {
 
@@ -15,6 +16,8 @@ Shader captured_shader(const CaptureFolder& folder) {
                 capture.groups,
                 capture.base_group,
                 capture.push_constants};
+  if (const auto names = load_names(folder.path(), capture.shader, shader.notes))
+    shader.names = names->interface;
   shader.read_interface();
   // The application's push-constant range may end before members that its shader never reads.
   if (shader.interface.push_bytes > shader.push_constants.size() &&
@@ -31,8 +34,7 @@ void expect_fits(const Shader& shader, const Capture& capture) {
   for (const View& view : capture.views) captured.emplace(view.set, view.binding);
   for (const spirv::Resource& resource : interface.resources) {
     if (!resource.access.used || resource.set == kAddressedSet) continue;
-    const std::string where = binding_text(resource.set, resource.binding) +
-                              (resource.name.empty() ? "" : strf(" ({})", resource.name));
+    const std::string where = shader.describe_binding(resource.set, resource.binding);
     const LayoutBinding* declared = resource.set < capture.set_layouts.size()
                                         ? capture.set_layouts[resource.set].find(resource.binding)
                                         : nullptr;

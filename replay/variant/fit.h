@@ -7,7 +7,8 @@
 
 namespace vkr {
 
-// Returns the capture's own shader, with the state that the application ran it with.
+// Returns the capture's own shader, with the state that the application ran it with, and with the
+// names from its source.
 Shader captured_shader(const CaptureFolder& folder);
 
 // Throws if the shader needs a binding or a constant that the capture does not hold. The error

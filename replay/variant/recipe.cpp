@@ -151,12 +151,14 @@ EditableSource load_source(const CaptureFolder& folder) {
   return source;
 }
 
-void store_source(const CaptureFolder& folder, const Recipe& recipe, const SourceTree& files) {
+void store_source(const CaptureFolder& folder, const Recipe& recipe, const SourceTree& files,
+                  const SourceTree& records) {
   const Path target = path_inside(folder.path(), "source");
   const ScratchFolder scratch(folder.path());
   write_tree(files, scratch.path() / "source");
   write_tree(files, scratch.path() / kOriginals);
   write_file(scratch.path() / kRecipeFile, bytes_of(json_text(recipe_json(recipe))));
+  write_tree(records, scratch.path());
   copy_ignored(folder.path(), scratch.path() / "source");
   if (!move_if_vacant(scratch.path() / "source", target))
     exchange_folders(scratch.path() / "source", target);

@@ -55,8 +55,10 @@ bool has_source(const CaptureFolder& folder);
 void expect_source(const CaptureFolder& folder);
 
 EditableSource load_source(const CaptureFolder& folder);
-// Writes the recipe and the files, and replaces any editable source that the capture has.
-void store_source(const CaptureFolder& folder, const Recipe& recipe, const SourceTree& files);
+// Writes the recipe and the files, and replaces any editable source that the capture has. `records`
+// has further files for .vkreplay/, by their paths in the capture.
+void store_source(const CaptureFolder& folder, const Recipe& recipe, const SourceTree& files,
+                  const SourceTree& records);
 
 // Compiles `files` and applies the recipe's additions. A null `compiler` means the built-in
 // assembler.

@@ -7,6 +7,7 @@
 #include "replay/variant/constants.h"
 #include "replay/variant/edits.h"
 #include "replay/variant/fit.h"
+#include "replay/variant/source_names.h"
 #include "replay/variant/validation.h"
 
 namespace vkr {
@@ -50,6 +51,19 @@ void expect_mentioned(const std::vector<Assignment>& defines, const SourceTree& 
   }
 }
 
+bool sets_by_name(const VariantSpec& spec) {
+  const auto is_name = [](const Assignment& given) { return !parse_unsigned(given.name); };
+  return std::ranges::any_of(spec.specs, is_name) || std::ranges::any_of(spec.pushes, is_name);
+}
+
+void add_float_controls(Shader& shader, const Shader& captured) {
+  if (!shader.interface.float_modes.empty() || captured.interface.float_modes.empty()) return;
+  shader.spirv = spirv::apply_additions(shader.spirv, spirv::float_controls_of(captured.spirv),
+                                        shader.state.entry_point);
+  shader.notes.emplace_back(
+      "the file has no float controls, so it is run with those of the captured shader");
+}
+
 }  // namespace
 
 std::string VariantSpec::label() const {
@@ -71,6 +85,18 @@ std::string VariantSpec::label() const {
 
 VariantMaker::VariantMaker(const CaptureFolder& folder, std::string compiler)
     : folder_(folder), given_compiler_(std::move(compiler)), captured_(captured_shader(folder)) {}
+
+void VariantMaker::use_source(EditableSource source) {
+  if (std::vector<std::string> notes; captured_.names.empty())
+    if (const auto names = load_names(source.folder.parent_path(), source.recipe.shader, notes))
+      use_names(names->interface);
+  source_ = std::move(source);
+}
+
+void VariantMaker::use_names(const spirv::Names& names) {
+  captured_.names = names;
+  captured_.read_interface();
+}
 
 const EditableSource* VariantMaker::source() {
   const std::lock_guard lock(mutex_);
@@ -100,6 +126,7 @@ Words VariantMaker::compile_edited(const VariantSpec& spec, std::vector<std::str
   define(recipe.call, spec.defines);
   expect_mentioned(spec.defines, edited.files);
   if (spec.with_lines) enable_line_information(recipe.call);
+  if (spec.for_names) keep_names(recipe.call);
   if (recipe.match != SourceMatch::kIdentical)
     notes.emplace_back(
         "the unedited source does not compile to the captured bytes, so a difference may have "
@@ -147,6 +174,7 @@ Words VariantMaker::compile_file(const VariantSpec& spec, std::vector<std::strin
   write_file(directory / call.main, bytes_of(without_byte_order_mark(text)));
   define(call, spec.defines);
   if (spec.with_lines) enable_line_information(call);
+  if (spec.for_names) keep_names(call);
   const auto stage = [](const std::string& flag) {
     return flag.starts_with("-fshader-stage") || flag == "-S";
   };
@@ -180,7 +208,7 @@ Words VariantMaker::compile_file(const VariantSpec& spec, std::vector<std::strin
 
 const VariantMaker::Code& VariantMaker::code_for(const VariantSpec& spec) {
   const std::string label = VariantSpec{spec.source, spec.file, spec.defines}.label();
-  const std::string key = label + (spec.with_lines ? " -g" : "");
+  const std::string key = label + (spec.with_lines ? " -g" : "") + (spec.for_names ? " -O0" : "");
   if (const std::lock_guard lock(mutex_); codes_.contains(key)) return codes_[key];
   Code code{captured_.spirv};
   if (spec.uses_edits() || (spec.with_lines && spec.source == VariantSpec::kCaptured)) {
@@ -197,7 +225,8 @@ const VariantMaker::Code& VariantMaker::code_for(const VariantSpec& spec) {
       code.spirv = spirv::apply_additions(code.spirv, source()->recipe.additions,
                                           captured_.state.entry_point);
   }
-  if (!accepts_past_limits_ || spirv::broken_limits(spirv::Module(code.spirv, label)).empty())
+  if (!spec.for_names &&
+      (!accepts_past_limits_ || spirv::broken_limits(spirv::Module(code.spirv, label)).empty()))
     for (const std::string& note :
          validate_variant(code.spirv, captured_.spirv, label, given_compiler_))
       code.notes.push_back(note);
@@ -205,13 +234,30 @@ const VariantMaker::Code& VariantMaker::code_for(const VariantSpec& spec) {
   return codes_.emplace(key, std::move(code)).first->second;
 }
 
-Shader VariantMaker::make(const VariantSpec& spec) {
+Shader VariantMaker::make(const VariantSpec& spec, bool needs_own_names) {
   const Code& code = code_for(spec);
   Shader shader = captured_;
   shader.label = spec.label();
   shader.spirv = code.spirv;
   shader.notes = code.notes;
+  if (spec.is_compiled() && (needs_own_names || sets_by_name(spec))) {
+    shader.names = {};
+    shader.read_interface();
+    if (spirv::names_in(shader.interface).empty()) {
+      Shader named = shader;
+      named.spirv = code_for({.source = spec.source,
+                              .file = spec.file,
+                              .defines = spec.defines,
+                              .for_names = true})
+                        .spirv;
+      named.read_interface();
+      shader.names = spirv::names_in(named.interface);
+    }
+    // A compiler that never keeps names leaves only the captured ones.
+    if (shader.names.empty()) shader.names = captured_.names;
+  }
   shader.read_interface();
+  if (spec.is_from_build) add_float_controls(shader, captured_);
   apply_settings(shader, spec);
   expect_fits(shader, folder_.capture());
   expect_same_constants(shader, captured_);

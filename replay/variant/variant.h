@@ -43,6 +43,11 @@ struct VariantSpec {
   // If true, the source is compiled with -g for line information. The captured shader is then
   // recompiled too, from its unedited source.
   bool with_lines = false;
+  // If true, the source is compiled only to read its names, without optimisation.
+  bool for_names = false;
+  // If true, `file` is from the application's build. If it has no float controls, it gets those of
+  // the captured shader, which the application must have added at run time.
+  bool is_from_build = false;
 
   bool operator==(const VariantSpec&) const = default;
   bool empty() const { return *this == VariantSpec(); }
@@ -67,15 +72,18 @@ class VariantMaker {
 
   const Shader& captured() const { return captured_; }
   // Uses `source` in place of the capture's editable source. Call it before any variant is made.
-  void use_source(EditableSource source) { source_ = std::move(source); }
+  void use_source(EditableSource source);
+  // Likewise for the names from that source.
+  void use_names(const spirv::Names& names);
   // Skips validation for a module that exceeds SPIR-V's limits. The caller must report such a
   // module itself, and must not run it.
   void accept_past_limits() { accepts_past_limits_ = true; }
   // Returns the editable source, or null if the capture has none.
   const EditableSource* source();
   // Throws if the variant does not compile, is invalid, or does not fit the capture. The error says
-  // which.
-  Shader make(const VariantSpec& spec);
+  // which. Stripped SPIR-V gets the captured shader's names. If `spec` sets a constant by its name,
+  // or with `needs_own_names`, a variant from source gets the names that are in that source now.
+  Shader make(const VariantSpec& spec, bool needs_own_names = false);
   // The text of each --glsl file and of the files that it includes, as they were compiled.
   const SourceTree& files_read() const { return files_read_; }
 

@@ -12,6 +12,7 @@ import capturing
 import emulator
 import false_alarms
 import inside
+import large_runs
 import mutants
 import speed
 import tuning
@@ -27,6 +28,8 @@ SECTIONS: dict[str, Callable[[Rig], None]] = {
     "padding": tuning.padding,
     "tune": tuning.tune,
     "edit-to-verdict": tuning.edit_to_verdict,
+    "large-search": large_runs.large_search,
+    "large-profile": large_runs.large_profile,
     "timer": application.timer,
     "overhead": application.overhead,
     "replay": application.replay,

@@ -101,8 +101,24 @@ def test_an_interrupted_search_resumes(bench):
     assert "12 of 29" in process.stderr.readline()
     process.send_signal(signal.SIGINT)
     assert "resumes" in process.communicate(timeout=60)[1] and process.returncode == -signal.SIGINT
+    # A search that is killed can leave a part of a line.
+    (state,) = (bench.folder / "cap/history").glob("tune-*.json")
+    state.write_text(state.read_text() + '{"format":"vkre')
     result = bench.json(*options)
     assert result["resumed"] >= 12 and len(result["candidates"]) == 29
+
+
+def test_a_search_only_appends_to_its_state(bench):
+    options = ["tune", "cap", "--spec", "TILE=3", "--spec", "PER=1..60"]
+    bench.write("a.comp", SOURCE.replace("at = i * PER; at < (i + 1) * PER", "at = i; at <= i"))
+    process = bench.start(built("bin/vkreplay"), *options, "--glsl", "a.comp", "--iterations", 1)
+    assert "12 of 60" in process.stderr.readline()
+    (state,) = (bench.folder / "cap/history").glob("tune-*.json")
+    with state.open() as first:
+        assert "24 of 60" in process.stderr.readline()
+        process.send_signal(signal.SIGINT)
+        process.communicate(timeout=60)
+        assert first.read() == state.read_text()
 
 
 @pytest.mark.parametrize(

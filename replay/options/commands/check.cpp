@@ -27,7 +27,8 @@ Command check_command() {
   add_judging_options(command, request.judging);
   command.tools = {{.name = "check",
                     .description = "Checks the outputs of captures or of a variant, on one or more "
-                                   "drivers. It times nothing.",
+                                   "drivers. It times nothing. If `spirv` is a build's folder, "
+                                   "each capture is checked with its own shader from there.",
                     .read_only = true}};
   command.execute = [&](Invocation& call) {
     request.variant = variants.single();
