@@ -48,6 +48,8 @@ struct Resource {
   std::set<VkDescriptorType> all_types;
   // What each of `variables` declares. The members above sum these up.
   std::vector<Declaration> declarations;
+  // The names of all the binding's variables. An option may use any of them.
+  std::set<std::string> all_names;
 };
 
 // Whether a descriptor of this type can be bound to the declaration.
