@@ -18,7 +18,7 @@ for argument in "$@"; do
         "-DCMAKE_CXX_FLAGS=-O1 -g1")
       # Skip the tests that spend their time in other programs, or that repeat a test on a second
       # driver.
-      pytest_options+=(-k "not (instruments_and_stays or Q6_K or im2col or packages or quickstart or [newest)")
+      pytest_options+=(-k "not (instruments_and_stays or Q6_K or im2col or test_clients or packages or quickstart or [newest)")
       ;;
     --threads)
       build="build-threads"
@@ -33,29 +33,42 @@ if [[ -n ${CI:-} && $build == build ]]; then cmake_options+=(-DVKREPLAY_WERROR=O
 
 scripts/packages.sh build test
 
+# usage: install_conda FOLDER TESTS PACKAGE=VERSION...
+install_conda() {
+  local folder=$1 tests=$2
+  shift 2
+  if [[ $(cat "$folder/pinned" 2>/dev/null) == "$*" ]]; then
+    :
+  elif command -v micromamba >/dev/null; then
+    echo "Installing $* into $folder"
+    rm -rf "$folder"
+    micromamba create -y -q -p "$PWD/$folder" -c conda-forge --override-channels "$@"
+    echo "$*" >"$folder/pinned"
+  else
+    echo "micromamba is not on the PATH, so the tests with $tests will skip."
+  fi
+}
+
+# usage: install_npm FOLDER PACKAGE VERSION
+install_npm() {
+  grep -qs "\"version\": \"$3\"" "$1/node_modules/$2/package.json" && return
+  command -v npm >/dev/null || scripts/packages.sh node
+  npm install --silent --no-audit --no-fund --ignore-scripts --prefix "$1" "$2@$3" ||
+    echo "There is no $2, so the tests with it will skip."
+}
+
 # A real llama.cpp, and the newest loader, lavapipe, validation layers and glslc.
-pinned=(llama.cpp=9222 mesa-lavapipe=26.2 vulkan-validation-layers=1.4.341 libvulkan-loader=1.4.341
-  libvulkan-headers=1.4.341 spirv-headers=1.4.350 shaderc=2026.2)
-if [[ $(cat .deps/conda/pinned 2>/dev/null) == "${pinned[*]}" ]]; then
-  :
-elif command -v micromamba >/dev/null; then
-  echo "Installing ${pinned[*]} into .deps/conda"
-  rm -rf .deps/conda
-  micromamba create -y -q -p "$PWD/.deps/conda" -c conda-forge --override-channels "${pinned[@]}"
-  echo "${pinned[*]}" >.deps/conda/pinned
-else
-  echo "micromamba is not on the PATH, so the tests with llama.cpp and the newest drivers will skip."
-fi
+install_conda .deps/conda "llama.cpp and the newest drivers" llama.cpp=9222 mesa-lavapipe=26.2 \
+  vulkan-validation-layers=1.4.341 libvulkan-loader=1.4.341 libvulkan-headers=1.4.341 \
+  spirv-headers=1.4.350 shaderc=2026.2
+install_conda .deps/clients "FFmpeg 9 and wgpu" ffmpeg=9.0.2 wgpu-py=0.31.0 shaderc=2026.3
 
 # The official clients of the Model Context Protocol: of the revisions up to 2025-11-25, and of
 # 2026-07-28.
-for client in sdk@1.32.3 client@2.6.0; do
-  manifest=.deps/node/node_modules/@modelcontextprotocol/${client%@*}/package.json
-  grep -qs "\"version\": \"${client#*@}\"" "$manifest" && continue
-  command -v npm >/dev/null || scripts/packages.sh node
-  npm install --silent --no-audit --no-fund --ignore-scripts --prefix .deps/node "@modelcontextprotocol/$client" ||
-    echo "There is no @modelcontextprotocol/$client, so the test with it will skip."
-done
+install_npm .deps/node @modelcontextprotocol/sdk 1.32.3
+install_npm .deps/node @modelcontextprotocol/client 2.6.0
+# Dawn.
+install_npm .deps/webgpu webgpu 0.6.2
 
 # Fetch a RADV that comes with Mesa's drm-shim.
 if [[ ! -f .deps/radv/radv.json ]]; then

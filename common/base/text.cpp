@@ -6,6 +6,9 @@
 #include <algorithm>
 #include <cctype>
 #include <charconv>
+#include <utility>
+
+#include "common/base/error.h"
 
 namespace vkr {
 namespace {
@@ -40,15 +43,26 @@ std::vector<std::string> split(std::string_view text, std::string_view separator
 }
 
 std::vector<std::string> split_words(std::string_view text) {
-  std::string marked;
+  std::vector<std::string> words;
+  bool in_word = false;
   char quote = 0;
-  for (const char c : text) {
-    if (c == quote || (quote == 0 && (c == '"' || c == '\'')))
+  for (size_t i = 0; i < text.size(); ++i) {
+    const char c = text[i];
+    if (quote == 0 && (c == ' ' || c == '\t' || c == '\n')) {
+      in_word = false;
+      continue;
+    }
+    if (!std::exchange(in_word, true)) words.emplace_back();
+    const char next = i + 1 < text.size() ? text[i + 1] : '\0';
+    if (c == '\\' && next != 0 && (quote == 0 || (quote == '"' && (next == '"' || next == '\\'))))
+      words.back() += text[++i];
+    else if (quote != 0 ? c == quote : c == '"' || c == '\'')
       quote = quote == 0 ? c : '\0';
     else
-      marked += quote == 0 && c == ' ' ? '\n' : c;
+      words.back() += c;
   }
-  return split(marked, "\n");
+  if (quote != 0) throw Error::bad_input("{} lacks a closing quote", text);
+  return words;
 }
 
 std::string join(const std::vector<std::string>& pieces, std::string_view separator) {

@@ -84,7 +84,11 @@ Shader shader_to_analyse(VariantMaker& maker, const AnalysisOptions& options) {
     return plain;
   try {
     spec.with_lines = true;
-    return maker.make(spec);
+    Shader recompiled = maker.make(spec);
+    if (Analysis(recompiled).flow.has_lines()) return recompiled;
+    plain.notes.emplace_back(
+        "there are no lines; add the compiler's -g to the command of --compile");
+    return plain;
   } catch (const Error& error) {
     os::throw_if_interrupted();
     plain.notes.push_back(

@@ -8,6 +8,7 @@
 #include "replay/variant/edits.h"
 #include "replay/variant/fit.h"
 #include "replay/variant/source_names.h"
+#include "replay/variant/user_command.h"
 
 namespace vkr::commands {
 namespace {
@@ -42,6 +43,7 @@ RecoveredSource describe_match(const CaptureFolder& folder, const Match& match) 
   for (const Path& include : recipe.call.include_folders)
     out.command.push_back("-I" + include.string());
   out.command.push_back(recipe.call.main.string());
+  if (recipe.call.tool == Tool::kCommand) out.command = recipe.call.command.words;
   if (match.compiler) out.compiler_version = match.compiler->version;
   out.additions = recipe.additions.size();
   out.removals = recipe.removals.size();
@@ -67,7 +69,9 @@ SourceTree name_records(const CaptureFolder& folder, const Match& match,
 // Recovers the source of several captures. A build is examined only once for all of them.
 class SourceRecovery {
  public:
-  explicit SourceRecovery(const SourceRequest& request) : request_(request) {}
+  explicit SourceRecovery(const SourceRequest& request) : request_(request) {
+    if (request.compile) command_ = parse_command(*request.compile);
+  }
 
   SourceResult recover(const CaptureFolder& folder) {
     if (std::optional<SourceResult> named = add_missing_names(folder)) return *named;
@@ -96,7 +100,10 @@ class SourceRecovery {
     const os::WriteLock lock(folder.path());
     // The search can take minutes, in which the user may have begun to edit.
     expect_no_edits(folder);
-    store_source(folder, match->recipe, match->files, records);
+    if (command_)
+      store_with_command(folder, *match, records);
+    else
+      store_source(folder, match->recipe, match->files, records);
     result.recovered = describe_match(folder, *match);
     result.reason = match->reason;
     result.notes.add(notes);
@@ -111,7 +118,7 @@ class SourceRecovery {
   // Returns nothing if the request is to find source afresh, which loses no edit.
   std::optional<SourceResult> add_missing_names(const CaptureFolder& folder) const {
     std::vector<std::string> ignored;
-    if (request_.force || !has_source(folder) ||
+    if (request_.force || command_ || !has_source(folder) ||
         load_names(folder.path(), folder.capture().shader, ignored))
       return std::nullopt;
     const EditableSource source = load_source(folder);
@@ -119,7 +126,7 @@ class SourceRecovery {
     const bool names_method = !request_.build.empty() || !request_.build_command.empty() ||
                               !request_.file.empty() || request_.assembly;
     if (!has_own_names(recipe.origin) || recipe.call.tool == Tool::kAssembler ||
-        (names_method && !source.is_edited()))
+        recipe.call.tool == Tool::kCommand || (names_method && !source.is_edited()))
       return std::nullopt;
     const Compiler compiler =
         need_compiler(recipe.call.tool, recipe.compiler_version, request_.replay.compiler);
@@ -137,8 +144,47 @@ class SourceRecovery {
     return result;
   }
 
+  // Whether --compile gives a command to the editable source that the capture already has.
+  bool keeps_source(const CaptureFolder& folder) const {
+    return command_ && request_.file.empty() && !request_.force && has_source(folder);
+  }
+
+  void store_with_command(const CaptureFolder& folder, Match& match,
+                          const SourceTree& records) const {
+    Recipe& recipe = match.recipe;
+    std::optional<EditableSource> old;
+    if (keeps_source(folder)) {
+      old = load_source(folder);
+      recipe.tree_prefix = old->recipe.tree_prefix;
+      recipe.tree_root = old->recipe.tree_root;
+      // With the same key, the command also applies to the pack that this folder came from.
+      recipe.command_key = old->recipe.command_key;
+    }
+    if (recipe.command_key.empty()) recipe.command_key = new_command_key();
+    remember_command(recipe);
+    store_source(folder, recipe, match.files, records, old ? &old->files : nullptr);
+  }
+
+  Candidates candidates_for_command(const CaptureFolder& folder, const Shader& captured) const {
+    if (!request_.file.empty()) return command_candidates(request_.file, *command_);
+    if (keeps_source(folder)) {
+      const EditableSource old = load_source(folder);
+      const CompileCall& call = old.recipe.call;
+      if (!old.originals.contains(call.main.string()))
+        throw Error::bad_input("{} lacks its original files; give the source with --file",
+                               old.folder.string());
+      return command_candidates(old.recipe.origin, {call.main, std::nullopt, call, old.originals},
+                                *command_);
+    }
+    const std::optional<Candidate> embedded = embedded_source(captured);
+    if (!embedded)
+      throw Error::bad_input("{} has no source for --compile to compile; give it with --file",
+                             folder.path().string());
+    return command_candidates(SourceOrigin::kEmbedded, *embedded, *command_);
+  }
+
   void expect_no_edits(const CaptureFolder& folder) const {
-    if (request_.force || is_vacant(folder.path() / "source")) return;
+    if (request_.force || keeps_source(folder) || is_vacant(folder.path() / "source")) return;
     if (!has_source(folder) || load_source(folder).is_edited())
       throw Error::bad_input("{} has edits; keep them with --patch, or discard them with --force",
                              (folder.path() / "source").string());
@@ -148,6 +194,7 @@ class SourceRecovery {
   std::vector<std::function<Candidates()>> methods(const CaptureFolder& folder,
                                                    const Shader& captured) {
     const std::string& compiler = request_.replay.compiler;
+    if (command_) return {[&] { return candidates_for_command(folder, captured); }};
     if (!request_.build.empty())
       return {[&] {
         if (!ggml_) ggml_.emplace(request_.build, compiler);
@@ -166,6 +213,7 @@ class SourceRecovery {
   }
 
   const SourceRequest& request_;
+  std::optional<UserCommand> command_;
   std::optional<GgmlBuild> ggml_;
   std::optional<Candidates> recorded_;
 };
@@ -189,6 +237,10 @@ PerCapture<SourceResult> source(const SourceRequest& request, CaptureStore& stor
     throw Error::bad_input(
         "give only one of --build, a build command, --file, --assembly and --patch");
   if (request.flags && request.file.empty()) throw Error::bad_input("--flags goes with --file");
+  if (request.compile && (!request.build.empty() || !request.build_command.empty() ||
+                          request.flags || request.assembly || request.patch))
+    throw Error::bad_input(
+        "--compile does not go with --build, a build command, --flags, --assembly or --patch");
   if (!request.patch) {
     SourceRecovery recovery(request);
     return for_each_capture(open_for_editing(request.path, store),

@@ -14,7 +14,9 @@ struct SourceRequest {
   std::vector<std::string> build_command;
   Path file;
   std::optional<std::string> flags;  // The compiler's options for `file`.
-  bool assembly = false;             // Take SPIR-V assembly, even where GLSL can be had.
+  // The user's own command, for `file` or else for the source that the capture has.
+  std::optional<std::string> compile;
+  bool assembly = false;  // Take SPIR-V assembly, even where GLSL can be had.
   std::optional<size_t> candidates;
   bool force = false;
   bool patch = false;  // Only give the edits.
@@ -28,7 +30,7 @@ struct RecoveredSource {
   std::string main;
   std::vector<std::string> files;
   std::vector<std::string> command;
-  std::string compiler_version;  // Empty for the built-in assembler.
+  std::string compiler_version;  // Empty for the built-in assembler and for `compile`.
   uint64_t additions = 0;
   uint64_t removals = 0;
 

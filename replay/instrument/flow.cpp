@@ -90,7 +90,7 @@ void Flow::read_line(size_t place) {
   if (given.op() == spv::OpFunction || given.op() == spv::OpNoLine) line_starts_[place] = {};
   if (given.op() == spv::OpLine) line_starts_[place] = {string(given[1]), given[2]};
   if (given.op() == spv::OpExtInst && given[4] == kDebugLine &&
-      string(given[3]) == "NonSemantic.Shader.DebugInfo.100")
+      string(given[3]).starts_with("NonSemantic.Shader.DebugInfo."))
     line_starts_[place] = {string(module_.definition(given[5])[5]),
                            module_.definition(given[6])[3]};
 }

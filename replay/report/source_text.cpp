@@ -21,12 +21,12 @@ std::string one_source_text(const SourceResult& result) {
   const commands::RecoveredSource& source = *result.recovered;
   table.add({"origin", strf("{}, {}", name_of(source.origin), source.variant)});
   table.add({"edit", strf("{} ({} in all)", source.main, count_text(source.files.size(), "file"))});
-  if (!source.compiler_version.empty()) {
+  if (!source.compiler_version.empty() || source.origin != SourceOrigin::kAssembly) {
     std::vector<std::string> words;
     for (const std::string& word : source.command) words.push_back(shell_word(word));
     table.add({"command", join(words, " ")});
-    table.add({"compiler", source.compiler_version});
   }
+  if (!source.compiler_version.empty()) table.add({"compiler", source.compiler_version});
   if (source.additions != 0)
     table.add({"additions", strf("{} that the application adds at run time, as we now do",
                                  count_text(source.additions, "declaration"))});

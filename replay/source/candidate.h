@@ -13,7 +13,7 @@ namespace vkr {
 
 struct Candidate {
   std::string name;
-  // This is empty if the built-in assembler is used.
+  // This is empty if the built-in assembler or the user's command is used.
   std::optional<Compiler> compiler;
   CompileCall call;
   // The source files, if they were extracted from the capture. The paths in `call` are then
@@ -48,6 +48,14 @@ Candidates record_build(const std::vector<std::string>& command);
 // SPIR-V.
 Candidates file_candidates(const Path& file, const std::optional<std::string>& flags,
                            const Shader& captured, const std::string& given_compiler);
+
+// Makes a candidate of one file and the command that compiles it.
+Candidates command_candidates(const Path& file, const UserCommand& command);
+// Makes a candidate of source that came with a capture, and the command that compiles it.
+Candidates command_candidates(SourceOrigin origin, Candidate source, const UserCommand& command);
+
+// Returns the source that is embedded in the SPIR-V, with no compiler chosen.
+std::optional<Candidate> embedded_source(const Shader& captured);
 
 // These need only the captured SPIR-V: they use the source that is embedded in it, GLSL from
 // spirv-cross, and its disassembly. If a method cannot be used, its list is empty, and a note names

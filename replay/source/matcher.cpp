@@ -6,6 +6,8 @@
 #include "common/base/error.h"
 #include "common/base/parallel.h"
 #include "common/os/signals.h"
+#include "replay/spirv/entry_point.h"
+#include "replay/variant/user_command.h"
 
 namespace vkr {
 namespace {
@@ -18,16 +20,27 @@ struct Attempt {
   spirv::Removals removals;
 };
 
+// A command does not say which files it read, so they are found by the source's own includes.
+Compiled compile_with_command(const CompileCall& call) {
+  Compiled compiled{run_command(call)};
+  for (const auto& [path, text] : read_with_includes(call.main, call.include_folders))
+    compiled.files.emplace_back(path);
+  return compiled;
+}
+
 Attempt attempt(const CaptureFolder& folder, const Candidate& candidate) {
   Attempt out{&candidate};
   try {
     if (candidate.files.empty())
-      out.compiled = compile(candidate.compiler->program, candidate.call);
+      out.compiled = candidate.compiler ? compile(candidate.compiler->program, candidate.call)
+                                        : compile_with_command(candidate.call);
     else
       out.compiled.spirv = build_source(folder, {.call = candidate.call}, candidate.files,
                                         candidate.compiler ? &*candidate.compiler : nullptr);
-    spirv::Module(out.compiled.spirv, candidate.name)
-        .entry_point(folder.capture().pipeline.entry_point);
+    const std::string& entry_point = folder.capture().pipeline.entry_point;
+    out.compiled.spirv =
+        spirv::with_entry_point(spirv::Module(out.compiled.spirv, candidate.name), entry_point);
+    spirv::Module(out.compiled.spirv, candidate.name).entry_point(entry_point);
     out.removals = spirv::find_removals(folder.spirv(), out.compiled.spirv);
     out.compiled.spirv = spirv::apply_removals(out.compiled.spirv, out.removals);
   } catch (const Error& error) {
@@ -85,9 +98,11 @@ std::string explain_difference(const Words& captured, const Words& rebuilt, cons
   if (captured[1] != rebuilt[1])
     return "the captured shader has a different SPIR-V version, so it was compiled with different "
            "options";
-  const std::string compiler =
-      match.compiler ? strf("{} ({})", match.compiler->program.string(), match.compiler->version)
-                     : "the built-in assembler";
+  const CompileCall& call = match.recipe.call;
+  std::string compiler =
+      call.tool == Tool::kCommand ? call.command.words[0] : "the built-in assembler";
+  if (match.compiler)
+    compiler = strf("{} ({})", match.compiler->program.string(), match.compiler->version);
   if (captured[2] != rebuilt[2])
     return strf(
         "the captured shader is from another compiler than {}: its header names generator {:#x}, "
@@ -187,7 +202,7 @@ std::optional<Match> find_match(const CaptureFolder& folder, const Shader& captu
   Matcher matcher(folder, captured, candidates, replay_fault);
   limit = std::min(limit, candidates.list.size());
   std::vector<Attempt> attempts(limit);
-  std::multimap<size_t, const Attempt*> similar;
+  std::multimap<std::pair<size_t, size_t>, const Attempt*> similar;
   std::vector<const Attempt*> after_removals;
   const size_t batch_size = std::max(1U, std::thread::hardware_concurrency());
   for (size_t begin = 0; begin < limit; begin += batch_size) {
@@ -203,7 +218,10 @@ std::optional<Match> find_match(const CaptureFolder& folder, const Shader& captu
       } else if (spirv::same_code(captured.spirv, one.compiled.spirv)) {
         if (std::optional<Match> match = matcher.prove(one)) return match;
       } else if (const std::optional<size_t> differences = distance(captured, one.compiled.spirv)) {
-        similar.emplace(*differences, &one);
+        // Embedded source is tried with and without -O. The size tells which the application used.
+        const auto [small, large] = std::minmax({captured.spirv.size(), one.compiled.spirv.size()});
+        const bool by_size = candidates.origin == SourceOrigin::kEmbedded;
+        similar.emplace(std::pair(*differences, by_size ? large - small : 0), &one);
       }
     }
   }
@@ -219,7 +237,11 @@ std::optional<Match> find_match(const CaptureFolder& folder, const Shader& captu
   std::string why = matcher.first_failure;
   if (why.empty() &&
       std::ranges::none_of(attempts, [](const Attempt& one) { return one.error.empty(); }))
-    why = "it does not compile:\n" + attempts[0].error.substr(0, 2000);
+    why = strf("it does not compile{}:\n{}",
+               candidates.origin == SourceOrigin::kEmbedded
+                   ? " (--compiler can name a newer compiler)"
+                   : "",
+               attempts[0].error);
   notes.push_back(strf("{} source: {} of {} tried{}; {}", name_of(candidates.origin), limit,
                        count_text(candidates.list.size(), "candidate"),
                        limit < candidates.list.size() ? " (see --candidates)" : "",

@@ -3,6 +3,7 @@
 
 #include "common/base/error.h"
 #include "common/os/process.h"
+#include "common/spirv/module.h"
 #include "replay/source/candidate.h"
 #include "replay/spirv/embedded.h"
 #include "replay/spirv/tools.h"
@@ -41,12 +42,8 @@ void add_glsl(Candidates& out, const CompileCall& base, const SourceTree& files,
   if (out.list.empty()) out.notes.emplace_back("neither glslc nor glslangValidator is on the PATH");
 }
 
-}  // namespace
-
-Candidates embedded_candidates(const Shader& captured, const std::string& given_compiler) {
-  Candidates out{SourceOrigin::kEmbedded};
-  const Embedded embedded = read_embedded(captured.spirv);
-  if (embedded.files.empty()) return out;
+// Makes the files of `embedded` a candidate, with no compiler yet.
+Candidate embedded_files(const Embedded& embedded) {
   const std::vector<Path> paths = relative_names(embedded);
   SourceTree files;
   std::set<Path> folders;
@@ -58,9 +55,66 @@ Candidates embedded_candidates(const Shader& captured, const std::string& given_
          i > 0 && folders.insert(folder.empty() ? "." : folder).second;)
       folder = folder.parent_path();
   }
-  add_glsl(out, {Tool::kGlslc, embedded.defines, {folders.begin(), folders.end()}, paths[0]}, files,
-           captured, given_compiler,
-           {{Tool::kGlslc, {"-g", "-g -O"}}, {Tool::kGlslang, {"-g", "-gVS"}}});
+  return {paths[0],
+          std::nullopt,
+          {Tool::kGlslc, embedded.defines, {folders.begin(), folders.end()}, paths[0]},
+          files};
+}
+
+bool has_version_directive(const std::string& glsl) {
+  return std::ranges::any_of(split(without_byte_order_mark(glsl), "\r\n"), [](const auto& line) {
+    const std::string_view text = trim(line);
+    return text.starts_with('#') && trim(text.substr(1)).starts_with("version");
+  });
+}
+
+// WGSL's workgroup memory starts as zeros, and Dawn says so with an initializer. Older versions of
+// SPIRV-Cross drop it. Zeros are also a valid start for any variable that had no initializer.
+std::string with_zeroed_shared_variables(const std::string& glsl, const Words& words) {
+  const spirv::Module module(words, "the shader");
+  if (glsl.find("GL_EXT_null_initializer") != std::string::npos ||
+      std::ranges::none_of(module.instructions(), [](const spirv::Instruction& one) {
+        return one.op() == spv::OpVariable && one[3] == spv::StorageClassWorkgroup && one[4] != 0;
+      }))
+    return glsl;
+  std::string text = glsl;
+  text.insert(text.find('\n') + 1, "#extension GL_EXT_null_initializer : require\n");
+  for (size_t at = 0; (at = text.find("\nshared ", at)) != std::string::npos;)
+    if (at = text.find_first_of(";{=", at); at != std::string::npos && text[at] == ';')
+      text.insert(at, " = {}");
+  return text;
+}
+
+}  // namespace
+
+std::optional<Candidate> embedded_source(const Shader& captured) {
+  const Embedded embedded = read_embedded(captured.spirv);
+  return embedded.files.empty() ? std::nullopt : std::optional(embedded_files(embedded));
+}
+
+Candidates embedded_candidates(const Shader& captured, const std::string& given_compiler) {
+  Candidates out{SourceOrigin::kEmbedded};
+  const Embedded embedded = read_embedded(captured.spirv);
+  if (embedded.files.empty()) return out;
+  if (embedded.language > spv::SourceLanguageGLSL) {
+    out.notes.emplace_back(
+        "the embedded source is not GLSL; to edit it, give its compiler with --compile");
+    return out;
+  }
+  // The version of a file with no #version was given on the command line, as FFmpeg does.
+  std::string glslc = "-g";
+  std::string glslang;
+  if (!has_version_directive(embedded.files[0].second)) {
+    const std::string version =
+        strf("{}{}", embedded.language_version != 0 ? embedded.language_version : 460,
+             embedded.language == spv::SourceLanguageESSL ? "es" : "");
+    glslc += " -std=" + version;
+    glslang = " --glsl-version " + version;
+  }
+  const Candidate source = embedded_files(embedded);
+  add_glsl(out, source.call, source.files, captured, given_compiler,
+           {{Tool::kGlslc, {glslc, glslc + " -O"}},
+            {Tool::kGlslang, {"-g" + glslang, "-gVS" + glslang}}});
   return out;
 }
 
@@ -71,27 +125,24 @@ Candidates decompiled_candidates(const Shader& captured, const std::string& give
     return {out.origin, {}, {}, {"spirv-cross, which would give GLSL, is not on the PATH"}};
   const ScratchFolder scratch;
   write_file(scratch.path() / "shader.spv", bytes_of(captured.spirv));
-  const os::Finished done =
-      os::run_to_end({{programs[0], "--vulkan-semantics", "--version", "450", "--no-es", "--entry",
-                       captured.state.entry_point, scratch.path() / "shader.spv"}});
+  const os::Finished done = os::run_to_end(
+      {{programs[0], "--vulkan-semantics", "--version", "450", "--no-es", "--entry",
+        captured.state.entry_point, "--stage", "comp", scratch.path() / "shader.spv"}});
   if (!done.exit.ok())
     return {out.origin,
             {},
             {},
             {strf("spirv-cross {}: {}", done.exit.describe(), trim(done.errors.substr(0, 300)))}};
-  add_glsl(out, {.main = "shader.comp"}, {{"shader.comp", done.out}}, captured, given_compiler,
-           {{Tool::kGlslc, {""}}, {Tool::kGlslang, {""}}});
+  add_glsl(out, {.main = "shader.comp"},
+           {{"shader.comp", with_zeroed_shared_variables(done.out, captured.spirv)}}, captured,
+           given_compiler, {{Tool::kGlslc, {""}}, {Tool::kGlslang, {""}}});
   return out;
 }
 
 Candidates assembly_candidates(const Shader& captured, const std::string& given_compiler) {
   const CompileCall call{.tool = Tool::kAssembler, .main = "shader.spvasm"};
-  if (spirv::is_known_to_tools(captured.spirv))
-    return {SourceOrigin::kAssembly,
-            {{call.main,
-              std::nullopt,
-              call,
-              {{call.main, spirv::disassemble(captured.spirv, "the shader")}}}}};
+  if (const std::optional<std::string> text = spirv::disassemble(captured.spirv))
+    return {SourceOrigin::kAssembly, {{call.main, std::nullopt, call, {{call.main, *text}}}}};
   const ScratchFolder scratch;
   write_file(scratch.path() / "shader.spv", bytes_of(captured.spirv));
   for (const Path& program : find_companions("spirv-dis", given_compiler)) {

@@ -5,6 +5,7 @@
 #include "common/os/signals.h"
 #include "replay/process/application.h"
 #include "replay/source/candidate.h"
+#include "replay/variant/user_command.h"
 
 namespace vkr {
 namespace {
@@ -91,6 +92,27 @@ Candidates file_candidates(const Path& file, const std::optional<std::string>& f
   if (out.list.empty() && refusal) throw Error(*refusal);
   if (out.list.empty()) need_compiler(Tool::kGlslc, "", given_compiler);
   return out;
+}
+
+Candidates command_candidates(const Path& file, const UserCommand& command) {
+  read_file(file);
+  const CompileCall call{
+      Tool::kCommand, {}, include_folders_of(command), absolute_path(file), command};
+  return {SourceOrigin::kFile, {{file.filename(), std::nullopt, call}}, fs::current_path()};
+}
+
+Candidates command_candidates(SourceOrigin origin, Candidate source, const UserCommand& command) {
+  // The command may hand {in} to a shell, and this name may come from someone else.
+  const std::string main = source.call.main.string();
+  if (main.find_first_of("\"'`$&|;<>()\\\n") != std::string::npos)
+    throw Error::bad_input(
+        "the name of the capture's source file, {}, has characters that a shell acts on; give the "
+        "source with --file",
+        printable(main));
+  source.call.tool = Tool::kCommand;
+  source.call.flags.clear();
+  source.call.command = command;
+  return {origin, {std::move(source)}};
 }
 
 }  // namespace vkr

@@ -21,6 +21,17 @@ bool is_float_control(const Instruction& instruction) {
          instruction[2] <= spv::ExecutionModeRoundingModeRTZ;
 }
 
+// These two execution modes say how invocations reconverge. Decompiled GLSL loses them.
+bool is_reconvergence_control(const Instruction& instruction) {
+  constexpr uint32_t kMaximallyReconverges = 6023;
+  if (instruction.op() == spv::OpExtension)
+    return instruction.string(1) == "SPV_KHR_maximal_reconvergence" ||
+           instruction.string(1) == "SPV_KHR_subgroup_uniform_control_flow";
+  return instruction.op() == spv::OpExecutionMode &&
+         (instruction[2] == kMaximallyReconverges ||
+          instruction[2] == spv::ExecutionModeSubgroupUniformControlFlowKHR);
+}
+
 Additions declarations_of(const Module& module) {
   Additions all;
   for (const Instruction& instruction : module.instructions()) {
@@ -56,7 +67,8 @@ Additions find_additions(const Words& captured, const Words& compiled) {
   Additions additions = declarations_of(Module(captured, "the captured shader"));
   std::erase_if(additions, [&](const Words& words) {
     return std::ranges::find(present, words) != present.end() ||
-           !(take_all || is_float_control(Instruction(words)));
+           !(take_all || is_float_control(Instruction(words)) ||
+             is_reconvergence_control(Instruction(words)));
   });
   return additions;
 }

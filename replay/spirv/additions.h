@@ -18,8 +18,8 @@ bool is_valid_addition(const Words& instruction);
 bool same_code(const Words& a, const Words& b);
 
 // Returns the additions that `captured` has and `compiled` lacks. If the two differ in their code
-// too, only float controls are returned, because the others may be needed only by the captured
-// code.
+// too, only controls of floats and of reconvergence are returned, because the others may be needed
+// only by the captured code.
 Additions find_additions(const Words& captured, const Words& compiled);
 
 // Returns the module's float controls: their capabilities, extension and execution modes.

@@ -1,5 +1,7 @@
 #include "replay/spirv/editor.h"
 
+#include <cstring>
+
 #include "common/base/error.h"
 
 namespace vkr::spirv {
@@ -8,6 +10,12 @@ Words instruction(uint32_t op, const Words& operands) {
   if (operands.size() >= 0xFFFF) throw Error::could_not("a SPIR-V instruction would grow too long");
   Words words{static_cast<uint32_t>(operands.size() + 1) << spv::WordCountShift | op};
   words.insert(words.end(), operands.begin(), operands.end());
+  return words;
+}
+
+Words string_words(const std::string& text) {
+  Words words(text.size() / 4 + 1);
+  std::memcpy(words.data(), text.c_str(), text.size() + 1);
   return words;
 }
 

@@ -9,6 +9,8 @@ namespace vkr::spirv {
 
 // Encodes an instruction from its opcode and operands.
 Words instruction(uint32_t op, const Words& operands);
+// Encodes a literal string, with its terminating zero.
+Words string_words(const std::string& text);
 
 // Collects changes to a module, and then writes the module out with all other instructions
 // unchanged. A `place` is an index into Module::instructions().

@@ -14,7 +14,11 @@ Embedded read_embedded(const Words& words) {
   for (const spirv::Instruction& instruction : module.instructions()) {
     const uint32_t op = instruction.op();
     const bool debug =
-        op == spv::OpExtInst && string(instruction[3]) == "NonSemantic.Shader.DebugInfo.100";
+        op == spv::OpExtInst && string(instruction[3]).starts_with("NonSemantic.Shader.DebugInfo.");
+    if (op == spv::OpSource && out.language == 0) {
+      out.language = instruction[1];
+      out.language_version = instruction[2];
+    }
     if (op == spv::OpSource && instruction.size() > 4)
       out.files.emplace_back(string(instruction[3]), instruction.string(4));
     if (debug && instruction[4] == kDebugSource && instruction.size() > 6)

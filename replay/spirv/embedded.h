@@ -13,6 +13,9 @@ struct Embedded {
   std::vector<std::pair<std::string, std::string>> files;
   // The macros that were defined on the command line, as -D options.
   std::vector<std::string> defines;
+  // The spv::SourceLanguage and its version, from the first OpSource. They are 0 if there is none.
+  uint32_t language = 0;
+  uint32_t language_version = 0;
 };
 
 // Reads OpSource (written by -g) and NonSemantic.Shader.DebugInfo (written by -gVS).

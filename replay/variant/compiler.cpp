@@ -6,6 +6,7 @@
 #include "common/os/process.h"
 #include "common/os/system.h"
 #include "common/spirv/module.h"
+#include "replay/variant/compiler_messages.h"
 
 namespace vkr {
 namespace {
@@ -34,6 +35,7 @@ constexpr KnownOptions kGlslang{
     "-S -e --entry-point --source-entrypoint --sep --target-env --client --glsl-version "
     "--define-macro --D --undef-macro --U",
     "-x -H -t -s -C --quiet --spirv-dis", "-o --vn --variable-name --depfile"};
+constexpr KnownOptions kOnlyMacros{"-D?*", "", "", ""};
 constexpr KnownOptions kNone{"", "", "", ""};
 
 bool matches_any(const std::string& word, const char* globs) {
@@ -65,6 +67,7 @@ std::vector<Path> read_dependencies(const Path& file, const Path& directory) {
 
 std::string tool_name(Tool tool) {
   if (tool == Tool::kGlslc) return "glslc";
+  if (tool == Tool::kCommand) return "command";
   return tool == Tool::kGlslang ? "glslangValidator" : "spirv-as";
 }
 
@@ -79,7 +82,8 @@ std::vector<CompileCall> read_compiler_arguments(Tool tool,
                                                  const std::vector<std::string>& arguments,
                                                  const Path& directory) {
   const KnownOptions& glsl = tool == Tool::kGlslc ? kGlslc : kGlslang;
-  const KnownOptions& known = tool == Tool::kAssembler ? kNone : glsl;
+  const KnownOptions& other = tool == Tool::kCommand ? kOnlyMacros : kNone;
+  const KnownOptions& known = tool == Tool::kGlslc || tool == Tool::kGlslang ? glsl : other;
   CompileCall call{tool};
   std::vector<Path> sources;
   for (size_t i = 0; i < arguments.size(); ++i) {
@@ -138,6 +142,17 @@ std::vector<std::string> default_flags(Tool tool, uint32_t spirv_version) {
   return {"-V", "-S", "comp", "--target-env", vulkan, "--target-env", strf("spirv1.{}", minor)};
 }
 
+Words run_compiler(const std::vector<std::string>& arguments, const Path& directory,
+                   const Path& output) {
+  const os::Finished done = os::run_to_end({arguments, {}, directory});
+  if (done.exit.ok() && fs::exists(output))
+    return spirv::words_from(bytes_of(read_file(output)), "the output of " + arguments[0]);
+  const std::string messages = first_errors(done.errors + done.out);
+  const std::string failure = strf("{} {} and wrote no SPIR-V", arguments[0], done.exit.describe());
+  if (trim(messages).empty()) throw Error::bad_input("{}", failure);
+  throw Error::bad_input("{}{}", done.exit.ok() ? failure + ":\n" : "", trim(messages));
+}
+
 Compiled compile(const Path& program, const CompileCall& call, const Path& directory) {
   const ScratchFolder scratch;
   const Path output = scratch.path() / "out.spv";
@@ -154,14 +169,7 @@ Compiled compile(const Path& program, const CompileCall& call, const Path& direc
   arguments.insert(
       arguments.end(),
       {"-o", output.string(), main.starts_with('-') || main.starts_with('@') ? "./" + main : main});
-  const os::Finished done = os::run_to_end({arguments, {}, directory});
-  if (!done.exit.ok() || !fs::exists(output)) {
-    const std::string messages(trim(done.errors + done.out));
-    throw Error::bad_input("{}", messages.empty() ? strf("{} {} and wrote no SPIR-V",
-                                                         program.string(), done.exit.describe())
-                                                  : messages);
-  }
-  return {spirv::words_from(bytes_of(read_file(output)), "the output of " + program.string()),
+  return {run_compiler(arguments, directory, output),
           fs::exists(dependencies) ? read_dependencies(dependencies, directory)
                                    : std::vector<Path>{call.main}};
 }

@@ -10,12 +10,19 @@
 
 namespace vkr {
 
-enum class Tool { kGlslc, kGlslang, kAssembler };
+// kCommand is the user's own command, from `source --compile`.
+enum class Tool { kGlslc, kGlslang, kAssembler, kCommand };
 
-// Returns "glslc", "glslangValidator" or "spirv-as".
+// Returns "glslc", "glslangValidator", "spirv-as" or "command".
 std::string tool_name(Tool tool);
 // Recognises a tool by the file name of its program.
 std::optional<Tool> tool_of(const Path& program);
+
+// A command line with the placeholders {in}, {out} and {defines}, and the folder that it runs in.
+struct UserCommand {
+  std::vector<std::string> words;
+  Path directory;
+};
 
 // One run of a compiler, without the options that choose its output.
 struct CompileCall {
@@ -25,6 +32,8 @@ struct CompileCall {
   std::vector<Path> include_folders;
   // The source file that is compiled.
   Path main;
+  // For Tool::kCommand. It is never stored in a capture.
+  UserCommand command;
 };
 
 // Parses a compiler's command line into one call for each source file. Paths are made absolute from
@@ -44,8 +53,11 @@ struct Compiled {
   std::vector<Path> files;
 };
 
-// Runs the compiler. If it fails, the error holds the compiler's own messages. Relative paths start
-// at `directory`.
+// Runs a program that writes SPIR-V to `output`, and returns the SPIR-V. If it fails, the error
+// holds the program's first few errors.
+Words run_compiler(const std::vector<std::string>& arguments, const Path& directory,
+                   const Path& output);
+// Runs one of the compilers that vkreplay knows. Relative paths start at `directory`.
 Compiled compile(const Path& program, const CompileCall& call, const Path& directory = {});
 
 std::string compiler_version(const Path& program);

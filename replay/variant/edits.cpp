@@ -47,6 +47,11 @@ void expect_same_result(const FileChange& a, const FileChange& b) {
         a.file, a.source->folder.parent_path().string(), b.source->folder.parent_path().string());
 }
 
+bool is_written_by_hand(const EditableSource& source) {
+  return source.recipe.origin != SourceOrigin::kAssembly &&
+         source.recipe.origin != SourceOrigin::kSpirvCross;
+}
+
 // Where `file` lies if its tree is moved so that the file `from` becomes `to`.
 Path moved_along(const Path& file, const Path& from, const Path& to) {
   return (to.parent_path() / ("/" / file).lexically_relative("/" / from.parent_path()))
@@ -90,15 +95,15 @@ void expect_compatible_patches(const SetSources& sources) {
   for (auto a = changes.begin(); a != changes.end(); ++a)
     for (auto b = a + 1; b != changes.end(); ++b) {
       // Generated source has the same file name for every shader.
-      const bool has_tree = applies_to_glsl_files(a->source) && applies_to_glsl_files(b->source);
+      const bool has_tree = is_written_by_hand(*a->source) && is_written_by_hand(*b->source);
       if (a->is_edit_of(*b->source, b->file) || (has_tree && a->has_path_of(*b->source, b->file)))
         expect_same_result(*a, *b);
     }
 }
 
 bool applies_to_glsl_files(const EditableSource* source) {
-  return source != nullptr && source->recipe.origin != SourceOrigin::kAssembly &&
-         source->recipe.origin != SourceOrigin::kSpirvCross;
+  return source != nullptr && is_written_by_hand(*source) &&
+         source->recipe.call.tool != Tool::kCommand;
 }
 
 GlslIncludes find_includes(const Path& file, const EditableSource* source) {

@@ -28,7 +28,7 @@ struct GlslIncludes {
   SourceTree files;
 };
 // Whether --glsl files are compiled with this source's options and include folders. They are not if
-// the source was generated from SPIR-V. `source` may be null.
+// the source was generated from SPIR-V, or if the user's command compiles it. `source` may be null.
 bool applies_to_glsl_files(const EditableSource* source);
 // The file is taken to lie where the source's main file does in its tree. `source` may be null.
 GlslIncludes find_includes(const Path& file, const EditableSource* source);

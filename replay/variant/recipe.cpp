@@ -5,8 +5,10 @@
 #include "common/base/error.h"
 #include "common/json/json.h"
 #include "replay/measure/line_diff.h"
+#include "replay/spirv/entry_point.h"
 #include "replay/spirv/tools.h"
 #include "replay/variant/edits.h"
+#include "replay/variant/user_command.h"
 
 namespace vkr {
 namespace {
@@ -21,20 +23,22 @@ Json recipe_json(const Recipe& recipe) {
   for (const spirv::Removal& removal : recipe.removals)
     removals.push_back({{"opcode", removal.opcode}, {"which", removal.which}});
   const std::vector<Path>& folders = recipe.call.include_folders;
-  return {{"format", "vkreplay-recipe"},
-          {"version", kRecipeVersion},
-          {"shader", recipe.shader},
-          {"origin", name_of(recipe.origin)},
-          {"match", name_of(recipe.match)},
-          {"tool", tool_name(recipe.call.tool)},
-          {"tool_version", recipe.compiler_version},
-          {"flags", recipe.call.flags},
-          {"include_folders", std::vector<std::string>(folders.begin(), folders.end())},
-          {"main", recipe.call.main.string()},
-          {"additions", additions},
-          {"removals", removals},
-          {"tree_prefix", recipe.tree_prefix},
-          {"tree_root", recipe.tree_root}};
+  Json json = {{"format", "vkreplay-recipe"},
+               {"version", kRecipeVersion},
+               {"shader", recipe.shader},
+               {"origin", name_of(recipe.origin)},
+               {"match", name_of(recipe.match)},
+               {"tool", tool_name(recipe.call.tool)},
+               {"tool_version", recipe.compiler_version},
+               {"flags", recipe.call.flags},
+               {"include_folders", std::vector<std::string>(folders.begin(), folders.end())},
+               {"main", recipe.call.main.string()},
+               {"additions", additions},
+               {"removals", removals},
+               {"tree_prefix", recipe.tree_prefix},
+               {"tree_root", recipe.tree_root}};
+  if (recipe.call.tool == Tool::kCommand) json["command_key"] = recipe.command_key;
+  return json;
 }
 
 // Reads a path, and refuses one that could lead out of the source folder.
@@ -58,9 +62,16 @@ Recipe read_recipe(const Field& root) {
   root.expect_format("vkreplay-recipe", kRecipeVersion);
   Recipe recipe{root["shader"].string(), read_choice<SourceOrigin>(root["origin"]),
                 read_choice<SourceMatch>(root["match"])};
-  const std::optional<Tool> tool = tool_of(root["tool"].string());
+  const bool is_command = root["tool"].string() == tool_name(Tool::kCommand);
+  const std::optional<Tool> tool = is_command ? Tool::kCommand : tool_of(root["tool"].string());
   if (!tool || tool_name(*tool) != root["tool"].string())
-    root["tool"].fail("is not glslc, glslangValidator or spirv-as");
+    root["tool"].fail("is not glslc, glslangValidator, spirv-as or command");
+  if (is_command) {
+    recipe.command_key = root["command_key"].string();
+    if (!is_command_key(recipe.command_key))
+      root["command_key"].fail("is not 32 hexadecimal digits");
+    if (!root["flags"].strings().empty()) root["flags"].fail("is refused: a command takes none");
+  }
   recipe.call = {*tool, root["flags"].strings(), {}, inner_path(root["main"])};
   try {
     expect_plain_flags(*tool, recipe.call.flags);
@@ -162,10 +173,10 @@ EditableSource load_source(const CaptureFolder& folder) {
 }
 
 void store_source(const CaptureFolder& folder, const Recipe& recipe, const SourceTree& files,
-                  const SourceTree& records) {
+                  const SourceTree& records, const SourceTree* edited) {
   const Path target = path_inside(folder.path(), "source");
   const ScratchFolder scratch(folder.path());
-  write_tree(files, scratch.path() / "source");
+  write_tree(edited != nullptr ? *edited : files, scratch.path() / "source");
   write_tree(files, scratch.path() / kOriginals);
   write_file(scratch.path() / kRecipeFile, bytes_of(json_text(recipe_json(recipe))));
   write_tree(records, scratch.path());
@@ -184,17 +195,24 @@ Words build_source(const CaptureFolder& folder, const Recipe& recipe, const Sour
   const Path shown = folder.path() / "source";
   const std::string main = recipe.call.main.string();
   if (!files.contains(main)) throw Error::bad_input("{} is missing", (shown / main).string());
-  Words words = compiler != nullptr
-                    ? compile_tree(compiler->program, recipe.call, files, shown)
-                    : spirv::assemble(std::string(without_byte_order_mark(files.at(main))), 0,
-                                      (shown / main).string());
+  CompileCall call = recipe.call;
+  if (call.tool == Tool::kCommand && call.command.words.empty())
+    call.command = recall_command(recipe, folder.path());
+  Words words =
+      compiler != nullptr || call.tool == Tool::kCommand
+          ? compile_tree(compiler != nullptr ? compiler->program : Path(), call, files, shown)
+          : spirv::assemble(std::string(without_byte_order_mark(files.at(main))), 0,
+                            (shown / main).string());
   // Assembly text does not hold the module's header, so the version, the generator and the id bound
   // come from the captured shader.
   if (recipe.call.tool == Tool::kAssembler) {
     std::copy_n(folder.spirv().begin(), 3, words.begin());
     words[3] = std::max(words[3], folder.spirv()[3]);
   }
-  return as_at_run_time(words, recipe, folder.capture().pipeline.entry_point);
+  const std::string& entry_point = folder.capture().pipeline.entry_point;
+  return as_at_run_time(
+      spirv::with_entry_point(spirv::Module(words, "the compiled shader"), entry_point), recipe,
+      entry_point);
 }
 
 }  // namespace vkr

@@ -31,7 +31,7 @@ struct Recipe {
   SourceMatch match = SourceMatch::kIdentical;
   // The compiler's arguments, with paths relative to the folder source/.
   CompileCall call;
-  // This is empty if the built-in assembler is used.
+  // This is empty if the built-in assembler or the user's command is used.
   std::string compiler_version;
   // The instructions that the application adds to the compiled SPIR-V at run time.
   spirv::Additions additions;
@@ -41,6 +41,8 @@ struct Recipe {
   std::string tree_root;
   // What the application removes from the compiled SPIR-V at run time.
   spirv::Removals removals;
+  // For Tool::kCommand, the key under which this machine has the user's command.
+  std::string command_key;
 };
 
 struct EditableSource {
@@ -59,15 +61,16 @@ void expect_source(const CaptureFolder& folder);
 
 EditableSource load_source(const CaptureFolder& folder);
 // Writes the recipe and the files, and replaces any editable source that the capture has. `records`
-// has further files for .vkreplay/, by their paths in the capture.
+// has further files for .vkreplay/, by their paths in the capture. If `edited` is given, `files`
+// are only the originals.
 void store_source(const CaptureFolder& folder, const Recipe& recipe, const SourceTree& files,
-                  const SourceTree& records);
+                  const SourceTree& records, const SourceTree* edited = nullptr);
 
 // Changes compiled SPIR-V as the application does at run time.
 Words as_at_run_time(const Words& compiled, const Recipe& recipe, const std::string& entry_point);
 
-// Compiles `files` and applies the recipe's removals and additions. A null `compiler` means the
-// built-in assembler.
+// Compiles `files`, gives the entry point the captured name, and applies the recipe's removals and
+// additions. A null `compiler` means the built-in assembler or the user's command.
 Words build_source(const CaptureFolder& folder, const Recipe& recipe, const SourceTree& files,
                    const Compiler* compiler);
 

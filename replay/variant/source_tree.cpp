@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/base/error.h"
+#include "replay/variant/user_command.h"
 
 namespace vkr {
 namespace {
@@ -40,10 +41,27 @@ std::string without_comments(std::string_view given) {
   return out;
 }
 
+// Returns the files that a Slang `import` or `__include` in this line may name. In the name of a
+// module, a dot stands for a slash, and an underscore may stand for a hyphen.
+std::vector<std::string> slang_imports_of(std::string_view line) {
+  if (line.starts_with("__exported ")) line = trim(line.substr(11));
+  const size_t end = line.find(';');
+  if (end == std::string::npos || !(line.starts_with("import ") || line.starts_with("__include ")))
+    return {};
+  const std::string name(trim(line.substr(0, end).substr(line.find(' '))));
+  if (name.starts_with('"')) {
+    const std::string file = replace_all(name, "\"", "");
+    return {file.ends_with(".slang") ? file : file + ".slang"};
+  }
+  const std::string file = replace_all(name, ".", "/") + ".slang";
+  return {file, replace_all(file, "_", "-")};
+}
+
 std::vector<std::string> includes_of(const std::string& source) {
   std::vector<std::string> names;
   for (const std::string& line : split(without_comments(source), "\r\n")) {
     std::string_view rest = trim(line);
+    for (const std::string& name : slang_imports_of(rest)) names.push_back(name);
     if (!rest.starts_with('#') || !(rest = trim(rest.substr(1))).starts_with("include")) continue;
     if ((rest = trim(rest.substr(7))).size() > 1)
       names.emplace_back(rest.substr(1, rest.find_first_of("\">", 1) - 1));
@@ -162,9 +180,12 @@ Words compile_tree(const Path& program, const CompileCall& call, const SourceTre
   const ScratchFolder scratch;
   const Path root = lay_out_tree(tree, call, shown_folder, scratch.path());
   try {
-    return compile(program, call, root).spirv;
+    return call.tool == Tool::kCommand ? run_command(call, root)
+                                       : compile(program, call, root).spirv;
   } catch (const Error& error) {
-    throw Error(error.status(), relocate_messages(error.what(), tree, shown_folder));
+    // The user's command is given absolute paths.
+    throw Error(error.status(), replace_all(relocate_messages(error.what(), tree, shown_folder),
+                                            root.string(), shown_folder.string()));
   }
 }
 

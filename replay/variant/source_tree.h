@@ -31,6 +31,7 @@ void write_tree(const SourceTree& tree, const Path& folder);
 Path lay_out_tree(const SourceTree& tree, const CompileCall& call, const Path& shown_folder,
                   const Path& scratch);
 // Compiles a temporary copy of the tree. The paths in `call` must be relative to the tree.
+// `program` is not used if the call has the user's command.
 Words compile_tree(const Path& program, const CompileCall& call, const SourceTree& tree,
                    const Path& shown_folder);
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "common/base/error.h"
+#include "common/os/signals.h"
+#include "replay/spirv/entry_point.h"
 #include "replay/spirv/limits.h"
 #include "replay/variant/constants.h"
 #include "replay/variant/edits.h"
@@ -27,7 +29,7 @@ void define(CompileCall& call, const std::vector<Assignment>& defines) {
 }
 
 void enable_line_information(CompileCall& call) {
-  if (call.tool == Tool::kAssembler) return;
+  if (call.tool == Tool::kAssembler || call.tool == Tool::kCommand) return;
   std::erase(call.flags, "-g0");
   call.flags.emplace_back("-g");
 }
@@ -106,7 +108,8 @@ const EditableSource* VariantMaker::source() {
 
 const Compiler* VariantMaker::compiler_for(const Recipe& recipe, std::vector<std::string>& notes) {
   const Tool tool = recipe.call.tool;
-  if (tool == Tool::kAssembler && recipe.compiler_version.empty()) return nullptr;
+  if (tool == Tool::kCommand || (tool == Tool::kAssembler && recipe.compiler_version.empty()))
+    return nullptr;
   const std::lock_guard lock(mutex_);
   if (!compilers_.contains(tool))
     compilers_[tool] = need_compiler(tool, recipe.compiler_version, given_compiler_);
@@ -206,6 +209,13 @@ Words VariantMaker::compile_file(const VariantSpec& spec, std::vector<std::strin
   return compiled.spirv;
 }
 
+bool VariantMaker::is_same_without_defines(const VariantSpec& spec, const Words& words) try {
+  return code_for({.source = VariantSpec::kEdited, .with_lines = spec.with_lines}).spirv == words;
+} catch (const Error&) {
+  os::throw_if_interrupted();
+  return false;
+}
+
 const VariantMaker::Code& VariantMaker::code_for(const VariantSpec& spec) {
   const std::string label = VariantSpec{spec.source, spec.file, spec.defines}.label();
   const std::string key = label + (spec.with_lines ? " -g" : "") + (spec.for_names ? " -O0" : "");
@@ -213,6 +223,11 @@ const VariantMaker::Code& VariantMaker::code_for(const VariantSpec& spec) {
   Code code{captured_.spirv};
   if (spec.uses_edits() || (spec.with_lines && spec.source == VariantSpec::kCaptured)) {
     code.spirv = compile_edited(spec, code.notes);
+    if (!spec.defines.empty() && source()->recipe.call.tool == Tool::kCommand &&
+        is_same_without_defines(spec, code.spirv))
+      code.notes.emplace_back(
+          "-D did not change the SPIR-V; if it should, see that the command of "
+          "--compile passes its -D arguments on");
   } else if (spec.source != VariantSpec::kCaptured) {
     if (spec.source == VariantSpec::kSpirv && !spec.defines.empty())
       throw Error::bad_input("-D does not apply to --spirv");
@@ -220,7 +235,10 @@ const VariantMaker::Code& VariantMaker::code_for(const VariantSpec& spec) {
                      ? compile_file(spec, code.notes)
                      : spirv::words_from(bytes_of(read_file(spec.file, kMaxShaderBytes)),
                                          spec.file.string());
-    spirv::Module(code.spirv, spec.file.string()).entry_point(captured_.state.entry_point);
+    const std::string& entry_point = captured_.state.entry_point;
+    code.spirv =
+        spirv::with_entry_point(spirv::Module(code.spirv, spec.file.string()), entry_point, "main");
+    spirv::Module(code.spirv, spec.file.string()).entry_point(entry_point);
     if (!spec.as_it_is && source() != nullptr)
       code.spirv = as_at_run_time(code.spirv, source()->recipe, captured_.state.entry_point);
   }

@@ -96,6 +96,7 @@ class VariantMaker {
   };
 
   const Code& code_for(const VariantSpec& spec);
+  bool is_same_without_defines(const VariantSpec& spec, const Words& words);
   const Compiler* compiler_for(const Recipe& recipe, std::vector<std::string>& notes);
   Words compile_edited(const VariantSpec& spec, std::vector<std::string>& notes);
   Words compile_file(const VariantSpec& spec, std::vector<std::string>& notes);

@@ -139,12 +139,13 @@ void pipeline(Player& player, const Json& step) {
       VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_REQUIRED_SUBGROUP_SIZE_CREATE_INFO, nullptr,
       player.physical.subgroups.subgroupSize};
   if (step.value("object", false)) return shader_object(player, step, words, constants);
+  const std::string entry = step.value("entry", "main");
   VkComputePipelineCreateInfo info{
       VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
       player.strange,
       step.value("flags", 0U),
       {VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO, nullptr, 0, VK_SHADER_STAGE_COMPUTE_BIT,
-       VK_NULL_HANDLE, "main", &constants},
+       VK_NULL_HANDLE, entry.c_str(), &constants},
       player.get<VkPipelineLayout>(step["layout"])};
   if (step.value("inline_code", false))
     info.stage.pNext = &code;

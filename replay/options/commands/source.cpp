@@ -21,6 +21,13 @@ Command source_command() {
   command.option(ValueKind::kText, "--flags", "FLAGS",
                  "The compiler's options for that file, in one argument",
                  [&](Value text) { request.flags = text; });
+  command
+      .option(
+          ValueKind::kText, "--compile", "COMMAND",
+          "Your own compiler for any language, as in 'slangc {in} -target spirv -o {out}'. It is "
+          "remembered on this machine, and not in the capture",
+          [&](Value text) { request.compile = text; })
+      .terminal_only();
   command.flag("--assembly", "Give SPIR-V assembly, even where GLSL can be had", request.assembly);
   command.integer("--candidates",
                   "Compile up to so many variants in the search (default for --build: 48)",
