@@ -77,12 +77,4 @@ ExitStatus withhold_ok_after_gpu_loss(Judgement& judgement, OutputCheck& check,
   return kCouldNot;
 }
 
-ExitStatus withhold_ok_after_gpu_loss(Judgement& judgement, OutputCheck& check,
-                                      const process::Isolation& isolation) {
-  if (judgement.status != VariantStatus::kOk || process::gpu_loss(isolation).empty()) return kFine;
-  judgement.status = VariantStatus::kNotChecked;
-  check.reason = "it is right on the captured inputs, but the GPU was lost before its checks ended";
-  return kCouldNot;
-}
-
 }  // namespace vkr

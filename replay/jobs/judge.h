@@ -36,11 +36,6 @@ void judge_in_depth(const CaptureFolder& folder, const Shader& captured,
 ExitStatus withhold_ok_after_gpu_loss(Judgement& judgement, OutputCheck& check,
                                       const process::Isolation& isolation);
 
-// After a loss of the GPU, a variant's checks are incomplete. This turns the status `ok` into
-// `not-checked` then, and returns the exit status.
-ExitStatus withhold_ok_after_gpu_loss(Judgement& judgement, OutputCheck& check,
-                                      const process::Isolation& isolation);
-
 inline ExitStatus strict_exit_status(const Judgement& judgement, const JudgingOptions& options) {
   return options.strict && judgement.status == VariantStatus::kSuspect ? kDiffers : kFine;
 }

@@ -185,7 +185,7 @@ class Tuner {
         best.result.speed = {};
         best.result.notes.add(fresh.notes);
         state_.candidates[best.result.label] = best.result;
-        saved_ = !in_pack_ && state_.save();
+        saved_ = !in_pack_ && state_.save({best.result});
         throw Error(kCouldNot, *result.stopped);
       }
       best.result.judgement = fresh.judgement;

@@ -47,7 +47,7 @@ TEST(GridSlices, NeedAShaderThatDoesNotLoadTheGrid) {
   shader.groups = {71, 72, 73};
   const Words fixed = spirv::with_fixed_grid(shader).value();
   EXPECT_FALSE(spirv::find_fault(fixed));
-  const std::string text = spirv::disassemble(fixed, "test");
+  const std::string text = spirv::disassemble(fixed).value();
   EXPECT_NE(text.find("OpVectorExtractDynamic"), std::string::npos);
   EXPECT_NE(text.find(" 73\n"), std::string::npos);
 }
