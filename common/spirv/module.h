@@ -20,6 +20,7 @@ enum NewerOp : uint32_t {
   kCooperativeMatrixLoad = 4457,
   kCooperativeMatrixStore = 4458,
   kCooperativeMatrixMulAdd = 4459,
+  kCooperativeMatrixLength = 4460,
   kCooperativeMatrixReduce = 5366,
   kCooperativeMatrixLoadTensor = 5367,
   kCooperativeMatrixStoreTensor = 5368,

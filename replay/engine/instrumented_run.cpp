@@ -38,6 +38,10 @@ void ReportBuffer::copy(const gpu::Buffer& from, const gpu::Buffer& to) const {
   });
 }
 
+void ReportBuffer::set_start(const Words& words) {
+  std::ranges::copy(bytes_of(words), on_host_.bytes().begin());
+}
+
 Words ReportBuffer::read() const {
   copy(on_device_, on_host_);
   Words words(on_host_.size_bytes() / 4);

@@ -15,6 +15,8 @@ class ReportBuffer {
   // Gives the buffer its initial contents again. This must come before any call of read().
   void reset() const { copy(on_host_, on_device_); }
   Words read() const;
+  // Replaces the first words of the initial contents.
+  void set_start(const Words& words);
 
  private:
   void copy(const gpu::Buffer& from, const gpu::Buffer& to) const;
@@ -39,6 +41,8 @@ class InstrumentedRun {
   Words report() const { return report_.read(); }
   // Restores the inputs and the report buffer, runs the program once, and returns the report.
   Words run() const;
+  // Replaces the first words that the report buffer has at the start of each later run.
+  void set_report_start(const Words& words) { report_.set_start(words); }
 
  private:
   Replayer& replayer_;

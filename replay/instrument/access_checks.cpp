@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "common/base/text.h"
+#include "replay/instrument/address_alignment.h"
+#include "replay/instrument/texel_bounds.h"
 
 namespace vkr {
 namespace {
@@ -34,7 +36,7 @@ AccessChecks::AccessChecks(const Analysis& analysis, const Capture& capture, boo
 void AccessChecks::add(Kind kind, const AccessPath& path, const std::string& name, uint32_t value,
                        uint32_t limit) {
   uint32_t failed = 0;
-  if (kind == kMatrixStride || kind == kMatrixAddress)
+  if (kind == kMatrixStride || kind == kMatrixAddress || kind == kDeviceAddress)
     failed = instrumenter_.bool_op(
         spv::OpINotEqual,
         {instrumenter_.uint_op(spv::OpUMod, {value, limit}), instrumenter_.constant(0)});
@@ -99,7 +101,40 @@ void AccessChecks::check_path(const AccessPath& path) {
         instrumenter_.value(spv::OpAccessChain, analysis_.type_of(access[path.word]), chain);
     instrumenter_.replace(path.place, access);
   }
+  check_address(path);
   instrumenter_.insert_before(path.place, instrumenter_.take_code());
+}
+
+void AccessChecks::check_address(const AccessPath& path) {
+  const uint32_t alignment = required_alignment(analysis_, path);
+  if (alignment <= 1) return;
+  const uint32_t pointer = analysis_.at(path.place)[path.word];
+  add(kDeviceAddress, path, path.name, emit_misalignment(instrumenter_, pointer, alignment),
+      instrumenter_.constant(alignment));
+  if (!clamp_indices_) return;
+  Words& access =
+      clamped_accesses_.try_emplace(path.place, analysis_.at(path.place).copy()).first->second;
+  access[path.word] =
+      emit_aligned(instrumenter_, analysis_.type_of(pointer), access[path.word], alignment);
+  instrumenter_.replace(path.place, access);
+}
+
+void AccessChecks::check_texels() {
+  for (const TexelAccess& access : find_texel_accesses(analysis_)) {
+    const std::vector<TexelBound> bounds =
+        emit_texel_bounds(instrumenter_, analysis_, capture_, access);
+    unchecked_texel_accesses_ += bounds.empty() ? 1 : 0;
+    for (const TexelBound& bound : bounds) {
+      sites_.push_back({kTexel, access.place, access.name, access.written,
+                        instrumenter_.reserve(Words(kWords)), bound.permitted, access.memory,
+                        bound.axis});
+      instrumenter_.call(
+          report_function_,
+          {instrumenter_.bool_op(spv::OpUGreaterThanEqual, {bound.value, bound.limit}),
+           instrumenter_.constant(sites_.back().word), bound.value, bound.limit});
+    }
+    instrumenter_.insert_before(access.place, instrumenter_.take_code());
+  }
 }
 
 void AccessChecks::check_matrix(const AccessPath& path, const Span& span) {
@@ -111,8 +146,8 @@ void AccessChecks::check_matrix(const AccessPath& path, const Span& span) {
         instrumenter_.uint_op(spv::OpIMul, {emit_index(instrumenter_, analysis_, matrix.stride),
                                             instrumenter_.constant(matrix.unit_bytes)}),
         alignment);
-  // The start of memory that is reached through a device address is unknown, so neither the
-  // alignment nor the end can be checked there.
+  // The start of memory that is reached through a device address is unknown, so the end cannot be
+  // checked there. check_address() checks the alignment.
   if (analysis_.module.definition(path.root).op() != spv::OpVariable) return;
   const uint32_t start =
       path.buffer != nullptr ? misalignments_.emit_lookup(path) : instrumenter_.constant(0);
@@ -165,6 +200,7 @@ InstrumentedShader AccessChecks::instrument(const std::string& compiler, bool ke
   for (const AccessPath& path : find_accesses(analysis_)) check_path(path);
   for (const spirv::Block& block : analysis_.flow.blocks())
     for (size_t place = block.label; place < block.tail; ++place) check_component(place);
+  check_texels();
   if (!keep_output) store_zeros_as_output(instrumenter_, analysis_, capture_);
   return instrumenter_.finish_shader(compiler);
 }
@@ -191,7 +227,12 @@ std::vector<Finding> AccessChecks::read(const Words& report) const {
               access, value, limit)},
         {FindingKind::kAlignment,
          strf("a cooperative-matrix {} starts at byte {}, and Vulkan requires a multiple of {}",
-              access, value, limit)}};
+              access, value, limit)},
+        {FindingKind::kAlignment, strf("a {} needs a device address that is a multiple of {}, and "
+                                       "it is {} bytes past one",
+                                       access, limit, value)},
+        {FindingKind::kRange, strf("a {} has the {} coordinate {}, and the valid ones are 0 to {}",
+                                   access, site.axis, static_cast<int32_t>(value), limit - 1)}};
     findings.push_back({texts[site.kind].first, texts[site.kind].second,
                         analysis_.flow.line_at(site.place), site.place, value, limit,
                         Groups{words[kInvocation], words[kInvocation + 1], words[kInvocation + 2]},

@@ -1,5 +1,5 @@
-// Instruments a shader to check, as it runs, each index, each access to a bound buffer, and each
-// load or store of a cooperative matrix.
+// Instruments a shader to check, as it runs, each index, each access to a bound buffer or an
+// image, each load or store of a cooperative matrix, and the alignment of each device address.
 #pragma once
 
 #include "replay/instrument/access_path.h"
@@ -21,9 +21,11 @@ class AccessChecks {
   size_t checks() const { return sites_.size(); }
   // The number of accesses whose size is unknown, so that only their start is checked.
   size_t partly_checked() const { return partly_checked_; }
+  // The number of accesses to an image whose size could not be queried.
+  size_t unchecked_texel_accesses() const { return unchecked_texel_accesses_; }
 
  private:
-  enum Kind { kIndex, kRange, kMatrixEnd, kMatrixStride, kMatrixAddress };
+  enum Kind { kIndex, kRange, kMatrixEnd, kMatrixStride, kMatrixAddress, kDeviceAddress, kTexel };
   // One check in the shader.
   struct Site {
     Kind kind;
@@ -36,7 +38,8 @@ class AccessChecks {
     uint32_t word;
     // True if robust buffer access makes a failure of this check legal.
     bool permitted;
-    std::string memory;  // As memory_text() gives it.
+    std::string memory;     // As memory_text() gives it.
+    const char* axis = "";  // For kTexel.
   };
 
   // Emits a check of `value` against `limit`, which are both ids.
@@ -46,6 +49,8 @@ class AccessChecks {
   void check_path(const AccessPath& path);
   void check_matrix(const AccessPath& path, const Span& span);
   void check_component(size_t place);
+  void check_address(const AccessPath& path);
+  void check_texels();
 
   const Analysis& analysis_;
   const Capture& capture_;
@@ -61,6 +66,7 @@ class AccessChecks {
   // The instructions that were rewritten to use clamped indices, by their index in the module.
   std::map<size_t, Words> clamped_accesses_;
   size_t partly_checked_ = 0;
+  size_t unchecked_texel_accesses_ = 0;
 };
 
 }  // namespace vkr

@@ -49,14 +49,6 @@ uint32_t emit_elect(Instrumenter& instrumenter) {
                               {instrumenter.constant(spv::ScopeSubgroup)});
 }
 
-uint32_t emit_private_pointer(Instrumenter& instrumenter, uint32_t private_counters,
-                              uint32_t index) {
-  return instrumenter.value(
-      spv::OpAccessChain,
-      instrumenter.pointer_type(spv::StorageClassPrivate, instrumenter.uint_type()),
-      {private_counters, index});
-}
-
 // Returns how many loops each block may be nested in. Every function but the entry point counts as
 // one level deeper, because it may be called from a loop.
 std::vector<int> loop_depths(const Analysis& analysis) {
@@ -191,9 +183,8 @@ uint32_t BranchCounters::make_private_counting_function(Instrumenter& instrument
              instrumenter.uint_op(spv::OpSelect, {together, zero, visits})},
             {instrumenter.plus(parameters[1], kFirstTarget), one}};
         for (const auto& [counter, amount] : amounts) {
-          const uint32_t private_count =
-              emit_private_pointer(instrumenter, private_counters,
-                                   instrumenter.uint_op(spv::OpIAdd, {parameters[0], counter}));
+          const uint32_t private_count = instrumenter.private_word(
+              private_counters, instrumenter.uint_op(spv::OpIAdd, {parameters[0], counter}));
           instrumenter.statement(
               spv::OpStore,
               {private_count,
@@ -216,8 +207,8 @@ void BranchCounters::emit_private_counter_flush(Instrumenter& instrumenter,
         {instrumenter.constant(spv::ScopeSubgroup), spv::GroupOperationReduce, value});
   };
   instrumenter.repeat(private_counter_count_, [&](uint32_t counter) {
-    const uint32_t private_count = instrumenter.uint_op(
-        spv::OpLoad, {emit_private_pointer(instrumenter, private_counters, counter)});
+    const uint32_t private_count =
+        instrumenter.uint_op(spv::OpLoad, {instrumenter.private_word(private_counters, counter)});
     const uint32_t low = sum(
         instrumenter.uint_op(spv::OpBitwiseAnd, {private_count, instrumenter.constant(0xFFFF)}));
     const uint32_t high =

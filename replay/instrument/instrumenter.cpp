@@ -16,6 +16,13 @@ bool is_type(uint32_t op) { return op >= spv::OpTypeVoid && op <= spv::OpTypeFor
 
 }  // namespace
 
+Groups workgroup_size_of(const Shader& shader) {
+  const auto& size = shader.interface.workgroup_size;
+  if (!size) throw Error::could_not("the workgroup size could not be evaluated");
+  return {static_cast<uint32_t>((*size)[0]), static_cast<uint32_t>((*size)[1]),
+          static_cast<uint32_t>((*size)[2])};
+}
+
 Instrumenter::Instrumenter(const Analysis& analysis)
     : Builder(analysis.module), analysis_(analysis), instrumented_{analysis.shader} {
   const spirv::Module& module = analysis.module;
@@ -33,16 +40,21 @@ Instrumenter::Instrumenter(const Analysis& analysis)
   for (const spirv::Resource& resource : analysis.shader.interface.resources)
     instrumented_.binding = std::max(instrumented_.binding, resource.binding + 1);
 
-  const uint32_t array = type(spv::OpTypeRuntimeArray, {uint_type()});
+  report_variable_ = declare_report(uint_type(), 4);
+  disable_unrolling();
+}
+
+uint32_t Instrumenter::declare_report(uint32_t element, uint32_t stride_bytes) {
+  const uint32_t array = type(spv::OpTypeRuntimeArray, {element});
   const uint32_t block = type(spv::OpTypeStruct, {array});
-  report_variable_ = variable(spv::StorageClassStorageBuffer, block);
-  annotate(spv::OpDecorate, {array, spv::DecorationArrayStride, 4});
+  const uint32_t id = variable(spv::StorageClassStorageBuffer, block);
+  annotate(spv::OpDecorate, {array, spv::DecorationArrayStride, stride_bytes});
   annotate(spv::OpMemberDecorate, {block, 0, spv::DecorationOffset, 0});
   annotate(spv::OpDecorate, {block, spv::DecorationBlock});
-  annotate(spv::OpDecorate, {report_variable_, spv::DecorationDescriptorSet, 0});
-  annotate(spv::OpDecorate, {report_variable_, spv::DecorationBinding, instrumented_.binding});
-  if (module.version() >= kSpirv14) interface_.insert(report_variable_);
-  disable_unrolling();
+  annotate(spv::OpDecorate, {id, spv::DecorationDescriptorSet, 0});
+  annotate(spv::OpDecorate, {id, spv::DecorationBinding, instrumented_.binding});
+  if (analysis_.module.version() >= kSpirv14) interface_.insert(id);
+  return id;
 }
 
 // Turns Unroll into DontUnroll. A driver can take minutes to compile an unrolled loop that contains
@@ -83,7 +95,8 @@ uint32_t Instrumenter::reserve(const Words& initial) {
 }
 
 uint32_t Instrumenter::builtin(spv::BuiltIn which, uint32_t component) {
-  const bool is_scalar = which == spv::BuiltInSubgroupSize;
+  const bool is_scalar = which == spv::BuiltInSubgroupSize || which == spv::BuiltInSubgroupId ||
+                         which == spv::BuiltInSubgroupLocalInvocationId;
   const uint32_t plain = is_scalar ? uint_type() : uvec_type(3);
   if (!builtins_.contains(which)) {
     builtins_[which] = {variable(spv::StorageClassInput, plain), plain};
@@ -94,6 +107,14 @@ uint32_t Instrumenter::builtin(spv::BuiltIn which, uint32_t component) {
   uint32_t loaded = value(spv::OpLoad, declared, {id});
   if (declared != plain) loaded = value(spv::OpBitcast, plain, {loaded});
   return is_scalar ? loaded : uint_op(spv::OpCompositeExtract, {loaded, component});
+}
+
+uint32_t Instrumenter::position_in(spv::BuiltIn which, const Groups& first, const Groups& size) {
+  uint32_t position = constant(0);
+  for (const uint32_t axis : {2, 1, 0})
+    position = uint_op(spv::OpIAdd, {uint_op(spv::OpIMul, {position, constant(size[axis])}),
+                                     plus(builtin(which, axis), 0 - first[axis])});
+  return position;
 }
 
 uint32_t Instrumenter::pointer_to(uint32_t index) {
@@ -107,6 +128,14 @@ uint32_t Instrumenter::load(uint32_t index) {
 
 void Instrumenter::store(uint32_t index, uint32_t word) {
   statement(spv::OpAtomicStore, {pointer_to(index), constant(scope_), constant(0), word});
+}
+
+void Instrumenter::store_four(uint32_t index, const Words& words) {
+  if (vector_variable_ == 0) vector_variable_ = declare_report(uvec_type(4), 16);
+  const uint32_t pointer =
+      value(spv::OpAccessChain, pointer_type(spv::StorageClassStorageBuffer, uvec_type(4)),
+            {vector_variable_, constant(0), index});
+  statement(spv::OpStore, {pointer, value(spv::OpCompositeConstruct, uvec_type(4), words)});
 }
 
 uint32_t Instrumenter::atomic(spv::Op op, uint32_t index, uint32_t operand) {
@@ -128,6 +157,11 @@ uint32_t Instrumenter::private_words(uint32_t count) {
   return id;
 }
 
+uint32_t Instrumenter::private_word(uint32_t array, uint32_t index) {
+  return value(spv::OpAccessChain, pointer_type(spv::StorageClassPrivate, uint_type()),
+               {array, index});
+}
+
 void Instrumenter::for_each(const Words& values,
                             const std::function<void(uint32_t, uint32_t)>& body) {
   repeat(values.size(), [&](uint32_t index) {
@@ -139,7 +173,8 @@ void Instrumenter::for_each(const Words& values,
   });
 }
 
-void Instrumenter::repeat(uint32_t count, const std::function<void(uint32_t)>& body) {
+void Instrumenter::loop(uint32_t first, uint32_t end, uint32_t step,
+                        const std::function<void(uint32_t)>& body) {
   const uint32_t before = new_id();
   const uint32_t header = new_id();
   const uint32_t inside = new_id();
@@ -152,14 +187,15 @@ void Instrumenter::repeat(uint32_t count, const std::function<void(uint32_t)>& b
   };
   start_block(before);
   start_block(header);
-  const uint32_t index = uint_op(spv::OpPhi, {constant(0), before, next, continue_block});
+  const uint32_t index = uint_op(spv::OpPhi, {first, before, next, continue_block});
+  const uint32_t goes_on = bool_op(spv::OpULessThan, {index, end});
   statement(spv::OpLoopMerge, {after, continue_block, spv::LoopControlDontUnrollMask});
-  start_block(inside);
+  statement(spv::OpBranchConditional, {goes_on, inside, after});
+  statement(spv::OpLabel, {inside});
   body(index);
   start_block(continue_block);
-  statement(spv::OpIAdd, {uint_type(), next, index, constant(1)});
-  statement(spv::OpBranchConditional,
-            {bool_op(spv::OpULessThan, {next, constant(count)}), header, after});
+  statement(spv::OpIAdd, {uint_type(), next, index, step});
+  statement(spv::OpBranch, {header});
   statement(spv::OpLabel, {after});
 }
 

@@ -36,6 +36,9 @@ struct Analysis {
   spirv::Flow flow;
 };
 
+// Throws if the size cannot be evaluated.
+Groups workgroup_size_of(const Shader& shader);
+
 // Adds code to a shader. Code is only ever inserted within an existing block, and code that needs
 // branches goes into new functions. The shader's control flow stays as it is, so instructions that
 // vkreplay does not know need no change.
@@ -55,13 +58,23 @@ class Instrumenter : public spirv::Builder {
   uint32_t plus(uint32_t id, uint32_t amount) {
     return uint_op(spv::OpIAdd, {id, constant(amount)});
   }
+  uint32_t select(uint32_t condition, uint32_t if_true, uint32_t if_false) {
+    return uint_op(spv::OpSelect, {condition, if_true, if_false});
+  }
   uint32_t minimum(uint32_t a, uint32_t b) {
-    return uint_op(spv::OpSelect, {bool_op(spv::OpULessThan, {a, b}), a, b});
+    return select(bool_op(spv::OpULessThan, {a, b}), a, b);
+  }
+  uint32_t maximum(uint32_t a, uint32_t b) {
+    return select(bool_op(spv::OpULessThan, {a, b}), b, a);
   }
   uint32_t builtin(spv::BuiltIn which, uint32_t component = 0);
+  // The position of a built-in vector in a grid that starts at `first`. x counts fastest.
+  uint32_t position_in(spv::BuiltIn which, const Groups& first, const Groups& size);
   // These access the word at `index` of the report buffer atomically. `index` is an id too.
   uint32_t load(uint32_t index);
   void store(uint32_t index, uint32_t word);
+  // Stores four words with one plain store, from word 4 * `index` on.
+  void store_four(uint32_t index, const Words& words);
   // Returns the id of the value that the word held before.
   uint32_t atomic(spv::Op op, uint32_t index, uint32_t operand);
   void call(uint32_t function, Words arguments);
@@ -69,11 +82,16 @@ class Instrumenter : public spirv::Builder {
   // function call, so a loop compiles much faster than a copy of `body` for each value.
   void for_each(const Words& values, const std::function<void(uint32_t, uint32_t)>& body);
 
-  // Emits a loop that runs `body` with the id of each index below `count`, which must be at least
-  // 1.
-  void repeat(uint32_t count, const std::function<void(uint32_t)>& body);
+  // Emits a loop that runs `body` with the id of each index from `first` up to `end`. All three
+  // operands are ids.
+  void loop(uint32_t first, uint32_t end, uint32_t step, const std::function<void(uint32_t)>& body);
+  void repeat(uint32_t count, const std::function<void(uint32_t)>& body) {
+    loop(constant(0), constant(count), constant(1), body);
+  }
   // Declares a zero-initialised array of words in Private storage, and returns the variable's id.
   uint32_t private_words(uint32_t count);
+  // Emits a pointer to one word of such an array. `index` is an id.
+  uint32_t private_word(uint32_t array, uint32_t index);
   // Makes `function` the entry point. It must call entry(), which is the original one.
   void wrap_entry(uint32_t function) { wrapper_ = function; }
   uint32_t entry() const {
@@ -86,6 +104,7 @@ class Instrumenter : public spirv::Builder {
 
  private:
   void disable_unrolling();
+  uint32_t declare_report(uint32_t element, uint32_t stride_bytes);
   uint32_t pointer_to(uint32_t index);
   uint32_t variable(spv::StorageClass storage, uint32_t pointee);
   void annotate(spv::Op op, const Words& operands);
@@ -97,6 +116,8 @@ class Instrumenter : public spirv::Builder {
   // The memory scope of atomic operations on the report buffer.
   uint32_t scope_ = spv::ScopeDevice;
   uint32_t report_variable_ = 0;
+  // The report buffer as an array of uvec4, or 0 until store_four() needs it.
+  uint32_t vector_variable_ = 0;
   // The id of the function that replaces the entry point, or 0.
   uint32_t wrapper_ = 0;
   // The ids of each built-in's variable and of its type.

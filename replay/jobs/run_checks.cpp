@@ -7,6 +7,9 @@
 #include "replay/jobs/in_child.h"
 #include "replay/jobs/replay_facts.h"
 #include "replay/jobs/subgroup_sizes.h"
+#include "replay/sanitize/arithmetic/check.h"
+#include "replay/sanitize/races/check.h"
+#include "replay/sanitize/undefined/check.h"
 #include "replay/variant/fit.h"
 
 namespace vkr {
@@ -15,11 +18,9 @@ namespace {
 // The checks besides that of indices and ranges, in the order of their findings.
 std::vector<ShaderCheck> further_checks() {
   return {
-      // RACES
-
-      // UNDEFINED
-
-      // NUMERIC
+      {"data races and barriers", check_races},
+      {"undefined values", check_undefined_values},
+      {"overflow, NaNs and wrapping", check_arithmetic},
   };
 }
 
@@ -116,6 +117,10 @@ class CheckRunner {
       result.not_checked.push_back(
           strf("only the start of a tensor is checked against the bound range ({})",
                count_text(checks.partly_checked(), "place")));
+    if (checks.unchecked_texel_accesses() > 0)
+      result.not_checked.push_back(
+          strf("the coordinates of atomic operations on a non-uniform image were not checked ({})",
+               count_text(checks.unchecked_texel_accesses(), "place")));
     if (options_.check_output)
       context.with_replayer([&](Replayer& replayer) {
         result.output = options_.check_output(replayer, *run, confine);

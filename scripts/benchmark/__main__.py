@@ -11,6 +11,7 @@ import application
 import capturing
 import emulator
 import false_alarms
+import faults
 import inside
 import large_runs
 import memory
@@ -43,7 +44,10 @@ SECTIONS: dict[str, Callable[[Rig], None]] = {
     "pgo": inside.pgo,
     "mutants": mutants.mutants,
     "false-alarms": false_alarms.false_alarms,
-    "deep-check-cost": false_alarms.deep_check_cost,
+    "sanitize-cost": faults.sanitize_cost,
+    "ggml-faults": faults.ggml_faults,
+    "ffmpeg-faults": faults.ffmpeg_faults,
+    "barriers": faults.barriers,
 }
 
 
@@ -61,6 +65,7 @@ def main() -> int:
         metavar=("EMBED", "FFN", "LAYERS", "VOCAB"),
     )
     parser.add_argument("--ggml-build", type=Path, help="a build folder of the same ggml")
+    parser.add_argument("--ffmpeg", type=Path, help="an FFmpeg with Vulkan and libplacebo")
     group = parser.add_argument_group("for the sections mutants and false-alarms")
     group.add_argument("--jobs", type=int, default=os.cpu_count(), help="processes at a time")
     group.add_argument(
@@ -83,6 +88,7 @@ def main() -> int:
         options.work.resolve(),
         options.shape,
         options.ggml_build,
+        options.ffmpeg,
         options.jobs,
         options.time_limit,
         options.mutants,

@@ -1,7 +1,6 @@
 """Whether right variants pass the deeper checks, and how much time those checks take."""
 
 import math
-import statistics
 import time
 from collections import Counter
 from dataclasses import dataclass
@@ -183,34 +182,3 @@ def false_alarms(rig: Rig) -> None:
         [[*key, ", ".join(f"{n} {s}" for s, n in seen.items())] for key, seen in counts.items()],
     )
     table(f"{len(alarms)} unexpected statuses", ["capture", "variant", "status", "reason"], alarms)
-
-
-def deep_check_cost(rig: Rig) -> None:
-    rows = []
-    environments: dict[str, dict[str, str]] = {"default": {}, "mul_mm": NO_COOPMAT2}
-    for name, env in environments.items():
-        folder = rig.captures(f"cost-{name}", "IQ4_NL", PP512, "matmul_iq4_nl*", env)
-        info = rig.find(folder, "matmul_iq4_nl", int(rig.shape[1]) * 512 * 4)
-        # Each run gets new code, as after an edit, so that the driver's cache cannot have it.
-        variants = Mutator((Path(info["path"]) / "shader.spv").read_bytes()).equivalents()
-        file = rig.work / "equivalent.spv"
-        times_s: dict[bool, list[float]] = {False: [], True: []}
-        statuses = set()
-        for quick in (False, *(True, False) * 3):
-            file.write_bytes(next(variants))
-            options = ["--no-history", *(["--quick"] if quick else [])]
-            start = time.monotonic()
-            result = rig.vkreplay("compare", info["path"], file, *options)
-            times_s[quick].append(time.monotonic() - start)
-            statuses.add(result["variants"][0]["status"])
-        # The first run also fills the driver's cache for the captured shader.
-        first_s = times_s[False].pop(0)
-        added_s = statistics.median(times_s[False]) - statistics.median(times_s[True])
-        runs = [", ".join(f"{one:.2f}" for one in times_s[quick]) for quick in (True, False)]
-        label = f"{info['name']} ({name})"
-        rows.append([label, *runs, f"{added_s:+.2f}", f"{first_s:.2f}", ", ".join(statuses)])
-    table(
-        "Seconds for `compare` with a changed variant (target: at most 1 s added)",
-        ["shader", "`--quick`", "all checks", "added (medians)", "first run", "status"],
-        rows,
-    )

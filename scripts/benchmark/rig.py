@@ -65,6 +65,7 @@ class Rig:
     work: Path
     shape: list[str]
     ggml_build: Optional[Path]
+    ffmpeg: Optional[Path]
     jobs: int
     time_limit_s: float
     mutant_count: int

@@ -2,6 +2,7 @@
 
 import pytest
 
+from marks import assert_marks_found
 from scenario import ADDRESSED, ONE_TIME, SIZE, STORAGE, USAGE, V12, Scenario, with_extensions
 
 START = with_extensions(
@@ -115,3 +116,13 @@ def test_a_buffer_beyond_the_budget_is_refused_by_name(newest):
     scenario = buffers(newest, "table").store_address(memory="table memory", at=0, of=("y", 0))
     newest.env["VKREPLAY_STAGING_MB"] = "0"
     assert "VKREPLAY_STAGING_MB" in newest.refusal(run(scenario, source, table="table"))
+
+
+def test_sanitize_checks_the_alignment_of_addresses_and_races_through_them(newest):
+    wide = "layout(buffer_reference, buffer_reference_align = 16) buffer Wide { vec4 v; };"
+    source = PUSHED.replace("void main", wide + "\nvoid main")
+    body = "y.v[i] = Wide(uvec2(x) + uvec2(%d, 0)).v.x;"
+    newest.capture(run(buffers(newest), source % (body % 16), ("x", 0), ("y", 0)))
+    assert newest.json("sanitize", "cap")["findings"] == []
+    assert_marks_found(newest, source % (body % 4 + " // alignment\n"))
+    assert_marks_found(newest, source % "y.v[i % 128] = i; // race\n")

@@ -3,6 +3,7 @@
 import pytest
 
 from harness import edit_json
+from marks import assert_marks_found
 from scenario import (
     ADDRESSED,
     COMBINED,
@@ -351,3 +352,14 @@ def test_an_application_that_presents_what_it_computes(newest):
     ).work()
     scenario.change_layout(cmd="cmd", image="screen", old=GENERAL, new=PRESENT).end(cmd="cmd")
     assert newest.capture(scenario.submit(cmds=["cmd"]).present().print())["written_bytes"] == 2048
+
+
+def test_sanitize_checks_the_coordinates_of_texels_and_races_on_them(newest):
+    declaration = "layout(binding = 0, r32ui) uniform uimage2D t;"
+    newest.capture(storing(newest, "imageStore(t, p, uvec4(i));").submitted().read_back("out"))
+    assert newest.json("sanitize", "cap")["findings"] == []
+    for body in [
+        "imageStore(t, p + ivec2(1, 0), uvec4(i)); // range",
+        "imageStore(t, p / 2, uvec4(i)); // race",
+    ]:
+        assert_marks_found(newest, f"{HEAD}{PLACE}{declaration} void main() {{\n{body}\n}}")

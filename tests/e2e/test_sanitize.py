@@ -5,10 +5,9 @@ import struct
 import pytest
 
 from harness import CONDA
-from scenario import SIZE, STORAGE, V12, Scenario, shader, with_extensions
+from marks import MATRICES, capture_shader, newest_compile
+from scenario import SIZE, STORAGE, Scenario, shader, with_extensions
 
-MATRICES = ["VkPhysicalDeviceCooperativeMatrixFeaturesKHR.cooperativeMatrix"]
-MATRICES += [V12 + "vulkanMemoryModel", V12 + "vulkanMemoryModelDeviceScope", V12 + "shaderFloat16"]
 STRUCTS = "struct B { float q[4]; }; layout(binding = 0) readonly buffer A { B b[]; };"
 
 
@@ -21,7 +20,7 @@ def sanitized(bench, source, *features, status=1):
     "more, body, name, index, limit",
     [
         (STRUCTS, "y[i] = b[0].q[i == 77 ? 5 : 0];", "b[].q", 5, 4),
-        ("shared float s[8];", "s[i == 77 ? 8 : 0] = 1; y[i] = 2;", "s", 8, 8),
+        ("shared float s[8];", "if (i % 64 == 13) s[i == 77 ? 8 : 0] = 1; y[i] = 2;", "s", 8, 8),
         ("", "float a[3] = {1, 2, 3}; y[i] = min(a[i == 77 ? 3 : 0], -1e30);", "a", 3, 3),
         ("", "vec2 v = vec2(x[i]); y[i] = min(v[i == 77 ? -1 : 0], -1e30);", "v", -1, 2),
     ],
@@ -84,17 +83,11 @@ def test_each_descriptor_of_an_array_has_its_own_range(both):
 def test_a_clean_shader_and_a_variant_that_would_crash(both):
     source = shader("s[i % 64] = x[i]; barrier(); y[i] = s[63 - i % 64];", "shared float s[64];")
     result = sanitized(both, source, status=0)
-    assert result["findings"] == [] and result["checks"] == 4
+    assert result["findings"] == [] and result["checks"] >= 4
     wild = both.write("wild.comp", source.replace("s[i % 64] =", "s[i << 22] ="))
     both.env["PATH"] = f"{CONDA}/bin:{both.env['PATH']}"
     text = both.vkreplay("sanitize", "cap", "--glsl", wild, status=1).out
     assert "\nindex: wild.comp:8: a store to s has the index" in text
-
-
-def newest_compile(bench, name, source, *flags):
-    path = bench.write(f"{name}.comp", source)
-    bench.execute(CONDA / "bin/glslc", "--target-env=vulkan1.3", *flags, path, "-o", f"{name}.spv")
-    return bench.folder / f"{name}.spv"
 
 
 def test_a_shared_block_that_was_laid_out_for_a_default(newest):
@@ -130,10 +123,7 @@ def matrix_source(stride, start=0):
 
 @pytest.fixture
 def matrices(newest):
-    scenario = Scenario(newest, *MATRICES).storage("x").storage("y").layouts()
-    spirv = newest_compile(newest, "aligned", matrix_source("8 + PAD"), "-g")
-    scenario.pipeline(id="scale", name="scale", layout="layout", spirv=str(spirv))
-    newest.capture(scenario.bound(("x", 0, None), ("y", 0, None)).submitted())
+    capture_shader(newest, matrix_source("8 + PAD"), *MATRICES)
     return newest
 
 

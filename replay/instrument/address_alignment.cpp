@@ -1,0 +1,58 @@
+#include "replay/instrument/address_alignment.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "common/spirv/addresses.h"
+
+namespace vkr {
+namespace {
+
+// A replay's addresses agree with the application's only up to this alignment.
+constexpr uint64_t kMaxCheckedAlignment = 256;
+
+// Returns the value of the instruction's Aligned memory operand, or 0.
+uint32_t declared_alignment(const spirv::Instruction& access, const AccessPath& path) {
+  size_t mask = access.op() == spv::OpLoad ? 4 : 3;
+  if (access.op() == spv::OpCopyMemory && path.read) {
+    // A second set of memory operands, if there is one, applies to the source.
+    const uint32_t with_operand = spv::MemoryAccessAlignedMask |
+                                  spv::MemoryAccessMakePointerAvailableMask |
+                                  spv::MemoryAccessMakePointerVisibleMask;
+    const size_t second = mask + 1 + std::popcount(access[mask] & with_operand);
+    if (second < access.size()) mask = second;
+  }
+  return (access[mask] & spv::MemoryAccessAlignedMask) != 0 ? access[mask + 1] : 0;
+}
+
+}  // namespace
+
+uint32_t required_alignment(const Analysis& analysis, const AccessPath& path) {
+  const spirv::Instruction& access = analysis.at(path.place);
+  if (!spirv::is_address(analysis.module, access[path.word])) return 1;
+  // VUID-RuntimeSpirv-PhysicalStorageBuffer64-06314 asks for the size of the scalar, and -06315 for
+  // the declared alignment.
+  uint64_t alignment = path.exact ? scalar_bytes(analysis.types.scalar(path.pointee)) : 1;
+  if (path.matrix) alignment = path.matrix->alignment_bytes();
+  if (access.op() == spv::OpLoad || access.op() == spv::OpStore || access.op() == spv::OpCopyMemory)
+    alignment = std::max<uint64_t>(alignment, declared_alignment(access, path));
+  return std::bit_floor(std::min(alignment, kMaxCheckedAlignment));
+}
+
+uint32_t emit_misalignment(Instrumenter& instrumenter, uint32_t pointer, uint32_t alignment) {
+  const uint32_t address = instrumenter.value(spv::OpBitcast, instrumenter.uvec_type(2), {pointer});
+  return instrumenter.uint_op(spv::OpBitwiseAnd,
+                              {instrumenter.uint_op(spv::OpCompositeExtract, {address, 0}),
+                               instrumenter.constant(alignment - 1)});
+}
+
+uint32_t emit_aligned(Instrumenter& instrumenter, uint32_t type, uint32_t pointer,
+                      uint32_t alignment) {
+  const uint32_t halves = instrumenter.uvec_type(2);
+  const uint32_t address = instrumenter.value(spv::OpBitcast, halves, {pointer});
+  const uint32_t mask = instrumenter.wide_constant(~uint64_t{alignment - 1});
+  return instrumenter.value(spv::OpBitcast, type,
+                            {instrumenter.value(spv::OpBitwiseAnd, halves, {address, mask})});
+}
+
+}  // namespace vkr

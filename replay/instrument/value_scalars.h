@@ -1,0 +1,74 @@
+// Splits a shader's values into their scalars, and emits code that tests floats by their bits. A
+// driver may assume that no float is infinite or NaN, so OpIsInf and OpIsNan cannot be trusted.
+#pragma once
+
+#include "replay/instrument/instrumenter.h"
+
+namespace vkr {
+
+// Counts the scalars of types, in the order of their members, elements and components.
+class ScalarLayout {
+ public:
+  explicit ScalarLayout(const Analysis& analysis);
+
+  // A cooperative matrix, a runtime array and an opaque type have none.
+  uint32_t count(uint32_t type) const;
+  uint32_t count_of_value(uint32_t id) const { return count(analysis_.type_of(id)); }
+  // The type of one part of a composite, and the number of scalars before that part.
+  std::pair<uint32_t, uint32_t> part(uint32_t type, uint32_t index) const;
+  // The type of the scalar at `position`. It appends the indices that lead there to `indices`.
+  uint32_t locate(uint32_t type, uint32_t position, Words& indices) const;
+  // The type of a value's scalar, or of the elements of a cooperative matrix.
+  Scalar scalar_of(uint32_t id, uint32_t position = 0) const;
+  bool is_cooperative(uint32_t type) const;
+
+ private:
+  const Analysis& analysis_;
+  std::map<uint32_t, uint32_t> counts_;
+};
+
+// Each function emits code and returns the id of its result. A `position` selects a scalar of the
+// value, and is ignored if the value is a scalar. A cooperative matrix stands for its largest
+// element, and all invocations of its subgroup must run the code together.
+class ScalarTests {
+ public:
+  ScalarTests(Instrumenter& instrumenter, const Analysis& analysis)
+      : layout(analysis), code_(instrumenter), analysis_(analysis) {}
+
+  uint32_t scalar(uint32_t id, uint32_t position);
+  // The bits of a scalar of 32 bits.
+  uint32_t bits(uint32_t id, uint32_t position);
+  // A word that grows with a float's absolute value, and is largest for a NaN. It is the bits of
+  // the value in single precision, or the upper half of a double, without the sign.
+  uint32_t magnitude(uint32_t id, uint32_t position);
+  // The same for a scalar that the added code has computed.
+  uint32_t magnitude_of(uint32_t scalar, Scalar type);
+  // The largest magnitude among all the scalars of a value.
+  uint32_t largest_magnitude(uint32_t id);
+  // Compares a magnitude of a float of this type with that of `limit`, which may be infinite.
+  uint32_t compare(spv::Op op, uint32_t magnitude, Scalar type, double limit);
+  // The same for the magnitude of a value's scalar.
+  uint32_t compare_scalar(spv::Op op, uint32_t id, uint32_t position, double limit);
+  // Whether a float is less than zero. It is false for a NaN.
+  uint32_t is_negative(uint32_t id, uint32_t position);
+
+  // Each of these takes 0 for an operand that is absent.
+  uint32_t both(uint32_t a, uint32_t b) { return join(spv::OpLogicalAnd, a, b); }
+  uint32_t either(uint32_t a, uint32_t b) { return join(spv::OpLogicalOr, a, b); }
+  uint32_t larger(uint32_t a, uint32_t b);
+
+  const ScalarLayout layout;
+
+ private:
+  uint32_t join(spv::Op op, uint32_t a, uint32_t b);
+  uint32_t signed_word(uint32_t id, uint32_t position);
+  uint32_t word_of(uint32_t scalar, Scalar type);
+  uint32_t matrix_magnitude(uint32_t matrix);
+
+  Instrumenter& code_;
+  const Analysis& analysis_;
+  // For each type of cooperative matrix, the function that finds its largest magnitude.
+  std::map<uint32_t, uint32_t> matrix_functions_;
+};
+
+}  // namespace vkr
