@@ -121,7 +121,7 @@ def test_a_buffer_beyond_the_budget_is_refused_by_name(newest):
 def test_sanitize_checks_the_alignment_of_addresses_and_races_through_them(newest):
     wide = "layout(buffer_reference, buffer_reference_align = 16) buffer Wide { vec4 v; };"
     source = PUSHED.replace("void main", wide + "\nvoid main")
-    body = "y.v[i] = Wide(uvec2(x) + uvec2(%d, 0)).v.x;"
+    body = "y.v[i] = length(Wide(uvec2(x) + uvec2(%d, 0)).v);"
     newest.capture(run(buffers(newest), source % (body % 16), ("x", 0), ("y", 0)))
     assert newest.json("sanitize", "cap")["findings"] == []
     assert_marks_found(newest, source % (body % 4 + " // alignment\n"))

@@ -13,6 +13,9 @@ PROGRAMS = ROOT / "tests/programs"
 EDIT = r"\g<0> if (STOP) return;"
 # The first variant does what the shader did, with other code. The second does nothing.
 VARIANTS = ["--edited", "-D", "STOP=gl_NumWorkGroups.z>999u", "-D", "STOP=true"]
+# FFmpeg's descriptors name the general layout for uploaded images that are in another one. The
+# layer's copy takes the layout from the descriptor, and so repeats that mistake.
+WRONG_LAYOUT = "VUID-vkCmdCopyImageToBuffer-srcImageLayout-00189"
 
 
 @pytest.fixture
@@ -32,7 +35,8 @@ def capture_edit_and_compare(bench, command, dispatches, origin, *more):
     def vkreplay(name, *arguments, **options):
         """wgpu's own SPIR-V causes validation errors, so this asserts that we add none."""
         done = bench.vkreplay(name, "--json", *arguments, clean=False, **options)
-        assert complaints_of(done) <= complaints_of(alone), done.text
+        repeated = {WRONG_LAYOUT} if name == "capture" and origin == "embedded" else set()
+        assert complaints_of(done) <= complaints_of(alone) | repeated, done.text
         assert name != "capture" or result in done.text
         return json.loads(done.out)
 

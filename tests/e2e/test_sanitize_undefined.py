@@ -86,7 +86,8 @@ def test_faults_are_found_at_their_lines_and_twins_are_not(newest, optimisation)
     capture_shader(newest, source_of(TWINS), *TYPES, flags=[optimisation])
     assert newest.json("sanitize", "cap")["findings"] == []
 
-    faulty = source_of(FAULTS, "// uninitialized")
+    # Once last_of() is inlined, its array keeps the value that the first call gave it.
+    faulty = source_of(FAULTS, "// uninitialized" if optimisation == "-O0" else "")
     result = assert_marks_found(newest, faulty, optimisation, kinds=KINDS)
     (tile,) = (one for one in result["findings"] if one["message"].startswith("tile in shared"))
     assert (tile["invocation"], tile["count"]) == ([0, 0, 0], 4 * 4)
