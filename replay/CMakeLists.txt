@@ -51,3 +51,11 @@ install(FILES ${completion} RENAME vkreplay
 
 configure_file(../scripts/get-radv.sh ${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_DATADIR}/vkreplay/get-radv.sh COPYONLY)
 install(PROGRAMS ../scripts/get-radv.sh DESTINATION ${CMAKE_INSTALL_DATADIR}/vkreplay)
+
+file(GLOB descriptions CONFIGURE_DEPENDS tuning/descriptions/*.json)
+set(descriptions_dir ${CMAKE_INSTALL_DATADIR}/vkreplay/descriptions)
+foreach(description ${descriptions})
+  cmake_path(GET description FILENAME name)
+  configure_file(${description} ${PROJECT_BINARY_DIR}/${descriptions_dir}/${name} COPYONLY)
+endforeach()
+install(FILES ${descriptions} DESTINATION ${descriptions_dir})

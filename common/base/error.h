@@ -8,8 +8,8 @@
 
 namespace vkr {
 
-// The program's exit status.
-enum ExitStatus { kFine = 0, kDiffers = 1, kBadInput = 2, kCouldNot = 3 };
+// The program's exit status. Only `apply` gives others than these: those of its application.
+enum ExitStatus : int { kFine = 0, kDiffers = 1, kBadInput = 2, kCouldNot = 3 };
 
 // The only type that vkreplay's own code throws. Its message says what went wrong, where, and what
 // to do about it.

@@ -53,7 +53,13 @@ struct RunHead {
 
 // kTimed: the dispatch has a time. kReplaced: it ran a replacement from VKREPLAY_REPLACE.
 // kOverlapped: it was timed together with others, and its time is a share of their total.
-enum Flag : uint32_t { kTimed = 1, kReplaced = 2, kOverlapped = 4 };
+// kJoinsPrevious: it was timed together with the dispatch before it.
+enum Flag : uint32_t { kTimed = 1, kReplaced = 2, kOverlapped = 4, kJoinsPrevious = 8 };
+
+// With VKREPLAY_ALTERNATE, the flags from this bit on hold one more than the number of the folder
+// whose turn it was. They are 0 for a dispatch to which no folder applies.
+constexpr uint32_t kTurnShift = 8;
+constexpr uint32_t kMaxTurns = 64;
 
 struct Entry {
   uint32_t shape = 0;
@@ -101,6 +107,9 @@ struct Dispatch {
   double time_ns = 0;
 
   bool timed() const { return (flags & kTimed) != 0; }
+  std::optional<uint32_t> turn() const {
+    return flags >> kTurnShift != 0 ? std::optional((flags >> kTurnShift) - 1) : std::nullopt;
+  }
 };
 
 // A log may hold tens of millions of dispatches. They and their arguments therefore stay in the

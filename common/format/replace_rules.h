@@ -19,6 +19,10 @@ struct ReplaceRule {
   };
   Side when;
   Side then;
+  // The bits of `when.push_constants` that must match. If it is empty, all must.
+  Bytes push_mask;
+  // The hash of this rule's own SPIR-V, which is in rule_code_file(). It may be empty.
+  std::string code;
 
   // Whether the rule applies to a pipeline of its shader. This compares SpecializationKeys.
   bool matches_pipeline(const PipelineState& state) const;
@@ -30,7 +34,29 @@ struct ReplaceRule {
   bool operator==(const ReplaceRule&) const = default;
 };
 
+Json rule_to_json(const ReplaceRule& rule);
+ReplaceRule rule_from_json(const Field& field);
+Path rule_code_file(const Path& folder, const ReplaceRule& rule);
+
 std::vector<ReplaceRule> read_replace_rules(const Path& file);
 void write_replace_rules(const Path& file, const std::vector<ReplaceRule>& rules);
+
+// A folder of replacements may be tied to one device and driver, by its file device.json. The layer
+// ignores the folder on any other.
+struct DeviceTie {
+  static DeviceTie of(const DeviceInfo& device) {
+    return {device.name, device.driver_name, device.driver_info, device.driver_version};
+  }
+  std::string text() const;
+  bool operator==(const DeviceTie&) const = default;
+
+  std::string name;
+  std::string driver_name;
+  std::string driver_info;
+  uint32_t driver_version = 0;
+};
+
+std::optional<DeviceTie> read_device_tie(const Path& folder);
+void write_device_tie(const Path& folder, const DeviceTie& tie);
 
 }  // namespace vkr

@@ -6,10 +6,40 @@
 
 #include "common/vulkan/tables.h"
 
-// The device functions that the layer hooks. An entry in any of these lists is X(name, suffix),
-// where the suffix is the one that the function had as an extension, before it became core.
+// An entry in any of these lists is X(name, suffix), where the suffix is the one that the function
+// had as an extension, before it became core.
+
+// The hooks that are enough to replace shaders.
+#define VKR_REPLACE_HOOKS(X)        \
+  X(DestroyDevice, "")              \
+  X(CreateShaderModule, "")         \
+  X(DestroyShaderModule, "")        \
+  X(CreatePipelineLayout, "")       \
+  X(DestroyPipelineLayout, "")      \
+  X(CreateComputePipelines, "")     \
+  X(DestroyPipeline, "")            \
+  X(CreateShadersEXT, "")           \
+  X(DestroyShaderEXT, "")           \
+  X(CreateDescriptorSetLayout, "")  \
+  X(DestroyDescriptorSetLayout, "") \
+  X(CreateCommandPool, "")          \
+  X(ResetCommandPool, "")           \
+  X(DestroyCommandPool, "")         \
+  X(AllocateCommandBuffers, "")     \
+  X(FreeCommandBuffers, "")         \
+  X(BeginCommandBuffer, "")         \
+  X(ResetCommandBuffer, "")         \
+  X(CmdBindPipeline, "")            \
+  X(CmdBindShadersEXT, "")          \
+  X(CmdPushConstants, "")           \
+  X(CmdPushConstants2, "KHR")       \
+  X(CmdDispatch, "")                \
+  X(CmdDispatchBase, "KHR")         \
+  X(CmdDispatchIndirect, "")
+
+// All device functions that the layer hooks.
 #define VKR_DEVICE_HOOKS(X)                          \
-  X(DestroyDevice, "")                               \
+  VKR_REPLACE_HOOKS(X)                               \
   X(AllocateMemory, "")                              \
   X(FreeMemory, "")                                  \
   X(MapMemory, "")                                   \
@@ -35,16 +65,6 @@
   X(CreateSwapchainKHR, "")                          \
   X(DestroySwapchainKHR, "")                         \
   X(GetSwapchainImagesKHR, "")                       \
-  X(CreateShaderModule, "")                          \
-  X(DestroyShaderModule, "")                         \
-  X(CreatePipelineLayout, "")                        \
-  X(DestroyPipelineLayout, "")                       \
-  X(CreateComputePipelines, "")                      \
-  X(DestroyPipeline, "")                             \
-  X(CreateShadersEXT, "")                            \
-  X(DestroyShaderEXT, "")                            \
-  X(CreateDescriptorSetLayout, "")                   \
-  X(DestroyDescriptorSetLayout, "")                  \
   X(AllocateDescriptorSets, "")                      \
   X(FreeDescriptorSets, "")                          \
   X(ResetDescriptorPool, "")                         \
@@ -54,21 +74,10 @@
   X(DestroyDescriptorUpdateTemplate, "KHR")          \
   X(UpdateDescriptorSetWithTemplate, "KHR")          \
   X(GetDescriptorEXT, "")                            \
-  X(CreateCommandPool, "")                           \
-  X(ResetCommandPool, "")                            \
-  X(DestroyCommandPool, "")                          \
-  X(AllocateCommandBuffers, "")                      \
-  X(FreeCommandBuffers, "")                          \
-  X(BeginCommandBuffer, "")                          \
   X(EndCommandBuffer, "")                            \
-  X(ResetCommandBuffer, "")                          \
   X(CmdExecuteCommands, "")                          \
-  X(CmdBindPipeline, "")                             \
-  X(CmdBindShadersEXT, "")                           \
   X(CmdBindDescriptorSets, "")                       \
   X(CmdBindDescriptorSets2, "KHR")                   \
-  X(CmdPushConstants, "")                            \
-  X(CmdPushConstants2, "KHR")                        \
   X(CmdPushDescriptorSet, "KHR")                     \
   X(CmdPushDescriptorSet2, "KHR")                    \
   X(CmdPushDescriptorSetWithTemplate, "KHR")         \
@@ -84,9 +93,6 @@
   X(CmdWaitEvents2, "KHR")                           \
   X(CmdBeginConditionalRenderingEXT, "")             \
   X(CmdEndConditionalRenderingEXT, "")               \
-  X(CmdDispatch, "")                                 \
-  X(CmdDispatchBase, "KHR")                          \
-  X(CmdDispatchIndirect, "")                         \
   X(DebugMarkerSetObjectNameEXT, "")                 \
   X(CmdDebugMarkerBeginEXT, "")                      \
   X(CmdDebugMarkerEndEXT, "")                        \

@@ -1,6 +1,7 @@
 #include "layer/base/settings.h"
 
 #include "common/base/error.h"
+#include "common/format/profile_log.h"
 #include "common/os/environment.h"
 #include "layer/base/messages.h"
 
@@ -53,6 +54,15 @@ Settings read_settings() {
     out.replace = absolute_path(text);
     if (std::error_code ignored; !fs::is_directory(out.replace, ignored))
       throw Error::bad_input("{} is not a folder", text);
+  });
+  read_variable("VKREPLAY_ALTERNATE", [&](Text text) {
+    const size_t comma = text.find(',');
+    out.turns = whole_number(text.substr(0, comma));
+    out.first_turn = comma == std::string::npos ? 0 : whole_number(text.substr(comma + 1));
+    if (out.turns < 2 || out.turns > log::kMaxTurns)
+      throw Error::bad_input("the number of folders must be from 2 to {}", log::kMaxTurns);
+    if (!out.replaces() || !out.profiles())
+      throw Error::bad_input("it needs VKREPLAY_REPLACE and VKREPLAY_PROFILE");
   });
 
   const Selector& selector = out.selector;

@@ -26,10 +26,15 @@ struct Settings {
   bool logs_ranges = false;  // Log the memory that each dispatch binds.
   Path shader_dump;          // VKREPLAY_DUMP_SHADERS
   Path replace;              // VKREPLAY_REPLACE
+  // VKREPLAY_ALTERNATE: if this is not 0, `replace` has so many numbered folders, which take turns.
+  uint32_t turns = 0;
+  uint32_t first_turn = 0;
 
   bool profiles() const { return !profile.empty(); }
   bool replaces() const { return !replace.empty(); }
   bool captures() const { return !output.empty(); }
+  // The layer then hooks only what a replacement needs, so that it costs the application little.
+  bool only_replaces() const { return replaces() && !captures() && !profiles(); }
   bool any_request() const {
     return captures() || profiles() || replaces() || !shader_dump.empty();
   }

@@ -19,14 +19,18 @@ void dispatch(VkCommandBuffer cmd, Grid grid, Forward forward) {
     HookedCommandBuffer& buffer = device.command_buffer(cmd);
     Recording& recording = buffer.recording;
     Pipeline& pipeline = expect_tracked(recording.state.pipeline, "compute pipeline");
-    Shape& shape = shape_of(pipeline, grid.groups);
+    const Groups own_groups = grid.groups;
+    if (buffer.timing.open_dispatches == 0) buffer.turn.reset();
+    if (!pipeline.replacements.empty())
+      replacement.emplace(device, cmd, recording.state, grid, buffer.turn);
+    if (settings().only_replaces()) return;
+    Shape& shape = shape_of(pipeline, own_groups);
     recording.add_dispatch(shape);
-    if (!pipeline.replacements.empty()) replacement.emplace(device, cmd, recording.state, grid);
     copies = buffer.candidates.consider(device, recording, shape, grid);
     if (!settings().profiles()) return;
     if (copies != nullptr) buffer.timing.has_capture_copies = true;
     device.profiler.begin(cmd, recording, buffer.timing, shape, pipeline,
-                          replacement && replacement->is_active() ? +log::kReplaced : 0);
+                          replacement ? replacement->log_flags() : 0);
     timing = &buffer.timing;
   });
   // After a failure, the application gets its own pipeline, push constants and grid.

@@ -22,6 +22,7 @@ struct HookedCommandBuffer {
     recording.reset(usage);
     candidates.reset();
     timing.reset();
+    turn.reset();
   }
 
   void execute(HookedCommandBuffer& secondary) {
@@ -33,6 +34,8 @@ struct HookedCommandBuffer {
   Recording recording;
   CaptureCandidates candidates;
   CommandBufferTiming timing;
+  // With VKREPLAY_ALTERNATE, the folder for the dispatches that are being timed together.
+  std::optional<uint32_t> turn;
 };
 
 struct HookedDevice : Device {
@@ -40,6 +43,8 @@ struct HookedDevice : Device {
     return expect_tracked(command_buffers.find(cmd), "command buffer");
   }
   Recording& recording(VkCommandBuffer cmd) const { return command_buffer(cmd).recording; }
+
+  bool replaces = false;  // VKREPLAY_REPLACE is set, and its folder is not tied to another device.
 
   // The order of destruction matters, and is the reverse of this one. Readbacks use the profiler
   // and the copies of command buffers, and command buffers return their query pools to the

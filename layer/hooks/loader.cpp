@@ -126,6 +126,8 @@ VKAPI_ATTR VkResult VKAPI_CALL CreateDevice(VkPhysicalDevice physical,
   VKR_DEBUG_UTILS_HOOKS(VKR_LOAD)
   if (settings().any_request())
     device->guarded([&] { device->facts = describe_device(*instance, physical, *info); });
+  if (settings().replaces())
+    device->guarded([&] { device->replaces = replacements_apply_to(device->facts.info); });
   devices().add(dispatch_key(*handle), device);
   return result;
 } catch (const std::exception&) {
@@ -144,8 +146,10 @@ PFN_vkVoidFunction hook_or_next(PFN_vkVoidFunction next, std::string_view name) 
 #define VKR_HOOK(name, suffix) \
   {"vk" #name, "vk" #name suffix, reinterpret_cast<PFN_vkVoidFunction>(name)},
   static const Hook kHooks[] = {VKR_DEVICE_HOOKS(VKR_HOOK)};
+  static const Hook kReplaceHooks[] = {VKR_REPLACE_HOOKS(VKR_HOOK)};
+  using Hooks = std::span<const Hook>;
   if (next == nullptr || (!settings().any_request() && name != "vkDestroyDevice")) return next;
-  for (const Hook& hook : kHooks)
+  for (const Hook& hook : settings().only_replaces() ? Hooks(kReplaceHooks) : Hooks(kHooks))
     if (name == hook.name || name == hook.extension_name) return hook.function;
   const PFN_vkVoidFunction work = settings().profiles() ? work_hook(name) : nullptr;
   return work != nullptr ? work : next;

@@ -106,9 +106,9 @@ std::shared_ptr<Pipeline> describe(Device& device, const newer::ShaderCreateInfo
   return pipeline;
 }
 
-void dump_and_replace(Device& device, Pipeline& pipeline) {
+void dump_and_replace(HookedDevice& device, Pipeline& pipeline) {
   if (pipeline.code && !settings().shader_dump.empty()) dump(*pipeline.code);
-  if (settings().replaces()) add_replacements(device, pipeline);
+  if (device.replaces) add_replacements(device, pipeline);
 }
 
 std::shared_ptr<Pipeline> describe(Device& device, const VkComputePipelineCreateInfo& info) {

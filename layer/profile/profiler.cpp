@@ -81,6 +81,7 @@ void Profiler::begin(VkCommandBuffer cmd, const Recording& recording, CommandBuf
   if (settings().logs_ranges)
     append_bound_ranges(device_, recording.state, pipeline, section.arguments);
   const bool timed = section.pool.get() != VK_NULL_HANDLE && !timing.has_capture_copies;
+  if (timing.open_dispatches > 0) flags |= log::kJoinsPrevious;
   section.dispatches.push_back({&shape,
                                 flags | (timed ? +log::kTimed : 0),
                                 0,

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "common/format/pipeline_info.h"
+#include "common/format/profile_log.h"
 #include "common/vulkan/tables.h"
 #include "layer/base/messages.h"
 #include "layer/base/settings.h"
@@ -22,6 +23,9 @@ constexpr uint64_t kKeptFlags =
 struct ReplacedShaders {
   std::mutex mutex;
   std::set<std::string> shaders;
+  bool is_tied = false;
+  bool was_used = false;  // The folder applies to a device of the application.
+  bool was_ignored = false;
 };
 
 ReplacedShaders& replaced_shaders() {
@@ -97,45 +101,96 @@ std::shared_ptr<Replacement> make_replacement(Device& device, Pipeline& original
   return made;
 }
 
-}  // namespace
+std::shared_ptr<const ShaderCode> read_code(const Path& file) {
+  return std::make_shared<const ShaderCode>(
+      spirv::words_from(bytes_of(read_file(file, kMaxShaderBytes)), "it"));
+}
 
-void add_replacements(Device& device, Pipeline& pipeline) {
-  if (!pipeline.code || !pipeline.layout) return;
-  const Path spirv = settings().replace / (pipeline.code->hash + ".spv");
-  const Path rules = settings().replace / (pipeline.code->hash + ".json");
+// Returns false if the folder's files for the pipeline cannot be used.
+bool add_from_folder(Device& device, Pipeline& pipeline, const Path& folder, uint32_t turn) {
+  const Path spirv = folder / (pipeline.code->hash + ".spv");
+  const Path rules = folder / (pipeline.code->hash + ".json");
   std::error_code ignored;
   const bool has_code = fs::exists(spirv, ignored);
   const bool has_rules = fs::exists(rules, ignored);
-  if (!has_code && !has_rules) return;
+  if (!has_code && !has_rules) return true;
   try {
-    const auto code = has_code ? std::make_shared<const ShaderCode>(spirv::words_from(
-                                     bytes_of(read_file(spirv, kMaxShaderBytes)), "it"))
-                               : pipeline.code;
+    const auto code = has_code ? read_code(spirv) : pipeline.code;
     for (const ReplaceRule& rule :
-         has_rules ? read_replace_rules(rules) : std::vector<ReplaceRule>(1))
-      if (rule.matches_pipeline(pipeline.state))
-        pipeline.replacements.push_back(make_replacement(device, pipeline, rule, code));
+         has_rules ? read_replace_rules(rules) : std::vector<ReplaceRule>(1)) {
+      if (!rule.matches_pipeline(pipeline.state)) continue;
+      pipeline.replacements.push_back(
+          make_replacement(device, pipeline, rule,
+                           rule.code.empty() ? code : read_code(rule_code_file(folder, rule))));
+      pipeline.replacements.back()->turn = turn;
+    }
+    return true;
   } catch (const Error& error) {
-    pipeline.replacements.clear();
     report_failure(strf("{} cannot be used, so the application's own shader runs: {}",
                         (has_code ? spirv : rules).string(), error.what()));
+    return false;
+  }
+}
+
+// Each folder gets one of every `turns` consecutive turns. The order changes from one such block to
+// the next, so that it cannot fall into step with a cycle of the application's.
+uint32_t next_turn(Replacement& replacement) {
+  const uint32_t turns = settings().turns;
+  const uint64_t count = replacement.turns_chosen++;
+  const uint64_t block = count / turns;
+  return (count + (hash_of(bytes_at(&block, sizeof block)) >> 32) + settings().first_turn) % turns;
+}
+
+}  // namespace
+
+bool replacements_apply_to(const DeviceInfo& device) {
+  std::optional<DeviceTie> tie;
+  try {
+    tie = read_device_tie(settings().replace);
+  } catch (const Error& error) {
+    report_failure(strf("{} is ignored: {}", settings().replace.string(), error.what()));
+    return false;
+  }
+  const bool applies = !tie || *tie == DeviceTie::of(device);
+  ReplacedShaders& all = replaced_shaders();
+  const std::lock_guard lock(all.mutex);
+  all.is_tied = tie.has_value();
+  all.was_used = all.was_used || applies;
+  if (!applies && !std::exchange(all.was_ignored, true))
+    report_note(strf("{} is ignored: it was made for {}, and this is {}",
+                     settings().replace.string(), tie->text(), DeviceTie::of(device).text()));
+  return applies;
+}
+
+void add_replacements(Device& device, Pipeline& pipeline) {
+  if (!pipeline.code || !pipeline.layout) return;
+  const uint32_t turns = settings().turns;
+  for (uint32_t turn = 0; turn < std::max(turns, 1U); ++turn) {
+    const Path folder = turns == 0 ? settings().replace : settings().replace / strf("{}", turn);
+    if (!add_from_folder(device, pipeline, folder, turn)) return pipeline.replacements.clear();
   }
 }
 
 ScopedReplacement::ScopedReplacement(Device& device, VkCommandBuffer cmd, ComputeState& state,
-                                     Grid& grid)
+                                     Grid& grid, std::optional<uint32_t>& turn)
     : device_(device),
       cmd_(cmd),
       state_(state),
       grid_(grid),
       original_(state.pipeline),
       original_groups_(grid.groups) {
-  const auto found = std::ranges::find_if(original_->replacements, [&](const auto& replacement) {
-    return replacement->rule.matches_dispatch(grid.groups, grid.indirect != VK_NULL_HANDLE,
-                                              state.push_constants);
-  });
-  if (found == original_->replacements.end()) return;
-  Replacement* chosen = found->get();
+  Replacement* chosen = nullptr;
+  for (const std::shared_ptr<Replacement>& one : original_->replacements) {
+    if (!one->rule.matches_dispatch(grid.groups, grid.indirect != VK_NULL_HANDLE,
+                                    state.push_constants))
+      continue;
+    if (settings().turns != 0 && !turn) turn = next_turn(*one);
+    turn_ = turn;
+    if (one->turn != turn.value_or(0)) continue;
+    chosen = one.get();
+    break;
+  }
+  if (chosen == nullptr) return;
   if (const std::lock_guard lock(replaced_shaders().mutex);
       replaced_shaders().shaders.insert(original_->code->hash).second)
     report_note(
@@ -160,6 +215,10 @@ ScopedReplacement::~ScopedReplacement() {
   grid_.groups = original_groups_;
 }
 
+uint32_t ScopedReplacement::log_flags() const {
+  return (is_active() ? +log::kReplaced : 0) | (turn_ ? (*turn_ + 1) << log::kTurnShift : 0);
+}
+
 // Pushes one word at a time, because vkCmdPushConstants must name exactly the stages whose ranges
 // contain the bytes.
 void ScopedReplacement::push(const Bytes& values) noexcept {
@@ -179,6 +238,12 @@ void ScopedReplacement::push(const Bytes& values) noexcept {
 void report_unused_replacements() {
   if (!settings().replaces()) return;
   const std::lock_guard lock(replaced_shaders().mutex);
+  if (replaced_shaders().is_tied) {
+    if (replaced_shaders().was_used && replaced_shaders().shaders.empty())
+      report_note(strf("{} changed nothing: the application ran none of the shapes that it is for",
+                       settings().replace.string()));
+    return;
+  }
   std::error_code ignored;
   for (const fs::directory_entry& entry : fs::directory_iterator(settings().replace, ignored))
     if (entry.path().extension() == ".spv" &&

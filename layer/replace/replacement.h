@@ -16,7 +16,12 @@ struct Replacement {
   std::shared_ptr<KeepAlive> retained_layout;
   Owned<VkPipeline> handle;
   Pipeline pipeline;
+  uint32_t turn = 0;  // The number of its folder, with VKREPLAY_ALTERNATE.
+  std::atomic<uint64_t> turns_chosen = 0;
 };
+
+// Whether the folder may be used on this device. If not, a note says why.
+bool replacements_apply_to(const DeviceInfo& device);
 
 // Creates the replacements for a pipeline that the application has just created. If one is not
 // compatible with the pipeline's layout, that is reported and the pipeline gets none.
@@ -28,12 +33,16 @@ void add_replacements(Device& device, Pipeline& pipeline);
 // see, or one after the layer has failed.
 class ScopedReplacement {
  public:
-  ScopedReplacement(Device& device, VkCommandBuffer cmd, ComputeState& state, Grid& grid);
+  // With VKREPLAY_ALTERNATE, only the rules of the folder `turn` count. If it is empty and a rule
+  // of any folder matches, the next turn is chosen and stored in it.
+  ScopedReplacement(Device& device, VkCommandBuffer cmd, ComputeState& state, Grid& grid,
+                    std::optional<uint32_t>& turn);
   ScopedReplacement(const ScopedReplacement&) = delete;
   ScopedReplacement& operator=(const ScopedReplacement&) = delete;
   ~ScopedReplacement();
 
   bool is_active() const { return state_.pipeline != original_; }
+  uint32_t log_flags() const;
 
  private:
   void push(const Bytes& values) noexcept;
@@ -45,9 +54,11 @@ class ScopedReplacement {
   Pipeline* original_;
   Groups original_groups_;
   std::optional<Bytes> pushed_before_;
+  std::optional<uint32_t> turn_;
 };
 
-// Prints a note for each SPIR-V file in the folder that replaced no dispatch.
+// Prints a note for each SPIR-V file in the folder that replaced no dispatch, or one note if
+// a folder of rules replaced none.
 void report_unused_replacements();
 
 }  // namespace vkr::layer

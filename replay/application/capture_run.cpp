@@ -91,6 +91,7 @@ CapturingRun run_capturing(const CaptureRunOptions& options, const Path& output)
   // Beside the captures, the layer's files do not depend on free space in the temporary folder.
   application.scratch_parent = output.parent_path();
   application.input = options.input;
+  application.unattended_log = options.unattended_log;
   std::optional<os::RepeatedStdin> own_input;
   if (options.top > 0) {
     if (options.input == nullptr) application.input = &own_input.emplace();
@@ -135,6 +136,29 @@ CapturingRun run_capturing(const CaptureRunOptions& options, const Path& output)
   run.rows = rank_for_capturing(run.log, options.window);
   run.logged_to_end = !run.ran.stopped && run.ran.exit.signal == 0;
   return run;
+}
+
+PickedCaptures capture_picks(CaptureRunOptions options, const Path& folder) {
+  options.profiles = false;
+  options.quiet_stdout = true;
+  PickedCaptures picked{run_capturing(options, folder).ran};
+  process::expect_success(
+      {.arguments = options.application, .unattended_log = options.unattended_log}, picked.ran,
+      "its own shaders");
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder))
+    if (!entry.path().filename().string().starts_with('.')) picked.paths.insert(entry.path());
+  return picked;
+}
+
+std::string why_not_captured(const process::ApplicationResult& ran, const ShapeKey& shape,
+                             uint64_t occurrence) {
+  // The layer's message names the grid of the dispatch that it could not capture.
+  const std::string grid = strf("({} groups)", groups_text(shape.groups));
+  for (const std::string& failure : ran.layer.failures)
+    if (failure.find(grid) != std::string::npos) return failure;
+  if (!ran.layer.failures.empty()) return ran.layer.failures[0];
+  return strf("its occurrence {} did not come when the application ran again to be captured",
+              occurrence);
 }
 
 std::optional<InApplication> store_application_times(const Path& path, const CapturingRun& run) {

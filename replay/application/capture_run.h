@@ -20,6 +20,7 @@ struct CaptureRunOptions {
   std::string driver;
   Path replacements;                   // The folder for VKREPLAY_REPLACE, or empty.
   os::RepeatedStdin* input = nullptr;  // For a caller that runs the application further times.
+  Path unattended_log;                 // As in process::ApplicationRun.
 
   bool makes_set() const { return each || top > 0 || !picks.empty(); }
 };
@@ -38,6 +39,15 @@ struct CapturingRun {
 // The layer writes the capture or the set to `output`. With `top` the application runs twice:
 // first to be timed, and then to be captured.
 CapturingRun run_capturing(const CaptureRunOptions& options, const Path& output);
+
+struct PickedCaptures {
+  process::ApplicationResult ran;
+  std::set<Path> paths;
+};
+// Captures `options.picks` into an empty folder. Throws if the application fails.
+PickedCaptures capture_picks(CaptureRunOptions options, const Path& folder);
+std::string why_not_captured(const process::ApplicationResult& ran, const ShapeKey& shape,
+                             uint64_t occurrence);
 
 // Stores in the capture the application's times for dispatches like it, and what they find in the
 // caches. Returns those times, if the profile has any such dispatch.

@@ -19,6 +19,16 @@ ProfiledRun run_profiled(process::ApplicationRun run, bool light) {
   return result;
 }
 
+ProfiledRun run_profiled_or_throw(const process::ApplicationRun& run, bool light,
+                                  const std::string& with_what) {
+  ProfiledRun done = run_profiled(run, light);
+  if (!done.ran.layer.failures.empty())
+    throw Error::could_not("{}", join(done.ran.layer.failures, "\n"));
+  process::expect_success(run, done.ran, with_what);
+  expect_dispatches(done, run.arguments[0]);
+  return done;
+}
+
 void expect_dispatches(const ProfiledRun& run, const std::string& program) {
   if (!run.log.dispatches.empty()) return;
   std::string message = join(run.ran.layer.failures, "\n");

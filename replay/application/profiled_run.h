@@ -14,6 +14,10 @@ struct ProfiledRun {
 
 // Adds the profile to whatever else `run` asks of the layer.
 ProfiledRun run_profiled(process::ApplicationRun run, bool light = false);
+// The same, but throws if the application or the layer fails, or if nothing was dispatched.
+// `with_what` is as for process::expect_success().
+ProfiledRun run_profiled_or_throw(const process::ApplicationRun& run, bool light,
+                                  const std::string& with_what);
 // Throws, saying why, if the run had no dispatch.
 void expect_dispatches(const ProfiledRun& run, const std::string& program);
 

@@ -114,13 +114,13 @@ bool is_replacement_of(const Path& folder, const ShapeKey& original, const Shape
   if (pipeline.name != replaced.pipeline.name) return false;
   const Path spirv = folder / (pipeline.shader + ".spv");
   const Path rules = folder / (pipeline.shader + ".json");
-  if (replaced.pipeline.shader !=
-      (fs::exists(spirv) ? short_hash(bytes_of(read_file(spirv))) : pipeline.shader))
-    return false;
+  const std::string code =
+      fs::exists(spirv) ? short_hash(bytes_of(read_file(spirv))) : pipeline.shader;
   return std::ranges::any_of(
       fs::exists(rules) ? read_replace_rules(rules) : std::vector<ReplaceRule>(1),
       [&](const ReplaceRule& rule) {
-        return rule.matches_pipeline(pipeline.state) &&
+        return replaced.pipeline.shader == (rule.code.empty() ? code : rule.code) &&
+               rule.matches_pipeline(pipeline.state) &&
                rule.when.groups.value_or(original.groups) == original.groups &&
                rule.then.groups.value_or(original.groups) == replaced.groups &&
                specialization_key(rule.then.pipeline.value_or(pipeline.state)) ==

@@ -23,17 +23,6 @@ VariantSpec with_code_from(const Path& spirv, VariantSpec spec) {
   return spec;
 }
 
-std::string why_not_captured(const process::ApplicationResult& ran, const ShapeKey& shape,
-                             uint64_t occurrence) {
-  // The layer's message names the grid of the dispatch that it could not capture.
-  const std::string grid = strf("({} groups)", groups_text(shape.groups));
-  for (const std::string& failure : ran.layer.failures)
-    if (failure.find(grid) != std::string::npos) return failure;
-  if (!ran.layer.failures.empty()) return ran.layer.failures[0];
-  return strf("its occurrence {} did not come when the application ran again to be captured",
-              occurrence);
-}
-
 }  // namespace
 
 ShapeChecker::ShapeChecker(const Replacements& replacements, Path folder, VariantSpec spec,
@@ -46,8 +35,6 @@ ShapeChecker::ShapeChecker(const Replacements& replacements, Path folder, Varian
   // Only the check matters here, since the times come from the application.
   options_.timing = {.iterations = 1, .caches = Caches::kWarm};
   options_.isa = {};
-  run_.profiles = false;
-  run_.quiet_stdout = true;
 }
 
 void ShapeChecker::add_passed(const Capture& capture) {
@@ -104,13 +91,7 @@ void ShapeChecker::capture_and_check(std::set<Dispatch> wanted) {
   for (const auto& [key, occurrence] : wanted)
     options.picks.push_back({occurrence_key(key), occurrence});
   const ScratchFolder scratch;
-  const process::ApplicationResult ran = run_capturing(options, scratch.path()).ran;
-  if (!ran.exit.ok())
-    throw Error::could_not("{} {} with its own shaders", run_.application[0], ran.exit.describe());
-
-  std::set<Path> paths;
-  for (const fs::directory_entry& entry : fs::directory_iterator(scratch.path()))
-    if (!entry.path().filename().string().starts_with('.')) paths.insert(entry.path());
+  const auto [ran, paths] = capture_picks(options, scratch.path());
   for (const Path& path : paths) {
     const CaptureFolder folder(path);
     const Capture& capture = folder.capture();

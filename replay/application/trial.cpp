@@ -6,25 +6,64 @@ namespace vkr {
 
 process::ApplicationRun Trial::application(Side side) const {
   const Path& folder = side == kVariant ? replacements_ : no_replacements_.path();
-  return {options_.application,
-          {{"VKREPLAY_REPLACE", folder.string()}, {"VKREPLAY_SIZES", "0"}},
-          options_.driver,
-          true,
-          {},
-          options_.input};
+  process::ApplicationRun run = options_.run();
+  run.request = {{"VKREPLAY_REPLACE", folder.string()}, {"VKREPLAY_SIZES", "0"}};
+  return run;
 }
 
-void Trial::expect_success(const process::ApplicationResult& ran, Side side) const {
+const char* Trial::describe(Side side) {
+  return side == kVariant ? "the variant" : "its own shaders";
+}
+
+double Trial::run_for_wall_time(Side side) const {
+  process::ApplicationRun run = application(side);
+  run.is_plain = options_.is_wall_plain;
+  if (run.is_plain && side == kOriginal) run.request.clear();
+  const process::ApplicationResult ran = process::run_application(run);
   if (!ran.layer.failures.empty()) throw Error::could_not("{}", join(ran.layer.failures, "\n"));
-  if (!ran.exit.ok())
-    throw Error::could_not("{} {} with {}", options_.application[0], ran.exit.describe(),
-                           side == kVariant ? "the variant" : "its own shaders");
+  process::expect_success(run, ran, describe(side));
+  return ran.wall_s;
 }
 
-Trial::RunTotals Trial::run_timed(Side side, bool light) const {
-  const ProfiledRun run = run_profiled(application(side), light);
-  expect_success(run.ran, side);
-  expect_dispatches(run, options_.application[0]);
+// A segment that comes only once in a run, or that is recorded only once, gets its other side in a
+// second run.
+std::array<Trial::RunTotals, 2> Trial::run_alternating() {
+  if (!alternation_) {
+    classes_.emplace(std::vector<const log::Log*>{&warm_up_logs_.at(0), &warm_up_logs_.at(1)});
+    fs::copy(replacements_, alternation_.emplace(2).folder(kVariant), fs::copy_options::recursive);
+  }
+  const auto run_once = [&] {
+    const log::Log log = alternation_->run(options_.run()).log;
+    observe_(log);
+    return measure::find_segments(log, classes_->classify(log), options_.window);
+  };
+  const auto lacks_side = [](const auto& entry) {
+    return entry.second.took_turns && entry.second.times_ns.size() < 2;
+  };
+  measure::Segments segments = run_once();
+  if (std::ranges::any_of(segments, lacks_side))
+    for (auto& [classes, like] : run_once())
+      if (segments.contains(classes)) segments[classes].times_ns.merge(like.times_ns);
+
+  std::array<RunTotals, 2> runs;
+  uneven_ = uneven_ || std::ranges::any_of(segments, lacks_side);
+  std::erase_if(segments, lacks_side);
+  for (const auto& [classes, like] : segments)
+    for (const Side side : {kOriginal, kVariant}) {
+      const double time_ns =
+          measure::middle_mean(like.times_ns.at(like.took_turns ? side : kOriginal));
+      for (size_t i = 0; i < classes.size(); ++i) {
+        ShapeTotals& totals = runs[side][(*classes_)[classes[i]].shape];
+        totals.count += like.count;
+        totals.total_ns += time_ns * like.shares[i] * static_cast<double>(like.count);
+      }
+    }
+  return runs;
+}
+
+Trial::RunTotals Trial::run_timed(Side side, bool light) {
+  const ProfiledRun run = run_profiled_or_throw(application(side), light, describe(side));
+  if (options_.alternates) warm_up_logs_.push_back(run.log);
   if (side == kVariant || undisturbed_.empty()) observe_(run.log);
   RunTotals totals;
   for (const measure::Row& row : measure::rank(run.log, options_.window, {}))
@@ -49,14 +88,13 @@ void Trial::run_round(uint64_t round) {
   const std::array order =
       round % 2 == 0 ? std::array{kOriginal, kVariant} : std::array{kVariant, kOriginal};
   std::array<RunTotals, 2> runs;
-  for (const Side side : order) runs[side] = run_timed(side, options_.light);
+  if (options_.alternates)
+    runs = run_alternating();
+  else
+    for (const Side side : order) runs[side] = run_timed(side, options_.light);
   // Wall time comes from runs of its own, since the layer's timer slows the application.
-  for (const Side side : order) {
-    if (!options_.times_wall) break;
-    const process::ApplicationResult ran = process::run_application(application(side));
-    expect_success(ran, side);
-    wall_s_[side].push_back(ran.wall_s);
-  }
+  for (const Side side : order)
+    if (options_.times_wall) wall_s_[side].push_back(run_for_wall_time(side));
   // Both sides count each shape as often as the original dispatched it, so that a side does not
   // lose only because it did more work.
   std::array<double, 2> totals_ns{};

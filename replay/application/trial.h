@@ -1,7 +1,7 @@
 // Measures a folder of replacements in the application, which runs in turn with and without it.
 #pragma once
 
-#include "replay/application/profiled_run.h"
+#include "replay/application/alternation.h"
 #include "replay/results/profile.h"
 
 namespace vkr {
@@ -10,10 +10,23 @@ struct TrialOptions {
   std::vector<std::string> application;
   std::string driver;
   bool light = false;
+  // The two sides take turns within each run. This needs `light`.
+  bool alternates = false;
   bool times_wall = true;
+  // The wall time is that of daily use: without the layer, against `apply`.
+  bool is_wall_plain = false;
   measure::Window window;
   double threshold = 0;  // A smaller difference, as a share, counts as the same.
   os::RepeatedStdin* input = nullptr;
+  Path unattended_log;  // As in process::ApplicationRun.
+
+  process::ApplicationRun run() const {
+    return {.arguments = application,
+            .driver = driver,
+            .quiet_stdout = true,
+            .input = input,
+            .unattended_log = unattended_log};
+  }
 };
 
 class Trial {
@@ -63,8 +76,10 @@ class Trial {
   };
 
   process::ApplicationRun application(Side side) const;
-  void expect_success(const process::ApplicationResult& ran, Side side) const;
-  RunTotals run_timed(Side side, bool light) const;
+  static const char* describe(Side side);
+  RunTotals run_timed(Side side, bool light);
+  std::array<RunTotals, 2> run_alternating();
+  double run_for_wall_time(Side side) const;
   TriedTime summarize(const PairedTimes& times) const;
 
   TrialOptions options_;
@@ -76,6 +91,10 @@ class Trial {
   PairedTimes gpu_ns_;
   PairedTimes wall_s_;
   bool uneven_ = false;
+  // These are used only if the sides alternate.
+  std::vector<log::Log> warm_up_logs_;
+  std::optional<measure::DispatchClasses> classes_;
+  std::optional<Alternation> alternation_;
 };
 
 }  // namespace vkr

@@ -6,6 +6,7 @@
 #include "replay/jobs/run_capture.h"
 #include "replay/stats/collect.h"
 #include "replay/store/history.h"
+#include "replay/store/optimized_folder.h"
 #include "replay/store/saved_results.h"
 
 namespace vkr::commands {
@@ -77,6 +78,11 @@ ReportContent gather_report(const ReportRequest& request, CaptureStore& store) {
     if (fs::is_regular_file(store.resolve(path))) {
       for (ReportPart& part : read_report_parts(path)) content.parts.push_back(std::move(part));
       continue;
+    }
+    if (const Path folder = store.resolve(path); is_optimized_folder(folder)) {
+      content.parts.push_back({path.string(), read_optimized(folder)});
+      // The folder may have been shipped without its captures.
+      if (is_vacant(optimized_captures(folder))) continue;
     }
     for (const Path& folder : store.open(path).captures) {
       process::progress(store.with_pack_names(strf("gathering {}", folder.string())));

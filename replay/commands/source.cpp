@@ -5,6 +5,7 @@
 #include "replay/jobs/check_captures.h"
 #include "replay/jobs/each_capture.h"
 #include "replay/source/matcher.h"
+#include "replay/store/optimized_folder.h"
 #include "replay/variant/edits.h"
 #include "replay/variant/fit.h"
 #include "replay/variant/source_names.h"
@@ -249,9 +250,10 @@ PerCapture<SourceResult> source(const SourceRequest& request, CaptureStore& stor
   const CaptureSet set = store.open(request.path);
   SetSources sources;
   auto patches = for_each_capture(set, [&](const CaptureFolder& folder) {
-    if (set.is_set && !has_source(folder)) return SourceResult{{}, identity_of(folder), ""};
-    const EditableSource& edited = sources[folder.path()] = load_source(folder);
-    return SourceResult{{}, identity_of(folder), edited.patch()};
+    SourceResult result{{}, identity_of(folder), "", changes_for(folder.path(), folder.capture())};
+    if (has_source(folder) || (!set.is_set && result.changes.empty()))
+      result.patch = (sources[folder.path()] = load_source(folder)).patch();
+    return result;
   });
   expect_compatible_patches(sources);
   return patches;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "replay/engine/options.h"
+#include "replay/results/optimize.h"
 #include "replay/store/capture_store.h"
 #include "replay/variant/recipe.h"
 
@@ -50,11 +51,13 @@ struct RecoveredSource {
 struct SourceResult : Result {
   CaptureIdentity capture;
   std::optional<std::string> patch;  // With --patch, this is all that the result has.
+  std::vector<ShapeChange> changes;  // With --patch: what `optimize` has changed for this capture.
   std::optional<RecoveredSource> recovered;
   std::string reason;  // Why nothing matched, or why the match is not identical.
 
   void fields(Fields& f) {
     capture.fields(f);
+    if (patch && !changes.empty()) f.key("changes", changes);
     if (patch) return f.key("patch", *patch);
     if (recovered)
       recovered->fields(f);

@@ -192,6 +192,7 @@ TryResult try_variant(const TryRequest& given, CaptureStore& store) {
   TryRequest request = given;
   // Each shape that the application dispatches is checked, whether or not it runs the edit.
   request.compare.comparison.judging.among_other_shapes = true;
+  request.trial.light = request.trial.light || request.trial.alternates;
   if (request.trial.application.empty())
     throw Error::bad_input("no application is given; put its command after --");
   if (request.compare.variants.size() > 1) throw Error::bad_input("try takes one variant");

@@ -6,7 +6,11 @@
 
 namespace vkr::commands {
 
-PerCapture<TuneResult> tune(const TuneRequest& request, CaptureStore& store) {
+PerCapture<TuneResult> tune(TuneRequest request, CaptureStore& store) {
+  if (request.is_automatic())
+    request.descriptions = load_descriptions(request.description_files);
+  else if (!request.description_files.empty())
+    throw Error::bad_input("--description does not go with a space or a variant of your own");
   // Macros apply to the edited source, so the search is only for captures that have source.
   VariantSpec base = request.space.base;
   if (base.empty() && std::ranges::count(request.space.parameters, SpaceSpec::kDefine,
@@ -15,6 +19,10 @@ PerCapture<TuneResult> tune(const TuneRequest& request, CaptureStore& store) {
   const SetVariants set(store.open(request.path), {base}, request.selector,
                         request.comparison.replay.compiler);
   return for_each_capture(set, [&](const CaptureFolder& folder, VariantMaker& maker) {
+    const Description* found =
+        find_description(request.descriptions, folder.capture(), maker.captured());
+    if (!request.description_files.empty() && (found == nullptr || found->is_built_in))
+      process::print_message(strf("no description of yours fits {}", folder.path().string()));
     return tune_capture(set.captures(), folder, maker, request);
   });
 }

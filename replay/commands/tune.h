@@ -9,8 +9,9 @@ namespace vkr::commands {
 struct TuneRequest : TuneOptions {
   Path path;
   Selector selector;  // Chooses among the captures of a set.
+  std::vector<Path> description_files;
 };
 
-PerCapture<TuneResult> tune(const TuneRequest& request, CaptureStore& store);
+PerCapture<TuneResult> tune(TuneRequest request, CaptureStore& store);
 
 }  // namespace vkr::commands

@@ -8,6 +8,14 @@
 
 namespace vkr {
 
+// For candidates that vkreplay makes up itself. Most of them lose, and some may be unsafe to run.
+struct ScreeningOptions {
+  // A variant first runs with its indices kept within bounds, and fails if one was not.
+  bool guards = false;
+  // Its output is compared in one run only, which is no proof. OutputCheck::runs is then 1.
+  bool is_brief = false;
+};
+
 struct ComparisonOptions {
   ReplayOptions replay;
   CheckOptions check;
@@ -15,6 +23,7 @@ struct ComparisonOptions {
   measure::PairedTimingRules rules;
   IsaOptions isa;
   JudgingOptions judging;
+  ScreeningOptions screening;
 };
 
 // The result has the variants in the order given. A variant that does not compile, or that crashes

@@ -3,6 +3,7 @@
 #include "common/base/parallel.h"
 #include "replay/engine/checker.h"
 #include "replay/engine/interleaved_timing.h"
+#include "replay/jobs/bounds_guard.h"
 #include "replay/jobs/replay_facts.h"
 
 namespace vkr {
@@ -34,6 +35,11 @@ class TimingRound {
   }
 
   Comparison run(const OnChecked& on_checked) {
+    // The guard's runs must not come between the runs that building a variant may need.
+    if (options_.screening.guards) {
+      BoundsGuard guard(replayer_, baseline_.shader, options_.replay.compiler);
+      parallel_for(variants_.size(), [&](size_t i) { check_bounds(i, guard); });
+    }
     parallel_for(variants_.size(), [&](size_t i) { build(i); });
     std::vector<const Program*> timed{&baseline_};
     std::vector<size_t> indices;
@@ -60,8 +66,19 @@ class TimingRound {
   }
 
  private:
+  void check_bounds(size_t i, BoundsGuard& guard) {
+    try {
+      replayer_.replay_device().adapt(*variants_[i].shader);
+      if (const std::string fault = guard.find_new_fault(*variants_[i].shader); !fault.empty())
+        throw Error(kDiffers, "it was not run, because " + fault);
+    } catch (const Error& error) {
+      result_.variants[i].fail(Failure::of(error));
+    }
+  }
+
   void build(size_t i) {
     VariantResult& variant = result_.variants[i];
+    if (variant.error) return;
     try {
       replayer_.replay_device().adapt(*variants_[i].shader);
     } catch (const Error& error) {
@@ -79,8 +96,12 @@ class TimingRound {
     const process::FailureAttribution attribution(i);
     VariantResult& variant = result_.variants[i];
     const Program& program = *programs_[i];
-    variant.check =
-        checker_ ? checker_->check(program) : OutputCheck::not_checked(kCheckNotAskedFor);
+    if (!checker_)
+      variant.check = OutputCheck::not_checked(kCheckNotAskedFor);
+    else if (options_.screening.is_brief)
+      variant.check = checker_->check_briefly(program, effects_.stale);
+    else
+      variant.check = checker_->check(program);
     on_checked(i, variant.check);
     if (variant.check.verdict == OutputVerdict::kDiffers) {
       variant.unsure_cause = UnsureCause::kWrongOutput;

@@ -261,8 +261,13 @@ OutputCheck Checker::check_on_kept_bytes(const Program& variant, Coverage& rewri
   return check;
 }
 
-OutputCheck Checker::check_once(const Program& program) {
-  replayer_.run_once(program, bytes_to_compare(program));
+OutputCheck Checker::check_once(const Program& program) { return check_briefly(program, {}); }
+
+OutputCheck Checker::check_briefly(const Program& program, const Coverage& stale) {
+  if (is_empty(stale))
+    replayer_.run_once(program, bytes_to_compare(program));
+  else
+    run_poisoned(program, stale, kPoisons[0]);
   if (replayer_.capture().lost_device) return original_check();
   OutputCheck check = comparer_.compare(bytes_to_compare(program));
   check.runs = 1;

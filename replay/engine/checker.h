@@ -21,6 +21,9 @@ class Checker {
   // Runs the program once and compares only its values. This is meant for a program that differs
   // from the captured shader only by instrumentation.
   OutputCheck check_once(const Program& program);
+  // The same, but `stale` bytes do not start with the answer. See MemoryEffects::stale. This rules
+  // out most wrong candidates of a search, and compiles nothing.
+  OutputCheck check_briefly(const Program& program, const Coverage& stale);
   // Returns the memory effects of the captured shader. A variant that passes the check has the same
   // effects.
   MemoryEffects effects();

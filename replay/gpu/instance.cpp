@@ -1,6 +1,7 @@
 #include "replay/gpu/instance.h"
 
 #include <algorithm>
+#include <thread>
 #include <tuple>
 
 #include "common/base/error.h"
@@ -40,6 +41,15 @@ PhysicalDevice inspect(VkPhysicalDevice handle, uint32_t index, int instance_min
       vk.GetPhysicalDeviceCooperativeMatrixPropertiesKHR != nullptr)
     device.matrices = enumerate<newer::CooperativeMatrixPropertiesKHR>(
         [&](auto... out) { vk.GetPhysicalDeviceCooperativeMatrixPropertiesKHR(handle, out...); });
+  constexpr int kNeverCore = 99;
+  VkPhysicalDeviceShaderSMBuiltinsPropertiesNV nvidia{};
+  query(nvidia, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_SM_BUILTINS_PROPERTIES_NV, kNeverCore,
+        "VK_NV_shader_sm_builtins");
+  VkPhysicalDeviceShaderCoreProperties2AMD amd{};
+  query(amd, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_CORE_PROPERTIES_2_AMD, kNeverCore,
+        "VK_AMD_shader_core_properties2");
+  device.compute_units = device.is_cpu() ? std::thread::hardware_concurrency()
+                                         : nvidia.shaderSMCount + amd.activeComputeUnitCount;
   device.driver_name = driver.driverName;
   device.driver_info = driver.driverInfo;
   return device;

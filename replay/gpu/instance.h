@@ -28,6 +28,8 @@ struct PhysicalDevice {
   std::set<std::string> extensions;
   std::set<std::string> instance_extensions;  // The extensions that are enabled on the instance.
   std::vector<newer::CooperativeMatrixPropertiesKHR> matrices;
+  // NVIDIA's multiprocessors, AMD's compute units or a CPU's threads. It is 0 if it is not known.
+  uint32_t compute_units = 0;
 
   // Whether the queue family supports graphics.
   bool draws(uint32_t family) const {

@@ -18,9 +18,7 @@ class ValueUseFinder {
       : module_(shader.spirv, shader.label),
         types_(module_, shader.state.specialization),
         flow_(module_, shader.state.entry_point),
-        places_(module_, types_) {}
-
-  std::vector<BlockUses> find() {
+        places_(module_, types_) {
     uint32_t function = 0;
     for (const spirv::Instruction& instruction : module_.instructions()) {
       if (instruction.op() == spv::OpFunction) function = instruction[2];
@@ -29,7 +27,14 @@ class ValueUseFinder {
     }
     const std::vector<bool> reachable = flow_.reachable(types_);
     for (size_t i = 0; i < reachable.size(); ++i) link_block(flow_.blocks()[i], reachable[i]);
+  }
 
+  ValueGraph graph() {
+    std::unordered_set<uint32_t> ending_loops = walk(ScalarUse::kLoopCondition);
+    return {inputs_, std::move(ending_loops)};
+  }
+
+  std::vector<BlockUses> find() {
     // Some uses depend on whether a value ends a loop, so that is found first.
     for (const uint32_t id : walk(ScalarUse::kLoopCondition)) {
       const spirv::Instruction value = module_.definition(id);
@@ -274,5 +279,7 @@ class ValueUseFinder {
 std::vector<BlockUses> find_value_uses(const Shader& shader) {
   return ValueUseFinder(shader).find();
 }
+
+ValueGraph find_value_graph(const Shader& shader) { return ValueUseFinder(shader).graph(); }
 
 }  // namespace vkr

@@ -2,6 +2,9 @@
 // become an index, an address or a loop condition. When in doubt, a value is given the use.
 #pragma once
 
+#include <unordered_map>
+#include <unordered_set>
+
 #include "common/format/shader.h"
 
 namespace vkr {
@@ -51,5 +54,12 @@ struct BlockUses {
 
 // Returns the blocks that the shader can reach with its specialization constants.
 std::vector<BlockUses> find_value_uses(const Shader& shader);
+
+// What each value in the reachable code is computed from. A variable is one value.
+struct ValueGraph {
+  std::unordered_map<uint32_t, Words> inputs;
+  std::unordered_set<uint32_t> ending_loops;  // The values on which the end of a loop depends.
+};
+ValueGraph find_value_graph(const Shader& shader);
 
 }  // namespace vkr

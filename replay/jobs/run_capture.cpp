@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "replay/engine/checker.h"
+#include "replay/engine/device_rates.h"
 #include "replay/gpu/counters.h"
 #include "replay/gpu/frame_marker.h"
 #include "replay/jobs/each_capture.h"
@@ -40,6 +41,13 @@ void add_timing(CaptureRun& run, Replayer& replayer, const Program& program,
                       options.variant.empty() ? std::optional(median_ns) : std::nullopt, run.notes);
   if (!timing.settled && !options.timing.iterations)
     run.notes.add("the median had not settled when the time ran out; --budget gives it longer");
+  try {
+    run.bounds = measure::find_bounds(count_work(replayer.capture(), program, effects), median_ns,
+                                      measure_device_rates(replayer));
+  } catch (const Error& error) {
+    // The memory for the measurement may be lacking.
+    run.bounds = NotMeasured{error.what()};
+  }
 }
 
 // `first_ns` is the time in the first allocation, which has been taken already.

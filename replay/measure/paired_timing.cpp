@@ -22,6 +22,10 @@ void PairedTiming::add(double baseline_ns, double variant_ns) {
 // / (k * (k + 1)) of one half of it, and those shares never sum to more than that half. The other
 // half is kept for finish().
 bool PairedTiming::try_to_decide() {
+  constexpr size_t kRoundsToGiveUp = 2;
+  if (rules_.give_up_above && rounds() >= kRoundsToGiveUp &&
+      std::ranges::min(ratios_) > *rules_.give_up_above)
+    return true;
   if (decided_ || rounds() < next_test_round_) return decided_;
   next_test_round_ += next_test_round_ / 2;
   ++tests_made_;

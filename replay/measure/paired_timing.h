@@ -17,6 +17,8 @@ struct PairedTimingRules {
   double alpha = 0.02;
   // If set, timing also continues until the interval lies wholly on one side of this ratio.
   std::optional<double> limit;
+  // If set, timing ends without a verdict once the first few ratios are all above this.
+  std::optional<double> give_up_above;
 };
 
 // Returns the mean of the middle half of the samples. Unlike the median, it can resolve differences

@@ -13,11 +13,33 @@ bool step(Point& point, const std::vector<size_t>& sizes) {
   return false;
 }
 
+// The nearest come first. Steps in two dimensions follow constants that must move together, and
+// doubling strides cross a long range in few moves.
+std::vector<Point> neighbours_of(const Point& centre, const std::vector<size_t>& sizes) {
+  const auto moves_from = [&](const Point& from, size_t first, size_t stride) {
+    std::vector<std::pair<Point, size_t>> moves;
+    for (size_t i = first; i < sizes.size(); ++i)
+      for (const size_t index : {from[i] + stride, from[i] - stride})
+        if (index < sizes[i]) moves.emplace_back(from, i).first[i] = index;
+    return moves;
+  };
+  std::vector<Point> points;
+  for (size_t stride = 1; stride < std::ranges::max(sizes); stride *= 2) {
+    const auto moves = moves_from(centre, 0, stride);
+    for (const auto& [point, dimension] : moves) points.push_back(point);
+    if (stride > 1) continue;
+    for (const auto& [point, dimension] : moves)
+      for (const auto& second : moves_from(point, dimension + 1, 1)) points.push_back(second.first);
+  }
+  return points;
+}
+
 }  // namespace
 
 Search::Search(std::vector<size_t> sizes, std::function<bool(const Point&)> allowed, size_t budget,
                const std::optional<Point>& start)
-    : sizes_(std::move(sizes)), allowed_(std::move(allowed)), planned_(budget), start_(start) {
+    : sizes_(std::move(sizes)), allowed_(std::move(allowed)), planned_(budget) {
+  if (start) suggest(*start);
   double points = 1;
   for (const size_t size : sizes_) points *= static_cast<double>(size);
   if (points > kMaxListed) return;
@@ -27,10 +49,7 @@ Search::Search(std::vector<size_t> sizes, std::function<bool(const Point&)> allo
   } while (step(point, sizes_));
   exhaustive_ = listed_.size() <= budget;
   planned_ = std::min(budget, listed_.size());
-  if (exhaustive_)
-    std::ranges::reverse(listed_);
-  else
-    std::ranges::shuffle(listed_, random_);
+  std::ranges::shuffle(listed_, random_);
 }
 
 void Search::take(const Point& point, std::vector<Point>& batch) {
@@ -42,26 +61,21 @@ void Search::take(const Point& point, std::vector<Point>& batch) {
 std::vector<Point> Search::next(size_t count) {
   count = std::min(count, planned_ - taken_);
   std::vector<Point> batch;
-  if (!exhaustive_ && start_ && count > 0) take(*start_, batch);
-  if (!exhaustive_ && taken_ >= planned_ / 3) take_neighbours(count, batch);
+  for (; batch.size() < count && !suggested_.empty(); suggested_.pop_back())
+    take(suggested_.back(), batch);
+  take_neighbours(count - count / 4, batch);
   take_random(count, batch);
   return batch;
 }
 
+// A point leaves the ranking once all its neighbours are taken, so that no later batch goes through
+// them again.
 void Search::take_neighbours(size_t count, std::vector<Point>& batch) {
-  // Doubling strides cross a long range in few moves. A point leaves the ranking once all its
-  // neighbours are taken, so that no later batch goes through them again.
-  for (; !ranking_.empty(); ranking_.erase(ranking_.begin())) {
-    const Point& best = ranking_.begin()->second;
-    for (size_t stride = 1; stride < std::ranges::max(sizes_); stride *= 2)
-      for (size_t i = 0; i < sizes_.size(); ++i)
-        for (const size_t index : {best[i] + stride, best[i] - stride}) {
-          if (batch.size() >= count) return;
-          Point point = best;
-          point[i] = index;
-          if (index < sizes_[i]) take(point, batch);
-        }
-  }
+  for (; !ranking_.empty(); ranking_.erase(ranking_.begin()))
+    for (const Point& point : neighbours_of(ranking_.begin()->second, sizes_)) {
+      if (batch.size() >= count) return;
+      take(point, batch);
+    }
 }
 
 void Search::take_random(size_t count, std::vector<Point>& batch) {

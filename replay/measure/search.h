@@ -16,8 +16,9 @@ using Point = std::vector<size_t>;
 
 class Search {
  public:
-  // All allowed points are tried if there are at most `budget`. Otherwise a third of the budget
-  // goes to random points, and the rest to the neighbours of the best so far.
+  // All allowed points are tried if there are at most `budget`. The search begins at `start`. A
+  // quarter of each later batch is random, and the rest are neighbours of the best points so far.
+  // A search that is cut short has therefore tried the most promising points.
   Search(std::vector<size_t> sizes, std::function<bool(const Point&)> allowed, size_t budget,
          const std::optional<Point>& start = std::nullopt);
 
@@ -25,6 +26,8 @@ class Search {
   // How many points will be tried, at most.
   size_t planned() const { return planned_; }
 
+  // The point is tried next, if it is allowed and new.
+  void suggest(const Point& point) { suggested_.push_back(point); }
   // Up to `count` new points; none when the search is over.
   std::vector<Point> next(size_t count);
   // Lower is better. A point that failed needs no score.
@@ -40,7 +43,7 @@ class Search {
   size_t planned_;
   bool exhaustive_ = false;
   std::vector<Point> listed_;  // What is left of all allowed points, if they could be listed.
-  std::optional<Point> start_;
+  std::vector<Point> suggested_;
   std::set<Point> seen_;
   size_t taken_ = 0;
   std::multimap<double, Point> ranking_;

@@ -64,7 +64,16 @@ struct Tool {
 };
 
 // Commands are listed in this order, which is that of a user's work.
-enum class Topic { kProfiling, kCapturing, kReplaying, kEditing, kAnalysing, kSharing, kSetup };
+enum class Topic {
+  kOptimizing,
+  kProfiling,
+  kCapturing,
+  kReplaying,
+  kEditing,
+  kAnalysing,
+  kSharing,
+  kSetup
+};
 
 class Command {
  public:

@@ -36,6 +36,11 @@ void add_light_option(Command& command, bool& light) {
                "Add no barriers, so that dispatches overlap as they do without the layer", light);
 }
 
+void add_no_wall_time_option(Command& command, bool& times_wall) {
+  command.flag("--no-wall-time", "Leave out the runs for the wall time, which are half of all runs",
+               times_wall, false);
+}
+
 void add_no_validate_option(Command& command, CheckOptions& check) {
   command.flag("--no-validate", "Skip the output check", check.enabled, false);
 }
@@ -204,6 +209,14 @@ void add_judging_options(Command& command, JudgingOptions& options) {
   command.group = "Checks beyond the captured inputs";
   command.flag("--quick", "Check variants only on the captured inputs", options.quick);
   command.flag("--strict", "Exit with 1 if a variant is suspect", options.strict);
+}
+
+void add_description_option(Command& command, std::vector<Path>& files) {
+  command
+      .option(ValueKind::kInputPath, "--description", "FILE",
+              "A file that describes the constants of your shaders; several may be given",
+              [&](Value text) { files.push_back(path_value(text)); })
+      .as_list_parameter("descriptions");
 }
 
 void add_allow_suspect_option(Command& command, bool& allow_suspect) {

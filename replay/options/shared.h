@@ -14,6 +14,7 @@ constexpr const char* kApplicationHelp =
 void add_capture_argument(Command& command, Path& path);
 void add_driver_option(Command& command, std::string& driver);
 void add_light_option(Command& command, bool& light);
+void add_no_wall_time_option(Command& command, bool& times_wall);
 void add_no_validate_option(Command& command, CheckOptions& check);
 void add_no_history_option(Command& command, bool& keep_history);
 void add_no_source_option(Command& command, bool& use_source);
@@ -34,6 +35,7 @@ void add_tolerance_options(Command& command, CheckOptions& options);
 void add_timing_options(Command& command, TimingOptions& options);
 void add_isa_options(Command& command, IsaOptions& options, bool with_diff);
 void add_judging_options(Command& command, JudgingOptions& options);
+void add_description_option(Command& command, std::vector<Path>& files);
 void add_allow_suspect_option(Command& command, bool& allow_suspect);
 // The replay, timing, tolerance and judging options, and --threshold.
 void add_comparison_options(Command& command, ComparisonOptions& options);

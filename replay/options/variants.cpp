@@ -52,6 +52,13 @@ void VariantOptions::add_to(Command& command, bool several) {
         if (std::popcount(size) > 1) throw Error::bad_input("{} is not a power of two", size);
         current(variants_.back().subgroup_size.has_value()).subgroup_size = size;
       });
+  add(kText, "--workgroup-size", "X,Y,Z",
+      "Change a workgroup size that is fixed in the SPIR-V; give the new grid with --groups",
+      [this](Value text) {
+        const Groups size = parse_groups(text);
+        if (std::ranges::count(size, 0U) > 0) throw Error::bad_input("a size cannot be 0");
+        current(variants_.back().workgroup_size.has_value()).workgroup_size = size;
+      });
   add(kText, "--groups", "X,Y,Z",
       "The workgroup counts, as X,Y,Z or as formulas such as groups_x*2", [this](Value text) {
         VariantSpec& variant =

@@ -82,6 +82,8 @@ os::Exit stop_application(os::Child& child, const LayerStatus& status) {
 
 }  // namespace
 
+Path data_folder() { return beside_program(VKREPLAY_DATA_DIR) / "vkreplay"; }
+
 Path layer_library() {
   Path library = beside_program(VKREPLAY_LIB_DIR) / "libVkLayer_vkreplay.so";
   const Path manifest =
@@ -132,25 +134,44 @@ ApplicationResult run_application(const ApplicationRun& run) {
   write_file(status, {});
   os::Command command{run.arguments, run.request};
   command.environment.merge(driver_environment(run.driver));
-  command.environment["VKREPLAY_STATUS"] = status.string();
-  command.environment.merge(layer_environment());
-  // ggml names its pipelines only when this is set.
-  command.environment["GGML_VK_DEBUG_MARKERS"] = "1";
-  command.environment.merge(proton_environment(os::all_variables()));
+  if (!run.is_plain) {
+    command.environment["VKREPLAY_STATUS"] = status.string();
+    // ggml names its pipelines only when this is set.
+    command.environment["GGML_VK_DEBUG_MARKERS"] = "1";
+  }
+  if (!run.is_plain || !run.request.empty()) {
+    command.environment.merge(layer_environment());
+    command.environment.merge(proton_environment(os::all_variables()));
+  }
+  const Path& log = run.unattended_log;
+  if (!log.empty()) write_file(log, {});
 
   StatusReader reader(status);
   ApplicationResult result;
   const Deadline stopwatch;
-  os::Child child(command, {.stdout_to_stderr = run.quiet_stdout});
+  os::Child child(command, {run.quiet_stdout && log.empty(), log, log});
   std::optional<os::SignalForwarding> forwarding(child);
   while (run.should_stop && !result.stopped && !child.wait_for(20))
     result.stopped = run.should_stop(reader.read());
   result.exit = result.stopped ? stop_application(child, reader.read()) : child.wait();
   result.wall_s = stopwatch.elapsed_s();
   result.interrupted = forwarding->asked_to_end();
+  if (!log.empty()) forwarding->share_interruption();
   forwarding.reset();
+  if (!log.empty()) os::throw_if_interrupted();
   result.layer = reader.finish();
   return result;
+}
+
+void expect_success(const ApplicationRun& run, const ApplicationResult& ran,
+                    const std::string& with_what) {
+  if (ran.exit.ok()) return;
+  constexpr size_t kShownLines = 10;
+  std::vector<std::string> lines;
+  if (!run.unattended_log.empty()) lines = split(read_file(run.unattended_log), "\n");
+  if (lines.size() > kShownLines) lines.erase(lines.begin(), lines.end() - kShownLines);
+  throw Error::could_not("{} {} with {}{}{}", run.arguments[0], ran.exit.describe(), with_what,
+                         lines.empty() ? "" : ". Its output ended with:\n", join(lines, "\n"));
 }
 
 std::string explain_not_loaded(const std::string& program) {

@@ -11,6 +11,8 @@ namespace vkr::process {
 
 constexpr const char* kLayerName = "VK_LAYER_VKREPLAY_capture";
 
+// The folder of the files that are installed with this program, such as share/vkreplay.
+Path data_folder();
 // The path of the layer library that was built with this program. Throws if it is missing.
 Path layer_library();
 // The environment changes that make the Vulkan loader load that layer. They also remove the layer's
@@ -40,6 +42,12 @@ struct ApplicationRun {
   os::RepeatedStdin* input = nullptr;
   // The folder in which the layer's temporary files are kept. If empty, it is the system's.
   Path scratch_parent;
+  // For one of many runs that the user does not watch. The application's output goes to this file,
+  // and Ctrl-C interrupts this process too.
+  Path unattended_log;
+  // The application runs as in daily use. It is not asked to name its pipelines, the layer prints
+  // its messages itself, and without a request the layer is not loaded.
+  bool is_plain = false;
 
   ScratchFolder make_scratch() const {
     return scratch_parent.empty() ? ScratchFolder() : ScratchFolder(scratch_parent);
@@ -55,6 +63,9 @@ struct ApplicationResult {
 };
 
 ApplicationResult run_application(const ApplicationRun& run);
+// Throws if the application failed. `with_what` continues the message, as in "its own shaders".
+void expect_success(const ApplicationRun& run, const ApplicationResult& ran,
+                    const std::string& with_what);
 
 // The message for an application that ran without ever loading the layer.
 std::string explain_not_loaded(const std::string& program);

@@ -6,6 +6,7 @@
 #include "common/base/error.h"
 #include "common/json/json.h"
 #include "common/os/system.h"
+#include "replay/process/application.h"
 
 namespace vkr::process {
 namespace {
@@ -85,10 +86,7 @@ const Chip& find_chip(const std::string& name) {
       name, join(all, ", "));
 }
 
-std::string radv_script() {
-  return (os::this_program().parent_path() / VKREPLAY_DATA_DIR / "vkreplay/get-radv.sh")
-      .lexically_normal();
-}
+std::string radv_script() { return data_folder() / "get-radv.sh"; }
 
 std::string installed_radv() {
   std::vector<std::string> places =

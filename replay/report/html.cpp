@@ -19,8 +19,9 @@ h3 { margin: 1.6rem 0 .3rem; } h4 { margin: 1rem 0 .2rem; } p { margin: .3rem 0;
 th, td { padding: .2rem .6rem; text-align: left; border-bottom: 1px solid var(--line); }
 .right { text-align: right; font-variant-numeric: tabular-nums; white-space: nowrap; }
 .good { color: var(--good); } .bad { color: var(--bad); } b { white-space: nowrap; font-weight: 600; }
-pre, .code { font: 13px/1.35 ui-monospace, monospace; } pre { background: var(--panel); padding: .6rem; overflow-x: auto; }
-.code td { border: 0; padding: 0 .5rem; white-space: pre; vertical-align: top; }
+pre, .code { font: 13px/1.35 ui-monospace, monospace; } pre { background: var(--panel); padding: .6rem; white-space: pre-wrap; }
+.code td { border: 0; padding: 0 .5rem; white-space: nowrap; vertical-align: top; }
+.code td:last-child { white-space: pre-wrap; overflow-wrap: anywhere; } .lead { font-size: 1.3rem; }
 .code td:nth-child(4) { white-space: normal; min-width: 15rem; } th.right { white-space: normal; }
  .dead { color: var(--faint); text-decoration: line-through; }
 svg { display: block; fill: var(--plain); } svg text { fill: var(--faint); font-size: 11px; }

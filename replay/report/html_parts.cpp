@@ -3,6 +3,7 @@
 #include "replay/report/branches_text.h"
 #include "replay/report/html_charts.h"
 #include "replay/report/info_text.h"
+#include "replay/report/optimize_text.h"
 #include "replay/report/phrases.h"
 
 namespace vkr::report {
@@ -78,7 +79,55 @@ Html winner_paragraph(bool has_winner) {
                                    : "Nothing is clearly faster than the captured shader.");
 }
 
+Html changes_html(const std::vector<ShapeChange>& changes, bool with_reasons) {
+  std::vector<std::string> headings{"shape",     "change", "in the application",
+                                    "in replay", "status", "output"};
+  if (with_reasons) headings.emplace_back("reason");
+  std::vector<std::vector<Html>> rows;
+  for (const ShapeChange& one : changes) {
+    rows.push_back({shape_text(one.capture), settings_text(one), speed_html(one.speed),
+                    speed_html(one.replay),
+                    html_badge(name_of(one.status),
+                               one.status == VariantStatus::kOk ? Tone::kGood : Tone::kBad),
+                    verdict_badge(one.check.verdict)});
+    if (with_reasons) rows.back().emplace_back(one.reason);
+  }
+  return rows.empty() ? Html() : html_table(headings, rows);
+}
+
+Html searched_shapes_html(const std::vector<SearchedShape>& shapes) {
+  std::vector<std::vector<Html>> rows;
+  for (const SearchedShape& one : shapes)
+    rows.push_back({shape_text(one.capture), percent(one.share),
+                    (one.bounds ? Html(bound_line(*one.bounds)) +
+                                      faint(replace_all(bounds_lines(*one.bounds), "\n", "; "))
+                                : Html()) +
+                        notes_html(one.notes),
+                    whole_text(one.candidates)});
+  return rows.empty() ? Html() : html_table({"shape", ">share", "bound by", ">tried"}, rows);
+}
+
 }  // namespace
+
+Html speed_html(const TimeRatio& speed) {
+  if (!speed.ratio) return {};
+  return html_badge(name_of(speed.verdict), tone_of(speed.verdict)) + " " + ratio_text(speed.ratio);
+}
+
+Html part_html(const OptimizeResult& result) {
+  const bool has_gain = result.gpu_time && result.gpu_time->speed.is_faster();
+  Html html = Html::tag("p", {{"class", has_gain ? "lead good" : "lead"}}, gain_line(result)) +
+              faint(strf("{}, on {}", join(result.application, " "), device_line(result.device)));
+  if (result.wall_time) html += Html::tag("p", "Wall time: " + speed_html(result.wall_time->speed));
+  html += changes_html(result.changes, false);
+  if (!result.rejected.empty())
+    html += folded(count_text(result.rejected.size(), "rejected candidate"),
+                   changes_html(result.rejected, true), false);
+  return html +
+         under_heading("The costliest shapes, before the changes",
+                       searched_shapes_html(result.shapes)) +
+         notes_html(result.notes);
+}
 
 Html faint(const std::string& text) {
   return text.empty() ? Html() : Html::tag("p", {{"class", "faint"}}, text);
@@ -143,6 +192,7 @@ Html part_html(const CaptureRun& run) {
   MeasuredShader shader{run.check};
   if (run.time) shader.time = run.time->summary;
   return timing_table(run.variant.empty() ? "captured" : run.variant, shader, {}) +
+         faint(run.bounds ? "Bound by " + bound_line(*run.bounds) + "." : "") +
          output_html(run.check) + notes_html(run.notes);
 }
 

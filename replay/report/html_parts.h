@@ -7,6 +7,8 @@
 namespace vkr::report {
 
 Html faint(const std::string& text);
+// The verdict, and the ratio beside it.
+Html speed_html(const TimeRatio& speed);
 Html notes_html(const Notes& notes);
 // A diff that the reader can fold away. Nothing for an empty diff.
 Html folded_diff(const std::string& summary, const std::string& diff);
@@ -19,6 +21,7 @@ Html part_html(const Comparison& result, const std::string& patch);
 Html part_html(const TuneResult& result, const std::string& patch);
 Html part_html(const PgoResult& result);
 Html part_html(const ProfileResult& profile);
+Html part_html(const OptimizeResult& result);
 Html part_html(const CaptureRun& run);
 Html part_html(const BranchesResult& result);
 Html part_html(const SanitizeResult& result);

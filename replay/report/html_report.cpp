@@ -13,6 +13,11 @@
 namespace vkr::report {
 namespace {
 
+struct PartOrigin {
+  std::string origin;
+  std::string patch;
+};
+
 struct StatisticsRow {
   const StatsTarget* target;
   const StatsEntry* entry;
@@ -24,7 +29,8 @@ struct Section {
   Html body;
   std::vector<StatisticsRow> statistics;
   Html without_statistics;
-  std::map<std::string, Html> verdicts;  // By device.
+  std::map<std::string, Html> verdicts;              // By device.
+  std::vector<std::pair<std::string, Html>> speeds;  // By variant and device, the first one given.
 };
 
 Html statistics_html(const std::vector<StatisticsRow>& all) {
@@ -59,7 +65,7 @@ std::string with_variant(const std::string& variant) {
 }
 
 // "a.json, on llvmpipe, with --edited".
-std::string where_text(const ReportPart& part, const std::optional<DeviceName>& device,
+std::string where_text(const PartOrigin& part, const std::optional<DeviceName>& device,
                        const std::string& variant = "") {
   return part.origin + (device ? ", on " + device_line(*device) : "") + with_variant(variant);
 }
@@ -73,13 +79,19 @@ Html part_heading(const char* heading, const std::string& where, const TimingCon
 class Page {
  public:
   void add(const ReportPart& part) {
-    std::visit([&](const auto& result) { this->add(part, result); }, part.result);
+    // An edit is shown once, although many results may have it.
+    const bool is_repeated = !part.patch.empty() && !patches_.insert(part.patch).second;
+    const PartOrigin origin{part.origin, is_repeated ? "" : part.patch};
+    std::visit([&](const auto& result) { this->add(origin, result); }, part.result);
   }
 
-  // A table of contents with each dispatch's verdict on each device, and then the sections.
+  // The gains of `optimize`, a table of contents with each dispatch's verdicts, and the sections.
   Html html() const {
     std::vector<std::string> headings{""};
     headings.insert(headings.end(), devices_.begin(), devices_.end());
+    const bool has_speeds =
+        std::ranges::any_of(sections_, [](const Section& one) { return !one.speeds.empty(); });
+    if (has_speeds) headings.emplace_back("variants");
     std::vector<std::vector<Html>> contents;
     Html body;
     for (const Section& section : sections_) {
@@ -92,32 +104,40 @@ class Page {
       for (const std::string& device : devices_)
         contents.back().push_back(section.verdicts.contains(device) ? section.verdicts.at(device)
                                                                     : Html());
+      if (has_speeds) contents.back().emplace_back();
+      for (const auto& [variant, speed] : section.speeds)
+        contents.back().back() += Html::tag("p", speed);
       if (!inside.markup().empty()) body += Html::tag("h2", {{"id", id}}, section.heading) + inside;
     }
-    return html_table(headings, contents) + body;
+    return lead_ + (sections_.empty() ? Html() : html_table(headings, contents)) + body;
   }
 
  private:
-  void add(const ReportPart& part, const FailedCommand& failed) {
+  void add(const PartOrigin& part, const FailedCommand& failed) {
     section_for(strf("{}: {}", failed.command, failed.path.empty() ? part.origin : failed.path))
         .body += Html::tag("pre", failed.error.message);
   }
-  void add(const ReportPart& part, const ProfileResult& profile) {
+  void add(const PartOrigin& part, const ProfileResult& profile) {
     section_for("profile: " + part.origin).body += part_html(profile);
   }
-  void add(const ReportPart& part, const DiffResult& diff) {
+  void add(const PartOrigin& part, const DiffResult& diff) {
     section_for("diff: " + part.origin).body += Html::tag("pre", diff_text(diff));
   }
-  void add(const ReportPart& part, const TryResult& tried) {
-    Html& body = section_for("try: " + tried.path).body;
-    const Html html = Html::tag("pre", try_text(tried)) + folded_diff("The edit", part.patch);
+  void add(const PartOrigin& part, const TryResult& tried) {
+    Section& section = section_for("try: " + tried.path);
+    const Html html = Html::tag("pre", try_text(tried));
     // Each capture of a set has the same run in its history.
-    if (body.markup().find(html.markup()) == std::string::npos) body += html;
+    if (section.body.markup().find(html.markup()) == std::string::npos) section.body += html;
+    section.body += folded_diff("The edit", part.patch);
+    if (tried.gpu_time)
+      add_speed(section, tried.variant,
+                speed_html(tried.gpu_time->speed) + " " + tried.variant + ", in the application");
   }
-  void add(const ReportPart& part, const CaptureInfo& info) {
+  void add(const PartOrigin&, const OptimizeResult& result) { lead_ += part_html(result); }
+  void add(const PartOrigin& part, const CaptureInfo& info) {
     section_for(info.capture).body += part_html(info, part.patch);
   }
-  void add(const ReportPart& part, const CheckEntry& entry) {
+  void add(const PartOrigin& part, const CheckEntry& entry) {
     Section& section = section_for(entry.capture);
     add_verdict(
         section,
@@ -126,29 +146,29 @@ class Page {
                                                           : verdict_badge(entry.check.verdict));
     section.body += check_html(where_text(part, entry.device, entry.variant), entry);
   }
-  void add(const ReportPart& part, const CaptureRun& run) {
+  void add(const PartOrigin& part, const CaptureRun& run) {
     Section& section = section_for(run.capture);
     if (run.variant.empty())
       add_verdict(section, device_line(run.device), verdict_badge(run.check.verdict));
     section.body += part_heading("Replay", where_text(part, run.device, run.variant), run.timing) +
                     part_html(run);
   }
-  void add(const ReportPart& part, const Comparison& result) {
+  void add(const PartOrigin& part, const Comparison& result) {
     add_comparison("Comparison", part, result, part_html(result, part.patch));
   }
-  void add(const ReportPart& part, const TuneResult& result) {
+  void add(const PartOrigin& part, const TuneResult& result) {
     add_comparison("Search", part, result, part_html(result, part.patch));
   }
-  void add(const ReportPart& part, const PgoResult& result) {
+  void add(const PartOrigin& part, const PgoResult& result) {
     add_comparison("Hints", part, result, part_html(result));
   }
-  void add(const ReportPart& part, const BranchesResult& result) {
+  void add(const PartOrigin& part, const BranchesResult& result) {
     add_instrumented("Branches", part, result, part_html(result));
   }
-  void add(const ReportPart& part, const SanitizeResult& result) {
+  void add(const PartOrigin& part, const SanitizeResult& result) {
     add_instrumented("Sanitizer", part, result, part_html(result));
   }
-  void add(const ReportPart&, const ShaderStats& shader) {
+  void add(const PartOrigin&, const ShaderStats& shader) {
     Section& section = section_for(shader.capture);
     for (const TargetStats& stats : shader.targets) {
       add_statistics(section, stats.target, stats.baseline);
@@ -157,13 +177,24 @@ class Page {
     }
   }
 
-  void add_comparison(const char* heading, const ReportPart& part, const Comparison& result,
+  void add_comparison(const char* heading, const PartOrigin& part, const Comparison& result,
                       const Html& html) {
-    section_for(result.capture).body +=
-        part_heading(heading, where_text(part, result.device), result.timing) + html;
+    Section& section = section_for(result.capture);
+    section.body += part_heading(heading, where_text(part, result.device), result.timing) + html;
+    for (const VariantResult& variant : result.variants)
+      add_speed(section, variant.label + (result.device ? device_line(*result.device) : ""),
+                verdict_badge(variant) + " " +
+                    (variant.speed.ratio ? ratio_text(variant.speed.ratio) + " " : "") +
+                    variant.label);
   }
 
-  void add_instrumented(const char* heading, const ReportPart& part,
+  // A history gives its latest run first.
+  static void add_speed(Section& section, const std::string& key, const Html& html) {
+    if (std::ranges::none_of(section.speeds, [&](const auto& one) { return one.first == key; }))
+      section.speeds.emplace_back(key, html);
+  }
+
+  void add_instrumented(const char* heading, const PartOrigin& part,
                         const InstrumentedResult& result, const Html& html) {
     section_for(result.capture).body +=
         part_heading(heading, where_text(part, result.device, result.variant)) + html;
@@ -191,7 +222,9 @@ class Page {
     return found != sections_.end() ? *found : sections_.emplace_back(Section{heading});
   }
 
+  Html lead_;
   std::vector<Section> sections_;
+  std::set<std::string> patches_;
   std::set<std::string> devices_;
 };
 

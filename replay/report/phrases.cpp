@@ -129,6 +129,29 @@ std::string in_application_line(const TimingContext& timing) {
   return timing.in_application ? in_application_line(timing.in_application->known) : "";
 }
 
+std::string bound_line(const measure::Bounds& bounds) {
+  constexpr const char* kCauses[] = {"the cost of launching it", "memory bandwidth",
+                                     "a grid that is too small", "arithmetic or latency"};
+  return strf("{}; at most {:.0f}% of its time can be saved",
+              kCauses[static_cast<size_t>(bounds.bound)], 100 * bounds.most_gain);
+}
+
+std::string bounds_lines(const measure::Bounds& bounds) {
+  const measure::DispatchWork& work = bounds.work;
+  const std::string fill =
+      bounds.fills_device
+          ? strf("{} the device's {} compute units", *bounds.fills_device ? "fill" : "do not fill",
+                 bounds.device.compute_units.value_or(0))
+          : "; the device does not say how many compute units it has";
+  return strf(
+      "reads {}{} and writes {}: {:.1f} GB/s, of a measured peak of {:.1f}\n"
+      "launching takes {}, or {}\n{:.0f} workgroups{}{}",
+      work.is_upper_limit ? "at most " : "", size_text(work.read_bytes),
+      size_text(work.written_bytes), bounds.gb_per_s, bounds.device.peak_gb_per_s,
+      time_text(bounds.device.launch_ns), percent(bounds.launch_share), work.workgroups,
+      bounds.fills_device ? " " : "", fill);
+}
+
 std::string conditions_line(const TimingConditions& conditions) {
   const CacheState caches = conditions.caches;
   return strf("{}{}, caches {}{}{}", name_of(conditions.mode),

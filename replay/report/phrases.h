@@ -41,6 +41,10 @@ std::string mix_line(const CompiledShader& compiled);
 // "13.2 µs median over 512 dispatches, 9.1% of its GPU time". Empty if nothing is known.
 std::string in_application_line(const std::optional<InApplication>& known);
 std::string in_application_line(const TimingContext& timing);
+// "memory; at most 12% of its time can be saved".
+std::string bound_line(const measure::Bounds& bounds);
+// The figures behind that, on three lines.
+std::string bounds_lines(const measure::Bounds& bounds);
 std::string conditions_line(const TimingConditions& conditions);
 
 // The title, the device and the output check of an instrumented run.

@@ -62,6 +62,8 @@ void add_time_rows(const CaptureRun& run, Table& table) {
   if (run.gflops) rates.push_back(strf("{:.2f} GFLOP/s", *run.gflops));
   if (run.gb_per_s) rates.push_back(strf("{:.2f} GB/s", *run.gb_per_s));
   if (!rates.empty()) table.add({"rate", join(rates, ", ")});
+  if (run.bounds)
+    table.add({"bound by", bound_line(*run.bounds) + "\n" + bounds_lines(*run.bounds)});
 }
 
 std::string one_run_text(const CaptureRun& run) {

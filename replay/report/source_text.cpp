@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "replay/report/optimize_text.h"
 #include "replay/report/phrases.h"
 
 namespace vkr::report {
@@ -37,6 +38,18 @@ std::string one_source_text(const SourceResult& result) {
   return strf("{}\n{}{}", title(result.capture), table.text("  "), note_lines(result.notes));
 }
 
+// The application sets these in its own code, which a patch of the shader cannot reach. `git apply`
+// ignores the text before a patch.
+std::string constants_comment(const std::vector<const SourceResult*>& sources) {
+  std::string text;
+  for (const SourceResult* source : sources)
+    for (const ShapeChange& change : source->changes)
+      text += replace_all(strf("#   {}: {}", shape_text(change.capture), settings_text(change)),
+                          "\n", " ") +
+              "\n";
+  return text.empty() ? "" : "# Make these changes in the application's own code:\n" + text;
+}
+
 }  // namespace
 
 std::string joined_patches(const std::vector<std::string>& patches) {
@@ -57,7 +70,7 @@ std::string source_text(const PerCapture<SourceResult>& result) {
     std::vector<std::string> patches;
     patches.reserve(sources.size());
     for (const SourceResult* source : sources) patches.push_back(*source->patch);
-    return joined_patches(patches);
+    return constants_comment(sources) + joined_patches(patches);
   }
   const bool any_recovered = std::ranges::any_of(
       sources, [](const SourceResult* one) { return one->recovered.has_value(); });

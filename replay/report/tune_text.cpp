@@ -46,7 +46,8 @@ std::string one_tune_text(const TuneResult& result) {
     return text + strf("\nThe search stopped without a winner: {}\n{}", *result.stopped,
                        note_lines(result.notes));
   if (result.variants.empty())
-    return text + "\nNo candidate gave the right output.\n" + rounding_hint(result.candidates);
+    return text + "\nNo candidate gave the right output.\n" + rounding_hint(result.candidates) +
+           note_lines(result.notes);
   text += "\nThe best, measured afresh:\n" +
           variants_table(result.baseline, result.variants).text("  ") + comparison_details(result);
   const VariantResult& best = result.variants[0];

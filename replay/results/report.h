@@ -4,7 +4,7 @@
 #include "replay/results/check.h"
 #include "replay/results/info.h"
 #include "replay/results/instrumented.h"
-#include "replay/results/profile.h"
+#include "replay/results/optimize.h"
 #include "replay/results/run.h"
 #include "replay/results/stats.h"
 
@@ -27,7 +27,7 @@ struct ReportPart {
   std::string origin;
   std::variant<FailedCommand, ProfileResult, DiffResult, TryResult, CaptureInfo, CheckEntry,
                ShaderStats, CaptureRun, Comparison, TuneResult, PgoResult, BranchesResult,
-               SanitizeResult>
+               SanitizeResult, OptimizeResult>
       result;
   std::string patch;  // The edit of the source that belongs to this result, if any.
 };

@@ -76,6 +76,7 @@ struct CaptureRun : Result {
   TimingContext timing;
   Measured<double> gflops;
   Measured<double> gb_per_s;
+  Measured<measure::Bounds> bounds;
   CompiledShader compiled;
   std::optional<std::vector<std::string>> counter_names;  // Set if --counters was given.
   Measured<Counters> counters;
@@ -95,6 +96,7 @@ struct CaptureRun : Result {
     timing.fields(f);
     f.key_if_asked_for("gflops", gflops);
     f.key_if_asked_for("gb_per_s", gb_per_s);
+    f.key_if_asked_for("bounds", bounds);
     compiled.fields(f);
     f.key_if_set("counter_names", counter_names);
     f.key("counters", counters);

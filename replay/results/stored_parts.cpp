@@ -46,6 +46,11 @@ void fields_of(Fields& f, PipelineState& pipeline) {
            [&](const Field& field) { pipeline = pipeline_from_json(field); });
 }
 
+void fields_of(Fields& f, ReplaceRule& rule) {
+  f.stored([&] { return rule_to_json(rule); },
+           [&](const Field& field) { rule = rule_from_json(field); });
+}
+
 void fields_of(Fields& f, DeviceInfo& device) {
   f.stored([&] { return device_to_json(device); },
            [&](const Field& field) { device = device_from_json(field); });

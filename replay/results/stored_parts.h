@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/base/scalar.h"
-#include "common/format/capture.h"
+#include "common/format/replace_rules.h"
 #include "replay/results/fields.h"
 
 namespace vkr {
@@ -13,6 +13,7 @@ void fields_of(Fields& f, Scalar& type);
 void fields_of(Fields& f, Capture& capture);
 void fields_of(Fields& f, Specialization& constants);
 void fields_of(Fields& f, PipelineState& pipeline);
+void fields_of(Fields& f, ReplaceRule& rule);
 void fields_of(Fields& f, DeviceInfo& device);
 void fields_of(Fields& f, ApplicationInfo& application);
 void fields_of(Fields& f, QueueInfo& queue);

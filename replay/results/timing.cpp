@@ -20,6 +20,22 @@ void fields_of(Fields& f, measure::Summary& summary) {
   f.key_or_default("percentiles", summary.percentiles);
 }
 
+void fields_of(Fields& f, measure::Bounds& bounds) {
+  f.object();
+  f.key("bound", bounds.bound);
+  f.key("most_gain", bounds.most_gain);
+  f.key("read_bytes", bounds.work.read_bytes);
+  f.key("written_bytes", bounds.work.written_bytes);
+  f.key("read_bytes_is_upper_limit", bounds.work.is_upper_limit);
+  f.key("gb_per_s", bounds.gb_per_s);
+  f.key("peak_gb_per_s", bounds.device.peak_gb_per_s);
+  f.key("launch_ns", bounds.device.launch_ns);
+  f.key("launch_share", bounds.launch_share);
+  f.key("workgroups", bounds.work.workgroups);
+  f.key("compute_units", bounds.device.compute_units);
+  f.key("fills_device", bounds.fills_device);
+}
+
 TimeRatio TimeRatio::of(const measure::PairedTiming& timing) {
   return {timing.verdict(), timing.rounds() > 0 ? std::optional(timing.ratio()) : std::nullopt,
           timing.interval()};

@@ -1,6 +1,7 @@
 // Measured times, and the conditions under which they were taken.
 #pragma once
 
+#include "replay/measure/bounds.h"
 #include "replay/measure/paired_timing.h"
 #include "replay/results/result.h"
 #include "replay/results/stored_parts.h"
@@ -9,9 +10,11 @@ namespace vkr {
 
 void fields_of(Fields& f, measure::Interval& interval);
 void fields_of(Fields& f, measure::Summary& summary);
+void fields_of(Fields& f, measure::Bounds& bounds);
 
 namespace measure {
 inline EnumNames names_of(SpeedVerdict) { return {"unsure", "faster", "slower", "same"}; }
+inline EnumNames names_of(Bound) { return {"launch", "memory", "grid", "compute"}; }
 }  // namespace measure
 
 // A variant's time divided by the original's.

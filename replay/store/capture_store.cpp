@@ -4,6 +4,7 @@
 
 #include "common/base/error.h"
 #include "replay/store/archive.h"
+#include "replay/store/optimized_folder.h"
 
 namespace vkr {
 namespace {
@@ -79,6 +80,7 @@ Path CaptureStore::resolve(const Path& path) {
 
 CaptureSet CaptureStore::open(const Path& path) {
   CaptureSet set{path, resolve(path), pack_along(path)};
+  if (is_optimized_folder(set.root)) set.root = optimized_captures(set.root);
   set.is_set = !is_capture(set.root);
   set.captures = set.is_set ? captures_of_set(set.root) : std::vector{set.root};
   return set;

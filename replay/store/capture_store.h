@@ -34,7 +34,8 @@ struct CaptureSet {
 // Owns the packs that one run of the program has opened, so that each is unpacked only once.
 class CaptureStore {
  public:
-  // Throws unless the path leads to at least one capture. The result is valid while the store is.
+  // Throws unless the path leads to at least one capture. A folder from `optimize` stands for its
+  // captures. The result is valid while the store is.
   CaptureSet open(const Path& path);
   // The place on disk that the path means. It may name a capture.json, a pack, or something in a
   // pack. Any other path is returned as it is.

@@ -39,6 +39,7 @@ class PartReader {
     static const std::map<std::string, void (PartReader::*)()> kReaders{
         {"profile", &PartReader::add_whole<ProfileResult>},
         {"diff", &PartReader::add_whole<DiffResult>},
+        {"optimize", &PartReader::add_whole<OptimizeResult>},
         {"try", &PartReader::add_try},
         {"check", &PartReader::add_check},
         {"capture", &PartReader::add_capture},

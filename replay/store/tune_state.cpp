@@ -23,6 +23,7 @@ std::string conditions_hash(const TuneConditions& given) {
        given.base_file.empty() ? "" : short_hash(bytes_of(read_file(given.base_file))),
        given.source});
   if (!given.check.unordered.empty()) text += json_line(given.check.unordered);
+  if (given.is_automatic) text += "automatic";
   for (const auto& [file, contents] : given.includes) text += file + short_hash(bytes_of(contents));
   return short_hash(bytes_of(text));
 }

@@ -15,9 +15,10 @@ struct TuneConditions {
   const ReplayOptions& replay;
   const TimingOptions& timing;
   const CheckOptions& check;
-  Path base_file;       // Of --glsl or --spirv, or empty.
-  SourceTree source;    // The capture's editable source.
-  SourceTree includes;  // The other files that a --glsl file may include.
+  Path base_file;             // Of --glsl or --spirv, or empty.
+  SourceTree source;          // The capture's editable source.
+  SourceTree includes;        // The other files that a --glsl file may include.
+  bool is_automatic = false;  // Such a search stores results that are only briefly checked.
 };
 
 class TuneState {

@@ -55,6 +55,8 @@ measure::Variables captured_values(const Shader& shader) {
                                {"groups_y", shader.groups[1]},
                                {"groups_z", shader.groups[2]},
                                {"subgroup_size", shader.state.required_subgroup_size}};
+  for (size_t axis = 0; axis < 3 && shader.interface.workgroup_size; ++axis)
+    variables[workgroup_variable(axis)] = (*shader.interface.workgroup_size)[axis];
   for (const spirv::PushConstant& constant : shader.interface.push_constants)
     if (constant.offset + scalar_bytes(constant.type) <= shader.push_constants.size())
       variables[strf("push{}", constant.offset)] = scalar_value(
@@ -80,12 +82,21 @@ std::vector<std::string> expand_values(const std::string& text) {
   return all;
 }
 
-Space::Space(const SpaceSpec& spec, const Shader& base)
+Space::Space(const SpaceSpec& spec, Shader base)
     : base_(spec.base), variables_(captured_values(base)) {
   if (spec.parameters.empty())
     throw Error::bad_input(
         "there is nothing to search; give values with --spec, -D or --subgroup-size, as in --spec "
         "0=32..256:*2");
+  if (!spec.names.empty()) {
+    spirv::Names names = spec.names;
+    for (spirv::SpecConstant& one : base.interface.spec_constants)
+      one.name = names.spec_constants[one.id];
+    for (spirv::PushConstant& one : base.interface.push_constants)
+      one.name = names.push_constants[one.offset];
+  }
+  if (const auto& size = base.interface.workgroup_size)
+    std::ranges::copy(*size, workgroup_size_.begin());
   name_constants(spec, base);
   for (const SpaceSpec::Parameter& parameter : spec.parameters) add_dimension(parameter, base);
   for (const std::string& constraint : spec.constraints)
@@ -113,6 +124,8 @@ void Space::name_constants(const SpaceSpec& spec, const Shader& base) {
     add(constant.name, strf("push{}", constant.offset), SpaceSpec::kPush);
   for (const auto& [name, numbered] : meanings_)
     if (numbered.size() == 1) variables_[name] = variables_.at(numbered[0]);
+  for (const auto& [name, value] : measure::Variables(variables_))
+    if (!name.starts_with("groups_")) variables_.emplace("captured_" + name, value);
 }
 
 measure::Formula Space::read_formula(const std::string& text) {
@@ -150,14 +163,22 @@ void Space::add_dimension(const SpaceSpec::Parameter& parameter, const Shader& b
   else
     dimension.values = expand_values(text);
 
-  const double captured = dimension.variables.empty() ? 0 : variables_[dimension.variables[0]];
-  const auto nearest =
-      std::ranges::min_element(dimension.values, {}, [&](const std::string& value) {
-        return std::fmin(std::abs(number_in(value) - captured), INFINITY);
-      });
-  start_.push_back(nearest - dimension.values.begin());
   for (const std::string& variable : dimension.variables) variables_.emplace(variable, 0);
   dimensions_.push_back(std::move(dimension));
+}
+
+measure::Point Space::nearest(const Shader& shader) const {
+  measure::Variables values = captured_values(shader);
+  measure::Point point;
+  for (const Dimension& dimension : dimensions_) {
+    const double wanted = dimension.variables.empty() ? 0 : values[dimension.variables[0]];
+    const auto distance = [&](const std::string& value) {
+      return std::fmin(std::abs(number_in(value) - wanted), INFINITY);
+    };
+    point.push_back(std::ranges::min_element(dimension.values, {}, distance) -
+                    dimension.values.begin());
+  }
+  return point;
 }
 
 std::vector<size_t> Space::sizes() const {
@@ -186,6 +207,10 @@ std::optional<VariantSpec> Space::variant(const measure::Point& point) {
     if (dimension.kind == SpaceSpec::kDefine) variant.defines.push_back({dimension.name, value});
     if (dimension.kind == SpaceSpec::kSpec) variant.specs.push_back({dimension.name, value});
     if (dimension.kind == SpaceSpec::kPush) variant.pushes.push_back({dimension.name, value});
+    if (dimension.kind == SpaceSpec::kWorkgroupSize) {
+      variant.workgroup_size = variant.workgroup_size.value_or(workgroup_size_);
+      variant.workgroup_size->at(dimension.name.back() - 'x') = parse_unsigned(value).value_or(1);
+    }
     if (dimension.kind != SpaceSpec::kSubgroupSize) continue;
     const uint64_t size = parse_unsigned(value).value_or(UINT64_MAX);
     if (size > 128 || std::popcount(size) > 1) return std::nullopt;

@@ -11,7 +11,8 @@ namespace vkr {
 
 // As the user wrote it. docs/tuning.md gives the forms of lists, ranges and formulas.
 struct SpaceSpec {
-  enum Kind { kLet, kDefine, kSpec, kPush, kSubgroupSize };
+  // A parameter of the kind kWorkgroupSize is named by workgroup_variable().
+  enum Kind { kLet, kDefine, kSpec, kPush, kSubgroupSize, kWorkgroupSize };
   struct Parameter {
     Kind kind;
     Assignment assignment;
@@ -21,7 +22,13 @@ struct SpaceSpec {
   std::vector<Parameter> parameters;
   std::vector<std::string> constraints;
   std::string groups;  // Formulas, between commas.
+  // For formulas, in place of the names that the shader has.
+  spirv::Names names;
 };
+
+inline std::string workgroup_variable(size_t axis) {
+  return std::string("workgroup_") + "xyz"[axis];
+}
 
 // "1,2,4", "8..32", "8..32:8" or "8..256:*2", or several of them between commas.
 std::vector<std::string> expand_values(const std::string& text);
@@ -29,13 +36,13 @@ std::vector<std::string> expand_values(const std::string& text);
 class Space {
  public:
   // `base` gives the names of constants, and the values of those that are not searched.
-  Space(const SpaceSpec& spec, const Shader& base);
+  Space(const SpaceSpec& spec, Shader base);
   Space(const Space&) = delete;
   Space& operator=(const Space&) = delete;
 
   std::vector<size_t> sizes() const;
-  // The values nearest to the captured ones.
-  measure::Point start() const { return start_; }
+  // The point whose values are nearest to those that this shader has.
+  measure::Point nearest(const Shader& shader) const;
   // Nothing if the point breaks a constraint, or a formula gives what is not a whole number.
   std::optional<VariantSpec> variant(const measure::Point& point);
 
@@ -61,7 +68,7 @@ class Space {
   std::vector<measure::Formula> constraints_;
   std::optional<measure::Formula> groups_;
   Groups omitted_groups_{1, 1, 1};  // The counts for which `groups_` has no formula.
-  measure::Point start_;
+  Groups workgroup_size_{};         // That of the base.
 };
 
 }  // namespace vkr

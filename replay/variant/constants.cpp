@@ -5,6 +5,7 @@
 
 #include "common/base/error.h"
 #include "replay/measure/formula.h"
+#include "replay/spirv/workgroup_size.h"
 
 namespace vkr {
 namespace {
@@ -98,6 +99,7 @@ void apply_settings(Shader& shader, const VariantSpec& spec) {
     if (*spec.subgroup_size != 0)
       shader.state.stage_flags &= ~VK_PIPELINE_SHADER_STAGE_CREATE_ALLOW_VARYING_SUBGROUP_SIZE_BIT;
   }
+  if (spec.workgroup_size) shader.spirv = spirv::with_workgroup_size(shader, *spec.workgroup_size);
   shader.groups = spec.groups.value_or(shader.groups);
   if (!spec.groups_formula.empty())
     shader.groups = evaluate_groups(spec.groups_formula, shader.groups);

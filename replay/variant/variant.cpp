@@ -80,6 +80,7 @@ std::string VariantSpec::label() const {
        {std::pair("-D", &defines), std::pair("--spec", &specs), std::pair("--push", &pushes)})
     for (const Assignment& given : *list) add(option, given.name + "=" + given.value);
   if (subgroup_size) add("--subgroup-size", strf("{}", *subgroup_size));
+  if (workgroup_size) add("--workgroup-size", groups_text(*workgroup_size));
   if (groups) add("--groups", groups_text(*groups));
   if (!groups_formula.empty()) add("--groups", groups_formula);
   return parts.empty() ? "captured" : join(parts, " ");

@@ -37,6 +37,8 @@ struct VariantSpec {
   std::optional<Groups> groups;
   // An alternative to `groups`: a formula in the captured groups_x, groups_y and groups_z.
   std::string groups_formula;
+  // In place of a workgroup size that is fixed in the SPIR-V.
+  std::optional<Groups> workgroup_size;
   // If true, `file` is used without the run-time additions that the editable source's recipe lists.
   bool as_it_is = false;
 

@@ -124,7 +124,7 @@ def test_a_search_only_appends_to_its_state(bench):
 @pytest.mark.parametrize(
     "options, complaint",
     [
-        ([], "nothing to search"),
+        (["--where", "TILE > 2"], "nothing to search"),
         (["--spec", "TILE=4..1"], "rising range"),
         (["--spec", "TILE=1,2", "--where", "TLIE > 1"], "It may use: PER, TILE"),
         (["--spec", "TILE=1,2", "--where", "TILE = 1"], "needs =="),

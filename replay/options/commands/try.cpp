@@ -16,8 +16,11 @@ Command try_command() {
   command.integer("--rounds", "Runs with each shader (default 8; an interval needs at least 6)",
                   request.rounds, 1, 10'000);
   add_light_option(command, request.trial.light);
-  command.flag("--no-wall-time", "Leave out the runs for the wall time, which are half of all runs",
-               request.trial.times_wall, false);
+  command.flag("--alternate",
+               "Let the original and the variant take turns within each run, which is less noisy. "
+               "It implies --light",
+               request.trial.alternates);
+  add_no_wall_time_option(command, request.trial.times_wall);
   command.path(ValueKind::kOutputPath, "--keep", "DIR",
                "Leave the files for VKREPLAY_REPLACE in this folder", request.keep);
   add_no_validate_option(command, request.compare.comparison.check);

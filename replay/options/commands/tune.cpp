@@ -55,7 +55,8 @@ void add_space_options(Command& command, SpaceSpec& space) {
 Command tune_command() {
   Command command(Topic::kEditing, "tune",
                   "Search defines, specialization constants and subgroup sizes",
-                  "vkreplay tune matvec --spec 'THREADS=32..256:*2' --spec ROWS=1,2,4 --groups "
+                  "vkreplay tune matvec --nmse 1e-7\n  vkreplay tune matvec --spec "
+                  "'THREADS=32..256:*2' --spec ROWS=1,2,4 --groups "
                   "'ceil(rows/ROWS)' --nmse 1e-7");
   auto& request = command.make<commands::TuneRequest>();
   add_capture_argument(command, request.path);
@@ -64,6 +65,7 @@ Command tune_command() {
                   request.max_candidates, 1, 100'000);
   command.flag("--restart", "Do not resume an interrupted search", request.restart);
   add_no_history_option(command, request.keep_history);
+  add_description_option(command, request.description_files);
   add_space_options(command, request.space);
   add_set_options(command, request.selector);
   add_comparison_options(command, request.comparison);
@@ -71,7 +73,8 @@ Command tune_command() {
   command.tools = {
       {.name = "tune",
        .description = "Searches constants and macros, checks each candidate, and gives the "
-                      "`winner` or null. Values are a list (1,2,4), a range (1..8, 32..256:32, "
+                      "`winner` or null. Given no values, it finds the space itself. Values are a "
+                      "list (1,2,4), a range (1..8, 32..256:32, "
                       "32..256:*2) or a formula ({2*ROWS}). Formulas know constants by name or as "
                       "spec0, spec1, and the captured grid as groups_x."}};
   command.execute = [&](Invocation& call) {

@@ -1,0 +1,235 @@
+#include "replay/commands/optimize.h"
+
+#include <algorithm>
+
+#include "common/os/lock.h"
+#include "common/os/signals.h"
+#include "replay/jobs/replay_facts.h"
+#include "replay/optimizer/application_choice.h"
+#include "replay/optimizer/target_captures.h"
+#include "replay/process/progress.h"
+
+namespace vkr::commands {
+namespace {
+
+// The fewest that give an interval.
+constexpr uint64_t kLeastFinalRounds = 6;
+constexpr uint64_t kMostFinalRounds = 12;
+// About so many runs of the application choose among the finalists.
+constexpr double kChoosingRuns = 12;
+
+void complete_request(OptimizeRequest& request) {
+  if (request.trial.application.empty())
+    throw Error::bad_input("no application is given; put its command after --");
+  ComparisonOptions& comparison = request.search.comparison;
+  measure::Tolerance& tolerance = comparison.check.tolerance;
+  if (request.exact && tolerance.any())
+    throw Error::bad_input("--exact does not go with a tolerance");
+  if (!request.exact && !tolerance.any()) tolerance.nmse = kDefaultOptimizeNmse;
+  // Replay only has to pick the finalists.
+  if (!comparison.timing.budget_s) comparison.timing.budget_s = 1;
+  request.search.descriptions = load_descriptions(request.description_files);
+  request.trial.light = true;
+  request.trial.is_wall_plain = true;
+  request.trial.driver = comparison.replay.isolation.driver;
+  request.trial.threshold = comparison.rules.threshold;
+}
+
+class Optimizer {
+ public:
+  explicit Optimizer(const OptimizeRequest& request)
+      : request_(request), folder_(request.output), options_(request.trial) {
+    options_.input = &input_;
+    options_.unattended_log = scratch_.path() / "output";
+    result_.output = folder_.string();
+    result_.application = options_.application;
+    result_.tolerance = tolerance_options(request.search.comparison.check);
+  }
+
+  OptimizeResult run() {
+    Workload workload(options_);
+    make_folders(folder_);
+    const os::WriteLock lock(folder_);
+    open_folder(workload.device());
+    // A short limit is better spent on a few targets than on capturing many.
+    const auto max_targets = static_cast<size_t>(std::clamp(request_.time_limit_s / 12, 3.0, 24.0));
+    const std::vector<Target> targets = workload.costliest(request_.selector, max_targets);
+    if (targets.empty())
+      throw Error::could_not("none of the application's timed dispatches matches {}",
+                             request_.selector.describe());
+    std::deque<TargetSearch> searches = open_searches(targets, workload);
+
+    const double round_s = workload.run_s() * (options_.times_wall ? 4 : 2);
+    const double choosing_s = kChoosingRuns * workload.run_s();
+    const double final_s = (kLeastFinalRounds + 1) * round_s;
+    const double limit_s = request_.time_limit_s;
+    search_targets(searches, clock_,
+                   std::max(limit_s - choosing_s - final_s, clock_.elapsed_s() + limit_s / 3));
+    Finalists finalists = pick_finalists(searches, result_.changes);
+    check_on_other_dispatches(finalists, options_, folder_);
+    choose_in_application(finalists, workload, options_, rules_with({}),
+                          std::min(choosing_s, std::max(time_left_s() - final_s, choosing_s / 2)));
+    const bool has_time = time_left_s() > (kMostFinalRounds + 1) * round_s;
+    measure_and_keep(finalists, workload, has_time ? kMostFinalRounds : kLeastFinalRounds);
+
+    for (TargetSearch& search : searches) result_.shapes.push_back(search.describe());
+    std::ranges::stable_sort(result_.shapes, std::greater(), &SearchedShape::share);
+    add_notes(searches);
+    write_optimized(folder_, result_);
+    return std::move(result_);
+  }
+
+ private:
+  double time_left_s() const { return request_.time_limit_s - clock_.elapsed_s(); }
+
+  void open_folder(const DeviceInfo& device) {
+    result_.device = device_name(device);
+    const DeviceTie own = DeviceTie::of(device);
+    if (const std::optional<DeviceTie> tie = read_device_tie(folder_); tie && *tie != own)
+      throw Error::bad_input("{} is for {}, and the application ran on {}; name another folder",
+                             folder_.string(), tie->text(), own.text());
+    if (is_optimized_folder(folder_))
+      result_.changes = read_optimized(folder_).changes;
+    else
+      write_optimized(folder_, result_);
+    write_device_tie(folder_, own);
+    for (ShapeChange& change : result_.changes) change.is_new = false;
+  }
+
+  std::deque<TargetSearch> open_searches(const std::vector<Target>& targets,
+                                         const Workload& workload) {
+    const std::vector<Measured<Path>> captures =
+        capture_targets(targets, workload, options_, request_.search.comparison.replay,
+                        optimized_captures(folder_));
+    std::deque<TargetSearch> searches;
+    for (size_t i = 0; i < targets.size(); ++i) {
+      if (captures[i]) {
+        searches.emplace_back(targets[i], *captures[i], request_.search);
+        continue;
+      }
+      const auto& [pipeline, groups] = targets[i].dispatches.shape;
+      SearchedShape& shape = result_.shapes.emplace_back(SearchedShape{
+          {"", pipeline.name.empty() ? pipeline.shader : pipeline.name, pipeline.shader, groups},
+          targets[i].count,
+          targets[i].share});
+      shape.notes.add("not searched, because " + captures[i].why_not);
+    }
+    process::print_message(strf("replaying {}", count_text(searches.size(), "capture")));
+    for (TargetSearch& search : searches) search.examine();
+    return searches;
+  }
+
+  static bool is_superseded(const ShapeChange& old, const std::vector<Finalist>& winners) {
+    return std::ranges::any_of(winners, [&](const Finalist& winner) {
+      return is_for_same_dispatches(old, winner.change);
+    });
+  }
+
+  // The rules of the winners, followed by those that the folder has.
+  std::vector<ShaderRule> rules_with(const std::vector<Finalist>& winners) const {
+    std::vector<ShaderRule> rules;
+    for (const Finalist& winner : winners) rules.push_back(winner.rule);
+    for (const ShapeChange& old : result_.changes)
+      if (!is_superseded(old, winners)) rules.push_back(rule_of(folder_, old));
+    return rules;
+  }
+
+  // Returns whether the rules make the application faster.
+  bool measure_afresh(const std::vector<ShaderRule>& rules, const Workload& workload,
+                      uint64_t rounds) {
+    // If nothing is replaced, both sides are the same program.
+    result_.gpu_time = {workload.gpu_ns(), workload.gpu_ns(), {measure::SpeedVerdict::kSame, 1.0}};
+    result_.wall_time = NotMeasured{"no change applies to this application"};
+    result_.rounds = 0;
+    if (rules.empty()) return false;
+    const ScratchFolder replacements;
+    write_rules(replacements.path(), rules);
+    Trial trial(options_, replacements.path(), [](const log::Log&) {});
+    trial.warm_up_original();
+    trial.warm_up_variant();
+    if (!trial.replaces_any()) return false;
+    process::print_message(strf("measuring the result in {} rounds", rounds));
+    for (; result_.rounds < rounds; ++result_.rounds) {
+      process::progress(strf("round {} of {}", result_.rounds + 1, rounds));
+      trial.run_round(result_.rounds);
+    }
+    result_.gpu_time = trial.gpu_time();
+    result_.wall_time = NotMeasured{"--no-wall-time was given"};
+    if (options_.times_wall) result_.wall_time = trial.wall_time();
+    // A clear gain in some shapes can be too small to be clear in the total.
+    const TimeRatio& total = result_.gpu_time->speed;
+    return total.is_faster() ||
+           (total.ratio.value_or(1) < 1 && std::ranges::any_of(trial.shapes(), [](const auto& one) {
+              return one.second.time.speed.is_faster();
+            }));
+  }
+
+  void measure_and_keep(Finalists& finalists, const Workload& workload, uint64_t rounds) {
+    std::vector<Finalist>& winners = finalists.left;
+    if (!measure_afresh(rules_with(winners), workload, rounds) && !winners.empty()) {
+      for (Finalist& winner : winners)
+        winner.change.reason = strf(
+            "fresh runs of the application did not confirm the gain: the GPU time was {:.3f} "
+            "of the original",
+            result_.gpu_time->speed.ratio.value_or(1));
+      finalists.drop_rejected();
+      measure_afresh(rules_with({}), workload, rounds);
+    }
+    write_rules(folder_, rules_with(winners));
+    std::erase_if(result_.changes,
+                  [&](const ShapeChange& old) { return is_superseded(old, winners); });
+    for (size_t i = 0; i < winners.size(); ++i)
+      result_.changes.insert(result_.changes.begin() + i, winners[i].change);
+    result_.rejected = finalists.rejected;
+    for (const ShapeChange& change : result_.changes)
+      result_.raise(strict_exit_status({change.status}, request_.search.comparison.judging));
+  }
+
+  void add_notes(const std::deque<TargetSearch>& searches) {
+    Notes& notes = result_.notes;
+    for (const Description& description : request_.search.descriptions)
+      if (!description.is_built_in && std::ranges::none_of(searches, [&](const TargetSearch& one) {
+            return one.search.description() == &description;
+          }))
+        notes.add(strf("\"{}\" in {} fits none of the shaders that were searched",
+                       description.title, description.file.string()));
+    if (std::ranges::any_of(searches, [](const TargetSearch& one) {
+          return one.problem.empty() && !one.search.is_finished();
+        }))
+      notes.add(
+          "the time ran out before every search had ended; the same command goes on with them");
+    if (request_.search.comparison.judging.quick)
+      notes.add("--quick was given, so variants were checked only on the captured inputs");
+    if (result_.gpu_time->speed.verdict == measure::SpeedVerdict::kSlower)
+      notes.add("the folder's earlier changes make this workload slower; do not apply it here");
+  }
+
+  const OptimizeRequest& request_;
+  const Path& folder_;
+  const Deadline clock_;
+  const ScratchFolder scratch_;
+  os::RepeatedStdin input_;
+  TrialOptions options_;
+  OptimizeResult result_;
+};
+
+}  // namespace
+
+OptimizeResult optimize(OptimizeRequest request) {
+  complete_request(request);
+  if (is_optimized_folder(request.output))
+    read_optimized(request.output);
+  else if (!is_vacant(request.output))
+    throw Error::bad_input("{} exists and was not made by `optimize`; name another folder",
+                           request.output.string());
+  try {
+    return Optimizer(request).run();
+  } catch (const Error& error) {
+    if (os::interruption() != 0) throw Error::could_not("interrupted; the same command resumes");
+    if (process::gpu_loss(request.search.comparison.replay.isolation).empty()) throw;
+    throw Error::could_not(
+        "{}. The same command resumes, and leaves out the candidates that failed", error.what());
+  }
+}
+
+}  // namespace vkr::commands

@@ -1,0 +1,17 @@
+// Gives each target a proved capture in the output folder. Captures that are there already are
+// used.
+#pragma once
+
+#include "replay/engine/options.h"
+#include "replay/optimizer/workload.h"
+
+namespace vkr {
+
+CaptureRunOptions capture_options(const TrialOptions& options, std::vector<Pick> picks);
+
+// Returns the capture of each target, or why it has none.
+std::vector<Measured<Path>> capture_targets(const std::vector<Target>& targets,
+                                            const Workload& workload, const TrialOptions& options,
+                                            const ReplayOptions& replay, const Path& folder);
+
+}  // namespace vkr

@@ -1,0 +1,48 @@
+#include "replay/commands/optimize.h"
+
+#include "replay/options/shared.h"
+#include "replay/report/optimize_text.h"
+
+namespace vkr::options {
+
+Command optimize_command() {
+  Command command(Topic::kOptimizing, "optimize",
+                  "Search an application's costliest shaders, and keep what makes it faster",
+                  "vkreplay optimize -o tuned -- llama-bench -m model.gguf");
+  auto& request = command.make<commands::OptimizeRequest>();
+  command.application_help = kApplicationHelp;
+  command
+      .path(ValueKind::kOutputPath, "-o,--output", "DIR",
+            "The folder for the changes and the captures. An earlier one is added to",
+            request.output)
+      .mandatory();
+  command.number("--time-limit", "SECONDS", "About how long to take (default 300)",
+                 request.time_limit_s, positive_number);
+  command.flag("--exact", "Allow only bit-exact changes", request.exact);
+  add_description_option(command, request.description_files);
+  command.flag("--restart", "Measure again the candidates that an earlier run has tried",
+               request.search.restart);
+  add_no_wall_time_option(command, request.trial.times_wall);
+  add_selector_options(command, request.selector);
+  add_window_options(command, request.trial.window);
+  add_comparison_options(command, request.search.comparison);
+  add_allow_suspect_option(command, request.search.allow_suspect);
+  for (Option& option : command.options)
+    if (option.group.starts_with("Tolerance"))
+      option.group = strf("Tolerance (default: --nmse {})", commands::kDefaultOptimizeNmse);
+  command.tools = {
+      {.name = "optimize",
+       .description = "Profiles the application, searches the constants of its costliest shaders, "
+                      "and keeps the `changes` that are right and win in the application. It needs "
+                      "no knowledge of the shaders. `gpu_time` gives the gain. Next: `apply`.",
+       .required = {"application"}}};
+  command.execute = [&](Invocation& call) {
+    request.trial.application = call.application;
+    const OptimizeResult result = commands::optimize(request);
+    replace_file(request.output / report::kChangesFile, bytes_of(report::changes_markdown(result)));
+    return call.print(result, report::optimize_text);
+  };
+  return command;
+}
+
+}  // namespace vkr::options

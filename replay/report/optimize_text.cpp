@@ -1,0 +1,121 @@
+#include "replay/report/optimize_text.h"
+
+#include <algorithm>
+
+#include "replay/report/phrases.h"
+
+namespace vkr::report {
+namespace {
+
+Table times_table(const OptimizeResult& result) {
+  Table table({"", ">original", ">optimized", "verdict", ">ratio", "95% interval"});
+  const auto add = [&](const char* name, const TriedTime& time) {
+    table.add({name, time_text(time.original_ns), time_text(time.variant_ns),
+               name_of(time.speed.verdict), ratio_text(time.speed.ratio),
+               interval_text(time.speed.interval)});
+  };
+  if (result.gpu_time) add("GPU time", *result.gpu_time);
+  if (const Measured<TriedWallTime>& wall = result.wall_time)
+    add("wall time", {wall->original_s * 1e9, wall->variant_s * 1e9, wall->speed});
+  return table;
+}
+
+std::string change_lines(const ShapeChange& change) {
+  return strf("{}{}\n  {}\n  {}, {}; time ratio {} in the application and {} in replay\n",
+              shape_text(change.capture), change.is_new ? "" : " (from an earlier run)",
+              settings_text(change), name_of(change.status), name_of(change.check.verdict),
+              ratio_text(change.speed.ratio), ratio_text(change.replay.ratio));
+}
+
+std::string rejected_text(const OptimizeResult& result) {
+  std::string text;
+  for (const ShapeChange& one : result.rejected)
+    // A finalist that has only lost to another tells the reader nothing.
+    if (!one.speed.is_faster() || result.changes.empty())
+      text += strf("{}: {}\n  {}\n", shape_text(one.capture), settings_text(one), one.reason);
+  return text.empty() ? "" : "\nRejected:\n" + indented(text);
+}
+
+std::string shapes_text(const OptimizeResult& result) {
+  Table table({"shape", ">share", ">GB/s", ">of peak", ">launch", "fills GPU", "bound by",
+               ">most gain", ">tried", ">best"});
+  std::string notes;
+  for (const SearchedShape& shape : result.shapes) {
+    Table::Row row{shape_text(shape.capture), percent(shape.share)};
+    if (const Measured<measure::Bounds>& bounds = shape.bounds)
+      row.insert(row.end(), {strf("{:.1f}", bounds->gb_per_s),
+                             percent(bounds->gb_per_s / bounds->device.peak_gb_per_s),
+                             percent(bounds->launch_share),
+                             bounds->fills_device ? (*bounds->fills_device ? "yes" : "no") : "-",
+                             name_of(bounds->bound), percent(bounds->most_gain)});
+    row.resize(8, "-");
+    row.insert(row.end(), {whole_text(shape.candidates), ratio_text(shape.best_ratio)});
+    table.add(std::move(row));
+    for (const std::string& note : shape.notes.all())
+      notes += strf("{}: {}\n", shape_text(shape.capture), note);
+  }
+  return "\nThe costliest shapes, before the changes:\n" + table.text("  ") + indented(notes);
+}
+
+}  // namespace
+
+std::string gain_line(const OptimizeResult& result) {
+  if (!result.gpu_time) return "The search has not ended.";
+  const TimeRatio& speed = result.gpu_time->speed;
+  if (result.rounds == 0)
+    return "Nothing helps: no change that was tried makes the application faster.";
+  if (!speed.is_faster() || !speed.interval)
+    return strf("The application's whole GPU time is not clearly less: {:+.1f}%.",
+                100 * (speed.ratio.value_or(1) - 1));
+  return strf("The application's GPU work runs {:.1f}% faster (95% interval {:.1f}% to {:.1f}%).",
+              100 * (1 / *speed.ratio - 1), 100 * (1 / speed.interval->high - 1),
+              100 * (1 / speed.interval->low - 1));
+}
+
+std::string shape_text(const CaptureIdentity& capture) {
+  return strf("{}, {} groups", capture.name, groups_text(capture.groups));
+}
+
+std::string settings_text(const ShapeChange& change) {
+  std::vector<std::string> parts;
+  for (const ChangedSetting& one : change.settings)
+    parts.push_back(strf("{} {} → {}", one.name, one.old_value, one.new_value));
+  return join(parts, "; ");
+}
+
+std::string optimize_text(const OptimizeResult& result) {
+  std::string text =
+      strf("{}\non {}; tolerance: {}\n", gain_line(result), device_line(result.device),
+           result.tolerance.empty() ? "none" : result.tolerance);
+  if (result.rounds > 0) text += "\n" + times_table(result).text("  ");
+  if (!result.changes.empty()) text += "\nChanges:\n";
+  for (const ShapeChange& change : result.changes) text += indented(change_lines(change));
+  text += rejected_text(result) + shapes_text(result) + note_lines(result.notes);
+  if (result.changes.empty()) return text;
+  return text + strf("\n{} has the changes as a table.\n{}",
+                     (Path(result.output) / kChangesFile).string(),
+                     next_line("apply", result.output, {"-- APP"}));
+}
+
+std::string changes_markdown(const OptimizeResult& result) {
+  Table changes({"Pipeline", "Grid", "Setting", ">Old", ">New", "Output", ">Time ratio"});
+  for (const ShapeChange& change : result.changes)
+    for (const ChangedSetting& one : change.settings) {
+      const auto once = [&](const std::string& text) {
+        return &one == change.settings.data() ? text : "";
+      };
+      changes.add({once(change.capture.name), once(groups_text(change.capture.groups)), one.name,
+                   one.old_value, one.new_value, once(name_of(change.check.verdict)),
+                   once(ratio_text(change.speed.ratio))});
+    }
+  std::vector<std::string> words;
+  for (const std::string& word : result.application) words.push_back(shell_word(word));
+  Table conditions({"Command", "Device", "Tolerance"});
+  conditions.add({join(words, " "), device_line(result.device),
+                  result.tolerance.empty() ? "none" : result.tolerance});
+  return strf("{}\n\n{}{}{}", gain_line(result), conditions.markdown(),
+              result.rounds > 0 ? "\n" + times_table(result).markdown() : "",
+              changes.empty() ? "" : "\n" + changes.markdown());
+}
+
+}  // namespace vkr::report

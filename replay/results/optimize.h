@@ -1,0 +1,70 @@
+// The result of `optimize`. It is also the stored format of optimize.json in the output folder.
+#pragma once
+
+#include "replay/results/profile.h"
+
+namespace vkr {
+
+struct ChangedSetting {
+  std::string name;
+  std::optional<uint32_t> id;  // Of a specialization constant.
+  std::string old_value;
+  std::string new_value;
+
+  void fields(Fields& f);
+};
+
+// A variant for one class of dispatches, which was kept or rejected.
+struct ShapeChange {
+  CaptureIdentity capture;
+  std::string variant;  // As command-line options for that capture.
+  std::vector<ChangedSetting> settings;
+  VariantStatus status = VariantStatus::kNotChecked;
+  OutputCheck check;
+  std::vector<ReportedFinding> findings;
+  TimeRatio replay;
+  // In the application, of the dispatches together with those that they overlap.
+  TimeRatio speed;
+  double share = 0;    // Of the GPU time, before the change.
+  bool is_new = true;  // False if an earlier run of `optimize` made it.
+  std::string reason;  // Why it was rejected.
+  ReplaceRule rule;
+
+  void fields(Fields& f);
+};
+
+struct SearchedShape {
+  CaptureIdentity capture;  // The path is empty if there is no capture.
+  uint64_t count = 0;
+  double share = 0;
+  Measured<measure::Bounds> bounds;
+  std::string description;  // Its title. Empty if the space was inferred.
+  uint64_t candidates = 0;
+  uint64_t resumed = 0;
+  bool exhaustive = false;
+  std::optional<double> best_ratio;  // In screening, which flatters it.
+  Notes notes;
+
+  void fields(Fields& f);
+};
+
+struct OptimizeResult : Result {
+  static constexpr const char* kFormat = "vkreplay-optimized";
+  static constexpr uint64_t kVersion = 1;
+
+  std::string output;
+  std::vector<std::string> application;
+  DeviceName device;
+  std::string tolerance;  // As command-line options.
+  // All that the folder holds, against the application without it.
+  std::optional<TriedTime> gpu_time;
+  Measured<TriedWallTime> wall_time;
+  uint64_t rounds = 0;
+  std::vector<ShapeChange> changes;
+  std::vector<ShapeChange> rejected;
+  std::vector<SearchedShape> shapes;
+
+  void fields(Fields& f);
+};
+
+}  // namespace vkr

@@ -1,0 +1,200 @@
+"""`optimize`, `apply`, and `tune` without a space."""
+
+import json
+import re
+import shutil
+import signal
+import struct
+
+import pytest
+
+from harness import ROOT, built, edit_json, results_of
+from scenario import ONE_TIME, Scenario
+
+COUNT = 1 << 14
+# With one invocation in a workgroup, lavapipe leaves all but one lane of its vectors idle. No input
+# here is above the limit, so CLAMP and LIMIT change nothing on them.
+SOURCE = """#version 450
+layout(local_size_x_id = 0) in;
+layout(constant_id = 0) const uint THREADS = 1;
+layout(constant_id = 1) const bool CLAMP = true;
+layout(constant_id = 2) const int LIMIT = 1000000;
+layout(binding = 0) readonly buffer X { float x[]; };
+layout(binding = 1) writeonly buffer Y { float y[]; };
+layout(push_constant) uniform Push { float factor; uint position; } push;
+void main() {
+  const uint i = gl_GlobalInvocationID.x;
+  float s = x[i];
+  for (int n = 0; n < 40; ++n) s = s * 0.75 + x[i];
+  if (CLAMP) for (int n = 0; n < 20; ++n) s = min(s, LIMIT + n);
+  y[i] = s * push.factor + push.position;
+}"""
+FIXED_SIZE = re.sub(r"layout\(constant_id = 0.*\n", "", SOURCE).replace("_id = 0", " = 1", 1)
+# This leaves the search a few values, where a whole one takes half a minute.
+DESCRIPTION = {
+    "title": "the test's shader",
+    "names": ["scale"],
+    "constants": {"WIDTH": 0},
+    "groups": "groups_x * captured_WIDTH / WIDTH",
+    "spaces": [{"values": {"WIDTH": "1,32"}}],
+}
+
+
+def application(bench, source=SOURCE, groups=COUNT, factor=2.0, positions=range(24), **more):
+    scenario = Scenario(bench).storage("x", 4 * COUNT).storage("y", 4 * COUNT, "00")
+    scenario.layouts(push_bytes=8).program("scale", source, **more)
+    scenario.bound(("x", 0, None), ("y", 0, None))
+    for position in positions:
+        scenario.begin(cmd="cmd", usage=ONE_TIME).bind_pipeline(cmd="cmd", pipeline="scale")
+        scenario.push(cmd="cmd", layout="layout", data=struct.pack("<fI", factor, position).hex())
+        scenario.bind_sets(cmd="cmd", layout="layout", sets=["set"], offsets=[])
+        scenario.dispatch(cmd="cmd", groups=[groups, 1, 1]).end(cmd="cmd").submit(cmds=["cmd"])
+    return scenario.print().command()
+
+
+def described(bench, **changes):
+    file = {"format": "vkreplay-descriptions", "version": 1}
+    text = json.dumps({**file, "descriptions": [{**DESCRIPTION, **changes}]})
+    return ["--description", bench.write("own.json", "\ufeff" + text)]
+
+
+def optimize(bench, command, *options, **more):
+    return bench.json("optimize", "-o", "tuned", "--time-limit", 5, *options, "--", *command, **more)
+
+
+def applied(bench, command):
+    """Whether `apply` replaced a dispatch. The application's result must be the same either way."""
+    done = bench.vkreplay("apply", "tuned", "--", *command)
+    assert results_of(done) == results_of(bench.execute(*command)) != []
+    return "is replaced from" in done.err
+
+
+def test_an_unknown_shader_gets_faster_and_keeps_its_meaning(system):
+    command = application(system)
+    result = optimize(system, command)
+    (change,) = result["changes"]
+    assert [one["name"] for one in change["settings"]] == ["THREADS", "workgroups"]
+    threads, grid = (one["new"] for one in change["settings"])
+    assert grid == f"{COUNT // int(threads)},1,1"
+    assert (change["status"], change["check"]["verdict"]) == ("ok", "bit-exact")
+    assert change["verdict"] == result["gpu_time"]["verdict"] == "faster"
+    assert result["wall_time"]["original_s"] > 0
+    (shape,) = result["shapes"]
+    assert "CLAMP, LIMIT" in shape["notes"][0] and shape["bounds"]["written_bytes"] == 4 * COUNT
+
+    assert applied(system, command)
+    assert applied(system, application(system, positions=[5000]))
+    assert not applied(system, application(system, factor=3.0, positions=[0]))
+    assert not applied(system, application(system, groups=COUNT // 2, positions=[0]))
+
+    assert f"| THREADS | 1 | {threads} |" in (system.folder / "tuned/changes.md").read_text()
+    assert f"THREADS 1 → {threads}" in system.vkreplay("source", "tuned", "--patch").out
+    assert system.json("check", "tuned", *change["variant"].split(), "--quick")["captures"]
+
+
+def test_another_workload_adds_to_the_folder(system):
+    first, second = (application(system, groups=n, positions=[0] * 24) for n in (COUNT, COUNT // 2))
+    options = [*described(system), "--no-wall-time", "--quick", "--exact"]
+    assert optimize(system, first, *options)["changes"][0]["settings"][0]["name"] == "WIDTH"
+    changes = optimize(system, second, *options)["changes"]
+    assert [(one["groups"][0], one["is_new"]) for one in changes] == [
+        (COUNT // 2, True),
+        (COUNT, False),
+    ]
+    assert applied(system, first) and applied(system, second)
+
+    edit_json(system.folder / "tuned/device.json", lambda tie: tie.update(driver_info="0.1"))
+    (line,) = system.vkreplay("apply", "tuned", "--", *first).err.splitlines()
+    assert "tuned is ignored: it was made for" in line
+    assert "name another folder" in optimize(system, first, status=2)["error"]["message"]
+
+
+def test_a_gain_that_skips_work_is_rejected(system):
+    source = SOURCE.replace("1000000", "100")
+    options = described(system, constants={"C": 1}, groups="groups_x", spaces=[{"values": {"C": "0"}}])
+    command = application(system, source, positions=[0] * 4)
+    result = optimize(system, command, *options)
+    assert result["changes"] == [] and result["gpu_time"]["verdict"] == "same"
+    (rejected,) = result["rejected"]
+    assert (rejected["status"], rejected["findings"][0]["kind"]) == ("suspect", "input-dependent")
+    assert not applied(system, command)
+
+
+def test_a_change_must_be_right_with_every_position(system):
+    source = SOURCE.replace("+ push.position;", "+ (push.position == 23 ? THREADS : 0);")
+    result = optimize(system, application(system, source), *described(system), "--quick")
+    assert result["changes"] == []
+    assert result["rejected"][0]["reason"].startswith("in occurrence 23, its output is wrong")
+
+
+def test_a_fixed_workgroup_size_and_a_command_buffer_that_is_recorded_once(system):
+    scenario = Scenario(system).storage("x", 4 * COUNT).storage("y", 4 * COUNT, "00")
+    scenario.layouts(push_bytes=8).program("scale", FIXED_SIZE)
+    scenario.bound(("x", 0, None), ("y", 0, None)).begin(cmd="cmd", usage=0)
+    scenario.push(cmd="cmd", layout="layout", data="00" * 8).work(groups=COUNT).end(cmd="cmd")
+    command = scenario.submit(cmds=["cmd"]).submit(cmds=["cmd"]).submit(cmds=["cmd"]).print().command()
+    (change,) = optimize(system, command, "--no-wall-time", "--quick")["changes"]
+    assert change["settings"][0]["name"] == "workgroup size" and applied(system, command)
+
+
+def test_an_interrupted_run_resumes(system):
+    options = ["-o", "tuned", "--quick", "--no-wall-time", "--", *application(system)]
+    process = system.start(built("bin/vkreplay"), "optimize", *options)
+    assert any("the best at" in line for line in process.stderr)
+    process.send_signal(signal.SIGINT)
+    assert "resumes" in process.communicate(timeout=60)[1] and process.returncode == -signal.SIGINT
+    done = system.vkreplay("optimize", "--json", "--time-limit", 1, *options)
+    assert "capturing" not in done.err and json.loads(done.out)["shapes"][0]["resumed"] > 0
+
+
+def test_tune_infers_the_grid_and_runs_nothing_out_of_bounds(system):
+    source = """#version 450
+    layout(local_size_x = 8) in;
+    layout(constant_id = 0) const uint ROWS = 2;
+    layout(constant_id = 1) const uint WIDTH = 64;
+    layout(binding = 0) readonly buffer X { float x[]; };
+    layout(binding = 1) writeonly buffer Y { float y[]; };
+    void main() {
+      for (uint row = gl_WorkGroupID.x * ROWS; row < (gl_WorkGroupID.x + 1) * ROWS; ++row)
+        y[row * 8 + gl_LocalInvocationID.x] = x[row * WIDTH + gl_LocalInvocationID.x];
+    }"""
+    command = application(system, source, groups=128, positions=[0])
+    system.vkreplay("capture", "-o", "cap", "--", *command)
+    result = system.json("tune", "cap", "--iterations", 1, "--quick")
+    outcomes = {one["label"]: one for one in result["candidates"]}
+    assert outcomes["--spec 0=16 --groups 16,1,1"]["check"]["runs"] >= 1
+    assert outcomes["--spec 0=1"]["status"] == "wrong"
+    assert "it was not run, because" in outcomes["--spec 1=128"]["error"]["message"]
+    assert "WIDTH is left alone" in str(result["notes"]) and result["exhaustive"]
+
+
+@pytest.mark.parametrize(
+    "changes, complaint",
+    [
+        ({"were": []}, "were is not a key"),
+        ({"spaces": [{"values": {"HEIGHT": "1"}}]}, "HEIGHT is neither"),
+        ({"where": ["WIDHT > 1"]}, 'own.json, in "the test\'s shader": cannot read the formula'),
+    ],
+)
+def test_a_fault_in_a_description_is_named(system, changes, complaint):
+    system.vkreplay("capture", "-o", "cap", "--", *application(system, groups=4, positions=[0]))
+    assert complaint in system.vkreplay("tune", "cap", *described(system, **changes), status=2).err
+
+
+def test_what_cannot_be_optimized_is_refused(system):
+    system.write("mine/notes.txt", "")
+    for options, status, complaint in [
+        (["-o", "mine", "--", "true"], 2, "was not made by `optimize`"),
+        (["-o", "new", "--exact", "--ulps", 1, "--", "true"], 2, "--exact does not go"),
+        (["-o", "new", "--", "true"], 3, "never loaded the layer"),
+        (["-o", "new", "--", "sh", "-c", "echo no model; exit 4"], 3, "ended with:\nno model"),
+    ]:
+        assert complaint in system.vkreplay("optimize", *options, status=status).err
+    system.assert_nothing_left("new")
+    assert "holds no replacements" in system.vkreplay("apply", "mine", "--", "true", status=2).err
+
+
+def test_apply_leaves_the_output_and_the_exit_status_to_the_application(system):
+    shutil.copytree(ROOT / "tests/samples/optimized-1", system.folder / "tuned")
+    script = 'echo "$GGML_VK_DEBUG_MARKERS$VKREPLAY_ENABLE"; exit 7'
+    assert system.vkreplay("apply", "tuned", "--", "sh", "-c", script, status=7).out == "1\n"
