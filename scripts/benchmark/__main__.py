@@ -16,6 +16,7 @@ import inside
 import large_runs
 import memory
 import mutants
+import optimizing
 import speed
 import tuning
 from rig import Rig
@@ -48,6 +49,8 @@ SECTIONS: dict[str, Callable[[Rig], None]] = {
     "ggml-faults": faults.ggml_faults,
     "ffmpeg-faults": faults.ffmpeg_faults,
     "barriers": faults.barriers,
+    "optimize": optimizing.optimize,
+    "unmatched-rules": optimizing.unmatched_rules,
 }
 
 
@@ -66,7 +69,13 @@ def main() -> int:
     )
     parser.add_argument("--ggml-build", type=Path, help="a build folder of the same ggml")
     parser.add_argument("--ffmpeg", type=Path, help="an FFmpeg with Vulkan and libplacebo")
-    group = parser.add_argument_group("for the sections mutants and false-alarms")
+    parser.add_argument(
+        "--workload",
+        action="append",
+        default=[],
+        help="for the section optimize, as in dense,scalar,pp512; several may be given",
+    )
+    group = parser.add_argument_group("for the sections mutants, false-alarms and optimize")
     group.add_argument("--jobs", type=int, default=os.cpu_count(), help="processes at a time")
     group.add_argument(
         "--time-limit",
@@ -93,6 +102,7 @@ def main() -> int:
         options.time_limit,
         options.mutants,
         options.seed,
+        options.workload,
     )
     status = 0
     for name in options.sections or SECTIONS:

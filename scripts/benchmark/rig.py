@@ -70,6 +70,7 @@ class Rig:
     time_limit_s: float
     mutant_count: int
     seed: int
+    workloads: list[str]
 
     def in_parallel(self, work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
         with ThreadPoolExecutor(self.jobs) as pool:

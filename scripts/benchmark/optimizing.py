@@ -1,0 +1,113 @@
+"""What `optimize` gains in llama-bench, beside an exhaustive search of spaces written by hand."""
+
+import json
+import math
+import shutil
+import statistics
+import time
+from pathlib import Path
+from typing import Any, Sequence
+
+from corpus import SCALAR, described, with_shape
+from rig import PP512, TG128, Argument, Rig, execute, table
+from tuning import NO_COOPMAT2
+
+MODELS = {"dense": "", "GQA": "2048 8192 4 32000 4", "experts": "2048 2048 4 32000 4 8"}
+PATHS: dict[str, dict[str, str]] = {"scalar": SCALAR, "KHR": NO_COOPMAT2, "NV": {}}
+TESTS = {"pp512": PP512, "pp512-fa": [*PP512, "-fa", "1"], "tg128": TG128}
+DEFAULT_WORKLOADS = [
+    *(f"{model},{path},pp512" for model in MODELS for path in ("scalar", "KHR")),
+    *("dense,NV,pp512", "dense,NV,tg128"),
+]
+TILES = [
+    *("--spec", "0={spec10*spec1/spec4*spec2/spec5}", "--spec", "1=64,128"),
+    *("--groups", "ceil(groups_x*captured_spec1/spec1),ceil(groups_y*captured_spec2/spec2)"),
+]
+BY_HAND = {
+    "scalar": [
+        *("--spec=2=64,128", "--spec=4=32,64", "--spec=5=32,64", "--spec=6=1,2", "--spec=7=2,4"),
+        *(*TILES, "--where", "spec0 >= 128 && spec0 <= 256"),
+    ],
+    "KHR": [
+        *("--spec=2=32..128:*2", "--spec=4=16..64:*2", "--spec=5=16..64:*2"),
+        *(*TILES, "--where", "spec0 >= 64 && spec0 <= 512 && spec2 >= spec5"),
+    ],
+}
+
+
+def gain(rig: Rig, folder: Path, command: Sequence[Argument], env: dict[str, str], pairs: int) -> str:
+    """llama-bench's own tokens/s under `apply`, in interleaved pairs of runs."""
+    sides: list[Sequence[Argument]] = [command, [rig.program, "apply", folder, "--", *command]]
+    gains = []
+    for pair in range(pairs):
+        order = (0, 1) if pair % 2 == 0 else (1, 0)
+        speeds = {side: statistics.median(rig.tokens_per_s(sides[side], env)) for side in order}
+        gains.append(100 * (speeds[1] / speeds[0] - 1))
+    return f"{statistics.median(gains):+.1f}% ({min(gains):+.1f} to {max(gains):+.1f})"
+
+
+def rule_of_winner(capture: Path, winner: str) -> Any:
+    dispatch = described(capture)
+    when = {key: dispatch[key] for key in ("pipeline", "groups", "push_constants")}
+    words = winner.split()
+    changed = dict(word.split("=") for word in words if "=" in word)
+    constants = [
+        {**one, "data": int(changed[str(one["id"])]).to_bytes(4, "little").hex()}
+        if str(one["id"]) in changed
+        else one
+        for one in when["pipeline"]["specialization"]
+    ]
+    pipeline = {**when["pipeline"], "specialization": constants}
+    return {"when": when, "then": {"pipeline": pipeline, "groups": json.loads(f"[{words[-1]}]")}}
+
+
+def search_by_hand(rig: Rig, optimized: Any, space: list[str], folder: Path) -> bool:
+    """Writes the winners of the matmuls that `optimize` captured. Returns whether there are any."""
+    rules: dict[str, list[Any]] = {}
+    for shape in optimized["shapes"]:
+        if shape["name"].startswith("matmul") and shape["path"]:
+            options = [*space, "--nmse", "1e-7", "--quick", "--no-history"]
+            if winner := rig.vkreplay("tune", shape["path"], *options)["winner"]:
+                rule = rule_of_winner(Path(shape["path"]), winner)
+                rules.setdefault(shape["shader"], []).append(rule)
+    folder.mkdir()
+    for shader, own in rules.items():
+        file = {"format": "vkreplay-replace", "version": 1, "rules": own}
+        (folder / f"{shader}.json").write_text(json.dumps(file))
+    return bool(rules)
+
+
+def optimize(rig: Rig) -> None:
+    for workload in rig.workloads or DEFAULT_WORKLOADS:
+        model, path, test = workload.split(",")
+        sized = with_shape(rig, MODELS[model]) if MODELS[model] else rig
+        command, env = sized.bench("IQ4_NL", TESTS[test], 5), PATHS[path]
+        folder = rig.work / f"optimize-{model}-{path}-{test}"
+        shutil.rmtree(folder, ignore_errors=True)
+        limit = [] if math.isinf(rig.time_limit_s) else [f"--time-limit={rig.time_limit_s}"]
+        start = time.monotonic()
+        done = execute([rig.program, "optimize", "-o", folder, *limit, "--", *command], env)
+        seconds = f"{time.monotonic() - start:.0f}"
+        (folder / "output.txt").write_text(done.stderr + done.stdout)
+        result = json.loads((folder / "optimize.json").read_text())
+        reported = f"{100 * (1 / result['gpu_time']['time_ratio'] - 1):+.1f}%"
+        row = [seconds, len(result["changes"]), reported, gain(rig, folder, command, env, 3), "-"]
+        if path in BY_HAND and test != "tg128":
+            if search_by_hand(rig, result, BY_HAND[path], folder / "by-hand"):
+                row[-1] = gain(rig, folder / "by-hand", command, env, 3)
+        headings = ["seconds", "changes", "reported", "llama-bench", "llama-bench, by hand"]
+        table(f"optimize: {workload}", headings, [row])
+
+
+def unmatched_rules(rig: Rig) -> None:
+    """Each shape of tg128 has a rule, for a grid that never comes."""
+    command = rig.bench("IQ4_NL", TG128, 5)
+    folder = rig.work / "unmatched"
+    folder.mkdir(exist_ok=True)
+    rules = [{"when": {"groups": [7, 7, 7]}, "then": {"groups": [1, 1, 1]}}]
+    profile = rig.vkreplay("profile", "--light", "--", *rig.bench("IQ4_NL", TG128))
+    for row in profile["dispatches"]:
+        file = {"format": "vkreplay-replace", "version": 1, "rules": rules}
+        (folder / f"{row['shader']}.json").write_text(json.dumps(file))
+    row = [gain(rig, folder, command, {}, 11)]
+    table("tg128 under rules that never match", ["tokens/s (target: -0.5%)"], [row])
