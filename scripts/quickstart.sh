@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Builds a fresh checkout, captures and times a dispatch, edits its shader and compares the two.
+# Builds a fresh checkout and makes an example application faster. It then captures a dispatch of
+# it, edits the shader, and compares the two.
 # usage: quickstart.sh [BUILD_DIR]      (default: build)
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -16,6 +17,10 @@ show() {
   printf '\n$ %s\n' "$*"
   "$@"
 }
+
+tuned=$build/quickstart-tuned
+show "$build/bin/vkreplay" optimize -o "$tuned" --time-limit 15 -- "$build/examples/matvec"
+show "$build/bin/vkreplay" apply "$tuned" -- "$build/examples/matvec"
 
 capture=$build/quickstart
 show "$build/bin/vkreplay" capture -o "$capture" --force -- "$build/examples/matvec"

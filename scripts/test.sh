@@ -2,7 +2,8 @@
 # Installs what the tests need, builds, and runs them.
 # usage: test.sh [--no-skips] [--sanitize | --threads] [PYTEST_OPTION...]
 #   --no-skips  a test that lacks a package fails instead of being skipped
-#   --sanitize  under ASan and UBSan, in build-sanitize/
+#   --sanitize  the unit tests, and the tests of the layer and of damaged input, under ASan and
+#               UBSan, in build-sanitize/
 #   --threads   only the tests of threads, under TSan, in build-threads/
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -15,10 +16,12 @@ for argument in "$@"; do
     --sanitize)
       build="build-sanitize"
       cmake_options+=("-DVKREPLAY_SANITIZE=address,undefined" -DCMAKE_BUILD_TYPE=Sanitize
-        "-DCMAKE_CXX_FLAGS=-O1 -g1")
-      # Skip the tests that spend their time in other programs, or that repeat a test on a second
-      # driver.
-      pytest_options+=(-k "not (instruments_and_stays or Q6_K or im2col or test_clients or packages or quickstart or [newest)")
+        "-DCMAKE_CXX_FLAGS=-g1")
+      # A memory fault matters most in the layer, which runs in the user's application, and in the
+      # readers of other people's files. Give another -k to run more.
+      topics="test_damage or test_archives or test_state or test_selection or test_queues"
+      topics+=" or test_descriptors or test_heaps or test_images or test_addresses"
+      pytest_options+=(-k "($topics) and not (million or sanitize or [newest)")
       ;;
     --threads)
       build="build-threads"

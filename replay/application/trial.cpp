@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "replay/measure/running_time.h"
+
 namespace vkr {
 
 process::ApplicationRun Trial::application(Side side) const {
@@ -61,8 +63,9 @@ std::array<Trial::RunTotals, 2> Trial::run_alternating() {
   return runs;
 }
 
-Trial::RunTotals Trial::run_timed(Side side, bool light) {
+Trial::RunTotals Trial::run_timed(Side side, bool light, bool is_warm_up) {
   const ProfiledRun run = run_profiled_or_throw(application(side), light, describe(side));
+  if (!is_warm_up) running_ns_[side].push_back(measure::running_ns(run.log));
   if (options_.alternates) warm_up_logs_.push_back(run.log);
   if (side == kVariant || undisturbed_.empty()) observe_(run.log);
   RunTotals totals;
@@ -76,10 +79,10 @@ Trial::RunTotals Trial::run_timed(Side side, bool light) {
 }
 
 // Only a light profile shows which dispatches overlap.
-void Trial::warm_up_original() { undisturbed_ = run_timed(kOriginal, true); }
+void Trial::warm_up_original() { undisturbed_ = run_timed(kOriginal, true, true); }
 
 void Trial::warm_up_variant() {
-  for (const auto& [key, totals] : run_timed(kVariant, options_.light))
+  for (const auto& [key, totals] : run_timed(kVariant, options_.light, true))
     if (totals.replaced)
       affected_[key] = {totals, undisturbed_.contains(key) && undisturbed_.at(key).overlapped};
 }
@@ -91,7 +94,7 @@ void Trial::run_round(uint64_t round) {
   if (options_.alternates)
     runs = run_alternating();
   else
-    for (const Side side : order) runs[side] = run_timed(side, options_.light);
+    for (const Side side : order) runs[side] = run_timed(side, options_.light, false);
   // Wall time comes from runs of its own, since the layer's timer slows the application.
   for (const Side side : order)
     if (options_.times_wall) wall_s_[side].push_back(run_for_wall_time(side));
@@ -119,6 +122,12 @@ TriedTime Trial::summarize(const PairedTimes& times) const {
   paired.finish();
   return {measure::median(times[kOriginal]), measure::median(times[kVariant]),
           TimeRatio::of(paired)};
+}
+
+std::optional<TriedTime> Trial::running_time() const {
+  for (const std::vector<double>& times_ns : running_ns_)
+    if (times_ns.empty() || std::ranges::min(times_ns) <= 0) return std::nullopt;
+  return summarize(running_ns_);
 }
 
 TriedWallTime Trial::wall_time() const {

@@ -51,6 +51,8 @@ class Trial {
   std::vector<std::pair<ShapeKey, TriedShape>> shapes() const;
   TriedTime gpu_time() const { return summarize(gpu_ns_); }
   TriedWallTime wall_time() const;
+  // See measure::running_ns(). There is none if the sides alternate, or no shape comes twice.
+  std::optional<TriedTime> running_time() const;
   // Whether the two sides ever differed in how often they dispatched a shape.
   bool was_uneven() const { return uneven_; }
 
@@ -77,7 +79,7 @@ class Trial {
 
   process::ApplicationRun application(Side side) const;
   static const char* describe(Side side);
-  RunTotals run_timed(Side side, bool light);
+  RunTotals run_timed(Side side, bool light, bool is_warm_up);
   std::array<RunTotals, 2> run_alternating();
   double run_for_wall_time(Side side) const;
   TriedTime summarize(const PairedTimes& times) const;
@@ -89,6 +91,7 @@ class Trial {
   RunTotals undisturbed_;          // Of the original's warm-up.
   std::map<ShapeKey, AffectedShape> affected_;
   PairedTimes gpu_ns_;
+  PairedTimes running_ns_;
   PairedTimes wall_s_;
   bool uneven_ = false;
   // These are used only if the sides alternate.

@@ -140,6 +140,7 @@ class Optimizer {
     // If nothing is replaced, both sides are the same program.
     result_.gpu_time = {workload.gpu_ns(), workload.gpu_ns(), {measure::SpeedVerdict::kSame, 1.0}};
     result_.wall_time = NotMeasured{"no change applies to this application"};
+    result_.running_time.reset();
     result_.rounds = 0;
     if (rules.empty()) return false;
     const ScratchFolder replacements;
@@ -154,10 +155,14 @@ class Optimizer {
       trial.run_round(result_.rounds);
     }
     result_.gpu_time = trial.gpu_time();
+    result_.running_time = trial.running_time();
     result_.wall_time = NotMeasured{"--no-wall-time was given"};
     if (options_.times_wall) result_.wall_time = trial.wall_time();
     // A clear gain in some shapes can be too small to be clear in the total.
     const TimeRatio& total = result_.gpu_time->speed;
+    if (result_.running_time &&
+        result_.running_time->speed.verdict == measure::SpeedVerdict::kSlower)
+      return false;
     return total.is_faster() ||
            (total.ratio.value_or(1) < 1 && std::ranges::any_of(trial.shapes(), [](const auto& one) {
               return one.second.time.speed.is_faster();
@@ -169,9 +174,10 @@ class Optimizer {
     if (!measure_afresh(rules_with(winners), workload, rounds) && !winners.empty()) {
       for (Finalist& winner : winners)
         winner.change.reason = strf(
-            "fresh runs of the application did not confirm the gain: the GPU time was {:.3f} "
-            "of the original",
-            result_.gpu_time->speed.ratio.value_or(1));
+            "fresh runs of the application did not confirm the gain. Its time ratios were {:.3f} "
+            "on the GPU and {:.3f} with the host's work",
+            result_.gpu_time->speed.ratio.value_or(1),
+            result_.running_time.value_or(*result_.gpu_time).speed.ratio.value_or(1));
       finalists.drop_rejected();
       measure_afresh(rules_with({}), workload, rounds);
     }

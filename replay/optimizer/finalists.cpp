@@ -122,8 +122,8 @@ void add_finalists(TargetSearch& search, const std::vector<ShapeChange>& existin
     const std::vector<TriedCandidate*> next = next_to_judge(search, done, existing);
     if (next.empty()) return;
     const Capture& capture = search.folder.capture();
-    process::print_message(strf("checking the best {} of {}, {} groups",
-                                count_text(next.size(), "candidate"), display_name(capture),
+    process::print_message(strf("checking {} for {}, {} groups",
+                                count_text(next.size(), "finalist"), display_name(capture),
                                 groups_text(capture.groups)));
     search.search.pool().judge(next);
     bool is_settled = false;

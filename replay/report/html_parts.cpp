@@ -118,6 +118,8 @@ Html part_html(const OptimizeResult& result) {
   const bool has_gain = result.gpu_time && result.gpu_time->speed.is_faster();
   Html html = Html::tag("p", {{"class", has_gain ? "lead good" : "lead"}}, gain_line(result)) +
               faint(strf("{}, on {}", join(result.application, " "), device_line(result.device)));
+  if (result.rounds > 0 && result.gpu_time)
+    html += Html::tag("p", "GPU time: " + speed_html(result.gpu_time->speed));
   if (result.wall_time) html += Html::tag("p", "Wall time: " + speed_html(result.wall_time->speed));
   html += changes_html(result.changes, false);
   if (!result.rejected.empty())

@@ -15,9 +15,16 @@ Table times_table(const OptimizeResult& result) {
                interval_text(time.speed.interval)});
   };
   if (result.gpu_time) add("GPU time", *result.gpu_time);
+  if (result.running_time) add("running time", *result.running_time);
   if (const Measured<TriedWallTime>& wall = result.wall_time)
     add("wall time", {wall->original_s * 1e9, wall->variant_s * 1e9, wall->speed});
   return table;
+}
+
+std::string gain_text(const TimeRatio& speed) {
+  const auto gain = [](double ratio) { return 100 * (1 / ratio - 1); };
+  return strf("{:.1f}% faster (95% interval {:.1f}% to {:.1f}%)", gain(speed.ratio.value()),
+              gain(speed.interval.value().high), gain(speed.interval.value().low));
 }
 
 std::string change_lines(const ShapeChange& change) {
@@ -67,9 +74,9 @@ std::string gain_line(const OptimizeResult& result) {
   if (!speed.is_faster() || !speed.interval)
     return strf("The application's whole GPU time is not clearly less: {:+.1f}%.",
                 100 * (speed.ratio.value_or(1) - 1));
-  return strf("The application's GPU work runs {:.1f}% faster (95% interval {:.1f}% to {:.1f}%).",
-              100 * (1 / *speed.ratio - 1), 100 * (1 / speed.interval->high - 1),
-              100 * (1 / speed.interval->low - 1));
+  if (const auto& running = result.running_time; running && running->speed.is_faster())
+    return strf("Once it has started, the application runs {}.", gain_text(running->speed));
+  return strf("The application's GPU work runs {}.", gain_text(speed));
 }
 
 std::string shape_text(const CaptureIdentity& capture) {

@@ -45,6 +45,7 @@ void OptimizeResult::fields(Fields& f) {
   f.key("device", device);
   f.key("tolerance", tolerance);
   f.key("gpu_time", gpu_time);
+  f.key("running_time", running_time);
   f.key("wall_time", wall_time);
   f.key("rounds", rounds);
   f.key("changes", changes);

@@ -58,6 +58,7 @@ struct OptimizeResult : Result {
   std::string tolerance;  // As command-line options.
   // All that the folder holds, against the application without it.
   std::optional<TriedTime> gpu_time;
+  std::optional<TriedTime> running_time;  // With the host's work, and without the start.
   Measured<TriedWallTime> wall_time;
   uint64_t rounds = 0;
   std::vector<ShapeChange> changes;

@@ -11,7 +11,7 @@ from corpus import SCALAR, Pipeline, described, explanation, judge, pipelines, w
 from emulator import SHADER, untile
 from mutator import Mutator
 from rig import PP512, Argument, Rig, execute, replace_in, table
-from tuning import NO_COOPMAT2, PADDING, matmuls
+from tuning import PADDING, matmuls
 
 ROUNDING = ["--nmse", "1e-7"]
 TUTORIAL_EDIT = [

@@ -137,7 +137,7 @@ def barriers(rig: Rig) -> None:
 
 def sanitize_cost(rig: Rig) -> None:
     """Each run gets new code, so that the driver's cache cannot have its instrumented forms."""
-    rows = []
+    headings = ["shader", "`sanitize` (target: 10)", "`compare --quick`", "`compare`"]
     for path, env in MATMULS.items():
         folder = rig.captures(f"cost-{path}", "IQ4_NL", PP512, "matmul_iq4_nl*", env)
         info = rig.find(folder, "matmul_iq4_nl", int(rig.shape[1]) * 512 * 4)
@@ -149,6 +149,4 @@ def sanitize_cost(rig: Rig) -> None:
             start = time.monotonic()
             rig.vkreplay(command, info["path"], "--spirv", file, *options)
             row.append(f"{time.monotonic() - start:.2f}")
-        rows.append(row)
-    headings = ["shader", "`sanitize` (target: 10)", "`compare --quick`", "`compare`"]
-    table("Seconds with a changed variant", headings, rows)
+        table("Seconds with a changed variant", headings, [row])

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Sequence
 
 from corpus import SCALAR, described, with_shape
-from rig import PP512, TG128, Argument, Rig, execute, table
+from rig import PP512, TG128, Argument, Environment, Rig, execute, table
 from tuning import NO_COOPMAT2
 
 MODELS = {"dense": "", "GQA": "2048 8192 4 32000 4", "experts": "2048 2048 4 32000 4 8"}
@@ -19,6 +19,7 @@ DEFAULT_WORKLOADS = [
     *(f"{model},{path},pp512" for model in MODELS for path in ("scalar", "KHR")),
     *("dense,NV,pp512", "dense,NV,tg128"),
 ]
+REPORTED = ["gpu_time", "running_time"]
 TILES = [
     *("--spec", "0={spec10*spec1/spec4*spec2/spec5}", "--spec", "1=64,128"),
     *("--groups", "ceil(groups_x*captured_spec1/spec1),ceil(groups_y*captured_spec2/spec2)"),
@@ -35,7 +36,7 @@ BY_HAND = {
 }
 
 
-def gain(rig: Rig, folder: Path, command: Sequence[Argument], env: dict[str, str], pairs: int) -> str:
+def gain(rig: Rig, folder: Path, command: Sequence[Argument], env: Environment, pairs: int) -> str:
     """llama-bench's own tokens/s under `apply`, in interleaved pairs of runs."""
     sides: list[Sequence[Argument]] = [command, [rig.program, "apply", folder, "--", *command]]
     gains = []
@@ -90,12 +91,13 @@ def optimize(rig: Rig) -> None:
         seconds = f"{time.monotonic() - start:.0f}"
         (folder / "output.txt").write_text(done.stderr + done.stdout)
         result = json.loads((folder / "optimize.json").read_text())
-        reported = f"{100 * (1 / result['gpu_time']['time_ratio'] - 1):+.1f}%"
-        row = [seconds, len(result["changes"]), reported, gain(rig, folder, command, env, 3), "-"]
+        ratios = [(result[key] or {"time_ratio": 1})["time_ratio"] for key in REPORTED]
+        row = [seconds, len(result["changes"]), *(f"{100 / one - 100:+.1f}%" for one in ratios)]
+        row += [gain(rig, folder, command, env, 3), "-"]
         if path in BY_HAND and test != "tg128":
             if search_by_hand(rig, result, BY_HAND[path], folder / "by-hand"):
                 row[-1] = gain(rig, folder / "by-hand", command, env, 3)
-        headings = ["seconds", "changes", "reported", "llama-bench", "llama-bench, by hand"]
+        headings = ["seconds", "changes", *REPORTED, "llama-bench", "llama-bench, by hand"]
         table(f"optimize: {workload}", headings, [row])
 
 

@@ -10,6 +10,7 @@ import pytest
 
 from harness import ROOT, built, edit_json, results_of
 from scenario import ONE_TIME, Scenario
+from test_report import chromium
 
 COUNT = 1 << 14
 # With one invocation in a workgroup, lavapipe leaves all but one lane of its vectors idle. No input
@@ -59,7 +60,8 @@ def described(bench, **changes):
 
 
 def optimize(bench, command, *options, **more):
-    return bench.json("optimize", "-o", "tuned", "--time-limit", 5, *options, "--", *command, **more)
+    options = ["-o", "tuned", "--time-limit", 2, *options]
+    return bench.json("optimize", *options, "--", *command, **more)
 
 
 def applied(bench, command):
@@ -89,6 +91,9 @@ def test_an_unknown_shader_gets_faster_and_keeps_its_meaning(system):
 
     assert f"| THREADS | 1 | {threads} |" in (system.folder / "tuned/changes.md").read_text()
     assert f"THREADS 1 → {threads}" in system.vkreplay("source", "tuned", "--patch").out
+    system.vkreplay("report", "tuned", "--no-replay")
+    page = chromium(system, "--dump-dom")
+    assert page.index("% faster") < page.index(f"THREADS 1 → {threads}") < page.index("<h2")
     assert system.json("check", "tuned", *change["variant"].split(), "--quick")["captures"]
 
 
@@ -110,8 +115,9 @@ def test_another_workload_adds_to_the_folder(system):
 
 
 def test_a_gain_that_skips_work_is_rejected(system):
-    source = SOURCE.replace("1000000", "100")
-    options = described(system, constants={"C": 1}, groups="groups_x", spaces=[{"values": {"C": "0"}}])
+    source = SOURCE.replace("1000000", "100").replace("n < 20", "n < 300")
+    space = {"constants": {"C": 1}, "groups": "groups_x", "spaces": [{"values": {"C": "0"}}]}
+    options = described(system, **space)
     command = application(system, source, positions=[0] * 4)
     result = optimize(system, command, *options)
     assert result["changes"] == [] and result["gpu_time"]["verdict"] == "same"
@@ -132,7 +138,7 @@ def test_a_fixed_workgroup_size_and_a_command_buffer_that_is_recorded_once(syste
     scenario.layouts(push_bytes=8).program("scale", FIXED_SIZE)
     scenario.bound(("x", 0, None), ("y", 0, None)).begin(cmd="cmd", usage=0)
     scenario.push(cmd="cmd", layout="layout", data="00" * 8).work(groups=COUNT).end(cmd="cmd")
-    command = scenario.submit(cmds=["cmd"]).submit(cmds=["cmd"]).submit(cmds=["cmd"]).print().command()
+    command = scenario.submit(cmds=["cmd"]).submit(cmds=["cmd"]).print().command()
     (change,) = optimize(system, command, "--no-wall-time", "--quick")["changes"]
     assert change["settings"][0]["name"] == "workgroup size" and applied(system, command)
 
@@ -195,6 +201,17 @@ def test_what_cannot_be_optimized_is_refused(system):
 
 
 def test_apply_leaves_the_output_and_the_exit_status_to_the_application(system):
-    shutil.copytree(ROOT / "tests/samples/optimized-1", system.folder / "tuned")
+    shutil.unpack_archive(ROOT / "tests/samples/optimized-v1.tar", system.folder)
     script = 'echo "$GGML_VK_DEBUG_MARKERS$VKREPLAY_ENABLE"; exit 7'
     assert system.vkreplay("apply", "tuned", "--", "sh", "-c", script, status=7).out == "1\n"
+
+
+def test_try_lets_the_variant_take_turns_with_the_original(system):
+    command = application(system, positions=[0] * 8)
+    system.vkreplay("capture", "-o", "cap", "--", *command)
+    variant = ["--spec", "THREADS=32", "--groups", COUNT // 32, "--quick", "--iterations", 1]
+    options = ["--alternate", "--no-wall-time", "--rounds", 6]
+    result = system.json("try", "cap", *variant, *options, "--", *command)
+    (shape,) = result["shapes"]
+    assert (result["mode"], shape["count"]) == ("light", 8)
+    assert shape["verdict"] == result["gpu_time"]["verdict"] == "faster"

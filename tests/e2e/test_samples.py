@@ -244,3 +244,11 @@ def test_stats_compares_with_a_stored_baseline(bench):
     (target,) = bench.json("stats", "big", *options, status=1)["targets"]
     gain = target["statistics"]["vgprs"] - stored(baseline)["targets"][0]["statistics"]["vgprs"]
     assert target["baseline"]["changes"] == [f"gained {gain} VGPRs"]
+
+
+def test_a_folder_from_optimize_opens(system):
+    shutil.unpack_archive(SAMPLES / "optimized-v1.tar", system.folder)
+    system.vkreplay("report", "tuned")
+    assert "workgroup size 1,1,1" in (system.folder / "report.html").read_text()
+    rules = json.loads(next((system.folder / "tuned").glob("?" * 16 + ".json")).read_text())
+    assert rules["version"] == 2 and system.json("apply", "tuned", "--", "true")["path"] == "tuned"

@@ -2,6 +2,7 @@
 
 #include "replay/measure/ranking.h"
 #include "replay/measure/reuse.h"
+#include "replay/measure/running_time.h"
 
 namespace vkr::measure {
 namespace {
@@ -54,6 +55,8 @@ TEST(ProfileLog, IsReadRightlyWhenItsIndexOutgrowsMemory) {
   EXPECT_EQ(row.push_kinds, 50'000U);
   EXPECT_EQ(row.time.median, 10 + (1000 + kCount - 1) / 2.0);
 }
+
+TEST(RunningTime, SpansTheSubmissions) { EXPECT_NEAR(running_ns(log_of({{}, {}, {}})), 2e9, 1); }
 
 TEST(Ranking, SplitsByPushConstantsOnlyWhereTheyAreFew) {
   for (const auto& [kinds, rows] : {std::pair(3, 3), std::pair(20, 1)}) {
