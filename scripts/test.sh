@@ -1,9 +1,9 @@
 #!/usr/bin/env bash
 # Installs what the tests need, builds, and runs them.
-# usage: test.sh [--no-skips] [--sanitize | --threads] [PYTEST_OPTION...]
+# usage: test.sh [--no-skips] [--sanitize | --layer | --threads] [PYTEST_OPTION...]
 #   --no-skips  a test that lacks a package fails instead of being skipped
-#   --sanitize  the unit tests, and the tests of the layer and of damaged input, under ASan and
-#               UBSan, in build-sanitize/
+#   --sanitize  under ASan and UBSan, in build-sanitize/. This takes about 40 minutes
+#   --layer     only the layer and its tests, under ASan and UBSan, in build-layer/
 #   --threads   only the tests of threads, under TSan, in build-threads/
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -16,12 +16,18 @@ for argument in "$@"; do
     --sanitize)
       build="build-sanitize"
       cmake_options+=("-DVKREPLAY_SANITIZE=address,undefined" -DCMAKE_BUILD_TYPE=Sanitize
-        "-DCMAKE_CXX_FLAGS=-g1")
-      # A memory fault matters most in the layer, which runs in the user's application, and in the
-      # readers of other people's files. Give another -k to run more.
-      topics="test_damage or test_archives or test_state or test_selection or test_queues"
-      topics+=" or test_descriptors or test_heaps or test_images or test_addresses"
-      pytest_options+=(-k "($topics) and not (million or sanitize or [newest)")
+        "-DCMAKE_CXX_FLAGS=-O1 -g1")
+      # Skip the tests that spend their time in other programs, or that repeat a test on a second
+      # driver.
+      pytest_options+=(-k "not (instruments_and_stays or Q6_K or im2col or test_clients or packages or quickstart or [newest)")
+      ;;
+    --layer)
+      build="build-layer"
+      cmake_options+=("-DVKREPLAY_SANITIZE=address,undefined" -DCMAKE_BUILD_TYPE=Sanitize
+        "-DCMAKE_CXX_FLAGS=-g1" -- VkLayer_vkreplay player)
+      topics="test_state or test_selection or test_queues or test_descriptors or test_heaps"
+      topics+=" or test_images or test_addresses or take_turns or replace_runs"
+      pytest_options+=(-k "($topics) and not (million or sanitize or threads or [newest)")
       ;;
     --threads)
       build="build-threads"
@@ -80,7 +86,13 @@ if [[ ! -f .deps/radv/radv.json ]]; then
 fi
 
 scripts/build.sh "$build" "${cmake_options[@]}"
-if [[ $build != build-threads ]]; then "$build/tests/unit_tests" --gtest_brief=1; fi
+if [[ $build == build-layer ]]; then
+  # The program loads the layer that lies beside it, so a copy of the plain one does.
+  scripts/build.sh build -- vkreplay
+  install -D build/bin/vkreplay "$build/bin/vkreplay"
+elif [[ $build != build-threads ]]; then
+  "$build/tests/unit_tests" --gtest_brief=1
+fi
 
 # Prefer the system's Python, which has the packaged pytest. One that is earlier on the PATH may
 # not.

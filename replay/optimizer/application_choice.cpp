@@ -81,6 +81,8 @@ class GroupMeasurement {
         change.reason = change.speed.verdict == measure::SpeedVerdict::kSlower
                             ? "it is slower in the application"
                             : "it is not clearly faster in the application";
+        change.reason += strf(" (time ratio {:.3f}, from {})", change.speed.ratio.value_or(1),
+                              count_text(comparison.timing().rounds(), "pair"));
         continue;
       }
       change.reason = "another candidate does better in the application";

@@ -3,6 +3,7 @@
 import json
 import time
 from collections import Counter
+from functools import partial
 from pathlib import Path
 from typing import Any, Iterable
 
@@ -40,11 +41,11 @@ def flash_pipelines(rig: Rig) -> list[Path]:
     small = with_shape(rig, "512 1024 2 1024")
     test = ["-p", "130", "-n", "2", "-t", "1", *FLASH]
     small.model("Q6_K")
-    return one_of_each_pipeline(
-        rig.in_parallel(
-            lambda path: small.captures(f"faults-{path}", "Q6_K", test, "*", MATMULS[path]), MATMULS
-        )
-    )
+
+    def capture(path: str) -> Path:
+        return small.captures(f"faults-{path}", "Q6_K", test, "*", MATMULS[path])
+
+    return one_of_each_pipeline(rig.in_parallel(capture, MATMULS))
 
 
 def sanitized(rig: Rig, capture: Path, *options: Argument) -> Any:
@@ -58,7 +59,7 @@ def faults_in(result: Any) -> list[Any]:
 
 def report_findings(rig: Rig, title: str, captures: list[Path]) -> None:
     rows = []
-    for path, result in zip(captures, rig.in_parallel(lambda one: sanitized(rig, one), captures)):
+    for path, result in zip(captures, rig.in_parallel(partial(sanitized, rig), captures)):
         name = f"{path.parent.name}/{path.name}"
         rows += [[name, one["kind"], one["line"], one["message"]] for one in faults_in(result)]
         if "error" in result:

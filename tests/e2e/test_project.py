@@ -31,7 +31,7 @@ def test_the_quickstart(system):
     out = system.execute(ROOT / "scripts/quickstart.sh", built("")).out
     assert "0 rows wrong" in out and "bit-exact" in out and "GFLOP/s" in out
     assert re.search(r"^--edited +(faster|slower|same|unsure) ", out, re.M)
-    assert "byte for byte" not in out
+    assert "byte for byte" not in out and "The costliest shapes" in out
 
 
 def test_the_generated_tables_are_current(newest):
