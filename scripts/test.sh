@@ -24,7 +24,7 @@ for argument in "$@"; do
     --layer)
       build="build-layer"
       cmake_options+=("-DVKREPLAY_SANITIZE=address,undefined" -DCMAKE_BUILD_TYPE=Sanitize
-        "-DCMAKE_CXX_FLAGS=-g1" -- VkLayer_vkreplay player)
+        "-DCMAKE_CXX_FLAGS=-g1" -- VkLayer_vkreplay player faults)
       topics="test_state or test_selection or test_queues or test_descriptors or test_heaps"
       topics+=" or test_images or test_addresses or take_turns or replace_runs"
       pytest_options+=(-k "($topics) and not (million or sanitize or threads or [newest)")

@@ -4,8 +4,7 @@
 
 namespace vkr {
 
-EditCoverage::EditCoverage(Replayer& replayer, const Shader& captured, const Shader& variant)
-    : replayer_(replayer) {
+EditCoverage::EditCoverage(Replayer& replayer, const Shader& captured, const Shader& variant) {
   if (captured.spirv == variant.spirv) return;
   const Analysis analysis(variant);
   const std::set<size_t> blocks = find_first_differences(Analysis(captured), analysis);

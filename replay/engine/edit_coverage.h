@@ -18,7 +18,6 @@ class EditCoverage {
   const spirv::SourceLine& where() const { return where_; }
 
  private:
-  Replayer& replayer_;
   std::optional<InstrumentedRun> marked_;
   spirv::SourceLine where_;
 };

@@ -45,9 +45,9 @@ PagedArray<uint32_t> argument_classes(const log::Log& log,
 // How many times as long the first quarter of the times is as the last. It reorders the times.
 double speed_up_within(std::span<double> times_ns) {
   constexpr size_t kFewestInQuarter = 4;
-  const auto zeros = std::ranges::remove(times_ns, 0.0);
-  std::ranges::fill(zeros, 0.0);
-  const std::span<double> positive = times_ns.first(times_ns.size() - zeros.size());
+  const std::span<double> positive(times_ns.begin(),
+                                   std::remove(times_ns.begin(), times_ns.end(), 0.0));
+  std::fill(positive.end(), times_ns.end(), 0.0);
   const size_t quarter = positive.size() / 4;
   if (quarter < kFewestInQuarter) return 1;
   return median(positive.first(quarter)) / median(positive.last(quarter));
@@ -143,7 +143,8 @@ class RowBuilder {
     gather<uint32_t>([&](const log::Dispatch& dispatch) { return pushes_[dispatch.arguments]; },
                      [&](size_t row, std::span<uint32_t> kinds) {
                        std::ranges::sort(kinds);
-                       rows_[row].push_kinds = kinds.size() - std::ranges::unique(kinds).size();
+                       rows_[row].push_kinds =
+                           std::unique(kinds.begin(), kinds.end()) - kinds.begin();
                      });
   }
 
