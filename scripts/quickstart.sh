@@ -26,7 +26,7 @@ capture=$build/quickstart
 show "$build/bin/vkreplay" capture -o "$capture" --force -- "$build/examples/matvec"
 show "$build/bin/vkreplay" info "$capture"
 show "$build/bin/vkreplay" run "$capture" --flops $((2 * 1024 * 4096))
-show "$build/bin/vkreplay" source "$capture" --file docs/examples/matvec.comp
+show "$build/bin/vkreplay" source "$capture" --file docs/examples/matvec.comp --force
 # The edit: add up a block's two halves before they join the sum, which rounds differently.
 show sed -i -e 's/sum += \(dot(unpack(bits), .*\);/const float low = \1;/' \
   -e 's/sum += dot(unpack(bits >> 16)/sum += low + dot(unpack(bits >> 16)/' "$capture/source/matvec.comp"

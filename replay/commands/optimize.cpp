@@ -149,22 +149,30 @@ class Optimizer {
     trial.warm_up_original();
     trial.warm_up_variant();
     if (!trial.replaces_any()) return false;
-    process::print_message(strf("measuring the result in {} rounds", rounds));
-    for (; result_.rounds < rounds; ++result_.rounds) {
+    process::print_message("measuring the result in fresh runs");
+    const auto is_unclear = [&] {
+      const TimeRatio speed = trial.gpu_time().speed;
+      return speed.verdict == measure::SpeedVerdict::kUnsure && speed.ratio.value_or(1) < 1;
+    };
+    while (result_.rounds < rounds) {
       process::progress(strf("round {} of {}", result_.rounds + 1, rounds));
-      trial.run_round(result_.rounds);
+      trial.run_round(result_.rounds++);
+      // With few rounds, a single disturbed one leaves even a large gain without a verdict.
+      if (result_.rounds == rounds && rounds <= kMostFinalRounds && is_unclear()) rounds *= 2;
     }
     result_.gpu_time = trial.gpu_time();
     result_.running_time = trial.running_time();
     result_.wall_time = NotMeasured{"--no-wall-time was given"};
     if (options_.times_wall) result_.wall_time = trial.wall_time();
-    // A clear gain in some shapes can be too small to be clear in the total.
     const TimeRatio& total = result_.gpu_time->speed;
     if (result_.running_time &&
         result_.running_time->speed.verdict == measure::SpeedVerdict::kSlower)
       return false;
-    return total.is_faster() ||
-           (total.ratio.value_or(1) < 1 && std::ranges::any_of(trial.shapes(), [](const auto& one) {
+    // Each change has already won in the application, so these runs need only agree with that. A
+    // clear gain in some shapes can be too small to show in the total.
+    const double ratio = total.ratio.value_or(1);
+    return ratio < 1 - options_.threshold ||
+           (ratio < 1 && std::ranges::any_of(trial.shapes(), [](const auto& one) {
               return one.second.time.speed.is_faster();
             }));
   }

@@ -56,12 +56,12 @@ void CacheFlusher::add(const gpu::Buffer& buffer, Range range, bool rewrite) {
   }
 }
 
-void CacheFlusher::record(VkCommandBuffer cmd) const {
+void CacheFlusher::record(VkCommandBuffer cmd, void (*record_barrier)(VkCommandBuffer)) const {
   for (const Step& step : steps_) {
     device_.count_transfer(cmd, step.groups * kGroupBytes);
     pipelines_[step.rewrite]->bind(cmd, step.sets);
     gpu::vk.CmdDispatch(cmd, step.groups, 1, 1);
-    gpu::record_barrier(cmd);
+    record_barrier(cmd);
   }
 }
 

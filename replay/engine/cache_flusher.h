@@ -21,7 +21,9 @@ class CacheFlusher {
   void add(const gpu::Buffer& buffer, Range range, bool rewrite);
 
   uint64_t other_bytes() const { return other_bytes_; }
-  void record(VkCommandBuffer cmd) const;
+  // `record_barrier` records what follows each dispatch.
+  void record(VkCommandBuffer cmd,
+              void (*record_barrier)(VkCommandBuffer) = gpu::record_barrier) const;
 
  private:
   struct Step {

@@ -18,7 +18,8 @@ double time_reading(const gpu::Device& device, uint64_t size_bytes, int laps) {
     for (int lap = 0; lap < laps; ++lap) {
       device.forget_transfers();
       gpu::record_barrier(cmd);
-      stopwatch.lap(cmd, [&](VkCommandBuffer) { reader.record(cmd); });
+      stopwatch.lap(cmd,
+                    [&](VkCommandBuffer) { reader.record(cmd, gpu::record_dispatch_barrier); });
     }
   }));
 }

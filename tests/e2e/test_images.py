@@ -358,7 +358,7 @@ def test_sanitize_checks_the_coordinates_of_texels_and_races_on_them(newest):
     declaration = "layout(binding = 0, r32ui) uniform uimage2D t;"
     newest.capture(storing(newest, "imageStore(t, p, uvec4(i));").submitted().read_back("out"))
     assert newest.json("sanitize", "cap")["findings"] == []
-    source = f"{HEAD}{PLACE}{declaration} void main() {{\n%s\n}}"
+    source = f"{HEAD}{PLACE}{declaration}".replace("%", "%%") + " void main() {\n%s\n}"
     assert_marks_found(newest, source % "imageStore(t, p / 2, uvec4(i)); // race")
     # Vulkan discards a store outside an image.
     (past,) = assert_marks_found(newest, source % "imageStore(t, p + ivec2(1, 0), uvec4(i));")[

@@ -41,6 +41,8 @@ from test_images import READ_ONLY, RGBA8, SAMPLE, Picture
 from test_stats import HUNGRY, need_chosen_chip, newer_radv, on_shim
 
 GOLDEN = ROOT / "tests/golden"
+# A release refused these as bad input, and they now do their work. No script can have used them.
+LIFTED_REFUSALS = {"tune cap"}
 NEW_RELEASE = os.environ.get("RECORD_RELEASE")
 
 
@@ -349,6 +351,8 @@ class Cases:
         releases = recordings(f"json/{name}.txt", lambda: cases_text(self.shapes))
         for release, text in releases.items():
             for title, recorded in parse_cases(text).items():
+                if title in LIFTED_REFUSALS and recorded["process"] == {"exit": {"2"}}:
+                    continue
                 assert title in self.shapes, f"the case '{title}' of {release} is not run"
                 changes = changed_keys(recorded, self.shapes[title], self.timing_decides[title])
                 if changes:
@@ -557,7 +561,6 @@ def test_tune_and_history(cases):
     cases.run(f"tune cap {FEW} --spec BIAS=1")
     cases.run(f"tune cap {FEW} --subgroup-size 128")
     cases.run(f"tune damaged {FEW} --spec REPEATS=1")
-    cases.run("tune cap")
     variants = ["main.comp", "broken.comp", "--vs", "--edited", "--spec", "BIAS=1"]
     cases.bench.vkreplay("compare", "cap", *FEW.split(), *variants, status=2)
     cases.bench.write("cap/history/0003.json", "{}")

@@ -5,7 +5,7 @@ import signal
 import pytest
 
 from harness import built
-from scenario import HEAD, Scenario
+from scenario import HEAD, Scenario, shader
 
 # Each invocation does PER elements. The work is least at TILE = 3, and TILE = 5 is quick and wrong.
 SOURCE = (
@@ -135,3 +135,8 @@ def test_a_search_only_appends_to_its_state(bench):
 )
 def test_a_wrong_space_is_named(bench, options, complaint):
     assert complaint in bench.vkreplay("tune", "cap", *options, status=2).err
+
+
+def test_without_a_space_a_shader_with_nothing_to_vary_is_refused(system):
+    system.capture(Scenario(system).usual(shader("y[i] = gl_LocalInvocationID.x;")).submitted())
+    assert "nothing to search" in system.vkreplay("tune", "cap", status=2).err

@@ -67,6 +67,11 @@ async function main([command, workspace, program, radv]) {
   assert(available.some((one) => one.target === "navi21"));
   assert.equal((await call("pgo", { ...quick, max_candidates: 1 })).check.verdict, "bit-exact");
 
+  const brief = { time_limit: 1, quick: true, no_wall_time: true, exact: true };
+  const optimized = await call("optimize", { ...brief, application, output: "tuned" });
+  assert(optimized.shapes[0].candidates > 0);
+  assert.equal((await call("apply", { folder: "tuned", application })).application.exit_code, 0);
+
   assert.equal((await call("trim", cap)).captures[0].check.verdict, "bit-exact");
   await call("pack", cap);
   await call("unpack", { pack: "cap.vkr", output: "copy" });
@@ -75,7 +80,7 @@ async function main([command, workspace, program, radv]) {
   assert.deepEqual(checks.map((one) => one.check.mismatches[0].type), ["u8", "u8"]);
   assert.equal((await call("report", { paths: ["a.json"] })).output, "report.html");
   for (const capture of ["cap.vkr", "copy"]) await call("delete_capture", { capture });
-  for (const name of ["a.json", "report.html", "swap"])
+  for (const name of ["a.json", "report.html", "swap", "tuned"])
     fs.rmSync(`${workspace}/${name}`, { recursive: true });
 
   const abort = new AbortController();
