@@ -39,12 +39,35 @@ std::string groups_text(const Groups& groups) {
 
 std::string binding_text(uint32_t set, uint32_t binding, uint32_t element) {
   if (set == kAddressedSet) return strf("addressed buffer {}", element);
+  if (const auto step = step_of_set(set))
+    return strf("step {}'s {}", *step, binding_text(own_set(set), binding, element));
   return strf("set {} binding {}{}", set, binding, element > 0 ? strf("[{}]", element) : "");
 }
 
-std::string display_name(const Capture& capture) {
-  if (!capture.name.empty()) return capture.name;
-  return capture.labels.empty() ? capture.shader : capture.labels.back();
+std::string display_name(const Dispatch& dispatch) {
+  if (!dispatch.name.empty()) return dispatch.name;
+  return dispatch.labels.empty() ? dispatch.shader : dispatch.labels.back();
+}
+
+Coverage operator|(Coverage a, const Coverage& b) {
+  for (size_t i = 0; i < b.size(); ++i) a[i] = a[i] | b[i];
+  return a;
+}
+
+Coverage operator&(const Coverage& a, const Coverage& b) { return a - (a - b); }
+
+Coverage operator-(Coverage a, const Coverage& b) {
+  for (size_t i = 0; i < b.size(); ++i) a[i] = a[i] - b[i];
+  return a;
+}
+
+bool is_empty(const Coverage& coverage) { return std::ranges::all_of(coverage, &RangeSet::empty); }
+
+std::string binding_file_name(const View& view) {
+  if (view.set == kAddressedSet) return strf("addressed{}", view.element);
+  const std::optional<uint32_t> step = step_of_set(view.set);
+  return strf("{}set{}-binding{}{}", step ? strf("step{}-", *step) : "", own_set(view.set),
+              view.binding, view.element > 0 ? strf("-{}", view.element) : "");
 }
 
 }  // namespace vkr

@@ -1,4 +1,5 @@
-// One captured dispatch, as plain data. docs/capture-format.md describes it on disk.
+// One captured dispatch, or a sequence of them, as plain data. docs/capture-format.md describes it
+// on disk.
 #pragma once
 
 #include <vulkan/vulkan_core.h>
@@ -12,6 +13,7 @@
 #include <vector>
 
 #include "common/base/bytes.h"
+#include "common/base/enum_names.h"
 #include "common/base/range_set.h"
 #include "common/format/image.h"
 #include "common/json/json_fwd.h"
@@ -20,7 +22,7 @@
 
 namespace vkr {
 
-constexpr uint64_t kCaptureVersion = 1;
+constexpr uint64_t kCaptureVersion = 2;
 // These limits bound what a damaged or hostile capture can make a reader allocate.
 constexpr uint64_t kMaxExtentBytes = 16 << 20;
 constexpr uint64_t kMaxCaptureBytes = 64ULL << 30;
@@ -28,6 +30,19 @@ constexpr uint64_t kMaxShaderBytes = 512 << 20;
 constexpr uint32_t kMaxSets = 64;
 constexpr uint32_t kMaxDescriptors = 1 << 21;
 constexpr uint32_t kMaxPushBytes = 1 << 16;
+constexpr uint32_t kMaxSteps = 10'000;
+
+// Where several steps of a sequence run as one, the descriptor sets of each step get their own
+// numbers.
+constexpr uint32_t kSetsPerStep = 2 * kMaxSets;
+inline uint32_t set_in_step(uint32_t step, uint32_t set) {
+  return set == kAddressedSet ? set : (step + 1) * kSetsPerStep + set;
+}
+inline std::optional<uint32_t> step_of_set(uint32_t set) {
+  return set == kAddressedSet || set < kSetsPerStep ? std::nullopt
+                                                    : std::optional(set / kSetsPerStep - 1);
+}
+inline uint32_t own_set(uint32_t set) { return step_of_set(set) ? set % kSetsPerStep : set; }
 
 // A number of workgroups, or a workgroup's id, in x, y and z.
 using Groups = std::array<uint32_t, 3>;
@@ -102,6 +117,12 @@ struct Extent {
   Range range;
   // The long_hash() of the bytes, which is also the name of their blob.
   std::string blob;
+  // If `blob_bytes` is not 0, the extent is only a part of a blob of that size, and starts at
+  // `blob_offset` in it.
+  uint64_t blob_offset = 0;
+  uint64_t blob_bytes = 0;
+
+  uint64_t blob_size_bytes() const { return blob_bytes != 0 ? blob_bytes : range.size(); }
   bool operator==(const Extent&) const = default;
 };
 
@@ -112,6 +133,11 @@ struct WrittenDigest {
   std::string hash;
   bool operator==(const WrittenDigest&) const = default;
 };
+
+// Identifies one of the application's allocations, or one aspect or plane of one of its images.
+// `object` is a number that no other object of the device has.
+inline uint64_t allocation_id(uint64_t object, uint32_t aspect = 0) { return object << 8 | aspect; }
+inline bool is_same_object(uint64_t a, uint64_t b) { return a >> 8 == b >> 8; }
 
 // A contiguous part of one of the application's memory allocations. Descriptors whose memory
 // overlapped share a region.
@@ -133,6 +159,8 @@ struct Region {
   std::optional<WrittenDigest> written;
   // This is set if the region holds the texels of an image.
   std::shared_ptr<const ImageInfo> image;
+  // An allocation_id(), in a capture that has a QueuePosition.
+  uint64_t allocation = 0;
 
   // Returns the extents of `after` that differ from `before`.
   std::vector<Extent> changes() const;
@@ -188,6 +216,7 @@ constexpr const char* kUnreachable = "was left out, because the captured shader 
 constexpr const char* kNotCopied =
     "was not copied, because it did not fit in VKREPLAY_STAGING_MB or was written after the "
     "dispatch was recorded";
+constexpr const char* kLeftOutForSpeed = "is a large input, which the search for NaNs did not copy";
 constexpr const char* kDroppedAsUnused = "was trimmed, because the captured shader does not use it";
 
 // Memory that an earlier dispatch used, and that no dispatch has used since.
@@ -230,7 +259,16 @@ struct QueueInfo {
   bool graphics = true;
 };
 
-struct Capture {
+// A set of bytes for each region of a capture, indexed by region.
+using Coverage = std::vector<RangeSet>;
+// These work region by region. `b` may be shorter than `a`.
+Coverage operator|(Coverage a, const Coverage& b);
+Coverage operator&(const Coverage& a, const Coverage& b);
+Coverage operator-(Coverage a, const Coverage& b);
+bool is_empty(const Coverage& coverage);
+
+// A dispatch with its state and its descriptors.
+struct Dispatch {
   // The pipeline's debug name, which may be empty.
   std::string name;
   // The short_hash() of the SPIR-V.
@@ -242,29 +280,118 @@ struct Capture {
   std::vector<std::string> labels;
   // Which of the matching dispatches this was, counted from 0 in the order of submission.
   uint64_t occurrence = 0;
+  // True if the application's dispatch was indirect, with its grid in a buffer.
+  bool indirect = false;
+  PipelineState pipeline;
+  std::vector<SetLayout> set_layouts;
+  // The bytes from offset 0 to the end of the pipeline layout's range for the compute stage.
+  Bytes push_constants;
+  std::vector<View> views;
+  std::vector<MissingDescriptors> missing;
+};
+
+// Bytes of a region. In a QueuePosition, `memory` is a Region::allocation instead, and the range
+// counts from the start of that allocation.
+struct Place {
+  uint64_t memory = 0;
+  Range range;
+};
+
+// Something other than a dispatch that happens on a queue.
+struct QueueCommand {
+  enum Kind {
+    kBarrier,
+    kCopy,
+    kFill,
+    // Data comes from the host, or from memory that the capture does not hold.
+    kWrite,
+    // A submission starts, and nothing orders it after the work before it.
+    kSubmission,
+    // A submission starts, after the host or a semaphore has waited.
+    kWait,
+    // The last two are only in a QueuePosition. They may write memory in ways that cannot be
+    // replayed.
+    kDraw,
+    kOtherQueue,
+  };
+
+  Kind kind = kBarrier;
+  // A barrier's masks. Of the stages, compute and transfer are named, and ALL_GRAPHICS stands for
+  // any other.
+  VkPipelineStageFlags src_stages = 0;
+  VkAccessFlags src_access = 0;
+  VkPipelineStageFlags dst_stages = 0;
+  VkAccessFlags dst_access = 0;
+  std::optional<Place> from;
+  // What is written, if that is known. In a QueuePosition, also the memory that a barrier is
+  // limited to.
+  std::optional<Place> to;
+  uint32_t word = 0;  // The value of a fill.
+
+  // In a sequence, the contents that the command gives to `to`.
+  std::vector<Extent> data;
+};
+
+inline EnumNames names_of(QueueCommand::Kind) {
+  return {"barrier", "copy", "fill", "write", "submission", "wait", "draw", "other-queue"};
+}
+
+// Where a dispatch ran among the others. With it, the program joins captures into a sequence.
+struct QueuePosition {
+  uint64_t queue = 0;   // Distinct for each queue of each device and process.
+  uint64_t serial = 0;  // The number of dispatches that the queue ran before.
+  // The number of dispatches with the same OccurrenceKey that the process submitted before.
+  uint64_t key_occurrence = 0;
+  std::vector<QueueCommand> commands;  // All since the queue's last dispatch.
+};
+
+// One dispatch of a sequence.
+struct Step : Dispatch {
+  std::vector<Extent> code;            // Its SPIR-V.
+  std::vector<QueueCommand> commands;  // What comes between the step before and this one.
+  // The keys of these two are region numbers. Each may cover small gaps between the accesses too.
+  std::map<uint32_t, RangeSet> reads;
+  std::map<uint32_t, std::vector<Extent>> outputs;
+};
+
+// What the application asked for, where VKREPLAY_REPLACE ran something else.
+struct ReplacedDispatch {
+  std::string shader;
+  std::vector<Extent> code;
+  PipelineState pipeline;
+  Groups groups{};
+  Bytes push_constants;
+};
+
+// The inherited dispatch is the selected one.
+struct Capture : Dispatch {
   // If true, Region::before has only the bytes that the dispatch needs, and Region::after has only
   // those that it writes.
   bool trimmed = false;
   // If true, the blobs of Region::after are not stored, and outputs are checked by their hashes.
   bool outputs_hashed = false;
-  // True if the application's dispatch was indirect, with its grid in a buffer.
-  bool indirect = false;
   // True if the device was lost during this dispatch, so that only its inputs are known.
   bool lost_device = false;
   // False if the capture was made under a driver that executes nothing.
   bool ran = true;
+  // True if `vkreplay create` made the capture, so that no application vouches for its output.
+  bool created = false;
   std::optional<InApplication> in_application;
   std::optional<CacheHistory> cache_history;
   ApplicationInfo application;
   DeviceInfo device;
   std::optional<QueueInfo> queue;
-  PipelineState pipeline;
-  std::vector<SetLayout> set_layouts;
-  // The bytes from offset 0 to the end of the pipeline layout's range for the compute stage.
-  Bytes push_constants;
+  // Their contents are those before the first step, and after the last.
   std::vector<Region> regions;
-  std::vector<View> views;
-  std::vector<MissingDescriptors> missing;
+  // All dispatches in their order. It is empty if the selected one is the only one.
+  std::vector<Step> steps;
+  uint32_t selected_step = 0;
+  // If true, the other steps serve only to time the selected one, and commands mean that one.
+  bool steps_are_context = false;
+  std::optional<QueuePosition> position;
+  std::optional<ReplacedDispatch> replaced;
+  // Memory whose contents after the dispatch do not matter. It is not stored, and may be empty.
+  Coverage scratch;
   std::vector<std::string> notes;
   // The unknown keys at the top level of capture.json, as JSON text. A user may have added them, so
   // they are kept when the file is rewritten.
@@ -282,9 +409,11 @@ std::string groups_text(const Groups& groups);
 // Formats a binding, such as "set 0 binding 2". An array element other than the first adds its
 // index, as in "[3]".
 std::string binding_text(uint32_t set, uint32_t binding, uint32_t element = 0);
+// Names a descriptor in the name of a file, such as "set0-binding2".
+std::string binding_file_name(const View& view);
 // Returns the pipeline's name. Without one it returns the innermost label, or else the shader's
 // hash.
-std::string display_name(const Capture& capture);
+std::string display_name(const Dispatch& dispatch);
 
 // These parts of a capture also appear in other stored formats.
 Json device_to_json(const DeviceInfo& device);

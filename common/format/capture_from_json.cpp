@@ -57,8 +57,14 @@ std::vector<Extent> read_extents(const Field& field, uint64_t region_bytes, bool
   std::vector<Extent> extents;
   uint64_t covered = 0;
   for (const Field& item : field.items()) {
-    extents.push_back(
-        {read_range(item, region_bytes, kMaxExtentBytes), read_hash(item["blob"], 16)});
+    Extent& extent = extents.emplace_back(
+        Extent{read_range(item, region_bytes, kMaxExtentBytes), read_hash(item["blob"], 16)});
+    if (const auto blob_bytes = item.find("blob_bytes")) {
+      extent.blob_bytes = blob_bytes->number(kMaxExtentBytes);
+      extent.blob_offset = item["blob_offset"].number(kMaxExtentBytes);
+      if (extent.blob_offset + extent.range.size() > extent.blob_bytes)
+        item.fail("runs past the end of its blob");
+    }
     if (trimmed ? extents.back().range.begin < covered : extents.back().range.begin != covered)
       item.fail(strf("does not start at {}byte {}", trimmed ? "or after " : "", covered));
     covered = extents.back().range.end;
@@ -77,6 +83,7 @@ Region read_region(const Field& field, uint64_t bytes_left, bool trimmed) {
   region.memory_properties = read_flags(field["memory_properties"], "VkMemoryPropertyFlagBits");
   region.heap_size_bytes = field["heap_size_bytes"].number(INT64_MAX);
   region.imported = field["imported"].boolean();
+  if (const auto found = field.find("allocation")) region.allocation = found->number(INT64_MAX);
   region.buffer_usage = read_flags(field["buffer_usage"], "VkBufferUsageFlagBits2", INT64_MAX);
   region.before = read_extents(field["before"], region.size_bytes, trimmed);
   region.after = read_extents(field["after"], region.size_bytes, trimmed);
@@ -92,20 +99,20 @@ Region read_region(const Field& field, uint64_t bytes_left, bool trimmed) {
 }
 
 void expect_in_layout(const Field& field, const View& view, uint64_t count,
-                      const Capture& capture) {
-  const LayoutBinding* declared = view.set < capture.set_layouts.size()
-                                      ? capture.set_layouts[view.set].find(view.binding)
+                      const Dispatch& dispatch) {
+  const LayoutBinding* declared = view.set < dispatch.set_layouts.size()
+                                      ? dispatch.set_layouts[view.set].find(view.binding)
                                       : nullptr;
   if (declared == nullptr || view.element + count > declared->count ||
       (declared->type != view.type && declared->type != VK_DESCRIPTOR_TYPE_MUTABLE_EXT))
     field.fail("does not fit set_layouts");
 }
 
-void read_memory(const Field& field, View& view, const Capture& capture) {
-  if (field["region"].u32() >= capture.regions.size())
+void read_memory(const Field& field, View& view, const std::vector<Region>& regions) {
+  if (field["region"].u32() >= regions.size())
     field["region"].fail("names a region that is not there");
   view.region = field["region"].u32();
-  const Region& region = capture.regions[*view.region];
+  const Region& region = regions[*view.region];
   view.range = read_range(field, region.size_bytes, kMaxCaptureBytes);
   if (is_image_descriptor(view.type) != (region.image != nullptr))
     field["region"].fail("is of another kind than the descriptor");
@@ -121,7 +128,7 @@ void read_memory(const Field& field, View& view, const Capture& capture) {
 }
 
 // Reads one entry of "views", which may stand for several evenly spaced descriptors of an array.
-void read_views(const Field& field, Capture& capture) {
+void read_views(const Field& field, const std::vector<Region>& regions, Dispatch& dispatch) {
   constexpr uint64_t kMaxViews = 2 * kMaxDescriptors;
   constexpr size_t kMaxInlineBytes = 4 << 20;
   View view;
@@ -136,7 +143,7 @@ void read_views(const Field& field, Capture& capture) {
   if (!has_memory && !is_inline && !has_sampler(view.type))
     field["type"].fail("is not one that can be replayed");
   if (has_memory && (field.find("region") || view.set == kAddressedSet))
-    read_memory(field, view, capture);
+    read_memory(field, view, regions);
   if (has_sampler(view.type))
     view.sampler = std::make_shared<SamplerInfo>(sampler_from_json(field["sampler"]));
   if (is_inline) view.data = field["data"].hex(kMaxInlineBytes);
@@ -148,35 +155,34 @@ void read_views(const Field& field, Capture& capture) {
                              : 1;
   const uint64_t stride =
       field.find("stride") && view.region ? field["stride"].number(kMaxCaptureBytes) : 0;
-  if (count == 0 || capture.views.size() + count > kMaxViews)
+  if (count == 0 || dispatch.views.size() + count > kMaxViews)
     field.fail(strf("is empty, or exceeds the limit of {} descriptors", kMaxViews));
-  if (view.region &&
-      view.range.end + (count - 1) * stride > capture.regions[*view.region].size_bytes)
+  if (view.region && view.range.end + (count - 1) * stride > regions[*view.region].size_bytes)
     field.fail("runs past the end of its region");
   if (view.set != kAddressedSet) {
-    expect_in_layout(field, view, is_inline ? view.data.size() : count, capture);
+    expect_in_layout(field, view, is_inline ? view.data.size() : count, dispatch);
   } else {
     view.address = parse_unsigned(field["address"].string()).value_or(0);
     if (view.address == 0 || view.address + view.range.size() < view.address || count > 1 ||
         view.type != VK_DESCRIPTOR_TYPE_STORAGE_BUFFER)
       field["address"].fail("is not the valid address of a single storage buffer");
   }
-  if (!capture.views.empty()) {
-    const View& last = capture.views.back();
+  if (!dispatch.views.empty()) {
+    const View& last = dispatch.views.back();
     if (std::tie(view.set, view.binding, view.element) <=
         std::tie(last.set, last.binding, last.element))
       field.fail("repeats a descriptor, or is out of order");
   }
-  if (count > capture.views.size()) capture.views.reserve(capture.views.size() + count + 64);
+  if (count > dispatch.views.size()) dispatch.views.reserve(dispatch.views.size() + count + 64);
   for (uint64_t i = 0; i < count;
        ++i, ++view.element, view.range = {view.range.begin + stride, view.range.end + stride})
-    capture.views.push_back(view);
+    dispatch.views.push_back(view);
 }
 
-MissingDescriptors read_missing(const Field& field, const Capture& capture) {
+MissingDescriptors read_missing(const Field& field, const Dispatch& dispatch) {
   MissingDescriptors missing{field["set"].u32(), field["binding"].u32()};
-  if (missing.set >= capture.set_layouts.size() ||
-      capture.set_layouts[missing.set].find(missing.binding) == nullptr)
+  if (missing.set >= dispatch.set_layouts.size() ||
+      dispatch.set_layouts[missing.set].find(missing.binding) == nullptr)
     field.fail("does not fit set_layouts");
   missing.reason = field["reason"].string().substr(0, 512);
   for (const Field& item : field["elements"].items()) {
@@ -206,9 +212,130 @@ CacheHistory read_history(const Field& field, const Capture& capture) {
   return history;
 }
 
+// Reads what a step may take from an earlier one.
+void read_pipeline_keys(const Field& field, Dispatch& dispatch) {
+  dispatch.name = field["name"].string();
+  dispatch.shader = read_hash(field["shader"], 8);
+  dispatch.pipeline = pipeline_from_json(field["pipeline"]);
+  for (const Field& item : field["set_layouts"].items()) {
+    if (dispatch.set_layouts.size() == kMaxSets)
+      item.fail(strf("exceeds the limit of {} sets", kMaxSets));
+    dispatch.set_layouts.push_back(read_layout(item));
+  }
+}
+
+Bytes read_push_constants(const Field& field) {
+  Bytes bytes = field.hex(kMaxPushBytes);
+  if (bytes.size() % 4 != 0) field.fail("is not a whole number of 4-byte words");
+  return bytes;
+}
+
+void read_dispatch_keys(const Field& field, const std::vector<Region>& regions,
+                        Dispatch& dispatch) {
+  dispatch.groups = groups_from_json(field["groups"]);
+  dispatch.base_group = groups_from_json(field["base_group"]);
+  dispatch.labels = field["labels"].strings();
+  dispatch.occurrence = field["occurrence"].number(INT64_MAX);
+  if (const auto found = field.find("indirect")) dispatch.indirect = found->boolean();
+  dispatch.push_constants = read_push_constants(field["push_constants"]);
+  for (const Field& item : field["views"].items()) {
+    if (item["type"].json() == "missing")
+      dispatch.missing.push_back(read_missing(item, dispatch));
+    else
+      read_views(item, regions, dispatch);
+  }
+}
+
+std::vector<Extent> read_code(const Field& field) {
+  return read_extents(field["extents"], field["size_bytes"].number(kMaxShaderBytes), false);
+}
+
+uint32_t read_region_number(const Field& field, const std::vector<Region>& regions) {
+  if (field["region"].u32() >= regions.size())
+    field["region"].fail("names a region that is not there");
+  return field["region"].u32();
+}
+
+// Without `regions`, the command is of a QueuePosition.
+QueueCommand read_command(const Field& field, const std::vector<Region>* regions) {
+  const auto kind = from_name<QueueCommand::Kind>(field["kind"].string());
+  if (!kind || (regions != nullptr && *kind >= QueueCommand::kDraw))
+    field["kind"].fail("is not a command that can be replayed");
+  QueueCommand command{*kind};
+  const auto read_place = [&](const Field& place) -> Place {
+    if (regions == nullptr) {
+      const uint64_t offset = place["offset"].number(INT64_MAX);
+      return {place["allocation"].number(INT64_MAX),
+              {offset, offset + place["size_bytes"].number(INT64_MAX)}};
+    }
+    const uint32_t region = read_region_number(place, *regions);
+    return {region, read_range(place, (*regions)[region].size_bytes, kMaxCaptureBytes)};
+  };
+  if (*kind == QueueCommand::kBarrier) {
+    command.src_stages = field["src_stages"].u32();
+    command.src_access = field["src_access"].u32();
+    command.dst_stages = field["dst_stages"].u32();
+    command.dst_access = field["dst_access"].u32();
+  }
+
+  if (*kind == QueueCommand::kCopy) command.from = read_place(field["from"]);
+  if (*kind == QueueCommand::kFill) command.word = field["word"].u32();
+  const bool writes = *kind >= QueueCommand::kCopy && *kind <= QueueCommand::kWrite;
+  if (regions != nullptr ? writes : command.from || field.find("to"))
+    command.to = read_place(field["to"]);
+  if (command.from && command.from->range.size() != command.to->range.size())
+    field.fail("copies to a range of another size");
+  if (regions != nullptr && writes)
+    command.data = read_extents(field["data"], command.to->range.end, true);
+  return command;
+}
+
+void read_steps(const Field& root, Capture& capture) {
+  const std::vector<Field> items = root["steps"].items();
+  if (items.empty() || items.size() > kMaxSteps)
+    root["steps"].fail(strf("does not have 1 to {} entries", kMaxSteps));
+  if (!capture.trimmed || capture.outputs_hashed)
+    root.fail("is a sequence, which must be trimmed and keep its outputs");
+  capture.selected_step = root["selected_step"].number(items.size() - 1);
+  capture.steps_are_context = root["steps_are_context"].boolean();
+  for (const Field& item : items) {
+    Step step;
+    if (capture.steps.size() == capture.selected_step) {
+      static_cast<Dispatch&>(step) = capture;
+    } else {
+      const auto like = item.find("like");
+      if (like && like->u32() >= capture.steps.size()) like->fail("does not name an earlier step");
+      read_pipeline_keys(like ? items[like->u32()] : item, step);
+      step.code = read_code((like ? items[like->u32()] : item)["code"]);
+      read_dispatch_keys(item, capture.regions, step);
+    }
+    for (const Field& command : item["commands"].items())
+      step.commands.push_back(read_command(command, &capture.regions));
+    for (const Field& read : item["reads"].items()) {
+      const uint32_t region = read_region_number(read, capture.regions);
+      step.reads[region].add(
+          read_range(read, capture.regions[region].size_bytes, kMaxCaptureBytes));
+    }
+    for (const Field& output : item["outputs"].items()) {
+      const uint32_t region = read_region_number(output, capture.regions);
+      step.outputs[region] =
+          read_extents(output["extents"], capture.regions[region].size_bytes, true);
+    }
+    capture.steps.push_back(std::move(step));
+  }
+}
+
+QueuePosition read_position(const Field& field) {
+  QueuePosition position{field["queue"].number(INT64_MAX), field["serial"].number(INT64_MAX),
+                         field["key_occurrence"].number(INT64_MAX)};
+  for (const Field& item : field["commands"].items())
+    position.commands.push_back(read_command(item, nullptr));
+  return position;
+}
+
 std::string foreign_keys(const Json& json, const Field& root) {
   constexpr size_t kMaxKeys = 1024;
-  const Json ours = capture_to_json({});
+  static const Json ours = capture_to_json({});
   Json foreign = Json::object();
   for (const auto& [key, value] : json.items())
     if (!ours.contains(key)) foreign[key] = value;
@@ -284,15 +411,14 @@ DeviceInfo device_from_json(const Field& field) {
 
 Capture capture_from_json(const Json& json, const std::string& source) {
   const Field root(json, source);
-  root.expect_format("vkreplay-capture", kCaptureVersion);
+  // In version 1, the keys that version 2 adds can only be a user's own.
+  const bool has_version_2 = root.expect_format("vkreplay-capture", kCaptureVersion) >= 2;
+  const auto find_new = [&](const char* key) {
+    return has_version_2 ? root.find(key) : std::nullopt;
+  };
   Capture capture;
-  capture.name = root["name"].string();
-  capture.shader = read_hash(root["shader"], 8);
-  capture.groups = groups_from_json(root["groups"]);
-  capture.base_group = groups_from_json(root["base_group"]);
-  capture.labels = root["labels"].strings();
-  capture.occurrence = root["occurrence"].number(INT64_MAX);
-  if (const auto found = root.find("indirect")) capture.indirect = found->boolean();
+  read_pipeline_keys(root, capture);
+  if (const auto found = find_new("created")) capture.created = found->boolean();
   if (const auto found = root.find("lost_device")) capture.lost_device = found->boolean();
   if (const auto found = root.find("trimmed")) capture.trimmed = found->boolean();
   if (const auto found = root.find("outputs_hashed")) capture.outputs_hashed = found->boolean();
@@ -304,26 +430,19 @@ Capture capture_from_json(const Json& json, const std::string& source) {
   capture.device = device_from_json(root["device"]);
   if (const auto found = root.find("queue"))
     capture.queue = {(*found)["family"].u32(), (*found)["graphics"].boolean()};
-  capture.pipeline = pipeline_from_json(root["pipeline"]);
-  for (const Field& item : root["set_layouts"].items()) {
-    if (capture.set_layouts.size() == kMaxSets)
-      item.fail(strf("exceeds the limit of {} sets", kMaxSets));
-    capture.set_layouts.push_back(read_layout(item));
-  }
-  capture.push_constants = root["push_constants"].hex(kMaxPushBytes);
-  if (capture.push_constants.size() % 4 != 0)
-    root["push_constants"].fail("is not a whole number of 4-byte words");
   uint64_t bytes_left = kMaxCaptureBytes;
   for (const Field& item : root["regions"].items()) {
     capture.regions.push_back(read_region(item, bytes_left, capture.trimmed));
     bytes_left -= capture.regions.back().size_bytes;
   }
-  for (const Field& item : root["views"].items()) {
-    if (item["type"].json() == "missing")
-      capture.missing.push_back(read_missing(item, capture));
-    else
-      read_views(item, capture);
-  }
+  read_dispatch_keys(root, capture.regions, capture);
+  if (find_new("steps")) read_steps(root, capture);
+  if (const auto found = find_new("position")) capture.position = read_position(*found);
+  if (const auto found = find_new("replaced"))
+    capture.replaced = {read_hash((*found)["shader"], 8), read_code((*found)["code"]),
+                        pipeline_from_json((*found)["pipeline"]),
+                        groups_from_json((*found)["groups"]),
+                        read_push_constants((*found)["push_constants"])};
   if (const auto found = root.find("cache_history"))
     capture.cache_history = read_history(*found, capture);
   capture.foreign_keys = foreign_keys(json, root);

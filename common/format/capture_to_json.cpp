@@ -24,9 +24,14 @@ Json list_json(const std::vector<T>& items, Json (*convert)(const T&)) {
   return list;
 }
 
+Json range_json(Range range) { return {{"offset", range.begin}, {"size_bytes", range.size()}}; }
+
 Json extent_json(const Extent& extent) {
-  return {
-      {"offset", extent.range.begin}, {"size_bytes", extent.range.size()}, {"blob", extent.blob}};
+  Json json = range_json(extent.range);
+  json["blob"] = extent.blob;
+  if (extent.blob_bytes != 0)
+    json.update({{"blob_offset", extent.blob_offset}, {"blob_bytes", extent.blob_bytes}});
+  return json;
 }
 
 Json region_json(const Region& region) {
@@ -40,6 +45,7 @@ Json region_json(const Region& region) {
       {"buffer_usage", flag_names("VkBufferUsageFlagBits2", region.buffer_usage)},
       {"before", list_json(region.before, extent_json)},
       {"after", list_json(region.after, extent_json)}};
+  if (region.allocation != 0) json["allocation"] = region.allocation;
   if (region.image) json["image"] = image_to_json(*region.image);
   if (region.written)
     json["written"] = {{"size_bytes", region.written->size_bytes}, {"hash", region.written->hash}};
@@ -75,8 +81,8 @@ Json view_json(const View& view) {
 
 // A bindless array may have a million elements. Consecutive descriptors that differ only by a
 // constant step in their offset are therefore written as one entry, with a count and a stride.
-Json views_json(const Capture& capture) {
-  const std::vector<View>& views = capture.views;
+Json views_json(const Dispatch& dispatch) {
+  const std::vector<View>& views = dispatch.views;
   const auto kind = [](const View& view) {
     return std::tie(view.set, view.binding, view.type, view.region, view.buffer_name, view.format,
                     view.image_view, view.sampler, view.address, view.holds_addresses);
@@ -95,7 +101,7 @@ Json views_json(const Capture& capture) {
   }
   // A reader that does not know these entries refuses their type. It would ignore a key of their
   // own, and then replay the dispatch without the descriptors.
-  for (const MissingDescriptors& missing : capture.missing) {
+  for (const MissingDescriptors& missing : dispatch.missing) {
     Json elements = Json::array();
     for (const Range& range : missing.elements)
       elements.push_back({{"first", range.begin}, {"count", range.size()}});
@@ -107,6 +113,91 @@ Json views_json(const Capture& capture) {
                     {"reason", missing.reason}});
   }
   return list;
+}
+
+Json pipeline_keys(const Dispatch& dispatch) {
+  return {{"name", dispatch.name},
+          {"shader", dispatch.shader},
+          {"pipeline", pipeline_to_json(dispatch.pipeline)},
+          {"set_layouts", list_json(dispatch.set_layouts, layout_json)}};
+}
+
+Json dispatch_keys(const Dispatch& dispatch) {
+  return {{"groups", dispatch.groups},     {"base_group", dispatch.base_group},
+          {"labels", dispatch.labels},     {"occurrence", dispatch.occurrence},
+          {"indirect", dispatch.indirect}, {"push_constants", to_hex(dispatch.push_constants)},
+          {"views", views_json(dispatch)}};
+}
+
+Json code_json(const std::vector<Extent>& code) {
+  return {{"size_bytes", bytes_in(code).size_bytes()}, {"extents", list_json(code, extent_json)}};
+}
+
+// `memory_key` says what Place::memory is.
+Json place_json(const Place& place, const char* memory_key) {
+  Json json = {{memory_key, place.memory}};
+  json.update(range_json(place.range));
+  return json;
+}
+
+Json commands_json(const std::vector<QueueCommand>& commands, const char* memory_key) {
+  Json list = Json::array();
+  for (const QueueCommand& command : commands) {
+    Json& json = list.emplace_back(Json{{"kind", name_of(command.kind)}});
+    if (command.kind == QueueCommand::kBarrier)
+      json.update({{"src_stages", command.src_stages},
+                   {"src_access", command.src_access},
+                   {"dst_stages", command.dst_stages},
+                   {"dst_access", command.dst_access}});
+
+    if (command.from) json["from"] = place_json(*command.from, memory_key);
+    if (command.to) json["to"] = place_json(*command.to, memory_key);
+    if (command.kind == QueueCommand::kFill) json["word"] = command.word;
+    if (!command.data.empty()) json["data"] = list_json(command.data, extent_json);
+  }
+  return list;
+}
+
+Json steps_json(const Capture& capture) {
+  Json list;
+  std::map<std::string, size_t> first_with_pipeline;
+  for (const Step& step : capture.steps) {
+    Json json = Json::object();
+    if (list.size() != capture.selected_step) {
+      json = pipeline_keys(step);
+      const auto [first, is_new] = first_with_pipeline.emplace(json_line(json), list.size());
+      if (is_new)
+        json["code"] = code_json(step.code);
+      else
+        json = {{"like", first->second}};
+      json.update(dispatch_keys(step));
+    }
+    json.update({{"commands", commands_json(step.commands, "region")},
+                 {"reads", Json::array()},
+                 {"outputs", Json::array()}});
+    for (const auto& [region, bytes] : step.reads)
+      for (const Range& range : bytes)
+        json["reads"].push_back(place_json({region, range}, "region"));
+    for (const auto& [region, extents] : step.outputs)
+      json["outputs"].push_back({{"region", region}, {"extents", list_json(extents, extent_json)}});
+    list.push_back(std::move(json));
+  }
+  return list;
+}
+
+Json position_json(const QueuePosition& position) {
+  return {{"queue", position.queue},
+          {"serial", position.serial},
+          {"key_occurrence", position.key_occurrence},
+          {"commands", commands_json(position.commands, "allocation")}};
+}
+
+Json replaced_json(const ReplacedDispatch& replaced) {
+  return {{"shader", replaced.shader},
+          {"code", code_json(replaced.code)},
+          {"pipeline", pipeline_to_json(replaced.pipeline)},
+          {"groups", replaced.groups},
+          {"push_constants", to_hex(replaced.push_constants)}};
 }
 
 }  // namespace
@@ -165,15 +256,9 @@ Json device_to_json(const DeviceInfo& device) {
 }
 
 Json capture_to_json(const Capture& capture) {
-  Json json = {{"format", "vkreplay-capture"},
-               {"version", kCaptureVersion},
-               {"name", capture.name},
-               {"shader", capture.shader},
-               {"groups", capture.groups},
-               {"base_group", capture.base_group},
-               {"labels", capture.labels},
-               {"occurrence", capture.occurrence},
-               {"indirect", capture.indirect},
+  Json json = {{"format", "vkreplay-capture"}, {"version", kCaptureVersion}};
+  json.update(pipeline_keys(capture));
+  json.update({{"created", capture.created},
                {"lost_device", capture.lost_device},
                {"trimmed", capture.trimmed},
                {"outputs_hashed", capture.outputs_hashed},
@@ -185,13 +270,17 @@ Json capture_to_json(const Capture& capture) {
                {"queue", capture.queue ? Json{{"family", capture.queue->family},
                                               {"graphics", capture.queue->graphics}}
                                        : Json()},
-               {"pipeline", pipeline_to_json(capture.pipeline)},
+
                {"cache_history",
                 capture.cache_history ? list_json(*capture.cache_history, touches_json) : Json()},
-               {"set_layouts", list_json(capture.set_layouts, layout_json)},
-               {"push_constants", to_hex(capture.push_constants)},
-               {"views", views_json(capture)},
-               {"regions", list_json(capture.regions, region_json)}};
+               {"position", capture.position ? position_json(*capture.position) : Json()},
+               {"replaced", capture.replaced ? replaced_json(*capture.replaced) : Json()}});
+  for (Json keys = dispatch_keys(capture); auto& [key, value] : keys.get_ref<Json::object_t&>())
+    json[key] = std::move(value);
+  json["regions"] = list_json(capture.regions, region_json);
+  json.update({{"selected_step", capture.selected_step},
+               {"steps_are_context", capture.steps_are_context},
+               {"steps", steps_json(capture)}});
   json.update(Json::parse(capture.foreign_keys));
   return json;
 }

@@ -49,6 +49,11 @@ Published& published() {
   return *kAll;
 }
 
+// Indentation would make the description of a sequence three times as large.
+std::string description_text(const Capture& capture) {
+  return (capture.steps.empty() ? json_text : json_line)(capture_to_json(capture));
+}
+
 bool try_hard_link(const Path& existing, const Path& link) {
   std::error_code error;
   fs::create_hard_link(existing, link, error);
@@ -97,17 +102,17 @@ std::vector<Extent> CaptureWriter::store_part(const CaptureFolder& from,
   parallel_for(contents.size(), [&](size_t i) {
     const Extent& whole = contents[i];
     const RangeSet ranges = kept & RangeSet(whole.range);
-    if (ranges == RangeSet(whole.range)) {
+    if (ranges == RangeSet(whole.range) && whole.blob_bytes == 0) {
       parts[i] = {whole};
       const Path file = folder_ / blob_path(whole.blob);
-      const Path old = path_inside(from.path(), blob_path(whole.blob));
+      const Path old = path_inside(from.root(), blob_path(whole.blob));
       if (!only_hashes && is_new(whole.blob) && !try_hard_link(old, file))
         write_file(file, bytes_of(read_file(old)));
       return;
     }
     if (ranges.empty()) return;
     Bytes bytes(whole.range.size());
-    from.read_blob(whole.blob, bytes);
+    from.read(whole, bytes);
     for (const Range& range : ranges) {
       const ByteView part = ByteView(bytes).subspan(range.begin - whole.range.begin, range.size());
       parts[i].push_back({range, long_hash(part)});
@@ -140,13 +145,13 @@ void CaptureWriter::replace(const CaptureFolder& old) const {
   };
   for (const std::string& blob : stored_) move(blob_path(blob));
   move("capture.json");
-  for (const auto& [blob, size_bytes] : blobs_of(old.capture()))
+  for (const auto& [blob, size_bytes] : blobs_of(old.stored()))
     if (!stored_.contains(blob)) fs::remove(old.path() / blob_path(blob), error);
   note_published(old.path());
 }
 
 void CaptureWriter::describe(const Capture& capture, const Words& spirv) {
-  const std::string text = json_text(capture_to_json(capture));
+  const std::string text = description_text(capture);
   // Apply the reader's limits before writing, because a capture that cannot be opened is worse than
   // none.
   if (text.size() > kMaxJsonBytes || bytes_of(spirv).size() > kMaxShaderBytes)
@@ -157,7 +162,12 @@ void CaptureWriter::describe(const Capture& capture, const Words& spirv) {
 }
 
 void rewrite_description(const Path& folder, const Capture& capture) {
-  replace_file(folder / "capture.json", bytes_of(json_text(capture_to_json(capture))));
+  replace_file(folder / "capture.json", bytes_of(description_text(capture)));
+}
+
+std::string name_in_set(const Capture& capture, int number) {
+  return strf("{}-{}x{}x{}{}", file_name_part(display_name(capture)), capture.groups[0],
+              capture.groups[1], capture.groups[2], number == 1 ? "" : strf("-{}", number));
 }
 
 }  // namespace vkr

@@ -46,6 +46,10 @@ class CaptureWriter {
   std::set<std::string> stored_;
 };
 
+// The name of the capture's folder in a set. `number` counts from 1 among those that would have the
+// same.
+std::string name_in_set(const Capture& capture, int number);
+
 // Replaces the capture.json in `folder`, in one step. The blobs that it names must be there.
 void rewrite_description(const Path& folder, const Capture& capture);
 

@@ -58,9 +58,9 @@ inline SpecializationKey specialization_key(const PipelineState& state) {
   return {state.entry_point, state.specialization, state.required_subgroup_size};
 }
 
-inline ShapeKey shape_key(const Capture& capture) {
-  return {{capture.name, capture.shader, capture.pipeline},
-          capture.indirect ? kIndirectGroups : capture.groups};
+inline ShapeKey shape_key(const Dispatch& dispatch) {
+  return {{dispatch.name, dispatch.shader, dispatch.pipeline},
+          dispatch.indirect ? kIndirectGroups : dispatch.groups};
 }
 
 }  // namespace vkr

@@ -54,7 +54,14 @@ struct RunHead {
 // kTimed: the dispatch has a time. kReplaced: it ran a replacement from VKREPLAY_REPLACE.
 // kOverlapped: it was timed together with others, and its time is a share of their total.
 // kJoinsPrevious: it was timed together with the dispatch before it.
-enum Flag : uint32_t { kTimed = 1, kReplaced = 2, kOverlapped = 4, kJoinsPrevious = 8 };
+// kNoBarrierBefore: in the application, it directly follows another dispatch of its command buffer.
+enum Flag : uint32_t {
+  kTimed = 1,
+  kReplaced = 2,
+  kOverlapped = 4,
+  kJoinsPrevious = 8,
+  kNoBarrierBefore = 16
+};
 
 // With VKREPLAY_ALTERNATE, the flags from this bit on hold one more than the number of the folder
 // whose turn it was. They are 0 for a dispatch to which no folder applies.

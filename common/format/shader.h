@@ -2,9 +2,12 @@
 #pragma once
 
 #include "common/format/capture.h"
+#include "common/format/sequence.h"
 #include "common/spirv/names.h"
 
 namespace vkr {
+
+struct Pass;
 
 // One way to run a captured dispatch: either as the application did, or as a variant.
 struct Shader {
@@ -20,6 +23,9 @@ struct Shader {
   std::vector<std::string> notes;
   // From the shader's source. They stand in for the names that the SPIR-V lacks.
   spirv::Names names;
+  // If there are any, the shader stands for these dispatches, and has no SPIR-V of its own. See
+  // as_one_shader().
+  std::vector<Pass> passes;
 
   // Updates `interface`. Call it after changing the SPIR-V, the state or the names.
   void read_interface() {
@@ -35,5 +41,16 @@ struct Shader {
            (resource == nullptr || resource->name.empty() ? "" : " (" + resource->name + ")");
   }
 };
+
+struct Pass : PassCapture {
+  Shader shader;
+};
+
+// Returns a shader that runs the passes one after another. Its interface has the bindings of all,
+// in sets that set_in_step() numbers. Its push constants are the words on which all agree.
+Shader as_one_shader(std::string label, std::vector<Pass> passes);
+
+// The shaders of the passes, or else the shader itself.
+std::vector<const Shader*> shaders_of(const Shader& shader);
 
 }  // namespace vkr

@@ -117,7 +117,7 @@
   X(QueueEndDebugUtilsLabelEXT, "")
 
 // Commands other than dispatches that take GPU time. They are hooked only for a profile, which must
-// not count their time as that of a dispatch.
+// not count their time as that of a dispatch, and for a sequence.
 #define VKR_WORK_HOOKS(X)                  \
   X(CmdBeginRenderPass, "")                \
   X(CmdBeginRenderPass2, "KHR")            \

@@ -77,4 +77,19 @@ void report_seen(uint32_t id, const SeenDispatch& dispatch, uint64_t matches) no
   });
 }
 
+void report_examined(uint64_t count) noexcept {
+  without_throwing([&] { send({{"event", "examined"}, {"count", count}}); });
+}
+
+void report_unexamined(const SeenDispatch& shape, const std::string& reason) noexcept {
+  without_throwing([&] {
+    send({{"event", "unexamined"},
+          {"name", shape.name},
+          {"shader", shape.shader},
+          {"groups", shape.groups},
+          {"count", shape.count},
+          {"reason", reason}});
+  });
+}
+
 }  // namespace vkr::layer

@@ -16,6 +16,9 @@ void report_note(std::string_view message) noexcept;
 void report_loaded() noexcept;
 void report_captured(const Capture& capture, const Path& path) noexcept;
 void report_failure(std::string_view message) noexcept;
+// For `vkreplay find`: so many more dispatches have been examined, and one could not be.
+void report_examined(uint64_t count) noexcept;
+void report_unexamined(const SeenDispatch& shape, const std::string& reason) noexcept;
 // Reports how often a shape was submitted and how often it matched the selector. This goes only to
 // the status file. A later report with the same `id` replaces an earlier one.
 void report_seen(uint32_t id, const SeenDispatch& dispatch, uint64_t matches) noexcept;

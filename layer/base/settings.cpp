@@ -27,6 +27,20 @@ uint64_t whole_number(const std::string& text) {
   return *number;
 }
 
+// The value is WHAT,SKIP_MS,SKIP_FIRST,LIMIT_MS,HANG_MS, and then any number of shader hashes.
+void read_watch(const std::string& text, Settings& out) {
+  const std::vector<std::string> parts = split(text, ",");
+  const std::optional<Watch> watch = parts.size() < 5 ? std::nullopt : from_name<Watch>(parts[0]);
+  if (!watch) throw Error::bad_input("only `vkreplay find` sets it");
+  const auto seconds = [&](size_t i) { return static_cast<double>(whole_number(parts[i])) / 1000; };
+  out.watch = *watch;
+  out.skip_s = seconds(1);
+  out.skip_first = whole_number(parts[2]);
+  out.watch_limit_s = seconds(3);
+  out.hang_s = seconds(4);
+  out.whole_shaders.assign(parts.begin() + 5, parts.end());
+}
+
 Settings read_settings() {
   using Text = const std::string&;
   Settings out;
@@ -45,6 +59,13 @@ Settings read_settings() {
                 [&](Text text) { out.descriptors = parse_descriptor_list(text); });
   read_variable("VKREPLAY_PICKS", [&](Text text) { out.picks = parse_picks(text); });
   out.each = out.each || !out.picks.empty();
+  read_variable("VKREPLAY_COUNT", [&](Text text) {
+    out.count = whole_number(text);
+    out.notes_commands = true;
+    if (out.count < 1 || out.count > kMaxSteps)
+      throw Error::bad_input("it must be from 1 to {}", kMaxSteps);
+  });
+  read_variable("VKREPLAY_FIND", [&](Text text) { read_watch(text, out); });
   read_variable("VKREPLAY_PROFILE", [&](Text text) { out.profile = absolute_path(text); });
   read_variable("VKREPLAY_LIGHT", [&](Text text) { out.light = whole_number(text) != 0; });
   out.logs_ranges = !out.light;
@@ -66,10 +87,10 @@ Settings read_settings() {
   });
 
   const Selector& selector = out.selector;
-  if (!out.captures() &&
-      (out.each || !selector.name.empty() || !selector.shader.empty() || selector.groups))
+  if (!out.captures() && (out.each || out.captures_many() || !selector.name.empty() ||
+                          !selector.shader.empty() || selector.groups))
     throw Error::bad_input("a dispatch is selected, but VKREPLAY_OUTPUT does not name a folder");
-  if (out.captures() && !out.each && !is_vacant(out.output))
+  if (out.captures() && !out.each && !out.captures_many() && !is_vacant(out.output))
     throw Error::bad_input("{} already exists; remove it or name another VKREPLAY_OUTPUT",
                            out.output.string());
   return out;

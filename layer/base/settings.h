@@ -5,6 +5,7 @@
 
 #include "common/format/descriptor_list.h"
 #include "common/format/selector.h"
+#include "common/format/watch.h"
 #include "common/os/files.h"
 
 namespace vkr::layer {
@@ -16,6 +17,18 @@ struct Settings {
   bool each = false;  // Write a set of captures, with one for each shape or pick.
   // If there are any, they replace the shader, grid and occurrence above.
   std::vector<Pick> picks;
+  uint32_t count = 1;  // VKREPLAY_COUNT: also capture the dispatches after the selected one.
+  // Each capture has a QueuePosition with the commands before its dispatch.
+  bool notes_commands = false;
+
+  // VKREPLAY_FIND, and the variables that go with it.
+  Watch watch = Watch::kNothing;
+  double skip_s = 0;
+  uint64_t skip_first = 0;
+  double watch_limit_s = 0;  // After this time, only new shapes are handed over.
+  double hang_s = 0;
+  std::vector<std::string> whole_shaders;  // Hashes. A search for NaNs copies all inputs of these.
+
   // The staging memory for copies of dispatches that may or may not turn out to be selected, and
   // for copies of resources that a dispatch may or may not use.
   uint64_t staging_budget_bytes = 1ULL << 30;
@@ -33,6 +46,10 @@ struct Settings {
   bool profiles() const { return !profile.empty(); }
   bool replaces() const { return !replace.empty(); }
   bool captures() const { return !output.empty(); }
+  bool watches() const { return watch != Watch::kNothing; }
+  bool seeks_nans() const { return watch == Watch::kNan || watch == Watch::kInf; }
+  // The output is then a set of numbered captures, each with a QueuePosition.
+  bool captures_many() const { return notes_commands || watches(); }
   // The layer then hooks only what a replacement needs, so that it costs the application little.
   bool only_replaces() const { return replaces() && !captures() && !profiles(); }
   bool any_request() const {

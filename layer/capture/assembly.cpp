@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "layer/base/settings.h"
 #include "layer/capture/descriptor_arrays.h"
 #include "layer/state/device.h"
 
@@ -183,6 +184,9 @@ class Assembler {
                 all.memoryHeaps[type.heapIndex].size,
                 memory->imported};
     }
+    if (const Snapshot::Area& copied = snapshot_.areas()[area]; settings().captures_many())
+      region.allocation = allocation_id(
+          copied.image ? copied.image->created_at : copied.memory->created_at, copied.aspect);
     out_.capture.regions.push_back(region);
     out_.contents.push_back(
         {snapshot_.before(staging_, area, range), snapshot_.after(staging_, area, range)});

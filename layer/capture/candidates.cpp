@@ -1,23 +1,74 @@
 #include "layer/capture/candidates.h"
 
 #include <algorithm>
+#include <thread>
 
+#include "common/os/deadline.h"
 #include "layer/base/settings.h"
+#include "layer/capture/watch.h"
 #include "layer/state/device.h"
 
 namespace vkr::layer {
+namespace {
+
+// A match that is further than this from a wanted occurrence is not worth its copies.
+constexpr uint64_t kMaxUnlikelyDistance = 8;
+
+// What is known, while commands are recorded, of the sequence that VKREPLAY_COUNT asks for.
+struct SequenceForecast {
+  std::mutex mutex;
+  bool may_have_started = false;
+  bool is_complete = false;
+  // So many of the next dispatches for that queue family are expected to be its steps.
+  uint32_t family = 0;
+  uint32_t steps = 0;
+};
+
+SequenceForecast& forecast() {
+  static auto* const value = new SequenceForecast();
+  return *value;
+}
+
+// Staging memory becomes free as earlier dispatches are examined, so a search waits for that.
+std::unique_ptr<StagingReservation> reserve_for_watching(uint64_t size_bytes,
+                                                         ReadbackThread& readbacks) {
+  // The GPU may be waiting for this thread. One long wait shows that.
+  static std::atomic<bool> is_waiting_futile = false;
+  Deadline patience(10);
+  for (;;) {
+    const bool may_become_free = readbacks.has_pending_callbacks() && !is_waiting_futile;
+    if (auto reservation = reserve_staging(size_bytes, settings().staging_budget_bytes, true))
+      return reservation;
+    if (!may_become_free)
+      throw Error::could_not(
+          "the copies for its command buffer did not fit in VKREPLAY_STAGING_MB");
+    is_waiting_futile = patience.passed();
+    const Deadline brief(0.1);
+    readbacks.wait_for_callbacks();
+    if (brief.passed()) patience = Deadline(10);
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+}
+
+}  // namespace
+
+void expect_steps(uint32_t family, uint32_t count) {
+  const std::lock_guard lock(forecast().mutex);
+  forecast().is_complete = count == 0;
+  forecast().family = family;
+  forecast().steps = count;
+}
 
 void CaptureCandidates::reset() {
   withdraw_unsubmitted();
   unsubmitted_ = true;
   copies_.clear();
+  steps_left_.reset();
   matches_.clear();
 }
 
 CaptureCandidates::Likelihood CaptureCandidates::count_match(OccurrenceCounter& counter,
                                                              bool one_time_submit) {
-  // A match that is further than this from a wanted occurrence is not worth its copies.
-  constexpr uint64_t kMaxUnlikelyDistance = 8;
   const uint64_t submitted = counter.submitted;
   if (submitted > counter.wanted.back()) return Likelihood::kNone;
   // The match's occurrence if this command buffer is submitted next, and if all are submitted in
@@ -32,32 +83,80 @@ CaptureCandidates::Likelihood CaptureCandidates::count_match(OccurrenceCounter& 
   return wanted - in_order <= kMaxUnlikelyDistance ? Likelihood::kUnlikely : Likelihood::kNone;
 }
 
+CaptureCandidates::Likelihood CaptureCandidates::count_step(Likelihood as_first,
+                                                            const OccurrenceCounter& counter,
+                                                            const Recording& recording) {
+  SequenceForecast& sequence = forecast();
+  const std::lock_guard lock(sequence.mutex);
+  if (sequence.is_complete) return Likelihood::kNone;
+  if (as_first == Likelihood::kExpected) {
+    sequence.family = recording.family();
+    sequence.steps = settings().count;
+  }
+  if (as_first >= Likelihood::kPossible) {
+    sequence.may_have_started = true;
+    steps_left_ = settings().count;
+  }
+  if (steps_left_ == 0U && recording.one_time()) return as_first;
+  if (steps_left_ > 0U) --*steps_left_;
+  if (sequence.steps > 0 && sequence.family == recording.family()) {
+    --sequence.steps;
+    return Likelihood::kExpected;
+  }
+  if (sequence.may_have_started || !recording.one_time()) return Likelihood::kPossible;
+  // This command buffer may be submitted after one that is recorded later.
+  const bool is_near =
+      counter.submitted + counter.unsubmitted + kMaxUnlikelyDistance >= counter.wanted[0];
+  return is_near ? Likelihood::kUnlikely : as_first;
+}
+
 const DispatchCopies* CaptureCandidates::consider(Device& device, const Recording& recording,
-                                                  Shape& shape, const Grid& grid) {
-  if (!settings().captures() || !shape.matches_shader_and_grid) return nullptr;
-  if (!shape.matches_name && !any_label_matches(recording.open_labels()) &&
-      device.matching_queue_labels == 0)
-    return nullptr;
-  const Likelihood likelihood = count_match(*shape.counter, recording.one_time());
+                                                  const RecordedDispatch& dispatch) {
+  if (!settings().captures()) return nullptr;
+  Shape& shape = dispatch.shape;
+  const bool may_match = shape.matches_shader_and_grid &&
+                         (shape.matches_name || any_label_matches(recording.open_labels()) ||
+                          device.matching_queue_labels != 0);
+  Likelihood likelihood = Likelihood::kNone;
+  if (may_match)
+    likelihood = settings().watches() ? Likelihood::kPossible
+                                      : count_match(*shape.counter, recording.one_time());
+  if (settings().count > 1) likelihood = count_step(likelihood, *shape.counter, recording);
   if (likelihood == Likelihood::kNone) return nullptr;
   std::shared_ptr<DispatchCopies> copies;
   try {
-    CapturePlan plan = plan_capture(device, recording, grid);
-    std::unique_ptr<StagingReservation> reservation;
-    if (likelihood != Likelihood::kExpected) {
-      const bool possible = likelihood == Likelihood::kPossible;
-      reservation = reserve_staging(
-          plan.cost_bytes(), settings().staging_budget_bytes / (possible ? 1 : 32), possible);
-      if (!reservation) return nullptr;
-    }
-    copies = std::make_shared<DispatchCopies>(device, std::move(plan), std::move(reservation),
-                                              recording.simultaneous());
+    copies = make_copies(device, recording, dispatch, likelihood);
   } catch (const Error& error) {
     // The error is reported only if this dispatch turns out to be selected.
     copies = std::make_shared<DispatchCopies>(device, error.what());
   }
-  copies_[recording.commands().size() - 1] = copies;
+  if (copies) copies_[recording.commands().size() - 1] = copies;
   return copies.get();
+}
+
+std::shared_ptr<DispatchCopies> CaptureCandidates::make_copies(Device& device,
+                                                               const Recording& recording,
+                                                               const RecordedDispatch& dispatch,
+                                                               Likelihood likelihood) {
+  if (settings().watches()) {
+    if ((settings().watch == Watch::kReplaced && dispatch.replaced == nullptr) ||
+        (recording.one_time() && is_skipped(UINT64_MAX)))
+      return std::make_shared<DispatchCopies>(device, "");
+    if (!is_within_watch_limit(dispatch.shape)) throw Error(kCouldNot, kPastWatchLimit);
+  }
+  CapturePlan plan = plan_capture(device, recording, dispatch.grid, dispatch.replaced);
+  std::unique_ptr<StagingReservation> reservation;
+  if (settings().watches()) {
+    reservation = reserve_for_watching(plan.cost_bytes(), dispatch.readbacks);
+  } else if (likelihood != Likelihood::kExpected) {
+    const bool possible = likelihood == Likelihood::kPossible;
+    reservation = reserve_staging(plan.cost_bytes(),
+                                  settings().staging_budget_bytes / (possible ? 1 : 32), possible);
+    if (!reservation) return nullptr;
+  }
+  return std::make_shared<DispatchCopies>(device, std::move(plan), std::move(reservation),
+                                          recording,
+                                          settings().captures_many() ? &dispatch.pool : nullptr);
 }
 
 void CaptureCandidates::execute(CaptureCandidates& secondary, size_t first_command) {

@@ -7,8 +7,21 @@
 #include <memory>
 
 #include "layer/capture/dispatch_copies.h"
+#include "layer/gpu/readback_thread.h"
 
 namespace vkr::layer {
+
+// A dispatch that was just added to a recording, and what its copies need from the device.
+struct RecordedDispatch {
+  Shape& shape;
+  const Grid& grid;
+  const OwnDispatch* replaced;  // Null unless a replacement runs. See Settings::captures_many().
+  StagingPool& pool;
+  ReadbackThread& readbacks;
+};
+
+// Says how many steps of the sequence that is being captured have not been submitted yet.
+void expect_steps(uint32_t family, uint32_t count);
 
 // The candidates of one command buffer.
 class CaptureCandidates {
@@ -21,8 +34,8 @@ class CaptureCandidates {
   void reset();
   // Considers the dispatch that was just added to `recording`. Returns the copies to record before
   // and after it, or null if it gets none.
-  const DispatchCopies* consider(Device& device, const Recording& recording, Shape& shape,
-                                 const Grid& grid);
+  const DispatchCopies* consider(Device& device, const Recording& recording,
+                                 const RecordedDispatch& dispatch);
   // Adds those of a secondary command buffer, whose commands start at index `first_command` of this
   // command buffer's recording.
   void execute(CaptureCandidates& secondary, size_t first_command);
@@ -48,9 +61,17 @@ class CaptureCandidates {
   };
 
   Likelihood count_match(OccurrenceCounter& counter, bool one_time_submit);
+  // `as_first` is the likelihood that the dispatch starts the sequence.
+  Likelihood count_step(Likelihood as_first, const OccurrenceCounter& counter,
+                        const Recording& recording);
+  std::shared_ptr<DispatchCopies> make_copies(Device& device, const Recording& recording,
+                                              const RecordedDispatch& dispatch,
+                                              Likelihood likelihood);
 
   std::map<size_t, std::shared_ptr<DispatchCopies>> copies_;
   std::map<OccurrenceCounter*, uint64_t> matches_;
+  // If a sequence may start in this command buffer, how many of its steps are not recorded yet.
+  std::optional<uint32_t> steps_left_;
   // Atomic because several threads may submit a SIMULTANEOUS_USE command buffer at once.
   std::atomic<bool> unsubmitted_ = true;
 };

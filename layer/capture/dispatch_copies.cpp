@@ -1,5 +1,6 @@
 #include "layer/capture/dispatch_copies.h"
 
+#include "layer/base/settings.h"
 #include "layer/state/device.h"
 
 namespace vkr::layer {
@@ -20,6 +21,13 @@ Resolution DispatchCopies::descriptors_at_submission() const {
       resolve(device_, plan_.addressed, bound, {}, all);
   }
   return all;
+}
+
+void DispatchCopies::release() {
+  if (!runs_once_ || !settings().captures_many()) return;
+  staging_.reset();
+  reservation_.reset();
+  refusal_ = "its command buffer was submitted twice, although it was begun for one submission";
 }
 
 }  // namespace vkr::layer

@@ -10,16 +10,17 @@ namespace vkr::layer {
 // the staging memory that they write. It must live for as long as that command buffer can run.
 class DispatchCopies {
  public:
-  // `reservation` is null for copies that do not count against the budget. `repeats` says that the
-  // command buffer may be submitted again while it is pending.
+  // `reservation` is null for copies that do not count against the budget. `pool` may be null.
   DispatchCopies(Device& device, CapturePlan plan, std::unique_ptr<StagingReservation> reservation,
-                 bool repeats)
+                 const Recording& recording, StagingPool* pool)
       : device_(device),
         reservation_(std::move(reservation)),
         plan_(std::move(plan)),
-        repeats_(repeats),
-        staging_(plan_.snapshot.make_staging(device)) {}
-  // For a dispatch that cannot be captured. It records nothing, and only keeps the reason.
+        repeats_(recording.simultaneous()),
+        runs_once_(recording.one_time()),
+        staging_(plan_.snapshot.make_staging(device, pool)) {}
+  // For a dispatch that cannot be captured. It records nothing, and only keeps the reason. Without
+  // a reason, the user has asked to leave the dispatch out.
   DispatchCopies(Device& device, std::string refusal)
       : device_(device), refusal_(std::move(refusal)) {}
 
@@ -29,7 +30,11 @@ class DispatchCopies {
   Resolution descriptors_at_submission() const;
 
   const CapturePlan& plan() const { return plan_; }
+  // Whether the command buffer may be submitted again while it is pending.
   bool repeats() const { return repeats_; }
+  bool is_left_out() const { return !staging_ && refusal_.empty(); }
+  // Call this when the copies have been read. It frees them if the command buffer cannot run again.
+  void release();
   const Staging& staging() const { return *staging_; }
 
   // Set once a capture reads from staging(). The command buffer must not run again until the
@@ -42,6 +47,7 @@ class DispatchCopies {
   std::unique_ptr<StagingReservation> reservation_;
   CapturePlan plan_;
   bool repeats_ = false;
+  bool runs_once_ = false;
   std::optional<Staging> staging_;
 };
 

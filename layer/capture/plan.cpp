@@ -36,6 +36,31 @@ void refuse_unsupported(const Device& device, const Recording& recording) {
   if (what != nullptr) throw Error::could_not("it uses {}, which is not supported", what);
 }
 
+// The original of a replaced shader may use bindings that the replacement does not. The indices
+// into descriptor arrays are found from one shader's code, so arrays are left as they are.
+std::shared_ptr<const spirv::Interface> with_bindings_of(const spirv::Interface& interface,
+                                                         const spirv::Interface& other) {
+  const auto all = std::make_shared<spirv::Interface>(interface);
+  const auto is_array = [](const spirv::Resource& resource) { return resource.count != 1; };
+  if (std::ranges::any_of(interface.resources, is_array) ||
+      std::ranges::any_of(other.resources, is_array))
+    return all;
+  const auto place = [](const spirv::Resource& resource) {
+    return std::pair(resource.set, resource.binding);
+  };
+  for (const spirv::Resource& resource : other.resources) {
+    const auto at = std::ranges::lower_bound(all->resources, place(resource), {}, place);
+    if (at == all->resources.end() || place(*at) != place(resource)) {
+      all->resources.insert(at, resource);
+      continue;
+    }
+    at->access |= resource.access;
+    at->declarations.insert(at->declarations.end(), resource.declarations.begin(),
+                            resource.declarations.end());
+  }
+  return all;
+}
+
 class Planner {
  public:
   Planner(Device& device, const ComputeState& state, bool on_graphics_queue, CapturePlan& plan)
@@ -70,6 +95,8 @@ class Planner {
             [&](ResolvedDescriptor& resolved) {
               if (!is_worth_copying(*bound, resolved))
                 return plan_.fixed.missing.add(resolved.view, kUnreachable);
+              if (is_left_out_for_speed(resolved))
+                return plan_.fixed.missing.add(resolved.view, kLeftOutForSpeed);
               plan_.snapshot.add(resolved);
               plan_.fixed.descriptors.push_back(std::move(resolved));
             });
@@ -149,6 +176,15 @@ class Planner {
   bool is_in_layout(const spirv::Resource& resource) const {
     const std::vector<SetLayout>& layouts = plan_.capture.set_layouts;
     return resource.set < layouts.size() && layouts[resource.set].find(resource.binding) != nullptr;
+  }
+
+  // A search for NaNs looks at outputs. Copying a model's weights for each dispatch would take far
+  // longer than the dispatch.
+  bool is_left_out_for_speed(const ResolvedDescriptor& resolved) const {
+    constexpr uint64_t kLargeInputBytes = 256 << 10;
+    return settings().seeks_nans() && !resolved.writable && !resolved.view.holds_addresses &&
+           resolved.span.range.size() > kLargeInputBytes &&
+           std::ranges::count(settings().whole_shaders, plan_.capture.shader) == 0;
   }
 
   // A variant may use an element that the captured shader cannot reach, so small ones are copied.
@@ -294,17 +330,23 @@ std::vector<ByteView> CapturePlan::constants() const {
   return all;
 }
 
-CapturePlan plan_capture(Device& device, const Recording& recording, const Grid& grid) {
+CapturePlan plan_capture(Device& device, const Recording& recording, const Grid& grid,
+                         const OwnDispatch* replaced) {
   refuse_unsupported(device, recording);
   Pipeline& pipeline = *recording.state.pipeline;
-  const spirv::Interface& interface = pipeline.interface();
+  pipeline.interface();
+  const std::shared_ptr<const spirv::Interface> shared =
+      replaced != nullptr
+          ? with_bindings_of(*pipeline.interface_found, replaced->pipeline->interface())
+          : pipeline.interface_found;
+  const spirv::Interface& interface = *shared;
   if (interface.follows_device_addresses && !device.facts.has_addresses)
     throw Error::could_not(
         "its shader follows addresses of VK_EXT_buffer_device_address, which is not supported");
 
   CapturePlan plan;
   plan.code = pipeline.code;
-  plan.interface = std::make_shared<spirv::Interface>(interface);
+  plan.interface = shared;
   Capture& capture = plan.capture;
   {
     const std::lock_guard lock(pipeline.mutex);
@@ -313,18 +355,22 @@ CapturePlan plan_capture(Device& device, const Recording& recording, const Grid&
   capture.shader = pipeline.code->hash;
   capture.groups = grid.groups;
   capture.base_group = grid.base;
-  capture.application = device.facts.application;
-  capture.device = device.facts.info;
+
   capture.queue = {recording.family(), device.facts.families.at(recording.family()).graphics};
   capture.pipeline = pipeline.state;
-  capture.notes = device.facts.notes;
-  capture.notes.insert(capture.notes.end(), pipeline.notes.begin(), pipeline.notes.end());
+  capture.notes = pipeline.notes;
   for (const auto& layout : pipeline.layout->sets)
     capture.set_layouts.push_back(layout ? SetLayout(*layout) : SetLayout());
   capture.push_constants = recording.state.push_constants;
   capture.push_constants.resize(pipeline.layout->push_bytes);
 
   capture.indirect = grid.indirect != VK_NULL_HANDLE;
+  if (replaced != nullptr) {
+    const Pipeline& own = *replaced->pipeline;
+    plan.replaced_code = own.code;
+    capture.replaced = {own.code->hash, {}, own.state, replaced->groups, replaced->push_constants};
+    capture.replaced->push_constants.resize(pipeline.layout->push_bytes);
+  }
   plan.pushes_addresses = interface.pushes_addresses;
 
   const std::lock_guard lock(device.resource_mutex);

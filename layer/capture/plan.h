@@ -11,7 +11,9 @@ namespace vkr::layer {
 // dispatch uses are not known until it runs. The snapshot then covers every buffer that it might
 // use, and the finished capture keeps those that it could reach.
 struct CapturePlan {
-  Capture capture;  // Complete except for its views, regions, labels and occurrence.
+  // It lacks its views, regions, labels and occurrence, and what is known of the device.
+  Capture capture;
+  std::shared_ptr<const ShaderCode> replaced_code;  // For Capture::replaced.
   std::shared_ptr<const ShaderCode> code;
   std::shared_ptr<const spirv::Interface> interface;
   Snapshot snapshot;
@@ -35,7 +37,15 @@ struct CapturePlan {
   std::vector<ByteView> constants() const;
 };
 
+// What the application recorded, where a replacement runs.
+struct OwnDispatch {
+  Pipeline* pipeline = nullptr;
+  Groups groups{};
+  Bytes push_constants;
+};
+
 // Throws an error that gives the reason if the dispatch cannot be captured exactly.
-CapturePlan plan_capture(Device& device, const Recording& recording, const Grid& grid);
+CapturePlan plan_capture(Device& device, const Recording& recording, const Grid& grid,
+                         const OwnDispatch* replaced);
 
 }  // namespace vkr::layer

@@ -2,44 +2,83 @@
 
 #include <algorithm>
 
+#include "common/os/process.h"
 #include "layer/base/settings.h"
+#include "layer/capture/watch.h"
 #include "layer/state/device.h"
+#include "layer/state/queue_commands.h"
 
 namespace vkr::layer {
+namespace {
+
+// Counts the dispatch on its queue.
+QueuePosition next_position(const Device& device, Queue& queue, Shape& shape) {
+  const uint64_t identity[] = {os::this_process_id(), reinterpret_cast<uint64_t>(&device),
+                               queue.id};
+  return {hash_of(bytes_at(identity, sizeof identity)) >> 12, queue.dispatches++,
+          (*shape.key_count)++, std::exchange(queue.commands, {})};
+}
+
+// Returns the dispatch's occurrence if it is to be captured.
+std::optional<uint64_t> select_dispatch(Queue& queue, Shape& shape, bool matched,
+                                        const std::optional<QueuePosition>& position) {
+  if (settings().watches())
+    return matched && !is_skipped(shape.matches - 1) ? std::optional(position->key_occurrence)
+                                                     : std::nullopt;
+  const uint64_t occurrence = matched ? shape.counter->submitted++ : 0;
+  if (matched && std::ranges::binary_search(shape.counter->wanted, occurrence)) {
+    queue.steps_left = settings().count - 1;
+    return occurrence;
+  }
+  if (queue.steps_left == 0) return std::nullopt;
+  --queue.steps_left;
+  return position->key_occurrence;
+}
+
+}  // namespace
 
 std::vector<SelectedDispatch> count_and_select(Device& device, Queue& queue,
                                                const Recording& recording,
                                                CaptureCandidates& candidates) {
   std::vector<SelectedDispatch> all;
   candidates.withdraw_unsubmitted();
+  if (settings().notes_commands) tell_other_queues(device, queue, recording);
+  std::map<const DispatchCopies*, size_t> selected_with;
   for (size_t index = 0; index < recording.commands().size(); ++index) {
     const RecordedCommand& command = recording.commands()[index];
     if (command.shape == nullptr) {
-      if (command.label)
+      if (command.other)
+        note_command(queue, *command.other);
+      else if (command.label)
         device.open_label(queue.command_labels, command.label);
       else
         device.close_label(queue.command_labels);
       continue;
     }
-    if (const auto copies = all.empty() ? nullptr : candidates.copies_of(index))
-      for (SelectedDispatch& earlier : all)
-        if (earlier.copies == copies) earlier.runs_again = true;
+    const std::shared_ptr<DispatchCopies> copies = candidates.copies_of(index);
+    if (const auto earlier = selected_with.find(copies.get()); earlier != selected_with.end())
+      all[earlier->second].runs_again = true;
     Shape& shape = *command.shape;
     const bool matched = shape.matches_shader_and_grid &&
                          (shape.matches_name || any_label_matches(queue.command_labels) ||
                           any_label_matches(queue.queue_labels));
     const Labels& inner = queue.command_labels.empty() ? queue.queue_labels : queue.command_labels;
     count_submitted(shape, matched, inner.empty() ? nullptr : &inner.back()->text);
-    if (!matched || !settings().captures()) continue;
-    const uint64_t occurrence = shape.counter->submitted++;
-    if (!std::ranges::binary_search(shape.counter->wanted, occurrence)) continue;
+    if (!settings().captures()) continue;
+    std::optional<QueuePosition> position;
+    if (settings().captures_many()) position = next_position(device, queue, shape);
+    const std::optional<uint64_t> occurrence = select_dispatch(queue, shape, matched, position);
+    if (!occurrence || (copies && copies->is_left_out())) continue;
+    if (copies) selected_with[copies.get()] = all.size();
     all.push_back({.shape = &shape,
-                   .copies = candidates.copies_of(index),
-                   .occurrence = occurrence,
+                   .copies = copies,
+                   .occurrence = *occurrence,
+                   .position = std::move(position),
                    .inherits_condition = command.inherits_condition});
     for (const Labels* labels : {&queue.queue_labels, &queue.command_labels})
       for (const auto& label : *labels) all.back().labels.push_back(label->text);
   }
+  if (settings().count > 1 && !all.empty()) expect_steps(recording.family(), queue.steps_left);
   return all;
 }
 

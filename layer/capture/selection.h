@@ -7,10 +7,12 @@ namespace vkr::layer {
 
 // A submitted dispatch that is one of the wanted occurrences.
 struct SelectedDispatch {
-  const Shape* shape = nullptr;
+  Shape* shape = nullptr;
   std::shared_ptr<DispatchCopies> copies;  // Null if none were recorded for it.
   uint64_t occurrence = 0;
   std::vector<std::string> labels;  // The outermost label is first.
+
+  std::optional<QueuePosition> position;
 
   // Each of these prevents the capture.
   bool inherits_condition = false;  // See RecordedCommand.

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "common/vulkan/tables.h"
+#include "layer/base/settings.h"
 #include "layer/gpu/barrier.h"
 #include "layer/state/device.h"
 
@@ -174,7 +175,7 @@ void Snapshot::choose_copies_after() {
   sort_by_address(written_spans_);
   for (const BufferSpan& span : std::exchange(written_spans_, {}))
     areas_[find(span).value()].copied_after.add(span.in_memory());
-  uint64_t left_bytes = kMaxInputBytes;
+  uint64_t left_bytes = settings().seeks_nans() ? 0 : kMaxInputBytes;
   size_t slot = areas_.size();
   for (Area& area : areas_) {
     const RangeSet whole(area.range);
@@ -213,20 +214,22 @@ uint64_t Snapshot::staging_bytes() const {
   return total;
 }
 
-Staging Snapshot::make_staging(Device& device) const {
+Staging Snapshot::make_staging(Device& device, StagingPool* pool) const {
   std::vector<uint64_t> sizes_bytes;
   for (const Area& area : areas_) sizes_bytes.push_back(area.range.size());
   for (const Area& area : areas_)
     for (const Range& part : area.copied_after) sizes_bytes.push_back(part.size());
   sizes_bytes.push_back(2 * sizeof token_);
-  return {device, sizes_bytes};
+  return {device, sizes_bytes, pool};
 }
 
 void Snapshot::record(const Device& device, VkCommandBuffer cmd, const Staging& staging,
                       Moment moment) const {
   const Staging::Slot& marks = staging.slots().back();
+  // A search for NaNs copies around every dispatch, and does without the tokens and their barriers.
+  const bool has_tokens = !settings().seeks_nans() || areas_.size() > memory_areas_;
   record_full_barrier(device, cmd);
-  if (moment == kBefore) {
+  if (moment == kBefore && has_tokens) {
     device.next.CmdFillBuffer(cmd, marks.buffer, marks.offset, marks.bytes.size(), 0);
     // The copies do not write the padding between the parts of an image, so it is cleared.
     const auto clear = [&](const Staging::Slot& padded) {
@@ -250,6 +253,7 @@ void Snapshot::record(const Device& device, VkCommandBuffer cmd, const Staging& 
       record_area_copy(device, cmd, area, part, staging.slots()[slot++]);
   }
   record_full_barrier(device, cmd);
+  if (!has_tokens) return;
   device.next.CmdFillBuffer(cmd, marks.buffer, marks.offset + moment * sizeof token_, sizeof token_,
                             token_);
   record_full_barrier(device, cmd);

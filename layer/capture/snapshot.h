@@ -50,7 +50,7 @@ class Snapshot {
   const std::vector<Area>& areas() const { return areas_; }
   // Allocates a slot for each area, one for each part that is copied again, and a last slot for two
   // tokens.
-  Staging make_staging(Device& device) const;
+  Staging make_staging(Device& device, StagingPool* pool = nullptr) const;
   void record(const Device& device, VkCommandBuffer cmd, const Staging& staging,
               Moment moment) const;
   // Whether the GPU finished the copies of that moment, the last time that it ran them.

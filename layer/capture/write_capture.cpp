@@ -5,6 +5,7 @@
 
 #include "common/base/parallel.h"
 #include "common/format/capture_writer.h"
+#include "common/os/process.h"
 #include "layer/base/messages.h"
 #include "layer/base/settings.h"
 #include "layer/capture/assembly.h"
@@ -53,33 +54,32 @@ std::vector<Extent> store_after(CaptureWriter& writer, const AssembledCapture::C
 // Moves the finished capture into place, and returns its folder.
 Path publish(const CaptureWriter& writer, const Capture& capture) {
   const Path& output = settings().output;
+  if (settings().captures_many()) {
+    static std::atomic<uint64_t> count = 0;
+    for (;;)
+      if (Path path = output / strf("{}-{:09}", os::this_process_id(), count++);
+          writer.publish(path))
+        return path;
+  }
   if (!settings().each) {
     if (!writer.publish(output)) throw Error::could_not("{} already exists", output.string());
     return output;
   }
-  const std::string name = strf("{}-{}x{}x{}", file_name_part(display_name(capture)),
-                                capture.groups[0], capture.groups[1], capture.groups[2]);
   for (int number = 1;; ++number) {
-    Path path = output / (number == 1 ? name : strf("{}-{}", name, number));
+    Path path = output / name_in_set(capture, number);
     if (writer.publish(path)) return path;
   }
 }
 
-void write_capture(Device& device, const CapturePlan& plan, Resolution descriptors,
-                   const Staging& staging, const SelectedDispatch& selected,
-                   Readback::Outcome outcome) {
-  const bool lost = outcome == Readback::kDeviceLost;
-  try {
-    staging.invalidate();
-  } catch (const Error&) {
-    if (!lost) throw;
-  }
-  if (lost && !plan.snapshot.was_taken(staging, Snapshot::kBefore))
-    throw Error::could_not("the device was lost before it ran (VK_ERROR_DEVICE_LOST)");
-  AssembledCapture assembly = assemble(device, plan, std::move(descriptors), staging);
+}  // namespace
+
+void write_capture(const Device& device, const CapturePlan& plan, AssembledCapture assembly,
+                   const SelectedDispatch& selected) {
   Capture& capture = assembly.capture;
-  capture.ran = outcome != Readback::kRanNothing;
-  capture.lost_device = lost && !plan.snapshot.was_taken(staging, Snapshot::kAfter);
+  capture.application = device.facts.application;
+  capture.device = device.facts.info;
+  capture.notes.insert(capture.notes.begin(), device.facts.notes.begin(), device.facts.notes.end());
+  capture.position = selected.position;
   if (!capture.ran)
     capture.notes.emplace_back(
         "it was made with a driver that runs nothing, so its memory contents are not real and it "
@@ -93,7 +93,9 @@ void write_capture(Device& device, const CapturePlan& plan, Resolution descripto
   capture.labels = selected.labels;
   capture.occurrence = selected.occurrence;
 
-  const Path parent = settings().each ? settings().output : settings().output.parent_path();
+  const Path parent = settings().each || settings().captures_many()
+                          ? settings().output
+                          : settings().output.parent_path();
   make_folders(parent);
   CaptureWriter writer(parent);
   for (size_t i = 0; i < capture.regions.size(); ++i) {
@@ -102,73 +104,9 @@ void write_capture(Device& device, const CapturePlan& plan, Resolution descripto
     region.after = capture.lost_device ? region.before
                                        : store_after(writer, assembly.contents[i], region.before);
   }
+  if (capture.replaced) capture.replaced->code = writer.store(bytes_of(plan.replaced_code->words));
   writer.describe(capture, plan.code->words);
   report_captured(capture, publish(writer, capture));
-}
-
-void record_copy(const Device& device, VkCommandBuffer cmd, const Staging& from,
-                 const Staging& to) {
-  record_full_barrier(device, cmd);
-  for (size_t i = 0; i < from.slots().size(); ++i) {
-    const Staging::Slot& source = from.slots()[i];
-    const VkBufferCopy copy{source.offset, to.slots()[i].offset, source.bytes.size()};
-    device.next.CmdCopyBuffer(cmd, source.buffer, to.slots()[i].buffer, 1, &copy);
-  }
-}
-
-}  // namespace
-
-bool start_capture(Device& device, uint32_t family, const SelectedDispatch& selected,
-                   ReadbackThread& thread, std::list<Readback>& readbacks) {
-  const auto on_failure = [&key = selected.shape->key](const std::string& reason) {
-    const std::string& name = key.pipeline.name.empty() ? key.pipeline.shader : key.pipeline.name;
-    report_failure(strf("cannot capture {} ({} groups): {}", name.empty() ? "a dispatch" : name,
-                        groups_text(key.groups), reason));
-  };
-  try {
-    const std::shared_ptr<DispatchCopies> copies = selected.copies;
-    if (!copies)
-      throw Error::could_not(
-          "the layer recorded no copies for it, because it could not be foreseen during recording "
-          "that it would be occurrence {} (command buffers were submitted in another order, or the "
-          "label was opened later). Select it more narrowly with --shader and --groups, or raise "
-          "VKREPLAY_STAGING_MB",
-          selected.occurrence);
-    Resolution descriptors = copies->descriptors_at_submission();
-    if (selected.in_device_group_batch)
-      throw Error::could_not(
-          "it is submitted with VkDeviceGroupSubmitInfo, which is not supported");
-    if (selected.inherits_condition)
-      throw Error::could_not("it uses conditional rendering, which is not supported");
-    if (selected.runs_again)
-      throw Error::could_not(
-          "its secondary command buffer is executed again in the same primary command buffer, "
-          "which is not supported; select the last of those occurrences");
-    // If the command buffer can be submitted again while it is pending, that would overwrite the
-    // copies before they are read. They are therefore copied once more, into staging memory that
-    // only this readback uses.
-    const auto saved = copies->repeats()
-                           ? std::make_shared<Staging>(copies->plan().snapshot.make_staging(device))
-                           : nullptr;
-    copies->is_read = !saved;
-    thread.start();
-    readbacks.emplace_back(
-        device, family,
-        [&](VkCommandBuffer cmd) {
-          if (saved) record_copy(device, cmd, copies->staging(), *saved);
-        },
-        [&device, copies, saved, selected,
-         resolved = std::move(descriptors)](Readback::Outcome outcome) mutable {
-          const bool copied = saved && outcome != Readback::kDeviceLost;
-          write_capture(device, copies->plan(), std::move(resolved),
-                        copied ? *saved : copies->staging(), selected, outcome);
-        },
-        on_failure);
-    return true;
-  } catch (const Error& error) {
-    on_failure(error.what());
-    return false;
-  }
 }
 
 }  // namespace vkr::layer

@@ -1,16 +1,16 @@
-// Turns a selected dispatch into a capture on disk, once the GPU has run it.
+// Turns the copies of a dispatch into a capture on disk.
 #pragma once
 
 #include <list>
 
+#include "layer/capture/assembly.h"
 #include "layer/capture/selection.h"
 #include "layer/gpu/readback_thread.h"
 
 namespace vkr::layer {
 
-// Appends to `readbacks` one that writes the capture, and starts `thread`, which is to run it. If
-// the dispatch cannot be captured, reports the reason and returns false.
-bool start_capture(Device& device, uint32_t family, const SelectedDispatch& selected,
-                   ReadbackThread& thread, std::list<Readback>& readbacks);
+// Throws if something else wrote the dispatch's inputs while it ran.
+void write_capture(const Device& device, const CapturePlan& plan, AssembledCapture assembly,
+                   const SelectedDispatch& selected);
 
 }  // namespace vkr::layer

@@ -60,6 +60,9 @@ bool Readback::poll() noexcept {
     } else if (event < 0 || fence != VK_NOT_READY) {
       throw Error::could_not("the device did not finish the submission ({})",
                              enum_name("VkResult", event < 0 ? event : fence));
+    } else if (is_stuck && is_stuck()) {
+      on_done_(kStuck);
+      settled_ = true;
     }
   } catch (const std::exception& error) {
     abandon(error.what());

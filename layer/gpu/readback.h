@@ -19,6 +19,8 @@ class Readback {
     // The driver finished the submission without executing it, as Mesa's drm-shim does.
     kRanNothing,
     kDeviceLost,
+    // `is_stuck` has returned true.
+    kStuck,
   };
 
   // `record` records the commands. `on_done` is called when they and all earlier commands have
@@ -40,6 +42,9 @@ class Readback {
   void abandon(const std::string& reason) noexcept;
   // Whether `on_done` has returned or `on_failure` has been called.
   bool settled() const { return settled_; }
+
+  // If set, this is called now and then while the commands have not finished.
+  std::function<bool()> is_stuck;
 
  private:
   Device& device_;

@@ -27,6 +27,7 @@ class ReadbackThread {
   // Returns when the callbacks of all readbacks that the GPU has finished have run. It is called
   // when the application learns that work is done, because the application may call _exit next.
   void wait_for_callbacks() noexcept;
+  bool has_pending_callbacks() const { return unsettled_ > 0; }
   // Waits about five seconds for the GPU, abandons the remaining readbacks, and ends the thread.
   void finish() noexcept;
 

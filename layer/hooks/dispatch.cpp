@@ -21,12 +21,18 @@ void dispatch(VkCommandBuffer cmd, Grid grid, Forward forward) {
     Pipeline& pipeline = expect_tracked(recording.state.pipeline, "compute pipeline");
     const Groups own_groups = grid.groups;
     if (buffer.timing.open_dispatches == 0) buffer.turn.reset();
+    std::optional<OwnDispatch> own;
+    if (settings().captures_many() && !pipeline.replacements.empty())
+      own = {&pipeline, own_groups, recording.state.push_constants};
     if (!pipeline.replacements.empty())
       replacement.emplace(device, cmd, recording.state, grid, buffer.turn);
     if (settings().only_replaces()) return;
     Shape& shape = shape_of(pipeline, own_groups);
     recording.add_dispatch(shape);
-    copies = buffer.candidates.consider(device, recording, shape, grid);
+    copies =
+        buffer.candidates.consider(device, recording,
+                                   {shape, grid, own && replacement->is_active() ? &*own : nullptr,
+                                    device.staging_pool, device.readbacks});
     if (!settings().profiles()) return;
     if (copies != nullptr) buffer.timing.has_capture_copies = true;
     device.profiler.begin(cmd, recording, buffer.timing, shape, pipeline,

@@ -49,6 +49,7 @@ struct HookedDevice : Device {
   // The order of destruction matters, and is the reverse of this one. Readbacks use the profiler
   // and the copies of command buffers, and command buffers return their query pools to the
   // profiler.
+  StagingPool staging_pool;
   Profiler profiler{*this, readbacks};
   HandleMap<VkCommandBuffer, HookedCommandBuffer> command_buffers;
   ReadbackThread readbacks;

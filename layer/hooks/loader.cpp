@@ -151,7 +151,8 @@ PFN_vkVoidFunction hook_or_next(PFN_vkVoidFunction next, std::string_view name) 
   if (next == nullptr || (!settings().any_request() && name != "vkDestroyDevice")) return next;
   for (const Hook& hook : settings().only_replaces() ? Hooks(kReplaceHooks) : Hooks(kHooks))
     if (name == hook.name || name == hook.extension_name) return hook.function;
-  const PFN_vkVoidFunction work = settings().profiles() ? work_hook(name) : nullptr;
+  const PFN_vkVoidFunction work =
+      settings().profiles() || settings().notes_commands ? work_hook(name) : nullptr;
   return work != nullptr ? work : next;
 }
 

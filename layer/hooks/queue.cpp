@@ -4,8 +4,9 @@
 
 #include "common/os/process.h"
 #include "layer/base/settings.h"
-#include "layer/capture/write_capture.h"
+#include "layer/capture/collection.h"
 #include "layer/hooks/hooks.h"
+#include "layer/state/queue_commands.h"
 
 namespace vkr::layer {
 namespace {
@@ -17,6 +18,8 @@ std::span<const VkCommandBuffer> entries_of(const VkSubmitInfo& batch) {
 std::span<const VkCommandBufferSubmitInfo> entries_of(const VkSubmitInfo2& batch) {
   return {batch.pCommandBufferInfos, batch.commandBufferInfoCount};
 }
+bool has_waits(const VkSubmitInfo& batch) { return batch.waitSemaphoreCount > 0; }
+bool has_waits(const VkSubmitInfo2& batch) { return batch.waitSemaphoreInfoCount > 0; }
 VkCommandBuffer cmd_of(VkCommandBuffer entry) { return entry; }
 VkCommandBuffer cmd_of(const VkCommandBufferSubmitInfo& entry) { return entry.commandBuffer; }
 VkCommandBuffer entry_for(const VkSubmitInfo&, VkCommandBuffer cmd) { return cmd; }
@@ -45,18 +48,21 @@ class Submission {
     for (size_t index = 0; index < given_.size(); ++index) {
       const std::span<const Entry> entries = entries_of(given_[index]);
       std::vector<std::pair<size_t, VkCommandBuffer>> additions;
+      if (settings().notes_commands) note_submission(device, queue, has_waits(given_[index]));
       for (size_t at = 0; at < entries.size(); ++at) {
         HookedCommandBuffer& buffer = device.command_buffer(cmd_of(entries[at]));
         const Recording& recording = buffer.recording;
         // Its last run has finished, and the next one overwrites the copies that it made.
         if (buffer.candidates.has_copies_that_are_read()) device.readbacks.wait_for_callbacks();
-        for (SelectedDispatch& selected :
-             count_and_select(device, queue, recording, buffer.candidates)) {
-          selected.in_device_group_batch = has_device_masks(given_[index]);
-          if (start_capture(device, recording.family(), selected, device.readbacks, readbacks))
-            additions.emplace_back(place_after(device, entries, at, *selected.copies),
-                                   readbacks.back().cmd());
-        }
+        std::vector<SelectedDispatch> selected =
+            count_and_select(device, queue, recording, buffer.candidates);
+        for (SelectedDispatch& one : selected)
+          one.in_device_group_batch = has_device_masks(given_[index]);
+        if (!selected.empty())
+          start_collecting(device, recording.family(), selected, device.readbacks, readbacks);
+        if (!selected.empty())
+          additions.emplace_back(place_after(device, entries, at, selected),
+                                 readbacks.back().cmd());
         std::list<Readback> saves;
         device.profiler.add_command_buffer(profiled, buffer.timing, recording.family(), queue,
                                            has_device_masks(given_[index]) ? nullptr : &saves);
@@ -79,14 +85,15 @@ class Submission {
     return find_in_chain<void>(batch.pNext, VK_STRUCTURE_TYPE_DEVICE_GROUP_SUBMIT_INFO) != nullptr;
   }
 
-  // Returns the index at which to insert the readback of `copies`, which the command buffer at
+  // Returns the index at which to insert the readback of the copies that the command buffer at
   // index `at` makes. This is as late as possible, because nothing may come between a suspended
   // render pass and its resumption. It is still before any command buffer that makes the same
   // copies again.
   static size_t place_after(HookedDevice& device, std::span<const Entry> entries, size_t at,
-                            const DispatchCopies& copies) {
+                            const std::vector<SelectedDispatch>& selected) {
     for (++at; at < entries.size(); ++at)
-      if (device.command_buffer(cmd_of(entries[at])).candidates.contains(copies)) break;
+      for (const SelectedDispatch& one : selected)
+        if (device.command_buffer(cmd_of(entries[at])).candidates.contains(*one.copies)) return at;
     return at;
   }
 
@@ -154,6 +161,7 @@ VkResult submit(HookedDevice& device, VkQueue queue, std::span<const Batch> batc
 // Called when the application may have learned that work is done. It may exit right afterwards, so
 // finished captures and times are written first.
 VkResult after_wait(HookedDevice& device, VkResult result) {
+  if (result == VK_SUCCESS) ++device.waits;
   if (result == VK_SUCCESS || result == VK_ERROR_DEVICE_LOST) device.readbacks.wait_for_callbacks();
   if (result == VK_SUCCESS && settings().profiles())
     device.guarded([&] { device.profiler.collect(); });

@@ -46,7 +46,7 @@ struct CommandBufferTiming {
     sections.clear();
     open_section = nullptr;
     open_dispatches = 0;
-    follows_dispatch = has_capture_copies = false;
+    follows_dispatch = may_overlap = has_capture_copies = false;
   }
 
   void execute(const CommandBufferTiming& secondary) {
@@ -61,6 +61,8 @@ struct CommandBufferTiming {
   uint32_t open_dispatches = 0;          // How many dispatches still need their end timestamp.
   // No other work was recorded after the last timestamp, so it can also start the next dispatch.
   bool follows_dispatch = false;
+  // The application has recorded no barrier and no other work since its last dispatch.
+  bool may_overlap = false;
   // The copies for a capture evict the GPU's caches, so no dispatch from then on is timed.
   bool has_capture_copies = false;
 };

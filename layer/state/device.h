@@ -62,6 +62,9 @@ struct Device {
   // How many labels that match the selector's name are open on any queue. While a dispatch is being
   // recorded, this is a hint that it may match when it is submitted.
   std::atomic<int> matching_queue_labels = 0;
+  // How often the application may have learned that work is done.
+  std::atomic<uint64_t> waits = 0;
+  std::mutex other_queues_mutex;
 
   HandleMap<VkDeviceMemory, Memory> memories;
   HandleMap<VkBuffer, Buffer> buffers;

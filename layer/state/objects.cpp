@@ -14,13 +14,13 @@ const spirv::Interface* Pipeline::readable_interface() {
   std::call_once(interface_read, [&] {
     try {
       if (code)
-        interface_found = spirv::read_interface(spirv::Module(code->words, "its shader"),
-                                                state.entry_point, state.specialization);
+        interface_found = std::make_shared<spirv::Interface>(spirv::read_interface(
+            spirv::Module(code->words, "its shader"), state.entry_point, state.specialization));
     } catch (const Error& error) {
       interface_error = error.what();
     }
   });
-  return interface_found ? &*interface_found : nullptr;
+  return interface_found.get();
 }
 
 const spirv::Interface& Pipeline::interface() {

@@ -165,7 +165,7 @@ struct Pipeline {
   std::map<Groups, Shape*> shapes;
 
   std::once_flag interface_read;
-  std::optional<spirv::Interface> interface_found;
+  std::shared_ptr<const spirv::Interface> interface_found;
   std::string interface_error;
 };
 

@@ -64,13 +64,14 @@ struct Grid {
   uint64_t indirect_offset = 0;
 };
 
-// A dispatch if `shape` is set, the start of a label if `label` is set, and otherwise the end of a
-// label.
+// A dispatch if `shape` is set, the start of a label if `label` is set, another command if `other`
+// is set, and otherwise the end of a label.
 struct RecordedCommand {
   Shape* shape = nullptr;
   std::shared_ptr<const Label> label;
   // The command is in a secondary command buffer that is executed under conditional rendering.
   bool inherits_condition = false;
+  std::shared_ptr<const QueueCommand> other;
 };
 
 // The dispatches and labels of one command buffer, including those of the secondary command buffers
@@ -83,6 +84,9 @@ class Recording {
   void begin_label(const char* text);
   void end_label();
   void add_dispatch(Shape& shape) { commands_.push_back({&shape}); }
+  void add(const QueueCommand& other) {
+    commands_.push_back({.other = std::make_shared<QueueCommand>(other)});
+  }
   void execute(const Recording& secondary);
 
   uint32_t family() const { return family_; }
@@ -118,6 +122,14 @@ struct Queue {
   std::mutex mutex;
   Labels queue_labels;    // Opened by vkQueueBeginDebugUtilsLabelEXT.
   Labels command_labels;  // Opened in command buffers that were submitted to this queue.
+
+  // The mutex also guards the next four.
+  uint64_t dispatches = 0;
+  std::vector<QueueCommand> commands;  // Those since the last dispatch.
+  uint64_t waits_seen = 0;             // Device::waits at the last submission.
+  uint32_t steps_left = 0;             // Of the sequence that is being captured.
+  // What other queues have been given since then. Device::other_queues_mutex guards it.
+  std::vector<QueueCommand> of_other_queues;
 };
 
 }  // namespace vkr::layer

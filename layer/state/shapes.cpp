@@ -22,6 +22,7 @@ struct Registry {
   std::map<std::pair<bool, bool>, Shape*> overflow;
   OccurrenceCounter counter{{settings().occurrence}};
   std::map<OccurrenceKey, OccurrenceCounter> picked;
+  std::map<OccurrenceKey, std::atomic<uint64_t>> key_counts;
 };
 
 Registry& registry() {
@@ -78,6 +79,7 @@ Shape& shape_of(Pipeline& pipeline, const Groups& groups) {
     shape->matches_shader_and_grid = matches_shader_and_grid;
     shape->matches_name = matches_name;
     shape->own_counter.wanted = all.counter.wanted;
+    shape->key_count = &all.key_counts[overflow ? OccurrenceKey() : occurrence_key(key)];
     shape->counter = settings().each ? &shape->own_counter : &all.counter;
     if (overflow) {
       shape->key.pipeline.name = strf("(shapes after the first {})", kMaxShapes);

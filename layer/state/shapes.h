@@ -32,6 +32,11 @@ struct Shape {
   uint32_t id = 0;
   std::string first_label;  // Read it through first_label_of(), which takes the lock.
   OccurrenceCounter own_counter;
+  // Submitted dispatches of all shapes with the same OccurrenceKey. See Settings::captures_many().
+  std::atomic<uint64_t>* key_count = nullptr;
+  // For `vkreplay find`: the dispatches that got copies, and those that became captures.
+  std::atomic<uint64_t> copied = 0;
+  std::atomic<uint64_t> handed_over = 0;
   uint64_t workgroup_invocations = 0;  // Set only when profiling.
 };
 

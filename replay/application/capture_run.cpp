@@ -1,7 +1,10 @@
 #include "replay/application/capture_run.h"
 
+#include <algorithm>
+
 #include "common/format/capture_writer.h"
 #include "replay/application/replacements.h"
+#include "replay/application/sequence_capture.h"
 #include "replay/measure/reuse.h"
 
 namespace vkr {
@@ -24,6 +27,27 @@ std::vector<Pick> pick_costliest(const CaptureRunOptions& options, const Capturi
     throw Error::could_not("none of the application's {} was timed and matches {}",
                            count_text(run.log.dispatches.size(), "dispatch"),
                            options.selector.describe());
+  return picks;
+}
+
+Pick pick_selected(const CaptureRunOptions& options, const CapturingRun& run) {
+  uint64_t matches = 0;
+  for (size_t i = 0; i < run.log.dispatches.size(); ++i)
+    if (const log::Shape& shape = run.log.shapes[run.log.dispatches[i].shape];
+        is_selected(options.selector, shape) && !shape.key.pipeline.shader.empty() &&
+        matches++ == options.occurrence)
+      return {occurrence_key(shape.key), measure::occurrences(run.log)[i]};
+  throw Error::could_not(
+      "nothing was captured: {}",
+      explain_no_match(options.selector, options.occurrence, matches, run.ran.layer.seen));
+}
+
+std::vector<Pick> picks_of(const std::vector<Neighborhood>& all) {
+  std::set<std::pair<OccurrenceKey, uint64_t>> seen;
+  std::vector<Pick> picks;
+  for (const Neighborhood& one : all)
+    for (const Pick& pick : one.picks)
+      if (seen.emplace(pick.key, pick.occurrence).second) picks.push_back(pick);
   return picks;
 }
 
@@ -93,7 +117,9 @@ CapturingRun run_capturing(const CaptureRunOptions& options, const Path& output)
   application.input = options.input;
   application.unattended_log = options.unattended_log;
   std::optional<os::RepeatedStdin> own_input;
-  if (options.top > 0) {
+  std::vector<Pick> picks = options.picks;
+  const bool runs_twice = options.top > 0 || options.neighbors;
+  if (runs_twice) {
     if (options.input == nullptr) application.input = &own_input.emplace();
     ProfiledRun timed = run_profiled(application);
     expect_replaced(timed.ran, run.replacements);
@@ -102,11 +128,23 @@ CapturingRun run_capturing(const CaptureRunOptions& options, const Path& output)
     run.log = std::move(timed.log);
     run.rows = rank_for_capturing(run.log, options.window);
     run.logged_to_end = true;
-    const std::vector<Pick> picks = pick_costliest(options, run);
+    run.ran = timed.ran;
+    picks =
+        options.neighbors ? std::vector{pick_selected(options, run)} : pick_costliest(options, run);
     run.expected_captures = picks.size();
+  }
+  std::vector<Neighborhood> neighborhoods;
+  if (options.neighbors || options.adds_context) {
+    neighborhoods = find_neighborhoods(options.profile != nullptr ? options.profile->log : run.log,
+                                       picks, !options.neighbors);
+    if (!options.neighbors && std::ranges::all_of(neighborhoods, [](const Neighborhood& one) {
+          return one.picks.size() == 1;
+        }))
+      neighborhoods.clear();
+    if (!neighborhoods.empty()) picks = picks_of(neighborhoods);
+  }
+  if (!picks.empty()) {
     application.request["VKREPLAY_PICKS"] = picks_text(picks);
-  } else if (!options.picks.empty()) {
-    application.request["VKREPLAY_PICKS"] = picks_text(options.picks);
   } else {
     const Selector& selector = options.selector;
     application.request.insert(
@@ -116,25 +154,33 @@ CapturingRun run_capturing(const CaptureRunOptions& options, const Path& output)
          {"VKREPLAY_OCCURRENCE", strf("{}", options.occurrence)},
          {"VKREPLAY_EACH", options.each ? "1" : ""}});
   }
-  application.request["VKREPLAY_OUTPUT"] = output.string();
+  // The layer writes a capture for each step of a sequence, and they are joined afterwards.
+  std::optional<ScratchFolder> steps;
+  if (options.count > 1 || !neighborhoods.empty()) {
+    steps.emplace(output.parent_path());
+    application.request["VKREPLAY_COUNT"] = strf("{}", options.count);
+  }
+  application.request["VKREPLAY_OUTPUT"] = (steps ? steps->path() : output).string();
   if (options.stop)
     application.should_stop = [&](const process::LayerStatus& layer) {
       return layer.capturers.size() + layer.failures.size() >=
-             std::max<size_t>(run.expected_captures, 1);
+             std::max<size_t>(picks.size(), options.count);
     };
-  if (options.top > 0 || !options.profiles) {
+
+  if (runs_twice || !options.profiles) {
     run.ran = process::run_application(application);
-    expect_replaced(run.ran, run.replacements);
-    note_early_end(run.ran, run);
-    return run;
+  } else {
+    ProfiledRun both = run_profiled(application);
+    run.ran = both.ran;
+    run.log = std::move(both.log);
+    run.rows = rank_for_capturing(run.log, options.window);
+    run.logged_to_end = !run.ran.stopped && run.ran.exit.signal == 0;
   }
-  ProfiledRun both = run_profiled(application);
-  run.ran = both.ran;
   expect_replaced(run.ran, run.replacements);
   note_early_end(run.ran, run);
-  run.log = std::move(both.log);
-  run.rows = rank_for_capturing(run.log, options.window);
-  run.logged_to_end = !run.ran.stopped && run.ran.exit.signal == 0;
+  if (options.count > 1) join_counted_steps(steps->path(), options, run, output);
+  if (!neighborhoods.empty())
+    join_neighborhoods(steps->path(), neighborhoods, options, run, output);
   return run;
 }
 
@@ -162,7 +208,9 @@ std::string why_not_captured(const process::ApplicationResult& ran, const ShapeK
 }
 
 std::optional<InApplication> store_application_times(const Path& path, const CapturingRun& run) {
-  Capture capture = CaptureFolder(path).capture();
+  Capture capture = CaptureFolder(path).stored();
+  // A sequence got them from its selected step.
+  if (!capture.steps.empty()) return capture.in_application;
   if (!add_application_times(capture, run) && run.expected_captures > 0)
     capture.notes.emplace_back(
         "the application ran otherwise the second time, so this is not a shape that was timed");
@@ -172,7 +220,7 @@ std::optional<InApplication> store_application_times(const Path& path, const Cap
 
 std::string capture_command_line(const ShapeKey& shape, uint64_t occurrence,
                                  const std::string& driver,
-                                 const std::vector<std::string>& application) {
+                                 const std::vector<std::string>& application, size_t count) {
   const PipelineKey& pipeline = shape.pipeline;
   std::vector<std::string> words{
       "vkreplay",     "capture",
@@ -180,6 +228,7 @@ std::string capture_command_line(const ShapeKey& shape, uint64_t occurrence,
       "--shader",     pipeline.shader,
       "--groups",     groups_text(shape.groups),
       "--occurrence", strf("{}", occurrence)};
+  if (count > 1) words.insert(words.end(), {"--count", strf("{}", count)});
   if (!driver.empty()) words.insert(words.end(), {"--driver", driver});
   words.emplace_back("--");
   words.insert(words.end(), application.begin(), application.end());

@@ -3,8 +3,11 @@
 #pragma once
 
 #include "replay/application/profiled_run.h"
+#include "replay/engine/options.h"
 
 namespace vkr {
+
+struct CapturingRun;
 
 struct CaptureRunOptions {
   std::vector<std::string> application;
@@ -22,6 +25,16 @@ struct CaptureRunOptions {
   os::RepeatedStdin* input = nullptr;  // For a caller that runs the application further times.
   Path unattended_log;                 // As in process::ApplicationRun.
 
+  uint32_t count = 1;      // Make a sequence of so many dispatches, from the selected one on.
+  bool neighbors = false;  // Make a sequence of the selected dispatch and those that it overlaps.
+  // For `top` and `picks`: a dispatch that overlaps others gets them as its context.
+  bool adds_context = false;
+  const CapturingRun* profile = nullptr;  // With `picks`, the run that shows the overlap.
+  // These say how the steps of a sequence are replayed, to find the memory that they need.
+  ReplayOptions replay;
+  bool replays_steps = true;
+  bool trims_steps = true;
+
   bool makes_set() const { return each || top > 0 || !picks.empty(); }
 };
 
@@ -34,6 +47,7 @@ struct CapturingRun {
   Path replacements;             // As in the options.
   // How a run of the application ended early, such as "was killed by SIGSEGV". Empty if none did.
   std::string early_end;
+  std::vector<std::string> notes;
 };
 
 // The layer writes the capture or the set to `output`. With `top` the application runs twice:
@@ -56,6 +70,6 @@ std::optional<InApplication> store_application_times(const Path& capture, const 
 // The `vkreplay capture` command for one dispatch. `driver` and `application` may be empty.
 std::string capture_command_line(const ShapeKey& shape, uint64_t occurrence,
                                  const std::string& driver,
-                                 const std::vector<std::string>& application);
+                                 const std::vector<std::string>& application, size_t count = 1);
 
 }  // namespace vkr

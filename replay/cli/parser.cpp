@@ -102,6 +102,7 @@ const Command* parse(const std::vector<Command>& commands, std::vector<std::stri
   if (command->application_help.empty() && !invocation.application.empty())
     throw Error::bad_input("{} takes nothing after --", name);
   take_in_order(*app.get_subcommand(name), declared);
+  if (command->steps != nullptr) invocation.store.choose_steps(*command->steps);
   return &*command;
 }
 

@@ -19,6 +19,14 @@ void expect_consistent(const CaptureRequest& request) {
     throw Error::bad_input(
         "--top chooses its dispatches by a profile, so it goes with none of --each, --occurrence "
         "and --no-profile");
+  if ((run.count > 1 || run.neighbors) && (run.makes_set() || request.trim.hash_outputs))
+    throw Error::bad_input(
+        "--count and --neighbors make one sequence, and go with none of --each, --top and "
+        "--hash-outputs");
+  if (run.neighbors && (run.count > 1 || !run.profiles))
+    throw Error::bad_input(
+        "--neighbors chooses its dispatches by a profile, so it goes with neither --count nor "
+        "--no-profile");
   if (request.trim.hash_outputs && !(request.prove && request.trim.drop))
     throw Error::bad_input("--hash-outputs goes with neither --no-trim nor --no-validate");
 }
@@ -129,6 +137,7 @@ void describe_run(const CapturingRun& run, size_t written, const CaptureRunOptio
   if (!result.refused.empty()) result.raise(kCouldNot);
   if (options.each) note_rare_shapes(run, options.occurrence, result);
   result.application = application_end(ran);
+  result.notes.add(run.notes);
   note_unsteady_times(run.rows, result.notes);
   if (!options.makes_set()) result.notes.add(ran.layer.failures);
   if (!ran.exit.ok() && !ran.stopped)
@@ -205,6 +214,11 @@ CaptureResult capture(const CaptureRequest& request, CaptureStore& store) {
 
   CaptureRunOptions options = request.run;
   options.replacements = os::variable("VKREPLAY_REPLACE");
+  options.replay = request.replay;
+  options.replays_steps = request.prove;
+  options.trims_steps = request.trim.drop;
+  options.adds_context = options.top > 0 && request.context && request.prove && request.trim.drop &&
+                         !request.trim.hash_outputs;
   const CapturingRun run = run_capturing(options, staged);
   if (!has_captures(staged)) return nothing_captured(request.run, run.ran);
 

@@ -12,6 +12,7 @@ struct CaptureRequest {
   CaptureRunOptions run;
   bool force = false;  // Replace a capture or a set at `output`.
   bool prove = true;
+  bool context = true;  // With `top`, a dispatch gets those that it overlaps.
   TrimOptions trim;
   ReplayOptions replay;
 };

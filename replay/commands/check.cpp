@@ -133,7 +133,8 @@ CheckResult check(const CheckRequest& request, CaptureStore& store) {
   }
   for (const Path& given : request.paths) {
     try {
-      const SetVariants set(store.open(given), {build ? VariantSpec() : spec}, request.selector,
+      const SetVariants set(spec.empty() ? store.open(given) : store.open_each_step(given),
+                            {build ? VariantSpec() : spec}, request.selector,
                             request.replay.compiler);
       if (build)
         std::ranges::move(prepare_from_build(set, spec, *build), std::back_inserter(items));

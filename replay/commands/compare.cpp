@@ -20,7 +20,7 @@ std::string inputs_fingerprint(const CompareRequest& request, CaptureStore& stor
       all += error.what();
     }
   };
-  const std::vector<Path> captures = store.open(request.path).captures;
+  const std::vector<Path> captures = store.open_each_step(request.path).captures;
   for (const VariantSpec& variant : request.variants) {
     for (const Path& path : variant.source == VariantSpec::kGlsl ? captures : std::vector<Path>())
       add([&] {

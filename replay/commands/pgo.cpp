@@ -5,7 +5,7 @@
 namespace vkr::commands {
 
 PerCapture<PgoResult> pgo(const PgoRequest& request, CaptureStore& store) {
-  const CaptureSet set = store.open(request.path);
+  const CaptureSet set = store.open_each_step(request.path);
   if (!request.output.empty() && set.is_set)
     throw Error::bad_input(
         "-o takes one capture, and {} is none; in a set each gets its own pgo.spv",

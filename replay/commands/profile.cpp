@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "replay/application/capture_run.h"
+#include "replay/measure/chains.h"
 #include "replay/measure/trace.h"
 #include "replay/results/json.h"
 
@@ -54,6 +55,25 @@ ProfileRow describe_row(const log::Log& log, const measure::Row& row, double all
   return out;
 }
 
+ProfileChain describe_chain(const log::Log& log, const measure::Chain& chain, uint64_t occurrence,
+                            const ProfileRequest& request) {
+  ProfileChain out{{},
+                   chain.count,
+                   chain.launches / chain.count,
+                   static_cast<double>(chain.barriers) / static_cast<double>(chain.count),
+                   chain.bytes / chain.count,
+                   chain.share};
+  for (size_t i = 0; i < chain.length; ++i) {
+    const PipelineKey& pipeline = log.shapes[log.dispatches[chain.example + i].shape].key.pipeline;
+    out.names.push_back(pipeline.name.empty() ? pipeline.shader : pipeline.name);
+  }
+  if (const ShapeKey& first = log.shapes[log.dispatches[chain.example].shape].key;
+      !first.pipeline.shader.empty())
+    out.capture_command =
+        capture_command_line(first, occurrence, request.driver, request.application, chain.length);
+  return out;
+}
+
 // Called before the application runs, so that no long run ends with nowhere to write.
 void expect_writable(const Path& file) {
   if (file.empty()) return;
@@ -75,7 +95,7 @@ log::Log read_or_record_log(const ProfileRequest& request, ProfileResult& result
       request.application,
       {{"VKREPLAY_DUMP_SHADERS",
         request.shaders.empty() ? "" : absolute_path(request.shaders).string()},
-       {"VKREPLAY_SIZES", request.split.sizes ? "1" : "0"},
+       {"VKREPLAY_SIZES", request.split.sizes || !request.light ? "1" : "0"},
        {"VKREPLAY_REPLACE", os::variable("VKREPLAY_REPLACE")}},
       request.driver,
       request.quiet_stdout};
@@ -113,6 +133,8 @@ ProfileResult profile(const ProfileRequest& request) {
     result.count += row.members.size();
     timed += row.time.samples;
   }
+  constexpr size_t kMaxChains = 10;
+  const std::vector<measure::Chain> chains = measure::find_chains(log, rows, kMaxChains);
   std::erase_if(rows, [&](const measure::Row& row) {
     return !is_selected(request.selector, shape_of(log, row));
   });
@@ -120,6 +142,12 @@ ProfileResult profile(const ProfileRequest& request) {
   for (const measure::Row& row : rows)
     result.rows.push_back(describe_row(log, row, all_ns, occurrences[row.typical], request));
 
+  for (const measure::Chain& chain : chains)
+    for (size_t i = chain.example; i < chain.example + chain.length; ++i)
+      if (is_selected(request.selector, log.shapes[log.dispatches[i].shape])) {
+        result.chains.push_back(describe_chain(log, chain, occurrences[chain.example], request));
+        break;
+      }
   if (rows.empty()) result.notes.add(strf("no dispatch matched {}", request.selector.describe()));
   if (std::ranges::any_of(rows, &measure::Row::overlapped))
     result.notes.add(

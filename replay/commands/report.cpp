@@ -33,7 +33,9 @@ void add_capture_parts(const CaptureFolder& folder, const ReportRequest& request
   const std::string patch = has_source(folder) ? load_source(folder).patch() : "";
   content.parts.push_back({folder.path().string(), describe_capture(folder), patch});
   add_history_parts(folder, content);
-
+  std::error_code no_steps;
+  for (const fs::directory_entry& steps : fs::directory_iterator(folder.path() / "steps", no_steps))
+    add_history_parts(CaptureFolder(steps.path()), content);
   // What cannot be measured is left out, and the rest of the report still stands.
   const auto add_measured = [&](const char* command, const auto& measure_now) {
     try {

@@ -6,7 +6,7 @@
 namespace vkr::commands {
 
 PerCapture<SanitizeResult> sanitize(const AnalysisRequest& request, CaptureStore& store) {
-  const SetVariants set(store.open(request.path), {request.variant}, request.selector,
+  const SetVariants set(store.open_each_step(request.path), {request.variant}, request.selector,
                         request.replay.compiler);
   return for_each_capture(set, [&](const CaptureFolder& folder, VariantMaker& maker) {
     return find_faults(folder, maker, request);

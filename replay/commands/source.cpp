@@ -98,6 +98,7 @@ class SourceRecovery {
       return result;
     }
     const SourceTree records = name_records(folder, *match, notes);
+    make_folders(folder.path());
     const os::WriteLock lock(folder.path());
     // The search can take minutes, in which the user may have begun to edit.
     expect_no_edits(folder);
@@ -221,12 +222,12 @@ class SourceRecovery {
 
 // The user must be able to edit the source afterwards, so a pack is first unpacked beside itself.
 CaptureSet open_for_editing(const Path& path, CaptureStore& store) {
-  CaptureSet set = store.open(path);
+  CaptureSet set = store.open_each_step(path);
   if (set.pack == nullptr) return set;
   const Path folder = default_unpack_folder(set.pack->file());
   unpack_to(set.pack->file(), folder);
   const Path rest = path.lexically_relative(set.pack->file());
-  return store.open(rest == "." ? folder : folder / rest);
+  return store.open_each_step(rest == "." ? folder : folder / rest);
 }
 
 }  // namespace
@@ -247,7 +248,7 @@ PerCapture<SourceResult> source(const SourceRequest& request, CaptureStore& stor
     return for_each_capture(open_for_editing(request.path, store),
                             [&](const CaptureFolder& folder) { return recovery.recover(folder); });
   }
-  const CaptureSet set = store.open(request.path);
+  const CaptureSet set = store.open_each_step(request.path);
   SetSources sources;
   auto patches = for_each_capture(set, [&](const CaptureFolder& folder) {
     SourceResult result{{}, identity_of(folder), "", changes_for(folder.path(), folder.capture())};

@@ -16,7 +16,7 @@ PerCapture<TuneResult> tune(TuneRequest request, CaptureStore& store) {
   if (base.empty() && std::ranges::count(request.space.parameters, SpaceSpec::kDefine,
                                          &SpaceSpec::Parameter::kind) > 0)
     base.source = VariantSpec::kEdited;
-  const SetVariants set(store.open(request.path), {base}, request.selector,
+  const SetVariants set(store.open_each_step(request.path), {base}, request.selector,
                         request.comparison.replay.compiler);
   return for_each_capture(set, [&](const CaptureFolder& folder, VariantMaker& maker) {
     const Description* found =

@@ -31,14 +31,18 @@ Comparison compare_on_capture(const CaptureSet& set, const CaptureFolder& folder
         "source {}` and edit",
         shell_word(folder.path().string()));
   const std::vector<VariantSpec> specs = or_edited(request.variants);
-  Comparison result = compare_variants(folder, maker, specs, options_for(request, set));
+  Comparison result =
+      request.replaces_steps
+          ? compare_in_place_of_steps(folder, specs, request.scratch, options_for(request, set))
+          : compare_variants(folder, maker, specs, options_for(request, set));
   const std::string& name = result.capture.name;
   const std::string assembly =
       result.baseline ? isa.add(result.baseline->compiled, name + ", captured") : "";
   for (size_t i = 0; i < specs.size(); ++i) {
     VariantResult& variant = result.variants[i];
     isa.add_variant(variant.compiled, strf("{}, {}", name, variant.label), assembly);
-    if (variant.shader == folder.capture().shader && specs[i].is_compiled())
+    if (!request.replaces_steps && variant.shader == folder.capture().shader &&
+        specs[i].is_compiled())
       variant.notes.add("it compiles to the captured SPIR-V, byte for byte");
     if (request.max_slowdown) result.raise(apply_slowdown_limit(variant, *request.max_slowdown));
   }
@@ -71,8 +75,12 @@ ExitStatus apply_slowdown_limit(VariantResult& variant, double max_slowdown) {
 }
 
 SetVariants open_for_comparing(const CompareRequest& request, CaptureStore& store) {
-  return {store.open(request.path), or_edited(request.variants), request.selector,
-          request.comparison.replay.compiler};
+  const CaptureSet set =
+      request.replaces_steps ? store.open(request.path) : store.open_each_step(request.path);
+  if (request.replaces_steps && set.is_set)
+    throw Error::bad_input("a variant in place of steps takes one capture, and {} is a set",
+                           request.path.string());
+  return {set, or_edited(request.variants), request.selector, request.comparison.replay.compiler};
 }
 
 CompareResult compare_set(const SetVariants& set, const CompareRequest& request) {
@@ -83,7 +91,7 @@ CompareResult compare_set(const SetVariants& set, const CompareRequest& request)
     predictor.add(folder.capture(), one.variants);
     return one;
   })};
-  result.predictions = predictor.predictions(result.has_errors());
+  if (!request.replaces_steps) result.predictions = predictor.predictions(result.has_errors());
   result.isa_file = isa.finish(result, result.top_notes());
   return result;
 }

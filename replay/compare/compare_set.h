@@ -13,6 +13,10 @@ struct CompareRequest {
   ComparisonOptions comparison;
   std::optional<double> max_slowdown;  // As a share: 0.02 is 2%.
   bool keep_history = true;
+  // If true, each variant takes the place of all the steps that are chosen, and has bindings of its
+  // own.
+  bool replaces_steps = false;
+  std::vector<std::string> scratch;
 };
 
 // Opens the request's captures, and decides which of them its variants apply to.

@@ -2,11 +2,13 @@
 
 #include "common/base/parallel.h"
 #include "common/os/console.h"
+#include "replay/compare/time_in_sequence.h"
 #include "replay/compare/timing_round.h"
 #include "replay/jobs/each_capture.h"
 #include "replay/jobs/findings.h"
 #include "replay/jobs/in_child.h"
 #include "replay/jobs/replay_facts.h"
+#include "replay/variant/fit.h"
 
 namespace vkr {
 namespace {
@@ -25,21 +27,35 @@ struct RoundMessage {
   }
 };
 
+std::vector<ReportedFinding> broken_rules_of(const Shader& shader) {
+  std::vector<Finding> all;
+  for (const Shader* one : shaders_of(shader))
+    std::ranges::move(find_broken_rules(Analysis(*one)), std::back_inserter(all));
+  return report_findings(all);
+}
+
 // Runs timing rounds in child processes, until each variant has a result or an error.
 class VariantComparer {
  public:
   VariantComparer(const CaptureFolder& folder, VariantMaker& maker,
                   const std::vector<VariantSpec>& specs, const ComparisonOptions& options)
-      : folder_(folder), captured_(maker.captured()), options_(options), shaders_(specs.size()) {
+      : VariantComparer(folder, maker.captured(), specs, options,
+                        [&](size_t i) { return maker.make(specs[i]); }) {}
+
+  // `make` returns the shader for the variant with that index, or throws.
+  VariantComparer(const CaptureFolder& folder, const Shader& captured,
+                  const std::vector<VariantSpec>& specs, const ComparisonOptions& options,
+                  const std::function<Shader(size_t)>& make)
+      : folder_(folder), captured_(captured), options_(options), shaders_(specs.size()) {
     result_.capture = identity_of(folder);
     result_.variants.resize(specs.size());
     parallel_for(specs.size(), [&](size_t i) {
       VariantResult& variant = result_.variants[i];
       variant.label = specs[i].label();
       try {
-        Shader shader = maker.make(specs[i]);
-        variant.shader = short_hash(bytes_of(shader.spirv));
-        variant.findings = report_findings(find_broken_rules(Analysis(shader)));
+        Shader shader = make(i);
+        variant.shader = short_hash(bytes_of(shaders_of(shader)[0]->spirv));
+        variant.findings = broken_rules_of(shader);
         shaders_[i] = std::move(shader);
       } catch (const Error& error) {
         os::throw_if_interrupted();
@@ -53,8 +69,7 @@ class VariantComparer {
     for (size_t i = 0; i < shaders_.size(); ++i)
       if (shaders_[i]) compiled.push_back(i);
     if (!compiled.empty()) run_until_done(compiled);
-    if (result_.baseline)
-      result_.baseline->findings = report_findings(find_broken_rules(Analysis(captured_)));
+    if (result_.baseline) result_.baseline->findings = broken_rules_of(captured_);
     result_.tolerance = tolerance_options(options_.check);
     result_.notes.add(folder_.capture().notes);
     const MeasuredShader captured = result_.baseline.value_or(MeasuredShader());
@@ -79,6 +94,8 @@ class VariantComparer {
     judge_in_depth(folder_, captured_, right, options_.replay, options_.check, options_.judging,
                    result_.notes);
   }
+
+  const Shader& shader(size_t index) const { return *shaders_[index]; }
 
   Comparison finish() {
     result_.stop_after(process::gpu_loss(options_.replay.isolation));
@@ -186,7 +203,51 @@ Comparison compare_variants(const CaptureFolder& folder, VariantMaker& maker,
   VariantComparer comparer(folder, maker, specs, options);
   comparer.check_and_time();
   comparer.check_in_depth();
-  return comparer.finish();
+  Comparison result = comparer.finish();
+  if (folder.stored().steps.empty()) return result;
+  const StepVariants variants(folder, {}, options.replay.compiler);
+  time_in_sequence(
+      folder, variants, [&](size_t i) { return variants.in_place_of_step(comparer.shader(i)); },
+      options, result);
+  return result;
+}
+
+Comparison compare_in_place_of_steps(const CaptureFolder& folder,
+                                     const std::vector<VariantSpec>& specs,
+                                     const std::vector<std::string>& scratch,
+                                     const ComparisonOptions& options) {
+  StepVariants variants(folder, scratch, options.replay.compiler);
+  std::vector<StepShaders> shaders(specs.size());
+  std::vector<std::optional<Error>> errors(specs.size());
+  std::vector<const StepShaders*> made;
+  std::vector<std::string> labels;
+  for (size_t i = 0; i < specs.size(); ++i) {
+    try {
+      made.push_back(&(shaders[i] = variants.make(specs[i])));
+      labels.push_back(specs[i].label());
+    } catch (const Error& error) {
+      os::throw_if_interrupted();
+      errors[i] = error;
+    }
+  }
+  const StepVariants::Replays replays = variants.among(folder.steps(), made, labels);
+  const Shader captured = captured_shader(replays.folder);
+  VariantComparer comparer(replays.folder, captured, specs, options, [&](size_t i) {
+    if (errors[i]) throw Error(*errors[i]);
+    return replays.variants[std::ranges::find(made, &shaders[i]) - made.begin()];
+  });
+  comparer.check_and_time();
+  comparer.check_in_depth();
+  Comparison result = comparer.finish();
+  time_in_sequence(
+      folder, variants, [&](size_t i) { return shaders[i]; }, options, result);
+  for (VariantResult& variant : result.variants)
+    for (const Mismatch& mismatch : variant.check.mismatches)
+      if (!variant.check.passed() && mismatch.step && *mismatch.step < folder.steps().last)
+        variant.notes.add(
+            strf("if the output of step {} no longer matters, pass --scratch {}:{}.{}",
+                 *mismatch.step, *mismatch.step, *mismatch.set, mismatch.binding));
+  return result;
 }
 
 Comparison screen_variants(const CaptureFolder& folder, VariantMaker& maker,

@@ -32,6 +32,13 @@ Comparison compare_variants(const CaptureFolder& folder, VariantMaker& maker,
                             const std::vector<VariantSpec>& specs,
                             const ComparisonOptions& options);
 
+// The same for variants with bindings of their own, in place of all the steps of `folder`.
+// `scratch` has the values of --scratch.
+Comparison compare_in_place_of_steps(const CaptureFolder& folder,
+                                     const std::vector<VariantSpec>& specs,
+                                     const std::vector<std::string>& scratch,
+                                     const ComparisonOptions& options);
+
 // The same without the checks on other inputs, for the many candidates of a search. Its finalists
 // must still go through compare_variants().
 Comparison screen_variants(const CaptureFolder& folder, VariantMaker& maker,

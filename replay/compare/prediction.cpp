@@ -24,11 +24,15 @@ void Predictor::add(const Capture& capture, const std::vector<VariantResult>& va
       change.why_unknown =
           strf("the share of {} in the application is not known; `vkreplay capture --top` finds it",
                display_name(capture));
-    change.estimate += share * (*variant.speed.ratio - 1);
-    if (!variant.speed.interval) change.interval.reset();
+    // What a dispatch saves by itself may be hidden by those that overlap it.
+    const bool has_neighbors = variant.in_sequence && variant.in_sequence->speed.ratio;
+    const TimeRatio& speed = has_neighbors ? variant.in_sequence->speed : variant.speed;
+    const double weight = has_neighbors ? share * variant.in_sequence->scale : share;
+    change.estimate += weight * (*speed.ratio - 1);
+    if (!speed.interval) change.interval.reset();
     if (!change.interval) continue;
-    change.interval->low += share * (variant.speed.interval->low - 1);
-    change.interval->high += share * (variant.speed.interval->high - 1);
+    change.interval->low += weight * (speed.interval->low - 1);
+    change.interval->high += weight * (speed.interval->high - 1);
   }
 }
 

@@ -51,6 +51,12 @@ std::vector<gpu::Binding> plan_bindings(const Capture& capture, const Shader& sh
 }
 
 Coverage accessible_bytes(const Capture& capture, const Shader& shader, bool spirv::Access::*kind) {
+  if (!shader.passes.empty()) {
+    Coverage of_all(capture.regions.size());
+    for (const Pass& pass : shader.passes)
+      of_all = of_all | accessible_bytes(*pass.capture, pass.shader, kind);
+    return of_all;
+  }
   std::vector<std::pair<uint32_t, Range>> all;
   for (const View& view : capture.views) {
     const spirv::Resource* resource = shader.interface.find(view.set, view.binding);

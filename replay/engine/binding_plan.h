@@ -17,9 +17,6 @@ using Locate = std::function<gpu::Descriptor(const View*)>;
 std::vector<gpu::Binding> plan_bindings(const Capture& capture, const Shader& shader,
                                         const Locate& locate);
 
-// A set of bytes for each region of a capture, indexed by region.
-using Coverage = std::vector<RangeSet>;
-
 // Returns the bytes of all bindings to which `shader` has this kind of access, such as
 // &spirv::Access::written.
 Coverage accessible_bytes(const Capture& capture, const Shader& shader, bool spirv::Access::*kind);

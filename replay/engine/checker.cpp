@@ -27,8 +27,6 @@ Coverage output_of(Replayer& replayer, const Program& original, const Footprint&
   return output;
 }
 
-bool is_empty(const Coverage& coverage) { return std::ranges::all_of(coverage, &RangeSet::empty); }
-
 bool overlap(const Coverage& a, const Coverage& b) {
   for (size_t i = 0; i < a.size(); ++i)
     if (!(a[i] & b[i]).empty()) return true;
@@ -47,7 +45,7 @@ Checker::Checker(Replayer& replayer, const Program& original, const CheckOptions
       original_(original),
       footprint_(find_footprint(replayer, original)),
       output_(output_of(replayer, original, footprint_)),
-      comparer_(replayer, original.shader, output_, options) {
+      comparer_(replayer, original, output_, options) {
   if (replayer.capture().lost_device)
     set_verdict(original_runs_.worst, OutputVerdict::kNotChecked, kNoOutputs);
   else
@@ -378,7 +376,10 @@ bool Checker::gave_original_output() const {
 
 MemoryEffects Checker::effects() {
   MemoryEffects effects = MemoryEffects::of(original_, footprint_);
-  if (replayer_.capture().lost_device) return effects;
+  // Looking for stale output would take too long in a whole sequence.
+  if (replayer_.capture().lost_device ||
+      (original_.passes && replayer_.runs_only_captured_shader()))
+    return effects;
   effects.stale.resize(output_.size());
   for (size_t i = 0; i < output_.size(); ++i) {
     // A word that the application's dispatch did not change may have held the answer already.

@@ -79,9 +79,12 @@ void DispatchTimer::record_dispatch(VkCommandBuffer cmd, const Program& program,
   // run() limits a submission by the measured time of each dispatch with its preparation.
   replayer_.device().forget_transfers();
   record_preparation(cmd);
-  program.pipeline.bind(cmd, program.sets);
+  if (!program.passes) program.pipeline.bind(cmd, program.sets);
   const auto dispatch = [&](VkCommandBuffer) {
-    program.pipeline.dispatch(cmd);
+    if (program.passes)
+      program.record(cmd);
+    else
+      program.pipeline.dispatch(cmd);
     gpu::record_dispatch_barrier(cmd);
   };
   if (timed)

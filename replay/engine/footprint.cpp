@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "replay/engine/instrumented_run.h"
+#include "replay/engine/pass_list.h"
 #include "replay/variant/fit.h"
 
 namespace vkr {
@@ -98,6 +99,28 @@ Coverage run_into_shadows(Replayer& replayer, const gpu::Pipeline& pipeline,
   return written;
 }
 
+Footprint footprint_of_passes(Replayer& replayer, const Program& program) {
+  Footprint all{Coverage(program.writable.size())};
+  // Finding the footprint of a pass runs all before it. The capture has those of its own steps,
+  // with small gaps filled in.
+  if (replayer.runs_only_captured_shader()) {
+    for (size_t i = 0; i < all.written.size(); ++i)
+      all.written[i] = bytes_in(replayer.capture().regions[i].after);
+    return all;
+  }
+  PassList& passes = *program.passes;
+  for (size_t i = 0; i < passes.size(); ++i) {
+    const Footprint one = find_footprint(passes.replayer(i), passes.program(i));
+    all.written = all.written | one.written | passes.written_before(i);
+    all.reads_what_it_writes = all.reads_what_it_writes || one.reads_what_it_writes;
+    if (all.why_incomplete.empty()) all.why_incomplete = one.why_incomplete;
+    if (one.overrun_region) all.overrun_region = one.overrun_region;
+  }
+  all.to_scratch = all.written & replayer.capture().scratch;
+  all.written = all.written - all.to_scratch;
+  return all;
+}
+
 }  // namespace
 
 uint64_t Footprint::size_bytes() const {
@@ -113,7 +136,8 @@ WrittenDigest Footprint::digest(size_t region) const {
 }
 
 MemoryEffects MemoryEffects::of(const Program& program, const Footprint& footprint) {
-  return {footprint.why_incomplete.empty() ? footprint.written : program.writable};
+  return {footprint.why_incomplete.empty() ? footprint.written | footprint.to_scratch
+                                           : program.writable};
 }
 
 void MemoryEffects::add(const MemoryEffects& other) {
@@ -121,6 +145,7 @@ void MemoryEffects::add(const MemoryEffects& other) {
 }
 
 Footprint find_footprint(Replayer& replayer, const Program& program, StoreCheck check) {
+  if (program.passes) return footprint_of_passes(replayer, program);
   Footprint footprint;
   const uint32_t binding_offset = shadow_binding_offset(program.shader);
   std::vector<gpu::Binding> bindings =
@@ -173,18 +198,32 @@ bool can_shadow(const spirv::Resource& resource) {
          !resource.access.escapes;
 }
 
-Coverage find_shadowed_bytes(Replayer& replayer, const Shader& shader, Shadowed accesses,
-                             const std::function<bool(const spirv::Resource&)>& wanted) {
+Coverage find_shadowed_bytes(Replayer& replayer, const Program& program, Shadowed accesses,
+                             const std::function<bool(const spirv::Resource&)>& wanted,
+                             const Coverage& regions) {
   const Capture& capture = replayer.capture();
-  const Coverage writable = accessible_bytes(capture, shader, &spirv::Access::written);
+  const Shader& shader = program.shader;
+  const Coverage& examined = regions.empty() ? program.writable : regions;
+  if (program.passes) {
+    Coverage all(examined.size());
+    for (size_t i = 0; i < shader.passes.size(); ++i) {
+      const auto wanted_here = [&](const spirv::Resource& resource) {
+        return !wanted || wanted(*shader.interface.find(
+                              set_in_step(shader.passes[i].step, resource.set), resource.binding));
+      };
+      all = all | find_shadowed_bytes(program.passes->replayer(i), program.passes->program(i),
+                                      accesses, wanted_here, examined);
+    }
+    return all;
+  }
   std::set<const spirv::Resource*> chosen;
   for (const View& view : capture.views)
     if (const spirv::Resource* resource = shader.interface.find(view.set, view.binding);
         resource != nullptr && can_shadow(*resource) && (!wanted || wanted(*resource)) &&
         (accesses == Shadowed::kLoads ? resource->access.read : resource->access.written) &&
-        view.region && !writable[*view.region].empty())
+        view.region && !examined[*view.region].empty())
       chosen.insert(resource);
-  if (chosen.empty()) return Coverage(writable.size());
+  if (chosen.empty()) return Coverage(examined.size());
 
   const Locate real = replayer.locate_in_working_memory();
   const Locate shadow = replayer.locate_in(&RegionMemory::shadow);
@@ -204,7 +243,7 @@ Coverage find_shadowed_bytes(Replayer& replayer, const Shader& shader, Shadowed 
       [&](const spirv::Resource& resource) { return chosen.contains(&resource); });
   const auto sliced = SlicedDispatch::prepare(changed, capture, replayer.device().physical());
   const gpu::Pipeline pipeline(replayer.device(), changed, bindings);
-  return run_into_shadows(replayer, pipeline, sliced, bindings, writable);
+  return run_into_shadows(replayer, pipeline, sliced, bindings, examined);
 }
 
 }  // namespace vkr

@@ -17,6 +17,8 @@ struct Footprint {
   std::optional<size_t> overrun_region;
   // This is filled in only under StoreCheck::kBounds.
   StrayStoresByBinding stray_stores;
+  // The stores to Capture::scratch, which are not in `written`. It may be empty.
+  Coverage to_scratch;
 
   uint64_t size_bytes() const;
   WrittenDigest digest(size_t region) const;
@@ -31,9 +33,11 @@ Footprint find_footprint(Replayer& replayer, const Program& program,
 // Whether find_shadowed_bytes() sees the accesses to this binding.
 bool can_shadow(const spirv::Resource& resource);
 // Returns the bytes that the shader accesses in this way, in the regions that it may write.
-// `shader` must be that of a program which the replayer has built. `wanted` can leave bindings out.
-Coverage find_shadowed_bytes(Replayer& replayer, const Shader& shader, Shadowed accesses,
-                             const std::function<bool(const spirv::Resource&)>& wanted = {});
+//  `wanted` can leave bindings out.
+// If `regions` is not empty, the regions in which it has bytes are looked at instead.
+Coverage find_shadowed_bytes(Replayer& replayer, const Program& program, Shadowed accesses,
+                             const std::function<bool(const spirv::Resource&)>& wanted = {},
+                             const Coverage& regions = {});
 
 // The memory that may have to be prepared before each timed dispatch.
 struct MemoryEffects {

@@ -83,7 +83,7 @@ bool InputChecker::writes_same_values() {
 OutputComparer InputChecker::make_comparer(const measure::Tolerance& tolerance) const {
   CheckOptions options = options_;
   options.tolerance = tolerance;
-  return {replayer_, deriver_.original().shader, output_, options};
+  return {replayer_, deriver_.original(), output_, options};
 }
 
 OutputCheck InputChecker::run(const Program& program, const OutputComparer& comparer,
@@ -126,12 +126,7 @@ uint64_t InputChecker::count_non_finite() {
     const spirv::Resource* resource =
         deriver_.original().shader.interface.find(view.set, view.binding);
     if (!view.region || resource == nullptr || !resource->access.written) continue;
-    Scalar type = resource->element;
-    if (options_.types.contains("")) type = options_.types.at("");
-    for (const std::string& name : resource->all_names)
-      if (options_.types.contains(name)) type = options_.types.at(name);
-    for (const std::string& key : {strf("{}", view.binding), strf("{}.{}", view.set, view.binding)})
-      if (options_.types.contains(key)) type = options_.types.at(key);
+    const Scalar type = given_type(*resource, options_).value_or(resource->element);
     if (!is_float(type)) continue;
     const uint32_t size = scalar_bytes(type);
     const RangeSet written = output_[*view.region] & RangeSet(view.range);

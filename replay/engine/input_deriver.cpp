@@ -134,6 +134,7 @@ bool InputDeriver::load(const DerivedInput& input) {
   replayer_.run([&](VkCommandBuffer cmd) {
     original_.record(cmd);
     gpu::record_barrier(cmd);
+    replayer_.record_restore_scratch(cmd);
     for (const uint32_t i : regions_)
       if (!original_.writable[i].empty()) regions[i].record_adopt_outputs(cmd);
   });

@@ -82,14 +82,16 @@ void fill_kinds(VariedArray& array, const MemberUses& member, uint64_t period_by
 class InputPlanner {
  public:
   InputPlanner(Replayer& replayer, const Shader& captured)
-      : replayer_(replayer), captured_(captured), blocks_(find_value_uses(captured)) {
+      : replayer_(replayer), captured_(captured) {
+    if (!captured.passes.empty()) return;
+    blocks_ = find_value_uses(captured);
     for (const View& view : replayer.capture().views)
       if (const spirv::Resource* resource = captured.interface.find(view.set, view.binding);
           view.region && resource != nullptr && resource->access.used)
         views_.push_back(&view);
   }
 
-  InputPlan plan() {
+  void find_arrays_and_sizes() {
     if (views_.size() > kMaxVariedViews) {
       notes_.insert(strf("no buffer was varied, because the dispatch has more than {} descriptors",
                          kMaxVariedViews));
@@ -99,6 +101,57 @@ class InputPlanner {
     for (const BlockUses& block : blocks_)
       if (block.is_push_constants) add_sizes(block, nullptr);
     for (const View* view : views_) add_view(*view);
+  }
+
+  // The bytes whose values the shader may use as indices, addresses or bounds.
+  Coverage unsafe() const {
+    Coverage bytes(replayer_.regions().size());
+    for (size_t i = 0; i < views_.size(); ++i)
+      bytes[*views_[i]->region] = bytes[*views_[i]->region] | unsafe_[i];
+    return bytes;
+  }
+
+  // For a shader with passes, takes what was found in one of them. Bytes that are in `taken` stay
+  // as they are, and those of the pass's arrays are added to it.
+  void add_pass(InputPlanner& pass, uint32_t step, bool varies_inputs, Coverage& taken) {
+    for (const std::string& note : pass.notes_) notes_.insert(strf("in step {}, {}", step, note));
+    if (!varies_inputs)
+      notes_.insert(strf(
+          "the inputs of step {} were not varied, because they may lead to indices of a later step",
+          step));
+    for (VariedArray& array : pass.plan_.arrays) {
+      if (array.is_read && !varies_inputs) continue;
+      const uint64_t period_bytes = array.kinds.size() * 4;
+      for (const Range& whole : std::exchange(array.ranges, {}))
+        for (const Range& range : RangeSet(whole) - taken[array.region]) {
+          const uint64_t begin = whole.begin + (range.begin - whole.begin + period_bytes - 1) /
+                                                   period_bytes * period_bytes;
+          if (begin + 4 <= range.end)
+            array.ranges.push_back({begin, begin + (range.end - begin) / 4 * 4});
+        }
+      for (const Range& range : array.ranges) taken[array.region].add(range);
+      if (!array.ranges.empty()) plan_.arrays.push_back(std::move(array));
+    }
+    for (const auto sizes : {&InputPlanner::first_sizes_, &InputPlanner::later_sizes_})
+      for (const DerivedInput& input : pass.*sizes)
+        if (std::ranges::count(this->*sizes, input.id, &DerivedInput::id) == 0)
+          (this->*sizes).push_back(input);
+  }
+
+  // A size is varied only if it is the same push constant in every pass that can read it.
+  void keep_sizes_of(const InputPlanner& pass) {
+    for (const auto sizes : {&InputPlanner::first_sizes_, &InputPlanner::later_sizes_})
+      std::erase_if(this->*sizes, [&](const DerivedInput& input) {
+        Bytes common = captured_.push_constants;
+        const bool is_shared = !input.size->region && input.size->apply(common) &&
+                               (input.size->offset >= pass.captured_.interface.push_bytes ||
+                                std::ranges::count(pass.*sizes, input.id, &DerivedInput::id) > 0);
+        if (!is_shared) notes_.insert("sizes that the steps do not share were not varied");
+        return !is_shared;
+      });
+  }
+
+  InputPlan finish() {
     list_inputs();
     plan_.notes.assign(notes_.begin(), notes_.end());
     return std::move(plan_);
@@ -353,7 +406,25 @@ bool changes_input(Change change, const VariedArray& array) {
 }
 
 InputPlan plan_inputs(Replayer& replayer, const Shader& captured) {
-  return InputPlanner(replayer, captured).plan();
+  InputPlanner planner(replayer, captured);
+  planner.find_arrays_and_sizes();
+  std::deque<Replayer> replayers;
+  std::deque<InputPlanner> passes;
+  Coverage taken(replayer.regions().size());
+  Coverage written = taken;
+  size_t first_varied = 0;
+  for (const Pass& pass : captured.passes) {
+    passes.emplace_back(replayers.emplace_back(replayer, *pass.capture, gpu::Record()), pass.shader)
+        .find_arrays_and_sizes();
+    const Coverage unsafe = passes.back().unsafe();
+    if (!is_empty(unsafe & written)) first_varied = passes.size() - 1;
+    taken = taken | unsafe;
+    for (const auto& [region, bytes] : pass.written) written[region] = written[region] | bytes;
+  }
+  for (size_t i = 0; i < passes.size(); ++i)
+    planner.add_pass(passes[i], captured.passes[i].step, i >= first_varied, taken);
+  for (const InputPlanner& pass : passes) planner.keep_sizes_of(pass);
+  return planner.finish();
 }
 
 }  // namespace vkr

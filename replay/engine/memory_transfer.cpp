@@ -55,8 +55,7 @@ void MemoryTransfer::upload(const CaptureFolder& folder, const std::vector<Exten
     }
     const std::span<uint8_t> staged = staging(used_bytes);
     parallel_for(copies.size(), [&](size_t i) {
-      folder.read_blob(extents[begin + i].blob,
-                       staged.subspan(copies[i].srcOffset, copies[i].size));
+      folder.read(extents[begin + i], staged.subspan(copies[i].srcOffset, copies[i].size));
     });
     run([&](VkCommandBuffer cmd) { record_copies(cmd, *staging_, to, copies); });
     if (end < extents.size())

@@ -11,8 +11,8 @@ namespace {
 // Returns the keys by which --type can name this resource, in order of precedence.
 std::vector<std::string> keys_of(const spirv::Resource& resource) {
   if (resource.set == kAddressedSet) return {"addressed", ""};
-  std::vector<std::string> keys{strf("{}.{}", resource.set, resource.binding)};
-  if (resource.set == 0) keys.push_back(strf("{}", resource.binding));
+  std::vector<std::string> keys{strf("{}.{}", own_set(resource.set), resource.binding)};
+  if (own_set(resource.set) == 0) keys.push_back(strf("{}", resource.binding));
   if (!resource.name.empty()) keys.push_back(resource.name);
   for (const std::string& name : resource.all_names)
     if (name != resource.name) keys.push_back(name);
@@ -51,7 +51,8 @@ void expect_known_bindings(const Shader& original, const CheckOptions& options) 
     for (const std::string& key : keys_of(resource)) keys.insert(key);
   }
   const auto expect_known = [&](const char* option, const std::string& key) {
-    if (!key.empty() && keys.count(key) != 1)
+    // In a sequence, a key stands for that binding of every step.
+    if (!key.empty() && (original.passes.empty() ? keys.count(key) != 1 : !keys.contains(key)))
       throw Error::bad_input("{} names {}, {} the shader's outputs (set.binding) are {}", option,
                              key,
                              keys.contains(key) ? "which is the name of several bindings;" : "but",
@@ -78,8 +79,9 @@ bool is_integer(Scalar type) { return !is_float(type) && type != Scalar::kUnknow
 
 // Returns the bytes to which the shader stores integers, where they could be taken for floats. That
 // is so in a binding of mixed types, and where bindings of different types overlap.
-Coverage find_integers(Replayer& replayer, const Shader& shader,
+Coverage find_integers(Replayer& replayer, const Program& program,
                        const std::vector<const View*>& views, const CheckOptions& options) {
+  const Shader& shader = program.shader;
   Coverage floats(replayer.regions().size());
   Coverage integers(floats.size());
   Coverage untracked(floats.size());
@@ -102,7 +104,7 @@ Coverage find_integers(Replayer& replayer, const Shader& shader,
   for (size_t i = 0; i < floats.size(); ++i) shared = shared || !(floats[i] & integers[i]).empty();
   if (!shared) return Coverage(floats.size());
   Coverage stored = find_shadowed_bytes(
-      replayer, shader, Shadowed::kIntegerStores,
+      replayer, program, Shadowed::kIntegerStores,
       [&](const spirv::Resource& resource) { return with_integers.contains(&resource); });
   for (size_t i = 0; i < stored.size(); ++i) stored[i] = stored[i] | untracked[i];
   return stored;
@@ -124,20 +126,40 @@ std::string describe_part_error(const std::string& binding, const measure::PartE
 
 }  // namespace
 
-OutputComparer::OutputComparer(Replayer& replayer, const Shader& original, const Coverage& output,
+std::optional<Scalar> given_type(const spirv::Resource& resource, const CheckOptions& options) {
+  return given_for(resource, options.types);
+}
+
+OutputComparer::OutputComparer(Replayer& replayer, const Program& original, const Coverage& output,
                                const CheckOptions& options)
-    : replayer_(replayer), original_(original), output_(output), tolerance_(options.tolerance) {
-  expect_known_bindings(original, options);
+    : replayer_(replayer),
+      original_(original.shader),
+      output_(output),
+      tolerance_(options.tolerance) {
+  expect_known_bindings(original_, options);
   std::vector<const View*> views;
   for (const View& view : replayer.capture().views)
-    if (const auto* resource = original.interface.find(view.set, view.binding);
+    if (const auto* resource = original_.interface.find(view.set, view.binding);
         view.region && is_writable_descriptor(view.type) && resource != nullptr &&
         resource->access.written)
       views.push_back(&view);
-  add_parts(views, options);
+  const Coverage integers = find_integers(replayer, original, views, options);
+  // Memory is used again and again in a sequence, so bytes belong to the step that wrote them last.
+  Coverage left = output;
+  for (auto pass = original_.passes.rbegin(); pass != original_.passes.rend(); ++pass) {
+    Coverage own(left.size());
+    for (const auto& [region, bytes] : pass->written) own[region] = left[region] & bytes;
+    std::vector<const View*> own_views;
+    std::ranges::copy_if(views, std::back_inserter(own_views),
+                         [&](const View* view) { return step_of_set(view->set) == pass->step; });
+    left = (left - own) | add_parts(own_views, own, integers, options);
+  }
+  // What only a copy has written has no type, and so must be exact like bytes outside the output.
+  output_ = output - add_parts(views, left, integers, options);
 }
 
-void OutputComparer::add_parts(const std::vector<const View*>& views, const CheckOptions& options) {
+Coverage OutputComparer::add_parts(const std::vector<const View*>& views, const Coverage& all_bytes,
+                                   const Coverage& integers, const CheckOptions& options) {
   const auto resource_of = [&](const View* view) -> const spirv::Resource& {
     return *original_.interface.find(view->set, view->binding);
   };
@@ -155,13 +177,8 @@ void OutputComparer::add_parts(const std::vector<const View*>& views, const Chec
       open[*view->region] = open[*view->region] - bytes;
     }
   };
-  const Coverage integers = find_integers(replayer_, original_, views, options);
-  Coverage open_integers(output_.size());
-  Coverage open(output_.size());
-  for (size_t i = 0; i < open.size(); ++i) {
-    open_integers[i] = output_[i] & integers[i];
-    open[i] = output_[i] - integers[i];
-  }
+  Coverage open_integers = all_bytes & integers;
+  Coverage open = all_bytes - integers;
   assign([&](const View* view) { return !is_float(declared_type(*view, resource_of(view))); },
          open_integers);
   assign(
@@ -191,6 +208,7 @@ void OutputComparer::add_parts(const std::vector<const View*>& views, const Chec
     writes_floats_ = writes_floats_ || is_float(part.type);
     parts_.push_back(std::move(part));
   }
+  return open;
 }
 
 std::string OutputComparer::fingerprint(const Coverage& coverage) const {
@@ -318,7 +336,7 @@ std::string OutputComparer::suggest_unordered(const Part& part) const {
       !(tolerance_.any() && part.bytes.size_bytes() <= kShortListBytes))
     return "";
   if (!compare_as_list(part, std::move(list)).passed()) return "";
-  const std::string key = keys_of(resource)[resource.set == 0 ? 1 : 0];
+  const std::string key = keys_of(resource)[own_set(resource.set) == 0 ? 1 : 0];
   return layout.element_bytes == scalar_bytes(part.type)
              ? "--unordered " + key
              : strf("--unordered {}:{}", key, layout.element_bytes);

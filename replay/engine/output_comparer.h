@@ -11,7 +11,7 @@ class OutputComparer {
  public:
   // `output` holds the bytes that `original` writes. Tolerances apply to those bytes only.
   // If integers and floats share memory, this runs `original` to tell them apart.
-  OutputComparer(Replayer& replayer, const Shader& original, const Coverage& output,
+  OutputComparer(Replayer& replayer, const Program& original, const Coverage& output,
                  const CheckOptions& options);
 
   // Returns a fingerprint of the regions in which `coverage` has bytes. Equal contents give equal
@@ -32,7 +32,9 @@ class OutputComparer {
     std::optional<ListLayout> unordered;
   };
 
-  void add_parts(const std::vector<const View*>& views, const CheckOptions& options);
+  // Divides `all_bytes` among the views, and returns those that lie in none.
+  Coverage add_parts(const std::vector<const View*>& views, const Coverage& all_bytes,
+                     const Coverage& integers, const CheckOptions& options);
   // Whether no tolerance applies to the part.
   bool is_exact(const Part& part) const;
   // Compares the part in the given list, or else in the replayer's memory.
@@ -52,5 +54,8 @@ class OutputComparer {
   std::vector<Part> parts_;
   bool writes_floats_ = false;
 };
+
+// The element type that --type gives for the binding, if any.
+std::optional<Scalar> given_type(const spirv::Resource& resource, const CheckOptions& options);
 
 }  // namespace vkr

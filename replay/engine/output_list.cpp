@@ -9,6 +9,11 @@
 namespace vkr {
 
 ListLayout declared_list(const Shader& shader, const spirv::Resource& resource, Scalar type) {
+  for (const Pass& pass : shader.passes)
+    if (pass.step == step_of_set(resource.set))
+      return declared_list(
+          pass.shader, *pass.shader.interface.find(own_set(resource.set), resource.binding), type);
+  if (resource.set == kAddressedSet) return {0, type == Scalar::kUnknown ? 4 : scalar_bytes(type)};
   const auto is_array = [](const spirv::Instruction& declared) {
     return declared.op() == spv::OpTypeArray || declared.op() == spv::OpTypeRuntimeArray;
   };

@@ -89,7 +89,7 @@ Coverage find_poisonable_bytes(Replayer& replayer, const Program& original, cons
     if ((rest & atomic[i]).empty() && try_to_add(rest)) continue;
 
     // Some words are input. Those that the shader never loads are not.
-    if (!loaded) loaded = find_shadowed_bytes(replayer, original.shader, Shadowed::kLoads);
+    if (!loaded) loaded = find_shadowed_bytes(replayer, original, Shadowed::kLoads);
     if (try_to_add(rest - (*loaded)[i])) rest = rest & (*loaded)[i];
     // Nor are those that it loads only after it has stored to them. A word that is updated in place
     // comes out wrong when it is poisoned, so such words are left out until the output is right.

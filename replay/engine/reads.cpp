@@ -1,11 +1,36 @@
 #include "replay/engine/reads.h"
 
+#include "replay/engine/footprint.h"
 #include "replay/engine/instrumented_run.h"
+#include "replay/engine/pass_list.h"
 #include "replay/instrument/read_marks.h"
 
 namespace vkr {
 
+namespace {
+
+// What a pass has written is no input to those after it.
+Reads reads_of_passes(Replayer& replayer, PassList& passes, uint64_t min_bytes) {
+  Coverage written(replayer.regions().size());
+  Reads all{written, written};
+  for (size_t i = 0; i < passes.size(); ++i) {
+    all.seen = all.seen | (passes.read_before(i) - written);
+    written = written | passes.written_before(i);
+    const Reads one = find_reads(passes.replayer(i), passes.program(i), min_bytes);
+    const Coverage own = find_footprint(passes.replayer(i), passes.program(i)).written;
+    // A pass may read scratch memory after writing it, and the order of the two is not known.
+    const Coverage own_scratch = own & replayer.capture().scratch;
+    all.seen = all.seen | (one.seen - written - own_scratch);
+    all.unseen = all.unseen | ((one.unseen | (one.seen & own_scratch)) - written);
+    written = written | own;
+  }
+  return all;
+}
+
+}  // namespace
+
 Reads find_reads(Replayer& replayer, const Program& program, uint64_t min_bytes) {
+  if (program.passes) return reads_of_passes(replayer, *program.passes, min_bytes);
   const Capture& capture = replayer.capture();
   const Analysis analysis(program.shader);
   ReadMarks marks(analysis, capture);

@@ -197,7 +197,16 @@ std::vector<std::string> ReplayDevice::watchdog_notes() const {
       time_text(longest_s * 1e9))};
 }
 
+std::string ReplayDevice::subgroup_mismatch(const Shader& shader) const {
+  for (const Shader* one : shaders_of(shader))
+    if (std::string mismatch = subgroup_size_.mismatch(*one, physical_); !mismatch.empty())
+      return mismatch;
+  return "";
+}
+
 Shader ReplayDevice::adapt(Shader shader) const {
+  for (Pass& pass : shader.passes) pass.shader = adapt(std::move(pass.shader));
+  if (!shader.passes.empty()) return shader;
   gpu::Features features = *application_features_;
   subgroup_size_.apply(shader, physical_);
   drop_unsupported_state(shader, captured_state_, physical_, features);

@@ -47,9 +47,7 @@ class ReplayDevice {
   // for each change. Throws if the device cannot run the shader.
   Shader adapt(Shader shader) const;
   // See SubgroupSize::mismatch().
-  std::string subgroup_mismatch(const Shader& shader) const {
-    return subgroup_size_.mismatch(shader, physical_);
-  }
+  std::string subgroup_mismatch(const Shader& shader) const;
   // Returns a warning if a submission so far came near the limit of a GPU's watchdog.
   std::vector<std::string> watchdog_notes() const;
 

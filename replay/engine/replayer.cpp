@@ -5,6 +5,7 @@
 #include "common/os/system.h"
 #include "replay/engine/descriptor_use.h"
 #include "replay/engine/input_deriver.h"
+#include "replay/engine/pass_list.h"
 
 namespace vkr {
 namespace {
@@ -41,6 +42,13 @@ std::set<std::string> extras_for(const Capture& capture, const ReplayOptions& op
   return extras;
 }
 
+std::vector<const Shader*> with_passes(const std::vector<const Shader*>& shaders) {
+  std::vector<const Shader*> all;
+  for (const Shader* shader : shaders)
+    std::ranges::copy(shaders_of(*shader), std::back_inserter(all));
+  return all;
+}
+
 const gpu::Device& with_memory(const gpu::Device& device) {
   if (device.physical().memory.memoryTypeCount == 0)
     throw Error::could_not("{} only compiles shaders; use `vkreplay stats`",
@@ -51,27 +59,41 @@ const gpu::Device& with_memory(const gpu::Device& device) {
 }  // namespace
 
 void Program::record(VkCommandBuffer cmd) const {
+  if (passes) return passes->record(cmd);
   pipeline.bind(cmd, sets);
   pipeline.dispatch_labelled(cmd);
 }
 
 void Program::set_push_constants(const Bytes& bytes) {
+  if (passes)
+    passes->change_push_constants(shader.push_constants, bytes);
+  else
+    pipeline.set_push_constants(bytes);
   shader.push_constants = bytes;
-  pipeline.set_push_constants(bytes);
 }
+
+Replayer::Shared::Shared(const CaptureFolder& capture_folder, const ReplayOptions& options,
+                         const std::vector<const Shader*>& shaders)
+    : folder(capture_folder),
+      replay_device(folder.capture(), options.device, with_passes(shaders),
+                    extras_for(folder.capture(), options), options.queue,
+                    SubgroupSize(folder.capture(), shaders, options.subgroup_size)),
+      placeholder_buffer(with_memory(replay_device.device()), 256, gpu::Placement::on_device(),
+                         VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT),
+      relocation(folder.capture(), regions),
+      dirty(folder.capture().regions.size()),
+      knows_outputs(!folder.capture().outputs_hashed),
+      runs_only_captured_shader(std::ranges::all_of(
+          shaders, [](const Shader* shader) { return shader->label == "captured"; })) {}
+
+Replayer::Replayer(Replayer& whole, const Capture& pass, gpu::Record prelude)
+    : shared_(whole.shared_), capture_(pass), prelude_(std::move(prelude)) {}
 
 Replayer::Replayer(const CaptureFolder& folder, const ReplayOptions& options,
                    const std::vector<const Shader*>& shaders)
-    : folder_(folder),
-      replay_device_(folder.capture(), options.device, shaders, extras_for(capture(), options),
-                     options.queue, SubgroupSize(folder.capture(), shaders, options.subgroup_size)),
-      placeholder_buffer_(with_memory(device()), 256, gpu::Placement::on_device(),
-                          VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT),
-      relocation_(capture(), regions_),
-      dirty_(capture().regions.size()),
-      knows_outputs_(!capture().outputs_hashed) {
-  expect_within_memory(folder, replay_device_, options.memory);
-  if (!capture().ran && replay_device_.executes())
+    : shared_(std::make_shared<Shared>(folder, options, shaders)), capture_(folder.capture()) {
+  expect_within_memory(folder, replay_device(), options.memory);
+  if (!capture().ran && replay_device().executes())
     throw Error::could_not(
         "{} was captured under a driver that runs nothing, so it has no inputs to replay; "
         "`vkreplay stats` still works on it",
@@ -79,14 +101,14 @@ Replayer::Replayer(const CaptureFolder& folder, const ReplayOptions& options,
   const uint64_t allocations = device().physical().properties.limits.maxMemoryAllocationCount;
   if (capture().regions.size() > allocations / 6)
     throw Error::could_not("the capture has {} regions of memory, but {} can replay at most {}",
-                           capture().regions.size(), replay_device_.physical().name(),
+                           capture().regions.size(), replay_device().physical().name(),
                            allocations / 6);
   std::vector<std::vector<const View*>> views(capture().regions.size());
   for (const View& view : capture().views)
     if (view.region) views[*view.region].push_back(&view);
   for (uint32_t i = 0; i < views.size(); ++i)
-    regions_.emplace_back(replay_device_, folder, i, views[i], options.memory);
-  relocation_.apply_to_regions();
+    regions().emplace_back(replay_device(), folder, i, views[i], options.memory);
+  shared_->relocation.apply_to_regions();
   if (!options.input.empty()) use_derived_input(options.input, shaders);
 }
 
@@ -95,34 +117,34 @@ void Replayer::use_derived_input(const std::string& id, const std::vector<const 
   if (captured == shaders.end())
     throw Error::bad_input("--input does not work here, because the captured shader is not run");
   const DerivedInput input = load_derived_input(*this, **captured, id);
-  apply_derived_size_ = [size = input.size](Bytes& push_constants) {
+  shared_->apply_derived_size = [size = input.size](Bytes& push_constants) {
     if (size) size->apply(push_constants);
   };
-  replay_device_.notes.push_back(
+  shared_->replay_device.notes.push_back(
       strf("with --input {}, {}. The expected output is the captured shader's on that input", id,
            input.description));
 }
 
 void Replayer::reallocate() {
   if (has_derived_input()) throw Error::bad_input("--placements does not go with --input");
-  for (RegionMemory& region : regions_) old_allocations_.push_back(region.reallocate());
-  relocation_.apply_to_regions();
-  knows_outputs_ = !capture().outputs_hashed;
+  for (RegionMemory& region : regions()) shared_->old_allocations.push_back(region.reallocate());
+  shared_->relocation.apply_to_regions();
+  shared_->knows_outputs = !capture().outputs_hashed;
 }
 
 // A device may allow as few as 4000 samplers, so descriptors with equal settings share one.
 VkSampler Replayer::sampler_for(const SamplerInfo& info) {
-  const std::lock_guard lock(mutex_);
-  Owned<VkSampler>& sampler = samplers_[info];
+  const std::lock_guard lock(shared_->mutex);
+  Owned<VkSampler>& sampler = shared_->samplers[info];
   if (sampler.get() == VK_NULL_HANDLE) sampler = gpu::make_sampler(device(), info);
   return sampler.get();
 }
 
 Locate Replayer::locate_in(const std::function<BindableMemory&(RegionMemory&)>& memory_of) {
   return [this, memory_of](const View* view) -> gpu::Descriptor {
-    if (view == nullptr) return {{placeholder_buffer_.handle(), 0, VK_WHOLE_SIZE}};
+    if (view == nullptr) return {{shared_->placeholder_buffer.handle(), 0, VK_WHOLE_SIZE}};
     gpu::Descriptor descriptor =
-        view->region ? memory_of(regions_[*view->region]).describe(*view)
+        view->region ? memory_of(regions()[*view->region]).describe(*view)
                      : gpu::Descriptor{{VK_NULL_HANDLE, 0, VK_WHOLE_SIZE}, view->type};
     if (view->sampler) descriptor.image.sampler = sampler_for(*view->sampler);
     return descriptor;
@@ -135,25 +157,26 @@ std::vector<gpu::Binding> Replayer::plan(const Shader& shader, const Locate& loc
   std::vector<gpu::Binding> bindings = plan_bindings(capture(), shader, locate);
   for (gpu::Binding& binding : bindings)
     if (shader.interface.find(binding.set, binding.binding)->holds_addresses)
-      relocation_.apply(binding.data);
+      shared_->relocation.apply(binding.data);
   return bindings;
 }
 
 Shader Replayer::with_address_guard(const Shader& shader, bool with_shadow_stores) {
-  if (!address_report_)
-    address_report_.emplace(device(), AddressGuard::kReportBytes, gpu::Placement::for_host(),
-                            VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT);
-  std::ranges::fill(address_report_->bytes(), 0);
-  return guard_addresses(shader,
-                         {relocation_.windows(with_shadow_stores), address_report_->address()});
+  if (!shared_->address_report)
+    shared_->address_report.emplace(device(), AddressGuard::kReportBytes,
+                                    gpu::Placement::for_host(),
+                                    VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT);
+  std::ranges::fill(shared_->address_report->bytes(), 0);
+  return guard_addresses(shader, {shared_->relocation.windows(with_shadow_stores),
+                                  shared_->address_report->address()});
 }
 
 void Replayer::expect_addresses_resolve(const Shader& shader,
                                         const std::vector<gpu::Binding>& bindings) {
-  const std::lock_guard lock(mutex_);
+  const std::lock_guard lock(shared_->mutex);
   const process::Activity activity("checking the addresses that the shader follows");
   run_and_restore(with_address_guard(shader, false), bindings);
-  if (const ByteView report = address_report_->bytes(); report[0] != 0)
+  if (const ByteView report = shared_->address_report->bytes(); report[0] != 0)
     throw Error::could_not(
         "the {} shader would follow the address {:#x}, which lies in no buffer of the capture. "
         "Either the access is out of bounds, or the application did not store the address as one "
@@ -163,21 +186,25 @@ void Replayer::expect_addresses_resolve(const Shader& shader,
 
 Program Replayer::build(const Shader& given, bool keep_representations,
                         const std::optional<gpu::Binding>& extra) {
-  Shader shader = replay_device_.adapt(given);
-  relocation_.apply(shader);
-  if (has_derived_input()) apply_derived_size_(shader.push_constants);
+  if (!given.passes.empty()) {
+    Program program = PassList::build(*this, given, keep_representations);
+    if (has_derived_input()) shared_->apply_derived_size(program.shader.push_constants);
+    return program;
+  }
+  Shader shader = replay_device().adapt(given);
+  shared_->relocation.apply(shader);
+  if (has_derived_input()) shared_->apply_derived_size(shader.push_constants);
   Coverage readable = accessible_bytes(capture(), shader, &spirv::Access::read);
   Coverage writable = accessible_bytes(capture(), shader, &spirv::Access::written);
-  for (size_t i = 0; i < dirty_.size(); ++i)
-    if (!writable[i].empty()) dirty_[i] = true;
+  mark_written(writable);
   // A shader with a report buffer is an instrumented copy of one that is checked here too.
-  if (!extra && replay_device_.executes())
+  if (!extra && replay_device().executes())
     if (const std::string use = find_missing_descriptor_use(*this, shader); !use.empty())
       throw Error::could_not("the {} shader {}",
                              shader.label == "captured" ? "captured" : "variant's", use);
   std::vector<gpu::Binding> bindings = plan(shader, locate_in_working_memory());
   if (extra) bindings.push_back(*extra);
-  if (shader.interface.follows_device_addresses && replay_device_.executes())
+  if (shader.interface.follows_device_addresses && replay_device().executes())
     expect_addresses_resolve(shader, bindings);
   const process::Activity activity("compiling the shader");
   const auto sliced =
@@ -199,7 +226,8 @@ void Replayer::record_dispatch(VkCommandBuffer cmd, const gpu::Pipeline& pipelin
                                const gpu::DescriptorSets& sets,
                                const std::optional<SlicedDispatch>& sliced) {
   if (sliced) {
-    slowest_sliced_s_ = std::max(slowest_sliced_s_, sliced->run(device(), cmd, pipeline, sets));
+    shared_->slowest_sliced_s =
+        std::max(shared_->slowest_sliced_s, sliced->run(device(), cmd, pipeline, sets));
     return;
   }
   pipeline.bind(cmd, sets);
@@ -207,9 +235,24 @@ void Replayer::record_dispatch(VkCommandBuffer cmd, const gpu::Pipeline& pipelin
 }
 
 void Replayer::record_restore(VkCommandBuffer cmd) {
-  for (size_t i = 0; i < regions_.size(); ++i)
-    if (dirty_[i]) regions_[i].record_restore(cmd);
+  for (size_t i = 0; i < regions().size(); ++i)
+    if (shared_->dirty[i]) regions()[i].record_restore(cmd);
   gpu::record_barrier(cmd);
+  if (prelude_) prelude_(cmd);
+}
+
+void Replayer::record_restore_scratch(VkCommandBuffer cmd) {
+  for (size_t i = 0; i < capture().scratch.size(); ++i) {
+    if (capture().scratch[i].empty()) continue;
+    regions()[i].work().record_copy_from_image(cmd);
+    regions()[i].record_restore(cmd, capture().scratch[i]);
+    gpu::record_barrier(cmd);
+  }
+}
+
+void Replayer::mark_written(const Coverage& bytes) {
+  for (size_t i = 0; i < bytes.size(); ++i)
+    if (!bytes[i].empty()) shared_->dirty[i] = true;
 }
 
 void Replayer::run_and_restore(Shader instrumented, const std::vector<gpu::Binding>& bindings) {
@@ -220,38 +263,42 @@ void Replayer::run_and_restore(Shader instrumented, const std::vector<gpu::Bindi
     record_restore(cmd);
     record_dispatch(cmd, pipeline, sets, sliced);
     gpu::record_barrier(cmd);
-    record_restore(cmd);
+    // The passes before this one are not run again, so that the memory is as it was loaded.
+    Replayer(*this, capture(), {}).record_restore(cmd);
   });
 }
 
 void Replayer::run_once(const Program& program, const Coverage& to_compare,
                         const std::function<void()>& before, const std::function<void()>& after) {
-  for (size_t i = 0; i < regions_.size(); ++i)
-    if (!to_compare[i].empty()) dirty_[i] = true;
+  mark_written(to_compare);
   if (before) {
     run([&](VkCommandBuffer cmd) { record_restore(cmd); });
     before();
   }
   run([&](VkCommandBuffer cmd) {
     if (!before) record_restore(cmd);
-    record_dispatch(cmd, program.pipeline, program.sets, program.sliced);
+    if (program.passes)
+      program.record(cmd);
+    else
+      record_dispatch(cmd, program.pipeline, program.sets, program.sliced);
     gpu::record_barrier(cmd);
-    for (size_t i = 0; i < regions_.size(); ++i)
-      if (!to_compare[i].empty()) regions_[i].work().record_copy_from_image(cmd);
+    record_restore_scratch(cmd);
+    for (size_t i = 0; i < regions().size(); ++i)
+      if (!to_compare[i].empty()) regions()[i].work().record_copy_from_image(cmd);
   });
   if (after) after();
-  if (!knows_outputs_) adopt_outputs_if_hashes_match();
-  for (size_t i = 0; i < regions_.size(); ++i) {
+  if (!shared_->knows_outputs) adopt_outputs_if_hashes_match();
+  for (size_t i = 0; i < regions().size(); ++i) {
     if (to_compare[i].empty()) continue;
-    relocation_.undo(regions_[i]);
-    regions_[i].update_deviation();
+    shared_->relocation.undo(regions()[i]);
+    regions()[i].update_deviation();
   }
 }
 
 void Replayer::adopt_outputs_if_hashes_match() {
-  knows_outputs_ = std::ranges::all_of(regions_, &RegionMemory::matches_output_hashes);
-  if (knows_outputs_)
-    for (RegionMemory& region : regions_) region.adopt_current_outputs();
+  shared_->knows_outputs = std::ranges::all_of(regions(), &RegionMemory::matches_output_hashes);
+  if (shared_->knows_outputs)
+    for (RegionMemory& region : regions()) region.adopt_current_outputs();
 }
 
 }  // namespace vkr

@@ -14,6 +14,8 @@
 
 namespace vkr {
 
+class PassList;
+
 // A shader, compiled and bound to a replayer's memory.
 struct Program {
   Shader shader;
@@ -23,6 +25,9 @@ struct Program {
   Coverage readable;
   Coverage writable;
   std::optional<SlicedDispatch> sliced;  // How Replayer::run_once() runs an instrumented shader.
+  // Set if the shader has passes. `pipeline` is then that of the last, and serves only for its
+  // statistics.
+  std::shared_ptr<PassList> passes;
 
   // Binds the pipeline and its descriptor sets, and records the dispatch.
   void record(VkCommandBuffer cmd) const;
@@ -38,10 +43,19 @@ class Replayer {
   Replayer(const CaptureFolder& folder, const ReplayOptions& options,
            const std::vector<const Shader*>& shaders);
 
-  const Capture& capture() const { return folder_.capture(); }
-  const ReplayDevice& replay_device() const { return replay_device_; }
-  const gpu::Device& device() const { return replay_device_.device(); }
-  std::deque<RegionMemory>& regions() { return regions_; }
+  // Shares the device and the memory of `whole`, for one of its passes. `prelude` records the
+  // passes before it, so that restoring the inputs gives those of this pass.
+  Replayer(Replayer& whole, const Capture& pass, gpu::Record prelude);
+  Replayer(const Replayer&) = delete;
+  Replayer& operator=(const Replayer&) = delete;
+
+  const CaptureFolder& folder() const { return shared_->folder; }
+  const Capture& capture() const { return capture_; }
+  bool runs_only_captured_shader() const { return shared_->runs_only_captured_shader; }
+  const Relocation& relocation() const { return shared_->relocation; }
+  const ReplayDevice& replay_device() const { return shared_->replay_device; }
+  const gpu::Device& device() const { return replay_device().device(); }
+  std::deque<RegionMemory>& regions() { return shared_->regions; }
 
   // Compiles the shader and binds it to the capture's memory. Several threads may call this at
   // once. Throws if the shader would access a device address outside the replay's memory, or use a
@@ -60,7 +74,7 @@ class Replayer {
   Shader with_address_guard(const Shader& shader, bool with_shadow_stores);
   VkSampler sampler_for(const SamplerInfo& info);
   // Code that build() calls must hold this lock while it uses the queue or the address guard.
-  std::unique_lock<std::mutex> lock_device() { return std::unique_lock(mutex_); }
+  std::unique_lock<std::mutex> lock_device() { return std::unique_lock(shared_->mutex); }
 
   // Submits commands and waits for them. The parent process ends this one if that exceeds the
   // timeout.
@@ -70,10 +84,14 @@ class Replayer {
                        const gpu::DescriptorSets& sets,
                        const std::optional<SlicedDispatch>& sliced);
   // The total time of the slowest dispatch that has run in slices, or 0.
-  double slowest_sliced_s() const { return slowest_sliced_s_; }
+  double slowest_sliced_s() const { return shared_->slowest_sliced_s; }
   // Restores the captured inputs in every region that a program built by this replayer may have
   // written.
   void record_restore(VkCommandBuffer cmd);
+  // Restores them in Capture::scratch only, so that it takes no part in a comparison.
+  void record_restore_scratch(VkCommandBuffer cmd);
+  // Says that a program may write these bytes.
+  void mark_written(const Coverage& bytes);
   // Compiles an instrumented shader, runs it once on the captured inputs, and restores them.
   void run_and_restore(Shader instrumented, const std::vector<gpu::Binding>& bindings);
   // Runs the program once on the captured inputs. It then updates RegionMemory::deviation() for
@@ -82,32 +100,43 @@ class Replayer {
   void run_once(const Program& program, const Coverage& to_compare,
                 const std::function<void()>& before = {}, const std::function<void()>& after = {});
   // Returns false if the capture has only hashes of its outputs and no run has matched them yet.
-  bool knows_outputs() const { return knows_outputs_; }
+  bool knows_outputs() const { return shared_->knows_outputs; }
   // Whether ReplayOptions::input has replaced the captured input and the expected output.
-  bool has_derived_input() const { return static_cast<bool>(apply_derived_size_); }
+  bool has_derived_input() const { return static_cast<bool>(shared_->apply_derived_size); }
 
  private:
   void use_derived_input(const std::string& id, const std::vector<const Shader*>& shaders);
   void adopt_outputs_if_hashes_match();
   void expect_addresses_resolve(const Shader& shader, const std::vector<gpu::Binding>& bindings);
 
-  const CaptureFolder& folder_;
-  ReplayDevice replay_device_;
-  // This is bound to the elements of buffer arrays that the application left unwritten.
-  gpu::Buffer placeholder_buffer_;
-  std::deque<RegionMemory> regions_;
-  Relocation relocation_;
-  std::mutex mutex_;
-  std::map<SamplerInfo, Owned<VkSampler>, gpu::SamplerOrder> samplers_;
-  std::optional<gpu::Buffer> address_report_;
-  // These are kept allocated, because the driver would otherwise hand out the same pages again.
-  std::vector<std::unique_ptr<BindableMemory>> old_allocations_;
-  // For each region, whether a program may have written it.
-  std::vector<std::atomic<bool>> dirty_;
-  bool knows_outputs_;
-  double slowest_sliced_s_ = 0;
-  // Gives push constants the size that the derived input has. It is empty without such an input.
-  std::function<void(Bytes&)> apply_derived_size_;
+  // What the replayers of all passes share.
+  struct Shared {
+    Shared(const CaptureFolder& capture_folder, const ReplayOptions& options,
+           const std::vector<const Shader*>& shaders);
+
+    const CaptureFolder& folder;
+    ReplayDevice replay_device;
+    // This is bound to the elements of buffer arrays that the application left unwritten.
+    gpu::Buffer placeholder_buffer;
+    std::deque<RegionMemory> regions;
+    Relocation relocation;
+    std::mutex mutex;
+    std::map<SamplerInfo, Owned<VkSampler>, gpu::SamplerOrder> samplers;
+    std::optional<gpu::Buffer> address_report;
+    // These are kept allocated, because the driver would otherwise hand out the same pages again.
+    std::vector<std::unique_ptr<BindableMemory>> old_allocations;
+    // For each region, whether a program may have written it.
+    std::vector<std::atomic<bool>> dirty;
+    bool knows_outputs;
+    bool runs_only_captured_shader;
+    double slowest_sliced_s = 0;
+    // Gives push constants the size that the derived input has. It is empty without such an input.
+    std::function<void(Bytes&)> apply_derived_size;
+  };
+
+  std::shared_ptr<Shared> shared_;
+  const Capture& capture_;
+  gpu::Record prelude_;
 };
 
 }  // namespace vkr

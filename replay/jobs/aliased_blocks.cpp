@@ -20,15 +20,7 @@ Bytes constant_contents(const CaptureFolder& folder, const View& view) {
   const Region& region = folder.capture().regions[*view.region];
   if (view.range.size() > kMaxBytes || !(bytes_in(region.changes()) & RangeSet(view.range)).empty())
     return {};
-  Bytes bytes(view.range.size(), 0x7F);
-  for (const Extent& extent : region.before)
-    for (const Range& part : RangeSet(extent.range) & RangeSet(view.range)) {
-      Bytes blob(extent.range.size());
-      folder.read_blob(extent.blob, blob);
-      std::copy_n(&blob[part.begin - extent.range.begin], part.size(),
-                  &bytes[part.begin - view.range.begin]);
-    }
-  return bytes;
+  return folder.read(region.before, view.range, 0x7F);
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include "replay/jobs/each_capture.h"
 #include "replay/jobs/in_child.h"
 #include "replay/jobs/replay_facts.h"
+#include "replay/jobs/step_runs.h"
 
 namespace vkr {
 
@@ -75,6 +76,7 @@ CheckedCapture replay_and_check(const CaptureFolder& folder, const Shader& captu
     result.check = checker.check(program);
   } else {
     result.check = checker.original_check();
+    name_first_differing_step(folder, replay, options, result.check);
   }
   result.notes.add(replayer.replay_device().watchdog_notes());
   return result;

@@ -2,6 +2,7 @@
 
 #include "common/vulkan/tables.h"
 #include "replay/jobs/aliased_blocks.h"
+#include "replay/jobs/describe_steps.h"
 #include "replay/jobs/each_capture.h"
 #include "replay/variant/fit.h"
 
@@ -92,12 +93,19 @@ void describe_constants(const Shader& shader, CaptureInfo& info) {
 
 }  // namespace
 
-CaptureInfo describe_capture(const CaptureFolder& folder) {
-  folder.verify();
+CaptureInfo describe_capture(const CaptureFolder& all) {
+  all.verify();
+  // Of several steps, the bindings and constants of one are shown.
+  const uint32_t step = all.steps().contains(all.stored().selected_step)
+                            ? all.stored().selected_step
+                            : all.steps().first;
+  const CaptureFolder folder(all, StepRange{step, step});
   const Capture& capture = folder.capture();
   const Shader shader = captured_shader(folder);
   CaptureInfo info;
-  info.capture = identity_of(folder);
+  info.capture = identity_of(all);
+  info.steps = describe_steps(all);
+  info.created = capture.created;
   info.notes.add(capture.notes);
   info.notes.add(shader.notes);
   info.base_group = capture.base_group;
@@ -118,7 +126,7 @@ CaptureInfo describe_capture(const CaptureFolder& folder) {
   info.bindings = describe_bindings(folder, shader);
   for (const MissingDescriptors& missing : capture.missing) info.notes.add(missing_text(missing));
   describe_constants(shader, info);
-  for (const Region& region : capture.regions) {
+  for (const Region& region : all.capture().regions) {
     info.memory_bytes += region.size_bytes;
     info.kept_bytes += (bytes_in(region.before) | bytes_in(region.after)).size_bytes();
     if (region.written)

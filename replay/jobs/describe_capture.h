@@ -7,6 +7,6 @@
 namespace vkr {
 
 // Also verifies the checksum of every blob.
-CaptureInfo describe_capture(const CaptureFolder& folder);
+CaptureInfo describe_capture(const CaptureFolder& all);
 
 }  // namespace vkr

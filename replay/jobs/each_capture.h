@@ -9,7 +9,9 @@
 namespace vkr {
 
 inline CaptureIdentity identity_of(const CaptureFolder& folder) {
-  return identity_of(folder.path().string(), folder.capture());
+  CaptureIdentity identity = identity_of(folder.path().string(), folder.capture());
+  if (!folder.passes().empty()) identity.steps = folder.steps().text();
+  return identity;
 }
 
 // `work` takes a CaptureFolder and returns its result. In a set, an error in one capture is

@@ -84,7 +84,7 @@ class OtherInputsRun {
     for (size_t i = 0; i < variants.size(); ++i) {
       std::optional<EditCoverage>& edit = edits_.emplace_back();
       try {
-        if (!progress_.variants[i].has_reached_edit)
+        if (!progress_.variants[i].has_reached_edit && captured.passes.empty())
           edit.emplace(replayer_, captured, *variants[i]);
       } catch (const Error& error) {
         progress_.note(strf("it is not known whether the edited code runs: {}", error.what()));
@@ -257,7 +257,7 @@ void run_on_other_inputs(const CaptureFolder& folder, const Shader& captured,
 }  // namespace
 
 bool is_same_dispatch(const Shader& a, const Shader& b) {
-  return a.spirv == b.spirv && a.state == b.state && a.groups == b.groups &&
+  return a.passes.empty() && a.spirv == b.spirv && a.state == b.state && a.groups == b.groups &&
          a.base_group == b.base_group && a.push_constants == b.push_constants;
 }
 

@@ -3,12 +3,6 @@
 namespace vkr {
 namespace {
 
-std::string dump_file_name(const View& view) {
-  if (view.set == kAddressedSet) return strf("addressed{}.bin", view.element);
-  return strf("set{}-binding{}{}.bin", view.set, view.binding,
-              view.element > 0 ? strf("-{}", view.element) : "");
-}
-
 bool stores_to(const Program& program, const View& view) {
   const spirv::Resource* resource = program.shader.interface.find(view.set, view.binding);
   return resource != nullptr && resource->access.written;
@@ -27,7 +21,7 @@ std::vector<std::string> dump_outputs(Replayer& replayer, const Program& origina
     if (!view.region || !is_writable_descriptor(view.type) ||
         !(stores_to(original, view) || stores_to(program, view)))
       continue;
-    const Path file = folder / dump_file_name(view);
+    const Path file = folder / (binding_file_name(view) + ".bin");
     const ScratchFolder scratch(folder);
     const Path partial = scratch.path() / "output";
     File out = File::create(partial, file);

@@ -25,27 +25,6 @@ RangeSet without_small_gaps(const RangeSet& bytes, Range within) {
   return (RangeSet(within) - gaps).coarsened(kMaxRanges);
 }
 
-// The bytes of a region that a trimmed capture keeps, from before and after the dispatch.
-struct KeptBytes {
-  RangeSet before;
-  RangeSet after;
-};
-
-KeptBytes choose_kept(const Region& region, const RangeSet& read, const RangeSet& written,
-                      bool writable) {
-  const Range whole{0, region.size_bytes};
-  KeptBytes kept;
-  if (!written.empty())
-    kept.after = without_small_gaps(written, {written.begin()->begin, written.ranges().back().end});
-  // `after` includes small gaps between the stores. The dispatch leaves those bytes unchanged, so
-  // they must be in `before` too.
-  const RangeSet needed = read.aligned(kPageBytes) | (kept.after - written);
-  // Dropped bytes are replaced by a filler. That is a valid texel of every storage format, but not
-  // of every sampled one, so an image that is only read is kept whole.
-  kept.before = region.image && !writable ? RangeSet(whole) : without_small_gaps(needed, whole);
-  return kept;
-}
-
 class Trimmer {
  public:
   Trimmer(const CaptureFolder& folder, const ReplayOptions& replay, const TrimOptions& options)
@@ -138,6 +117,15 @@ class Trimmer {
   CheckedCapture result_;
 };
 
+CheckedCapture check_sequence(const CaptureFolder& folder, const ReplayOptions& replay,
+                              const TrimOptions& options) {
+  CheckedCapture result =
+      replay_and_check(folder, captured_shader(folder), std::nullopt, replay, {});
+  if (options.hash_outputs)
+    result.notes.add("a sequence keeps its outputs, because they are the inputs of its steps");
+  return result;
+}
+
 CheckedCapture not_replayed_after_device_loss(const Capture& capture) {
   CheckedCapture result;
   result.check = OutputCheck::not_checked("its replay may lose the device again");
@@ -147,6 +135,21 @@ CheckedCapture not_replayed_after_device_loss(const Capture& capture) {
 
 }  // namespace
 
+KeptBytes choose_kept(const Region& region, const RangeSet& read, const RangeSet& written,
+                      bool writable) {
+  const Range whole{0, region.size_bytes};
+  KeptBytes kept;
+  if (!written.empty())
+    kept.after = without_small_gaps(written, {written.begin()->begin, written.ranges().back().end});
+  // `after` includes small gaps between the stores. The dispatch leaves those bytes unchanged, so
+  // they must be in `before` too.
+  const RangeSet needed = read.aligned(kPageBytes) | (kept.after - written);
+  // Dropped bytes are replaced by a filler. That is a valid texel of every storage format, but not
+  // of every sampled one, so an image that is only read is kept whole.
+  kept.before = region.image && !writable ? RangeSet(whole) : without_small_gaps(needed, whole);
+  return kept;
+}
+
 std::vector<ProvedCapture> prove_and_trim(const std::vector<Path>& paths,
                                           const ReplayOptions& replay, const TrimOptions& options) {
   // The parent owns the scratch folders, since a child that crashes cannot remove them.
@@ -155,8 +158,12 @@ std::vector<ProvedCapture> prove_and_trim(const std::vector<Path>& paths,
   const std::vector<CheckedCapture> checks = check_each(
       paths, replay.isolation,
       [&](size_t i, const CaptureFolder& folder, const ReportCheck& report) {
-        if (folder.capture().lost_device)
-          report(not_replayed_after_device_loss(folder.capture()));
+        if (folder.capture().lost_device) report(not_replayed_after_device_loss(folder.capture()));
+        // A sequence is trimmed as it is made. Keeping only hashes of the outputs drops the steps
+        // that are mere context.
+        else if (const Capture& stored = folder.stored();
+                 !stored.steps.empty() && !(stored.steps_are_context && options.hash_outputs))
+          report(check_sequence(folder, replay, options));
         else if (options.drop && trim_heaps(folder, replay, scratches[i].path()))
           Trimmer(CaptureFolder(paths[i]), replay, options).run(scratches[i].path(), report);
         else

@@ -11,6 +11,7 @@
 #include "replay/jobs/in_child.h"
 #include "replay/jobs/output_dump.h"
 #include "replay/jobs/replay_facts.h"
+#include "replay/jobs/step_runs.h"
 #include "replay/jobs/tracing.h"
 
 namespace vkr {
@@ -41,6 +42,7 @@ void add_timing(CaptureRun& run, Replayer& replayer, const Program& program,
                       options.variant.empty() ? std::optional(median_ns) : std::nullopt, run.notes);
   if (!timing.settled && !options.timing.iterations)
     run.notes.add("the median had not settled when the time ran out; --budget gives it longer");
+  if (program.passes) return;
   try {
     run.bounds = measure::find_bounds(count_work(replayer.capture(), program, effects), median_ns,
                                       measure_device_rates(replayer));
@@ -92,6 +94,7 @@ CaptureRun replay_in_child(const CaptureFolder& folder, const Shader& captured,
   if (checks) {
     Checker checker(replayer, original, options.check);
     run.check = changed ? checker.check(*changed) : checker.original_check();
+    name_first_differing_step(folder, replay, options.check, run.check);
     if (!changed || run.check.passed()) effects = checker.effects();
   } else {
     run.check = OutputCheck::not_checked(executes ? kCheckNotAskedFor : kRunsNothing);
@@ -106,6 +109,10 @@ CaptureRun replay_in_child(const CaptureFolder& folder, const Shader& captured,
   run.gflops = rate_of(options.flops, run.time);
   run.gb_per_s = rate_of(options.bytes, run.time);
   run.compiled = describe_pipeline(replayer.device(), program.pipeline, options.isa.wanted());
+  if (program.passes) {
+    run.compiled.statistics = NotMeasured{"each step has its own; choose one with --steps"};
+    run.steps = time_each_step(replayer, program);
+  }
   run.counters = NotMeasured{"--counters was not given"};
   if (options.counters)
     run.counters =
@@ -122,6 +129,10 @@ CaptureRun replay_in_child(const CaptureFolder& folder, const Shader& captured,
 CaptureRun run_capture(const CaptureFolder& folder, VariantMaker& maker,
                        const RunOptions& options) {
   const Shader& captured = maker.captured();
+  if (!captured.passes.empty() &&
+      (options.counters || options.isa.wanted() || !options.rgp.empty() || options.frames > 0))
+    throw Error::bad_input(
+        "--counters, --isa, --rgp and --frames take one dispatch; choose it with --steps");
   std::optional<Shader> variant;
   if (!options.variant.empty()) variant = maker.make(options.variant);
   CaptureRun run = run_in_child(options.replay.isolation, [&] {

@@ -2,6 +2,7 @@
 
 #include "common/base/parallel.h"
 #include "common/os/signals.h"
+#include "replay/engine/pass_list.h"
 #include "replay/instrument/access_checks.h"
 #include "replay/jobs/findings.h"
 #include "replay/jobs/in_child.h"
@@ -34,8 +35,14 @@ ChecksResult failed_shader_check(const ShaderCheck& check, const std::string& wh
 
 class CheckRunner {
  public:
-  CheckRunner(const CaptureFolder& folder, const Shader& shader, const ChecksOptions& options)
-      : folder_(folder), analysis_(shader), options_(options) {}
+  // If the shader has passes, `pass` says which of them to check.
+  CheckRunner(const CaptureFolder& folder, const Shader& shader, size_t pass,
+              const ChecksOptions& options)
+      : folder_(folder),
+        shader_(shader),
+        pass_(pass),
+        analysis_(*shaders_of(shader)[pass]),
+        options_(options) {}
 
   ChecksResult run() {
     const std::vector<ShaderCheck> checks = further_checks();
@@ -85,8 +92,11 @@ class CheckRunner {
         indices == Indices::kConfined && options_.depth == CheckDepth::kFull;
     return run_in_child(isolation, [&] {
       const Shader captured = captured_shader(folder_);
-      Replayer replayer(folder_, options_.replay, {&captured, &analysis_.shader});
-      if (!replayer.replay_device().executes()) throw Error::could_not("{}", kRunsNothing);
+      Replayer whole(folder_, options_.replay, {&captured, &shader_});
+      if (!whole.replay_device().executes()) throw Error::could_not("{}", kRunsNothing);
+      const std::shared_ptr<PassList> passes =
+          shader_.passes.empty() ? nullptr : whole.build(shader_).passes;
+      Replayer& replayer = passes ? passes->replayer(pass_) : whole;
       CheckContext context(replayer, analysis_, options_.depth, options_.replay.compiler);
       std::vector<ChecksResult> results(1 + checks.size());
       parallel_for(results.size(), [&](size_t i) {
@@ -109,7 +119,9 @@ class CheckRunner {
   }
 
   ChecksResult check_indices(CheckContext& context, bool confine) const {
-    AccessChecks checks(analysis_, folder_.capture(), confine);
+    AccessChecks checks(analysis_,
+                        shader_.passes.empty() ? folder_.capture() : *shader_.passes[pass_].capture,
+                        confine);
     const std::unique_ptr<InstrumentedRun> run = context.build(
         checks.instrument(context.compiler, confine || options_.check_output != nullptr));
     ChecksResult result = result_of_outcome({checks.read(context.run(*run)), {}, checks.checks()});
@@ -129,6 +141,8 @@ class CheckRunner {
   }
 
   const CaptureFolder& folder_;
+  const Shader& shader_;
+  size_t pass_;
   const Analysis analysis_;
   const ChecksOptions& options_;
 };
@@ -143,7 +157,9 @@ void ChecksResult::add(const ChecksResult& other) {
 
 ChecksResult run_checks(const CaptureFolder& folder, const Shader& shader,
                         const ChecksOptions& options) {
-  ChecksResult result = CheckRunner(folder, shader, options).run();
+  ChecksResult result = CheckRunner(folder, shader, 0, options).run();
+  for (size_t i = 1; i < shader.passes.size(); ++i)
+    result.add(CheckRunner(folder, shader, i, options).run());
   result.add(check_subgroup_sizes(folder, shader, options));
   return result;
 }

@@ -107,14 +107,19 @@ ChecksResult check_subgroup_sizes(const CaptureFolder& folder, const Shader& sha
   const auto left_out = [](const std::string& why) {
     return ChecksResult{.not_checked = {"other subgroup sizes were not tried, because " + why}};
   };
-  if (!shader.interface.matrices.empty())
-    return left_out("the shader's cooperative matrices depend on the device");
   const uint32_t captured_size = captured_subgroup_size(capture);
-  if (const auto id = constant_with_value(shader, captured_size))
-    return left_out(
-        strf("specialization constant {} equals the captured size of {}, and the "
-             "application may set it to the size of each device",
-             *id, captured_size));
+  for (const Shader* one : shaders_of(shader)) {
+    if (one->state.required_subgroup_size != 0)
+      return left_out("one of the shaders requires a size");
+    if (!one->interface.matrices.empty())
+      return left_out("the shader's cooperative matrices depend on the device");
+    if (const auto id = constant_with_value(*one, captured_size))
+      return left_out(
+          strf("specialization constant {} equals the captured size of {}, and the "
+               "application may set it to the size of each device",
+               *id, captured_size));
+  }
+
   SubgroupSizePlan plan = run_in_child(options.replay.isolation, [&] {
     return plan_subgroup_sizes(capture, shader, options.replay);
   });

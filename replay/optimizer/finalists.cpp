@@ -111,6 +111,9 @@ void add_finalists(TargetSearch& search, const std::vector<ShapeChange>& existin
     change.replay = result.speed;
     if (change.reason.empty() && result.speed.ratio.value_or(1) >= kPromisingScore)
       change.reason = "it was no faster in replay when it was measured afresh";
+    if (change.reason.empty() && result.in_sequence &&
+        result.in_sequence->speed.verdict == measure::SpeedVerdict::kSlower)
+      change.reason = "it was slower among the dispatches that overlap it";
     done.insert(&candidate);
     return change.reason.empty();
   };

@@ -67,7 +67,11 @@ std::vector<Measured<Path>> capture_targets(const std::vector<Target>& targets,
   const ScratchFolder scratch(absolute_path(folder));
   const Path staged = scratch.path() / "new";
   make_folders(staged);
-  const PickedCaptures picked = capture_picks(capture_options(options, picks), staged);
+  CaptureRunOptions how = capture_options(options, picks);
+  how.adds_context = true;
+  how.profile = &workload.profile();
+  how.replay = replay;
+  const PickedCaptures picked = capture_picks(how, staged);
   CapturesByPath fresh;
   for (const Path& path : picked.paths) {
     store_application_times(path, workload.profile());

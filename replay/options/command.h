@@ -4,6 +4,7 @@
 
 #include <memory>
 
+#include "common/format/sequence.h"
 #include "replay/options/invocation.h"
 #include "replay/options/values.h"
 
@@ -126,6 +127,9 @@ class Command {
   // What the words after "--" are, for MCP's `application`. Empty if the command takes none.
   std::string application_help;
   std::vector<Tool> tools;
+  // The value of --steps, which goes to the CaptureStore. It is null if the command lacks that
+  // option.
+  std::optional<StepRange>* steps = nullptr;
   // Runs the command with the options that were given, and prints its result.
   std::function<ExitStatus(Invocation&)> execute;
 

@@ -26,6 +26,12 @@ void add_capture_argument(Command& command, Path& path) {
       .as_parameter("capture");
 }
 
+void add_steps_option(Command& command, const char* help) {
+  command.steps = &command.make<std::optional<StepRange>>();
+  command.option(ValueKind::kText, "--steps", "A[-B]", help,
+                 [steps = command.steps](Value text) { *steps = parse_steps(text); });
+}
+
 void add_driver_option(Command& command, std::string& driver) {
   command.option(ValueKind::kText, "--driver", "ICD.json", "Use only the driver with this manifest",
                  [&](Value text) { driver = path_value(text); });
@@ -235,6 +241,7 @@ void add_comparison_options(Command& command, ComparisonOptions& options) {
 
 VariantOptions& add_analysis_options(Command& command, AnalysisRequest& request) {
   add_capture_argument(command, request.path);
+  add_steps_option(command);
   add_no_source_option(command, request.use_source);
   command.flag("--overhead", "Also time the shader with and without instrumentation",
                request.overhead);

@@ -12,6 +12,9 @@ constexpr const char* kApplicationHelp =
     "The program and its arguments. It starts in the workspace, with no shell";
 
 void add_capture_argument(Command& command, Path& path);
+void add_steps_option(
+    Command& command,
+    const char* help = "Which step or steps of a sequence, counted from 0 (default: all)");
 void add_driver_option(Command& command, std::string& driver);
 void add_light_option(Command& command, bool& light);
 void add_no_wall_time_option(Command& command, bool& times_wall);

@@ -50,19 +50,18 @@ void VariantOptions::add_to(Command& command, bool several) {
       [this](Value text) {
         const uint64_t size = whole_number(text, 0, 128);
         if (std::popcount(size) > 1) throw Error::bad_input("{} is not a power of two", size);
-        current(variants_.back().subgroup_size.has_value()).subgroup_size = size;
+        current(last().subgroup_size.has_value()).subgroup_size = size;
       });
   add(kText, "--workgroup-size", "X,Y,Z",
       "Change a workgroup size that is fixed in the SPIR-V; give the new grid with --groups",
       [this](Value text) {
         const Groups size = parse_groups(text);
         if (std::ranges::count(size, 0U) > 0) throw Error::bad_input("a size cannot be 0");
-        current(variants_.back().workgroup_size.has_value()).workgroup_size = size;
+        current(last().workgroup_size.has_value()).workgroup_size = size;
       });
   add(kText, "--groups", "X,Y,Z",
       "The workgroup counts, as X,Y,Z or as formulas such as groups_x*2", [this](Value text) {
-        VariantSpec& variant =
-            current(variants_.back().groups || !variants_.back().groups_formula.empty());
+        VariantSpec& variant = current(last().groups || !last().groups_formula.empty());
         if (text.find("groups_") != std::string::npos)
           variant.groups_formula = text;
         else
@@ -73,6 +72,27 @@ void VariantOptions::add_to(Command& command, bool several) {
     variants_.emplace_back();
   }).terminal_only();
   add_file_argument(command);
+}
+
+void VariantOptions::add_step_options(Command& command) {
+  command.group = "A variant in place of steps";
+  Option& bind = command.option(ValueKind::kAssignment, "--bind", "BINDING=MEMORY",
+                                "Bind what a step has bound, as in 2=5:1 for binding 1 of step 5, "
+                                "or new scratch memory, as in 3=sums:4096",
+                                [this](Value text) { assign(&VariantSpec::binds, text); });
+  bind.repeatable().describes_variant = true;
+  Option& like = command.option(
+      ValueKind::kInteger, "--like-step", "N",
+      "Take the shader, constants, grid and bindings that are not given from this step",
+      [this](Value text) {
+        current(last().base_step.has_value()).base_step = whole_number(text, 0, kMaxSteps);
+      });
+  like.repeatable().describes_variant = true;
+  command
+      .option(ValueKind::kFlag, "--then", "", "Start the next shader of the same variant",
+              [this](Value) { variants_.back().then.emplace_back(); })
+      .repeatable()
+      .terminal_only();
 }
 
 void VariantOptions::add_file_argument(Command& command) {
@@ -88,19 +108,22 @@ void VariantOptions::add_file_argument(Command& command) {
 }
 
 VariantSpec& VariantOptions::current(bool already_has) {
-  if (already_has) variants_.push_back({variants_.back().source, variants_.back().file});
-  return variants_.back();
+  if (already_has && !variants_.back().then.empty())
+    throw Error::bad_input(
+        "it is given twice for one shader after --then; start the next variant with --vs");
+  if (already_has) variants_.push_back({last().source, last().file});
+  return last();
 }
 
 void VariantOptions::set_source(VariantSpec::Source source, const Path& file) {
-  VariantSpec& variant = current(variants_.back().source != VariantSpec::kCaptured);
+  VariantSpec& variant = current(last().source != VariantSpec::kCaptured);
   variant.source = source;
   variant.file = file;
 }
 
 void VariantOptions::assign(std::vector<Assignment> VariantSpec::*list, Value text) {
   const Assignment given = assignment(text);
-  const std::vector<Assignment>& so_far = variants_.back().*list;
+  const std::vector<Assignment>& so_far = last().*list;
   (current(std::ranges::find(so_far, given.name, &Assignment::name) != so_far.end()).*list)
       .push_back(given);
 }

@@ -18,11 +18,17 @@ class VariantOptions {
   // this already.
   void add_file_argument(Command& command);
 
+  // The options of a variant that takes the place of steps of a sequence.
+  void add_step_options(Command& command);
   // The variant of a command that takes only one. It is empty if none was given.
   VariantSpec single() const;
   std::vector<VariantSpec> all() const;
 
  private:
+  // The last shader of the last variant.
+  VariantSpec& last() {
+    return variants_.back().then.empty() ? variants_.back() : variants_.back().then.back();
+  }
   VariantSpec& current(bool already_has);
   void set_source(VariantSpec::Source source, const Path& file);
   void assign(std::vector<Assignment> VariantSpec::*list, Value text);

@@ -88,6 +88,10 @@ std::string variant_details(const std::string& heading, const VariantResult& var
   // The other causes already show in the table or in the output check.
   if (variant.unsure_cause == UnsureCause::kOutputUnproved)
     lines.push_back(name_of(*variant.unsure_cause));
+  if (const auto& among = variant.in_sequence)
+    lines.push_back(strf("steps {} together: {}, ratio {} ({}) of {}", among->steps,
+                         name_of(among->speed.verdict), ratio_text(among->speed.ratio),
+                         interval_text(among->speed.interval), time_text(among->captured_ns)));
   add_code_details(variant, lines);
   lines.insert(lines.end(), variant.notes.all().begin(), variant.notes.all().end());
   return details_block(heading, lines);
@@ -128,6 +132,8 @@ std::string rounding_hint(const std::vector<VariantResult>& variants) {
 }
 
 std::string next_step(const Comparison& result) {
+  // Only the application's own code can run other shaders in place of several dispatches.
+  if (result.capture.steps) return rounding_hint(result.variants);
   for (const VariantResult& variant : result.variants)
     if (variant.speed.is_faster() && variant.status() != VariantStatus::kSuspect)
       return next_line("try", result.capture.path, {variant.label, result.tolerance, "-- APP"});

@@ -84,6 +84,27 @@ void add_pipeline_facts(const CaptureInfo& info, Table& facts) {
 
 }  // namespace
 
+std::string steps_table(const CaptureInfo& info) {
+  if (info.steps.size() < 2) return "";
+  Table table({">step", "after", "name", "groups", "reads from", "writes", "feeds"});
+  for (const StepInfo& step : info.steps) {
+    std::vector<std::string> commands;
+    for (const CommandInfo& command : step.commands)
+      commands.push_back(name_of(command.kind) +
+                         (command.size_bytes > 0 ? " of " + size_text(command.size_bytes) : ""));
+    commands.erase(std::unique(commands.begin(), commands.end()), commands.end());
+    std::vector<std::string> inputs;
+    for (const StepInput& input : step.inputs)
+      inputs.push_back(strf("{} (at {})", input.step, join(input.bindings, ", ")));
+    std::vector<std::string> feeds;
+    for (const uint32_t reader : step.feeds) feeds.push_back(whole_text(reader));
+    table.add({whole_text(step.step), join(commands, ", "),
+               step.name + (step.selected ? " (selected)" : ""), groups_text(step.groups),
+               join(inputs, ", "), join(step.writes, ", "), join(feeds, ", ")});
+  }
+  return titled_table("Steps", table);
+}
+
 std::string one_info_text(const CaptureInfo& info) {
   Table facts;
   facts.add({"application", strf("{}, occurrence {}", info.application.program, info.occurrence)});
@@ -93,7 +114,7 @@ std::string one_info_text(const CaptureInfo& info) {
                              info.queue->family)});
   if (info.in_application) facts.add({"time there", in_application_line(info.in_application)});
   if (!info.labels.empty()) facts.add({"labels", join(info.labels, " > ")});
-  add_pipeline_facts(info, facts);
+  if (!info.capture.steps) add_pipeline_facts(info, facts);
   facts.add({"size", strf("{} on disk, for {} of memory{}", size_text(info.size_on_disk_bytes),
                           size_text(info.memory_bytes),
                           info.written_bytes
@@ -102,7 +123,9 @@ std::string one_info_text(const CaptureInfo& info) {
   if (info.trimmed)
     facts.add({"trimmed", strf("to {}{}", size_text(info.kept_bytes),
                                info.outputs_hashed ? ", with only hashes of the outputs" : "")});
-  return title(info.capture) + "\n" + facts.text("  ") + interface_tables(info) +
+  return title(info.capture) + "\n" + facts.text("  ") + steps_table(info) +
+         (info.capture.steps ? "\n--steps N shows the bindings and constants of a step.\n"
+                             : interface_tables(info)) +
          note_lines(info.notes);
 }
 

@@ -12,7 +12,9 @@ std::string mismatch_lines(const Mismatch& mismatch) {
   const bool typed = mismatch.type != Scalar::kUnknown;
   std::string text =
       strf("\n{}{}: {} of {} {} differ",
-           binding_text(mismatch.set.value_or(kAddressedSet), mismatch.binding, mismatch.element),
+           binding_text(mismatch.step ? set_in_step(*mismatch.step, *mismatch.set)
+                                      : mismatch.set.value_or(kAddressedSet),
+                        mismatch.binding, mismatch.element),
            mismatch.name.empty() ? "" : " (" + mismatch.name + ")", difference.differing,
            difference.compared, typed ? scalar_name(mismatch.type) + " elements" : "bytes");
   for (const auto& [count, what] : {std::pair(difference.beyond_tolerance, "beyond the tolerance"),
@@ -55,6 +57,7 @@ std::string median_text(const std::optional<measure::Summary>& time) {
 
 std::string title(const CaptureIdentity& capture) {
   if (!capture.is_known()) return capture.path;
+  if (capture.steps) return strf("steps {} of a sequence, with {}", *capture.steps, capture.name);
   return strf("{}, {} groups, shader {}", capture.name, groups_text(capture.groups),
               capture.shader);
 }

@@ -66,6 +66,18 @@ std::string difference_of(const ProfileRow& row, const std::vector<ProfileRow>& 
   return join(parts, ", ");
 }
 
+std::string chains_text(const std::vector<ProfileChain>& chains) {
+  constexpr size_t kMaxShown = 3;
+  std::string text;
+  for (const ProfileChain& chain : std::span(chains).first(std::min(chains.size(), kMaxShown)))
+    text += strf(
+        "  {}, {}: about {} of the GPU time, by {}, {:.2g} of the barriers and {} each\n    {}\n",
+        join(chain.names, " + "), count_text(chain.count, "time"), percent(chain.share),
+        count_text(chain.launches, "launch"), chain.barriers, size_text(chain.bytes),
+        chain.capture_command);
+  return text.empty() ? "" : "\nFusing these into one shader could save:\n" + text + "\n";
+}
+
 // A spreadsheet would run a cell that starts like a formula, so such a cell gets an apostrophe.
 std::string csv_text(const std::optional<std::string>& value) {
   if (!value) return "";
@@ -115,7 +127,7 @@ std::string profile_text(const ProfileResult& result, size_t max_rows) {
   if (rows.size() > max_rows)
     text += strf("and {} more; --count shows them\n", rows.size() - max_rows);
   if (hides_kinds) text += "Kinds differ in their push constants; --split push tells them apart.\n";
-  text += note_lines(result.notes);
+  text += chains_text(result.chains) + note_lines(result.notes);
   if (!rows.empty() && !rows[0].capture_command.empty())
     text +=
         strf("Next, for row 1, and likewise by any row's shader, groups and occurrence:\n  {}\n",

@@ -80,13 +80,19 @@ std::string one_run_text(const CaptureRun& run) {
   if (run.frames)
     table.add({"frames", strf("{}, by {}", run.frames->count, run.frames->marked_by)});
   if (run.outputs) table.add({"outputs", join(*run.outputs, "\n")});
-  return title(run.capture) + "\n" + table.text("  ") + note_lines(run.notes);
+  Table steps({">step", "name", "groups", ">time alone"});
+  for (const StepRun& step : run.steps.value_or(std::vector<StepRun>()))
+    steps.add(
+        {whole_text(step.step), step.name, groups_text(step.groups), fine_time_text(step.time_ns)});
+  return title(run.capture) + "\n" + table.text("  ") +
+         (steps.empty() ? "" : "\n" + steps.text("  ")) + note_lines(run.notes);
 }
 
 std::string step_after_run(const RunResult& result) {
   if (result.is_set) return "";
   const CaptureRun& run = *result.entries.at(0).result;
   if (run.check.verdict != OutputVerdict::kBitExact || !run.variant.empty()) return "";
+  if (run.steps) return next_line("info", result.path);
   return run.has_source ? next_line("compare", result.path, {"--edited"})
                         : next_line("source", result.path);
 }

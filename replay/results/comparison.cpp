@@ -17,6 +17,13 @@ void ReportedHint::fields(Fields& f) {
   f.key("reason", reason);
 }
 
+void TimeInSequence::fields(Fields& f) {
+  f.key("steps", steps);
+  f.key("captured_ns", captured_ns);
+  speed.fields(f);
+  f.key("scale", scale);
+}
+
 void VariantResult::fail(const Failure& failure) {
   unsure_cause = UnsureCause::kNotRun;
   check = OutputCheck::not_checked(name_of(UnsureCause::kNotRun));
@@ -31,6 +38,7 @@ void VariantResult::fields(Fields& f) {
   speed.fields(f);
   f.key("reason", unsure_cause);
   MeasuredShader::fields(f);
+  f.key_if_set("in_sequence", in_sequence);
   f.key_if_set("rounds", rounds);
   f.key_if_set("error", error);
   judgement.fields(f, status_of(check, error, !findings.empty()));

@@ -46,12 +46,24 @@ struct ReportedHint {
   void fields(Fields& f);
 };
 
+// A variant's effect on the time of the steps around it too, with the application's barriers.
+struct TimeInSequence {
+  std::string steps;
+  double captured_ns = 0;  // Of all those steps.
+  TimeRatio speed;
+  // Their time divided by the time that the replaced steps take alone.
+  double scale = 1;
+
+  void fields(Fields& f);
+};
+
 struct VariantResult : MeasuredShader {
   std::string label;   // The variant as command-line options.
   std::string shader;  // The hash of its SPIR-V. Empty if it did not compile.
   Notes notes;
   Judgement judgement;
   TimeRatio speed;
+  std::optional<TimeInSequence> in_sequence;
   std::optional<UnsureCause> unsure_cause;
   std::optional<uint64_t> rounds;
   std::optional<Failure> error;

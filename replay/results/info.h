@@ -83,6 +83,54 @@ struct PushConstantInfo {
   }
 };
 
+// Something between two steps of a sequence.
+struct CommandInfo {
+  QueueCommand::Kind kind = QueueCommand::kBarrier;
+  uint64_t size_bytes = 0;
+
+  void fields(Fields& f) {
+    f.key("kind", kind);
+    f.key("size_bytes", size_bytes);
+  }
+};
+
+// An earlier step whose output a step reads, directly or through copies.
+struct StepInput {
+  uint32_t step = 0;
+  uint64_t size_bytes = 0;
+  std::vector<std::string> bindings;  // Those of the reading step, as SET.BINDING.
+
+  void fields(Fields& f) {
+    f.key("step", step);
+    f.key("size_bytes", size_bytes);
+    f.key("bindings", bindings);
+  }
+};
+
+struct StepInfo {
+  uint32_t step = 0;
+  std::string name;
+  std::string shader;
+  Groups groups{};
+  bool selected = false;
+  std::vector<CommandInfo> commands;  // Those before it.
+  std::vector<StepInput> inputs;
+  std::vector<uint32_t> feeds;
+  std::vector<std::string> writes;  // Bindings, as SET.BINDING.
+
+  void fields(Fields& f) {
+    f.key("step", step);
+    f.key("name", name);
+    f.key("shader", shader);
+    f.key("groups", groups);
+    f.key("selected", selected);
+    f.key("commands", commands);
+    f.key("inputs", inputs);
+    f.key("feeds", feeds);
+    f.key("writes", writes);
+  }
+};
+
 struct CaptureInfo : Result {
   CaptureIdentity capture;
   Groups base_group{};
@@ -97,6 +145,8 @@ struct CaptureInfo : Result {
   bool lost_device = false;
   bool trimmed = false;
   bool outputs_hashed = false;
+  bool created = false;
+  std::vector<StepInfo> steps;  // All of the capture, even if only some are described.
   std::optional<std::array<uint64_t, 3>> workgroup_size;
   uint64_t shared_bytes = 0;
   uint64_t spirv_bytes = 0;
@@ -122,6 +172,8 @@ struct CaptureInfo : Result {
     f.key("lost_device", lost_device);
     f.key("trimmed", trimmed);
     f.key("outputs_hashed", outputs_hashed);
+    f.key_or_default("created", created);
+    f.key_or_default("steps", steps);
     notes.fields(f);
     f.key("workgroup_size", workgroup_size);
     f.key("shared_bytes", shared_bytes);

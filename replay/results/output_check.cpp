@@ -19,17 +19,19 @@ Mismatch Mismatch::of(const View& view, const std::string& name, Scalar type,
     return DifferingElement{element.index, scalar_text(type, element.expected),
                             scalar_text(type, element.actual)};
   };
-  return {view.set == kAddressedSet ? std::nullopt : std::optional(view.set),
+  return {view.set == kAddressedSet ? std::nullopt : std::optional(own_set(view.set)),
           view.binding,
           view.element,
           name,
           type,
           as_text(difference.first),
           as_text(difference.worst),
-          difference};
+          difference,
+          step_of_set(view.set)};
 }
 
 void Mismatch::fields(Fields& f) {
+  f.key_if_set("step", step);
   f.key("set", set);
   f.key("binding", binding);
   f.key("element", element);
@@ -67,6 +69,7 @@ void OutputCheck::fields(Fields& f) {
   f.key_or_null("reason", reason);
   f.key("runs", runs);
   f.key("mismatches", mismatches);
+  f.key_if_set("first_differing_step", first_differing_step);
 }
 
 void CheckedCapture::fields(Fields& f) {

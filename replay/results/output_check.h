@@ -35,6 +35,7 @@ struct Mismatch {
   DifferingElement first;
   DifferingElement worst;
   measure::Difference difference;
+  std::optional<uint32_t> step;  // In a sequence, the one whose binding it is.
 
   void fields(Fields& f);
 };
@@ -54,6 +55,8 @@ struct OutputCheck {
   // True if the --unordered options that `reason` suggests would make the output pass. It is not
   // stored.
   bool only_order_differs = false;
+  // Of a sequence that failed: the first step whose output differs on the application's own inputs.
+  std::optional<uint32_t> first_differing_step;
 
   bool passed() const { return verdict <= OutputVerdict::kWithinTolerance; }
   // The exit status, given that the check was asked for.

@@ -44,6 +44,7 @@ void ProfileResult::fields(Fields& f) {
   f.key("count", count);
   f.key("total_ns", total_ns);
   f.key("dispatches", rows);
+  f.key_or_default("chains", chains);
 }
 
 void DiffProfile::fields(Fields& f) {

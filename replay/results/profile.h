@@ -38,6 +38,28 @@ struct ProfileRow {
   void fields(Fields& f);
 };
 
+// Dispatches that follow and feed each other, and what one shader in their place would save.
+struct ProfileChain {
+  std::vector<std::string> names;
+  uint64_t count = 0;
+  // The next three are for each occurrence.
+  uint64_t launches = 0;
+  double barriers = 0;
+  uint64_t bytes = 0;
+  double share = 0;  // Of the GPU time. It is an estimate.
+  std::string capture_command;
+
+  void fields(Fields& f) {
+    f.key("names", names);
+    f.key("count", count);
+    f.key("launches_saved", launches);
+    f.key("barriers_saved", barriers);
+    f.key("bytes_saved", bytes);
+    f.key("share_saved", share);
+    f.key_or_null("capture", capture_command);
+  }
+};
+
 struct ProfiledApplication {
   ApplicationEnd end;
   std::vector<std::string> command;
@@ -55,7 +77,8 @@ struct ProfileResult : Result {
   std::vector<DeviceName> devices;
   uint64_t count = 0;
   Measured<double> total_ns;
-  std::vector<ProfileRow> rows;  // The costliest first.
+  std::vector<ProfileRow> rows;      // The costliest first.
+  std::vector<ProfileChain> chains;  // Those that are most worth fusing first.
 
   void fields(Fields& f);
 };

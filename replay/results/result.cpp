@@ -32,6 +32,7 @@ void CaptureIdentity::fields(Fields& f) {
   f.key("name", name);
   f.key("shader", shader);
   f.key("groups", groups);
+  f.key_if_set("step_range", steps);
 }
 
 CaptureIdentity identity_of(const std::string& path, const Capture& capture) {

@@ -53,6 +53,9 @@ struct CaptureIdentity {
   std::string name;
   std::string shader;
   Groups groups{};
+  // Such as "3-5", if the result is about several steps. The name, shader and groups are then those
+  // of one of them.
+  std::optional<std::string> steps;
 
   bool is_known() const { return !shader.empty(); }
   void fields(Fields& f);

@@ -66,6 +66,20 @@ struct Placements {
   }
 };
 
+struct StepRun {
+  uint32_t step = 0;
+  std::string name;
+  Groups groups{};
+  std::optional<double> time_ns;  // The median, with a barrier before and after the step.
+
+  void fields(Fields& f) {
+    f.key("step", step);
+    f.key("name", name);
+    f.key("groups", groups);
+    f.key("time_ns", time_ns);
+  }
+};
+
 struct CaptureRun : Result {
   CaptureIdentity capture;
   std::string variant;  // Its label. Empty for the captured shader.
@@ -73,6 +87,7 @@ struct CaptureRun : Result {
   OutputCheck check;
   std::optional<std::vector<std::string>> outputs;  // The files of --dump-outputs.
   Measured<RunTime> time;
+  std::optional<std::vector<StepRun>> steps;  // Set if several steps ran.
   TimingContext timing;
   Measured<double> gflops;
   Measured<double> gb_per_s;
@@ -93,6 +108,7 @@ struct CaptureRun : Result {
     f.key("check", check);
     f.key_if_set("outputs", outputs);
     f.key("time_ns", time);
+    f.key_if_set("steps", steps);
     timing.fields(f);
     f.key_if_asked_for("gflops", gflops);
     f.key_if_asked_for("gb_per_s", gb_per_s);

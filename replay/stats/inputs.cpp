@@ -100,7 +100,7 @@ StatsInputs load_stats_inputs(CaptureStore& store, const Path& given,
   };
   const bool selects = !selector.name.empty() || !selector.shader.empty();
   if (contents.has_captures || contents.files.empty()) {
-    const SetVariants set(store.open(given), variants, selector, compiler);
+    const SetVariants set(store.open_each_step(given), variants, selector, compiler);
     for (const Path& one : set.captures().captures)
       add(one, [&](StatsInput& input) { load_capture(input, variants, set); });
     inputs.notes = set.notes();

@@ -83,6 +83,30 @@ CaptureSet CaptureStore::open(const Path& path) {
   if (is_optimized_folder(set.root)) set.root = optimized_captures(set.root);
   set.is_set = !is_capture(set.root);
   set.captures = set.is_set ? captures_of_set(set.root) : std::vector{set.root};
+  if (steps_ && set.is_set)
+    throw Error::bad_input("--steps takes one capture, and {} is a set", path.string());
+  if (steps_) {
+    const CaptureFolder folder(set.root);
+    set.captures = {CaptureFolder(folder, *steps_).path()};
+    set.root = set.captures[0];
+  }
+  return set;
+}
+
+CaptureSet CaptureStore::open_each_step(const Path& path) {
+  CaptureSet set = open(path);
+  for (const Path& one : std::exchange(set.captures, {})) {
+    try {
+      const CaptureFolder folder(one);
+      const StepRange steps = folder.steps();
+      for (uint32_t i = steps.first; i <= steps.last; ++i)
+        set.captures.push_back(steps.size() > 1 ? steps_path(folder, {i, i}) : one);
+      set.is_set = set.is_set || steps.size() > 1;
+    } catch (const Error&) {
+      // The command reports the damage when it opens the capture.
+      set.captures.push_back(one);
+    }
+  }
   return set;
 }
 

@@ -4,6 +4,7 @@
 #include <deque>
 
 #include "common/format/capture_folder.h"
+#include "common/format/sequence.h"
 
 namespace vkr {
 
@@ -37,6 +38,11 @@ class CaptureStore {
   // Throws unless the path leads to at least one capture. A folder from `optimize` stands for its
   // captures. The result is valid while the store is.
   CaptureSet open(const Path& path);
+  // The same, for work on single dispatches. Several steps of a sequence become a set of them.
+  CaptureSet open_each_step(const Path& path);
+  // From now on, a path stands for these steps of its capture.
+  void choose_steps(std::optional<StepRange> steps) { steps_ = steps; }
+  bool has_chosen_steps() const { return steps_.has_value(); }
   // The place on disk that the path means. It may name a capture.json, a pack, or something in a
   // pack. Any other path is returned as it is.
   Path resolve(const Path& path);
@@ -48,6 +54,7 @@ class CaptureStore {
   const OpenedPack* pack_along(const Path& path);
 
   std::deque<OpenedPack> packs_;
+  std::optional<StepRange> steps_;
 };
 
 // The folder beside a pack that has its name without the ending, such as .vkr or .tar.gz.

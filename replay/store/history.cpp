@@ -63,6 +63,7 @@ uint64_t History::add(HistoryRun run) const {
         run.fields(f);
       },
       JsonLayout::kIndented);
+  make_folders(capture_);
   const os::WriteLock lock(capture_);
   const Path folder = path_inside(capture_, "history");
   make_folders(folder);

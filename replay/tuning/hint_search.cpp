@@ -152,6 +152,7 @@ class HintSearch {
 
   PgoWinner write_winner(const HintedShader& winner, const Path& file) const {
     try {
+      make_folders(absolute_path(file).parent_path());
       replace_file(file, bytes_of(apply_hints(analysis_, winner.hints)));
       return {file.string(), report_hints(winner.hints)};
     } catch (const Error& error) {

@@ -8,15 +8,14 @@
 
 namespace vkr {
 
-Shader captured_shader(const CaptureFolder& folder) {
-  const Capture& capture = folder.capture();
-  Shader shader{(folder.path() / "shader.spv").string(),
-                folder.spirv(),
-                capture.pipeline,
-                capture.groups,
-                capture.base_group,
-                capture.push_constants};
-  if (const auto names = load_names(folder.path(), capture.shader, shader.notes))
+namespace {
+
+// `path` is the folder of the shader's source.
+Shader shader_of(const Capture& capture, const Words& spirv, const Path& path) {
+  Shader shader{
+      (path / "shader.spv").string(), spirv, capture.pipeline, capture.groups, capture.base_group,
+      capture.push_constants};
+  if (const auto names = load_names(path, capture.shader, shader.notes))
     shader.names = names->interface;
   shader.read_interface();
   // The application's push-constant range may end before members that its shader never reads.
@@ -26,6 +25,17 @@ Shader captured_shader(const CaptureFolder& folder) {
   expect_fits(shader, capture);
   shader.label = "captured";
   return shader;
+}
+
+}  // namespace
+
+Shader captured_shader(const CaptureFolder& folder) {
+  if (folder.passes().empty()) return shader_of(folder.capture(), folder.spirv(), folder.path());
+  std::vector<Pass> passes;
+  for (const PassCapture& pass : folder.passes())
+    passes.push_back({pass, shader_of(*pass.capture, folder.spirv_of_step(pass.step),
+                                      steps_path(folder, {pass.step, pass.step}))});
+  return as_one_shader("captured", std::move(passes));
 }
 
 void expect_fits(const Shader& shader, const Capture& capture) {

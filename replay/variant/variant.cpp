@@ -83,6 +83,10 @@ std::string VariantSpec::label() const {
   if (workgroup_size) add("--workgroup-size", groups_text(*workgroup_size));
   if (groups) add("--groups", groups_text(*groups));
   if (!groups_formula.empty()) add("--groups", groups_formula);
+  for (const Assignment& given : binds) add("--bind", given.name + "=" + given.value);
+  if (base_step) add("--like-step", strf("{}", *base_step));
+  for (const VariantSpec& next : then)
+    parts.push_back(next.empty() ? "--then" : "--then " + next.label());
   return parts.empty() ? "captured" : join(parts, " ");
 }
 
@@ -252,7 +256,7 @@ const VariantMaker::Code& VariantMaker::code_for(const VariantSpec& spec) {
   return codes_.emplace(key, std::move(code)).first->second;
 }
 
-Shader VariantMaker::make(const VariantSpec& spec, bool needs_own_names) {
+Shader VariantMaker::make_unbound(const VariantSpec& spec, bool needs_own_names) {
   const Code& code = code_for(spec);
   Shader shader = captured_;
   shader.label = spec.label();
@@ -277,6 +281,11 @@ Shader VariantMaker::make(const VariantSpec& spec, bool needs_own_names) {
   shader.read_interface();
   if (spec.is_from_build) add_float_controls(shader, captured_);
   apply_settings(shader, spec);
+  return shader;
+}
+
+Shader VariantMaker::make(const VariantSpec& spec, bool needs_own_names) {
+  Shader shader = make_unbound(spec, needs_own_names);
   expect_fits(shader, folder_.capture());
   expect_same_constants(shader, captured_);
   if (shader.interface.float_modes.size() < captured_.interface.float_modes.size())

@@ -51,6 +51,14 @@ struct VariantSpec {
   // the captured shader, which the application must have added at run time.
   bool is_from_build = false;
 
+  // The rest is for a variant that takes the place of steps of a sequence.
+  // What each binding of the shader is bound to: STEP:BINDING, or NAME:BYTES for new memory.
+  std::vector<Assignment> binds;
+  // The step whose shader, constants, grid and bindings are the defaults.
+  std::optional<uint32_t> base_step;
+  // The shaders that run after this one.
+  std::vector<VariantSpec> then;
+
   bool operator==(const VariantSpec&) const = default;
   bool empty() const { return *this == VariantSpec(); }
   bool uses_edits() const { return source == kEdited || (source == kCaptured && !defines.empty()); }
@@ -86,6 +94,8 @@ class VariantMaker {
   // which. Stripped SPIR-V gets the captured shader's names. If `spec` sets a constant by its name,
   // or with `needs_own_names`, a variant from source gets the names that are in that source now.
   Shader make(const VariantSpec& spec, bool needs_own_names = false);
+  // The same, for a variant that gets bindings of its own. It need not fit the capture.
+  Shader make_unbound(const VariantSpec& spec, bool needs_own_names);
   // The text of each --glsl file and of the files that it includes, as they were compiled.
   const SourceTree& files_read() const { return files_read_; }
 

@@ -8,7 +8,7 @@ namespace vkr::options {
 Command capture_command() {
   Command command(
       Topic::kCapturing, "capture",
-      "Capture one dispatch of an application, and prove it by replay",
+      "Capture a dispatch of an application, or a sequence, and prove it by replay",
       "vkreplay capture -o matvec --name 'mul_mat_vec_q6_k*' --stop -- llama-bench -m model.gguf");
   auto& request = command.make<commands::CaptureRequest>();
   command.application_help = kApplicationHelp;
@@ -33,6 +33,16 @@ Command capture_command() {
   command.integer("--top",
                   "Write a set of so many of the costliest shapes; the application runs twice",
                   request.run.top, 1, 1000);
+  command.integer(
+      "--count",
+      "Write a sequence: the selected dispatch and those after it on its queue, so many in all",
+      request.run.count, 1, kMaxSteps);
+  command.flag("--neighbors",
+               "Write a sequence of the selected dispatch and those that it overlaps; the "
+               "application runs twice",
+               request.run.neighbors);
+  command.flag("--no-neighbors", "With --top, capture each dispatch without those that it overlaps",
+               request.context, false);
   add_window_options(command, request.run.window);
   command.flag("--no-profile", "Do not time the application's dispatches while capturing",
                request.run.profiles, false);

@@ -17,6 +17,7 @@ Command check_command() {
               [&](Value text) { request.paths.push_back(path_value(text)); })
       .mandatory()
       .as_list_parameter("captures");
+  add_steps_option(command);
   command.output_file("--junit", "Write the results to this file, as JUnit XML", junit,
                       "<testsuite");
   const VariantOptions& variants = add_variant_options(command, false);

@@ -10,6 +10,7 @@ Command history_command() {
                   "vkreplay history matvec --show 3");
   auto& request = command.make<commands::HistoryRequest>();
   add_capture_argument(command, request.path);
+  add_steps_option(command);
   command.integer("--show", "Give the run with this number in full, with its edit", request.show);
   command.tools = {
       {.name = "history",

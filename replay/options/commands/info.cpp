@@ -10,12 +10,13 @@ Command info_command() {
                   "vkreplay info matvec");
   auto& path = command.make<Path>();
   add_capture_argument(command, path);
+  add_steps_option(command);
   command.tools = {
       {.name = "open_capture",
        .description =
            "Shows a capture's bindings, constants, grid, device and time in the application.",
        .read_only = true,
-       .only = {"capture"}}};
+       .only = {"capture", "steps"}}};
   command.execute = [&](Invocation& call) {
     return call.print(commands::info(path, call.store), report::info_text);
   };

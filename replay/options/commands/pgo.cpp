@@ -13,6 +13,7 @@ Command pgo_command() {
   auto& request = command.make<commands::PgoRequest>();
   request.comparison.replay.isolation.timeout_s = AnalysisOptions::kDefaultTimeoutS;
   add_capture_argument(command, request.path);
+  add_steps_option(command);
   command.output_file("-o,--output",
                       "The file for the best SPIR-V (default: pgo.spv in the capture)",
                       request.output, kSpirvMagic);

@@ -13,6 +13,7 @@ Command run_command() {
                   "vkreplay run matvec --spirv edited.spv --bytes 13.8e6");
   auto& request = command.make<commands::RunRequest>();
   add_capture_argument(command, request.path);
+  add_steps_option(command);
   add_no_validate_option(command, request.check);
   command.path(ValueKind::kOutputPath, "--dump-outputs", "DIR",
                "Write each output binding's raw bytes to a file in this folder",

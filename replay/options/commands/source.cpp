@@ -13,6 +13,7 @@ Command source_command() {
   command.application_help =
       "A build command that compiles the shader. It starts in the workspace, with no shell";
   add_capture_argument(command, request.path);
+  add_steps_option(command);
   // These two name the user's own tree, which lies outside an MCP workspace and is only read.
   command.path(ValueKind::kText, "--build", "BUILD_DIR", "The build folder of ggml or llama.cpp",
                request.build);

@@ -16,6 +16,7 @@ Command stats_command() {
       .path(ValueKind::kInputPath, "DIR", "",
             "A capture, a set, a .spv file or a folder of .spv files", request.path)
       .as_parameter("capture");
+  add_steps_option(command);
   add_target_option(command,
                     "Compile with RADV for this AMD GPU, such as navi21 or gfx1201, which need not "
                     "be here; several may be given",

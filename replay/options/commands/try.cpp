@@ -13,6 +13,7 @@ Command try_command() {
   auto& request = command.make<commands::TryRequest>();
   command.application_help = kApplicationHelp;
   add_capture_argument(command, request.compare.path);
+  add_steps_option(command);
   command.integer("--rounds", "Runs with each shader (default 8; an interval needs at least 6)",
                   request.rounds, 1, 10'000);
   add_light_option(command, request.trial.light);

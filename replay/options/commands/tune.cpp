@@ -60,6 +60,7 @@ Command tune_command() {
                   "'ceil(rows/ROWS)' --nmse 1e-7");
   auto& request = command.make<commands::TuneRequest>();
   add_capture_argument(command, request.path);
+  add_steps_option(command);
   command.integer("--max-candidates",
                   "If the space has more candidates, search it and try only so many (default 200)",
                   request.max_candidates, 1, 100'000);

@@ -1,0 +1,123 @@
+#include "layer/capture/watch.h"
+
+#include <algorithm>
+#include <cmath>
+#include <thread>
+
+#include "common/os/deadline.h"
+#include "common/spirv/block_fields.h"
+#include "layer/base/settings.h"
+
+namespace vkr::layer {
+namespace {
+
+double watched_s() {
+  static const Deadline kSinceFirstDispatch;
+  return kSinceFirstDispatch.elapsed_s();
+}
+
+bool is_past_limit() { return watched_s() > settings().skip_s + settings().watch_limit_s; }
+
+const std::vector<spirv::BlockField>& stored_floats(const CapturePlan& plan, const View& view) {
+  using Key = std::tuple<std::string, spirv::Specialization, uint32_t, uint32_t, VkFormat>;
+  static auto* const known = new std::map<Key, std::vector<spirv::BlockField>>();
+  static auto* const mutex = new std::mutex();
+  const PipelineState& state = plan.capture.pipeline;
+  const std::lock_guard lock(*mutex);
+  const auto [entry, is_new] = known->try_emplace(
+      {plan.code->hash, state.specialization, view.set, view.binding, view.format});
+  if (is_new) {
+    const spirv::Module module(plan.code->words, "the shader");
+    entry->second = spirv::float_fields(module, spirv::Types(module, state.specialization),
+                                        *plan.interface->find(view.set, view.binding), view.format,
+                                        &spirv::Access::written);
+  }
+  return entry->second;
+}
+
+// A quick test for a float of any width whose exponent has all bits set. It looks at every
+// 16-bit half, and so is also true for many other values.
+bool may_have_non_finite(ByteView bytes, Scalar type) {
+  const uint64_t exponent = type == Scalar::kF16 ? 0x7C00 : 0x7F80;
+  const size_t size = scalar_bytes(type) == 2 ? 2 : 4;
+  bool found = false;
+  for (size_t at = size - 2; at + 2 <= bytes.size(); at += size)
+    found |= ((bytes[at] | bytes[at + 1] << 8) & exponent) == exponent;
+  return found;
+}
+
+// Whether the view has a NaN, or an infinity if those are sought. With `only_changed`, values that
+// were there before the dispatch do not count.
+bool has_sought_value(const AssembledCapture::Contents& contents, const View& view,
+                      const spirv::BlockField& field, bool only_changed) {
+  constexpr uint64_t kPieceBytes = 4096;
+  const uint32_t size = scalar_bytes(field.type);
+  for (const Snapshot::Part& part : contents.after) {
+    const uint64_t end = std::min(view.range.end, part.offset + part.bytes.size());
+    for (uint64_t begin = std::max(view.range.begin, part.offset); begin < end;
+         begin += kPieceBytes) {
+      const ByteView after =
+          part.bytes.subspan(begin - part.offset, std::min(kPieceBytes, end - begin));
+      const ByteView before = contents.before.subspan(begin, after.size());
+      if ((only_changed && std::memcmp(after.data(), before.data(), after.size()) == 0) ||
+          !may_have_non_finite(after, field.type))
+        continue;
+      const uint64_t start = begin - view.range.begin;
+      const bool is_clean = field.for_each({start, start + after.size()}, [&](uint64_t at) {
+        const uint64_t bits = bits_of(after.subspan(at - start, size));
+        const double value = scalar_value(field.type, bits);
+        return (settings().watch == Watch::kInf ? std::isfinite(value) : !std::isnan(value)) ||
+               (only_changed && bits == bits_of(before.subspan(at - start, size)));
+      });
+      if (!is_clean) return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace
+
+bool is_skipped(uint64_t earlier) {
+  return watched_s() < settings().skip_s || earlier < settings().skip_first;
+}
+
+bool is_within_watch_limit(Shape& shape) {
+  return shape.copied++ == 0 || settings().seeks_nans() || settings().watch == Watch::kHang ||
+         !is_past_limit();
+}
+
+WatchVerdict judge_watched(const AssembledCapture& assembly, const CapturePlan& plan,
+                           Shape& shape) {
+  // After the time limit, so many dispatches of a shape are still handed over.
+  const uint64_t allowed = settings().seeks_nans() ? 4 : 1;
+  if (settings().watch == Watch::kHang) return WatchVerdict::kClean;
+  if (settings().seeks_nans()) {
+    // A NaN may have been stored over an equal one, which only a replay can tell. That is tried
+    // once for each shape.
+    const bool only_changed = shape.handed_over > 0 || !assembly.capture.missing.empty();
+    const auto is_suspect = [&](const View& view) {
+      return view.region && is_writable_descriptor(view.type) &&
+             std::ranges::any_of(stored_floats(plan, view), [&](const spirv::BlockField& field) {
+               return has_sought_value(assembly.contents[*view.region], view, field, only_changed);
+             });
+    };
+    if (std::ranges::none_of(assembly.capture.views, is_suspect)) return WatchVerdict::kClean;
+  }
+  return shape.handed_over++ < allowed || !is_past_limit() ? WatchVerdict::kHandOver
+                                                           : WatchVerdict::kPastLimit;
+}
+
+void wait_for_examination() {
+  constexpr ptrdiff_t kMaxWaiting = 32;
+  // If the program has died, the application must go on.
+  static std::atomic<bool> has_given_up = false;
+  const Deadline patience(600);
+  std::error_code ignored;
+  while (!has_given_up &&
+         std::distance(fs::directory_iterator(settings().output, ignored), {}) > kMaxWaiting) {
+    has_given_up = patience.passed();
+    std::this_thread::sleep_for(std::chrono::milliseconds(5));
+  }
+}
+
+}  // namespace vkr::layer
