@@ -6,8 +6,7 @@ target_link_libraries(vkreplay_gpu PUBLIC vkreplay_common)
 # data or SPIR-V are optimised. The others take no time when the program runs, and optimising them
 # would double the time of the build.
 file(GLOB optimised CONFIGURE_DEPENDS
-  measure/*.cpp isa/*.cpp spirv/*.cpp variant/*.cpp instrument/*.cpp engine/*.cpp
-  sanitize/races/*.cpp)
+  measure/*.cpp isa/*.cpp spirv/*.cpp variant/*.cpp instrument/*.cpp engine/*.cpp sanitize/races/*.cpp values/*.cpp)
 file(GLOB_RECURSE unoptimised CONFIGURE_DEPENDS *.cpp)
 list(REMOVE_ITEM unoptimised ${gpu} ${optimised} ${CMAKE_CURRENT_SOURCE_DIR}/cli/main.cpp)
 
@@ -22,9 +21,10 @@ target_compile_definitions(vkreplay_unoptimised PRIVATE VKREPLAY_VERSION="${PROJ
   VKREPLAY_DATA_DIR="${data_dir}" VKREPLAY_LIB_DIR="${lib_dir}")
 
 add_library(vkreplay_core STATIC ${optimised} $<TARGET_OBJECTS:vkreplay_unoptimised>)
-target_include_directories(vkreplay_core SYSTEM PRIVATE ${SPIRV_TOOLS_HEADERS} ${MUPARSER_HEADERS})
+target_include_directories(vkreplay_core SYSTEM PRIVATE ${SPIRV_TOOLS_HEADERS} ${MUPARSER_HEADERS}
+  ${PNG_HEADERS})
 target_link_libraries(vkreplay_core PUBLIC
-  vkreplay_gpu ${SPIRV_TOOLS_LIBRARY} ${MUPARSER_LIBRARY} ${LIBARCHIVE_LIBRARY})
+  vkreplay_gpu ${SPIRV_TOOLS_LIBRARY} ${MUPARSER_LIBRARY} ${LIBARCHIVE_LIBRARY} ${PNG_LIBRARY} ${ZLIB_LIBRARY})
 add_subdirectory(engine/kernels)
 
 # A file in options/commands/ is all that puts a command in the program's table.
@@ -51,6 +51,10 @@ install(FILES ${completion} RENAME vkreplay
 
 configure_file(../scripts/get-radv.sh ${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_DATADIR}/vkreplay/get-radv.sh COPYONLY)
 install(PROGRAMS ../scripts/get-radv.sh DESTINATION ${CMAKE_INSTALL_DATADIR}/vkreplay)
+
+configure_file(export/reproducer.cpp.in
+  ${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_DATADIR}/vkreplay/reproducer.cpp.in COPYONLY)
+install(FILES export/reproducer.cpp.in DESTINATION ${CMAKE_INSTALL_DATADIR}/vkreplay)
 
 file(GLOB descriptions CONFIGURE_DEPENDS tuning/descriptions/*.json)
 set(descriptions_dir ${CMAKE_INSTALL_DATADIR}/vkreplay/descriptions)

@@ -19,6 +19,7 @@ build|libarchive-dev|libarchive-devel|libarchive
 build|libcli11-dev|cli11-devel|cli11
 build|libfmt-dev|fmt-devel|fmt
 build|libmuparser-dev|muParser-devel|muparser
+build|libpng-dev|libpng-devel|libpng
 build|libxxhash-dev|xxhash-devel|xxhash
 build|libzstd-dev|libzstd-devel libzstd-static|zstd
 test|ccache|ccache|ccache

@@ -22,6 +22,12 @@ file(GENERATE OUTPUT layers/faults.json CONTENT [[{"file_format_version": "1.1.0
   "name": "VK_LAYER_VKREPLAY_faults", "type": "GLOBAL", "library_path": "$<TARGET_FILE:faults>",
   "api_version": "1.4.0", "implementation_version": "1", "description": "Faults for tests"}}]])
 
+# As an implicit layer that the loader finds first, it lies above ours.
+file(GENERATE OUTPUT above/vulkan/implicit_layer.d/faults.json CONTENT [[{"file_format_version": "1.1.0", "layer": {
+  "name": "VK_LAYER_VKREPLAY_faults", "type": "GLOBAL", "library_path": "$<TARGET_FILE:faults>",
+  "api_version": "1.4.0", "implementation_version": "1", "description": "Faults for tests",
+  "disable_environment": {"NO_FAULTS": "1"}}}]])
+
 # TSan must not see its lock, which would hide races in our layer.
 add_library(newer_driver MODULE faults/newer_driver.cpp)
 target_include_directories(newer_driver SYSTEM PRIVATE ${VULKAN_HEADERS})

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/base/text.h"
+#include "common/format/extents.h"
 
 namespace vkr {
 
@@ -68,6 +69,12 @@ std::string binding_file_name(const View& view) {
   const std::optional<uint32_t> step = step_of_set(view.set);
   return strf("{}set{}-binding{}{}", step ? strf("step{}-", *step) : "", own_set(view.set),
               view.binding, view.element > 0 ? strf("-{}", view.element) : "");
+}
+
+std::vector<Extent> Region::final_contents() const {
+  std::vector<Extent> contents = before;
+  overlay(contents, after);
+  return contents;
 }
 
 }  // namespace vkr

@@ -162,6 +162,8 @@ struct Region {
   // An allocation_id(), in a capture that has a QueuePosition.
   uint64_t allocation = 0;
 
+  // Returns `before` with `after` laid over it.
+  std::vector<Extent> final_contents() const;
   // Returns the extents of `after` that differ from `before`.
   std::vector<Extent> changes() const;
 };

@@ -91,6 +91,14 @@ CaptureFolder::CaptureFolder(const CaptureFolder& other, Capture capture, Words 
   passes_.clear();
 }
 
+CaptureFolder::CaptureFolder(Path path, Capture capture, Words spirv)
+    : path_(std::move(path)),
+      root_(path_),
+      stored_(std::make_shared<Capture>(std::move(capture))),
+      capture_(stored_),
+      selected_spirv_(std::make_shared<Words>(std::move(spirv))),
+      spirv_(selected_spirv_) {}
+
 void CaptureFolder::choose(StepRange steps) {
   const uint32_t count = step_count(*stored_);
   if (steps.last >= count)

@@ -25,6 +25,9 @@ class CaptureFolder {
   // Another dispatch, whose extents name the same blobs.
   CaptureFolder(const CaptureFolder& other, Capture capture, Words spirv);
 
+  // A dispatch that is not stored anywhere, and has no blobs.
+  CaptureFolder(Path path, Capture capture, Words spirv);
+
   // The folder of the source and the history.
   const Path& path() const { return path_; }
   // The folder of capture.json.

@@ -4,6 +4,7 @@
 
 #include "common/format/capture_writer.h"
 #include "common/os/signals.h"
+#include "replay/jobs/derived_capture.h"
 #include "replay/measure/neighbors.h"
 #include "replay/sequences/join.h"
 
@@ -26,22 +27,6 @@ bool directly_follows(const CaptureFolder& later, const CaptureFolder& earlier) 
   const QueuePosition& a = *earlier.capture().position;
   const QueuePosition& b = *later.capture().position;
   return b.queue == a.queue && b.serial == a.serial + 1;
-}
-
-// Writes the capture of a dispatch that is to stand alone.
-void write_alone(const CaptureFolder& folder, const Path& destination) {
-  Capture capture = folder.capture();
-  capture.position.reset();
-  capture.replaced.reset();
-  CaptureWriter writer(destination.parent_path());
-  for (Region& region : capture.regions) {
-    region.allocation = 0;
-    for (std::vector<Extent>* contents : {&region.before, &region.after})
-      *contents = writer.store_part(folder, *contents, bytes_in(*contents), false);
-  }
-  writer.describe(capture, folder.spirv());
-  if (!writer.publish(destination))
-    throw Error::could_not("{} already exists", destination.string());
 }
 
 void write_steps(std::vector<CaptureFolder> folders, JoinOptions how,

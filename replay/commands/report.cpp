@@ -4,6 +4,7 @@
 #include "replay/jobs/describe_capture.h"
 #include "replay/jobs/each_capture.h"
 #include "replay/jobs/run_capture.h"
+#include "replay/jobs/show_values.h"
 #include "replay/stats/collect.h"
 #include "replay/store/history.h"
 #include "replay/store/optimized_folder.h"
@@ -51,6 +52,13 @@ void add_capture_parts(const CaptureFolder& folder, const ReportRequest& request
   // With --target, --driver is a RADV that only compiles, and so can replay nothing.
   ReplayOptions replay = request.replay;
   if (!request.targets.empty()) replay.isolation.driver.clear();
+  if (folder.passes().empty())
+    add_measured("show", [&] {
+      VariantMaker maker(folder, replay.compiler);
+      const VariantSpec edited = replays && !patch.empty() ? or_edited({})[0] : VariantSpec();
+      return show_values(folder, maker,
+                         {.only_outputs = true, .variant = edited, .replay = replay});
+    });
   if (replays)
     add_measured("run", [&] {
       VariantMaker maker(folder, replay.compiler);

@@ -242,11 +242,9 @@ Comparison compare_in_place_of_steps(const CaptureFolder& folder,
   time_in_sequence(
       folder, variants, [&](size_t i) { return shaders[i]; }, options, result);
   for (VariantResult& variant : result.variants)
-    for (const Mismatch& mismatch : variant.check.mismatches)
-      if (!variant.check.passed() && mismatch.step && *mismatch.step < folder.steps().last)
-        variant.notes.add(
-            strf("if the output of step {} no longer matters, pass --scratch {}:{}.{}",
-                 *mismatch.step, *mismatch.step, *mismatch.set, mismatch.binding));
+    if (variant.status() == VariantStatus::kWrong && scratch.empty() && folder.steps().size() > 1)
+      variant.notes.add(
+          "a variant must write all that the steps write, apart from what --scratch names");
   return result;
 }
 

@@ -361,4 +361,16 @@ std::string OutputComparer::find_stray_bytes(size_t index) const {
               describe_place(replayer_.capture(), original_, index, first));
 }
 
+CheckOptions options_known_to(const Shader& shader, CheckOptions options) {
+  const auto is_unknown = [&](const auto& entry) {
+    return std::ranges::none_of(shader.interface.resources, [&](const spirv::Resource& resource) {
+      return resource.access.written &&
+             given_type(resource, {.types = {{entry.first, Scalar::kF32}}});
+    });
+  };
+  std::erase_if(options.types, is_unknown);
+  std::erase_if(options.unordered, is_unknown);
+  return options;
+}
+
 }  // namespace vkr

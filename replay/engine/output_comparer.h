@@ -58,4 +58,8 @@ class OutputComparer {
 // The element type that --type gives for the binding, if any.
 std::optional<Scalar> given_type(const spirv::Resource& resource, const CheckOptions& options);
 
+// Leaves out the options that name none of the shader's outputs, and so are meant for other
+// dispatches.
+CheckOptions options_known_to(const Shader& shader, CheckOptions options);
+
 }  // namespace vkr

@@ -6,19 +6,10 @@ namespace vkr {
 namespace {
 
 void record_application_barrier(VkCommandBuffer cmd, const QueueCommand& command) {
-  // The replay's queue may lack the graphics stages, which could still link two barriers.
-  const auto stages = [](VkPipelineStageFlags given,
-                         VkPipelineStageFlags if_none) -> VkPipelineStageFlags {
-    if ((given & VK_PIPELINE_STAGE_ALL_GRAPHICS_BIT) != 0)
-      return VK_PIPELINE_STAGE_ALL_COMMANDS_BIT;
-    given &= VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT | VK_PIPELINE_STAGE_TRANSFER_BIT;
-    return given != 0 ? given : if_none;
-  };
+  const auto [from, to] = replayed_stages(command);
   const VkMemoryBarrier barrier{VK_STRUCTURE_TYPE_MEMORY_BARRIER, nullptr, command.src_access,
                                 command.dst_access};
-  gpu::vk.CmdPipelineBarrier(cmd, stages(command.src_stages, VK_PIPELINE_STAGE_TOP_OF_PIPE_BIT),
-                             stages(command.dst_stages, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT), 0, 1,
-                             &barrier, 0, nullptr, 0, nullptr);
+  gpu::vk.CmdPipelineBarrier(cmd, from, to, 0, 1, &barrier, 0, nullptr, 0, nullptr);
 }
 
 void record_bytes_copy(VkCommandBuffer cmd, const gpu::Buffer& from, uint64_t from_offset,
@@ -146,6 +137,19 @@ void PassList::change_push_constants(const Bytes& from, const Bytes& to) {
       if (std::memcmp(&from[at], &to[at], 4) != 0) std::memcpy(&bytes[at], &to[at], 4);
     pass.program->set_push_constants(bytes);
   }
+}
+
+std::pair<VkPipelineStageFlags, VkPipelineStageFlags> replayed_stages(const QueueCommand& barrier) {
+  // The replay's queue may lack the graphics stages, which could still link two barriers.
+  const auto stages = [](VkPipelineStageFlags given,
+                         VkPipelineStageFlags if_none) -> VkPipelineStageFlags {
+    if ((given & VK_PIPELINE_STAGE_ALL_GRAPHICS_BIT) != 0)
+      return VK_PIPELINE_STAGE_ALL_COMMANDS_BIT;
+    given &= VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT | VK_PIPELINE_STAGE_TRANSFER_BIT;
+    return given != 0 ? given : if_none;
+  };
+  return {stages(barrier.src_stages, VK_PIPELINE_STAGE_TOP_OF_PIPE_BIT),
+          stages(barrier.dst_stages, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT)};
 }
 
 }  // namespace vkr

@@ -47,4 +47,7 @@ class PassList {
   std::deque<BuiltPass> passes_;
 };
 
+// The source and destination stages with which one of the application's barriers is replayed.
+std::pair<VkPipelineStageFlags, VkPipelineStageFlags> replayed_stages(const QueueCommand& barrier);
+
 }  // namespace vkr

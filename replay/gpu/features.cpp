@@ -123,4 +123,12 @@ std::vector<const char*> Features::extensions() const {
   return names;
 }
 
+std::vector<std::pair<const FeatureStruct*, std::vector<size_t>>> Features::by_struct() const {
+  std::map<const FeatureStruct*, std::vector<size_t>> members;
+  for (const std::string& name : features_)
+    members[supported_.at(name).table].push_back(supported_.at(name).member);
+  for (auto& [table, indices] : members) std::ranges::sort(indices);
+  return {members.begin(), members.end()};
+}
+
 }  // namespace vkr::gpu

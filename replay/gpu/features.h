@@ -28,6 +28,10 @@ class Features {
   // The pNext chain and the extension names for VkDeviceCreateInfo. Both point into this object.
   const void* chain();
   std::vector<const char*> extensions() const;
+  // The features that are enabled, each as "Struct.member".
+  const std::set<std::string>& names() const { return features_; }
+  // The same as the indices of members, by the struct through which they are enabled.
+  std::vector<std::pair<const FeatureStruct*, std::vector<size_t>>> by_struct() const;
 
  private:
   // The memory of one feature struct: a word each for sType and pNext, and then the VkBool32

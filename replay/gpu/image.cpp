@@ -29,14 +29,10 @@ void expect_format(const Device& device, VkFormat format,
 
 Image::Image(const Device& device, const ImageInfo& info, VkImageUsageFlags usage)
     : device_(device), info_(info) {
-  constexpr VkImageCreateFlags kReplayedFlags =
-      VK_IMAGE_CREATE_MUTABLE_FORMAT_BIT | VK_IMAGE_CREATE_CUBE_COMPATIBLE_BIT |
-      VK_IMAGE_CREATE_2D_ARRAY_COMPATIBLE_BIT | VK_IMAGE_CREATE_BLOCK_TEXEL_VIEW_COMPATIBLE_BIT |
-      VK_IMAGE_CREATE_EXTENDED_USAGE_BIT | VK_IMAGE_CREATE_2D_VIEW_COMPATIBLE_BIT_EXT;
   const VkImageCreateInfo create_info{
       VK_STRUCTURE_TYPE_IMAGE_CREATE_INFO,
       nullptr,
-      info.flags & kReplayedFlags,
+      info.flags & kReplayedImageFlags,
       info.type,
       info.format,
       {info.extent[0], info.extent[1], info.extent[2]},

@@ -6,6 +6,12 @@
 
 namespace vkr::gpu {
 
+// The flags of the application's image that a replay keeps.
+constexpr VkImageCreateFlags kReplayedImageFlags =
+    VK_IMAGE_CREATE_MUTABLE_FORMAT_BIT | VK_IMAGE_CREATE_CUBE_COMPATIBLE_BIT |
+    VK_IMAGE_CREATE_2D_ARRAY_COMPATIBLE_BIT | VK_IMAGE_CREATE_BLOCK_TEXEL_VIEW_COMPATIBLE_BIT |
+    VK_IMAGE_CREATE_EXTENDED_USAGE_BIT | VK_IMAGE_CREATE_2D_VIEW_COMPATIBLE_BIT_EXT;
+
 // An image with its own memory allocation. It is always in VK_IMAGE_LAYOUT_GENERAL.
 class Image {
  public:

@@ -25,12 +25,8 @@ CheckedCapture failed_check(const Path& path, const Failure& failure) {
 
 std::vector<CheckedCapture> check_each(const std::vector<Path>& paths,
                                        const process::Isolation& isolation, const CheckWork& work) {
-  const auto on_one_device = [](const std::function<void()>& loop) {
-    const DeviceReuse reuse;
-    loop();
-  };
-  const std::vector<process::ItemResult> items = process::run_each_isolated(
-      isolation, paths.size(), on_one_device, [&](size_t i, const process::Send& send) {
+  const std::vector<process::ItemResult> items =
+      run_each_on_one_device(isolation, paths.size(), [&](size_t i, const process::Send& send) {
         if (paths.size() > 1)
           process::progress(
               strf("{} of {}: {}", i + 1, paths.size(), paths[i].filename().string()));

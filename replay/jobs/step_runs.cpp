@@ -11,20 +11,11 @@ namespace vkr {
 namespace {
 
 OutputCheck check_step(const CaptureFolder& step, const ReplayOptions& replay,
-                       CheckOptions options) {
+                       const CheckOptions& options) {
   const Shader captured = captured_shader(step);
-  // An option that names a binding may be meant for other steps.
-  const auto is_unknown = [&](const auto& entry) {
-    return std::ranges::none_of(captured.interface.resources, [&](const spirv::Resource& resource) {
-      return resource.access.written &&
-             given_type(resource, {.types = {{entry.first, Scalar::kF32}}});
-    });
-  };
-  std::erase_if(options.types, is_unknown);
-  std::erase_if(options.unordered, is_unknown);
   Replayer replayer(step, replay, {&captured});
   const Program program = replayer.build(captured);
-  return Checker(replayer, program, options).original_check();
+  return Checker(replayer, program, options_known_to(captured, options)).original_check();
 }
 
 }  // namespace

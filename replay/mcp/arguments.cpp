@@ -4,6 +4,7 @@
 
 #include "common/json/json.h"
 #include "replay/mcp/workspace.h"
+#include "replay/values/buffer_source.h"
 
 namespace vkr::mcp {
 namespace {
@@ -22,6 +23,7 @@ Json value_schema(ValueKind kind) {
     case ValueKind::kNumber:
       return {{"type", "number"}};
     case ValueKind::kAssignment:
+    case ValueKind::kFileAssignment:
       return {
           {"type", "object"},
           {"additionalProperties",
@@ -112,6 +114,12 @@ void add_option(const Parameter& parameter, const Json& value, const Workspace& 
   } else if (parameter.kind == ValueKind::kInputPath || parameter.kind == ValueKind::kOutputPath) {
     const std::string path = workspace.relative(value).string();
     add(path.starts_with('-') ? "./" + path : path);
+  } else if (parameter.kind == ValueKind::kFileAssignment) {
+    for (const auto& member : value.items()) {
+      const std::string source = text_of(member.value());
+      add(member.key() + "=" +
+          (is_file_source(source) ? workspace.relative(source).string() : source));
+    }
   } else if (parameter.kind == ValueKind::kAssignment) {
     for (const auto& member : value.items()) add(member.key() + "=" + text_of(member.value()));
   } else {

@@ -15,9 +15,10 @@ enum class ValueKind {
   kText,
   kInteger,
   kNumber,
-  kAssignment,  // NAME=VALUE. Over MCP, an object gives several.
-  kInputPath,   // Over MCP, it must lie in the workspace.
-  kOutputPath,  // Likewise, and a read-only tool does not have the option.
+  kAssignment,      // NAME=VALUE. Over MCP, an object gives several.
+  kFileAssignment,  // The same, where the value may be a path that is read.
+  kInputPath,       // Over MCP, it must lie in the workspace.
+  kOutputPath,      // Likewise, and a read-only tool does not have the option.
 };
 
 struct Option {

@@ -91,12 +91,15 @@ void add_set_options(Command& command, Selector& selector) {
   add_shader_option(command, selector);
 }
 
+void add_skip_options(Command& command, double& skip_s, uint64_t& skip_first) {
+  command.number("--skip", "SECONDS", "Leave out so many seconds after the first dispatch", skip_s);
+  command.integer("--skip-first", "Leave out so many dispatches of each shape at the start",
+                  skip_first);
+}
+
 void add_window_options(Command& command, measure::Window& window) {
   command.group = "Which part of the run is timed";
-  command.number("--skip", "SECONDS", "Leave out so many seconds after the first dispatch",
-                 window.skip_s);
-  command.integer("--skip-first", "Leave out so many dispatches of each shape at the start",
-                  window.skip_first);
+  add_skip_options(command, window.skip_s, window.skip_first);
   command.number("--last", "SECONDS", "Keep only so many seconds before the last dispatch",
                  window.last_s, positive_number);
 }

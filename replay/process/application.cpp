@@ -54,6 +54,14 @@ class StatusReader {
     const std::string kind = event.at("event");
     if (kind == "loaded") status_.loaded = true;
     if (kind == "captured") status_.capturers.push_back(event.at("pid"));
+    if (kind == "examined") status_.examined += event.at("count").get<uint64_t>();
+    if (kind == "unexamined") {
+      const Unexamined one{{event.at("name"), event.at("shader"), event.at("groups")},
+                           event.at("reason")};
+      status_.unexamined
+          .try_emplace({one.shape.name, one.shape.shader, one.shape.groups, one.reason}, one)
+          .first->second.shape.count += event.at("count").get<uint64_t>();
+    }
     if (kind == "failed") status_.failures.push_back(event.at("message"));
     if (kind == "seen")
       seen_[{event.at("pid"), event.at("id")}] = {

@@ -19,6 +19,12 @@ Path layer_library();
 // settings that this process inherited.
 os::Environment layer_environment();
 
+// Dispatches of one shape that `vkreplay find` could not examine.
+struct Unexamined {
+  SeenDispatch shape;
+  std::string reason;
+};
+
 // What the layer reported, over all of the application's processes.
 struct LayerStatus {
   bool loaded = false;
@@ -28,6 +34,10 @@ struct LayerStatus {
   uint64_t matches = 0;
   // Each shape that matched the selector in a process, with the number of its matches as `count`.
   std::vector<SeenDispatch> matched;
+  // For `vkreplay find`: the dispatches that the layer found clean by itself, and those that it
+  // could not copy.
+  uint64_t examined = 0;
+  std::map<std::tuple<std::string, std::string, Groups, std::string>, Unexamined> unexamined;
 };
 
 struct ApplicationRun {

@@ -11,4 +11,8 @@ namespace vkr::process {
 // none for an empty path. Throws if the file is not an ICD manifest.
 os::Environment driver_environment(const std::string& manifest);
 
+// Returns the manifest of an installed driver whose library has this in its name, or an empty
+// string.
+std::string find_driver(const std::string& library);
+
 }  // namespace vkr::process

@@ -89,20 +89,7 @@ const Chip& find_chip(const std::string& name) {
 std::string radv_script() { return data_folder() / "get-radv.sh"; }
 
 std::string installed_radv() {
-  std::vector<std::string> places =
-      split(os::variable("VK_DRIVER_FILES") + ":" + os::variable("VK_ICD_FILENAMES"), ":");
-  for (const std::string& data :
-       split(os::variable("XDG_DATA_DIRS") + ":/etc:/usr/local/share:/usr/share", ":")) {
-    std::error_code absent;
-    // The names are sorted in reverse, so that x86_64 comes before i686.
-    const std::set<Path, std::greater<>> files(
-        fs::directory_iterator(Path(data) / "vulkan/icd.d", absent), {});
-    places.insert(places.end(), files.begin(), files.end());
-  }
-  for (const std::string& place : places)
-    if (std::error_code ignored; fs::is_regular_file(place, ignored) &&
-                                 read_file(place).find("libvulkan_radeon") != std::string::npos)
-      return place;
+  if (std::string manifest = find_driver("libvulkan_radeon"); !manifest.empty()) return manifest;
   throw Error::could_not(
       "--target needs RADV, which is not installed; install Mesa's Vulkan drivers "
       "(mesa-vulkan-drivers on Debian), or unpack one with {} and pass --driver",

@@ -217,4 +217,34 @@ Html counted_listing(const SourceCounts& source, const std::vector<BranchCount>&
          Html::tag("div", {{"class", "scroll"}}, Html::tag("table", {{"class", "code"}}, rows));
 }
 
+Html heat_map_chart(const HeatMap& map, const std::string& what) {
+  constexpr size_t kColumns = 64;
+  constexpr double kSide = 11;
+  // The shades span so many powers of ten below the largest cell.
+  constexpr double kDecades = 3;
+  if (map.cells.empty()) return {};
+  const double largest = std::max(0.0, std::ranges::max(map.cells).value_or(0));
+  Html boxes;
+  for (size_t i = 0; i < map.cells.size(); ++i) {
+    const size_t row = i / kColumns;
+    const double value = map.cells[i].value_or(0);
+    const std::string text = !map.cells[i] ? "not kept" : value < 0 ? "not finite" : number(value);
+    boxes += box(
+        static_cast<double>(i % kColumns) * kSide, static_cast<double>(row) * kSide, kSide - 1,
+        kSide - 1,
+        value < 0    ? "bad"
+        : value == 0 ? "faint"
+                     : "",
+        Html::tag("title", strf("{}, from element {}", text, i * map.elements_per_cell)),
+        value > 0 ? 0.15 + 0.85 * std::max(0.0, 1 + std::log10(value / largest) / kDecades) : 1);
+  }
+  const std::string caption = strf("{} in each {}, up to {}. Red is a NaN or an infinity.", what,
+                                   count_text(map.elements_per_cell, "element"), number(largest));
+  return Html::tag("p", {{"class", "faint"}}, caption) +
+         Html::tag("div", {{"class", "scroll"}},
+                   picture(kColumns * kSide,
+                           std::ceil(static_cast<double>(map.cells.size()) / kColumns) * kSide,
+                           what, boxes));
+}
+
 }  // namespace vkr::report

@@ -4,6 +4,7 @@
 #include "replay/report/html.h"
 #include "replay/results/comparison.h"
 #include "replay/results/instrumented.h"
+#include "replay/results/values.h"
 
 namespace vkr::report {
 
@@ -32,6 +33,8 @@ class Distributions {
 Html parameter_table(const std::vector<VariantResult>& candidates);
 // Where in a binding the elements differ.
 Html mismatch_map(const Mismatch& mismatch);
+// `what` starts the caption, as in "The largest magnitude".
+Html heat_map_chart(const HeatMap& map, const std::string& what);
 // A source file, with each line tinted by its share of the executed instructions.
 Html counted_listing(const SourceCounts& source, const std::vector<BranchCount>& branches);
 

@@ -5,6 +5,7 @@
 #include "replay/report/info_text.h"
 #include "replay/report/optimize_text.h"
 #include "replay/report/phrases.h"
+#include "replay/report/show_text.h"
 
 namespace vkr::report {
 namespace {
@@ -210,6 +211,19 @@ Html part_html(const BranchesResult& result) {
 Html part_html(const SanitizeResult& result) {
   return (result.findings.empty() ? Html::tag("p", "No fault was found.") : Html()) +
          output_html(result.check) + findings_html(result.findings) + notes_html(result.notes);
+}
+
+Html part_html(const ShowResult& result) {
+  Html html;
+  for (const ShownBinding& binding : result.bindings) {
+    const ValueSummary summary = binding.after.value_or(binding.before);
+    html += Html::tag("p", strf("{}: {} {} values, of which {} are NaN and {} are infinite",
+                                binding_title(binding), summary.count, scalar_name(binding.type),
+                                summary.nans, summary.infinities)) +
+            heat_map_chart(binding.value_map, "The largest magnitude");
+    if (binding.error_map) html += heat_map_chart(*binding.error_map, "The largest error");
+  }
+  return html;
 }
 
 }  // namespace vkr::report

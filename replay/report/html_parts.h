@@ -25,5 +25,6 @@ Html part_html(const OptimizeResult& result);
 Html part_html(const CaptureRun& run);
 Html part_html(const BranchesResult& result);
 Html part_html(const SanitizeResult& result);
+Html part_html(const ShowResult& result);
 
 }  // namespace vkr::report

@@ -168,6 +168,11 @@ class Page {
   void add(const PartOrigin& part, const SanitizeResult& result) {
     add_instrumented("Sanitizer", part, result, part_html(result));
   }
+  void add(const PartOrigin& part, const ShowResult& result) {
+    section_for(result.capture).body +=
+        part_heading("Values", where_text(part, {}, result.variant)) + part_html(result);
+  }
+
   void add(const PartOrigin&, const ShaderStats& shader) {
     Section& section = section_for(shader.capture);
     for (const TargetStats& stats : shader.targets) {

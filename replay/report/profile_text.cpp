@@ -1,5 +1,6 @@
 #include "replay/report/profile_text.h"
 
+#include <cmath>
 #include <set>
 
 #include "replay/report/phrases.h"
@@ -70,11 +71,11 @@ std::string chains_text(const std::vector<ProfileChain>& chains) {
   constexpr size_t kMaxShown = 3;
   std::string text;
   for (const ProfileChain& chain : std::span(chains).first(std::min(chains.size(), kMaxShown)))
-    text += strf(
-        "  {}, {}: about {} of the GPU time, by {}, {:.2g} of the barriers and {} each\n    {}\n",
-        join(chain.names, " + "), count_text(chain.count, "time"), percent(chain.share),
-        count_text(chain.launches, "launch"), chain.barriers, size_text(chain.bytes),
-        chain.capture_command);
+    text += strf("  {}, {}: about {} of the GPU time ({}, {} and {} each time)\n    {}\n",
+                 join(chain.names, " + "), count_text(chain.count, "time"), percent(chain.share),
+                 count_text(chain.launches, "launch"),
+                 count_text(std::lround(chain.barriers), "barrier"), size_text(chain.bytes),
+                 chain.capture_command);
   return text.empty() ? "" : "\nFusing these into one shader could save:\n" + text + "\n";
 }
 

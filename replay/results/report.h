@@ -7,6 +7,7 @@
 #include "replay/results/optimize.h"
 #include "replay/results/run.h"
 #include "replay/results/stats.h"
+#include "replay/results/values.h"
 
 namespace vkr {
 
@@ -27,7 +28,7 @@ struct ReportPart {
   std::string origin;
   std::variant<FailedCommand, ProfileResult, DiffResult, TryResult, CaptureInfo, CheckEntry,
                ShaderStats, CaptureRun, Comparison, TuneResult, PgoResult, BranchesResult,
-               SanitizeResult, OptimizeResult>
+               SanitizeResult, OptimizeResult, ShowResult>
       result;
   std::string patch;  // The edit of the source that belongs to this result, if any.
 };

@@ -52,29 +52,49 @@ Accesses measure_accesses(Replayer& replayer, const Program& program) {
   return found;
 }
 
+Coverage exact_reads(Replayer& replayer, const Program& program, const Coverage& read,
+                     const Coverage& regions) {
+  if (program.shader.interface.follows_device_addresses) return read;
+  Shader untracked = program.shader;
+  for (spirv::Resource& resource : untracked.interface.resources)
+    resource.access.read = resource.access.read && !can_shadow(resource);
+  Coverage exact = find_shadowed_bytes(replayer, program, Shadowed::kLoads, {}, regions) |
+                   accessible_bytes(replayer.capture(), untracked, &spirv::Access::read);
+  for (size_t i = 0; i < exact.size(); ++i)
+    exact[i] = regions[i].empty() ? read[i] : read[i] & exact[i];
+  return exact;
+}
+
+std::vector<Measured<Accesses>> try_to_measure(size_t count, const ReplayOptions& replay,
+                                               const std::function<CaptureFolder(size_t)>& open) {
+  std::vector<Measured<Accesses>> all;
+  for (const process::ItemResult& item :
+       run_each_on_one_device(replay.isolation, count, [&](size_t i, const process::Send&send) {
+         const CaptureFolder folder = open(i);
+         const Shader captured = captured_shader(folder);
+         Replayer replayer(folder, replay, {&captured});
+         send(to_json(measure_accesses(replayer, replayer.build(captured))));
+       }))
+    all.push_back(item.failure ? Measured<Accesses>(NotMeasured{item.failure->message})
+                               : from_child<Accesses>(item.sent));
+  return all;
+}
+
 std::vector<Accesses> measure_each(std::vector<CaptureFolder>& folders,
                                    const ReplayOptions& replay) {
-  const auto on_one_device = [](const std::function<void()>& loop) {
-    const DeviceReuse reuse;
-    loop();
-  };
   const ScratchFolder scratch(folders.at(0).path().parent_path());
-  const std::vector<process::ItemResult> items = process::run_each_isolated(
-      replay.isolation, folders.size(), on_one_device, [&](size_t i, const process::Send& send) {
+  const std::vector<Measured<Accesses>> found =
+      try_to_measure(folders.size(), replay, [&](size_t i) {
         process::progress(strf("finding what dispatch {} of {} touches", i + 1, folders.size()));
-        const CaptureFolder folder = trim_heaps(folders[i], replay, scratch.path())
-                                         ? CaptureFolder(folders[i].path())
-                                         : folders[i];
-        const Shader captured = captured_shader(folder);
-        Replayer replayer(folder, replay, {&captured});
-        send(to_json(measure_accesses(replayer, replayer.build(captured))));
+        return trim_heaps(folders[i], replay, scratch.path()) ? CaptureFolder(folders[i].path())
+                                                              : folders[i];
       });
   std::vector<Accesses> all;
-  for (size_t i = 0; i < items.size(); ++i) {
-    if (items[i].failure)
+  for (size_t i = 0; i < found.size(); ++i) {
+    if (!found[i])
       throw Error::could_not("{} cannot be replayed: {}", display_name(folders[i].capture()),
-                             items[i].failure->message);
-    all.push_back(from_child<Accesses>(items[i].sent));
+                             found[i].why_not);
+    all.push_back(*found[i]);
     folders[i] = CaptureFolder(folders[i].path());
   }
   return all;

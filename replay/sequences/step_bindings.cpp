@@ -42,20 +42,6 @@ std::vector<std::pair<uint32_t, View>> scratch_views(const CaptureFolder& folder
 
 }  // namespace
 
-std::vector<View> views_named(const Dispatch& dispatch, const spirv::Interface& interface,
-                              const std::string& name) {
-  std::vector<View> views;
-  std::ranges::copy_if(dispatch.views, std::back_inserter(views), [&](const View& view) {
-    const spirv::Resource* resource = interface.find(view.set, view.binding);
-    if (view.set == kAddressedSet) return name == "addressed";
-    return name == strf("{}.{}", view.set, view.binding) ||
-           (view.set == 0 && name == strf("{}", view.binding)) ||
-           (resource != nullptr && !name.empty() &&
-            (resource->name == name || resource->all_names.contains(name)));
-  });
-  return views;
-}
-
 std::vector<View> views_of_step(const CaptureFolder& folder, const Capture& sequence, uint64_t step,
                                 const std::string& name) {
   const auto number = static_cast<uint32_t>(std::min<uint64_t>(step, kMaxSteps));

@@ -6,12 +6,7 @@
 
 namespace vkr {
 
-// The views of a binding that is given as BINDING, SET.BINDING or by its name. `dispatch` has the
-// shader that `interface` describes. The result is empty if it has no such binding.
-std::vector<View> views_named(const Dispatch& dispatch, const spirv::Interface& interface,
-                              const std::string& name);
-
-// The same for a step of a sequence.
+// As views_named(), for a step of a sequence.
 std::vector<View> views_of_step(const CaptureFolder& folder, const Capture& sequence, uint64_t step,
                                 const std::string& name);
 

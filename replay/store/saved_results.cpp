@@ -50,6 +50,7 @@ class PartReader {
         {"tune", &PartReader::add_each<TuneResult>},
         {"pgo", &PartReader::add_each<PgoResult>},
         {"branches", &PartReader::add_each<BranchesResult>},
+        {"show", &PartReader::add_each<ShowResult>},
         {"sanitize", &PartReader::add_each<SanitizeResult>}};
     const auto reader = kReaders.find(header_.command);
     if (reader == kReaders.end())

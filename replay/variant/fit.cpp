@@ -101,4 +101,18 @@ bool is_robust(const Capture& capture, const Shader& shader, const spirv::Resour
   return capture.device.features.contains("VkPhysicalDeviceFeatures.robustBufferAccess");
 }
 
+std::vector<View> views_named(const Dispatch& dispatch, const spirv::Interface& interface,
+                              const std::string& name) {
+  std::vector<View> views;
+  std::ranges::copy_if(dispatch.views, std::back_inserter(views), [&](const View& view) {
+    const spirv::Resource* resource = interface.find(view.set, view.binding);
+    if (view.set == kAddressedSet) return name == "addressed";
+    return name == strf("{}.{}", view.set, view.binding) ||
+           (view.set == 0 && name == strf("{}", view.binding)) ||
+           (resource != nullptr && !name.empty() &&
+            (resource->name == name || resource->all_names.contains(name)));
+  });
+  return views;
+}
+
 }  // namespace vkr

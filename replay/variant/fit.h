@@ -22,4 +22,9 @@ void expect_same_constants(const Shader& variant, const Shader& original);
 // Whether robust buffer access allows the shader to access the buffer beyond its bound range.
 bool is_robust(const Capture& capture, const Shader& shader, const spirv::Resource& buffer);
 
+// The views of a binding that is given as BINDING, SET.BINDING or by its name. `dispatch` has the
+// shader that `interface` describes. The result is empty if it has no such binding.
+std::vector<View> views_named(const Dispatch& dispatch, const spirv::Interface& interface,
+                              const std::string& name);
+
 }  // namespace vkr

@@ -139,6 +139,57 @@ void execute(Player& player, const Json& step) {
   CALL(CmdExecuteCommands, cmd_of(player, step), 1, &secondary);
 }
 
+// Copies from "source", or fills with "word", or updates with "data". Barriers surround it, unless
+// "barrier" is false.
+void transfer(Player& player, const Json& step) {
+  VkCommandBuffer cmd = cmd_of(player, step);
+  const auto full_barrier = [&] {
+    const VkMemoryBarrier all{VK_STRUCTURE_TYPE_MEMORY_BARRIER, nullptr, VK_ACCESS_MEMORY_WRITE_BIT,
+                              VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT};
+    CALL(CmdPipelineBarrier, cmd, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT,
+         VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, 0, 1, &all, 0, nullptr, 0, nullptr);
+  };
+  auto* to = player.get<VkBuffer>(step["to"]);
+  const VkBufferCopy copy{step.value("source_offset", 0U), step.value("offset", 0U), step["size"]};
+  full_barrier();
+  if (step.contains("source"))
+    CALL(CmdCopyBuffer, cmd, player.get<VkBuffer>(step["source"]), to, 1, &copy);
+  else if (step.contains("word"))
+    CALL(CmdFillBuffer, cmd, to, copy.dstOffset, copy.size, step["word"]);
+  else
+    CALL(CmdUpdateBuffer, cmd, to, copy.dstOffset, copy.size,
+         from_hex(step["data"].get<std::string>())->data());
+  if (step.value("barrier", true)) full_barrier();
+}
+
+// A barrier after shaders' writes, for a part of one buffer.
+void buffer_barrier(Player& player, const Json& step) {
+  const VkBufferMemoryBarrier part{VK_STRUCTURE_TYPE_BUFFER_MEMORY_BARRIER,
+                                   nullptr,
+                                   VK_ACCESS_SHADER_WRITE_BIT,
+                                   VK_ACCESS_SHADER_READ_BIT | VK_ACCESS_SHADER_WRITE_BIT,
+                                   VK_QUEUE_FAMILY_IGNORED,
+                                   VK_QUEUE_FAMILY_IGNORED,
+                                   player.get<VkBuffer>(step["buffer"]),
+                                   0,
+                                   step["size"]};
+  CALL(CmdPipelineBarrier, cmd_of(player, step), VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT,
+       VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT, 0, 0, nullptr, 1, &part, 0, nullptr);
+}
+
+// Renders nothing, but clears a view of 16 by 16 texels in the general layout.
+void render(Player& player, const Json& step) {
+  const VkRenderingAttachmentInfo target{.sType = VK_STRUCTURE_TYPE_RENDERING_ATTACHMENT_INFO,
+                                         .imageView = player.get<VkImageView>(step["view"]),
+                                         .imageLayout = VK_IMAGE_LAYOUT_GENERAL,
+                                         .loadOp = VK_ATTACHMENT_LOAD_OP_CLEAR,
+                                         .clearValue = {{{0.25F, 0.5F, 0.75F, 1}}}};
+  const VkRenderingInfo info{
+      VK_STRUCTURE_TYPE_RENDERING_INFO, nullptr, 0, {{}, {16, 16}}, 1, 0, 1, &target};
+  CALL(CmdBeginRendering, cmd_of(player, step), &info);
+  CALL(CmdEndRendering, cmd_of(player, step));
+}
+
 void destroy_last(Player& player, const std::string& id) {
   if (player.destroyers.back().first != id) return;
   player.destroyers.back().second();
@@ -191,10 +242,20 @@ void submit(Player& player, const Json& step) {
 }  // namespace
 
 Steps command_steps() {
-  return {{"begin", begin},         {"end", end},     {"bind_pipeline", bind_pipeline},
-          {"bind_sets", bind_sets}, {"push", push},   {"barrier", barrier},
-          {"dispatch", dispatch},   {"label", label}, {"execute", execute},
-          {"submit", submit},       {"reset", reset}};
+  return {{"begin", begin},
+          {"end", end},
+          {"bind_pipeline", bind_pipeline},
+          {"bind_sets", bind_sets},
+          {"push", push},
+          {"barrier", barrier},
+          {"dispatch", dispatch},
+          {"label", label},
+          {"execute", execute},
+          {"submit", submit},
+          {"reset", reset},
+          {"transfer", transfer},
+          {"buffer_barrier", buffer_barrier},
+          {"render", render}};
 }
 
 }  // namespace vkr::test

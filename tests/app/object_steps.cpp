@@ -56,6 +56,11 @@ void memory(Player& player, const Json& step) {
   CHECKED(FlushMappedMemoryRanges, player.device, 1, &all);
 }
 
+void store(Player& player, const Json& step) {
+  const Bytes data = from_hex(step["data"].get<std::string>()).value();
+  std::ranges::copy(data, &player.memories.at(step["memory"]).bytes[step["at"]]);
+}
+
 // Addresses differ from run to run, so such memory is not printed.
 void store_address(Player& player, const Json& step) {
   Memory& into = player.memories.at(step["memory"]);
@@ -173,7 +178,8 @@ uint64_t device_address(const Player& player, const Json& place) {
 
 Steps object_steps() {
   return {{"memory", memory}, {"buffer", buffer},     {"destroy", destroy},
-          {"layout", layout}, {"pipeline", pipeline}, {"store_address", store_address}};
+          {"layout", layout}, {"pipeline", pipeline}, {"store_address", store_address},
+          {"store", store}};
 }
 
 }  // namespace vkr::test

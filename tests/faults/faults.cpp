@@ -1,10 +1,11 @@
 // A layer that goes below ours and does what no driver here does, as the variable FAULT says:
 //   no-staging    memory for a buffer that is only copied to and from cannot be had
 //   one-pool      only one query pool can be had
-//   lost          the first dispatch loses the device: nothing after it runs
-//   lost-before   the device is lost before anything runs
-//   non-coherent  memory type 1 is cached and not coherent
-//   compute-queue a second queue family computes and does not draw; each device prints its family
+//   lost          dispatch number FAULT_AT, or else the first, loses the device: nothing after it
+//   runs no-barrier    the barriers after dispatch number FAULT_AT are dropped. This one goes above
+//   our layer lost-before   the device is lost before anything runs non-coherent  memory type 1 is
+//   cached and not coherent compute-queue a second queue family computes and does not draw; each
+//   device prints its family
 // It also prints where it finds the struct that no layer knows. It serves one device at a time.
 #include <vulkan/vk_layer.h>
 
@@ -36,14 +37,18 @@ PFN_vkCreateDevice next_create_device = nullptr;
 VkInstance the_instance = VK_NULL_HANDLE;
 VkDevice the_device = VK_NULL_HANDLE;
 bool staging_is_next = false;
-bool dispatched = false;
+int dispatches = 0;
 std::map<VkDeviceMemory, Shadow> shadows;
 
 #define NEXT(name) reinterpret_cast<PFN_vk##name>(next_device_function(the_device, "vk" #name))
 #define NEXT_OF_INSTANCE(name) \
   reinterpret_cast<PFN_vk##name>(next_instance_function(the_instance, "vk" #name))
 
-bool stopped() { return is("lost-before") || (is("lost") && dispatched); }
+int faulty_dispatch() {
+  return std::getenv("FAULT_AT") != nullptr ? std::atoi(std::getenv("FAULT_AT")) : 0;
+}
+
+bool stopped() { return is("lost-before") || (is("lost") && dispatches > faulty_dispatch()); }
 
 void look_for_strange(const void* chain, const char* where) {
   for (auto* item = static_cast<const VkBaseInStructure*>(chain); item != nullptr;
@@ -191,8 +196,18 @@ VkResult QueueSubmit(VkQueue queue, uint32_t count, const VkSubmitInfo* batches,
 }
 
 void CmdDispatch(VkCommandBuffer cmd, uint32_t x, uint32_t y, uint32_t z) {
-  dispatched = true;
+  ++dispatches;
   if (!stopped()) NEXT(CmdDispatch)(cmd, x, y, z);
+}
+
+void CmdPipelineBarrier(VkCommandBuffer cmd, VkPipelineStageFlags from, VkPipelineStageFlags to,
+                        VkDependencyFlags flags, uint32_t memory_count,
+                        const VkMemoryBarrier* memory, uint32_t buffer_count,
+                        const VkBufferMemoryBarrier* buffers, uint32_t image_count,
+                        const VkImageMemoryBarrier* images) {
+  if (!is("no-barrier") || dispatches != faulty_dispatch() + 1)
+    NEXT(CmdPipelineBarrier)
+    (cmd, from, to, flags, memory_count, memory, buffer_count, buffers, image_count, images);
 }
 
 void CmdCopyBuffer(VkCommandBuffer cmd, VkBuffer from, VkBuffer to, uint32_t count,
@@ -254,6 +269,7 @@ PFN_vkVoidFunction own(std::string_view name) {
       OWN(CreateComputePipelines),
       OWN(QueueSubmit),
       OWN(CmdDispatch),
+      OWN(CmdPipelineBarrier),
       OWN(CmdCopyBuffer),
       OWN(CmdFillBuffer),
       OWN(CmdSetEvent),

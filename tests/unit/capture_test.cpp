@@ -35,7 +35,7 @@ TEST(Captures, StoreEqualStretchesOnceAndAppearWhole) {
   Bytes read(contents.size());
   for (const Extent& extent : capture.regions[0].after)
     CaptureFolder(scratch.path() / "out")
-        .read_blob(extent.blob, std::span(read).subspan(extent.range.begin, extent.range.size()));
+        .read(extent, std::span(read).subspan(extent.range.begin, extent.range.size()));
   EXPECT_TRUE(read == contents);
 }
 

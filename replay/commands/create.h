@@ -1,0 +1,24 @@
+// `vkreplay create`: makes a capture from a shader and files, or from another capture.
+#pragma once
+
+#include "replay/engine/options.h"
+#include "replay/results/check.h"
+#include "replay/store/capture_store.h"
+#include "replay/variant/variant.h"
+
+namespace vkr::commands {
+
+struct CreateRequest {
+  Path output;
+  Path from;  // A capture whose inputs and shader are the defaults, or empty.
+  std::string name;
+  VariantSpec variant;
+  std::vector<Assignment> buffers;
+  std::vector<Assignment> expected;
+  ReplayOptions replay;
+  CheckOptions check;
+};
+
+CaptureResult create(const CreateRequest& request, CaptureStore& store);
+
+}  // namespace vkr::commands

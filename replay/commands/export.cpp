@@ -1,0 +1,102 @@
+#include "replay/commands/export.h"
+
+#include "replay/export/program_writer.h"
+#include "replay/export/readme.h"
+#include "replay/find/verdicts.h"
+#include "replay/jobs/check_captures.h"
+#include "replay/jobs/each_capture.h"
+#include "replay/jobs/in_child.h"
+#include "replay/jobs/replay_facts.h"
+#include "replay/variant/fit.h"
+
+namespace vkr::commands {
+namespace {
+
+// A replay that crashes or hangs is what the report is about, and no error.
+OutputCheck seen_on_device(const CaptureFolder& folder, const ExportRequest& request,
+                           const CheckOptions& check) {
+  if (folder.capture().lost_device)
+    return OutputCheck::not_checked("The device was lost, or the dispatch did not end.");
+  try {
+    return run_in_child(request.replay.isolation, [&] {
+      return replay_and_check(folder, captured_shader(folder), std::nullopt, request.replay, check)
+          .check;
+    });
+  } catch (const Error& error) {
+    os::throw_if_interrupted();
+    if (error.status() == kBadInput) throw;
+    return OutputCheck::not_checked(error.what());
+  }
+}
+
+}  // namespace
+
+ExportResult export_capture(ExportRequest request, CaptureStore& store) {
+  const CaptureSet set = store.open(request.path);
+  if (set.is_set)
+    throw Error::bad_input("{} is a set; name one capture of it", request.path.string());
+  const measure::Tolerance& tolerance = request.check.tolerance;
+  const CaptureFolder given(set.captures[0]);
+  const bool has_reference = request.reduces || !request.reference.empty();
+  if (given.capture().outputs_hashed && !has_reference)
+    throw Error::bad_input("{} keeps only hashes of its outputs; --reference gives it outputs",
+                           request.path.string());
+  if (!given.capture().ran)
+    throw Error::could_not("{} was captured under a driver that runs nothing, so it has no inputs",
+                           request.path.string());
+  const Path output = absolute_path(request.output);
+  if (!is_vacant(output))
+    throw Error::bad_input("{} already exists; name another folder", request.output.string());
+  make_folders(output.parent_path());
+  const ScratchFolder scratch(output.parent_path());
+
+  // A capture with the outputs of a reference names that device, so the one to test is chosen
+  // first.
+  if (has_reference)
+    request.replay.device = process::isolated_result(request.replay.isolation, [&] {
+      return strf("{}", gpu::Instance(given.capture().application)
+                            .choose(request.replay.device, given.capture().device)
+                            .index);
+    });
+  ExportResult result{{}, identity_of(given), request.output.string()};
+  ReducedCapture reduced{.path = scratch.path() / "reference"};
+  if (request.reduces) {
+    reduced = reduce_capture(given, request, scratch.path());
+    result.reduction = reduced.reduction;
+  } else if (has_reference) {
+    write_with_reference_outputs(given, request, reduced.path);
+  }
+  const CaptureFolder folder = has_reference ? CaptureFolder(reduced.path) : given;
+  const Shader shader = captured_shader(folder);
+  CheckOptions check = request.check;
+  if (!tolerance.nmse && has_reference && reduced.reduction.failure == FaultKind::kDiffers)
+    check.tolerance.nmse = rounding_nmse(
+        shader, device_name(folder.capture().device) == device_name(given.capture().device));
+
+  const Path staged = scratch.path() / "reproducer";
+  make_folders(staged);
+  // This runs no shader, so it is safe even after the reduction has lost the GPU.
+  process::Isolation isolation = request.replay.isolation;
+  isolation.runs_after_gpu_loss = true;
+  result.device = run_in_child(isolation, [&] {
+    Replayer replayer(folder, request.replay, {&shader});
+    write_program(replayer, shader, check.tolerance.nmse, staged);
+    return device_name(replayer.device().physical());
+  });
+  result.seen = seen_on_device(folder, request, check);
+  write_file(staged / "README.md", bytes_of(readme_text(given.capture(), folder.capture(), result,
+                                                        reduced.reason, check.tolerance.nmse)));
+  for (const fs::directory_entry& entry : fs::directory_iterator(staged))
+    result.size_bytes += entry.file_size();
+  result.notes.add(given.capture().notes);
+  if (!request.reduces)
+    result.notes.add(
+        "input.bin holds the application's data, which may be private; --reduce zeroes what a "
+        "failure does not need");
+  if (!move_if_vacant(staged, output))
+    throw Error::could_not("{} was made by something else in the meantime",
+                           request.output.string());
+  return result;
+}
+
+}  // namespace vkr::commands

@@ -1,0 +1,11 @@
+// The results of `find` and `export` as text.
+#pragma once
+
+#include "replay/results/find.h"
+
+namespace vkr::report {
+
+std::string find_text(const FindResult& result);
+std::string export_text(const ExportResult& result);
+
+}  // namespace vkr::report
