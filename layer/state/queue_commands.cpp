@@ -65,7 +65,8 @@ std::optional<Place> place_in(Device& device, VkBuffer handle, uint64_t offset,
 std::optional<Place> place_of(Device& device, VkImage handle) {
   const Image* image = device.images.find(handle);
   if (image == nullptr) return std::nullopt;
-  return Place{allocation_id(image->created_at), {0, INT64_MAX}};
+  // The range holds every level and layer.
+  return Place{allocation_id(image->created_at), {0, uint64_t{1} << 62}};
 }
 
 void note_submission(Device& device, Queue& queue, bool waits_for_semaphore) {

@@ -1,11 +1,12 @@
 // A layer that goes below ours and does what no driver here does, as the variable FAULT says:
-//   no-staging    memory for a buffer that is only copied to and from cannot be had
-//   one-pool      only one query pool can be had
-//   lost          dispatch number FAULT_AT, or else the first, loses the device: nothing after it
-//   runs no-barrier    the barriers after dispatch number FAULT_AT are dropped. This one goes above
-//   our layer lost-before   the device is lost before anything runs non-coherent  memory type 1 is
-//   cached and not coherent compute-queue a second queue family computes and does not draw; each
-//   device prints its family
+// - no-staging: memory for a buffer that is only copied to and from cannot be had.
+// - one-pool: only one query pool can be had.
+// - lost: dispatch number FAULT_AT, or else the first, loses the device. Nothing after it runs.
+// - lost-before: the device is lost before anything runs.
+// - no-barrier: the barriers after dispatch number FAULT_AT are dropped. This one goes above ours.
+// - non-coherent: memory type 1 is cached and not coherent.
+// - compute-queue: a second queue family computes and does not draw. Each device prints its family.
+// - two-queues: the queue family has a second queue.
 // It also prints where it finds the struct that no layer knows. It serves one device at a time.
 #include <vulkan/vk_layer.h>
 
@@ -38,6 +39,11 @@ VkInstance the_instance = VK_NULL_HANDLE;
 VkDevice the_device = VK_NULL_HANDLE;
 bool staging_is_next = false;
 int dispatches = 0;
+// The handle of the second queue points here. Its work goes to the first queue.
+struct {
+  void* loader_data = nullptr;
+  VkQueue first = VK_NULL_HANDLE;
+} second_queue;
 std::map<VkDeviceMemory, Shadow> shadows;
 
 #define NEXT(name) reinterpret_cast<PFN_vk##name>(next_device_function(the_device, "vk" #name))
@@ -91,6 +97,10 @@ VkResult CreateDevice(VkPhysicalDevice physical, const VkDeviceCreateInfo* info,
     std::fprintf(stderr, "queue family %u\n", std::exchange(queues.queueFamilyIndex, 0));
     passed.pQueueCreateInfos = &queues;
   }
+  if (is("two-queues")) {
+    queues.queueCount = 1;
+    passed.pQueueCreateInfos = &queues;
+  }
   const VkResult result = next_create_device(physical, &passed, allocator, device);
   the_device = *device;
   return result;
@@ -108,7 +118,11 @@ void GetPhysicalDeviceMemoryProperties(VkPhysicalDevice physical,
 
 void GetPhysicalDeviceQueueFamilyProperties(VkPhysicalDevice physical, uint32_t* count,
                                             VkQueueFamilyProperties* families) {
-  if (!is("compute-queue")) return next_families(physical, count, families);
+  if (!is("compute-queue")) {
+    next_families(physical, count, families);
+    if (is("two-queues") && families != nullptr) families[0].queueCount = 2;
+    return;
+  }
   uint32_t first = 1;
   if (families != nullptr) next_families(physical, &first, families);
   if (families != nullptr && *count >= 2) {
@@ -119,7 +133,10 @@ void GetPhysicalDeviceQueueFamilyProperties(VkPhysicalDevice physical, uint32_t*
 }
 
 void GetDeviceQueue(VkDevice device, uint32_t, uint32_t index, VkQueue* queue) {
-  NEXT(GetDeviceQueue)(device, 0, index, queue);
+  NEXT(GetDeviceQueue)(device, 0, 0, queue);
+  if (index == 0) return;
+  second_queue = {*reinterpret_cast<void**>(device), *queue};
+  *queue = reinterpret_cast<VkQueue>(&second_queue);
 }
 
 VkResult CreateCommandPool(VkDevice device, const VkCommandPoolCreateInfo* given,
@@ -192,6 +209,7 @@ VkResult CreateComputePipelines(VkDevice device, VkPipelineCache cache, uint32_t
 
 VkResult QueueSubmit(VkQueue queue, uint32_t count, const VkSubmitInfo* batches, VkFence fence) {
   if (count > 0) look_for_strange(batches->pNext, "a submission");
+  if (queue == reinterpret_cast<VkQueue>(&second_queue)) queue = second_queue.first;
   return NEXT(QueueSubmit)(queue, count, batches, fence);
 }
 
@@ -205,9 +223,8 @@ void CmdPipelineBarrier(VkCommandBuffer cmd, VkPipelineStageFlags from, VkPipeli
                         const VkMemoryBarrier* memory, uint32_t buffer_count,
                         const VkBufferMemoryBarrier* buffers, uint32_t image_count,
                         const VkImageMemoryBarrier* images) {
-  if (!is("no-barrier") || dispatches != faulty_dispatch() + 1)
-    NEXT(CmdPipelineBarrier)
-    (cmd, from, to, flags, memory_count, memory, buffer_count, buffers, image_count, images);
+  if (!is("no-barrier") || dispatches != faulty_dispatch() + 1) NEXT(CmdPipelineBarrier)
+  (cmd, from, to, flags, memory_count, memory, buffer_count, buffers, image_count, images);
 }
 
 void CmdCopyBuffer(VkCommandBuffer cmd, VkBuffer from, VkBuffer to, uint32_t count,
