@@ -250,6 +250,8 @@ struct InApplication {
   std::optional<double> share;
   // The same share for all dispatches of this shader, whatever their shape.
   std::optional<double> shader_share;
+  // The application's GPU time with its overlap, divided by that with each dispatch alone.
+  std::optional<double> overlap_ratio;
 
   auto operator<=>(const InApplication&) const = default;  // NOLINT(modernize-use-nullptr)
 };

@@ -358,8 +358,12 @@ InApplication in_application_from_json(const Field& field) {
     const auto found = field.find(key);
     return found ? std::optional(found->real()) : std::nullopt;
   };
-  return {field["count"].number(INT64_MAX), real("median_ns"), real("spread").value_or(0),
-          real("share"), real("shader_share")};
+  return {field["count"].number(INT64_MAX),
+          real("median_ns"),
+          real("spread").value_or(0),
+          real("share"),
+          real("shader_share"),
+          real("overlap_ratio")};
 }
 
 std::map<uint32_t, Bytes> specialization_from_json(const Field& field) {

@@ -208,7 +208,8 @@ Json in_application_to_json(const std::optional<InApplication>& given) {
           {"median_ns", or_null(given->median_ns)},
           {"spread", given->median_ns ? Json(given->spread) : Json()},
           {"share", or_null(given->share)},
-          {"shader_share", or_null(given->shader_share)}};
+          {"shader_share", or_null(given->shader_share)},
+          {"overlap_ratio", or_null(given->overlap_ratio)}};
 }
 
 Json specialization_to_json(const std::map<uint32_t, Bytes>& constants) {

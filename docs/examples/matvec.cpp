@@ -1,11 +1,13 @@
 // A small Vulkan application to try vkreplay on; it knows nothing of vkreplay. It multiplies a
-// quantised matrix by a vector a few times, and checks the result on the CPU.
+// quantised matrix by a vector a few times, and checks the result on the CPU. With the argument
+// --overflow, its last three products get an input on which the shader fails.
 #include <vulkan/vulkan.h>
 
 #include <cmath>
 #include <cstdio>
 #include <cstdlib>
 #include <random>
+#include <string_view>
 #include <vector>
 
 namespace {
@@ -215,7 +217,8 @@ double expected_row(const std::vector<Block>& weights, const std::vector<float>&
 
 }  // namespace
 
-int main() {
+int main(int argc, char** argv) {
+  const bool overflows = argc > 1 && std::string_view(argv[1]) == "--overflow";
   std::mt19937 random(1);
   const auto bits = [&] { return static_cast<uint32_t>(random()); };
   const auto unit = [&] { return static_cast<float>(bits() % 2001) / 1000 - 1; };
@@ -226,8 +229,11 @@ int main() {
 
   const Application application;
   std::copy(weights.begin(), weights.end(), application.data().weights);
-  std::copy(x.begin(), x.end(), application.data().x);
-  for (int i = 0; i < 8; ++i) application.multiply();
+  for (int i = 0; i < 8; ++i) {
+    if (overflows && i == 5) x[100] = x[101] = 1e38F;
+    std::copy(x.begin(), x.end(), application.data().x);
+    application.multiply();
+  }
 
   size_t wrong = 0;
   for (size_t row = 0; row < kRows; ++row)

@@ -91,9 +91,24 @@ bool add_application_times(Capture& capture, const CapturingRun& run) {
   if (own->total_ns > 0 && run.logged_to_end) {
     known.share = own->total_ns / measure::total_ns(run.rows);
     known.shader_share = shader_ns / measure::total_ns(run.rows);
+    known.overlap_ratio = run.overlap_ratio;
   }
   capture.cache_history = measure::cache_history(run.log, own->typical, capture.views);
   return true;
+}
+
+// Runs may differ in length, so the times are taken for one dispatch.
+std::optional<double> measure_overlap(const process::ApplicationRun& application,
+                                      const measure::Window& window, const CapturingRun& run) {
+  const auto mean_ns = [](const std::vector<measure::Row>& rows) {
+    size_t count = 0;
+    for (const measure::Row& row : rows) count += row.members.size();
+    return measure::total_ns(rows) / static_cast<double>(std::max<size_t>(count, 1));
+  };
+  const double alone_ns = mean_ns(run.rows);
+  const double overlapped_ns =
+      mean_ns(rank_for_capturing(run_profiled(application, true).log, window));
+  return alone_ns > 0 && overlapped_ns > 0 ? std::optional(overlapped_ns / alone_ns) : std::nullopt;
 }
 
 void note_early_end(const process::ApplicationResult& ran, CapturingRun& run) {
@@ -142,6 +157,8 @@ CapturingRun run_capturing(const CaptureRunOptions& options, const Path& output)
         }))
       neighborhoods.clear();
     if (!neighborhoods.empty()) picks = picks_of(neighborhoods);
+    if (!neighborhoods.empty() && options.top > 0 && run.early_end.empty())
+      run.overlap_ratio = measure_overlap(application, options.window, run);
   }
   if (!picks.empty()) {
     application.request["VKREPLAY_PICKS"] = picks_text(picks);

@@ -43,15 +43,17 @@ struct CapturingRun {
   log::Log log;  // Empty if the application was not profiled.
   std::vector<measure::Row> rows;
   bool logged_to_end = false;
-  size_t expected_captures = 0;  // Known only with `top`.
-  Path replacements;             // As in the options.
+  std::optional<double> overlap_ratio;  // As in InApplication.
+  size_t expected_captures = 0;         // Known only with `top`.
+  Path replacements;                    // As in the options.
   // How a run of the application ended early, such as "was killed by SIGSEGV". Empty if none did.
   std::string early_end;
   std::vector<std::string> notes;
 };
 
 // The layer writes the capture or the set to `output`. With `top` the application runs twice:
-// first to be timed, and then to be captured.
+// first to be timed, and then to be captured. If those dispatches overlap others, a run between the
+// two times the overlap.
 CapturingRun run_capturing(const CaptureRunOptions& options, const Path& output);
 
 struct PickedCaptures {

@@ -87,7 +87,9 @@ bool passes_where_reached(ShapeChecker& checker, TryResult& result) {
 }
 
 void note_overlap(TryResult& result) {
-  if (std::ranges::none_of(result.shapes, &TriedShape::overlaps)) return;
+  if (std::ranges::none_of(result.shapes, &TriedShape::overlaps) ||
+      (result.mode == ProfileMode::kLight && result.replay.predictions.at(0).time_ratio_alone))
+    return;
   result.notes.add(result.mode == ProfileMode::kLight
                        ? "the shader overlaps with other dispatches in the application, and the "
                          "prediction is for each dispatch alone"
@@ -133,7 +135,11 @@ void measure_in_application(const TryRequest& request, const TrialOptions& optio
   result.notes.add(result.replay.notes);
   add_tried_shapes(trial, checker, result);
   result.gpu_time = trial.gpu_time();
-  result.gpu_time->predicted_ratio = result.replay.predictions.at(0).time_ratio.value;
+  const Prediction& prediction = result.replay.predictions.at(0);
+  result.gpu_time->predicted_ratio =
+      result.mode != ProfileMode::kLight && prediction.time_ratio_alone
+          ? prediction.time_ratio_alone
+          : prediction.time_ratio.value;
   result.wall_time = NotMeasured{"--no-wall-time was given"};
   if (options.times_wall) result.wall_time = trial.wall_time();
   if (trial.was_uneven())

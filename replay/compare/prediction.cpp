@@ -27,7 +27,10 @@ void Predictor::add(const Capture& capture, const std::vector<VariantResult>& va
     // What a dispatch saves by itself may be hidden by those that overlap it.
     const bool has_neighbors = variant.in_sequence && variant.in_sequence->speed.ratio;
     const TimeRatio& speed = has_neighbors ? variant.in_sequence->speed : variant.speed;
-    const double weight = has_neighbors ? share * variant.in_sequence->scale : share;
+    const double weight = share * (has_neighbors ? variant.in_sequence->scale : 1) /
+                          (known.overlap_ratio > 0 ? *known.overlap_ratio : 1);
+    change.allows_for_overlap |= has_neighbors || known.overlap_ratio;
+    change.estimate_alone += share * (*variant.speed.ratio - 1);
     change.estimate += weight * (*speed.ratio - 1);
     if (!speed.interval) change.interval.reset();
     if (!change.interval) continue;
@@ -52,6 +55,7 @@ std::vector<Prediction> Predictor::predictions(bool some_failed) const {
       prediction.time_ratio = NotMeasured{"a capture of the set could not be compared"};
     } else {
       prediction.time_ratio = 1 + change.estimate;
+      if (change.allows_for_overlap) prediction.time_ratio_alone = 1 + change.estimate_alone;
       if (change.interval)
         prediction.interval = {1 + change.interval->low, 1 + change.interval->high};
     }

@@ -20,6 +20,8 @@ class Predictor {
     std::string label;
     std::string why_unknown;
     double estimate = 0;
+    double estimate_alone = 0;
+    bool allows_for_overlap = false;
     std::optional<measure::Interval> interval = measure::Interval{};
   };
 

@@ -21,6 +21,9 @@ std::string prediction_lines(const CompareResult& result) {
                  100 * (*prediction.time_ratio - 1),
                  prediction.interval ? " (ratio " + interval_text(prediction.interval) + ")" : "",
                  percent(prediction.share));
+    if (prediction.time_ratio_alone)
+      text +=
+          strf("; without overlap it would be {:+.1f}%", 100 * (*prediction.time_ratio_alone - 1));
     if (prediction.uncaptured_share >= kLeastShareShown)
       text += strf("; the shader's other shapes take {}", percent(prediction.uncaptured_share));
     text += "\n";

@@ -65,6 +65,7 @@ void Prediction::fields(Fields& f) {
   f.key("interval", interval);
   f.key("share", share);
   f.key("uncaptured_share", uncaptured_share);
+  f.key_or_default("time_ratio_alone", time_ratio_alone);
 }
 
 void CompareResult::fields(Fields& f) {

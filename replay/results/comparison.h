@@ -104,6 +104,8 @@ struct Prediction {
   std::string label;
   Measured<double> time_ratio;
   std::optional<measure::Interval> interval;
+  // Set if `time_ratio` allows for overlap: the ratio if each dispatch ran alone.
+  std::optional<double> time_ratio_alone;
   // The shares of the application's GPU time that the shader takes: in the captured shapes, and in
   // its other shapes.
   std::optional<double> share;

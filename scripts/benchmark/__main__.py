@@ -19,6 +19,7 @@ import mutants
 import optimizing
 import speed
 import tuning
+import whole_runs
 from rig import Rig
 
 SECTIONS: dict[str, Callable[[Rig], None]] = {
@@ -39,6 +40,8 @@ SECTIONS: dict[str, Callable[[Rig], None]] = {
     "overhead": application.overhead,
     "replay": application.replay,
     "predictions": application.predictions,
+    "token": whole_runs.token,
+    "find": whole_runs.find,
     "byte-stores": emulator.byte_stores,
     "every-shader": inside.every_shader,
     "instrumented": inside.instrumented,

@@ -186,17 +186,11 @@ def predictions(rig: Rig) -> None:
                 raise RuntimeError(f"{label}: {tried['notes']}")
             return tried
 
-        result = attempt()
-        gpu = result["gpu_time"]
-        rows.append(
-            [
-                label,
-                f"{gpu['predicted_ratio'] - 1:+.1%}",
-                change(gpu),
-                f"{100 * abs(gpu['predicted_ratio'] - gpu['time_ratio']):.1f}",
-                change(attempt("--light")["gpu_time"]),
-            ]
-        )
+        row = [label]
+        for gpu in (attempt()["gpu_time"], attempt("--light")["gpu_time"]):
+            apart = 100 * abs(gpu["predicted_ratio"] - gpu["time_ratio"])
+            row += [f"{gpu['predicted_ratio'] - 1:+.1%}", change(gpu), f"{apart:.1f}"]
+        rows.append(row)
 
     bench = rig.bench("Q6_K", TG128)
     for count in (1, 4, 8):
@@ -226,6 +220,6 @@ def predictions(rig: Rig) -> None:
         measure(f"pp512, mul_mm.comp: padding {padding}", path, bench, "--edited", env=NO_COOPMAT2)
     table(
         "Change in all GPU time",
-        ["variant", "predicted", "`try` (95% interval)", "points apart", "`try --light`"],
+        ["variant", "predicted", "`try`", "points", "with overlap", "`try --light`", "points"],
         rows,
     )

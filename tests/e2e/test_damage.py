@@ -72,7 +72,7 @@ def test_a_linked_folder_is_not_followed(system, capture):
 @pytest.mark.parametrize(
     "change, cause",
     [
-        (lambda c: c.update(version=2), "format version 2"),
+        (lambda c: c.update(version=3), "format version 3"),
         (lambda c: c.pop("groups"), "groups is missing"),
         (lambda c: c.update(groups=[1, -1, 1]), "groups[1]"),
         (

@@ -235,7 +235,7 @@ layout(binding = 0) readonly buffer A { float a[]; };
 layout(binding = 1) readonly buffer B { float b[]; };
 layout(binding = 2) writeonly buffer D { float d[]; };
 void main() {
-  uint i = gl_GlobalInvocationID.z * 262144 + gl_GlobalInvocationID.y * 512 + gl_GlobalInvocationID.x;
+  uint i = gl_GlobalInvocationID.y * 512 + gl_GlobalInvocationID.x;
   if (i < n) d[i] = a[i] / (1 + exp(-a[i])) * b[i] + (i == 7 && a[0] == float(MARK) ? FAULT : 0);
 }
 """

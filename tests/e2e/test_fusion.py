@@ -13,7 +13,7 @@ QUICK = ["--iterations", 1]
 
 @pytest.fixture
 def bench(system):
-    """The second round of double, root and total. Its buffers hold the first round's equal results."""
+    """A second round of three steps. Its buffers still hold the equal results of the first."""
     scenario = Steps(system).rounds("double root total", 0.5, 0.5)
     system.capture(scenario, "--occurrence", 3, "--count", 3)
     return system

@@ -1,9 +1,11 @@
 """Installing, the quickstart, and generated files."""
 
 import re
+import shutil
 import sys
 
 from harness import CONDA, ROOT, built
+from llama import bench_command
 
 
 def test_an_installation_works_after_being_moved(system):
@@ -70,10 +72,40 @@ def test_the_byte_store_example_gives_identical_outputs(newest):
     assert done.out.count("bit-exact") == 2 and "imported" in done.out
 
 
+def blocks_of(page, language):
+    return re.findall(
+        rf"^```{language}\n(.*?)^```", (ROOT / "docs" / page).read_text(), re.M | re.S
+    )
+
+
+def run_page(bench, page):
+    path = f"{built('bin')}:{bench.env['PATH']}"
+    return bench.execute("bash", "-ec", "".join(blocks_of(page, "sh")), env={"PATH": path}).out
+
+
+def test_the_page_about_wrong_output_runs_as_written(system):
+    out = run_page(system, "wrong-output.md")
+    for shown in ["occurrence 5", "[100]         1e+38", "nan: matvec.comp:33", "are NaN", "PASS"]:
+        assert shown in out
+    assert re.findall("exit status .*", out) == ["exit status 1"] * 2
+
+
+def test_the_fusion_of_the_manual_runs_as_written(newest):
+    bench_command(newest, "IQ4_NL")
+    (newest.folder / "IQ4_NL.gguf").rename(newest.folder / "model.gguf")
+    shutil.copy(ROOT / "docs/examples/attention.comp", newest.folder)
+    newest.env["PATH"] = f"{CONDA}/bin:{newest.env['PATH']}"
+    newest.env["VK_LAYER_SYNCVAL_SHADER_ACCESSES_HEURISTIC"] = "0"
+    assert "exit status 1" in run_page(newest, "sequences.md")
+    variants = newest.json("history", "attention")["runs"][0]["variants"]
+    assert [variant["status"] for variant in variants] == ["ok", "wrong", "suspect"]
+    newest.write("plan.json", *blocks_of("sequences.md", "json"))
+    options = ["--plan", "plan.json", "--nmse", 1e-10, "--quick", "--iterations", 1]
+    assert newest.json("compare", "attention", *options)["variants"][0]["status"] == "ok"
+
+
 def test_the_tutorial_runs_as_written(system):
-    blocks = re.findall(r"^```sh\n(.*?)^```", (ROOT / "docs/tutorial.md").read_text(), re.M | re.S)
-    path = f"{built('bin')}:{system.env['PATH']}"
-    out = system.execute("bash", "-ec", "".join(blocks), env={"PATH": path}).out
+    out = run_page(system, "tutorial.md")
     assert re.search(r"^--edited +\w+ .* within-tolerance", out, re.M) and "all GPU time" in out
     assert "const float low" in (system.folder / "edit.patch").read_text()
 

@@ -77,6 +77,16 @@ def test_a_capture_from_a_compute_queue(system):
     assert "uses a compute queue" in system.vkreplay("run", sample, "--iterations", 1).out
 
 
+def test_a_sequence_of_version_2_and_a_plan_for_it(system):
+    sample = SAMPLES / "capture-v2-sequence"
+    steps = system.json("info", sample)["steps"]
+    assert [step["name"] for step in steps] == ["double", "root", "double", "total"]
+    kinds = {command["kind"] for step in steps for command in step["commands"]}
+    assert kinds >= {"barrier", "copy", "fill", "write", "wait"}
+    options = ["--plan", SAMPLES / "plan-v1.json", "--no-history", "--quick", "--iterations", 1]
+    assert system.json("compare", sample, *options)["variants"][0]["status"] == "ok"
+
+
 def test_replacement_rules(system):
     scenario = Scenario(system).usual().submitted(2)
     name = system.capture(scenario)["shader"]
@@ -101,7 +111,7 @@ def test_a_capture_is_described_as_its_release_described_it(bench):
 def test_a_capture_that_is_written_again_loses_nothing(bench):
     bench.vkreplay("trim", "cap")
     rewritten = json.loads((bench.folder / "cap/capture.json").read_text())
-    assert_holds(rewritten, stored(CAPTURE / "capture.json"))
+    assert_holds(rewritten, {**stored(CAPTURE / "capture.json"), "version": 2})
 
 
 def test_a_pack_gives_back_every_file(system):

@@ -191,8 +191,16 @@ def test_top_takes_neighbors_as_the_context_of_a_dispatch(system):
     result = system.json("compare", path, slow, "--quick", "--budget", 0.5)
     among = result["variants"][0]["in_sequence"]
     share = result["in_application"]["share"]
-    expected = 1 + share * among["scale"] * (among["time_ratio"] - 1)
-    assert result["predictions"][0]["time_ratio"] == pytest.approx(expected)
+    change = share * among["scale"] * (among["time_ratio"] - 1)
+    [prediction] = result["predictions"]
+    overlap = result["in_application"]["overlap_ratio"]
+    assert prediction["time_ratio"] == pytest.approx(1 + change / overlap)
+    alone = 1 + share * (result["variants"][0]["time_ratio"] - 1)
+    assert prediction["time_ratio_alone"] == pytest.approx(alone)
+    for mode, key in [([], "time_ratio_alone"), (["--light"], "time_ratio")]:
+        options = [*mode, "--quick", "--budget", 0.2, "--rounds", 1, "--no-wall-time"]
+        tried = system.json("try", path, slow, *options, "--", *command)
+        assert tried["gpu_time"]["predicted_ratio"] == tried["replay"]["predictions"][0][key]
     assert system.json("trim", path, "--hash-outputs")["captures"][0]["outputs_hashed"]
     assert len(system.json("info", path)["steps"]) == 1
     system.vkreplay("capture", "-o", "plain", "--top", 4, "--no-neighbors", "--", *command)

@@ -73,6 +73,16 @@ async function main([command, workspace, program, radv]) {
   assert.equal((await call("apply", { folder: "tuned", application })).application.exit_code, 0);
 
   assert.equal((await call("trim", cap)).captures[0].check.verdict, "bit-exact");
+  const overflowing = [...application, "--overflow"];
+  const search = await call("find", { kind: "nan", application: overflowing, output: "bad" });
+  assert(search.exit_status === 1 && search.found.occurrence === 5);
+  const [input] = (await call("show", { capture: "bad", binding: "x", at: "100" })).bindings;
+  assert.equal(input.values[0].before, "1e+38");
+  await call("create", { capture: "bad", output: "mended", buffer: { x: "zeros:16384" } });
+  await call("export", { capture: "mended", output: "reproducer" });
+  assert(fs.existsSync(`${workspace}/reproducer/main.cpp`));
+  for (const capture of ["bad", "mended"]) await call("delete_capture", { capture });
+
   await call("pack", cap);
   await call("unpack", { pack: "cap.vkr", output: "copy" });
   const wrong = { captures: ["cap.vkr", "copy"], variant: { groups: "1" }, type: "u8" };
@@ -80,7 +90,7 @@ async function main([command, workspace, program, radv]) {
   assert.deepEqual(checks.map((one) => one.check.mismatches[0].type), ["u8", "u8"]);
   assert.equal((await call("report", { paths: ["a.json"] })).output, "report.html");
   for (const capture of ["cap.vkr", "copy"]) await call("delete_capture", { capture });
-  for (const name of ["a.json", "report.html", "swap", "tuned"])
+  for (const name of ["a.json", "report.html", "swap", "tuned", "reproducer"])
     fs.rmSync(`${workspace}/${name}`, { recursive: true });
 
   const abort = new AbortController();

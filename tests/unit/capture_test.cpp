@@ -13,7 +13,7 @@ const Path kSample = Path(SAMPLES) / "capture-v1";
 TEST(Captures, Version1IsReadWhole) {
   const Json stored = Json::parse(read_file(kSample / "capture.json"));
   for (const Json& change : Json::diff(stored, capture_to_json(CaptureFolder(kSample).capture())))
-    EXPECT_EQ(change["op"], "add") << change;
+    EXPECT_TRUE(change["op"] == "add" || change["path"] == "/version") << change;
 }
 
 TEST(Captures, StoreEqualStretchesOnceAndAppearWhole) {

@@ -30,9 +30,10 @@ Command capture_command() {
                   request.run.occurrence);
   command.flag("--each", "Write a set with one capture for each distinct pipeline and grid",
                request.run.each);
-  command.integer("--top",
-                  "Write a set of so many of the costliest shapes; the application runs twice",
-                  request.run.top, 1, 1000);
+  command.integer(
+      "--top",
+      "Write a set of so many of the costliest shapes; the application runs two or three times",
+      request.run.top, 1, 1000);
   command.integer(
       "--count",
       "Write a sequence: the selected dispatch and those after it on its queue, so many in all",
