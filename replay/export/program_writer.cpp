@@ -207,13 +207,15 @@ class ProgramWriter {
       if (image->min_lod > 0)
         throw Error::could_not(
             "an image view has a minimum level of detail, which `export` does not support");
+      const bool is_identity =
+          std::ranges::count(image->swizzle, VK_COMPONENT_SWIZZLE_IDENTITY) == 4;
       std::vector<std::string> swizzle;
       for (const VkComponentSwizzle one : image->swizzle)
         swizzle.push_back(c_enum("VkComponentSwizzle", one));
       text = strf("r.view(m{}, {}, {}, {{{}}}, {}, {}, {}, {}, {:#x})", *view.region,
                   c_enum("VkImageViewType", image->type), c_enum("VkFormat", view.format),
-                  image->swizzle == decltype(image->swizzle)() ? "" : join(swizzle, ", "),
-                  image->mip, image->mips, image->layer, image->layers, image_usage_for(view.type));
+                  is_identity ? "" : join(swizzle, ", "), image->mip, image->mips, image->layer,
+                  image->layers, image_usage_for(view.type));
     } else if (view.region) {
       const std::string range = strf("m{}, {}, {}", *view.region,
                                      offset_of(*view.region, view.range.begin), view.range.size());

@@ -26,7 +26,7 @@ void load_file(StatsInput& input, const std::vector<VariantSpec>& variants) {
   shader.push_constants.resize(
       (std::min<uint64_t>(shader.interface.push_bytes, kMaxPushBytes) + 3) / 4 * 4);
   Capture& capture = input.capture;
-  capture = {input.path.stem(), short_hash(bytes_of(shader.spirv)), shader.groups};
+  capture = {{input.path.stem(), short_hash(bytes_of(shader.spirv)), shader.groups}};
   for (const spirv::Resource& resource : shader.interface.resources) {
     if (resource.set == kAddressedSet) continue;
     if (resource.set >= kMaxSets || resource.count > kMaxDescriptors)

@@ -92,7 +92,7 @@ TEST(Status, IsSuspectOnlyForFaultsThatTheCapturedShaderLacks) {
 }
 
 TEST(Predictions, WeighEachShapeOnceByItsShare) {
-  Capture capture{"matvec", "0123", {8, 1, 1}};
+  Capture capture{{"matvec", "0123", {8, 1, 1}}};
   capture.in_application = {10, 5000, 0, 0.25, 0.4};
   const std::vector variants{timed_variant(SpeedVerdict::kFaster, 0.5, {0.5, 0.75})};
   Predictor predictor;
