@@ -27,7 +27,7 @@ for argument in "$@"; do
         "-DCMAKE_CXX_FLAGS=-g1" -- VkLayer_vkreplay player faults)
       topics="test_state or test_selection or test_queues or test_descriptors or test_heaps"
       topics+=" or test_images or test_addresses or take_turns or replace_runs"
-      topics+=" or test_sequences or test_find"
+      topics+=" or test_sequences or test_find or test_hazards"
       pytest_options+=(-k "($topics) and not (million or sanitize or threads or llama or [newest)")
       ;;
     --threads)

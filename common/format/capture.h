@@ -138,6 +138,11 @@ struct WrittenDigest {
 // `object` is a number that no other object of the device has.
 inline uint64_t allocation_id(uint64_t object, uint32_t aspect = 0) { return object << 8 | aspect; }
 inline bool is_same_object(uint64_t a, uint64_t b) { return a >> 8 == b >> 8; }
+// An image's texels have no place in an allocation. Each mip level and layer is given this address
+// instead.
+inline uint64_t subresource_address(uint64_t mip, uint64_t layer) {
+  return mip << 56 | layer << 38;
+}
 
 // A contiguous part of one of the application's memory allocations. Descriptors whose memory
 // overlapped share a region.
@@ -301,6 +306,13 @@ struct Place {
   Range range;
 };
 
+// Memory that a transfer to or from an image reads or writes.
+struct TransferAccess {
+  Place place;
+  bool is_write = false;
+  bool is_whole = false;  // If not, the transfer touches only some of these bytes.
+};
+
 // Something other than a dispatch that happens on a queue.
 struct QueueCommand {
   enum Kind {
@@ -334,6 +346,8 @@ struct QueueCommand {
 
   // In a sequence, the contents that the command gives to `to`.
   std::vector<Extent> data;
+  // In a QueuePosition, what a kWrite without `to` is known to access.
+  std::vector<TransferAccess> accesses;
 };
 
 inline EnumNames names_of(QueueCommand::Kind) {
@@ -347,6 +361,7 @@ struct QueuePosition {
   // The number of dispatches with the same OccurrenceKey that the process submitted before.
   uint64_t key_occurrence = 0;
   std::vector<QueueCommand> commands;  // All since the queue's last dispatch.
+  std::optional<Place> grid;           // The workgroup counts of an indirect dispatch.
 };
 
 // One dispatch of a sequence.

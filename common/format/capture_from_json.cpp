@@ -256,6 +256,12 @@ uint32_t read_region_number(const Field& field, const std::vector<Region>& regio
   return field["region"].u32();
 }
 
+Place read_place_in_allocation(const Field& place) {
+  const uint64_t offset = place["offset"].number(INT64_MAX);
+  return {place["allocation"].number(INT64_MAX),
+          {offset, offset + place["size_bytes"].number(INT64_MAX)}};
+}
+
 // Without `regions`, the command is of a QueuePosition.
 QueueCommand read_command(const Field& field, const std::vector<Region>* regions) {
   const auto kind = from_name<QueueCommand::Kind>(field["kind"].string());
@@ -263,11 +269,7 @@ QueueCommand read_command(const Field& field, const std::vector<Region>* regions
     field["kind"].fail("is not a command that can be replayed");
   QueueCommand command{*kind};
   const auto read_place = [&](const Field& place) -> Place {
-    if (regions == nullptr) {
-      const uint64_t offset = place["offset"].number(INT64_MAX);
-      return {place["allocation"].number(INT64_MAX),
-              {offset, offset + place["size_bytes"].number(INT64_MAX)}};
-    }
+    if (regions == nullptr) return read_place_in_allocation(place);
     const uint32_t region = read_region_number(place, *regions);
     return {region, read_range(place, (*regions)[region].size_bytes, kMaxCaptureBytes)};
   };
@@ -287,6 +289,10 @@ QueueCommand read_command(const Field& field, const std::vector<Region>* regions
     field.fail("copies to a range of another size");
   if (regions != nullptr && writes)
     command.data = read_extents(field["data"], command.to->range.end, true);
+  if (const auto accesses = field.find("accesses"); accesses && regions == nullptr)
+    for (const Field& item : accesses->items())
+      command.accesses.push_back(
+          {read_place(item["place"]), item["is_write"].boolean(), item["is_whole"].boolean()});
   return command;
 }
 
@@ -330,6 +336,7 @@ QueuePosition read_position(const Field& field) {
                          field["key_occurrence"].number(INT64_MAX)};
   for (const Field& item : field["commands"].items())
     position.commands.push_back(read_command(item, nullptr));
+  if (const auto grid = field.find("grid")) position.grid = read_place_in_allocation(*grid);
   return position;
 }
 

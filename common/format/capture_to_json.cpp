@@ -154,6 +154,10 @@ Json commands_json(const std::vector<QueueCommand>& commands, const char* memory
     if (command.to) json["to"] = place_json(*command.to, memory_key);
     if (command.kind == QueueCommand::kFill) json["word"] = command.word;
     if (!command.data.empty()) json["data"] = list_json(command.data, extent_json);
+    for (const TransferAccess& access : command.accesses)
+      json["accesses"].push_back({{"place", place_json(access.place, memory_key)},
+                                  {"is_write", access.is_write},
+                                  {"is_whole", access.is_whole}});
   }
   return list;
 }
@@ -189,7 +193,8 @@ Json position_json(const QueuePosition& position) {
   return {{"queue", position.queue},
           {"serial", position.serial},
           {"key_occurrence", position.key_occurrence},
-          {"commands", commands_json(position.commands, "allocation")}};
+          {"commands", commands_json(position.commands, "allocation")},
+          {"grid", position.grid ? place_json(*position.grid, "allocation") : Json()}};
 }
 
 Json replaced_json(const ReplacedDispatch& replaced) {

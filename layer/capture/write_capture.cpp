@@ -11,6 +11,7 @@
 #include "layer/capture/assembly.h"
 #include "layer/gpu/barrier.h"
 #include "layer/state/device.h"
+#include "layer/state/queue_commands.h"
 
 namespace vkr::layer {
 namespace {
@@ -80,6 +81,8 @@ void write_capture(const Device& device, const CapturePlan& plan, AssembledCaptu
   capture.device = device.facts.info;
   capture.notes.insert(capture.notes.begin(), device.facts.notes.begin(), device.facts.notes.end());
   capture.position = selected.position;
+  if (const auto& buffer = plan.grid.buffer; buffer && capture.position)
+    capture.position->grid = place_in(*buffer, plan.grid.range);
   if (!capture.ran)
     capture.notes.emplace_back(
         "it was made with a driver that runs nothing, so its memory contents are not real and it "

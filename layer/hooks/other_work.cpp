@@ -2,6 +2,7 @@
 // hooked only for a profile, which keeps their time apart from that of dispatches, and for a
 // sequence.
 #include "layer/hooks/hooks.h"
+#include "layer/state/image_transfers.h"
 #include "layer/state/queue_commands.h"
 
 namespace vkr::layer {
@@ -43,6 +44,22 @@ void add_transfer(Device& device, Recording& recording, VkBuffer to, uint64_t of
   recording.add({.kind = QueueCommand::kWrite, .to = place_in(device, to, offset, size_bytes)});
 }
 
+void add_query_results(Device& device, Recording& recording, VkQueryPool /*pool*/,
+                       uint32_t /*first*/, uint32_t /*count*/, VkBuffer to, uint64_t offset,
+                       uint64_t /*stride*/, VkQueryResultFlags /*flags*/) {
+  QueueCommand command{QueueCommand::kWrite};
+  if (const std::optional<Place> place = place_in(device, to, offset, VK_WHOLE_SIZE))
+    command.accesses.push_back({*place, true, false});
+  recording.add(command);
+}
+
+template <typename... Arguments>
+void add_image_transfer(Device& device, Recording& recording, Arguments... arguments) {
+  ImageTransfer transfer(device);
+  transfer.add(arguments...);
+  recording.add({.kind = QueueCommand::kWrite, .accesses = std::move(transfer.accesses)});
+}
+
 template <auto member, typename... Arguments>
 void add_work(Device& device, Recording& recording, Arguments... arguments) {
   using F = DeviceFunctions;
@@ -54,8 +71,13 @@ void add_work(Device& device, Recording& recording, Arguments... arguments) {
                               &F::CmdBeginRendering, &F::CmdTraceRaysKHR,
                               &F::CmdTraceRaysIndirectKHR>)
     recording.add({QueueCommand::kDraw});
-  else
+  else if constexpr (kIsOneOf<member, &F::CmdCopyQueryPoolResults>)
+    add_query_results(device, recording, arguments...);
+  else if constexpr (kIsOneOf<member, &F::CmdBuildAccelerationStructuresKHR,
+                              &F::CmdCopyAccelerationStructureKHR>)
     recording.add({QueueCommand::kWrite});
+  else
+    add_image_transfer(device, recording, arguments...);
   ((void)arguments, ...);
 }
 

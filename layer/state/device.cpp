@@ -20,6 +20,9 @@ Queue& Device::queue(VkQueue queue_handle) {
   if (Queue* added_meanwhile = queues.find(queue_handle)) return *added_meanwhile;
   const auto record = std::make_shared<Queue>();
   record->id = queues.all().size();
+  const std::lock_guard others_lock(other_queues_mutex);
+  record->since_submission = unused_queue.since_submission;
+  record->waits_seen = unused_queue.waits_seen;
   queues.add(queue_handle, record);
   return *record;
 }

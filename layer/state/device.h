@@ -65,6 +65,9 @@ struct Device {
   // How often the application may have learned that work is done.
   std::atomic<uint64_t> waits = 0;
   std::mutex other_queues_mutex;
+  // It stands for the queues that the application has not used yet, which start with what it was
+  // told.
+  Queue unused_queue;
 
   HandleMap<VkDeviceMemory, Memory> memories;
   HandleMap<VkBuffer, Buffer> buffers;

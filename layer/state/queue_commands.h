@@ -11,6 +11,7 @@ namespace vkr::layer {
 QueueCommand barrier_command(uint64_t src_stages, uint64_t src_access, uint64_t dst_stages,
                              uint64_t dst_access, std::optional<Place> limit = {});
 
+Place place_in(const Buffer& buffer, Range range);
 // These return nothing for an object whose memory is not known. The size may be VK_WHOLE_SIZE.
 std::optional<Place> place_in(Device& device, VkBuffer handle, uint64_t offset,
                               uint64_t size_bytes);

@@ -123,13 +123,15 @@ struct Queue {
   Labels queue_labels;    // Opened by vkQueueBeginDebugUtilsLabelEXT.
   Labels command_labels;  // Opened in command buffers that were submitted to this queue.
 
-  // The mutex also guards the next four.
+  // The mutex also guards the next three.
   uint64_t dispatches = 0;
   std::vector<QueueCommand> commands;  // Those since the last dispatch.
-  uint64_t waits_seen = 0;             // Device::waits at the last submission.
   uint32_t steps_left = 0;             // Of the sequence that is being captured.
-  // What other queues have been given since then. Device::other_queues_mutex guards it.
-  std::vector<QueueCommand> of_other_queues;
+
+  // Device::other_queues_mutex guards these two. The first has the host's waits and the work of
+  // other queues since this queue's last submission, in their order.
+  std::vector<QueueCommand> since_submission;
+  uint64_t waits_seen = 0;  // The value of Device::waits up to which it is complete.
 };
 
 }  // namespace vkr::layer

@@ -4,8 +4,8 @@
 
 #include "common/os/signals.h"
 #include "replay/engine/binding_plan.h"
+#include "replay/find/real_reads.h"
 #include "replay/jobs/derived_capture.h"
-#include "replay/jobs/in_child.h"
 #include "replay/sequences/join.h"
 #include "replay/sequences/shared_regions.h"
 #include "replay/variant/fit.h"
@@ -13,7 +13,7 @@
 namespace vkr {
 namespace {
 
-// So many dispatches without a barrier are remembered.
+// So many dispatches without a barrier are kept for a replay.
 constexpr size_t kMaxUnsynchronized = 256;
 
 // Names the first of the bytes, as in "byte 64 of set 0 binding 2".
@@ -30,70 +30,99 @@ std::string place_in_capture(const CaptureFolder& folder, const AllocationBytes&
   return "its memory";
 }
 
+AllocationBytes grid_bytes(const Capture& capture) {
+  return capture.position->grid ? bytes_at_place(*capture.position->grid) : AllocationBytes();
+}
+
+std::string doubt_text(EarlierAccess::Doubt doubt) {
+  if (doubt == EarlierAccess::kOtherQueue)
+    return "another queue may be writing memory that it uses, and no wait lies between them";
+  if (doubt == EarlierAccess::kLongAgo)
+    return strf(
+        "work more than {} dispatches earlier may have used the same bytes, and no barrier "
+        "protects them",
+        kMaxUnsynchronized);
+  return "a transfer of texels or query results may have used the same bytes, and no barrier "
+         "protects them";
+}
+
 }  // namespace
 
 std::set<Path> HazardExaminer::examine(const std::vector<CaptureFolder>& batch) {
   if (result.found) return {};
   std::vector<Suspect> suspects;
-  for (const CaptureFolder& folder : batch)
-    if (std::optional<Suspect> suspect = follow(folder)) suspects.push_back(std::move(*suspect));
+  for (const CaptureFolder& folder : batch) {
+    Suspect suspect = follow(folder);
+    const Capture& capture = folder.capture();
+    const DispatchName dispatch = name_of_dispatch(capture);
+    if (!options_.selector.matches({{capture.name, dispatch.shader}, dispatch.groups},
+                                   capture.labels))
+      continue;
+    if (capture.lost_device)
+      skip(dispatch, "the device was lost in it; `vkreplay find hang` captures it");
+    else
+      suspects.push_back(std::move(suspect));
+  }
   measure(suspects);
   for (size_t i = 0; i < suspects.size() && !result.found; ++i) decide(suspects[i]);
 
   std::set<Path> needed;
   for (auto& [id, queue] : queues_) {
-    std::erase_if(queue.dispatches, [&, &state = queue](const auto& entry) {
-      return std::ranges::none_of(state.accesses.all(), [&](const EarlierAccess& access) {
-        return !access.is_transfer && access.serial == entry.first;
-      });
-    });
+    std::set<uint64_t> serials;
+    for (const UnsynchronizedAccesses* accesses : {&queue.accesses, &queue.grid_writes})
+      for (const EarlierAccess& access : accesses->all())
+        if (access.can_be_replayed()) serials.insert(access.serial);
+    std::erase_if(queue.dispatches,
+                  [&](const auto& entry) { return !serials.contains(entry.first); });
     for (const auto& [serial, folder] : queue.dispatches) needed.insert(folder.path());
   }
-  if (queues_.size() > 1)
-    result.notes.add(
-        "each queue was examined by itself, so a missing semaphore between two would not be found");
   return needed;
 }
 
-std::optional<HazardExaminer::Suspect> HazardExaminer::follow(const CaptureFolder& folder) {
+HazardExaminer::Suspect HazardExaminer::follow(const CaptureFolder& folder) {
   const Capture& capture = folder.capture();
   const QueuePosition& position = *capture.position;
   QueueState& queue = queues_[position.queue];
   // The barriers before a dispatch that was not captured are not known.
-  if (std::exchange(queue.next_serial, position.serial + 1) != position.serial) queue.accesses = {};
-  for (const QueueCommand& command : position.commands)
-    queue.accesses.apply(command, position.serial);
-  const bool forgets = !queue.accesses.all().empty() &&
-                       position.serial - queue.accesses.all()[0].serial > kMaxUnsynchronized;
-  if (forgets) queue.accesses.forget_before(position.serial - kMaxUnsynchronized);
+  if (queue.next_serial != position.serial) queue = {};
+  queue.next_serial = position.serial + 1;
+  for (UnsynchronizedAccesses* accesses : {&queue.accesses, &queue.grid_writes}) {
+    for (const QueueCommand& command : position.commands) accesses->apply(command, position.serial);
+    if (position.serial > kMaxUnsynchronized)
+      accesses->merge_before(position.serial - kMaxUnsynchronized);
+  }
 
-  const Accesses bound = bound_accesses(folder);
-  const AllocationBytes read = bytes_in_allocations(capture, bound.read);
+  Accesses bound = bound_accesses(folder);
+  AllocationBytes read = bytes_in_allocations(capture, bound.read);
   const AllocationBytes written = bytes_in_allocations(capture, bound.written);
-  Suspect suspect{folder};
-  for (const EarlierAccess& access : queue.accesses.all())
-    if (!common_bytes(access.bytes, written).empty() ||
-        (access.is_write && !common_bytes(access.bytes, read).empty()))
-      suspect.earlier.emplace_back(access, access.is_transfer
-                                               ? std::nullopt
-                                               : std::optional(queue.dispatches.at(access.serial)));
-  queue.accesses.add_dispatch(position.serial, read, written);
-  queue.dispatches.emplace(position.serial, folder);
+  const AllocationBytes grid = grid_bytes(capture);
+  Suspect suspect{folder, {}, queue.accesses.other_queue_runs()};
+  const auto compare = [&](const EarlierAccess& access, Overlap::Later later,
+                           const AllocationBytes& bytes) {
+    if ((access.is_write || later == Overlap::kWrites) &&
+        !common_bytes(access.bytes, bytes).empty())
+      suspect.overlaps.push_back({later, access,
+                                  access.can_be_replayed()
+                                      ? std::optional(queue.dispatches.at(access.serial))
+                                      : std::nullopt});
+  };
+  for (const EarlierAccess& access : queue.accesses.all()) {
+    compare(access, Overlap::kWrites, written);
+    compare(access, Overlap::kReads, read);
+  }
+  for (const EarlierAccess& access : queue.grid_writes.all())
+    compare(access, Overlap::kReadsGrid, grid);
+  // The latest is tried first, because a barrier after it would also protect against the others.
+  std::ranges::reverse(suspect.overlaps);
 
-  const DispatchName dispatch = name_of_dispatch(capture);
-  if (!options_.selector.matches({{capture.name, dispatch.shader}, dispatch.groups},
-                                 capture.labels))
-    return std::nullopt;
-  if (forgets)
-    result.notes.add(
-        strf("accesses more than {} dispatches apart were not compared", kMaxUnsynchronized));
-  if (capture.lost_device)
-    skip(dispatch, "the device was lost in it; `vkreplay find hang` captures it");
-  else if (suspect.earlier.empty())
-    ++result.examined;
-  else
-    return suspect;
-  return std::nullopt;
+  for (const auto& [allocation, bytes] : grid) read[allocation] = read[allocation] | bytes;
+  queue.accesses.add_dispatch(position.serial, read, written);
+  for (size_t i = 0; i < bound.written.size(); ++i)
+    if ((capture.regions[i].buffer_usage & VK_BUFFER_USAGE_INDIRECT_BUFFER_BIT) == 0)
+      bound.written[i] = {};
+  queue.grid_writes.add_dispatch(position.serial, {}, bytes_in_allocations(capture, bound.written));
+  queue.dispatches.emplace(position.serial, folder);
+  return suspect;
 }
 
 void HazardExaminer::measure(const std::vector<Suspect>& suspects) {
@@ -103,84 +132,95 @@ void HazardExaminer::measure(const std::vector<Suspect>& suspects) {
   const auto add = [&](const CaptureFolder& folder) {
     if (measured_.try_emplace(contents_key(folder.capture())).second) waiting.push_back(&folder);
   };
-  for (const Suspect& suspect : suspects) {
-    add(suspect.folder);
-    for (const auto& [access, folder] : suspect.earlier)
-      if (folder) add(*folder);
-  }
+  for (const Suspect& suspect : suspects)
+    for (const Overlap& overlap : suspect.overlaps) {
+      add(suspect.folder);
+      if (overlap.earlier_dispatch) add(*overlap.earlier_dispatch);
+    }
   const std::vector<Measured<Accesses>> found =
       try_to_measure(waiting.size(), options_.replay, [&](size_t i) { return *waiting[i]; });
   for (size_t i = 0; i < found.size(); ++i)
     measured_[contents_key(waiting[i]->capture())] = found[i];
 }
 
-AllocationBytes HazardExaminer::conflict(const Suspect& suspect, size_t index, bool by_later_write,
-                                         bool exactly) const {
-  const auto touched = [&](const CaptureFolder& folder, bool is_write) {
-    Accesses accesses = *measured_.at(contents_key(folder.capture()));
-    if (exactly && !is_write)
-      accesses = run_in_child(options_.replay.isolation, [&] {
-        const Shader shader = captured_shader(folder);
-        Replayer replayer(folder, options_.replay, {&shader});
-        return Accesses{
-            exact_reads(replayer, replayer.build(shader), accesses.read, accesses.read)};
-      });
-    return bytes_in_allocations(folder.capture(), is_write ? accesses.written : accesses.read);
+const Accesses& HazardExaminer::accesses_of(const CaptureFolder& folder) const {
+  const Measured<Accesses>& known = measured_.at(contents_key(folder.capture()));
+  if (!known)
+    throw Error::could_not("{} cannot be replayed: {}", display_name(folder.capture()),
+                           known.why_not);
+  return *known;
+}
+
+AllocationBytes HazardExaminer::read_by(const CaptureFolder& folder,
+                                        const AllocationBytes& suspected) const {
+  const Coverage near_reads =
+      bytes_in_regions(folder.capture(), suspected) & accesses_of(folder).read;
+  return bytes_in_allocations(
+      folder.capture(),
+      !is_empty(near_reads) ? real_reads(folder, near_reads, options_.replay) : near_reads);
+}
+
+AllocationBytes HazardExaminer::conflict(const CaptureFolder& folder,
+                                         const Overlap& overlap) const {
+  const std::optional<CaptureFolder>& earlier = overlap.earlier_dispatch;
+  AllocationBytes bytes = overlap.earlier.bytes;
+  const auto keep_written_by = [&](const CaptureFolder& one) {
+    bytes = common_bytes(bytes, bytes_in_allocations(one.capture(), accesses_of(one).written));
   };
-  const auto& [access, folder] = suspect.earlier[index];
-  const AllocationBytes both = common_bytes(access.bytes, touched(suspect.folder, by_later_write));
-  return folder && !both.empty() ? common_bytes(both, touched(*folder, access.is_write)) : both;
+  if (earlier && overlap.earlier.is_write) keep_written_by(*earlier);
+  if (overlap.later == Overlap::kReads) return read_by(folder, bytes);
+  if (overlap.later == Overlap::kReadsGrid)
+    return common_bytes(bytes, grid_bytes(folder.capture()));
+  keep_written_by(folder);
+  if (!earlier || overlap.earlier.is_write) return bytes;
+  const AllocationBytes in_grid = common_bytes(bytes, grid_bytes(earlier->capture()));
+  return in_grid.empty() ? read_by(*earlier, bytes) : in_grid;
 }
 
 void HazardExaminer::decide(const Suspect& suspect) {
-  const auto expect_measured = [&](const CaptureFolder& folder) {
-    if (const Measured<Accesses>& known = measured_.at(contents_key(folder.capture())); !known)
-      throw Error::could_not("{} cannot be replayed: {}", display_name(folder.capture()),
-                             known.why_not);
-  };
-  try {
-    expect_measured(suspect.folder);
-    // The latest is tried first, because a barrier after it would also protect against the others.
-    for (size_t i = suspect.earlier.size(); i-- > 0 && !result.found;) {
-      const auto& [access, folder] = suspect.earlier[i];
-      if (folder) expect_measured(*folder);
-      for (const bool by_later_write : {false, true}) {
-        if (result.found || (!access.is_write && !by_later_write) ||
-            conflict(suspect, i, by_later_write, false).empty())
-          continue;
-        if (const AllocationBytes bytes = conflict(suspect, i, by_later_write, true);
-            !bytes.empty())
-          keep(suspect, i, by_later_write, bytes);
-      }
+  std::string doubt;
+  if (suspect.other_queue_runs)
+    doubt =
+        "another queue was given work with no wait between them, and the accesses of "
+        "different queues are not compared";
+  for (const Overlap& overlap : suspect.overlaps) {
+    AllocationBytes bytes;
+    try {
+      bytes = conflict(suspect.folder, overlap);
+    } catch (const Error& error) {
+      os::throw_if_interrupted();
+      doubt = error.what();
     }
-    ++result.examined;
-  } catch (const Error& error) {
-    os::throw_if_interrupted();
-    if (result.found) throw;
-    skip(name_of_dispatch(suspect.folder.capture()), error.what());
+    if (bytes.empty()) continue;
+    if (overlap.earlier.doubt == EarlierAccess::kNone) {
+      ++result.examined;
+      return keep(suspect.folder, overlap, bytes);
+    }
+    doubt = doubt_text(overlap.earlier.doubt);
   }
+  if (doubt.empty())
+    ++result.examined;
+  else
+    skip(name_of_dispatch(suspect.folder.capture()), doubt);
 }
 
-void HazardExaminer::keep(const Suspect& suspect, size_t index, bool by_later_write,
+void HazardExaminer::keep(const CaptureFolder& folder, const Overlap& overlap,
                           const AllocationBytes& bytes) {
-  const auto& [access, earlier] = suspect.earlier[index];
+  const auto& [later, access, earlier] = overlap;
   uint64_t size_bytes = 0;
   for (const auto& [allocation, own] : bytes) size_bytes += own.size_bytes();
   const bool has_waited = (access.waiting_stages & VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT) != 0;
-  FoundDispatch& found =
-      result.found.emplace(FoundDispatch{name_of_dispatch(suspect.folder.capture())});
+  FoundDispatch& found = result.found.emplace(FoundDispatch{name_of_dispatch(folder.capture())});
   if (earlier) found.earlier = name_of_dispatch(earlier->capture());
   found.reason =
-      strf("it {} {} that {} {}, from {}, and {}", by_later_write ? "writes" : "reads",
+      strf("it {} {} that {} {}, from {}, and {}", later == Overlap::kWrites ? "writes" : "reads",
            count_text(size_bytes, "byte"), earlier ? found.earlier->name : "a copy or a fill",
-           access.is_write ? "wrote" : "read", place_in_capture(suspect.folder, bytes),
+           access.is_write ? "wrote" : "read",
+           later == Overlap::kReadsGrid ? "its indirect buffer" : place_in_capture(folder, bytes),
            has_waited ? "the barrier between them does not cover that memory or that access"
                       : "there is no barrier between them");
-  if (!earlier) return write_alone(suspect.folder, destination_);
-  const auto step = [&](const CaptureFolder& folder) {
-    return JoinedStep{&folder, *measured_.at(contents_key(folder.capture()))};
-  };
-  join_steps({step(*earlier), step(suspect.folder)},
+  if (!earlier) return write_alone(folder, destination_);
+  join_steps({{&*earlier, accesses_of(*earlier)}, {&folder, accesses_of(folder)}},
              {.selected = 1, .keeps_all_bound_memory = true, .has_gaps = true}, destination_);
 }
 

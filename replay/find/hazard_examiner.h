@@ -17,24 +17,35 @@ class HazardExaminer : public Examiner {
  private:
   struct QueueState {
     UnsynchronizedAccesses accesses;
-    std::map<uint64_t, CaptureFolder> dispatches;  // Those that `accesses` refers to, by serial.
+    // The writes that an indirect dispatch could not safely take its grid from.
+    UnsynchronizedAccesses grid_writes{VK_ACCESS_INDIRECT_COMMAND_READ_BIT};
+    std::map<uint64_t, CaptureFolder> dispatches;  // Those that the two refer to, by serial.
     uint64_t next_serial = 0;
   };
 
-  // A dispatch, and the earlier accesses that its bindings overlap.
-  struct Suspect {
-    CaptureFolder folder;
-    std::vector<std::pair<EarlierAccess, std::optional<CaptureFolder>>> earlier;
+  // An earlier access, and an access of the later dispatch that may be to the same bytes.
+  struct Overlap {
+    enum Later { kReads, kReadsGrid, kWrites };
+
+    Later later;
+    EarlierAccess earlier;
+    std::optional<CaptureFolder> earlier_dispatch;
   };
 
-  std::optional<Suspect> follow(const CaptureFolder& folder);
+  struct Suspect {
+    CaptureFolder folder;
+    std::vector<Overlap> overlaps;  // The latest is first.
+    bool other_queue_runs = false;
+  };
+
+  Suspect follow(const CaptureFolder& folder);
   void measure(const std::vector<Suspect>& suspects);
   void decide(const Suspect& suspect);
-  // The bytes in which the later dispatch conflicts with the earlier access.
-  AllocationBytes conflict(const Suspect& suspect, size_t index, bool by_later_write,
-                           bool exactly) const;
-  void keep(const Suspect& suspect, size_t index, bool by_later_write,
-            const AllocationBytes& bytes);
+  const Accesses& accesses_of(const CaptureFolder& folder) const;
+  AllocationBytes read_by(const CaptureFolder& folder, const AllocationBytes& suspected) const;
+  // The bytes in which the dispatch really conflicts with the earlier access.
+  AllocationBytes conflict(const CaptureFolder& folder, const Overlap& overlap) const;
+  void keep(const CaptureFolder& folder, const Overlap& overlap, const AllocationBytes& bytes);
 
   std::map<uint64_t, QueueState> queues_;
   std::map<std::string, Measured<Accesses>> measured_;  // By contents_key().

@@ -28,6 +28,19 @@ AllocationBytes bytes_in_allocations(const Capture& capture, const Coverage& byt
   return all;
 }
 
+Coverage bytes_in_regions(const Capture& capture, const AllocationBytes& bytes) {
+  Coverage all(capture.regions.size());
+  for (size_t i = 0; i < all.size(); ++i)
+    if (const auto own = bytes.find(capture.regions[i].allocation); own != bytes.end())
+      for (const RegionPiece& piece : pieces_of(capture.regions[i]))
+        all[i] = all[i] | moved_part(own->second, piece.addresses(), piece.range.begin);
+  return all;
+}
+
+AllocationBytes bytes_at_place(const Place& place) {
+  return {{place.memory, RangeSet(place.range)}};
+}
+
 AllocationBytes common_bytes(const AllocationBytes& a, const AllocationBytes& b) {
   AllocationBytes common;
   for (const auto& [allocation, bytes] : a)
@@ -39,13 +52,17 @@ AllocationBytes common_bytes(const AllocationBytes& a, const AllocationBytes& b)
 
 void UnsynchronizedAccesses::apply(const QueueCommand& command, uint64_t serial) {
   // It is not known which work a wait was for, so it counts as one for all.
-  if (command.kind == QueueCommand::kWait) all_.clear();
+  if (command.kind == QueueCommand::kWait) *this = UnsynchronizedAccesses(later_access_);
   if (command.kind == QueueCommand::kBarrier) return apply_barrier(command);
-  if (command.kind == QueueCommand::kOtherQueue) return;
-  if (command.from)
-    all_.push_back({serial, true, false, {{command.from->memory, RangeSet(command.from->range)}}});
+  const bool is_elsewhere = command.kind == QueueCommand::kOtherQueue;
+  other_queue_runs_ = other_queue_runs_ || (is_elsewhere && !command.to);
+  if (command.from) all_.push_back({serial, true, false, bytes_at_place(*command.from)});
   if (command.to)
-    all_.push_back({serial, true, true, {{command.to->memory, RangeSet(command.to->range)}}});
+    all_.push_back({serial, true, true, bytes_at_place(*command.to),
+                    is_elsewhere ? EarlierAccess::kOtherQueue : EarlierAccess::kNone});
+  for (const TransferAccess& access : command.accesses)
+    all_.push_back({serial, true, access.is_write, bytes_at_place(access.place),
+                    access.is_whole ? EarlierAccess::kNone : EarlierAccess::kPartialTransfer});
 }
 
 void UnsynchronizedAccesses::add_dispatch(uint64_t serial, const AllocationBytes& read,
@@ -54,21 +71,42 @@ void UnsynchronizedAccesses::add_dispatch(uint64_t serial, const AllocationBytes
   if (!written.empty()) all_.push_back({serial, false, true, written});
 }
 
-void UnsynchronizedAccesses::forget_before(uint64_t serial) {
-  std::erase_if(all_, [&](const EarlierAccess& access) { return access.serial < serial; });
+void UnsynchronizedAccesses::merge_before(uint64_t serial) {
+  constexpr size_t kMaxRanges = 1024;
+  std::vector<EarlierAccess> merged;
+  auto old = all_.begin();
+  for (; old != all_.end() && old->serial < serial; ++old) {
+    const EarlierAccess::Doubt doubt =
+        old->doubt == EarlierAccess::kOtherQueue ? old->doubt : EarlierAccess::kLongAgo;
+    const auto alike = std::ranges::find_if(merged, [&](const EarlierAccess& one) {
+      return one.is_transfer == old->is_transfer && one.is_write == old->is_write &&
+             one.doubt == doubt;
+    });
+    if (alike == merged.end()) {
+      merged.push_back(std::move(*old));
+      merged.back().doubt = doubt;
+      continue;
+    }
+    alike->waiting_stages &= old->waiting_stages;
+    alike->available = {};
+    for (const auto& [allocation, bytes] : old->bytes)
+      alike->bytes[allocation] = (alike->bytes[allocation] | bytes).coarsened(kMaxRanges);
+  }
+  all_.erase(all_.begin(), old);
+  all_.insert(all_.begin(), std::move_iterator(merged.begin()), std::move_iterator(merged.end()));
 }
 
-// A read needs only to have finished. A write must also be made available, and then visible to
-// shaders. Barriers form a chain if one waits for a stage that an earlier one holds back.
+// A read needs only to have finished. A write must also be made available, and then
+// visible. Barriers form a chain if one waits for a stage that an earlier one holds back.
 void UnsynchronizedAccesses::apply_barrier(const QueueCommand& barrier) {
   const bool holds_dispatches = (barrier.dst_stages & VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT) != 0;
-  const bool makes_visible =
-      holds_dispatches &&
-      (barrier.dst_access & ~(VK_ACCESS_TRANSFER_READ_BIT | VK_ACCESS_TRANSFER_WRITE_BIT)) != 0;
+  const bool makes_visible = holds_dispatches && (barrier.dst_access & later_access_) != 0;
   for (EarlierAccess& access : all_) {
     const VkPipelineStageFlags stage =
         access.is_transfer ? VK_PIPELINE_STAGE_TRANSFER_BIT : VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT;
-    if ((barrier.src_stages & (stage | access.waiting_stages)) == 0) continue;
+    if (access.doubt == EarlierAccess::kOtherQueue ||
+        (barrier.src_stages & (stage | access.waiting_stages)) == 0)
+      continue;
     access.waiting_stages |= barrier.dst_stages;
     if (!access.is_write && holds_dispatches) access.bytes.clear();
     if ((barrier.src_access &

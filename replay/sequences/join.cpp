@@ -121,6 +121,8 @@ class Joiner {
       for (const auto mask : {&QueueCommand::src_stages, &QueueCommand::src_access,
                               &QueueCommand::dst_stages, &QueueCommand::dst_access})
         commands.back().*mask |= given.*mask;
+      // A replay gives every grid directly.
+      commands.back().dst_access &= ~VK_ACCESS_INDIRECT_COMMAND_READ_BIT;
       return;
     }
     if (!given.to) return commands.push_back(given);

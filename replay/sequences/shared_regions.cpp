@@ -46,7 +46,7 @@ std::vector<RegionPiece> pieces_of(const Region& region) {
     for (uint64_t layer = 0; layer < part.layers; ++layer) {
       const uint64_t begin = places[i].begin + layer * layer_bytes;
       pieces.push_back(
-          {{begin, begin + layer_bytes}, uint64_t{part.mip} << 56 | (part.layer + layer) << 38});
+          {{begin, begin + layer_bytes}, subresource_address(part.mip, part.layer + layer)});
     }
   }
   return pieces;

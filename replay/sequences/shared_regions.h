@@ -6,8 +6,8 @@
 
 namespace vkr {
 
-// A part of a region, and where it lies in the application's allocation. An image has no such
-// place, so each of its mip levels and layers is given an address that depends on nothing else.
+// A part of a region, and where it lies in the application's allocation. For an image, that is a
+// subresource_address().
 struct RegionPiece {
   Range range;
   uint64_t address = 0;

@@ -1,5 +1,6 @@
 """An application with four buffers and any shaders, for the tests of sequences and of `find`."""
 
+from harness import built
 from scenario import HEAD, ONE_TIME, SIZE, STORAGE, USAGE, Scenario, floats
 
 TRANSFER = 1 | 2
@@ -22,6 +23,12 @@ KERNELS = {
     "total": kernel("d[i] += c[i];", "c", "d"),
     "other": kernel("d[i] = a[i] + 1;", "a", "d"),
 }
+
+
+def with_two_queues(bench):
+    bench.env.update(VK_ADD_LAYER_PATH=str(built("tests/layers")), FAULT="two-queues")
+    bench.env["VK_INSTANCE_LAYERS"] = "VK_LAYER_VKREPLAY_faults:" + bench.env["VK_INSTANCE_LAYERS"]
+    return bench
 
 
 class Steps(Scenario):
@@ -55,6 +62,16 @@ class Steps(Scenario):
         for factor in factors or [0.5]:
             self.start().run(words, factor).finish()
         return self
+
+    def fills(self, name, **more):
+        self.begin(cmd="own", usage=ONE_TIME).transfer(cmd="own", word=0, to=name, size=16)
+        return self.end(cmd="own").submit(cmds=["own"], **more)
+
+    def on_other_queue(self, add_steps):
+        start = len(self.script["steps"])
+        steps = add_steps(self).take_steps(start)
+        # The first thread shares the first queue, and the second has the other.
+        return self.threads(count=1, steps=[]).threads(count=1, steps=steps)
 
     def host_writes(self, name, *values, at=0):
         return self.store(memory=f"{name} memory", at=at, data=floats(*values))

@@ -7,7 +7,7 @@ import pytest
 
 from harness import VALIDATION, built, results_of, system_driver
 from llama import bench_command
-from scenario import REUSABLE, SIZE, floats, with_extensions
+from scenario import REUSABLE, SIZE, with_extensions
 from steps import KERNELS, Steps, kernel
 
 CHAIN = "double root total"
@@ -150,52 +150,6 @@ def test_after_the_time_limit_only_new_shapes_are_examined(system):
     result = find(system, "unstable", scenario, "--time-limit", 0.1, status=3)
     assert result["examined"] == 2
     assert [(one["name"], one["count"]) for one in result["skipped"]] == [("double", 2)]
-
-
-EVEN = kernel("if (i % 2 == 0) b[i] = a[i];", "a", "b")
-ODD = kernel("c[i] = b[i | 1];", "b", "c")
-
-
-@pytest.mark.parametrize(
-    "words, later, earlier, reason",
-    [
-        ("double+ root", "root", "double", "reads 1024 bytes that double wrote"),
-        ("double+ other+ root", "root", "double", "no barrier"),
-        ("root+ double", "double", "root", "writes 1024 bytes that root read"),
-        ("total+ other", "other", "total", "writes 1024 bytes that total wrote"),
-    ],
-)
-def test_a_hazard_is_captured_as_a_pair(system, words, later, earlier, reason):
-    system.env["VK_INSTANCE_LAYERS"] = ""
-    found = find(system, "hazard", Steps(system).rounds(CHAIN).rounds(words))["found"]
-    assert (found["name"], found["earlier"]["name"]) == (later, earlier) and reason in found[
-        "reason"
-    ]
-    assert [step["name"] for step in system.json("info", "found")["steps"]] == [earlier, later]
-
-
-def test_hazards_go_by_the_bytes_that_are_touched_and_that_barriers_cover(system):
-    system.env["VK_INSTANCE_LAYERS"] = ""
-    assert find(system, "hazard", Steps(system, even=EVEN, odd=ODD).rounds("even+ odd"), status=0)
-    for size, status in [(SIZE, 0), (SIZE - 8, 1)]:
-        scenario = (
-            Steps(system).start().run("double+").buffer_barrier(cmd="cmd", buffer="b", size=size)
-        )
-        result = find(system, "hazard", scenario.run("root").finish(), status=status)
-    assert (
-        "reads 8 bytes" in result["found"]["reason"]
-        and "does not cover" in result["found"]["reason"]
-    )
-    scenario = (
-        Steps(system).start().transfer(cmd="cmd", data=floats(1), to="a", size=4, barrier=False)
-    )
-    found = find(system, "hazard", scenario.run("double").finish(), output="copy")["found"]
-    assert found["earlier"] is None and "a copy or a fill wrote" in found["reason"]
-    scenario = Steps(system).start().run("double+").end(cmd="cmd").submit(cmds=["cmd"], wait="none")
-    scenario.begin(cmd="next", usage=1).run("root", cmd="next").end(cmd="next").submit(
-        cmds=["next"]
-    )
-    assert find(system, "hazard", scenario, output="across")["found"]["name"] == "root"
 
 
 def test_hang_captures_the_inputs_of_the_dispatch_that_lost_the_device(both):

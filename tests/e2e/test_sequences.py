@@ -5,10 +5,10 @@ import shlex
 
 import pytest
 
-from harness import built, edit_json
+from harness import edit_json
 from llama import bench_command
 from scenario import HEAD, ONE_TIME, REUSABLE, SIZE, STORAGE_IMAGE, V13, floats
-from steps import KERNELS, Steps, kernel
+from steps import KERNELS, Steps, kernel, with_two_queues
 from test_addresses import PUSHED, buffers, run
 from test_images import FROM, GENERAL, PLACE, RGBA8, STORE, Picture
 
@@ -125,17 +125,8 @@ def test_a_draw_that_writes_an_input_is_refused(newest):
 
 
 def test_another_queue_that_writes_an_input_is_refused(system):
-    system.env.update(VK_ADD_LAYER_PATH=str(built("tests/layers")), FAULT="two-queues")
-    system.env["VK_INSTANCE_LAYERS"] = (
-        "VK_LAYER_VKREPLAY_faults:" + system.env["VK_INSTANCE_LAYERS"]
-    )
-    scenario = Steps(system).rounds("double")
-    start = len(scenario.script["steps"])
-    scenario.begin(cmd="own", usage=ONE_TIME).transfer(cmd="own", word=0, to="a", size=16)
-    scenario.end(cmd="own").submit(cmds=["own"])
-    fill = scenario.take_steps(start)
-    # The first thread shares the first queue, and the second has the other.
-    scenario.threads(count=1, steps=[]).threads(count=1, steps=fill)
+    scenario = Steps(with_two_queues(system)).rounds("double")
+    scenario.on_other_queue(lambda other: other.fills("a"))
     assert "another queue between steps 0 and 1" in system.refusal(
         scenario.rounds("double"), "--count", 2
     )

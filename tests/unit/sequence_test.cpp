@@ -66,5 +66,24 @@ TEST(Hazards, ASubmissionProtectsOnlyAfterAWait) {
   EXPECT_EQ(unprotected_after({{QueueCommand::kWait}}), 0U);
 }
 
+TEST(Hazards, OnlyAWaitProtectsAgainstAnotherQueue) {
+  const QueueCommand write{.kind = QueueCommand::kOtherQueue, .to = Place{1, {300, 307}}};
+  EXPECT_EQ(unprotected_after({write, barrier(~0U, ~0U, ~0U, ~0U)}), 7U);
+  EXPECT_EQ(unprotected_after({write, {QueueCommand::kWait}}), 0U);
+}
+
+TEST(Hazards, OldAccessesAreMergedAndABarrierStillProtectsThem) {
+  UnsynchronizedAccesses accesses;
+  for (uint64_t serial = 0; serial < 4; ++serial)
+    accesses.add_dispatch(serial, {}, {{1, RangeSet({8 * serial, 8 * serial + 4})}});
+  accesses.merge_before(3);
+  ASSERT_EQ(accesses.all().size(), 2U);
+  EXPECT_EQ(accesses.all()[0].doubt, EarlierAccess::kLongAgo);
+  EXPECT_EQ(accesses.all()[0].bytes.at(1).size_bytes(), 12U);
+  EXPECT_TRUE(accesses.all()[1].can_be_replayed());
+  accesses.apply(barrier(kCompute, kShaderWrite, kCompute, kShaderRead), 4);
+  EXPECT_TRUE(accesses.all().empty());
+}
+
 }  // namespace
 }  // namespace vkr
