@@ -306,7 +306,7 @@ struct Place {
   Range range;
 };
 
-// Memory that a transfer to or from an image reads or writes.
+// Memory that a transfer reads or writes.
 struct TransferAccess {
   Place place;
   bool is_write = false;
@@ -346,7 +346,7 @@ struct QueueCommand {
 
   // In a sequence, the contents that the command gives to `to`.
   std::vector<Extent> data;
-  // In a QueuePosition, what a kWrite without `to` is known to access.
+  // In a QueuePosition, the known accesses that `from` and `to` do not describe.
   std::vector<TransferAccess> accesses;
 };
 

@@ -72,6 +72,8 @@ void tell_queue(const Device& device, Queue& queue, const Recording& of_other_qu
     if (told.size() >= kMaxWrites) shorten(told);
     told.push_back({.kind = QueueCommand::kOtherQueue,
                     .to = command.other ? command.other->to : std::nullopt});
+    if (command.other && command.other->from)
+      told.back().accesses.push_back({*command.other->from, false, true});
   }
 }
 

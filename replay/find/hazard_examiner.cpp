@@ -36,7 +36,7 @@ AllocationBytes grid_bytes(const Capture& capture) {
 
 std::string doubt_text(EarlierAccess::Doubt doubt) {
   if (doubt == EarlierAccess::kOtherQueue)
-    return "another queue may be writing memory that it uses, and no wait lies between them";
+    return "another queue may be using the same bytes, and no wait lies between them";
   if (doubt == EarlierAccess::kLongAgo)
     return strf(
         "work more than {} dispatches earlier may have used the same bytes, and no barrier "

@@ -56,13 +56,15 @@ void UnsynchronizedAccesses::apply(const QueueCommand& command, uint64_t serial)
   if (command.kind == QueueCommand::kBarrier) return apply_barrier(command);
   const bool is_elsewhere = command.kind == QueueCommand::kOtherQueue;
   other_queue_runs_ = other_queue_runs_ || (is_elsewhere && !command.to);
-  if (command.from) all_.push_back({serial, true, false, bytes_at_place(*command.from)});
-  if (command.to)
-    all_.push_back({serial, true, true, bytes_at_place(*command.to),
-                    is_elsewhere ? EarlierAccess::kOtherQueue : EarlierAccess::kNone});
-  for (const TransferAccess& access : command.accesses)
+  const auto add = [&](const TransferAccess& access) {
+    const EarlierAccess::Doubt doubt =
+        access.is_whole ? EarlierAccess::kNone : EarlierAccess::kPartialTransfer;
     all_.push_back({serial, true, access.is_write, bytes_at_place(access.place),
-                    access.is_whole ? EarlierAccess::kNone : EarlierAccess::kPartialTransfer});
+                    is_elsewhere ? EarlierAccess::kOtherQueue : doubt});
+  };
+  if (command.from) add({*command.from, false, true});
+  if (command.to) add({*command.to, true, true});
+  std::ranges::for_each(command.accesses, add);
 }
 
 void UnsynchronizedAccesses::add_dispatch(uint64_t serial, const AllocationBytes& read,

@@ -34,11 +34,8 @@ struct EarlierAccess {
 
 class UnsynchronizedAccesses {
  public:
-  // A barrier protects a write if it makes it visible to one of these accesses.
-  explicit UnsynchronizedAccesses(VkAccessFlags later_access = VK_ACCESS_SHADER_READ_BIT |
-                                                               VK_ACCESS_SHADER_WRITE_BIT |
-                                                               VK_ACCESS_UNIFORM_READ_BIT)
-      : later_access_(later_access) {}
+  UnsynchronizedAccesses() = default;
+  explicit UnsynchronizedAccesses(VkAccessFlags later_access) : later_access_(later_access) {}
 
   // Takes a command that comes before the dispatch with this serial.
   void apply(const QueueCommand& command, uint64_t serial);
@@ -54,7 +51,9 @@ class UnsynchronizedAccesses {
  private:
   void apply_barrier(const QueueCommand& barrier);
 
-  VkAccessFlags later_access_;
+  // A barrier protects a write if it makes it visible to one of these accesses.
+  VkAccessFlags later_access_ =
+      VK_ACCESS_SHADER_READ_BIT | VK_ACCESS_SHADER_WRITE_BIT | VK_ACCESS_UNIFORM_READ_BIT;
   std::vector<EarlierAccess> all_;
   bool other_queue_runs_ = false;
 };

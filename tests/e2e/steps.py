@@ -63,8 +63,8 @@ class Steps(Scenario):
             self.start().run(words, factor).finish()
         return self
 
-    def fills(self, name, **more):
-        self.begin(cmd="own", usage=ONE_TIME).transfer(cmd="own", word=0, to=name, size=16)
+    def copies(self, source, to, **more):
+        self.begin(cmd="own", usage=ONE_TIME).transfer(cmd="own", source=source, to=to, size=16)
         return self.end(cmd="own").submit(cmds=["own"], **more)
 
     def on_other_queue(self, add_steps):

@@ -137,11 +137,15 @@ def test_a_write_that_is_too_long_ago_to_replay_leaves_a_doubt(system):
     assert "more than 256 dispatches earlier" in reason
 
 
-@pytest.mark.parametrize("wait", ["fence", "none"])
-def test_work_on_another_queue_leaves_a_doubt_unless_the_host_has_waited(system, wait):
-    scenario = Steps(with_two_queues(system)).fills("a", wait=wait)
-    scenario.on_other_queue(lambda other: other.rounds("double"))
-    if wait == "fence":
-        assert find(system, "hazard", scenario, status=0)["examined"] == 1
-    else:
-        assert "another queue may be writing" in doubts(system, scenario)[0]
+def test_another_queue_leaves_a_doubt_if_it_uses_the_same_bytes_without_a_wait(system):
+    with_two_queues(system)
+
+    def after_copy(source, to, wait):
+        scenario = Steps(system).copies(source, to, wait=wait)
+        return scenario.on_other_queue(lambda other: other.rounds("double"))
+
+    for harmless in [("d", "a", "fence"), ("a", "d", "none")]:
+        assert find(system, "hazard", after_copy(*harmless), status=0)["examined"] == 1
+    for source, to in ["da", "bd"]:
+        [reason] = doubts(system, after_copy(source, to, "none"))
+        assert "another queue may be using the same bytes" in reason

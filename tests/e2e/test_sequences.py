@@ -126,7 +126,7 @@ def test_a_draw_that_writes_an_input_is_refused(newest):
 
 def test_another_queue_that_writes_an_input_is_refused(system):
     scenario = Steps(with_two_queues(system)).rounds("double")
-    scenario.on_other_queue(lambda other: other.fills("a"))
+    scenario.on_other_queue(lambda other: other.copies("d", "a"))
     assert "another queue between steps 0 and 1" in system.refusal(
         scenario.rounds("double"), "--count", 2
     )
