@@ -162,7 +162,7 @@ void judge_run(const FindRequest& request, const process::ApplicationResult& ran
 
 std::string next_command(const FindRequest& request, const FoundDispatch& found) {
   const std::string folder = shell_word(request.output.string());
-  const std::string show =
+  std::string show =
       strf("vkreplay show {}{}", folder, found.binding.empty() ? "" : " " + found.binding);
   if (request.kind == FaultKind::kNan) return show;
   if (request.kind == FaultKind::kUnstable) return "vkreplay sanitize " + folder;
