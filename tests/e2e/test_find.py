@@ -197,11 +197,11 @@ void main() {
 
 @pytest.mark.parametrize("flash_attention", [0, 1])
 def test_a_clean_run_of_llama_bench_is_silent(newest, flash_attention):
-    command = [*bench_command(newest, "IQ4_NL", generate=2), "--no-warmup", "-fa", flash_attention]
+    command = [*bench_command(newest, "IQ4_NL"), "-fa", flash_attention]
     count = newest.json("profile", "--", *command)["count"]
     for kind in KINDS:
         result = find(newest, kind, command, status=0)
-        assert result["examined"] == count > 90 and result["skipped"] == []
+        assert result["examined"] == count > 300 and result["skipped"] == []
 
 
 def test_each_kind_finds_a_fault_in_one_dispatch_of_llama_bench(newest):
