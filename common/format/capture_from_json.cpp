@@ -108,10 +108,14 @@ void expect_in_layout(const Field& field, const View& view, uint64_t count,
     field.fail("does not fit set_layouts");
 }
 
-void read_memory(const Field& field, View& view, const std::vector<Region>& regions) {
+uint32_t read_region_number(const Field& field, const std::vector<Region>& regions) {
   if (field["region"].u32() >= regions.size())
     field["region"].fail("names a region that is not there");
-  view.region = field["region"].u32();
+  return field["region"].u32();
+}
+
+void read_memory(const Field& field, View& view, const std::vector<Region>& regions) {
+  view.region = read_region_number(field, regions);
   const Region& region = regions[*view.region];
   view.range = read_range(field, region.size_bytes, kMaxCaptureBytes);
   if (is_image_descriptor(view.type) != (region.image != nullptr))
@@ -248,12 +252,6 @@ void read_dispatch_keys(const Field& field, const std::vector<Region>& regions,
 
 std::vector<Extent> read_code(const Field& field) {
   return read_extents(field["extents"], field["size_bytes"].number(kMaxShaderBytes), false);
-}
-
-uint32_t read_region_number(const Field& field, const std::vector<Region>& regions) {
-  if (field["region"].u32() >= regions.size())
-    field["region"].fail("names a region that is not there");
-  return field["region"].u32();
 }
 
 Place read_place_in_allocation(const Field& place) {
