@@ -34,8 +34,8 @@ DeviceLimits check_device_limits(const Capture& capture, const Shader& shader,
 
 void run_all_checks(const CaptureFolder& folder, const Shader& shader,
                     const AnalysisOptions& options, SanitizeResult& result) {
-  const auto check_output = [&](Replayer& replayer, const InstrumentedRun& run, bool is_confined) {
-    return check_instrumented_output(folder, replayer, shader, run, options, !is_confined);
+  const auto check_output = [&](Replayer& replayer, const InstrumentedAndPlain& built) {
+    return check_instrumented_output(folder, replayer, built, options);
   };
   const ChecksResult found =
       run_checks(folder, shader, {options.replay, options.check, CheckDepth::kFull, check_output});

@@ -38,20 +38,21 @@ Measured<Overhead> measure_overhead(Replayer& replayer, const Program& plain,
 }  // namespace
 
 InstrumentedResult check_instrumented_output(const CaptureFolder& folder, Replayer& replayer,
-                                             const Shader& plain, const InstrumentedRun& run,
-                                             const AnalysisOptions& options, bool plain_is_safe) {
+                                             const InstrumentedAndPlain& built,
+                                             const AnalysisOptions& options) {
+  const InstrumentedRun& run = *built.run;
+  const std::optional<Program>& plain = built.plain;
   const Program original = replayer.build(captured_shader(folder));
   Checker checker(replayer, original, options.check);
   InstrumentedResult result;
   result.check = checker.check_once(run.program());
   result.device = device_name(replayer.replay_device().physical());
-  if (!plain_is_safe) {
+  if (!plain) {
     if (result.check.passed())
       result.check = OutputCheck::not_checked("it could not be run as it is");
   } else if (!options.variant.empty() || !result.check.passed()) {
     // A variant needs the whole check, and so does a shader whose instrumented form differs.
-    OutputCheck whole =
-        options.variant.empty() ? checker.original_check() : checker.check(replayer.build(plain));
+    OutputCheck whole = options.variant.empty() ? checker.original_check() : checker.check(*plain);
     if (whole.passed() && !result.check.passed())
       result.notes.add(
           "the instrumented shader gives another output than the plain one. The driver may round "
@@ -62,8 +63,8 @@ InstrumentedResult check_instrumented_output(const CaptureFolder& folder, Replay
   result.notes.add(replayer.replay_device().notes);
   result.notes.add(run.program().shader.notes);
   result.notes.add(replayer.replay_device().watchdog_notes());
-  if (options.overhead)
-    result.overhead = measure_overhead(replayer, replayer.build(plain), run.program());
+  if (options.overhead && plain)
+    result.overhead = measure_overhead(replayer, *plain, run.program());
   return result;
 }
 
@@ -104,10 +105,9 @@ Words replay_instrumented(const CaptureFolder& folder, const Shader& plain,
     const Shader captured = captured_shader(folder);
     Replayer replayer(folder, options.replay, {&captured, &instrumented.shader});
     if (!replayer.replay_device().executes()) throw Error::could_not("{}", kRunsNothing);
-    const InstrumentedRun run(replayer, instrumented);
-    const std::string report_hex = to_hex(bytes_of(run.run()));
-    return ChildReport{check_instrumented_output(folder, replayer, plain, run, options, true),
-                       report_hex};
+    const InstrumentedAndPlain built(replayer, instrumented, &plain);
+    const std::string report_hex = to_hex(bytes_of(built.run->run()));
+    return ChildReport{check_instrumented_output(folder, replayer, built, options), report_hex};
   });
   take_output_check(result, sent);
   const Bytes bytes = from_hex(sent.report_hex).value();

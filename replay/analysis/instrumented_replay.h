@@ -29,11 +29,11 @@ struct AnalysisRequest : AnalysisOptions {
 // The shader to analyse. Where there is source, it is compiled with line information.
 Shader shader_to_analyse(VariantMaker& maker, const AnalysisOptions& options);
 
-// Checks the output of `run`, which was made from `plain`. If only the instrumented shader differs,
-// that is a note. If `plain_is_safe` is false, `plain` is known to crash and is not run.
+// Checks the output of the instrumented shader. If only that one differs, this gives a note. The
+// plain shader is left out of `built` if it is known to crash.
 InstrumentedResult check_instrumented_output(const CaptureFolder& folder, Replayer& replayer,
-                                             const Shader& plain, const InstrumentedRun& run,
-                                             const AnalysisOptions& options, bool plain_is_safe);
+                                             const InstrumentedAndPlain& built,
+                                             const AnalysisOptions& options);
 // Copies what that function found into `result`.
 void take_output_check(InstrumentedResult& result, const InstrumentedResult& checked);
 

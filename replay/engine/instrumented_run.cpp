@@ -2,21 +2,9 @@
 
 #include <algorithm>
 
+#include "common/base/parallel.h"
+
 namespace vkr {
-namespace {
-
-Program build_unlocked(Replayer& replayer, const Shader& shader, const gpu::Binding& report,
-                       std::unique_lock<std::mutex>* lock) {
-  // Replayer::build() runs a shader that follows device addresses, so that one keeps the lock.
-  if (lock == nullptr || shader.interface.follows_device_addresses)
-    return replayer.build(shader, false, report);
-  lock->unlock();
-  Program program = replayer.build(shader, false, report);
-  lock->lock();
-  return program;
-}
-
-}  // namespace
 
 ReportBuffer::ReportBuffer(Replayer& replayer, const InstrumentedShader& instrumented)
     : replayer_(replayer),
@@ -33,6 +21,7 @@ gpu::Binding ReportBuffer::binding() const {
 }
 
 void ReportBuffer::copy(const gpu::Buffer& from, const gpu::Buffer& to) const {
+  const std::unique_lock lock = replayer_.lock_device();
   replayer_.run([&](VkCommandBuffer cmd) {
     gpu::record_copy(cmd, from, to, RangeSet({0, from.size_bytes()}));
   });
@@ -49,22 +38,33 @@ Words ReportBuffer::read() const {
   return words;
 }
 
-InstrumentedRun::InstrumentedRun(Replayer& replayer, const InstrumentedShader& instrumented,
-                                 std::unique_lock<std::mutex>* lock)
+InstrumentedRun::InstrumentedRun(Replayer& replayer, const InstrumentedShader& instrumented)
     : replayer_(replayer),
       report_(replayer, instrumented),
-      program_(build_unlocked(replayer, instrumented.shader, report_.binding(), lock)) {
+      program_(replayer.build(instrumented.shader, false, report_.binding())) {
   // Replayer::build() may have run the shader to check its device addresses.
   report_.reset();
 }
 
 Words InstrumentedRun::run() const {
+  const std::unique_lock lock = replayer_.lock_device();
   report_.reset();
   replayer_.run([&](VkCommandBuffer cmd) {
     replayer_.record_restore(cmd);
     replayer_.record_dispatch(cmd, program_.pipeline, program_.sets, program_.sliced);
   });
   return report();
+}
+
+InstrumentedAndPlain::InstrumentedAndPlain(Replayer& replayer,
+                                           const InstrumentedShader& instrumented,
+                                           const Shader* plain_shader) {
+  parallel_for(plain_shader != nullptr ? 2 : 1, [&](size_t i) {
+    if (i == 0)
+      run.emplace(replayer, instrumented);
+    else
+      plain.emplace(replayer.build(*plain_shader));
+  });
 }
 
 }  // namespace vkr

@@ -28,13 +28,10 @@ class ReportBuffer {
 };
 
 // An instrumented shader, built for a replayer and bound to a report buffer that is initialised for
-// one dispatch.
+// one dispatch. Several threads may each build and run one on the same replayer.
 class InstrumentedRun {
  public:
-  // If threads share the replayer, `lock` must hold their mutex. It is released while the driver
-  // compiles.
-  InstrumentedRun(Replayer& replayer, const InstrumentedShader& instrumented,
-                  std::unique_lock<std::mutex>* lock = nullptr);
+  InstrumentedRun(Replayer& replayer, const InstrumentedShader& instrumented);
 
   const Program& program() const { return program_; }
   Program& program() { return program_; }
@@ -48,6 +45,17 @@ class InstrumentedRun {
   Replayer& replayer_;
   ReportBuffer report_;
   Program program_;
+};
+
+// An instrumented shader, and the plain one whose output it is checked against. The driver may take
+// seconds to compile either, so it gets both at once.
+struct InstrumentedAndPlain {
+  // `plain_shader` may be null.
+  InstrumentedAndPlain(Replayer& replayer, const InstrumentedShader& instrumented,
+                       const Shader* plain_shader);
+
+  std::optional<InstrumentedRun> run;  // It is always set.
+  std::optional<Program> plain;
 };
 
 }  // namespace vkr

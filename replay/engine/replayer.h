@@ -4,6 +4,7 @@
 #include <atomic>
 #include <deque>
 #include <map>
+#include <mutex>
 
 #include "replay/engine/binding_plan.h"
 #include "replay/engine/region_memory.h"
@@ -73,8 +74,9 @@ class Replayer {
   // memory.
   Shader with_address_guard(const Shader& shader, bool with_shadow_stores);
   VkSampler sampler_for(const SamplerInfo& info);
-  // Code that build() calls must hold this lock while it uses the queue or the address guard.
-  std::unique_lock<std::mutex> lock_device() { return std::unique_lock(shared_->mutex); }
+  // Threads that share the replayer must hold this lock while they use the queue or the address
+  // guard. build() takes it where it needs it, so that the driver can compile meanwhile.
+  std::unique_lock<std::recursive_mutex> lock_device() { return std::unique_lock(shared_->mutex); }
 
   // Submits commands and waits for them. The parent process ends this one if that exceeds the
   // timeout.
@@ -120,7 +122,7 @@ class Replayer {
     gpu::Buffer placeholder_buffer;
     std::deque<RegionMemory> regions;
     Relocation relocation;
-    std::mutex mutex;
+    std::recursive_mutex mutex;
     std::map<SamplerInfo, Owned<VkSampler>, gpu::SamplerOrder> samplers;
     std::optional<gpu::Buffer> address_report;
     // These are kept allocated, because the driver would otherwise hand out the same pages again.

@@ -13,8 +13,7 @@ std::vector<ReportedFinding> BoundsGuard::find_faults(const Shader& shader) {
   const InstrumentedShader instrumented = checks.instrument(compiler_, false);
   // Accesses through tensor layouts cannot be confined, and such a shader compiles slowly.
   if (checks.partly_checked() > 0) return {};
-  std::unique_lock lock(device_mutex_);
-  return report_findings(checks.read(InstrumentedRun(replayer_, instrumented, &lock).run()));
+  return report_findings(checks.read(InstrumentedRun(replayer_, instrumented).run()));
 }
 
 std::string BoundsGuard::find_new_fault(const Shader& variant) {

@@ -24,7 +24,6 @@ class BoundsGuard {
   Replayer& replayer_;
   const Shader& captured_;
   std::string compiler_;
-  std::mutex device_mutex_;
   std::once_flag captured_checked_;
   std::vector<ReportedFinding> of_captured_;
 };

@@ -97,7 +97,7 @@ class CheckRunner {
       const std::shared_ptr<PassList> passes =
           shader_.passes.empty() ? nullptr : whole.build(shader_).passes;
       Replayer& replayer = passes ? passes->replayer(pass_) : whole;
-      CheckContext context(replayer, analysis_, options_.depth, options_.replay.compiler);
+      CheckContext context{replayer, analysis_, options_.depth, options_.replay.compiler};
       std::vector<ChecksResult> results(1 + checks.size());
       parallel_for(results.size(), [&](size_t i) {
         if (i > 0)
@@ -122,9 +122,11 @@ class CheckRunner {
     AccessChecks checks(analysis_,
                         shader_.passes.empty() ? folder_.capture() : *shader_.passes[pass_].capture,
                         confine);
-    const std::unique_ptr<InstrumentedRun> run = context.build(
-        checks.instrument(context.compiler, confine || options_.check_output != nullptr));
-    ChecksResult result = result_of_outcome({checks.read(context.run(*run)), {}, checks.checks()});
+    const InstrumentedAndPlain built(
+        context.replayer,
+        checks.instrument(context.compiler, confine || options_.check_output != nullptr),
+        options_.check_output && !confine ? &shader_ : nullptr);
+    ChecksResult result = result_of_outcome({checks.read(built.run->run()), {}, checks.checks()});
     if (checks.partly_checked() > 0)
       result.not_checked.push_back(
           strf("only the start of a tensor is checked against the bound range ({})",
@@ -133,10 +135,10 @@ class CheckRunner {
       result.not_checked.push_back(
           strf("the coordinates of atomic operations on a non-uniform image were not checked ({})",
                count_text(checks.unchecked_texel_accesses(), "place")));
-    if (options_.check_output)
-      context.with_replayer([&](Replayer& replayer) {
-        result.output = options_.check_output(replayer, *run, confine);
-      });
+    if (options_.check_output) {
+      const std::unique_lock lock = context.replayer.lock_device();
+      result.output = options_.check_output(context.replayer, built);
+    }
     return result;
   }
 

@@ -11,10 +11,9 @@ struct ChecksOptions {
   ReplayOptions replay;
   CheckOptions check;
   CheckDepth depth = CheckDepth::kFull;
-  // If set, the child process calls this with the shader whose indices are checked. `is_confined`
-  // says that the plain shader crashed, and that this one keeps its indices within their bounds.
-  std::function<InstrumentedResult(Replayer&, const InstrumentedRun&, bool is_confined)>
-      check_output;
+  // If set, the child process calls this with the shader whose indices are checked. If the plain
+  // shader has crashed, it is left out, and the indices are kept within their bounds.
+  std::function<InstrumentedResult(Replayer&, const InstrumentedAndPlain&)> check_output;
 };
 
 struct ChecksResult {

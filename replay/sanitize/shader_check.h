@@ -3,8 +3,6 @@
 // threads, so that the driver compiles their shaders at the same time.
 #pragma once
 
-#include <memory>
-
 #include "replay/engine/instrumented_run.h"
 #include "replay/instrument/rules.h"
 
@@ -22,29 +20,16 @@ struct CheckOutcome {
   uint64_t places = 0;  // How many places in the shader were checked.
 };
 
-// A shader and a device that holds the capture's memory. All threads may use it at once.
-class CheckContext {
- public:
-  CheckContext(Replayer& replayer, const Analysis& given, CheckDepth how_deep,
-               std::string compiler_path)
-      : analysis(given), depth(how_deep), compiler(std::move(compiler_path)), replayer_(replayer) {}
+// A shader and a device that holds the capture's memory. All threads use it at once.
+struct CheckContext {
+  const Capture& capture() const { return replayer.capture(); }
+  const gpu::PhysicalDevice& physical() const { return replayer.replay_device().physical(); }
 
-  const Capture& capture() const { return replayer_.capture(); }
-  const gpu::PhysicalDevice& physical() const { return replayer_.replay_device().physical(); }
-  // The instrumented shader must need no device feature that the plain one does not.
-  std::unique_ptr<InstrumentedRun> build(const InstrumentedShader& instrumented);
-  // Runs the shader once on the captured inputs, and returns its report buffer.
-  Words run(const InstrumentedRun& run);
-  // Calls `work` while no other check uses the device.
-  void with_replayer(const std::function<void(Replayer&)>& work);
-
+  // An instrumented shader must need no device feature that the plain one does not.
+  Replayer& replayer;
   const Analysis& analysis;
   const CheckDepth depth;
   const std::string compiler;  // For Instrumenter::finish_shader().
-
- private:
-  Replayer& replayer_;
-  std::mutex mutex_;
 };
 
 struct ShaderCheck {

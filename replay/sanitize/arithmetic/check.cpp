@@ -69,7 +69,8 @@ class StartedFaults {
       return 0U;
     }));
     store_zeros_as_output(code_, context_.analysis, context_.capture());
-    const Words report = context_.run(*context_.build(code_.finish_shader(context_.compiler)));
+    const Words report =
+        InstrumentedRun(context_.replayer, code_.finish_shader(context_.compiler)).run();
     OriginPlaces started;
     for (size_t i = 0; i < tested_.size(); ++i)
       if ((report[first_word + i / 32] >> i % 32 & 1) != 0)
@@ -124,7 +125,8 @@ void follow_started_fault(CheckContext& context, const ArithmeticFault& fault,
   const MarkRoutes routes(analysis, *rules);
   const MarkTracker tracker(code, analysis, *rules, routes, origins);
   store_zeros_as_output(code, analysis, context.capture());
-  const Words report = context.run(*context.build(code.finish_shader(context.compiler)));
+  const Words report =
+      InstrumentedRun(context.replayer, code.finish_shader(context.compiler)).run();
   bool was_lost_in_pool = false;
   for (const MarkArrival& arrival : tracker.read(report)) {
     was_lost_in_pool |= !arrival.use && !fault.is_followed_through_pools;

@@ -24,13 +24,11 @@ std::vector<uint64_t> region_addresses_of(CheckContext& context) {
   std::vector<uint64_t> addresses;
   if (!context.analysis.shader.interface.follows_device_addresses) return addresses;
   addresses.resize(context.capture().regions.size());
-  context.with_replayer([&](Replayer& replayer) {
-    for (const View& view : context.capture().views)
-      if (view.set == kAddressedSet && view.region) {
-        const RegionMemory& region = replayer.regions()[*view.region];
-        addresses[*view.region] = region.work().buffer().address() + region.start_offset();
-      }
-  });
+  for (const View& view : context.capture().views)
+    if (view.set == kAddressedSet && view.region) {
+      const RegionMemory& region = context.replayer.regions()[*view.region];
+      addresses[*view.region] = region.work().buffer().address() + region.start_offset();
+    }
   return addresses;
 }
 

@@ -17,7 +17,7 @@ class Recorder {
         shader_(shader),
         layout_(shader.layout),
         sites_(sites),
-        run_(context.build(shader.instrumented)) {}
+        run_(context.replayer, shader.instrumented) {}
 
   Recording record(uint32_t first_written) {
     const Words no_limits(kPhaseSlots, UINT32_MAX);
@@ -53,8 +53,8 @@ class Recorder {
 
  private:
   Words run(const Words& start) {
-    run_->set_report_start(start);
-    return context_.run(*run_);
+    run_.set_report_start(start);
+    return run_.run();
   }
 
   Recording log(const Words& batches, const Words& limits) {
@@ -130,7 +130,7 @@ class Recorder {
   const LoggingShader& shader_;
   const ReportLayout& layout_;
   const ShaderSites& sites_;
-  std::unique_ptr<InstrumentedRun> run_;
+  InstrumentedRun run_;
   std::vector<BatchCounts> counts_;  // From the latest log().
   std::vector<std::array<uint32_t, 2>> pairs_;
 };

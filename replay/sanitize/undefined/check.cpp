@@ -45,17 +45,17 @@ class UndefinedCheck {
     if (origin_count() == 0) return outcome;
     store_zeros_as_output(code_, analysis_, context.capture());
     InstrumentedShader instrumented = finish(context.compiler);
-    const std::unique_ptr<InstrumentedRun> run = context.build(instrumented);
+    InstrumentedRun run(context.replayer, instrumented);
     Words& initial = instrumented.report;
-    if (with_stamps_) shared_.copy_stamps(context.run(*run), initial);
+    if (with_stamps_) shared_.copy_stamps(run.run(), initial);
     for (size_t runs = 0; initial[limit_word_] > 1; ++runs) {
       if (runs == kMaxRuns) {
         outcome.not_checked.push_back(
             strf("the search for undefined values stopped after {} lines", kMaxRuns));
         break;
       }
-      run->set_report_start(initial);
-      const Words report = context.run(*run);
+      run.set_report_start(initial);
+      const Words report = run.run();
       uint32_t number = initial[limit_word_] - 1;
       while (number > 0 && record(report, number, true)[kInvocations] == 0 &&
              record(report, number, false)[kInvocations] == 0)
