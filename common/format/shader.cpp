@@ -39,4 +39,9 @@ std::vector<const Shader*> shaders_of(const Shader& shader) {
   return shaders;
 }
 
+bool is_same_dispatch(const Shader& a, const Shader& b) {
+  return a.passes.empty() && a.spirv == b.spirv && a.state == b.state && a.groups == b.groups &&
+         a.base_group == b.base_group && a.push_constants == b.push_constants;
+}
+
 }  // namespace vkr

@@ -26,6 +26,8 @@ struct Shader {
   // If there are any, the shader stands for these dispatches, and has no SPIR-V of its own. See
   // as_one_shader().
   std::vector<Pass> passes;
+  // True if the SPIR-V was rewritten so that the device's subgroup size does not matter.
+  bool has_emulated_subgroups = false;
 
   // Updates `interface`. Call it after changing the SPIR-V, the state or the names.
   void read_interface() {
@@ -49,6 +51,9 @@ struct Pass : PassCapture {
 // Returns a shader that runs the passes one after another. Its interface has the bindings of all,
 // in sets that set_in_step() numbers. Its push constants are the words on which all agree.
 Shader as_one_shader(std::string label, std::vector<Pass> passes);
+
+// Whether the two have the same code, constants and grid.
+bool is_same_dispatch(const Shader& a, const Shader& b);
 
 // The shaders of the passes, or else the shader itself.
 std::vector<const Shader*> shaders_of(const Shader& shader);

@@ -41,13 +41,12 @@ InstrumentedResult check_instrumented_output(const CaptureFolder& folder, Replay
                                              const InstrumentedAndPlain& built,
                                              const AnalysisOptions& options) {
   const InstrumentedRun& run = *built.run;
-  const std::optional<Program>& plain = built.plain;
-  const Program original = replayer.build(captured_shader(folder));
-  Checker checker(replayer, original, options.check);
+  const Program* plain = built.plain;
+  Checker checker(replayer, *built.captured, options.check);
   InstrumentedResult result;
   result.check = checker.check_once(run.program());
   result.device = device_name(replayer.replay_device().physical());
-  if (!plain) {
+  if (plain == nullptr) {
     if (result.check.passed())
       result.check = OutputCheck::not_checked("it could not be run as it is");
   } else if (!options.variant.empty() || !result.check.passed()) {
@@ -63,7 +62,7 @@ InstrumentedResult check_instrumented_output(const CaptureFolder& folder, Replay
   result.notes.add(replayer.replay_device().notes);
   result.notes.add(run.program().shader.notes);
   result.notes.add(replayer.replay_device().watchdog_notes());
-  if (options.overhead && plain)
+  if (options.overhead && plain != nullptr)
     result.overhead = measure_overhead(replayer, *plain, run.program());
   return result;
 }

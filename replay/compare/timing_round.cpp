@@ -40,7 +40,13 @@ class TimingRound {
       BoundsGuard guard(replayer_, baseline_.shader, options_.replay.compiler);
       parallel_for(variants_.size(), [&](size_t i) { check_bounds(i, guard); });
     }
-    parallel_for(variants_.size(), [&](size_t i) { build(i); });
+    const bool checks_stores = checker_ && !options_.screening.is_brief;
+    parallel_for(variants_.size() * (checks_stores ? 2 : 1), [&](size_t i) {
+      if (i < variants_.size())
+        build(i);
+      else
+        precompile_store_check(replayer_, *variants_[i - variants_.size()].shader);
+    });
     std::vector<const Program*> timed{&baseline_};
     std::vector<size_t> indices;
     for (size_t i = 0; i < variants_.size(); ++i)

@@ -193,6 +193,21 @@ Footprint find_footprint(Replayer& replayer, const Program& program, StoreCheck 
   return footprint;
 }
 
+void precompile_store_check(Replayer& replayer, const Shader& shader) {
+  // A CPU driver has no idle cores for this, and other shaders get another pipeline.
+  if (replayer.replay_device().physical().is_cpu() || !shader.passes.empty() ||
+      shader.interface.follows_device_addresses ||
+      std::ranges::any_of(shader.interface.resources, needs_shadow))
+    return;
+  try {
+    const Analysis analysis(shader);
+    if (StoreBounds bounds(analysis, replayer.capture()); !bounds.empty())
+      const InstrumentedRun discarded(replayer, bounds.instrument(false));
+  } catch (const Error&) {
+    // The check itself reports the error.
+  }
+}
+
 bool can_shadow(const spirv::Resource& resource) {
   return resource.kind == spirv::Resource::kStorageBuffer && resource.set != kAddressedSet &&
          !resource.access.escapes;

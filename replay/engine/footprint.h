@@ -30,6 +30,10 @@ enum class StoreCheck { kNone, kBounds };
 Footprint find_footprint(Replayer& replayer, const Program& program,
                          StoreCheck check = StoreCheck::kNone);
 
+// Has the driver compile that small pipeline, so that it is in the driver's cache when the shader
+// is checked. Call this on another thread while the shader itself compiles.
+void precompile_store_check(Replayer& replayer, const Shader& shader);
+
 // Whether find_shadowed_bytes() sees the accesses to this binding.
 bool can_shadow(const spirv::Resource& resource);
 // Returns the bytes that the shader accesses in this way, in the regions that it may write.

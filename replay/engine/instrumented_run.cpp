@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "common/base/parallel.h"
+#include "replay/engine/footprint.h"
+#include "replay/variant/fit.h"
 
 namespace vkr {
 
@@ -59,12 +61,15 @@ Words InstrumentedRun::run() const {
 InstrumentedAndPlain::InstrumentedAndPlain(Replayer& replayer,
                                            const InstrumentedShader& instrumented,
                                            const Shader* plain_shader) {
-  parallel_for(plain_shader != nullptr ? 2 : 1, [&](size_t i) {
-    if (i == 0)
-      run.emplace(replayer, instrumented);
-    else
-      plain.emplace(replayer.build(*plain_shader));
+  const Shader captured_one = captured_shader(replayer.folder());
+  const bool is_variant = plain_shader != nullptr && !is_same_dispatch(*plain_shader, captured_one);
+  parallel_for(is_variant ? 4 : 2, [&](size_t i) {
+    if (i == 0) run.emplace(replayer, instrumented);
+    if (i == 1) captured.emplace(replayer.build(captured_one));
+    if (i == 2) variant.emplace(replayer.build(*plain_shader));
+    if (i == 3) precompile_store_check(replayer, *plain_shader);
   });
+  if (plain_shader != nullptr) plain = is_variant ? &*variant : &*captured;
 }
 
 }  // namespace vkr

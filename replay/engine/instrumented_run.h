@@ -47,15 +47,20 @@ class InstrumentedRun {
   Program program_;
 };
 
-// An instrumented shader, and the plain one whose output it is checked against. The driver may take
-// seconds to compile either, so it gets both at once.
+// An instrumented shader, and the shaders that the check of its output needs. The driver may take
+// seconds to compile each, so it gets them all at once.
 struct InstrumentedAndPlain {
   // `plain_shader` may be null.
   InstrumentedAndPlain(Replayer& replayer, const InstrumentedShader& instrumented,
                        const Shader* plain_shader);
+  InstrumentedAndPlain(const InstrumentedAndPlain&) = delete;
+  InstrumentedAndPlain& operator=(const InstrumentedAndPlain&) = delete;
 
-  std::optional<InstrumentedRun> run;  // It is always set.
-  std::optional<Program> plain;
+  // These two are always set.
+  std::optional<InstrumentedRun> run;
+  std::optional<Program> captured;
+  std::optional<Program> variant;
+  const Program* plain = nullptr;  // One of the last two, unless `plain_shader` was null.
 };
 
 }  // namespace vkr

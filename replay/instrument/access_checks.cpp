@@ -4,6 +4,7 @@
 
 #include "common/base/text.h"
 #include "replay/instrument/address_alignment.h"
+#include "replay/instrument/integer_bounds.h"
 #include "replay/instrument/texel_bounds.h"
 
 namespace vkr {
@@ -51,7 +52,7 @@ void AccessChecks::add(Kind kind, const AccessPath& path, const std::string& nam
 }
 
 // Returns the id of the length that the step's index must stay below. Returns 0 if no check is
-// needed, because the composite has no declared length or the index is a constant within it.
+// needed, because the composite has no declared length or the index cannot pass it.
 uint32_t AccessChecks::length_of(const AccessPath& path, size_t step) {
   const spirv::Instruction& type = path.steps[step].composite;
   std::optional<uint64_t> length;
@@ -64,7 +65,10 @@ uint32_t AccessChecks::length_of(const AccessPath& path, size_t step) {
   else
     return 0;
   if (!length) return emit_index(instrumenter_, analysis_, type[3]);
-  if (analysis_.types.value(path.steps[step].index).value_or(UINT64_MAX) < *length) return 0;
+  const uint32_t index = path.steps[step].index;
+  if (analysis_.types.value(index).value_or(UINT64_MAX) < *length ||
+      integer_bound(analysis_, index, 0) < std::min(*length, kUnbounded))
+    return 0;
   return instrumenter_.constant(std::min<uint64_t>(*length, UINT32_MAX));
 }
 
@@ -107,7 +111,7 @@ void AccessChecks::check_path(const AccessPath& path) {
 
 void AccessChecks::check_address(const AccessPath& path) {
   const uint32_t alignment = required_alignment(analysis_, path);
-  if (alignment <= 1) return;
+  if (alignment <= 1 || is_aligned_by_layout(analysis_, path, alignment)) return;
   const uint32_t pointer = analysis_.at(path.place)[path.word];
   add(kDeviceAddress, path, path.name, emit_misalignment(instrumenter_, pointer, alignment),
       instrumenter_.constant(alignment));

@@ -39,6 +39,37 @@ uint32_t required_alignment(const Analysis& analysis, const AccessPath& path) {
   return std::bit_floor(std::min(alignment, kMaxCheckedAlignment));
 }
 
+bool is_aligned_by_layout(const Analysis& analysis, const AccessPath& path, uint32_t alignment) {
+  // The tensor itself must start at a multiple of this.
+  constexpr uint32_t kTensorAlignment = 16;
+  const auto& blocks = analysis.flow.blocks();
+  const spirv::Instruction root = analysis.module.definition(path.root);
+  const auto is_handed_to = [&](const spirv::Block& block) {
+    if (!block.is_entry || !analysis.flow.is_callback(block.function)) return false;
+    size_t first = block.label;
+    while (analysis.at(first - 1).op() != spv::OpFunction) --first;
+    while (analysis.flow.is_line(first)) ++first;
+    return analysis.at(first).result_id() == path.root &&
+           std::ranges::none_of(analysis.module.instructions(), [&](const auto& call) {
+             return call.op() == spv::OpFunctionCall && call[3] == block.function;
+           });
+  };
+  if (alignment > kTensorAlignment || root.op() != spv::OpFunctionParameter ||
+      std::ranges::none_of(blocks, is_handed_to))
+    return false;
+  uint64_t offsets = analysis.types.size_bytes(analysis.module.definition(root[1])[3]);
+  for (const AccessPath::Step& step : path.steps) {
+    const std::optional<uint64_t> index = analysis.types.value(step.index);
+    if (step.composite.op() == spv::OpTypeStruct)
+      offsets |=
+          analysis.module.decoration(step.composite[1], spv::DecorationOffset, index.value_or(0))
+              .value_or(1);
+    else
+      offsets |= step.stride_bytes * index.value_or(1);
+  }
+  return offsets % alignment == 0;
+}
+
 uint32_t emit_misalignment(Instrumenter& instrumenter, uint32_t pointer, uint32_t alignment) {
   const uint32_t address = instrumenter.value(spv::OpBitcast, instrumenter.uvec_type(2), {pointer});
   return instrumenter.uint_op(spv::OpBitwiseAnd,

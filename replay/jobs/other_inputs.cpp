@@ -256,11 +256,6 @@ void run_on_other_inputs(const CaptureFolder& folder, const Shader& captured,
 
 }  // namespace
 
-bool is_same_dispatch(const Shader& a, const Shader& b) {
-  return a.passes.empty() && a.spirv == b.spirv && a.state == b.state && a.groups == b.groups &&
-         a.base_group == b.base_group && a.push_constants == b.push_constants;
-}
-
 std::vector<OtherInputsResult> check_other_inputs(const CaptureFolder& folder,
                                                   const Shader& captured,
                                                   const std::vector<const Shader*>& variants,

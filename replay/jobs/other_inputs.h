@@ -17,9 +17,6 @@ struct OtherInputsResult {
   std::optional<SourcePlace> unreached_edit;
 };
 
-// Whether the two have the same code, constants and grid.
-bool is_same_dispatch(const Shader& a, const Shader& b);
-
 // Returns one result for each variant. The variants must have passed the check on the captured
 // inputs. This starts its own child processes, and throws only if it is interrupted.
 std::vector<OtherInputsResult> check_other_inputs(const CaptureFolder& folder,

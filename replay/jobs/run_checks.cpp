@@ -122,11 +122,14 @@ class CheckRunner {
     AccessChecks checks(analysis_,
                         shader_.passes.empty() ? folder_.capture() : *shader_.passes[pass_].capture,
                         confine);
-    const InstrumentedAndPlain built(
-        context.replayer,
-        checks.instrument(context.compiler, confine || options_.check_output != nullptr),
-        options_.check_output && !confine ? &shader_ : nullptr);
-    ChecksResult result = result_of_outcome({checks.read(built.run->run()), {}, checks.checks()});
+    const InstrumentedShader instrumented =
+        checks.instrument(context.compiler, confine || options_.check_output != nullptr);
+    std::optional<InstrumentedAndPlain> built;
+    if (options_.check_output)
+      built.emplace(context.replayer, instrumented, confine ? nullptr : &shader_);
+    const Words report =
+        built ? built->run->run() : InstrumentedRun(context.replayer, instrumented).run();
+    ChecksResult result = result_of_outcome({checks.read(report), {}, checks.checks()});
     if (checks.partly_checked() > 0)
       result.not_checked.push_back(
           strf("only the start of a tensor is checked against the bound range ({})",
@@ -135,9 +138,9 @@ class CheckRunner {
       result.not_checked.push_back(
           strf("the coordinates of atomic operations on a non-uniform image were not checked ({})",
                count_text(checks.unchecked_texel_accesses(), "place")));
-    if (options_.check_output) {
+    if (built) {
       const std::unique_lock lock = context.replayer.lock_device();
-      result.output = options_.check_output(context.replayer, built);
+      result.output = options_.check_output(context.replayer, *built);
     }
     return result;
   }

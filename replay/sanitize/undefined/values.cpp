@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "replay/instrument/integer_bounds.h"
+
 namespace vkr::undefined {
 
 Values::Values(const Analysis& given, Instrumenter& instrumenter)
@@ -71,11 +73,7 @@ uint32_t Values::component_type(uint32_t id) const {
 }
 
 std::optional<uint64_t> Values::constant(uint32_t id, uint32_t component) const {
-  const spirv::Instruction value = define(id);
-  const bool is_composite =
-      value.op() == spv::OpConstantComposite || value.op() == spv::OpSpecConstantComposite ||
-      (value.op() == spv::OpCompositeConstruct && value.size() == 3 + scalars_in(value[1]));
-  return analysis.types.value(is_composite ? value[size_t{3} + component] : id);
+  return constant_component(analysis, id, component);
 }
 
 uint32_t Values::emit_component(uint32_t id, uint32_t component) const {
