@@ -31,6 +31,9 @@ struct ReplayOptions {
   // Every shader runs with subgroups of this size, and building one throws if the device cannot
   // give it. With 0, the capture's size is used where the device can give it.
   uint32_t subgroup_size = 0;
+  // Where lavapipe lacks the capture's size, that size is emulated if the shader allows it. This is
+  // for a replay of which only the output matters.
+  bool emulates_subgroups = false;
 };
 
 struct CheckOptions {

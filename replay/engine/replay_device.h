@@ -48,6 +48,9 @@ class ReplayDevice {
   Shader adapt(Shader shader) const;
   // See SubgroupSize::mismatch().
   std::string subgroup_mismatch(const Shader& shader) const;
+  uint32_t subgroup_size_to_emulate(const Shader& shader) const {
+    return subgroup_size_.size_to_emulate(shader, physical_);
+  }
   // Returns a warning if a submission so far came near the limit of a GPU's watchdog.
   std::vector<std::string> watchdog_notes() const;
 

@@ -5,7 +5,9 @@
 #include "common/os/system.h"
 #include "replay/engine/descriptor_use.h"
 #include "replay/engine/input_deriver.h"
+#include "replay/engine/instrumented_run.h"
 #include "replay/engine/pass_list.h"
+#include "replay/instrument/wide_subgroups.h"
 
 namespace vkr {
 namespace {
@@ -84,7 +86,8 @@ Replayer::Shared::Shared(const CaptureFolder& capture_folder, const ReplayOption
       dirty(folder.capture().regions.size()),
       knows_outputs(!folder.capture().outputs_hashed),
       runs_only_captured_shader(std::ranges::all_of(
-          shaders, [](const Shader* shader) { return shader->label == "captured"; })) {}
+          shaders, [](const Shader* shader) { return shader->label == "captured"; })),
+      emulates_subgroups(options.emulates_subgroups) {}
 
 Replayer::Replayer(Replayer& whole, const Capture& pass, gpu::Record prelude)
     : shared_(whole.shared_), capture_(pass), prelude_(std::move(prelude)) {}
@@ -184,6 +187,24 @@ void Replayer::expect_addresses_resolve(const Shader& shader,
         shader.label == "captured" ? "captured" : "variant's", bits_of(report.subspan(8)));
 }
 
+Shader Replayer::with_emulated_subgroups(const Shader& shader) {
+  const uint32_t size = replay_device().subgroup_size_to_emulate(shader);
+  if (!shared_->emulates_subgroups || size == 0) return shader;
+  try {
+    const Analysis analysis(shader);
+    if (InstrumentedRun(*this, emulate_subgroups(analysis, size, Convergence::kChecked)).run()[0] !=
+        0)
+      throw Error::could_not("only part of a workgroup reaches a subgroup operation");
+    Shader emulated = emulate_subgroups(analysis, size, Convergence::kAssumed).shader;
+    emulated.notes.push_back(strf("subgroups of {} are emulated through shared memory", size));
+    return emulated;
+  } catch (const Error& error) {
+    Shader plain = shader;
+    plain.notes.push_back(strf("subgroups of {} could not be emulated: {}", size, error.what()));
+    return plain;
+  }
+}
+
 Program Replayer::build(const Shader& given, bool keep_representations,
                         const std::optional<gpu::Binding>& extra) {
   if (!given.passes.empty()) {
@@ -191,7 +212,7 @@ Program Replayer::build(const Shader& given, bool keep_representations,
     if (has_derived_input()) shared_->apply_derived_size(program.shader.push_constants);
     return program;
   }
-  Shader shader = replay_device().adapt(given);
+  Shader shader = replay_device().adapt(extra ? given : with_emulated_subgroups(given));
   shared_->relocation.apply(shader);
   if (has_derived_input()) shared_->apply_derived_size(shader.push_constants);
   Coverage readable = accessible_bytes(capture(), shader, &spirv::Access::read);

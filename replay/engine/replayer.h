@@ -108,6 +108,8 @@ class Replayer {
 
  private:
   void use_derived_input(const std::string& id, const std::vector<const Shader*>& shaders);
+  // Returns the shader as it is, unless ReplayOptions::emulates_subgroups applies to it.
+  Shader with_emulated_subgroups(const Shader& shader);
   void adopt_outputs_if_hashes_match();
   void expect_addresses_resolve(const Shader& shader, const std::vector<gpu::Binding>& bindings);
 
@@ -131,6 +133,7 @@ class Replayer {
     std::vector<std::atomic<bool>> dirty;
     bool knows_outputs;
     bool runs_only_captured_shader;
+    bool emulates_subgroups;
     double slowest_sliced_s = 0;
     // Gives push constants the size that the derived input has. It is empty without such an input.
     std::function<void(Bytes&)> apply_derived_size;

@@ -24,6 +24,7 @@ bool has_users_vector_width() {
 }  // namespace
 
 bool uses_subgroups(const Shader& shader) {
+  if (shader.has_emulated_subgroups) return false;
   for (const uint32_t capability : shader.interface.capabilities)
     for (const std::string& name : capability_names(capability))
       if (name.starts_with("Group") || name.starts_with("Subgroup") ||
@@ -120,6 +121,14 @@ void SubgroupSize::apply(Shader& shader, const gpu::PhysicalDevice& device) cons
   }
   state.required_subgroup_size = device.can_require_subgroup_size(size_) ? size_ : 0;
   state.stage_flags &= ~VK_PIPELINE_SHADER_STAGE_CREATE_ALLOW_VARYING_SUBGROUP_SIZE_BIT;
+}
+
+uint32_t SubgroupSize::size_to_emulate(const Shader& shader,
+                                       const gpu::PhysicalDevice& device) const {
+  const bool is_needed = device.driver_name == kLavapipe && is_beyond_lavapipe() &&
+                         !is_requested_ && std::has_single_bit(size_) &&
+                         !mismatch(shader, device).empty();
+  return is_needed ? size_ : 0;
 }
 
 std::string SubgroupSize::mismatch(const Shader& shader, const gpu::PhysicalDevice& device) const {

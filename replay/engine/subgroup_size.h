@@ -35,6 +35,8 @@ class SubgroupSize {
   // If the shader may depend on the capture's size and the device cannot give it, returns a
   // sentence that says so. Otherwise returns an empty string.
   std::string mismatch(const Shader& shader, const gpu::PhysicalDevice& device) const;
+  // The size that the shader needs emulated, because lavapipe lacks it. It is 0 if there is none.
+  uint32_t size_to_emulate(const Shader& shader, const gpu::PhysicalDevice& device) const;
 
  private:
   bool is_available(const Shader& shader, const gpu::PhysicalDevice& device) const;

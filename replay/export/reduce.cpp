@@ -257,7 +257,8 @@ void write_with_reference_outputs(const CaptureFolder& folder, const ReduceOptio
   if (!uses_original) {
     reference.isolation.driver = reference_driver(options.reference);
     reference.device.clear();
-    return write_with_replayed_outputs(folder, reference, destination);
+    reference.emulates_subgroups = true;
+    return write_with_replayed_outputs(folder, reference, destination, true);
   }
   const ScratchFolder scratch(destination.parent_path());
   write_with_replayed_outputs(with_original_shader(folder), reference, scratch.path() / "original");

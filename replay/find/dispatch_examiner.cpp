@@ -23,6 +23,7 @@ DispatchExaminer::DispatchExaminer(const FindOptions& options, Path destination)
   if (options.reference == kOriginalReference) return;
   reference_.isolation.driver = reference_driver(options.reference);
   reference_.device.clear();
+  reference_.emulates_subgroups = true;
 }
 
 // The first dispatch that differs may differ only by rounding, so that search goes on to rank all.

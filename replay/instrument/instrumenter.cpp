@@ -40,7 +40,6 @@ Instrumenter::Instrumenter(const Analysis& analysis)
   for (const spirv::Resource& resource : analysis.shader.interface.resources)
     instrumented_.binding = std::max(instrumented_.binding, resource.binding + 1);
 
-  report_variable_ = declare_report(uint_type(), 4);
   disable_unrolling();
 }
 
@@ -118,6 +117,7 @@ uint32_t Instrumenter::position_in(spv::BuiltIn which, const Groups& first, cons
 }
 
 uint32_t Instrumenter::pointer_to(uint32_t index) {
+  if (report_variable_ == 0) report_variable_ = declare_report(uint_type(), 4);
   return value(spv::OpAccessChain, pointer_type(spv::StorageClassStorageBuffer, uint_type()),
                {report_variable_, constant(0), index});
 }
@@ -145,6 +145,12 @@ uint32_t Instrumenter::atomic(spv::Op op, uint32_t index, uint32_t operand) {
 void Instrumenter::call(uint32_t function, Words arguments) {
   arguments.insert(arguments.begin(), function);
   value(spv::OpFunctionCall, type(spv::OpTypeVoid), arguments);
+}
+
+uint32_t Instrumenter::global(spv::StorageClass storage, uint32_t of_type) {
+  const uint32_t id = variable(storage, of_type);
+  if (analysis_.module.version() >= kSpirv14) interface_.insert(id);
+  return id;
 }
 
 uint32_t Instrumenter::private_words(uint32_t count) {

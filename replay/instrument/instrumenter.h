@@ -88,6 +88,8 @@ class Instrumenter : public spirv::Builder {
   void repeat(uint32_t count, const std::function<void(uint32_t)>& body) {
     loop(constant(0), constant(count), constant(1), body);
   }
+  // Declares a variable of the type in Private or Workgroup storage, and returns its id.
+  uint32_t global(spv::StorageClass storage, uint32_t of_type);
   // Declares a zero-initialised array of words in Private storage, and returns the variable's id.
   uint32_t private_words(uint32_t count);
   // Emits a pointer to one word of such an array. `index` is an id.
@@ -115,7 +117,7 @@ class Instrumenter : public spirv::Builder {
   size_t annotations_end_ = 0;
   // The memory scope of atomic operations on the report buffer.
   uint32_t scope_ = spv::ScopeDevice;
-  uint32_t report_variable_ = 0;
+  uint32_t report_variable_ = 0;  // It is declared when code first uses it.
   // The report buffer as an array of uvec4, or 0 until store_four() needs it.
   uint32_t vector_variable_ = 0;
   // The id of the function that replaces the entry point, or 0.

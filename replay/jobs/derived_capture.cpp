@@ -79,7 +79,7 @@ void write_alone(const CaptureFolder& folder, const Path& destination) {
 }
 
 void write_with_replayed_outputs(const CaptureFolder& folder, const ReplayOptions& replay,
-                                 const Path& destination) {
+                                 const Path& destination, bool is_reference) {
   // The parent owns the folder, since a child that crashes cannot remove it.
   const ScratchFolder scratch(destination.parent_path());
   process::isolated_result(replay.isolation, [&] {
@@ -88,6 +88,9 @@ void write_with_replayed_outputs(const CaptureFolder& folder, const ReplayOption
     if (!replayer.replay_device().executes())
       throw Error::could_not("this driver runs nothing, so it gives no outputs");
     const Program program = replayer.build(captured);
+    if (const std::string mismatch = replayer.replay_device().subgroup_mismatch(program.shader);
+        is_reference && !mismatch.empty())
+      throw Error::could_not("the reference cannot give the expected output: {}", mismatch);
     const Coverage written =
         folder.capture().trimmed
             ? MemoryEffects::of(program, find_footprint(replayer, program)).written
@@ -95,10 +98,11 @@ void write_with_replayed_outputs(const CaptureFolder& folder, const ReplayOption
     replayer.run_once(program, program.writable);
     DerivedCapture derived(folder, scratch.path());
     Capture& capture = derived.capture();
-    capture.pipeline = program.shader.state;
+    if (!is_reference) capture.pipeline = program.shader.state;
     capture.pipeline.specialization = folder.capture().pipeline.specialization;
     capture.lost_device = false;
     describe_replay_device(replayer.device(), capture);
+    if (is_reference) capture.device.subgroup_size = captured_subgroup_size(folder.capture());
     for (uint32_t i = 0; i < written.size(); ++i) {
       constexpr size_t kMaxPieces = 256;
       capture.regions[i].after =

@@ -36,8 +36,10 @@ void write_alone(const CaptureFolder& folder, const Path& destination);
 
 // Replays the dispatch in a child process, and writes a capture that has the outputs of that replay
 // and names its device.
+// The outputs of a reference are for another device to be tested against. The capture then keeps
+// its pipeline and its subgroup size, and this throws if the reference cannot give that size.
 void write_with_replayed_outputs(const CaptureFolder& folder, const ReplayOptions& replay,
-                                 const Path& destination);
+                                 const Path& destination, bool is_reference = false);
 
 // For a capture of a replacement, the dispatch that the application asked for. It has the
 // replacement's outputs.

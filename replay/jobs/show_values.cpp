@@ -7,6 +7,7 @@
 #include "common/vulkan/descriptor_types.h"
 #include "replay/engine/output_comparer.h"
 #include "replay/jobs/each_capture.h"
+#include "replay/jobs/in_child.h"
 #include "replay/jobs/output_dump.h"
 #include "replay/values/picture.h"
 #include "replay/values/slice.h"
@@ -27,14 +28,21 @@ struct BindingStates {
 };
 
 // Runs the shader in a child process, and leaves its outputs in the folder.
-void replay_into(const CaptureFolder& folder, const Shader& captured, const Shader& shader,
-                 const ReplayOptions& replay, const Path& outputs) {
-  process::isolated_result(replay.isolation, [&] {
+Notes replay_into(const CaptureFolder& folder, const Shader& captured, const Shader& shader,
+                  ReplayOptions replay, const Path& outputs) {
+  replay.emulates_subgroups = true;
+  return run_in_child(replay.isolation, [&] {
     Replayer replayer(folder, replay, {&captured, &shader});
     if (!replayer.replay_device().executes())
       throw Error::could_not("this driver runs nothing, so it gives no outputs");
-    dump_outputs(replayer, replayer.build(captured), replayer.build(shader), outputs);
-    return std::string();
+    const Program program = replayer.build(shader);
+    dump_outputs(replayer, replayer.build(captured), program, outputs);
+    Notes notes;
+    notes.add(program.shader.notes);
+    if (const std::string mismatch = replayer.replay_device().subgroup_mismatch(program.shader);
+        !mismatch.empty())
+      notes.add(mismatch);
+    return notes;
   });
 }
 
@@ -280,7 +288,8 @@ ShowResult show_values(const CaptureFolder& folder, VariantMaker& maker,
   const std::vector<View> views = views_to_show(capture, captured, options, result.notes);
   const ScratchFolder outputs;
   if (options.replays || !options.variant.empty()) {
-    replay_into(folder, captured, maker.make(options.variant), options.replay, outputs.path());
+    result.notes.add(
+        replay_into(folder, captured, maker.make(options.variant), options.replay, outputs.path()));
     result.variant = options.variant.empty() ? "a replay" : options.variant.label();
   }
   for (const View& view : views)

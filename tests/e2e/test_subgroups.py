@@ -1,5 +1,6 @@
 """Replay on lavapipe with the subgroup size of the capture."""
 
+import numpy
 import pytest
 
 from harness import edit_json
@@ -77,3 +78,60 @@ def test_a_variant_that_assumes_a_subgroup_size_is_suspect(system):
     (finding,) = entry["findings"]
     assert entry["status"] == "suspect" and finding["kind"] == "subgroup-size"
     assert "with subgroups of 4 on llvmpipe" in finding["message"]
+
+
+VALUES = numpy.random.default_rng(0).integers(1, 99, 256).astype("f4")
+LANES = VALUES.reshape(-1, 32)
+EMULATED = {
+    "subgroupAdd(x[i])": LANES.sum(1).repeat(32),
+    "subgroupMax(vec2(0, x[i])).y": LANES.max(1).repeat(32),
+    "subgroupClusteredMin(int(x[i]), 8)": VALUES.reshape(-1, 8).min(1).repeat(8),
+    "subgroupInclusiveAdd(x[i])": LANES.cumsum(1),
+    "subgroupExclusiveAdd(x[i])": LANES.cumsum(1) - LANES,
+    "subgroupShuffleXor(x[i], 17)": LANES[:, numpy.arange(32) ^ 17],
+    "subgroupShuffle(x[i], 31 - gl_SubgroupInvocationID)": LANES[:, ::-1],
+    "subgroupBroadcastFirst(x[i])": LANES[:, 0].repeat(32),
+    "subgroupAny(x[i] > 97)": (LANES > 97).any(1).repeat(32),
+    "subgroupElect()": numpy.arange(256) % 32 == 0,
+    "gl_SubgroupID + gl_NumSubgroups * gl_SubgroupSize": numpy.arange(256) // 32 % 2 + 64,
+}
+
+
+def create_as_on_a_gpu(bench, body, size_bytes=1024):
+    """The capture's own output is lavapipe's, and so is not what subgroups of 32 give."""
+    kinds = ["arithmetic", "clustered", "shuffle", "ballot", "vote"]
+    names = [f"KHR_shader_subgroup_{kind}" for kind in kinds]
+    spirv = bench.compile("wide", with_extensions(shader(body), *names))
+    numpy.save(bench.folder / "x.npy", VALUES)
+    buffers = ["--buffer", "0=x.npy", "--buffer", f"1=zeros:{size_bytes}"]
+    bench.vkreplay("create", "-o", "cap", "--spirv", spirv, "--groups", 4, *buffers)
+    as_if_from_a_gpu(bench, 32)
+
+
+def test_lavapipe_as_a_reference_emulates_a_gpus_subgroups(newest):
+    if newest.is_gpu:
+        pytest.skip("only lavapipe needs the emulation")
+    body = "".join(f"y[{256 * n} + i] = float({one});" for n, one in enumerate(EMULATED))
+    create_as_on_a_gpu(newest, body, 1024 * len(EMULATED))
+    shown = newest.json("show", "cap", 1, "--replay", "--npy", "values")
+    assert "subgroups of 32 are emulated through shared memory" in shown["notes"]
+    seen = numpy.load(newest.folder / "values/set0-binding1.variant.npy").reshape(-1, 256)
+    for (operation, expected), own in zip(EMULATED.items(), seen):
+        assert (own == expected.ravel()).all(), operation
+    newest.vkreplay("export", "cap", "-o", "out", "--reference", newest.driver)
+    assert (newest.folder / "out/expected.bin").read_bytes() == seen.tobytes()
+
+
+@pytest.mark.parametrize(
+    "body, cause",
+    [
+        ("if (i != 200) y[i] = subgroupAdd(x[i]);", "only part of a workgroup"),
+        ("y[i] = x[i] > 50 ? subgroupAdd(x[i]) : subgroupMax(x[i]);", "only part of a workgroup"),
+        ("y[i] = subgroupBallot(x[i] > 50).x;", "is not emulated"),
+    ],
+)
+def test_what_cannot_be_emulated_gives_no_reference(system, body, cause):
+    create_as_on_a_gpu(system, body)
+    assert cause in str(system.json("show", "cap", "--replay")["notes"])
+    done = system.vkreplay("export", "cap", "-o", "out", "--reference", system.driver, status=3)
+    assert "subgroup size 32" in done.err
