@@ -257,6 +257,9 @@ struct InApplication {
   std::optional<double> shader_share;
   // The application's GPU time with its overlap, divided by that with each dispatch alone.
   std::optional<double> overlap_ratio;
+  // From 0 to 1, how far these dispatches overlap others as the captured one does. The rest counts
+  // as running alone.
+  std::optional<double> context_weight;
 
   auto operator<=>(const InApplication&) const = default;  // NOLINT(modernize-use-nullptr)
 };

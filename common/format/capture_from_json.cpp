@@ -368,7 +368,8 @@ InApplication in_application_from_json(const Field& field) {
           real("spread").value_or(0),
           real("share"),
           real("shader_share"),
-          real("overlap_ratio")};
+          real("overlap_ratio"),
+          real("context_weight")};
 }
 
 std::map<uint32_t, Bytes> specialization_from_json(const Field& field) {

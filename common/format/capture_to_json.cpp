@@ -214,7 +214,8 @@ Json in_application_to_json(const std::optional<InApplication>& given) {
           {"spread", given->median_ns ? Json(given->spread) : Json()},
           {"share", or_null(given->share)},
           {"shader_share", or_null(given->shader_share)},
-          {"overlap_ratio", or_null(given->overlap_ratio)}};
+          {"overlap_ratio", or_null(given->overlap_ratio)},
+          {"context_weight", or_null(given->context_weight)}};
 }
 
 Json specialization_to_json(const std::map<uint32_t, Bytes>& constants) {

@@ -55,12 +55,14 @@ struct RunHead {
 // kOverlapped: it was timed together with others, and its time is a share of their total.
 // kJoinsPrevious: it was timed together with the dispatch before it.
 // kNoBarrierBefore: in the application, it directly follows another dispatch of its command buffer.
+// kTimedAcrossBarrier: it was timed together with the dispatch before it, despite a barrier.
 enum Flag : uint32_t {
   kTimed = 1,
   kReplaced = 2,
   kOverlapped = 4,
   kJoinsPrevious = 8,
-  kNoBarrierBefore = 16
+  kNoBarrierBefore = 16,
+  kTimedAcrossBarrier = 32
 };
 
 // With VKREPLAY_ALTERNATE, the flags from this bit on hold one more than the number of the folder

@@ -68,6 +68,8 @@ Settings read_settings() {
   read_variable("VKREPLAY_FIND", [&](Text text) { read_watch(text, out); });
   read_variable("VKREPLAY_PROFILE", [&](Text text) { out.profile = absolute_path(text); });
   read_variable("VKREPLAY_LIGHT", [&](Text text) { out.light = whole_number(text) != 0; });
+  read_variable("VKREPLAY_COARSE", [&](Text text) { out.coarse = whole_number(text) != 0; });
+  out.light = out.light || out.coarse;
   out.logs_ranges = !out.light;
   read_variable("VKREPLAY_SIZES", [&](Text text) { out.logs_ranges = whole_number(text) != 0; });
   read_variable("VKREPLAY_DUMP_SHADERS", [&](Text text) { out.shader_dump = absolute_path(text); });

@@ -34,8 +34,9 @@ struct Settings {
   uint64_t staging_budget_bytes = 1ULL << 30;
   DescriptorList descriptors;  // VKREPLAY_DESCRIPTORS: array elements to capture in any case.
 
-  Path profile;        // VKREPLAY_PROFILE: the log file.
-  bool light = false;  // Profile without adding barriers, so that dispatches can still overlap.
+  Path profile;         // VKREPLAY_PROFILE: the log file.
+  bool light = false;   // Profile without adding barriers, so that dispatches can still overlap.
+  bool coarse = false;  // The light mode, without timestamps at the application's barriers.
   bool logs_ranges = false;  // Log the memory that each dispatch binds.
   Path shader_dump;          // VKREPLAY_DUMP_SHADERS
   Path replace;              // VKREPLAY_REPLACE

@@ -103,7 +103,7 @@ void note_barrier(HookedDevice& device, VkCommandBuffer cmd, std::pair<uint64_t,
                   std::span<const ImageBarrier> images, bool waits) {
   device.guarded([&] {
     CommandBufferTiming& timing = device.command_buffer(cmd).timing;
-    device.profiler.end_overlap(cmd, timing);
+    if (waits || !settings().coarse) device.profiler.end_overlap(cmd, timing);
     timing.may_overlap = false;
     if (waits) timing.follows_dispatch = false;
     for (const ImageBarrier& barrier : images)

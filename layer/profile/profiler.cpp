@@ -82,7 +82,10 @@ void Profiler::begin(VkCommandBuffer cmd, const Recording& recording, CommandBuf
     append_bound_ranges(device_, recording.state, pipeline, section.arguments);
   const bool timed = section.pool.get() != VK_NULL_HANDLE && !timing.has_capture_copies;
   if (timing.open_dispatches > 0) flags |= log::kJoinsPrevious;
-  if (std::exchange(timing.may_overlap, true)) flags |= log::kNoBarrierBefore;
+  if (std::exchange(timing.may_overlap, true))
+    flags |= log::kNoBarrierBefore;
+  else if (timing.open_dispatches > 0)
+    flags |= log::kTimedAcrossBarrier;
   section.dispatches.push_back({&shape,
                                 flags | (timed ? +log::kTimed : 0),
                                 0,

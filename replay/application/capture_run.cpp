@@ -5,6 +5,7 @@
 #include "common/format/capture_writer.h"
 #include "replay/application/replacements.h"
 #include "replay/application/sequence_capture.h"
+#include "replay/measure/neighbors.h"
 #include "replay/measure/reuse.h"
 
 namespace vkr {
@@ -92,6 +93,7 @@ bool add_application_times(Capture& capture, const CapturingRun& run) {
     known.share = own->total_ns / measure::total_ns(run.rows);
     known.shader_share = shader_ns / measure::total_ns(run.rows);
     known.overlap_ratio = run.overlap_ratio;
+    if (run.overlap_ratio) known.context_weight = measure::context_weight(run.log, *own);
   }
   capture.cache_history = measure::cache_history(run.log, own->typical, capture.views);
   return true;
@@ -142,6 +144,8 @@ CapturingRun run_capturing(const CaptureRunOptions& options, const Path& output)
     note_early_end(timed.ran, run);
     run.log = std::move(timed.log);
     run.rows = rank_for_capturing(run.log, options.window);
+    if (options.adds_context)
+      for (measure::Row& row : run.rows) measure::prefer_overlapping_member(run.log, row);
     run.logged_to_end = true;
     run.ran = timed.ran;
     picks =

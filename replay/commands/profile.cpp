@@ -10,12 +10,13 @@
 namespace vkr::commands {
 namespace {
 
+void withhold_row_times(ProfileRow& out, const std::string& why) {
+  out.total_ns = out.share = out.median_ns = out.spread = out.min_ns = out.max_ns =
+      out.ns_per_invocation = NotMeasured{why};
+}
+
 void set_row_times(ProfileRow& out, const measure::Row& row, double all_ns) {
-  if (row.time.samples == 0) {
-    out.total_ns = out.share = out.median_ns = out.spread = out.min_ns = out.max_ns =
-        out.ns_per_invocation = NotMeasured{"the device gave no timestamps for it"};
-    return;
-  }
+  if (row.time.samples == 0) return withhold_row_times(out, "the device gave no timestamps for it");
   out.total_ns = row.total_ns;
   out.share = all_ns > 0 ? row.total_ns / all_ns : 0;
   out.median_ns = row.time.median;
@@ -85,17 +86,18 @@ void expect_writable(const Path& file) {
 
 log::Log read_or_record_log(const ProfileRequest& request, ProfileResult& result) {
   if (!request.log.empty()) {
-    if (!request.application.empty() || !request.shaders.empty() || request.light)
+    if (!request.application.empty() || !request.shaders.empty() || request.light || request.coarse)
       throw Error::bad_input(
-          "--log reads a run that is over, so it goes with no application, --light or "
-          "--dump-shaders");
+          "--log reads a run that is over, so it goes with no application, --light, "
+          "--coarse or --dump-shaders");
     return log::read_log(request.log);
   }
   const process::ApplicationRun run{
       request.application,
       {{"VKREPLAY_DUMP_SHADERS",
         request.shaders.empty() ? "" : absolute_path(request.shaders).string()},
-       {"VKREPLAY_SIZES", request.split.sizes || !request.light ? "1" : "0"},
+       {"VKREPLAY_SIZES", request.split.sizes || !(request.light || request.coarse) ? "1" : "0"},
+       {"VKREPLAY_COARSE", request.coarse ? "1" : ""},
        {"VKREPLAY_REPLACE", os::variable("VKREPLAY_REPLACE")}},
       request.driver,
       request.quiet_stdout};
@@ -107,6 +109,13 @@ log::Log read_or_record_log(const ProfileRequest& request, ProfileResult& result
     result.notes.add(strf("{} {}; the profile has the work that was done by then",
                           request.application[0], profiled.ran.exit.describe()));
   return std::move(profiled.log);
+}
+
+ProfileMode mode_of(const log::Log& log) {
+  if (!log.devices[0].light) return ProfileMode::kExact;
+  for (size_t i = 0; i < log.dispatches.size(); ++i)
+    if ((log.dispatches[i].flags & log::kTimedAcrossBarrier) != 0) return ProfileMode::kCoarse;
+  return ProfileMode::kLight;
 }
 
 }  // namespace
@@ -121,7 +130,7 @@ ProfileResult profile(const ProfileRequest& request) {
     throw Error::could_not("none of the {} is left after --skip and --skip-first",
                            count_text(log.dispatches.size(), "dispatch"));
   note_unsteady_times(rows, result.notes);
-  result.mode = log.devices[0].light ? ProfileMode::kLight : ProfileMode::kExact;
+  result.mode = mode_of(log);
   for (const log::Device& device : log.devices)
     if (std::ranges::count(result.devices, device_name(device.info)) == 0)
       result.devices.push_back(device_name(device.info));
@@ -149,9 +158,14 @@ ProfileResult profile(const ProfileRequest& request) {
         break;
       }
   if (rows.empty()) result.notes.add(strf("no dispatch matched {}", request.selector.describe()));
-  if (std::ranges::any_of(rows, &measure::Row::overlapped))
+  if (result.mode == ProfileMode::kCoarse) {
+    constexpr const char* kOnlyTotals = "--coarse times only whole command buffers";
+    result.notes.add(strf("{}, so the rows have no times", kOnlyTotals));
+    for (ProfileRow& row : result.rows) withhold_row_times(row, kOnlyTotals);
+  } else if (std::ranges::any_of(rows, &measure::Row::overlapped)) {
     result.notes.add(
         "dispatches with no barrier between them share their time by their invocations");
+  }
   if (log.cut_short) result.notes.add("the log ends in the middle of a block, which is left out");
   result.total_ns = all_ns;
   if (timed == 0) {

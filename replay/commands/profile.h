@@ -11,6 +11,7 @@ struct ProfileRequest {
   std::vector<std::string> application;
   Path log;  // In place of an application: a log that the layer has written by itself.
   bool light = false;
+  bool coarse = false;
   measure::Window window;
   measure::Split split;
   Selector selector;

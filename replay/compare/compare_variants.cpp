@@ -208,7 +208,7 @@ Comparison compare_variants(const CaptureFolder& folder, VariantMaker& maker,
   const StepVariants variants(folder, {}, options.replay.compiler);
   time_in_sequence(
       folder, variants, [&](size_t i) { return variants.in_place_of_step(comparer.shader(i)); },
-      options, result);
+      variants.like_steps(), options, result);
   return result;
 }
 
@@ -240,7 +240,7 @@ Comparison compare_in_place_of_steps(const CaptureFolder& folder,
   comparer.check_in_depth();
   Comparison result = comparer.finish();
   time_in_sequence(
-      folder, variants, [&](size_t i) { return shaders[i]; }, options, result);
+      folder, variants, [&](size_t i) { return shaders[i]; }, {}, options, result);
   for (VariantResult& variant : result.variants)
     if (variant.status() == VariantStatus::kWrong && scratch.empty() && folder.steps().size() > 1)
       variant.notes.add(

@@ -24,18 +24,21 @@ void Predictor::add(const Capture& capture, const std::vector<VariantResult>& va
       change.why_unknown =
           strf("the share of {} in the application is not known; `vkreplay capture --top` finds it",
                display_name(capture));
+    const auto add_part = [&](const TimeRatio& speed, double part) {
+      const double weight = part * share / (known.overlap_ratio > 0 ? *known.overlap_ratio : 1);
+      change.estimate += weight * (*speed.ratio - 1);
+      if (!speed.interval) change.interval.reset();
+      if (!change.interval) return;
+      change.interval->low += weight * (speed.interval->low - 1);
+      change.interval->high += weight * (speed.interval->high - 1);
+    };
     // What a dispatch saves by itself may be hidden by those that overlap it.
     const bool has_neighbors = variant.in_sequence && variant.in_sequence->speed.ratio;
-    const TimeRatio& speed = has_neighbors ? variant.in_sequence->speed : variant.speed;
-    const double weight = share * (has_neighbors ? variant.in_sequence->scale : 1) /
-                          (known.overlap_ratio > 0 ? *known.overlap_ratio : 1);
+    const double among = has_neighbors ? std::clamp(known.context_weight.value_or(1), 0.0, 1.0) : 0;
+    if (among > 0) add_part(variant.in_sequence->speed, among * variant.in_sequence->scale);
+    if (among < 1) add_part(variant.speed, 1 - among);
     change.allows_for_overlap |= has_neighbors || known.overlap_ratio;
     change.estimate_alone += share * (*variant.speed.ratio - 1);
-    change.estimate += weight * (*speed.ratio - 1);
-    if (!speed.interval) change.interval.reset();
-    if (!change.interval) continue;
-    change.interval->low += weight * (speed.interval->low - 1);
-    change.interval->high += weight * (speed.interval->high - 1);
   }
 }
 

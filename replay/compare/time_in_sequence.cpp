@@ -45,7 +45,8 @@ SequenceTimes time_replays(const StepVariants::Replays& replays, const Compariso
 
 void time_in_sequence(const CaptureFolder& folder, const StepVariants& variants,
                       const std::function<StepShaders(size_t)>& shaders_of_variant,
-                      const ComparisonOptions& options, Comparison& result) {
+                      std::vector<uint32_t> like_steps, const ComparisonOptions& options,
+                      Comparison& result) {
   // Steps that are further away would only add noise.
   constexpr uint32_t kReach = 24;
   const StepRange steps = folder.steps();
@@ -54,6 +55,7 @@ void time_in_sequence(const CaptureFolder& folder, const StepVariants& variants,
   if (window == steps || !result.baseline || !result.baseline->time ||
       !options.replay.input.empty())
     return;
+  std::erase_if(like_steps, [&](uint32_t step) { return !window.contains(step); });
   std::vector<VariantResult*> right;
   std::deque<StepShaders> shaders;
   std::vector<const StepShaders*> all;
@@ -66,12 +68,14 @@ void time_in_sequence(const CaptureFolder& folder, const StepVariants& variants,
   }
   if (right.empty()) return;
   try {
-    const StepVariants::Replays replays = variants.among(window, all, labels);
+    const StepVariants::Replays replays = variants.among(window, all, labels, like_steps);
     const SequenceTimes times =
         run_in_child(options.replay.isolation, [&] { return time_replays(replays, options); });
+    const double alone_ns =
+        result.baseline->time->median * static_cast<double>(1 + like_steps.size());
     for (size_t i = 0; i < right.size(); ++i)
       right[i]->in_sequence = {window.text(), times.captured_ns, times.speeds[i],
-                               times.captured_ns / result.baseline->time->median};
+                               times.captured_ns / alone_ns, like_steps};
   } catch (const Error& error) {
     os::throw_if_interrupted();
     result.notes.add(

@@ -98,7 +98,9 @@ void PassList::record_commands(VkCommandBuffer cmd, size_t index) const {
   uint64_t data_offset = 0;
   for (const QueueCommand& command : pass.source.commands) {
     if (command.kind == QueueCommand::kBarrier) record_application_barrier(cmd, command);
-    if (command.kind == QueueCommand::kWait) gpu::record_barrier(cmd);
+    // Vulkan lets two submissions overlap, but drivers finish one before they start the next.
+    if (command.kind == QueueCommand::kWait || command.kind == QueueCommand::kSubmission)
+      gpu::record_barrier(cmd);
     if (!command.to) continue;
     const RegionMemory& to = whole_.regions()[command.to->memory];
     const Range range = command.to->range;

@@ -1,6 +1,25 @@
 #include "replay/measure/neighbors.h"
 
+#include <algorithm>
+#include <cmath>
+
 namespace vkr::measure {
+namespace {
+
+// So many members from the middle of a row stand for all of them.
+constexpr size_t kOverlapSamples = 1024;
+
+std::span<const uint32_t> overlap_sample(const Row& row) {
+  const size_t count = std::min(row.members.size(), kOverlapSamples);
+  return std::span(row.members).subspan((row.members.size() - count) / 2, count);
+}
+
+// The share of the launches that its group saves: 0 for a dispatch alone, and 1/2 in a pair.
+double overlap_of(const log::Log& log, size_t dispatch) {
+  return 1 - 1 / static_cast<double>(find_neighbors(log, dispatch).overlapping.size());
+}
+
+}  // namespace
 
 Neighbors find_neighbors(const log::Log& log, size_t dispatch) {
   constexpr size_t kMaxOverlapping = 16;
@@ -26,6 +45,31 @@ Neighbors find_neighbors(const log::Log& log, size_t dispatch) {
       begin > 0 && is_on_queue(begin - 1) ? group_of(begin - 1, kMaxOfSide - 1).begin : begin,
       is_on_queue(end) ? group_of(end, kMaxOfSide - 1).end : end};
   return found;
+}
+
+void prefer_overlapping_member(const log::Log& log, Row& row) {
+  constexpr double kLeastShare = 0.2;
+  const std::span<const uint32_t> members = overlap_sample(row);
+  std::map<double, double> counts;
+  for (const uint32_t member : members) ++counts[overlap_of(log, member)];
+  const auto [overlap, count] = *std::ranges::max_element(
+      counts, {}, [](const auto& entry) { return entry.first * entry.second; });
+  if (count < kLeastShare * static_cast<double>(members.size()) ||
+      overlap == overlap_of(log, row.typical))
+    return;
+  row.typical = std::ranges::min(members, {}, [&](uint32_t member) {
+    return std::pair(overlap_of(log, member) != overlap,
+                     std::abs(int64_t{member} - int64_t{row.typical}));
+  });
+}
+
+std::optional<double> context_weight(const log::Log& log, const Row& row) {
+  const double own = overlap_of(log, row.typical);
+  if (own == 0) return std::nullopt;
+  const std::span<const uint32_t> members = overlap_sample(row);
+  double total = 0;
+  for (const uint32_t member : members) total += overlap_of(log, member);
+  return std::min(1.0, total / static_cast<double>(members.size()) / own);
 }
 
 }  // namespace vkr::measure

@@ -22,6 +22,7 @@ void TimeInSequence::fields(Fields& f) {
   f.key("captured_ns", captured_ns);
   speed.fields(f);
   f.key("scale", scale);
+  f.key_or_default("like_steps", like_steps);
 }
 
 void VariantResult::fail(const Failure& failure) {

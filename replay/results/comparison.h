@@ -53,6 +53,7 @@ struct TimeInSequence {
   TimeRatio speed;
   // Their time divided by the time that the replaced steps take alone.
   double scale = 1;
+  std::vector<uint32_t> like_steps;  // The further steps that ran the variant.
 
   void fields(Fields& f);
 };

@@ -6,8 +6,8 @@
 namespace vkr {
 
 // Exact: a barrier isolates each dispatch. Light: dispatches overlap as they do without the layer.
-enum class ProfileMode { kExact, kLight };
-inline EnumNames names_of(ProfileMode) { return {"exact", "light"}; }
+enum class ProfileMode { kExact, kLight, kCoarse };
+inline EnumNames names_of(ProfileMode) { return {"exact", "light", "coarse"}; }
 
 // The dispatches of one shape. With --split, a shape may have several rows.
 struct ProfileRow {

@@ -86,6 +86,21 @@ StepShaders StepVariants::in_place_of_step(const Shader& shader) const {
   return {{sequence_.steps[steps_.first], shader}};
 }
 
+std::vector<uint32_t> StepVariants::like_steps() const {
+  const std::vector<Step>& steps = sequence_.steps;
+  const Step& own = steps[steps_.first];
+  StepRange group = steps_;
+  while (group.first > 0 && steps[group.first].commands.empty()) --group.first;
+  while (group.last + 1 < steps.size() && steps[group.last + 1].commands.empty()) ++group.last;
+  const auto settings = [](const Step& step) {
+    return std::tie(step.shader, step.pipeline, step.groups, step.base_group, step.push_constants);
+  };
+  std::vector<uint32_t> like;
+  for (uint32_t i = group.first; i <= group.last; ++i)
+    if (i != steps_.first && settings(steps[i]) == settings(own)) like.push_back(i);
+  return like;
+}
+
 // With one shader for each step, the copies and fills between the steps stay. Otherwise the variant
 // takes their place too.
 std::vector<QueueCommand> StepVariants::commands_before(size_t index, size_t count) const {
@@ -202,7 +217,8 @@ StepShader StepVariants::bind(Shader shader, const VariantSpec& spec, uint32_t b
 
 StepVariants::Replays StepVariants::among(StepRange window,
                                           const std::vector<const StepShaders*>& variants,
-                                          const std::vector<std::string>& labels) const {
+                                          const std::vector<std::string>& labels,
+                                          const std::vector<uint32_t>& also) const {
   std::vector<View> views;
   for (const StepShaders* variant : variants)
     for (const StepShader& one : *variant)
@@ -218,6 +234,7 @@ StepVariants::Replays StepVariants::among(StepRange window,
       passes.push_back({cut.pass_of(0, one.dispatch, one.commands), one.shader});
     passes[steps_.first - window.first].commands = replaced->commands;
     passes.insert(passes.end(), replaced + steps_.size(), captured.passes.end());
+    for (const uint32_t step : also) passes[step - window.first].shader = variant->front().shader;
     for (uint32_t step = window.first; Pass & pass : passes) pass.step = step++;
     replays.variants.push_back(as_one_shader(labels[replays.variants.size()], std::move(passes)));
   }

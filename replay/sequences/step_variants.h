@@ -27,13 +27,19 @@ class StepVariants {
   // For a shader that has the bindings of the one step that it replaces.
   StepShaders in_place_of_step(const Shader& shader) const;
 
+  // The other steps that overlap that one step, and differ from it only in their memory. In the
+  // application, they would get its variant too.
+  std::vector<uint32_t> like_steps() const;
+
   // The steps of `window` on memory that all the variants fit, and each variant among those steps.
+  // The steps of `also` get each variant's first shader too.
   struct Replays {
     CaptureFolder folder;
     std::vector<Shader> variants;
   };
   Replays among(StepRange window, const std::vector<const StepShaders*>& variants,
-                const std::vector<std::string>& labels) const;
+                const std::vector<std::string>& labels,
+                const std::vector<uint32_t>& also = {}) const;
 
  private:
   VariantMaker& maker_of(uint32_t step);

@@ -90,6 +90,17 @@ def test_the_light_mode_adds_no_barrier_and_shares_overlapped_time(newest):
     assert rows[3]["total_ns"] == pytest.approx(3 * rows[1]["total_ns"])
 
 
+def test_the_coarse_mode_times_whole_command_buffers_and_gives_only_the_total(newest):
+    command = Scenario(newest).usual().submitted(1, 2, 3).submitted(4, 5).command()
+    for mode, timestamps in [("light", 7), ("coarse", 4)]:
+        options = ["--json", f"--{mode}", "--", *command]
+        done = newest.vkreplay("profile", *options, env={"LVP_CMD_DEBUG": "1"})
+        profile = json.loads(done.out)
+        assert (profile["mode"], done.err.count("WRITE_TIMESTAMP")) == (mode, timestamps)
+        assert profile["count"] == 5 and profile["total_ns"] > 0
+        assert (profile["dispatches"][0]["total_ns"] is None) == (mode == "coarse")
+
+
 @pytest.mark.parametrize("mode", [[], ["--light"]])
 def test_command_buffers_that_are_reused_or_long(both, mode):
     scenario = Scenario(both).usual().recorded(*[2] * 70, usage=REUSABLE)

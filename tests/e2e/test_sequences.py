@@ -198,6 +198,26 @@ def test_top_takes_neighbors_as_the_context_of_a_dispatch(system):
     assert {len(one["steps"]) for one in system.json("info", "plain")["captures"]} == {1}
 
 
+def test_a_prediction_allows_for_like_dispatches_that_overlap_each_other(system):
+    # Two of each three overlap. They store the same values, which the validation would report.
+    loop = "float s = a[i]; for (int n = 0; n < %d; ++n) s = s * push.factor + n;"
+    loop += "d[i] = a[i] + (s < 0 ? 2 : 1);"
+    system.env["VK_LAYER_ENABLES"] = ""
+    scenario = Steps(system, loop=kernel(loop % 1, "a", "d"))
+    command = scenario.rounds("loop double loop+ loop root", *[0.5] * 4).command()
+    system.vkreplay("capture", "-o", "set", "--top", 1, "--name", "loop", "--", *command)
+    slow = system.compile("slow", kernel(loop % 20000, "a", "d"))
+    result = system.json("compare", "set/loop-4x1x1", slow, "--quick", "--budget", 0.3)
+    [variant], known = result["variants"], result["in_application"]
+    among = variant["in_sequence"]
+    assert len(among["like_steps"]) == 1 and known["context_weight"] == pytest.approx(2 / 3)
+    alone_ns = result["baseline"]["time_ns"]["median"]
+    added_ns = 2 / 3 * among["captured_ns"] * (among["time_ratio"] - 1) / 2
+    added_ns += 1 / 3 * alone_ns * (variant["time_ratio"] - 1)
+    change = known["share"] / known["overlap_ratio"] * added_ns / alone_ns
+    assert result["predictions"][0]["time_ratio"] == pytest.approx(1 + change)
+
+
 def test_a_profile_lists_chains_with_the_command_that_captures_each(system):
     command = Steps(system).rounds("double root other", 0.1, 0.2).command()
     [chain] = system.json("profile", "--", *command)["chains"]

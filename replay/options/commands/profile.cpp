@@ -20,6 +20,9 @@ Command profile_command() {
   command.path(ValueKind::kOutputPath, "--dump-shaders", "DIR",
                "Write each compute shader to this folder, as <hash>.spv", request.shaders);
   add_light_option(command, request.light);
+  command.flag("--coarse",
+               "Measure only the total GPU time, which then includes almost no timestamps",
+               request.coarse);
   command
       .option(ValueKind::kText, "--split", "WHAT",
               "Split a shape's row by push (constants), sizes (of bindings), or push,sizes",
