@@ -42,6 +42,7 @@ foreach(kind BINDIR LIBDIR DATADIR)
 endforeach()
 
 include(scripts/dependencies.cmake)
+include(scripts/kernels.cmake)
 add_subdirectory(common)
 add_subdirectory(layer)
 add_subdirectory(replay)

@@ -1,6 +1,7 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_library(VkLayer_vkreplay MODULE ${sources})
 target_link_libraries(VkLayer_vkreplay PRIVATE vkreplay_common)
+add_kernels(VkLayer_vkreplay capture 1.0)
 # nodelete: the loader unloads a layer with each instance, but occurrences count across instances.
 target_link_options(VkLayer_vkreplay PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map

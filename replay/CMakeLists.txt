@@ -25,7 +25,7 @@ target_include_directories(vkreplay_core SYSTEM PRIVATE ${SPIRV_TOOLS_HEADERS} $
   ${PNG_HEADERS})
 target_link_libraries(vkreplay_core PUBLIC
   vkreplay_gpu ${SPIRV_TOOLS_LIBRARY} ${MUPARSER_LIBRARY} ${LIBARCHIVE_LIBRARY} ${PNG_LIBRARY} ${ZLIB_LIBRARY})
-add_subdirectory(engine/kernels)
+add_kernels(vkreplay_core engine/kernels 1.1)
 
 # A file in options/commands/ is all that puts a command in the program's table.
 file(GLOB command_files RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/options/commands options/commands/*.cpp)

@@ -24,7 +24,7 @@ else
   echo "actionlint is skipped: it comes from micromamba, which is not on the PATH"
 fi
 echo "clang-tidy"
-# The engine and the examples include shaders that the build compiles.
+# The layer, the engine and the examples include shaders that the build compiles.
 scripts/build.sh build-lint -DVKREPLAY_WERROR=ON -- \
   vkreplay_kernels matvec vkreplay-example
 sed -n 's/^ *"file": "\(.*\)",\?$/\1/p' build-lint/compile_commands.json | sort -u |

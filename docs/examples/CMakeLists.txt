@@ -17,7 +17,6 @@ function(add_example name folder)
 endfunction()
 
 add_example(matvec examples)
-# The tutorial's. Its shader carries its source, so that it serves without the checkout.
 # The example that the tutorial uses. Its shader embeds its source (-g), so the tutorial works
 # without the checkout.
 add_example(vkreplay-example ${CMAKE_INSTALL_BINDIR} -g)

@@ -149,9 +149,11 @@
   X(GetBufferMemoryRequirements, "")  \
   X(InvalidateMappedMemoryRanges, "") \
   X(CmdSetEvent, "")                  \
+  X(CreateDescriptorPool, "")         \
   X(CreateEvent, "")                  \
   X(DestroyEvent, "")                 \
   X(GetEventStatus, "")               \
+  X(ResetEvent, "")                   \
   X(CreateFence, "")                  \
   X(DestroyFence, "")                 \
   X(ResetFences, "")                  \

@@ -11,14 +11,17 @@ namespace {
 
 class Assembler {
  public:
-  Assembler(Device& device, const CapturePlan& plan, Resolution descriptors, const Staging& staging)
+  Assembler(Device& device, const CapturePlan& plan, Resolution late, const Staging& staging)
       : device_(device),
         plan_(plan),
         snapshot_(plan.snapshot),
         staging_(staging),
-        descriptors_(std::move(descriptors.descriptors)),
-        missing_(std::move(descriptors.missing)),
-        out_{plan.capture} {}
+        descriptors_(plan.fixed.descriptors),
+        missing_(plan.fixed.missing),
+        out_{plan.capture} {
+    std::ranges::move(late.descriptors, std::back_inserter(descriptors_));
+    missing_.add(late.missing);
+  }
 
   AssembledCapture assemble() {
     if (plan_.grid.buffer)
@@ -314,9 +317,9 @@ class Assembler {
 
 }  // namespace
 
-AssembledCapture assemble(Device& device, const CapturePlan& plan, Resolution descriptors,
+AssembledCapture assemble(Device& device, const CapturePlan& plan, Resolution late,
                           const Staging& staging) {
-  return Assembler(device, plan, std::move(descriptors), staging).assemble();
+  return Assembler(device, plan, std::move(late), staging).assemble();
 }
 
 }  // namespace vkr::layer

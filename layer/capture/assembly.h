@@ -20,10 +20,10 @@ struct AssembledCapture {
   std::vector<Contents> contents;  // One for each region.
 };
 
-// Call this after the GPU has made the copies. `descriptors` is the result of
-// DispatchCopies::descriptors_at_submission(). Throws if a binding that is not an array
+// Call this after the GPU has made the copies. `late` is the result of
+// DispatchCopies::late_descriptors(). Throws if a binding that is not an array
 // refers to a resource that was not copied.
-AssembledCapture assemble(Device& device, const CapturePlan& plan, Resolution descriptors,
+AssembledCapture assemble(Device& device, const CapturePlan& plan, Resolution late,
                           const Staging& staging);
 
 }  // namespace vkr::layer

@@ -144,19 +144,27 @@ std::shared_ptr<DispatchCopies> CaptureCandidates::make_copies(Device& device,
       return std::make_shared<DispatchCopies>(device, "");
     if (!is_within_watch_limit(dispatch.shape)) throw Error(kCouldNot, kPastWatchLimit);
   }
-  CapturePlan plan = plan_capture(device, recording, dispatch.grid, dispatch.replaced);
+  std::shared_ptr<const CapturePlan> plan =
+      dispatch.plans.plan(device, recording, dispatch.grid, dispatch.replaced);
   std::unique_ptr<StagingReservation> reservation;
   if (settings().watches()) {
-    reservation = reserve_for_watching(plan.cost_bytes(), dispatch.readbacks);
+    reservation = reserve_for_watching(plan->cost_bytes(), dispatch.readbacks);
   } else if (likelihood != Likelihood::kExpected) {
     const bool possible = likelihood == Likelihood::kPossible;
-    reservation = reserve_staging(plan.cost_bytes(),
+    reservation = reserve_staging(plan->cost_bytes(),
                                   settings().staging_budget_bytes / (possible ? 1 : 32), possible);
     if (!reservation) return nullptr;
   }
+  const auto make_staging = [&] {
+    if (settings().seeks_nans() && !recording.simultaneous())
+      if (std::optional<Staging> filtered = dispatch.nan_filter.make_staging(*plan))
+        return std::move(*filtered);
+    return Staging(device, plan->snapshot.slot_sizes(),
+                   settings().captures_many() ? &dispatch.pool : nullptr);
+  };
+  Staging staging = make_staging();
   return std::make_shared<DispatchCopies>(device, std::move(plan), std::move(reservation),
-                                          recording,
-                                          settings().captures_many() ? &dispatch.pool : nullptr);
+                                          recording, std::move(staging));
 }
 
 void CaptureCandidates::execute(CaptureCandidates& secondary, size_t first_command) {

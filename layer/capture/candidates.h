@@ -7,6 +7,8 @@
 #include <memory>
 
 #include "layer/capture/dispatch_copies.h"
+#include "layer/capture/nan_filter.h"
+#include "layer/capture/plan_cache.h"
 #include "layer/gpu/readback_thread.h"
 
 namespace vkr::layer {
@@ -16,7 +18,9 @@ struct RecordedDispatch {
   Shape& shape;
   const Grid& grid;
   const OwnDispatch* replaced;  // Null unless a replacement runs. See Settings::captures_many().
+  PlanCache& plans;
   StagingPool& pool;
+  NanFilter& nan_filter;
   ReadbackThread& readbacks;
 };
 

@@ -44,7 +44,7 @@ class Refusals {
 // A selected dispatch, from its submission until its copies are read.
 struct PendingCapture {
   SelectedDispatch selected;
-  Resolution descriptors;
+  Resolution late_descriptors;
   // If the command buffer can be submitted again while it is pending, that would overwrite the
   // copies before they are read. They are therefore copied once more, into staging memory that
   // only one readback uses.
@@ -65,7 +65,7 @@ PendingCapture prepare_capture(Device& device, const SelectedDispatch& selected)
         "label was opened later). Select it more narrowly with --shader and --groups, or raise "
         "VKREPLAY_STAGING_MB",
         settings().count > 1 ? "in the sequence" : strf("occurrence {}", selected.occurrence));
-  PendingCapture pending{selected, selected.copies->descriptors_at_submission()};
+  PendingCapture pending{selected, selected.copies->late_descriptors()};
   if (selected.in_device_group_batch)
     throw Error::could_not("it is submitted with VkDeviceGroupSubmitInfo, which is not supported");
   if (selected.inherits_condition)
@@ -75,7 +75,7 @@ PendingCapture prepare_capture(Device& device, const SelectedDispatch& selected)
         "its secondary command buffer is executed again in the same primary command buffer, "
         "which is not supported; select the last of those occurrences");
   if (selected.copies->repeats())
-    pending.saved.emplace(selected.copies->plan().snapshot.make_staging(device));
+    pending.saved.emplace(device, selected.copies->plan().snapshot.slot_sizes());
   selected.copies->is_read = !pending.saved;
   return pending;
 }
@@ -101,13 +101,16 @@ bool collect_capture(Device& device, PendingCapture& pending, Readback::Outcome 
   } catch (const Error&) {
     if (!stopped) throw;
   }
+  if (stopped && staging.is_filtered())
+    throw Error::could_not("the device was lost before its output was examined");
   if (stopped && !pending.was_copied(Snapshot::kBefore))
     throw Error::could_not("the device {} before it ran{}",
                            outcome == Readback::kStuck ? "stopped answering" : "was lost",
                            outcome == Readback::kStuck ? "" : " (VK_ERROR_DEVICE_LOST)");
   if (outcome == Readback::kRanNothing && settings().watches())
     throw Error::could_not("the driver runs nothing");
-  AssembledCapture assembly = assemble(device, plan, std::move(pending.descriptors), staging);
+  if (staging.is_filtered() && !NanFilter::has_passed_on(staging)) return true;
+  AssembledCapture assembly = assemble(device, plan, std::move(pending.late_descriptors), staging);
   assembly.capture.ran = outcome != Readback::kRanNothing;
   assembly.capture.lost_device = stopped && !pending.was_copied(Snapshot::kAfter);
   if (assembly.capture.lost_device && outcome == Readback::kStuck)
@@ -151,8 +154,9 @@ class StuckDetector {
 }  // namespace
 
 void start_collecting(Device& device, uint32_t family, std::vector<SelectedDispatch>& selected,
-                      ReadbackThread& thread, std::list<Readback>& readbacks) {
+                      NanFilter& filter, ReadbackThread& thread, std::list<Readback>& readbacks) {
   const auto all = std::make_shared<std::vector<PendingCapture>>();
+  all->reserve(selected.size());
   Refusals refusals;
   std::erase_if(selected, [&](const SelectedDispatch& one) {
     try {
@@ -182,9 +186,16 @@ void start_collecting(Device& device, uint32_t family, std::vector<SelectedDispa
     for (const PendingCapture& pending : *all) failed.add(pending.selected, reason);
   };
   const auto record = [&](VkCommandBuffer cmd) {
-    for (const PendingCapture& pending : *all)
-      if (pending.saved)
-        record_saving(device, cmd, pending.selected.copies->staging(), *pending.saved);
+    std::vector<NanFilter::Job> jobs;
+    for (const PendingCapture& pending : *all) {
+      const DispatchCopies& copies = *pending.selected.copies;
+      if (pending.saved) record_saving(device, cmd, copies.staging(), *pending.saved);
+      if (copies.staging().is_filtered())
+        jobs.push_back(
+            {copies.plan(), copies.staging(),
+             seeks_only_changes(*pending.selected.shape, !copies.plan().fixed.missing.empty())});
+    }
+    filter.record(cmd, jobs);
   };
   try {
     thread.start();

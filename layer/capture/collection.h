@@ -12,6 +12,6 @@ namespace vkr::layer {
 // Dispatches that cannot be captured are reported, and removed from `selected`. If none is left,
 // nothing is appended.
 void start_collecting(Device& device, uint32_t family, std::vector<SelectedDispatch>& selected,
-                      ReadbackThread& thread, std::list<Readback>& readbacks);
+                      NanFilter& filter, ReadbackThread& thread, std::list<Readback>& readbacks);
 
 }  // namespace vkr::layer

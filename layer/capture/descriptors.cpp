@@ -93,7 +93,7 @@ class Resolver {
     if (!buffer->memory) return false;
 
     const uint64_t room = buffer->size_bytes - std::min(offset, buffer->size_bytes);
-    const Format* format = find_format(view.format);
+    const Format* format = is_texel_descriptor(view.type) ? find_format(view.format) : nullptr;
     if (is_texel_descriptor(view.type) && format == nullptr)
       return refuse("buffer", "has a format that vkreplay does not know");
     if (range == VK_WHOLE_SIZE) range = room - (format != nullptr ? room % format->block_bytes : 0);
@@ -177,6 +177,11 @@ void MissingList::add(uint32_t set, uint32_t binding, Range elements, const std:
     ranges.back().end = elements.end;
   else
     ranges.push_back(elements);
+}
+
+void MissingList::add(const MissingList& other) {
+  for (const auto& [key, ranges] : other.elements_)
+    std::ranges::copy(ranges, std::back_inserter(elements_[key]));
 }
 
 void MissingList::append_to(std::vector<MissingDescriptors>& all) const {

@@ -90,6 +90,8 @@ class MissingList {
   void add(const View& view, const std::string& reason) {
     add(view.set, view.binding, {view.element, view.element + 1ULL}, reason);
   }
+  void add(const MissingList& other);
+  bool empty() const { return elements_.empty(); }
   void append_to(std::vector<MissingDescriptors>& all) const;
 
  private:

@@ -6,19 +6,19 @@
 namespace vkr::layer {
 
 void DispatchCopies::record(VkCommandBuffer cmd, Snapshot::Moment moment) const noexcept {
-  if (staging_) device_.guarded([&] { plan_.snapshot.record(device_, cmd, *staging_, moment); });
+  if (staging_) device_.guarded([&] { plan_->snapshot.record(device_, cmd, *staging_, moment); });
 }
 
-Resolution DispatchCopies::descriptors_at_submission() const {
+Resolution DispatchCopies::late_descriptors() const {
   if (!staging_) throw Error::could_not("{}", refusal_);
-  Resolution all = plan_.fixed;
+  Resolution all;
   const std::lock_guard lock(device_.resource_mutex);
-  for (const BoundResource& bound : plan_.late_bindings) {
+  for (const BoundResource& bound : plan_->late_bindings) {
     if (bound.set && bound.is_inline())
       all.descriptors.push_back(
           resolve_inline_block(bound, bound.set->read_inline(bound.declared.binding)));
     else if (bound.set)
-      resolve(device_, plan_.addressed, bound, {}, all);
+      resolve(device_, plan_->addressed, bound, {}, all);
   }
   return all;
 }

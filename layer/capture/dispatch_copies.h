@@ -10,26 +10,27 @@ namespace vkr::layer {
 // the staging memory that they write. It must live for as long as that command buffer can run.
 class DispatchCopies {
  public:
-  // `reservation` is null for copies that do not count against the budget. `pool` may be null.
-  DispatchCopies(Device& device, CapturePlan plan, std::unique_ptr<StagingReservation> reservation,
-                 const Recording& recording, StagingPool* pool)
+  // `reservation` is null for copies that do not count against the budget.
+  DispatchCopies(Device& device, std::shared_ptr<const CapturePlan> plan,
+                 std::unique_ptr<StagingReservation> reservation, const Recording& recording,
+                 Staging staging)
       : device_(device),
         reservation_(std::move(reservation)),
         plan_(std::move(plan)),
         repeats_(recording.simultaneous()),
         runs_once_(recording.one_time()),
-        staging_(plan_.snapshot.make_staging(device, pool)) {}
+        staging_(std::move(staging)) {}
   // For a dispatch that cannot be captured. It records nothing, and only keeps the reason. Without
   // a reason, the user has asked to leave the dispatch out.
   DispatchCopies(Device& device, std::string refusal)
       : device_(device), refusal_(std::move(refusal)) {}
 
   void record(VkCommandBuffer cmd, Snapshot::Moment moment) const noexcept;
-  // Returns the fixed descriptors, and the update-after-bind ones as they are at this moment.
+  // Returns the update-after-bind descriptors as they are at this moment.
   // Throws if the dispatch cannot be captured.
-  Resolution descriptors_at_submission() const;
+  Resolution late_descriptors() const;
 
-  const CapturePlan& plan() const { return plan_; }
+  const CapturePlan& plan() const { return *plan_; }
   // Whether the command buffer may be submitted again while it is pending.
   bool repeats() const { return repeats_; }
   bool is_left_out() const { return !staging_ && refusal_.empty(); }
@@ -45,7 +46,7 @@ class DispatchCopies {
   Device& device_;
   std::string refusal_;
   std::unique_ptr<StagingReservation> reservation_;
-  CapturePlan plan_;
+  std::shared_ptr<const CapturePlan> plan_;
   bool repeats_ = false;
   bool runs_once_ = false;
   std::optional<Staging> staging_;

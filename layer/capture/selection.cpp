@@ -11,12 +11,10 @@
 namespace vkr::layer {
 namespace {
 
-// Counts the dispatch on its queue.
-QueuePosition next_position(const Device& device, Queue& queue, Shape& shape) {
+uint64_t queue_identity(const Device& device, const Queue& queue) {
   const uint64_t identity[] = {os::this_process_id(), reinterpret_cast<uint64_t>(&device),
                                queue.id};
-  return {hash_of(bytes_at(identity, sizeof identity)) >> 12, queue.dispatches++,
-          (*shape.key_count)++, std::exchange(queue.commands, {})};
+  return hash_of(bytes_at(identity, sizeof identity)) >> 12;
 }
 
 // Returns the dispatch's occurrence if it is to be captured.
@@ -43,6 +41,9 @@ std::vector<SelectedDispatch> count_and_select(Device& device, Queue& queue,
   std::vector<SelectedDispatch> all;
   candidates.withdraw_unsubmitted();
   if (settings().notes_commands) tell_other_queues(device, queue, recording);
+  const uint64_t identity = settings().captures_many() ? queue_identity(device, queue) : 0;
+  std::shared_ptr<const Labels> queue_labels;
+  std::shared_ptr<const Labels> command_labels;
   std::map<const DispatchCopies*, size_t> selected_with;
   for (size_t index = 0; index < recording.commands().size(); ++index) {
     const RecordedCommand& command = recording.commands()[index];
@@ -53,6 +54,7 @@ std::vector<SelectedDispatch> count_and_select(Device& device, Queue& queue,
         device.open_label(queue.command_labels, command.label);
       else
         device.close_label(queue.command_labels);
+      if (!command.other) command_labels.reset();
       continue;
     }
     const std::shared_ptr<DispatchCopies> copies = candidates.copies_of(index);
@@ -66,17 +68,21 @@ std::vector<SelectedDispatch> count_and_select(Device& device, Queue& queue,
     count_submitted(shape, matched, inner.empty() ? nullptr : &inner.back()->text);
     if (!settings().captures()) continue;
     std::optional<QueuePosition> position;
-    if (settings().captures_many()) position = next_position(device, queue, shape);
+    if (settings().captures_many())
+      position = {identity, queue.dispatches++, (*shape.key_count)++,
+                  std::exchange(queue.commands, {})};
     const std::optional<uint64_t> occurrence = select_dispatch(queue, shape, matched, position);
     if (!occurrence || (copies && copies->is_left_out())) continue;
     if (copies) selected_with[copies.get()] = all.size();
+    if (!queue_labels) queue_labels = std::make_shared<Labels>(queue.queue_labels);
+    if (!command_labels) command_labels = std::make_shared<Labels>(queue.command_labels);
     all.push_back({.shape = &shape,
                    .copies = copies,
                    .occurrence = *occurrence,
+                   .queue_labels = queue_labels,
+                   .command_labels = command_labels,
                    .position = std::move(position),
                    .inherits_condition = command.inherits_condition});
-    for (const Labels* labels : {&queue.queue_labels, &queue.command_labels})
-      for (const auto& label : *labels) all.back().labels.push_back(label->text);
   }
   if (settings().count > 1 && !all.empty()) expect_steps(recording.family(), queue.steps_left);
   return all;

@@ -10,7 +10,9 @@ struct SelectedDispatch {
   Shape* shape = nullptr;
   std::shared_ptr<DispatchCopies> copies;  // Null if none were recorded for it.
   uint64_t occurrence = 0;
-  std::vector<std::string> labels;  // The outermost label is first.
+  // Many dispatches share these, since an application may have dozens open.
+  std::shared_ptr<const Labels> queue_labels;
+  std::shared_ptr<const Labels> command_labels;
 
   std::optional<QueuePosition> position;
 

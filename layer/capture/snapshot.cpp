@@ -214,13 +214,13 @@ uint64_t Snapshot::staging_bytes() const {
   return total;
 }
 
-Staging Snapshot::make_staging(Device& device, StagingPool* pool) const {
+std::vector<uint64_t> Snapshot::slot_sizes() const {
   std::vector<uint64_t> sizes_bytes;
   for (const Area& area : areas_) sizes_bytes.push_back(area.range.size());
   for (const Area& area : areas_)
     for (const Range& part : area.copied_after) sizes_bytes.push_back(part.size());
   sizes_bytes.push_back(2 * sizeof token_);
-  return {device, sizes_bytes, pool};
+  return sizes_bytes;
 }
 
 void Snapshot::record(const Device& device, VkCommandBuffer cmd, const Staging& staging,
@@ -228,7 +228,10 @@ void Snapshot::record(const Device& device, VkCommandBuffer cmd, const Staging& 
   const Staging::Slot& marks = staging.slots().back();
   // A search for NaNs copies around every dispatch, and does without the tokens and their barriers.
   const bool has_tokens = !settings().seeks_nans() || areas_.size() > memory_areas_;
-  record_full_barrier(device, cmd);
+  if (staging.is_filtered())
+    record_device_barrier(device, cmd);
+  else
+    record_full_barrier(device, cmd);
   if (moment == kBefore && has_tokens) {
     device.next.CmdFillBuffer(cmd, marks.buffer, marks.offset, marks.bytes.size(), 0);
     // The copies do not write the padding between the parts of an image, so it is cleared.
@@ -252,6 +255,8 @@ void Snapshot::record(const Device& device, VkCommandBuffer cmd, const Staging& 
     for (const Range& part : area.copied_after)
       record_area_copy(device, cmd, area, part, staging.slots()[slot++]);
   }
+  // The filter has a barrier of its own before it reads the copies.
+  if (staging.is_filtered()) return record_wait_for_transfers(device, cmd);
   record_full_barrier(device, cmd);
   if (!has_tokens) return;
   device.next.CmdFillBuffer(cmd, marks.buffer, marks.offset + moment * sizeof token_, sizeof token_,

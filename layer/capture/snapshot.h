@@ -47,10 +47,11 @@ class Snapshot {
   // The size of the memory that is copied, and of the staging memory that the copies need.
   uint64_t size_bytes() const;
   uint64_t staging_bytes() const;
+  bool retains_resources() const { return !retained_resources_.empty(); }
   const std::vector<Area>& areas() const { return areas_; }
-  // Allocates a slot for each area, one for each part that is copied again, and a last slot for two
-  // tokens.
-  Staging make_staging(Device& device, StagingPool* pool = nullptr) const;
+  // The staging memory has a slot for each area, one for each part that is copied again, and a last
+  // slot for two tokens.
+  std::vector<uint64_t> slot_sizes() const;
   void record(const Device& device, VkCommandBuffer cmd, const Staging& staging,
               Moment moment) const;
   // Whether the GPU finished the copies of that moment, the last time that it ran them.

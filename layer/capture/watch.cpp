@@ -5,7 +5,6 @@
 #include <thread>
 
 #include "common/os/deadline.h"
-#include "common/spirv/block_fields.h"
 #include "layer/base/settings.h"
 
 namespace vkr::layer {
@@ -17,23 +16,6 @@ double watched_s() {
 }
 
 bool is_past_limit() { return watched_s() > settings().skip_s + settings().watch_limit_s; }
-
-const std::vector<spirv::BlockField>& stored_floats(const CapturePlan& plan, const View& view) {
-  using Key = std::tuple<std::string, spirv::Specialization, uint32_t, uint32_t, VkFormat>;
-  static auto* const known = new std::map<Key, std::vector<spirv::BlockField>>();
-  static auto* const mutex = new std::mutex();
-  const PipelineState& state = plan.capture.pipeline;
-  const std::lock_guard lock(*mutex);
-  const auto [entry, is_new] = known->try_emplace(
-      {plan.code->hash, state.specialization, view.set, view.binding, view.format});
-  if (is_new) {
-    const spirv::Module module(plan.code->words, "the shader");
-    entry->second = spirv::float_fields(module, spirv::Types(module, state.specialization),
-                                        *plan.interface->find(view.set, view.binding), view.format,
-                                        &spirv::Access::written);
-  }
-  return entry->second;
-}
 
 // A quick test for a float of any width whose exponent has all bits set. It looks at every
 // 16-bit half, and so is also true for many other values.
@@ -77,6 +59,25 @@ bool has_sought_value(const AssembledCapture::Contents& contents, const View& vi
 
 }  // namespace
 
+const std::vector<spirv::BlockField>& stored_floats(const CapturePlan& plan, const View& view) {
+  using Key = std::tuple<std::string, spirv::Specialization, uint32_t, uint32_t, VkFormat>;
+  static auto* const known = new std::map<Key, std::vector<spirv::BlockField>, std::less<>>();
+  static auto* const mutex = new std::mutex();
+  const PipelineState& state = plan.capture.pipeline;
+  const auto key =
+      std::tie(plan.code->hash, state.specialization, view.set, view.binding, view.format);
+  const std::lock_guard lock(*mutex);
+  if (const auto found = known->find(key); found != known->end()) return found->second;
+  const spirv::Module module(plan.code->words, "the shader");
+  return (*known)[key] = spirv::float_fields(module, spirv::Types(module, state.specialization),
+                                             *plan.interface->find(view.set, view.binding),
+                                             view.format, &spirv::Access::written);
+}
+
+bool seeks_only_changes(const Shape& shape, bool lacks_inputs) {
+  return shape.handed_over > 0 || lacks_inputs;
+}
+
 bool is_skipped(uint64_t earlier) {
   return watched_s() < settings().skip_s || earlier < settings().skip_first;
 }
@@ -92,9 +93,7 @@ WatchVerdict judge_watched(const AssembledCapture& assembly, const CapturePlan& 
   const uint64_t allowed = settings().seeks_nans() ? 4 : 1;
   if (settings().watch == Watch::kHang) return WatchVerdict::kClean;
   if (settings().seeks_nans()) {
-    // A NaN may have been stored over an equal one, which only a replay can tell. That is tried
-    // once for each shape.
-    const bool only_changed = shape.handed_over > 0 || !assembly.capture.missing.empty();
+    const bool only_changed = seeks_only_changes(shape, !assembly.capture.missing.empty());
     const auto is_suspect = [&](const View& view) {
       return view.region && is_writable_descriptor(view.type) &&
              std::ranges::any_of(stored_floats(plan, view), [&](const spirv::BlockField& field) {

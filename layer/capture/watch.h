@@ -2,6 +2,7 @@
 // which of them are worth a capture, which the program then examines.
 #pragma once
 
+#include "common/spirv/block_fields.h"
 #include "layer/capture/assembly.h"
 #include "layer/state/shapes.h"
 
@@ -15,6 +16,13 @@ bool is_skipped(uint64_t earlier);
 
 // Whether the time limit allows copies for another dispatch of the shape. It counts the dispatch.
 bool is_within_watch_limit(Shape& shape);
+
+// The floats that the shader may store through the view.
+const std::vector<spirv::BlockField>& stored_floats(const CapturePlan& plan, const View& view);
+
+// Whether a NaN counts only if the dispatch changed its bits. It may have been stored over an equal
+// one, which only a replay with all inputs can tell. That is tried once for each shape.
+bool seeks_only_changes(const Shape& shape, bool lacks_inputs);
 
 enum class WatchVerdict { kClean, kHandOver, kPastLimit };
 

@@ -93,7 +93,8 @@ void write_capture(const Device& device, const CapturePlan& plan, AssembledCaptu
         "replay may lose the device again");
   else
     expect_inputs_unchanged(assembly);
-  capture.labels = selected.labels;
+  for (const Labels* labels : {selected.queue_labels.get(), selected.command_labels.get()})
+    for (const auto& label : *labels) capture.labels.push_back(label->text);
   capture.occurrence = selected.occurrence;
 
   const Path parent = settings().each || settings().captures_many()

@@ -13,5 +13,9 @@ struct Device;
 // later commands and to the host.
 void record_full_barrier(const Device& device, VkCommandBuffer cmd,
                          std::span<const VkImageMemoryBarrier> images = {});
+// The same, but not for the host, which spares the GPU a flush of its caches.
+void record_device_barrier(const Device& device, VkCommandBuffer cmd);
+// Only keeps later commands from overwriting what earlier transfers still read.
+void record_wait_for_transfers(const Device& device, VkCommandBuffer cmd);
 
 }  // namespace vkr::layer

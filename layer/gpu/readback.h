@@ -4,11 +4,9 @@
 #include <functional>
 #include <string>
 
-#include "common/vulkan/owned.h"
+#include "layer/state/device.h"
 
 namespace vkr::layer {
-
-struct Device;
 
 // A command buffer that the layer inserts into one of the application's submissions, with a
 // callback that runs on the host after the GPU has executed it.
@@ -30,13 +28,13 @@ class Readback {
            std::function<void(Outcome)> on_done,
            std::function<void(const std::string&)> on_failure);
 
-  VkCommandBuffer cmd() const { return cmd_; }
+  VkCommandBuffer cmd() const { return objects_.front().cmd; }
   // Call this right after the submission that holds cmd(), in the same hook, while this thread
   // still holds the Queue's mutex.
   void submitted(VkQueue queue, VkResult result) noexcept;
 
   // Calls a callback if the outcome is known. Returns whether the GPU has finished with this
-  // readback's objects, so that it can be destroyed.
+  // readback's objects. The readback must then be destroyed.
   bool poll() noexcept;
   // Calls `on_failure`, unless the readback is settled.
   void abandon(const std::string& reason) noexcept;
@@ -47,16 +45,13 @@ class Readback {
   std::function<bool()> is_stuck;
 
  private:
+  void try_to_settle(VkResult fence) noexcept;
+
   Device& device_;
   std::function<void(Outcome)> on_done_;
   std::function<void(const std::string&)> on_failure_;
-  Owned<VkCommandPool> pool_;
-  VkCommandBuffer cmd_ = VK_NULL_HANDLE;
-  // The event shows that the data is ready, and is set before the application can learn that its
-  // work is done. The fence shows that the objects can be destroyed. It may signal much later,
-  // because it also waits for the rest of the submission.
-  Owned<VkEvent> event_;
-  Owned<VkFence> fence_;
+  // It has one element, which moves to and from Device::spare_readbacks without an allocation.
+  std::list<ReadbackObjects> objects_;
   VkResult submit_result_ = VK_SUCCESS;
   bool settled_ = false;
 };

@@ -20,7 +20,8 @@ void ReadbackThread::add(std::list<Readback>& readbacks) noexcept {
   const std::lock_guard lock(mutex_);
   if (!stopping_) unsettled_ += readbacks.size();
   incoming_.splice(incoming_.end(), readbacks);
-  changed_.notify_all();
+  // Otherwise it soon polls anyway, and waking a thread takes as long as a submission.
+  if (is_idle_) changed_.notify_all();
 }
 
 void ReadbackThread::wait_for_callbacks() noexcept {
@@ -47,10 +48,12 @@ void ReadbackThread::run() noexcept {
   std::unique_lock lock(mutex_);
   const auto called = [&] { return !incoming_.empty() || passes_asked_ > passes_done_; };
   for (int passes_left = kPassesAfterStop; passes_left > 0; passes_left -= stopping_ ? 1 : 0) {
-    if (watched_.empty())
+    is_idle_ = watched_.empty();
+    if (is_idle_)
       changed_.wait(lock, [&] { return stopping_ || called(); });
     else
       changed_.wait_for(lock, 2ms, called);
+    is_idle_ = false;
     watched_.splice(watched_.end(), incoming_);
     if (stopping_ && watched_.empty()) break;
     const uint64_t pass = passes_asked_;

@@ -41,6 +41,7 @@ class ReadbackThread {
   std::atomic<size_t> unsettled_ = 0;
   uint64_t passes_asked_ = 0;
   uint64_t passes_done_ = 0;
+  bool is_idle_ = false;  // The thread waits for readbacks, and does not poll.
   bool stopping_ = false;
   std::thread thread_;
 };

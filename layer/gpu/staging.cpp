@@ -28,58 +28,81 @@ uint32_t readback_type(const VkPhysicalDeviceMemoryProperties& memory, uint32_t 
   return best;
 }
 
+uint32_t device_local_type(const VkPhysicalDeviceMemoryProperties& memory, uint32_t allowed) {
+  for (uint32_t i = 0; i < memory.memoryTypeCount; ++i)
+    if ((allowed >> i & 1) != 0 &&
+        (memory.memoryTypes[i].propertyFlags & VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT) != 0)
+      return i;
+  throw Error::could_not("the device has no local memory for buffers");
+}
+
+uint64_t padded(uint64_t size_bytes) {
+  return (size_bytes + kTexelAlignment - 1) / kTexelAlignment * kTexelAlignment;
+}
+
 }  // namespace
+
+uint64_t Staging::total_bytes(const std::vector<uint64_t>& sizes_bytes) {
+  uint64_t total = 0;
+  for (const uint64_t size_bytes : sizes_bytes) total += padded(size_bytes);
+  return total;
+}
 
 Staging::Staging(Device& device, const std::vector<uint64_t>& sizes_bytes, StagingPool* pool)
     : device_(device) {
   // Slots share blocks because devices limit the number of allocations. The block size is well
   // under the smallest maxMemoryAllocationSize.
   constexpr uint64_t kBlockBytes = 256 << 20;
-  const auto padded = [](uint64_t size_bytes) {
-    return (size_bytes + kTexelAlignment - 1) / kTexelAlignment * kTexelAlignment;
-  };
   while (slots_.size() < sizes_bytes.size()) {
     size_t end = slots_.size();
-    uint64_t total_bytes = padded(sizes_bytes[end++]);
-    while (end < sizes_bytes.size() && total_bytes + sizes_bytes[end] <= kBlockBytes)
-      total_bytes += padded(sizes_bytes[end++]);
+    uint64_t block_bytes = padded(sizes_bytes[end++]);
+    while (end < sizes_bytes.size() && block_bytes + sizes_bytes[end] <= kBlockBytes)
+      block_bytes += padded(sizes_bytes[end++]);
     uint64_t start = 0;
     try {
       if (pool != nullptr)
-        std::tie(blocks_.emplace_back(), start) = pool->take(device, total_bytes);
+        std::tie(blocks_.emplace_back(), start) = pool->take(block_bytes);
       else
-        blocks_.push_back(std::make_shared<StagingBlock>(device, total_bytes));
+        blocks_.push_back(std::make_shared<StagingBlock>(device, block_bytes));
     } catch (const Error& error) {
       throw Error::could_not("{} of staging memory could not be allocated: {}",
-                             size_text(total_bytes), error.what());
+                             size_text(block_bytes), error.what());
     }
-    const ByteView all = bytes_at(blocks_.back()->mapped, start + total_bytes);
+    const ByteView all = bytes_at(blocks_.back()->mapped, start + block_bytes);
     for (uint64_t offset = start; slots_.size() < end; offset += padded(slots_.back().bytes.size()))
       slots_.push_back(
-          {blocks_.back()->buffer.get(), offset, all.subspan(offset, sizes_bytes[slots_.size()])});
+          {blocks_.back()->target, offset, all.subspan(offset, sizes_bytes[slots_.size()])});
   }
 }
 
-StagingBlock::StagingBlock(const Device& device, uint64_t size) : size_bytes(size) {
+OwnBuffer::OwnBuffer(const Device& device, uint64_t size_bytes, Place place,
+                     VkBufferUsageFlags more_usage) {
   const DeviceFunctions& next = device.next;
   VkBufferCreateInfo info{VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO};
   info.size = size_bytes;
-  info.usage = VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT;
-  buffer = VKR_CREATE(next, device.handle, Buffer, info);
+  info.usage = VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT | more_usage;
+  handle = VKR_CREATE(next, device.handle, Buffer, info);
   VkMemoryRequirements needs;
-  next.GetBufferMemoryRequirements(device.handle, buffer.get(), &needs);
+  next.GetBufferMemoryRequirements(device.handle, handle.get(), &needs);
+  const auto choose_type = place == kOnHost ? readback_type : device_local_type;
   const VkMemoryAllocateInfo allocation{VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, nullptr, needs.size,
-                                        readback_type(device.facts.memory, needs.memoryTypeBits)};
+                                        choose_type(device.facts.memory, needs.memoryTypeBits)};
   memory = make_owned(device.handle, allocation, next.AllocateMemory, next.FreeMemory,
                       "vkAllocateMemory");
-  expect_success(next.BindBufferMemory(device.handle, buffer.get(), memory.get(), 0),
+  expect_success(next.BindBufferMemory(device.handle, handle.get(), memory.get(), 0),
                  "vkBindBufferMemory");
-  expect_success(next.MapMemory(device.handle, memory.get(), 0, VK_WHOLE_SIZE, 0, &mapped),
-                 "vkMapMemory");
 }
 
-std::pair<std::shared_ptr<StagingBlock>, uint64_t> StagingPool::take(const Device& device,
-                                                                     uint64_t size_bytes) {
+StagingBlock::StagingBlock(const Device& device, uint64_t size, VkBufferUsageFlags more_usage)
+    : on_host(device, size, OwnBuffer::kOnHost, more_usage),
+      size_bytes(size),
+      target(on_host.handle.get()) {
+  expect_success(
+      device.next.MapMemory(device.handle, on_host.memory.get(), 0, VK_WHOLE_SIZE, 0, &mapped),
+      "vkMapMemory");
+}
+
+std::pair<std::shared_ptr<StagingBlock>, uint64_t> StagingPool::take(uint64_t size_bytes) {
   constexpr uint64_t kLeastBlockBytes = 8 << 20;
   const std::lock_guard lock(mutex_);
   if (blocks_.empty() || used_bytes_ + size_bytes > blocks_.back()->size_bytes) {
@@ -91,9 +114,10 @@ std::pair<std::shared_ptr<StagingBlock>, uint64_t> StagingPool::take(const Devic
     if (found != blocks_.end()) {
       std::swap(*found, blocks_.back());
     } else {
-      auto block = std::make_shared<StagingBlock>(device, std::max(size_bytes, kLeastBlockBytes));
       std::erase_if(blocks_, is_free);
-      blocks_.push_back(std::move(block));
+      // If the next line throws, no block that is left may count as having room.
+      used_bytes_ = blocks_.empty() ? 0 : blocks_.back()->size_bytes;
+      blocks_.push_back(make_block_(std::max(size_bytes, kLeastBlockBytes)));
     }
     used_bytes_ = 0;
   }
@@ -103,7 +127,7 @@ std::pair<std::shared_ptr<StagingBlock>, uint64_t> StagingPool::take(const Devic
 void Staging::invalidate() const {
   for (const std::shared_ptr<StagingBlock>& block : blocks_) {
     const VkMappedMemoryRange range{VK_STRUCTURE_TYPE_MAPPED_MEMORY_RANGE, nullptr,
-                                    block->memory.get(), 0, VK_WHOLE_SIZE};
+                                    block->on_host.memory.get(), 0, VK_WHOLE_SIZE};
     expect_success(device_.next.InvalidateMappedMemoryRanges(device_.handle, 1, &range),
                    "vkInvalidateMappedMemoryRanges");
   }

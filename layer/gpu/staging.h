@@ -1,6 +1,7 @@
 // Host-visible memory into which the layer's own GPU commands copy.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <vector>
@@ -12,25 +13,39 @@ namespace vkr::layer {
 
 struct Device;
 
-// A mapped buffer with its own allocation.
-struct StagingBlock {
-  StagingBlock(const Device& device, uint64_t size);
+// A buffer with its own allocation, for transfers and for `more_usage`.
+struct OwnBuffer {
+  enum Place { kOnHost, kOnDevice };
+
+  OwnBuffer(const Device& device, uint64_t size_bytes, Place place, VkBufferUsageFlags more_usage);
 
   Owned<VkDeviceMemory> memory;
-  Owned<VkBuffer> buffer;
+  Owned<VkBuffer> handle;
+};
+
+// A mapped buffer.
+struct StagingBlock {
+  StagingBlock(const Device& device, uint64_t size, VkBufferUsageFlags more_usage = 0);
+
+  OwnBuffer on_host;
   void* mapped = nullptr;
   uint64_t size_bytes;
+  VkBuffer target;  // Copies go here. Only a NanFilter's blocks have another than `on_host`.
 };
 
 // Hands out parts of blocks, and uses a block again once nothing refers to it. An allocation for
 // each of many dispatches would take longer than they do.
 class StagingPool {
  public:
+  using MakeBlock = std::function<std::shared_ptr<StagingBlock>(uint64_t size_bytes)>;
+
+  explicit StagingPool(MakeBlock make_block) : make_block_(std::move(make_block)) {}
+
   // Returns a block, and the offset of the bytes in it.
-  std::pair<std::shared_ptr<StagingBlock>, uint64_t> take(const Device& device,
-                                                          uint64_t size_bytes);
+  std::pair<std::shared_ptr<StagingBlock>, uint64_t> take(uint64_t size_bytes);
 
  private:
+  MakeBlock make_block_;
   std::mutex mutex_;
   std::vector<std::shared_ptr<StagingBlock>> blocks_;  // The last is the one that is being filled.
   uint64_t used_bytes_ = 0;
@@ -47,6 +62,12 @@ class Staging {
 
   Staging(Device& device, const std::vector<uint64_t>& sizes_bytes, StagingPool* pool = nullptr);
 
+  // The memory that such slots take, with their padding.
+  static uint64_t total_bytes(const std::vector<uint64_t>& sizes_bytes);
+
+  const StagingBlock& first_block() const { return *blocks_.front(); }
+  // Whether copies to the slots stay in device memory until a NanFilter passes them on.
+  bool is_filtered() const { return first_block().target != first_block().on_host.handle.get(); }
   const std::vector<Slot>& slots() const { return slots_; }
   // Call this before reading what the GPU has written, because the memory may not be coherent.
   void invalidate() const;

@@ -29,10 +29,10 @@ void dispatch(VkCommandBuffer cmd, Grid grid, Forward forward) {
     if (settings().only_replaces()) return;
     Shape& shape = shape_of(pipeline, own_groups);
     recording.add_dispatch(shape);
-    copies =
-        buffer.candidates.consider(device, recording,
-                                   {shape, grid, own && replacement->is_active() ? &*own : nullptr,
-                                    device.staging_pool, device.readbacks});
+    copies = buffer.candidates.consider(
+        device, recording,
+        {shape, grid, own && replacement->is_active() ? &*own : nullptr, device.plans,
+         device.staging_pool, device.nan_filter, device.readbacks});
     if (!settings().profiles()) return;
     if (copies != nullptr) buffer.timing.has_capture_copies = true;
     device.profiler.begin(cmd, recording, buffer.timing, shape, pipeline,

@@ -49,7 +49,10 @@ struct HookedDevice : Device {
   // The order of destruction matters, and is the reverse of this one. Readbacks use the profiler
   // and the copies of command buffers, and command buffers return their query pools to the
   // profiler.
-  StagingPool staging_pool;
+  PlanCache plans;
+  StagingPool staging_pool{
+      [this](uint64_t size_bytes) { return std::make_shared<StagingBlock>(*this, size_bytes); }};
+  NanFilter nan_filter{*this};
   Profiler profiler{*this, readbacks};
   HandleMap<VkCommandBuffer, HookedCommandBuffer> command_buffers;
   ReadbackThread readbacks;

@@ -59,7 +59,8 @@ class Submission {
         for (SelectedDispatch& one : selected)
           one.in_device_group_batch = has_device_masks(given_[index]);
         if (!selected.empty())
-          start_collecting(device, recording.family(), selected, device.readbacks, readbacks);
+          start_collecting(device, recording.family(), selected, device.nan_filter,
+                           device.readbacks, readbacks);
         if (!selected.empty())
           additions.emplace_back(place_after(device, entries, at, selected),
                                  readbacks.back().cmd());

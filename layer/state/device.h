@@ -5,8 +5,10 @@
 #include <vulkan/vk_layer.h>
 
 #include <atomic>
+#include <list>
 
 #include "common/base/error.h"
+#include "common/vulkan/owned.h"
 #include "layer/base/functions.h"
 #include "layer/base/handle_map.h"
 #include "layer/state/descriptor_buffer_decoder.h"
@@ -23,6 +25,19 @@ Record& expect_tracked(Record* record, const char* what) {
     throw Error::could_not("the application uses a {} whose creation the layer did not see", what);
   return *record;
 }
+
+// The objects of a Readback, in layer/gpu/. Some drivers take longer to create them than a
+// submission takes, so they are used again.
+struct ReadbackObjects {
+  uint32_t family = 0;
+  Owned<VkCommandPool> pool;
+  VkCommandBuffer cmd = VK_NULL_HANDLE;
+  // The event shows that the data is ready, and is set before the application can learn that its
+  // work is done. The fence shows that the objects are free again. It may signal much later,
+  // because it also waits for the rest of the submission.
+  Owned<VkEvent> event;
+  Owned<VkFence> fence;
+};
 
 struct Device {
   // Runs `work` unless earlier work has failed. A failure in the layer must not affect the
@@ -68,6 +83,8 @@ struct Device {
   // It stands for the queues that the application has not used yet, which start with what it was
   // told.
   Queue unused_queue;
+  std::mutex spare_readbacks_mutex;
+  std::list<ReadbackObjects> spare_readbacks;
 
   HandleMap<VkDeviceMemory, Memory> memories;
   HandleMap<VkBuffer, Buffer> buffers;

@@ -7,7 +7,7 @@ import pytest
 
 from harness import VALIDATION, built, results_of, system_driver
 from llama import bench_command
-from scenario import REUSABLE, SIZE, with_extensions
+from scenario import REUSABLE, SIZE, STORAGE, with_extensions
 from steps import KERNELS, Steps, kernel
 
 CHAIN = "double root total"
@@ -72,6 +72,32 @@ def test_only_stored_floats_count_and_infinities_only_on_request(system):
     scenario.host_writes("d", math.nan, at=SIZE - 4).rounds("integers mixed mask")
     assert find(system, "nan", scenario, status=0)["examined"] == 3
     assert "an infinity" in find(system, "nan", scenario, "--inf")["found"]["reason"]
+
+
+HALVES = with_extensions(
+    kernel("if (i == 0) e[e.length() - 1] = float16_t(sqrt(b[0] - push.factor));", "b"),
+    "EXT_shader_16bit_storage",
+).replace("void main", "layout(binding = 0) writeonly buffer E { float16_t e[]; };\nvoid main")
+
+
+# The copies of many dispatches share a block of the layer's filter, those of 5 MB need one each,
+# and those of 70 MB are too large for it.
+@pytest.mark.parametrize("size, count", [(SIZE + 2, 200), (5 << 20, 30), (70 << 20, 2)])
+def test_a_nan_in_the_last_half_of_an_output_is_found(both, size, count):
+    feature = "VkPhysicalDeviceVulkan11Features.storageBuffer16BitAccess"
+    scenario = Steps(both, feature, size=size, halves=HALVES).start()
+    scenario.run("halves " * (count - 1), -1).run("halves", 1).run("halves", -1)
+    found = find(both, "nan", scenario.finish())["found"]
+    assert which(found) == ("halves", count - 1)
+    assert f"element {size // 2 - 1} (f16)" in found["reason"]
+
+
+def test_a_repeated_dispatch_is_examined_with_the_buffers_that_it_has_now(system):
+    scenario = Steps(system).storage("e", SIZE, "00").rounds("double root", 1, 1)
+    scenario.host_writes("a", 0.25)
+    ranges = [(name, 0, None) for name in "abed"]
+    scenario.write(set="set", binding=0, type=STORAGE, ranges=ranges).rounds("double root", 1)
+    assert which(find(system, "nan", scenario)["found"]) == ("root", 2)
 
 
 def test_a_nan_between_the_reads_of_a_dispatch_does_not_excuse_it(system):

@@ -164,10 +164,11 @@ VkResult AllocateMemory(VkDevice device, const VkMemoryAllocateInfo* given,
   look_for_strange(given->pNext, "memory");
   if (is("no-staging") && staging_is_next) return VK_ERROR_OUT_OF_DEVICE_MEMORY;
   VkMemoryAllocateInfo info = *given;
-  info.memoryTypeIndex = 0;
+  if (is("non-coherent")) info.memoryTypeIndex = 0;
   const VkResult result = NEXT(AllocateMemory)(device, &info, allocator, memory);
   shadows.erase(*memory);
-  if (given->memoryTypeIndex == 1) shadows[*memory].cache.resize(info.allocationSize);
+  if (is("non-coherent") && given->memoryTypeIndex == 1)
+    shadows[*memory].cache.resize(info.allocationSize);
   return result;
 }
 
