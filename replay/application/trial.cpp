@@ -87,7 +87,7 @@ void Trial::warm_up_variant() {
       affected_[key] = {totals, undisturbed_.contains(key) && undisturbed_.at(key).overlapped};
 }
 
-void Trial::run_round(uint64_t round) {
+void Trial::run_round(uint64_t round, bool times_wall) {
   const std::array order =
       round % 2 == 0 ? std::array{kOriginal, kVariant} : std::array{kVariant, kOriginal};
   std::array<RunTotals, 2> runs;
@@ -97,7 +97,7 @@ void Trial::run_round(uint64_t round) {
     for (const Side side : order) runs[side] = run_timed(side, options_.light, false);
   // Wall time comes from runs of its own, since the layer's timer slows the application.
   for (const Side side : order)
-    if (options_.times_wall) wall_s_[side].push_back(run_for_wall_time(side));
+    if (options_.times_wall && times_wall) wall_s_[side].push_back(run_for_wall_time(side));
   // Both sides count each shape as often as the original dispatched it, so that a side does not
   // lose only because it did more work.
   std::array<double, 2> totals_ns{};

@@ -45,7 +45,7 @@ class Trial {
   void warm_up_variant();
   bool replaces_any() const { return !affected_.empty(); }
   // Runs each side once. The side that goes first alternates with the round's number.
-  void run_round(uint64_t round);
+  void run_round(uint64_t round, bool times_wall = true);
 
   // The shapes in which a replacement ran, the costliest first.
   std::vector<std::pair<ShapeKey, TriedShape>> shapes() const;

@@ -14,7 +14,12 @@ namespace {
 
 // The fewest that give an interval.
 constexpr uint64_t kLeastFinalRounds = 6;
-constexpr uint64_t kMostFinalRounds = 12;
+// Later rounds only narrow the running time's interval, and leave out the runs for the wall time.
+constexpr uint64_t kFullFinalRounds = 12;
+constexpr uint64_t kMostFinalRounds = 48;
+constexpr double kNarrowInterval = 0.02;
+// The share of the time limit that the search leaves for such rounds.
+constexpr double kShareOfFinalRounds = 0.15;
 // About so many runs of the application choose among the finalists.
 constexpr double kChoosingRuns = 12;
 
@@ -61,16 +66,18 @@ class Optimizer {
 
     const double round_s = workload.run_s() * (options_.times_wall ? 4 : 2);
     const double choosing_s = kChoosingRuns * workload.run_s();
-    const double final_s = (kLeastFinalRounds + 1) * round_s;
     const double limit_s = request_.time_limit_s;
+    const double final_s =
+        std::clamp(kShareOfFinalRounds * limit_s, (kLeastFinalRounds + 1) * round_s,
+                   kMostFinalRounds * round_s);
     search_targets(searches, clock_,
                    std::max(limit_s - choosing_s - final_s, clock_.elapsed_s() + limit_s / 3));
     Finalists finalists = pick_finalists(searches, result_.changes);
     check_on_other_dispatches(finalists, options_, folder_);
     choose_in_application(finalists, workload, options_, rules_with({}),
                           std::min(choosing_s, std::max(time_left_s() - final_s, choosing_s / 2)));
-    const bool has_time = time_left_s() > (kMostFinalRounds + 1) * round_s;
-    measure_and_keep(finalists, workload, has_time ? kMostFinalRounds : kLeastFinalRounds);
+    const bool has_time = time_left_s() > (kFullFinalRounds + 1) * round_s;
+    measure_and_keep(finalists, workload, has_time ? kFullFinalRounds : kLeastFinalRounds);
 
     for (TargetSearch& search : searches) result_.shapes.push_back(search.describe());
     std::ranges::stable_sort(result_.shapes, std::greater(), &SearchedShape::share);
@@ -154,11 +161,22 @@ class Optimizer {
       const TimeRatio speed = trial.gpu_time().speed;
       return speed.verdict == measure::SpeedVerdict::kUnsure && speed.ratio.value_or(1) < 1;
     };
+    // The host's speed varies from process to process, far more than the GPU's does.
+    const auto is_imprecise = [&] {
+      const std::optional<TriedTime> running = trial.running_time();
+      return running && running->speed.interval && trial.gpu_time().speed.is_faster() &&
+             running->speed.interval->high - running->speed.interval->low > kNarrowInterval;
+    };
     while (result_.rounds < rounds) {
       process::progress(strf("round {} of {}", result_.rounds + 1, rounds));
-      trial.run_round(result_.rounds++);
+      trial.run_round(result_.rounds, result_.rounds < kFullFinalRounds);
+      if (++result_.rounds < rounds) continue;
       // With few rounds, a single disturbed one leaves even a large gain without a verdict.
-      if (result_.rounds == rounds && rounds <= kMostFinalRounds && is_unclear()) rounds *= 2;
+      if (rounds <= kFullFinalRounds && is_unclear())
+        rounds *= 2;
+      else if (rounds < kMostFinalRounds && is_imprecise() &&
+               time_left_s() > 2 * kLeastFinalRounds * workload.run_s())
+        rounds += kLeastFinalRounds;
     }
     result_.gpu_time = trial.gpu_time();
     result_.running_time = trial.running_time();

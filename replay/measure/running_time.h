@@ -5,8 +5,9 @@
 
 namespace vkr::measure {
 
-// The time from the first submission to the last. A pause before a submission that has a new shape
-// is left out, because the application loads data and compiles shaders there.
+// The time from the first submission to the last, without the application's start. That is the
+// first pause between any two shapes, and a pause before a submission that has a new shape. The
+// application loads data, allocates memory and compiles shaders there.
 double running_ns(const log::Log& log);
 
 }  // namespace vkr::measure

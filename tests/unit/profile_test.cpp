@@ -56,7 +56,9 @@ TEST(ProfileLog, IsReadRightlyWhenItsIndexOutgrowsMemory) {
   EXPECT_EQ(row.time.median, 10 + (1000 + kCount - 1) / 2.0);
 }
 
-TEST(RunningTime, SpansTheSubmissions) { EXPECT_NEAR(running_ns(log_of({{}, {}, {}})), 2e9, 1); }
+TEST(RunningTime, SpansTheSubmissionsButForTheFirstPause) {
+  EXPECT_NEAR(running_ns(log_of({{}, {}, {}, {}})), 2e9, 1);
+}
 
 TEST(Ranking, SplitsByPushConstantsOnlyWhereTheyAreFew) {
   for (const auto& [kinds, rows] : {std::pair(3, 3), std::pair(20, 1)}) {
