@@ -40,8 +40,10 @@ SECTIONS: dict[str, Callable[[Rig], None]] = {
     "overhead": application.overhead,
     "replay": application.replay,
     "predictions": application.predictions,
+    "overlap-predictions": application.overlap_predictions,
     "token": whole_runs.token,
-    "find": whole_runs.find,
+    "find-nan": whole_runs.find_nan,
+    "find-differs": whole_runs.find_differs,
     "byte-stores": emulator.byte_stores,
     "every-shader": inside.every_shader,
     "instrumented": inside.instrumented,
@@ -78,7 +80,7 @@ def main() -> int:
         default=[],
         help="for the section optimize, as in dense,scalar,pp512; several may be given",
     )
-    group = parser.add_argument_group("for the sections mutants, false-alarms and optimize")
+    group = parser.add_argument_group("for mutants, false-alarms, optimize and find-differs")
     group.add_argument("--jobs", type=int, default=os.cpu_count(), help="processes at a time")
     group.add_argument(
         "--time-limit",

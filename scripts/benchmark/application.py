@@ -6,7 +6,7 @@ import statistics
 import struct
 from collections import defaultdict
 from pathlib import Path
-from typing import Any, Optional
+from typing import Any, Optional, Sequence
 
 from rig import PP512, TG128, Argument, Environment, Rig, execute, microseconds, replace_in, table
 from tuning import NO_COOPMAT2, PADDING
@@ -168,29 +168,20 @@ def replay(rig: Rig) -> None:
     )
 
 
-def change(gpu_time: Any) -> str:
-    low, high = gpu_time["interval"]
-    return f"{gpu_time['time_ratio'] - 1:+.1%} ({low - 1:+.1%} to {high - 1:+.1%})"
-
-
-def predictions(rig: Rig) -> None:
-    rows = []
-
+def predictions(rig: Rig, mode: Sequence[str] = ()) -> None:
     def measure(
         label: str, path: Path, bench: list[Argument], *variant: str, env: Environment = None
     ) -> None:
-        def attempt(*mode: str) -> Any:
-            options = [*variant, *mode, "--no-history", "--rounds", "6", "--no-wall-time"]
-            tried = rig.vkreplay("try", path, *options, "--", *bench, env=env)
-            if tried["gpu_time"] is None:
-                raise RuntimeError(f"{label}: {tried['notes']}")
-            return tried
-
-        row = [label]
-        for gpu in (attempt()["gpu_time"], attempt("--light")["gpu_time"]):
-            apart = 100 * abs(gpu["predicted_ratio"] - gpu["time_ratio"])
-            row += [f"{gpu['predicted_ratio'] - 1:+.1%}", change(gpu), f"{apart:.1f}"]
-        rows.append(row)
+        # The GPU time varies by about 0.1 points from round to round.
+        options = [*variant, *mode, "--quick", "--no-history", "--rounds", "2", "--no-wall-time"]
+        tried = rig.vkreplay("try", path, *options, "--", *bench, env=env)
+        if tried["gpu_time"] is None:
+            raise RuntimeError(f"{label}: {tried['notes']}")
+        (rig.work / f"try {label}.json").write_text(json.dumps(tried))
+        predicted, measured = (tried["gpu_time"][key] for key in ("predicted_ratio", "time_ratio"))
+        changes = [f"{ratio - 1:+.1%}" for ratio in (predicted, measured)]
+        row = [*changes, f"{100 * abs(predicted - measured):.1f}"]
+        table(label, ["predicted", " ".join(["try", *mode]), "points"], [row])
 
     bench = rig.bench("Q6_K", TG128)
     for count in (1, 4, 8):
@@ -218,8 +209,7 @@ def predictions(rig: Rig) -> None:
     for old, padding in zip("4028", "028"):
         replace_in(main, PADDING[0].replace("4", old), PADDING[0].replace("4", padding))
         measure(f"pp512, mul_mm.comp: padding {padding}", path, bench, "--edited", env=NO_COOPMAT2)
-    table(
-        "Change in all GPU time",
-        ["variant", "predicted", "`try`", "points", "with overlap", "`try --light`", "points"],
-        rows,
-    )
+
+
+def overlap_predictions(rig: Rig) -> None:
+    predictions(rig, ["--light"])

@@ -36,15 +36,22 @@ BY_HAND = {
 }
 
 
-def gain(rig: Rig, folder: Path, command: Sequence[Argument], env: Environment, pairs: int) -> str:
-    """llama-bench's own tokens/s under `apply`, in interleaved pairs of runs."""
-    sides: list[Sequence[Argument]] = [command, [rig.program, "apply", folder, "--", *command]]
-    gains = []
-    for pair in range(pairs):
-        order = (0, 1) if pair % 2 == 0 else (1, 0)
-        speeds = {side: statistics.median(rig.tokens_per_s(sides[side], env)) for side in order}
-        gains.append(100 * (speeds[1] / speeds[0] - 1))
-    return f"{statistics.median(gains):+.1f}% ({min(gains):+.1f} to {max(gains):+.1f})"
+def gains(
+    rig: Rig, folders: Sequence[Path], command: Sequence[Argument], env: Environment, rounds: int
+) -> list[str]:
+    """llama-bench's own tokens/s under `apply` of each folder, in interleaved rounds of runs."""
+    sides: list[Sequence[Argument]] = [command]
+    sides += [[rig.program, "apply", folder, "--", *command] for folder in folders]
+    speeds: list[list[float]] = [[] for _ in sides]
+    for number in range(rounds):
+        for side in ((number + step) % len(sides) for step in range(len(sides))):
+            speeds[side].append(statistics.median(rig.tokens_per_s(sides[side], env)))
+    texts = []
+    for own in speeds[1:]:
+        changes = [100 * (speed / plain - 1) for speed, plain in zip(own, speeds[0])]
+        low, median, high = statistics.quantiles(changes, method="inclusive")
+        texts.append(f"{median:+.1f}% ({low:+.1f} to {high:+.1f})")
+    return texts
 
 
 def rule_of_winner(capture: Path, winner: str) -> Any:
@@ -93,17 +100,21 @@ def optimize(rig: Rig) -> None:
         result = json.loads((folder / "optimize.json").read_text())
         ratios = [(result[key] or {"time_ratio": 1})["time_ratio"] for key in REPORTED]
         row = [seconds, len(result["changes"]), *(f"{100 / one - 100:+.1f}%" for one in ratios)]
-        row += [gain(rig, folder, command, env, 3), "-"]
+        folders = [folder]
         if path in BY_HAND and test != "tg128":
             if search_by_hand(rig, result, BY_HAND[path], folder / "by-hand"):
-                row[-1] = gain(rig, folder / "by-hand", command, env, 3)
+                folders.append(folder / "by-hand")
+        longer = sized.bench("IQ4_NL", TESTS[test], 5 if test == "tg128" else 20)
+        row += [*gains(rig, folders, longer, env, 5), "-"][:2]
         headings = ["seconds", "changes", *REPORTED, "llama-bench", "llama-bench, by hand"]
         table(f"optimize: {workload}", headings, [row])
 
 
 def unmatched_rules(rig: Rig) -> None:
     """Each shape of tg128 has a rule, for a grid that never comes."""
-    command = rig.bench("IQ4_NL", TG128, 5)
+    # One thread on fixed cores varies far less from run to run.
+    command: list[Argument] = ["taskset", "-c", "0,1"]
+    command += rig.bench("IQ4_NL", [*TG128, "-t", "1"], 4)
     folder = rig.work / "unmatched"
     folder.mkdir(exist_ok=True)
     rules = [{"when": {"groups": [7, 7, 7]}, "then": {"groups": [1, 1, 1]}}]
@@ -111,5 +122,5 @@ def unmatched_rules(rig: Rig) -> None:
     for row in profile["dispatches"]:
         file = {"format": "vkreplay-replace", "version": 1, "rules": rules}
         (folder / f"{row['shader']}.json").write_text(json.dumps(file))
-    row = [gain(rig, folder, command, {}, 11)]
+    row = gains(rig, [folder], command, {}, 15)
     table("tg128 under rules that never match", ["tokens/s (target: -0.5%)"], [row])

@@ -1,11 +1,11 @@
 """Measures a whole token as one sequence, and searches through whole runs."""
 
 import json
+import math
 import shutil
 import statistics
 import time
 from pathlib import Path
-from typing import Any
 
 from rig import TG128, Argument, Environment, Rig, execute, microseconds, table
 
@@ -30,31 +30,38 @@ def vacant(rig: Rig, name: str) -> Path:
     return rig.work / name
 
 
-def token(rig: Rig) -> None:
-    bench = rig.bench("Q6_K", TG128)
-    execute(bench)
+def token_in_application(rig: Rig, bench: list[Argument], mode: str) -> tuple[int, float]:
+    """Returns the dispatches of a token, and the GPU time of one from the middle of the run."""
     trace = rig.work / "trace.json"
-    rig.vkreplay("profile", "--light", "--trace", trace, "--", *bench)
+    rig.vkreplay("profile", mode, "--trace", trace, "--", *bench)
     events = [event for event in json.loads(trace.read_text())["traceEvents"] if event["ph"] == "X"]
     # llama-bench warms up with one more token.
     length = len(events) // 129
-    times_ns = [
+    return length, statistics.median(
         1000 * sum(event["dur"] for event in events[number * length:][:length])
         for number in range(60, 69)
-    ]
+    )
+
+
+def token(rig: Rig) -> None:
+    bench = rig.bench("Q6_K", TG128)
+    execute(bench)
+    length, there_ns = token_in_application(rig, bench, "--coarse")
     path = vacant(rig, "token")
     selection = ["--occurrence", str(64 * length), "--count", str(length), "--stop"]
     rig.vkreplay("capture", "-o", path, *selection, "--", *bench)
     info, run = rig.vkreplay("info", path), rig.vkreplay("run", path)
-    there_ns, here_ns = statistics.median(times_ns), run["time_ns"]["median"]
+    here_ns = run["time_ns"]["median"]
     row = [
         length,
         run["check"]["verdict"],
         *(f"{info[key] / 1e6:.2f} MB" for key in ("kept_bytes", "size_on_disk_bytes")),
         microseconds(there_ns),
         f"{microseconds(here_ns)} ({here_ns / there_ns - 1:+.1%})",
+        microseconds(token_in_application(rig, bench, "--light")[1]),
     ]
-    table("One token", ["steps", "replay", "touched", "on disk", "application", "replay"], [row])
+    headings = ["steps", "replay", "touched", "on disk", "`--coarse`", "replay", "`--light`"]
+    table("One token", headings, [row])
 
 
 def planted_nan(rig: Rig, bench: list[Argument], after: int) -> Environment:
@@ -79,19 +86,22 @@ def planted_nan(rig: Rig, bench: list[Argument], after: int) -> Environment:
     return env
 
 
-def find(rig: Rig) -> None:
-    def search(kind: str, bench: list[Argument], env: Environment = None) -> list[Any]:
-        start = time.monotonic()
-        command: list[Argument] = [rig.program, "find", kind, "--json", "-o", vacant(rig, "found")]
-        result = json.loads(execute([*command, "--", *bench], env, allowed=(0, 1, 3)).stdout)
-        found = result["found"]
-        return [
-            f"{time.monotonic() - start:.1f} s",
-            result["examined"],
-            len(result["skipped"]),
-            found and f"{found['name']}, occurrence {found['occurrence']}",
-        ]
+def search(rig: Rig, options: list[str], bench: list[Argument], env: Environment = None) -> None:
+    start = time.monotonic()
+    command: list[Argument] = [rig.program, "find", *options, "--json", "-o", vacant(rig, "found")]
+    result = json.loads(execute([*command, "--", *bench], env, allowed=(0, 1, 3)).stdout)
+    (rig.work / f"find-{options[0]}.json").write_text(json.dumps(result))
+    found = result["found"]
+    row = [
+        f"{time.monotonic() - start:.1f} s",
+        result["examined"],
+        sum("--time-limit" not in one["reason"] for one in result["skipped"]),
+        found and f"{found['name']}, occurrence {found['occurrence']}",
+    ]
+    table(f"find {options[0]}", ["time", "examined", "shapes not examined", "found"], [row])
 
+
+def find_nan(rig: Rig) -> None:
     bench = rig.bench("Q6_K", TG128)
     execute(bench)
     watched: list[Argument] = [rig.program, "find", "nan", "-o", vacant(rig, "found"), "--", *bench]
@@ -99,8 +109,9 @@ def find(rig: Rig) -> None:
     table("tg128 under `find nan`", ["speed kept"], [[f"{statistics.median(kept):.0%}"]])
     count = rig.vkreplay("profile", "--light", "--", *bench)["count"]
     long = rig.bench("Q6_K", TG128, 100_000 // count + 2)
-    rows = [
-        ["a NaN after 100,000 dispatches", *search("nan", long, planted_nan(rig, long, 100_000))],
-        ["`differs` against lavapipe", *search("differs", bench)],
-    ]
-    table("Searches", ["search", "time", "examined", "shapes skipped", "found"], rows)
+    search(rig, ["nan"], long, planted_nan(rig, long, 100_000))
+
+
+def find_differs(rig: Rig) -> None:
+    limit = [] if math.isinf(rig.time_limit_s) else [f"--time-limit={rig.time_limit_s}"]
+    search(rig, ["differs", *limit], rig.bench("Q6_K", TG128))
