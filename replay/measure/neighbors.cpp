@@ -52,9 +52,10 @@ void prefer_overlapping_member(const log::Log& log, Row& row) {
   const std::span<const uint32_t> members = overlap_sample(row);
   std::map<double, double> counts;
   for (const uint32_t member : members) ++counts[overlap_of(log, member)];
-  const auto [overlap, count] = *std::ranges::max_element(
+  const auto most = std::ranges::max_element(
       counts, {}, [](const auto& entry) { return entry.first * entry.second; });
-  if (count < kLeastShare * static_cast<double>(members.size()) ||
+  const double overlap = most->first;
+  if (most->second < kLeastShare * static_cast<double>(members.size()) ||
       overlap == overlap_of(log, row.typical))
     return;
   row.typical = std::ranges::min(members, {}, [&](uint32_t member) {
