@@ -46,7 +46,7 @@ Words nan_filter_kernel() {
       ;
 }
 
-// The host could not refuse such a dispatch afterwards, and its floats lie at whole words.
+// True if all the dispatch's memory is known at recording, and is in buffers at multiples of 4.
 bool can_filter(const CapturePlan& plan) {
   const auto is_aligned = [](Range range) { return range.begin % 4 == 0; };
   return plan.heaps.empty() && plan.late_bindings.empty() && !plan.by_address &&

@@ -98,7 +98,7 @@ void PassList::record_commands(VkCommandBuffer cmd, size_t index) const {
   uint64_t data_offset = 0;
   for (const QueueCommand& command : pass.source.commands) {
     if (command.kind == QueueCommand::kBarrier) record_application_barrier(cmd, command);
-    // Vulkan lets two submissions overlap, but drivers finish one before they start the next.
+    // Vulkan lets two submissions overlap, but on an H100 one ends before the next starts.
     if (command.kind == QueueCommand::kWait || command.kind == QueueCommand::kSubmission)
       gpu::record_barrier(cmd);
     if (!command.to) continue;

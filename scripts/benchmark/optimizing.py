@@ -112,7 +112,7 @@ def optimize(rig: Rig) -> None:
 
 def unmatched_rules(rig: Rig) -> None:
     """Each shape of tg128 has a rule, for a grid that never comes."""
-    # One thread on fixed cores varies far less from run to run.
+    # One thread on fixed cores keeps the scheduler's choices out of the comparison.
     command: list[Argument] = ["taskset", "-c", "0,1"]
     command += rig.bench("IQ4_NL", [*TG128, "-t", "1"], 4)
     folder = rig.work / "unmatched"
