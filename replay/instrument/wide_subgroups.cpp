@@ -80,9 +80,9 @@ class SubgroupEmulator {
   }
 
  private:
-  // Given the ids of the operation's second operand, and a function that reads the first operand of
-  // the invocation with an index, it emits the result.
+  // Emits a read of the operation's first operand, from the invocation with the given index.
   using Read = std::function<uint32_t(uint32_t)>;
+  // Emits the operation's result. `argument` is the id of its second operand.
   using Compute = std::function<uint32_t(const Read&, uint32_t argument)>;
 
   uint32_t own_index() { return code_.position_in(spv::BuiltInLocalInvocationId, {}, workgroup_); }

@@ -23,7 +23,6 @@ struct CheckOutcome {
 // A shader and a device that holds the capture's memory. All threads use it at once.
 struct CheckContext {
   const Capture& capture() const { return replayer.capture(); }
-  const gpu::PhysicalDevice& physical() const { return replayer.replay_device().physical(); }
 
   // An instrumented shader must need no device feature that the plain one does not.
   Replayer& replayer;

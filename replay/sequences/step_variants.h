@@ -31,12 +31,12 @@ class StepVariants {
   // application, they would get its variant too.
   std::vector<uint32_t> like_steps() const;
 
-  // The steps of `window` on memory that all the variants fit, and each variant among those steps.
-  // The steps of `also` get each variant's first shader too.
   struct Replays {
     CaptureFolder folder;
     std::vector<Shader> variants;
   };
+  // The steps of `window` on memory that all the variants fit, and each variant among those steps.
+  // The steps of `also` get each variant's first shader too.
   Replays among(StepRange window, const std::vector<const StepShaders*>& variants,
                 const std::vector<std::string>& labels,
                 const std::vector<uint32_t>& also = {}) const;
