@@ -9,7 +9,8 @@
 // An entry in any of these lists is X(name, suffix), where the suffix is the one that the function
 // had as an extension, before it became core.
 
-// The hooks that are enough to replace shaders.
+// The hooks that are enough to replace shaders. A command buffer then holds nothing that a reset
+// must release, and vkBeginCommandBuffer clears its state.
 #define VKR_REPLACE_HOOKS(X)        \
   X(DestroyDevice, "")              \
   X(CreateShaderModule, "")         \
@@ -23,12 +24,10 @@
   X(CreateDescriptorSetLayout, "")  \
   X(DestroyDescriptorSetLayout, "") \
   X(CreateCommandPool, "")          \
-  X(ResetCommandPool, "")           \
   X(DestroyCommandPool, "")         \
   X(AllocateCommandBuffers, "")     \
   X(FreeCommandBuffers, "")         \
   X(BeginCommandBuffer, "")         \
-  X(ResetCommandBuffer, "")         \
   X(CmdBindPipeline, "")            \
   X(CmdBindShadersEXT, "")          \
   X(CmdPushConstants, "")           \
@@ -40,6 +39,8 @@
 // All device functions that the layer hooks.
 #define VKR_DEVICE_HOOKS(X)                          \
   VKR_REPLACE_HOOKS(X)                               \
+  X(ResetCommandPool, "")                            \
+  X(ResetCommandBuffer, "")                          \
   X(AllocateMemory, "")                              \
   X(FreeMemory, "")                                  \
   X(MapMemory, "")                                   \
