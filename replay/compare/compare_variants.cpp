@@ -1,5 +1,7 @@
 #include "replay/compare/compare_variants.h"
 
+#include <algorithm>
+
 #include "common/base/parallel.h"
 #include "common/os/console.h"
 #include "replay/compare/time_in_sequence.h"
@@ -111,7 +113,7 @@ class VariantComparer {
   }
 
  private:
-  void run_until_done(std::vector<size_t> indices) {
+  void run_until_done(const std::vector<size_t>& indices) {
     std::vector<VariantToRun> variants;
     for (const size_t i : indices) variants.push_back({&*shaders_[i], result_.variants[i]});
     bool baseline_ran = false;
@@ -140,19 +142,33 @@ class VariantComparer {
       throw Error(failure->status, failure->message);
     } else if (!process::gpu_loss(options_.replay.isolation).empty()) {
       keep_checks_after_gpu_loss(indices, checks, *failure);
-    } else if (failure->culprit || indices.size() == 1) {
-      const auto culprit = indices.begin() + static_cast<ptrdiff_t>(failure->culprit.value_or(0));
-      result_.variants[*culprit].fail({failure->status, failure->message});
-      indices.erase(culprit);
-      if (!indices.empty()) run_until_done(indices);
     } else {
-      // It is not known which variant caused the failure, so each gets a process of its own.
-      for (const size_t i : indices)
-        if (process::gpu_loss(options_.replay.isolation).empty())
-          run_until_done({i});
-        else
-          leave_unrun(i);
+      run_again_after(*failure, indices);
     }
+  }
+
+  // Positions in `indices`.
+  static std::vector<size_t> culprits_of(const process::ChildFailure& failure,
+                                         const std::vector<size_t>& indices) {
+    return indices.size() == 1 ? std::vector<size_t>{0} : failure.culprits();
+  }
+
+  // If it is not known which variant caused the failure, each suspect gets a process of its own.
+  void run_again_after(const process::ChildFailure& failure, const std::vector<size_t>& indices) {
+    const bool knows_culprits = !culprits_of(failure, indices).empty();
+    std::vector<std::vector<size_t>> runs(1);
+    for (size_t i = 0; i < indices.size(); ++i)
+      if (!failure.suspects.empty() && std::ranges::count(failure.suspects, i) == 0)
+        runs[0].push_back(indices[i]);
+      else if (knows_culprits)
+        result_.variants[indices[i]].fail({failure.status, failure.message});
+      else
+        runs.push_back({indices[i]});
+    for (const std::vector<size_t>& run : runs)
+      if (!process::gpu_loss(options_.replay.isolation).empty())
+        for (const size_t i : run) leave_unrun(i);
+      else if (!run.empty())
+        run_until_done(run);
   }
 
   void leave_unrun(size_t index) {
@@ -161,13 +177,13 @@ class VariantComparer {
     variant.unsure_cause = UnsureCause::kNotRun;
   }
 
-  // The keys of `checks` and the failure's culprit are positions in `indices`.
+  // The keys of `checks` are positions in `indices`.
   void keep_checks_after_gpu_loss(const std::vector<size_t>& indices,
                                   const std::map<size_t, OutputCheck>& checks,
                                   const process::ChildFailure& failure) {
     for (size_t i = 0; i < indices.size(); ++i) {
       VariantResult& variant = result_.variants[indices[i]];
-      if (failure.culprit == i || indices.size() == 1) {
+      if (std::ranges::count(culprits_of(failure, indices), i) > 0) {
         variant.fail({failure.status, failure.message});
       } else if (const auto found = checks.find(i); found != checks.end()) {
         variant.check = found->second;

@@ -12,7 +12,8 @@ namespace vkr {
 struct ScreeningOptions {
   // A variant first runs with its indices kept within bounds, and fails if one was not.
   bool guards = false;
-  // Its output is compared in one run only, which is no proof. OutputCheck::runs is then 1.
+  // Its output is compared in one run only, which is no proof. OutputCheck::runs is then 1. It
+  // fails if it takes far longer to compile than the others.
   bool is_brief = false;
 };
 

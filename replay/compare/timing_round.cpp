@@ -5,6 +5,7 @@
 #include "replay/engine/interleaved_timing.h"
 #include "replay/jobs/bounds_guard.h"
 #include "replay/jobs/replay_facts.h"
+#include "replay/process/slow_compilations.h"
 
 namespace vkr {
 namespace {
@@ -38,10 +39,10 @@ class TimingRound {
     // The guard's runs must not come between the runs that building a variant may need.
     if (options_.screening.guards) {
       BoundsGuard guard(replayer_, baseline_.shader, options_.replay.compiler);
-      parallel_for(variants_.size(), [&](size_t i) { check_bounds(i, guard); });
+      compile_all(variants_.size(), [&](size_t i) { check_bounds(i, guard); });
     }
     const bool checks_stores = checker_ && !options_.screening.is_brief;
-    parallel_for(variants_.size() * (checks_stores ? 2 : 1), [&](size_t i) {
+    compile_all(variants_.size() * (checks_stores ? 2 : 1), [&](size_t i) {
       if (i < variants_.size())
         build(i);
       else
@@ -72,6 +73,18 @@ class TimingRound {
   }
 
  private:
+  // Item `i` is for the variant `i % variants_.size()`.
+  void compile_all(size_t count, const std::function<void(size_t)>& compile) const {
+    const auto attributed = [&](size_t i) {
+      const process::FailureAttribution attribution(i % variants_.size());
+      compile(i);
+    };
+    if (options_.screening.is_brief)
+      process::compile_unless_slow(count, attributed);
+    else
+      parallel_for(count, attributed);
+  }
+
   void check_bounds(size_t i, BoundsGuard& guard) {
     try {
       replayer_.replay_device().adapt(*variants_[i].shader);

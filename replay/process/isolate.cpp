@@ -1,7 +1,9 @@
 #include "replay/process/isolate.h"
 
 #include <array>
-#include <atomic>
+#include <cstdlib>
+#include <mutex>
+#include <set>
 
 #include "common/os/fork.h"
 #include "common/os/signals.h"
@@ -16,16 +18,20 @@ struct ChildState {
   // The latest activity. It is a string literal, which has the same address in both processes.
   std::atomic<const char*> activity = nullptr;
   std::atomic<int> open_activities = 0;  // Activities nest, and several threads may have one.
-  std::atomic<int64_t> culprit = -1;
+  // A FailureAttribution takes a slot that is 0, and stores one more than its number there.
+  std::array<std::atomic<uint64_t>, 64> attributions{};
   std::atomic<int> unfinished_gpu_submissions = 0;
   // What restart_with() asks for: the name and the value of each variable, on a line each.
   bool wants_restart = false;
   std::array<char, 1024> restart_variables{};
+  std::array<char, 256> why_abandoned{};
 };
 
 // Null in the parent.
 ChildState* this_child = nullptr;
 os::Environment variables_of_restart;
+// Keeps a submission from starting while the child is being abandoned.
+std::mutex gpu_submission_mutex;
 // In the parent: how a GPU was lost, by the manifest of its driver.
 std::map<std::string, std::string> gpu_losses;
 
@@ -115,6 +121,8 @@ class ChildMonitor {
     const os::Exit exit = child_.wait();
     // Ctrl-C kills the child too, and that is not a crash.
     os::throw_if_interrupted();
+    if (state_.why_abandoned[0] != '\0')
+      return {.message = state_.why_abandoned.data(), .was_abandoned = true};
     const std::string during =
         state_.open_activities > 0 ? strf(" while {}", state_.activity.load()) : "";
     return {kCouldNot, strf("the driver crashed{} (the process {})", during, exit.describe())};
@@ -144,7 +152,10 @@ ChildEnd run_one_child(const Isolation& isolation, const os::Environment& variab
   });
   ChildEnd end{ChildMonitor(child, *state, receive).wait(isolation.timeout_s)};
   std::optional<ChildFailure>& failure = end.failure;
-  if (const int64_t culprit = state->culprit; failure && culprit >= 0) failure->culprit = culprit;
+  std::set<size_t> suspects;
+  for (const uint64_t slot : state->attributions)
+    if (slot != 0) suspects.insert(slot - 1);
+  if (failure) failure->suspects.assign(suspects.begin(), suspects.end());
   if (state->unfinished_gpu_submissions > 0) {
     const std::string loss = strf(
         "the GPU was lost ({}). A fault in a shader causes that, and so does a dispatch that "
@@ -230,7 +241,15 @@ std::string gpu_loss(const Isolation& isolation) {
 void forget_gpu_loss() { gpu_losses.clear(); }
 
 void report_gpu_submission(bool is_running) {
+  const std::lock_guard lock(gpu_submission_mutex);
   if (this_child != nullptr) this_child->unfinished_gpu_submissions += is_running ? 1 : -1;
+}
+
+void abandon_child(const std::string& message) {
+  const std::lock_guard lock(gpu_submission_mutex);
+  if (this_child == nullptr || this_child->unfinished_gpu_submissions > 0) return;
+  message.copy(this_child->why_abandoned.data(), this_child->why_abandoned.size() - 1);
+  std::_Exit(kCouldNot);
 }
 
 void restart_with(const os::Environment& variables) {
@@ -257,11 +276,14 @@ Activity::~Activity() {
 }
 
 FailureAttribution::FailureAttribution(size_t culprit) {
-  if (this_child != nullptr) this_child->culprit = static_cast<int64_t>(culprit);
+  if (this_child == nullptr) return;
+  for (std::atomic<uint64_t>& slot : this_child->attributions)
+    if (uint64_t free = 0; slot_ == nullptr && slot.compare_exchange_strong(free, culprit + 1))
+      slot_ = &slot;
 }
 
 FailureAttribution::~FailureAttribution() {
-  if (this_child != nullptr && std::uncaught_exceptions() == 0) this_child->culprit = -1;
+  if (slot_ != nullptr && std::uncaught_exceptions() == 0) *slot_ = 0;
 }
 
 }  // namespace vkr::process

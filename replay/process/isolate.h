@@ -2,6 +2,7 @@
 // in a shader becomes a result that can be reported. The parent never loads a driver.
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <optional>
 #include <string>
@@ -16,7 +17,14 @@ namespace vkr::process {
 struct ChildFailure {
   ExitStatus status = kCouldNot;
   std::string message;
-  std::optional<size_t> culprit;  // From the FailureAttribution that was in effect, if any.
+  // From the FailureAttributions that were in effect, in ascending order.
+  std::vector<size_t> suspects;
+  bool was_abandoned = false;  // See abandon_child().
+
+  // The suspects that are known to be at fault.
+  std::vector<size_t> culprits() const {
+    return was_abandoned || suspects.size() == 1 ? suspects : std::vector<size_t>();
+  }
 };
 
 struct Isolation {
@@ -58,6 +66,9 @@ void forget_gpu_loss();
 // In a child, says that a submission to a GPU has started or has ended well. If the child ends
 // during a submission, or goes on after one that did not end well, the GPU counts as lost.
 void report_gpu_submission(bool is_running);
+// Ends the child at once, and blames the work of every FailureAttribution that is in effect. This
+// returns only outside a child, or during a submission to a GPU.
+void abandon_child(const std::string& message);
 
 // In a child, makes sure that it started with just these variables added to its environment. A
 // driver reads its variables only once, so if they are not those, this throws and the child's work
@@ -78,13 +89,16 @@ class Activity {
 };
 
 // In a child, attributes any failure during this object's lifetime to `culprit`, which is a number
-// of the caller's choice, such as the index of a variant.
+// of the caller's choice, such as the index of a variant. Several threads may have one.
 class FailureAttribution {
  public:
   explicit FailureAttribution(size_t culprit);
   FailureAttribution(const FailureAttribution&) = delete;
   FailureAttribution& operator=(const FailureAttribution&) = delete;
   ~FailureAttribution();
+
+ private:
+  std::atomic<uint64_t>* slot_ = nullptr;
 };
 
 }  // namespace vkr::process

@@ -5,6 +5,8 @@
 #include <cstdlib>
 #include <thread>
 
+#include "replay/process/slow_compilations.h"
+
 namespace vkr {
 namespace {
 
@@ -41,7 +43,56 @@ TEST(Isolation, NamesTheActivityAndTheCulpritOfAHang) {
       [](const std::string&) {});
   ASSERT_TRUE(failure);
   EXPECT_TRUE(failure->message.starts_with("sleeping did not end within 0.1 s"));
-  EXPECT_EQ(failure->culprit, 7U);
+  EXPECT_EQ(failure->culprits(), std::vector<size_t>{7});
+}
+
+TEST(Isolation, SuspectsOnlyTheWorkThatWasRunningAtACrash) {
+  const auto failure = process::run_isolated(
+      {},
+      [](const process::Send&) {
+        { const process::FailureAttribution finished(1); }
+        const process::FailureAttribution running(4);
+        const std::jthread other([] {
+          const process::FailureAttribution crashing(0);
+          std::abort();
+        });
+      },
+      [](const std::string&) {});
+  ASSERT_TRUE(failure);
+  EXPECT_EQ(failure->suspects, (std::vector<size_t>{0, 4}));
+  EXPECT_TRUE(failure->culprits().empty());
+}
+
+// The last of four items takes `last_ms`, and the others 150 ms.
+std::optional<process::ChildFailure> compile_four(int last_ms,
+                                                  const process::CompilePatience& patience) {
+  const auto compile = [&](size_t i) {
+    const process::FailureAttribution attribution(i);
+    std::this_thread::sleep_for(std::chrono::milliseconds(i == 3 ? last_ms : 150));
+  };
+  return process::run_isolated(
+      {}, [&](const process::Send&) { process::compile_unless_slow(4, compile, patience); },
+      [](const std::string&) {});
+}
+
+TEST(SlowCompilations, AreDroppedOnlyIfOthersWereFarFaster) {
+  const auto failure = compile_four(60'000, {.least_s = 0.2, .cached_s = 0});
+  ASSERT_TRUE(failure);
+  EXPECT_EQ(failure->culprits(), std::vector<size_t>{3});
+  EXPECT_TRUE(failure->message.starts_with("it was dropped after"));
+  EXPECT_FALSE(compile_four(800, {.least_s = 0.2, .cached_s = 30}));
+  EXPECT_FALSE(compile_four(800, {.least_s = 30, .cached_s = 0}));
+}
+
+TEST(Isolation, NeverAbandonsAChildDuringASubmission) {
+  EXPECT_EQ(process::isolated_result({},
+                                     [] {
+                                       process::report_gpu_submission(true);
+                                       process::abandon_child("too slow");
+                                       process::report_gpu_submission(false);
+                                       return "finished";
+                                     }),
+            "finished");
 }
 
 TEST(Isolation, ContinuesAfterAnItemCrashes) {

@@ -1,0 +1,68 @@
+#include "replay/process/slow_compilations.h"
+
+#include <algorithm>
+#include <condition_variable>
+#include <map>
+#include <mutex>
+#include <thread>
+
+#include "common/base/parallel.h"
+#include "replay/measure/samples.h"
+#include "replay/process/isolate.h"
+
+namespace vkr::process {
+namespace {
+
+class CompilationWatch {
+ public:
+  CompilationWatch(size_t count, const CompilePatience& patience)
+      : patience_(patience), unstarted_(count) {}
+
+  void run(size_t item, const std::function<void(size_t)>& compile) {
+    std::unique_lock lock(mutex_);
+    --unstarted_;
+    running_[item] = polled_s_;
+    lock.unlock();
+    compile(item);
+    lock.lock();
+    const double time_s = polled_s_ - running_.extract(item).mapped();
+    if (time_s > patience_.cached_s) times_s_.push_back(time_s);
+  }
+
+  // Polls are counted instead of clock time, so that Ctrl-Z makes nothing look slow.
+  void watch(const std::stop_token& stop) {
+    constexpr std::chrono::duration<double> kPoll(0.05);
+    std::condition_variable_any stopped;
+    for (std::unique_lock lock(mutex_);
+         !stopped.wait_for(lock, stop, kPoll, [&] { return stop.stop_requested(); });) {
+      polled_s_ += kPoll.count();
+      if (unstarted_ > 0 || running_.empty() || times_s_.size() < running_.size()) continue;
+      const double median_s = measure::median(times_s_);
+      const double limit_s = std::max(patience_.least_s, patience_.times_median * median_s);
+      if (std::ranges::all_of(running_,
+                              [&](const auto& one) { return polled_s_ - one.second > limit_s; }))
+        abandon_child(
+            strf("it was dropped after {:.0f} s, since most candidates compiled in about {:.1f} s",
+                 limit_s, median_s));
+    }
+  }
+
+ private:
+  const CompilePatience& patience_;
+  std::mutex mutex_;
+  size_t unstarted_;
+  double polled_s_ = 0;
+  std::map<size_t, double> running_;  // When each item started.
+  std::vector<double> times_s_;
+};
+
+}  // namespace
+
+void compile_unless_slow(size_t count, const std::function<void(size_t)>& compile,
+                         const CompilePatience& patience) {
+  CompilationWatch watch(count, patience);
+  const std::jthread watcher([&](const std::stop_token& stop) { watch.watch(stop); });
+  parallel_for(count, [&](size_t item) { watch.run(item, compile); });
+}
+
+}  // namespace vkr::process
