@@ -87,6 +87,11 @@ Settings read_settings() {
     if (!out.replaces() || !out.profiles())
       throw Error::bad_input("it needs VKREPLAY_REPLACE and VKREPLAY_PROFILE");
   });
+  read_variable("VKREPLAY_SUBMISSIONS", [&](Text text) {
+    out.submissions = absolute_path(text);
+    if (!out.only_replaces())
+      throw Error::bad_input("it needs VKREPLAY_REPLACE, and neither a capture nor a profile");
+  });
 
   const Selector& selector = out.selector;
   if (!out.captures() && (out.each || out.captures_many() || !selector.name.empty() ||

@@ -43,7 +43,9 @@ struct Settings {
   // VKREPLAY_ALTERNATE: if this is not 0, `replace` has so many numbered folders, which take turns.
   uint32_t turns = 0;
   uint32_t first_turn = 0;
+  Path submissions;  // VKREPLAY_SUBMISSIONS: the log file. It implies only_replaces().
 
+  bool logs_submissions() const { return !submissions.empty(); }
   bool profiles() const { return !profile.empty(); }
   bool replaces() const { return !replace.empty(); }
   bool captures() const { return !output.empty(); }

@@ -26,6 +26,7 @@ void dispatch(VkCommandBuffer cmd, Grid grid, Forward forward) {
       own = {&pipeline, own_groups, recording.state.push_constants};
     if (!pipeline.replacements.empty())
       replacement.emplace(device, cmd, recording.state, grid, buffer.turn);
+    if (settings().logs_submissions()) buffer.work.add(pipeline, own_groups);
     if (settings().only_replaces()) return;
     Shape& shape = shape_of(pipeline, own_groups);
     recording.add_dispatch(shape);

@@ -10,6 +10,7 @@
 #include "layer/capture/candidates.h"
 #include "layer/gpu/readback_thread.h"
 #include "layer/profile/profiler.h"
+#include "layer/profile/submission_log.h"
 #include "layer/state/device.h"
 
 namespace vkr::layer {
@@ -23,12 +24,14 @@ struct HookedCommandBuffer {
     candidates.reset();
     timing.reset();
     turn.reset();
+    work = {};
   }
 
   void execute(HookedCommandBuffer& secondary) {
     candidates.execute(secondary.candidates, recording.commands().size());
     recording.execute(secondary.recording);
     timing.execute(secondary.timing);
+    work.add(secondary.work);
   }
 
   Recording recording;
@@ -36,6 +39,7 @@ struct HookedCommandBuffer {
   CommandBufferTiming timing;
   // With VKREPLAY_ALTERNATE, the folder for the dispatches that are being timed together.
   std::optional<uint32_t> turn;
+  WorkHash work;  // With VKREPLAY_SUBMISSIONS.
 };
 
 struct HookedDevice : Device {

@@ -46,6 +46,7 @@ void report_at_exit() {
     report_shapes();
     report_if_nothing_matched();
     report_unused_replacements();
+    flush_submission_log();
   } catch (const std::exception& error) {
     report_failure(error.what());
   }
@@ -147,10 +148,14 @@ PFN_vkVoidFunction hook_or_next(PFN_vkVoidFunction next, std::string_view name) 
   {"vk" #name, "vk" #name suffix, reinterpret_cast<PFN_vkVoidFunction>(name)},
   static const Hook kHooks[] = {VKR_DEVICE_HOOKS(VKR_HOOK)};
   static const Hook kReplaceHooks[] = {VKR_REPLACE_HOOKS(VKR_HOOK)};
+  static const Hook kSubmissionHooks[] = {VKR_HOOK(QueueSubmit, "") VKR_HOOK(QueueSubmit2, "KHR")
+                                              VKR_HOOK(CmdExecuteCommands, "")};
   using Hooks = std::span<const Hook>;
   if (next == nullptr || (!settings().any_request() && name != "vkDestroyDevice")) return next;
-  for (const Hook& hook : settings().only_replaces() ? Hooks(kReplaceHooks) : Hooks(kHooks))
-    if (name == hook.name || name == hook.extension_name) return hook.function;
+  for (const Hooks hooks : {settings().only_replaces() ? Hooks(kReplaceHooks) : Hooks(kHooks),
+                            settings().logs_submissions() ? Hooks(kSubmissionHooks) : Hooks()})
+    for (const Hook& hook : hooks)
+      if (name == hook.name || name == hook.extension_name) return hook.function;
   const PFN_vkVoidFunction work =
       settings().profiles() || settings().notes_commands ? work_hook(name) : nullptr;
   return work != nullptr ? work : next;
@@ -180,6 +185,7 @@ void DestroyDevice(VkDevice handle, const VkAllocationCallbacks* allocator) {
   std::shared_ptr<HookedDevice> device = devices().take(dispatch_key(handle));
   const PFN_vkDestroyDevice destroy = device->next.DestroyDevice;
   device->guarded(report_shapes);
+  device->guarded(flush_submission_log);
   device->guarded([&] { device->profiler.finish(); });
   // This finishes any capture that is being written, and destroys the layer's own Vulkan objects.
   device.reset();

@@ -130,9 +130,21 @@ void finish_devices_at_exit() {
   });
 }
 
+template <typename Batch>
+WorkHash work_of(HookedDevice& device, std::span<const Batch> batches) {
+  WorkHash work;
+  for (const Batch& batch : batches)
+    for (const auto& entry : entries_of(batch)) work.add(device.command_buffer(cmd_of(entry)).work);
+  return work;
+}
+
 template <typename Batch, typename Submit>
 VkResult submit(HookedDevice& device, VkQueue queue, std::span<const Batch> batches, VkFence fence,
                 Submit next) {
+  if (settings().logs_submissions()) {
+    device.guarded([&] { log_submission(work_of(device, batches)); });
+    return next(queue, batches.size(), batches.data(), fence);
+  }
   Submission<Batch> submission(batches);
   std::unique_lock<std::mutex> lock;
   device.guarded([&] {

@@ -2,9 +2,22 @@
 
 #include <algorithm>
 
-#include "replay/measure/running_time.h"
-
 namespace vkr {
+namespace {
+
+std::vector<LoggedSubmission> read_submissions(const Path& file) {
+  const std::string bytes = read_file(file);
+  std::vector<LoggedSubmission> all(bytes.size() / sizeof(LoggedSubmission));
+  std::copy_n(bytes.data(), all.size() * sizeof(LoggedSubmission),
+              reinterpret_cast<char*>(all.data()));
+  return all;
+}
+
+}  // namespace
+
+std::array<Trial::Side, 2> Trial::order_in(uint64_t round) {
+  return round % 2 == 0 ? std::array{kOriginal, kVariant} : std::array{kVariant, kOriginal};
+}
 
 process::ApplicationRun Trial::application(Side side) const {
   const Path& folder = side == kVariant ? replacements_ : no_replacements_.path();
@@ -17,14 +30,25 @@ const char* Trial::describe(Side side) {
   return side == kVariant ? "the variant" : "its own shaders";
 }
 
-double Trial::run_for_wall_time(Side side) const {
+measure::RepeatedWork Trial::run_for_wall_time(Side side) {
+  const ScratchFolder scratch;
+  const Path submissions = scratch.path() / "submissions";
+  write_file(submissions, {});
   process::ApplicationRun run = application(side);
   run.is_plain = options_.is_wall_plain;
-  if (run.is_plain && side == kOriginal) run.request.clear();
+  if (run.is_plain) run.request["VKREPLAY_SUBMISSIONS"] = submissions.string();
   const process::ApplicationResult ran = process::run_application(run);
   if (!ran.layer.failures.empty()) throw Error::could_not("{}", join(ran.layer.failures, "\n"));
   process::expect_success(run, ran, describe(side));
-  return ran.wall_s;
+  wall_s_[side].push_back(ran.wall_s);
+  return measure::find_repeated_work(read_submissions(submissions), options_.window);
+}
+
+void Trial::run_wall_round(uint64_t round) {
+  std::array<measure::RepeatedWork, 2> runs;
+  for (const Side side : order_in(round)) runs[side] = run_for_wall_time(side);
+  const std::array times_ns = measure::running_times_ns(runs[kOriginal], runs[kVariant]);
+  for (const Side side : order_in(round)) running_ns_[side].push_back(times_ns[side]);
 }
 
 // A segment that comes only once in a run, or that is recorded only once, gets its other side in a
@@ -63,9 +87,8 @@ std::array<Trial::RunTotals, 2> Trial::run_alternating() {
   return runs;
 }
 
-Trial::RunTotals Trial::run_timed(Side side, bool light, bool is_warm_up) {
+Trial::RunTotals Trial::run_timed(Side side, bool light) {
   const ProfiledRun run = run_profiled_or_throw(application(side), light, describe(side));
-  if (!is_warm_up) running_ns_[side].push_back(measure::running_ns(run.log));
   if (options_.alternates) warm_up_logs_.push_back(run.log);
   if (side == kVariant || undisturbed_.empty()) observe_(run.log);
   RunTotals totals;
@@ -79,25 +102,23 @@ Trial::RunTotals Trial::run_timed(Side side, bool light, bool is_warm_up) {
 }
 
 // Only a light profile shows which dispatches overlap.
-void Trial::warm_up_original() { undisturbed_ = run_timed(kOriginal, true, true); }
+void Trial::warm_up_original() { undisturbed_ = run_timed(kOriginal, true); }
 
 void Trial::warm_up_variant() {
-  for (const auto& [key, totals] : run_timed(kVariant, options_.light, true))
+  for (const auto& [key, totals] : run_timed(kVariant, options_.light))
     if (totals.replaced)
       affected_[key] = {totals, undisturbed_.contains(key) && undisturbed_.at(key).overlapped};
 }
 
-void Trial::run_round(uint64_t round, bool times_wall) {
-  const std::array order =
-      round % 2 == 0 ? std::array{kOriginal, kVariant} : std::array{kVariant, kOriginal};
+void Trial::run_round(uint64_t round) {
+  const std::array order = order_in(round);
   std::array<RunTotals, 2> runs;
   if (options_.alternates)
     runs = run_alternating();
   else
-    for (const Side side : order) runs[side] = run_timed(side, options_.light, false);
+    for (const Side side : order) runs[side] = run_timed(side, options_.light);
   // Wall time comes from runs of its own, since the layer's timer slows the application.
-  for (const Side side : order)
-    if (options_.times_wall && times_wall) wall_s_[side].push_back(run_for_wall_time(side));
+  if (options_.times_wall) run_wall_round(round);
   // Both sides count each shape as often as the original dispatched it, so that a side does not
   // lose only because it did more work.
   std::array<double, 2> totals_ns{};
@@ -125,8 +146,12 @@ TriedTime Trial::summarize(const PairedTimes& times) const {
 }
 
 std::optional<TriedTime> Trial::running_time() const {
-  for (const std::vector<double>& times_ns : running_ns_)
-    if (times_ns.empty() || std::ranges::min(times_ns) <= 0) return std::nullopt;
+  // Cycles that are a small part of the work say little about the application's speed.
+  constexpr double kLeastShareOfGpuTime = 0.25;
+  const std::vector<double>& times_ns = running_ns_[kOriginal];
+  if (times_ns.empty() || std::ranges::min(times_ns) <= 0 ||
+      measure::median(times_ns) < kLeastShareOfGpuTime * measure::median(gpu_ns_[kOriginal]))
+    return std::nullopt;
   return summarize(running_ns_);
 }
 

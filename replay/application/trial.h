@@ -2,6 +2,7 @@
 #pragma once
 
 #include "replay/application/alternation.h"
+#include "replay/measure/running_time.h"
 #include "replay/results/profile.h"
 
 namespace vkr {
@@ -13,7 +14,7 @@ struct TrialOptions {
   // The two sides take turns within each run. This needs `light`.
   bool alternates = false;
   bool times_wall = true;
-  // The wall time is that of daily use: without the layer, against `apply`.
+  // The runs for the wall time are as in daily use, and also give the running time.
   bool is_wall_plain = false;
   measure::Window window;
   double threshold = 0;  // A smaller difference, as a share, counts as the same.
@@ -45,13 +46,15 @@ class Trial {
   void warm_up_variant();
   bool replaces_any() const { return !affected_.empty(); }
   // Runs each side once. The side that goes first alternates with the round's number.
-  void run_round(uint64_t round, bool times_wall = true);
+  void run_round(uint64_t round);
+  // Only the part of such a round that gives the wall time and the running time.
+  void run_wall_round(uint64_t round);
 
   // The shapes in which a replacement ran, the costliest first.
   std::vector<std::pair<ShapeKey, TriedShape>> shapes() const;
   TriedTime gpu_time() const { return summarize(gpu_ns_); }
   TriedWallTime wall_time() const;
-  // See measure::running_ns(). There is none if the sides alternate, or no shape comes twice.
+  // See measure/running_time.h. There is none if the application repeats little of its work.
   std::optional<TriedTime> running_time() const;
   // Whether the two sides ever differed in how often they dispatched a shape.
   bool was_uneven() const { return uneven_; }
@@ -77,11 +80,12 @@ class Trial {
     PairedTimes means_ns;
   };
 
+  static std::array<Side, 2> order_in(uint64_t round);
   process::ApplicationRun application(Side side) const;
   static const char* describe(Side side);
-  RunTotals run_timed(Side side, bool light, bool is_warm_up);
+  RunTotals run_timed(Side side, bool light);
   std::array<RunTotals, 2> run_alternating();
-  double run_for_wall_time(Side side) const;
+  measure::RepeatedWork run_for_wall_time(Side side);
   TriedTime summarize(const PairedTimes& times) const;
 
   TrialOptions options_;

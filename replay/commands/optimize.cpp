@@ -6,20 +6,13 @@
 #include "common/os/signals.h"
 #include "replay/jobs/replay_facts.h"
 #include "replay/optimizer/application_choice.h"
+#include "replay/optimizer/final_measurement.h"
 #include "replay/optimizer/target_captures.h"
 #include "replay/process/progress.h"
 
 namespace vkr::commands {
 namespace {
 
-// The fewest that give an interval.
-constexpr uint64_t kLeastFinalRounds = 6;
-// Later rounds only narrow the running time's interval, and leave out the runs for the wall time.
-constexpr uint64_t kFullFinalRounds = 12;
-constexpr uint64_t kMostFinalRounds = 48;
-constexpr double kNarrowInterval = 0.02;
-// The share of the time limit that the search leaves for such rounds.
-constexpr double kShareOfFinalRounds = 0.15;
 // About so many runs of the application choose among the finalists.
 constexpr double kChoosingRuns = 12;
 
@@ -64,20 +57,16 @@ class Optimizer {
                              request_.selector.describe());
     std::deque<TargetSearch> searches = open_searches(targets, workload);
 
-    const double round_s = workload.run_s() * (options_.times_wall ? 4 : 2);
     const double choosing_s = kChoosingRuns * workload.run_s();
     const double limit_s = request_.time_limit_s;
-    const double final_s =
-        std::clamp(kShareOfFinalRounds * limit_s, (kLeastFinalRounds + 1) * round_s,
-                   kMostFinalRounds * round_s);
+    const double final_s = time_for_final_measurement_s(workload, options_, limit_s);
     search_targets(searches, clock_,
                    std::max(limit_s - choosing_s - final_s, clock_.elapsed_s() + limit_s / 3));
     Finalists finalists = pick_finalists(searches, result_.changes);
     check_on_other_dispatches(finalists, options_, folder_);
     choose_in_application(finalists, workload, options_, rules_with({}),
                           std::min(choosing_s, std::max(time_left_s() - final_s, choosing_s / 2)));
-    const bool has_time = time_left_s() > (kFullFinalRounds + 1) * round_s;
-    measure_and_keep(finalists, workload, has_time ? kFullFinalRounds : kLeastFinalRounds);
+    measure_and_keep(finalists, workload);
 
     for (TargetSearch& search : searches) result_.shapes.push_back(search.describe());
     std::ranges::stable_sort(result_.shapes, std::greater(), &SearchedShape::share);
@@ -141,63 +130,11 @@ class Optimizer {
     return rules;
   }
 
-  // Returns whether the rules make the application faster.
-  bool measure_afresh(const std::vector<ShaderRule>& rules, const Workload& workload,
-                      uint64_t rounds) {
-    // If nothing is replaced, both sides are the same program.
-    result_.gpu_time = {workload.gpu_ns(), workload.gpu_ns(), {measure::SpeedVerdict::kSame, 1.0}};
-    result_.wall_time = NotMeasured{"no change applies to this application"};
-    result_.running_time.reset();
-    result_.rounds = 0;
-    if (rules.empty()) return false;
-    const ScratchFolder replacements;
-    write_rules(replacements.path(), rules);
-    Trial trial(options_, replacements.path(), [](const log::Log&) {});
-    trial.warm_up_original();
-    trial.warm_up_variant();
-    if (!trial.replaces_any()) return false;
-    process::print_message("measuring the result in fresh runs");
-    const auto is_unclear = [&] {
-      const TimeRatio speed = trial.gpu_time().speed;
-      return speed.verdict == measure::SpeedVerdict::kUnsure && speed.ratio.value_or(1) < 1;
-    };
-    // The host's speed varies from process to process, far more than the GPU's does.
-    const auto is_imprecise = [&] {
-      const std::optional<TriedTime> running = trial.running_time();
-      return running && running->speed.interval && trial.gpu_time().speed.is_faster() &&
-             running->speed.interval->high - running->speed.interval->low > kNarrowInterval;
-    };
-    while (result_.rounds < rounds) {
-      process::progress(strf("round {} of {}", result_.rounds + 1, rounds));
-      trial.run_round(result_.rounds, result_.rounds < kFullFinalRounds);
-      if (++result_.rounds < rounds) continue;
-      // With few rounds, a single disturbed one leaves even a large gain without a verdict.
-      if (rounds <= kFullFinalRounds && is_unclear())
-        rounds *= 2;
-      else if (rounds < kMostFinalRounds && is_imprecise() &&
-               time_left_s() > 2 * kLeastFinalRounds * workload.run_s())
-        rounds += kLeastFinalRounds;
-    }
-    result_.gpu_time = trial.gpu_time();
-    result_.running_time = trial.running_time();
-    result_.wall_time = NotMeasured{"--no-wall-time was given"};
-    if (options_.times_wall) result_.wall_time = trial.wall_time();
-    const TimeRatio& total = result_.gpu_time->speed;
-    if (result_.running_time &&
-        result_.running_time->speed.verdict == measure::SpeedVerdict::kSlower)
-      return false;
-    // Each change has already won in the application, so these runs need only agree with that. A
-    // clear gain in some shapes can be too small to show in the total.
-    const double ratio = total.ratio.value_or(1);
-    return ratio < 1 - options_.threshold ||
-           (ratio < 1 && std::ranges::any_of(trial.shapes(), [](const auto& one) {
-              return one.second.time.speed.is_faster();
-            }));
-  }
-
-  void measure_and_keep(Finalists& finalists, const Workload& workload, uint64_t rounds) {
+  void measure_and_keep(Finalists& finalists, const Workload& workload) {
     std::vector<Finalist>& winners = finalists.left;
-    if (!measure_afresh(rules_with(winners), workload, rounds) && !winners.empty()) {
+    const bool has_gain =
+        measure_afresh(rules_with(winners), workload, options_, time_left_s(), result_);
+    if (!has_gain && !winners.empty()) {
       for (Finalist& winner : winners)
         winner.change.reason = strf(
             "fresh runs of the application did not confirm the gain. Its time ratios were {:.3f} "
@@ -205,7 +142,7 @@ class Optimizer {
             result_.gpu_time->speed.ratio.value_or(1),
             result_.running_time.value_or(*result_.gpu_time).speed.ratio.value_or(1));
       finalists.drop_rejected();
-      measure_afresh(rules_with({}), workload, rounds);
+      measure_afresh(rules_with({}), workload, options_, time_left_s(), result_);
     }
     write_rules(folder_, rules_with(winners));
     std::erase_if(result_.changes,

@@ -87,8 +87,7 @@ class RowBuilder {
   }
 
   void select(const Window& window) {
-    const double start_s =
-        std::max(window.skip_s, window.last_s ? log_.last_host_s - *window.last_s : 0);
+    const double start_s = window.start_s(log_.last_host_s);
     std::vector<uint64_t> seen(log_.shapes.size());
     row_of_.assign(log_.dispatches.size(), kLeftOut);
     for (size_t i = 0; i < row_of_.size(); ++i) {

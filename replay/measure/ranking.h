@@ -11,6 +11,9 @@ struct Window {
   double skip_s = 0;        // Seconds to leave out after the first submission.
   uint64_t skip_first = 0;  // Dispatches of each shape to leave out at the start.
   std::optional<double> last_s;
+
+  // Both times count from the first submission. `end_s` is that of the last.
+  double start_s(double end_s) const { return std::max(skip_s, last_s ? end_s - *last_s : 0); }
 };
 
 // What divides the dispatches of one shape into several rows.

@@ -22,7 +22,7 @@ double priority_of(TargetSearch& one) {
 double time_for_finalists_s(std::deque<TargetSearch>& searches) {
   double total_s = 0;
   for (TargetSearch& one : searches)
-    if (one.best_score() < kPromisingScore) total_s += 1.5 * one.step_s() + 1;
+    if (one.best_score() < kPromisingScore) total_s += one.step_s() + 1;
   return total_s;
 }
 

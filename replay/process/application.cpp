@@ -147,10 +147,8 @@ ApplicationResult run_application(const ApplicationRun& run) {
     // ggml names its pipelines only when this is set.
     command.environment["GGML_VK_DEBUG_MARKERS"] = "1";
   }
-  if (!run.is_plain || !run.request.empty()) {
-    command.environment.merge(layer_environment());
-    command.environment.merge(proton_environment(os::all_variables()));
-  }
+  command.environment.merge(layer_environment());
+  command.environment.merge(proton_environment(os::all_variables()));
   const Path& log = run.unattended_log;
   if (!log.empty()) write_file(log, {});
 

@@ -80,7 +80,9 @@ def test_an_unknown_shader_gets_faster_and_keeps_its_meaning(system):
     assert grid == f"{COUNT // int(threads)},1,1"
     assert (change["status"], change["check"]["verdict"]) == ("ok", "bit-exact")
     assert change["verdict"] == result["gpu_time"]["verdict"] == "faster"
-    assert result["wall_time"]["original_s"] > 0
+    running = result["running_time"]
+    assert 0 < running["variant_ns"] < running["original_ns"]
+    assert running["original_ns"] < 1e9 * result["wall_time"]["original_s"]
     (shape,) = result["shapes"]
     assert "CLAMP, LIMIT" in shape["notes"][0] and shape["bounds"]["written_bytes"] == 4 * COUNT
 
@@ -204,6 +206,32 @@ def test_apply_leaves_the_output_and_the_exit_status_to_the_application(system):
     shutil.unpack_archive(ROOT / "tests/samples/optimized-v1.tar", system.folder)
     script = 'echo "$GGML_VK_DEBUG_MARKERS$VKREPLAY_ENABLE"; exit 7'
     assert system.vkreplay("apply", "tuned", "--", "sh", "-c", script, status=7).out == "1\n"
+
+
+def test_the_submission_log_tells_works_apart_whatever_replaces_them(both):
+    scenario = Scenario(both).usual().submitted(2).submitted(3).submitted(2, groups=1)
+    scenario.begin(cmd="cmd", usage=ONE_TIME).end(cmd="cmd").submit(cmds=["cmd"])
+    for groups in (1, 2):
+        scenario.begin(cmd="inner", usage=ONE_TIME, secondary=True)
+        scenario.work(cmd="inner", groups=groups).end(cmd="inner").begin(cmd="cmd", usage=ONE_TIME)
+        scenario.execute(cmd="cmd", secondary="inner").end(cmd="cmd").submit(cmds=["cmd"]).print()
+    command = scenario.command()
+    rules = {"format": "vkreplay-replace", "version": 1}
+    rules["rules"] = [{"when": {}, "then": {"groups": [1, 1, 1]}}]
+    both.write(f"rules/{both.capture(scenario)['shader']}.json", json.dumps(rules))
+    (both.folder / "none").mkdir()
+    works = []
+    for folder in ("none", "rules"):
+        env = both.layer_env(replace=folder, submissions=f"{folder}.log")
+        done = both.execute(*command, env=env)
+        assert ("is replaced from" in done.err) == (folder == "rules")
+        log = (both.folder / f"{folder}.log").read_bytes()
+        _, own, times_ns = zip(*struct.iter_unpack("<QQQ", log))
+        assert list(times_ns) == sorted(set(times_ns))
+        works.append(own)
+    assert works[0] == works[1] and [works[0].index(one) for one in works[0]] == [0, 0, 2, 3, 4]
+    refused = both.execute(*command, env=both.layer_env(submissions="alone.log"))
+    assert "VKREPLAY_SUBMISSIONS: it needs VKREPLAY_REPLACE" in refused.err
 
 
 def test_try_lets_the_variant_take_turns_with_the_original(system):

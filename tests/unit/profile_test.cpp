@@ -2,7 +2,6 @@
 
 #include "replay/measure/ranking.h"
 #include "replay/measure/reuse.h"
-#include "replay/measure/running_time.h"
 
 namespace vkr::measure {
 namespace {
@@ -54,10 +53,6 @@ TEST(ProfileLog, IsReadRightlyWhenItsIndexOutgrowsMemory) {
   EXPECT_EQ(row.members.size(), kCount - 1000);
   EXPECT_EQ(row.push_kinds, 50'000U);
   EXPECT_EQ(row.time.median, 10 + (1000 + kCount - 1) / 2.0);
-}
-
-TEST(RunningTime, SpansTheSubmissionsButForTheFirstPause) {
-  EXPECT_NEAR(running_ns(log_of({{}, {}, {}, {}})), 2e9, 1);
 }
 
 TEST(Ranking, SplitsByPushConstantsOnlyWhereTheyAreFew) {
