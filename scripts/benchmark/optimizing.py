@@ -36,6 +36,16 @@ BY_HAND = {
 }
 
 
+def median_text(changes: Sequence[float]) -> str:
+    """The median and its 95% interval, which holds for any distribution."""
+    ordered, count = sorted(changes), len(changes)
+    outside = 0
+    while sum(math.comb(count, k) for k in range(outside + 2)) <= 0.025 * 2**count:
+        outside += 1
+    low, high = ordered[outside], ordered[-1 - outside]
+    return f"{statistics.median(ordered):+.1f}% ({low:+.1f} to {high:+.1f})"
+
+
 def gains(
     rig: Rig, folders: Sequence[Path], command: Sequence[Argument], env: Environment, rounds: int
 ) -> list[str]:
@@ -45,13 +55,11 @@ def gains(
     speeds: list[list[float]] = [[] for _ in sides]
     for number in range(rounds):
         for side in ((number + step) % len(sides) for step in range(len(sides))):
-            speeds[side].append(statistics.median(rig.tokens_per_s(sides[side], env)))
-    texts = []
-    for own in speeds[1:]:
-        changes = [100 * (speed / plain - 1) for speed, plain in zip(own, speeds[0])]
-        low, median, high = statistics.quantiles(changes, method="inclusive")
-        texts.append(f"{median:+.1f}% ({low:+.1f} to {high:+.1f})")
-    return texts
+            speeds[side].append(statistics.mean(rig.tokens_per_s(sides[side], env)))
+    return [
+        median_text([100 * (speed / plain - 1) for speed, plain in zip(own, speeds[0])])
+        for own in speeds[1:]
+    ]
 
 
 def rule_of_winner(capture: Path, winner: str) -> Any:
@@ -104,8 +112,7 @@ def optimize(rig: Rig) -> None:
         if path in BY_HAND and test != "tg128":
             if search_by_hand(rig, result, BY_HAND[path], folder / "by-hand"):
                 folders.append(folder / "by-hand")
-        longer = sized.bench("IQ4_NL", TESTS[test], 5 if test == "tg128" else 20)
-        row += [*gains(rig, folders, longer, env, 5), "-"][:2]
+        row += [*gains(rig, folders, command, env, 18), "-"][:2]
         headings = ["seconds", "changes", *REPORTED, "llama-bench", "llama-bench, by hand"]
         table(f"optimize: {workload}", headings, [row])
 
@@ -114,7 +121,7 @@ def unmatched_rules(rig: Rig) -> None:
     """Each shape of tg128 has a rule, for a grid that never comes."""
     # One thread on fixed cores keeps the scheduler's choices out of the comparison.
     command: list[Argument] = ["taskset", "-c", "0,1"]
-    command += rig.bench("IQ4_NL", [*TG128, "-t", "1"], 4)
+    command += rig.bench("IQ4_NL", [*TG128, "-t", "1"], 2)
     folder = rig.work / "unmatched"
     folder.mkdir(exist_ok=True)
     rules = [{"when": {"groups": [7, 7, 7]}, "then": {"groups": [1, 1, 1]}}]
@@ -122,5 +129,5 @@ def unmatched_rules(rig: Rig) -> None:
     for row in profile["dispatches"]:
         file = {"format": "vkreplay-replace", "version": 1, "rules": rules}
         (folder / f"{row['shader']}.json").write_text(json.dumps(file))
-    row = gains(rig, [folder], command, {}, 15)
+    row = gains(rig, [folder], command, {}, 80)
     table("tg128 under rules that never match", ["tokens/s (target: -0.5%)"], [row])
