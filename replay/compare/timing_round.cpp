@@ -1,11 +1,11 @@
 #include "replay/compare/timing_round.h"
 
 #include "common/base/parallel.h"
+#include "replay/compare/slow_compilations.h"
 #include "replay/engine/checker.h"
 #include "replay/engine/interleaved_timing.h"
 #include "replay/jobs/bounds_guard.h"
 #include "replay/jobs/replay_facts.h"
-#include "replay/process/slow_compilations.h"
 
 namespace vkr {
 namespace {
@@ -80,7 +80,7 @@ class TimingRound {
       compile(i);
     };
     if (options_.screening.is_brief)
-      process::compile_unless_slow(count, attributed);
+      compile_unless_slow(count, attributed);
     else
       parallel_for(count, attributed);
   }

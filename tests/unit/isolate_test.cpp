@@ -5,7 +5,7 @@
 #include <cstdlib>
 #include <thread>
 
-#include "replay/process/slow_compilations.h"
+#include "replay/compare/slow_compilations.h"
 
 namespace vkr {
 namespace {
@@ -64,14 +64,13 @@ TEST(Isolation, SuspectsOnlyTheWorkThatWasRunningAtACrash) {
 }
 
 // The last of four items takes `last_ms`, and the others 150 ms.
-std::optional<process::ChildFailure> compile_four(int last_ms,
-                                                  const process::CompilePatience& patience) {
+std::optional<process::ChildFailure> compile_four(int last_ms, const CompilePatience& patience) {
   const auto compile = [&](size_t i) {
     const process::FailureAttribution attribution(i);
     std::this_thread::sleep_for(std::chrono::milliseconds(i == 3 ? last_ms : 150));
   };
   return process::run_isolated(
-      {}, [&](const process::Send&) { process::compile_unless_slow(4, compile, patience); },
+      {}, [&](const process::Send&) { compile_unless_slow(4, compile, patience); },
       [](const std::string&) {});
 }
 

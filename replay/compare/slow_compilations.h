@@ -3,7 +3,7 @@
 
 #include <functional>
 
-namespace vkr::process {
+namespace vkr {
 
 struct CompilePatience {
   double least_s = 6;
@@ -17,4 +17,4 @@ struct CompilePatience {
 void compile_unless_slow(size_t count, const std::function<void(size_t)>& compile,
                          const CompilePatience& patience = {});
 
-}  // namespace vkr::process
+}  // namespace vkr

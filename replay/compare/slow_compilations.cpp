@@ -1,4 +1,4 @@
-#include "replay/process/slow_compilations.h"
+#include "replay/compare/slow_compilations.h"
 
 #include <algorithm>
 #include <condition_variable>
@@ -10,7 +10,7 @@
 #include "replay/measure/samples.h"
 #include "replay/process/isolate.h"
 
-namespace vkr::process {
+namespace vkr {
 namespace {
 
 class CompilationWatch {
@@ -41,7 +41,7 @@ class CompilationWatch {
       const double limit_s = std::max(patience_.least_s, patience_.times_median * median_s);
       if (std::ranges::all_of(running_,
                               [&](const auto& one) { return polled_s_ - one.second > limit_s; }))
-        abandon_child(
+        process::abandon_child(
             strf("it was dropped after {:.0f} s, since most candidates compiled in about {:.1f} s",
                  limit_s, median_s));
     }
@@ -65,4 +65,4 @@ void compile_unless_slow(size_t count, const std::function<void(size_t)>& compil
   parallel_for(count, [&](size_t item) { watch.run(item, compile); });
 }
 
-}  // namespace vkr::process
+}  // namespace vkr
