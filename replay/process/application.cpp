@@ -147,8 +147,10 @@ ApplicationResult run_application(const ApplicationRun& run) {
     // ggml names its pipelines only when this is set.
     command.environment["GGML_VK_DEBUG_MARKERS"] = "1";
   }
-  command.environment.merge(layer_environment());
-  command.environment.merge(proton_environment(os::all_variables()));
+  if (!run.is_plain || !run.request.empty()) {
+    command.environment.merge(layer_environment());
+    command.environment.merge(proton_environment(os::all_variables()));
+  }
   const Path& log = run.unattended_log;
   if (!log.empty()) write_file(log, {});
 

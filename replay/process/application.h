@@ -55,8 +55,8 @@ struct ApplicationRun {
   // For one of many runs that the user does not watch. The application's output goes to this file,
   // and Ctrl-C interrupts this process too.
   Path unattended_log;
-  // The application runs as in daily use. It is not asked to name its pipelines, and the layer
-  // prints its messages itself.
+  // The application runs as in daily use. It is not asked to name its pipelines, the layer prints
+  // its messages itself, and without a request the layer is not loaded.
   bool is_plain = false;
 
   ScratchFolder make_scratch() const {

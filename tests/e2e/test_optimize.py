@@ -208,6 +208,14 @@ def test_apply_leaves_the_output_and_the_exit_status_to_the_application(system):
     assert system.vkreplay("apply", "tuned", "--", "sh", "-c", script, status=7).out == "1\n"
 
 
+def test_apply_does_not_load_the_layer_for_a_folder_without_changes(system):
+    shutil.unpack_archive(ROOT / "tests/samples/optimized-v1.tar", system.folder)
+    (rules,) = (system.folder / "tuned").glob("?" * 16 + ".json")
+    rules.unlink()
+    script = 'echo "$VKREPLAY_ENABLE"'
+    assert system.vkreplay("apply", "tuned", "--", "sh", "-c", script).out == "\n"
+
+
 def test_the_submission_log_tells_works_apart_whatever_replaces_them(both):
     scenario = Scenario(both).usual().submitted(2).submitted(3).submitted(2, groups=1)
     scenario.begin(cmd="cmd", usage=ONE_TIME).end(cmd="cmd").submit(cmds=["cmd"])
