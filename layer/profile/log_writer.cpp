@@ -1,22 +1,12 @@
 #include "layer/profile/log_writer.h"
 
-#include "common/os/process.h"
 #include "layer/base/messages.h"
 #include "layer/base/settings.h"
+#include "layer/profile/log_stamps.h"
 #include "layer/state/device.h"
 
 namespace vkr::layer {
 namespace {
-
-// Identifies this process in the log by its id and a time. The id alone is not enough, because ids
-// are reused, especially in containers. A forked child gets a new token.
-uint64_t process_token(uint64_t now_ns) {
-  static std::atomic<uint64_t> token = 0;
-  const uint32_t pid = os::this_process_id();
-  for (uint64_t seen = token; static_cast<uint32_t>(seen) != pid; seen = token)
-    token.compare_exchange_strong(seen, now_ns / 1'000'000 << 32 | pid);
-  return token;
-}
 
 // Dispatches that overlapped divide their common time in proportion to their invocations.
 double weight_of(const Shape& shape) {

@@ -2,13 +2,13 @@
 
 #include <algorithm>
 #include <array>
-#include <chrono>
 
 #include "common/vulkan/dispatch_barrier.h"
 #include "layer/base/settings.h"
 #include "layer/gpu/barrier.h"
 #include "layer/gpu/staging.h"
 #include "layer/profile/bound_ranges.h"
+#include "layer/profile/log_stamps.h"
 #include "layer/state/device.h"
 
 namespace vkr::layer {
@@ -25,10 +25,6 @@ void record_barrier(const Device& device, VkCommandBuffer cmd, VkPipelineStageFl
 void record_timestamp(const Device& device, VkCommandBuffer cmd, TimedSection& section) {
   device.next.CmdWriteTimestamp(cmd, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, section.pool.get(),
                                 section.queries_used++);
-}
-
-uint64_t now_ns() {
-  return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
 }
 
 log::RunHead next_head(const Queue& queue) {

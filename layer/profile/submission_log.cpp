@@ -1,12 +1,10 @@
 #include "layer/profile/submission_log.h"
 
-#include <chrono>
-
 #include "common/base/error.h"
 #include "common/format/submission_log.h"
-#include "common/os/process.h"
 #include "layer/base/messages.h"
 #include "layer/base/settings.h"
+#include "layer/profile/log_stamps.h"
 
 namespace vkr::layer {
 namespace {
@@ -15,7 +13,7 @@ constexpr size_t kMaxUnwrittenSubmissions = 4096;
 
 struct UnwrittenSubmissions {
   void write() {
-    const uint64_t process = os::this_process_id();
+    const uint64_t process = process_token(records[0].host_ns);
     for (LoggedSubmission& one : records) one.process = process;
     const ByteView bytes = bytes_at(records.data(), records.size() * sizeof(LoggedSubmission));
     if (const std::error_code error = append_to_file(settings().submissions, bytes, true))
@@ -49,8 +47,7 @@ void log_submission(WorkHash work) {
   if (work.value() == 0) return;
   UnwrittenSubmissions& unwritten = unwritten_submissions();
   const std::lock_guard lock(unwritten.mutex);
-  const std::chrono::nanoseconds now = std::chrono::steady_clock::now().time_since_epoch();
-  unwritten.records.push_back({0, work.value(), static_cast<uint64_t>(now.count())});
+  unwritten.records.push_back({0, work.value(), now_ns()});
   if (unwritten.records.size() == kMaxUnwrittenSubmissions) unwritten.write();
 }
 
