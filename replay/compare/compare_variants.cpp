@@ -119,7 +119,7 @@ class VariantComparer {
     bool baseline_ran = false;
     std::optional<Comparison> round;
     std::map<size_t, OutputCheck> checks;
-    const auto failure = process::run_isolated(
+    auto failure = process::run_isolated(
         options_.replay.isolation,
         [&](const process::Send& send) {
           const auto on_checked = [&](size_t i, const OutputCheck& check) {
@@ -136,6 +136,7 @@ class VariantComparer {
           if (message.check) checks[message.variant] = *message.check;
           round = std::move(message.result);
         });
+    if (failure && indices.size() == 1) failure->suspects = {0};
     if (round) {
       take_results(indices, *round);
     } else if (!baseline_ran) {
@@ -147,15 +148,10 @@ class VariantComparer {
     }
   }
 
-  // Positions in `indices`.
-  static std::vector<size_t> culprits_of(const process::ChildFailure& failure,
-                                         const std::vector<size_t>& indices) {
-    return indices.size() == 1 ? std::vector<size_t>{0} : failure.culprits();
-  }
-
-  // If it is not known which variant caused the failure, each suspect gets a process of its own.
+  // The failure's suspects are positions in `indices`. If it is not known which of them caused it,
+  // each gets a process of its own.
   void run_again_after(const process::ChildFailure& failure, const std::vector<size_t>& indices) {
-    const bool knows_culprits = !culprits_of(failure, indices).empty();
+    const bool knows_culprits = !failure.culprits().empty();
     std::vector<std::vector<size_t>> runs(1);
     for (size_t i = 0; i < indices.size(); ++i)
       if (!failure.suspects.empty() && std::ranges::count(failure.suspects, i) == 0)
@@ -177,13 +173,13 @@ class VariantComparer {
     variant.unsure_cause = UnsureCause::kNotRun;
   }
 
-  // The keys of `checks` are positions in `indices`.
+  // The keys of `checks` and the failure's culprits are positions in `indices`.
   void keep_checks_after_gpu_loss(const std::vector<size_t>& indices,
                                   const std::map<size_t, OutputCheck>& checks,
                                   const process::ChildFailure& failure) {
     for (size_t i = 0; i < indices.size(); ++i) {
       VariantResult& variant = result_.variants[indices[i]];
-      if (std::ranges::count(culprits_of(failure, indices), i) > 0) {
+      if (std::ranges::count(failure.culprits(), i) > 0) {
         variant.fail({failure.status, failure.message});
       } else if (const auto found = checks.find(i); found != checks.end()) {
         variant.check = found->second;
