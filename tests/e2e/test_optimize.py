@@ -246,7 +246,8 @@ def test_try_lets_the_variant_take_turns_with_the_original(system):
     command = application(system, positions=[0] * 8)
     system.vkreplay("capture", "-o", "cap", "--", *command)
     variant = ["--spec", "THREADS=32", "--groups", COUNT // 32, "--quick", "--iterations", 1]
-    options = ["--alternate", "--no-wall-time", "--rounds", 6]
+    # With six rounds, one that a busy machine disturbs leaves no verdict.
+    options = ["--alternate", "--no-wall-time", "--rounds", 18]
     result = system.json("try", "cap", *variant, *options, "--", *command)
     (shape,) = result["shapes"]
     assert (result["mode"], shape["count"]) == ("light", 8)
