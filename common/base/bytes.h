@@ -1,6 +1,7 @@
 // Byte arrays, views of them, and their hashes.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <cstring>
 #include <span>
@@ -19,6 +20,9 @@ inline ByteView bytes_at(const void* data, size_t size_bytes) {
 }
 inline ByteView bytes_of(std::string_view text) { return bytes_at(text.data(), text.size()); }
 inline ByteView bytes_of(const Words& words) { return bytes_at(words.data(), words.size() * 4); }
+
+// With std::ranges::copy, GCC 12 copies a byte at a time.
+inline void copy_bytes(ByteView from, uint8_t* to) { std::copy_n(from.data(), from.size(), to); }
 
 // Reads up to eight bytes as a little-endian number.
 inline uint64_t bits_of(ByteView bytes) {

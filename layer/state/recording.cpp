@@ -79,8 +79,7 @@ DescriptorSet& ComputeState::pushed_set(const PipelineLayout& layout, uint32_t i
 void ComputeState::push(VkShaderStageFlags stages, uint32_t offset, ByteView values) {
   if ((stages & VK_SHADER_STAGE_COMPUTE_BIT) == 0) return;
   if (push_constants.size() < offset + values.size()) push_constants.resize(offset + values.size());
-  // With std::ranges::copy, GCC 12 copies a byte at a time.
-  std::copy_n(values.data(), values.size(), push_constants.data() + offset);
+  copy_bytes(values, push_constants.data() + offset);
 }
 
 void Recording::reset(VkCommandBufferUsageFlags usage) {

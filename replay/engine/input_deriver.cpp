@@ -44,7 +44,7 @@ InputDeriver::InputDeriver(Replayer& replayer, const Shader& captured)
     replayer.regions()[i].keep_captured(!original_.writable[i].empty());
   if (kinds.empty()) return;
   kinds_.emplace(replayer.device(), kinds.size() * 4, gpu::Placement::for_host());
-  std::ranges::copy(bytes_of(kinds), kinds_->bytes().begin());
+  copy_bytes(bytes_of(kinds), kinds_->bytes().data());
 }
 
 void InputDeriver::add_passes(std::vector<Pass>& passes, size_t array_index,

@@ -13,7 +13,7 @@ ReportBuffer::ReportBuffer(Replayer& replayer, const InstrumentedShader& instrum
       binding_(instrumented.binding),
       on_host_(replayer.device(), 4 * instrumented.report.size(), gpu::Placement::for_host()),
       on_device_(replayer.device(), on_host_.size_bytes(), gpu::Placement::on_device()) {
-  std::ranges::copy(bytes_of(instrumented.report), on_host_.bytes().begin());
+  copy_bytes(bytes_of(instrumented.report), on_host_.bytes().data());
   reset();
 }
 
@@ -30,7 +30,7 @@ void ReportBuffer::copy(const gpu::Buffer& from, const gpu::Buffer& to) const {
 }
 
 void ReportBuffer::set_start(const Words& words) {
-  std::ranges::copy(bytes_of(words), on_host_.bytes().begin());
+  copy_bytes(bytes_of(words), on_host_.bytes().data());
 }
 
 Words ReportBuffer::read() const {

@@ -55,8 +55,8 @@ OutputList::OutputList(RegionMemory& region, Range view, const RangeSet& written
   region.read(in_region.coarsened(1024), true, [&](Range piece, ByteView now, ByteView wanted) {
     for (const Range& range : RangeSet(piece) & in_region) {
       const uint64_t from = range.begin - piece.begin;
-      std::ranges::copy(wanted.subspan(from, range.size()), &expected_[range.begin - view.begin]);
-      std::ranges::copy(now.subspan(from, range.size()), &actual_[range.begin - view.begin]);
+      copy_bytes(wanted.subspan(from, range.size()), &expected_[range.begin - view.begin]);
+      copy_bytes(now.subspan(from, range.size()), &actual_[range.begin - view.begin]);
     }
   });
 }

@@ -19,7 +19,7 @@ std::string output_outside(Replayer& replayer, const Program& program, const Cov
       if (!bytes[i].empty() && !program.writable[i].empty())
         replayer.regions()[i].edit(bytes[i], true,
                                    [](Range, std::span<uint8_t> actual, ByteView expected) {
-                                     std::ranges::copy(expected, actual.begin());
+                                     copy_bytes(expected, actual.data());
                                    });
   });
   std::string hashes;
