@@ -100,7 +100,7 @@ class Optimizer {
     std::deque<TargetSearch> searches;
     for (size_t i = 0; i < targets.size(); ++i) {
       if (captures[i]) {
-        searches.emplace_back(targets[i], *captures[i], request_.search);
+        searches.emplace_back(targets[i], *captures[i], request_.search, dropped_);
         continue;
       }
       const auto& [pipeline, groups] = targets[i].dispatches.shape;
@@ -179,6 +179,7 @@ class Optimizer {
   const ScratchFolder scratch_;
   os::RepeatedStdin input_;
   TrialOptions options_;
+  DroppedPipelines dropped_;
   OptimizeResult result_;
 };
 

@@ -58,6 +58,10 @@ class VariantComparer {
         Shader shader = make(i);
         variant.shader = short_hash(bytes_of(shaders_of(shader)[0]->spirv));
         variant.findings = broken_rules_of(shader);
+        if (const DroppedPipelines* dropped = options.screening.dropped)
+          if (const auto found = dropped->find({variant.shader, shader.state});
+              found != dropped->end())
+            throw Error(kCouldNot, found->second);
         shaders_[i] = std::move(shader);
       } catch (const Error& error) {
         os::throw_if_interrupted();
@@ -157,7 +161,7 @@ class VariantComparer {
       if (!failure.suspects.empty() && std::ranges::count(failure.suspects, i) == 0)
         runs[0].push_back(indices[i]);
       else if (knows_culprits)
-        result_.variants[indices[i]].fail({failure.status, failure.message});
+        blame(indices[i], failure);
       else
         runs.push_back({indices[i]});
     for (const std::vector<size_t>& run : runs)
@@ -165,6 +169,14 @@ class VariantComparer {
         for (const size_t i : run) leave_unrun(i);
       else if (!run.empty())
         run_until_done(run);
+  }
+
+  void blame(size_t index, const process::ChildFailure& failure) {
+    VariantResult& variant = result_.variants[index];
+    variant.fail({failure.status, failure.message});
+    if (DroppedPipelines* dropped = options_.screening.dropped;
+        dropped != nullptr && failure.was_abandoned)
+      (*dropped)[{variant.shader, shaders_[index]->state}] = failure.message;
   }
 
   void leave_unrun(size_t index) {
@@ -180,7 +192,7 @@ class VariantComparer {
     for (size_t i = 0; i < indices.size(); ++i) {
       VariantResult& variant = result_.variants[indices[i]];
       if (std::ranges::count(failure.culprits(), i) > 0) {
-        variant.fail({failure.status, failure.message});
+        blame(indices[i], failure);
       } else if (const auto found = checks.find(i); found != checks.end()) {
         variant.check = found->second;
         variant.unsure_cause = variant.check.verdict == OutputVerdict::kDiffers

@@ -2,6 +2,7 @@
 // `compare`, `tune`, `pgo` and `try`.
 #pragma once
 
+#include "replay/compare/slow_compilations.h"
 #include "replay/jobs/judge.h"
 #include "replay/results/comparison.h"
 #include "replay/variant/variant.h"
@@ -15,6 +16,8 @@ struct ScreeningOptions {
   // Its output is compared in one run only, which is no proof. OutputCheck::runs is then 1. It
   // fails if it takes far longer to compile than the others.
   bool is_brief = false;
+  // If set, it gains the variants that took too long to compile. Those that it has fail at once.
+  DroppedPipelines* dropped = nullptr;
 };
 
 struct ComparisonOptions {

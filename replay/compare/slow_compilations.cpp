@@ -4,6 +4,7 @@
 #include <condition_variable>
 #include <map>
 #include <mutex>
+#include <ranges>
 #include <thread>
 
 #include "common/base/parallel.h"
@@ -15,12 +16,10 @@ namespace {
 
 class CompilationWatch {
  public:
-  CompilationWatch(size_t count, const CompilePatience& patience)
-      : patience_(patience), unstarted_(count) {}
+  explicit CompilationWatch(const CompilePatience& patience) : patience_(patience) {}
 
   void run(size_t item, const std::function<void(size_t)>& compile) {
     std::unique_lock lock(mutex_);
-    --unstarted_;
     running_[item] = polled_s_;
     lock.unlock();
     compile(item);
@@ -36,21 +35,27 @@ class CompilationWatch {
     for (std::unique_lock lock(mutex_);
          !stopped.wait_for(lock, stop, kPoll, [&] { return stop.stop_requested(); });) {
       polled_s_ += kPoll.count();
-      if (unstarted_ > 0 || running_.empty() || times_s_.size() < running_.size()) continue;
-      const double median_s = measure::median(times_s_);
-      const double limit_s = std::max(patience_.least_s, patience_.times_median * median_s);
-      if (std::ranges::all_of(running_,
-                              [&](const auto& one) { return polled_s_ - one.second > limit_s; }))
-        process::abandon_child(
-            strf("it was dropped after {:.0f} s, since most candidates compiled in about {:.1f} s",
-                 limit_s, median_s));
+      if (!running_.empty()) abandon_if_all_are_slow();
     }
   }
 
  private:
+  void abandon_if_all_are_slow() const {
+    const double shortest_s = polled_s_ - std::ranges::max(std::views::values(running_));
+    if (shortest_s > patience_.most_s)
+      process::abandon_child(
+          strf("it was dropped after compiling for {} s (see --timeout)", patience_.most_s));
+    if (times_s_.size() < running_.size()) return;
+    const double median_s = measure::median(times_s_);
+    const double limit_s = std::max(patience_.least_s, patience_.times_median * median_s);
+    if (shortest_s > limit_s)
+      process::abandon_child(
+          strf("it was dropped after {:.0f} s, since most candidates compiled in about {:.1f} s",
+               limit_s, median_s));
+  }
+
   const CompilePatience& patience_;
   std::mutex mutex_;
-  size_t unstarted_;
   double polled_s_ = 0;
   std::map<size_t, double> running_;  // When each item started.
   std::vector<double> times_s_;
@@ -60,7 +65,7 @@ class CompilationWatch {
 
 void compile_unless_slow(size_t count, const std::function<void(size_t)>& compile,
                          const CompilePatience& patience) {
-  CompilationWatch watch(count, patience);
+  CompilationWatch watch(patience);
   const std::jthread watcher([&](const std::stop_token& stop) { watch.watch(stop); });
   parallel_for(count, [&](size_t item) { watch.run(item, compile); });
 }

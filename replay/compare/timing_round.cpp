@@ -79,8 +79,9 @@ class TimingRound {
       const process::FailureAttribution attribution(i % variants_.size());
       compile(i);
     };
+    // After a timeout, each variant that was compiling would get the whole time again on its own.
     if (options_.screening.is_brief)
-      compile_unless_slow(count, attributed);
+      compile_unless_slow(count, attributed, {.most_s = options_.replay.isolation.timeout_s / 2});
     else
       parallel_for(count, attributed);
   }

@@ -40,12 +40,13 @@ void share_best(TargetSearch& from, std::deque<TargetSearch>& searches) {
 }  // namespace
 
 TargetSearch::TargetSearch(const Target& given, const Path& capture,
-                           const SearchOptions& given_options)
+                           const SearchOptions& given_options, DroppedPipelines& dropped)
     : target(given),
       options(given_options),
       folder(capture),
       maker(folder, options.comparison.replay.compiler),
-      search(folder, maker, options, {.pushes_vary = given.dispatches.ignores_some_pushes()}) {}
+      search(folder, maker, options,
+             {.pushes_vary = given.dispatches.ignores_some_pushes(), .dropped = &dropped}) {}
 
 void TargetSearch::attempt(const std::function<void()>& work) {
   try {

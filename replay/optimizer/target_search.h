@@ -9,7 +9,8 @@
 namespace vkr {
 
 struct TargetSearch {
-  TargetSearch(const Target& given, const Path& capture, const SearchOptions& given_options);
+  TargetSearch(const Target& given, const Path& capture, const SearchOptions& given_options,
+               DroppedPipelines& dropped);
 
   // An error in `work` becomes the `problem`, unless it is an interruption or a loss of the GPU.
   void attempt(const std::function<void()>& work);

@@ -43,6 +43,7 @@ CaptureSearch::CaptureSearch(const CaptureFolder& folder, VariantMaker& maker,
     : maker_(maker),
       options_(options),
       base_(shader_with_names()),
+      dropped_(circumstances.dropped),
       pool_(folder, maker, options.comparison, open_state(folder, maker, options),
             circumstances.saves_state, options.is_automatic() ? kRoundingPenalty : 1) {
   if (!options.is_automatic()) {
@@ -132,7 +133,8 @@ void CaptureSearch::screen(const std::vector<measure::Point>& points) {
     specs.push_back(*spec);
     screened.push_back(point);
   }
-  const std::vector<TriedCandidate*> candidates = pool_.screen(specs, {is_automatic, is_automatic});
+  const std::vector<TriedCandidate*> candidates =
+      pool_.screen(specs, {is_automatic, is_automatic, dropped_});
   for (size_t i = 0; i < candidates.size(); ++i)
     if (candidates[i]->result.is_right_and_timed())
       search_->record(screened[i], candidates[i]->score);

@@ -27,6 +27,7 @@ class CaptureSearch {
     bool saves_state = true;
     // The winner will also run with other push constants than the captured ones.
     bool pushes_vary = false;
+    DroppedPipelines* dropped = nullptr;  // Shared with the searches of other captures.
   };
 
   CaptureSearch(const CaptureFolder& folder, VariantMaker& maker, const SearchOptions& options,
@@ -54,6 +55,7 @@ class CaptureSearch {
   VariantMaker& maker_;
   const SearchOptions& options_;
   const Shader base_;
+  DroppedPipelines* const dropped_;
   CandidatePool pool_;
   Notes notes_;
   const Description* description_ = nullptr;

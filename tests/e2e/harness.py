@@ -92,6 +92,13 @@ class Bench:
         return ["env", f"LD_PRELOAD={preload}"]
 
     # Returns the environment that loads the layer without the `vkreplay` command.
+    def with_fault(self, fault, at=0):
+        """From now on, every process has the layer of tests/faults."""
+        layers = "VK_LAYER_VKREPLAY_faults:" + self.env["VK_INSTANCE_LAYERS"]
+        self.env.update(VK_ADD_LAYER_PATH=str(built("tests/layers")), VK_INSTANCE_LAYERS=layers)
+        self.env.update(FAULT=fault, FAULT_AT=str(at))
+        return self
+
     def layer_env(self, **variables):
         """Loads the layer as a user of the variables alone would."""
         folders = self.env.get("XDG_DATA_DIRS", "/usr/local/share:/usr/share")

@@ -1,6 +1,5 @@
 """An application with four buffers and any shaders, for the tests of sequences and of `find`."""
 
-from harness import built
 from scenario import HEAD, ONE_TIME, SIZE, STORAGE, USAGE, Scenario, floats
 
 TRANSFER = 1 | 2
@@ -23,12 +22,6 @@ KERNELS = {
     "total": kernel("d[i] += c[i];", "c", "d"),
     "other": kernel("d[i] = a[i] + 1;", "a", "d"),
 }
-
-
-def with_two_queues(bench):
-    bench.env.update(VK_ADD_LAYER_PATH=str(built("tests/layers")), FAULT="two-queues")
-    bench.env["VK_INSTANCE_LAYERS"] = "VK_LAYER_VKREPLAY_faults:" + bench.env["VK_INSTANCE_LAYERS"]
-    return bench
 
 
 class Steps(Scenario):

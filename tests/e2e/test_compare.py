@@ -199,6 +199,17 @@ def test_a_hang_and_a_crash_cost_no_other_result(bench):
     ]
 
 
+def test_a_crash_in_the_compiler_is_blamed_on_its_variant_alone(bench):
+    variants = [word for more in (2, 77, 3, 4) for word in ("--vs", "--spec", f"MORE={more}")]
+    options = [*variants[1:], "--iterations", 2, "--quick"]
+    result = bench.with_fault("compiler-crash", 77).json("compare", "cap", *options, status=3)
+    crashed = result["variants"].pop(1)
+    assert crashed["error"]["message"].startswith("the driver crashed while compiling")
+    assert [(one["check"]["verdict"], one["time_ratio"] > 0) for one in result["variants"]] == [
+        ("bit-exact", True)
+    ] * 3
+
+
 def test_a_limit_on_slowdown(bench):
     options = ["compare", "cap", "--spec", "MORE=10", "--budget", 60]
     bench.vkreplay(*options)

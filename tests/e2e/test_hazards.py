@@ -3,7 +3,7 @@
 import pytest
 
 from scenario import HEAD, ONE_TIME, REUSABLE, SIZE, STORAGE_IMAGE, floats
-from steps import Steps, kernel, with_two_queues
+from steps import Steps, kernel
 from test_addresses import PUSHED, buffers
 from test_find import CHAIN, find
 from test_images import FROM, GENERAL, PLACE, RGBA8, STORE, Picture
@@ -138,7 +138,7 @@ def test_a_write_that_is_too_long_ago_to_replay_leaves_a_doubt(system):
 
 
 def test_another_queue_leaves_a_doubt_if_it_uses_the_same_bytes_without_a_wait(system):
-    with_two_queues(system)
+    system.with_fault("two-queues")
 
     def after_copy(source, to, wait):
         scenario = Steps(system).copies(source, to, wait=wait)

@@ -116,6 +116,21 @@ def test_another_workload_adds_to_the_folder(system):
     assert "name another folder" in optimize(system, first, status=2)["error"]["message"]
 
 
+def test_candidates_that_never_compile_are_waited_for_once(system):
+    scenario = Scenario(system).storage("x", 4 * COUNT).storage("y", 4 * COUNT, "00")
+    scenario.layouts(push_bytes=8).program("scale", SOURCE)
+    scenario.bound(("x", 0, None), ("y", 0, None)).begin(cmd="cmd", usage=0)
+    scenario.push(cmd="cmd", layout="layout", data="00" * 8)
+    scenario.work(groups=COUNT).work(groups=COUNT // 2).end(cmd="cmd")
+    command = scenario.submit(cmds=["cmd"]).print().command()
+    options = [*described(system, spaces=[{"values": {"WIDTH": "1,32,512,1024"}}]), "--json"]
+    options += ["--timeout", 8, "--quick", "--no-wall-time", "-o", "tuned"]
+    done = system.with_fault("compiler-hang", 512).vkreplay("optimize", *options, "--", *command)
+    assert sorted(re.findall(r"hanging with (\d+)", done.err)) == ["1024", "512"]
+    shapes = json.loads(done.out)["shapes"]
+    assert [(one["candidates"], one["best_ratio"] > 0) for one in shapes] == [(3, True)] * 2
+
+
 def test_a_gain_that_skips_work_is_rejected(system):
     source = SOURCE.replace("1000000", "100").replace("n < 20", "n < 300")
     space = {"constants": {"C": 1}, "groups": "groups_x", "spaces": [{"values": {"C": "0"}}]}

@@ -8,7 +8,7 @@ import pytest
 from harness import edit_json
 from llama import bench_command
 from scenario import HEAD, ONE_TIME, REUSABLE, SIZE, STORAGE_IMAGE, V13, floats
-from steps import KERNELS, Steps, kernel, with_two_queues
+from steps import KERNELS, Steps, kernel
 from test_addresses import PUSHED, buffers, run
 from test_images import FROM, GENERAL, PLACE, RGBA8, STORE, Picture
 
@@ -125,7 +125,7 @@ def test_a_draw_that_writes_an_input_is_refused(newest):
 
 
 def test_another_queue_that_writes_an_input_is_refused(system):
-    scenario = Steps(with_two_queues(system)).rounds("double")
+    scenario = Steps(system.with_fault("two-queues")).rounds("double")
     scenario.on_other_queue(lambda other: other.copies("d", "a"))
     assert "another queue between steps 0 and 1" in system.refusal(
         scenario.rounds("double"), "--count", 2

@@ -4,6 +4,9 @@
 // - lost: dispatch number FAULT_AT, or else the first, loses the device. Nothing after it runs.
 // - lost-before: the device is lost before anything runs.
 // - no-barrier: the barriers after dispatch number FAULT_AT are dropped. This one goes above ours.
+// - compiler-crash: compiling aborts if the first specialization constant is FAULT_AT. Other
+//   compilations are slowed down, so that they are under way by then.
+// - compiler-hang: compiling never ends if that constant is FAULT_AT or more. It says so first.
 // - non-coherent: memory type 1 is cached and not coherent.
 // - compute-queue: a second queue family computes and does not draw. Each device prints its family.
 // - two-queues: the queue family has a second queue.
@@ -16,6 +19,7 @@
 #include <cstring>
 #include <map>
 #include <string_view>
+#include <thread>
 #include <utility>
 #include <vector>
 
@@ -50,11 +54,11 @@ std::map<VkDeviceMemory, Shadow> shadows;
 #define NEXT_OF_INSTANCE(name) \
   reinterpret_cast<PFN_vk##name>(next_instance_function(the_instance, "vk" #name))
 
-int faulty_dispatch() {
+int fault_at() {
   return std::getenv("FAULT_AT") != nullptr ? std::atoi(std::getenv("FAULT_AT")) : 0;
 }
 
-bool stopped() { return is("lost-before") || (is("lost") && dispatches > faulty_dispatch()); }
+bool stopped() { return is("lost-before") || (is("lost") && dispatches > fault_at()); }
 
 void look_for_strange(const void* chain, const char* where) {
   for (auto* item = static_cast<const VkBaseInStructure*>(chain); item != nullptr;
@@ -201,10 +205,25 @@ VkResult CreateQueryPool(VkDevice device, const VkQueryPoolCreateInfo* info,
   return NEXT(CreateQueryPool)(device, info, allocator, pool);
 }
 
+void fail_in_compiler(int constant) {
+  using std::chrono::milliseconds;
+  if (is("compiler-crash")) {
+    std::this_thread::sleep_for(milliseconds(constant == fault_at() ? 100 : 300));
+    if (constant == fault_at()) std::abort();
+  }
+  if (is("compiler-hang") && constant >= fault_at()) {
+    std::fprintf(stderr, "hanging with %d\n", constant);
+    std::this_thread::sleep_for(std::chrono::hours(1));
+  }
+}
+
 VkResult CreateComputePipelines(VkDevice device, VkPipelineCache cache, uint32_t count,
                                 const VkComputePipelineCreateInfo* infos,
                                 const VkAllocationCallbacks* allocator, VkPipeline* pipelines) {
   look_for_strange(infos->pNext, "a pipeline");
+  if (const VkSpecializationInfo* constants = infos->stage.pSpecializationInfo;
+      constants != nullptr && constants->dataSize >= sizeof(int))
+    fail_in_compiler(*static_cast<const int*>(constants->pData));
   return NEXT(CreateComputePipelines)(device, cache, count, infos, allocator, pipelines);
 }
 
@@ -224,7 +243,7 @@ void CmdPipelineBarrier(VkCommandBuffer cmd, VkPipelineStageFlags from, VkPipeli
                         const VkMemoryBarrier* memory, uint32_t buffer_count,
                         const VkBufferMemoryBarrier* buffers, uint32_t image_count,
                         const VkImageMemoryBarrier* images) {
-  if (!is("no-barrier") || dispatches != faulty_dispatch() + 1) NEXT(CmdPipelineBarrier)
+  if (!is("no-barrier") || dispatches != fault_at() + 1) NEXT(CmdPipelineBarrier)
   (cmd, from, to, flags, memory_count, memory, buffer_count, buffers, image_count, images);
 }
 

@@ -83,6 +83,13 @@ TEST(SlowCompilations, AreDroppedOnlyIfOthersWereFarFaster) {
   EXPECT_FALSE(compile_four(800, {.least_s = 30, .cached_s = 0}));
 }
 
+TEST(SlowCompilations, AreDroppedAtTheLatestIfOthersCameFromTheCache) {
+  const auto failure = compile_four(60'000, {.cached_s = 30, .most_s = 2});
+  ASSERT_TRUE(failure);
+  EXPECT_EQ(failure->culprits(), std::vector<size_t>{3});
+  EXPECT_EQ(failure->message, "it was dropped after compiling for 2 s (see --timeout)");
+}
+
 TEST(Isolation, NeverAbandonsAChildDuringASubmission) {
   EXPECT_EQ(process::isolated_result({},
                                      [] {
