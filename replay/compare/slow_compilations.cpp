@@ -4,7 +4,6 @@
 #include <condition_variable>
 #include <map>
 #include <mutex>
-#include <ranges>
 #include <thread>
 
 #include "common/base/parallel.h"
@@ -41,7 +40,9 @@ class CompilationWatch {
 
  private:
   void abandon_if_all_are_slow() const {
-    const double shortest_s = polled_s_ - std::ranges::max(std::views::values(running_));
+    double shortest_s = HUGE_VAL;
+    for (const auto& [item, start_s] : running_)
+      shortest_s = std::min(shortest_s, polled_s_ - start_s);
     if (shortest_s > patience_.most_s)
       process::abandon_child(
           strf("it was dropped after compiling for {} s (see --timeout)", patience_.most_s));
