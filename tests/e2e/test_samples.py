@@ -87,6 +87,17 @@ def test_a_sequence_of_version_2_and_a_plan_for_it(system):
     assert system.json("compare", sample, *options)["variants"][0]["status"] == "ok"
 
 
+def test_stored_names_and_descriptions_of_version_1(system):
+    shutil.copytree(SAMPLES / "capture-v2-names", system.folder / "cap")
+    info = system.json("info", "cap")
+    lists = ("bindings", "spec_constants", "push_constants")
+    names = [one["name"] for key in lists for one in info[key]]
+    assert names == ["x", "y", "STEP", "factor", "factor"]
+    options = ["--description", SAMPLES / "descriptions-v1.json", "--quick", "--iterations", 1]
+    (candidate,) = system.json("tune", "cap", *options, status=None)["candidates"]
+    assert candidate["label"] == "--spec 3=2 --groups 2,1,1"
+
+
 def test_replacement_rules(system):
     scenario = Scenario(system).usual().submitted(2)
     name = system.capture(scenario)["shader"]
