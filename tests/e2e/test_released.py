@@ -35,9 +35,11 @@ import pytest
 import harness
 from harness import ROOT, built, edit, edit_json
 from scenario import ONE_TIME, Scenario, shader, with_extensions
+from steps import Steps
 from test_addresses import COPY, PUSHED, buffers, run
 from test_faults import under
 from test_images import READ_ONLY, RGBA8, SAMPLE, Picture
+from test_optimize import application, described
 from test_stats import HUNGRY, need_chosen_chip, newer_radv, on_shim
 
 GOLDEN = ROOT / "tests/golden"
@@ -418,6 +420,8 @@ def make_applications(bench):
         "@plain": plain.command(),
         "@image": image.submitted().command(),
         "@addresses": run(buffers(bench), PUSHED % COPY, ("x", 0), ("y", 0)).command(),
+        "@making-a-nan": Steps(bench).rounds("double root total", 3).command(),
+        "@without-a-barrier": Steps(bench).rounds("double+ root").command(),
         "@losing-the-device": under(bench, "lost", plain, validation=""),
         "@without-staging-memory": refused,
         "@partly-refused": ["sh", "-c", then_refused, "-", *main.command()],
@@ -718,6 +722,52 @@ def test_report_and_doctor(cases):
     cases.bench.write("driver.json", '{"file_format_version": "1.0.0", "ICD": {}}')
     cases.run("doctor --driver driver.json")
     cases.compare("report_and_doctor")
+
+
+def test_create_and_show(cases):
+    buffers = "--buffer 0=random:1024 --buffer 1=zeros:1024 --push factor=2 --groups 4"
+    cases.run(f"create -o made --glsl main.comp {buffers}")
+    cases.run("create plain -o changed --buffer 0=zeros:1024")
+    cases.run("create -o none --glsl main.comp")
+    for line in ("cap", "cap 1 --at 0:4 --npy values", "cap 1 --spec BIAS=1", "image", "cap 9"):
+        cases.run(f"show {line}")
+    cases.compare("create_and_show")
+
+
+def test_sequences(cases):
+    cases.run("capture -o steps --name double --count 3 --no-profile -- @making-a-nan")
+    cases.run("info steps")
+    cases.run("check steps")
+    cases.run(f"run steps {FEW}")
+    cases.run(f"compare steps --steps 0 {FEW} --groups 4 --quick")
+    cases.compare("sequences")
+
+
+def test_find_and_export(cases):
+    # The application is stopped at the finding, unless it has already ended.
+    ending = ["$.application.exit_code", "$.application.signal"]
+    cases.run("find nan -o nan -- @making-a-nan", ending)
+    cases.run("find hazard -o hazard -- @without-a-barrier", ending)
+    cases.run("find hang -o hang -- @losing-the-device", ending)
+    for kind in ("nan", "unstable", "differs"):
+        cases.run(f"find {kind} -o none -- @plain")
+    cases.run("find nan -o none -- true")
+    cases.run("export plain -o reproducer")
+    cases.run("export nan -o reduced --reduce")
+    cases.run("export plain -o none --reduce")
+    cases.compare("find_and_export")
+
+
+def test_optimize_and_apply(cases):
+    """The only candidate does the work in a small fraction of the time."""
+    applications = {"@app": application(cases.bench)}
+    cases.bench.write("applications.json", json.dumps(applications, default=str))
+    described(cases.bench)
+    cases.run("optimize -o tuned --description own.json --time-limit 2 --quick -- @app")
+    cases.run("optimize -o cap -- true")
+    cases.run("apply tuned -- true")
+    cases.run("apply cap -- true")
+    cases.compare("optimize_and_apply")
 
 
 def test_mcp_results(cases):
