@@ -45,7 +45,7 @@ std::vector<Extent> store_after(CaptureWriter& writer, const AssembledCapture::C
         if (range == extent) break;
         if (merged.empty())
           merged.assign(&contents.before[extent.begin], contents.before.data() + extent.end);
-        std::copy_n(bytes.data(), bytes.size(), &merged[range.begin - extent.begin]);
+        copy_bytes(bytes, &merged[range.begin - extent.begin]);
       }
     extents[i].blob = writer.store(merged.empty() ? bytes : ByteView(merged)).at(0).blob;
   });

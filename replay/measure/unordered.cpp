@@ -86,7 +86,7 @@ Bytes in_expected_order(ByteView expected, ByteView actual, size_t element_bytes
         }
       std::rotate(&order[i], &order[best], &order[best] + 1);
     }
-    std::ranges::copy(given.at(order[i]), &result[places[i] * element_bytes]);
+    copy_bytes(given.at(order[i]), &result[places[i] * element_bytes]);
   }
   return result;
 }

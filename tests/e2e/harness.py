@@ -91,7 +91,6 @@ class Bench:
             preload = f"{library('libasan.so')} libstdc++.so.6 {preload}"
         return ["env", f"LD_PRELOAD={preload}"]
 
-    # Returns the environment that loads the layer without the `vkreplay` command.
     def with_fault(self, fault, at=0):
         """From now on, every process has the layer of tests/faults."""
         layers = "VK_LAYER_VKREPLAY_faults:" + self.env["VK_INSTANCE_LAYERS"]
