@@ -11,7 +11,8 @@ namespace vkr {
 
 // For candidates that vkreplay makes up itself. Most of them lose, and some may be unsafe to run.
 struct ScreeningOptions {
-  // A variant first runs with its indices kept within bounds, and fails if one was not.
+  // A variant first runs with its indices kept within bounds, and fails if one was not. It also
+  // fails if it takes half of the timeout to compile.
   bool guards = false;
   // Its output is compared in one run only, which is no proof. OutputCheck::runs is then 1. It
   // fails if it takes far longer to compile than the others.

@@ -79,11 +79,12 @@ class TimingRound {
       const process::FailureAttribution attribution(i % variants_.size());
       compile(i);
     };
+    if (!options_.screening.guards) return parallel_for(count, attributed);
     // After a timeout, each variant that was compiling would get the whole time again on its own.
-    if (options_.screening.is_brief)
-      compile_unless_slow(count, attributed, {.most_s = options_.replay.isolation.timeout_s / 2});
-    else
-      parallel_for(count, attributed);
+    CompilePatience patience{.most_s = options_.replay.isolation.timeout_s / 2};
+    // A full check also compiles instrumented shaders, to which the median does not apply.
+    if (!options_.screening.is_brief) patience.least_s = patience.most_s;
+    compile_unless_slow(count, attributed, patience);
   }
 
   void check_bounds(size_t i, BoundsGuard& guard) {

@@ -15,13 +15,14 @@ constexpr double kHopeless = 1.25;
 
 CandidatePool::CandidatePool(const CaptureFolder& folder, VariantMaker& maker,
                              const ComparisonOptions& options, TuneState state, bool saves,
-                             double rounding_penalty)
+                             double rounding_penalty, DroppedPipelines* dropped)
     : folder_(folder),
       maker_(maker),
       options_(options),
       state_(std::move(state)),
       saves_(saves),
-      rounding_penalty_(rounding_penalty) {}
+      rounding_penalty_(rounding_penalty),
+      dropped_(dropped) {}
 
 std::vector<TriedCandidate*> CandidatePool::screen(const std::vector<VariantSpec>& specs,
                                                    const ScreeningOptions& screening) {
@@ -53,6 +54,7 @@ void CandidatePool::measure(const std::vector<VariantSpec>& specs,
                             const ScreeningOptions& screening) {
   ComparisonOptions options = options_;
   options.screening = screening;
+  options.screening.dropped = dropped_;
   const double budget_s = screening.guards ? kBriefBudgetS : kScreeningBudgetS;
   options.timing.budget_s = std::min(options.timing.budget_s.value_or(budget_s), budget_s);
   if (screening.guards)

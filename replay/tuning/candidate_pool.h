@@ -20,9 +20,10 @@ struct TriedCandidate {
 
 class CandidatePool {
  public:
-  // A candidate that is not bit-exact scores its time ratio times `rounding_penalty`.
+  // A candidate that is not bit-exact scores its time ratio times `rounding_penalty`. `dropped`
+  // may be null, and is for all screenings.
   CandidatePool(const CaptureFolder& folder, VariantMaker& maker, const ComparisonOptions& options,
-                TuneState state, bool saves, double rounding_penalty);
+                TuneState state, bool saves, double rounding_penalty, DroppedPipelines* dropped);
 
   // Checks and briefly times those that have no result yet, and returns the candidate of each.
   // Throws if the GPU is lost.
@@ -57,6 +58,7 @@ class CandidatePool {
   TuneState state_;
   bool saves_;
   double rounding_penalty_;
+  DroppedPipelines* dropped_;
   std::deque<TriedCandidate> all_;
   std::map<std::string, TriedCandidate*> by_label_;
   TriedCandidate* best_ = nullptr;

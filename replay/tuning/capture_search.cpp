@@ -43,9 +43,9 @@ CaptureSearch::CaptureSearch(const CaptureFolder& folder, VariantMaker& maker,
     : maker_(maker),
       options_(options),
       base_(shader_with_names()),
-      dropped_(circumstances.dropped),
       pool_(folder, maker, options.comparison, open_state(folder, maker, options),
-            circumstances.saves_state, options.is_automatic() ? kRoundingPenalty : 1) {
+            circumstances.saves_state, options.is_automatic() ? kRoundingPenalty : 1,
+            circumstances.dropped) {
   if (!options.is_automatic()) {
     spaces_.emplace_back(options.space, base_);
     return;
@@ -133,8 +133,7 @@ void CaptureSearch::screen(const std::vector<measure::Point>& points) {
     specs.push_back(*spec);
     screened.push_back(point);
   }
-  const std::vector<TriedCandidate*> candidates =
-      pool_.screen(specs, {is_automatic, is_automatic, dropped_});
+  const std::vector<TriedCandidate*> candidates = pool_.screen(specs, {is_automatic, is_automatic});
   for (size_t i = 0; i < candidates.size(); ++i)
     if (candidates[i]->result.is_right_and_timed())
       search_->record(screened[i], candidates[i]->score);

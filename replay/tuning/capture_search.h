@@ -55,7 +55,6 @@ class CaptureSearch {
   VariantMaker& maker_;
   const SearchOptions& options_;
   const Shader base_;
-  DroppedPipelines* const dropped_;
   CandidatePool pool_;
   Notes notes_;
   const Description* description_ = nullptr;

@@ -131,6 +131,25 @@ def test_candidates_that_never_compile_are_waited_for_once(system):
     assert [(one["candidates"], one["best_ratio"] > 0) for one in shapes] == [(3, True)] * 2
 
 
+def test_experiments_that_never_compile_are_dropped_before_the_timeout(system):
+    source = """#version 450
+    layout(local_size_x = 8) in;
+    layout(constant_id = 0) const uint ROWS = 256;
+    layout(binding = 1) writeonly buffer Y { float y[]; };
+    void main() {
+      for (uint row = gl_WorkGroupID.x * ROWS; row < (gl_WorkGroupID.x + 1) * ROWS; ++row)
+        y[row * 8 + gl_LocalInvocationID.x] = row;
+    }"""
+    command = application(system, source, groups=8, positions=[0])
+    system.vkreplay("capture", "-o", "cap", "--", *command)
+    options = ["--json", "--timeout", 8, "--iterations", 1, "--quick"]
+    done = system.with_fault("compiler-hang", 512).vkreplay("tune", "cap", *options)
+    candidates = json.loads(done.out)["candidates"]
+    errors = [one["error"]["message"] for one in candidates if "0=512" in one["label"]]
+    assert errors and all(one.startswith("it was dropped after") for one in errors)
+    assert done.err.count("hanging with 512") <= len(errors)
+
+
 def test_a_gain_that_skips_work_is_rejected(system):
     source = SOURCE.replace("1000000", "100").replace("n < 20", "n < 300")
     space = {"constants": {"C": 1}, "groups": "groups_x", "spaces": [{"values": {"C": "0"}}]}
