@@ -70,16 +70,16 @@ std::vector<CheckItem> prepare_from_build(const SetVariants& set, const VariantS
 // Sets the entry's status. A variant that is right on the captured inputs is checked further.
 void judge_entry(CheckEntry& entry, const CheckItem& item, const ReplayOptions& replay,
                  const CheckRequest& request, const JudgingOptions& judging, Notes& notes) {
-  entry.judgement.status = status_of(entry.check, entry.error, false);
+  entry.judgement = Judgement::of(entry.check, entry.error);
   if (!item.variant || !entry.check.passed()) return;
   const CaptureFolder folder(item.path);
   const Shader& captured = *item.captured;
   entry.findings = report_findings(find_broken_rules(Analysis(*item.variant)));
-  if (!new_findings(entry.findings, report_findings(find_broken_rules(Analysis(captured)))).empty())
-    entry.judgement.status = VariantStatus::kSuspect;
+  entry.judgement.record_rules(
+      new_findings(entry.findings, report_findings(find_broken_rules(Analysis(captured)))));
   judge_in_depth(folder, captured, {{*item.variant, entry.judgement, entry.findings, entry.notes}},
                  replay, request.check, judging, notes);
-  entry.raise(withhold_ok_after_gpu_loss(entry.judgement, entry.check, replay.isolation));
+  entry.raise(withhold_ok_after_gpu_loss(entry.judgement, replay.isolation));
   entry.raise(strict_exit_status(entry.judgement, judging));
 }
 

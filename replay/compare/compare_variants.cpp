@@ -79,9 +79,11 @@ class VariantComparer {
     result_.tolerance = tolerance_options(options_.check);
     result_.notes.add(folder_.capture().notes);
     const MeasuredShader captured = result_.baseline.value_or(MeasuredShader());
-    for (VariantResult& variant : result_.variants)
-      variant.judgement.status = status_of(
-          variant.check, variant.error, !new_findings(variant.findings, captured.findings).empty());
+    for (VariantResult& variant : result_.variants) {
+      variant.judgement = Judgement::of(variant.check, variant.error);
+      if (!variant.error)
+        variant.judgement.record_rules(new_findings(variant.findings, captured.findings));
+    }
   }
 
   void check_in_depth() {
@@ -106,7 +108,7 @@ class VariantComparer {
   Comparison finish() {
     result_.stop_after(process::gpu_loss(options_.replay.isolation));
     for (VariantResult& variant : result_.variants) {
-      withhold_ok_after_gpu_loss(variant.judgement, variant.check, options_.replay.isolation);
+      withhold_ok_after_gpu_loss(variant.judgement, options_.replay.isolation);
       result_.raise(strict_exit_status(variant.judgement, options_.judging));
       if (variant.error)
         result_.raise(variant.error->status);
@@ -279,8 +281,7 @@ Comparison screen_variants(const CaptureFolder& folder, VariantMaker& maker,
   comparer.check_and_time();
   Comparison result = comparer.finish();
   for (VariantResult& variant : result.variants)
-    variant.judgement.other_inputs =
-        NotMeasured{"only the finalists of a search are checked on them"};
+    leave_out_deeper_checks(variant.judgement, "only the finalists of a search get this check");
   return result;
 }
 

@@ -22,19 +22,23 @@ constexpr uint64_t kLeastOtherInputs = 3;
 struct VariantOnInputs {
   std::vector<ReportedFinding> findings;
   uint64_t compared = 0;
+  bool has_other_input = false;  // One of those inputs differed in something that the shader reads.
   uint64_t next_input = 0;
   // How the child process failed while it ran the variant. The variant is not run again.
   std::string crash;
   bool has_reached_edit = false;
   std::optional<SourcePlace> unreached_edit;  // It is set once all inputs have run.
+  std::string edit_failure;
 
   void fields(Fields& f) {
     f.key("findings", findings);
     f.key("compared", compared);
+    f.key("has_other_input", has_other_input);
     f.key("next_input", next_input);
     f.key("crash", crash);
     f.key("has_reached_edit", has_reached_edit);
     f.key("unreached_edit", unreached_edit);
+    f.key("edit_failure", edit_failure);
   }
 };
 
@@ -72,12 +76,13 @@ std::vector<const Shader*> with_captured(std::vector<const Shader*> shaders,
 class OtherInputsRun {
  public:
   OtherInputsRun(const CaptureFolder& folder, const Shader& captured,
-                 const std::vector<const Shader*>& variants, const ReplayOptions& replay,
-                 const CheckOptions& check, InputsProgress progress, const process::Send& send)
-      : progress_(std::move(progress)),
+                 const std::vector<const Shader*>& variants, const OtherInputsOptions& options,
+                 InputsProgress progress, const process::Send& send)
+      : options_(options),
+        progress_(std::move(progress)),
         send_(send),
-        replayer_(folder, replay, with_captured(variants, captured)),
-        checker_(replayer_, captured, check),
+        replayer_(folder, options.replay, with_captured(variants, captured)),
+        checker_(replayer_, captured, options.check),
         captured_writable_(accessible_bytes(folder.capture(), captured, &spirv::Access::written)) {
     for (const Shader* variant : variants) programs_.push_back(replayer_.build(*variant));
     for (const std::string& note : checker_.plan().notes) progress_.note(note);
@@ -87,7 +92,8 @@ class OtherInputsRun {
         if (!progress_.variants[i].has_reached_edit && captured.passes.empty())
           edit.emplace(replayer_, captured, *variants[i]);
       } catch (const Error& error) {
-        progress_.note(strf("it is not known whether the edited code runs: {}", error.what()));
+        progress_.variants[i].edit_failure =
+            strf("it is not known whether the edited code runs: {}", error.what());
       }
       look_for_edit(i);
     }
@@ -99,7 +105,6 @@ class OtherInputsRun {
         replayer_.replay_device().physical().properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU;
     const double budget_s = (is_cpu ? kOtherInputsCpuBudgetS : kOtherInputsGpuBudgetS) *
                             static_cast<double>(programs_.size());
-    if (inputs.empty()) progress_.note("no other input could be derived from this capture");
     for (; progress_.input < inputs.size(); ++progress_.input) {
       if (progress_.spent_s > budget_s && inputs_run_ >= kLeastOtherInputs) {
         progress_.note(strf("the last {} of {} other inputs were left out, to save time",
@@ -143,6 +148,10 @@ class OtherInputsRun {
       if (finding.kind == input.kind || (finding.input == "outputs" && input.outputs) ||
           (finding.kind == FindingKind::kInputDependent && input.inputs))
         return false;
+    if (const auto& size = input.size; size && !size->region) {
+      const auto fixed = options_.fixed_push_offsets.lower_bound(size->offset);
+      if (fixed != options_.fixed_push_offsets.end() && *fixed < size->offset + 4) return false;
+    }
     Bytes push_constants = programs_[index].shader.push_constants;
     if (input.size) return input.size->apply(push_constants);
     return input.kind != FindingKind::kHistoryDependent || reads_output(programs_[index]);
@@ -202,6 +211,11 @@ class OtherInputsRun {
       variant.next_input = progress_.input + 1;
     }
     ++variant.compared;
+    variant.has_other_input =
+        variant.has_other_input || input.inputs || input.size ||
+        std::ranges::any_of(checker_.plan().arrays, [](const VariedArray& array) {
+          return array.is_read && array.is_written;
+        });
     if (problem.empty()) return true;
     ReportedFinding& finding = variant.findings.emplace_back();
     finding.kind = input.kind;
@@ -211,6 +225,7 @@ class OtherInputsRun {
     return true;
   }
 
+  const OtherInputsOptions& options_;
   InputsProgress progress_;
   const process::Send& send_;
   Replayer replayer_;
@@ -225,15 +240,16 @@ class OtherInputsRun {
 // Runs child processes until all inputs are done. Each failure rules out an input or a variant's
 // run on it, so this ends.
 void run_on_other_inputs(const CaptureFolder& folder, const Shader& captured,
-                         const std::vector<const Shader*>& variants, const ReplayOptions& replay,
-                         const CheckOptions& check, InputsProgress& progress) {
+                         const std::vector<const Shader*>& variants,
+                         const OtherInputsOptions& options, InputsProgress& progress) {
+  const ReplayOptions& replay = options.replay;
   while (!progress.finished) {
     progress.input_id.clear();
     progress.running_variant.reset();
     const auto failure = process::run_isolated(
         replay.isolation,
         [&](const process::Send& send) {
-          OtherInputsRun(folder, captured, variants, replay, check, progress, send).run();
+          OtherInputsRun(folder, captured, variants, options, progress, send).run();
         },
         [&](const std::string& message) { progress = from_child<InputsProgress>(message); });
     if (!failure || progress.finished) return;
@@ -254,36 +270,61 @@ void run_on_other_inputs(const CaptureFolder& folder, const Shader& captured,
   }
 }
 
+bool reads_memory(const Shader& shader) {
+  return std::ranges::any_of(shaders_of(shader), [](const Shader* one) {
+    return std::ranges::any_of(one->interface.resources, [](const spirv::Resource& resource) {
+      return resource.access.read;
+    });
+  });
+}
+
+// `failure` says why the inputs did not all run, or is empty.
+OtherInputsResult result_on_inputs(const Shader& captured, const Shader& shader,
+                                   const VariantOnInputs& variant, const InputsProgress& progress,
+                                   const std::string& failure) {
+  OtherInputsResult result{variant.findings, variant.compared, progress.notes, failure};
+  const bool has_input = reads_memory(captured) || captured.interface.push_bytes > 0;
+  if (failure.empty() && !has_input && variant.compared == 0)
+    result.not_applicable = "the captured shader reads no input";
+  else if (failure.empty() &&
+           (variant.compared == 0 || (reads_memory(captured) && !variant.has_other_input)))
+    result.failure = "no other input could be derived from this capture";
+
+  if (!captured.passes.empty())
+    result.edit_not_applicable = "it takes the place of steps, so there is no edit to locate";
+  else if (captured.spirv == shader.spirv)
+    result.edit_not_applicable = "it has the captured code";
+  else if (!variant.findings.empty())
+    result.edit_not_applicable = "it already differs on another input";
+  result.unreached_edit = variant.unreached_edit;
+  if (!variant.has_reached_edit)
+    result.edit_failure = failure.empty() ? variant.edit_failure : failure;
+  return result;
+}
+
 }  // namespace
 
 std::vector<OtherInputsResult> check_other_inputs(const CaptureFolder& folder,
                                                   const Shader& captured,
                                                   const std::vector<const Shader*>& variants,
-                                                  const ReplayOptions& replay,
-                                                  const CheckOptions& check) {
-  std::vector<OtherInputsResult> results(variants.size());
-  std::vector<size_t> indices;
-  std::vector<const Shader*> changed;
-  for (size_t i = 0; i < variants.size(); ++i)
-    if (!is_same_dispatch(*variants[i], captured)) {
-      indices.push_back(i);
-      changed.push_back(variants[i]);
-    }
-  if (changed.empty()) return results;
+                                                  const OtherInputsOptions& options) {
+  if (!options.replay.input.empty()) {
+    const std::string why = "no further inputs were tried, because --input names one";
+    return {variants.size(), {.notes = {why}, .not_applicable = why, .edit_not_applicable = why}};
+  }
   InputsProgress progress;
-  progress.variants.resize(changed.size());
+  progress.variants.resize(variants.size());
+  std::string failure;
   try {
-    if (replay.input.empty())
-      run_on_other_inputs(folder, captured, changed, replay, check, progress);
-    else
-      progress.note("no further inputs were tried, because --input names one");
+    run_on_other_inputs(folder, captured, variants, options, progress);
   } catch (const Error& error) {
     os::throw_if_interrupted();
-    progress.note(strf("the check on other inputs could not be completed: {}", error.what()));
+    failure = strf("the check on other inputs could not be completed: {}", error.what());
   }
-  for (size_t i = 0; i < indices.size(); ++i)
-    results[indices[i]] = {progress.variants[i].findings, progress.variants[i].compared,
-                           progress.notes, progress.variants[i].unreached_edit};
+  std::vector<OtherInputsResult> results;
+  for (size_t i = 0; i < variants.size(); ++i)
+    results.push_back(
+        result_on_inputs(captured, *variants[i], progress.variants[i], progress, failure));
   return results;
 }
 

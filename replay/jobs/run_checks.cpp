@@ -26,11 +26,12 @@ std::vector<ShaderCheck> further_checks() {
 }
 
 ChecksResult result_of_outcome(const CheckOutcome& outcome) {
-  return {report_findings(outcome.findings), outcome.not_checked, outcome.places};
+  return {report_findings(outcome.findings), outcome.not_checked, "", outcome.places};
 }
 
 ChecksResult failed_shader_check(const ShaderCheck& check, const std::string& why) {
-  return {.not_checked = {strf("{} were not checked: {}", check.subject, why)}};
+  const std::string failure = strf("{} were not checked: {}", check.subject, why);
+  return {.not_checked = {failure}, .failure = failure};
 }
 
 class CheckRunner {
@@ -83,6 +84,7 @@ class CheckRunner {
         strf("only indices and ranges were checked. It ran with its indices kept within bounds, "
              "since as it is: {}",
              crash.what()));
+    result.failure = result.not_checked.back();
     return result;
   }
 
@@ -157,6 +159,7 @@ class CheckRunner {
 void ChecksResult::add(const ChecksResult& other) {
   findings.insert(findings.end(), other.findings.begin(), other.findings.end());
   not_checked.insert(not_checked.end(), other.not_checked.begin(), other.not_checked.end());
+  if (failure.empty()) failure = other.failure;
   places += other.places;
 }
 

@@ -19,6 +19,9 @@ struct ChecksOptions {
 struct ChecksResult {
   std::vector<ReportedFinding> findings;
   std::vector<std::string> not_checked;
+  // An entry of `not_checked` that is about a check which crashed or could not run, if there is
+  // one.
+  std::string failure;
   uint64_t places = 0;
   std::optional<InstrumentedResult> output;  // What ChecksOptions::check_output returned.
 
@@ -26,6 +29,7 @@ struct ChecksResult {
   void fields(Fields& f) {
     f.key("findings", findings);
     f.key("not_checked", not_checked);
+    f.key("failure", failure);
     f.key("places", places);
     f.key("output", output);
   }

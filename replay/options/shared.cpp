@@ -217,7 +217,8 @@ void add_isa_options(Command& command, IsaOptions& options, bool with_diff) {
 void add_judging_options(Command& command, JudgingOptions& options) {
   command.group = "Checks beyond the captured inputs";
   command.flag("--quick", "Check variants only on the captured inputs", options.quick);
-  command.flag("--strict", "Exit with 1 if a variant is suspect", options.strict);
+  command.flag("--strict", "Exit with 1 if a variant is suspect, and with 3 if it is not checked",
+               options.strict);
 }
 
 void add_description_option(Command& command, std::vector<Path>& files) {

@@ -40,14 +40,21 @@ std::string check_junit(const CheckResult& result) {
     // A variant can pass on the captured inputs and then have its other checks cut short.
     const bool is_error = check.verdict == OutputVerdict::kNotChecked ||
                           (check.passed() && entry.judgement.status == VariantStatus::kNotChecked);
+    if (!entry.variant.empty() && !entry.judgement.checks.empty()) {
+      cases += "      <properties>\n";
+      for (const VariantCheck& one : entry.judgement.checks)
+        cases += strf("        <property name=\"{}\" value=\"{}\"/>\n", name_of(one.name),
+                      name_of(one.outcome));
+      cases += "      </properties>\n";
+    }
     if (!check.passed() || is_error) {
       ++(is_error ? errors : failures);
-      cases += strf("      <{0} type=\"{1}\" message=\"{2}\">{3}</{0}>\n",
-                    is_error ? "error" : "failure",
-                    name_of(is_error ? OutputVerdict::kNotChecked : check.verdict),
-                    xml_escaped(check.reason.empty() ? "the output differs from the application's"
-                                                     : check.reason),
-                    xml_escaped(check_lines(check)));
+      const std::string reason = check.passed() ? entry.judgement.why_not_checked() : check.reason;
+      cases += strf(
+          "      <{0} type=\"{1}\" message=\"{2}\">{3}</{0}>\n", is_error ? "error" : "failure",
+          name_of(is_error ? OutputVerdict::kNotChecked : check.verdict),
+          xml_escaped(reason.empty() ? "the output differs from the application's" : reason),
+          xml_escaped(check_entry_lines(entry)));
     } else if (entry.exit_status != kFine) {
       ++failures;
       cases +=

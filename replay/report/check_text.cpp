@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "replay/report/comparison_text.h"
 #include "replay/report/phrases.h"
 
 namespace vkr::report {
@@ -51,6 +52,7 @@ std::string check_entry_lines(const CheckEntry& entry) {
   std::string text = check_lines(entry.check);
   for (const ReportedFinding& finding : entry.findings)
     text += "\n" + variant_finding_line(finding);
+  if (const std::string line = checks_line(entry.judgement); !line.empty()) text += "\n" + line;
   return text;
 }
 
@@ -62,7 +64,8 @@ std::string check_text(const CheckResult& result) {
     const OutputCheck& check = entry.check;
     ++counts[entry_verdict(entry)];
     if (check.verdict == OutputVerdict::kBitExact && check.reason.empty() &&
-        entry.findings.empty() && (!entry.matched_by || entry.notes.all().empty()))
+        entry.judgement.status == VariantStatus::kOk && entry.findings.empty() &&
+        (!entry.matched_by || entry.notes.all().empty()))
       continue;
     if (next.empty() && check.verdict == OutputVerdict::kDiffers)
       next = next_line("sanitize", entry.capture.path, {entry.variant, entry.tolerance});

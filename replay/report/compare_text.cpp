@@ -37,10 +37,10 @@ std::string next_step_for_all(const CompareResult& result) {
   if (!result.is_set) return next_step(*captures[0]);
   for (size_t i = 0; i < result.predictions.size(); ++i) {
     const Prediction& prediction = result.predictions[i];
-    const bool is_suspect = std::ranges::any_of(captures, [&](const Comparison* capture) {
-      return capture->variants.at(i).status() == VariantStatus::kSuspect;
+    const bool is_in_doubt = std::ranges::any_of(captures, [&](const Comparison* capture) {
+      return capture->variants.at(i).status() != VariantStatus::kOk;
     });
-    if (!is_suspect && prediction.interval && prediction.interval->high < 1)
+    if (!is_in_doubt && prediction.interval && prediction.interval->high < 1)
       return next_line("try", result.path, {prediction.label, captures[0]->tolerance, "-- APP"});
   }
   for (const Comparison* capture : captures)

@@ -42,12 +42,26 @@ std::string details_block(const std::string& heading, const std::vector<std::str
 
 }  // namespace
 
+std::string checks_line(const Judgement& judgement) {
+  std::vector<std::string> parts;
+  bool is_complete = true;
+  for (const VariantCheck& check : judgement.checks) {
+    if (check.outcome == Outcome::kNotApplicable) continue;
+    parts.push_back(strf("{} {}", name_of(check.name), name_of(check.outcome)));
+    if (check.name != CheckName::kOutput &&
+        (check.outcome == Outcome::kPartial || check.outcome == Outcome::kFailed))
+      is_complete = false;
+  }
+  return is_complete ? "" : "checks: " + join(parts, ", ");
+}
+
 std::string verdict_text(const VariantResult& variant) {
   if (variant.error) return "failed";
   if (variant.check.verdict == OutputVerdict::kDiffers) return "wrong";
   const std::string speed = name_of(variant.speed.verdict);
   if (std::ranges::any_of(variant.findings, breaks_a_rule)) return speed + ", breaks a rule";
-  return speed + (variant.status() == VariantStatus::kSuspect ? ", suspect" : "");
+  if (!variant.check.passed() || variant.status() == VariantStatus::kOk) return speed;
+  return strf("{}, {}", speed, name_of(variant.status()));
 }
 
 std::string comparison_heading(const Comparison& result) {
@@ -93,6 +107,7 @@ std::string variant_details(const std::string& heading, const VariantResult& var
                          name_of(among->speed.verdict), ratio_text(among->speed.ratio),
                          interval_text(among->speed.interval), time_text(among->captured_ns)));
   add_code_details(variant, lines);
+  if (const std::string line = checks_line(variant.judgement); !line.empty()) lines.push_back(line);
   lines.insert(lines.end(), variant.notes.all().begin(), variant.notes.all().end());
   return details_block(heading, lines);
 }
@@ -135,7 +150,7 @@ std::string next_step(const Comparison& result) {
   // Only the application's own code can run other shaders in place of several dispatches.
   if (result.capture.steps) return rounding_hint(result.variants);
   for (const VariantResult& variant : result.variants)
-    if (variant.speed.is_faster() && variant.status() != VariantStatus::kSuspect)
+    if (variant.speed.is_faster() && variant.status() == VariantStatus::kOk)
       return next_line("try", result.capture.path, {variant.label, result.tolerance, "-- APP"});
   return rounding_hint(result.variants);
 }

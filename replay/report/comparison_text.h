@@ -7,6 +7,9 @@
 
 namespace vkr::report {
 
+// "checks: output passed, sanitize failed, ...". It is empty unless a check beyond the output's is
+// partial or has failed. The notes give the reasons.
+std::string checks_line(const Judgement& judgement);
 // The speed verdict, unless the variant failed or its output is wrong.
 std::string verdict_text(const VariantResult& variant);
 

@@ -74,7 +74,8 @@ Html verdict_badge(OutputVerdict verdict) { return html_badge(name_of(verdict), 
 
 Html verdict_badge(const VariantResult& variant) {
   const bool has_fault = variant.error || variant.check.verdict == OutputVerdict::kDiffers ||
-                         !variant.findings.empty();
+                         !variant.findings.empty() ||
+                         (variant.check.passed() && variant.status() != VariantStatus::kOk);
   return html_badge(verdict_text(variant), has_fault ? Tone::kBad : tone_of(variant.speed.verdict));
 }
 

@@ -34,6 +34,16 @@ Html findings_html(const std::vector<ReportedFinding>& findings) {
   return html;
 }
 
+Html checks_html(const Judgement& judgement) {
+  std::vector<std::vector<Html>> rows;
+  for (const VariantCheck& check : judgement.checks)
+    rows.push_back({name_of(check.name), name_of(check.outcome), check.reason});
+  if (rows.empty()) return {};
+  return folded(strf("Checks: {}", name_of(judgement.status)),
+                html_table({"check", "outcome", "reason"}, rows),
+                judgement.status == VariantStatus::kNotChecked);
+}
+
 Html shader_details(const MeasuredShader& shader, const std::optional<Failure>& error) {
   return output_html(shader.check, error) + findings_html(shader.findings) +
          folded_diff("ISA diff", shader.compiled.isa_diff.value_or(""));
@@ -70,8 +80,9 @@ Html comparison_html(const Comparison& result, const std::vector<VariantResult>&
   if (result.baseline)
     html += under_heading("captured", shader_details(*result.baseline, std::nullopt));
   for (const VariantResult& variant : variants)
-    html += under_heading(variant.label,
-                          shader_details(variant, variant.error) + notes_html(variant.notes));
+    html += under_heading(variant.label, shader_details(variant, variant.error) +
+                                             checks_html(variant.judgement) +
+                                             notes_html(variant.notes));
   return html + folded_diff("The edit", patch) + notes_html(result.notes);
 }
 
@@ -148,8 +159,10 @@ Html folded_diff(const std::string& summary, const std::string& diff) {
 }
 
 Html check_html(const std::string& heading, const CheckEntry& result) {
-  return under_heading(heading, output_html(result.check, result.error) +
-                                    findings_html(result.findings) + notes_html(result.notes));
+  return under_heading(heading,
+                       output_html(result.check, result.error) + findings_html(result.findings) +
+                           (result.variant.empty() ? Html() : checks_html(result.judgement)) +
+                           notes_html(result.notes));
 }
 
 Html part_html(const CaptureInfo& info, const std::string& patch) {

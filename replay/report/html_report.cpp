@@ -142,8 +142,10 @@ class Page {
     add_verdict(
         section,
         (entry.device ? device_line(*entry.device) : part.origin) + with_variant(entry.variant),
-        entry.judgement.status == VariantStatus::kSuspect ? html_badge("suspect", Tone::kBad)
-                                                          : verdict_badge(entry.check.verdict));
+        !entry.variant.empty() && entry.check.passed() &&
+                entry.judgement.status != VariantStatus::kOk
+            ? html_badge(name_of(entry.judgement.status), Tone::kBad)
+            : verdict_badge(entry.check.verdict));
     section.body += check_html(where_text(part, entry.device, entry.variant), entry);
   }
   void add(const PartOrigin& part, const CaptureRun& run) {

@@ -21,11 +21,14 @@ std::string rejection_text(const TryResult& result) {
       last.capture_command);
 }
 
-// Why the variant is suspect, from the first dispatch on which it is.
+// Why the variant is suspect or lacks a check, from the first dispatch on which it is.
 std::string suspicion_text(const TryResult& result) {
   for (const VariantResult* checked : result.checks())
     if (checked->status() == VariantStatus::kSuspect)
       return variant_details("The variant is suspect:", *checked);
+  for (const VariantResult* checked : result.checks())
+    if (checked->check.passed() && checked->status() == VariantStatus::kNotChecked)
+      return variant_details("The variant is not-checked:", *checked);
   return "";
 }
 
@@ -56,7 +59,7 @@ std::string try_text(const TryResult& result) {
   if (const Measured<TriedWallTime>& wall = result.wall_time)
     add("wall time", {wall->original_s * 1e9, wall->variant_s * 1e9, wall->speed});
   const bool edit_is_faster = result.gpu_time->speed.is_faster() && result.variant == "--edited" &&
-                              result.status() != VariantStatus::kSuspect;
+                              result.status() == VariantStatus::kOk;
   return strf("{} in the application, {} ({})\n\n{}{}{}", result.variant,
               count_text(result.rounds, "round"), name_of(result.mode),
               table.text() + suspicion_text(result), note_lines(result.notes),

@@ -52,6 +52,8 @@ std::string one_tune_text(const TuneResult& result) {
           variants_table(result.baseline, result.variants).text("  ") + comparison_details(result);
   const VariantResult& best = result.variants[0];
   const bool is_suspect = best.status() == VariantStatus::kSuspect;
+  if (best.status() == VariantStatus::kNotChecked && best.speed.is_faster())
+    return text + "\nIt is faster, but one of its checks failed, so it does not win.\n";
   if (result.winner.empty())
     return text + (is_suspect && best.speed.is_faster()
                        ? "\nIt is faster but suspect, so it wins only with --allow-suspect.\n"

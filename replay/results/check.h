@@ -24,7 +24,7 @@ struct CheckEntry : CheckedCapture {
     f.key_or_null("driver", driver);
     f.key_or_default("findings", findings);
     f.key_if_set("matched_by", matched_by);
-    judgement.fields(f, status_of(check, error, false));
+    judgement.fields(f, Judgement::of(check, error).status);
   }
 };
 

@@ -29,7 +29,7 @@ void VariantResult::fail(const Failure& failure) {
   unsure_cause = UnsureCause::kNotRun;
   check = OutputCheck::not_checked(name_of(UnsureCause::kNotRun));
   error = failure;
-  judgement.status = VariantStatus::kFailed;
+  judgement = Judgement::of(check, error);
 }
 
 void VariantResult::fields(Fields& f) {
@@ -42,7 +42,9 @@ void VariantResult::fields(Fields& f) {
   f.key_if_set("in_sequence", in_sequence);
   f.key_if_set("rounds", rounds);
   f.key_if_set("error", error);
-  judgement.fields(f, status_of(check, error, !findings.empty()));
+  Judgement of_old_release = Judgement::of(check, error);
+  of_old_release.record_rules(findings);
+  judgement.fields(f, of_old_release.status);
   f.key_if_asked_for("within_limit", within_limit);
   f.key_if_set("parameters", parameters);
   f.key_if_set("hints", hints);

@@ -12,6 +12,7 @@ struct ListedVariant {
   void fields(Fields& f) const {
     f.key("label", variant->label);
     f.key("status", variant->judgement.status);
+    if (!variant->judgement.checks.empty()) f.key("checks", variant->judgement.checks);
     f.key("verdict", variant->speed.verdict);
     f.key("time_ratio", variant->speed.ratio);
     f.nested("check", [&] { f.key("verdict", variant->check.verdict); });
@@ -46,7 +47,7 @@ std::vector<VariantResult> HistoryRun::listed_variants() const {
     return std::pair(variant->status(), variant->check.verdict);
   });
   if (tried.rejected) worst = *checked.back();
-  worst.judgement.status = tried.status();
+  worst.judgement = tried.judgement();
   if (!tried.unchecked_reason.empty())
     worst.check = OutputCheck::not_checked(tried.unchecked_reason);
   worst.speed = tried.gpu_time ? tried.gpu_time->speed : TimeRatio();

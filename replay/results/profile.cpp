@@ -137,17 +137,26 @@ std::vector<const VariantResult*> TryResult::checks() const {
   return all;
 }
 
-VariantStatus TryResult::status() const {
-  VariantStatus worst = replay.has_errors() ? VariantStatus::kFailed : VariantStatus::kOk;
-  for (const VariantResult* checked : checks()) worst = std::max(worst, checked->status());
-  // A further capture on which the captured shader itself differs says nothing about the variant.
-  return unchecked_reason.empty() || rejected ? worst : VariantStatus::kNotChecked;
+Judgement TryResult::judgement() const {
+  Judgement worst{VariantStatus::kOk};
+  if (replay.has_errors())
+    worst.record({CheckName::kRun, Outcome::kFound, "a capture could not be replayed with it"});
+  for (const VariantResult* checked : checks()) worst.merge(checked->judgement);
+  if (!unchecked_reason.empty() && !rejected) {
+    // A further capture on which the captured shader itself differs says nothing about the variant.
+    std::erase_if(worst.checks, [](const VariantCheck& check) {
+      return check.name <= CheckName::kOutput && check.outcome == Outcome::kFound;
+    });
+    worst.record({CheckName::kDispatches, Outcome::kFailed, unchecked_reason});
+  }
+  return worst;
 }
 
 void TryResult::fields(Fields& f) {
   f.key("path", path);
   f.key("variant", variant);
   f.derived_key("status", status());
+  f.derived_key("checks", judgement().checks);
   f.key("mode", mode);
   f.key("rounds", rounds);
   f.key("ran", ran);

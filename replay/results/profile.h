@@ -214,8 +214,9 @@ struct TryResult : Result {
 
   // The variant's results on every dispatch that it was checked on.
   std::vector<const VariantResult*> checks() const;
-  // The worst status among them.
-  VariantStatus status() const;
+  // The worst outcome of each check among them.
+  Judgement judgement() const;
+  VariantStatus status() const { return judgement().status; }
   void fields(Fields& f);
 };
 

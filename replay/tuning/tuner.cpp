@@ -34,7 +34,7 @@ VariantResult reported_result(const TriedCandidate& candidate) {
   result.check.reason =
       strf("one run was {}; only the finalists get the whole check", name_of(result.check.verdict));
   result.check.verdict = OutputVerdict::kNotChecked;
-  result.judgement.status = std::max(result.status(), VariantStatus::kNotChecked);
+  result.judgement.record({CheckName::kOutput, Outcome::kFailed, result.check.reason});
   return result;
 }
 

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from harness import built
-from scenario import HEAD, Scenario
+from scenario import HEAD, Scenario, shader
 
 # The captured inputs lie between 1 and 10, so CLAMP=0 is right only on them. It is also quick.
 # WORK=1 is right on all inputs, and nearly as quick.
@@ -39,12 +39,20 @@ def statuses(entries):
     return [entry["status"] for entry in entries]
 
 
+def outcomes(entry):
+    assert all(check["reason"] for check in entry["checks"])
+    return {check["name"]: check["outcome"] for check in entry["checks"]}
+
+
 def test_each_variant_has_one_status(bench):
     bench.write("broken.comp", "not GLSL")
     variants = ["--spec", "WORK=1", "--vs", *SUSPECT, "--vs", "--groups", 1, "--vs", "broken.comp"]
     result = bench.json("compare", "cap", *variants, *BRIEF, status=2)
     assert statuses(result["variants"]) == ["ok", "suspect", "wrong", "failed"]
     assert result["variants"][0]["other_inputs"] > 0
+    right, suspect, wrong, broken = map(outcomes, result["variants"])
+    assert (right["output"], right["edit-coverage"]) == ("passed", "not-applicable")
+    assert (suspect["other-inputs"], wrong["output"], broken["run"]) == ("found",) * 3
     assert result["variants"][1]["check"]["verdict"] == "bit-exact"
     assert statuses(bench.json("history", "cap")["runs"][0]["variants"])[1] == "suspect"
     unchecked = bench.json("compare", "cap", *SUSPECT, "--no-validate", *BRIEF)
@@ -59,6 +67,29 @@ def test_strict_fails_a_suspect_and_quick_says_what_it_left_out(bench, command, 
     assert statuses(bench.json(*arguments, "--strict", status=1)[entries]) == ["suspect"]
     quick = bench.json(*arguments, "--strict", "--quick")
     assert statuses(quick[entries]) == ["ok"] and "--quick was given" in str(quick["notes"])
+    assert outcomes(quick[entries][0])["sanitize"] == "not-applicable"
+
+
+def test_a_variant_is_not_checked_if_the_sanitizer_crashes(system):
+    scenario = Scenario(system).usual().submitted()
+    system.capture(scenario)
+    variant = ["cap", "--spirv", system.compile("variant", shader("y[i] = 0 + x[i] * push.factor;"))]
+    # Only the sanitizer's copies of the shader have an OpAtomicUMin.
+    crashing = system.with_fault("crash-on-opcode", 237)
+    (entry,) = crashing.json("check", *variant, "--junit", "r.xml")["captures"]
+    assert entry["status"] == "not-checked" and outcomes(entry)["sanitize"] == "failed"
+    assert '<error type="not-checked"' in (system.folder / "r.xml").read_text()
+    assert "sanitize failed" in crashing.vkreplay("compare", *variant, *BRIEF, "--strict", status=3).out
+    tried = crashing.json("try", *variant, *BRIEF, "--strict", "--", *scenario.command(), status=3)
+    assert outcomes(tried)["sanitize"] == "failed" and tried["ran"] is None
+
+
+def test_a_variant_is_not_checked_if_no_input_can_be_varied(system):
+    body = "float s = 0; while (s < x[0]) s += %s; y[i] = s;"
+    system.capture(Scenario(system).usual(shader(body % "1").replace("x[]", "x[1]")).submitted())
+    variant = system.compile("variant", shader(body % "x[0]").replace("x[]", "x[1]"))
+    (entry,) = system.json("check", "cap", "--spirv", variant, "--strict", status=3)["captures"]
+    assert entry["status"] == "not-checked" and outcomes(entry)["other-inputs"] == "failed"
 
 
 def test_junit_fails_a_suspect_only_under_strict(bench):

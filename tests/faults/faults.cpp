@@ -7,6 +7,7 @@
 // - compiler-crash: compiling aborts if the first specialization constant is FAULT_AT. Other
 //   compilations are slowed down, so that they are under way by then.
 // - compiler-hang: compiling never ends if that constant is FAULT_AT or more. It says so first.
+// - crash-on-opcode: creating a shader module aborts if it has an instruction with opcode FAULT_AT.
 // - non-coherent: memory type 1 is cached and not coherent.
 // - compute-queue: a second queue family computes and does not draw. Each device prints its family.
 // - two-queues: the queue family has a second queue.
@@ -217,6 +218,13 @@ void fail_in_compiler(int constant) {
   }
 }
 
+VkResult CreateShaderModule(VkDevice device, const VkShaderModuleCreateInfo* info,
+                            const VkAllocationCallbacks* allocator, VkShaderModule* module) {
+  for (size_t at = 5; is("crash-on-opcode") && at < info->codeSize / 4; at += info->pCode[at] >> 16)
+    if (static_cast<int>(info->pCode[at] & 0xFFFF) == fault_at()) std::abort();
+  return NEXT(CreateShaderModule)(device, info, allocator, module);
+}
+
 VkResult CreateComputePipelines(VkDevice device, VkPipelineCache cache, uint32_t count,
                                 const VkComputePipelineCreateInfo* infos,
                                 const VkAllocationCallbacks* allocator, VkPipeline* pipelines) {
@@ -297,6 +305,7 @@ PFN_vkVoidFunction own(std::string_view name) {
       OWN(GetDeviceQueue),
       OWN(CreateCommandPool),
       OWN(CreateBuffer),
+      OWN(CreateShaderModule),
       OWN(GetBufferMemoryRequirements),
       OWN(AllocateMemory),
       OWN(MapMemory),
