@@ -46,6 +46,8 @@ STRUCTS = [
     "VkPushDescriptorSetWithTemplateInfo",
     "VkFrameBoundaryEXT",
     "VkCooperativeMatrixPropertiesKHR",
+    "VkCooperativeMatrixFlexibleDimensionsPropertiesNV",
+    "VkPhysicalDeviceCooperativeMatrix2PropertiesNV",
     "VkShaderCreateInfoEXT",
     "VkMemoryMapInfo",
     "VkMemoryUnmapInfo",

@@ -28,6 +28,8 @@ struct Shader {
   std::vector<Pass> passes;
   // True if the SPIR-V was rewritten so that the device's subgroup size does not matter.
   bool has_emulated_subgroups = false;
+  // True if it was rewritten so that it follows no device address outside the replay's memory.
+  bool has_address_guard = false;
 
   // Updates `interface`. Call it after changing the SPIR-V, the state or the names.
   void read_interface() {

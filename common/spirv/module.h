@@ -21,10 +21,20 @@ enum NewerOp : uint32_t {
   kCooperativeMatrixStore = 4458,
   kCooperativeMatrixMulAdd = 4459,
   kCooperativeMatrixLength = 4460,
+  kCooperativeMatrixConvertUse = 5293,
   kCooperativeMatrixReduce = 5366,
   kCooperativeMatrixLoadTensor = 5367,
   kCooperativeMatrixStoreTensor = 5368,
+  kCooperativeMatrixPerElement = 5369,
+  kCooperativeMatrixTranspose = 5390,
 };
+
+// Whether the instruction is one of SPV_NV_cooperative_matrix2 that has a matrix as its result.
+constexpr bool makes_nv_matrix(uint32_t op) {
+  return op == kCooperativeMatrixConvertUse || op == kCooperativeMatrixReduce ||
+         op == kCooperativeMatrixLoadTensor || op == kCooperativeMatrixPerElement ||
+         op == kCooperativeMatrixTranspose;
+}
 
 constexpr size_t kHeaderWords = 5;
 

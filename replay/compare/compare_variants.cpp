@@ -36,6 +36,16 @@ std::vector<ReportedFinding> broken_rules_of(const Shader& shader) {
   return report_findings(all);
 }
 
+std::string dispatch_text(const Shader& variant) {
+  const Shader& shader = *shaders_of(variant)[0];
+  std::string text =
+      strf("shader {}, {} groups", short_hash(bytes_of(shader.spirv)), groups_text(shader.groups));
+  if (!shader.state.specialization.empty()) text += ", constants";
+  for (const auto& [id, value] : shader.state.specialization)
+    text += strf(" {}={}", id, bits_of(value));
+  return text;
+}
+
 // Runs timing rounds in child processes, until each variant has a result or an error.
 class VariantComparer {
  public:
@@ -101,6 +111,10 @@ class VariantComparer {
     }
     judge_in_depth(folder_, captured_, right, options_.replay, options_.check, options_.judging,
                    result_.notes);
+    std::vector<size_t> judged;
+    for (size_t i = 0; i < shaders_.size(); ++i)
+      if (result_.variants[i].check.passed()) judged.push_back(i);
+    name_cause_of_gpu_loss(judged);
   }
 
   const Shader& shader(size_t index) const { return *shaders_[index]; }
@@ -187,13 +201,32 @@ class VariantComparer {
     variant.unsure_cause = UnsureCause::kNotRun;
   }
 
+  // Has no effect unless a GPU was lost.
+  void name_cause_of_gpu_loss(const std::vector<size_t>& suspects) const {
+    std::vector<std::string> texts;
+    for (const size_t i : suspects)
+      texts.push_back(strf("{} ({})", result_.variants[i].label, dispatch_text(*shaders_[i])));
+    if (texts.empty()) return;
+    process::name_cause_of_gpu_loss(options_.replay.isolation,
+                                    strf("{} with {}{}", display_name(folder_.capture()),
+                                         texts.size() > 1 ? "one of: " : "", join(texts, "; ")));
+  }
+
   // The keys of `checks` and the failure's culprits are positions in `indices`.
   void keep_checks_after_gpu_loss(const std::vector<size_t>& indices,
                                   const std::map<size_t, OutputCheck>& checks,
                                   const process::ChildFailure& failure) {
+    std::vector<size_t> suspects;
+    for (const size_t i : failure.culprits()) suspects.push_back(indices[i]);
+    // While the variants are timed, one submission holds all of them. A search tries none again.
+    const bool blames_suspects = !suspects.empty() || options_.screening.guards;
+    if (suspects.empty())
+      for (const auto& [i, check] : checks)
+        if (check.verdict != OutputVerdict::kDiffers) suspects.push_back(indices[i]);
+    name_cause_of_gpu_loss(suspects);
     for (size_t i = 0; i < indices.size(); ++i) {
       VariantResult& variant = result_.variants[indices[i]];
-      if (std::ranges::count(failure.culprits(), i) > 0) {
+      if (blames_suspects && std::ranges::count(suspects, indices[i]) > 0) {
         blame(indices[i], failure);
       } else if (const auto found = checks.find(i); found != checks.end()) {
         variant.check = found->second;

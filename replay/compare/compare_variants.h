@@ -9,16 +9,17 @@
 
 namespace vkr {
 
-// For candidates that vkreplay makes up itself. Most of them lose, and some may be unsafe to run.
+// For the candidates of a search. Most of them lose, and some may be unsafe to run.
 struct ScreeningOptions {
-  // A variant first runs with its indices kept within bounds, and fails if one was not. It also
-  // fails if it takes half of the timeout to compile.
-  bool guards = false;
+  // A variant fails if it takes half of the timeout to compile.
+  bool is_automatic = false;
   // Its output is compared in one run only, which is no proof. OutputCheck::runs is then 1. It
   // fails if it takes far longer to compile than the others.
   bool is_brief = false;
   // If set, it gains the variants that took too long to compile. Those that it has fail at once.
   DroppedPipelines* dropped = nullptr;
+  // A variant runs as it is only after it has passed the CandidateGuard.
+  bool guards = false;
 };
 
 struct ComparisonOptions {

@@ -4,7 +4,7 @@
 #include "replay/compare/slow_compilations.h"
 #include "replay/engine/checker.h"
 #include "replay/engine/interleaved_timing.h"
-#include "replay/jobs/bounds_guard.h"
+#include "replay/jobs/candidate_guard.h"
 #include "replay/jobs/replay_facts.h"
 
 namespace vkr {
@@ -38,8 +38,8 @@ class TimingRound {
   Comparison run(const OnChecked& on_checked) {
     // The guard's runs must not come between the runs that building a variant may need.
     if (options_.screening.guards) {
-      BoundsGuard guard(replayer_, baseline_.shader, options_.replay.compiler);
-      compile_all(variants_.size(), [&](size_t i) { check_bounds(i, guard); });
+      const CandidateGuard guard(replayer_, baseline_.shader, options_.replay.compiler);
+      compile_all(variants_.size(), [&](size_t i) { run_guarded(i, guard); });
     }
     const bool checks_stores = checker_ && !options_.screening.is_brief;
     compile_all(variants_.size() * (checks_stores ? 2 : 1), [&](size_t i) {
@@ -79,7 +79,7 @@ class TimingRound {
       const process::FailureAttribution attribution(i % variants_.size());
       compile(i);
     };
-    if (!options_.screening.guards) return parallel_for(count, attributed);
+    if (!options_.screening.is_automatic) return parallel_for(count, attributed);
     // After a timeout, each variant that was compiling would get the whole time again on its own.
     CompilePatience patience{.most_s = options_.replay.isolation.timeout_s / 2};
     // A full check also compiles instrumented shaders, to which the median does not apply.
@@ -87,11 +87,10 @@ class TimingRound {
     compile_unless_slow(count, attributed, patience);
   }
 
-  void check_bounds(size_t i, BoundsGuard& guard) {
+  void run_guarded(size_t i, const CandidateGuard& guard) {
     try {
       replayer_.replay_device().adapt(*variants_[i].shader);
-      if (const std::string fault = guard.find_new_fault(*variants_[i].shader); !fault.empty())
-        throw Error(kDiffers, "it was not run, because " + fault);
+      guard.expect_safe(*variants_[i].shader);
     } catch (const Error& error) {
       result_.variants[i].fail(Failure::of(error));
     }

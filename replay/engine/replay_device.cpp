@@ -120,7 +120,8 @@ ReplayDevice::ReplayDevice(const Capture& capture, const std::string& device,
       physical_(instance_->choose(device, capture.device)),
       captured_state_(capture.pipeline),
       subgroup_size_(subgroup_size),
-      has_application_(!capture.device.name.empty()) {
+      has_application_(!capture.device.name.empty()),
+      captured_code_(capture.shader) {
   const process::Activity activity("creating the device");
   if (physical_.minor < 1)
     throw Error::could_not("{} has only Vulkan 1.0, and replay needs 1.1", physical_.name());
@@ -161,7 +162,8 @@ ReplayDevice::ReplayDevice(const Capture& capture, const std::string& device,
     Shader shader = *given;
     subgroup_size_.apply(shader, physical_);
     drop_unsupported_state(shader, captured_state_, physical_, features);
-    gpu::enable_for(shader, physical_, features);
+    gpu::Fit fit = gpu::enable_for(shader, physical_, features);
+    if (shader.label == "captured") captured_misfits_.merge(fit.matrix_misfits);
   }
   // Once vulkanMemoryModel is enabled for one shader, no shader may use Device scope unless
   // vulkanMemoryModelDeviceScope is enabled too.
@@ -210,7 +212,13 @@ Shader ReplayDevice::adapt(Shader shader) const {
   gpu::Features features = *application_features_;
   subgroup_size_.apply(shader, physical_);
   drop_unsupported_state(shader, captured_state_, physical_, features);
-  const gpu::Fit fit = gpu::enable_for(shader, physical_, features);
+  gpu::Fit fit = gpu::enable_for(shader, physical_, features);
+  for (const std::string& misfit : fit.matrix_misfits) {
+    const bool is_as_captured = shader.label == "captured" ||
+                                (shader.state.specialization == captured_state_.specialization &&
+                                 short_hash(bytes_of(shader.spirv)) == captured_code_);
+    if (!is_as_captured && !captured_misfits_.contains(misfit)) fit.missing.push_back(misfit);
+  }
   if (!fit.missing.empty())
     throw Error::could_not("{} cannot run the shader: it needs {}", physical_.name(),
                            join(fit.missing, "; "));

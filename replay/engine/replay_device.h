@@ -61,7 +61,10 @@ class ReplayDevice {
   const gpu::PhysicalDevice& physical_;
   PipelineState captured_state_;
   SubgroupSize subgroup_size_;
-  bool has_application_;  // False for a SPIR-V file that comes without a capture.
+  bool has_application_;       // False for a SPIR-V file that comes without a capture.
+  std::string captured_code_;  // The hash of the captured SPIR-V.
+  // What the captured shader's cooperative matrices need and the device does not offer.
+  std::set<std::string> captured_misfits_;
   std::optional<gpu::Features> application_features_;
   std::shared_ptr<OpenDevice> open_device_;
 };

@@ -225,7 +225,8 @@ Program Replayer::build(const Shader& given, bool keep_representations,
                              shader.label == "captured" ? "captured" : "variant's", use);
   std::vector<gpu::Binding> bindings = plan(shader, locate_in_working_memory());
   if (extra) bindings.push_back(*extra);
-  if (shader.interface.follows_device_addresses && replay_device().executes())
+  if (shader.interface.follows_device_addresses && !shader.has_address_guard &&
+      replay_device().executes())
     expect_addresses_resolve(shader, bindings);
   const process::Activity activity("compiling the shader");
   const auto sliced =

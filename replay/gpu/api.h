@@ -110,13 +110,16 @@
   X(AcquireNextImageKHR)                                           \
   X(QueuePresentKHR)                                               \
   X(QueueWaitIdle)                                                 \
-  X(GetPhysicalDeviceCooperativeMatrixPropertiesKHR)
+  X(GetPhysicalDeviceCooperativeMatrixPropertiesKHR)               \
+  X(GetPhysicalDeviceCooperativeMatrixFlexibleDimensionsPropertiesNV)
 
 namespace vkr::gpu {
 
-// This function is newer than the oldest Vulkan headers that the project builds with.
+// These functions are newer than the oldest Vulkan headers that the project builds with.
 using PFN_vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR =
     VkResult(VKAPI_PTR*)(VkPhysicalDevice, uint32_t*, newer::CooperativeMatrixPropertiesKHR*);
+using PFN_vkGetPhysicalDeviceCooperativeMatrixFlexibleDimensionsPropertiesNV = VkResult(VKAPI_PTR*)(
+    VkPhysicalDevice, uint32_t*, newer::CooperativeMatrixFlexibleDimensionsPropertiesNV*);
 
 struct Api {
 #define VKR_MEMBER(name) PFN_vk##name name = nullptr;

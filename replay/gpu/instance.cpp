@@ -22,7 +22,7 @@ PhysicalDevice inspect(VkPhysicalDevice handle, uint32_t index, int instance_min
     device.extensions.insert(extension.extensionName);
   if (device.minor < 1) return device;
 
-  const auto query = [&](auto& part, VkStructureType type, int core_minor, const char* extension) {
+  const auto query = [&](auto& part, auto type, int core_minor, const char* extension) {
     if (device.minor < core_minor && !device.extensions.contains(extension)) return;
     part.sType = type;
     VkPhysicalDeviceProperties2 all{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2, &part};
@@ -42,6 +42,13 @@ PhysicalDevice inspect(VkPhysicalDevice handle, uint32_t index, int instance_min
     device.matrices = enumerate<newer::CooperativeMatrixPropertiesKHR>(
         [&](auto... out) { vk.GetPhysicalDeviceCooperativeMatrixPropertiesKHR(handle, out...); });
   constexpr int kNeverCore = 99;
+  constexpr const char* kMatrices2 = "VK_NV_cooperative_matrix2";
+  query(device.matrix_limits, newer::PhysicalDeviceCooperativeMatrix2PropertiesNV::kType,
+        kNeverCore, kMatrices2);
+  if (const auto list = vk.GetPhysicalDeviceCooperativeMatrixFlexibleDimensionsPropertiesNV;
+      list != nullptr && device.extensions.contains(kMatrices2))
+    device.flexible_matrices = enumerate<newer::CooperativeMatrixFlexibleDimensionsPropertiesNV>(
+        [&](auto... out) { list(handle, out...); });
   VkPhysicalDeviceShaderSMBuiltinsPropertiesNV nvidia{};
   query(nvidia, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_SM_BUILTINS_PROPERTIES_NV, kNeverCore,
         "VK_NV_shader_sm_builtins");

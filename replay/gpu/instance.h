@@ -28,6 +28,9 @@ struct PhysicalDevice {
   std::set<std::string> extensions;
   std::set<std::string> instance_extensions;  // The extensions that are enabled on the instance.
   std::vector<newer::CooperativeMatrixPropertiesKHR> matrices;
+  // These two are from VK_NV_cooperative_matrix2.
+  std::vector<newer::CooperativeMatrixFlexibleDimensionsPropertiesNV> flexible_matrices;
+  newer::PhysicalDeviceCooperativeMatrix2PropertiesNV matrix_limits;
   // NVIDIA's multiprocessors, AMD's compute units or a CPU's threads. It is 0 if it is not known.
   uint32_t compute_units = 0;
 

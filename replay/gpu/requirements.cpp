@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/base/text.h"
+#include "replay/gpu/matrix_fit.h"
 
 namespace vkr::gpu {
 namespace {
@@ -25,23 +26,6 @@ bool has_property(const PhysicalDevice& device, const std::string& rule) {
       return (device.subgroups.supportedOperations & bit) != 0;
   // The remaining properties are float controls, which need_float_modes() checks by execution mode.
   return true;
-}
-
-bool offers(const newer::CooperativeMatrixPropertiesKHR& offered, const spirv::MatrixType& type) {
-  // These are in the order of VkComponentTypeKHR. A matrix with a newer component type is matched
-  // by its dimensions alone.
-  constexpr Scalar kComponents[] = {Scalar::kF16, Scalar::kF32, Scalar::kF64, Scalar::kI8,
-                                    Scalar::kI16, Scalar::kI32, Scalar::kI64, Scalar::kU8,
-                                    Scalar::kU16, Scalar::kU32, Scalar::kU64};
-  const auto fits = [&](uint32_t rows, uint32_t columns, uint32_t component) {
-    const bool is_newer = std::ranges::find(kComponents, type.element) == std::end(kComponents);
-    return type.rows == rows && type.columns == columns &&
-           (component < std::size(kComponents) ? kComponents[component] == type.element : is_newer);
-  };
-  if (type.use == spirv::MatrixType::kA) return fits(offered.MSize, offered.KSize, offered.AType);
-  if (type.use == spirv::MatrixType::kB) return fits(offered.KSize, offered.NSize, offered.BType);
-  return fits(offered.MSize, offered.NSize, offered.CType) ||
-         fits(offered.MSize, offered.NSize, offered.ResultType);
 }
 
 class RequirementChecker {
@@ -118,15 +102,13 @@ class RequirementChecker {
   }
 
   void need_matrices() {
-    if (device_.matrices.empty() ||
-        features_.enabled(
-            "VkPhysicalDeviceCooperativeMatrix2FeaturesNV.cooperativeMatrixFlexibleDimensions"))
-      return;
+    const bool is_flexible = features_.enabled(
+        "VkPhysicalDeviceCooperativeMatrix2FeaturesNV.cooperativeMatrixFlexibleDimensions");
+    fit_.matrix_misfits = find_matrix_misfits(shader_, device_, is_flexible);
+    if (device_.matrices.empty() || is_flexible) return;
     std::set<std::string> lacking;
     for (const spirv::MatrixType& type : interface_.matrices)
-      if (type.rows != 0 && !std::ranges::any_of(device_.matrices, [&](const auto& offered) {
-            return offers(offered, type);
-          }))
+      if (type.rows != 0 && !has_fixed_size(device_, type))
         lacking.insert(strf("{}x{} {}", type.rows, type.columns, scalar_name(type.element)));
     if (!lacking.empty())
       fit_.missing.push_back("cooperative matrices of " +

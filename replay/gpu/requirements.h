@@ -14,6 +14,9 @@ struct Fit {
   std::vector<std::string> over_limits;
   // The features and extensions that had to be enabled for the shader.
   std::vector<std::string> added;
+  // From find_matrix_misfits(). They are not in `missing`, because an application's own shader has
+  // run in spite of them.
+  std::set<std::string> matrix_misfits;
 };
 
 // Enables in `features` everything that `shader` needs and the device supports, and reports what is

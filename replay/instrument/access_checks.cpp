@@ -177,7 +177,7 @@ void AccessChecks::check_component(size_t place) {
   instrumenter_.insert_before(place, instrumenter_.take_code());
 }
 
-InstrumentedShader AccessChecks::instrument(const std::string& compiler, bool keep_output) {
+void AccessChecks::add_checks(bool with_callback_loads) {
   const uint32_t uint = instrumenter_.uint_type();
   report_function_ = instrumenter_.function(
       instrumenter_.type(spv::OpTypeVoid), {instrumenter_.bool_type(), uint, uint, uint},
@@ -201,10 +201,24 @@ InstrumentedShader AccessChecks::instrument(const std::string& compiler, bool ke
         });
         return 0U;
       });
-  for (const AccessPath& path : find_accesses(analysis_)) check_path(path);
-  for (const spirv::Block& block : analysis_.flow.blocks())
+  const std::vector<spirv::Block>& blocks = analysis_.flow.blocks();
+  for (const AccessPath& path : find_accesses(analysis_)) {
+    const auto block = std::ranges::upper_bound(blocks, path.place, {}, &spirv::Block::terminator);
+    if (with_callback_loads || path.written || !analysis_.flow.is_callback(block->function))
+      check_path(path);
+  }
+  for (const spirv::Block& block : blocks)
     for (size_t place = block.label; place < block.tail; ++place) check_component(place);
   check_texels();
+}
+
+void AccessChecks::add_light_checks() {
+  add_checks(false);
+  store_zeros_as_output(instrumenter_, analysis_, capture_);
+}
+
+InstrumentedShader AccessChecks::instrument(const std::string& compiler, bool keep_output) {
+  add_checks(true);
   if (!keep_output) store_zeros_as_output(instrumenter_, analysis_, capture_);
   return instrumenter_.finish_shader(compiler);
 }

@@ -15,6 +15,11 @@ class AccessChecks {
 
   // Without `keep_output`, the shader compiles faster and may store zeros as its output.
   InstrumentedShader instrument(const std::string& compiler, bool keep_output);
+  // The same checks, for a caller that adds more code to instrumenter() and then finishes the
+  // shader. The output may be zeros. Loads in the callbacks of matrix instructions are left out,
+  // because the driver compiles a copy of those for each element.
+  void add_light_checks();
+  Instrumenter& instrumenter() { return instrumenter_; }
   // Turns the report buffer of a run into one finding for each check that failed.
   std::vector<Finding> read(const Words& report) const;
   // The number of checks that instrument() added.
@@ -45,6 +50,7 @@ class AccessChecks {
   // Emits a check of `value` against `limit`, which are both ids.
   void add(Kind kind, const AccessPath& path, const std::string& name, uint32_t value,
            uint32_t limit);
+  void add_checks(bool with_callback_loads);
   uint32_t length_of(const AccessPath& path, size_t step);
   void check_path(const AccessPath& path);
   void check_matrix(const AccessPath& path, const Span& span);

@@ -153,6 +153,7 @@ class AddressRewriter {
 Shader guard_addresses(const Shader& shader, const AddressGuard& guard) {
   Shader guarded = shader;
   guarded.spirv = AddressRewriter(shader, guard).rewrite();
+  guarded.has_address_guard = true;
   return guarded;
 }
 

@@ -8,7 +8,6 @@ namespace vkr::spirv {
 namespace {
 
 constexpr uint32_t kDebugLine = 103;
-constexpr uint32_t kCooperativeMatrixPerElement = 5369;
 
 bool takes_function(uint32_t op) {
   return op == kCooperativeMatrixReduce || op == kCooperativeMatrixLoadTensor ||

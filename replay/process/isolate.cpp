@@ -21,6 +21,8 @@ struct ChildState {
   // A FailureAttribution takes a slot that is 0, and stores one more than its number there.
   std::array<std::atomic<uint64_t>, 64> attributions{};
   std::atomic<int> unfinished_gpu_submissions = 0;
+  // The attribution of the thread that made the first of those, stored as in a slot.
+  std::atomic<uint64_t> submitter = 0;
   // What restart_with() asks for: the name and the value of each variable, on a line each.
   bool wants_restart = false;
   std::array<char, 1024> restart_variables{};
@@ -32,8 +34,13 @@ ChildState* this_child = nullptr;
 os::Environment variables_of_restart;
 // Keeps a submission from starting while the child is being abandoned.
 std::mutex gpu_submission_mutex;
+thread_local uint64_t attribution_of_thread = 0;
+struct GpuLoss {
+  std::string message;
+  std::string what_ran;
+};
 // In the parent: how a GPU was lost, by the manifest of its driver.
-std::map<std::string, std::string> gpu_losses;
+std::map<std::string, GpuLoss> gpu_losses;
 
 // The child writes a series of frames, each of which is this header followed by text.
 struct FrameHeader {
@@ -162,8 +169,9 @@ ChildEnd run_one_child(const Isolation& isolation, const os::Environment& variab
         "outlasts the driver's watchdog, which can be 2 s. Each loss may reset the desktop, so "
         "vkreplay runs nothing more on this GPU",
         failure ? failure->message : "VK_ERROR_DEVICE_LOST");
-    gpu_losses.emplace(isolation.driver, loss);
+    gpu_losses.emplace(isolation.driver, GpuLoss{loss});
     if (failure) failure->message = loss;
+    if (failure && state->submitter != 0) failure->suspects = {state->submitter - 1};
   }
   if (state->wants_restart) {
     os::Environment& wanted = end.restart_with.emplace();
@@ -235,14 +243,25 @@ std::vector<ItemResult> run_each_isolated(
 
 std::string gpu_loss(const Isolation& isolation) {
   const auto found = gpu_losses.find(isolation.driver);
-  return found != gpu_losses.end() ? found->second : "";
+  if (found == gpu_losses.end()) return "";
+  const GpuLoss& loss = found->second;
+  return loss.what_ran.empty() ? loss.message
+                               : strf("{}. It was running {}", loss.message, loss.what_ran);
+}
+
+void name_cause_of_gpu_loss(const Isolation& isolation, const std::string& what_ran) {
+  const auto found = gpu_losses.find(isolation.driver);
+  if (found != gpu_losses.end() && found->second.what_ran.empty())
+    found->second.what_ran = what_ran;
 }
 
 void forget_gpu_loss() { gpu_losses.clear(); }
 
 void report_gpu_submission(bool is_running) {
   const std::lock_guard lock(gpu_submission_mutex);
-  if (this_child != nullptr) this_child->unfinished_gpu_submissions += is_running ? 1 : -1;
+  if (this_child == nullptr) return;
+  if (this_child->unfinished_gpu_submissions == 0) this_child->submitter = attribution_of_thread;
+  this_child->unfinished_gpu_submissions += is_running ? 1 : -1;
 }
 
 void abandon_child(const std::string& message) {
@@ -275,7 +294,8 @@ Activity::~Activity() {
   if (this_child != nullptr && std::uncaught_exceptions() == 0) --this_child->open_activities;
 }
 
-FailureAttribution::FailureAttribution(size_t culprit) {
+FailureAttribution::FailureAttribution(size_t culprit)
+    : outer_(std::exchange(attribution_of_thread, culprit + 1)) {
   if (this_child == nullptr) return;
   for (std::atomic<uint64_t>& slot : this_child->attributions)
     if (uint64_t free = 0; slot_ == nullptr && slot.compare_exchange_strong(free, culprit + 1))
@@ -283,6 +303,7 @@ FailureAttribution::FailureAttribution(size_t culprit) {
 }
 
 FailureAttribution::~FailureAttribution() {
+  attribution_of_thread = outer_;
   if (slot_ != nullptr && std::uncaught_exceptions() == 0) *slot_ = 0;
 }
 

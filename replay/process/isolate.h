@@ -17,7 +17,8 @@ namespace vkr::process {
 struct ChildFailure {
   ExitStatus status = kCouldNot;
   std::string message;
-  // From the FailureAttributions that were in effect, in ascending order.
+  // From the FailureAttributions that were in effect, in ascending order. If a GPU was lost, only
+  // that of the thread that submitted to it counts.
   std::vector<size_t> suspects;
   bool was_abandoned = false;  // See abandon_child().
 
@@ -61,6 +62,8 @@ std::vector<ItemResult> run_each_isolated(
 // has lost a GPU, each later child with the same driver fails without being started. Returns what
 // happened, or an empty string if no GPU was lost.
 std::string gpu_loss(const Isolation& isolation);
+// Adds to gpu_loss() what was running at the time. Only the first call after a loss has an effect.
+void name_cause_of_gpu_loss(const Isolation& isolation, const std::string& what_ran);
 // Allows children again, for when the user has asked for another try.
 void forget_gpu_loss();
 // In a child, says that a submission to a GPU has started or has ended well. If the child ends
@@ -99,6 +102,7 @@ class FailureAttribution {
 
  private:
   std::atomic<uint64_t>* slot_ = nullptr;
+  uint64_t outer_;  // The thread's attribution before this one.
 };
 
 }  // namespace vkr::process

@@ -55,9 +55,10 @@ void CandidatePool::measure(const std::vector<VariantSpec>& specs,
   ComparisonOptions options = options_;
   options.screening = screening;
   options.screening.dropped = dropped_;
-  const double budget_s = screening.guards ? kBriefBudgetS : kScreeningBudgetS;
+  options.screening.guards = true;
+  const double budget_s = screening.is_automatic ? kBriefBudgetS : kScreeningBudgetS;
   options.timing.budget_s = std::min(options.timing.budget_s.value_or(budget_s), budget_s);
-  if (screening.guards)
+  if (screening.is_automatic)
     options.rules.give_up_above = kHopeless * std::min(best_ != nullptr ? best_->score : 1, 1.0);
   std::vector<VariantResult> results = screen_variants(folder_, maker_, specs, options).variants;
   // A candidate that a loss of the GPU cut short is left for a resumed search.

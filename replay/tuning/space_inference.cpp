@@ -156,7 +156,7 @@ std::optional<SpaceSpec> SpaceInference::experiment(CandidatePool& pool, bool al
   std::vector<Probe> probes = make_probes();
   std::vector<VariantSpec> specs;
   for (const Probe& probe : probes) specs.push_back(probe.spec);
-  const std::vector<TriedCandidate*> candidates = pool.screen(specs, {.guards = true});
+  const std::vector<TriedCandidate*> candidates = pool.screen(specs, {.is_automatic = true});
   for (size_t i = 0; i < probes.size(); ++i) probes[i].candidate = candidates[i];
 
   SpaceSpec space;

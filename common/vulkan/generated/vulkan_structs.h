@@ -94,6 +94,31 @@ struct CooperativeMatrixPropertiesKHR {
   uint32_t scope{};
 };
 
+struct CooperativeMatrixFlexibleDimensionsPropertiesNV {
+  static constexpr uint32_t kType = 1000593001;
+  uint32_t sType = kType;
+  void* pNext{};
+  uint32_t MGranularity{};
+  uint32_t NGranularity{};
+  uint32_t KGranularity{};
+  uint32_t AType{};
+  uint32_t BType{};
+  uint32_t CType{};
+  uint32_t ResultType{};
+  VkBool32 saturatingAccumulation{};
+  uint32_t scope{};
+  uint32_t workgroupInvocations{};
+};
+
+struct PhysicalDeviceCooperativeMatrix2PropertiesNV {
+  static constexpr uint32_t kType = 1000593002;
+  uint32_t sType = kType;
+  void* pNext{};
+  uint32_t cooperativeMatrixWorkgroupScopeMaxWorkgroupSize{};
+  uint32_t cooperativeMatrixFlexibleDimensionsMaxDimension{};
+  uint32_t cooperativeMatrixWorkgroupScopeReservedSharedMemory{};
+};
+
 struct ShaderCreateInfoEXT {
   static constexpr uint32_t kType = 1000482002;
   uint32_t sType = kType;

@@ -11,9 +11,6 @@ namespace {
 
 // Opcodes that Debian 12's SPIRV-Headers do not have.
 constexpr uint32_t kFma = 4427;
-constexpr uint32_t kCooperativeMatrixConvertUse = 5293;
-constexpr uint32_t kCooperativeMatrixPerElement = 5369;
-constexpr uint32_t kCooperativeMatrixTranspose = 5390;
 constexpr uint32_t kFirstMixedDot = 6916;
 constexpr uint32_t kLastMixedDot = 6918;
 
@@ -43,9 +40,9 @@ std::optional<Shadow> Rules::compute(const spirv::Instruction& instruction) {
     return Shadow{graph_.combine(
         {is_integer ? graph_.take_part(factors) : factors, graph_.combine(read(instruction[5]))})};
   }
-  if (op == kCooperativeMatrixConvertUse || op == kCooperativeMatrixTranspose)
+  if (op == spirv::kCooperativeMatrixConvertUse || op == spirv::kCooperativeMatrixTranspose)
     return read(instruction[3]);
-  if (op == spirv::kCooperativeMatrixReduce || op == kCooperativeMatrixPerElement)
+  if (op == spirv::kCooperativeMatrixReduce || op == spirv::kCooperativeMatrixPerElement)
     return Shadow{graph_.doubt(graph_.combine(read(instruction[3])))};
   if ((op >= spv::OpConvertFToU && op <= spv::OpBitCount) || op == kFma)
     return arithmetic(instruction);
