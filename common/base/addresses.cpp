@@ -16,6 +16,7 @@ void AddressMap::add(size_t buffer, uint64_t address, uint64_t size_bytes) {
 }
 
 std::optional<AddressMap::Place> AddressMap::find(uint64_t address) const {
+  if (address < all_.begin || address > all_.end) return std::nullopt;
   for (const auto entry : {entries_.upper_bound(address), entries_.find(address)})
     if (entry != entries_.end() && entry->second.address <= address)
       return Place{entry->second.buffer, address - entry->second.address};
@@ -26,11 +27,7 @@ void AddressMap::scan(ByteView bytes, const std::function<void(uint64_t, Place)>
   for (uint64_t at = 0; at + 8 <= bytes.size(); at += 4) {
     uint64_t value = 0;
     std::memcpy(&value, &bytes[at], 8);
-    const std::optional<Place> place =
-        value >= all_.begin && value <= all_.end ? find(value) : std::nullopt;
-    if (!place) continue;
-    found(at, *place);
-    at += 4;
+    if (const std::optional<Place> place = find(value)) found(at, *place);
   }
 }
 

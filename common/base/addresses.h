@@ -23,7 +23,8 @@ class AddressMap {
   // it too, unless another buffer starts there.
   std::optional<Place> find(uint64_t address) const;
   // Looks at every 64-bit value that is aligned to four bytes. For each that find() knows, it calls
-  // `found` with the value's offset in `bytes` and the place that it points to.
+  // `found` with the value's offset in `bytes` and the place that it points to. Data may have such
+  // a value too.
   void scan(ByteView bytes, const std::function<void(uint64_t, Place)>& found) const;
 
  private:

@@ -151,26 +151,38 @@ class Assembler {
   // A shader may add any offset to an address, so every buffer that an address points into is
   // captured whole.
   void follow_addresses() {
-    std::set<size_t> reached;
-    const auto scan = [&](ByteView bytes) {
-      plan_.addressed.map().scan(bytes, [&](uint64_t, AddressMap::Place place) {
-        if (!reached.insert(place.buffer).second) return;
-        const std::shared_ptr<Buffer>& buffer = plan_.addressed.buffer(place.buffer);
-        ResolvedDescriptor resolved{{kAddressedSet, 0, static_cast<uint32_t>(reached.size() - 1)},
-                                    {buffer, {0, buffer->size_bytes}}};
-        resolved.view.buffer_name = buffer->name;
-        resolved.view.address = buffer->address;
-        resolved.view.holds_addresses = plan_.by_address->holds_addresses;
-        resolved.writable = plan_.by_address->access.written;
-        descriptors_.push_back(std::move(resolved));
-      });
+    // Each descriptor and each addressed buffer is a memory of its own in the search.
+    const auto whole = [&](size_t index) {
+      const std::shared_ptr<Buffer>& buffer = plan_.addressed.buffer(index);
+      return BufferSpan{buffer, {0, buffer->size_bytes}};
     };
-    for (const ByteView constants : plan_.constants()) scan(constants);
-    // Scanning appends to descriptors_, so the loop uses an index and copies the element.
-    for (size_t next = 0; next < descriptors_.size();) {
-      const ResolvedDescriptor resolved = descriptors_[next++];
-      if (resolved.view.holds_addresses)
-        scan(resolved.span.buffer ? before(resolved.span) : ByteView(resolved.view.data));
+    const size_t bound = descriptors_.size();
+    const auto contents = [&](size_t memory) {
+      if (memory >= bound) return before(whole(memory - bound));
+      const ResolvedDescriptor& resolved = descriptors_[memory];
+      return resolved.span.buffer ? before(resolved.span) : ByteView(resolved.view.data);
+    };
+    spirv::AddressSearch search(
+        plan_.address_layout, plan_.addressed.map(),
+        {[&](size_t index) {
+           return spirv::MemorySpan{bound + index, whole(index).range};
+         },
+         [&](size_t memory, uint64_t) { return std::pair(uint64_t{0}, contents(memory)); }});
+    search.add_constants(out_.capture.push_constants, out_.capture.pipeline.specialization);
+    for (size_t i = 0; i < bound; ++i)
+      if (const View& view = descriptors_[i].view; view.holds_addresses)
+        search.add({spirv::AddressRoot::kBinding, view.set, view.binding},
+                   {i, {0, contents(i).size()}});
+    std::set<size_t> reached;
+    for (const spirv::FoundAddress& found : search.finish()) {
+      if (!reached.insert(found.target.buffer).second) continue;
+      ResolvedDescriptor resolved{{kAddressedSet, 0, static_cast<uint32_t>(reached.size() - 1)},
+                                  whole(found.target.buffer)};
+      resolved.view.buffer_name = resolved.span.buffer->name;
+      resolved.view.address = resolved.span.buffer->address;
+      resolved.view.holds_addresses = plan_.by_address->holds_addresses;
+      resolved.writable = plan_.by_address->access.written;
+      descriptors_.push_back(std::move(resolved));
     }
   }
 

@@ -138,13 +138,15 @@ class Planner {
   }
 
   void add_addressed() {
-    for (const ByteView constants : plan_.constants())
-      plan_.addressed.map().scan(constants, [&](uint64_t, AddressMap::Place place) {
-        const std::shared_ptr<Buffer>& buffer = plan_.addressed.buffer(place.buffer);
-        add_needed({buffer, {0, buffer->size_bytes}}, "a buffer whose address is in its constants",
-                   plan_.by_address->access.written ? Snapshot::kWritten : Snapshot::kRead, true);
-      });
-    if (plan_.by_address && plan_.by_address->holds_addresses) add_candidates_by_address();
+    if (!plan_.by_address) return;
+    spirv::AddressSearch search(plan_.address_layout, plan_.addressed.map());
+    search.add_constants(plan_.capture.push_constants, plan_.capture.pipeline.specialization);
+    for (const spirv::FoundAddress& found : search.finish()) {
+      const std::shared_ptr<Buffer>& buffer = plan_.addressed.buffer(found.target.buffer);
+      add_needed({buffer, {0, buffer->size_bytes}}, "a buffer whose address is in its constants",
+                 plan_.by_address->access.written ? Snapshot::kWritten : Snapshot::kRead, true);
+    }
+    if (plan_.by_address->holds_addresses) add_candidates_by_address();
   }
 
   // Adds the buffers that the dispatch might reach through descriptors or addresses that are not
@@ -322,14 +324,6 @@ class Planner {
 
 }  // namespace
 
-std::vector<ByteView> CapturePlan::constants() const {
-  std::vector<ByteView> all;
-  if (!by_address) return all;
-  if (pushes_addresses) all.emplace_back(capture.push_constants);
-  for (const auto& [id, value] : capture.pipeline.specialization) all.emplace_back(value);
-  return all;
-}
-
 CapturePlan plan_capture(Device& device, const Recording& recording, const Grid& grid,
                          const OwnDispatch* replaced) {
   refuse_unsupported(device, recording);
@@ -371,7 +365,11 @@ CapturePlan plan_capture(Device& device, const Recording& recording, const Grid&
     capture.replaced = {own.code->hash, {}, own.state, replaced->groups, replaced->push_constants};
     capture.replaced->push_constants.resize(pipeline.layout->push_bytes);
   }
-  plan.pushes_addresses = interface.pushes_addresses;
+  if (interface.follows_device_addresses) {
+    const spirv::Module module(plan.code->words, "the shader");
+    plan.address_layout =
+        spirv::find_address_layout(module, {module, pipeline.state.specialization});
+  }
 
   const std::lock_guard lock(device.resource_mutex);
   if (interface.follows_device_addresses || !recording.state.descriptor_buffers.empty())

@@ -2,6 +2,7 @@
 // that is being recorded.
 #pragma once
 
+#include "common/spirv/address_search.h"
 #include "layer/capture/snapshot.h"
 #include "layer/state/recording.h"
 
@@ -26,15 +27,13 @@ struct CapturePlan {
   AddressedBuffers addressed;
   // How the shader accesses memory through device addresses, if it does.
   std::optional<spirv::Resource> by_address;
-  bool pushes_addresses = false;
+  spirv::AddressLayout address_layout;
   BufferSpan grid;  // The workgroup counts of an indirect dispatch.
 
   // The host memory that the copies take.
   uint64_t cost_bytes() const {
     return snapshot.staging_bytes() + fixed.descriptors.size() * sizeof(ResolvedDescriptor);
   }
-  // The push constants and specialization constants that may hold device addresses.
-  std::vector<ByteView> constants() const;
 };
 
 // What the application recorded, where a replacement runs.

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "replay/engine/captured_addresses.h"
+
 namespace vkr {
 namespace {
 
@@ -36,13 +38,8 @@ ReplacedShader without_rules(const Capture& capture, const Shader& captured,
   replaced.names = spirv::names_in(variant.interface);
   replaced.names.bindings = spirv::names_in(captured.interface).bindings;
   if (!captured.interface.pushes_addresses) return replaced;
-  const uint64_t end = std::min<uint64_t>(replaced.push_bytes, capture.push_constants.size());
-  for (size_t at = 0; at + 8 <= end; at += 8)
-    if (std::ranges::any_of(capture.views, [&](const View& view) {
-          return view.address != 0 &&
-                 address_at(capture.push_constants, at) - view.address < view.range.size();
-        }))
-      replaced.address_offsets.push_back(at);
+  for (const uint64_t at : CapturedAddresses::in_push_constants(capture, captured))
+    if (at + 8 <= replaced.push_bytes) replaced.address_offsets.push_back(at);
   return replaced;
 }
 

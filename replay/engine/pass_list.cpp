@@ -68,7 +68,7 @@ void PassList::load_written_data(BuiltPass& pass) const {
     for (const Extent& extent : command.data) {
       const std::span<uint8_t> bytes = rest.first(extent.range.size());
       whole_.folder().read(extent, bytes);
-      if (holds_addresses(whole_.capture(), command.to->memory)) whole_.relocation().apply(bytes);
+      whole_.relocation().apply(command.to->memory, extent.range.begin, bytes);
       rest = rest.subspan(bytes.size());
     }
   }

@@ -4,52 +4,57 @@
 
 namespace vkr {
 
-Relocation::Relocation(const Capture& capture, std::deque<RegionMemory>& regions)
-    : capture_(capture), regions_(regions) {
-  for (const View& view : capture.views) {
-    if (view.set != kAddressedSet) continue;
-    application_addresses_.add(addressed_.size(), view.address, view.range.size());
-    addressed_.push_back(&view);
-  }
-}
-
 uint64_t Relocation::replay_address(AddressMap::Place place) const {
-  const View& view = *addressed_[place.buffer];
+  const View& view = *captured_.buffers()[place.buffer];
   const RegionMemory& region = regions_[*view.region];
   return region.work().buffer().address() + region.start_offset() + view.range.begin + place.offset;
 }
 
-void Relocation::apply(std::span<uint8_t> bytes) const {
-  application_addresses_.scan(bytes, [&](uint64_t at, AddressMap::Place place) {
-    const uint64_t address = replay_address(place);
-    std::memcpy(&bytes[at], &address, sizeof address);
-  });
+void Relocation::relocate(std::span<uint8_t> bytes, const std::vector<uint64_t>& offsets) const {
+  for (const uint64_t at : offsets)
+    if (const auto place = captured_.map().find(bits_of(bytes.subspan(at, 8)))) {
+      const uint64_t address = replay_address(*place);
+      std::memcpy(&bytes[at], &address, sizeof address);
+    }
+}
+
+void Relocation::apply(size_t region, uint64_t offset, std::span<uint8_t> bytes) const {
+  relocate(bytes, captured_.in_memory(region, offset, bytes));
 }
 
 void Relocation::apply_to_regions() const {
-  // Overlapping views are merged so that each byte is relocated only once. A replay address may
-  // also be a valid application address, and would otherwise be translated again.
-  std::map<uint32_t, RangeSet> ranges_with_addresses;
-  for (const View& view : capture_.views)
-    if (view.holds_addresses && view.region && !addressed_.empty())
-      ranges_with_addresses[*view.region].add(view.range);
-  for (const auto& entry : ranges_with_addresses)
-    regions_[entry.first].edit(entry.second, false,
-                               [&](Range, std::span<uint8_t> bytes, ByteView) { apply(bytes); });
+  constexpr size_t kMaxRanges = 256;
+  for (size_t i = 0; i < regions_.size(); ++i)
+    // A long range is edited in pieces, which split no address that is aligned as its start is.
+    for (const uint64_t alignment : {0, 4}) {
+      RangeSet ranges;
+      for (const Range& range : captured_.bytes_of(i))
+        if (range.begin % 8 == alignment) ranges.add(range);
+      if (!ranges.empty())
+        regions_[i].edit(
+            ranges.coarsened(kMaxRanges), false,
+            [&](Range piece, std::span<uint8_t> bytes, ByteView) { apply(i, piece.begin, bytes); });
+    }
+}
+
+void Relocation::apply(const Shader& shader, const spirv::AddressRoot& root,
+                       std::span<uint8_t> bytes) const {
+  relocate(bytes, captured_.in_constants(shader, root, bytes));
 }
 
 void Relocation::apply(Shader& shader) const {
-  if (shader.interface.pushes_addresses) apply(shader.push_constants);
-  for (auto& [id, value] : shader.state.specialization) apply(value);
+  apply(shader, {}, shader.push_constants);
+  for (auto& [id, value] : shader.state.specialization)
+    apply(shader, {spirv::AddressRoot::kSpecConstant, 0, id}, value);
 }
 
 void Relocation::undo(RegionMemory& region) const {
-  if (addressed_.empty()) return;
+  if (captured_.buffers().empty()) return;
   RangeSet widened;
   for (const Range& range : region.possibly_differing_bytes().aligned(8))
     widened.add({std::max<uint64_t>(range.begin, 8) - 8, range.end + 8});
   region.edit(widened, true, [&](Range, std::span<uint8_t> actual, ByteView expected) {
-    application_addresses_.scan(expected, [&](uint64_t at, AddressMap::Place place) {
+    captured_.map().scan(expected, [&](uint64_t at, AddressMap::Place place) {
       if (bits_of(actual.subspan(at, 8)) == replay_address(place))
         std::memcpy(&actual[at], &expected[at], 8);
     });
@@ -59,7 +64,7 @@ void Relocation::undo(RegionMemory& region) const {
 std::vector<AddressGuard::Window> Relocation::windows(bool with_shadows) const {
   std::vector<AddressGuard::Window> all;
   std::vector<bool> has_window(regions_.size());
-  for (const View* view : addressed_) has_window[*view->region] = true;
+  for (const View* view : captured_.buffers()) has_window[*view->region] = true;
   // Buffers that are only bound through descriptors get a window too, because a tensor's decode
   // function receives addresses within them.
   for (size_t i = 0; i < regions_.size(); ++i) {

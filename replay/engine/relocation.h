@@ -3,7 +3,7 @@
 
 #include <deque>
 
-#include "common/base/addresses.h"
+#include "replay/engine/captured_addresses.h"
 #include "replay/engine/region_memory.h"
 #include "replay/instrument/address_guard.h"
 
@@ -11,14 +11,20 @@ namespace vkr {
 
 class Relocation {
  public:
-  Relocation(const Capture& capture, std::deque<RegionMemory>& regions);
+  Relocation(const CaptureFolder& folder, std::deque<RegionMemory>& regions)
+      : capture_(folder.capture()), regions_(regions), captured_(folder) {}
 
-  // Replaces each application address in `bytes` with the replay's address.
-  void apply(std::span<uint8_t> bytes) const;
-  // Relocates the addresses in those inputs from which the captured shader may load an address.
+  // Says which bytes are addresses. Only those are relocated.
+  const CapturedAddresses& captured() const { return captured_; }
+
+  // Relocates the addresses in the regions' inputs.
   void apply_to_regions() const;
-  // Relocates the addresses in the shader's push constants and specialization constants.
+  // Relocates those in `bytes`, which the application had at `offset` in the region.
+  void apply(size_t region, uint64_t offset, std::span<uint8_t> bytes) const;
+  // Relocates those in the shader's push constants and specialization constants.
   void apply(Shader& shader) const;
+  // Relocates those in one of its constants or inline uniform blocks.
+  void apply(const Shader& shader, const spirv::AddressRoot& root, std::span<uint8_t> bytes) const;
   // Translates addresses in the output back, so that it can be compared. Wherever the expected
   // output holds an application address and the dispatch stored the matching replay address, the
   // application's address is put in its place.
@@ -28,11 +34,11 @@ class Relocation {
 
  private:
   uint64_t replay_address(AddressMap::Place place) const;
+  void relocate(std::span<uint8_t> bytes, const std::vector<uint64_t>& offsets) const;
 
   const Capture& capture_;
   std::deque<RegionMemory>& regions_;
-  std::vector<const View*> addressed_;
-  AddressMap application_addresses_;
+  CapturedAddresses captured_;
 };
 
 }  // namespace vkr

@@ -8,6 +8,7 @@
 #include "replay/engine/instrumented_run.h"
 #include "replay/engine/pass_list.h"
 #include "replay/instrument/wide_subgroups.h"
+#include "replay/variant/fit.h"
 
 namespace vkr {
 namespace {
@@ -82,7 +83,7 @@ Replayer::Shared::Shared(const CaptureFolder& capture_folder, const ReplayOption
                     SubgroupSize(folder.capture(), shaders, options.subgroup_size)),
       placeholder_buffer(with_memory(replay_device.device()), 256, gpu::Placement::on_device(),
                          VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT),
-      relocation(folder.capture(), regions),
+      relocation(folder, regions),
       dirty(folder.capture().regions.size()),
       knows_outputs(!folder.capture().outputs_hashed),
       runs_only_captured_shader(std::ranges::all_of(
@@ -119,6 +120,7 @@ void Replayer::use_derived_input(const std::string& id, const std::vector<const 
   const auto captured = std::ranges::find(shaders, "captured", &Shader::label);
   if (captured == shaders.end())
     throw Error::bad_input("--input does not work here, because the captured shader is not run");
+  settle_doubtful_addresses();
   const DerivedInput input = load_derived_input(*this, **captured, id);
   shared_->apply_derived_size = [size = input.size](Bytes& push_constants) {
     if (size) size->apply(push_constants);
@@ -159,8 +161,8 @@ Locate Replayer::locate_in_working_memory() { return locate_in(&RegionMemory::wo
 std::vector<gpu::Binding> Replayer::plan(const Shader& shader, const Locate& locate) const {
   std::vector<gpu::Binding> bindings = plan_bindings(capture(), shader, locate);
   for (gpu::Binding& binding : bindings)
-    if (shader.interface.find(binding.set, binding.binding)->holds_addresses)
-      shared_->relocation.apply(binding.data);
+    shared_->relocation.apply(shader, {spirv::AddressRoot::kBinding, binding.set, binding.binding},
+                              binding.data);
   return bindings;
 }
 
@@ -187,6 +189,27 @@ void Replayer::expect_addresses_resolve(const Shader& shader,
         shader.label == "captured" ? "captured" : "variant's", bits_of(report.subspan(8)));
 }
 
+// If the application's output is reproduced, the relocation has done no harm. If it is not, nothing
+// tells a wrong relocation from a fault of the shader or the driver.
+void Replayer::settle_doubtful_addresses() {
+  const std::string& doubt = relocation().captured().doubt();
+  if (doubt.empty() || !replay_device().executes() || capture().lost_device) return;
+  const std::lock_guard lock(shared_->mutex);
+  if (std::exchange(shared_->has_settled_addresses, true)) return;
+  try {
+    const Program program = build(captured_shader(folder()));
+    run_once(program, program.writable);
+    run([&](VkCommandBuffer cmd) { record_restore(cmd); });
+    if (!knows_outputs() || std::ranges::any_of(regions(), [](const RegionMemory& region) {
+          return !region.deviation().fingerprint.empty();
+        }))
+      throw Error::could_not("the replay does not give the application's output");
+  } catch (const Error& error) {
+    shared_->has_settled_addresses = false;
+    throw Error(error.status(), strf("{}, and {}", doubt, error.what()));
+  }
+}
+
 Shader Replayer::with_emulated_subgroups(const Shader& shader) {
   const uint32_t size = replay_device().subgroup_size_to_emulate(shader);
   if (!shared_->emulates_subgroups || size == 0) return shader;
@@ -207,6 +230,7 @@ Shader Replayer::with_emulated_subgroups(const Shader& shader) {
 
 Program Replayer::build(const Shader& given, bool keep_representations,
                         const std::optional<gpu::Binding>& extra) {
+  settle_doubtful_addresses();
   if (!given.passes.empty()) {
     Program program = PassList::build(*this, given, keep_representations);
     if (has_derived_input()) shared_->apply_derived_size(program.shader.push_constants);

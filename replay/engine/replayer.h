@@ -111,6 +111,7 @@ class Replayer {
   // Returns the shader as it is, unless ReplayOptions::emulates_subgroups applies to it.
   Shader with_emulated_subgroups(const Shader& shader);
   void adopt_outputs_if_hashes_match();
+  void settle_doubtful_addresses();
   void expect_addresses_resolve(const Shader& shader, const std::vector<gpu::Binding>& bindings);
 
   // What the replayers of all passes share.
@@ -134,6 +135,7 @@ class Replayer {
     bool knows_outputs;
     bool runs_only_captured_shader;
     bool emulates_subgroups;
+    bool has_settled_addresses = false;
     double slowest_sliced_s = 0;
     // Gives push constants the size that the derived input has. It is empty without such an input.
     std::function<void(Bytes&)> apply_derived_size;

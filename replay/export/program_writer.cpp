@@ -5,7 +5,7 @@
 #include "common/format/extents.h"
 #include "common/vulkan/descriptor_types.h"
 #include "replay/engine/pass_list.h"
-#include "replay/engine/poison.h"
+#include "replay/measure/differences.h"
 #include "replay/process/application.h"
 
 namespace vkr {
@@ -79,6 +79,11 @@ class ProgramWriter {
       add_dispatch(*pass.capture, pass.shader);
     }
     add_outputs();
+    if (!input_addresses_.empty()) {
+      write_file(folder_ / "addresses.bin",
+                 bytes_at(input_addresses_.data(), 8 * input_addresses_.size()));
+      line("r.relocate_input(\"addresses.bin\");");
+    }
     line("return r.run({});", max_nmse.value_or(-1));
     write_file(folder_ / "main.cpp",
                bytes_of(strf("{}\nint main(int argc, char** argv) {{\n{}}}\n",
@@ -94,6 +99,17 @@ class ProgramWriter {
   // The offset in the program's buffer of a byte of a region.
   uint64_t offset_of(uint64_t region, uint64_t offset) const {
     return replayer_.regions()[region].start_offset() + offset;
+  }
+
+  const CapturedAddresses& addresses() const { return replayer_.relocation().captured(); }
+
+  // An expression for a shader's constants, with their device addresses relocated.
+  std::string c_bytes(const Shader& shader, const spirv::AddressRoot& root, ByteView bytes) const {
+    std::vector<std::string> offsets;
+    for (const uint64_t at : addresses().in_constants(shader, root, bytes))
+      offsets.push_back(strf("{}", at));
+    const std::string plain = strf("hex(\"{}\")", to_hex(bytes));
+    return offsets.empty() ? plain : strf("r.relocated({}, {{{}}})", plain, join(offsets, ", "));
   }
 
   void add_device() {
@@ -166,14 +182,21 @@ class ProgramWriter {
     for (const Range& range : bytes_in(contents)) {
       const Bytes bytes = replayer_.folder().read(contents, range);
       const RangeSet all({0, bytes.size()});
-      for (const Range& part :
-           onto_zeros
-               ? measure::bytes_other_than(bytes, 0).aligned(kBlockBytes).coarsened(kMaxPieces) &
-                     all
-               : all)
-        line("r.input(m{}, {}, {}, {}{});", region, offset_of(region, range.begin + part.begin),
-             part.size(), input_.add(ByteView(bytes).subspan(part.begin, part.size())),
-             holds_addresses(capture_, region) ? ", true" : "");
+      RangeSet address_bytes;
+      for (const uint64_t at : addresses().in_memory(region, range.begin, bytes))
+        address_bytes.add({at, at + 8});
+      const RangeSet needed = (measure::bytes_other_than(bytes, 0) | address_bytes)
+                                  .aligned(kBlockBytes)
+                                  .coarsened(kMaxPieces) &
+                              all;
+      for (const Range& part : onto_zeros ? needed : all) {
+        const ByteView piece = ByteView(bytes).subspan(part.begin, part.size());
+        const uint64_t file_offset = input_.add(piece);
+        for (const uint64_t at : addresses().in_memory(region, range.begin + part.begin, piece))
+          input_addresses_.push_back(file_offset + at);
+        line("r.input(m{}, {}, {}, {});", region, offset_of(region, range.begin + part.begin),
+             part.size(), file_offset);
+      }
     }
     if (capture_.regions[region].image) line("r.to_image(m{});", region);
   }
@@ -227,7 +250,7 @@ class ProgramWriter {
                         : text;
   }
 
-  void add_binding(const Capture& capture, const spirv::Resource& resource) {
+  void add_binding(const Capture& capture, const Shader& shader, const spirv::Resource& resource) {
     constexpr uint64_t kMaxElements = 1024;
     const std::string where = binding_text(resource.set, resource.binding);
     std::vector<const View*> views;
@@ -251,7 +274,9 @@ class ProgramWriter {
     const std::string head = strf("d.bindings.push_back({{{}, {}, {},", resource.set,
                                   resource.binding, c_enum("VkDescriptorType", type));
     if (type == VK_DESCRIPTOR_TYPE_INLINE_UNIFORM_BLOCK)
-      return line("  {} {{}}, hex(\"{}\")}});", head, to_hex(views[0]->data));
+      return line("  {} {{}}, {}}});", head,
+                  c_bytes(shader, {spirv::AddressRoot::kBinding, resource.set, resource.binding},
+                          views[0]->data));
     // The dispatch does not use the elements that the capture lacks, so any valid descriptor will
     // do there.
     std::vector<std::string> elements(
@@ -277,11 +302,13 @@ class ProgramWriter {
       line("  d.robustness = {{{}, {}, {}}};", robust->storage_buffers, robust->uniform_buffers,
            robust->images);
     for (const auto& [id, value] : state.specialization)
-      line("  d.specialization[{}] = hex(\"{}\");  // {}", id, to_hex(value), bits_of(value));
+      line("  d.specialization[{}] = {};  // {}", id,
+           c_bytes(shader, {spirv::AddressRoot::kSpecConstant, 0, id}, value), bits_of(value));
     if (!shader.push_constants.empty())
-      line("  d.push_constants = hex(\"{}\");", to_hex(shader.push_constants));
+      line("  d.push_constants = {};", c_bytes(shader, {}, shader.push_constants));
     for (const spirv::Resource& resource : shader.interface.resources)
-      if (resource.access.used && resource.set != kAddressedSet) add_binding(capture, resource);
+      if (resource.access.used && resource.set != kAddressedSet)
+        add_binding(capture, shader, resource);
     if (shader.base_group != Groups{}) line("  d.base_group = {};", c_extent(shader.base_group));
     line("  d.groups = {};\n    r.dispatch(d);\n  }}", c_extent(shader.groups));
   }
@@ -339,6 +366,7 @@ class ProgramWriter {
   Path folder_;
   DataFile input_;
   DataFile expected_;
+  std::vector<uint64_t> input_addresses_;  // Their offsets in input.bin.
   std::string text_;
 };
 

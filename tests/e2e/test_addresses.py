@@ -83,6 +83,93 @@ def test_a_table_of_pointers(both):
     assert len(addressed(both.capture(run(scenario, source, ("table", 32), ("y", 0))))) == 4
 
 
+WIDE = with_extensions(
+    START.replace("460", "450"), "EXT_shader_explicit_arithmetic_types_int64"
+).replace("align = 4", "align = 8")
+# Each is a shader, the addresses in its push constants, those in the buffer "table" by their
+# offsets, and the number of buffers that it reaches. Only data points to the buffer "idle".
+LOOKALIKES = {
+    "pushed": (
+        "layout(push_constant) uniform P { uvec2 key; Floats y; }; "
+        "void main() { y.v[i] = key.x % 65521; }",
+        [("y", 0), ("y", 0)],
+        {},
+        1,
+    ),
+    "bound": (
+        "struct Row { uint64_t key; uint64_t to; }; layout(binding = 0) buffer B { Row rows[]; }; "
+        "void main() { Row row = rows[i % 2]; Floats(row.to).v[i] = float(row.key % 65521); }",
+        [],
+        {0: ("idle", 0), 8: ("y", 0), 16: ("y", 8), 24: ("y", 0)},
+        1,
+    ),
+    "list": (
+        "layout(buffer_reference) buffer Node; "
+        "layout(buffer_reference, buffer_reference_align = 8) buffer Node "
+        "{ uint64_t key; Node next; Node copy; }; "
+        "layout(push_constant) uniform P { Node node; Floats y; }; "
+        "void main() { Node at = node; for (int n = 0; n < 3; ++n, at = at.next) "
+        "y.v[i] += float(at.key % 65521); if (i == 0) node.copy = at; }",
+        [("table", 64), ("y", 0)],
+        {64: ("y", 0), 72: ("table", 0), 0: ("idle", 0), 8: ("table", 32), 40: ("table", 64)},
+        2,
+    ),
+}
+
+
+def with_table(bench, body, pushed, stored):
+    scenario = buffers(bench, "table")
+    scenario.script["features"] += ("VkPhysicalDeviceFeatures.shaderInt64",)
+    for at, target in stored.items():
+        scenario.store_address(memory="table memory", at=at, of=target)
+    return run(scenario, WIDE + body, *pushed, table="table")
+
+
+def capture_unchecked(bench, scenario, output="cap", *options, status=0):
+    """The application's results depend on its addresses, so two runs cannot be compared."""
+    command = ["capture", "--json", "-o", output, *options, "--", *scenario.command()]
+    return bench.vkreplay(*command, status=status)
+
+
+@pytest.mark.parametrize("kind", LOOKALIKES)
+def test_data_that_looks_like_an_address_is_left_alone(newest, kind):
+    *case, reached = LOOKALIKES[kind]
+    capture_unchecked(newest, with_table(newest, *case))
+    assert len(addressed(newest.json("info", "cap"))) == reached
+    newest.vkreplay("trim", "cap")
+    result = newest.json("run", "cap", "--iterations", 2, "--placements", 2)
+    assert result["check"]["verdict"] == "bit-exact"
+
+
+def test_bytes_that_are_both_an_address_and_data_are_refused_by_name(newest):
+    body = (
+        "layout(binding = 0) buffer B { uint64_t unused; uint64_t both; }; "
+        "void main() { Floats(both).v[i] = float(both % 65521); }"
+    )
+    done = capture_unchecked(newest, with_table(newest, body, [], {8: ("y", 0)}), status=3)
+    assert "at byte 8 of set 0 binding 0 is a device address or data" in done.text
+
+
+def test_an_address_that_one_step_stores_is_followed_by_the_next(newest):
+    scenario = buffers(newest, "table")
+    scenario.store_address(memory="table memory", at=8, of=("y", 0))
+    head = (
+        START + "layout(push_constant) uniform P { uvec2 key; uvec2 given; }; "
+        "layout(binding = 0) buffer B { uvec2 to; uvec2 stored_key; }; "
+    )
+    scenario.layouts([(0, STORAGE, 1, 0)], push_bytes=16).bound(("table", 0, None))
+    scenario.program("store", head + "void main() { if (i == 0) to = given; }")
+    use = "void main() { Floats(to).v[i] = (key.x ^ stored_key.x / 7) % 65521; }"
+    scenario.program("use", head + use)
+    scenario.begin(cmd="cmd", usage=ONE_TIME).bind_sets(cmd="cmd", layout="layout", sets=["set"])
+    scenario.push(cmd="cmd", layout="layout", data="", addresses=[("y", 0), ("y", 64)])
+    for name in ("store", "use"):
+        scenario.bind_pipeline(cmd="cmd", pipeline=name).dispatch(cmd="cmd", groups=[4, 1, 1])
+    scenario.end(cmd="cmd").submit(cmds=["cmd"]).print()
+    capture_unchecked(newest, scenario, "cap", "--count", 2)
+    assert newest.json("run", "cap", "--iterations", 1)["check"]["verdict"] == "bit-exact"
+
+
 def test_variants_are_checked_and_none_follows_a_stray_address(newest):
     newest.capture(
         run(buffers(newest), PUSHED % COPY, ("x", 0), ("y", 0), times=2), "--occurrence", 1

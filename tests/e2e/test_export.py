@@ -7,7 +7,7 @@ from harness import need, system_driver
 from llama import bench_command
 from scenario import SIZE, floats
 from steps import Steps, kernel
-from test_addresses import PUSHED, buffers, run
+from test_addresses import LOOKALIKES, PUSHED, buffers, capture_unchecked, run, with_table
 from test_find import find, replacing
 from test_sequences import mip_chain
 
@@ -36,6 +36,12 @@ def assert_all_pass(bench, captures):
     for number in range(len(mains)):
         out = bench.execute("sh", "-c", f"cd out{number} && ../all {number}").out
         assert "PASS" in out and re.search(r": 0 of [1-9]", out)
+
+
+def test_a_reproducer_relocates_addresses_and_no_data(newest):
+    for kind, (*case, _) in LOOKALIKES.items():
+        capture_unchecked(newest, with_table(newest, *case), kind)
+    assert_all_pass(newest, LOOKALIKES)
 
 
 def test_a_reproducer_passes_until_the_output_is_another(both):
