@@ -29,6 +29,7 @@ test|python3-pytest|python3-pytest|python-pytest
 test|python3-pytest-xdist|python3-pytest-xdist|python-pytest-xdist
 test|python3-numpy|python3-numpy|python-numpy
 test|vulkan-validationlayers|vulkan-validation-layers|vulkan-validation-layers
+test|gfxreconstruct|gfxreconstruct|gfxreconstruct
 test|glslang-tools|glslang|glslang
 test|spirv-cross|spirv-cross|spirv-cross
 test|ffmpeg|ffmpeg|ffmpeg

@@ -1,11 +1,13 @@
 """The layer, driven by environment variables alone."""
 
+import json
 import re
+from pathlib import Path
 
 import pytest
 
 import harness
-from harness import LAYER, VALIDATION, built, results_of
+from harness import LAYER, VALIDATION, built, need, results_of
 from scenario import Scenario, factor_of
 
 
@@ -28,6 +30,30 @@ def test_variables_alone_capture(both, loading):
     assert done.err.count("vkreplay: captured scale") == 1
     assert factor_of(both.json("info", "deep/cap")) == 3
     assert both.json("check", "deep/cap")["captures"][0]["check"]["verdict"] == "bit-exact"
+
+
+@pytest.mark.parametrize("ours_first", [True, False])
+def test_capture_works_beside_gfxreconstruct(system, ours_first):
+    """Its layer guards mapped memory with a handler for SIGSEGV, which our thread must receive."""
+    other = "VK_LAYER_LUNARG_gfxreconstruct"
+    manifest = Path("/usr/share/vulkan/explicit_layer.d/VkLayer_gfxreconstruct.json")
+    need(manifest.exists(), "gfxreconstruct")
+    command = Scenario(system).usual().submitted(2, 3).command()
+    env = system.layer_env(output="cap", occurrence=1)
+    order = [LAYER, other] if ours_first else [other, LAYER]
+    if not ours_first:
+        # Implicit layers come first, in the order of their folders.
+        layer = json.loads(manifest.read_text())
+        layer["layer"]["disable_environment"] = {"NO_GFXRECONSTRUCT": "1"}
+        system.write("first/vulkan/implicit_layer.d/other.json", json.dumps(layer))
+        env["XDG_DATA_DIRS"] = f"{system.folder / 'first'}:{env['XDG_DATA_DIRS']}"
+    env.update(VK_INSTANCE_LAYERS=other if ours_first else "", VK_LOADER_DEBUG="layer")
+    done = system.execute(*command, env=env)
+    stack = done.err.partition("vkCreateDevice layer callstack")[2]
+    assert re.findall(f"{LAYER}|{other}", stack)[:2] == order
+    assert results_of(done) == results_of(system.execute(*command))
+    assert list(system.folder.glob("*.gfxr"))
+    assert system.json("check", "cap")["captures"][0]["check"]["verdict"] == "bit-exact"
 
 
 @pytest.mark.parametrize("wait", ["fence", "poll", "idle"])

@@ -139,6 +139,10 @@ std::thread start_thread_without_signals(std::function<void()> work) {
     SignalsBlocked() {
       sigset_t all;
       sigfillset(&all);
+      // A thread raises these itself. If one is blocked, the kernel ends the process and runs no
+      // handler. Tools such as GFXReconstruct guard mapped memory with a handler for SIGSEGV.
+      for (const int number : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS, SIGABRT})
+        sigdelset(&all, number);
       pthread_sigmask(SIG_SETMASK, &all, &before);
     }
     ~SignalsBlocked() { pthread_sigmask(SIG_SETMASK, &before, nullptr); }
