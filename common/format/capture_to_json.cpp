@@ -1,6 +1,7 @@
 #include "common/base/text.h"
 #include "common/format/capture.h"
 #include "common/json/json.h"
+#include "common/os/home.h"
 #include "common/vulkan/tables.h"
 
 namespace vkr {
@@ -225,11 +226,13 @@ Json specialization_to_json(const std::map<uint32_t, Bytes>& constants) {
 }
 
 Json application_to_json(const ApplicationInfo& application) {
+  std::map<std::string, std::string> environment = application.environment;
+  for (auto& [name, value] : environment) value = os::without_home(value);
   return {{"program", application.program},
-          {"name", application.name},
+          {"name", os::without_home(application.name)},
           {"engine", application.engine},
           {"api_version", version_text(application.api_version)},
-          {"environment", application.environment}};
+          {"environment", environment}};
 }
 
 Json pipeline_to_json(const PipelineState& pipeline) {

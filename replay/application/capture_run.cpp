@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/format/capture_writer.h"
+#include "common/os/program_name.h"
 #include "replay/application/replacements.h"
 #include "replay/application/sequence_capture.h"
 #include "replay/measure/neighbors.h"
@@ -140,7 +141,7 @@ CapturingRun run_capturing(const CaptureRunOptions& options, const Path& output)
     if (options.input == nullptr) application.input = &own_input.emplace();
     ProfiledRun timed = run_profiled(application);
     expect_replaced(timed.ran, run.replacements);
-    expect_dispatches(timed, options.application[0]);
+    expect_dispatches(timed, os::program_name(options.application));
     note_early_end(timed.ran, run);
     run.log = std::move(timed.log);
     run.rows = rank_for_capturing(run.log, options.window);

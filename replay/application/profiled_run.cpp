@@ -1,5 +1,7 @@
 #include "replay/application/profiled_run.h"
 
+#include "common/os/program_name.h"
+
 namespace vkr {
 
 ProfiledRun run_profiled(process::ApplicationRun run, bool light) {
@@ -25,7 +27,7 @@ ProfiledRun run_profiled_or_throw(const process::ApplicationRun& run, bool light
   if (!done.ran.layer.failures.empty())
     throw Error::could_not("{}", join(done.ran.layer.failures, "\n"));
   process::expect_success(run, done.ran, with_what);
-  expect_dispatches(done, run.arguments[0]);
+  expect_dispatches(done, os::program_name(run.arguments));
   return done;
 }
 

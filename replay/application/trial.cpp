@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "common/os/program_name.h"
+
 namespace vkr {
 namespace {
 
@@ -97,7 +99,7 @@ Trial::RunTotals Trial::run_timed(Side side, bool light) {
       totals[shape_of(run.log, row).key] = {row.members.size(), row.total_ns, row.replaced > 0,
                                             row.overlapped > 0};
   if (totals.empty())
-    throw Error::could_not("no dispatch of {} was timed", options_.application[0]);
+    throw Error::could_not("no dispatch of {} was timed", os::program_name(options_.application));
   return totals;
 }
 

@@ -1,9 +1,12 @@
 #include "replay/cli/program.h"
 
 #include "common/os/console.h"
+#include "common/os/home.h"
+#include "common/os/program_name.h"
 #include "replay/cli/manual.h"
 #include "replay/cli/parser.h"
 #include "replay/mcp/server.h"
+#include "replay/results/private_text.h"
 
 namespace vkr::cli {
 namespace {
@@ -40,7 +43,11 @@ ExitStatus report_failure(const Invocation& invocation, ExitStatus status,
                           const char* message) noexcept {
   try {
     Failure failure{status, invocation.store.with_pack_names(message)};
-    invocation.print_failure(failure, [&](Fields& f) { f.key("error", failure); });
+    Failure shared{status, shareable_text(failure.message)};
+    if (const std::vector<std::string>& application = invocation.application; !application.empty())
+      shared.message = replace_all(shared.message, " " + os::without_home(application[0]) + ":",
+                                   " " + os::program_name(application) + ":");
+    invocation.print_failure(failure, [&](Fields& f) { f.key("error", shared); });
   } catch (const std::exception&) {
     // There is nowhere left to report it.
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/os/lock.h"
+#include "common/os/program_name.h"
 #include "replay/jobs/each_capture.h"
 #include "replay/jobs/replay_facts.h"
 #include "replay/store/replace_captures.h"
@@ -55,14 +56,15 @@ CaptureResult nothing_captured(const CaptureRunOptions& options,
   const process::LayerStatus& layer = ran.layer;
   std::string message = join(layer.failures, "\n");
   if (!layer.loaded)
-    message = process::explain_not_loaded(options.application[0]);
+    message = process::explain_not_loaded(os::program_name(options.application));
   else if (message.empty() && !options.makes_set() && layer.matches > options.occurrence)
     message =
         "the dispatch was submitted, but the application ended before the capture was written";
   else if (message.empty())
     message = explain_no_match(options.selector, options.occurrence, layer.matches, layer.seen);
   if (!ran.exit.ok() && !ran.stopped)
-    message = strf("{} {}, and {}", options.application[0], ran.exit.describe(), message);
+    message =
+        strf("{} {}, and {}", os::program_name(options.application), ran.exit.describe(), message);
   CaptureResult result;
   result.exit_status = kCouldNot;
   result.error = {kCouldNot, "nothing was captured: " + message};
@@ -141,7 +143,7 @@ void describe_run(const CapturingRun& run, size_t written, const CaptureRunOptio
   note_unsteady_times(run.rows, result.notes);
   if (!options.makes_set()) result.notes.add(ran.layer.failures);
   if (!ran.exit.ok() && !ran.stopped)
-    result.notes.add(strf("{} {}", options.application[0], ran.exit.describe()));
+    result.notes.add(strf("{} {}", os::program_name(options.application), ran.exit.describe()));
 }
 
 // Why the new captures must not replace those at `output`, or an empty string if they may.
@@ -156,7 +158,7 @@ std::string why_not_replace(const CaptureRequest& request, const CapturingRun& r
   const bool only_reported_error = is_capture(staged) && is_capture(output) &&
                                    !run.ran.interrupted && exit.signal == 0 && exit.code <= 128;
   if (!run.early_end.empty() && !only_reported_error)
-    return strf("{} {}", request.run.application[0], run.early_end);
+    return strf("{} {}", os::program_name(request.run.application), run.early_end);
   if ((!result.failed.empty() || !result.refused.empty()) && !has_every_capture_of(staged, output))
     return "some dispatches could not be captured, and the new set lacks captures of the old one";
   return "";

@@ -1,5 +1,6 @@
 #include "replay/commands/export.h"
 
+#include "replay/export/held_data.h"
 #include "replay/export/program_writer.h"
 #include "replay/export/readme.h"
 #include "replay/find/verdicts.h"
@@ -84,15 +85,12 @@ ExportResult export_capture(ExportRequest request, CaptureStore& store) {
     return device_name(replayer.device().physical());
   });
   result.seen = seen_on_device(folder, request, check);
+  result.holds = data_in_reproducer(folder, staged, result.reduction);
   write_file(staged / "README.md", bytes_of(readme_text(given.capture(), folder.capture(), result,
                                                         reduced.reason, check.tolerance.nmse)));
   for (const fs::directory_entry& entry : fs::directory_iterator(staged))
     result.size_bytes += entry.file_size();
   result.notes.add(given.capture().notes);
-  if (!request.reduces)
-    result.notes.add(
-        "input.bin holds the application's data, which may be private; --reduce zeroes what a "
-        "failure does not need");
   if (!move_if_vacant(staged, output))
     throw Error::could_not("{} was made by something else in the meantime",
                            request.output.string());

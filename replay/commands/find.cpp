@@ -4,6 +4,7 @@
 
 #include "common/format/watch.h"
 #include "common/os/deadline.h"
+#include "common/os/program_name.h"
 #include "common/os/signals.h"
 #include "common/os/system.h"
 #include "replay/application/profiled_run.h"
@@ -140,7 +141,7 @@ process::ApplicationResult run_watched(const FindRequest& request, process::Appl
 // A run is clean only if it has ended well, and every dispatch was examined.
 void judge_run(const FindRequest& request, const process::ApplicationResult& ran,
                FindResult& result) {
-  const std::string& program = request.application[0];
+  const std::string program = os::program_name(request.application);
   result.application = application_end(ran);
   result.notes.add(ran.layer.failures);
   if (!ran.layer.loaded) throw Error::could_not("{}", process::explain_not_loaded(program));

@@ -1,6 +1,7 @@
 #include "replay/commands/pack.h"
 
 #include "common/os/lock.h"
+#include "replay/export/held_data.h"
 #include "replay/store/archive.h"
 
 namespace vkr::commands {
@@ -48,7 +49,11 @@ PackResult pack(const PackRequest& request, CaptureStore& store) {
   if (fs::exists(output) && !is_replaceable_pack(output))
     throw Error::bad_input("{} is not a pack, so --force will not replace it", output.string());
   write_pack(set.root, output);
-  return {{}, output.string(), set.captures.size(), fs::file_size(output)};
+  return {{},
+          output.string(),
+          set.captures.size(),
+          fs::file_size(output),
+          data_in_pack(set.root, set.captures)};
 }
 
 PackResult unpack(const PackRequest& request, CaptureStore& store) {

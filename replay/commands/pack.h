@@ -1,6 +1,7 @@
 // `vkreplay pack` and `vkreplay unpack`: a capture or a set as one file, and back.
 #pragma once
 
+#include "replay/results/held_data.h"
 #include "replay/results/result.h"
 #include "replay/store/capture_store.h"
 
@@ -14,13 +15,15 @@ struct PackRequest {
 
 struct PackResult : Result {
   std::string output;
-  uint64_t count = 0;                  // Of captures.
-  std::optional<uint64_t> size_bytes;  // Of a pack that was written.
+  uint64_t count = 0;                          // Of captures.
+  std::optional<uint64_t> size_bytes;          // Of a pack that was written.
+  std::optional<std::vector<HeldData>> holds;  // Likewise.
 
   void fields(Fields& f) {
     f.key("output", output);
     f.key("count", count);
     f.key_if_set("size_bytes", size_bytes);
+    f.key_if_set("holds", holds);
   }
 };
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "common/os/home.h"
+#include "common/os/program_name.h"
 #include "replay/application/capture_run.h"
 #include "replay/measure/chains.h"
 #include "replay/measure/trace.h"
@@ -102,12 +104,12 @@ log::Log read_or_record_log(const ProfileRequest& request, ProfileResult& result
       request.driver,
       request.quiet_stdout};
   ProfiledRun profiled = run_profiled(run, request.light);
-  expect_dispatches(profiled, request.application[0]);
-  result.application = {application_end(profiled.ran), request.application};
+  expect_dispatches(profiled, os::program_name(request.application));
+  result.application = {application_end(profiled.ran), {os::program_name(request.application)}};
   result.notes.add(profiled.ran.layer.failures);
   if (!profiled.ran.exit.ok())
     result.notes.add(strf("{} {}; the profile has the work that was done by then",
-                          request.application[0], profiled.ran.exit.describe()));
+                          os::program_name(request.application), profiled.ran.exit.describe()));
   return std::move(profiled.log);
 }
 
@@ -179,7 +181,8 @@ ProfileResult profile(const ProfileRequest& request) {
   if (!request.trace.empty())
     replace_file_with(request.trace, [&](File& file) { measure::write_trace(log, rows, file); });
   if (!request.output.empty())
-    replace_file(request.output, bytes_of(to_json(result, JsonLayout::kIndented)));
+    replace_file(request.output,
+                 bytes_of(os::without_home(to_json(result, JsonLayout::kIndented))));
   return result;
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/os/home.h"
 #include "common/os/process.h"
 #include "common/vulkan/driver_variables.h"
 #include "common/vulkan/unknown_extensions.h"
@@ -52,8 +53,9 @@ std::string driver_variable_changes(const ApplicationInfo& application) {
   std::vector<std::string> changes;
   for (const char* name : kDriverVariables) {
     const auto stored = application.environment.find(name);
-    const std::string at_capture = stored != application.environment.end() ? stored->second : "";
-    const std::string at_replay = os::variable(name);
+    const std::string at_capture =
+        stored != application.environment.end() ? os::without_home(stored->second) : "";
+    const std::string at_replay = os::without_home(os::variable(name));
     // VK_ICD_FILENAMES is the older name of VK_DRIVER_FILES, and is ignored if both are set.
     const bool overridden =
         name == std::string_view("VK_ICD_FILENAMES") && !os::variable("VK_DRIVER_FILES").empty();

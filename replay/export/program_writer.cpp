@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/format/extents.h"
+#include "common/os/home.h"
 #include "common/vulkan/descriptor_types.h"
 #include "replay/engine/pass_list.h"
 #include "replay/measure/differences.h"
@@ -116,7 +117,8 @@ class ProgramWriter {
     const gpu::Features& features = replayer_.device().features();
     const gpu::PhysicalDevice& device = replayer_.device().physical();
     line("Reproducer r({}, {}, VK_MAKE_API_VERSION(0, 1, {}, 0));",
-         c_string(capture_.application.name), c_string(capture_.application.engine), device.minor);
+         c_string(os::without_home(capture_.application.name)),
+         c_string(capture_.application.engine), device.minor);
     line("r.choose_device(argc > 1 ? argv[1] : nullptr, {});", c_string(device.name()));
     line("const std::vector<const char*> extensions{{");
     for (const char* name : features.extensions()) line("    {},", c_string(name));

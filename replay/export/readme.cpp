@@ -1,5 +1,7 @@
 #include "replay/export/readme.h"
 
+#include "common/os/home.h"
+#include "replay/export/held_data.h"
 #include "replay/jobs/findings.h"
 
 namespace vkr {
@@ -9,7 +11,8 @@ namespace {
 std::string as_block(const std::vector<std::string>& lines) {
   std::string text;
   for (const std::string& line : lines)
-    for (const std::string& part : split(line, "\n")) text += "    " + printable(part) + "\n";
+    for (const std::string& part : split(line, "\n"))
+      text += "    " + printable(os::without_home(part)) + "\n";
   return text;
 }
 
@@ -45,10 +48,9 @@ std::string readme_text(const Capture& captured, const Capture& expected,
   for (const auto& [name, value] : captured.application.environment)
     if (!name.starts_with("VK_")) origin.push_back(strf("Environment: {}={}", name, value));
   if (result.reduction)
-    origin.push_back(
-        strf("Reduced to {} workgroups from workgroup {}. Inputs that the failure does not need "
-             "are zero.",
-             groups_text(result.reduction->groups), groups_text(result.reduction->base_group)));
+    origin.push_back(strf("Reduced to {} workgroups from workgroup {}.",
+                          groups_text(result.reduction->groups),
+                          groups_text(result.reduction->base_group)));
   std::vector<std::string> wanted{"The dispatch ends, and the device is not lost."};
   if (!expected.lost_device)
     wanted = {
@@ -57,7 +59,8 @@ std::string readme_text(const Capture& captured, const Capture& expected,
                  : "Every bit must match."};
   wanted.insert(wanted.end(), captured.notes.begin(), captured.notes.end());
   return strf(
-      "# A reproducer for Vulkan compute\n\n{}\n## Expected\n\n{}\n## Seen\n\n{}\n## Running it\n\n"
+      "# A reproducer for Vulkan compute\n\n{}\n## Expected\n\n{}\n## Seen\n\n{}\n## The data in "
+      "this folder\n\n{}\n## Running it\n\n"
       "    c++ -std=c++17 main.cpp -lvulkan && ./a.out [DEVICE_INDEX]\n\n"
       "It needs only the Vulkan loader and headers. It exits with 0 if it gets the expected "
       "output, with 1 if the\n"
@@ -65,7 +68,8 @@ std::string readme_text(const Capture& captured, const Capture& expected,
       "`main()`, at the end of main.cpp, lists the memory and the dispatches. input.bin has the "
       "inputs that are not\n"
       "zero, and each .spv file is a shader.\n",
-      as_block(origin), as_block(wanted), as_block(seen_lines(result, failure)));
+      as_block(origin), as_block(wanted), as_block(seen_lines(result, failure)),
+      as_block(held_data_lines(result.holds)));
 }
 
 }  // namespace vkr

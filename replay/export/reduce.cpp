@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <deque>
 
+#include "common/format/extents.h"
 #include "common/os/deadline.h"
 #include "common/os/signals.h"
 #include "common/vulkan/descriptor_types.h"
@@ -23,12 +24,10 @@ struct Shrinkage {
   Coverage zeroed;
 };
 
-uint64_t nonzero_input_bytes(const CaptureFolder& folder) {
+uint64_t all_nonzero_bytes(const CaptureFolder& folder) {
   uint64_t count = 0;
-  for (const Region& region : folder.capture().regions)
-    for (const Extent& extent : region.before)
-      count +=
-          extent.range.size() - std::ranges::count(folder.read(region.before, extent.range), 0);
+  for (uint32_t i = 0; i < folder.capture().regions.size(); ++i)
+    count += nonzero_input_bytes(folder, i, {0, folder.capture().regions[i].size_bytes});
   return count;
 }
 
@@ -49,8 +48,8 @@ class Reducer {
     Reduction& reduction = result_.reduction;
     reduction.groups = best_.groups;
     reduction.base_group = best_.base_group;
-    reduction.input_bytes = nonzero_input_bytes(CaptureFolder(result_.path));
-    reduction.input_bytes_before = nonzero_input_bytes(folder_);
+    reduction.input_bytes = all_nonzero_bytes(CaptureFolder(result_.path));
+    reduction.input_bytes_before = all_nonzero_bytes(folder_);
     return result_;
   }
 
@@ -182,18 +181,12 @@ class Reducer {
       }
   }
 
-  // Uniform buffers and device addresses say what to do, so they stay.
   Coverage data_bytes() const {
     const Capture& capture = folder_.capture();
     Coverage data(capture.regions.size());
     Coverage kept = data;
     for (const View& view : capture.views)
-      if (view.region)
-        (view.holds_addresses ||
-                 (is_buffer_descriptor(view.type) && !is_storage_descriptor(view.type))
-             ? kept
-             : data)[*view.region]
-            .add(view.range);
+      if (view.region) (is_kept_whole(view) ? kept : data)[*view.region].add(view.range);
     for (size_t i = 0; i < data.size(); ++i)
       data[i] = data[i] & bytes_in(capture.regions[i].before);
     return data - kept;
@@ -239,6 +232,19 @@ class Reducer {
 };
 
 }  // namespace
+
+bool is_kept_whole(const View& view) {
+  return view.holds_addresses ||
+         (is_buffer_descriptor(view.type) && !is_storage_descriptor(view.type));
+}
+
+uint64_t nonzero_input_bytes(const CaptureFolder& folder, uint32_t region, Range range) {
+  const std::vector<Extent>& contents = folder.capture().regions[region].before;
+  uint64_t count = 0;
+  for (const Extent& extent : part_of(contents, RangeSet(range)))
+    count += extent.range.size() - std::ranges::count(folder.read(contents, extent.range), 0);
+  return count;
+}
 
 ReducedCapture reduce_capture(const CaptureFolder& folder, const ReduceOptions& options,
                               const Path& scratch) {

@@ -20,6 +20,10 @@ struct ReducedCapture {
   std::string reason;  // What goes wrong in it.
 };
 
+// Uniform buffers and device addresses say what to do, so a reduction leaves them as they are.
+bool is_kept_whole(const View& view);
+uint64_t nonzero_input_bytes(const CaptureFolder& folder, uint32_t region, Range range);
+
 // Works in the folder `scratch`. Throws if the dispatch does not fail.
 ReducedCapture reduce_capture(const CaptureFolder& folder, const ReduceOptions& options,
                               const Path& scratch);

@@ -6,7 +6,9 @@
 #include "common/json/json.h"
 #include "common/os/deadline.h"
 #include "common/os/process_tree.h"
+#include "common/os/program_name.h"
 #include "common/os/signals.h"
+#include "replay/process/application_output.h"
 #include "replay/process/driver.h"
 #include "replay/process/proton.h"
 
@@ -178,8 +180,8 @@ void expect_success(const ApplicationRun& run, const ApplicationResult& ran,
   std::vector<std::string> lines;
   if (!run.unattended_log.empty()) lines = split(read_file(run.unattended_log), "\n");
   if (lines.size() > kShownLines) lines.erase(lines.begin(), lines.end() - kShownLines);
-  throw Error::could_not("{} {} with {}{}{}", run.arguments[0], ran.exit.describe(), with_what,
-                         lines.empty() ? "" : ". Its output ended with:\n", join(lines, "\n"));
+  throw Error::could_not("{} {} with {}{}{}", os::program_name(run.arguments), ran.exit.describe(),
+                         with_what, lines.empty() ? "" : kApplicationOutput, join(lines, "\n"));
 }
 
 std::string explain_not_loaded(const std::string& program) {

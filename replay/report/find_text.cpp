@@ -1,5 +1,6 @@
 #include "replay/report/find_text.h"
 
+#include "replay/export/held_data.h"
 #include "replay/report/phrases.h"
 #include "replay/report/table.h"
 
@@ -57,9 +58,11 @@ std::string export_text(const ExportResult& result) {
               name_of(reduced->failure))});
   table.add({"device", device_line(result.device)});
   table.add({"seen there", check_lines(result.seen)});
-  return strf("Exported {}\n{}{}Next: cd {} && c++ -std=c++17 main.cpp -lvulkan && ./a.out\n",
-              title(result.capture), table.text("  "), note_lines(result.notes),
-              shell_word(result.output));
+  return strf(
+      "Exported {}\n{}It holds:\n  {}\n{}Next: cd {} && c++ -std=c++17 main.cpp -lvulkan && "
+      "./a.out\n",
+      title(result.capture), table.text("  "), join(held_data_lines(result.holds), "\n  "),
+      note_lines(result.notes), shell_word(result.output));
 }
 
 }  // namespace vkr::report

@@ -1,5 +1,6 @@
 #include "replay/report/html_parts.h"
 
+#include "common/os/program_name.h"
 #include "replay/report/branches_text.h"
 #include "replay/report/html_charts.h"
 #include "replay/report/info_text.h"
@@ -128,8 +129,9 @@ Html speed_html(const TimeRatio& speed) {
 
 Html part_html(const OptimizeResult& result) {
   const bool has_gain = result.gpu_time && result.gpu_time->speed.is_faster();
-  Html html = Html::tag("p", {{"class", has_gain ? "lead good" : "lead"}}, gain_line(result)) +
-              faint(strf("{}, on {}", join(result.application, " "), device_line(result.device)));
+  Html html =
+      Html::tag("p", {{"class", has_gain ? "lead good" : "lead"}}, gain_line(result)) +
+      faint(strf("{}, on {}", os::program_name(result.application), device_line(result.device)));
   if (result.rounds > 0 && result.gpu_time)
     html += Html::tag("p", "GPU time: " + speed_html(result.gpu_time->speed));
   if (result.wall_time) html += Html::tag("p", "Wall time: " + speed_html(result.wall_time->speed));

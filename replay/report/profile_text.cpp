@@ -5,6 +5,7 @@
 
 #include "replay/report/phrases.h"
 #include "replay/results/json.h"
+#include "replay/results/private_text.h"
 
 namespace vkr::report {
 namespace {
@@ -101,7 +102,7 @@ std::string csv_line(const ProfileRow& row) {
        csv_number(row.max_ns.value), csv_number(row.invocations),
        csv_number(row.ns_per_invocation.value), csv_text(row.push_constants),
        row.sizes_bytes ? csv_text("[" + join(sizes, ",") + "]") : "",
-       row.capture_command.empty() ? "" : csv_text(row.capture_command)},
+       row.capture_command.empty() ? "" : csv_text(shareable_command(row.capture_command))},
       ",");
 }
 

@@ -1,6 +1,7 @@
 // The results of `find` and `export`.
 #pragma once
 
+#include "replay/results/held_data.h"
 #include "replay/results/output_check.h"
 
 namespace vkr {
@@ -117,6 +118,7 @@ struct ExportResult : Result {
   DeviceName device;
   OutputCheck seen;  // On that device, against the output that the program expects.
   std::optional<Reduction> reduction;
+  std::vector<HeldData> holds;
 
   void fields(Fields& f) {
     capture.fields(f);
@@ -125,6 +127,7 @@ struct ExportResult : Result {
     f.key("device", device);
     f.key("seen", seen);
     f.key_if_set("reduction", reduction);
+    f.key_or_default("holds", holds);
     notes.fields(f);
   }
 };

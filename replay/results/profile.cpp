@@ -1,5 +1,8 @@
 #include "replay/results/profile.h"
 
+#include "common/os/program_name.h"
+#include "replay/results/private_text.h"
+
 namespace vkr {
 
 void ProfileRow::fields(Fields& f) {
@@ -25,7 +28,17 @@ void ProfileRow::fields(Fields& f) {
   f.key_or_default("push_constants", push_constants);
   f.key_or_default("sizes_bytes", sizes_bytes);
   f.key_or_default("occurrence", occurrence);
-  f.key_or_null("capture", capture_command);
+  capture_command_key(f, capture_command);
+}
+
+void ProfileChain::fields(Fields& f) {
+  f.key("names", names);
+  f.key("count", count);
+  f.key("launches_saved", launches);
+  f.key("barriers_saved", barriers);
+  f.key("bytes_saved", bytes);
+  f.key("share_saved", share);
+  capture_command_key(f, capture_command);
 }
 
 void ProfiledApplication::fields(Fields& f) {
@@ -39,6 +52,14 @@ void ProfileResult::fields(Fields& f) {
   f.derived_key("version", kVersion);
   f.key_or_default("application", application);
   notes.fields(f);
+  // Earlier releases wrote the whole command, and named the program by its path in notes.
+  if (f.reads() && application && !application->command.empty()) {
+    const std::string path = application->command[0];
+    application->command = {os::program_name(application->command)};
+    const Notes written = std::exchange(notes, {});
+    for (const std::string& note : written.all())
+      notes.add(note.starts_with(path) ? application->command[0] + note.substr(path.size()) : note);
+  }
   f.key("mode", mode);
   f.key("devices", devices);
   f.key("count", count);
@@ -125,7 +146,7 @@ void FurtherCheck::fields(Fields& f) {
   f.key("specialization", specialization);
   f.key("push_constants", push_constants);
   f.key("occurrence", occurrence);
-  f.key("capture", capture_command);
+  capture_command_key(f, capture_command);
   f.key("variant", variant);
 }
 

@@ -49,20 +49,12 @@ struct ProfileChain {
   double share = 0;  // Of the GPU time. It is an estimate.
   std::string capture_command;
 
-  void fields(Fields& f) {
-    f.key("names", names);
-    f.key("count", count);
-    f.key("launches_saved", launches);
-    f.key("barriers_saved", barriers);
-    f.key("bytes_saved", bytes);
-    f.key("share_saved", share);
-    f.key_or_null("capture", capture_command);
-  }
+  void fields(Fields& f);
 };
 
 struct ProfiledApplication {
   ApplicationEnd end;
-  std::vector<std::string> command;
+  std::vector<std::string> command;  // Only the program's name.
 
   void fields(Fields& f);
 };

@@ -9,8 +9,10 @@
 #include <set>
 
 #include "common/base/error.h"
+#include "common/os/home.h"
 #include "common/os/signals.h"
 #include "common/os/system.h"
+#include "replay/store/history_file.h"
 
 namespace vkr {
 namespace {
@@ -241,7 +243,16 @@ class PackReader {
   uint64_t max_unpacked_bytes_ = 0;
 };
 
-// Everything in the folder except scratch folders, as sorted relative paths.
+std::string contents_to_pack(const Path& file) {
+  std::string contents = read_file(file);
+  if (file.filename() == "capture.json") return os::without_home(contents);
+  if (file.parent_path().filename() == "history" && file.extension().string().starts_with(".json"))
+    return shareable_history_file(contents, file);
+  return contents;
+}
+
+}  // namespace
+
 std::set<Path> paths_to_pack(const Path& folder) {
   std::set<Path> paths;
   for (auto entry = fs::recursive_directory_iterator(folder); entry != fs::end(entry); ++entry) {
@@ -252,8 +263,6 @@ std::set<Path> paths_to_pack(const Path& folder) {
   }
   return paths;
 }
-
-}  // namespace
 
 void write_pack(const Path& folder, const Path& file) {
   const std::set<Path> paths = paths_to_pack(folder);
@@ -271,7 +280,7 @@ void write_pack(const Path& folder, const Path& file) {
         writer.add_folder(name);
       else if (const auto [first, is_new] = first_names.try_emplace(file_identity(path), name);
                is_new)
-        writer.add_file(name, read_file(path));
+        writer.add_file(name, contents_to_pack(path));
       else
         writer.add_hard_link(name, first->second);
     }

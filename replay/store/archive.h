@@ -2,9 +2,14 @@
 // are read from tar (plain, or compressed with gzip, zstd or xz) and from zip.
 #pragma once
 
+#include <set>
+
 #include "common/os/files.h"
 
 namespace vkr {
+
+// Everything in the folder except scratch folders, as sorted relative paths.
+std::set<Path> paths_to_pack(const Path& folder);
 
 // Packs the contents of `folder` under a top folder that is named after `file`. Files that are hard
 // links to each other are stored once. Equal contents give equal bytes, whatever their times,

@@ -1,9 +1,11 @@
 #include "replay/store/history.h"
 
 #include "common/json/field.h"
+#include "common/os/home.h"
 #include "common/os/lock.h"
 #include "common/os/system.h"
 #include "replay/results/json.h"
+#include "replay/store/history_file.h"
 
 namespace vkr {
 namespace {
@@ -11,7 +13,23 @@ namespace {
 constexpr const char* kHistoryFormat = "vkreplay-history";
 constexpr uint64_t kHistoryVersion = 1;
 
+std::string history_file_text(HistoryRun& run) {
+  return os::without_home(write_json(
+      [&](Fields& f) {
+        f.derived_key("format", std::string(kHistoryFormat));
+        f.derived_key("version", kHistoryVersion);
+        run.fields(f);
+      },
+      JsonLayout::kIndented));
+}
+
 }  // namespace
+
+std::string shareable_history_file(const std::string& text, const Path& file) {
+  if (text.find("\"vkreplay capture ") == std::string::npos) return os::without_home(text);
+  auto run = JsonDocument(text, file.string()).as<HistoryRun>();
+  return history_file_text(run);
+}
 
 std::map<uint64_t, Path> History::files() const {
   std::map<uint64_t, Path> runs;
@@ -56,13 +74,7 @@ std::vector<HistoryRun> History::read_all(Notes& damage) const {
 
 uint64_t History::add(HistoryRun run) const {
   run.time = os::utc_time_text();
-  const std::string text = write_json(
-      [&](Fields& f) {
-        f.derived_key("format", std::string(kHistoryFormat));
-        f.derived_key("version", kHistoryVersion);
-        run.fields(f);
-      },
-      JsonLayout::kIndented);
+  const std::string text = history_file_text(run);
   make_folders(capture_);
   const os::WriteLock lock(capture_);
   const Path folder = path_inside(capture_, "history");

@@ -4,6 +4,7 @@ import glob
 import json
 import os
 import re
+import shlex
 import subprocess
 from pathlib import Path
 
@@ -200,3 +201,10 @@ def edit(path, old, new):
     text = path.read_bytes().decode()
     assert old in text
     path.write_bytes(text.replace(old, new).encode())
+
+
+def capture_arguments(hint, command):
+    """Completes a result's `capture` command, which lacks the application's arguments."""
+    words = shlex.split(hint)
+    assert words[-3:] == ["--", Path(command[0]).name, "ARGUMENTS"]
+    return [*words[1:-2], *command]

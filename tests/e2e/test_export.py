@@ -104,6 +104,9 @@ def test_reducing_keeps_a_difference_and_drops_the_other_data(system):
         [3, 0, 0],
     )
     assert reduction["input_bytes"] <= 16 and result["seen"]["verdict"] == "differs"
+    left = sum(byte != 0 for byte in (system.folder / "out/input.bin").read_bytes())
+    assert f"still has {left} B of" in result["holds"][0]["description"]
+    assert f"(set 0 binding 0: {left} B)" in (system.folder / "out/README.md").read_text()
     for file in (system.folder / "out").iterdir():
         assert bytes.fromhex(floats(secret)) not in file.read_bytes()
         assert bytes.fromhex(floats(2 * secret)) not in file.read_bytes()

@@ -3,13 +3,12 @@
 import csv
 import json
 import re
-import shlex
 import shutil
 from collections import Counter
 
 import pytest
 
-from harness import ROOT, edit_json, results_of
+from harness import ROOT, capture_arguments, edit_json, results_of
 from llama import bench_command
 from scenario import ONE_TIME, REUSABLE, SIMULTANEOUS, Scenario, floats, shader
 
@@ -50,14 +49,13 @@ def test_rows_are_ranked_and_the_application_is_unchanged(both, mode):
 
 
 def test_a_split_row_leads_to_the_command_that_captures_it(system):
-    profile = system.json(
-        "profile", "--split", "push", "--name", "loop", "--", *mixed(system).command()
-    )
+    command = mixed(system).command()
+    profile = system.json("profile", "--split", "push", "--name", "loop", "--", *command)
     rows = [(row["push_constants"], row["count"]) for row in profile["dispatches"]]
     assert rows == [(floats(20000), 4), (floats(1000), 8)]
     for row, steps in zip(profile["dispatches"], (20000, 1000)):
         shutil.rmtree(system.folder / "loop", ignore_errors=True)
-        system.vkreplay(*shlex.split(row["capture"])[1:])
+        system.vkreplay(*capture_arguments(row["capture"], command))
         assert float(system.json("info", "loop")["push_constants"][0]["value"]) == steps
 
 

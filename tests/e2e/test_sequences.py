@@ -1,11 +1,10 @@
 """Capturing and replaying several dispatches as one."""
 
 import json
-import shlex
 
 import pytest
 
-from harness import edit_json
+from harness import capture_arguments, edit_json
 from llama import bench_command
 from scenario import HEAD, ONE_TIME, REUSABLE, SIZE, STORAGE_IMAGE, V13, floats
 from steps import KERNELS, Steps, kernel
@@ -227,7 +226,7 @@ def test_a_profile_lists_chains_with_the_command_that_captures_each(system):
         1,
         2 * SIZE,
     )
-    system.vkreplay(*shlex.split(chain["capture"])[1:])
+    system.vkreplay(*capture_arguments(chain["capture"], command))
     assert [step["name"] for step in system.json("info", "double")["steps"]] == chain["names"]
 
 

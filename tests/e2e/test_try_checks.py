@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from harness import edit
+from harness import capture_arguments, edit
 from scenario import ADDRESSED, ONE_TIME, SIZE, USAGE, V12, Scenario, shader, with_extensions
 
 BRIEF = ["--rounds", 1, "--no-wall-time", "--iterations", 1]
@@ -64,7 +64,7 @@ def test_a_variant_that_is_wrong_on_a_further_dispatch_never_runs(system, furthe
     assert f"{check['name']}, {check['groups'][0]},1,1 groups" in shown
     assert check["capture"] in shown
     assert "wrong" in system.vkreplay("history", "cap").out
-    system.vkreplay(*shlex.split(check["capture"])[1:])
+    system.vkreplay(*capture_arguments(check["capture"], command))
     system.vkreplay("check", check["name"], "--spirv", "variant.spv", status=1)
 
 

@@ -13,6 +13,7 @@
 
 #include "common/base/error.h"
 #include "common/os/posix/internal.h"
+#include "common/os/program_name.h"
 #include "common/os/signals.h"
 
 namespace vkr::os {
@@ -207,6 +208,13 @@ ProcessId this_process_id() { return getpid(); }
 
 Path this_program() { return fs::read_symlink("/proc/self/exe"); }
 
-std::string this_program_name() { return program_invocation_short_name; }
+std::string this_program_name() {
+  // Some programs put their whole command line in argv[0]. Under Wine, it is a Windows path.
+  const std::string title = program_invocation_name;
+  if (title.find(' ') == std::string::npos || (title.ends_with(".exe") && title[1] == ':'))
+    return program_name({title});
+  std::error_code unknown;
+  return fs::read_symlink("/proc/self/exe", unknown).filename().string();
+}
 
 }  // namespace vkr::os

@@ -1,5 +1,6 @@
 #include "replay/commands/check.h"
 
+#include "common/os/home.h"
 #include "replay/options/shared.h"
 #include "replay/options/variants.h"
 #include "replay/report/check_junit.h"
@@ -35,7 +36,7 @@ Command check_command() {
     request.variant = variants.single();
     if (!junit.empty()) make_folders(absolute_path(junit).parent_path());
     const CheckResult result = call.with_pack_names(commands::check(request, call.store));
-    if (!junit.empty()) write_file(junit, bytes_of(report::check_junit(result)));
+    if (!junit.empty()) write_file(junit, bytes_of(os::without_home(report::check_junit(result))));
     return call.print(result, report::check_text);
   };
   return command;

@@ -1,8 +1,10 @@
 #include "replay/commands/report.h"
 
+#include "common/os/home.h"
 #include "replay/options/shared.h"
 #include "replay/report/html_report.h"
 #include "replay/report/phrases.h"
+#include "replay/results/private_text.h"
 
 namespace vkr::options {
 namespace {
@@ -51,9 +53,9 @@ Command report_command() {
        .description = "Writes one HTML page about captures, their histories, and saved profiles."}};
   command.execute = [&](Invocation& call) {
     output_value(output.string(), "<!doctype html");
-    const ReportContent content =
-        call.with_pack_names(commands::gather_report(request, call.store));
-    const std::string html = report::html_report(content);
+    ReportContent content = call.with_pack_names(commands::gather_report(request, call.store));
+    rewrite_text(field_list(content), shareable_text);
+    const std::string html = os::without_home(report::html_report(content));
     make_folders(absolute_path(output).parent_path());
     replace_file(output, bytes_of(html));
     return call.print(WrittenReport{{kFine, content.notes}, output.string(), html.size()},
