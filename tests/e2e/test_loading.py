@@ -38,7 +38,6 @@ def test_capture_works_beside_gfxreconstruct(system, ours_first):
     other = "VK_LAYER_LUNARG_gfxreconstruct"
     manifest = Path("/usr/share/vulkan/explicit_layer.d/VkLayer_gfxreconstruct.json")
     need(manifest.exists(), "gfxreconstruct")
-    command = Scenario(system).usual().submitted(2, 3).command()
     env = system.layer_env(output="cap", occurrence=1)
     order = [LAYER, other] if ours_first else [other, LAYER]
     if not ours_first:
@@ -48,11 +47,10 @@ def test_capture_works_beside_gfxreconstruct(system, ours_first):
         system.write("first/vulkan/implicit_layer.d/other.json", json.dumps(layer))
         env["XDG_DATA_DIRS"] = f"{system.folder / 'first'}:{env['XDG_DATA_DIRS']}"
     env.update(VK_INSTANCE_LAYERS=other if ours_first else "", VK_LOADER_DEBUG="layer")
-    done = system.execute(*command, env=env)
+    done = system.execute(built("examples/matvec"), env=env)
     stack = done.err.partition("vkCreateDevice layer callstack")[2]
     assert re.findall(f"{LAYER}|{other}", stack)[:2] == order
-    assert results_of(done) == results_of(system.execute(*command))
-    assert list(system.folder.glob("*.gfxr"))
+    assert "0 rows wrong" in done.out and list(system.folder.glob("*.gfxr"))
     assert system.json("check", "cap")["captures"][0]["check"]["verdict"] == "bit-exact"
 
 

@@ -30,7 +30,8 @@ def test_no_file_has_the_arguments_the_output_or_the_home_directory(system):
     player = Scenario(system).usual().submitted(2, 3).command()
     app, failing = (["--", script, f"--token={SECRET}", status, *player] for status in (0, 1))
     variant = system.compile(f"{home.name}/variant", shader("y[i] = push.factor * x[i];"))
-    source = system.write(f"{home.name}/main.comp", shader())
+    source = system.write(f"{home.name}/project/main.comp", shader())
+    system.execute("git", "init", "-q", source.parent)
     system.execute(*app[1:], env=system.layer_env(profile=system.folder / "profile.log"))
     brief = ["--rounds", 1, "--no-wall-time", *FEW]
     commands = [
@@ -68,7 +69,7 @@ def test_no_file_has_the_arguments_the_output_or_the_home_directory(system):
     profile = json.loads((system.folder / "p.json").read_text())
     assert profile["application"]["command"] == ["app"]
     assert profile["dispatches"][0]["capture"].endswith(" -- app ARGUMENTS")
-    assert system.json("history", "cap", "--show", 1)["further_checks"]
+    assert "-- app ARGUMENTS" in (system.folder / "cap/history/0002.json").read_text()
     assert SECRET in system.vkreplay("profile", *app).out
 
 
@@ -81,7 +82,7 @@ def test_what_earlier_releases_saved_is_passed_on_without_it(system):
     system.vkreplay("capture", "-o", "old/cap", "--", *command)
     variant = system.compile("variant", shader("y[i] = x[i] * 2;"))
     system.vkreplay("try", "old/cap", variant, *FEW, "--", *command, status=1)
-    run = system.folder / "old/cap/history/0001.json"
+    run = system.folder / "old/cap/history/0002.json"
     assert "-- player ARGUMENTS" in run.read_text()
     run.write_text(run.read_text().replace("player ARGUMENTS", f"/{SECRET}/player '-p {SECRET}'"))
     edit_json(
@@ -103,10 +104,10 @@ def test_what_earlier_releases_saved_is_passed_on_without_it(system):
     system.vkreplay("report", "old/p.json", "old/cap", "old/failed.json", "--no-replay")
     system.vkreplay("pack", "old/cap")
     system.vkreplay("export", "old/cap", "-o", "exported")
-    for name, *words in [("history", "old/cap", "--show", 1), ("info", "old/cap")]:
+    for name, *words in [("history", "old/cap", "--show", 2), ("info", "old/cap")]:
         system.write(f"{name}.json", system.vkreplay(name, "--json", *words).out)
     assert files_with_secret(system, "old") == []
-    assert "player ARGUMENTS" in system.vkreplay("history", "cap.vkr", "--show", 1).out
+    assert "player ARGUMENTS" in system.vkreplay("history", "cap.vkr", "--show", 2).out
 
 
 def test_pack_and_export_say_what_they_hold(system):
