@@ -117,7 +117,7 @@ def test_matrix_operations_need_the_whole_subgroup(newest):
     assert_reasons(newest, {1: "of a subgroup would reach a cooperative", 2: ENDLESS, 3: None})
 
 
-def test_a_variant_with_matrices_needs_whole_subgroups(newest):
+def test_only_a_variant_is_refused_for_matrices_in_a_partial_subgroup(newest):
     body = """coopmat<float, gl_ScopeSubgroup, 8, 8, gl_MatrixUseAccumulator> m;
     coopMatLoad(m, x, 0, 8, gl_CooperativeMatrixLayoutRowMajor);
     y[i] = m[0];"""
@@ -125,6 +125,12 @@ def test_a_variant_with_matrices_needs_whole_subgroups(newest):
     capture_shader(newest, source, *MATRICES)
     narrow = newest_compile(newest, "narrow", source.replace("x = 64", "x = 6"))
     assert "width, 6, is not a multiple" in newest.vkreplay("compare", "cap", narrow, status=3).text
+    # An application's own shader may break the rule, as the validation layer would point out.
+    newest.env["VK_INSTANCE_LAYERS"] = ""
+    capture_shader(newest, source.replace("x = 64", "x = 12"), *MATRICES)
+    assert "error" not in newest.json("run", "cap", "--iterations", 1, status=None)
+    (variant,) = newest.json("compare", "cap", "--groups", 3, *QUICK, status=None)["variants"]
+    assert variant["status"] == "wrong"
 
 
 def test_a_lost_gpu_names_the_candidate_and_it_is_not_run_again(system):
