@@ -76,7 +76,16 @@ class OriginTracer {
 
   void compute_with(std::span<const uint32_t> ids) {
     for (const uint32_t id : ids)
-      for (const Origins& word : values_[id]) use(word, LoadedWord::kComputedWith);
+      if (!is_difference(id))
+        for (const Origins& word : values_[id]) use(word, LoadedWord::kComputedWith);
+  }
+
+  // The difference of two addresses in one buffer does not change when they are relocated.
+  bool is_difference(uint32_t id) {
+    Instruction value = module_.definition(id);
+    if (value.op() == spv::OpUConvert || value.op() == spv::OpSConvert)
+      value = module_.definition(value[3]);
+    return value.op() == spv::OpISub && is_wide(value[4]) && !origins(value[4], 1).empty();
   }
 
   size_t loaded_word(uint32_t id, uint64_t number, const LoadedWord& initial) {
@@ -322,9 +331,10 @@ class OriginTracer {
     if (op == spv::OpUMod && constant && *constant != 0 && 256 % *constant == 0) return;
     compute_with(instruction.from(3));
     // This may be a step in rounding an address.
+    const bool shifts = op == spv::OpShiftLeftLogical || op == spv::OpShiftRightLogical;
     if (constant && is_wide(instruction[2]) &&
-        (op == spv::OpIMul || op == spv::OpUDiv || op == spv::OpShiftLeftLogical ||
-         op == spv::OpShiftRightLogical))
+        (shifts ? *constant < 32
+                : (op == spv::OpIMul || op == spv::OpUDiv) && *constant <= UINT32_MAX))
       copy(instruction[2], instruction[3], 0, Offsets::any());
   }
 

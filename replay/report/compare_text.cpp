@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/os/home.h"
 #include "replay/report/comparison_text.h"
 #include "replay/report/phrases.h"
 
@@ -67,7 +68,7 @@ std::string compare_text(const CompareResult& result) {
 }
 
 std::string compare_markdown(const CompareResult& result) {
-  return each_capture(result, comparison_markdown) + prediction_lines(result);
+  return os::without_home(each_capture(result, comparison_markdown) + prediction_lines(result));
 }
 
 }  // namespace vkr::report

@@ -170,6 +170,21 @@ def test_an_address_that_one_step_stores_is_followed_by_the_next(newest):
     assert newest.json("run", "cap", "--iterations", 1)["check"]["verdict"] == "bit-exact"
 
 
+def test_an_address_that_is_copied_between_two_steps(newest):
+    scenario = buffers(newest).storage("table", usage=USAGE | 3).storage("from", usage=USAGE | 3)
+    for name, at in [("table", 0), ("from", 32), ("from", 40)]:
+        scenario.store_address(memory=f"{name} memory", at=at, of=("y", at))
+    source = (
+        START + "layout(binding = 0) buffer B { Floats to; uvec2 key; }; "
+        "void main() { to.v[i] = key.x % 65521; }"
+    )
+    scenario.layouts([(0, STORAGE, 1, 0)]).bound(("table", 0, None)).program("scale", source)
+    scenario.begin(cmd="cmd", usage=ONE_TIME).work()
+    scenario.transfer(cmd="cmd", source="from", source_offset=32, to="table", size=16).work()
+    capture_unchecked(newest, scenario.end(cmd="cmd").submit(cmds=["cmd"]), "cap", "--count", 2)
+    assert newest.json("run", "cap", "--iterations", 1)["check"]["verdict"] == "bit-exact"
+
+
 def test_variants_are_checked_and_none_follows_a_stray_address(newest):
     newest.capture(
         run(buffers(newest), PUSHED % COPY, ("x", 0), ("y", 0), times=2), "--occurrence", 1

@@ -51,6 +51,10 @@ def test_no_file_has_the_arguments_the_output_or_the_home_directory(system):
         (0, "try", "cap", variant, *brief, "--keep", "kept", *app),
         (3, "try", "cap", variant, *brief, *failing),
         (0, "source", "cap", "--file", source),
+        (0, "compare", "cap", variant, "--quick", *FEW),
+        (0, "tune", "cap", "--push", "factor=2", "--quick", *FEW),
+        (0, "pgo", "cap", "--max-candidates", 1, *FEW),
+        (0, "run", "cap", "--dump-outputs", "outputs", *FEW),
         (0, "show", "cap", "--npy", "values"),
         (0, "create", "cap", "-o", "made"),
         (0, "export", "cap", "-o", "exported"),
@@ -63,6 +67,8 @@ def test_no_file_has_the_arguments_the_output_or_the_home_directory(system):
         for given in (variant, source):
             result = result.replace(str(given), given.name)
         system.write(f"results/{command}-{number}.json", result)
+    table = system.vkreplay("compare", "cap", variant, "--quick", "--markdown", *FEW).out
+    system.write("table.md", table)
     saved = [path for name in ("profile", "try", "capture") for path in glob(system, name)]
     system.vkreplay("report", "p.json", "cap", "cap.vkr", *saved, "--no-replay")
     assert files_with_secret(system, home.name, "state") == []

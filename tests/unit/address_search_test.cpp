@@ -102,6 +102,14 @@ TEST_P(AddressSearchTest, TakesTheEndOfARangeForAnAddress) {
             "p0 p8");
 }
 
+TEST_P(AddressSearchTest, TakesAHashAndALengthForNoAddress) {
+  EXPECT_EQ(found_by("PUSH { u64 begin; u64 end; u64 seed; }; void main() {"
+                     "u64 hash = (seed + i) * 0x9E3779B97F4A7C15ul;"
+                     "if (i < uint(end - begin) / 4) F(begin + (hash >> 58 << 2)).v[0] = 1; }",
+                     three_),
+            "p0 p8");
+}
+
 TEST_P(AddressSearchTest, TellsSpecializationConstantsApart) {
   EXPECT_EQ(
       found_by(
