@@ -64,10 +64,9 @@ class OriginTracer {
     changed_ = add_origins(value[word], more, shift) || changed_;
   }
 
-  // Puts all words of `from` at word `at` of `to`.
-  void copy(uint32_t to, uint32_t from, size_t at = 0, const Offsets& shift = {}) {
-    for (size_t i = 0; i < values_[from].size() && at + i < word_count(to); ++i)
-      add(values_[to], at + i, origins(from, i), shift);
+  void copy(uint32_t to, uint32_t from, const Offsets& shift = {}) {
+    for (size_t i = 0; i < std::min(values_[from].size(), word_count(to)); ++i)
+      add(values_[to], i, origins(from, i), shift);
   }
 
   void use(const Origins& word, uint32_t how) {
@@ -228,49 +227,9 @@ class OriginTracer {
     add(values_[chain[2]], 1, origins(chain[3], 1));
   }
 
-  // The first word of the part of a composite that literal indices select.
-  size_t first_word(uint32_t type, std::span<const uint32_t> indices) {
-    size_t word = 0;
-    for (const uint32_t index : indices) {
-      const ValueWords::Part part = words_.part(type, {index, 0});
-      word += part.in_words.first;
-      type = part.type;
-    }
-    return word;
-  }
-
   void compose(const Instruction& instruction) {
-    const uint32_t id = instruction[2];
-    const uint32_t op = instruction.op();
-    const size_t size = word_count(id);
-    if (op == spv::OpCompositeExtract) {
-      const size_t first = first_word(type_of(instruction[3]), instruction.from(4));
-      for (size_t i = 0; i < size; ++i) add(values_[id], i, origins(instruction[3], first + i));
-    } else if (op == spv::OpCompositeInsert) {
-      copy(id, instruction[4]);
-      copy(id, instruction[3], first_word(instruction[1], instruction.from(5)));
-    } else if (op == spv::OpVectorShuffle) {
-      const size_t width = is_wide(id) ? 2 : 1;
-      const size_t first_size = word_count(instruction[3]);
-      for (size_t i = 0; i < size; ++i) {
-        const size_t from = instruction[5 + i / width] * width + i % width;
-        add(values_[id], i,
-            from < first_size ? origins(instruction[3], from)
-                              : origins(instruction[4], from - first_size));
-      }
-    } else if (op == spv::OpVectorExtractDynamic) {
-      for (size_t i = 0; i < values_[instruction[3]].size() && size > 0; ++i)
-        add(values_[id], i % size, origins(instruction[3], i));
-    } else if (op == spv::OpVectorInsertDynamic) {
-      copy(id, instruction[3]);
-      for (size_t at = 0; at < size; at += is_wide(id) ? 2 : 1) copy(id, instruction[4], at);
-    } else {
-      const bool is_shared = words_.part(instruction[1], {0, 0}).is_shared;
-      for (size_t at = 0; const uint32_t part : instruction.from(3)) {
-        copy(id, part, at);
-        if (!is_shared) at += word_count(part);
-      }
-    }
+    for (const ValueWords::Move& move : words_.moves_of(instruction))
+      add(values_[instruction[2]], move.to, origins(move.value, move.from));
   }
 
   // Adding to an address, or setting bits of it, gives an address in the same buffer.
@@ -290,6 +249,15 @@ class OriginTracer {
       add(values_[instruction[2]], i, origins(from, i),
           i % width == 0 ? term.as_offset() : Offsets());
     }
+  }
+
+  // Either term of a sum may be the address, and the other is then an offset.
+  void note_terms(uint32_t a, uint32_t b) {
+    if (origins(a, 1).empty() || origins(b, 1).empty() || is_difference(a) || is_difference(b))
+      return;
+    for (const auto& one : origins(a, 0))
+      for (const auto& other : origins(b, 0))
+        if (one.first != other.first) loaded_[one.first].added_to.insert(other.first);
   }
 
   void compare(uint32_t a, uint32_t b) {
@@ -335,7 +303,7 @@ class OriginTracer {
     if (constant && is_wide(instruction[2]) &&
         (shifts ? *constant < 32
                 : (op == spv::OpIMul || op == spv::OpUDiv) && *constant <= UINT32_MAX))
-      copy(instruction[2], instruction[3], 0, Offsets::any());
+      copy(instruction[2], instruction[3], Offsets::any());
   }
 
   void call(const Instruction& instruction) {
@@ -402,6 +370,7 @@ class OriginTracer {
         return combine(instruction, instruction[3], instruction[4]);
       case spv::OpBitwiseXor: compute_with(instruction.from(3)); [[fallthrough]];
       case spv::OpIAdd: case spv::OpIAddCarry: case spv::OpBitwiseOr: case spv::OpBitwiseAnd:
+        note_terms(instruction[3], instruction[4]);
         combine(instruction, instruction[3], instruction[4]);
         return combine(instruction, instruction[4], instruction[3]);
       case spv::OpUConvert: case spv::OpSConvert: case spv::OpShiftLeftLogical:

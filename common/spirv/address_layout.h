@@ -34,6 +34,8 @@ struct AddressLayout {
     bool is_data = false;
     // This word and the next may be stored to a buffer, where another shader may find an address.
     bool is_passed_on = false;
+    // The nodes that it is added to. Only one term of a sum is an address.
+    std::vector<size_t> added_to;
     // What is loaded from the root, or relative to the address.
     std::vector<Load> loads;
   };

@@ -70,6 +70,7 @@ void AddressSearch::search(const Base& base, size_t load) {
     const auto target = value ? buffers_.find(*value) : std::nullopt;
     if (!target || (!is_address && !passed_on_.contains(target->buffer))) return true;
     if (places_.emplace(memory, at).second) found_.push_back({memory, at, *value, *target});
+    first_places_.try_emplace(node, memory, at);
     if (memory_.span_of) {
       const MemorySpan span = memory_.span_of(target->buffer);
       reach({node, span, span.range.begin + target->offset});
@@ -113,7 +114,15 @@ std::vector<FoundAddress> AddressSearch::finish() {
     for (size_t load = 0; load < layout_.nodes[base.node].loads.size(); ++load) search(base, load);
     std::ranges::sort(std::span(found_).subspan(first), {}, &FoundAddress::offset);
   }
-  for (FoundAddress& found : found_) judge(found);
+  std::set<std::pair<size_t, uint64_t>> in_sums_of_two;
+  for (const auto& [node, place] : first_places_)
+    for (const size_t other : layout_.nodes[node].added_to)
+      if (const auto term = first_places_.find(other); term != first_places_.end())
+        in_sums_of_two.insert({place, term->second});
+  for (FoundAddress& found : found_) {
+    judge(found);
+    found.is_doubtful = found.is_doubtful || in_sums_of_two.contains({found.memory, found.offset});
+  }
   // Of two values that overlap, only one can be an address.
   for (FoundAddress& found : found_)
     if (places_.contains({found.memory, found.offset - 4}))

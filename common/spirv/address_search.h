@@ -78,6 +78,7 @@ class AddressSearch {
   std::map<std::array<uint64_t, 5>, uint64_t> searched_from_;
   std::set<std::pair<size_t, uint64_t>> places_;
   std::vector<FoundAddress> found_;
+  std::map<size_t, std::pair<size_t, uint64_t>> first_places_;  // By node.
 };
 
 }  // namespace vkr::spirv

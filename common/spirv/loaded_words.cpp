@@ -50,6 +50,7 @@ AddressLayout layout_of(std::vector<LoadedWord> words,
     const auto has = [&](uint32_t uses) { return (word.uses & uses) != 0; };
     AddressLayout::Node& node = layout.nodes[i];
     node.root = word.root;
+    node.added_to.assign(word.added_to.begin(), word.added_to.end());
     node.variable = word.root ? word.block : 0;
     // A low half without a high one is an offset that is added to an address.
     node.is_address =

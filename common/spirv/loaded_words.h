@@ -29,6 +29,7 @@ struct LoadedWord {
   uint32_t block = 0;
   Origins place;
   uint32_t uses = 0;
+  std::set<size_t> added_to;
 };
 
 // Decides from their uses which words are addresses. `compared` has pairs of words that are

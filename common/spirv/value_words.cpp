@@ -60,4 +60,59 @@ ValueWords::Part ValueWords::part(uint32_t composite, const Progression& index) 
           index.as_index(is_shared ? 0 : of(element).size(), length), is_shared};
 }
 
+size_t ValueWords::first_word(uint32_t type, std::span<const uint32_t> indices) {
+  size_t word = 0;
+  for (const uint32_t index : indices) {
+    const Part one = part(type, {index, 0});
+    word += one.in_words.first;
+    type = one.type;
+  }
+  return word;
+}
+
+std::vector<ValueWords::Move> ValueWords::moves_of(const Instruction& instruction) {
+  const auto type_of = [&](uint32_t id) { return module_.definition(id).result_type(); };
+  const size_t size = of(instruction[1]).size();
+  const size_t first_size = of(type_of(instruction[3])).size();
+  const size_t width = scalar_bytes(types_.scalar(instruction[1])) == 8 ? 2 : 1;
+  std::vector<Move> moves;
+  // Returns the word after the value.
+  const auto put = [&](uint32_t value, size_t at) {
+    const size_t end = std::min(size, at + of(type_of(value)).size());
+    for (size_t to = at; to < end; ++to) moves.push_back({to, value, to - at});
+    return end;
+  };
+  switch (instruction.op()) {
+    case spv::OpCompositeExtract: {
+      const size_t first = first_word(type_of(instruction[3]), instruction.from(4));
+      for (size_t i = 0; i < size; ++i) moves.push_back({i, instruction[3], first + i});
+      break;
+    }
+    case spv::OpCompositeInsert:
+      put(instruction[4], 0);
+      put(instruction[3], first_word(instruction[1], instruction.from(5)));
+      break;
+    case spv::OpVectorShuffle:
+      for (size_t i = 0; i < size; ++i) {
+        const size_t from = instruction[5 + i / width] * width + i % width;
+        moves.push_back(from < first_size ? Move{i, instruction[3], from}
+                                          : Move{i, instruction[4], from - first_size});
+      }
+      break;
+    case spv::OpVectorExtractDynamic:
+      for (size_t i = 0; i < first_size; ++i) moves.push_back({i % width, instruction[3], i});
+      break;
+    case spv::OpVectorInsertDynamic:
+      put(instruction[3], 0);
+      for (size_t at = 0; at < size; at += width) put(instruction[4], at);
+      break;
+    default: {
+      const bool is_shared = part(instruction[1], {0, 0}).is_shared;
+      for (size_t at = 0; const uint32_t value : instruction.from(3))
+        at = put(value, is_shared ? 0 : at);
+    }
+  }
+  return moves;
+}
+
 }  // namespace vkr::spirv

@@ -23,12 +23,23 @@ class ValueWords {
     bool is_shared = false;
   };
 
+  // A word of a result, and the word of an operand that it may be.
+  struct Move {
+    size_t to = 0;
+    uint32_t value = 0;
+    size_t from = 0;
+  };
+
   ValueWords(const Module& module, const Types& types) : module_(module), types_(types) {}
 
   const std::vector<Word>& of(uint32_t type);
   Part part(uint32_t composite, const Progression& index);
+  // For an instruction that builds, changes or takes apart a composite.
+  std::vector<Move> moves_of(const Instruction& instruction);
 
  private:
+  // The first word of the part that literal indices select.
+  size_t first_word(uint32_t type, std::span<const uint32_t> indices);
   // The number of members, elements or components, or 0 for a runtime array.
   uint64_t length_of(const Instruction& composite) const;
   bool shares_words(const Instruction& composite);

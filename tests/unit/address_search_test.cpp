@@ -155,6 +155,9 @@ TEST_P(AddressSearchTest, FollowsAnAddressThroughABuffer) {
 }
 
 TEST_P(AddressSearchTest, DoubtsBytesThatMayBeBoth) {
+  const std::string sum = "PUSH { u64 a; u64 b; }; void main() { F(a + b).v[i] = 1; }";
+  EXPECT_EQ(found_by(sum, {{8, 0}}), "p8");
+  EXPECT_EQ(found_by(sum, three_), "p0? p8?");
   EXPECT_EQ(found_by("PUSH { u64 either; uint tag; }; void main() {"
                      "if (tag == 0) F(either).v[i] = 1; else y[i] = uint(either); }",
                      {{0, 0}}),
