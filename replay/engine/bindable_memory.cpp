@@ -9,8 +9,17 @@ VkImageUsageFlags image_usage_for(VkDescriptorType type) {
 
 BindableMemory::BindableMemory(const gpu::Device& device, gpu::Buffer buffer, uint64_t start_offset,
                                const ImageInfo* image, VkImageUsageFlags usage)
-    : device_(device), buffer_(std::move(buffer)), start_offset_(start_offset) {
+    : device_(device),
+      buffer_(std::move(buffer)),
+      start_offset_(start_offset),
+      image_info_(image),
+      image_usage_(usage) {
   if (image != nullptr) image_.emplace(device, *image, usage);
+}
+
+void BindableMemory::crop_image(std::optional<gpu::CroppedSize> size) {
+  image_views_.clear();
+  image_.emplace(device_, *image_info_, image_usage_, size);
 }
 
 void BindableMemory::record_copy_to_image(VkCommandBuffer cmd) const {

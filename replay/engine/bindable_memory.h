@@ -22,6 +22,8 @@ class BindableMemory {
   // first after writing the buffer, and the second before reading it.
   void record_copy_to_image(VkCommandBuffer cmd) const;
   void record_copy_from_image(VkCommandBuffer cmd) const;
+  // Replaces the image with one of this size, or of the captured size, whose texels are undefined.
+  void crop_image(std::optional<gpu::CroppedSize> size);
   // Returns the descriptor for `view`, without its sampler. This function is thread-safe.
   gpu::Descriptor describe(const View& view);
 
@@ -29,6 +31,8 @@ class BindableMemory {
   const gpu::Device& device_;
   gpu::Buffer buffer_;
   uint64_t start_offset_;
+  const ImageInfo* image_info_;
+  VkImageUsageFlags image_usage_;
   std::optional<gpu::Image> image_;
   std::mutex mutex_;
   std::map<const ImageViewInfo*, Owned<VkImageView>> image_views_;

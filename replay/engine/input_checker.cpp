@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "common/vulkan/tables.h"
 #include "replay/engine/descriptor_use.h"
 #include "replay/engine/reads.h"
 
@@ -55,14 +56,19 @@ bool InputChecker::load(const DerivedInput& input) {
   if (!deriver_.load(input)) return false;
   // Other values seldom change what is written. find_misbehaviour() corrects this if they do.
   output_ = output_of_original(captured_footprint_);
-  if (!input.size) return true;
+  writes_more_ = false;
+  if (input.constants.empty() && input.image_sizes.empty()) return true;
   const Footprint footprint = find_footprint(replayer_, deriver_.original());
   output_ = output_of_original(footprint);
+  writes_more_ = footprint.size_bytes() > captured_footprint_.size_bytes();
+  if (input.size == DerivedInput::Size::kNotChanged) return true;
+  if (input.size == DerivedInput::Size::kLarger) return !writes_same_values();
   return footprint.size_bytes() < captured_footprint_.size_bytes() ||
-         (!input.size->must_write_less && !writes_same_values());
+         (input.size == DerivedInput::Size::kSmaller && !writes_same_values());
 }
 
-// Whether the captured shader's output is the same with the captured size as with the loaded one.
+// Whether the captured shader's output is the same with the loaded size as with the one before: the
+// captured size, or the last step by which it grew.
 bool InputChecker::writes_same_values() {
   const Program& original = deriver_.original();
   const auto hash_of_output = [&](const DerivedInput& input) {
@@ -74,9 +80,10 @@ bool InputChecker::writes_same_values() {
           [&](Range, ByteView bytes, ByteView) { hashes += short_hash(bytes); });
     return hashes;
   };
-  DerivedInput with_captured_size = input_;
-  with_captured_size.size.reset();
-  const std::string before = hash_of_output(with_captured_size);
+  DerivedInput earlier = input_;
+  earlier.constants[0].to =
+      input_.size == DerivedInput::Size::kLarger ? input_.smaller_size : input_.constants[0].from;
+  const std::string before = hash_of_output(earlier);
   return hash_of_output(input_) == before;
 }
 
@@ -94,13 +101,18 @@ OutputCheck InputChecker::run(const Program& program, const OutputComparer& comp
   return comparer.compare(coverage);
 }
 
-OutputCheck InputChecker::check(const Program& variant) {
+OutputCheck InputChecker::check(Program& variant) {
+  adapt_to_input(replayer_, variant, input_);
   if (const std::string use = find_missing_descriptor_use(replayer_, variant.shader);
       !use.empty()) {
     OutputCheck unusable{OutputVerdict::kDiffers};
     unusable.reason = "it " + use;
     return unusable;
   }
+  return run_with_tolerance(variant);
+}
+
+OutputCheck InputChecker::run_with_tolerance(const Program& program) {
   if (!comparer_ || comparer_output_ != output_) {
     // Vulkan does not preserve the sign of a zero or the bits of a NaN, so those may always differ.
     measure::Tolerance tolerance = options_.tolerance;
@@ -108,7 +120,7 @@ OutputCheck InputChecker::check(const Program& variant) {
     comparer_.emplace(make_comparer(tolerance));
     comparer_output_ = output_;
   }
-  return run(variant, *comparer_);
+  return run(program, *comparer_);
 }
 
 void InputChecker::on_captured_input(const std::function<void()>& work) {
@@ -126,7 +138,9 @@ uint64_t InputChecker::count_non_finite() {
     const spirv::Resource* resource =
         deriver_.original().shader.interface.find(view.set, view.binding);
     if (!view.region || resource == nullptr || !resource->access.written) continue;
-    const Scalar type = given_type(*resource, options_).value_or(resource->element);
+    const Format* format = find_format(view.format);
+    const Scalar type = given_type(*resource, options_)
+                            .value_or(format != nullptr ? format->component : resource->element);
     if (!is_float(type)) continue;
     const uint32_t size = scalar_bytes(type);
     const RangeSet written = output_[*view.region] & RangeSet(view.range);
@@ -150,7 +164,8 @@ std::string InputChecker::find_misbehaviour() {
   output_ = output_of_original(footprint);
   if (footprint.overrun_region && !captured_footprint_.overrun_region)
     return "stores outside its bound ranges";
-  if (capture.trimmed) {
+  // Dropped bytes hold the same filler for both shaders, and a guarded input is safe with that.
+  if (capture.trimmed && !input_.is_guarded) {
     const Reads reads = find_reads(replayer_, original);
     for (size_t i = 0; i < output_.size(); ++i)
       if (!((reads.seen[i] | footprint.written[i]) - bytes_in(capture.regions[i].before) -
@@ -159,47 +174,52 @@ std::string InputChecker::find_misbehaviour() {
         return "touches bytes that the capture has dropped";
   }
   for (int i = 0; i < kRunsForDeterminism; ++i)
-    if (!check(original).passed()) return "gives another output in each run";
+    if (!run_with_tolerance(original).passed()) return "gives another output in each run";
   uint64_t captured_non_finite = 0;
   on_captured_input([&] { captured_non_finite = count_non_finite(); });
   return count_non_finite() > captured_non_finite ? "gives new NaNs or infinities" : "";
 }
 
-double InputChecker::sensitivity() {
-  return largest_nmse(
-      run(deriver_.original(), make_comparer(nmse_tolerance(0)), [&] { deriver_.jitter(); }));
+double InputChecker::sensitivity(bool only_last_bits) {
+  return largest_nmse(run(deriver_.original(), make_comparer(nmse_tolerance(0)),
+                          [&] { deriver_.jitter(only_last_bits); }));
 }
 
 // A tolerance is chosen for the captured input. On another input, the same roundings can exceed it:
 // an absolute error grows with the values, and a relative error grows where a sum cancels. The
 // variant's error is therefore also judged against its own error on the captured input, scaled by
 // how much more the captured shader amplifies a small change of this input.
-bool InputChecker::is_rounding(const Program& variant) {
-  if (!options_.tolerance.any()) return false;
+bool InputChecker::is_rounding(Program& variant) {
+  // A constant that was 0 or 1 in the capture may have hidden that a variant rounds differently.
+  const bool has_other_values =
+      !input_.constants.empty() && input_.kind == FindingKind::kInputDependent;
+  if (!options_.tolerance.any() && !has_other_values) return false;
   double captured_error = 0;
   double amplification = 1;
-  // A variant's push constants hold the changed size, so it cannot run on the captured input now.
-  // The values are the captured ones, and the error that the user allows serves as the reference.
-  if (input_.size) {
-    captured_error = options_.tolerance.nmse.value_or(0) / kRoundingMargin;
-  } else {
-    const double here = sensitivity();
-    on_captured_input([&] {
-      captured_error = largest_nmse(run(variant, make_comparer(nmse_tolerance(0))));
-      if (const double there = sensitivity(); there > 0 && std::isfinite(there))
-        amplification = std::max(1.0, here / there);
-    });
-  }
+  const double here = sensitivity();
+  on_captured_input([&] {
+    adapt_to_input(replayer_, variant, {});
+    captured_error = largest_nmse(run(variant, make_comparer(nmse_tolerance(0))));
+    if (const double there = sensitivity(); there > 0 && std::isfinite(there))
+      amplification = std::max(1.0, here / there);
+  });
+  adapt_to_input(replayer_, variant, input_);
+  // With other constants the shader may round where it did not before, as after a product with 1.
+  if (!input_.constants.empty())
+    captured_error =
+        std::max(captured_error, options_.tolerance.nmse.value_or(0) / kRoundingMargin);
   // 16-bit floats then saturate or lose their precision, at points that depend on the order of
   // sums.
   if (input_.is_extreme && captured_error > 0 &&
       std::ranges::count(deriver_.original().shader.interface.capabilities,
                          uint32_t{spv::CapabilityFloat16}) > 0)
     return true;
-  const double allowed =
-      kRoundingMargin * amplification * std::max(captured_error, kLeastRoundingError);
-  return run(variant, make_comparer(nmse_tolerance(std::min(allowed, kMostRoundingError))))
-      .passed();
+  double allowed = std::min(kMostRoundingError, kRoundingMargin * amplification *
+                                                    std::max(captured_error, kLeastRoundingError));
+  // A large mean can leave a computation so ill-conditioned that the last bits of the input decide.
+  if (input_.inputs && input_.inputs->change == Change::kOffset)
+    allowed = std::max(allowed, kRoundingMargin * sensitivity(true));
+  return !std::isfinite(allowed) || run(variant, make_comparer(nmse_tolerance(allowed))).passed();
 }
 
 }  // namespace vkr

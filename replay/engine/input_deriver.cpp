@@ -24,7 +24,7 @@ InputDeriver::InputDeriver(Replayer& replayer, const Shader& captured)
     : replayer_(replayer),
       plan_(plan_inputs(replayer, captured)),
       original_(replayer.build(captured)),
-      captured_push_constants_(original_.shader.push_constants) {
+      captured_(captured) {
   if (!replayer.knows_outputs()) replayer.run_once(original_, original_.writable);
   if (!replayer.knows_outputs())
     throw Error::could_not(
@@ -36,8 +36,11 @@ InputDeriver::InputDeriver(Replayer& replayer, const Shader& captured)
     first_kinds_.push_back(kinds.size());
     kinds.insert(kinds.end(), array.kinds.begin(), array.kinds.end());
   }
-  for (const DerivedInput& input : plan_.inputs)
-    if (input.size && input.size->region) regions_.insert(*input.size->region);
+  for (const DerivedInput& input : plan_.inputs) {
+    for (const ConstantChange& change : input.constants)
+      if (change.region) regions_.insert(*change.region);
+    for (const auto& [region, size] : input.image_sizes) regions_.insert(region);
+  }
   for (uint32_t i = 0; i < original_.writable.size(); ++i)
     if (!original_.writable[i].empty()) regions_.insert(i);
   for (const uint32_t i : regions_)
@@ -95,7 +98,19 @@ void InputDeriver::record(VkCommandBuffer cmd, const std::vector<Pass>& passes) 
   }
 }
 
+bool InputDeriver::can_guard() {
+  if (guard_ || !why_unguarded_.empty()) return guard_.has_value();
+  load({});
+  try {
+    guard_.emplace(replayer_, captured_);
+  } catch (const Error& error) {
+    why_unguarded_ = error.what();
+  }
+  return guard_.has_value();
+}
+
 bool InputDeriver::load(const DerivedInput& input) {
+  if (input.is_guarded && !can_guard()) return false;
   std::deque<RegionMemory>& regions = replayer_.regions();
   std::vector<Pass> passes;
   for (size_t i = 0; i < plan_.arrays.size(); ++i) {
@@ -116,22 +131,31 @@ bool InputDeriver::load(const DerivedInput& input) {
       add_passes(passes, i, regions[array.region].captured_inputs(), *input.inputs,
                  static_cast<uint32_t>(input.inputs->change));
 
-  Bytes push_constants = captured_push_constants_;
-  if (input.size) input.size->apply(push_constants);
-  original_.set_push_constants(push_constants);
+  for (const uint32_t i : regions_) {
+    const auto size = input.image_sizes.find(i);
+    regions[i].crop_image(size != input.image_sizes.end() ? std::optional(size->second)
+                                                          : std::nullopt);
+  }
+  adapt_to_input(replayer_, original_, input);
   replayer_.run([&](VkCommandBuffer cmd) {
     // A variant may have written a region that is not varied.
     replayer_.record_restore(cmd);
     for (const uint32_t i : regions_) regions[i].record_load_captured(cmd);
     gpu::record_barrier(cmd);
     record(cmd, passes);
-    if (const auto& size = input.size; size && size->region)
-      regions[*size->region].record_fill(cmd, RangeSet({size->offset, size->offset + 4}), size->to);
-    for (const uint32_t i : regions_) regions[i].record_adopt_inputs(cmd);
+    for (const ConstantChange& one : input.constants)
+      if (one.region)
+        regions[*one.region].record_fill(cmd, RangeSet({one.offset, one.offset + 4}), one.to);
+    for (const uint32_t i : regions_) {
+      regions[i].record_adopt_inputs(cmd);
+      regions[i].work().record_copy_to_image(cmd);
+    }
     gpu::record_barrier(cmd);
   });
+  if (input.is_guarded && !guard_->find_fault(input).message.empty()) return false;
   if (!find_missing_descriptor_use(replayer_, original_.shader).empty()) return false;
   replayer_.run([&](VkCommandBuffer cmd) {
+    if (input.is_guarded) replayer_.record_restore(cmd);
     original_.record(cmd);
     gpu::record_barrier(cmd);
     replayer_.record_restore_scratch(cmd);
@@ -141,13 +165,16 @@ bool InputDeriver::load(const DerivedInput& input) {
   return true;
 }
 
-void InputDeriver::jitter() {
+void InputDeriver::jitter(bool only_last_bits) {
   std::vector<Pass> passes;
   for (size_t i = 0; i < plan_.arrays.size(); ++i)
     if (plan_.arrays[i].is_read && plan_.arrays[i].has_numbers)
       add_passes(passes, i, replayer_.regions()[plan_.arrays[i].region].work().buffer(),
-                 {Change::kJitter}, static_cast<uint32_t>(Change::kJitter));
-  replayer_.run([&](VkCommandBuffer cmd) { record(cmd, passes); });
+                 {Change::kJitter, only_last_bits ? 1 : 0}, static_cast<uint32_t>(Change::kJitter));
+  replayer_.run([&](VkCommandBuffer cmd) {
+    record(cmd, passes);
+    for (const uint32_t i : regions_) replayer_.regions()[i].work().record_copy_to_image(cmd);
+  });
 }
 
 DerivedInput load_derived_input(Replayer& replayer, const Shader& captured, const std::string& id) {
@@ -160,7 +187,8 @@ DerivedInput load_derived_input(Replayer& replayer, const Shader& captured, cons
     if (input.id != id) continue;
     if (!deriver.load(input))
       throw Error::could_not(
-          "with --input {}, the captured shader uses a descriptor that the capture does not hold",
+          "with --input {}, the captured shader may hang, or use memory that the capture does not "
+          "hold",
           id);
     replayer.run([&](VkCommandBuffer cmd) { replayer.record_restore(cmd); });
     return input;

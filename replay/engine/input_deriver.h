@@ -2,7 +2,7 @@
 // that input becomes the expected output.
 #pragma once
 
-#include "replay/engine/input_plan.h"
+#include "replay/engine/input_guard.h"
 
 namespace vkr {
 
@@ -12,14 +12,17 @@ class InputDeriver {
   InputDeriver(Replayer& replayer, const Shader& captured);
 
   const InputPlan& plan() const { return plan_; }
-  // The captured shader, with the sizes of the input that was loaded last.
+  // The captured shader, with the constants of the input that was loaded last.
   const Program& original() const { return original_; }
   // A default DerivedInput loads the captured input.
-  // Returns false if the captured shader would use a missing descriptor on that input.
+  // Returns false if the captured shader would use a missing descriptor on that input, or leave its
+  // bounds. It has then not run, and another input must be loaded before anything runs.
   bool load(const DerivedInput& input);
+  // Why no guarded input can be loaded, once load() has found that out. Otherwise it is empty.
+  const std::string& why_unguarded() const { return why_unguarded_; }
   // Changes the floats that the dispatch reads very slightly, in the working memory only. The next
   // load() undoes that.
-  void jitter();
+  void jitter(bool only_last_bits);
 
  private:
   // One dispatch of the kernel.
@@ -28,6 +31,7 @@ class InputDeriver {
     Words push_constants;
   };
 
+  bool can_guard();
   void add_passes(std::vector<Pass>& passes, size_t array_index, const gpu::Buffer& source,
                   DerivedInput::Step step, uint32_t seed);
   void record(VkCommandBuffer cmd, const std::vector<Pass>& passes) const;
@@ -35,7 +39,9 @@ class InputDeriver {
   Replayer& replayer_;
   InputPlan plan_;
   Program original_;
-  Bytes captured_push_constants_;
+  Shader captured_;
+  std::optional<InputGuard> guard_;
+  std::string why_unguarded_;
   std::set<uint32_t> regions_;  // Those that are varied or written.
   std::optional<gpu::Buffer> kinds_;
   std::vector<uint32_t> first_kinds_;  // Where each array's kinds start in `kinds_`.

@@ -3,80 +3,21 @@
 #include <algorithm>
 #include <numeric>
 
-#include "replay/instrument/value_uses.h"
+#include "replay/engine/input_addresses.h"
+#include "replay/engine/input_constants.h"
+#include "replay/engine/input_kinds.h"
 
 namespace vkr {
 namespace {
 
 constexpr size_t kMaxVariedViews = 1024;
 constexpr uint64_t kMaxPeriodBytes = 1 << 16;
-constexpr uint32_t kNotShuffled =
-    ScalarUse::kCritical | ScalarUse::kLoopCondition | ScalarUse::kVariableBound;
-constexpr uint32_t kNotVaried = kNotShuffled | ScalarUse::kTableIndex;
-
-std::set<Scalar> float_types_of(const MemberUses& member) {
-  std::set<Scalar> types;
-  for (const ScalarUse& scalar : member.scalars)
-    if (is_float(scalar.type)) types.insert(scalar.type);
-  return types;
-}
-
-bool has_integers(const MemberUses& member) {
-  return std::ranges::any_of(member.scalars,
-                             [](const ScalarUse& scalar) { return !is_float(scalar.type); });
-}
+// Constants that lie further into a buffer are not varied.
+constexpr uint64_t kMaxConstantBytes = 1 << 16;
 
 Range bytes_of_member(const MemberUses& member) {
   return {member.offset,
           member.count == 0 ? kMaxCaptureBytes : member.offset + member.count * member.stride};
-}
-
-// Adds what the shader does through another declaration of the same bytes. Returns false if the two
-// disagree on where the floats are.
-bool merge_alias(MemberUses& member, const MemberUses& alias) {
-  const bool lines_up = alias.offset == member.offset && alias.stride == member.stride;
-  member.uses |= alias.uses;
-  for (ScalarUse& scalar : member.scalars) {
-    if (!lines_up || alias.scalars.empty()) scalar.uses |= alias.uses;
-    for (const ScalarUse& other : alias.scalars)
-      if (lines_up && other.offset < scalar.offset + scalar_bytes(scalar.type) &&
-          scalar.offset < other.offset + scalar_bytes(other.type))
-        scalar.uses |= other.uses;
-  }
-  const std::set<Scalar> floats = float_types_of(alias);
-  return floats.empty() || (floats == float_types_of(member) &&
-                            (lines_up || !(has_integers(member) || has_integers(alias))));
-}
-
-WordKind kind_of_scalar(const ScalarUse& scalar, bool is_quantised) {
-  if (scalar.has(kNotVaried)) return WordKind::kKept;
-  if (scalar.type == Scalar::kF16) return WordKind::kF16;
-  if (scalar.type == Scalar::kBF16) return WordKind::kBF16;
-  if (scalar.type == Scalar::kF32) return WordKind::kF32;
-  if (scalar.type == Scalar::kF64) return WordKind::kF64Low;
-  if (is_quantised || scalar_bytes(scalar.type) != 4 || scalar.has(ScalarUse::kBecomesFloat))
-    return WordKind::kBits;
-  return is_signed_integer(scalar.type) ? WordKind::kI32 : WordKind::kU32;
-}
-
-void fill_kinds(VariedArray& array, const MemberUses& member, uint64_t period_bytes) {
-  const bool is_quantised = has_integers(member) && float_types_of(member).contains(Scalar::kF16);
-  array.quantised_block_bytes = is_quantised ? member.stride : 0;
-  std::vector<WordKind> of_byte(period_bytes + 8, WordKind::kKept);
-  for (uint64_t element = 0; element < period_bytes; element += member.stride)
-    for (const ScalarUse& scalar : member.scalars) {
-      const uint64_t at = element + scalar.offset;
-      const WordKind kind = kind_of_scalar(scalar, is_quantised);
-      if (at >= period_bytes) continue;
-      std::fill_n(&of_byte[at], scalar_bytes(scalar.type), kind);
-      if (kind == WordKind::kF64Low) std::fill_n(&of_byte[at + 4], 4, WordKind::kF64High);
-      array.has_numbers = array.has_numbers || kind > WordKind::kBits;
-    }
-  const auto half = [&](uint64_t at) {
-    return static_cast<uint32_t>(of_byte[at] == of_byte[at + 1] ? of_byte[at] : WordKind::kKept);
-  };
-  for (uint64_t at = 0; at < period_bytes; at += 4)
-    array.kinds.push_back(of_byte[at] >= WordKind::kF32 ? half(at) : half(at) | half(at + 2) << 8);
 }
 
 class InputPlanner {
@@ -85,10 +26,19 @@ class InputPlanner {
       : replayer_(replayer), captured_(captured) {
     if (!captured.passes.empty()) return;
     blocks_ = find_value_uses(captured);
-    for (const View& view : replayer.capture().views)
-      if (const spirv::Resource* resource = captured.interface.find(view.set, view.binding);
-          view.region && resource != nullptr && resource->access.used)
-        views_.push_back(&view);
+    for (const View& view : replayer.capture().views) {
+      const spirv::Resource* resource = captured.interface.find(view.set, view.binding);
+      if (resource == nullptr || !resource->access.used || view.set == kAddressedSet) continue;
+      if (view.region) views_.push_back(&view);
+      if (!view.data.empty()) note_unvaried(view, "", "it is an inline uniform block");
+    }
+    if (captured.interface.follows_device_addresses)
+      addressed_ = find_addressed_parts(replayer, blocks_);
+    for (const AddressedPart& part : addressed_) views_.push_back(&part.view);
+  }
+
+  void find_unsafe_bytes() {
+    for (const View* view : views_) unsafe_.push_back(unsafe_bytes(*view));
   }
 
   void find_arrays_and_sizes() {
@@ -97,10 +47,9 @@ class InputPlanner {
                          kMaxVariedViews));
       views_.clear();
     }
-    for (const View* view : views_) unsafe_.push_back(unsafe_bytes(*view));
-    for (const BlockUses& block : blocks_)
-      if (block.is_push_constants) add_sizes(block, nullptr);
+    find_unsafe_bytes();
     for (const View* view : views_) add_view(*view);
+    find_constants();
   }
 
   // The bytes whose values the shader may use as indices, addresses or bounds.
@@ -132,20 +81,23 @@ class InputPlanner {
       for (const Range& range : array.ranges) taken[array.region].add(range);
       if (!array.ranges.empty()) plan_.arrays.push_back(std::move(array));
     }
-    for (const auto sizes : {&InputPlanner::first_sizes_, &InputPlanner::later_sizes_})
-      for (const DerivedInput& input : pass.*sizes)
-        if (std::ranges::count(this->*sizes, input.id, &DerivedInput::id) == 0)
-          (this->*sizes).push_back(input);
+    for (const auto sizes : {&ConstantInputs::first_sizes, &ConstantInputs::later_sizes})
+      for (const DerivedInput& input : pass.constants_.*sizes)
+        if (std::ranges::count(constants_.*sizes, input.id, &DerivedInput::id) == 0)
+          (constants_.*sizes).push_back(input);
+    if (!pass.constants_.first_guarded.empty())
+      notes_.insert("for several steps, constants are varied only by making sizes smaller");
   }
 
   // A size is varied only if it is the same push constant in every pass that can read it.
   void keep_sizes_of(const InputPlanner& pass) {
-    for (const auto sizes : {&InputPlanner::first_sizes_, &InputPlanner::later_sizes_})
-      std::erase_if(this->*sizes, [&](const DerivedInput& input) {
+    for (const auto sizes : {&ConstantInputs::first_sizes, &ConstantInputs::later_sizes})
+      std::erase_if(constants_.*sizes, [&](const DerivedInput& input) {
         Bytes common = captured_.push_constants;
-        const bool is_shared = !input.size->region && input.size->apply(common) &&
-                               (input.size->offset >= pass.captured_.interface.push_bytes ||
-                                std::ranges::count(pass.*sizes, input.id, &DerivedInput::id) > 0);
+        const bool is_shared =
+            !input.constants[0].region && input.apply(common) &&
+            (input.constants[0].offset >= pass.captured_.interface.push_bytes ||
+             std::ranges::count(pass.constants_.*sizes, input.id, &DerivedInput::id) > 0);
         if (!is_shared) notes_.insert("sizes that the steps do not share were not varied");
         return !is_shared;
       });
@@ -160,19 +112,24 @@ class InputPlanner {
  private:
   std::vector<const BlockUses*> blocks_of(const View& view) const {
     std::vector<const BlockUses*> found;
-    for (const BlockUses& block : blocks_)
+    const auto part =
+        std::ranges::find(addressed_, &view, [](const AddressedPart& one) { return &one.view; });
+    for (const BlockUses& block : part != addressed_.end() ? part->blocks : blocks_)
       if (!block.is_push_constants && block.set == view.set && block.binding == view.binding)
         found.push_back(&block);
     return found;
   }
 
-  static bool is_plain_buffer(const View& view) {
-    return view.set != kAddressedSet && is_buffer_descriptor(view.type) && !view.holds_addresses;
+  spirv::Access access_of(const View& view) const {
+    if (view.set != kAddressedSet) return captured_.interface.find(view.set, view.binding)->access;
+    spirv::Access access;
+    for (const BlockUses* block : blocks_of(view))
+      access |= {true, block->is_read, block->is_written};
+    return access;
   }
 
   // The bytes that must not be varied on behalf of another view that overlaps this one.
   RangeSet unsafe_bytes(const View& view) const {
-    if (!is_plain_buffer(view)) return RangeSet(view.range);
     RangeSet bytes;
     for (const BlockUses* block : blocks_of(view))
       for (const MemberUses& member : block->members)
@@ -199,14 +156,9 @@ class InputPlanner {
   }
 
   void add_view(const View& view) {
-    if (!is_plain_buffer(view))
-      return note_unvaried(view, "",
-                           view.holds_addresses ? "it holds device addresses"
-                                                : "it is not bound as a storage or uniform buffer");
     const std::vector<const BlockUses*> blocks = blocks_of(view);
+    if (!is_buffer_descriptor(view.type)) return add_texels(view, blocks);
     if (blocks.empty()) return;
-    if (blocks.size() == 1 && !captured_.interface.find(view.set, view.binding)->access.written)
-      add_sizes(*blocks[0], &view);
     if (!is_storage_descriptor(view.type)) return;
     // Of several declarations, the one that says most about the data is used.
     const BlockUses* main = std::ranges::max(blocks, {}, [](const BlockUses* block) {
@@ -237,89 +189,79 @@ class InputPlanner {
     }
     if (!is_understood || period_bytes > kMaxPeriodBytes)
       return note_unvaried(view, "some of ", "its declaration does not show what the data is");
+    VariedArray array = array_for(view, member);
+    fill_kinds(array, member, period_bytes);
+    add_ranges(view, std::move(array), {start, view.range.begin + bytes_of_member(member).end});
+  }
+
+  void add_texels(const View& view, const std::vector<const BlockUses*>& blocks) {
+    MemberUses texels{.count = 0};
+    for (const BlockUses* block : blocks)
+      for (const MemberUses& member : block->members) texels.uses |= member.uses;
+    if (blocks.empty()) return;
+    VariedArray array = array_for(view, texels);
+    const ImageInfo* image = replayer_.capture().regions[*view.region].image.get();
+    if (!fill_texel_kinds(array, view, image, texels.uses) ||
+        (replayer_.regions()[*view.region].start_offset() + view.range.begin) % 4 != 0)
+      return note_unvaried(view, "", "vkreplay cannot vary texels of its format");
+    if (!array.has_numbers && array.can_shuffle)
+      notes_.insert(strf("the texels of {} were only shuffled",
+                         captured_.describe_binding(view.set, view.binding)));
+    add_ranges(view, std::move(array), view.range);
+  }
+
+  VariedArray array_for(const View& view, const MemberUses& member) {
     if ((member.uses & kNotShuffled) != 0)
       note_unvaried(view, "some or all of ",
                     "its values may become an index, an address, a bound or a loop condition");
-    const spirv::Access& access = captured_.interface.find(view.set, view.binding)->access;
-    VariedArray array{.region = *view.region,
-                      .can_shuffle = member.count != 1 && (member.uses & kNotShuffled) == 0,
-                      .is_read = access.read,
-                      .is_written = access.written};
-    fill_kinds(array, member, period_bytes);
-    const RangeSet whole({start, view.range.begin + bytes_of_member(member).end});
-    const RangeSet own = own_bytes(view) & whole;
+    return {.region = *view.region,
+            .can_shuffle = member.count != 1 && (member.uses & kNotShuffled) == 0,
+            .shuffles_if_guarded = member.count != 1 && (member.uses & kNotShuffled) != 0 &&
+                                   (member.uses & ScalarUse::kLoopCondition) == 0 &&
+                                   !access_of(view).written,
+            .is_read = access_of(view).read,
+            .is_written = access_of(view).written};
+  }
+
+  // Adds the array to the plan, with those bytes of `whole` that belong to the view.
+  void add_ranges(const View& view, VariedArray array, Range whole) {
+    const uint64_t start = whole.begin;
+    const uint64_t period_bytes = 4 * array.kinds.size();
+    const RangeSet own = own_bytes(view) & RangeSet(whole);
     for (const Range& range : own) {
       const uint64_t skipped = (range.begin - start + period_bytes - 1) / period_bytes;
       if (const uint64_t begin = start + skipped * period_bytes; begin + 4 <= range.end)
         array.ranges.push_back({begin, begin + (range.end - begin) / 4 * 4});
     }
-    if (!array.ranges.empty() &&
-        (array.can_shuffle || std::ranges::any_of(array.kinds, std::identity())))
+    if (array.ranges.empty()) return;
+    if (array.shuffles_if_guarded) index_arrays_.push_back(array);
+    if ((array.can_shuffle || std::ranges::any_of(array.kinds, std::identity())))
       plan_.arrays.push_back(std::move(array));
   }
 
-  uint32_t captured_word(const View* view, uint64_t offset) {
-    if (view == nullptr)
-      return offset + 4 <= captured_.push_constants.size()
-                 ? bits_of(ByteView(captured_.push_constants).subspan(offset, 4))
-                 : 0;
-    uint32_t word = 0;
-    const uint64_t at = view->range.begin + offset;
-    if (at + 4 <= view->range.end)
-      replayer_.regions()[*view->region].read(
-          RangeSet({at, at + 4}), false,
-          [&](Range, ByteView bytes, ByteView) { word = bits_of(bytes); });
-    return word;
+  void find_constants() {
+    std::vector<ConstantBlock> blocks;
+    std::vector<const View*> images;
+    for (const BlockUses& block : blocks_)
+      if (block.is_push_constants) blocks.push_back({&block, nullptr, captured_.push_constants});
+    for (const View* view : views_) {
+      if (view->image_view) images.push_back(view);
+      const std::vector<const BlockUses*> own = blocks_of(*view);
+      if (own.size() != 1 || access_of(*view).written) continue;
+      uint64_t end = 0;
+      for (const MemberUses& member : own[0]->members)
+        if (member.count == 1) end = std::max(end, member.offset + member.stride);
+      if (end > 0)
+        blocks.push_back(
+            {own[0], view, read_start_of(replayer_, *view, std::min(end, kMaxConstantBytes))});
+    }
+    constants_ = list_constant_inputs(replayer_.capture(), captured_, blocks, images);
   }
 
-  // `view` is null for the push constants.
-  void add_sizes(const BlockUses& block, const View* view) {
-    for (const MemberUses& member : block.members)
-      for (const ScalarUse& scalar : member.scalars) {
-        if (member.count != 1 || !scalar.has(ScalarUse::kBound) ||
-            (scalar.type != Scalar::kU32 && scalar.type != Scalar::kI32))
-          continue;
-        const uint64_t offset = member.offset + scalar.offset;
-        std::string name = member.name;
-        for (const spirv::PushConstant& constant : captured_.interface.push_constants)
-          if (view == nullptr && name.empty() && constant.offset == offset) name = constant.name;
-        if (view != nullptr && name.empty())
-          if (const spirv::Resource* resource = captured_.interface.find(view->set, view->binding))
-            name = resource->name;
-        const std::string place =
-            strf("byte {} of {}{}", offset,
-                 view == nullptr ? "the push constants"
-                                 : binding_text(view->set, view->binding, view->element),
-                 name.empty() ? "" : strf(" ({})", name));
-        if (!scalar.has(ScalarUse::kCritical | ScalarUse::kTableIndex))
-          add_size(view, offset, scalar, place);
-        else
-          has_fixed_sizes_ = true;
-      }
-  }
-
-  void add_size(const View* view, uint64_t offset, const ScalarUse& scalar,
-                const std::string& place) {
-    const uint32_t size = captured_word(view, offset);
-    if (size > INT32_MAX) return;
-    const std::string id =
-        view == nullptr ? strf("push{}", offset)
-                        : strf("{}.{}.{}.{}", view->set, view->binding, view->element, offset);
-    const auto add = [&](std::vector<DerivedInput>& list, uint32_t less, bool must_write_less) {
-      if (less >= size) return;
-      list.push_back({strf("size-{}-{}", id, less),
-                      strf("the size at {} is {} in place of {}", place, size - less, size),
-                      FindingKind::kSizeDependent, std::nullopt, DerivedInput::Step{Change::kNoise},
-                      SizeChange{view != nullptr ? view->region : std::nullopt,
-                                 (view != nullptr ? view->range.begin : 0) + offset, size,
-                                 size - less, must_write_less}});
-    };
-    // A shader that divides a size may rely on its being a multiple of a vector or a block.
-    const bool is_rounded = scalar.has(ScalarUse::kRounded);
-    if (!is_rounded) add(first_sizes_, 1, false);
-    // A larger step could make a remainder negative, and its loop nearly endless.
-    if (!scalar.has(ScalarUse::kRemainder))
-      add(is_rounded ? first_sizes_ : later_sizes_, is_rounded ? 32 : 24, true);
+  // An input that changes the values as well as a constant is left out if there are no values.
+  void add_all(const std::vector<DerivedInput>& inputs) {
+    for (const DerivedInput& input : inputs)
+      if (!input.inputs || can_change(input.inputs->change)) plan_.inputs.push_back(input);
   }
 
   bool can_change(Change change) const {
@@ -332,7 +274,19 @@ class InputPlanner {
       plan_.inputs.push_back({.id = id,
                               .description = description,
                               .inputs = DerivedInput::Step{change, amount},
-                              .is_extreme = std::abs(amount) > 3});
+                              .is_extreme = std::abs(amount) > 3 || change == Change::kOffset});
+  }
+
+  // Indices may have to agree with each other, as the rows of a sparse matrix do. So they are
+  // shuffled only if the shader has no other input to vary.
+  void add_shuffled_indices() {
+    if (index_arrays_.empty() || std::ranges::any_of(plan_.arrays, &VariedArray::is_read)) return;
+    for (VariedArray& array : index_arrays_) {
+      array.can_shuffle = true;
+      plan_.arrays.push_back(std::move(array));
+    }
+    add_values("shuffled", "the elements or blocks of the inputs are shuffled", Change::kShuffle);
+    plan_.inputs.back().is_guarded = true;
   }
 
   void list_inputs() {
@@ -350,9 +304,13 @@ class InputPlanner {
              "the outputs hold an earlier run's result, with half of its values changed",
              FindingKind::kHistoryDependent, std::nullopt, Step{Change::kSomeNoise, half}});
     }
-    inputs.insert(inputs.end(), first_sizes_.begin(), first_sizes_.end());
+    add_all(constants_.first_sizes);
     add_values("large", "the input values are 1024 times as large", Change::kScale, 10);
+    add_values("offset", "the input values have a mean far larger than their spread",
+               Change::kOffset);
     add_values("shuffled", "the elements or blocks of the inputs are shuffled", Change::kShuffle);
+    add_shuffled_indices();
+    add_all(constants_.first_guarded);
     add_values("zeros", "all input values are zero", Change::kZeros);
     add_values("noise", "the input values are random, of the same magnitudes, and not zero",
                Change::kNoise);
@@ -365,34 +323,42 @@ class InputPlanner {
                         "the outputs hold an earlier run's result, and half of the input values "
                         "have changed since",
                         FindingKind::kHistoryDependent, Step{Change::kSomeNoise}, Step()});
-    inputs.insert(inputs.end(), later_sizes_.begin(), later_sizes_.end());
+    add_all(constants_.later_sizes);
+    add_all(constants_.later_guarded);
     add_values("positive", "all input values are positive", Change::kPositive);
     add_values("smaller", "the input values are 8 times as small", Change::kScale, -3);
     add_values("huge", "the input values are 2^24 times as large", Change::kScale, 24);
     add_values("tiny", "the input values are 2^24 times as small", Change::kScale, -24);
-    if (has_fixed_sizes_) notes_.insert("sizes that may become part of an index were not varied");
+    if (constants_.has_fixed_sizes)
+      notes_.insert("sizes that may become part of an index were not made smaller");
+    if (constants_.has_fixed_values)
+      notes_.insert("float constants that may become an index were not varied");
   }
 
   Replayer& replayer_;
   const Shader& captured_;
   std::vector<BlockUses> blocks_;
+  std::vector<AddressedPart> addressed_;
   std::vector<const View*> views_;
   std::vector<RangeSet> unsafe_;  // For each of `views_`.
-  std::vector<DerivedInput> first_sizes_;
-  std::vector<DerivedInput> later_sizes_;
-  bool has_fixed_sizes_ = false;
+  ConstantInputs constants_;
+  std::vector<VariedArray> index_arrays_;  // See VariedArray::shuffles_if_guarded.
   std::set<std::string> notes_;
   InputPlan plan_;
 };
 
 }  // namespace
 
-bool SizeChange::apply(Bytes& push_constants) const {
-  if (region) return true;
-  if (offset + 4 > push_constants.size() ||
-      bits_of(ByteView(push_constants).subspan(offset, 4)) != from)
-    return false;
-  std::memcpy(&push_constants[offset], &to, sizeof to);
+bool DerivedInput::apply(Bytes& push_constants) const {
+  Bytes changed = push_constants;
+  for (const ConstantChange& change : constants) {
+    if (change.region) continue;
+    if (change.offset + 4 > changed.size() ||
+        bits_of(ByteView(push_constants).subspan(change.offset, 4)) != change.from)
+      return false;
+    std::memcpy(&changed[change.offset], &change.to, sizeof change.to);
+  }
+  push_constants = std::move(changed);
   return true;
 }
 
@@ -403,6 +369,14 @@ bool changes_input(Change change, const VariedArray& array) {
   // sum do. Only these changes keep such a block valid.
   return array.has_numbers && (array.quantised_block_bytes == 0 || change == Change::kSigns ||
                                change == Change::kZeros || change == Change::kSomeZeros);
+}
+
+Coverage find_steering_bytes(Replayer& replayer, const Shader& captured) {
+  if (!captured.passes.empty())
+    return accessible_bytes(replayer.capture(), captured, &spirv::Access::read);
+  InputPlanner planner(replayer, captured);
+  planner.find_unsafe_bytes();
+  return planner.unsafe();
 }
 
 InputPlan plan_inputs(Replayer& replayer, const Shader& captured) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "replay/engine/footprint.h"
+#include "replay/engine/input_plan.h"
 
 namespace vkr {
 namespace {
@@ -65,6 +66,7 @@ Coverage find_poisonable_bytes(Replayer& replayer, const Program& original, cons
   const Coverage atomic =
       accessible_bytes(replayer.capture(), original.shader, &spirv::Access::atomic);
   std::optional<Coverage> loaded;
+  std::optional<Coverage> steering;
   Coverage safe(output.size());
   for (size_t i = 0; i < safe.size(); ++i) {
     RegionMemory& region = replayer.regions()[i];
@@ -85,7 +87,11 @@ Coverage find_poisonable_bytes(Replayer& replayer, const Program& original, cons
     safe[i] = output[i] - original.readable[i];
     RangeSet rest = output[i] & original.readable[i];
     // Bytes that may feed a device address are left alone, since poisoning could crash the run.
-    if (rest.empty() || holds_addresses(replayer.capture(), i)) continue;
+    if (!rest.empty() && holds_addresses(replayer.capture(), i)) {
+      if (!steering) steering = find_steering_bytes(replayer, original.shader);
+      rest = rest - (*steering)[i];
+    }
+    if (rest.empty()) continue;
     if ((rest & atomic[i]).empty() && try_to_add(rest)) continue;
 
     // Some words are input. Those that the shader never loads are not.

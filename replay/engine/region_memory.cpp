@@ -125,7 +125,9 @@ std::unique_ptr<BindableMemory> RegionMemory::reallocate() {
 }
 
 BindableMemory& RegionMemory::shadow() {
-  if (!shadow_) shadow_ = make_memory(gpu::Placement::on_device());
+  if (shadow_) return *shadow_;
+  shadow_ = make_memory(gpu::Placement::on_device());
+  if (cropped_) shadow_->crop_image(cropped_);
   return *shadow_;
 }
 
@@ -281,6 +283,13 @@ void RegionMemory::keep_captured(bool is_written) {
   // On another input, the dispatch may change any byte of a region that it writes.
   changes_.clear();
   if (is_written) changes_.push_back({{0, size_bytes()}});
+}
+
+void RegionMemory::crop_image(std::optional<gpu::CroppedSize> size) {
+  if (size == cropped_) return;
+  cropped_ = size;
+  work_->crop_image(size);
+  if (shadow_) shadow_->crop_image(size);
 }
 
 void RegionMemory::record_load_captured(VkCommandBuffer cmd) const {

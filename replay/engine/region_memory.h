@@ -72,6 +72,9 @@ class RegionMemory {
   void keep_captured(bool is_written);
   const gpu::Buffer& captured_inputs() const { return *captured_inputs_; }
   const gpu::Buffer& captured_outputs() const { return *captured_outputs_; }
+  // Gives the region's image this size, or the captured one. If that is a change, its texels must
+  // be loaded again, and programs must be bound again.
+  void crop_image(std::optional<gpu::CroppedSize> size);
   // Copies the captured inputs to work().
   void record_load_captured(VkCommandBuffer cmd) const;
   // These make the contents of work() the inputs that are restored, or the expected output.
@@ -96,6 +99,7 @@ class RegionMemory {
   uint64_t buffer_bytes_;
   VkBufferUsageFlags usage_;
   VkImageUsageFlags image_usage_ = 0;
+  std::optional<gpu::CroppedSize> cropped_;
   gpu::Placement placement_;
   std::vector<Extent> changes_;
   std::unique_ptr<BindableMemory> work_;

@@ -122,8 +122,8 @@ void Replayer::use_derived_input(const std::string& id, const std::vector<const 
     throw Error::bad_input("--input does not work here, because the captured shader is not run");
   settle_doubtful_addresses();
   const DerivedInput input = load_derived_input(*this, **captured, id);
-  shared_->apply_derived_size = [size = input.size](Bytes& push_constants) {
-    if (size) size->apply(push_constants);
+  shared_->apply_derived_constants = [input](Bytes& push_constants) {
+    input.apply(push_constants);
   };
   shared_->replay_device.notes.push_back(
       strf("with --input {}, {}. The expected output is the captured shader's on that input", id,
@@ -233,12 +233,12 @@ Program Replayer::build(const Shader& given, bool keep_representations,
   settle_doubtful_addresses();
   if (!given.passes.empty()) {
     Program program = PassList::build(*this, given, keep_representations);
-    if (has_derived_input()) shared_->apply_derived_size(program.shader.push_constants);
+    if (has_derived_input()) shared_->apply_derived_constants(program.shader.push_constants);
     return program;
   }
   Shader shader = replay_device().adapt(extra ? given : with_emulated_subgroups(given));
   shared_->relocation.apply(shader);
-  if (has_derived_input()) shared_->apply_derived_size(shader.push_constants);
+  if (has_derived_input()) shared_->apply_derived_constants(shader.push_constants);
   Coverage readable = accessible_bytes(capture(), shader, &spirv::Access::read);
   Coverage writable = accessible_bytes(capture(), shader, &spirv::Access::written);
   mark_written(writable);
@@ -259,8 +259,20 @@ Program Replayer::build(const Shader& given, bool keep_representations,
   pipeline.set_name(device(), display_name(capture()));
   gpu::DescriptorSets sets(device(), pipeline.layout(), bindings);
 
-  return {std::move(shader),   std::move(pipeline), std::move(sets),
-          std::move(readable), std::move(writable), sliced};
+  return {std::move(shader),
+          std::move(pipeline),
+          std::move(sets),
+          std::move(readable),
+          std::move(writable),
+          sliced,
+          nullptr,
+          extra};
+}
+
+void Replayer::rebind(Program& program) {
+  std::vector<gpu::Binding> bindings = plan(program.shader, locate_in_working_memory());
+  if (program.extra) bindings.push_back(*program.extra);
+  program.sets = gpu::DescriptorSets(device(), program.pipeline.layout(), bindings);
 }
 
 void Replayer::run(const gpu::Record& record) const {

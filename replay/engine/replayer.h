@@ -29,6 +29,9 @@ struct Program {
   // Set if the shader has passes. `pipeline` is then that of the last, and serves only for its
   // statistics.
   std::shared_ptr<PassList> passes;
+  std::optional<gpu::Binding> extra;  // As given to Replayer::build().
+  // Those that it was built with. This is set once a derived input has changed them.
+  std::optional<Bytes> own_push_constants;
 
   // Binds the pipeline and its descriptor sets, and records the dispatch.
   void record(VkCommandBuffer cmd) const;
@@ -64,6 +67,8 @@ class Replayer {
   // shader.
   Program build(const Shader& shader, bool keep_representations = false,
                 const std::optional<gpu::Binding>& extra = {});
+  // Writes the descriptors of a program without passes again, after an image was cropped.
+  void rebind(Program& program);
   // Moves every region to a new allocation. Programs that were built earlier must be built again.
   void reallocate();
   // Returns a Locate whose descriptors refer to `memory_of(region)`.
@@ -104,7 +109,7 @@ class Replayer {
   // Returns false if the capture has only hashes of its outputs and no run has matched them yet.
   bool knows_outputs() const { return shared_->knows_outputs; }
   // Whether ReplayOptions::input has replaced the captured input and the expected output.
-  bool has_derived_input() const { return static_cast<bool>(shared_->apply_derived_size); }
+  bool has_derived_input() const { return static_cast<bool>(shared_->apply_derived_constants); }
 
  private:
   void use_derived_input(const std::string& id, const std::vector<const Shader*>& shaders);
@@ -137,8 +142,9 @@ class Replayer {
     bool emulates_subgroups;
     bool has_settled_addresses = false;
     double slowest_sliced_s = 0;
-    // Gives push constants the size that the derived input has. It is empty without such an input.
-    std::function<void(Bytes&)> apply_derived_size;
+    // Gives push constants the values that the derived input has. It is empty without such an
+    // input.
+    std::function<void(Bytes&)> apply_derived_constants;
   };
 
   std::shared_ptr<Shared> shared_;

@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <tuple>
+#include <utility>
 
 #include "common/base/error.h"
 #include "common/vulkan/tables.h"
@@ -27,15 +28,17 @@ void expect_format(const Device& device, VkFormat format,
 
 }  // namespace
 
-Image::Image(const Device& device, const ImageInfo& info, VkImageUsageFlags usage)
-    : device_(device), info_(info) {
+Image::Image(const Device& device, const ImageInfo& info, VkImageUsageFlags usage,
+             std::optional<CroppedSize> cropped)
+    : device_(device), info_(info), cropped_(cropped) {
+  const CroppedSize size = cropped.value_or(CroppedSize{info.extent[0], info.extent[1]});
   const VkImageCreateInfo create_info{
       VK_STRUCTURE_TYPE_IMAGE_CREATE_INFO,
       nullptr,
       info.flags & kReplayedImageFlags,
       info.type,
       info.format,
-      {info.extent[0], info.extent[1], info.extent[2]},
+      {size[0], size[1], info.extent[2]},
       info.mips,
       info.layers,
       VK_SAMPLE_COUNT_1_BIT,
@@ -93,6 +96,11 @@ std::vector<VkBufferImageCopy> Image::copies(uint64_t offset) const {
   std::vector<VkBufferImageCopy> all;
   for (const Range& place : info_.places())
     all.push_back(info_.copy_of(info_.parts[all.size()], offset + place.begin));
+  if (!cropped_) return all;
+  for (VkBufferImageCopy& copy : all) {
+    copy.bufferRowLength = std::exchange(copy.imageExtent.width, (*cropped_)[0]);
+    copy.bufferImageHeight = std::exchange(copy.imageExtent.height, (*cropped_)[1]);
+  }
   return all;
 }
 

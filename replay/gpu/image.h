@@ -12,12 +12,16 @@ constexpr VkImageCreateFlags kReplayedImageFlags =
     VK_IMAGE_CREATE_2D_ARRAY_COMPATIBLE_BIT | VK_IMAGE_CREATE_BLOCK_TEXEL_VIEW_COMPATIBLE_BIT |
     VK_IMAGE_CREATE_EXTENDED_USAGE_BIT | VK_IMAGE_CREATE_2D_VIEW_COMPATIBLE_BIT_EXT;
 
+using CroppedSize = std::array<uint32_t, 2>;
+
 // An image with its own memory allocation. It is always in VK_IMAGE_LAYOUT_GENERAL.
 class Image {
  public:
   // `usage` says how shaders use the image; transfer usage is always added. Throws if the device
-  // does not support such an image.
-  Image(const Device& device, const ImageInfo& info, VkImageUsageFlags usage);
+  // does not support such an image. With `cropped`, an image of one mip level has only that width
+  // and height, and its texels keep their places in the buffers that it is copied from and to.
+  Image(const Device& device, const ImageInfo& info, VkImageUsageFlags usage,
+        std::optional<CroppedSize> cropped = {});
 
   VkImage handle() const { return image_.get(); }
   // These copy the captured parts of the image from or to a buffer, in which the texels start at
@@ -32,6 +36,7 @@ class Image {
 
   const Device& device_;
   const ImageInfo& info_;
+  std::optional<CroppedSize> cropped_;
   Owned<VkDeviceMemory> memory_;
   Owned<VkImage> image_;
 };

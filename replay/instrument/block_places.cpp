@@ -2,6 +2,10 @@
 
 #include <utility>
 
+#include "common/base/text.h"
+#include "common/spirv/addressed_set.h"
+#include "common/spirv/addresses.h"
+
 namespace vkr {
 namespace {
 
@@ -16,9 +20,11 @@ bool is_any_array(const spirv::Instruction& type) {
 BlockPlaces::BlockPlaces(const spirv::Module& module, const spirv::Types& types)
     : module_(module), types_(types) {
   for (const spirv::Instruction& instruction : module.instructions())
-    if (instruction.op() == spv::OpVariable && (instruction[3] == spv::StorageClassStorageBuffer ||
-                                                instruction[3] == spv::StorageClassUniform ||
-                                                instruction[3] == spv::StorageClassPushConstant))
+    if (instruction.op() == spv::OpVariable &&
+        (instruction[3] == spv::StorageClassStorageBuffer ||
+         instruction[3] == spv::StorageClassUniform ||
+         instruction[3] == spv::StorageClassUniformConstant ||
+         instruction[3] == spv::StorageClassPushConstant))
       add_variable(instruction);
 }
 
@@ -26,12 +32,27 @@ void BlockPlaces::add_variable(const spirv::Instruction& variable) {
   const uint32_t id = variable[2];
   const spirv::Instruction pointee = module_.definition(module_.definition(variable[1])[3]);
   const spirv::Instruction type = is_any_array(pointee) ? module_.definition(pointee[2]) : pointee;
-  if (type.op() != spv::OpTypeStruct) return;
+  const bool has_texels = type.op() == spv::OpTypeImage || type.op() == spv::OpTypeSampledImage;
+  if (type.op() != spv::OpTypeStruct && !has_texels) return;
   const bool is_storage = variable[3] == spv::StorageClassStorageBuffer ||
                           module_.decoration(type[1], spv::DecorationBufferBlock);
   BlockUses block{variable[3] == spv::StorageClassPushConstant,
                   module_.decoration(id, spv::DecorationDescriptorSet).value_or(0),
-                  module_.decoration(id, spv::DecorationBinding).value_or(0)};
+                  module_.decoration(id, spv::DecorationBinding).value_or(0),
+                  has_texels ? std::vector{MemberUses{.count = 0}} : members_of(type, is_storage)};
+  binding_ids_.push_back(id);
+  for (size_t i = 0; i < blocks_.size(); ++i)
+    if (blocks_[i].is_push_constants == block.is_push_constants && blocks_[i].set == block.set &&
+        blocks_[i].binding == block.binding)
+      binding_ids_.back() = binding_ids_[i];
+  places_[id] = {
+      .block = blocks_.size(), .type = pointee[1], .is_outer_array = is_any_array(pointee)};
+  blocks_.push_back(std::move(block));
+}
+
+std::vector<MemberUses> BlockPlaces::members_of(const spirv::Instruction& type,
+                                                bool is_storage) const {
+  std::vector<MemberUses> members;
   for (uint32_t i = 0; i + 2 < type.size(); ++i) {
     uint32_t element = type[i + 2];
     MemberUses member{module_.decoration(type[1], spv::DecorationOffset, i).value_or(0),
@@ -43,16 +64,29 @@ void BlockPlaces::add_variable(const spirv::Instruction& variable) {
       element = array[2];
     }
     if (!add_scalars(element, 0, member.scalars)) member.scalars.clear();
-    block.members.push_back(std::move(member));
+    members.push_back(std::move(member));
   }
-  binding_ids_.push_back(id);
-  for (size_t i = 0; i < blocks_.size(); ++i)
-    if (blocks_[i].is_push_constants == block.is_push_constants && blocks_[i].set == block.set &&
-        blocks_[i].binding == block.binding)
-      binding_ids_.back() = binding_ids_[i];
-  places_[id] = {
-      .block = blocks_.size(), .type = pointee[1], .is_outer_array = is_any_array(pointee)};
+  return members;
+}
+
+// `chain` starts at a device address. What it points to is an array of its own type, unless that is
+// a struct that the chain steps into.
+BlockPlaces::Place BlockPlaces::add_addressed_block(const spirv::Instruction& chain) {
+  const uint32_t pointee = module_.definition(module_.definition(chain[3]).result_type())[3];
+  BlockUses block{.set = kAddressedSet, .type = pointee};
+  if (const spirv::Instruction type = module_.definition(pointee); type.op() == spv::OpTypeStruct) {
+    block.members = members_of(type, true);
+  } else {
+    MemberUses& member = block.members.emplace_back(MemberUses{0, types_.size_bytes(pointee), 0});
+    if (!add_scalars(pointee, 0, member.scalars)) member.scalars.clear();
+    block.is_offset = true;
+  }
+  const Place place{.block = blocks_.size(),
+                    .type = pointee,
+                    .member = block.is_offset ? std::optional<size_t>(0) : std::nullopt};
+  binding_ids_.push_back(pointee);
   blocks_.push_back(std::move(block));
+  return place;
 }
 
 uint64_t BlockPlaces::stride_of(uint32_t array_or_vector) const {
@@ -117,9 +151,12 @@ void BlockPlaces::step(Place& place, uint32_t index) const {
 
 bool BlockPlaces::derive(const spirv::Instruction& chain) {
   const auto base = places_.find(chain[3]);
-  if (base == places_.end()) return false;
-  Place place = base->second;
+  if (base == places_.end() &&
+      (chain.op() == spv::OpCopyObject || !spirv::is_address(module_, chain[3])))
+    return false;
+  Place place = base != places_.end() ? base->second : add_addressed_block(chain);
   if (chain.op() == spv::OpPtrAccessChain || chain.op() == spv::OpInBoundsPtrAccessChain) {
+    blocks_[place.block].is_offset = true;
     place.bytes = {0, UINT64_MAX};
     place.is_exact = false;
   } else {
@@ -134,19 +171,50 @@ uint32_t BlockPlaces::binding_id(uint32_t pointer) const {
   return binding_ids_[places_.at(pointer).block];
 }
 
-void BlockPlaces::reach(uint32_t pointer) {
-  if (contains(pointer)) reached_.insert(places_.at(pointer).block);
+void BlockPlaces::reach(uint32_t pointer, bool reads, bool writes) {
+  if (!contains(pointer)) return;
+  reached_.insert(places_.at(pointer).block);
+  block_of(pointer).is_read |= reads;
+  block_of(pointer).is_written |= writes;
+  if (reads) for_each_scalar(pointer, [](ScalarUse& scalar) { scalar.is_read = true; });
+}
+
+void BlockPlaces::for_each_scalar(uint32_t pointer, const std::function<void(ScalarUse&)>& visit) {
+  const Place& place = places_.at(pointer);
+  std::vector<MemberUses>& members = blocks_[place.block].members;
+  for (size_t i = 0; i < members.size(); ++i)
+    if (place.member.value_or(i) == i)
+      for (ScalarUse& scalar : members[i].scalars)
+        if (scalar.offset >= place.bytes.begin && scalar.offset < place.bytes.end) visit(scalar);
 }
 
 void BlockPlaces::mark(uint32_t pointer, uint32_t use) {
   const Place& place = places_.at(pointer);
   std::vector<MemberUses>& members = blocks_[place.block].members;
-  for (size_t i = 0; i < members.size(); ++i) {
-    if (place.member && *place.member != i) continue;
-    members[i].uses |= use;
-    for (ScalarUse& scalar : members[i].scalars)
-      if (scalar.offset >= place.bytes.begin && scalar.offset < place.bytes.end) scalar.uses |= use;
-  }
+  for (size_t i = 0; i < members.size(); ++i)
+    if (place.member.value_or(i) == i) members[i].uses |= use;
+  for_each_scalar(pointer, [&](ScalarUse& scalar) { scalar.uses |= use; });
+}
+
+std::optional<uint64_t> BlockPlaces::fixed_offset(uint32_t pointer) const {
+  const Place& place = places_.at(pointer);
+  if (!place.member || !place.is_exact) return std::nullopt;
+  const MemberUses& member = blocks_[place.block].members[*place.member];
+  return member.count == 1 ? std::optional(member.offset + place.bytes.begin) : std::nullopt;
+}
+
+std::string BlockPlaces::input_name(uint32_t pointer) const {
+  const Place& place = places_.at(pointer);
+  const BlockUses& block = blocks_[place.block];
+  return strf("{} {}", block.is_push_constants ? "push" : strf("{}.{}", block.set, block.binding),
+              place.member ? block.members[*place.member].offset : 0);
+}
+
+Words BlockPlaces::pointers() const {
+  Words ids;
+  ids.reserve(places_.size());
+  for (const auto& [id, place] : places_) ids.push_back(id);
+  return ids;
 }
 
 std::vector<BlockUses> BlockPlaces::reached_blocks() const {

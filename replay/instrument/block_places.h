@@ -1,5 +1,8 @@
-// Lists the scalars of a shader's buffers and push constants, and resolves pointers to them.
+// Lists the scalars of a shader's buffers, images and push constants, and resolves pointers to
+// them.
 #pragma once
+
+#include <functional>
 
 #include "replay/instrument/value_uses.h"
 
@@ -13,11 +16,20 @@ class BlockPlaces {
   bool derive(const spirv::Instruction& chain);
   bool contains(uint32_t pointer) const { return places_.contains(pointer); }
   // Returns one id for all the variables that declare the binding that `pointer` points into.
+  // Memory behind device addresses has one for each type of block.
   uint32_t binding_id(uint32_t pointer) const;
   // Notes that an instruction accesses the block that `pointer` points into, if there is one.
-  void reach(uint32_t pointer);
+  void reach(uint32_t pointer, bool reads = true, bool writes = false);
   // Gives `use` to every scalar that `pointer` may point to.
   void mark(uint32_t pointer, uint32_t use);
+  void for_each_scalar(uint32_t pointer, const std::function<void(ScalarUse&)>& visit);
+  BlockUses& block_of(uint32_t pointer) { return blocks_[places_.at(pointer).block]; }
+  // Where the bytes that `pointer` points to start in its block, unless that is in a long array.
+  std::optional<uint64_t> fixed_offset(uint32_t pointer) const;
+  // See find_inputs_of().
+  std::string input_name(uint32_t pointer) const;
+  // The ids of all pointers into blocks.
+  Words pointers() const;
   std::vector<BlockUses> reached_blocks() const;
 
  private:
@@ -31,6 +43,8 @@ class BlockPlaces {
   };
 
   void add_variable(const spirv::Instruction& variable);
+  Place add_addressed_block(const spirv::Instruction& chain);
+  std::vector<MemberUses> members_of(const spirv::Instruction& type, bool is_storage) const;
   bool add_scalars(uint32_t type, uint64_t offset, std::vector<ScalarUse>& scalars) const;
   uint64_t stride_of(uint32_t array_or_vector) const;
   void step(Place& place, uint32_t index) const;

@@ -63,6 +63,25 @@ bool may_leave_texels(const Capture& capture, const Shader& shader, const TexelA
   return is_robust(capture, shader, buffer);
 }
 
+// Lavapipe can store to an image whose index varies and is not marked as non-uniform, but crashes
+// on a query of its size. If the shader uses the mark elsewhere, this returns a copy that has it.
+uint32_t image_to_query(Instrumenter& code, const Analysis& analysis, uint32_t image) {
+  const spirv::Instruction load = analysis.module.definition(image);
+  if (load.op() != spv::OpLoad || analysis.module.decoration(image, spv::DecorationNonUniform))
+    return image;
+  const spirv::Instruction chain = analysis.module.definition(load[3]);
+  if (chain.op() != spv::OpAccessChain || analysis.types.value(chain[4])) return image;
+  const std::vector<spirv::Instruction>& all = analysis.module.instructions();
+  const auto mark = std::ranges::find_if(all, [](const spirv::Instruction& one) {
+    return one.op() == spv::OpDecorate && one[2] == spv::DecorationNonUniform;
+  });
+  if (mark == all.end()) return image;
+  const uint32_t copy = code.value(spv::OpCopyObject, load[1], {image});
+  code.insert_before(mark - all.begin(),
+                     spirv::instruction(spv::OpDecorate, {copy, spv::DecorationNonUniform}));
+  return copy;
+}
+
 }  // namespace
 
 std::vector<TexelAccess> find_texel_accesses(const Analysis& analysis) {
@@ -107,8 +126,8 @@ std::vector<TexelBound> emit_texel_bounds(Instrumenter& code, const Analysis& an
         analysis.module.decoration(analysis.at(access.place)[2], spv::DecorationNonUniform))))
     return {};
   code.require(spv::CapabilityImageQuery);
-  const uint32_t image =
-      is_atomic ? code.value(spv::OpLoad, type[1], {access.image}) : access.image;
+  const uint32_t image = is_atomic ? code.value(spv::OpLoad, type[1], {access.image})
+                                   : image_to_query(code, analysis, access.image);
   const uint32_t zero = code.constant(0);
   // A null descriptor has the size 0, and any access to it is defined.
   const auto unless_null = [&](uint32_t value, uint32_t size) {

@@ -1,8 +1,11 @@
 #include "replay/instrument/value_uses.h"
 
 #include <algorithm>
+#include <bit>
+#include <map>
 #include <unordered_set>
 
+#include "common/spirv/addressed_set.h"
 #include "common/spirv/addresses.h"
 #include "replay/instrument/block_places.h"
 #include "replay/instrument/flow.h"
@@ -48,11 +51,30 @@ class ValueUseFinder {
         tested_counters_.push_back(value[3]);
     for (const uint32_t pointer : tested_counters_)
       if (places_.contains(pointer)) places_.mark(pointer, ScalarUse::kCritical);
+    starts_[ScalarUse::kCriticalValue] = starts_[ScalarUse::kCritical];
     for (const uint32_t kind :
-         {ScalarUse::kCritical, ScalarUse::kTableIndex, ScalarUse::kBound, ScalarUse::kRounded,
-          ScalarUse::kRemainder, ScalarUse::kBecomesFloat, ScalarUse::kVariableBound})
+         {ScalarUse::kCritical, ScalarUse::kCriticalValue, ScalarUse::kTableIndex,
+          ScalarUse::kBound, ScalarUse::kRounded, ScalarUse::kRemainder, ScalarUse::kBecomesFloat,
+          ScalarUse::kVariableBound})
       walk(kind);
-    return places_.reached_blocks();
+    note_tests_of_constants();
+    for (const spirv::Instruction& chain : chains_from_addresses_) trace_address(chain);
+    std::vector<BlockUses> blocks = places_.reached_blocks();
+    if (has_untyped_access_)
+      blocks.push_back({.set = kAddressedSet, .members = {{.count = 0, .uses = UINT32_MAX}}});
+    return blocks;
+  }
+
+  std::unordered_map<uint32_t, std::set<std::string>> inputs_of(const Words& values) {
+    std::map<std::string, Words> by_name;
+    for (const uint32_t id : places_.pointers()) by_name[places_.input_name(id)].push_back(id);
+    std::unordered_map<uint32_t, std::set<std::string>> found;
+    for (const auto& [name, pointers] : by_name) {
+      const std::unordered_set<uint32_t> derived = computed_from(pointers);
+      for (const uint32_t value : values)
+        if (derived.contains(value)) found[value].insert(name);
+    }
+    return found;
   }
 
  private:
@@ -125,13 +147,17 @@ class ValueUseFinder {
     note_uses(instruction);
     for (const spirv::MemoryOperand& operand : spirv::memory_operands(instruction)) {
       const uint32_t pointer = instruction[operand.word];
-      places_.reach(pointer);
-      if (spirv::is_address(module_, pointer)) use(ScalarUse::kCritical, {pointer});
+      places_.reach(pointer, operand.read, operand.written);
+      if (!places_.contains(pointer) && spirv::is_address(module_, pointer)) {
+        use(ScalarUse::kCritical, {pointer});
+        has_untyped_access_ = true;
+      }
       if (!operand.written) continue;
       for (const uint32_t index : indices_[pointer]) use(ScalarUse::kCritical, {index});
       link_store(instruction, pointer);
     }
     if (spirv::derives_pointer(op)) return link_pointer(instruction);
+    if (op == spv::OpImageWrite) link_texel_store(instruction);
     if (op == spv::OpReturnValue) return depend(function, instruction.from(1));
     if (op == spv::OpFunctionCall) link_call(instruction);
     if (op == spv::OpPhi) deciders_[instruction[2]] = merged_conditions_;
@@ -142,13 +168,28 @@ class ValueUseFinder {
     size_t count = operands.size();
     if (spirv::is_load(op) || op == spv::OpCompositeExtract || op == spv::OpFunctionCall) count = 1;
     if (op == spv::OpCompositeInsert || op == spv::OpVectorShuffle) count = 2;
-    if (op == spv::OpVariable || op == spv::OpArrayLength) count = 0;
+    if (op == spv::OpVariable || op == spv::OpArrayLength ||
+        (op >= spv::OpImageQueryFormat && op <= spv::OpImageQuerySamples))
+      count = 0;
+    if (op == spv::OpLoad && places_.contains(instruction[3]))
+      depend(instruction[2], Words{memory_of(instruction[3])});
     depend(instruction[2], operands.first(std::min(count, operands.size())));
+  }
+
+  void link_texel_store(const spirv::Instruction& store) {
+    if (const spirv::Instruction image = module_.definition(store[1]); image.op() == spv::OpLoad)
+      depend(memory_of(image[3]), Words{store[3]});
   }
 
   void link_pointer(const spirv::Instruction& chain) {
     const uint32_t id = chain[2];
     const bool in_block = places_.derive(chain);
+    if (in_block && !places_.contains(chain[3])) {
+      use(ScalarUse::kCritical, {chain[3]});
+      chains_from_addresses_.push_back(chain);
+    }
+    if (const auto axis = types_.value(chain[4]); axis && is_grid_id(chain[3]))
+      grid_ids_[*axis % 3].push_back(id);
     if (!in_block) bases_[id] = memory_of(chain[3]);
     depend(id, Words{in_block ? memory_of(id) : chain[3]});
     depend(id, chain.from(4));
@@ -177,7 +218,7 @@ class ValueUseFinder {
     const Words& parameters = parameters_[call[3]];
     for (size_t i = 0; i < parameters.size(); ++i) {
       const uint32_t argument = call[4 + i];
-      places_.reach(argument);
+      places_.reach(argument, true, true);
       depend(parameters[i], Words{argument});
       if (module_.definition(module_.definition(argument).result_type()).op() == spv::OpTypePointer)
         depend(memory_of(argument), Words{parameters[i]});
@@ -188,7 +229,22 @@ class ValueUseFinder {
     return op >= spv::OpUGreaterThan && op <= spv::OpSLessThanEqual;
   }
 
+  static bool is_equality_test(uint32_t op) {
+    return op == spv::OpIEqual || op == spv::OpINotEqual;
+  }
+
+  bool is_grid_id(uint32_t variable) const {
+    const auto builtin = module_.decoration(variable, spv::DecorationBuiltIn);
+    return builtin == spv::BuiltInWorkgroupId || builtin == spv::BuiltInGlobalInvocationId;
+  }
+
   void note_uses(const spirv::Instruction& instruction) {
+    const uint32_t op = instruction.op();
+    if (is_bounds_test(op) || is_equality_test(op) || op == spv::OpBitwiseAnd ||
+        op == spv::OpSwitch)
+      tests_.push_back(instruction);
+    if (op == spv::OpLoad && is_grid_id(instruction[3]))
+      for (Words& of_axis : grid_ids_) of_axis.push_back(instruction[2]);
     if (is_bounds_test(instruction.op())) {
       use(ScalarUse::kBound, {instruction[3], instruction[4]});
       if (!types_.value(instruction[3]) && !types_.value(instruction[4]))
@@ -250,12 +306,96 @@ class ValueUseFinder {
       if (kind != ScalarUse::kLoopCondition && kind != kTested &&
           is_bounds_test(module_.definition(id).op()))
         continue;
+      if (kind == ScalarUse::kCriticalValue && is_equality_test(module_.definition(id).op()))
+        continue;
       const Words& inputs = inputs_[id];
       queue.insert(queue.end(), inputs.begin(), inputs.end());
       if (kind == ScalarUse::kLoopCondition)
         queue.insert(queue.end(), deciders_[id].begin(), deciders_[id].end());
     }
     return seen;
+  }
+
+  // Walks the graph forwards. What is loaded from a block does not count as computed from its
+  // index.
+  std::unordered_set<uint32_t> computed_from(Words queue) {
+    if (users_.empty())
+      for (const auto& [id, inputs] : inputs_)
+        if (!places_.contains(id) && id < module_.id_bound())
+          for (const uint32_t input : inputs) users_[input].push_back(id);
+    std::unordered_set<uint32_t> seen(queue.begin(), queue.end());
+    while (!queue.empty()) {
+      const Words& users = users_[queue.back()];
+      queue.pop_back();
+      for (const uint32_t user : users)
+        if (seen.insert(user).second) queue.push_back(user);
+    }
+    return seen;
+  }
+
+  // Fills in ScalarUse::compared_with, tested_bits and bounded_axes.
+  void note_tests_of_constants() {
+    std::array<std::unordered_set<uint32_t>, 3> from_grid;
+    for (size_t axis = 0; axis < 3; ++axis) from_grid[axis] = computed_from(grid_ids_[axis]);
+    std::map<std::pair<const BlockUses*, uint64_t>, Words> constants;
+    for (const uint32_t id : places_.pointers())
+      if (const auto offset = places_.fixed_offset(id))
+        constants[{&places_.block_of(id), *offset}].push_back(id);
+    for (const auto& [place, pointers] : constants) {
+      const std::unordered_set<uint32_t> derived = computed_from(pointers);
+      ScalarUse found;
+      for (const spirv::Instruction& test : tests_) {
+        if (test.op() == spv::OpSwitch) {
+          if (derived.contains(test[1]))
+            for (const spirv::SwitchCase& one : spirv::cases_of(module_, test))
+              found.compared_with.insert(one.literal[0]);
+          continue;
+        }
+        for (const auto& [own, other] :
+             {std::pair(test[3], test[4]), std::pair(test[4], test[3])}) {
+          if (!derived.contains(own)) continue;
+          const std::optional<uint64_t> value = types_.value(other);
+          if (value && is_equality_test(test.op())) found.compared_with.insert(*value);
+          if (value && test.op() == spv::OpBitwiseAnd && std::has_single_bit(*value))
+            found.tested_bits |= *value;
+          for (size_t axis = 0; axis < 3 && is_bounds_test(test.op()); ++axis)
+            if (from_grid[axis].contains(other) || from_grid[axis].contains(own))
+              found.bounded_axes |= 1U << axis;
+        }
+      }
+      for (const uint32_t pointer : pointers)
+        places_.for_each_scalar(pointer, [&](ScalarUse& scalar) {
+          scalar.compared_with.insert(found.compared_with.begin(), found.compared_with.end());
+          scalar.tested_bits |= found.tested_bits;
+          scalar.bounded_axes |= found.bounded_axes;
+        });
+    }
+  }
+
+  // Fills in BlockUses::addresses and is_offset, for the block at which the chain starts.
+  void trace_address(const spirv::Instruction& chain) {
+    BlockUses& block = places_.block_of(chain[2]);
+    std::unordered_set<uint32_t> seen;
+    for (Words queue{chain[3]}; !queue.empty();) {
+      const uint32_t id = queue.back();
+      queue.pop_back();
+      if (id >= module_.id_bound() || !seen.insert(id).second) continue;
+      const spirv::Instruction value = module_.definition(id);
+      if (!places_.contains(id)) {
+        const uint32_t op = value.op();
+        block.is_offset |= op >= spv::OpSNegate && op <= spv::OpBitCount;
+        queue.insert(queue.end(), inputs_[id].begin(), inputs_[id].end());
+        continue;
+      }
+      // A smaller value is an offset.
+      if (types_.size_bytes(module_.definition(value.result_type())[3]) < 8) continue;
+      const BlockUses& source = places_.block_of(id);
+      const std::optional<uint64_t> offset = places_.fixed_offset(id);
+      if (!offset || source.set == kAddressedSet ||
+          types_.size_bytes(module_.definition(value.result_type())[3]) > 8)
+        return block.addresses.clear();
+      block.addresses.push_back({source.is_push_constants, source.set, source.binding, *offset});
+    }
   }
 
   const spirv::Module module_;
@@ -265,6 +405,11 @@ class ValueUseFinder {
   std::vector<Construct> open_;
   Words merged_conditions_;  // Those of the selection that ends at the current block, in a loop.
   Words tested_counters_;
+  std::vector<spirv::Instruction> tests_;  // Comparisons of integers, masks and switches.
+  std::vector<spirv::Instruction> chains_from_addresses_;
+  bool has_untyped_access_ = false;            // Through a device address, without an access chain.
+  std::array<Words, 3> grid_ids_;              // The workgroup id and the global id, by axis.
+  std::unordered_map<uint32_t, Words> users_;  // The inverse of `inputs_`.
   std::unordered_map<uint32_t, Words> parameters_;
   std::unordered_map<uint32_t, Words> inputs_;
   // The conditions, within a loop, that decide whether a variable or an OpPhi gets a new value.
@@ -278,6 +423,11 @@ class ValueUseFinder {
 
 std::vector<BlockUses> find_value_uses(const Shader& shader) {
   return ValueUseFinder(shader).find();
+}
+
+std::unordered_map<uint32_t, std::set<std::string>> find_inputs_of(const Shader& shader,
+                                                                   const Words& values) {
+  return ValueUseFinder(shader).inputs_of(values);
 }
 
 ValueGraph find_value_graph(const Shader& shader) { return ValueUseFinder(shader).graph(); }

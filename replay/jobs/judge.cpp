@@ -7,9 +7,6 @@
 namespace vkr {
 namespace {
 
-constexpr const char* kUnreachedEdit =
-    "the edit was not tested, because this dispatch does not run the code that it changes";
-
 // What one check has learnt of a variant.
 struct Evidence {
   std::vector<ReportedFinding> findings;
@@ -47,13 +44,16 @@ void record_edit_coverage(const VariantToJudge& variant, const OtherInputsResult
   if (!result.edit_not_applicable.empty())
     return variant.judgement.record(
         {CheckName::kEditCoverage, Outcome::kNotApplicable, result.edit_not_applicable});
+  const std::string untested =
+      strf("the edit was not tested, because this dispatch does not run the code that it {}",
+           result.is_edit_a_deletion ? "deletes from the captured shader" : "changes");
   Evidence evidence{.failure = result.edit_failure};
   if (result.unreached_edit && options.among_other_shapes)
-    evidence.left_out = {kUnreachedEdit};
+    evidence.left_out = {untested};
   else if (result.unreached_edit)
     evidence.findings = {
         {FindingKind::kUntested,
-         strf("{}. Capture a dispatch that does, such as one of another size", kUnreachedEdit),
+         strf("{}. Capture a dispatch that does, such as one of another size", untested),
          *result.unreached_edit}};
   record_evidence(variant, CheckName::kEditCoverage, evidence, "an input runs the edited code");
 }

@@ -26,6 +26,7 @@ struct OtherInputsResult {
 
   // Set if the variant's code differs only where none of the inputs leads.
   std::optional<SourcePlace> unreached_edit;
+  bool is_edit_a_deletion = false;  // The place is then one in the captured shader.
   // The same two, for the question whether an input leads there.
   std::string edit_failure;
   std::string edit_not_applicable;

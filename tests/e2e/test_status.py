@@ -73,13 +73,15 @@ def test_strict_fails_a_suspect_and_quick_says_what_it_left_out(bench, command, 
 def test_a_variant_is_not_checked_if_the_sanitizer_crashes(system):
     scenario = Scenario(system).usual().submitted()
     system.capture(scenario)
-    variant = ["cap", "--spirv", system.compile("variant", shader("y[i] = 0 + x[i] * push.factor;"))]
-    # Only the sanitizer's copies of the shader have an OpAtomicUMin.
+    spirv = system.compile("variant", shader("y[i] = 0 + x[i] * push.factor;"))
+    variant = ["cap", "--spirv", spirv]
+    # Only the copies of the shader that look for faults have an OpAtomicUMin.
     crashing = system.with_fault("crash-on-opcode", 237)
     (entry,) = crashing.json("check", *variant, "--junit", "r.xml")["captures"]
     assert entry["status"] == "not-checked" and outcomes(entry)["sanitize"] == "failed"
     assert '<error type="not-checked"' in (system.folder / "r.xml").read_text()
-    assert "sanitize failed" in crashing.vkreplay("compare", *variant, *BRIEF, "--strict", status=3).out
+    strict = crashing.vkreplay("compare", *variant, *BRIEF, "--strict", status=3)
+    assert "sanitize failed" in strict.out
     tried = crashing.json("try", *variant, *BRIEF, "--strict", "--", *scenario.command(), status=3)
     assert outcomes(tried)["sanitize"] == "failed" and tried["ran"] is None
 

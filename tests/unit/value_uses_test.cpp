@@ -66,6 +66,26 @@ TEST_P(ValueUses, TellABoundFromAStrideAndFromAnExactLoopLimit) {
   EXPECT_NE(uses_in("for (uint k = 0; k != n; k += 4) y[i] += 1;")[2] & ScalarUse::kCritical, 0U);
 }
 
+TEST_P(ValueUses, TellAFlagThatPicksAnIndexFromAValueThatIsOne) {
+  const auto uses = uses_in("y[n == 2 ? i : 63 - i] = items[stride].weight;");
+  EXPECT_EQ(uses[2] & ScalarUse::kCriticalValue, 0U);
+  EXPECT_NE(uses[3] & ScalarUse::kCriticalValue, 0U);
+}
+
+TEST_P(ValueUses, FollowTexelsButNotTheSizeOfTheirImage) {
+  const std::vector<BlockUses> blocks = find_value_uses(shader_from(R"(
+      layout(binding = 0, r32i) uniform iimage2D places;
+      layout(binding = 1, r32f) uniform image2D picture;
+      void main() {
+        const ivec2 at = min(imageLoad(places, ivec2(0)).xx, imageSize(picture) - 1);
+        imageStore(picture, at, imageLoad(picture, at) * 2);
+      })",
+                                                                    GetParam()));
+  ASSERT_EQ(blocks.size(), 2U);
+  for (const BlockUses& block : blocks)
+    EXPECT_EQ((block.members[0].uses & kUnsafeUses) != 0, block.binding == 0);
+}
+
 INSTANTIATE_TEST_SUITE_P(Optimisation, ValueUses, testing::Values("-O0", "-O"));
 
 }  // namespace

@@ -25,9 +25,10 @@ layout(push_constant) uniform Push {
 
 // These match Change and WordKind in input_plan.h.
 const uint kCopy = 0u, kSigns = 1u, kNegative = 2u, kPositive = 3u, kScale = 4u, kZeros = 5u,
-           kSomeZeros = 6u, kNoise = 7u, kSomeNoise = 8u, kJitter = 9u, kShuffle = 10u;
-const uint kKept = 0u, kBits = 1u, kF16 = 2u, kBF16 = 3u, kF32 = 4u, kF64High = 5u, kF64Low = 6u,
-           kI32 = 7u, kU32 = 8u;
+           kSomeZeros = 6u, kNoise = 7u, kSomeNoise = 8u, kJitter = 9u, kShuffle = 10u,
+           kOffset = 11u;
+const uint kKept = 0u, kBits = 1u, kF16 = 2u, kBF16 = 3u, kUnorm8 = 4u, kUnorm16 = 5u, kF32 = 6u,
+           kF64High = 7u, kF64Low = 8u, kI32 = 9u, kU32 = 10u, kUFloat11 = 11u, kDepth = 12u;
 // RegionMemory::kFiller, which stands for bytes that a trimmed capture has dropped.
 const uint kFiller = 0xC5C5C5C5u;
 
@@ -46,7 +47,23 @@ bool becomes_noise(uint random) {
   return change == kNoise || (change == kSomeNoise && random >> 31 == uint(amount));
 }
 
-uint vary_float(uint bits, uint mantissa_bits, uint exponent_bits, uint random) {
+// The largest exponent below `marker` among a few of the array's values that have the same place in
+// their period as the one at `bit`.
+int typical_exponent(uint bit, uint mantissa_bits, uint exponent_bits, int marker) {
+  const uint periods = max(count / period, 1u);
+  int largest = 0;
+  for (uint i = 0u; i < 16u; ++i) {
+    const uint word = source[first + hash(i) % periods * period + bit / 32u % period];
+    const int exponent =
+        int(bitfieldExtract(word, int(bit % 32u + mantissa_bits), int(exponent_bits)));
+    if (word != kFiller && exponent < marker) largest = max(largest, exponent);
+  }
+  return largest;
+}
+
+// `bit` is where the value starts in the array.
+uint vary_float(uint bits, uint bit, uint mantissa_bits, uint exponent_bits) {
+  const uint random = random_at(bit / 8u);
   const uint sign = 1u << (mantissa_bits + exponent_bits);
   const uint mantissa = (1u << mantissa_bits) - 1u;
   const int bias = (1 << (exponent_bits - 1u)) - 1;
@@ -58,11 +75,23 @@ uint vary_float(uint bits, uint mantissa_bits, uint exponent_bits, uint random) 
   if (becomes_noise(random))
     return exponent == 0 ? (uint(bias - 1) << mantissa_bits) | (random & mantissa)
                          : bits ^ ((random & mantissa) | (1u << (mantissa_bits - 2u)));
+  if (change == kOffset) {
+    // The sum with 1.5 times a power of two keeps about half of the value's digits.
+    const int typical = typical_exponent(bit, mantissa_bits, exponent_bits, marker);
+    const int sum_exponent = (typical == 0 ? bias : typical) + int(mantissa_bits - 1u) / 2;
+    if (sum_exponent >= marker || exponent > sum_exponent - 2) return bits;
+    const int shift = min(sum_exponent - exponent, 31);
+    const uint part =
+        exponent == 0 ? 0u : ((bits & mantissa) + mantissa + 1u) >> shift;
+    const uint mean = (2u * uint(sum_exponent) + 1u) << (mantissa_bits - 1u);
+    return (bits & sign) != 0u ? mean - part : mean + part;
+  }
   if (exponent == 0) return bits;
   if (change == kSigns) return bits ^ (random >> 31 == 0u ? 0u : sign);
   if (change == kNegative) return bits | sign;
   if (change == kPositive) return bits & ~sign;
-  if (change == kJitter) return bits ^ ((random >> 31) << (max(mantissa_bits, 10u) - 10u));
+  const uint kept_bits = min(mantissa_bits, amount == 0 ? 10u : 20u);
+  if (change == kJitter) return bits ^ ((random >> 31) << (mantissa_bits - kept_bits));
   if (change == kScale && exponent + amount > 0 && exponent + amount < marker)
     return bits + (uint(amount) << mantissa_bits);
   return bits;
@@ -80,10 +109,24 @@ uint vary_integer(uint bits, bool is_signed, uint random) {
   return change == kPositive ? uint(abs(value)) : bits;
 }
 
+// A channel of a texel, from 0 to `white`. It has no sign, so it is inverted instead.
+uint vary_unorm(uint bits, uint white, uint random) {
+  if (becomes_zero(random)) return 0u;
+  if (becomes_noise(random)) return (random & white) | 1u;
+  if (change == kNegative || (change == kSigns && random >> 31 != 0u)) return white - bits;
+  if (change == kOffset) return white - (white - bits) / 8u;
+  if (change != kScale) return bits;
+  return amount > 0 ? min(bits << min(amount, 16), white) : bits >> -amount;
+}
+
 uint vary_half(uint kind, uint bits, uint old, uint byte) {
   const uint random = random_at(byte);
-  if (kind == kF16) return vary_float(bits, 10u, 5u, random);
-  if (kind == kBF16) return vary_float(bits, 7u, 8u, random);
+  if (kind == kF16) return vary_float(bits, 8u * byte, 10u, 5u);
+  if (kind == kBF16) return vary_float(bits, 8u * byte, 7u, 8u);
+  if (kind == kUnorm16) return vary_unorm(bits, 0xFFFFu, random);
+  if (kind == kUnorm8)
+    return vary_unorm(bits & 0xFFu, 0xFFu, random) |
+           vary_unorm(bits >> 8, 0xFFu, random_at(byte + 1u)) << 8;
   if (kind != kBits) return old;
   // The two halves of a word get the same choice, because they may be one value.
   return becomes_noise(random_at(byte & ~3u)) ? bits ^ (1u + (random & 2u)) : bits;
@@ -113,8 +156,14 @@ uint varied(uint word) {
   const uint kind = kinds[first_kind + word % period];
   const uint byte = 4u * word;
   if (bits == kFiller) return old;
-  if (kind == kF32) return vary_float(bits, 23u, 8u, random_at(byte));
-  if (kind == kF64High) return vary_float(bits, 20u, 11u, random_at(byte));
+  if (kind == kF32) return vary_float(bits, 8u * byte, 23u, 8u);
+  if (kind == kDepth)
+    return min(vary_float(bits, 8u * byte, 23u, 8u) & 0x7FFFFFFFu, floatBitsToUint(1.0));
+  if (kind == kUFloat11)
+    return (vary_float(bits & 0x7FFu, 8u * byte, 6u, 5u) & 0x7FFu) |
+           (vary_float(bits >> 11 & 0x7FFu, 8u * byte + 11u, 6u, 5u) & 0x7FFu) << 11 |
+           vary_float(bits >> 22, 8u * byte + 22u, 5u, 5u) << 22;
+  if (kind == kF64High) return vary_float(bits, 8u * byte, 20u, 11u);
   if (kind == kF64Low) return becomes_zero(random_at(byte + 4u)) ? 0u : bits;
   if (kind == kI32 || kind == kU32) return vary_integer(bits, kind == kI32, random_at(byte));
   return vary_half(kind & 0xFFu, bits & 0xFFFFu, old & 0xFFFFu, byte) |
