@@ -8,11 +8,6 @@
 namespace vkr {
 namespace {
 
-constexpr uint64_t kRulesVersion = 2;
-constexpr const char* kTieFile = "device.json";
-constexpr const char* kTieFormat = "vkreplay-replace-device";
-constexpr uint64_t kTieVersion = 1;
-
 ReplaceRule::Side read_side(const Field& field) {
   ReplaceRule::Side side;
   if (const auto found = field.find("pipeline")) side.pipeline = pipeline_from_json(*found);
@@ -30,88 +25,111 @@ Json side_json(const ReplaceRule::Side& side) {
   return json;
 }
 
-}  // namespace
-
-bool ReplaceRule::matches_pipeline(const PipelineState& state) const {
-  return !when.pipeline || specialization_key(*when.pipeline) == specialization_key(state);
+Json expressions_json(const std::vector<Expression>& expressions) {
+  Json json = Json::array();
+  for (const Expression& one : expressions) json.push_back(one.to_json());
+  return json;
 }
 
-bool ReplaceRule::matches_dispatch(const Groups& groups, bool indirect, ByteView pushed) const {
-  if (indirect && (then.groups || when.groups.value_or(kIndirectGroups) != kIndirectGroups))
-    return false;
-  if (!indirect && when.groups && *when.groups != groups) return false;
-  if (!when.push_constants) return true;
-  const Bytes& wanted = *when.push_constants;
+std::vector<Expression> read_expressions(const std::optional<Field>& list) {
+  std::vector<Expression> expressions;
+  if (list)
+    for (const Field& item : list->items()) expressions.push_back(Expression::from_json(item));
+  return expressions;
+}
+
+Json json_without_checksum(const ReplaceRule& rule) {
+  Json json = {{"when", side_json(rule.when)}, {"then", side_json(rule.then)}};
+  if (!rule.push_mask.empty()) json["when"]["push_mask"] = to_hex(rule.push_mask);
+  if (!rule.conditions.empty()) json["when"]["conditions"] = expressions_json(rule.conditions);
+  if (!rule.grid.empty()) json["then"]["grid"] = expressions_json(rule.grid);
+  if (!rule.code.empty()) json["then"]["code"] = rule.code;
+  if (rule.basis) json["basis"] = name_of(*rule.basis);
+  return json;
+}
+
+// Neither the layout of the file nor the order of its keys changes the checksum.
+std::string checksum_of(const Json& rule) {
+  std::vector<std::string> values;
+  const Json flat = rule.flatten();
+  for (const auto& [path, value] : flat.items())
+    if (path != "/checksum") values.push_back(path + "=" + json_line(value));
+  std::ranges::sort(values);
+  return short_hash(bytes_of(join(values, "")));
+}
+
+// Push constants beyond the end of `pushed` count as zeros.
+bool has_push_constants(ByteView pushed, const Bytes& wanted, const Bytes& mask) {
   for (size_t i = 0; i < wanted.size(); ++i) {
     const uint8_t given = i < pushed.size() ? pushed[i] : 0;
-    if (((given ^ wanted[i]) & (push_mask.empty() ? 0xFF : push_mask[i])) != 0) return false;
+    if (((given ^ wanted[i]) & (mask.empty() ? 0xFF : mask[i])) != 0) return false;
   }
   return true;
 }
 
+}  // namespace
+
+bool ReplaceRule::matches_pipeline(const PipelineState& state) const {
+  if (!when.pipeline) return true;
+  // A grid that was chosen for dispatches without a base group is wrong for those with one.
+  const uint64_t new_flags = state.flags & ~when.pipeline->flags;
+  if (changes_grid() && (new_flags & VK_PIPELINE_CREATE_DISPATCH_BASE_BIT) != 0) return false;
+  return specialization_key(*when.pipeline) == specialization_key(state);
+}
+
+std::optional<Groups> ReplaceRule::grid_for(const Groups& groups, bool indirect,
+                                            ByteView pushed) const {
+  if (indirect && (changes_grid() || !conditions.empty())) return std::nullopt;
+  if (when.groups && *when.groups != (indirect ? kIndirectGroups : groups)) return std::nullopt;
+  if (when.push_constants && !has_push_constants(pushed, *when.push_constants, push_mask))
+    return std::nullopt;
+  for (const Expression& condition : conditions)
+    if (!condition.holds(groups, pushed)) return std::nullopt;
+  Groups replaced = then.groups.value_or(groups);
+  for (size_t axis = 0; axis < grid.size(); ++axis) {
+    const double count = grid[axis].evaluate(groups, pushed);
+    if (!(count >= 1 && count <= UINT32_MAX)) return std::nullopt;
+    replaced[axis] = static_cast<uint32_t>(count);
+    if (replaced[axis] != count) return std::nullopt;
+  }
+  return replaced;
+}
+
+bool ReplaceRule::applies_to(const ShapeKey& shape, ByteView pushed) const {
+  return matches_pipeline(shape.pipeline.state) &&
+         grid_for(shape.groups, shape.groups == kIndirectGroups, pushed);
+}
+
+std::string rule_checksum(const ReplaceRule& rule) {
+  return checksum_of(json_without_checksum(rule));
+}
+
 Json rule_to_json(const ReplaceRule& rule) {
-  Json json = {{"when", side_json(rule.when)}, {"then", side_json(rule.then)}};
-  if (!rule.push_mask.empty()) json["when"]["push_mask"] = to_hex(rule.push_mask);
-  if (!rule.code.empty()) json["then"]["code"] = rule.code;
+  Json json = json_without_checksum(rule);
+  const std::string checksum = checksum_of(json);
+  json["checksum"] = checksum;
   return json;
 }
 
 ReplaceRule rule_from_json(const Field& field) {
+  if (const auto sum = field.find("checksum"); sum && sum->string() != checksum_of(field.json()))
+    field.fail("does not match its checksum, so it was damaged or edited");
   ReplaceRule rule{read_side(field["when"]), read_side(field["then"])};
   if (const auto mask = field["when"].find("push_mask")) {
     rule.push_mask = mask->hex(kMaxPushBytes);
     if (rule.push_mask.size() != rule.when.push_constants.value_or(Bytes()).size())
       mask->fail("is not as long as push_constants");
   }
+  rule.conditions = read_expressions(field["when"].find("conditions"));
+  rule.grid = read_expressions(field["then"].find("grid"));
+  if (!rule.grid.empty() && rule.grid.size() != 3)
+    field["then"]["grid"].fail("does not have three formulas");
   if (const auto code = field["then"].find("code")) rule.code = to_hex(code->hex(8));
+  if (const auto basis = field.find("basis")) {
+    rule.basis = from_name<Basis>(basis->string());
+    if (!rule.basis) basis->fail("is not a basis that this vkreplay knows");
+  }
   return rule;
-}
-
-Path rule_code_file(const Path& folder, const ReplaceRule& rule) {
-  return folder / "code" / (rule.code + ".spv");
-}
-
-std::vector<ReplaceRule> read_replace_rules(const Path& file) {
-  const Json json = parse_json(read_file(file, kMaxJsonBytes), file.string());
-  const Field root(json, file.string());
-  root.expect_format("vkreplay-replace", kRulesVersion);
-  std::vector<ReplaceRule> rules;
-  for (const Field& rule : root["rules"].items()) rules.push_back(rule_from_json(rule));
-  return rules;
-}
-
-void write_replace_rules(const Path& file, const std::vector<ReplaceRule>& rules) {
-  // A layer that knows only version 1 can then use every file that needs no more.
-  const bool fits_version_1 = std::ranges::all_of(
-      rules, [](const ReplaceRule& rule) { return rule.push_mask.empty() && rule.code.empty(); });
-  Json json = {{"format", "vkreplay-replace"},
-               {"version", fits_version_1 ? 1 : kRulesVersion},
-               {"rules", Json::array()}};
-  for (const ReplaceRule& rule : rules) json["rules"].push_back(rule_to_json(rule));
-  replace_file(file, bytes_of(json_text(json)));
-}
-
-std::string DeviceTie::text() const {
-  return strf("{} with {} {}", name, driver_name.empty() ? "driver" : driver_name,
-              driver_info.empty() ? strf("{}", driver_version) : driver_info);
-}
-
-std::optional<DeviceTie> read_device_tie(const Path& folder) {
-  const Path file = folder / kTieFile;
-  if (std::error_code ignored; !fs::exists(file, ignored)) return std::nullopt;
-  const Field root = Field::parse(read_file(file, kMaxJsonBytes), file.string());
-  root.expect_format(kTieFormat, kTieVersion);
-  return DeviceTie{root["name"].string(), root["driver_name"].string(),
-                   root["driver_info"].string(), root["driver_version"].u32()};
-}
-
-void write_device_tie(const Path& folder, const DeviceTie& tie) {
-  replace_file(folder / kTieFile, bytes_of(json_text({{"format", kTieFormat},
-                                                      {"version", kTieVersion},
-                                                      {"name", tie.name},
-                                                      {"driver_name", tie.driver_name},
-                                                      {"driver_info", tie.driver_info},
-                                                      {"driver_version", tie.driver_version}})));
 }
 
 }  // namespace vkr

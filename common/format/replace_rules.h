@@ -1,11 +1,19 @@
-// The rules that say which dispatches of a shader are replaced, and what changes in them. They are
-// stored as <shader hash>.json in the folder that VKREPLAY_REPLACE names.
+// A rule says which dispatches of a shader are replaced, and what changes in them.
 #pragma once
 
+#include "common/base/enum_names.h"
+#include "common/format/expression.h"
 #include "common/format/keys.h"
-#include "common/os/files.h"
 
 namespace vkr {
+
+// Why a change may be applied. Passing tests is needed for each, and is never the reason.
+enum class Basis {
+  kDescribed,  // A description vouches for its constants, under the rule's conditions.
+  kVouched,    // The user made it, or accepted it by its id.
+};
+
+inline EnumNames names_of(Basis) { return {"described", "vouched"}; }
 
 struct ReplaceRule {
   // In `when`, a member that is left out matches anything. In `then`, it keeps the application's
@@ -21,42 +29,30 @@ struct ReplaceRule {
   Side then;
   // The bits of `when.push_constants` that must match. If it is empty, all must.
   Bytes push_mask;
-  // The hash of this rule's own SPIR-V, which is in rule_code_file(). It may be empty.
+  // All of these must hold for a dispatch too.
+  std::vector<Expression> conditions;
+  // In place of `then.groups`, a formula for each of the three counts. It may be empty.
+  std::vector<Expression> grid;
+  // The hash of the SPIR-V that the rule runs. It is empty if the rule has none of its own.
   std::string code;
+  std::optional<Basis> basis;
 
+  bool changes_grid() const { return then.groups || !grid.empty(); }
   // Whether the rule applies to a pipeline of its shader. This compares SpecializationKeys.
   bool matches_pipeline(const PipelineState& state) const;
-  // Whether it applies to a dispatch of such a pipeline. An indirect dispatch has the grid
-  // kIndirectGroups, and a rule that changes the grid never applies to it. Push constants beyond
-  // the end of `pushed` count as zeros.
-  bool matches_dispatch(const Groups& groups, bool indirect, ByteView pushed) const;
+  // Returns the grid with which a dispatch of such a pipeline runs under the rule, or nothing if
+  // the rule does not apply to it. An indirect dispatch has the grid kIndirectGroups, and no rule
+  // that has conditions or changes the grid applies to it.
+  std::optional<Groups> grid_for(const Groups& groups, bool indirect, ByteView pushed) const;
+  bool applies_to(const ShapeKey& shape, ByteView pushed) const;
 
   bool operator==(const ReplaceRule&) const = default;
 };
 
+// The JSON has a checksum, and the reader refuses a rule that does not match it.
 Json rule_to_json(const ReplaceRule& rule);
 ReplaceRule rule_from_json(const Field& field);
-Path rule_code_file(const Path& folder, const ReplaceRule& rule);
-
-std::vector<ReplaceRule> read_replace_rules(const Path& file);
-void write_replace_rules(const Path& file, const std::vector<ReplaceRule>& rules);
-
-// A folder of replacements may be tied to one device and driver, by its file device.json. The layer
-// ignores the folder on any other.
-struct DeviceTie {
-  static DeviceTie of(const DeviceInfo& device) {
-    return {device.name, device.driver_name, device.driver_info, device.driver_version};
-  }
-  std::string text() const;
-  bool operator==(const DeviceTie&) const = default;
-
-  std::string name;
-  std::string driver_name;
-  std::string driver_info;
-  uint32_t driver_version = 0;
-};
-
-std::optional<DeviceTie> read_device_tie(const Path& folder);
-void write_device_tie(const Path& folder, const DeviceTie& tie);
+// It differs between any two rules.
+std::string rule_checksum(const ReplaceRule& rule);
 
 }  // namespace vkr

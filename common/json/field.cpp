@@ -90,6 +90,11 @@ std::vector<std::string> Field::strings() const {
   return values;
 }
 
+std::vector<std::string> Field::optional_strings(const char* key) const {
+  const std::optional<Field> found = find(key);
+  return found ? found->strings() : std::vector<std::string>();
+}
+
 Bytes Field::hex(size_t max_bytes) const {
   std::optional<Bytes> bytes = from_hex(string());
   if (!bytes) fail("is not pairs of hex digits");

@@ -45,6 +45,8 @@ class Field {
   bool boolean() const;
   std::string string() const;
   std::vector<std::string> strings() const;
+  // The list of strings under a key, which may be absent.
+  std::vector<std::string> optional_strings(const char* key) const;
   // Reads a string of hex digits as bytes.
   Bytes hex(size_t max_bytes) const;
   const Json& json() const { return json_; }

@@ -19,18 +19,24 @@ constexpr uint64_t kKeptFlags =
     VK_PIPELINE_CREATE_DISABLE_OPTIMIZATION_BIT | VK_PIPELINE_CREATE_DISPATCH_BASE_BIT |
     VK_PIPELINE_CREATE_DESCRIPTOR_BUFFER_BIT_EXT | newer::kPipeline64BitIndexing;
 
-// The hashes of the shaders that were replaced in at least one dispatch.
-struct ReplacedShaders {
+// What has become of the folder in this process.
+struct FolderUse {
   std::mutex mutex;
-  std::set<std::string> shaders;
+  std::set<std::string> shaders;   // The hashes of those that were replaced in a dispatch.
+  std::set<std::string> problems;  // Each has been reported.
   bool is_tied = false;
   bool was_used = false;  // The folder applies to a device of the application.
-  bool was_ignored = false;
 };
 
-ReplacedShaders& replaced_shaders() {
-  static auto* const value = new ReplacedShaders();
+FolderUse& folder_use() {
+  static auto* const value = new FolderUse();
   return *value;
+}
+
+// An application may create many pipelines of one shader, and many devices.
+bool is_new_problem(const std::string& message) {
+  const std::lock_guard lock(folder_use().mutex);
+  return folder_use().problems.insert(message).second;
 }
 
 // A driver may crash if a shader uses bindings or push constants that the layout does not have.
@@ -101,35 +107,36 @@ std::shared_ptr<Replacement> make_replacement(Device& device, Pipeline& original
   return made;
 }
 
-std::shared_ptr<const ShaderCode> read_code(const Path& file) {
-  return std::make_shared<const ShaderCode>(
-      spirv::words_from(bytes_of(read_file(file, kMaxShaderBytes)), "it"));
+void add_rules(Device& device, Pipeline& pipeline, const std::vector<ShaderRule>& rules,
+               uint32_t turn) {
+  std::map<const Words*, std::shared_ptr<const ShaderCode>> codes{{nullptr, pipeline.code}};
+  for (const ShaderRule& one : rules) {
+    if (!one.rule.matches_pipeline(pipeline.state)) continue;
+    std::shared_ptr<const ShaderCode>& code = codes[one.code.get()];
+    if (!code) code = std::make_shared<const ShaderCode>(*one.code);
+    pipeline.replacements.push_back(make_replacement(device, pipeline, one.rule, code));
+    pipeline.replacements.back()->turn = turn;
+  }
 }
 
 // Returns false if the folder's files for the pipeline cannot be used.
 bool add_from_folder(Device& device, Pipeline& pipeline, const Path& folder, uint32_t turn) {
-  const Path spirv = folder / (pipeline.code->hash + ".spv");
-  const Path rules = folder / (pipeline.code->hash + ".json");
-  std::error_code ignored;
-  const bool has_code = fs::exists(spirv, ignored);
-  const bool has_rules = fs::exists(rules, ignored);
-  if (!has_code && !has_rules) return true;
+  std::string subject;
   try {
-    const auto code = has_code ? read_code(spirv) : pipeline.code;
-    for (const ReplaceRule& rule :
-         has_rules ? read_replace_rules(rules) : std::vector<ReplaceRule>(1)) {
-      if (!rule.matches_pipeline(pipeline.state)) continue;
-      pipeline.replacements.push_back(
-          make_replacement(device, pipeline, rule,
-                           rule.code.empty() ? code : read_code(rule_code_file(folder, rule))));
-      pipeline.replacements.back()->turn = turn;
-    }
+    const std::vector<ShaderRule> rules = read_shader_rules(folder, pipeline.code->hash);
+    subject =
+        strf("the replacement for {} in {} cannot be used: ", pipeline.code->hash, folder.string());
+    add_rules(device, pipeline, rules, turn);
     return true;
   } catch (const Error& error) {
-    report_failure(strf("{} cannot be used, so the application's own shader runs: {}",
-                        (has_code ? spirv : rules).string(), error.what()));
+    const std::string message = own_shader_runs(subject + error.what());
+    if (is_new_problem(message)) report_failure(message);
     return false;
   }
+}
+
+bool fits_device(const Device& device, const Groups& groups) {
+  return std::ranges::equal(groups, device.facts.max_groups, std::less_equal());
 }
 
 // Each folder gets one of every `turns` consecutive turns. The order changes from one such block to
@@ -148,17 +155,21 @@ bool replacements_apply_to(const DeviceInfo& device) {
   try {
     tie = read_device_tie(settings().replace);
   } catch (const Error& error) {
-    report_failure(strf("{} is ignored: {}", settings().replace.string(), error.what()));
+    const std::string message = own_shader_runs(error.what());
+    if (is_new_problem(message)) report_failure(message);
     return false;
   }
   const bool applies = !tie || *tie == DeviceTie::of(device);
-  ReplacedShaders& all = replaced_shaders();
-  const std::lock_guard lock(all.mutex);
-  all.is_tied = tie.has_value();
-  all.was_used = all.was_used || applies;
-  if (!applies && !std::exchange(all.was_ignored, true))
-    report_note(strf("{} is ignored: it was made for {}, and this is {}",
-                     settings().replace.string(), tie->text(), DeviceTie::of(device).text()));
+  if (!applies) {
+    const std::string message =
+        strf("{} is ignored: it was made for {}, and this is {}", settings().replace.string(),
+             tie->text(), DeviceTie::of(device).text());
+    if (is_new_problem(message)) report_note(message);
+  }
+  FolderUse& use = folder_use();
+  const std::lock_guard lock(use.mutex);
+  use.is_tied = tie.has_value();
+  use.was_used = use.was_used || applies;
   return applies;
 }
 
@@ -180,10 +191,10 @@ ScopedReplacement::ScopedReplacement(Device& device, VkCommandBuffer cmd, Comput
       original_(state.pipeline),
       original_groups_(grid.groups) {
   Replacement* chosen = nullptr;
+  std::optional<Groups> groups;
   for (const std::shared_ptr<Replacement>& one : original_->replacements) {
-    if (!one->rule.matches_dispatch(grid.groups, grid.indirect != VK_NULL_HANDLE,
-                                    state.push_constants))
-      continue;
+    groups = one->rule.grid_for(grid.groups, grid.indirect != VK_NULL_HANDLE, state.push_constants);
+    if (!groups || !fits_device(device, *groups)) continue;
     if (settings().turns != 0 && !turn) turn = next_turn(*one);
     turn_ = turn;
     if (one->turn != turn.value_or(0)) continue;
@@ -191,8 +202,8 @@ ScopedReplacement::ScopedReplacement(Device& device, VkCommandBuffer cmd, Comput
     break;
   }
   if (chosen == nullptr) return;
-  if (const std::lock_guard lock(replaced_shaders().mutex);
-      replaced_shaders().shaders.insert(original_->code->hash).second)
+  if (const std::lock_guard lock(folder_use().mutex);
+      folder_use().shaders.insert(original_->code->hash).second)
     report_note(
         strf("shader {} is replaced from {}", original_->code->hash, settings().replace.string()));
   if (chosen->rule.then.push_constants) {
@@ -203,7 +214,7 @@ ScopedReplacement::ScopedReplacement(Device& device, VkCommandBuffer cmd, Comput
   // Nothing may throw from here on, because the destructor would not run.
   device.next.CmdBindPipeline(cmd, VK_PIPELINE_BIND_POINT_COMPUTE, chosen->handle.get());
   state.pipeline = &chosen->pipeline;
-  grid.groups = chosen->rule.then.groups.value_or(grid.groups);
+  grid.groups = *groups;
   if (pushed_before_) push(*chosen->rule.then.push_constants);
 }
 
@@ -237,20 +248,24 @@ void ScopedReplacement::push(const Bytes& values) noexcept {
 
 void report_unused_replacements() {
   if (!settings().replaces()) return;
-  const std::lock_guard lock(replaced_shaders().mutex);
-  if (replaced_shaders().is_tied) {
-    if (replaced_shaders().was_used && replaced_shaders().shaders.empty())
+  FolderUse& use = folder_use();
+  const std::lock_guard lock(use.mutex);
+  // A problem that was reported has said why nothing was replaced.
+  if (!use.problems.empty()) return;
+  if (use.is_tied) {
+    if (use.was_used && use.shaders.empty())
       report_note(strf("{} changed nothing: the application ran none of the shapes that it is for",
                        settings().replace.string()));
     return;
   }
-  std::error_code ignored;
-  for (const fs::directory_entry& entry : fs::directory_iterator(settings().replace, ignored))
-    if (entry.path().extension() == ".spv" &&
-        !replaced_shaders().shaders.contains(entry.path().stem()))
-      report_note(strf(
-          "{} never ran: the application dispatched no shader with that hash to which it applies",
-          entry.path().string()));
+  for (const std::string& shader : replaced_shaders(settings().replace)) {
+    if (use.shaders.contains(shader)) continue;
+    const Path spirv = settings().replace / (shader + ".spv");
+    std::error_code ignored;
+    report_note(strf(
+        "{} never ran: the application dispatched no shader with that hash to which it applies",
+        (fs::exists(spirv, ignored) ? spirv : Path(spirv).replace_extension(".json")).string()));
+  }
 }
 
 }  // namespace vkr::layer

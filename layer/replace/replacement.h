@@ -3,7 +3,7 @@
 // that a rule matches.
 #pragma once
 
-#include "common/format/replace_rules.h"
+#include "common/format/replace_folder.h"
 #include "common/vulkan/owned.h"
 #include "layer/state/recording.h"
 
@@ -57,7 +57,7 @@ class ScopedReplacement {
   std::optional<uint32_t> turn_;
 };
 
-// Prints a note for each SPIR-V file in the folder that replaced no dispatch, or one note if
+// Prints a note for each shader of the folder that was replaced in no dispatch, or one note if
 // a folder of rules replaced none.
 void report_unused_replacements();
 

@@ -87,6 +87,7 @@ DeviceFacts describe_device(const Instance& instance, VkPhysicalDevice physical,
     instance.next.GetPhysicalDeviceProperties2(physical, &head);
     facts.info.subgroup_size = subgroups.subgroupSize;
   }
+  std::ranges::copy(properties.limits.maxComputeWorkGroupCount, facts.max_groups.begin());
   uint32_t count = 0;
   instance.next.GetPhysicalDeviceQueueFamilyProperties(physical, &count, nullptr);
   std::vector<VkQueueFamilyProperties> families(count);

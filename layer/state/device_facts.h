@@ -24,6 +24,7 @@ struct DeviceFacts {
   ApplicationInfo application;
   DeviceInfo info;
   VkPhysicalDeviceMemoryProperties memory{};
+  Groups max_groups{};
   std::vector<QueueFamily> families;
   std::vector<std::string> notes;  // Added to every capture from this device.
   bool is_group = false;           // It was created from more than one physical device.

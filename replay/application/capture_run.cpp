@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/format/capture_writer.h"
+#include "common/format/replace_folder.h"
 #include "common/os/program_name.h"
 #include "replay/application/replacements.h"
 #include "replay/application/sequence_capture.h"
@@ -70,7 +71,7 @@ bool stands_for(const Capture& capture, const CapturingRun& run, const measure::
 // would be taken for a capture of the replacement. Such a failure starts with the file's path.
 void expect_replaced(const process::ApplicationResult& ran, const Path& replacements) {
   for (const std::string& failure : ran.layer.failures)
-    if (!replacements.empty() && failure.starts_with(replacements.string()))
+    if (!replacements.empty() && failure.starts_with(own_shader_runs("")))
       throw Error::could_not("nothing was captured, because of VKREPLAY_REPLACE: {}", failure);
 }
 

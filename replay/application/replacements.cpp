@@ -10,8 +10,7 @@ namespace {
 
 bool changes_grid(const VariantSpec& spec) { return spec.groups || !spec.groups_formula.empty(); }
 
-std::optional<ReplaceRule> rule_for(const Capture& capture, const Shader& variant,
-                                    const VariantSpec& spec) {
+ReplaceRule rule_for(const Capture& capture, const Shader& variant, const VariantSpec& spec) {
   ReplaceRule rule{{capture.pipeline}, {variant.state}};
   if (changes_grid(spec) || !spec.pushes.empty()) {
     rule.when.groups = shape_key(capture).groups;
@@ -21,7 +20,9 @@ std::optional<ReplaceRule> rule_for(const Capture& capture, const Shader& varian
     rule.when.push_constants = capture.push_constants;
     rule.then.push_constants = variant.push_constants;
   }
-  if (!rule.when.groups && spec.specs.empty() && !spec.subgroup_size) return std::nullopt;
+  if (!rule.when.groups && spec.specs.empty() && !spec.subgroup_size) rule = {};
+  rule.code = short_hash(bytes_of(variant.spirv));
+  rule.basis = Basis::kVouched;
   return rule;
 }
 
@@ -60,27 +61,30 @@ Replacements::Replacements(const SetVariants& set, const VariantSpec& spec) {
           "{} gives different SPIR-V for {} and for {}, which have the same shader, and the "
           "application can run only one; give one of the captures",
           spec.label(), first_captures.at(capture.shader).string(), path.string());
-    if (const auto rule = rule_for(capture, variant, spec);
-        rule && std::ranges::count(replaced.rules, *rule) == 0)
-      replaced.rules.push_back(*rule);
+    if (const ReplaceRule rule = rule_for(capture, variant, spec);
+        std::ranges::count(replaced.rules, rule) == 0)
+      replaced.rules.push_back(rule);
   }
 }
 
 void Replacements::write(const Path& folder) const {
+  std::vector<ShaderRule> all;
+  for (const auto& [hash, replaced] : shaders_)
+    for (const ReplaceRule& rule : replaced.rules)
+      all.push_back({hash, rule, std::make_shared<const Words>(replaced.spirv)});
   make_folders(folder);
-  for (const auto& [hash, replaced] : shaders_) {
-    if (!replaced.rules.empty()) write_replace_rules(folder / (hash + ".json"), replaced.rules);
-    write_file(folder / (hash + ".spv"), bytes_of(replaced.spirv));
-  }
+  write_rules(folder, all);
+}
+
+Path Replacements::code_in(const Path& folder, const std::string& shader) const {
+  return code_file(folder, shader, shaders_.at(shader).rules.at(0));
 }
 
 bool Replacements::applies_to(const ShapeKey& shape, ByteView pushed) const {
   const auto found = shaders_.find(shape.pipeline.shader);
-  if (found == shaders_.end()) return false;
-  const std::vector<ReplaceRule>& rules = found->second.rules;
-  return rules.empty() || std::ranges::any_of(rules, [&](const ReplaceRule& rule) {
-           return rule.matches_pipeline(shape.pipeline.state) &&
-                  rule.matches_dispatch(shape.groups, shape.groups == kIndirectGroups, pushed);
+  return found != shaders_.end() &&
+         std::ranges::any_of(found->second.rules, [&](const ReplaceRule& rule) {
+           return rule.applies_to(shape, pushed);
          });
 }
 
@@ -109,20 +113,16 @@ void expect_replaceable_grid(const CaptureFolder& folder, const VariantSpec& spe
 bool is_replacement_of(const Path& folder, const ShapeKey& original, const ShapeKey& replaced) {
   const PipelineKey& pipeline = original.pipeline;
   if (pipeline.name != replaced.pipeline.name) return false;
-  const Path spirv = folder / (pipeline.shader + ".spv");
-  const Path rules = folder / (pipeline.shader + ".json");
-  const std::string code =
-      fs::exists(spirv) ? short_hash(bytes_of(read_file(spirv))) : pipeline.shader;
-  return std::ranges::any_of(
-      fs::exists(rules) ? read_replace_rules(rules) : std::vector<ReplaceRule>(1),
-      [&](const ReplaceRule& rule) {
-        return replaced.pipeline.shader == (rule.code.empty() ? code : rule.code) &&
-               rule.matches_pipeline(pipeline.state) &&
-               rule.when.groups.value_or(original.groups) == original.groups &&
-               rule.then.groups.value_or(original.groups) == replaced.groups &&
-               specialization_key(rule.then.pipeline.value_or(pipeline.state)) ==
-                   specialization_key(replaced.pipeline.state);
-      });
+  return std::ranges::any_of(read_shader_rules(folder, pipeline.shader), [&](const auto& one) {
+    const ReplaceRule& rule = one.rule;
+    return replaced.pipeline.shader ==
+               (one.code ? short_hash(bytes_of(*one.code)) : pipeline.shader) &&
+           rule.matches_pipeline(pipeline.state) &&
+           rule.when.groups.value_or(original.groups) == original.groups &&
+           (!rule.grid.empty() || rule.then.groups.value_or(original.groups) == replaced.groups) &&
+           specialization_key(rule.then.pipeline.value_or(pipeline.state)) ==
+               specialization_key(replaced.pipeline.state);
+  });
 }
 
 }  // namespace vkr

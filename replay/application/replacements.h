@@ -1,7 +1,7 @@
 // The folder that VKREPLAY_REPLACE names, through which the layer runs a variant in an application.
 #pragma once
 
-#include "common/format/replace_rules.h"
+#include "common/format/replace_folder.h"
 #include "replay/jobs/set_variants.h"
 
 namespace vkr {
@@ -9,7 +9,7 @@ namespace vkr {
 // What runs in place of one of the application's shaders.
 struct ReplacedShader {
   Words spirv;
-  std::vector<ReplaceRule> rules;       // With none, every dispatch of the shader is replaced.
+  std::vector<ReplaceRule> rules;
   uint64_t push_bytes = 0;              // How much of the push constants either shader declares.
   std::vector<size_t> address_offsets;  // Where the push constants hold device addresses.
   // What the options call things: the captured shader's bindings, and the variant's constants.
@@ -25,6 +25,8 @@ class Replacements {
   Replacements(const SetVariants& set, const VariantSpec& spec);
 
   void write(const Path& folder) const;
+  // The file to which write() writes the code for that shader.
+  Path code_in(const Path& folder, const std::string& shader) const;
   // Whether the layer runs the variant for such a dispatch.
   bool applies_to(const ShapeKey& shape, ByteView pushed) const;
   // What tells two values of a replaced shader's push constants apart. A device address differs

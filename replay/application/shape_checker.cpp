@@ -110,7 +110,7 @@ void ShapeChecker::check_capture(const CaptureFolder& folder) {
   const ShapeKey key = shape_key(capture);
   // No shader runs in an empty grid.
   if (std::ranges::count(capture.groups, 0U) > 0) return add_passed(capture);
-  const VariantSpec spec = with_code_from(folder_ / (capture.shader + ".spv"), spec_);
+  const VariantSpec spec = with_code_from(replacements_.code_in(folder_, capture.shader), spec_);
   Comparison result;
   try {
     VariantMaker maker(folder, options_.replay.compiler);

@@ -3,12 +3,15 @@
 #include <algorithm>
 
 #include "common/os/lock.h"
+#include "common/os/program_name.h"
 #include "common/os/signals.h"
 #include "replay/jobs/replay_facts.h"
 #include "replay/optimizer/application_choice.h"
+#include "replay/optimizer/earlier_changes.h"
 #include "replay/optimizer/final_measurement.h"
 #include "replay/optimizer/target_captures.h"
 #include "replay/process/progress.h"
+#include "replay/store/optimized_folder.h"
 
 namespace vkr::commands {
 namespace {
@@ -17,8 +20,10 @@ namespace {
 constexpr double kChoosingRuns = 12;
 
 void complete_request(OptimizeRequest& request) {
-  if (request.trial.application.empty())
+  if (request.trial.application.empty() && request.accepted.empty())
     throw Error::bad_input("no application is given; put its command after --");
+  if (request.everywhere && request.accepted.empty())
+    throw Error::bad_input("--everywhere goes with --accept");
   ComparisonOptions& comparison = request.search.comparison;
   measure::Tolerance& tolerance = comparison.check.tolerance;
   if (request.exact && tolerance.any())
@@ -33,6 +38,30 @@ void complete_request(OptimizeRequest& request) {
   request.trial.threshold = comparison.rules.threshold;
 }
 
+OptimizeResult accept_suggestions(const OptimizeRequest& request) {
+  const Path& folder = request.output;
+  if (!is_optimized_folder(folder))
+    throw Error::bad_input("{} was not made by `optimize`, so it has no suggestions to accept",
+                           folder.string());
+  const os::WriteLock lock(folder);
+  OptimizeResult result = read_optimized(folder);
+  if (!read_device_tie(folder))
+    throw Error::bad_input("{} does not name its device; run `optimize` with the application again",
+                           folder.string());
+  result.output = folder.string();
+  result.notes = {};
+  for (ShapeChange& change : result.changes) change.is_new = false;
+  drop_damaged_changes(folder, result);
+  for (const std::string& id : request.accepted) accept_suggestion(result, id, request.everywhere);
+  // The times were taken without these changes.
+  result.gpu_time = result.running_time = std::nullopt;
+  result.wall_time = NotMeasured{"the application has not run since a suggestion was accepted"};
+  result.rounds = 0;
+  move_captures_out(folder);
+  write_optimized(folder, result);
+  return result;
+}
+
 class Optimizer {
  public:
   explicit Optimizer(const OptimizeRequest& request)
@@ -40,7 +69,7 @@ class Optimizer {
     options_.input = &input_;
     options_.unattended_log = scratch_.path() / "output";
     result_.output = folder_.string();
-    result_.application = options_.application;
+    result_.application = {os::program_name(options_.application)};
     result_.tolerance = tolerance_options(request.search.comparison.check);
   }
 
@@ -49,6 +78,8 @@ class Optimizer {
     make_folders(folder_);
     const os::WriteLock lock(folder_);
     open_folder(workload.device());
+    check_earlier_changes(folder_, workload, options_, request_.search, result_);
+    if (!result_.rejected.empty()) write_optimized(folder_, result_);
     // A short limit is better spent on a few targets than on capturing many.
     const auto max_targets = static_cast<size_t>(std::clamp(request_.time_limit_s / 12, 3.0, 24.0));
     const std::vector<Target> targets = workload.costliest(request_.selector, max_targets);
@@ -57,13 +88,20 @@ class Optimizer {
                              request_.selector.describe());
     std::deque<TargetSearch> searches = open_searches(targets, workload);
 
-    const double choosing_s = kChoosingRuns * workload.run_s();
+    // The application runs no suggestion, so it needs no time for those.
+    const bool may_change =
+        !result_.changes.empty() || std::ranges::any_of(searches, [](const TargetSearch& one) {
+          return one.search.description() != nullptr;
+        });
+    const double choosing_s = may_change ? kChoosingRuns * workload.run_s() : 0;
     const double limit_s = request_.time_limit_s;
-    const double final_s = time_for_final_measurement_s(workload, options_, limit_s);
+    const double final_s =
+        may_change ? time_for_final_measurement_s(workload, options_, limit_s) : 0;
     search_targets(searches, clock_,
                    std::max(limit_s - choosing_s - final_s, clock_.elapsed_s() + limit_s / 3));
-    Finalists finalists = pick_finalists(searches, result_.changes);
-    check_on_other_dispatches(finalists, options_, folder_);
+    Finalists finalists = pick_finalists(searches, workload, result_.changes);
+    check_on_other_dispatches(finalists, workload, options_, optimized_captures(folder_));
+    keep_suggestions(finalists);
     choose_in_application(finalists, workload, options_, rules_with({}),
                           std::min(choosing_s, std::max(time_left_s() - final_s, choosing_s / 2)));
     measure_and_keep(finalists, workload);
@@ -81,20 +119,29 @@ class Optimizer {
   void open_folder(const DeviceInfo& device) {
     result_.device = device_name(device);
     const DeviceTie own = DeviceTie::of(device);
-    if (const std::optional<DeviceTie> tie = read_device_tie(folder_); tie && *tie != own)
-      throw Error::bad_input("{} is for {}, and the application ran on {}; name another folder",
-                             folder_.string(), tie->text(), own.text());
-    if (is_optimized_folder(folder_))
-      result_.changes = read_optimized(folder_).changes;
-    else
-      write_optimized(folder_, result_);
-    write_device_tie(folder_, own);
+    OptimizeResult earlier = is_optimized_folder(folder_) ? read_optimized(folder_) : result_;
+    const std::optional<DeviceTie> tie = read_device_tie(folder_);
+    const DeviceName& named = earlier.device;
+    if (tie ? *tie != own : named != result_.device)
+      throw Error::bad_input(
+          "{} is for {}, and the application ran on {}; name another folder", folder_.string(),
+          tie.value_or(DeviceTie{named.name, named.driver_name, named.driver_info}).text(),
+          own.text());
+    result_.changes = std::move(earlier.changes);
+    result_.suggestions = std::move(earlier.suggestions);
+    drop_damaged_changes(folder_, result_);
     for (ShapeChange& change : result_.changes) change.is_new = false;
+    for (Suggestion& suggestion : result_.suggestions) suggestion.is_new = false;
+    // The result comes first, since it marks the folder as one that the same command may resume.
+    if (!is_optimized_folder(folder_)) write_optimized(folder_, result_);
+    write_device_tie(folder_, own);
+    move_captures_out(folder_);
+    make_folders(optimized_captures(folder_));
   }
 
   std::deque<TargetSearch> open_searches(const std::vector<Target>& targets,
                                          const Workload& workload) {
-    const std::vector<Measured<Path>> captures =
+    const std::vector<Measured<TargetCapture>> captures =
         capture_targets(targets, workload, options_, request_.search.comparison.replay,
                         optimized_captures(folder_));
     std::deque<TargetSearch> searches;
@@ -130,6 +177,22 @@ class Optimizer {
     return rules;
   }
 
+  void keep_suggestions(Finalists& finalists) {
+    const std::vector<Finalist> best = finalists.take_best_without_basis();
+    std::vector<Suggestion>& all = result_.suggestions;
+    // An earlier suggestion may have proved wrong on this workload.
+    std::erase_if(all, [&](const Suggestion& old) {
+      return is_superseded(old, best) ||
+             std::ranges::any_of(finalists.rejected, [&](const ShapeChange& one) {
+               return one.id == old.id && one.judgement.status != VariantStatus::kOk;
+             });
+    });
+    for (size_t i = 0; i < best.size(); ++i) {
+      store_code(folder_, best[i].rule);
+      all.insert(all.begin() + static_cast<ptrdiff_t>(i), make_suggestion(best[i]));
+    }
+  }
+
   void measure_and_keep(Finalists& finalists, const Workload& workload) {
     std::vector<Finalist>& winners = finalists.left;
     const bool has_gain =
@@ -144,14 +207,17 @@ class Optimizer {
       finalists.drop_rejected();
       measure_afresh(rules_with({}), workload, options_, time_left_s(), result_);
     }
-    write_rules(folder_, rules_with(winners));
+    for (const Finalist& winner : winners) store_code(folder_, winner.rule);
     std::erase_if(result_.changes,
                   [&](const ShapeChange& old) { return is_superseded(old, winners); });
     for (size_t i = 0; i < winners.size(); ++i)
       result_.changes.insert(result_.changes.begin() + i, winners[i].change);
-    result_.rejected = finalists.rejected;
+    result_.rejected.insert(result_.rejected.end(), finalists.rejected.begin(),
+                            finalists.rejected.end());
+    std::erase_if(result_.suggestions,
+                  [&](const Suggestion& old) { return is_superseded(old, winners); });
     for (const ShapeChange& change : result_.changes)
-      result_.raise(strict_exit_status({change.status}, request_.search.comparison.judging));
+      result_.raise(strict_exit_status(change.judgement, request_.search.comparison.judging));
   }
 
   void add_notes(const std::deque<TargetSearch>& searches) {
@@ -187,6 +253,10 @@ class Optimizer {
 
 OptimizeResult optimize(OptimizeRequest request) {
   complete_request(request);
+  if (!request.accepted.empty()) {
+    OptimizeResult accepted = accept_suggestions(request);
+    if (request.trial.application.empty()) return accepted;
+  }
   if (is_optimized_folder(request.output))
     read_optimized(request.output);
   else if (!is_vacant(request.output))

@@ -16,11 +16,14 @@ struct OptimizeRequest {
   double time_limit_s = 300;
   bool exact = false;  // Only bit-exact changes are allowed.
   std::vector<Path> description_files;
+  std::vector<std::string> accepted;  // The ids of suggestions that become changes.
+  bool everywhere = false;            // Those changes apply to every dispatch of their pipelines.
   Selector selector;
   SearchOptions search{.max_candidates = 1000};
   TrialOptions trial;  // Only its application, window and `times_wall` are given.
 };
 
+// Without an application, it only accepts suggestions.
 OptimizeResult optimize(OptimizeRequest request);
 
 }  // namespace vkr::commands

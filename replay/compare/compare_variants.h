@@ -51,9 +51,12 @@ Comparison screen_variants(const CaptureFolder& folder, VariantMaker& maker,
                            const std::vector<VariantSpec>& specs, const ComparisonOptions& options);
 
 // Whether a search may pick the variant as its winner, if it is faster.
+inline bool may_win(const Judgement& judgement, bool allow_suspect) {
+  return judgement.status == VariantStatus::kOk ||
+         (allow_suspect && judgement.status == VariantStatus::kSuspect);
+}
 inline bool may_win(const VariantResult& variant, bool allow_suspect) {
-  return variant.status() == VariantStatus::kOk ||
-         (allow_suspect && variant.status() == VariantStatus::kSuspect);
+  return may_win(variant.judgement, allow_suspect);
 }
 
 }  // namespace vkr

@@ -36,9 +36,10 @@ class InstrumentedRun {
   const Program& program() const { return program_; }
   Program& program() { return program_; }
   Words report() const { return report_.read(); }
-  // Restores the inputs and the report buffer, runs the program once, and returns the report.
+  // Restores the inputs, runs the program once, and returns the report.
   Words run() const;
-  // Replaces the first words that the report buffer has at the start of each later run.
+  // Replaces the first words that the report buffer has at the start of the next run. The others
+  // are then as report() last read them.
   void set_report_start(const Words& words) { report_.set_start(words); }
 
  private:

@@ -127,7 +127,9 @@ CandidateGuard::Run CandidateGuard::run(const Analysis& analysis, const std::set
         (found.time_s > limits.patience_s && !replayer_.device().physical().is_cpu()))
       return found;
     limit = std::min(as_trip_limit(kTripLimitGrowth * limit), limits.most_trips);
-    guarded.set_report_start({limit});
+    // The ballots of the run that was cut short would end the next one too.
+    instrumented.report[0] = limit;
+    guarded.set_report_start(instrumented.report);
   }
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "replay/optimizer/workload.h"
-#include "replay/store/optimized_folder.h"
+#include "replay/results/optimize.h"
 
 namespace vkr {
 

@@ -43,21 +43,27 @@ CaptureRunOptions capture_options(const TrialOptions& options, std::vector<Pick>
           .unattended_log = options.unattended_log};
 }
 
-std::vector<Measured<Path>> capture_targets(const std::vector<Target>& targets,
-                                            const Workload& workload, const TrialOptions& options,
-                                            const ReplayOptions& replay, const Path& folder) {
+std::vector<Measured<TargetCapture>> capture_targets(const std::vector<Target>& targets,
+                                                     const Workload& workload,
+                                                     const TrialOptions& options,
+                                                     const ReplayOptions& replay,
+                                                     const Path& folder) {
   make_folders(folder);
   CapturesByPath kept;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder))
     if (is_capture(entry.path())) kept[entry.path()] = CaptureFolder(entry.path()).capture();
-  std::vector<Measured<Path>> found(targets.size());
+  // The captures outlive the folder of changes, and so may be from another device.
+  std::erase_if(kept, [&](const auto& one) {
+    return DeviceTie::of(one.second.device) != DeviceTie::of(workload.device());
+  });
+  std::vector<Measured<TargetCapture>> found(targets.size());
   std::vector<Pick> picks;
   for (size_t i = 0; i < targets.size(); ++i) {
     const ShapeKey& shape = targets[i].dispatches.shape;
     if (const std::string why = why_no_rule_fits(shape); !why.empty())
       found[i] = NotMeasured{why};
     else if (const std::optional<Path> path = capture_of(targets[i], kept))
-      found[i] = *path;
+      found[i] = TargetCapture{*path};
     else
       picks.push_back({occurrence_key(shape), targets[i].typical_occurrence});
   }
@@ -93,7 +99,7 @@ std::vector<Measured<Path>> capture_targets(const std::vector<Target>& targets,
     else if (proof.check.verdict == OutputVerdict::kDiffers)
       found[i] = NotMeasured{"its output in replay differs from the application's"};
     else
-      found[i] = move_into_set(*path, folder);
+      found[i] = TargetCapture{move_into_set(*path, folder), true};
   }
   return found;
 }

@@ -10,13 +10,16 @@ namespace {
 
 // The bounds are an estimate, so no search is starved for their sake.
 constexpr double kLeastHope = 0.15;
+// What an inferred space finds is only a suggestion, so its search gets less of the time.
+constexpr double kWeightOfSuggestions = 0.25;
 
 // What the target may still gain, for each second that it has had. A target that has had none comes
 // first.
 double priority_of(TargetSearch& one) {
   if (!one.problem.empty() || one.search.is_finished()) return 0;
   const double hope = one.best_score() - 1 + (one.bounds ? one.bounds->most_gain : 1);
-  return one.target.share * std::max(hope, kLeastHope) / (one.spent_s + 0.1);
+  const double weight = one.search.description() != nullptr ? 1 : kWeightOfSuggestions;
+  return weight * one.target.share * std::max(hope, kLeastHope) / (one.spent_s + 0.1);
 }
 
 double time_for_finalists_s(std::deque<TargetSearch>& searches) {
@@ -39,11 +42,12 @@ void share_best(TargetSearch& from, std::deque<TargetSearch>& searches) {
 
 }  // namespace
 
-TargetSearch::TargetSearch(const Target& given, const Path& capture,
+TargetSearch::TargetSearch(const Target& given, const TargetCapture& capture,
                            const SearchOptions& given_options, DroppedPipelines& dropped)
     : target(given),
       options(given_options),
-      folder(capture),
+      folder(capture.path),
+      has_new_capture(capture.is_new),
       maker(folder, options.comparison.replay.compiler),
       search(folder, maker, options,
              {.pushes_vary = given.dispatches.ignores_some_pushes(), .dropped = &dropped}) {}
@@ -86,6 +90,10 @@ SearchedShape TargetSearch::describe() {
   shape.exhaustive = search.was_exhaustive();
   if (pool.best() != nullptr) shape.best_ratio = pool.best()->result.speed.ratio;
   shape.notes = search.notes();
+  if (const std::vector<TriedCandidate*> all = search.pool().ranked();
+      pool.best() == nullptr && !all.empty() && all[0]->result.error)
+    shape.notes.add(strf("no candidate was right; {} failed: {}", all[0]->spec.label(),
+                         all[0]->result.error->message));
   if (!problem.empty()) shape.notes.add(problem);
   return shape;
 }

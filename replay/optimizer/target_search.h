@@ -2,15 +2,15 @@
 #pragma once
 
 #include "common/os/deadline.h"
-#include "replay/optimizer/workload.h"
+#include "replay/optimizer/target_captures.h"
 #include "replay/results/optimize.h"
 #include "replay/tuning/capture_search.h"
 
 namespace vkr {
 
 struct TargetSearch {
-  TargetSearch(const Target& given, const Path& capture, const SearchOptions& given_options,
-               DroppedPipelines& dropped);
+  TargetSearch(const Target& given, const TargetCapture& capture,
+               const SearchOptions& given_options, DroppedPipelines& dropped);
 
   // An error in `work` becomes the `problem`, unless it is an interruption or a loss of the GPU.
   void attempt(const std::function<void()>& work);
@@ -24,6 +24,7 @@ struct TargetSearch {
   const Target& target;
   const SearchOptions& options;
   const CaptureFolder folder;
+  const bool has_new_capture;
   VariantMaker maker;
   CaptureSearch search;
   Measured<measure::Bounds> bounds;

@@ -1,7 +1,10 @@
 #include "replay/optimizer/workload.h"
 
 #include <algorithm>
+#include <cfloat>
+#include <cmath>
 
+#include "common/os/program_name.h"
 #include "replay/application/push_sample.h"
 #include "replay/process/progress.h"
 
@@ -24,13 +27,14 @@ Workload::Workload(const TrialOptions& options) {
   profile_.log = run(false).log;
   profile_.rows = measure::rank(profile_.log, options.window, {.few_pushes = true});
   profile_.logged_to_end = true;
+  occurrences_ = measure::occurrences(profile_.log);
   if (measure::total_ns(profile_.rows) <= 0)
-    throw Error::could_not("no dispatch of {} was timed", options.application[0]);
+    throw Error::could_not("no dispatch of {} was timed", os::program_name(options.application));
   for (const log::Device& one : profile_.log.devices)
     if (DeviceTie::of(one.info) != DeviceTie::of(device()))
       throw Error::could_not(
           "{} dispatches on both {} and {}, and a folder is for one device; let it use only one",
-          options.application[0], device().name, one.info.name);
+          os::program_name(options.application), device().name, one.info.name);
 
   const ProfiledRun light = run(true);
   classes_.emplace(std::vector<const log::Log*>{&profile_.log, &light.log});
@@ -68,30 +72,62 @@ std::vector<Target> Workload::costliest(const Selector& selector, size_t max_cou
   while (targets.size() > max_count ||
          (targets.size() > 1 && targets.back().share < kLeastTargetShare))
     targets.pop_back();
-  const Words occurrences = measure::occurrences(log);
-  for (Target& target : targets) pick_occurrences(target, members.at(target.number), occurrences);
+  for (Target& target : targets) {
+    const Words& own = members.at(target.number);
+    target.typical_occurrence = occurrences_[own[own.size() / 2]];
+  }
   return targets;
 }
 
-void Workload::pick_occurrences(Target& target, const Words& members,
-                                const Words& occurrences) const {
+void Workload::visit_dispatches(const ShaderRule& rule, const DispatchVisitor& visit) const {
   const log::Log& log = profile_.log;
-  target.typical_occurrence = occurrences[members[members.size() / 2]];
-  target.other_occurrences = {occurrences[members.front()], occurrences[members.back()]};
-  std::set<Bytes> seen;
-  std::vector<Bytes> values;
-  Words firsts;
-  for (const uint32_t member : members) {
-    if (!target.dispatches.ignores_some_pushes() || seen.size() == kMaxDistinctPushes) break;
-    Bytes pushed = log.arguments[log.dispatches[member].arguments].push_constants;
-    pushed.resize(target.dispatches.push_mask.size());
-    if (!seen.insert(pushed).second) continue;
-    values.push_back(std::move(pushed));
-    firsts.push_back(occurrences[member]);
+  std::vector<bool> may_match;
+  for (const log::Shape& shape : log.shapes)
+    may_match.push_back(shape.key.pipeline.shader == rule.shader &&
+                        rule.rule.when.groups.value_or(shape.key.groups) == shape.key.groups);
+  for (uint32_t i = 0; i < log.dispatches.size(); ++i) {
+    const log::Dispatch dispatch = log.dispatches[i];
+    if (!may_match[dispatch.shape]) continue;
+    const ShapeKey& shape = log.shapes[dispatch.shape].key;
+    const Bytes pushed = log.arguments[dispatch.arguments].push_constants;
+    if (rule.rule.applies_to(shape, pushed)) visit(i, shape.groups, pushed);
   }
-  for (const size_t i : sample_push_constants(values, kPushSamples))
-    target.other_occurrences.insert(firsts[i]);
-  target.other_occurrences.erase(target.typical_occurrence);
+}
+
+std::vector<SampledDispatch> Workload::sample(const ShaderRule& rule) const {
+  std::set<Bytes> seen;
+  std::vector<Bytes> values;  // Each is a grid, followed by push constants.
+  Words firsts;
+  uint32_t last = 0;
+  visit_dispatches(rule, [&](uint32_t index, const Groups& groups, const Bytes& pushed) {
+    last = index;
+    Bytes value(sizeof groups + pushed.size());
+    copy_bytes(bytes_at(groups.data(), sizeof groups), value.data());
+    copy_bytes(pushed, value.data() + sizeof groups);
+    if (!values.empty()) value.resize(values[0].size());
+    if (seen.size() == kMaxDistinctPushes || !seen.insert(value).second) return;
+    values.push_back(std::move(value));
+    firsts.push_back(index);
+  });
+  if (values.empty()) return {};
+  std::set<uint32_t> indices{firsts[0], last};
+  for (const size_t i : sample_push_constants(values, kPushSamples)) indices.insert(firsts[i]);
+  const log::Log& log = profile_.log;
+  std::vector<SampledDispatch> dispatches;
+  for (const uint32_t index : indices)
+    dispatches.push_back({log.shapes[log.dispatches[index].shape].key, occurrences_[index]});
+  return dispatches;
+}
+
+std::pair<double, double> Workload::range_of(const Expression& value,
+                                             const ShaderRule& rule) const {
+  // This is empty until a dispatch is met. JSON has no infinity.
+  std::pair<double, double> range{DBL_MAX, -DBL_MAX};
+  visit_dispatches(rule, [&](uint32_t, const Groups& groups, const Bytes& pushed) {
+    const double one = value.evaluate(groups, pushed);
+    if (std::isfinite(one)) range = {std::min(range.first, one), std::max(range.second, one)};
+  });
+  return range;
 }
 
 bool Workload::overlap(uint32_t a, uint32_t b) const {

@@ -1,6 +1,7 @@
 // What an application spends its GPU time on, as three runs of it show.
 #pragma once
 
+#include "common/format/replace_folder.h"
 #include "replay/application/capture_run.h"
 #include "replay/application/trial.h"
 
@@ -13,8 +14,15 @@ struct Target {
   uint64_t count = 0;
   double share = 0;  // Of the GPU time, with each dispatch run alone.
   uint64_t typical_occurrence = 0;
-  // The first and the last, and some with other values of the push constants that vary.
-  std::set<uint64_t> other_occurrences;
+};
+
+// One dispatch of the application's run.
+struct SampledDispatch {
+  ShapeKey shape;
+  uint64_t occurrence = 0;
+
+  Pick pick() const { return {occurrence_key(shape), occurrence}; }
+  bool operator==(const SampledDispatch&) const = default;
 };
 
 class Workload {
@@ -24,6 +32,11 @@ class Workload {
 
   // The costliest first.
   std::vector<Target> costliest(const Selector& selector, size_t max_count);
+  // Of the dispatches to which the rule applies: the first, the last, and some with other grids or
+  // push constants, among them those with the least and the greatest values.
+  std::vector<SampledDispatch> sample(const ShaderRule& rule) const;
+  // The least and the greatest value in the dispatches to which the rule applies.
+  std::pair<double, double> range_of(const Expression& value, const ShaderRule& rule) const;
   // Whether the application lets dispatches of the two classes overlap.
   bool overlap(uint32_t a, uint32_t b) const;
 
@@ -34,9 +47,11 @@ class Workload {
   double gpu_ns() const { return gpu_ns_; }
 
  private:
-  void pick_occurrences(Target& target, const Words& members, const Words& occurrences) const;
+  using DispatchVisitor = std::function<void(uint32_t index, const Groups&, const Bytes& pushed)>;
+  void visit_dispatches(const ShaderRule& rule, const DispatchVisitor& visit) const;
 
   CapturingRun profile_;  // With each dispatch timed alone.
+  Words occurrences_;     // Of each of its dispatches.
   std::optional<measure::DispatchClasses> classes_;
   measure::Segments segments_;
   double run_s_ = 0;

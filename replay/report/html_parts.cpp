@@ -95,17 +95,28 @@ Html winner_paragraph(bool has_winner) {
 Html changes_html(const std::vector<ShapeChange>& changes, bool with_reasons) {
   std::vector<std::string> headings{"shape",     "change", "in the application",
                                     "in replay", "status", "output"};
-  if (with_reasons) headings.emplace_back("reason");
+  headings.emplace_back(with_reasons ? "reason" : "basis");
   std::vector<std::vector<Html>> rows;
   for (const ShapeChange& one : changes) {
-    rows.push_back({shape_text(one.capture), settings_text(one), speed_html(one.speed),
-                    speed_html(one.replay),
-                    html_badge(name_of(one.status),
-                               one.status == VariantStatus::kOk ? Tone::kGood : Tone::kBad),
-                    verdict_badge(one.check.verdict)});
-    if (with_reasons) rows.back().emplace_back(one.reason);
+    rows.push_back(
+        {shape_text(one.capture), settings_text(one), speed_html(one.speed), speed_html(one.replay),
+         html_badge(name_of(one.judgement.status),
+                    one.judgement.status == VariantStatus::kOk ? Tone::kGood : Tone::kBad),
+         verdict_badge(one.check.verdict)});
+    rows.back().emplace_back(with_reasons ? one.reason : basis_text(one));
   }
   return rows.empty() ? Html() : html_table(headings, rows);
+}
+
+Html suggestions_html(const std::vector<Suggestion>& suggestions) {
+  std::vector<std::vector<Html>> rows;
+  for (const Suggestion& one : suggestions)
+    rows.push_back({one.id, shape_text(one.capture), settings_text(one), suggested_gain_text(one),
+                    verdict_badge(one.check.verdict) + faint(join(one.checked, "; ")),
+                    join(one.not_checked, "; ")});
+  return rows.empty()
+             ? Html()
+             : html_table({"id", "shape", "change", "gain", "checked", "not checked"}, rows);
 }
 
 Html searched_shapes_html(const std::vector<SearchedShape>& shapes) {
@@ -135,7 +146,8 @@ Html part_html(const OptimizeResult& result) {
   if (result.rounds > 0 && result.gpu_time)
     html += Html::tag("p", "GPU time: " + speed_html(result.gpu_time->speed));
   if (result.wall_time) html += Html::tag("p", "Wall time: " + speed_html(result.wall_time->speed));
-  html += changes_html(result.changes, false);
+  html += changes_html(result.changes, false) +
+          under_heading("Suggestions, which are not applied", suggestions_html(result.suggestions));
   if (!result.rejected.empty())
     html += folded(count_text(result.rejected.size(), "rejected candidate"),
                    changes_html(result.rejected, true), false);

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "replay/report/comparison_text.h"
 #include "replay/report/phrases.h"
+#include "replay/store/optimized_folder.h"
 
 namespace vkr::report {
 namespace {
@@ -27,11 +29,35 @@ std::string gain_text(const TimeRatio& speed) {
               gain(speed.interval.value().high), gain(speed.interval.value().low));
 }
 
+std::string heading_of(const ShapeChange& change) {
+  return shape_text(change.capture) + (change.is_new ? "" : " (from an earlier run)");
+}
+
 std::string change_lines(const ShapeChange& change) {
-  return strf("{}{}\n  {}\n  {}, {}; time ratio {} in the application and {} in replay\n",
-              shape_text(change.capture), change.is_new ? "" : " (from an earlier run)",
-              settings_text(change), name_of(change.status), name_of(change.check.verdict),
-              ratio_text(change.speed.ratio), ratio_text(change.replay.ratio));
+  return strf("{}\n  {}\n  {}\n  {}, {}; time ratio {} in the application and {} in replay\n",
+              heading_of(change), settings_text(change), basis_text(change),
+              name_of(change.judgement.status), name_of(change.check.verdict),
+              ratio_text(change.speed.ratio), ratio_text(change.replay.ratio)) +
+         indented(checks_line(change.judgement));
+}
+
+std::string suggestions_text(const OptimizeResult& result) {
+  if (result.suggestions.empty()) return "";
+  std::string text;
+  for (const Suggestion& one : result.suggestions) {
+    text += strf("{}: {}\n  {}\n  {}\n", one.id, heading_of(one), settings_text(one),
+                 suggested_gain_text(one));
+    if (!one.checked.empty())
+      text += strf("  checked:\n    {}\n  not checked:\n    {}\n", join(one.checked, "\n    "),
+                   join(one.not_checked, "\n    "));
+    if (one.draft)
+      text += strf("  draft description: {}\n", draft_file(result.output, one).string());
+  }
+  return strf(
+      "\nSuggestions, which are not applied. Each may be wrong on inputs that were not checked:\n"
+      "{}If the shader is right with one, accept it: vkreplay optimize -o {} --accept {}\n",
+      indented(text), shell_word(result.output),
+      result.suggestions.size() == 1 ? result.suggestions[0].id : "ID");
 }
 
 std::string rejected_text(const OptimizeResult& result) {
@@ -67,8 +93,13 @@ std::string shapes_text(const OptimizeResult& result) {
 }  // namespace
 
 std::string gain_line(const OptimizeResult& result) {
-  if (!result.gpu_time) return "The search has not ended.";
+  if (!result.gpu_time)
+    return result.changes.empty() ? "The search has not ended."
+                                  : "The changes have not been timed together in the application.";
   const TimeRatio& speed = result.gpu_time->speed;
+  if (result.rounds == 0 && !result.suggestions.empty())
+    return strf("No change applies to this application, but {} ran faster in replay.",
+                count_text(result.suggestions.size(), "suggestion"));
   if (result.rounds == 0)
     return "Nothing helps: no change that was tried makes the application faster.";
   if (!speed.is_faster() || !speed.interval)
@@ -90,6 +121,17 @@ std::string settings_text(const ShapeChange& change) {
   return join(parts, "; ");
 }
 
+std::string basis_text(const ShapeChange& change) {
+  if (change.rule.basis == Basis::kDescribed) return "described: " + change.description;
+  return strf("vouched: accepted as {}{}", change.id,
+              change.rule.when.groups ? "" : ", for every dispatch of the pipeline");
+}
+
+std::string suggested_gain_text(const Suggestion& suggestion) {
+  return strf("time ratio {} in replay, which would save {} of the GPU time",
+              ratio_text(suggestion.replay.ratio), percent(suggestion.gain.value_or(0)));
+}
+
 std::string optimize_text(const OptimizeResult& result) {
   std::string text =
       strf("{}\non {}; tolerance: {}\n", gain_line(result), device_line(result.device),
@@ -97,7 +139,8 @@ std::string optimize_text(const OptimizeResult& result) {
   if (result.rounds > 0) text += "\n" + times_table(result).text("  ");
   if (!result.changes.empty()) text += "\nChanges:\n";
   for (const ShapeChange& change : result.changes) text += indented(change_lines(change));
-  text += rejected_text(result) + shapes_text(result) + note_lines(result.notes);
+  text += suggestions_text(result) + rejected_text(result) + shapes_text(result) +
+          note_lines(result.notes);
   if (result.changes.empty()) return text;
   return text + strf("\n{} has the changes as a table.\n{}",
                      (Path(result.output) / kChangesFile).string(),
@@ -105,7 +148,7 @@ std::string optimize_text(const OptimizeResult& result) {
 }
 
 std::string changes_markdown(const OptimizeResult& result) {
-  Table changes({"Pipeline", "Grid", "Setting", ">Old", ">New", "Output", ">Time ratio"});
+  Table changes({"Pipeline", "Grid", "Setting", ">Old", ">New", "Output", ">Time ratio", "Basis"});
   for (const ShapeChange& change : result.changes)
     for (const ChangedSetting& one : change.settings) {
       const auto once = [&](const std::string& text) {
@@ -113,12 +156,10 @@ std::string changes_markdown(const OptimizeResult& result) {
       };
       changes.add({once(change.capture.name), once(groups_text(change.capture.groups)), one.name,
                    one.old_value, one.new_value, once(name_of(change.check.verdict)),
-                   once(ratio_text(change.speed.ratio))});
+                   once(ratio_text(change.speed.ratio)), once(basis_text(change))});
     }
-  std::vector<std::string> words;
-  for (const std::string& word : result.application) words.push_back(shell_word(word));
-  Table conditions({"Command", "Device", "Tolerance"});
-  conditions.add({join(words, " "), device_line(result.device),
+  Table conditions({"Program", "Device", "Tolerance"});
+  conditions.add({join(result.application, " "), device_line(result.device),
                   result.tolerance.empty() ? "none" : result.tolerance});
   return strf("{}\n\n{}{}{}", gain_line(result), conditions.markdown(),
               result.rounds > 0 ? "\n" + times_table(result).markdown() : "",

@@ -13,6 +13,9 @@ std::string gain_line(const OptimizeResult& result);
 std::string shape_text(const CaptureIdentity& capture);
 // "BM 128 → 64; BN 64 → 128".
 std::string settings_text(const ShapeChange& change);
+// "described: ggml's mat-vec".
+std::string basis_text(const ShapeChange& change);
+std::string suggested_gain_text(const Suggestion& suggestion);
 
 std::string optimize_text(const OptimizeResult& result);
 // For a pull request.

@@ -14,12 +14,12 @@ struct ChangedSetting {
   void fields(Fields& f);
 };
 
-// A variant for one class of dispatches, which was kept or rejected.
+// A variant for one class of dispatches, which was kept, suggested or rejected.
 struct ShapeChange {
   CaptureIdentity capture;
   std::string variant;  // As command-line options for that capture.
   std::vector<ChangedSetting> settings;
-  VariantStatus status = VariantStatus::kNotChecked;
+  Judgement judgement;
   OutputCheck check;
   std::vector<ReportedFinding> findings;
   TimeRatio replay;
@@ -29,6 +29,40 @@ struct ShapeChange {
   bool is_new = true;  // False if an earlier run of `optimize` made it.
   std::string reason;  // Why it was rejected.
   ReplaceRule rule;
+  std::string id;
+  std::string description;  // The title of the description that vouches for it.
+  // Those of the rule's conditions, as the description writes them.
+  std::vector<std::string> conditions;
+
+  void fields(Fields& f);
+};
+
+// It is the same for a suggestion and for the change that is made of it.
+std::string id_of(const ShapeChange& change);
+
+constexpr const char* kDescriptionsFormat = "vkreplay-descriptions";
+constexpr uint64_t kDescriptionsVersion = 2;
+
+// Its JSON is a whole file for --description.
+struct DraftDescription {
+  std::string title;
+  std::string shader;
+  std::string groups;
+  Named<uint32_t> constants;
+  Named<std::string> values;
+
+  void fields(Fields& f);
+};
+
+// A variant that ran faster and passed every check, but that has no basis. It is never applied, so
+// its `speed` is that in replay.
+struct Suggestion : ShapeChange {
+  std::optional<double> gain;  // The share of the GPU time that it would save.
+  std::vector<std::string> checked;
+  std::vector<std::string> not_checked;
+  // A suggestion that was a change in version 1 has neither of these.
+  std::optional<DraftDescription> draft;
+  std::optional<ReplaceRule> rule_everywhere;
 
   void fields(Fields& f);
 };
@@ -50,10 +84,10 @@ struct SearchedShape {
 
 struct OptimizeResult : Result {
   static constexpr const char* kFormat = "vkreplay-optimized";
-  static constexpr uint64_t kVersion = 1;
+  static constexpr uint64_t kVersion = 2;
 
   std::string output;
-  std::vector<std::string> application;
+  std::vector<std::string> application;  // Only the name of its program.
   DeviceName device;
   std::string tolerance;  // As command-line options.
   // All that the folder holds, against the application without it.
@@ -62,6 +96,7 @@ struct OptimizeResult : Result {
   Measured<TriedWallTime> wall_time;
   uint64_t rounds = 0;
   std::vector<ShapeChange> changes;
+  std::vector<Suggestion> suggestions;
   std::vector<ShapeChange> rejected;
   std::vector<SearchedShape> shapes;
 

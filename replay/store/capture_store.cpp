@@ -80,7 +80,12 @@ Path CaptureStore::resolve(const Path& path) {
 
 CaptureSet CaptureStore::open(const Path& path) {
   CaptureSet set{path, resolve(path), pack_along(path)};
-  if (is_optimized_folder(set.root)) set.root = optimized_captures(set.root);
+  if (is_optimized_folder(set.root)) {
+    set.root = optimized_captures(set.root);
+    if (is_vacant(set.root))
+      throw Error::bad_input("{} has no captures here: `optimize` keeps them in {}", path.string(),
+                             set.root.string());
+  }
   set.is_set = !is_capture(set.root);
   set.captures = set.is_set ? captures_of_set(set.root) : std::vector{set.root};
   if (steps_ && set.is_set)

@@ -1,29 +1,32 @@
 // The folder that `optimize` writes. It is a folder for VKREPLAY_REPLACE, and also holds the last
-// result and the captures. docs/capture-format.md lists its files.
+// result. It is made to be passed on, so the captures lie beside it. docs/optimize.md lists its
+// files.
 #pragma once
 
+#include "common/format/replace_folder.h"
 #include "replay/results/optimize.h"
 
 namespace vkr {
 
 bool is_optimized_folder(const Path& folder);
-inline Path optimized_captures(const Path& folder) { return folder / "captures"; }
+// The set of the folder's captures, which need not exist.
+Path optimized_captures(const Path& folder);
+// Version 1 kept the captures in the folder. This moves them to their place beside it.
+void move_captures_out(const Path& folder);
+inline Path draft_file(const Path& folder, const Suggestion& suggestion) {
+  return folder / "suggestions" / (suggestion.id + ".json");
+}
+
 OptimizeResult read_optimized(const Path& folder);
-// Only the result. The rules are written by write_rules().
+// Writes the result, the rules of its changes and the drafts of its suggestions. Rules and code
+// that it no longer has are removed. The code of each must be in the folder already.
 void write_optimized(const Path& folder, const OptimizeResult& result);
 
-// The changes that apply to a capture, if it lies in such a folder.
+// The changes that apply to a capture, if it belongs to such a folder.
 std::vector<ShapeChange> changes_for(const Path& capture_folder, const Capture& capture);
 
-struct ShaderRule {
-  std::string shader;
-  ReplaceRule rule;
-  Words code;  // If the rule has its own.
-};
-
-// `folder` must hold the code of the change's rule.
-ShaderRule rule_of(const Path& folder, const ShapeChange& change);
-// Replaces the files of the shaders that have rules here. The first rule that matches applies.
-void write_rules(const Path& folder, const std::vector<ShaderRule>& rules);
+inline ShaderRule rule_of(const Path& folder, const ShapeChange& change) {
+  return with_stored_code(folder, change.capture.shader, change.rule);
+}
 
 }  // namespace vkr

@@ -43,26 +43,47 @@ CaptureSearch::CaptureSearch(const CaptureFolder& folder, VariantMaker& maker,
     : maker_(maker),
       options_(options),
       base_(shader_with_names()),
-      pool_(folder, maker, options.comparison, open_state(folder, maker, options),
+      device_(folder.capture().device),
+      description_(options.is_automatic()
+                       ? find_description(options.descriptions, folder.capture(), base_)
+                       : nullptr),
+      comparison_(options.comparison),
+      pool_(folder, maker, comparison_, open_state(folder, maker, options),
             circumstances.saves_state, options.is_automatic() ? kRoundingPenalty : 1,
             circumstances.dropped) {
   if (!options.is_automatic()) {
-    spaces_.emplace_back(options.space, base_);
+    add_space(options.space);
     return;
   }
-  description_ = find_description(options.descriptions, folder.capture(), base_);
   if (description_ == nullptr) {
     inference_.emplace(folder.capture(), base_,
                        !circumstances.pushes_vary && !options.comparison.judging.quick, notes_);
     if (!inference_->has_settings()) inference_.reset();
     return;
   }
+  // The description's conditions on these may not hold for other values.
+  for (const auto& [offset, name] : description_->names.push_constants)
+    comparison_.judging.fixed_push_offsets.insert(offset);
   try {
-    for (const SpaceSpec& space : description_->spaces) spaces_.emplace_back(space, base_);
+    // A formula that the layer cannot evaluate is refused before the search.
+    for (const SpaceSpec& spec : description_->spaces) add_space(spec).dispatch_formulas();
   } catch (const Error& error) {
     throw Error::bad_input("{}, in \"{}\": {}", description_->file.string(), description_->title,
                            error.what());
   }
+}
+
+Space& CaptureSearch::add_space(const SpaceSpec& spec) {
+  return spaces_.emplace_back(spec, base_, device_.subgroup_size);
+}
+
+DispatchFormulas CaptureSearch::formulas_for(const VariantSpec& spec) {
+  const Shader shader = maker_.make(spec);
+  for (Space& one : spaces_)
+    if (const auto found = one.variant(one.nearest(shader));
+        found && normalized(*found, base_) == spec)
+      return one.dispatch_formulas();
+  throw Error::could_not("{} is in none of the spaces that were searched", spec.label());
 }
 
 // The shader from which the space takes the names and values of constants. The source may have
@@ -84,11 +105,11 @@ void CaptureSearch::suggest(const Shader& shader) {
   constexpr size_t kMaxSuggestions = 8;
   if (suggestions_.size() == kMaxSuggestions) suggestions_.erase(suggestions_.begin());
   suggestions_.push_back(shader);
-  if (search_) search_->suggest(spaces_.front().nearest(shader));
+  if (search_) search_->suggest(space().nearest(shader));
 }
 
 void CaptureSearch::start_space() {
-  Space& space = spaces_.front();
+  Space& space = this->space();
   const TriedCandidate* best = pool_.best();
   const bool has_gain = best != nullptr && best->score < 1;
   const measure::Point start = space.nearest(has_gain ? maker_.make(best->spec) : base_);
@@ -106,8 +127,8 @@ void CaptureSearch::start_space() {
 
 void CaptureSearch::step() {
   if (inference_) {
-    if (const auto space = inference_->experiment(pool_, options_.allow_suspect))
-      spaces_.emplace_back(*space, base_);
+    if (const auto inferred = inference_->experiment(pool_, options_.allow_suspect))
+      add_space(*inferred);
     inference_.reset();
     planned_ = pool_.size();
     return;
@@ -119,7 +140,7 @@ void CaptureSearch::step() {
   untaken_ -= points.size();
   if (!points.empty() && untaken_ > 0) return;
   search_.reset();
-  spaces_.pop_front();
+  ++finished_spaces_;
 }
 
 void CaptureSearch::screen(const std::vector<measure::Point>& points) {
@@ -127,7 +148,7 @@ void CaptureSearch::screen(const std::vector<measure::Point>& points) {
   std::vector<VariantSpec> specs;
   std::vector<measure::Point> screened;
   for (const measure::Point& point : points) {
-    std::optional<VariantSpec> spec = spaces_.front().variant(point);
+    std::optional<VariantSpec> spec = space().variant(point);
     if (is_automatic) spec = normalized(*spec, base_);
     if (!spec || (is_automatic && spec->empty())) continue;
     specs.push_back(*spec);

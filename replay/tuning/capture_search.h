@@ -35,12 +35,16 @@ class CaptureSearch {
   CaptureSearch(const CaptureSearch&) = delete;
   CaptureSearch& operator=(const CaptureSearch&) = delete;
 
-  bool is_finished() const { return !inference_ && spaces_.empty(); }
+  bool is_finished() const { return !inference_ && finished_spaces_ == spaces_.size(); }
   // Screens the next batch of candidates. Throws if the GPU is lost.
   void step();
   // The constants of this shader have done well on another capture, and are tried next.
   void suggest(const Shader& shader);
 
+  // For a variant of an automatic search. Throws if it is in none of the spaces.
+  DispatchFormulas formulas_for(const VariantSpec& spec);
+
+  const ComparisonOptions& comparison() const { return comparison_; }
   CandidatePool& pool() { return pool_; }
   const Description* description() const { return description_; }
   size_t planned() const { return planned_; }  // As far as it is known yet.
@@ -49,18 +53,23 @@ class CaptureSearch {
 
  private:
   Shader shader_with_names();
+  Space& add_space(const SpaceSpec& spec);
+  Space& space() { return spaces_[finished_spaces_]; }
   void start_space();
   void screen(const std::vector<measure::Point>& points);
 
   VariantMaker& maker_;
   const SearchOptions& options_;
   const Shader base_;
+  const DeviceInfo& device_;
+  const Description* description_;
+  ComparisonOptions comparison_;
   CandidatePool pool_;
   Notes notes_;
-  const Description* description_ = nullptr;
   std::optional<SpaceInference> inference_;  // Until its experiments have run.
-  std::deque<Space> spaces_;                 // Those that are not finished.
-  std::optional<measure::Search> search_;    // Of the first of them.
+  std::deque<Space> spaces_;
+  size_t finished_spaces_ = 0;
+  std::optional<measure::Search> search_;  // Of the next space.
   std::vector<Shader> suggestions_;
   size_t planned_ = 0;
   size_t untaken_ = 0;  // How many more points `search_` will give, at most.

@@ -5,11 +5,11 @@
 #include "common/base/error.h"
 #include "common/json/field.h"
 #include "replay/process/application.h"
+#include "replay/results/optimize.h"
 
 namespace vkr {
 namespace {
 
-constexpr uint64_t kDescriptionsVersion = 1;
 constexpr uint64_t kMaxDescriptionBytes = 1 << 20;
 
 // A misspelt key would otherwise drop a constraint without a word.
@@ -17,11 +17,6 @@ void expect_only_keys(const Field& object, const std::vector<std::string>& keys)
   for (const auto& [key, value] : object.members())
     if (key != "comment" && std::ranges::count(keys, key) == 0)
       value.fail(strf("is not a key that may stand here. Those are: {}", join(keys, ", ")));
-}
-
-std::vector<std::string> optional_strings(const Field& object, const char* key) {
-  const std::optional<Field> found = object.find(key);
-  return found ? found->strings() : std::vector<std::string>();
 }
 
 SpaceSpec read_space(const Field& field, SpaceSpec space) {
@@ -35,31 +30,34 @@ SpaceSpec read_space(const Field& field, SpaceSpec space) {
           {SpaceSpec::kSpec, {strf("{}", constant->first), values.string()}});
     else if (name == "subgroup_size")
       space.parameters.push_back({SpaceSpec::kSubgroupSize, {name, values.string()}});
+    else if (name == workgroup_variable(0) || name == workgroup_variable(1) ||
+             name == workgroup_variable(2))
+      space.parameters.push_back({SpaceSpec::kWorkgroupSize, {name, values.string()}});
     else
-      values.fail("is neither one of the description's constants nor subgroup_size");
+      values.fail(
+          "is neither one of the description's constants, nor subgroup_size, nor workgroup_x, "
+          "workgroup_y or workgroup_z");
   }
   if (space.parameters.empty()) field["values"].fail("is empty");
-  for (const std::string& formula : optional_strings(field, "where"))
+  for (const std::string& formula : field.optional_strings("where"))
     space.constraints.push_back(formula);
   return space;
 }
 
 Description read_description(const Field& field) {
-  expect_only_keys(field, {"title", "names", "shaders", "with_extensions", "without_extensions",
-                           "constants", "push_constants", "where", "groups", "spaces"});
-  Description description{.title = field["title"].string(),
-                          .pipeline_names = optional_strings(field, "names"),
-                          .with_extensions = optional_strings(field, "with_extensions"),
-                          .without_extensions = optional_strings(field, "without_extensions")};
-  for (const std::string& hash : optional_strings(field, "shaders"))
-    description.hashes.push_back(parse_hash_prefix(hash));
-  for (const auto& [name, id] : field["constants"].members())
-    if (!description.names.spec_constants.emplace(id.u32(), name).second)
-      id.fail("has the id of another constant");
+  std::vector<std::string> keys = ShaderIdentity::keys();
+  keys.insert(keys.end(), {"title", "constants", "push_constants", "where", "groups", "spaces"});
+  expect_only_keys(field, keys);
+  Description description{.title = field["title"].string()};
+  if (const auto constants = field.find("constants"))
+    for (const auto& [name, id] : constants->members())
+      if (!description.names.spec_constants.emplace(id.u32(), name).second)
+        id.fail("has the id of another constant");
   if (const auto pushed = field.find("push_constants"))
     for (const auto& [name, offset] : pushed->members())
       description.names.push_constants[offset.u32()] = name;
-  SpaceSpec shared{.constraints = optional_strings(field, "where"), .names = description.names};
+  description.identity = ShaderIdentity::read(field, description.names);
+  SpaceSpec shared{.constraints = field.optional_strings("where"), .names = description.names};
   if (const auto groups = field.find("groups")) shared.groups = groups->string();
   for (const Field& space : field["spaces"].items())
     description.spaces.push_back(read_space(space, shared));
@@ -68,7 +66,7 @@ Description read_description(const Field& field) {
 
 void add_descriptions(const Path& file, bool is_built_in, std::vector<Description>& all) {
   const Field root = Field::parse(read_file(file, kMaxDescriptionBytes), file.string());
-  root.expect_format("vkreplay-descriptions", kDescriptionsVersion);
+  root.expect_format(kDescriptionsFormat, kDescriptionsVersion);
   expect_only_keys(root, {"format", "version", "descriptions"});
   for (const Field& field : root["descriptions"].items()) {
     all.push_back(read_description(field));
@@ -78,30 +76,6 @@ void add_descriptions(const Path& file, bool is_built_in, std::vector<Descriptio
 }
 
 }  // namespace
-
-bool Description::describes(const Capture& capture, const Shader& shader) const {
-  const spirv::Interface& interface = shader.interface;
-  const auto has_name = [&](const std::string& glob) {
-    return Selector{glob}.matches(shape_key(capture), capture.labels);
-  };
-  const auto has_hash = [&](const std::string& hash) { return capture.shader.starts_with(hash); };
-  const auto has_extension = [&](const std::string& name) {
-    return std::ranges::count(interface.extensions, name) > 0;
-  };
-  const auto has_constant = [&](const auto& named) {
-    return std::ranges::count(interface.spec_constants, named.first, &spirv::SpecConstant::id) > 0;
-  };
-  const auto has_push_constant = [&](const auto& named) {
-    return std::ranges::count(interface.push_constants, named.first, &spirv::PushConstant::offset) >
-           0;
-  };
-  return (pipeline_names.empty() || std::ranges::any_of(pipeline_names, has_name)) &&
-         (hashes.empty() || std::ranges::any_of(hashes, has_hash)) &&
-         std::ranges::all_of(with_extensions, has_extension) &&
-         std::ranges::none_of(without_extensions, has_extension) &&
-         std::ranges::all_of(names.spec_constants, has_constant) &&
-         std::ranges::all_of(names.push_constants, has_push_constant);
-}
 
 std::vector<Description> load_descriptions(const std::vector<Path>& files) {
   std::vector<Description> all;
@@ -117,7 +91,7 @@ std::vector<Description> load_descriptions(const std::vector<Path>& files) {
 const Description* find_description(const std::vector<Description>& descriptions,
                                     const Capture& capture, const Shader& shader) {
   for (const Description& description : descriptions)
-    if (description.describes(capture, shader)) return &description;
+    if (description.identity.matches(capture, shader)) return &description;
   return nullptr;
 }
 

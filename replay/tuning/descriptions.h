@@ -2,22 +2,17 @@
 // ranges, the constraints between them, and the grid. docs/optimize.md gives the file format.
 #pragma once
 
+#include "replay/tuning/shader_identity.h"
 #include "replay/tuning/space.h"
 
 namespace vkr {
 
 struct Description {
-  bool describes(const Capture& capture, const Shader& shader) const;
-
   Path file;
   bool is_built_in = false;
   std::string title;
-  // An empty list matches any shader.
-  std::vector<std::string> pipeline_names;  // Globs.
-  std::vector<std::string> hashes;
-  std::vector<std::string> with_extensions;
-  std::vector<std::string> without_extensions;
-  spirv::Names names;             // The shader must have all these constants.
+  spirv::Names names;
+  ShaderIdentity identity;
   std::vector<SpaceSpec> spaces;  // They are searched in this order.
 };
 

@@ -82,8 +82,11 @@ std::vector<std::string> expand_values(const std::string& text) {
   return all;
 }
 
-Space::Space(const SpaceSpec& spec, Shader base)
-    : base_(spec.base), variables_(captured_values(base)) {
+Space::Space(const SpaceSpec& spec, Shader base, uint32_t device_subgroup_size)
+    : base_(spec.base),
+      device_subgroup_size_(device_subgroup_size),
+      variables_(captured_values(base)),
+      captured_groups_(base.groups) {
   if (spec.parameters.empty())
     throw Error::bad_input(
         "there is nothing to search; give values with --spec, -D or --subgroup-size, as in --spec "
@@ -97,6 +100,7 @@ Space::Space(const SpaceSpec& spec, Shader base)
   }
   if (const auto& size = base.interface.workgroup_size)
     std::ranges::copy(*size, workgroup_size_.begin());
+  set_subgroup_size(base.state.required_subgroup_size);
   name_constants(spec, base);
   for (const SpaceSpec::Parameter& parameter : spec.parameters) add_dimension(parameter, base);
   for (const std::string& constraint : spec.constraints)
@@ -104,7 +108,11 @@ Space::Space(const SpaceSpec& spec, Shader base)
       throw Error::bad_input("--where \"{}\" is a list; join conditions with &&", constraint);
   if (!spec.groups.empty() && groups_.emplace(read_formula(spec.groups)).values().size() > 3)
     throw Error::bad_input("--groups \"{}\" has more than three parts", spec.groups);
-  if (spec.groups.find("groups_") != std::string::npos) omitted_groups_ = base.groups;
+  keeps_omitted_groups_ = spec.groups.find("groups_") != std::string::npos;
+}
+
+void Space::set_subgroup_size(uint32_t required) {
+  variables_["actual_subgroup_size"] = required != 0 ? required : device_subgroup_size_;
 }
 
 // A name that an option of the search gives means what that option sets. Otherwise our own
@@ -126,6 +134,18 @@ void Space::name_constants(const SpaceSpec& spec, const Shader& base) {
     if (numbered.size() == 1) variables_[name] = variables_.at(numbered[0]);
   for (const auto& [name, value] : measure::Variables(variables_))
     if (!name.starts_with("groups_")) variables_.emplace("captured_" + name, value);
+
+  for (uint32_t axis = 0; axis < 3; ++axis)
+    of_dispatch_.emplace(std::string("groups_") + "xyz"[axis], Expression::groups(axis));
+  for (const spirv::PushConstant& constant : base.interface.push_constants) {
+    std::vector<std::string> names{strf("push{}", constant.offset)};
+    if (const auto found = meanings_.find(constant.name);
+        found != meanings_.end() && found->second == names)
+      names.push_back(constant.name);
+    for (const std::string& name : names)
+      for (const char* prefix : {"", "captured_"})
+        of_dispatch_.emplace(prefix + name, Expression::pushed(constant.offset, constant.type));
+  }
 }
 
 measure::Formula Space::read_formula(const std::string& text) {
@@ -215,17 +235,44 @@ std::optional<VariantSpec> Space::variant(const measure::Point& point) {
     const uint64_t size = parse_unsigned(value).value_or(UINT64_MAX);
     if (size > 128 || std::popcount(size) > 1) return std::nullopt;
     variant.subgroup_size = size;
+    set_subgroup_size(size);
   }
   for (const measure::Formula& constraint : constraints_)
     if (!(std::abs(constraint.values()[0]) > 0)) return std::nullopt;
   if (!groups_) return variant;
   const std::vector<double> counts = groups_->values();
-  variant.groups = omitted_groups_;
+  variant.groups = keeps_omitted_groups_ ? captured_groups_ : Groups{1, 1, 1};
   for (size_t i = 0; i < counts.size(); ++i) {
     if (!is_whole(counts[i]) || counts[i] < 1 || counts[i] > UINT32_MAX) return std::nullopt;
     (*variant.groups)[i] = static_cast<uint32_t>(counts[i]);
   }
   return variant;
+}
+
+DispatchFormulas Space::dispatch_formulas() const {
+  DispatchFormulas formulas;
+  const auto add = [&](const Expression& condition, const std::string& text) {
+    if (!condition.depends_on_dispatch()) return;
+    formulas.conditions.push_back(condition);
+    formulas.condition_texts.push_back(text);
+  };
+  for (const measure::Formula& constraint : constraints_)
+    add(constraint.compile(of_dispatch_)[0], constraint.text());
+  // A constant has one value in a pipeline, so its formula must give that value for each dispatch.
+  for (const Dimension& dimension : dimensions_)
+    if (const std::optional<measure::Formula>& formula = dimension.formula) {
+      const double value = formula->values()[0];
+      add(Expression::apply(Expression::Op::kEqual,
+                            {formula->compile(of_dispatch_)[0], Expression::number(value)}),
+          strf("({}) == {}", formula->text(), value));
+    }
+  if (!groups_) return formulas;
+  formulas.grid = groups_->compile(of_dispatch_);
+  formulas.grid_text = groups_->text();
+  for (uint32_t axis = formulas.grid.size(); axis < 3; ++axis)
+    formulas.grid.push_back(keeps_omitted_groups_ ? Expression::groups(axis)
+                                                  : Expression::number(1));
+  return formulas;
 }
 
 }  // namespace vkr

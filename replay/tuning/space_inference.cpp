@@ -130,21 +130,22 @@ bool SpaceInference::passed(const Probe& probe) const {
                                          result.check.verdict == OutputVerdict::kBitExact);
 }
 
-// A shader that tests its bounds is also right with too many workgroups. So if only one value is
-// right, the smallest grid is taken. If both are right with any grid, the first is.
+// A grid that covers too little is right by chance if the rest has no work in this dispatch. So a
+// scaled grid is taken if it is right as often as the same grid, or if it is right although it has
+// fewer workgroups.
 std::optional<size_t> SpaceInference::choose_grid(size_t setting,
                                                   const std::vector<Probe>& probes) const {
   std::optional<size_t> chosen;
-  std::pair<int, double> best{0, 0};
+  std::pair<bool, int> best{false, 0};
   for (const size_t grid : settings_[setting].grids) {
-    std::pair<int, double> merit{0, 0};
+    std::pair<bool, int> merit{false, 0};
     for (const Probe& probe : probes) {
       if (probe.setting != setting || probe.grid != grid || !passed(probe)) continue;
-      const Groups groups = probe.spec.groups.value_or(captured_.groups);
-      ++merit.first;
-      merit.second -= 1.0 * groups[0] * groups[1] * groups[2];
+      merit.first = merit.first || (grid != kSameGrid && probe.spec.groups &&
+                                    (*probe.spec.groups)[grid] < captured_.groups[grid]);
+      ++merit.second;
     }
-    if (merit.first > best.first || (merit.first == 1 && merit > best)) {
+    if (merit > best) {
       best = merit;
       chosen = grid;
     }
@@ -160,14 +161,14 @@ std::optional<SpaceSpec> SpaceInference::experiment(CandidatePool& pool, bool al
   for (size_t i = 0; i < probes.size(); ++i) probes[i].candidate = candidates[i];
 
   SpaceSpec space;
-  std::array<std::string, 3> dividends{"groups_x", "groups_y", "groups_z"};
-  std::array<std::string, 3> divisors{"1", "1", "1"};
+  std::set<const TriedCandidate*> kept;
+  std::vector<std::string> counts{"groups_x", "groups_y", "groups_z"};
   for (size_t i = 0; i < settings_.size(); ++i) {
     Setting& setting = settings_[i];
     const std::optional<size_t> grid = choose_grid(i, probes);
     TriedCandidate* fastest = nullptr;
     for (const Probe& probe : probes) {
-      if (probe.setting != i || !passed(probe)) continue;
+      if (probe.setting != i || probe.grid != grid || !passed(probe)) continue;
       if (fastest == nullptr || probe.candidate->score < fastest->score) fastest = probe.candidate;
       if (probe.spec.subgroup_size) setting.values.push_back(*probe.spec.subgroup_size);
     }
@@ -175,22 +176,24 @@ std::optional<SpaceSpec> SpaceInference::experiment(CandidatePool& pool, bool al
     const bool is_suspect = fastest != nullptr && (fastest->score < 1 || setting.must_be_exact) &&
                             !may_win(pool.judge({fastest}).variants[0], allow_suspect);
     if (!grid || is_suspect) {
-      for (const Probe& probe : probes)
-        if (probe.setting == i) pool.exclude(*probe.candidate);
       if (setting.kind != SpaceSpec::kSubgroupSize)
         notes_.add(strf(
             "{} is left alone, because another value {}", setting.title,
             is_suspect ? "is right only on the captured inputs" : "does not give the same output"));
       continue;
     }
+    for (const Probe& probe : probes)
+      if (probe.setting == i && probe.grid == grid && passed(probe)) kept.insert(probe.candidate);
     space.parameters.push_back({setting.kind, {setting.name, values_text(setting.values)}});
-    if (*grid == kSameGrid) continue;
-    dividends[*grid] += strf("*{}", setting.captured);
-    divisors[*grid] += "*" + setting.variable;
+    if (*grid != kSameGrid) counts[*grid] += grid_factor(setting.variable);
   }
+  // A probe on another grid has only served to find the right one, however fast it was.
+  for (const Probe& probe : probes)
+    if (!kept.contains(probe.candidate)) pool.exclude(*probe.candidate);
   if (space.parameters.empty()) return std::nullopt;
-  for (size_t axis = 0; axis < 3; ++axis)
-    space.groups += strf("{}ceil({}/({}))", axis > 0 ? "," : "", dividends[axis], divisors[axis]);
+  for (std::string& count : counts)
+    if (count.find('/') != std::string::npos) count = "ceil(" + count + ")";
+  space.groups = join(counts, ", ");
   return space;
 }
 

@@ -7,6 +7,11 @@
 
 namespace vkr {
 
+// The part of an inferred grid's formula that scales a count as the variable changes.
+inline std::string grid_factor(const std::string& variable) {
+  return strf("*captured_{0}/{0}", variable);
+}
+
 class SpaceInference {
  public:
   // Without `tries_switches`, constants of the role kSwitch are left alone.

@@ -105,6 +105,15 @@ def test_a_smaller_workgroup_may_make_more_trips(system):
     assert one["check"]["verdict"] == "bit-exact"
 
 
+def test_the_limit_grows_for_a_long_loop_before_a_barrier(system):
+    body = """uint sum = N;
+    for (uint n = 0; n < 40000; ++n) sum = sum * 3 + n;
+    for (uint n = 0; n < 2; ++n) barrier();
+    y[i] = sum == 12345 ? 0 : x[i];"""
+    capture(system, body)
+    assert_reasons(system, {1: None})
+
+
 def test_matrix_operations_need_the_whole_subgroup(newest):
     body = """s[lane] = 1;
     barrier();

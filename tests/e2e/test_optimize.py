@@ -8,7 +8,8 @@ import struct
 
 import pytest
 
-from harness import ROOT, built, edit_json, results_of
+from harness import ROOT, built, edit_json
+from later_runs import applied, optimize
 from scenario import ONE_TIME, Scenario
 from test_report import chromium
 
@@ -59,27 +60,19 @@ def described(bench, **changes):
     return ["--description", bench.write("own.json", "\ufeff" + text)]
 
 
-def optimize(bench, command, *options, **more):
-    options = ["-o", "tuned", "--time-limit", 2, *options]
-    return bench.json("optimize", *options, "--", *command, **more)
-
-
-def applied(bench, command):
-    """Whether `apply` replaced a dispatch. The application's result must be the same either way."""
-    done = bench.vkreplay("apply", "tuned", "--", *command)
-    assert results_of(done) == results_of(bench.execute(*command)) != []
-    return "is replaced from" in done.err
-
-
-def test_an_unknown_shader_gets_faster_and_keeps_its_meaning(system):
+def test_an_unknown_shader_gets_a_suggestion_that_keeps_its_meaning(system):
     command = application(system)
     result = optimize(system, command)
+    assert result["changes"] == [] and not applied(system, command)
+    (suggestion,) = result["suggestions"]
+    assert suggestion["verdict"] == "faster" and "position" in str(suggestion["not_checked"])
+    result = optimize(system, command, "--accept", suggestion["id"])
     (change,) = result["changes"]
     assert [one["name"] for one in change["settings"]] == ["THREADS", "workgroups"]
     threads, grid = (one["new"] for one in change["settings"])
     assert grid == f"{COUNT // int(threads)},1,1"
     assert (change["status"], change["check"]["verdict"]) == ("ok", "bit-exact")
-    assert change["verdict"] == result["gpu_time"]["verdict"] == "faster"
+    assert change["replay"]["verdict"] == result["gpu_time"]["verdict"] == "faster"
     running = result["running_time"]
     assert 0 < running["variant_ns"] < running["original_ns"]
     assert running["original_ns"] < 1e9 * result["wall_time"]["original_s"]
@@ -102,7 +95,8 @@ def test_an_unknown_shader_gets_faster_and_keeps_its_meaning(system):
 def test_another_workload_adds_to_the_folder(system):
     first, second = (application(system, groups=n, positions=[0] * 24) for n in (COUNT, COUNT // 2))
     options = [*described(system), "--no-wall-time", "--quick", "--exact"]
-    assert optimize(system, first, *options)["changes"][0]["settings"][0]["name"] == "WIDTH"
+    (change,) = optimize(system, first, *options)["changes"]
+    assert (change["settings"][0]["name"], change["verdict"]) == ("WIDTH", "faster")
     changes = optimize(system, second, *options)["changes"]
     assert [(one["groups"][0], one["is_new"]) for one in changes] == [
         (COUNT // 2, True),
@@ -112,8 +106,17 @@ def test_another_workload_adds_to_the_folder(system):
 
     edit_json(system.folder / "tuned/device.json", lambda tie: tie.update(driver_info="0.1"))
     (line,) = system.vkreplay("apply", "tuned", "--", *first).err.splitlines()
-    assert "tuned is ignored: it was made for" in line
+    assert "is not the device that device.json names" in line
     assert "name another folder" in optimize(system, first, status=2)["error"]["message"]
+
+
+def test_a_folder_is_ignored_on_another_driver(system, newest):
+    command = application(system, positions=[0] * 24)
+    assert optimize(system, command, *described(system), "--no-wall-time", "--quick")["changes"]
+    (line,) = newest.vkreplay("apply", "tuned", "--", *command).err.splitlines()
+    assert "tuned is ignored: it was made for" in line
+    (system.folder / "tuned/device.json").unlink()
+    assert "name another folder" in optimize(newest, command, status=2)["error"]["message"]
 
 
 def test_candidates_that_never_compile_are_waited_for_once(system):
@@ -175,7 +178,9 @@ def test_a_fixed_workgroup_size_and_a_command_buffer_that_is_recorded_once(syste
     scenario.bound(("x", 0, None), ("y", 0, None)).begin(cmd="cmd", usage=0)
     scenario.push(cmd="cmd", layout="layout", data="00" * 8).work(groups=COUNT).end(cmd="cmd")
     command = scenario.submit(cmds=["cmd"]).submit(cmds=["cmd"]).print().command()
-    (change,) = optimize(system, command, "--no-wall-time", "--quick")["changes"]
+    space = {"constants": {}, "spaces": [{"values": {"workgroup_x": "32"}}]}
+    options = described(system, **space, groups="groups_x / workgroup_x")
+    (change,) = optimize(system, command, *options, "--no-wall-time", "--quick")["changes"]
     assert change["settings"][0]["name"] == "workgroup size" and applied(system, command)
 
 
@@ -215,6 +220,8 @@ def test_tune_infers_the_grid_and_runs_nothing_out_of_bounds(system):
     [
         ({"were": []}, "were is not a key"),
         ({"spaces": [{"values": {"HEIGHT": "1"}}]}, "HEIGHT is neither"),
+        ({"bindings": {"0": "rw"}}, 'is not "r" or "w"'),
+        ({"where": ["sqrt(groups_x) > 1"]}, "cannot be evaluated for each dispatch"),
         ({"where": ["WIDHT > 1"]}, 'own.json, in "the test\'s shader": cannot read the formula'),
     ],
 )
@@ -237,13 +244,13 @@ def test_what_cannot_be_optimized_is_refused(system):
 
 
 def test_apply_leaves_the_output_and_the_exit_status_to_the_application(system):
-    shutil.unpack_archive(ROOT / "tests/samples/optimized-v1.tar", system.folder)
+    shutil.unpack_archive(ROOT / "tests/samples/optimized-v2.tar", system.folder)
     script = 'echo "$GGML_VK_DEBUG_MARKERS$VKREPLAY_ENABLE"; exit 7'
     assert system.vkreplay("apply", "tuned", "--", "sh", "-c", script, status=7).out == "1\n"
 
 
 def test_apply_does_not_load_the_layer_for_a_folder_without_changes(system):
-    shutil.unpack_archive(ROOT / "tests/samples/optimized-v1.tar", system.folder)
+    shutil.unpack_archive(ROOT / "tests/samples/optimized-v2.tar", system.folder)
     (rules,) = (system.folder / "tuned").glob("?" * 16 + ".json")
     rules.unlink()
     script = 'echo "$VKREPLAY_ENABLE"'

@@ -273,3 +273,20 @@ def test_a_folder_from_optimize_opens(system):
     assert "workgroup size 1,1,1" in (system.folder / "report.html").read_text()
     rules = json.loads(next((system.folder / "tuned").glob("?" * 16 + ".json")).read_text())
     assert rules["version"] == 2 and system.json("apply", "tuned", "--", "true")["path"] == "tuned"
+
+
+def test_a_folder_with_bases_and_suggestions_opens(system):
+    shutil.unpack_archive(SAMPLES / "optimized-v2.tar", system.folder)
+    assert system.json("apply", "tuned", "--", "true")["notes"] == []
+    (draft,) = (system.folder / "tuned/suggestions").iterdir()
+    changes = system.json("optimize", "-o", "tuned", "--accept", draft.stem)["changes"]
+    assert [one["basis"] for one in changes] == ["vouched", "described"]
+    assert changes[1]["conditions"] == ["n % C == 0", "n >= 32 && n <= 192"]
+    assert changes[1]["rule"]["when"]["conditions"][0] == ["u32@0", 8, "%", 0, "=="]
+
+
+def test_descriptions_of_version_2(system):
+    system.capture_example()
+    options = ["--description", SAMPLES / "descriptions-v2.json", "--quick", "--iterations", 1]
+    (candidate,) = system.json("tune", "cap", *options, "--nmse", 1e-7)["candidates"]
+    assert candidate["label"] == "--spec 1=4 --groups 256,1,1"

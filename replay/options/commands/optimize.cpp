@@ -13,12 +13,19 @@ Command optimize_command() {
   command.application_help = kApplicationHelp;
   command
       .path(ValueKind::kOutputPath, "-o,--output", "DIR",
-            "The folder for the changes and the captures. An earlier one is added to",
+            "The folder for the changes. An earlier one is added to. Captures go in DIR.captures",
             request.output)
       .mandatory();
   command.number("--time-limit", "SECONDS", "About how long to take (default 300)",
                  request.time_limit_s, positive_number);
   command.flag("--exact", "Allow only bit-exact changes", request.exact);
+  command
+      .option(ValueKind::kText, "--accept", "ID",
+              "Vouch for a suggestion, and make it a change. The application may then be left out",
+              [&](Value id) { request.accepted.emplace_back(id); })
+      .as_list_parameter("accept");
+  command.flag("--everywhere", "Apply what --accept names to every dispatch of its pipeline",
+               request.everywhere);
   add_description_option(command, request.description_files);
   command.flag("--restart", "Measure again the candidates that an earlier run has tried",
                request.search.restart);
@@ -33,9 +40,10 @@ Command optimize_command() {
   command.tools = {
       {.name = "optimize",
        .description = "Profiles the application, searches the constants of its costliest shaders, "
-                      "and keeps the `changes` that are right and win in the application. It needs "
-                      "no knowledge of the shaders. `gpu_time` gives the gain. Next: `apply`.",
-       .required = {"application"}}};
+                      "and keeps the `changes` that a description vouches for and that win in the "
+                      "application. `gpu_time` gives the gain. Next: `apply`. `suggestions` ran "
+                      "faster too, but may be wrong on other inputs; read the shader before you "
+                      "`accept` one."}};
   command.execute = [&](Invocation& call) {
     request.trial.application = call.application;
     const OptimizeResult result = commands::optimize(request);

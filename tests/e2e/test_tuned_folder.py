@@ -1,0 +1,126 @@
+"""What a folder from `optimize` holds, and what becomes of a damaged one."""
+
+import shutil
+
+import pytest
+
+import harness
+from harness import edit, edit_json, results_of
+from later_runs import SIZE, applied, elements, optimize
+
+SECRET = "a-private-prompt"
+
+
+@pytest.fixture(scope="module")
+def made(tmp_path_factory):
+    """A folder with one change, which has code of its own."""
+    bench = harness.Bench(tmp_path_factory.mktemp("made"), "system")
+    case = elements([SIZE] * 8, [])
+    case.source = case.source.replace("local_size_x_id = 0", "local_size_x = 1")
+    command = ["env", f"PROMPT={SECRET}", *case.command(bench, case.first)]
+    (suggestion,) = optimize(bench, command, "--quick", "--no-wall-time")["suggestions"]
+    bench.vkreplay("optimize", "-o", "tuned", "--accept", suggestion["id"])
+    assert applied(bench, command)
+    return bench.folder, command
+
+
+@pytest.fixture
+def command(system, made):
+    shutil.copytree(made[0] / "tuned", system.folder / "tuned")
+    return made[1]
+
+
+def rules_of(folder):
+    (file,) = folder.glob("?" * 16 + ".json")
+    return file
+
+
+def change_bytes(file, change):
+    file.write_bytes(change(file.read_bytes()))
+
+
+def code_of(folder):
+    (file,) = (folder / "code").iterdir()
+    return file
+
+
+def as_in_0_2_0(folder):
+    def strip(file):
+        file["version"] = 2
+        del file["device"], file["shader"], file["rules"][0]["basis"], file["rules"][0]["checksum"]
+
+    edit_json(rules_of(folder), strip)
+
+
+DAMAGE = {
+    "does not have the hash": [
+        lambda folder: change_bytes(code_of(folder), lambda data: data[:-40]),
+        lambda folder: change_bytes(code_of(folder), lambda data: data[:-9] + b"\1" + data[-8:]),
+    ],
+    "No such file": [lambda folder: code_of(folder).unlink()],
+    "not valid JSON": [
+        lambda folder: change_bytes(rules_of(folder), lambda data: data[:300]),
+        lambda folder: change_bytes(folder / "device.json", lambda data: b""),
+    ],
+    "checksum": [lambda folder: edit(rules_of(folder), str(SIZE), str(SIZE + 1))],
+    "device.json is missing": [lambda folder: (folder / "device.json").unlink()],
+    "renew them": [as_in_0_2_0],
+}
+
+
+@pytest.mark.parametrize(
+    "cause, damage", [(cause, one) for cause, ways in DAMAGE.items() for one in ways]
+)
+def test_a_damaged_folder_leaves_the_application_alone(system, command, cause, damage):
+    damage(system.folder / "tuned")
+    alone = results_of(system.execute(*command))
+    for done in (
+        system.vkreplay("apply", "tuned", "--", *command),
+        system.execute(*command, env=system.layer_env(replace="tuned")),
+    ):
+        (line,) = done.err.splitlines()
+        assert cause in line and results_of(done) == alone
+
+
+def test_a_folder_that_was_saved_on_windows_still_applies(system, command):
+    for file in (system.folder / "tuned").glob("*.json"):
+        change_bytes(file, lambda data: b"\xef\xbb\xbf" + data.replace(b"\n", b"\r\n"))
+    assert applied(system, command)
+
+
+def test_optimize_renews_a_damaged_folder(system, command):
+    change_bytes(code_of(system.folder / "tuned"), lambda data: data[:-40])
+    result = optimize(system, command, "--quick", "--no-wall-time")
+    assert result["changes"] == [] and "is removed" in result["notes"][0]
+    assert system.vkreplay("apply", "tuned", "--", *command).err == ""
+
+
+def test_a_shader_that_the_user_cut_short_is_not_run(system, command):
+    folder = system.folder / "tuned"
+    (system.folder / "own").mkdir()
+    cut = system.folder / f"own/{rules_of(folder).stem}.spv"
+    cut.write_bytes(code_of(folder).read_bytes()[:-4])
+    done = system.execute(*command, env=system.layer_env(replace="own"))
+    assert "cut short" in done.err and results_of(done) == results_of(system.execute(*command))
+
+
+def test_the_folder_has_neither_the_command_nor_the_data(system, made):
+    folder = made[0] / "tuned"
+    files = [file for file in folder.rglob("*") if file.is_file()]
+    assert {file.suffix for file in files} == {".json", ".md", ".spv"}
+    assert not any(SECRET.encode() in file.read_bytes() for file in files)
+    (capture,) = system.json("info", folder)["captures"]
+    assert capture["path"].startswith(f"{folder}.captures/")
+
+
+def test_captures_that_are_gone_are_named(system, command):
+    assert "keeps them in tuned.captures" in system.vkreplay("check", "tuned", status=2).err
+
+
+def test_the_captures_of_0_2_0_move_out_of_the_folder(system, made, command):
+    shutil.copytree(made[0] / "tuned.captures", system.folder / "tuned/captures")
+    system.vkreplay("check", "tuned")
+    options = ["-o", "tuned", "--time-limit", 1, "--quick", "--no-wall-time"]
+    assert "capturing" not in system.vkreplay("optimize", *options, "--", *command).err
+    assert not (system.folder / "tuned/captures").exists()
+    system.vkreplay("check", "tuned.captures")
