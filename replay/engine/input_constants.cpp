@@ -33,10 +33,10 @@ struct Constant {
 };
 
 // The factors are powers of two, so that products round as they did. A float that is huge stands
-// for "no limit", so it gets an ordinary value. `index` tells the zeros of a vector or a matrix
+// for "no limit", so it gets an ordinary value. `index` tells the floats of a vector or a matrix
 // apart.
 float other_float(float value, size_t step, size_t index) {
-  const float factor = std::array{0.5F, 4.0F, -2.0F}.at(step);
+  const float factor = std::array{0.5F, static_cast<float>(2 << (index + 1) % 4), -2.0F}.at(step);
   if (std::isnan(value) || std::abs(value) < 1e-30F)
     return factor * (1 + static_cast<float>(index % 16) / 16);
   return std::abs(value) > 1e4F ? std::copysign(1.0F, value) * factor : value * factor;

@@ -55,7 +55,7 @@ void record_edit_coverage(const VariantToJudge& variant, const OtherInputsResult
         {FindingKind::kUntested,
          strf("{}. Capture a dispatch that does, such as one of another size", untested),
          *result.unreached_edit}};
-  record_evidence(variant, CheckName::kEditCoverage, evidence, "an input runs the edited code");
+  record_evidence(variant, CheckName::kEditCoverage, evidence, "none of its edits went untested");
 }
 
 void record_new_faults(const CaptureFolder& folder, const Shader& captured,

@@ -36,12 +36,12 @@ Html findings_html(const std::vector<ReportedFinding>& findings) {
 }
 
 Html checks_html(const Judgement& judgement) {
-  std::vector<std::vector<Html>> rows;
+  if (judgement.checks.empty()) return {};
+  Html lines;
   for (const VariantCheck& check : judgement.checks)
-    rows.push_back({name_of(check.name), name_of(check.outcome), check.reason});
-  if (rows.empty()) return {};
-  return folded(strf("Checks: {}", name_of(judgement.status)),
-                html_table({"check", "outcome", "reason"}, rows),
+    lines += Html::tag(
+        "p", strf("{} {}: {}", name_of(check.name), name_of(check.outcome), check.reason));
+  return folded(strf("Checks: {}", name_of(judgement.status)), lines,
                 judgement.status == VariantStatus::kNotChecked);
 }
 

@@ -115,6 +115,18 @@ def test_floats_and_flags_that_are_neutral_in_the_capture(system):
     assert "memory that the capture does not hold" in unsafe.text
 
 
+def test_a_vector_whose_components_are_equal_in_the_capture(system):
+    def text(second):
+        body = source(f"y[i] = x[i] * weights.x + x[255 - i] * weights.{second};")
+        return body.replace("uint n;", "vec2 weights;")
+
+    scenario = Scenario(system).storage("x").storage("y").layouts(push_bytes=8)
+    scenario.program("scale", text("y")).bound(("x", 0, None), ("y", 0, None))
+    scenario.begin(cmd="cmd", usage=1).push(cmd="cmd", layout="layout", data=floats(2, 2))
+    system.capture(scenario.work(2).end(cmd="cmd").submit(cmds=["cmd"]).print())
+    assert inputs(compare(system, [text("x")])) == [["float-push0-2"]]
+
+
 def test_a_variance_in_one_pass_fails_on_a_large_mean_and_another_order_does_not(system):
     def variance(element, spread):
         return source(

@@ -80,6 +80,9 @@ def test_a_variant_is_not_checked_if_the_sanitizer_crashes(system):
     (entry,) = crashing.json("check", *variant, "--junit", "r.xml")["captures"]
     assert entry["status"] == "not-checked" and outcomes(entry)["sanitize"] == "failed"
     assert '<error type="not-checked"' in (system.folder / "r.xml").read_text()
+    system.write("r.json", crashing.vkreplay("check", *variant, "--json").out)
+    system.vkreplay("report", "r.json", "--no-replay")
+    assert "sanitize failed: " in (system.folder / "report.html").read_text()
     strict = crashing.vkreplay("compare", *variant, *BRIEF, "--strict", status=3)
     assert "sanitize failed" in strict.out
     tried = crashing.json("try", *variant, *BRIEF, "--strict", "--", *scenario.command(), status=3)

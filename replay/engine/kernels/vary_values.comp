@@ -81,8 +81,7 @@ uint vary_float(uint bits, uint bit, uint mantissa_bits, uint exponent_bits) {
     const int sum_exponent = (typical == 0 ? bias : typical) + int(mantissa_bits - 1u) / 2;
     if (sum_exponent >= marker || exponent > sum_exponent - 2) return bits;
     const int shift = min(sum_exponent - exponent, 31);
-    const uint part =
-        exponent == 0 ? 0u : ((bits & mantissa) + mantissa + 1u) >> shift;
+    const uint part = exponent == 0 ? 0u : ((bits & mantissa) + mantissa + 1u) >> shift;
     const uint mean = (2u * uint(sum_exponent) + 1u) << (mantissa_bits - 1u);
     return (bits & sign) != 0u ? mean - part : mean + part;
   }
