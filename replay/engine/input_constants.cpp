@@ -11,6 +11,8 @@ namespace {
 
 // A larger integer that is tested for equality is a size, and not a choice among modes.
 constexpr uint32_t kLargestMode = 31;
+// In place of an offset of 0. It keeps vectors aligned, and is valid as a shift count too.
+constexpr uint32_t kOtherOffset = 16;
 constexpr size_t kMaxValuesOfFlag = 8;
 constexpr size_t kMaxFloatsOfMember = 256;
 constexpr uint32_t kMostDoublings = 12;
@@ -180,7 +182,9 @@ class ConstantLister {
   void add_flag(const Constant& constant) {
     const ScalarUse& scalar = *constant.scalar;
     const bool is_size = scalar.has(ScalarUse::kBound);
-    if (scalar.has(ScalarUse::kCriticalValue | ScalarUse::kTableIndex)) return;
+    const bool is_index = scalar.has(ScalarUse::kCriticalValue | ScalarUse::kTableIndex);
+    found_.has_fixed_values |= is_index && !is_size && constant.bits != 0;
+    if (is_index && (is_size || constant.bits != 0)) return;
     std::set<uint32_t> values;
     if (!scalar.compared_with.empty() &&
         (constant.bits <= kLargestMode || constant.bits == UINT32_MAX)) {
@@ -190,6 +194,7 @@ class ConstantLister {
     for (uint32_t bit = 1; bit != 0 && !is_size; bit <<= 1)
       if ((scalar.tested_bits & bit) != 0) values.insert(constant.bits ^ bit);
     if (values.empty() && scalar.compared_with.empty() && !is_size) values = {constant.bits + 1};
+    if (is_index) values = {kOtherOffset};
     size_t count = 0;
     for (const uint32_t value : values)
       if (count++ < kMaxValuesOfFlag)

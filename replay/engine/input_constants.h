@@ -21,7 +21,7 @@ struct ConstantInputs {
   std::vector<DerivedInput> first_guarded;
   std::vector<DerivedInput> later_guarded;
   bool has_fixed_sizes = false;   // Some may become part of an index, and are not made smaller.
-  bool has_fixed_values = false;  // Some floats may become an index.
+  bool has_fixed_values = false;  // Other constants may become an index.
 };
 
 // `images` are the views of images that the shader uses.

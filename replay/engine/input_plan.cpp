@@ -332,7 +332,7 @@ class InputPlanner {
     if (constants_.has_fixed_sizes)
       notes_.insert("sizes that may become part of an index were not made smaller");
     if (constants_.has_fixed_values)
-      notes_.insert("float constants that may become an index were not varied");
+      notes_.insert("strides and other constants that may become an index were not varied");
   }
 
   Replayer& replayer_;

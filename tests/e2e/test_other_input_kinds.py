@@ -67,6 +67,24 @@ def test_memory_behind_addresses(system, x):
     assert inputs(compare(system, [PUSHED % edit for edit in edits])) == [["signs"], []]
 
 
+@pytest.mark.parametrize(
+    "block, x, y",
+    [
+        ("layout(binding = 0) readonly buffer B { Floats x; Floats y; };", "x", "y"),
+        ("layout(push_constant) uniform P { Table t; Floats y; };", "t.rows[i / 256]", "y"),
+    ],
+)
+def test_addresses_that_are_read_from_memory(newest, block, x, y):
+    def text(value):
+        main = f"void main() {{ float v = {x}.v[i]; {y}.v[i] = {value}; }}"
+        return START.replace("align = 4", "align = 8") + block + main
+
+    scenario = buffers(newest, "table").store_address(memory="table memory", at=0, of=("x", 8))
+    scenario.store_address(memory="table memory", at=8, of=("y", 0))
+    newest.capture(run(scenario, text("abs(v)"), ("table", 0), ("y", 0), table="table"))
+    assert inputs(compare(newest, [text("v"), text("max(v, -v)")])) == [["signs"], []]
+
+
 def test_indices_behind_addresses_stay_and_the_output_there_is_poisoned(system):
     text = START + """layout(buffer_reference) buffer Uints { uint v[]; };
     layout(push_constant) uniform P { Uints x; Floats y; };
@@ -113,6 +131,12 @@ def test_floats_and_flags_that_are_neutral_in_the_capture(system):
     ]
     unsafe = system.vkreplay("check", "cap", "--input", "flag-0.2.0.12-1", status=3)
     assert "memory that the capture does not hold" in unsafe.text
+
+
+def test_an_offset_that_is_zero_in_the_capture(system):
+    capture(system, source("y[i] = x[i / 2 + n];"), n=0)
+    edits = ["y[i] = x[i / 2];", "y[i] = x[n + (i >> 1)];"]
+    assert inputs(compare(system, map(source, edits))) == [["flag-push0-16"], []]
 
 
 def test_a_vector_whose_components_are_equal_in_the_capture(system):
