@@ -6,7 +6,8 @@ target_link_libraries(vkreplay_gpu PUBLIC vkreplay_common)
 # data or SPIR-V are optimised. The others take no time when the program runs, and optimising them
 # would double the time of the build.
 file(GLOB optimised CONFIGURE_DEPENDS
-  measure/*.cpp isa/*.cpp spirv/*.cpp variant/*.cpp instrument/*.cpp engine/*.cpp sanitize/races/*.cpp values/*.cpp)
+  measure/*.cpp isa/*.cpp spirv/*.cpp spirv/analysis/*.cpp
+  variant/*.cpp instrument/*.cpp engine/*.cpp sanitize/races/*.cpp values/*.cpp)
 file(GLOB_RECURSE unoptimised CONFIGURE_DEPENDS *.cpp)
 list(REMOVE_ITEM unoptimised ${gpu} ${optimised} ${CMAKE_CURRENT_SOURCE_DIR}/cli/main.cpp)
 

@@ -1,16 +1,19 @@
 #!/usr/bin/env python3
-"""Write common/vulkan/generated/ from a current vk.xml and SPIRV-Headers' spirv.h.
+"""Write common/vulkan/generated/ from a current vk.xml and SPIRV-Headers.
 
 usage: generate_vulkan_tables.py VK_XML SPIRV_H OUT_DIR
 
-The project builds on Vulkan 1.3.239 headers. What it must know of newer Vulkan is in the two files
-written here: tables of names, and the few newer structs that it reads or fills.
+The project builds on Vulkan 1.3.239 headers. What it must know of newer Vulkan is in the files
+written here: tables of names, the few newer structs that it reads or fills, and the operands of
+SPIR-V's instructions. Those come from spirv.core.grammar.json, which lies beside SPIRV_H.
 """
 
+import json
 import re
 import sys
 import xml.etree.ElementTree as ET
 from pathlib import Path
+from typing import Any
 
 ENUMS = [
     "VkResult",
@@ -63,6 +66,21 @@ NEWER_TYPES = {
     "VkShaderCreateFlagsEXT": "uint32_t",
     "VkShaderCodeTypeEXT": "uint32_t",
     "VkMemoryUnmapFlags": "uint32_t",
+}
+# common/spirv/instruction.cpp explains the letters. Any other kind is one id or one literal word.
+OPERAND_LETTERS = {
+    "IdResultType": "T",
+    "IdResult": "R",
+    "LiteralString": "s",
+    "LiteralContextDependentNumber": "*n",
+    "LiteralSpecConstantOpInteger": "o",
+}
+MASK_LETTERS = {
+    "ImageOperands": "I",
+    "LoopControl": "L",
+    "MemoryAccess": "M",
+    "TensorAddressingOperands": "A",
+    "TensorOperands": "X",
 }
 
 
@@ -255,6 +273,10 @@ def tables(registry: Registry, capabilities: list[tuple[str, str]]) -> str:
         ("SpirvRule", "kSpirvRules", spirv_rows(registry)),
         ("Capability", "kCapabilities", [f'{{"{n}", {v}}}' for n, v in capabilities]),
     ]
+    return arrays(parts)
+
+
+def arrays(parts: list[tuple[str, str, list[str]]]) -> str:
     return "".join(
         f"constexpr {kind} {name}[] = {{\n" + "".join(f"    {r},\n" for r in rows) + "};\n"
         for kind, name, rows in parts
@@ -274,6 +296,42 @@ def structs(registry: Registry) -> str:
     return out + "}  // namespace vkr::newer\n"
 
 
+def grammar_tables(grammar: dict[str, Any]) -> str:
+    kinds = {kind["kind"]: kind for kind in grammar["operand_kinds"]}
+
+    def letters(name: str, opname: str) -> str:
+        kind = kinds[name]
+        if known := {**OPERAND_LETTERS, **MASK_LETTERS}.get(name):
+            return known
+        # The opcode says whether their parameters are ids, also for enumerants that come later.
+        if name in ("Decoration", "ExecutionMode"):
+            return "n*i" if re.search("Id[A-Z]*$", opname) else "n*n"
+        if any(one.get("parameters") for one in kind.get("enumerants", [])):
+            raise ValueError(f"{name} has parameters; give it a letter")
+        if kind["category"] == "Composite":
+            return "".join(letters(base, opname) for base in kind["bases"])
+        return "i" if kind["category"] == "Id" else "n"
+
+    def layout(operands: list[dict[str, str]], opname: str = "") -> str:
+        return "".join(
+            ("*" if one.get("quantifier") == "*" else "") + letters(one["kind"], opname)
+            for one in operands
+        )
+
+    opcodes = [
+        f'{{{one["opcode"]}, "{layout(one.get("operands", []), one["opname"])}", '
+        f'"{one["opname"]}", {str(one.get("version") == "None" or "extensions" in one).lower()}}}'
+        for one in sorted(grammar["instructions"], key=lambda one: one["opcode"])
+    ]
+    bits = [
+        f"{{'{letter}', {int(one['value'], 16):#x}, \"{layout(one.get('parameters', []))}\"}}"
+        for name, letter in MASK_LETTERS.items()
+        for one in kinds[name]["enumerants"]
+        if int(one["value"], 16) != 0
+    ]
+    return arrays([("Opcode", "kOpcodes", opcodes), ("MaskBit", "kMaskBits", bits)])
+
+
 def read_capabilities(spirv_header: Path) -> list[tuple[str, str]]:
     return [
         (name, value)
@@ -290,11 +348,13 @@ def main() -> None:
     capabilities = read_capabilities(Path(sys.argv[2]))
     banner = (
         f"// Written by scripts/generate_vulkan_tables.py from vk.xml {registry.version()}"
-        " and spirv.h. Do not edit.\n"
+        " and SPIRV-Headers. Do not edit.\n"
     )
     out = Path(sys.argv[3])
     (out / "vulkan_tables.inc").write_text(banner + tables(registry, capabilities))
     (out / "vulkan_structs.h").write_text(banner + structs(registry))
+    grammar = json.loads(Path(sys.argv[2]).with_name("spirv.core.grammar.json").read_text())
+    (out / "spirv_grammar.inc").write_text(banner + grammar_tables(grammar))
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ foreach(target vkreplay_common VkLayer_vkreplay vkreplay_gpu vkreplay_core vkrep
   get_target_property(sources ${target} SOURCES)
   list(FILTER sources INCLUDE REGEX "\\.cpp$")
   # These configure a library's header by a macro, which must come before its first inclusion.
-  list(FILTER sources EXCLUDE REGEX "/common/(base/bytes|spirv/module|base/text)\\.cpp$")
+  list(FILTER sources EXCLUDE REGEX "/common/(base/bytes|base/text)\\.cpp$")
   # Parsing floats needs libm, so the layer must be able to link the rest of its folder without it.
   list(FILTER sources EXCLUDE REGEX "/common/base/scalar_parse\\.cpp$")
   foreach(source ${sources})

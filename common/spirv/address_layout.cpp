@@ -17,12 +17,8 @@ class OriginTracer {
  public:
   OriginTracer(const Module& module, const Types& types)
       : module_(module), types_(types), progressions_(module, types), words_(module, types) {
-    for (const Instruction& instruction : module.instructions()) {
-      if (instruction.op() == spv::OpFunction) function_ = instruction[2];
-      if (instruction.op() == spv::OpFunctionParameter)
-        parameters_[function_].push_back(instruction[2]);
+    for (const Instruction& instruction : module.instructions())
       if (derives_pointer(instruction.op())) bases_[instruction[2]] = base_of(instruction[3]);
-    }
   }
 
   AddressLayout trace() {
@@ -307,14 +303,14 @@ class OriginTracer {
   }
 
   void call(const Instruction& instruction) {
-    const Words& parameters = parameters_[instruction[3]];
+    const Words& parameters = module_.parameters(instruction[3]);
     for (size_t i = 0; i < parameters.size(); ++i) copy(parameters[i], instruction[4 + i]);
     copy(instruction[2], instruction[3]);
   }
 
   void extended(const Instruction& instruction) {
-    if (module_.definition(instruction[3]).string(2) != "GLSL.std.450") return;
-    const uint32_t op = instruction[4];
+    const uint32_t op = module_.glsl_function(instruction);
+    if (op == 0) return;
     if (op != GLSLstd450UMin && op != GLSLstd450UMax && op != GLSLstd450UClamp &&
         op != GLSLstd450SMin && op != GLSLstd450SMax && op != GLSLstd450SClamp)
       return compute_with(instruction.from(5));
@@ -399,7 +395,6 @@ class OriginTracer {
   ValueWords words_;
   uint32_t function_ = 0;
   bool changed_ = true;
-  std::unordered_map<uint32_t, Words> parameters_;
   // The root of each pointer that an access chain or a copy derives.
   std::unordered_map<uint32_t, uint32_t> bases_;
   // A function's id stands for what it returns.

@@ -22,16 +22,4 @@ struct AddressFlow {
 
 AddressFlow trace_addresses(const Module& module, const Types& types);
 
-// Whether the value is a pointer in the PhysicalStorageBuffer storage class.
-bool is_address(const Module& module, uint32_t id);
-
-// A pointer operand through which an instruction reads or writes memory.
-struct MemoryOperand {
-  // The operand's index among the instruction's words.
-  size_t word;
-  bool read;
-  bool written;
-};
-std::vector<MemoryOperand> memory_operands(const Instruction& instruction);
-
 }  // namespace vkr::spirv

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "common/spirv/users.h"
+
 namespace vkr::spirv {
 namespace {
 
@@ -65,21 +67,15 @@ class IndexEvaluator {
  public:
   IndexEvaluator(const Module& module, const Specialization& specialization,
                  const Interface& interface, const IndexInputs& inputs)
-      : module_(module), types_(module, specialization), interface_(interface), inputs_(inputs) {
-    bool in_function = false;
-    for (const Instruction& instruction : module.instructions()) {
-      in_function = in_function || instruction.op() == spv::OpFunction;
-      if (!in_function) continue;
-      for (const uint32_t id : pointer_operands(module, instruction))
-        if (const uint32_t op = module.definition(id).op();
-            op == spv::OpVariable || op == kUntypedVariable)
-          uses_[id].push_back(instruction);
-    }
-  }
+      : module_(module),
+        types_(module, specialization),
+        interface_(interface),
+        inputs_(inputs),
+        users_(module) {}
 
   Indices indices_of(uint32_t variable) {
     Indices all;
-    for (const Instruction& use : uses_[variable]) {
+    for (const Instruction& use : users_.of(variable)) {
       const bool indexes = is_chain(use) && use[3] == variable && use.size() > 4;
       Indices one{indexes ? values(use[4], 0) : any_index()};
       if (one.possible.size_bytes() <= Indices::kFew)
@@ -130,9 +126,6 @@ class IndexEvaluator {
       return any_index();
     if (const auto constant = components == 1 ? types_.value(made[2]) : std::nullopt)
       return only_index(*constant);
-    const auto type_of = [&](uint32_t id) {
-      return module_.definition(module_.definition(id).result_type());
-    };
     switch (made.op()) {
       case spv::OpCopyObject:
       case spv::OpBitcast:
@@ -145,7 +138,9 @@ class IndexEvaluator {
         return all;
       }
       case spv::OpCompositeExtract:
-        return type_of(made[3]).op() == spv::OpTypeVector ? values(made[3], made[4]) : any_index();
+        return module_.definition(module_.type_of(made[3])).op() == spv::OpTypeVector
+                   ? values(made[3], made[4])
+                   : any_index();
       case spv::OpCompositeConstruct:
       case spv::OpConstantComposite:
         return made.size() == 3 + components ? values(made[3 + component], 0) : any_index();
@@ -167,12 +162,8 @@ class IndexEvaluator {
   }
 
   RangeSet loaded(uint32_t pointer, uint32_t component) {
-    Words path;
-    Instruction root = module_.definition(pointer);
-    for (int i = 0; i < kMaxIndexDepth && (is_chain(root) || root.op() == spv::OpCopyObject); ++i) {
-      path.insert(path.begin(), root.from(4).begin(), root.from(4).end());
-      root = module_.definition(root[3]);
-    }
+    const auto [variable, path] = path_of(module_, pointer);
+    const Instruction root = module_.definition(variable);
     if (root.op() != spv::OpVariable) return any_index();
     if (root[3] == spv::StorageClassFunction || root[3] == spv::StorageClassPrivate)
       return stored_in(root, component);
@@ -200,7 +191,7 @@ class IndexEvaluator {
   // A local variable can hold any value that is stored to it.
   RangeSet stored_in(const Instruction& variable, uint32_t component) {
     RangeSet all = variable.size() > 4 ? values(variable[4], component) : RangeSet();
-    for (const Instruction& use : uses_[variable[2]]) {
+    for (const Instruction& use : users_.of(variable[2])) {
       if (use.op() == spv::OpLoad) continue;
       if (use.op() != spv::OpStore || use[1] != variable[2] || !can_afford(1)) return any_index();
       all = all | values(use[2], component);
@@ -266,8 +257,7 @@ class IndexEvaluator {
   Types types_;
   const Interface& interface_;
   const IndexInputs& inputs_;
-  // The instructions that have each variable as an operand.
-  std::map<uint32_t, std::vector<Instruction>> uses_;
+  const Users users_;
   // The key is an id and a component.
   std::map<std::pair<uint32_t, uint32_t>, RangeSet> values_;
   uint64_t steps_ = 0;
@@ -281,28 +271,6 @@ Indices& Indices::operator|=(const Indices& other) {
   known = known | other.known;
   if (base == 0 || (other.base != 0 && other.base < base)) base = other.base;
   return *this;
-}
-
-std::span<const uint32_t> pointer_operands(const Module& module, const Instruction& instruction) {
-  constexpr uint32_t kFirstOpOfExtensions = 4096;
-  const uint32_t op = instruction.op();
-  const auto operands = [&](size_t first, size_t count) {
-    return instruction.from(first).first(std::min(count, instruction.from(first).size()));
-  };
-  if (op == spv::OpStore || op == spv::OpCopyMemory || op == spv::OpCopyMemorySized)
-    return operands(1, 2);
-  if (is_store(op) || op == spv::OpReturnValue) return operands(1, 1);
-  if (derives_pointer(op) || is_load(op) || is_atomic_update(op) || op == spv::OpArrayLength ||
-      op == spv::OpImageTexelPointer || op == spv::OpBitcast || op == spv::OpCompositeInsert)
-    return operands(3, 1);
-  if (op == spv::OpFunctionCall || op == spv::OpPhi || op == spv::OpSelect ||
-      op == spv::OpCompositeConstruct)
-    return instruction.from(3);
-  if (op == spv::OpExtInst)
-    return module.definition(instruction[3]).string(2).starts_with("NonSemantic.")
-               ? operands(0, 0)
-               : instruction.from(5);
-  return op >= kFirstOpOfExtensions ? instruction.from(1) : operands(0, 0);
 }
 
 std::map<uint32_t, Indices> find_descriptor_indices(const Module& module,

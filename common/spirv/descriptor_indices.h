@@ -41,8 +41,4 @@ std::map<uint32_t, Indices> find_descriptor_indices(const Module& module,
                                                     const Interface& interface,
                                                     const IndexInputs& inputs);
 
-// Returns the operands through which the instruction may use a whole variable or pass it on. For an
-// instruction of an extension, that is every word.
-std::span<const uint32_t> pointer_operands(const Module& module, const Instruction& instruction);
-
 }  // namespace vkr::spirv

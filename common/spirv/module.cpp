@@ -1,4 +1,3 @@
-#define SPV_ENABLE_UTILITY_CODE
 #include "common/spirv/module.h"
 
 #include <algorithm>
@@ -6,23 +5,6 @@
 #include "common/base/error.h"
 
 namespace vkr::spirv {
-namespace {
-
-struct Results {
-  bool id = false;
-  bool type = false;
-};
-
-Results results_of(uint32_t op) {
-  Results results;
-  if (op == kTypeUntypedPointer || op == kTypeCooperativeMatrix) return {true, false};
-  if (op == kUntypedVariable || op == kCooperativeMatrixLoad || op == kCooperativeMatrixMulAdd)
-    return {true, true};
-  spv::HasResultAndType(static_cast<spv::Op>(op), &results.id, &results.type);
-  return results;
-}
-
-}  // namespace
 
 Words words_from(ByteView bytes, const std::string& source) {
   if (bytes.size() < 4 || bits_of(bytes.first(4)) != spv::MagicNumber)
@@ -34,32 +16,35 @@ Words words_from(ByteView bytes, const std::string& source) {
   return words;
 }
 
-std::string Instruction::string(size_t index) const {
-  const std::span<const uint32_t> rest = from(index);
-  const ByteView bytes = bytes_at(rest.data(), rest.size_bytes());
-  return {bytes.begin(), std::ranges::find(bytes, 0)};
-}
-
-uint32_t Instruction::result_id() const {
-  const Results results = results_of(op());
-  return results.id ? (*this)[results.type ? 2 : 1] : 0;
-}
-
-uint32_t Instruction::result_type() const { return results_of(op()).type ? (*this)[1] : 0; }
-
 Module::Module(std::span<const uint32_t> words, std::string source)
     : words_(words), source_(std::move(source)) {
   if (words.size() < kHeaderWords || words[0] != spv::MagicNumber)
     throw Error::bad_input("{} is not SPIR-V: it has no header", source_);
+  uint32_t function = 0;
   for (size_t at = kHeaderWords; at < words.size();) {
     const size_t size = words[at] >> spv::WordCountShift;
     if (size == 0 || size > words.size() - at)
       throw Error::bad_input(
           "{} is damaged: the instruction at word {} claims to have {} words, but only {} are left",
           source_, at, size, words.size() - at);
-    index(instructions_.emplace_back(words.subspan(at, size)));
+    Instruction& instruction = instructions_.emplace_back(words.subspan(at, size));
+    refine_layout(instruction);
+    index(instruction);
+    if (instruction.op() == spv::OpFunction) function = instruction[2];
+    if (instruction.op() == spv::OpFunctionParameter)
+      parameters_[function].push_back(instruction[2]);
     at += size;
   }
+}
+
+void Module::refine_layout(Instruction& instruction) const {
+  // The literal of a case is as wide as the selector.
+  if (instruction.op() == spv::OpSwitch && definition(type_of(instruction[1]))[2] > 32)
+    instruction.layout_ = "ii*nni";
+  // A type and then an id that nothing has defined can only be a result.
+  if (!instruction.is_known() && definition(instruction[1]).name().starts_with("OpType") &&
+      instruction[2] != 0 && !definitions_.contains(instruction[2]))
+    instruction.layout_ = "TR*?";
 }
 
 void Module::index(const Instruction& instruction) {
@@ -94,6 +79,26 @@ void Module::index(const Instruction& instruction) {
 Instruction Module::definition(uint32_t id) const {
   const auto found = definitions_.find(id);
   return found != definitions_.end() ? found->second : Instruction();
+}
+
+const Words& Module::parameters(uint32_t function) const {
+  static const Words kNoParameters;
+  const auto found = parameters_.find(function);
+  return found != parameters_.end() ? found->second : kNoParameters;
+}
+
+uint32_t Module::glsl_function(const Instruction& instruction) const {
+  const bool is_glsl =
+      instruction.op() == spv::OpExtInst && definition(instruction[3]).string(2) == "GLSL.std.450";
+  return is_glsl ? instruction[4] : 0;
+}
+
+bool Module::is_non_semantic(const Instruction& instruction) const {
+  constexpr uint32_t kExtInstWithForwardRefs = 4433;
+  const uint32_t op = instruction.op();
+  return op == spv::OpLine || op == spv::OpNoLine ||
+         ((op == spv::OpExtInst || op == kExtInstWithForwardRefs) &&
+          definition(instruction[3]).string(2).starts_with("NonSemantic."));
 }
 
 std::string Module::name(uint32_t id, uint32_t member) const {

@@ -1,69 +1,21 @@
 // Splits a SPIR-V module into instructions, and indexes its definitions, names and decorations. It
-// needs no grammar, so it also opens modules that are newer than the SPIR-V headers.
+// also opens modules that are newer than the grammar.
 #pragma once
 
 #include <optional>
-#include <spirv/unified1/spirv.hpp>
 #include <string>
 #include <unordered_map>
 #include <vector>
 
-#include "common/base/bytes.h"
+#include "common/spirv/instruction.h"
 
 namespace vkr::spirv {
-
-// Opcodes that Debian 12's SPIRV-Headers do not have.
-enum NewerOp : uint32_t {
-  kTypeUntypedPointer = 4417,
-  kUntypedVariable = 4418,
-  kTypeCooperativeMatrix = 4456,
-  kCooperativeMatrixLoad = 4457,
-  kCooperativeMatrixStore = 4458,
-  kCooperativeMatrixMulAdd = 4459,
-  kCooperativeMatrixLength = 4460,
-  kCooperativeMatrixConvertUse = 5293,
-  kCooperativeMatrixReduce = 5366,
-  kCooperativeMatrixLoadTensor = 5367,
-  kCooperativeMatrixStoreTensor = 5368,
-  kCooperativeMatrixPerElement = 5369,
-  kCooperativeMatrixTranspose = 5390,
-};
-
-// Whether the instruction is one of SPV_NV_cooperative_matrix2 that has a matrix as its result.
-constexpr bool makes_nv_matrix(uint32_t op) {
-  return op == kCooperativeMatrixConvertUse || op == kCooperativeMatrixReduce ||
-         op == kCooperativeMatrixLoadTensor || op == kCooperativeMatrixPerElement ||
-         op == kCooperativeMatrixTranspose;
-}
 
 constexpr size_t kHeaderWords = 5;
 
 // Converts bytes to words, after checking their size and magic number. `source` names the bytes in
 // errors.
 Words words_from(ByteView bytes, const std::string& source);
-
-// A view of one instruction. Word 0 holds the opcode, and words past the end read as 0.
-class Instruction {
- public:
-  Instruction() = default;
-  explicit Instruction(std::span<const uint32_t> words) : words_(words) {}
-
-  uint32_t op() const { return (*this)[0] & spv::OpCodeMask; }
-  uint32_t operator[](size_t index) const { return index < words_.size() ? words_[index] : 0; }
-  size_t size() const { return words_.size(); }
-  std::span<const uint32_t> from(size_t index) const {
-    return words_.subspan(index < size() ? index : size());
-  }
-  Words copy() const { return {words_.begin(), words_.end()}; }
-  // Returns the literal string that starts at word `index`.
-  std::string string(size_t index) const;
-  // These return 0 if the instruction has no such operand, or if its opcode is unknown.
-  uint32_t result_id() const;
-  uint32_t result_type() const;
-
- private:
-  std::span<const uint32_t> words_;
-};
 
 // A parsed module. It refers to the words that it was made from, which must outlive it.
 class Module {
@@ -78,6 +30,18 @@ class Module {
 
   // Returns the instruction that defines `id`, or an empty instruction (OpNop) if there is none.
   Instruction definition(uint32_t id) const;
+  uint32_t type_of(uint32_t id) const { return definition(id).result_type(); }
+  // The type that a pointer points to.
+  uint32_t pointee_of(uint32_t pointer) const { return definition(type_of(pointer))[3]; }
+  const Words& parameters(uint32_t function) const;
+  // The instruction's number in GLSL.std.450, or 0 if it is not of that set.
+  uint32_t glsl_function(const Instruction& instruction) const;
+  // Whether an instruction in a function is only debug information, or has no effect otherwise.
+  bool is_non_semantic(const Instruction& instruction) const;
+  // Instruction::id_operands(), or none for a non-semantic instruction.
+  Words used_ids(const Instruction& instruction) const {
+    return is_non_semantic(instruction) ? Words() : instruction.id_operands();
+  }
   std::string name(uint32_t id, uint32_t member = kNoMember) const;
   // Returns the decoration's first operand, or 0 if it has no operand. Returns nothing if the
   // decoration is absent.
@@ -88,6 +52,7 @@ class Module {
   static constexpr uint32_t kNoMember = UINT32_MAX;
 
  private:
+  void refine_layout(Instruction& instruction) const;
   void index(const Instruction& instruction);
   static uint64_t key(uint32_t id, uint32_t member) { return uint64_t{id} << 32 | member; }
 
@@ -95,6 +60,7 @@ class Module {
   std::string source_;
   std::vector<Instruction> instructions_;
   std::unordered_map<uint32_t, Instruction> definitions_;
+  std::unordered_map<uint32_t, Words> parameters_;
   std::unordered_map<uint64_t, std::string> names_;
   std::unordered_map<uint64_t, std::unordered_map<uint32_t, uint32_t>> decorations_;
 };

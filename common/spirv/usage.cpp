@@ -5,10 +5,6 @@
 namespace vkr::spirv {
 namespace {
 
-// Opcodes from this value up belong to extensions. Their operands are not known, so any word may be
-// a pointer or a function.
-constexpr uint32_t kFirstExtensionOp = 4096;
-
 class Walker {
  public:
   explicit Walker(const Module& module) : module_(module) {
@@ -76,14 +72,13 @@ class Walker {
     if (root != usage_.roots.end()) usage_.variables[root->second] |= access;
   }
 
-  void escape(std::span<const uint32_t> ids) {
-    for (const uint32_t id : ids) mark(id, {.read = true, .written = true, .escapes = true});
-  }
-
   void note_access(const Instruction& instruction) {
     const uint32_t op = instruction.op();
-    if (op >= kFirstExtensionOp)
-      for (const uint32_t word : instruction.from(1)) reach(word);
+    const Words operands = module_.used_ids(instruction);
+    for (const uint32_t id : operands) reach(id);
+    const auto escape = [&](uint32_t id) {
+      mark(id, {.read = true, .written = true, .escapes = true});
+    };
     if (derives_access(module_, instruction) || op == spv::OpArrayLength) {
       mark(instruction[3], {.measured = op == spv::OpArrayLength});
     } else if (op == spv::OpImageRead || op == spv::OpImageSparseRead) {
@@ -98,31 +93,14 @@ class Walker {
       mark(instruction[1], {.written = true, .atomic = op == spv::OpAtomicStore});
       if (op == spv::OpCopyMemory || op == spv::OpCopyMemorySized)
         mark(instruction[2], {.read = true});
-      if (op == spv::OpStore) escape(instruction.from(2).first(instruction.size() > 2 ? 1 : 0));
-    } else if (op == spv::OpFunctionCall) {
-      reach(instruction[3]);
-      escape(instruction.from(4));
-    } else if (op == spv::OpCompositeInsert) {
-      escape(instruction.from(3).first(instruction.size() > 3 ? 1 : 0));
-    } else if (op == spv::OpExtInst) {
-      if (!module_.definition(instruction[3]).string(2).starts_with("NonSemantic."))
-        escape(instruction.from(5));
-    } else if (op == spv::OpPhi || op == spv::OpSelect || op == spv::OpBitcast ||
-               op == spv::OpCompositeConstruct) {
-      escape(instruction.from(3));
-    } else if (op == spv::OpReturnValue ||
-               (op >= kFirstExtensionOp && op != kCooperativeMatrixMulAdd &&
-                op != kCooperativeMatrixReduce)) {
-      // MulAdd and Reduce are left out because they have literal operands that could be mistaken
-      // for ids.
-      escape(instruction.from(1));
+      if (op == spv::OpStore) escape(instruction[2]);
+    } else if (!compares_pointers(op) && !instruction.name().starts_with("OpImageQuery")) {
+      for (const uint32_t id : operands) escape(id);
     }
   }
 
-  uint32_t type_of(uint32_t id) const { return module_.definition(id).result_type(); }
-
   bool is_outside_memory(uint32_t pointer) const {
-    const uint32_t storage = module_.definition(type_of(pointer))[2];
+    const uint32_t storage = module_.definition(module_.type_of(pointer))[2];
     return storage != spv::StorageClassFunction && storage != spv::StorageClassPrivate &&
            storage != spv::StorageClassWorkgroup;
   }
@@ -134,11 +112,11 @@ class Walker {
     if (address_types_.empty()) return;
     const uint32_t op = instruction.op();
     if (op == spv::OpCopyMemory && is_outside_memory(instruction[2]) &&
-        address_types_.contains(module_.definition(type_of(instruction[2]))[3]))
+        address_types_.contains(module_.pointee_of(instruction[2])))
       usage_.follows_device_addresses = true;
     if (!address_types_.contains(instruction[1])) return;
     if (op == spv::OpConvertUToPtr || (op == spv::OpLoad && is_outside_memory(instruction[3])) ||
-        (op == spv::OpBitcast && !address_types_.contains(type_of(instruction[3]))))
+        (op == spv::OpBitcast && !address_types_.contains(module_.type_of(instruction[3]))))
       usage_.follows_device_addresses = true;
   }
 
@@ -164,35 +142,6 @@ Access& Access::operator|=(const Access& other) {
 
 Usage find_usage(const Module& module, uint32_t entry_function) {
   return Walker(module).walk(entry_function);
-}
-
-bool derives_access(const Module& module, const Instruction& instruction) {
-  if (instruction.op() != spv::OpLoad)
-    return derives_pointer(instruction.op()) || instruction.op() == spv::OpImageTexelPointer;
-  const Instruction type = module.definition(instruction[1]);
-  return type.op() == spv::OpTypeImage && type[7] == 2;
-}
-
-bool derives_pointer(uint32_t op) {
-  return op == spv::OpAccessChain || op == spv::OpInBoundsAccessChain ||
-         op == spv::OpPtrAccessChain || op == spv::OpInBoundsPtrAccessChain ||
-         op == spv::OpCopyObject;
-}
-
-bool is_atomic_update(uint32_t op) {
-  return (op >= spv::OpAtomicExchange && op <= spv::OpAtomicXor) || op == spv::OpAtomicFAddEXT ||
-         op == spv::OpAtomicFMinEXT || op == spv::OpAtomicFMaxEXT;
-}
-
-bool is_load(uint32_t op) {
-  return op == spv::OpLoad || op == spv::OpAtomicLoad || op == spv::OpCooperativeMatrixLoadNV ||
-         op == kCooperativeMatrixLoad || op == kCooperativeMatrixLoadTensor;
-}
-
-bool is_store(uint32_t op) {
-  return op == spv::OpStore || op == spv::OpAtomicStore || op == spv::OpCopyMemory ||
-         op == spv::OpCopyMemorySized || op == spv::OpCooperativeMatrixStoreNV ||
-         op == kCooperativeMatrixStore || op == kCooperativeMatrixStoreTensor;
 }
 
 }  // namespace vkr::spirv

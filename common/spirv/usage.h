@@ -3,7 +3,7 @@
 
 #include <unordered_map>
 
-#include "common/spirv/module.h"
+#include "common/spirv/pointers.h"
 
 namespace vkr::spirv {
 
@@ -32,18 +32,5 @@ struct Usage {
 };
 
 Usage find_usage(const Module& module, uint32_t entry_function);
-
-// Whether derives_pointer() holds, or the result is a storage image or a pointer to one of its
-// texels.
-bool derives_access(const Module& module, const Instruction& instruction);
-// Whether the result is a pointer into the object that word 3 points to.
-bool derives_pointer(uint32_t op);
-// Whether this is an atomic operation that may change memory and returns the old value. Its pointer
-// is word 3.
-bool is_atomic_update(uint32_t op);
-// Whether the instruction only reads memory. Its pointer is word 3.
-bool is_load(uint32_t op);
-// Whether the instruction writes memory and has no result. Its pointer is word 1.
-bool is_store(uint32_t op);
 
 }  // namespace vkr::spirv

@@ -76,8 +76,6 @@ class MatrixChecker {
         check_workgroup(types_.value(instruction[3]) == spv::ScopeWorkgroup);
         if (checks_sizes) check_type(instruction[1]);
       }
-      if (spirv::makes_nv_matrix(instruction.op()))
-        nv_result_types_[instruction[2]] = instruction[1];
       if (instruction.op() == spirv::kCooperativeMatrixMulAdd && checks_sizes)
         check_multiplication(instruction);
     }
@@ -127,20 +125,15 @@ class MatrixChecker {
   // VUID-RuntimeSpirv 10166. The result has the sizes of C, and gives M and N.
   void check_multiplication(const spirv::Instruction& instruction) {
     const std::optional<Matrix> result = matrix_of(instruction[1]);
-    const std::optional<Matrix> a = matrix_of(type_of(instruction[3]));
-    const std::optional<Matrix> b = matrix_of(type_of(instruction[4]));
-    const std::optional<Matrix> c = matrix_of(type_of(instruction[5]));
+    const std::optional<Matrix> a = matrix_of(module_.type_of(instruction[3]));
+    const std::optional<Matrix> b = matrix_of(module_.type_of(instruction[4]));
+    const std::optional<Matrix> c = matrix_of(module_.type_of(instruction[5]));
     if (!result || !a || !b || !c) return;
     need(*result, strf("a product of {} and {} matrices", text_of(*a), text_of(*b)),
          [&](const Multiplication& one) {
            return is_operand(one, *a, 0) && is_operand(one, *b, 0) &&
                   is_operand(one, *c, one.c_type) && is_operand(one, *result, one.result_type);
          });
-  }
-
-  uint32_t type_of(uint32_t id) const {
-    const auto found = nv_result_types_.find(id);
-    return found != nv_result_types_.end() ? found->second : module_.definition(id).result_type();
   }
 
   // VUID-VkPipelineShaderStageCreateInfo-module 08987 and 10169, and VUID-RuntimeSpirv 10168.
@@ -176,7 +169,6 @@ class MatrixChecker {
   std::array<uint64_t, 3> size_;
   uint64_t invocations_;
   std::vector<Multiplication> offered_;
-  std::map<uint32_t, uint32_t> nv_result_types_;  // Module does not know these results.
   std::set<std::string> misfits_;
 };
 

@@ -1,5 +1,7 @@
 #include "replay/instrument/access_path.h"
 
+#include <spirv/unified1/GLSL.std.450.h>
+
 #include <algorithm>
 
 #include "common/base/text.h"
@@ -8,8 +10,6 @@
 
 namespace vkr {
 namespace {
-
-constexpr size_t kMaxDepth = 256;
 
 bool is_array(const spirv::Instruction& type) {
   return type.op() == spv::OpTypeArray || type.op() == spv::OpTypeRuntimeArray;
@@ -26,17 +26,9 @@ class AccessTracer {
   // Follows the pointer operand of an instruction back through access chains to its root.
   AccessPath trace(size_t place, const spirv::MemoryOperand& operand) const {
     const spirv::Instruction& access = analysis_.at(place);
-    AccessPath path{place, operand.word, operand.read, operand.written, access[operand.word]};
-    Words indices;
-    for (size_t depth = 0; depth < kMaxDepth && indices.size() < kMaxDepth; ++depth) {
-      const spirv::Instruction from = module_.definition(path.root);
-      if (from.op() != spv::OpAccessChain && from.op() != spv::OpInBoundsAccessChain &&
-          from.op() != spv::OpCopyObject)
-        break;
-      indices.insert(indices.begin(), from.from(4).begin(), from.from(4).end());
-      path.root = from[3];
-    }
-    path.pointee = module_.definition(analysis_.type_of(path.root))[3];
+    const auto [root, indices] = spirv::path_of(module_, access[operand.word]);
+    AccessPath path{place, operand.word, operand.read, operand.written, root};
+    path.pointee = module_.pointee_of(root);
     if (const auto found = buffers_.find(path.root); found != buffers_.end())
       path.buffer = found->second;
     path.picks_descriptor =
@@ -47,16 +39,13 @@ class AccessTracer {
     path.size_bytes = size_of(path, stride);
     if (path.name.empty()) path.name = fallback_name(path);
     path.matrix = layout_of(access, path.pointee);
-    if (access.op() == spv::OpCopyMemorySized || (!path.matrix && is_matrix_access(access.op())))
+    if (access.op() == spv::OpCopyMemorySized ||
+        (!path.matrix && access.name().starts_with("OpCooperativeMatrix")))
       path.exact = false;
     return path;
   }
 
  private:
-  static bool is_matrix_access(uint32_t op) {
-    return op > spv::OpAtomicXor && !spirv::is_atomic_update(op);
-  }
-
   std::string fallback_name(const AccessPath& path) const {
     return path.buffer != nullptr
                ? analysis_.shader.describe_binding(path.buffer->set, path.buffer->binding)
@@ -133,11 +122,8 @@ class AccessTracer {
 // instructions Modf and Frexp store their second result.
 std::vector<spirv::MemoryOperand> operands_of(const Analysis& analysis,
                                               const spirv::Instruction& access) {
-  constexpr uint32_t kModf = 35;
-  constexpr uint32_t kFrexp = 51;
-  if (access.op() == spv::OpExtInst && (access[4] == kModf || access[4] == kFrexp) &&
-      analysis.module.definition(access[3]).string(2) == "GLSL.std.450")
-    return {{6, false, true}};
+  const uint32_t function = analysis.module.glsl_function(access);
+  if (function == GLSLstd450Modf || function == GLSLstd450Frexp) return {{6, false, true}};
   return spirv::memory_operands(access);
 }
 
@@ -164,15 +150,26 @@ uint32_t emit_product(Instrumenter& instrumenter, uint32_t a, uint64_t factor) {
 
 std::vector<AccessPath> find_accesses(const Analysis& analysis) {
   const AccessTracer tracer(analysis);
-  const std::vector<bool> reachable = analysis.flow.reachable(analysis.types);
   std::vector<AccessPath> paths;
-  for (size_t i = 0; i < reachable.size(); ++i) {
-    const spirv::Block& block = analysis.flow.blocks()[i];
-    for (size_t place = block.label; reachable[i] && place < block.tail; ++place)
-      for (const spirv::MemoryOperand& operand : operands_of(analysis, analysis.at(place)))
-        paths.push_back(tracer.trace(place, operand));
-  }
+  for (const size_t place : analysis.reachable_places())
+    for (const spirv::MemoryOperand& operand : operands_of(analysis, analysis.at(place)))
+      paths.push_back(tracer.trace(place, operand));
   return paths;
+}
+
+std::set<std::string> find_unknown_accesses(const Analysis& analysis) {
+  const auto points_outside = [&](uint32_t id) {
+    const spirv::Instruction type = analysis.module.definition(analysis.type_of(id));
+    return (type.op() == spv::OpTypePointer || type.op() == spirv::kTypeUntypedPointer) &&
+           type[2] != spv::StorageClassFunction && type[2] != spv::StorageClassPrivate;
+  };
+  std::set<std::string> names;
+  for (const size_t place : analysis.reachable_places())
+    if (const spirv::Instruction& one = analysis.at(place);
+        !one.is_known() || (one.is_from_extension() && spirv::memory_operands(one).empty() &&
+                            std::ranges::any_of(analysis.module.used_ids(one), points_outside)))
+      names.insert(one.text());
+  return names;
 }
 
 std::string memory_text(const Analysis& analysis, const AccessPath& path) {

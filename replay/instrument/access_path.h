@@ -63,6 +63,10 @@ struct AccessPath {
 // Returns every memory access, except those in blocks that constant conditions make unreachable.
 std::vector<AccessPath> find_accesses(const Analysis& analysis);
 
+// Names the reachable instructions that may access buffers or shared memory in a way that
+// find_accesses() does not describe.
+std::set<std::string> find_unknown_accesses(const Analysis& analysis);
+
 // Names the accessed memory in words that do not depend on the shader's own names and ids, such as
 // "set 0 binding 1" or "shared memory".
 std::string memory_text(const Analysis& analysis, const AccessPath& path);

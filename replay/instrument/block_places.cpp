@@ -72,7 +72,7 @@ std::vector<MemberUses> BlockPlaces::members_of(const spirv::Instruction& type,
 // `chain` starts at a device address. What it points to is an array of its own type, unless that is
 // a struct that the chain steps into.
 BlockPlaces::Place BlockPlaces::add_addressed_block(const spirv::Instruction& chain) {
-  const uint32_t pointee = module_.definition(module_.definition(chain[3]).result_type())[3];
+  const uint32_t pointee = module_.pointee_of(chain[3]);
   BlockUses block{.set = kAddressedSet, .type = pointee};
   if (const spirv::Instruction type = module_.definition(pointee); type.op() == spv::OpTypeStruct) {
     block.members = members_of(type, true);

@@ -8,10 +8,9 @@
 namespace vkr {
 namespace {
 
-bool is_matrix_operation(uint32_t op) {
-  return (op >= spirv::kCooperativeMatrixLoad && op <= spirv::kCooperativeMatrixMulAdd) ||
-         (op >= spv::OpCooperativeMatrixLoadNV && op <= spv::OpCooperativeMatrixMulAddNV) ||
-         op == spirv::kCooperativeMatrixStoreTensor || spirv::makes_nv_matrix(op);
+bool is_matrix_operation(const spirv::Instruction& instruction) {
+  return instruction.name().starts_with("OpCooperativeMatrix") &&
+         !instruction.name().starts_with("OpCooperativeMatrixLength");
 }
 
 Together widest_matrix_scope(const Analysis& analysis) {
@@ -54,7 +53,7 @@ void BranchRegions::read_blocks() {
       if (op == spv::OpSelectionMerge || op == spv::OpLoopMerge)
         nodes_[flow.index_of(instruction[1])].is_meeting_point = true;
       if (op == spv::OpLoopMerge) nodes_[flow.index_of(instruction[2])].is_meeting_point = true;
-      if (is_matrix_operation(op)) node.together = std::max(node.together, of_matrices);
+      if (is_matrix_operation(instruction)) node.together = std::max(node.together, of_matrices);
       if (op == spv::OpControlBarrier &&
           analysis_.types.value(instruction[1]) == spv::ScopeWorkgroup)
         node.together = Together::kWorkgroup;

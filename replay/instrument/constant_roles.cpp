@@ -37,12 +37,6 @@ class RoleFinder {
  public:
   explicit RoleFinder(const Shader& shader)
       : shader_(shader), module_(shader.spirv, shader.label), graph_(find_value_graph(shader)) {
-    for (const auto& [id, inputs] : graph_.inputs) {
-      // What is loaded from an array is data, and does not inherit the meaning of its index.
-      const spirv::Instruction value = module_.definition(id);
-      for (const uint32_t input : inputs)
-        if (!spirv::derives_pointer(value.op()) || input == value[3]) users_[input].push_back(id);
-    }
     Words ids;
     for (const spirv::Instruction& one : module_.instructions())
       if (one.op() == spv::OpDecorate && one[2] == spv::DecorationBuiltIn &&
@@ -72,15 +66,12 @@ class RoleFinder {
   }
 
  private:
-  std::unordered_set<uint32_t> computed_from(Words queue) {
-    std::unordered_set<uint32_t> seen;
-    while (!queue.empty()) {
-      const uint32_t id = queue.back();
-      queue.pop_back();
-      for (const uint32_t user : users_[id])
-        if (seen.insert(user).second) queue.push_back(user);
-    }
-    return seen;
+  // What is loaded from an array is data, and does not inherit the meaning of its index.
+  spirv::IdSet computed_from(const Words& ids) const {
+    return graph_.flow.after(ids, [&](uint32_t from, uint32_t to) {
+      const spirv::Instruction value = module_.definition(to);
+      return !spirv::derives_pointer(value.op()) || from == value[3];
+    });
   }
 
   // Adds the specialization constants from which `value` is derived, if it is a constant.
@@ -88,14 +79,13 @@ class RoleFinder {
     if (!sources_.contains(value)) {
       std::set<uint32_t> found;
       const spirv::Instruction constant = module_.definition(value);
-      std::span<const uint32_t> operands;
-      if (constant.op() == spv::OpSpecConstantComposite) operands = constant.from(3);
-      if (constant.op() == spv::OpSpecConstantOp) operands = constant.from(4);
+      Words operands;
+      if (constant.op() == spv::OpSpecConstantComposite || constant.op() == spv::OpSpecConstantOp)
+        operands = constant.id_operands();
       if (constant.op() == spv::OpSpecConstantOp && constant[3] == spv::OpCompositeExtract) {
         const spirv::Instruction whole = module_.definition(constant[4]);
-        operands = whole.op() == spv::OpSpecConstantComposite && 3 + constant[5] < whole.size()
-                       ? whole.from(3 + constant[5]).first(1)
-                       : operands.first(1);
+        if (whole.op() == spv::OpSpecConstantComposite && 3 + constant[5] < whole.size())
+          operands = {whole[3 + constant[5]]};
       }
       sources_[value] = {};
       for (const uint32_t operand : operands) add_constants(operand, found);
@@ -139,7 +129,7 @@ class RoleFinder {
               std::ranges::all_of(resource.declarations, is_float, &spirv::Declaration::element));
     };
     const auto reads_float_bits = [&](const spirv::Instruction& one) {
-      const spirv::Instruction type = module_.definition(module_.definition(one[3]).result_type());
+      const spirv::Instruction type = module_.definition(module_.type_of(one[3]));
       return one.op() == spv::OpBitcast &&
              (type.op() == spv::OpTypeVector ? module_.definition(type[2]) : type).op() ==
                  spv::OpTypeFloat;
@@ -152,8 +142,7 @@ class RoleFinder {
   const Shader& shader_;
   const spirv::Module module_;
   const ValueGraph graph_;
-  std::unordered_map<uint32_t, Words> users_;
-  std::unordered_set<uint32_t> from_ids_;
+  spirv::IdSet from_ids_;
   std::unordered_map<uint32_t, std::set<uint32_t>> sources_;
   // These hold the ids of specialization constants.
   std::map<uint32_t, size_t> axes_;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "common/spirv/descriptor_indices.h"
 #include "replay/instrument/access_path.h"
 
 namespace vkr {
@@ -11,18 +10,6 @@ namespace {
 // The bits of an element's word in the report buffer.
 constexpr uint32_t kDescriptorHeld = 1;
 constexpr uint32_t kDescriptorUsed = 2;
-
-// Returns the operands through which an instruction may use a descriptor.
-std::span<const uint32_t> descriptor_operands(const spirv::Module& module,
-                                              const spirv::Instruction& instruction) {
-  const uint32_t op = instruction.op();
-  const bool takes_image =
-      (op >= spv::OpImageSampleImplicitLod && op <= spv::OpImageQuerySamples) ||
-      (op >= spv::OpImageSparseSampleImplicitLod && op <= spv::OpImageSparseDrefGather) ||
-      op == spv::OpImageSparseRead;
-  if (!takes_image || instruction.size() < 4) return spirv::pointer_operands(module, instruction);
-  return instruction.from(op == spv::OpImageWrite ? 1 : 3).first(1);
-}
 
 }  // namespace
 
@@ -136,10 +123,8 @@ void DescriptorMarks::mark_operands(Instrumenter& instrumenter, size_t place, ui
   const spirv::Instruction& instruction = analysis_.at(place);
   const uint32_t op = instruction.op();
   // Nothing can be put before an OpPhi, and a word of an unknown instruction may be a literal.
-  const bool can_mark_here =
-      op != spv::OpPhi && (op <= spv::OpPtrDiff || spirv::is_load(op) || spirv::is_store(op) ||
-                           spirv::is_atomic_update(op));
-  for (const uint32_t id : descriptor_operands(analysis_.module, instruction)) {
+  const bool can_mark_here = op != spv::OpPhi && instruction.is_known();
+  for (const uint32_t id : analysis_.module.used_ids(instruction)) {
     const auto variable = variables_.find(id);
     const auto found = derived_.find(id);
     if (variable != variables_.end() && (variable->second.is_array || op == spv::OpPhi)) {

@@ -35,45 +35,6 @@ bool is_commutative(uint32_t op) {
          (op >= spv::OpBitwiseOr && op <= spv::OpBitwiseAnd);
 }
 
-enum class Operand { kId, kLiteral, kEither };
-
-// The reader has no grammar, so the operands of rare instructions may be of either kind.
-Operand operand_kind(uint32_t op, size_t word) {
-  const auto literal_if = [](bool condition) {
-    return condition ? Operand::kLiteral : Operand::kId;
-  };
-  switch (op) {
-    case spv::OpExtInstImport:
-    case spv::OpTypeInt:
-    case spv::OpTypeFloat:
-      return Operand::kLiteral;
-    case spv::OpTypePointer:
-      return literal_if(word == 2);
-    case spv::OpTypeVector:
-    case spv::OpTypeMatrix:
-    case spv::OpConstant:
-    case spv::OpSpecConstant:
-    case spv::OpVariable:
-      return literal_if(word == 3 || (op != spv::OpVariable && word > 3));
-    case spv::OpExtInst:
-      return literal_if(word == 4);
-    case spv::OpCompositeExtract:
-      return literal_if(word >= 4);
-    case spv::OpCompositeInsert:
-    case spv::OpVectorShuffle:
-      return literal_if(word >= 5);
-    case spv::OpLoad:
-      return word >= 4 ? Operand::kEither : Operand::kId;
-    case spv::OpStore:
-      return word >= 3 ? Operand::kEither : Operand::kId;
-    default:
-      return op == spv::OpAccessChain || op == spv::OpCompositeConstruct ||
-                     (op >= spv::OpConvertFToU && op <= spv::OpBitCount)
-                 ? Operand::kId
-                 : Operand::kEither;
-  }
-}
-
 // One of the two shaders.
 struct ComparedCode {
   explicit ComparedCode(const Analysis& given) : analysis(given) {
@@ -81,7 +42,6 @@ struct ComparedCode {
     for (const spirv::Instruction& instruction : given.module.instructions()) {
       const uint32_t op = instruction.op();
       if (op == spv::OpFunction) function = instruction[2];
-      if (op == spv::OpFunctionParameter) parameters[function].push_back(instruction[2]);
       if (function == 0 && instruction.result_id() != 0) globals.insert(instruction.result_id());
       if (op == spv::OpDecorate || op == spv::OpMemberDecorate)
         decorations[instruction[1]].emplace(instruction.from(2).begin(), instruction.from(2).end());
@@ -100,7 +60,6 @@ struct ComparedCode {
 
   const Analysis& analysis;
   std::set<uint32_t> globals;
-  std::map<uint32_t, Words> parameters;
   std::map<uint32_t, std::set<Words>> decorations;
 };
 
@@ -148,9 +107,9 @@ class DifferenceFinder {
   }
 
   bool pair_functions(uint32_t a, uint32_t b) {
-    const Words& parameters = captured_.parameters[a];
+    const Words& parameters = captured_.analysis.module.parameters(a);
     return pair_ids(a, b) &&
-           std::ranges::equal(parameters, variant_.parameters[b],
+           std::ranges::equal(parameters, variant_.analysis.module.parameters(b),
                               [&](uint32_t x, uint32_t y) { return pair_ids(x, y); }) &&
            pair_blocks(captured_.block(a).id, variant_.block(b).id);
   }
@@ -197,12 +156,12 @@ class DifferenceFinder {
     if (is_commutative(a.op()) && is_same_value(a[1], b[1]) &&
         !(is_same_value(a[3], b[3]) && is_same_value(a[4], b[4])))
       return is_same_value(a[3], b[4]) && is_same_value(a[4], b[3]);
-    const size_t result_word = a.result_id() == 0 ? 0 : a.result_type() == 0 ? 1 : 2;
+    const std::string kinds = a.word_kinds();
     for (size_t word = 1; word < a.size(); ++word) {
-      const Operand kind = operand_kind(a.op(), word);
-      if (word != result_word && !(kind != Operand::kLiteral && is_same_value(a[word], b[word])) &&
-          !(kind != Operand::kId && a[word] == b[word]))
-        return false;
+      const char kind = kinds[word];
+      const bool is_id = kind == spirv::kIdWord || kind == spirv::kResultTypeWord;
+      if (kind == spirv::kResultWord || (!is_id && a[word] == b[word])) continue;
+      if ((!is_id && kind != spirv::kUnknownWord) || !is_same_value(a[word], b[word])) return false;
     }
     return true;
   }
@@ -225,7 +184,7 @@ class DifferenceFinder {
     return known->second;
   }
 
-  // A literal operand can be mistaken for the id of a function that nothing calls.
+  // A literal of an unknown instruction can be mistaken for a function that nothing calls.
   bool is_called(uint32_t a, uint32_t b) const {
     const auto has = [](const ComparedCode& code, uint32_t function) {
       return std::ranges::count(code.analysis.flow.blocks(), function, &spirv::Block::function) > 0;

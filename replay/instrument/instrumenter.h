@@ -3,8 +3,7 @@
 // reads that buffer back after the dispatch.
 #pragma once
 
-#include "common/format/shader.h"
-#include "replay/instrument/flow.h"
+#include "replay/spirv/analysis/analysis.h"
 #include "replay/spirv/builder.h"
 
 namespace vkr {
@@ -16,24 +15,6 @@ struct InstrumentedShader {
   uint32_t binding = 0;
   // The contents that the report buffer must have before the dispatch.
   Words report;
-};
-
-// A shader's parsed module, with its types, constants and control flow. It refers to the shader,
-// which must outlive it.
-struct Analysis {
-  explicit Analysis(const Shader& given)
-      : shader(given),
-        module(given.spirv, given.label),
-        types(module, given.state.specialization),
-        flow(module, given.state.entry_point) {}
-
-  const spirv::Instruction& at(size_t place) const { return module.instructions()[place]; }
-  uint32_t type_of(uint32_t id) const { return module.definition(id).result_type(); }
-
-  const Shader& shader;
-  spirv::Module module;
-  spirv::Types types;
-  spirv::Flow flow;
 };
 
 // Throws if the size cannot be evaluated.

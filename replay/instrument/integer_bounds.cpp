@@ -50,10 +50,8 @@ uint64_t integer_bound(const Analysis& analysis, uint32_t id, uint32_t component
     case spv::OpSelect:
       return std::max(of(4), of(5));
     case spv::OpExtInst:
-      return value[4] == GLSLstd450UMin &&
-                     analysis.module.definition(value[3]).string(2) == "GLSL.std.450"
-                 ? std::min(of(5), of(6))
-                 : kUnbounded;
+      return analysis.module.glsl_function(value) == GLSLstd450UMin ? std::min(of(5), of(6))
+                                                                    : kUnbounded;
     default:
       return kUnbounded;
   }

@@ -85,31 +85,27 @@ uint32_t image_to_query(Instrumenter& code, const Analysis& analysis, uint32_t i
 }  // namespace
 
 std::vector<TexelAccess> find_texel_accesses(const Analysis& analysis) {
-  const std::vector<bool> reachable = analysis.flow.reachable(analysis.types);
   std::vector<TexelAccess> accesses;
-  for (size_t i = 0; i < reachable.size(); ++i) {
-    const spirv::Block& block = analysis.flow.blocks()[i];
-    for (size_t place = block.label; reachable[i] && place < block.tail; ++place) {
-      const spirv::Instruction& instruction = analysis.at(place);
-      const uint32_t op = instruction.op();
-      const bool stores = op == spv::OpImageWrite;
-      const bool is_atomic = op == spv::OpImageTexelPointer;
-      if (!stores && !is_atomic && op != spv::OpImageRead && op != spv::OpImageFetch &&
-          op != spv::OpImageSparseRead && op != spv::OpImageSparseFetch)
-        continue;
-      TexelAccess access{.place = place,
-                         .image = instruction[stores ? 1 : 3],
-                         .coordinate = instruction[stores ? 2 : 4],
-                         .read = !stores,
-                         .written = stores || is_atomic};
-      access.type = analysis.module.definition(analysis.type_of(access.image));
-      if (is_atomic)
-        access.type = analysis.module.definition(access.type[3]);
-      else
-        read_texel_operands(instruction, stores ? 4 : 5, access);
-      name_texel_access(analysis, access);
-      accesses.push_back(std::move(access));
-    }
+  for (const size_t place : analysis.reachable_places()) {
+    const spirv::Instruction& instruction = analysis.at(place);
+    const uint32_t op = instruction.op();
+    const bool stores = op == spv::OpImageWrite;
+    const bool is_atomic = op == spv::OpImageTexelPointer;
+    if (!stores && !is_atomic && op != spv::OpImageRead && op != spv::OpImageFetch &&
+        op != spv::OpImageSparseRead && op != spv::OpImageSparseFetch)
+      continue;
+    TexelAccess access{.place = place,
+                       .image = instruction[stores ? 1 : 3],
+                       .coordinate = instruction[stores ? 2 : 4],
+                       .read = !stores,
+                       .written = stores || is_atomic};
+    access.type = analysis.module.definition(analysis.type_of(access.image));
+    if (is_atomic)
+      access.type = analysis.module.definition(access.type[3]);
+    else
+      read_texel_operands(instruction, stores ? 4 : 5, access);
+    name_texel_access(analysis, access);
+    accesses.push_back(std::move(access));
   }
   return accesses;
 }

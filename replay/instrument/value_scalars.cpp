@@ -6,65 +6,9 @@
 namespace vkr {
 namespace {
 
-// Counts of scalars saturate at this value.
-constexpr uint64_t kMaxScalarCount = 1 << 24;
 constexpr uint32_t kAllButSignBit = 0x7FFFFFFF;
 
 }  // namespace
-
-ScalarLayout::ScalarLayout(const Analysis& analysis) : analysis_(analysis) {
-  for (const spirv::Instruction& type : analysis.module.instructions()) {
-    const uint32_t op = type.op();
-    if (op == spv::OpFunction) break;
-    uint64_t total = 0;
-    if (op >= spv::OpTypeBool && op <= spv::OpTypeFloat) total = 1;
-    if (op == spv::OpTypeVector || op == spv::OpTypeMatrix)
-      total = uint64_t{count(type[2])} * type[3];
-    if (op == spv::OpTypeArray)
-      total = count(type[2]) * std::min(analysis.types.value(type[3]).value_or(0), kMaxScalarCount);
-    if (op == spv::OpTypeStruct)
-      for (const uint32_t member : type.from(2)) total += count(member);
-    if (total != 0) counts_[type[1]] = std::min(total, kMaxScalarCount);
-  }
-}
-
-uint32_t ScalarLayout::count(uint32_t type) const {
-  const auto found = counts_.find(type);
-  return found != counts_.end() ? found->second : 0;
-}
-
-std::pair<uint32_t, uint32_t> ScalarLayout::part(uint32_t type, uint32_t index) const {
-  const spirv::Instruction composite = analysis_.module.definition(type);
-  if (composite.op() != spv::OpTypeStruct) return {composite[2], index * count(composite[2])};
-  uint32_t before = 0;
-  for (size_t i = 0; i < index && i + 2 < composite.size(); ++i) before += count(composite[2 + i]);
-  return {composite[size_t{2} + index], before};
-}
-
-uint32_t ScalarLayout::locate(uint32_t type, uint32_t position, Words& indices) const {
-  const spirv::Instruction composite = analysis_.module.definition(type);
-  if (composite.op() <= spv::OpTypeFloat || position >= count(type)) return type;
-  uint32_t index = 0;
-  if (composite.op() == spv::OpTypeStruct)
-    while (part(type, index + 1).second <= position) ++index;
-  else
-    index = position / count(composite[2]);
-  indices.push_back(index);
-  const auto [inner, before] = part(type, index);
-  return locate(inner, position - before, indices);
-}
-
-Scalar ScalarLayout::scalar_of(uint32_t id, uint32_t position) const {
-  const uint32_t type = analysis_.type_of(id);
-  Words indices;
-  return analysis_.types.scalar(is_cooperative(type) ? analysis_.module.definition(type)[2]
-                                                     : locate(type, position, indices));
-}
-
-bool ScalarLayout::is_cooperative(uint32_t type) const {
-  const uint32_t op = analysis_.module.definition(type).op();
-  return op == spirv::kTypeCooperativeMatrix || op == spv::OpTypeCooperativeMatrixNV;
-}
 
 uint32_t ScalarTests::scalar(uint32_t id, uint32_t position) {
   Words operands{id};
@@ -100,7 +44,7 @@ uint32_t ScalarTests::signed_word(uint32_t id, uint32_t position) {
 }
 
 uint32_t ScalarTests::magnitude(uint32_t id, uint32_t position) {
-  if (layout.is_cooperative(analysis_.type_of(id))) return matrix_magnitude(id);
+  if (layout.is_cooperative_value(id)) return matrix_magnitude(id);
   return code_.uint_op(spv::OpBitwiseAnd,
                        {signed_word(id, position), code_.constant(kAllButSignBit)});
 }

@@ -6,34 +6,13 @@
 
 namespace vkr {
 
-// Counts the scalars of types, in the order of their members, elements and components.
-class ScalarLayout {
- public:
-  explicit ScalarLayout(const Analysis& analysis);
-
-  // A cooperative matrix, a runtime array and an opaque type have none.
-  uint32_t count(uint32_t type) const;
-  uint32_t count_of_value(uint32_t id) const { return count(analysis_.type_of(id)); }
-  // The type of one part of a composite, and the number of scalars before that part.
-  std::pair<uint32_t, uint32_t> part(uint32_t type, uint32_t index) const;
-  // The type of the scalar at `position`. It appends the indices that lead there to `indices`.
-  uint32_t locate(uint32_t type, uint32_t position, Words& indices) const;
-  // The type of a value's scalar, or of the elements of a cooperative matrix.
-  Scalar scalar_of(uint32_t id, uint32_t position = 0) const;
-  bool is_cooperative(uint32_t type) const;
-
- private:
-  const Analysis& analysis_;
-  std::map<uint32_t, uint32_t> counts_;
-};
-
 // Each function emits code and returns the id of its result. A `position` selects a scalar of the
 // value, and is ignored if the value is a scalar. A cooperative matrix stands for its largest
 // element, and all invocations of its subgroup must run the code together.
 class ScalarTests {
  public:
   ScalarTests(Instrumenter& instrumenter, const Analysis& analysis)
-      : layout(analysis), code_(instrumenter), analysis_(analysis) {}
+      : layout(analysis.layout), code_(instrumenter), analysis_(analysis) {}
 
   uint32_t scalar(uint32_t id, uint32_t position);
   // The bits of a scalar of 32 bits.
@@ -57,7 +36,7 @@ class ScalarTests {
   uint32_t either(uint32_t a, uint32_t b) { return join(spv::OpLogicalOr, a, b); }
   uint32_t larger(uint32_t a, uint32_t b);
 
-  const ScalarLayout layout;
+  const spirv::ScalarLayout& layout;
 
  private:
   uint32_t join(spv::Op op, uint32_t a, uint32_t b);

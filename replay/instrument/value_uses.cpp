@@ -3,12 +3,11 @@
 #include <algorithm>
 #include <bit>
 #include <map>
-#include <unordered_set>
 
 #include "common/spirv/addressed_set.h"
 #include "common/spirv/addresses.h"
 #include "replay/instrument/block_places.h"
-#include "replay/instrument/flow.h"
+#include "replay/spirv/analysis/flow.h"
 
 namespace vkr {
 namespace {
@@ -22,20 +21,11 @@ class ValueUseFinder {
         types_(module_, shader.state.specialization),
         flow_(module_, shader.state.entry_point),
         places_(module_, types_) {
-    uint32_t function = 0;
-    for (const spirv::Instruction& instruction : module_.instructions()) {
-      if (instruction.op() == spv::OpFunction) function = instruction[2];
-      if (instruction.op() == spv::OpFunctionParameter)
-        parameters_[function].push_back(instruction[2]);
-    }
     const std::vector<bool> reachable = flow_.reachable(types_);
     for (size_t i = 0; i < reachable.size(); ++i) link_block(flow_.blocks()[i], reachable[i]);
   }
 
-  ValueGraph graph() {
-    std::unordered_set<uint32_t> ending_loops = walk(ScalarUse::kLoopCondition);
-    return {inputs_, std::move(ending_loops)};
-  }
+  ValueGraph graph() { return {graph_, walk(ScalarUse::kLoopCondition)}; }
 
   std::vector<BlockUses> find() {
     // Some uses depend on whether a value ends a loop, so that is found first.
@@ -70,7 +60,7 @@ class ValueUseFinder {
     for (const uint32_t id : places_.pointers()) by_name[places_.input_name(id)].push_back(id);
     std::unordered_map<uint32_t, std::set<std::string>> found;
     for (const auto& [name, pointers] : by_name) {
-      const std::unordered_set<uint32_t> derived = computed_from(pointers);
+      const spirv::IdSet derived = computed_from(pointers);
       for (const uint32_t value : values)
         if (derived.contains(value)) found[value].insert(name);
     }
@@ -92,7 +82,7 @@ class ValueUseFinder {
   }
 
   void depend(uint32_t id, std::span<const uint32_t> on) {
-    inputs_[id].insert(inputs_[id].end(), on.begin(), on.end());
+    for (const uint32_t input : on) graph_.link(input, id);
   }
 
   // The node that stands for the memory that `pointer` points into. The contents of a binding have
@@ -161,19 +151,16 @@ class ValueUseFinder {
     if (op == spv::OpReturnValue) return depend(function, instruction.from(1));
     if (op == spv::OpFunctionCall) link_call(instruction);
     if (op == spv::OpPhi) deciders_[instruction[2]] = merged_conditions_;
-    // An opcode that is newer than the headers is taken to have a result, unless it is a store.
-    if (instruction.result_type() == 0 && (op < 4096 || spirv::is_store(op))) return;
-    std::span<const uint32_t> operands = instruction.from(op == spv::OpExtInst ? 5 : 3);
-    // The other operands of these instructions are literals, or do not affect the value.
-    size_t count = operands.size();
-    if (spirv::is_load(op) || op == spv::OpCompositeExtract || op == spv::OpFunctionCall) count = 1;
-    if (op == spv::OpCompositeInsert || op == spv::OpVectorShuffle) count = 2;
+    if (instruction.result_type() == 0) return;
+    const Words operands = module_.used_ids(instruction);
+    // The other operands of these instructions do not affect the value.
+    size_t count = spirv::is_load(op) || op == spv::OpFunctionCall ? 1 : operands.size();
     if (op == spv::OpVariable || op == spv::OpArrayLength ||
         (op >= spv::OpImageQueryFormat && op <= spv::OpImageQuerySamples))
       count = 0;
     if (op == spv::OpLoad && places_.contains(instruction[3]))
       depend(instruction[2], Words{memory_of(instruction[3])});
-    depend(instruction[2], operands.first(std::min(count, operands.size())));
+    depend(instruction[2], std::span(operands).first(std::min(count, operands.size())));
   }
 
   void link_texel_store(const spirv::Instruction& store) {
@@ -215,12 +202,12 @@ class ValueUseFinder {
   }
 
   void link_call(const spirv::Instruction& call) {
-    const Words& parameters = parameters_[call[3]];
+    const Words& parameters = module_.parameters(call[3]);
     for (size_t i = 0; i < parameters.size(); ++i) {
       const uint32_t argument = call[4 + i];
       places_.reach(argument, true, true);
       depend(parameters[i], Words{argument});
-      if (module_.definition(module_.definition(argument).result_type()).op() == spv::OpTypePointer)
+      if (module_.definition(module_.type_of(argument)).op() == spv::OpTypePointer)
         depend(memory_of(argument), Words{parameters[i]});
     }
   }
@@ -295,54 +282,45 @@ class ValueUseFinder {
   }
 
   // Marks the scalars from which a use of this kind is computed, and returns all values on the way.
-  std::unordered_set<uint32_t> walk(uint32_t kind) {
-    std::unordered_set<uint32_t> seen;
-    for (Words queue = starts_[kind]; !queue.empty();) {
-      const uint32_t id = queue.back();
-      queue.pop_back();
-      if (id == 0 || !seen.insert(id).second) continue;
+  spirv::IdSet walk(uint32_t kind) {
+    // A bounds test only chooses between values that are traced in their own right.
+    const auto follows = [&](uint32_t, uint32_t to) {
+      const uint32_t op = module_.definition(to).op();
+      return kind == kTested ||
+             !(is_bounds_test(op) || (kind == ScalarUse::kCriticalValue && is_equality_test(op)));
+    };
+    spirv::IdSet seen = kind == ScalarUse::kLoopCondition ? with_deciders().before(starts_[kind])
+                                                          : graph_.before(starts_[kind], follows);
+    for (const uint32_t id : seen)
       if (kind != kTested && places_.contains(id)) places_.mark(id, kind);
-      // A bounds test only chooses between values that are traced in their own right.
-      if (kind != ScalarUse::kLoopCondition && kind != kTested &&
-          is_bounds_test(module_.definition(id).op()))
-        continue;
-      if (kind == ScalarUse::kCriticalValue && is_equality_test(module_.definition(id).op()))
-        continue;
-      const Words& inputs = inputs_[id];
-      queue.insert(queue.end(), inputs.begin(), inputs.end());
-      if (kind == ScalarUse::kLoopCondition)
-        queue.insert(queue.end(), deciders_[id].begin(), deciders_[id].end());
-    }
     return seen;
+  }
+
+  spirv::IdGraph with_deciders() const {
+    spirv::IdGraph graph = graph_;
+    for (const auto& [id, conditions] : deciders_)
+      for (const uint32_t condition : conditions) graph.link(condition, id);
+    return graph;
   }
 
   // Walks the graph forwards. What is loaded from a block does not count as computed from its
   // index.
-  std::unordered_set<uint32_t> computed_from(Words queue) {
-    if (users_.empty())
-      for (const auto& [id, inputs] : inputs_)
-        if (!places_.contains(id) && id < module_.id_bound())
-          for (const uint32_t input : inputs) users_[input].push_back(id);
-    std::unordered_set<uint32_t> seen(queue.begin(), queue.end());
-    while (!queue.empty()) {
-      const Words& users = users_[queue.back()];
-      queue.pop_back();
-      for (const uint32_t user : users)
-        if (seen.insert(user).second) queue.push_back(user);
-    }
-    return seen;
+  spirv::IdSet computed_from(const Words& ids) const {
+    return graph_.after(ids, [&](uint32_t, uint32_t to) {
+      return !places_.contains(to) && to < module_.id_bound();
+    });
   }
 
   // Fills in ScalarUse::compared_with, tested_bits and bounded_axes.
   void note_tests_of_constants() {
-    std::array<std::unordered_set<uint32_t>, 3> from_grid;
+    std::array<spirv::IdSet, 3> from_grid;
     for (size_t axis = 0; axis < 3; ++axis) from_grid[axis] = computed_from(grid_ids_[axis]);
     std::map<std::pair<const BlockUses*, uint64_t>, Words> constants;
     for (const uint32_t id : places_.pointers())
       if (const auto offset = places_.fixed_offset(id))
         constants[{&places_.block_of(id), *offset}].push_back(id);
     for (const auto& [place, pointers] : constants) {
-      const std::unordered_set<uint32_t> derived = computed_from(pointers);
+      const spirv::IdSet derived = computed_from(pointers);
       ScalarUse found;
       for (const spirv::Instruction& test : tests_) {
         if (test.op() == spv::OpSwitch) {
@@ -375,7 +353,7 @@ class ValueUseFinder {
   // Fills in BlockUses::addresses and is_offset, for the block at which the chain starts.
   void trace_address(const spirv::Instruction& chain) {
     BlockUses& block = places_.block_of(chain[2]);
-    std::unordered_set<uint32_t> seen;
+    spirv::IdSet seen;
     for (Words queue{chain[3]}; !queue.empty();) {
       const uint32_t id = queue.back();
       queue.pop_back();
@@ -384,7 +362,7 @@ class ValueUseFinder {
       if (!places_.contains(id)) {
         const uint32_t op = value.op();
         block.is_offset |= op >= spv::OpSNegate && op <= spv::OpBitCount;
-        queue.insert(queue.end(), inputs_[id].begin(), inputs_[id].end());
+        queue.insert(queue.end(), graph_.inputs(id).begin(), graph_.inputs(id).end());
         continue;
       }
       // A smaller value is an offset.
@@ -407,11 +385,9 @@ class ValueUseFinder {
   Words tested_counters_;
   std::vector<spirv::Instruction> tests_;  // Comparisons of integers, masks and switches.
   std::vector<spirv::Instruction> chains_from_addresses_;
-  bool has_untyped_access_ = false;            // Through a device address, without an access chain.
-  std::array<Words, 3> grid_ids_;              // The workgroup id and the global id, by axis.
-  std::unordered_map<uint32_t, Words> users_;  // The inverse of `inputs_`.
-  std::unordered_map<uint32_t, Words> parameters_;
-  std::unordered_map<uint32_t, Words> inputs_;
+  bool has_untyped_access_ = false;  // Through a device address, without an access chain.
+  std::array<Words, 3> grid_ids_;    // The workgroup id and the global id, by axis.
+  spirv::IdGraph graph_;
   // The conditions, within a loop, that decide whether a variable or an OpPhi gets a new value.
   std::unordered_map<uint32_t, Words> deciders_;
   std::unordered_map<uint32_t, Words> indices_;  // All the indices that lead to each pointer.

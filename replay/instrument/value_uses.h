@@ -4,9 +4,9 @@
 
 #include <set>
 #include <unordered_map>
-#include <unordered_set>
 
 #include "common/format/shader.h"
+#include "replay/spirv/analysis/id_graph.h"
 
 namespace vkr {
 
@@ -87,8 +87,8 @@ std::unordered_map<uint32_t, std::set<std::string>> find_inputs_of(const Shader&
 
 // What each value in the reachable code is computed from. A variable is one value.
 struct ValueGraph {
-  std::unordered_map<uint32_t, Words> inputs;
-  std::unordered_set<uint32_t> ending_loops;  // The values on which the end of a loop depends.
+  spirv::IdGraph flow;
+  spirv::IdSet ending_loops;  // The values on which the end of a loop depends.
 };
 ValueGraph find_value_graph(const Shader& shader);
 

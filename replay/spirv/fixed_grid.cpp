@@ -5,26 +5,6 @@
 #include "replay/spirv/builder.h"
 
 namespace vkr::spirv {
-namespace {
-
-// The operands through which an instruction can hand on a pointer to the Input storage class.
-std::span<const uint32_t> handed_on_operands(const Instruction& use) {
-  switch (use.op()) {
-    case spv::OpCopyMemory:
-    case spv::OpCopyMemorySized:
-      return use.from(1).first(std::min<size_t>(2, use.size() - 1));
-    case spv::OpCopyObject:
-    case spv::OpFunctionCall:
-    case spv::OpPhi:
-    case spv::OpSelect:
-    case spv::OpPtrAccessChain:
-      return use.from(3);
-    default:
-      return {};
-  }
-}
-
-}  // namespace
 
 std::optional<Words> with_fixed_grid(const Shader& shader) {
   const Module module(shader.spirv, shader.label);
@@ -56,7 +36,7 @@ std::optional<Words> with_fixed_grid(const Shader& shader) {
       else
         builder.statement(spv::OpVectorExtractDynamic, {use[1], use[2], grid, index});
       builder.replace(place, builder.take_code());
-    } else if (std::ranges::any_of(handed_on_operands(use),
+    } else if (std::ranges::any_of(module.used_ids(use),
                                    [&](uint32_t id) { return pointers.contains(id); })) {
       return std::nullopt;
     }

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "common/base/text.h"
+#include "replay/spirv/analysis/flow.h"
 
 namespace vkr::spirv {
 
@@ -25,10 +26,7 @@ std::vector<std::string> broken_limits(const Module& module) {
     if (op == spv::OpTypeFunction)
       note("parameters of a function", instruction.from(3).size(), 255);
     if (op == spv::OpSwitch)
-      note("cases in a switch",
-           instruction.from(3).size() /
-               (module.definition(module.definition(instruction[1]).result_type())[2] > 32 ? 3 : 2),
-           16'383);
+      note("cases in a switch", cases_of(module, instruction).size(), 16'383);
     if (op == spv::OpAccessChain)
       note("indices in an access chain", instruction.from(4).size(), 255);
   }

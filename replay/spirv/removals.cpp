@@ -9,7 +9,7 @@
 namespace vkr::spirv {
 namespace {
 
-// Khronos gives out the opcodes and enumerants from this value on to extensions.
+// Khronos gives out the enumerants from this value on to extensions.
 constexpr uint32_t kFirstOfExtensions = 4096;
 
 // SPV_NV_cooperative_matrix_decode_vector lets a tensor load name a second function, which decodes
@@ -18,15 +18,8 @@ constexpr const char* kDecodeVectorExtension = "SPV_NV_cooperative_matrix_decode
 constexpr uint32_t kDecodeVectorCapability = 5447;
 constexpr uint32_t kDecodeVectorOperand = 4;
 
-// Returns the index of the Tensor Addressing Operands mask in a tensor load. It comes after the
-// Memory Operands mask, and after the one word that each of these bits adds.
 size_t tensor_mask_index(const Instruction& load) {
-  constexpr size_t kMemoryMaskIndex = 6;
-  constexpr uint32_t kBitsWithOperand =
-      uint32_t{spv::MemoryAccessAlignedMask} | spv::MemoryAccessMakePointerAvailableMask |
-      spv::MemoryAccessMakePointerVisibleMask | spv::MemoryAccessAliasScopeINTELMaskMask |
-      spv::MemoryAccessNoAliasINTELMaskMask;
-  return kMemoryMaskIndex + 1 + std::popcount(load[kMemoryMaskIndex] & kBitsWithOperand);
+  return load.word_kinds().find(kTensorAddressingMask);
 }
 
 // Returns the removal that would change this instruction, if there is one.
@@ -52,7 +45,7 @@ std::optional<Removal> removal_of(const Instruction& instruction) {
         return std::nullopt;
       return Removal{op, {kDecodeVectorOperand}};
     default:
-      if (op < kFirstOfExtensions || instruction.result_id() != 0) return std::nullopt;
+      if (!instruction.is_from_extension() || instruction.result_id() != 0) return std::nullopt;
       return Removal{op, {}};
   }
 }

@@ -56,7 +56,7 @@ CodeProfile::CodeProfile(const Module& module) {
     for (const uint32_t word : instruction.from(first_literal(instruction)))
       meaning.push_back(word);
     const uint64_t hash = hash_of(bytes_of(meaning));
-    const uint32_t id = op == kTypeCooperativeMatrix ? instruction[1] : instruction.result_id();
+    const uint32_t id = instruction.result_id();
     if (!in_functions && id != 0) global_hashes[id] = static_cast<uint32_t>(hash);
     ++counts[hash];
     previous_op = op;

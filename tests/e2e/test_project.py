@@ -57,7 +57,9 @@ def test_the_generated_tables_are_current(newest):
 
 
 def lasting_part(row):
-    """Returns a row without what Khronos changes: dependencies, and names when it promotes them."""
+    """Returns a row without what Khronos changes: dependencies, operands, and promoted names."""
+    if opcode := re.match(r' +\{\d+,(?= "[\w*]*", "Op)', row):
+        return opcode[0]
     if extension := re.match(r' +\{"VK_\w+", (true|false)', row):
         return extension[0]
     if features := re.match(r' +\{"VkPhysicalDevice\w+", (\d+), -?\d+, "[^"]*", (.*)', row):

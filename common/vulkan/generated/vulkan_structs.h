@@ -1,4 +1,4 @@
-// Written by scripts/generate_vulkan_tables.py from vk.xml 363 and spirv.h. Do not edit.
+// Written by scripts/generate_vulkan_tables.py from vk.xml 363 and SPIRV-Headers. Do not edit.
 #pragma once
 
 #include <vulkan/vulkan_core.h>

@@ -1,4 +1,4 @@
-// Written by scripts/generate_vulkan_tables.py from vk.xml 363 and spirv.h. Do not edit.
+// Written by scripts/generate_vulkan_tables.py from vk.xml 363 and SPIRV-Headers. Do not edit.
 constexpr EnumName kEnumNames[] = {
     {"VkResult", "VK_SUCCESS", 0LL},
     {"VkResult", "VK_NOT_READY", 1LL},

@@ -23,30 +23,6 @@ constexpr std::array<ArithmeticFault, 3> kArithmeticFaults{
 // For each of kArithmeticFaults, some places in the shader.
 using OriginPlaces = std::array<std::vector<size_t>, kArithmeticFaults.size()>;
 
-void note_unexamined_arithmetic(const CheckContext& context, CheckOutcome& outcome) {
-  const Analysis& analysis = context.analysis;
-  const ScalarLayout layout(analysis);
-  bool has_subgroup_matrices = false;
-  bool has_other_matrices = false;
-  for (const spirv::Instruction& type : analysis.module.instructions())
-    if (type.result_type() == 0 && layout.is_cooperative(type.result_id()) &&
-        is_float(analysis.types.scalar(type[2])))
-      (is_subgroup_matrix(analysis, type[1]) ? has_subgroup_matrices : has_other_matrices) = true;
-  if (has_other_matrices)
-    outcome.not_checked.emplace_back(
-        "overflow and NaNs were not checked in cooperative matrices, except in KHR matrices of "
-        "subgroup scope");
-  if (has_subgroup_matrices && context.depth == CheckDepth::kVariant)
-    outcome.not_checked.emplace_back(
-        "overflow and NaNs in cooperative matrices are checked only by `sanitize`");
-  if (std::ranges::any_of(analysis.flow.blocks(), [&](const spirv::Block& block) {
-        return analysis.flow.is_callback(block.function);
-      }))
-    outcome.not_checked.emplace_back(
-        "overflow, NaNs and wrapping were not checked in functions that a cooperative-matrix "
-        "instruction calls");
-}
-
 // Each invocation keeps a bit for each origin in private memory, and reports the bits as it ends.
 // The code at an origin thus needs no branch and no atomic operation.
 class StartedFaults {
@@ -88,7 +64,7 @@ class StartedFaults {
     const Analysis& analysis = context_.analysis;
     const std::unique_ptr<OriginRules> rules =
         kArithmeticFaults.at(fault).make_rules(code_, analysis);
-    const ScalarLayout& layout = rules->tests.layout;
+    const spirv::ScalarLayout& layout = analysis.layout;
     const MarkRoutes routes(analysis, *rules);
     for (const size_t place : routes.origins()) {
       const Operation origin(analysis, place);
@@ -149,9 +125,39 @@ void follow_started_fault(CheckContext& context, const ArithmeticFault& fault,
 
 }  // namespace
 
+std::vector<std::string> unexamined_arithmetic(const Analysis& analysis, CheckDepth depth) {
+  std::vector<std::string> notes;
+  bool has_subgroup_matrices = false;
+  bool has_other_matrices = false;
+  for (const spirv::Instruction& type : analysis.module.instructions())
+    if (analysis.layout.is_cooperative(type.result_id()) &&
+        is_float(analysis.types.scalar(type[2])))
+      (is_subgroup_matrix(analysis, type[1]) ? has_subgroup_matrices : has_other_matrices) = true;
+  if (has_other_matrices)
+    notes.emplace_back(
+        "overflow and NaNs were not checked in cooperative matrices, except in KHR matrices of "
+        "subgroup scope");
+  if (has_subgroup_matrices && depth == CheckDepth::kVariant)
+    notes.emplace_back("overflow and NaNs in cooperative matrices are checked only by `sanitize`");
+  if (std::ranges::any_of(analysis.flow.blocks(), [&](const spirv::Block& block) {
+        return analysis.flow.is_callback(block.function);
+      }))
+    notes.emplace_back(
+        "overflow, NaNs and wrapping were not checked in functions that a cooperative-matrix "
+        "instruction calls");
+  std::set<std::string> others;
+  for (const size_t place : analysis.reachable_places())
+    if (!Operation(analysis, place).is_understood(analysis))
+      others.insert(analysis.at(place).text());
+  if (!others.empty())
+    notes.push_back("overflow, NaNs and wrapping were not checked in or through " +
+                    join({others.begin(), others.end()}, ", "));
+  return notes;
+}
+
 CheckOutcome check_arithmetic(CheckContext& context) {
   CheckOutcome outcome;
-  note_unexamined_arithmetic(context, outcome);
+  outcome.not_checked = unexamined_arithmetic(context.analysis, context.depth);
   const OriginPlaces started = StartedFaults(context).find(outcome);
   for (size_t i = 0; i < started.size(); ++i)
     if (!started[i].empty())

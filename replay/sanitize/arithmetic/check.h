@@ -8,6 +8,8 @@
 namespace vkr {
 
 CheckOutcome check_arithmetic(CheckContext& context);
+// What the code alone shows that those checks cannot examine, as CheckOutcome::not_checked.
+std::vector<std::string> unexamined_arithmetic(const Analysis& analysis, CheckDepth depth);
 
 // Each is in a file of its own.
 std::unique_ptr<OriginRules> overflow_rules(Instrumenter& instrumenter, const Analysis& analysis);

@@ -50,8 +50,9 @@ std::optional<double> FloatRules::constant_value(uint32_t id) const {
 
 bool FloatRules::is_arithmetic(const Operation& operation) {
   return (operation.op >= spv::OpVectorTimesScalar && operation.op <= spv::OpDot) ||
+         spirv::is_mixed_dot(operation.op) ||
          operation.is({spv::OpFAdd, spv::OpFSub, spv::OpFMul, spv::OpFDiv,
-                       spv::OpGroupNonUniformFAdd, spv::OpGroupNonUniformFMul,
+                       spv::OpGroupNonUniformFAdd, spv::OpGroupNonUniformFMul, spirv::kFma,
                        spirv::kCooperativeMatrixMulAdd}) ||
          operation.is_function({GLSLstd450Fma, GLSLstd450FMix, GLSLstd450Pow, GLSLstd450Log,
                                 GLSLstd450Log2, GLSLstd450InverseSqrt, GLSLstd450Tan,
@@ -65,7 +66,9 @@ uint32_t FloatRules::emit_all_operands(const Operation& operation, uint32_t posi
   uint32_t all = 0;
   for (const uint32_t operand : operation.operands) {
     const Scalar type = tests.layout.scalar_of(operand);
-    if (!is_float(type) || std::isfinite(constant_value(operand).value_or(kFloatInfinity)))
+    // A mixed dot product may take floats of 8 bits, which Scalar does not name.
+    if ((!is_float(type) && !spirv::is_mixed_dot(operation.op)) ||
+        std::isfinite(constant_value(operand).value_or(kFloatInfinity)))
       continue;
     uint32_t magnitude = operation.mixes_scalars() ? tests.largest_magnitude(operand)
                                                    : tests.magnitude(operand, position);
@@ -78,7 +81,7 @@ uint32_t FloatRules::emit_all_operands(const Operation& operation, uint32_t posi
 
 uint32_t FloatRules::emit_packs_non_finite(uint32_t value, uint32_t position) {
   const Scalar type = tests.layout.scalar_of(value, position);
-  if ((type != Scalar::kU32 && type != Scalar::kI32) || tests.layout.count_of_value(value) == 0)
+  if ((type != Scalar::kU32 && type != Scalar::kI32) || tests.layout.is_cooperative_value(value))
     return 0;
   // These are the exponents of two halves. The upper one lies within the exponent of a float.
   uint32_t any = 0;

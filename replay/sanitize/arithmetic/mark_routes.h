@@ -32,21 +32,15 @@ class MarkRoutes {
 
   PointerTarget target_of(uint32_t pointer) const;
   bool is_pointer(uint32_t id) const;
-  // The ids of a function's parameters.
-  const Words& parameters(uint32_t function) const { return parameters_.at(function); }
 
  private:
-  using Edges = std::unordered_map<uint32_t, Words>;
-
   uint32_t node_of(uint32_t id) const;
-  void link(uint32_t from, uint32_t to);
+  void link(uint32_t from, uint32_t to) { graph_.link(node_of(from), node_of(to)); }
   void link_operation(const Operation& operation, uint32_t function);
 
   const Analysis& analysis_;
   const OriginRules& rules_;
-  std::map<uint32_t, Words> parameters_;
-  Edges forward_;
-  Edges backward_;
+  spirv::IdGraph graph_;
   std::vector<HarmfulUse> uses_;
   std::unordered_set<uint32_t> before_uses_;
   std::vector<size_t> origins_;

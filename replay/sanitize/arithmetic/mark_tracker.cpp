@@ -29,7 +29,7 @@ MarkTracker::MarkTracker(Instrumenter& instrumenter, const Analysis& analysis, O
     : code_(instrumenter),
       analysis_(analysis),
       rules_(rules),
-      layout_(rules.tests.layout),
+      layout_(analysis.layout),
       routes_(routes),
       nodes_(routes.nodes_after(origins)),
       report_(instrumenter, analysis.shader, severity_of(analysis, rules, origins)) {
@@ -203,7 +203,7 @@ void MarkTracker::visit(const Operation& operation, uint32_t function) {
 void MarkTracker::visit_call(const Operation& call) {
   const uint32_t callee = call.instruction[3];
   if (analysis_.flow.is_callback(callee)) return;
-  const Words& parameters = routes_.parameters(callee);
+  const Words& parameters = analysis_.module.parameters(callee);
   std::vector<std::pair<uint32_t, Slot>> copied;
   for (size_t i = 0; i < parameters.size(); ++i) {
     const uint32_t argument = call.instruction[4 + i];
@@ -225,7 +225,7 @@ void MarkTracker::visit_call(const Operation& call) {
 void MarkTracker::visit_use(size_t index) {
   uint32_t mark = 0;
   for (const uint32_t value : routes_.uses()[index].values) {
-    const bool is_matrix = layout_.is_cooperative(analysis_.type_of(value));
+    const bool is_matrix = layout_.is_cooperative_value(value);
     mark = rules_.tests.larger(mark, merged(is_matrix ? leave_pool(value) : marks_of(value)));
   }
   report_.emit_arrival(mark, index);
@@ -242,8 +242,7 @@ Words MarkTracker::result_marks(const Operation& operation) {
     return slot ? load(*slot, count) : Words();
   }
   if (operation.operands.empty() || !rules_.passes_marks(operation)) return {};
-  if (layout_.is_cooperative(analysis_.type_of(operation.operands[0])))
-    return leave_pool(operation.result);
+  if (layout_.is_cooperative_value(operation.operands[0])) return leave_pool(operation.result);
   if ((operation.op >= spv::OpVectorExtractDynamic && operation.op <= spv::OpCopyObject) ||
       operation.is({spv::OpCopyLogical, spv::OpSelect}))
     return composite_marks(operation);

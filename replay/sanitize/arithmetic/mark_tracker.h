@@ -50,7 +50,7 @@ class MarkTracker {
   Instrumenter& code_;
   const Analysis& analysis_;
   OriginRules& rules_;
-  const ScalarLayout& layout_;
+  const spirv::ScalarLayout& layout_;
   const MarkRoutes& routes_;
   std::unordered_set<uint32_t> nodes_;
   MarkReport report_;

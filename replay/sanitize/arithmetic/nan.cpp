@@ -76,7 +76,7 @@ class NanRules : public FloatRules {
   // operands. It returns 0 for other instructions.
   uint32_t emit_is_outside_domain(const Operation& origin, uint32_t position) {
     const Words& operands = origin.operands;
-    if (tests.layout.count_of_value(origin.result) == 0) return 0;
+    if (tests.layout.is_cooperative_value(origin.result)) return 0;
     if (origin.is_function(
             {GLSLstd450Sqrt, GLSLstd450InverseSqrt, GLSLstd450Log, GLSLstd450Log2, GLSLstd450Pow}))
       return tests.is_negative(operands[0], position);

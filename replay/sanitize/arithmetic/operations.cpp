@@ -8,33 +8,50 @@ Operation::Operation(const Analysis& analysis, size_t at)
     : place(at),
       instruction(analysis.at(at)),
       op(instruction.op()),
-      result(instruction.result_id()) {
+      result(instruction.result_id()),
+      function(analysis.module.glsl_function(instruction)) {
   const auto take = [&](size_t first, size_t count = SIZE_MAX) {
     for (size_t i = first; i < instruction.size() && i - first < count; ++i)
       operands.push_back(instruction[i]);
   };
-  if (op == spv::OpExtInst) {
-    if (analysis.module.definition(instruction[3]).string(2) == "GLSL.std.450")
-      function = instruction[4];
-    if (function != 0) take(5, is_function({GLSLstd450Modf, GLSLstd450Frexp}) ? 1 : SIZE_MAX);
+  if (function != 0) {
+    take(5, is_function({GLSLstd450Modf, GLSLstd450Frexp}) ? 1 : SIZE_MAX);
   } else if (op == spv::OpPhi) {
     for (size_t i = 3; i < instruction.size(); i += 2) take(i, 1);
-  } else if (is({spv::OpCompositeExtract, spv::OpVectorExtractDynamic})) {
-    take(3, 1);
-  } else if (is({spv::OpCompositeInsert, spv::OpVectorShuffle, spv::OpVectorInsertDynamic})) {
-    take(3, 2);
-  } else if (op == spirv::kCooperativeMatrixMulAdd) {
-    take(3, 3);
+  } else if (is({spv::OpVectorExtractDynamic, spv::OpVectorInsertDynamic})) {
+    take(3, op == spv::OpVectorInsertDynamic ? 2 : 1);
   } else if (op == spv::OpSelect) {
     take(4);
   } else if (is_subgroup_arithmetic() || is_subgroup_exchange()) {
     take(is_subgroup_exchange() ? 4 : 5, 1);
-  } else if ((op >= spv::OpConvertFToU && op <= spv::OpSMulExtended) ||
-             (op >= spv::OpShiftRightLogical && op <= spv::OpBitCount) ||
-             is({spv::OpCompositeConstruct, spv::OpCopyObject, spv::OpCopyLogical,
-                 spv::OpTranspose})) {
-    take(3);
+  } else if ((op >= spv::OpVectorShuffle && op <= spv::OpTranspose) ||
+             (op >= spv::OpConvertFToU && op <= spv::OpSMulExtended) ||
+             (op >= spv::OpShiftRightLogical && op <= spv::OpBitCount) || spirv::is_mixed_dot(op) ||
+             is({spv::OpCopyLogical, spirv::kCompositeConstructReplicate, spirv::kFma,
+                 spirv::kCooperativeMatrixMulAdd})) {
+    operands = instruction.id_operands();
   }
+}
+
+bool Operation::is_understood(const Analysis& analysis) const {
+  if (!instruction.is_known()) return false;
+  const bool moves_data =
+      !spirv::memory_operands(instruction).empty() || spirv::derives_pointer(op) ||
+      instruction.name().starts_with("OpImage") ||
+      is({spv::OpUndef, spv::OpVariable, spv::OpFunctionCall, spv::OpReturnValue});
+  // A test, a vote and a dot product of packed integers end the way of a value on purpose.
+  const bool ends_values =
+      (op >= spv::OpAny && op <= spv::OpFUnordGreaterThanEqual) ||
+      (op >= spv::OpGroupNonUniformElect && op <= spv::OpGroupNonUniformBallotFindMSB) ||
+      (op >= spv::OpSDot && op <= spv::OpSUDotAccSat) || op == spv::OpSwitch;
+  if (!operands.empty() || moves_data || ends_values) return true;
+  const auto is_variable_number = [&](uint32_t id) {
+    const Scalar type = analysis.layout.scalar_of(id);
+    return analysis.layout.count_of_value(id) > 0 && type != Scalar::kBool &&
+           !analysis.types.value(id) && !spirv::is_address(analysis.module, id);
+  };
+  return !is_float(analysis.layout.scalar_of(result)) &&
+         std::ranges::none_of(analysis.module.used_ids(instruction), is_variable_number);
 }
 
 bool Operation::is(std::initializer_list<uint32_t> ops) const {
@@ -64,6 +81,7 @@ bool Operation::picks_an_operand() const {
 
 bool Operation::mixes_scalars() const {
   return (op >= spv::OpVectorTimesMatrix && op <= spv::OpDot) || op == spv::OpTranspose ||
+         spirv::is_mixed_dot(op) ||
          (function >= GLSLstd450PackSnorm4x8 && function <= GLSLstd450Refract) ||
          is_function({GLSLstd450Determinant, GLSLstd450MatrixInverse});
 }
@@ -106,6 +124,8 @@ std::string Operation::text() const {
   if (op == spv::OpFDiv) return "a division";
   if (is({spv::OpFMod, spv::OpFRem})) return "a remainder";
   if (op == spv::OpDot) return "dot()";
+  if (op == spirv::kFma) return "fma()";
+  if (spirv::is_mixed_dot(op)) return "a mixed-precision dot product";
   if (op == spv::OpShiftLeftLogical) return "a shift to the left";
   if (op == spv::OpImageWrite) return "a store to an image";
   if (op == spirv::kCooperativeMatrixMulAdd) return "a cooperative-matrix multiplication";

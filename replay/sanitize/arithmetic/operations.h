@@ -13,6 +13,9 @@ struct Operation {
 
   bool is(std::initializer_list<uint32_t> ops) const;
   bool is_function(std::initializer_list<GLSLstd450> functions) const;
+  // Whether the checks know where the numbers that it takes go, and where a float that it gives
+  // comes from.
+  bool is_understood(const Analysis& analysis) const;
   // Whether it adds, multiplies or compares the values of several invocations.
   bool is_subgroup_arithmetic() const;
   // Whether it hands over the value of another invocation.
@@ -31,7 +34,7 @@ struct Operation {
   uint32_t op;
   uint32_t result;  // 0 if there is none.
   // The number of the instruction in GLSL.std.450, or 0.
-  uint32_t function = 0;
+  uint32_t function;
   // The ids of the values that the result is made of. A condition, an index and a pointer are not
   // among them, so a load and a call have none.
   Words operands;

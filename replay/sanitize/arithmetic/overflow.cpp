@@ -22,7 +22,7 @@ class OverflowRules : public FloatRules {
       return is_float(from) && (is_half(operation) ? from != Scalar::kF16 : from == Scalar::kF64);
     if (converts_integer(operation))
       return is_half(operation) && (scalar_bytes(from) >= 4 || from == Scalar::kU16) &&
-             tests.layout.count_of_value(operation.result) > 0;
+             !tests.layout.is_cooperative_value(operation.result);
     return is_arithmetic(operation) || is_exponential(operation) ||
            operation.op == spv::OpQuantizeToF16 ||
            operation.is_function({GLSLstd450Ldexp, GLSLstd450Length, GLSLstd450Degrees});

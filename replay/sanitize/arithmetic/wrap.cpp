@@ -56,8 +56,9 @@ class WrapRules : public OriginRules {
     return (operation.op >= spv::OpVectorExtractDynamic && operation.op <= spv::OpCopyObject) ||
            operation.picks_an_operand() || operation.is_subgroup_exchange() ||
            operation.function == GLSLstd450SAbs ||
-           operation.is({spv::OpPhi, spv::OpSelect, spv::OpCopyLogical, spv::OpIAdd, spv::OpISub,
-                         spv::OpIMul, spv::OpUDiv, spv::OpSDiv, spv::OpSNegate, spv::OpBitwiseOr,
+           operation.is({spv::OpPhi, spv::OpSelect, spv::OpCopyLogical,
+                         spirv::kCompositeConstructReplicate, spv::OpIAdd, spv::OpISub, spv::OpIMul,
+                         spv::OpUDiv, spv::OpSDiv, spv::OpSNegate, spv::OpBitwiseOr,
                          spv::OpShiftLeftLogical, spv::OpShiftRightLogical,
                          spv::OpShiftRightArithmetic});
   }
@@ -167,7 +168,8 @@ class WrapRules : public OriginRules {
  private:
   bool is_word(uint32_t id) const {
     const Scalar type = tests.layout.scalar_of(id);
-    return (type == Scalar::kU32 || type == Scalar::kI32) && tests.layout.count_of_value(id) > 0;
+    return (type == Scalar::kU32 || type == Scalar::kI32) &&
+           !tests.layout.is_cooperative_value(id) && tests.layout.count_of_value(id) > 0;
   }
 };
 

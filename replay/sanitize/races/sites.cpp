@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/base/text.h"
+#include "common/spirv/users.h"
 
 namespace vkr::races {
 namespace {
@@ -14,7 +15,7 @@ bool is_atomic_access(uint32_t op) {
 class SiteFinder {
  public:
   SiteFinder(const Analysis& analysis, const MemoryMap& memory)
-      : analysis_(analysis), module_(analysis.module), memory_(memory) {
+      : analysis_(analysis), module_(analysis.module), users_(module_), memory_(memory) {
     for (const spirv::Instruction& instruction : module_.instructions())
       if (instruction.op() == spv::OpMemoryModel)
         found_.has_vulkan_memory_model = instruction[2] == spv::MemoryModelVulkan;
@@ -34,6 +35,9 @@ class SiteFinder {
       }
     }
     for (const AccessPath& path : find_accesses(analysis_)) add_access(path);
+    for (const std::string& name : find_unknown_accesses(analysis_))
+      found_.not_checked.insert("bounds and data races were not checked in accesses through " +
+                                name);
     for (Site& site : found_.sites) {
       site.coherent = site.coherent || (makes_all_visible_ && non_private_.contains(site.place));
       if (site.memory != kShared && (site.atomic || site.coherent))
@@ -97,20 +101,10 @@ class SiteFinder {
     add(site, {});
   }
 
-  // A literal that equals the id counts as a use too, which only makes the check more lenient.
-  bool is_used(size_t place) const {
-    const uint32_t id = analysis_.at(place)[2];
-    while (++place < module_.instructions().size() &&
-           analysis_.at(place).op() != spv::OpFunctionEnd)
-      if (!analysis_.flow.is_line(place) && std::ranges::count(analysis_.at(place).from(1), id) > 0)
-        return true;
-    return false;
-  }
-
   void read_atomic(Site& site) {
     const bool has_result = analysis_.at(site.place).op() != spv::OpAtomicStore;
     site.atomic = site.coherent = true;
-    site.observes = has_result && is_used(site.place);
+    site.observes = has_result && !users_.of(analysis_.at(site.place).result_id()).empty();
     read_semantics(site, has_result ? 4 : 2);
   }
 
@@ -220,6 +214,7 @@ class SiteFinder {
 
   const Analysis& analysis_;
   const spirv::Module& module_;
+  const spirv::Users users_;
   const MemoryMap& memory_;
   ShaderSites found_;
   RangeSet callback_places_;

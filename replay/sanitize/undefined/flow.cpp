@@ -10,9 +10,10 @@
 namespace vkr::undefined {
 namespace {
 
-// The instructions of SPV_NV_tensor_addressing that set a part of a layout or a view.
-constexpr uint32_t kFirstTensorSetter = 5373;
-constexpr uint32_t kLastTensorSetter = 5384;
+// The instructions of SPV_NV_tensor_addressing that change a layout or a view.
+bool sets_tensor_addressing(const spirv::Instruction& one) {
+  return one.name().starts_with("OpTensorLayout") || one.name().starts_with("OpTensorView");
+}
 
 // Returns 0 if the shader does not declare the format.
 uint32_t channels_of(uint32_t image_format) {
@@ -61,8 +62,8 @@ class FlowWalker {
           start = place + 1;
       graph_.move_to(start);
       memory_.enter_function(block.function);
-      for (const uint32_t id : variables_.parameters_of(block.function))
-        rules_.set(id, memory_.receive(id, rules_.length_of(values_.type_of(id))));
+      for (const uint32_t id : analysis_.module.parameters(block.function))
+        rules_.set(id, memory_.receive(id, rules_.length_of(analysis_.type_of(id))));
     }
     for (size_t place = start; place < block.tail; ++place) {
       graph_.move_to(place);
@@ -82,8 +83,7 @@ class FlowWalker {
     if (op == spv::OpImageTexelPointer ||
         (op >= spv::OpImageSampleImplicitLod && op <= spv::OpImageRead))
       return graph_.use(rules_.read(one[4]), "an image coordinate");
-    if ((spirv::derives_pointer(op) && op != spv::OpCopyObject) ||
-        (op >= kFirstTensorSetter && op <= kLastTensorSetter)) {
+    if ((spirv::derives_pointer(op) && op != spv::OpCopyObject) || sets_tensor_addressing(one)) {
       graph_.use(rules_.read(one[3]), "a device address");
       return graph_.use(rules_.read_all(one.from(4)), "an index");
     }
@@ -96,21 +96,18 @@ class FlowWalker {
     if (accesses_.contains({graph_.place(), 6})) store(one, 6, rules_.read(one[2]));
   }
 
-  // An undefined value that reaches an unknown instruction is listed as not checked.
+  // An undefined value that reaches an instruction without a rule is listed as not checked.
   void lose(const spirv::Instruction& one) {
-    constexpr uint32_t kFirstExtensionOp = 4096;
-    if (one.op() != spv::OpExtInst && one.op() < kFirstExtensionOp) return;
-    const size_t first = one.op() == spv::OpExtInst ? 5 : values_.has_result(one) ? 3 : 1;
-    // Any operand may be a literal, so the result must not depend on a value in another block.
-    Words operands;
-    for (const uint32_t id : one.from(first))
-      if (is_in_current_block(id)) operands.push_back(id);
-    use_in_doubt(rules_.read_all(operands), strf("an instruction with the opcode {}", one.op()));
+    Words operands = analysis_.module.used_ids(one);
+    // A word of an unknown instruction may be a literal that equals a value of another block.
+    if (!one.is_known())
+      std::erase_if(operands, [&](uint32_t id) { return !is_in_current_block(id); });
+    use_in_doubt(rules_.read_all(operands), one.text());
   }
 
   bool is_in_current_block(uint32_t id) const {
     for (size_t place = graph_.place(); analysis_.at(--place).op() != spv::OpLabel;)
-      if (values_.has_result(analysis_.at(place)) && analysis_.at(place)[2] == id) return true;
+      if (analysis_.at(place).result_id() == id) return true;
     return false;
   }
 
@@ -140,7 +137,7 @@ class FlowWalker {
 
   void call(const spirv::Instruction& one) {
     if (analysis_.flow.is_callback(one[3])) return;
-    const Words& parameters = variables_.parameters_of(one[3]);
+    const Words& parameters = analysis_.module.parameters(one[3]);
     for (size_t i = 0; i < parameters.size(); ++i)
       if (variables_.find(one[4 + i]) != nullptr)
         memory_.pass_pointer(one[4 + i], parameters[i]);
@@ -162,7 +159,7 @@ class FlowWalker {
 
   Shadow load(uint32_t pointer) {
     if (variables_.find(pointer) == nullptr) return {};
-    if (values_.scalars_in(values_.type_definition(pointer)[3]) > kMaxValueScalars)
+    if (values_.layout.count(values_.type_definition(pointer)[3]) > kMaxValueScalars)
       notes_.insert(
           strf("undefined values were not followed through a copy of more than {} scalars",
                kMaxValueScalars));

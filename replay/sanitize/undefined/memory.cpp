@@ -41,28 +41,23 @@ void Memory::emit_store(Array& array, uint32_t offset, uint32_t word, bool initi
 }
 
 uint32_t Memory::scalars_at(uint32_t pointer) const {
-  return values_.scalars_in(values_.type_definition(pointer)[3]);
+  return values_.layout.count(values_.type_definition(pointer)[3]);
 }
 
 bool Memory::is_in_matrix(uint32_t pointer) const {
-  const Variables::Pointer& path = *variables_.find(pointer);
-  uint32_t type = variables_.roots().at(path.root).type;
-  for (const uint32_t index : path.indices) {
-    if (values_.is_cooperative(type)) return true;
-    type = values_.part_of(type, values_.analysis.types.value(index).value_or(0)).first;
-  }
-  return false;
+  const spirv::PointerPath& path = *variables_.find(pointer);
+  return values_.layout.enters_matrix(variables_.roots().at(path.root).type, path.indices);
 }
 
 uint32_t Memory::emit_offset(uint32_t pointer) {
-  const Variables::Pointer& path = *variables_.find(pointer);
+  const spirv::PointerPath& path = *variables_.find(pointer);
   const Variables::Root& root = variables_.roots().at(path.root);
   uint32_t offset = root.is_parameter ? emit_load(channels_.at(path.root), code_.constant(0))
                                       : code_.constant(root.offset);
   uint32_t type = root.type;
   for (const uint32_t index : path.indices) {
     const std::optional<uint64_t> known = values_.analysis.types.value(index);
-    const auto [part, before] = values_.part_of(type, known.value_or(1));
+    const auto [part, before] = values_.layout.part(type, known.value_or(1));
     if (known)
       offset = code_.plus(offset, before);
     else

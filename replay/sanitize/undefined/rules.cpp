@@ -7,8 +7,6 @@
 namespace vkr::undefined {
 namespace {
 
-constexpr uint32_t kCompositeConstructReplicate = 4463;
-
 Node node_at(const Shadow& shadow, size_t index) {
   return index < shadow.size() ? shadow[index] : kDefined;
 }
@@ -60,14 +58,14 @@ Node Rules::fold_constant(const spirv::Instruction& operation) {
 }
 
 uint32_t Rules::length_of(uint32_t type) const {
-  const uint32_t scalars = values_.scalars_in(type);
+  const uint32_t scalars = values_.layout.count(type);
   return scalars <= kMaxValueScalars ? scalars : 0;
 }
 
 Shadow Rules::copy(uint32_t id) const {
   const auto found = shadows_.find(id);
   Shadow shadow = found != shadows_.end() ? found->second : Shadow();
-  shadow.resize(length_of(values_.type_of(id)), kDefined);
+  shadow.resize(length_of(values_.analysis.type_of(id)), kDefined);
   return shadow;
 }
 
@@ -85,7 +83,7 @@ Shadow Rules::read_all(std::span<const uint32_t> ids) {
 }
 
 bool Rules::apply(const spirv::Instruction& instruction) {
-  if (!values_.has_result(instruction)) return false;
+  if (instruction.result_type() == 0) return false;
   std::optional<Shadow> shadow = move(instruction);
   if (!shadow) shadow = compute(instruction);
   if (!shadow) shadow = exchange(instruction);
@@ -118,7 +116,7 @@ std::optional<Shadow> Rules::move(const spirv::Instruction& instruction) {
     case spv::OpCompositeConstruct:
       for (const uint32_t part : instruction.from(3)) append(part);
       return result;
-    case kCompositeConstructReplicate:
+    case spirv::kCompositeConstructReplicate:
       for (uint32_t i = 0; i < length_of(instruction[1]) && result.size() <= kMaxValueScalars; ++i)
         append(instruction[3]);
       return result;
@@ -154,12 +152,12 @@ std::optional<Shadow> Rules::move(const spirv::Instruction& instruction) {
 Shadow Rules::extract_or_insert(const spirv::Instruction& instruction) {
   const bool inserts = instruction.op() == spv::OpCompositeInsert;
   const uint32_t composite = instruction[inserts ? 4 : 3];
-  uint32_t type = values_.type_of(composite);
+  uint32_t type = values_.analysis.type_of(composite);
   size_t offset = 0;
   bool in_matrix = false;
   for (const uint32_t index : instruction.from(inserts ? 5 : 4)) {
-    in_matrix = in_matrix || values_.is_cooperative(type);
-    const auto [part, before] = values_.part_of(type, index);
+    in_matrix = in_matrix || values_.layout.is_cooperative(type);
+    const auto [part, before] = values_.layout.part(type, index);
     type = part;
     offset += before;
   }

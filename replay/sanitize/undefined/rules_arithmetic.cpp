@@ -7,18 +7,6 @@
 #include "replay/sanitize/undefined/rules.h"
 
 namespace vkr::undefined {
-namespace {
-
-// Opcodes that Debian 12's SPIRV-Headers do not have.
-constexpr uint32_t kFma = 4427;
-constexpr uint32_t kFirstMixedDot = 6916;
-constexpr uint32_t kLastMixedDot = 6918;
-
-std::span<const uint32_t> first_operands(const spirv::Instruction& instruction, size_t count) {
-  return instruction.from(3).first(std::min(count, instruction.from(3).size()));
-}
-
-}  // namespace
 
 std::optional<Shadow> Rules::compute(const spirv::Instruction& instruction) {
   const uint32_t op = instruction.op();
@@ -30,11 +18,10 @@ std::optional<Shadow> Rules::compute(const spirv::Instruction& instruction) {
   // One defined component may decide the result.
   if (op == spv::OpAny || op == spv::OpAll)
     return Shadow{graph_.take_part(graph_.pack(read(instruction[3])))};
-  if (op >= spv::OpSDot && op <= spv::OpSUDotAccSat)
-    return mixed(type, first_operands(instruction, op >= spv::OpSDotAccSat ? 3 : 2));
-  if (op >= kFirstMixedDot && op <= kLastMixedDot) return mixed(type, instruction.from(3));
+  if ((op >= spv::OpSDot && op <= spv::OpSUDotAccSat) || spirv::is_mixed_dot(op))
+    return mixed(type, instruction.id_operands());
   if (op == spirv::kCooperativeMatrixMulAdd || op == spv::OpCooperativeMatrixMulAddNV) {
-    const Node factors = graph_.combine(read_all(first_operands(instruction, 2)));
+    const Node factors = graph_.combine(read_all(Words{instruction[3], instruction[4]}));
     // Integer padding may be multiplied by zeros. A float may be a NaN, which survives that.
     const bool is_integer = values_.define(values_.define(type)[2]).op() == spv::OpTypeInt;
     return Shadow{graph_.combine(
@@ -44,16 +31,14 @@ std::optional<Shadow> Rules::compute(const spirv::Instruction& instruction) {
     return read(instruction[3]);
   if (op == spirv::kCooperativeMatrixReduce || op == spirv::kCooperativeMatrixPerElement)
     return Shadow{graph_.doubt(graph_.combine(read(instruction[3])))};
-  if ((op >= spv::OpConvertFToU && op <= spv::OpBitCount) || op == kFma)
+  if ((op >= spv::OpConvertFToU && op <= spv::OpBitCount) || op == spirv::kFma)
     return arithmetic(instruction);
   return std::nullopt;
 }
 
 std::optional<Shadow> Rules::compute_extended(const spirv::Instruction& instruction) {
-  const std::string set = values_.define(instruction[3]).string(2);
-  if (set.starts_with("NonSemantic.")) return Shadow();
-  if (set != "GLSL.std.450") return std::nullopt;
-  const uint32_t number = instruction[4];
+  const uint32_t number = values_.analysis.module.glsl_function(instruction);
+  if (number == 0) return std::nullopt;
   if (number >= GLSLstd450PackSnorm4x8 && number <= GLSLstd450UnpackDouble2x32)
     return regroup(read(instruction[5]), instruction[1]);
   if (number == GLSLstd450Cross) {
@@ -92,7 +77,8 @@ Shadow Rules::arithmetic(const spirv::Instruction& instruction) {
                               op == spv::OpIMul;
   const bool works_on_bits = (op >= spv::OpShiftRightLogical && op <= spv::OpBitFieldUExtract) ||
                              op == spv::OpUConvert || op == spv::OpSConvert;
-  if (values_.is_cooperative(instruction[1])) return by_component(instruction, instruction.from(3));
+  if (values_.layout.is_cooperative(instruction[1]))
+    return by_component(instruction, instruction.from(3));
   Shadow result(length_of(instruction[1]));
   if (can_be_decided || works_on_bits) {
     std::vector<Shadow> operands;

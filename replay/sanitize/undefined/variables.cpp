@@ -13,28 +13,12 @@ constexpr uint32_t kMaxSharedScalars = 1U << 18;
 
 constexpr const char* kUnknownAccess = "it is accessed in a way that the check cannot follow";
 
-bool is_plain_chain(uint32_t op) {
-  return op == spv::OpAccessChain || op == spv::OpInBoundsAccessChain || op == spv::OpCopyObject;
-}
-
-// Whether the operands may include a pointer whose further accesses are unknown.
-bool may_hide_pointer(uint32_t op) {
-  constexpr uint32_t kFirstExtensionOp = 4096;
-  if (op == spirv::kCooperativeMatrixLoad || op == spirv::kCooperativeMatrixStore ||
-      spirv::is_atomic_update(op))
-    return false;
-  return op == spv::OpPhi || op == spv::OpSelect || op == spv::OpBitcast ||
-         op == spv::OpPtrAccessChain || op == spv::OpInBoundsPtrAccessChain ||
-         op == spv::OpReturnValue || op == spv::OpCopyMemorySized || op >= kFirstExtensionOp;
-}
-
-// Leaves out the literals of those instructions that often have some.
-std::span<const uint32_t> id_operands(const spirv::Instruction& instruction) {
-  const uint32_t op = instruction.op();
-  if (spirv::is_load(op)) return instruction.from(3).first(instruction.size() > 3 ? 1 : 0);
-  if (spirv::is_store(op)) return instruction.from(1).first(instruction.size() > 2 ? 2 : 0);
-  if (op == spirv::kCooperativeMatrixMulAdd || op == spirv::kCooperativeMatrixReduce) return {};
-  return instruction.from(1);
+// Whether the check knows all that the instruction does with its pointers.
+bool follows_pointers(uint32_t op) {
+  return spirv::extends_path(op) || spirv::is_atomic_update(op) || spirv::compares_pointers(op) ||
+         op == spv::OpLoad || op == spv::OpStore || op == spv::OpCopyMemory ||
+         op == spv::OpAtomicLoad || op == spv::OpAtomicStore ||
+         op == spirv::kCooperativeMatrixLoad || op == spirv::kCooperativeMatrixStore;
 }
 
 }  // namespace
@@ -62,7 +46,7 @@ bool Variables::is_local(uint32_t id) const {
           type[2] == spv::StorageClassFunction);
 }
 
-const Variables::Pointer* Variables::find(uint32_t id) const {
+const spirv::PointerPath* Variables::find(uint32_t id) const {
   const auto found = pointers_.find(id);
   if (found == pointers_.end()) return nullptr;
   const Group& group = group_of(found->second.root);
@@ -75,8 +59,7 @@ void Variables::find_pointers() {
   for (const spirv::Instruction& one : analysis_.module.instructions()) {
     const uint32_t op = one.op();
     const uint32_t id = one[2];
-    if (op == spv::OpFunction) parameters_[function = id];
-    if (op == spv::OpFunctionParameter) parameters_[function].push_back(id);
+    if (op == spv::OpFunction) function = id;
     if ((op == spv::OpVariable || op == spv::OpFunctionParameter ||
          op == spirv::kUntypedVariable) &&
         is_local(id)) {
@@ -85,10 +68,10 @@ void Variables::find_pointers() {
       pointers_[id] = {id, {}};
       if (analysis_.module.decoration(type, spv::DecorationBlock)) shared_blocks.push_back(id);
     }
-    if (!is_plain_chain(op) || !pointers_.contains(one[3])) continue;
-    Pointer derived = pointers_[one[3]];
-    derived.indices.insert(derived.indices.end(), one.from(4).begin(), one.from(4).end());
-    pointers_[id] = std::move(derived);
+    if (spirv::extends_path(op) && pointers_.contains(one[3]))
+      if (spirv::PointerPath path = spirv::path_of(analysis_.module, id);
+          roots_.contains(path.root))
+        pointers_[id] = std::move(path);
   }
   if (shared_blocks.size() > 1)
     for (const uint32_t id : shared_blocks) obstacles_[id] = "blocks in shared memory overlap";
@@ -103,9 +86,9 @@ void Variables::note_accesses(size_t block, size_t place) {
   };
   if (one.op() == spv::OpFunctionCall) return note_call(block, place);
   if (one.op() == spv::OpStore) obstruct(one[2], kUnknownAccess);
-  if (may_hide_pointer(one.op()))
-    for (const uint32_t id : id_operands(one)) obstruct(id, kUnknownAccess);
-  if (in_callback && one.op() == spv::OpExtInst) obstruct(one[6], kUnknownAccess);
+  // Modf and Frexp store through a pointer, which is followed like any store.
+  if (!follows_pointers(one.op()) && (in_callback || analysis_.module.glsl_function(one) == 0))
+    for (const uint32_t id : analysis_.module.used_ids(one)) obstruct(id, kUnknownAccess);
   for (const spirv::MemoryOperand& operand : spirv::memory_operands(one)) {
     const auto found = pointers_.find(one[operand.word]);
     if (found == pointers_.end()) continue;
@@ -123,7 +106,7 @@ void Variables::note_accesses(size_t block, size_t place) {
 void Variables::note_call(size_t block, size_t place) {
   const spirv::Instruction& call = analysis_.at(place);
   calls_[block].push_back(place);
-  const Words& parameters = parameters_[call[3]];
+  const Words& parameters = analysis_.module.parameters(call[3]);
   for (size_t i = 0; i < parameters.size(); ++i) {
     if (!roots_.contains(parameters[i])) continue;
     const auto found = pointers_.find(call[4 + i]);
@@ -150,7 +133,8 @@ void Variables::form_groups() {
     if (obstacles_.contains(id)) group.obstacle = obstacles_[id];
     if (root.is_parameter) continue;
     root.offset = group.scalars;
-    group.scalars = std::min(group.scalars + values_.scalars_in(root.type), Values::kTooMany);
+    group.scalars =
+        std::min(group.scalars + values_.layout.count(root.type), spirv::ScalarLayout::kTooMany);
     group.has_initializer = group.has_initializer || values_.define(id).size() > 4;
     if (group.scalars > (group.is_shared ? kMaxSharedScalars : kMaxPrivateScalars))
       group.obstacle = "it is too large, or its length could not be evaluated";

@@ -26,20 +26,15 @@ class Variables {
     bool is_parameter = false;
     uint32_t offset = 0;  // For a variable, the number of the group's scalars before it.
   };
-  struct Pointer {
-    uint32_t root = 0;
-    Words indices;
-  };
 
   explicit Variables(const Values& values);
 
   // Whether the id is a pointer into shared, private or function memory.
   bool is_local(uint32_t id) const;
   // Returns null unless the id points into a group that can be checked.
-  const Pointer* find(uint32_t id) const;
+  const spirv::PointerPath* find(uint32_t id) const;
   const std::map<uint32_t, Root>& roots() const { return roots_; }
   const Group& group_of(uint32_t root) const { return groups_.at(roots_.at(root).group); }
-  const Words& parameters_of(uint32_t function) const { return parameters_.at(function); }
   bool may_be_unwritten(size_t place, uint32_t root) const {
     return unwritten_reads_.contains({place, root});
   }
@@ -65,8 +60,7 @@ class Variables {
   const Analysis& analysis_;
   std::map<uint32_t, Root> roots_;
   std::map<uint32_t, Group> groups_;
-  std::unordered_map<uint32_t, Pointer> pointers_;
-  std::map<uint32_t, Words> parameters_;
+  std::unordered_map<uint32_t, spirv::PointerPath> pointers_;
   std::map<uint32_t, std::vector<Access>> accesses_;  // By root, in the module's order.
   std::map<uint32_t, const char*> obstacles_;         // By root.
   std::map<size_t, std::vector<size_t>> calls_;       // The places of each block's calls.

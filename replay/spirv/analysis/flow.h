@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "common/spirv/types.h"
+#include "replay/spirv/analysis/id_graph.h"
 
 namespace vkr::spirv {
 
@@ -74,7 +75,7 @@ class Flow {
   std::vector<Block> blocks_;
   // Indices into `blocks_`, by the id of a block or of the function that it starts.
   std::map<uint32_t, size_t> indices_;
-  std::set<uint32_t> callbacks_;
+  IdSet callbacks_;
   std::map<size_t, SourceLine> line_starts_;
 };
 

@@ -1,4 +1,4 @@
-#include "replay/instrument/flow.h"
+#include "replay/spirv/analysis/flow.h"
 
 #include <algorithm>
 
@@ -9,35 +9,14 @@ namespace {
 
 constexpr uint32_t kDebugLine = 103;
 
-bool takes_function(uint32_t op) {
-  return op == kCooperativeMatrixReduce || op == kCooperativeMatrixLoadTensor ||
-         op == kCooperativeMatrixPerElement;
-}
-
 bool ends_block(uint32_t op) {
   return (op >= spv::OpBranch && op <= spv::OpUnreachable) || op == spv::OpTerminateInvocation;
-}
-
-using Calls = std::map<uint32_t, std::vector<uint32_t>>;
-
-// Returns the given functions, and all that they call directly or indirectly.
-std::set<uint32_t> with_callees(std::vector<uint32_t> pending, const Calls& calls) {
-  std::set<uint32_t> all;
-  while (!pending.empty()) {
-    const auto found = calls.find(pending.back());
-    const bool is_new = all.insert(pending.back()).second;
-    pending.pop_back();
-    if (is_new && found != calls.end())
-      pending.insert(pending.end(), found->second.begin(), found->second.end());
-  }
-  return all;
 }
 
 }  // namespace
 
 std::vector<SwitchCase> cases_of(const Module& module, const Instruction& choice) {
-  const size_t words =
-      module.definition(module.definition(choice[1]).result_type())[2] > 32 ? 2 : 1;
+  const size_t words = module.definition(module.type_of(choice[1]))[2] > 32 ? 2 : 1;
   std::vector<SwitchCase> cases;
   for (size_t at = 3; at + words < choice.size(); at += words + 1) {
     const auto literal = choice.from(at).first(words);
@@ -49,7 +28,7 @@ std::vector<SwitchCase> cases_of(const Module& module, const Instruction& choice
 Flow::Flow(const Module& module, const std::string& entry_point)
     : module_(module), entry_(module.entry_point(entry_point)[2]) {
   const std::vector<Instruction>& all = module.instructions();
-  Calls calls;
+  IdGraph calls;
   std::vector<uint32_t> callback_roots;
   Block block;
   for (size_t place = 0; place < all.size(); ++place) {
@@ -62,11 +41,10 @@ Flow::Flow(const Module& module, const std::string& entry_point)
       block.label = place;
     }
     if (op == spv::OpSelectionMerge || op == spv::OpLoopMerge) block.tail = place;
-    if (op == spv::OpFunctionCall) calls[block.function].push_back(instruction[3]);
-    for (const uint32_t word : instruction.from(takes_function(op) ? 4 : instruction.size()))
-      if (word != entry_ && module.definition(word).op() == spv::OpFunction) {
-        callback_roots.push_back(word);
-        calls[block.function].push_back(word);
+    for (const uint32_t id : block.id != 0 ? module.used_ids(instruction) : Words())
+      if (id != entry_ && module.definition(id).op() == spv::OpFunction) {
+        calls.link(block.function, id);
+        if (op != spv::OpFunctionCall) callback_roots.push_back(id);
       }
     if (!ends_block(op) || block.id == 0) continue;
     block.terminator = place;
@@ -74,8 +52,8 @@ Flow::Flow(const Module& module, const std::string& entry_point)
     blocks_.push_back(block);
     block = {.function = block.function};
   }
-  callbacks_ = with_callees(callback_roots, calls);
-  const std::set<uint32_t> live = with_callees({entry_}, calls);
+  callbacks_ = calls.after(callback_roots);
+  const IdSet live = calls.after({entry_});
   std::erase_if(blocks_, [&](const Block& some) { return !live.contains(some.function); });
   for (size_t i = 0; i < blocks_.size(); ++i) {
     indices_[blocks_[i].id] = i;

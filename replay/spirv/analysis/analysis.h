@@ -1,0 +1,32 @@
+// What the checks and the rewriters know about a shader's code.
+#pragma once
+
+#include "common/format/shader.h"
+#include "replay/spirv/analysis/flow.h"
+#include "replay/spirv/analysis/scalar_layout.h"
+
+namespace vkr {
+
+// A shader's parsed module, with its types, constants and control flow. It refers to the shader,
+// which must outlive it.
+struct Analysis {
+  explicit Analysis(const Shader& given)
+      : shader(given),
+        module(given.spirv, given.label),
+        types(module, given.state.specialization),
+        layout(module, types),
+        flow(module, given.state.entry_point) {}
+
+  const spirv::Instruction& at(size_t place) const { return module.instructions()[place]; }
+  uint32_t type_of(uint32_t id) const { return module.type_of(id); }
+  // The places of the instructions that can run with the shader's constants, in the module's order.
+  std::vector<size_t> reachable_places() const;
+
+  const Shader& shader;
+  spirv::Module module;
+  spirv::Types types;
+  spirv::ScalarLayout layout;
+  spirv::Flow flow;
+};
+
+}  // namespace vkr
