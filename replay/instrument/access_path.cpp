@@ -244,6 +244,20 @@ uint32_t emit_index(Instrumenter& instrumenter, const Analysis& analysis, uint32
                                instrumenter.constant(UINT32_MAX)});
 }
 
+uint32_t emit_scalar_offset(Instrumenter& instrumenter, const Analysis& analysis, uint32_t type,
+                            const Words& indices, uint32_t start) {
+  for (const uint32_t index : indices) {
+    const std::optional<uint64_t> known = analysis.types.value(index);
+    const auto [part, before] = analysis.layout.part(type, known.value_or(1));
+    uint32_t step = instrumenter.constant(before);
+    if (!known)
+      step = instrumenter.uint_op(spv::OpIMul, {emit_index(instrumenter, analysis, index), step});
+    start = start == 0 ? step : instrumenter.uint_op(spv::OpIAdd, {start, step});
+    type = part;
+  }
+  return start;
+}
+
 Span emit_span(Instrumenter& instrumenter, const Analysis& analysis, const AccessPath& path) {
   const spirv::Types& types = analysis.types;
   uint64_t fixed_bytes = 0;

@@ -84,6 +84,10 @@ void store_zeros_as_output(Instrumenter& instrumenter, const Analysis& analysis,
 // Emits code that converts an index of any integer type to a 32-bit unsigned value, and returns its
 // id. An index that does not fit saturates at UINT32_MAX.
 uint32_t emit_index(Instrumenter& instrumenter, const Analysis& analysis, uint32_t index);
+// Emits code that adds to `start` the position in ScalarLayout of what an access chain selects from
+// `type`, and returns its id. The id 0 stands for the position 0.
+uint32_t emit_scalar_offset(Instrumenter& instrumenter, const Analysis& analysis, uint32_t type,
+                            const Words& indices, uint32_t start = 0);
 // The ids of two 32-bit byte offsets. They saturate at UINT32_MAX instead of wrapping.
 struct Span {
   uint32_t begin;

@@ -11,17 +11,14 @@ namespace {
 // A replay's addresses agree with the application's only up to this alignment.
 constexpr uint64_t kMaxCheckedAlignment = 256;
 
+// The letter of a Memory Operands mask in Instruction::word_kinds().
+constexpr char kMemoryAccessMask = 'M';
+
 // Returns the value of the instruction's Aligned memory operand, or 0.
 uint32_t declared_alignment(const spirv::Instruction& access, const AccessPath& path) {
-  size_t mask = access.op() == spv::OpLoad ? 4 : 3;
-  if (access.op() == spv::OpCopyMemory && path.read) {
-    // A second set of memory operands, if there is one, applies to the source.
-    const uint32_t with_operand = spv::MemoryAccessAlignedMask |
-                                  spv::MemoryAccessMakePointerAvailableMask |
-                                  spv::MemoryAccessMakePointerVisibleMask;
-    const size_t second = mask + 1 + std::popcount(access[mask] & with_operand);
-    if (second < access.size()) mask = second;
-  }
+  // A second mask, if there is one, applies to the source of a copy.
+  const std::string kinds = access.word_kinds();
+  const size_t mask = path.read ? kinds.rfind(kMemoryAccessMask) : kinds.find(kMemoryAccessMask);
   return (access[mask] & spv::MemoryAccessAlignedMask) != 0 ? access[mask + 1] : 0;
 }
 
@@ -46,10 +43,8 @@ bool is_aligned_by_layout(const Analysis& analysis, const AccessPath& path, uint
   const spirv::Instruction root = analysis.module.definition(path.root);
   const auto is_handed_to = [&](const spirv::Block& block) {
     if (!block.is_entry || !analysis.flow.is_callback(block.function)) return false;
-    size_t first = block.label;
-    while (analysis.at(first - 1).op() != spv::OpFunction) --first;
-    while (analysis.flow.is_line(first)) ++first;
-    return analysis.at(first).result_id() == path.root &&
+    const Words& parameters = analysis.module.parameters(block.function);
+    return !parameters.empty() && parameters[0] == path.root &&
            std::ranges::none_of(analysis.module.instructions(), [&](const auto& call) {
              return call.op() == spv::OpFunctionCall && call[3] == block.function;
            });

@@ -54,10 +54,8 @@ class AddressRewriter {
   }
 
  private:
-  uint32_t type_of(uint32_t id) const { return module_.definition(id).result_type(); }
-
   uint32_t pointee_bytes(uint32_t pointer) const {
-    const uint64_t size_bytes = types_.size_bytes(module_.definition(type_of(pointer))[3]);
+    const uint64_t size_bytes = types_.size_bytes(module_.pointee_of(pointer));
     if (size_bytes > AddressGuard::kReportBytes - AddressGuard::kSpareOffset)
       throw Error::could_not(
           "{} accesses {} at once through a device address, which is too much to check",
@@ -70,7 +68,7 @@ class AddressRewriter {
     const uint32_t moved =
         builder_.value(spv::OpFunctionCall, uvec2_,
                        {function, address, builder_.constant(pointee_bytes(pointer))});
-    return builder_.value(spv::OpBitcast, type_of(pointer), {moved});
+    return builder_.value(spv::OpBitcast, module_.type_of(pointer), {moved});
   }
 
   uint32_t half(uint32_t wide, uint32_t index) {

@@ -70,10 +70,9 @@ std::vector<int> loop_depths(const Analysis& analysis) {
 
 BranchCounters::BranchCounters(const Analysis& analysis) : analysis_(analysis) {
   const std::vector<spirv::Block>& blocks = analysis.flow.blocks();
-  const std::vector<bool> reachable = analysis.flow.reachable(analysis.types);
   const std::vector<int> depths = loop_depths(analysis);
   for (size_t i = 0; i < blocks.size(); ++i)
-    if ((blocks[i].is_conditional || blocks[i].is_entry) && reachable[i] &&
+    if ((blocks[i].is_conditional || blocks[i].is_entry) && analysis.reachable[i] &&
         !analysis.flow.is_callback(blocks[i].function))
       sites_.push_back(
           {i, static_cast<uint32_t>(blocks[i].is_conditional ? blocks[i].targets.size() : 1)});
@@ -312,8 +311,7 @@ void BranchCounters::propagate_counts(BranchProfile& profile) const {
     for (const uint32_t target : block.targets) ++waiting[flow.index_of(target)];
   std::vector<bool> counted(waiting.size());
   // Blocks that constant conditions make unreachable are not instrumented, and keep the count 0.
-  const std::vector<bool> reachable = flow.reachable(analysis_.types);
-  for (size_t i = 0; i < counted.size(); ++i) counted[i] = !reachable[i];
+  for (size_t i = 0; i < counted.size(); ++i) counted[i] = !analysis_.reachable[i];
   for (const Site& site : sites_) counted[site.block] = true;
   std::vector<size_t> known;
   for (size_t i = 0; i < waiting.size(); ++i)

@@ -28,12 +28,11 @@ bool does_work(const Analysis& analysis, const spirv::Block& from, uint32_t targ
 
 BranchEdges::BranchEdges(const Analysis& analysis) {
   const std::vector<spirv::Block>& blocks = analysis.flow.blocks();
-  const std::vector<bool> reachable = analysis.flow.reachable(analysis.types);
   std::vector<size_t> branches;
   Words selections;
   for (size_t i = 0; i < blocks.size(); ++i) {
     // The driver decides how often a cooperative matrix's callback runs.
-    if (!reachable[i] || analysis.flow.is_callback(blocks[i].function)) continue;
+    if (!analysis.reachable[i] || analysis.flow.is_callback(blocks[i].function)) continue;
     functions_ += blocks[i].is_entry ? 1 : 0;
     if (blocks[i].is_conditional) branches.push_back(i);
     for (size_t place = blocks[i].label; place < blocks[i].tail; ++place)

@@ -33,17 +33,12 @@ BranchRegions::BranchRegions(const Analysis& analysis)
 
 void BranchRegions::read_blocks() {
   const spirv::Flow& flow = analysis_.flow;
-  const std::vector<bool> reachable = flow.reachable(analysis_.types);
   const Together of_matrices = widest_matrix_scope(analysis_);
   for (size_t i = 0; i < nodes_.size(); ++i) {
-    if (!reachable[i]) continue;
+    if (!analysis_.reachable[i]) continue;
     const spirv::Block& block = flow.blocks()[i];
     Node& node = nodes_[i];
-    node.is_reachable = true;
-    const spirv::Instruction& last = analysis_.at(block.terminator);
-    const auto known =
-        last.op() == spv::OpBranchConditional ? analysis_.types.value(last[1]) : std::nullopt;
-    for (const uint32_t id : known ? Words{block.targets[*known != 0 ? 0 : 1]} : block.targets)
+    for (const uint32_t id : flow.possible_targets(block, analysis_.types))
       if (std::ranges::count(node.targets, flow.index_of(id)) == 0)
         node.targets.push_back(flow.index_of(id));
     for (size_t place = block.label; place < block.terminator; ++place) {

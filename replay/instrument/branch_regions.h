@@ -16,7 +16,7 @@ class BranchRegions {
   // Throws if the shader can reach a loop that has no exit.
   explicit BranchRegions(const Analysis& analysis);
 
-  bool is_reachable(size_t block) const { return nodes_[block].is_reachable; }
+  bool is_reachable(size_t block) const { return analysis_.reachable[block]; }
   bool branches(size_t block) const { return nodes_[block].targets.size() > 1; }
   // The id of the target on the shortest way to the function's end.
   uint32_t way_out(size_t block) const;
@@ -32,8 +32,7 @@ class BranchRegions {
   static constexpr size_t kNone = SIZE_MAX;
   struct Node {
     std::vector<size_t> targets;
-    std::vector<size_t> callees;  // The first block of each function that it calls.
-    bool is_reachable = false;
+    std::vector<size_t> callees;    // The first block of each function that it calls.
     bool is_meeting_point = false;  // A merge block or a continue target.
     bool can_end_loop = false;
     Together together = Together::kNobody;  // It includes the callees.

@@ -85,8 +85,7 @@ class DifferenceFinder {
         different_.insert(variant.flow.index_of(b));
     }
     for (const auto& [a, b] : phis_) compare_phis(a, b);
-    const std::vector<bool> reachable = variant.flow.reachable(variant.types);
-    std::erase_if(different_, [&](size_t block) { return !reachable[block]; });
+    std::erase_if(different_, [&](size_t block) { return !variant.reachable[block]; });
     return different_;
   }
 

@@ -66,7 +66,7 @@ Shader add_shadow_stores(const Shader& shader, uint32_t binding_offset, Shadowed
       editor.insert_after(place, copy);
     };
     const auto pointer_type = [&](size_t operand) {
-      return module.definition(module.definition(original[operand]).result_type());
+      return module.definition(module.type_of(original[operand]));
     };
     const bool stores = spirv::is_store(op) || op == spv::OpImageWrite;
     const bool loads = op == spv::OpLoad || op == spv::OpAtomicLoad;

@@ -10,6 +10,28 @@ constexpr uint32_t kAllButSignBit = 0x7FFFFFFF;
 
 }  // namespace
 
+uint32_t add_matrix_fold(Instrumenter& code, const spirv::Instruction& type,
+                         const std::function<uint32_t(uint32_t, uint32_t, uint32_t)>& step) {
+  return code.function(code.uint_type(), {type[1]}, [&](const Words& parameters) {
+    const auto pointer = [&](uint32_t to) {
+      return code.pointer_type(spv::StorageClassFunction, to);
+    };
+    const uint32_t copy =
+        code.value(spv::OpVariable, pointer(type[1]), {spv::StorageClassFunction});
+    const uint32_t word = code.value(spv::OpVariable, pointer(code.uint_type()),
+                                     {spv::StorageClassFunction, code.constant(0)});
+    code.statement(spv::OpStore, {copy, parameters[0]});
+    const uint32_t length =
+        code.value(spirv::kCooperativeMatrixLength, code.uint_type(), {type[1]});
+    code.loop(code.constant(0), length, code.constant(1), [&](uint32_t index) {
+      const uint32_t element = code.value(
+          spv::OpLoad, type[2], {code.value(spv::OpAccessChain, pointer(type[2]), {copy, index})});
+      code.statement(spv::OpStore, {word, step(code.uint_op(spv::OpLoad, {word}), element, index)});
+    });
+    return code.uint_op(spv::OpLoad, {word});
+  });
+}
+
 uint32_t ScalarTests::scalar(uint32_t id, uint32_t position) {
   Words operands{id};
   const uint32_t type = layout.locate(analysis_.type_of(id), position, operands);
@@ -62,39 +84,12 @@ uint32_t ScalarTests::largest_magnitude(uint32_t id) {
 
 uint32_t ScalarTests::matrix_magnitude(uint32_t matrix) {
   const uint32_t type = analysis_.type_of(matrix);
-  const uint32_t element_type = analysis_.module.definition(type)[2];
-  const auto find_largest = [&](const Words& parameters) {
-    const auto local = [&](uint32_t to) {
-      return code_.pointer_type(spv::StorageClassFunction, to);
-    };
-    const uint32_t copy = code_.value(spv::OpVariable, local(type), {spv::StorageClassFunction});
-    code_.statement(spv::OpStore, {copy, parameters[0]});
-    const uint32_t length = code_.value(spirv::kCooperativeMatrixLength, code_.uint_type(), {type});
-    const uint32_t before = code_.new_id();
-    const uint32_t loop = code_.new_id();
-    const uint32_t after = code_.new_id();
-    const uint32_t next = code_.new_id();
-    const uint32_t largest = code_.new_id();
-    for (const uint32_t label : {before, loop}) {
-      code_.statement(spv::OpBranch, {label});
-      code_.statement(spv::OpLabel, {label});
-    }
-    const uint32_t index = code_.uint_op(spv::OpPhi, {code_.constant(0), before, next, loop});
-    const uint32_t so_far = code_.uint_op(spv::OpPhi, {code_.constant(0), before, largest, loop});
-    const uint32_t element =
-        code_.value(spv::OpLoad, element_type,
-                    {code_.value(spv::OpAccessChain, local(element_type), {copy, index})});
-    const uint32_t own = magnitude_of(element, layout.scalar_of(matrix));
-    code_.statement(spv::OpCopyObject, {code_.uint_type(), largest, larger(so_far, own)});
-    code_.statement(spv::OpIAdd, {code_.uint_type(), next, index, code_.constant(1)});
-    const uint32_t goes_on = code_.bool_op(spv::OpULessThan, {next, length});
-    code_.statement(spv::OpLoopMerge, {after, loop, spv::LoopControlMaskNone});
-    code_.statement(spv::OpBranchConditional, {goes_on, loop, after});
-    code_.statement(spv::OpLabel, {after});
-    return largest;
+  const auto keep_larger = [&](uint32_t so_far, uint32_t element, uint32_t) {
+    return larger(so_far, magnitude_of(element, layout.scalar_of(matrix)));
   };
   if (!matrix_functions_.contains(type))
-    matrix_functions_[type] = code_.function(code_.uint_type(), {type}, find_largest);
+    matrix_functions_[type] =
+        add_matrix_fold(code_, analysis_.module.definition(type), keep_larger);
   code_.require(spv::CapabilityGroupNonUniformArithmetic);
   return code_.uint_op(spv::OpGroupNonUniformUMax,
                        {code_.constant(spv::ScopeSubgroup), spv::GroupOperationReduce,

@@ -6,6 +6,12 @@
 
 namespace vkr {
 
+// Adds a function that takes a cooperative matrix of this type, and folds the invocation's elements
+// into a word that starts as 0. `step` gets the ids of that word, an element and the element's
+// index.
+uint32_t add_matrix_fold(Instrumenter& code, const spirv::Instruction& type,
+                         const std::function<uint32_t(uint32_t, uint32_t, uint32_t)>& step);
+
 // Each function emits code and returns the id of its result. A `position` selects a scalar of the
 // value, and is ignored if the value is a scalar. A cooperative matrix stands for its largest
 // element, and all invocations of its subgroup must run the code together.

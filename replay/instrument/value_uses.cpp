@@ -7,7 +7,7 @@
 #include "common/spirv/addressed_set.h"
 #include "common/spirv/addresses.h"
 #include "replay/instrument/block_places.h"
-#include "replay/spirv/analysis/flow.h"
+#include "replay/spirv/analysis/analysis.h"
 
 namespace vkr {
 namespace {
@@ -16,13 +16,9 @@ namespace {
 // backwards from each use. A variable is one node, whatever part of it is accessed and when.
 class ValueUseFinder {
  public:
-  explicit ValueUseFinder(const Shader& shader)
-      : module_(shader.spirv, shader.label),
-        types_(module_, shader.state.specialization),
-        flow_(module_, shader.state.entry_point),
-        places_(module_, types_) {
-    const std::vector<bool> reachable = flow_.reachable(types_);
-    for (size_t i = 0; i < reachable.size(); ++i) link_block(flow_.blocks()[i], reachable[i]);
+  explicit ValueUseFinder(const Shader& shader) : analysis_(shader), places_(module_, types_) {
+    const std::vector<spirv::Block>& blocks = analysis_.flow.blocks();
+    for (size_t i = 0; i < blocks.size(); ++i) link_block(blocks[i], analysis_.reachable[i]);
   }
 
   ValueGraph graph() { return {graph_, walk(ScalarUse::kLoopCondition)}; }
@@ -366,19 +362,18 @@ class ValueUseFinder {
         continue;
       }
       // A smaller value is an offset.
-      if (types_.size_bytes(module_.definition(value.result_type())[3]) < 8) continue;
+      if (types_.size_bytes(module_.pointee_of(id)) < 8) continue;
       const BlockUses& source = places_.block_of(id);
       const std::optional<uint64_t> offset = places_.fixed_offset(id);
-      if (!offset || source.set == kAddressedSet ||
-          types_.size_bytes(module_.definition(value.result_type())[3]) > 8)
+      if (!offset || source.set == kAddressedSet || types_.size_bytes(module_.pointee_of(id)) > 8)
         return block.addresses.clear();
       block.addresses.push_back({source.is_push_constants, source.set, source.binding, *offset});
     }
   }
 
-  const spirv::Module module_;
-  const spirv::Types types_;
-  const spirv::Flow flow_;
+  const Analysis analysis_;
+  const spirv::Module& module_ = analysis_.module;
+  const spirv::Types& types_ = analysis_.types;
   BlockPlaces places_;
   std::vector<Construct> open_;
   Words merged_conditions_;  // Those of the selection that ends at the current block, in a loop.

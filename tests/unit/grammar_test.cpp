@@ -67,6 +67,20 @@ TEST(Grammar, KeepsALiteralFromCountingAsAWrite) {
   EXPECT_TRUE(is_written(spirv::instruction(kFutureOp, {4, 5, 1})));
 }
 
+TEST(ScalarLayouts, TraceEachScalarOfAMoveToItsSource) {
+  const Shader shader = shader_from(R"(
+    layout(binding = 0) buffer Data { mat2x3 from; mat3x2 to; vec4 v; };
+    void main() { to = transpose(from); v.xyz = v.wzx; })");
+  const Analysis analysis(shader);
+  std::map<uint32_t, Words> positions;
+  for (const spirv::Instruction& one : analysis.module.instructions())
+    if (one.op() == spv::OpTranspose || one.op() == spv::OpVectorShuffle)
+      for (uint32_t i = 0; i < analysis.layout.count(one.result_type()); ++i)
+        positions[one.op()].push_back(analysis.layout.source_of(one, i).position);
+  EXPECT_EQ(positions[spv::OpTranspose], (Words{0, 3, 1, 4, 2, 5}));
+  EXPECT_EQ(positions[spv::OpVectorShuffle], (Words{3, 2, 0}));
+}
+
 // This glslc knows none of the newer instructions, so each takes the place of an OpSelect.
 Shader shader_with(uint32_t op, const std::string& body) {
   Shader shader = shader_from(R"(

@@ -4,10 +4,9 @@ namespace vkr {
 
 MarkRoutes::MarkRoutes(const Analysis& analysis, const OriginRules& rules)
     : analysis_(analysis), rules_(rules), uses_(rules.harmful_uses()) {
-  const std::vector<bool> reachable = analysis.flow.reachable(analysis.types);
-  for (size_t i = 0; i < reachable.size(); ++i) {
+  for (size_t i = 0; i < analysis.reachable.size(); ++i) {
     const spirv::Block& block = analysis.flow.blocks()[i];
-    if (!reachable[i] || analysis.flow.is_callback(block.function)) continue;
+    if (!analysis.reachable[i] || analysis.flow.is_callback(block.function)) continue;
     for (size_t place = block.label; place <= block.terminator; ++place) {
       const Operation operation(analysis, place);
       link_operation(operation, block.function);

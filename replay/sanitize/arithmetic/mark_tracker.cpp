@@ -117,18 +117,8 @@ std::optional<MarkTracker::Slot> MarkTracker::slot_at(uint32_t pointer) {
     has_gaps_ = true;
     return std::nullopt;
   }
-  Slot slot{target.root};
-  uint32_t type = type_of_node(target.root);
-  for (const uint32_t index : target.indices) {
-    const std::optional<uint64_t> known = analysis_.types.value(index);
-    const auto [part, before] = layout_.part(type, known.value_or(1));
-    const uint32_t step = known ? code_.constant(before)
-                                : code_.uint_op(spv::OpIMul, {emit_index(code_, analysis_, index),
-                                                              code_.constant(before)});
-    slot.offset = slot.offset == 0 ? step : code_.uint_op(spv::OpIAdd, {slot.offset, step});
-    type = part;
-  }
-  return slot;
+  return Slot{target.root,
+              emit_scalar_offset(code_, analysis_, type_of_node(target.root), target.indices)};
 }
 
 // Returns a mark for each scalar of a value.
@@ -243,14 +233,25 @@ Words MarkTracker::result_marks(const Operation& operation) {
   }
   if (operation.operands.empty() || !rules_.passes_marks(operation)) return {};
   if (layout_.is_cooperative_value(operation.operands[0])) return leave_pool(operation.result);
-  if ((operation.op >= spv::OpVectorExtractDynamic && operation.op <= spv::OpCopyObject) ||
-      operation.is({spv::OpCopyLogical, spv::OpSelect}))
-    return composite_marks(operation);
+  if (spirv::ScalarLayout::is_fixed_move(operation.op)) return moved_marks(operation);
+  if (operation.is({spv::OpVectorExtractDynamic, spv::OpVectorInsertDynamic, spv::OpSelect}))
+    return chosen_marks(operation);
   return computed_marks(operation);
 }
 
-// For the instructions that only move scalars.
-Words MarkTracker::composite_marks(const Operation& operation) {
+Words MarkTracker::moved_marks(const Operation& operation) {
+  std::map<uint32_t, Words> of_operands;
+  for (const uint32_t operand : operation.operands) of_operands[operand] = marks_of(operand);
+  Words marks(layout_.count_of_value(operation.result));
+  for (uint32_t i = 0; i < marks.size(); ++i) {
+    const auto [id, position] = layout_.source_of(operation.instruction, i);
+    marks[i] = mark_at(of_operands[id], position);
+  }
+  return marks;
+}
+
+// For the instructions that choose between scalars as the shader runs.
+Words MarkTracker::chosen_marks(const Operation& operation) {
   const spirv::Instruction& instruction = operation.instruction;
   const uint32_t count = layout_.count_of_value(operation.result);
   Words all;
@@ -258,15 +259,6 @@ Words MarkTracker::composite_marks(const Operation& operation) {
     const Words marks = marks_of(operand);
     all.insert(all.end(), marks.begin(), marks.end());
   }
-  const auto start_of_part = [&](size_t word) {
-    uint32_t type = analysis_.type_of(instruction[word]);
-    uint32_t start = 0;
-    for (const uint32_t index : instruction.from(word + 1)) {
-      start += layout_.part(type, index).second;
-      type = layout_.part(type, index).first;
-    }
-    return start;
-  };
   const auto index_is = [&](uint32_t position) {
     return code_.bool_op(spv::OpIEqual,
                          {emit_index(code_, analysis_, instruction[instruction.size() - 1]),
@@ -275,18 +267,10 @@ Words MarkTracker::composite_marks(const Operation& operation) {
   Words marks(count);
   for (uint32_t i = 0; i < count; ++i) {
     marks[i] = mark_at(all, i);
-    if (operation.op == spv::OpCompositeExtract) marks[i] = mark_at(all, start_of_part(3) + i);
-    if (operation.op == spv::OpVectorShuffle) marks[i] = mark_at(all, instruction[5 + i]);
     if (operation.op == spv::OpVectorInsertDynamic)
       marks[i] = choose(index_is(i), all.back(), marks[i]);
     if (operation.op == spv::OpSelect)
       marks[i] = choose(rules_.tests.scalar(instruction[3], i), marks[i], mark_at(all, count + i));
-    if (operation.op == spv::OpCompositeInsert) {
-      // The operands are the part, and then the composite.
-      const uint32_t size = layout_.count_of_value(instruction[3]);
-      const uint32_t within = i - start_of_part(4);
-      marks[i] = mark_at(all, within < size ? within : size + i);
-    }
   }
   if (operation.op == spv::OpVectorExtractDynamic)
     for (uint32_t i = 1; i < all.size(); ++i) marks[0] = choose(index_is(i), all[i], marks[0]);

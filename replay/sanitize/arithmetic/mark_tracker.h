@@ -42,7 +42,8 @@ class MarkTracker {
   void visit_call(const Operation& call);
   void visit_use(size_t index);
   Words result_marks(const Operation& operation);
-  Words composite_marks(const Operation& operation);
+  Words moved_marks(const Operation& operation);
+  Words chosen_marks(const Operation& operation);
   Words computed_marks(const Operation& operation);
   void start_marks(const Operation& operation, size_t origin);
   void pass_to_phi(const spirv::Instruction& phi);

@@ -24,11 +24,10 @@ Operation::Operation(const Analysis& analysis, size_t at)
     take(4);
   } else if (is_subgroup_arithmetic() || is_subgroup_exchange()) {
     take(is_subgroup_exchange() ? 4 : 5, 1);
-  } else if ((op >= spv::OpVectorShuffle && op <= spv::OpTranspose) ||
+  } else if (spirv::ScalarLayout::is_fixed_move(op) ||
              (op >= spv::OpConvertFToU && op <= spv::OpSMulExtended) ||
              (op >= spv::OpShiftRightLogical && op <= spv::OpBitCount) || spirv::is_mixed_dot(op) ||
-             is({spv::OpCopyLogical, spirv::kCompositeConstructReplicate, spirv::kFma,
-                 spirv::kCooperativeMatrixMulAdd})) {
+             is({spirv::kFma, spirv::kCooperativeMatrixMulAdd})) {
     operands = instruction.id_operands();
   }
 }
@@ -80,8 +79,7 @@ bool Operation::picks_an_operand() const {
 }
 
 bool Operation::mixes_scalars() const {
-  return (op >= spv::OpVectorTimesMatrix && op <= spv::OpDot) || op == spv::OpTranspose ||
-         spirv::is_mixed_dot(op) ||
+  return (op >= spv::OpVectorTimesMatrix && op <= spv::OpDot) || spirv::is_mixed_dot(op) ||
          (function >= GLSLstd450PackSnorm4x8 && function <= GLSLstd450Refract) ||
          is_function({GLSLstd450Determinant, GLSLstd450MatrixInverse});
 }

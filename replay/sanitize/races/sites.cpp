@@ -24,12 +24,11 @@ class SiteFinder {
   ShaderSites find() {
     add({.kind = Site::kStart}, {});
     add({.kind = Site::kStride}, {});
-    const std::vector<bool> reachable = analysis_.flow.reachable(analysis_.types);
-    for (size_t i = 0; i < reachable.size(); ++i) {
+    for (size_t i = 0; i < analysis_.reachable.size(); ++i) {
       const spirv::Block& block = analysis_.flow.blocks()[i];
       if (analysis_.flow.is_callback(block.function))
         callback_places_.add({block.label, block.tail});
-      for (size_t place = block.label; reachable[i] && place < block.tail; ++place) {
+      for (size_t place = block.label; analysis_.reachable[i] && place < block.tail; ++place) {
         add_barrier(place);
         add_texel_access(place);
       }

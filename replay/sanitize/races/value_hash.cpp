@@ -1,5 +1,7 @@
 #include "replay/sanitize/races/value_hash.h"
 
+#include "replay/instrument/value_scalars.h"
+
 namespace vkr::races {
 namespace {
 
@@ -38,24 +40,10 @@ std::optional<uint32_t> hash_of_numbers(Instrumenter& out, const Analysis& analy
 
 uint32_t hash_of_matrix(Instrumenter& out, const Analysis& analysis, uint32_t value,
                         const spirv::Instruction& type) {
-  const uint32_t function = out.function(out.uint_type(), {type[1]}, [&](const Words& parameters) {
-    const auto pointer = [&](uint32_t to) {
-      return out.pointer_type(spv::StorageClassFunction, to);
-    };
-    const uint32_t copy = out.value(spv::OpVariable, pointer(type[1]), {spv::StorageClassFunction});
-    const uint32_t hash = out.value(spv::OpVariable, pointer(out.uint_type()),
-                                    {spv::StorageClassFunction, out.constant(0)});
-    out.statement(spv::OpStore, {copy, parameters[0]});
-    const uint32_t length = out.value(spirv::kCooperativeMatrixLength, out.uint_type(), {type[1]});
-    out.loop(out.constant(0), length, out.constant(1), [&](uint32_t index) {
-      const uint32_t element = out.value(
-          spv::OpLoad, type[2], {out.value(spv::OpAccessChain, pointer(type[2]), {copy, index})});
-      const uint32_t word = emit_value_hash(out, analysis, element, type[2]).value_or(index);
-      out.statement(spv::OpStore, {hash, emit_mix(out, out.uint_op(spv::OpLoad, {hash}), word)});
-    });
-    return out.uint_op(spv::OpLoad, {hash});
-  });
-  return out.uint_op(spv::OpFunctionCall, {function, value});
+  const auto mix = [&](uint32_t hash, uint32_t element, uint32_t index) {
+    return emit_mix(out, hash, emit_value_hash(out, analysis, element, type[2]).value_or(index));
+  };
+  return out.uint_op(spv::OpFunctionCall, {add_matrix_fold(out, type, mix), value});
 }
 
 }  // namespace

@@ -37,14 +37,13 @@ class FlowWalker {
   }
 
   FlowResult walk() {
-    const std::vector<bool> reachable = analysis_.flow.reachable(analysis_.types);
-    for (size_t i = 0; i < reachable.size(); ++i) {
+    for (size_t i = 0; i < analysis_.reachable.size(); ++i) {
       const spirv::Block& block = analysis_.flow.blocks()[i];
       if (analysis_.flow.is_callback(block.function))
         notes_.insert(
             "undefined values were not looked for in the functions that cooperative-matrix "
             "instructions call");
-      else if (reachable[i])
+      else if (analysis_.reachable[i])
         walk_block(block);
     }
     for (const spirv::Instruction& phi : phis_) connect(phi);

@@ -52,22 +52,9 @@ bool Memory::is_in_matrix(uint32_t pointer) const {
 uint32_t Memory::emit_offset(uint32_t pointer) {
   const spirv::PointerPath& path = *variables_.find(pointer);
   const Variables::Root& root = variables_.roots().at(path.root);
-  uint32_t offset = root.is_parameter ? emit_load(channels_.at(path.root), code_.constant(0))
-                                      : code_.constant(root.offset);
-  uint32_t type = root.type;
-  for (const uint32_t index : path.indices) {
-    const std::optional<uint64_t> known = values_.analysis.types.value(index);
-    const auto [part, before] = values_.layout.part(type, known.value_or(1));
-    if (known)
-      offset = code_.plus(offset, before);
-    else
-      offset = code_.uint_op(
-          spv::OpIAdd,
-          {offset, code_.uint_op(spv::OpIMul, {emit_index(code_, values_.analysis, index),
-                                               code_.constant(before)})});
-    type = part;
-  }
-  return offset;
+  const uint32_t start = root.is_parameter ? emit_load(channels_.at(path.root), code_.constant(0))
+                                           : code_.constant(root.offset);
+  return emit_scalar_offset(code_, values_.analysis, root.type, path.indices, start);
 }
 
 Node Memory::offset_node(uint32_t pointer) {

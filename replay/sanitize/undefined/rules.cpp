@@ -104,78 +104,36 @@ Node Rules::matrix_with_element(uint32_t id) {
 
 // The rules for instructions that only move scalars.
 std::optional<Shadow> Rules::move(const spirv::Instruction& instruction) {
-  Shadow result;
-  const auto append = [&](uint32_t id) {
-    for (const Node node : copy(id)) result.push_back(node);
-  };
-  switch (instruction.op()) {
-    case spv::OpUndef:
-      return copy(instruction[2]);
-    case spv::OpCopyObject:
-    case spv::OpCopyLogical:
-    case spv::OpCompositeConstruct:
-      for (const uint32_t part : instruction.from(3)) append(part);
-      return result;
-    case spirv::kCompositeConstructReplicate:
-      for (uint32_t i = 0; i < length_of(instruction[1]) && result.size() <= kMaxValueScalars; ++i)
-        append(instruction[3]);
-      return result;
-    case spv::OpVectorShuffle: {
-      append(instruction[3]);
-      append(instruction[4]);
-      Shadow chosen;
-      for (const uint32_t index : instruction.from(5))
-        chosen.push_back(index < result.size()
-                             ? result[index]
-                             : graph_.undefined_constant(UndefinedConstant::kUnset));
-      return chosen;
-    }
-    case spv::OpTranspose: {
-      const Shadow from = copy(instruction[3]);
-      const uint32_t rows = values_.define(instruction[1])[3];
-      for (uint32_t row = 0; row < rows; ++row)
-        for (size_t i = row; i < from.size(); i += rows) result.push_back(from[i]);
-      return result;
-    }
-    case spv::OpCompositeExtract:
-    case spv::OpCompositeInsert:
-      return extract_or_insert(instruction);
-    case spv::OpSelect:
-    case spv::OpVectorExtractDynamic:
-    case spv::OpVectorInsertDynamic:
-      return choose(instruction);
-    default:
-      return std::nullopt;
+  const uint32_t op = instruction.op();
+  if (op == spv::OpUndef) return copy(instruction[2]);
+  if (op == spv::OpSelect || op == spv::OpVectorExtractDynamic || op == spv::OpVectorInsertDynamic)
+    return choose(instruction);
+  if (!spirv::ScalarLayout::is_fixed_move(op)) return std::nullopt;
+  const bool in_matrix = selects_matrix_element(instruction);
+  Shadow result(length_of(instruction[1]));
+  for (uint32_t i = 0; i < result.size(); ++i) {
+    const auto [id, position] = values_.layout.source_of(instruction, i);
+    if (id == 0)
+      result[i] = graph_.undefined_constant(UndefinedConstant::kUnset);
+    else if (in_matrix && op == spv::OpCompositeInsert && id == instruction[3])
+      result[i] = matrix_with_element(id);
+    else if (shadows_.contains(id) && position < length_of(values_.analysis.type_of(id)))
+      result[i] = node_at(shadows_[id], position);
   }
+  if (!in_matrix || op != spv::OpCompositeExtract) return result;
+  take_element(instruction[2], graph_.read(node_at(result, 0)));
+  return copy(instruction[2]);
 }
 
-Shadow Rules::extract_or_insert(const spirv::Instruction& instruction) {
+bool Rules::selects_matrix_element(const spirv::Instruction& instruction) const {
   const bool inserts = instruction.op() == spv::OpCompositeInsert;
-  const uint32_t composite = instruction[inserts ? 4 : 3];
-  uint32_t type = values_.analysis.type_of(composite);
-  size_t offset = 0;
-  bool in_matrix = false;
+  if (!inserts && instruction.op() != spv::OpCompositeExtract) return false;
+  uint32_t type = values_.analysis.type_of(instruction[inserts ? 4 : 3]);
   for (const uint32_t index : instruction.from(inserts ? 5 : 4)) {
-    in_matrix = in_matrix || values_.layout.is_cooperative(type);
-    const auto [part, before] = values_.layout.part(type, index);
-    type = part;
-    offset += before;
+    if (values_.layout.is_cooperative(type)) return true;
+    type = values_.layout.part(type, index).first;
   }
-  Shadow whole = copy(composite);
-  if (inserts) {
-    const Shadow part =
-        in_matrix ? Shadow{matrix_with_element(instruction[3])} : copy(instruction[3]);
-    for (size_t i = 0; i < part.size() && offset + i < whole.size(); ++i)
-      whole[offset + i] = part[i];
-    return whole;
-  }
-  if (in_matrix) {
-    take_element(instruction[2], graph_.read(node_at(whole, offset)));
-    return copy(instruction[2]);
-  }
-  Shadow part;
-  for (uint32_t i = 0; i < length_of(type); ++i) part.push_back(node_at(whole, offset + i));
-  return part;
+  return false;
 }
 
 // The rules for instructions that choose between scalars as the shader runs.

@@ -34,7 +34,7 @@ class Rules {
   std::optional<Shadow> compute(const spirv::Instruction& instruction);
   std::optional<Shadow> compute_extended(const spirv::Instruction& instruction);
   std::optional<Shadow> exchange(const spirv::Instruction& instruction);
-  Shadow extract_or_insert(const spirv::Instruction& instruction);
+  bool selects_matrix_element(const spirv::Instruction& instruction) const;
   Shadow choose(const spirv::Instruction& instruction);
   Shadow by_component(const spirv::Instruction& instruction, std::span<const uint32_t> operands);
   Shadow arithmetic(const spirv::Instruction& instruction);

@@ -25,18 +25,16 @@ bool follows_pointers(uint32_t op) {
 
 Variables::Variables(const Values& values) : values_(values), analysis_(values.analysis) {
   find_pointers();
-  const std::vector<bool> reachable = analysis_.flow.reachable(analysis_.types);
-  for (size_t i = 0; i < reachable.size(); ++i) {
+  for (size_t i = 0; i < analysis_.reachable.size(); ++i) {
     const spirv::Block& block = analysis_.flow.blocks()[i];
-    for (size_t place = block.label; reachable[i] && place <= block.terminator; ++place)
+    for (size_t place = block.label; analysis_.reachable[i] && place <= block.terminator; ++place)
       note_accesses(i, place);
   }
   form_groups();
   // A parameter can be unwritten only if a variable of its group is passed while it is unwritten.
   for (const bool parameters : {false, true})
     for (const auto& [id, root] : roots_)
-      if (root.is_parameter == parameters && accesses_.contains(id))
-        find_unwritten_reads(id, reachable);
+      if (root.is_parameter == parameters && accesses_.contains(id)) find_unwritten_reads(id);
 }
 
 bool Variables::is_local(uint32_t id) const {
@@ -142,7 +140,7 @@ void Variables::form_groups() {
 }
 
 // Walks the control flow from where the variable begins, and stops at each store to all of it.
-void Variables::find_unwritten_reads(uint32_t id, const std::vector<bool>& reachable) {
+void Variables::find_unwritten_reads(uint32_t id) {
   const Root& root = roots_[id];
   Group& group = groups_[root.group];
   if (root.is_parameter ? group.has_initializer || !group.is_passed_unwritten
@@ -154,12 +152,12 @@ void Variables::find_unwritten_reads(uint32_t id, const std::vector<bool>& reach
 
   const spirv::Flow& flow = analysis_.flow;
   // For each block, the place before which the variable may be unwritten.
-  std::vector<size_t> unwritten_before(reachable.size());
+  std::vector<size_t> unwritten_before(analysis_.reachable.size());
   for (Words pending{root.function != 0 ? root.function : values_.code.entry()};
        !pending.empty();) {
     const size_t block = flow.index_of(pending.back());
     pending.pop_back();
-    if (unwritten_before[block] != 0 || !reachable[block]) continue;
+    if (unwritten_before[block] != 0 || !analysis_.reachable[block]) continue;
     const auto write = first_writes.find(block);
     unwritten_before[block] = write != first_writes.end() ? write->second : SIZE_MAX;
     const Words& targets = flow.blocks()[block].targets;

@@ -54,7 +54,7 @@ class Variables {
   void note_call(size_t block, size_t place);
   uint32_t leader_of(uint32_t root) const;
   void form_groups();
-  void find_unwritten_reads(uint32_t root, const std::vector<bool>& reachable);
+  void find_unwritten_reads(uint32_t root);
 
   const Values& values_;
   const Analysis& analysis_;

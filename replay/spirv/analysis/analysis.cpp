@@ -3,7 +3,6 @@
 namespace vkr {
 
 std::vector<size_t> Analysis::reachable_places() const {
-  const std::vector<bool> reachable = flow.reachable(types);
   std::vector<size_t> places;
   for (size_t i = 0; i < reachable.size(); ++i) {
     const spirv::Block& block = flow.blocks()[i];

@@ -15,7 +15,8 @@ struct Analysis {
         module(given.spirv, given.label),
         types(module, given.state.specialization),
         layout(module, types),
-        flow(module, given.state.entry_point) {}
+        flow(module, given.state.entry_point),
+        reachable(flow.reachable(types)) {}
 
   const spirv::Instruction& at(size_t place) const { return module.instructions()[place]; }
   uint32_t type_of(uint32_t id) const { return module.type_of(id); }
@@ -27,6 +28,7 @@ struct Analysis {
   spirv::Types types;
   spirv::ScalarLayout layout;
   spirv::Flow flow;
+  std::vector<bool> reachable;  // For each block, as Flow::reachable() gives it.
 };
 
 }  // namespace vkr

@@ -52,8 +52,9 @@ Flow::Flow(const Module& module, const std::string& entry_point)
     blocks_.push_back(block);
     block = {.function = block.function};
   }
-  callbacks_ = calls.after(callback_roots);
   const IdSet live = calls.after({entry_});
+  std::erase_if(callback_roots, [&](uint32_t function) { return !live.contains(function); });
+  callbacks_ = calls.after(callback_roots);
   std::erase_if(blocks_, [&](const Block& some) { return !live.contains(some.function); });
   for (size_t i = 0; i < blocks_.size(); ++i) {
     indices_[blocks_[i].id] = i;
@@ -108,6 +109,12 @@ bool Flow::has_lines() const {
                              [](const auto& start) { return start.second.line != 0; });
 }
 
+Words Flow::possible_targets(const Block& block, const Types& types) const {
+  const Instruction& last = module_.instructions()[block.terminator];
+  const auto known = last.op() == spv::OpBranchConditional ? types.value(last[1]) : std::nullopt;
+  return known ? Words{block.targets[*known != 0 ? 0 : 1]} : block.targets;
+}
+
 std::vector<bool> Flow::reachable(const Types& types) const {
   const std::vector<Instruction>& all = module_.instructions();
   std::vector<bool> reached(blocks_.size());
@@ -121,12 +128,7 @@ std::vector<bool> Flow::reachable(const Types& types) const {
     const Block& block = blocks_[index];
     for (size_t place = block.label; place < block.tail; ++place)
       if (all[place].op() == spv::OpFunctionCall) pending.push_back(all[place][3]);
-    const Instruction& last = all[block.terminator];
-    const auto known = last.op() == spv::OpBranchConditional ? types.value(last[1]) : std::nullopt;
-    if (known)
-      pending.push_back(block.targets[*known != 0 ? 0 : 1]);
-    else
-      pending.insert(pending.end(), block.targets.begin(), block.targets.end());
+    for (const uint32_t target : possible_targets(block, types)) pending.push_back(target);
   }
   return reached;
 }

@@ -63,6 +63,8 @@ class Flow {
   // Whether the instruction only sets or clears the current source line.
   bool is_line(size_t place) const { return line_starts_.contains(place); }
   bool has_lines() const;
+  // The block's targets, or only the one that a constant condition chooses.
+  Words possible_targets(const Block& block, const Types& types) const;
   // Returns a flag for each block, which is false if constant conditions make it unreachable.
   std::vector<bool> reachable(const Types& types) const;
 

@@ -78,4 +78,46 @@ bool ScalarLayout::enters_matrix(uint32_t type, const Words& index_ids) const {
   return false;
 }
 
+bool ScalarLayout::is_fixed_move(uint32_t op) {
+  return (op >= spv::OpVectorShuffle && op <= spv::OpTranspose) || op == spv::OpCopyLogical ||
+         op == kCompositeConstructReplicate;
+}
+
+ScalarLayout::Source ScalarLayout::source_of(const Instruction& move, uint32_t position) const {
+  const auto start_of_part = [&](size_t word) {
+    uint32_t start = 0;
+    for (uint32_t type = module_.type_of(move[word]); const uint32_t index : move.from(word + 1)) {
+      start += part(type, index).second;
+      type = part(type, index).first;
+    }
+    return start;
+  };
+  const uint32_t first_count = count_of_value(move[3]);
+  switch (move.op()) {
+    case spv::OpCompositeExtract:
+      return {move[3], start_of_part(3) + position};
+    case spv::OpCompositeInsert: {
+      const uint32_t within = position - start_of_part(4);
+      return within < first_count ? Source{move[3], within} : Source{move[4], position};
+    }
+    case spv::OpVectorShuffle: {
+      const uint32_t index = move[size_t{5} + position];
+      if (index == UINT32_MAX) return {};
+      return index < first_count ? Source{move[3], index} : Source{move[4], index - first_count};
+    }
+    case spv::OpTranspose: {
+      const uint32_t columns = std::max(module_.definition(module_.type_of(move[3]))[3], 1U);
+      return {move[3], position % columns * (first_count / columns) + position / columns};
+    }
+    case kCompositeConstructReplicate:
+      return {move[3], position % std::max(first_count, 1U)};
+    default:
+      for (const uint32_t id : move.from(3)) {
+        if (position < count_of_value(id)) return {id, position};
+        position -= count_of_value(id);
+      }
+      return {};
+  }
+}
+
 }  // namespace vkr::spirv

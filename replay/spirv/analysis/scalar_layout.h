@@ -28,6 +28,16 @@ class ScalarLayout {
   // Whether an access chain into `type` selects an element of a cooperative matrix.
   bool enters_matrix(uint32_t type, const Words& index_ids) const;
 
+  // One scalar of a value. The id 0 stands for a component that OpVectorShuffle leaves undefined.
+  struct Source {
+    uint32_t id = 0;
+    uint32_t position = 0;
+  };
+  // Whether the instruction only copies scalars, between positions that it states as literals.
+  static bool is_fixed_move(uint32_t op);
+  // For such an instruction, where the scalar at `position` of its result comes from.
+  Source source_of(const Instruction& move, uint32_t position) const;
+
  private:
   const Module& module_;
   const Types& types_;
