@@ -7,7 +7,7 @@ target_link_libraries(vkreplay_gpu PUBLIC vkreplay_common)
 # would double the time of the build.
 file(GLOB optimised CONFIGURE_DEPENDS
   measure/*.cpp isa/*.cpp spirv/*.cpp spirv/analysis/*.cpp
-  variant/*.cpp instrument/*.cpp engine/*.cpp sanitize/races/*.cpp values/*.cpp)
+  variant/*.cpp instrument/*.cpp engine/*.cpp sanitize/races/*.cpp values/*.cpp worker/*.cpp)
 file(GLOB_RECURSE unoptimised CONFIGURE_DEPENDS *.cpp)
 list(REMOVE_ITEM unoptimised ${gpu} ${optimised} ${CMAKE_CURRENT_SOURCE_DIR}/cli/main.cpp)
 

@@ -2,7 +2,7 @@ find_package(GTest REQUIRED)
 
 file(GLOB unit CONFIGURE_DEPENDS unit/*.cpp)
 add_executable(unit_tests ${unit})
-target_link_libraries(unit_tests PRIVATE vkreplay_core GTest::gtest_main)
+target_link_libraries(unit_tests PRIVATE vkreplay_core GTest::gtest)
 target_compile_definitions(unit_tests PRIVATE
   GLSLC="${GLSLC}" SAMPLES="${CMAKE_CURRENT_SOURCE_DIR}/samples")
 target_compile_options(unit_tests PRIVATE -O0)

@@ -28,6 +28,14 @@ class CaptureFolder {
   // A dispatch that is not stored anywhere, and has no blobs.
   CaptureFolder(Path path, Capture capture, Words spirv);
 
+  // These two let a copy of it be sent to another process. Only that copy may be used.
+  CaptureFolder() = default;
+  template <typename Visit>
+  void visit_members(Visit& visit) {
+    visit(path_, root_, stored_, steps_, capture_, passes_, selected_spirv_, spirv_,
+          size_on_disk_bytes_);
+  }
+
   // The folder of the source and the history.
   const Path& path() const { return path_; }
   // The folder of capture.json.

@@ -5,9 +5,9 @@
 #include "replay/gpu/requirements.h"
 #include "replay/jobs/each_capture.h"
 #include "replay/jobs/findings.h"
-#include "replay/jobs/in_child.h"
 #include "replay/jobs/replay_facts.h"
 #include "replay/jobs/run_checks.h"
+#include "replay/worker/ask.h"
 
 namespace vkr {
 namespace {
@@ -15,30 +15,25 @@ namespace {
 struct DeviceLimits {
   DeviceName device;
   std::vector<std::string> exceeded;
+};
 
-  void fields(Fields& f) {
-    f.key("device", device);
-    f.key("exceeded", exceeded);
+struct CheckDeviceLimits {
+  CaptureFolder folder;
+  Shader shader;
+  std::string device;
+
+  DeviceLimits run() const {
+    const auto instance = start_instance(folder.capture().application);
+    const gpu::PhysicalDevice& chosen = instance->choose(device, folder.capture().device);
+    gpu::Features features(chosen);
+    return {device_name(chosen), gpu::enable_for(shader, chosen, features).over_limits};
   }
 };
 
-DeviceLimits check_device_limits(const Capture& capture, const Shader& shader,
-                                 const ReplayOptions& options) {
-  return run_in_child(options.isolation, [&] {
-    const gpu::Instance instance(capture.application, {});
-    const gpu::PhysicalDevice& device = instance.choose(options.device, capture.device);
-    gpu::Features features(device);
-    return DeviceLimits{device_name(device), gpu::enable_for(shader, device, features).over_limits};
-  });
-}
-
 void run_all_checks(const CaptureFolder& folder, const Shader& shader,
                     const AnalysisOptions& options, SanitizeResult& result) {
-  const auto check_output = [&](Replayer& replayer, const InstrumentedAndPlain& built) {
-    return check_instrumented_output(folder, replayer, built, options);
-  };
-  const ChecksResult found =
-      run_checks(folder, shader, {options.replay, options.check, CheckDepth::kFull, check_output});
+  const ChecksResult found = run_checks(
+      folder, shader, {options.replay, options.check, CheckDepth::kFull, options.output_check()});
   if (found.output) take_output_check(result, *found.output);
   result.findings.insert(result.findings.end(), found.findings.begin(), found.findings.end());
   result.not_checked = found.not_checked;
@@ -59,7 +54,8 @@ SanitizeResult find_faults(const CaptureFolder& folder, VariantMaker& maker,
   result.notes.add(shader.notes);
 
   std::vector<Finding> findings = find_broken_rules(analysis);
-  const DeviceLimits limits = check_device_limits(folder.capture(), shader, options.replay);
+  const DeviceLimits limits = process::ask(
+      options.replay.isolation, CheckDeviceLimits{folder, shader, options.replay.device});
   result.device = limits.device;
   for (const std::string& what : limits.exceeded)
     findings.push_back({FindingKind::kLimit, "it needs " + what});

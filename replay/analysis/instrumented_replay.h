@@ -3,9 +3,7 @@
 #pragma once
 
 #include "common/format/selector.h"
-#include "replay/engine/instrumented_run.h"
-#include "replay/engine/options.h"
-#include "replay/results/instrumented.h"
+#include "replay/jobs/instrumented_output.h"
 #include "replay/variant/variant.h"
 
 namespace vkr {
@@ -19,6 +17,8 @@ struct AnalysisOptions {
   CheckOptions check;
   bool use_source = true;  // Compile the capture's source, to get line information.
   bool overhead = false;
+
+  InstrumentedOutputOptions output_check() const { return {!variant.empty(), overhead}; }
 };
 
 struct AnalysisRequest : AnalysisOptions {
@@ -29,15 +29,10 @@ struct AnalysisRequest : AnalysisOptions {
 // The shader to analyse. Where there is source, it is compiled with line information.
 Shader shader_to_analyse(VariantMaker& maker, const AnalysisOptions& options);
 
-// Checks the output of the instrumented shader. If only that one differs, this gives a note. The
-// plain shader is left out of `built` if it is known to crash.
-InstrumentedResult check_instrumented_output(const CaptureFolder& folder, Replayer& replayer,
-                                             const InstrumentedAndPlain& built,
-                                             const AnalysisOptions& options);
-// Copies what that function found into `result`.
+// Copies what check_instrumented_output() found into `result`.
 void take_output_check(InstrumentedResult& result, const InstrumentedResult& checked);
 
-// Replays `instrumented` in a child process, and returns its report buffer. It also fills in
+// Replays `instrumented` in a worker, and returns its report buffer. It also fills in
 // `result`.
 Words replay_instrumented(const CaptureFolder& folder, const Shader& plain,
                           const InstrumentedShader& instrumented, const AnalysisOptions& options,

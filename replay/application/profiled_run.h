@@ -1,8 +1,8 @@
 // Runs an application with the layer's timer on. `profile`, `capture` and `try` share this.
 #pragma once
 
+#include "replay/application/run_application.h"
 #include "replay/measure/ranking.h"
-#include "replay/process/application.h"
 #include "replay/results/result.h"
 
 namespace vkr {

@@ -1,7 +1,9 @@
 #include "common/os/signals.h"
 #include "replay/cli/program.h"
+#include "replay/engine/worker_main.h"
 
 int main(int argc, char** argv) {
+  vkr::become_worker_if_asked({argv, argv + argc});
   vkr::os::catch_signals();
   const int status = vkr::cli::run_program(argc, argv);
   vkr::os::exit_if_interrupted();

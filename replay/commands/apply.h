@@ -1,7 +1,7 @@
 // `vkreplay apply`: runs an application with a folder of replacements.
 #pragma once
 
-#include "replay/process/application.h"
+#include "replay/application/run_application.h"
 #include "replay/results/result.h"
 
 namespace vkr::commands {

@@ -9,6 +9,7 @@
 #include "replay/jobs/set_variants.h"
 #include "replay/variant/built_shaders.h"
 #include "replay/variant/fit.h"
+#include "replay/worker/ask.h"
 
 namespace vkr::commands {
 namespace {
@@ -96,12 +97,11 @@ std::vector<CheckEntry> check_on_driver(const std::vector<CheckItem>& items,
       paths.push_back(item.path);
       runnable.push_back(&item);
     }
-  const std::vector<CheckedCapture> checked = check_each(
-      paths, replay.isolation,
-      [&](size_t i, const CaptureFolder& folder, const ReportCheck& report) {
+  const std::vector<CheckedCapture> checked =
+      check_each(paths, [&](size_t i, const CaptureFolder& folder) {
         const CheckItem& item = *runnable[i];
-        report(replay_and_check(folder, item.captured ? *item.captured : captured_shader(folder),
-                                item.variant, replay, request.check));
+        return process::try_to_ask(replay.isolation, CheckCapture{folder, replay, request.check,
+                                                                  item.variant, item.captured});
       });
   JudgingOptions judging = request.judging;
   judging.among_other_shapes = items.size() > 1;

@@ -52,6 +52,7 @@ void watch_and_compare(const CompareRequest& request, CaptureStore& store,
       os::throw_if_interrupted();
       process::print_message(store.with_pack_names(error.what()));
     }
+    process::WorkerClient::usual().stop();
     process::print_message("waiting for a change; Ctrl-C ends");
     // Wait until the files have changed, and have then stayed the same for one poll.
     for (std::string last = compared;;) {

@@ -11,6 +11,7 @@
 #include "replay/values/buffer_source.h"
 #include "replay/variant/constants.h"
 #include "replay/variant/fit.h"
+#include "replay/worker/ask.h"
 
 namespace vkr::commands {
 namespace {
@@ -185,12 +186,10 @@ CaptureResult create(const CreateRequest& request, CaptureStore& store) {
   const Path staged = scratch.path() / "capture";
   derived.publish(staged);
 
-  CheckedCapture checked =
-      check_each({staged}, request.replay.isolation,
-                 [&](size_t, const CaptureFolder& folder, const ReportCheck& report) {
-                   report(replay_and_check(folder, captured_shader(folder), std::nullopt,
-                                           request.replay, request.check));
-                 })[0];
+  CheckedCapture checked = check_each({staged}, [&](size_t, const CaptureFolder& folder) {
+    return process::try_to_ask(request.replay.isolation,
+                               CheckCapture{folder, request.replay, request.check});
+  })[0];
   if (checked.error) throw Error(checked.error->status, checked.error->message);
   // The capture is kept even if the shader is wrong, because it is the test for the next one.
   if (checked.check.verdict == OutputVerdict::kDiffers) result.raise(kDiffers);

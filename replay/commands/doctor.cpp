@@ -2,8 +2,9 @@
 
 #include "common/vulkan/tables.h"
 #include "replay/engine/dispatch_timer.h"
-#include "replay/process/application.h"
 #include "replay/process/driver.h"
+#include "replay/process/installation.h"
+#include "replay/worker/ask.h"
 
 namespace vkr::commands {
 namespace {
@@ -25,22 +26,30 @@ bool examine(DoctorResult& result, const std::string& name, Health if_it_fails,
   }
 }
 
-std::string loader_version() {
-  gpu::load_global_functions();
-  uint32_t version = VK_API_VERSION_1_0;
-  if (gpu::vk.EnumerateInstanceVersion != nullptr) gpu::vk.EnumerateInstanceVersion(&version);
-  return "Vulkan " + version_text(version);
-}
+struct FindLoaderVersion {
+  std::string run() const {
+    gpu::load_global_functions();
+    uint32_t version = VK_API_VERSION_1_0;
+    if (gpu::vk.EnumerateInstanceVersion != nullptr) gpu::vk.EnumerateInstanceVersion(&version);
+    return "Vulkan " + version_text(version);
+  }
+};
 
 // Throws if there is no device.
-std::string count_devices() {
-  const process::Activity activity("starting Vulkan");
-  const gpu::Instance instance({});
-  instance.choose("", {});
-  return std::to_string(instance.devices().size());
-}
+struct CountDevices {
+  size_t run() const {
+    const auto instance = start_instance({});
+    instance->choose("", {});
+    return instance->devices().size();
+  }
+};
 
-std::string describe_device(size_t index) {
+struct DescribeDevice {
+  size_t index = 0;
+  std::string run() const;
+};
+
+std::string DescribeDevice::run() const {
   const ReplayDevice opened({}, strf("{}", index), {});
   const gpu::PhysicalDevice& device = opened.physical();
   if (const std::string why = why_untimeable(opened); !why.empty())
@@ -56,10 +65,12 @@ std::string describe_device(size_t index) {
 }
 
 // Loads the layer in the way that an application under `capture` does.
-std::string load_layer(const Path& status_file) {
-  os::set_variables(process::layer_environment());
-  os::set_variables({{"VKREPLAY_STATUS", status_file.string()}});
-  count_devices();
+std::string load_layer(const process::Isolation& isolation, const Path& status_file) {
+  os::Environment environment = process::layer_environment();
+  environment["VKREPLAY_STATUS"] = status_file.string();
+  environment["VKREPLAY_DISABLE"] = "";
+  process::WorkerClient with_layer({.environment = environment});
+  process::ask(isolation, CountDevices{}, with_layer);
   if (read_file(status_file).empty())
     throw Error::could_not("the loader did not load {}", process::layer_library().string());
   return process::layer_library().string();
@@ -95,24 +106,21 @@ void examine_program(DoctorResult& result, const char* name, const char* version
 DoctorResult doctor(const process::Isolation& isolation) {
   // A wrong --driver is a wrong call, and no fault of the installation.
   process::driver_environment(isolation.driver);
-  const auto in_child = [&](const std::function<std::string()>& work) {
-    return process::isolated_result(isolation, work);
-  };
   DoctorResult result;
   examine_variables(result);
   size_t devices = 0;
   if (examine(result, "loader", Health::kFailed, "install the Vulkan loader (libvulkan1 on Debian)",
-              [&] { return in_child(loader_version); }))
+              [&] { return process::ask(isolation, FindLoaderVersion{}); }))
     examine(result, "drivers", Health::kFailed,
             "install your GPU's Vulkan driver, or Mesa's (mesa-vulkan-drivers on Debian), which "
             "also runs without a GPU; VK_LOADER_DEBUG=error,warn shows what the loader tried",
             [&] {
-              devices = std::stoul(in_child(count_devices));
+              devices = process::ask(isolation, CountDevices{});
               return count_text(devices, "device");
             });
   for (size_t i = 0; i < devices; ++i)
     examine(result, strf("device {}", i), Health::kWarning, "choose another with --device",
-            [&] { return in_child([&] { return describe_device(i); }); });
+            [&] { return process::ask(isolation, DescribeDevice{i}); });
   examine(result, "layer", Health::kFailed,
           "build or install vkreplay again; unset VK_LOADER_LAYERS_DISABLE; "
           "VK_LOADER_DEBUG=layer shows what the loader tried",
@@ -121,7 +129,7 @@ DoctorResult doctor(const process::Isolation& isolation) {
             if (devices == 0) return library + " (not loaded, since there is no driver)";
             const ScratchFolder scratch;
             write_file(scratch.path() / "status", {});
-            return in_child([&] { return load_layer(scratch.path() / "status"); });
+            return load_layer(isolation, scratch.path() / "status");
           });
   examine_program(result, "glslc", "--version", "to compile edited shaders, install glslc");
   examine_program(result, "glslangValidator", "--version",

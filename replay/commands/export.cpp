@@ -6,12 +6,37 @@
 #include "replay/find/verdicts.h"
 #include "replay/jobs/check_captures.h"
 #include "replay/jobs/each_capture.h"
-#include "replay/jobs/in_child.h"
 #include "replay/jobs/replay_facts.h"
 #include "replay/variant/fit.h"
+#include "replay/worker/ask.h"
 
 namespace vkr::commands {
 namespace {
+
+// The answer is a value for --device.
+struct ChooseDevice {
+  CaptureFolder folder;
+  std::string device;
+
+  std::string run() const {
+    const Capture& capture = folder.capture();
+    return strf("{}", start_instance(capture.application)->choose(device, capture.device).index);
+  }
+};
+
+struct WriteReproducer {
+  CaptureFolder folder;
+  ReplayOptions replay;
+  std::optional<double> nmse;
+  Path destination;
+
+  DeviceName run() const {
+    const Shader shader = captured_shader(folder);
+    Replayer replayer(folder, replay, {&shader});
+    write_program(replayer, shader, nmse, destination);
+    return device_name(replayer.device().physical());
+  }
+};
 
 // A replay that crashes or hangs is what the report is about, and no error.
 OutputCheck seen_on_device(const CaptureFolder& folder, const ExportRequest& request,
@@ -19,10 +44,8 @@ OutputCheck seen_on_device(const CaptureFolder& folder, const ExportRequest& req
   if (folder.capture().lost_device)
     return OutputCheck::not_checked("The device was lost, or the dispatch did not end.");
   try {
-    return run_in_child(request.replay.isolation, [&] {
-      return replay_and_check(folder, captured_shader(folder), std::nullopt, request.replay, check)
-          .check;
-    });
+    return process::ask(request.replay.isolation, CheckCapture{folder, request.replay, check})
+        .check;
   } catch (const Error& error) {
     os::throw_if_interrupted();
     if (error.status() == kBadInput) throw;
@@ -54,11 +77,8 @@ ExportResult export_capture(ExportRequest request, CaptureStore& store) {
   // A capture with the outputs of a reference names that device, so the one to test is chosen
   // first.
   if (has_reference)
-    request.replay.device = process::isolated_result(request.replay.isolation, [&] {
-      return strf("{}", gpu::Instance(given.capture().application)
-                            .choose(request.replay.device, given.capture().device)
-                            .index);
-    });
+    request.replay.device =
+        process::ask(request.replay.isolation, ChooseDevice{given, request.replay.device});
   ExportResult result{{}, identity_of(given), request.output.string()};
   ReducedCapture reduced{.path = scratch.path() / "reference"};
   if (request.reduces) {
@@ -79,11 +99,8 @@ ExportResult export_capture(ExportRequest request, CaptureStore& store) {
   // This runs no shader, so it is safe even after the reduction has lost the GPU.
   process::Isolation isolation = request.replay.isolation;
   isolation.runs_after_gpu_loss = true;
-  result.device = run_in_child(isolation, [&] {
-    Replayer replayer(folder, request.replay, {&shader});
-    write_program(replayer, shader, check.tolerance.nmse, staged);
-    return device_name(replayer.device().physical());
-  });
+  result.device = process::ask(
+      isolation, WriteReproducer{folder, request.replay, check.tolerance.nmse, staged});
   result.seen = seen_on_device(folder, request, check);
   result.holds = data_in_reproducer(folder, staged, result.reduction);
   write_file(staged / "README.md", bytes_of(readme_text(given.capture(), folder.capture(), result,

@@ -10,6 +10,7 @@
 #include "replay/variant/fit.h"
 #include "replay/variant/source_names.h"
 #include "replay/variant/user_command.h"
+#include "replay/worker/ask.h"
 
 namespace vkr::commands {
 namespace {
@@ -24,11 +25,16 @@ std::string why_not_bit_exact(const CaptureFolder& folder, const Words& words,
   const VariantSpec spec{
       .source = VariantSpec::kSpirv, .file = scratch.path() / "candidate.spv", .as_it_is = true};
   write_file(spec.file, bytes_of(words));
-  const auto work = [&](size_t, const CaptureFolder& opened, const ReportCheck& report) {
-    VariantMaker maker(opened, replay.compiler);
-    report(replay_and_check(opened, maker.captured(), maker.make(spec), replay, {}));
-  };
-  const OutputCheck found = check_each({folder.path()}, replay.isolation, work)[0].check;
+  OutputCheck found;
+  try {
+    VariantMaker maker(folder, replay.compiler);
+    found = process::ask(replay.isolation,
+                         CheckCapture{folder, replay, {}, maker.make(spec), maker.captured()})
+                .check;
+  } catch (const Error& error) {
+    os::throw_if_interrupted();
+    found = OutputCheck::not_checked(error.what());
+  }
   if (found.verdict == OutputVerdict::kBitExact) return "";
   return found.reason.empty() ? "its output differs"
                               : replace_all(found.reason, spec.label(), "it");

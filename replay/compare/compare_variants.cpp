@@ -8,26 +8,12 @@
 #include "replay/compare/timing_round.h"
 #include "replay/jobs/each_capture.h"
 #include "replay/jobs/findings.h"
-#include "replay/jobs/in_child.h"
 #include "replay/jobs/replay_facts.h"
 #include "replay/variant/fit.h"
+#include "replay/worker/ask.h"
 
 namespace vkr {
 namespace {
-
-// What a timing round sends as it goes. The first message is empty, and says that the captured
-// shader has run.
-struct RoundMessage {
-  uint64_t variant = 0;
-  std::optional<OutputCheck> check;  // Of that variant.
-  std::optional<Comparison> result;
-
-  void fields(Fields& f) {
-    f.key("variant", variant);
-    f.key_if_set("check", check);
-    f.key_if_set("result", result);
-  }
-};
 
 std::vector<ReportedFinding> broken_rules_of(const Shader& shader) {
   std::vector<Finding> all;
@@ -46,7 +32,7 @@ std::string dispatch_text(const Shader& variant) {
   return text;
 }
 
-// Runs timing rounds in child processes, until each variant has a result or an error.
+// Runs timing rounds in workers, until each variant has a result or an error.
 class VariantComparer {
  public:
   VariantComparer(const CaptureFolder& folder, VariantMaker& maker,
@@ -134,33 +120,16 @@ class VariantComparer {
 
  private:
   void run_until_done(const std::vector<size_t>& indices) {
-    std::vector<VariantToRun> variants;
-    for (const size_t i : indices) variants.push_back({&*shaders_[i], result_.variants[i]});
-    bool baseline_ran = false;
-    std::optional<Comparison> round;
+    TimeVariants request{folder_, captured_, {}, options_};
+    for (const size_t i : indices) request.variants.push_back({*shaders_[i], result_.variants[i]});
+    auto [messages, failure] = process::try_to_ask(options_.replay.isolation, request);
     std::map<size_t, OutputCheck> checks;
-    auto failure = process::run_isolated(
-        options_.replay.isolation,
-        [&](const process::Send& send) {
-          const auto on_checked = [&](size_t i, const OutputCheck& check) {
-            send(to_json(RoundMessage{i, check}));
-          };
-          send(to_json(RoundMessage{
-              .result = run_timing_round(
-                  folder_, captured_, variants, options_, [&] { send(""); }, on_checked)}));
-        },
-        [&](const std::string& text) {
-          baseline_ran = true;
-          if (text.empty()) return;
-          auto message = from_child<RoundMessage>(text);
-          if (message.check) checks[message.variant] = *message.check;
-          round = std::move(message.result);
-        });
+    for (const RoundMessage& message : messages)
+      if (message.check) checks[message.variant] = *message.check;
     if (failure && indices.size() == 1) failure->suspects = {0};
-    if (round) {
-      take_results(indices, *round);
-    } else if (!baseline_ran) {
-      throw Error(failure->status, failure->message);
+    if (messages.empty()) throw Error(failure->status, failure->message);
+    if (messages.back().result) {
+      take_results(indices, *messages.back().result);
     } else if (!process::gpu_loss(options_.replay.isolation).empty()) {
       keep_checks_after_gpu_loss(indices, checks, *failure);
     } else {
@@ -169,8 +138,8 @@ class VariantComparer {
   }
 
   // The failure's suspects are positions in `indices`. If it is not known which of them caused it,
-  // each gets a process of its own.
-  void run_again_after(const process::ChildFailure& failure, const std::vector<size_t>& indices) {
+  // each gets a request of its own.
+  void run_again_after(const process::WorkerFailure& failure, const std::vector<size_t>& indices) {
     const bool knows_culprits = !failure.culprits().empty();
     std::vector<std::vector<size_t>> runs(1);
     for (size_t i = 0; i < indices.size(); ++i)
@@ -187,7 +156,7 @@ class VariantComparer {
         run_until_done(run);
   }
 
-  void blame(size_t index, const process::ChildFailure& failure) {
+  void blame(size_t index, const process::WorkerFailure& failure) {
     VariantResult& variant = result_.variants[index];
     variant.fail({failure.status, failure.message});
     if (DroppedPipelines* dropped = options_.screening.dropped;
@@ -215,7 +184,7 @@ class VariantComparer {
   // The keys of `checks` and the failure's culprits are positions in `indices`.
   void keep_checks_after_gpu_loss(const std::vector<size_t>& indices,
                                   const std::map<size_t, OutputCheck>& checks,
-                                  const process::ChildFailure& failure) {
+                                  const process::WorkerFailure& failure) {
     std::vector<size_t> suspects;
     for (const size_t i : failure.culprits()) suspects.push_back(indices[i]);
     // While the variants are timed, one submission holds all of them. A search tries none again.

@@ -8,7 +8,7 @@
 
 #include "common/base/parallel.h"
 #include "replay/measure/samples.h"
-#include "replay/process/isolate.h"
+#include "replay/worker/activity.h"
 
 namespace vkr {
 namespace {
@@ -44,13 +44,13 @@ class CompilationWatch {
     for (const auto& [item, start_s] : running_)
       shortest_s = std::min(shortest_s, polled_s_ - start_s);
     if (shortest_s > patience_.most_s)
-      process::abandon_child(
+      process::abandon_worker(
           strf("it was dropped after compiling for {} s (see --timeout)", patience_.most_s));
     if (times_s_.size() < running_.size()) return;
     const double median_s = measure::median(times_s_);
     const double limit_s = std::max(patience_.least_s, patience_.times_median * median_s);
     if (shortest_s > limit_s)
-      process::abandon_child(
+      process::abandon_worker(
           strf("it was dropped after {:.0f} s, since most candidates compiled in about {:.1f} s",
                limit_s, median_s));
   }

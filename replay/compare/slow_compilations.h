@@ -22,7 +22,7 @@ struct CompilePatience {
 // of the same shader then need not wait for it again.
 using DroppedPipelines = std::map<std::pair<std::string, PipelineState>, std::string>;
 
-// As parallel_for(), in a child. A driver's compiler cannot be stopped, so the child is abandoned
+// As parallel_for(), in a worker. A driver's compiler cannot be stopped, so the worker is abandoned
 // once all the items that are running have taken too long.
 void compile_unless_slow(size_t count, const std::function<void(size_t)>& compile,
                          const CompilePatience& patience = {});

@@ -1,8 +1,8 @@
 #include "replay/compare/time_in_sequence.h"
 
 #include "replay/engine/interleaved_timing.h"
-#include "replay/jobs/in_child.h"
 #include "replay/variant/fit.h"
+#include "replay/worker/ask.h"
 
 namespace vkr {
 namespace {
@@ -10,14 +10,16 @@ namespace {
 struct SequenceTimes {
   double captured_ns = 0;
   std::vector<TimeRatio> speeds;
-
-  void fields(Fields& f) {
-    f.key("captured_ns", captured_ns);
-    f.key("speeds", speeds);
-  }
 };
 
-SequenceTimes time_replays(const StepVariants::Replays& replays, const ComparisonOptions& options) {
+struct TimeReplays {
+  StepVariants::Replays replays;
+  ComparisonOptions options;
+
+  SequenceTimes run() const;
+};
+
+SequenceTimes TimeReplays::run() const {
   const Shader captured = captured_shader(replays.folder);
   std::vector<const Shader*> shaders{&captured};
   for (const Shader& variant : replays.variants) shaders.push_back(&variant);
@@ -70,7 +72,7 @@ void time_in_sequence(const CaptureFolder& folder, const StepVariants& variants,
   try {
     const StepVariants::Replays replays = variants.among(window, all, labels, like_steps);
     const SequenceTimes times =
-        run_in_child(options.replay.isolation, [&] { return time_replays(replays, options); });
+        process::ask(options.replay.isolation, TimeReplays{replays, options});
     const double alone_ns =
         result.baseline->time->median * static_cast<double>(1 + like_steps.size());
     for (size_t i = 0; i < right.size(); ++i)

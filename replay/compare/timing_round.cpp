@@ -13,7 +13,7 @@ namespace {
 std::vector<const Shader*> all_shaders(const Shader& captured,
                                        const std::vector<VariantToRun>& variants) {
   std::vector<const Shader*> shaders;
-  for (const VariantToRun& variant : variants) shaders.push_back(variant.shader);
+  for (const VariantToRun& variant : variants) shaders.push_back(&variant.shader);
   shaders.push_back(&captured);
   return shaders;
 }
@@ -35,7 +35,7 @@ class TimingRound {
     for (const VariantToRun& variant : variants) result_.variants.push_back(variant.known);
   }
 
-  Comparison run(const OnChecked& on_checked) {
+  Comparison run(const process::Report<RoundMessage>& report) {
     // The guard's runs must not come between the runs that building a variant may need.
     if (options_.screening.guards) {
       const CandidateGuard guard(replayer_, baseline_.shader, options_.replay.compiler);
@@ -46,12 +46,12 @@ class TimingRound {
       if (i < variants_.size())
         build(i);
       else
-        precompile_store_check(replayer_, *variants_[i - variants_.size()].shader);
+        precompile_store_check(replayer_, variants_[i - variants_.size()].shader);
     });
     std::vector<const Program*> timed{&baseline_};
     std::vector<size_t> indices;
     for (size_t i = 0; i < variants_.size(); ++i)
-      if (programs_[i] && check_output(i, on_checked)) {
+      if (programs_[i] && check_output(i, report)) {
         timed.push_back(&*programs_[i]);
         indices.push_back(i);
       }
@@ -89,8 +89,8 @@ class TimingRound {
 
   void run_guarded(size_t i, const CandidateGuard& guard) {
     try {
-      replayer_.replay_device().adapt(*variants_[i].shader);
-      guard.expect_safe(*variants_[i].shader);
+      replayer_.replay_device().adapt(variants_[i].shader);
+      guard.expect_safe(variants_[i].shader);
     } catch (const Error& error) {
       result_.variants[i].fail(Failure::of(error));
     }
@@ -100,19 +100,19 @@ class TimingRound {
     VariantResult& variant = result_.variants[i];
     if (variant.error) return;
     try {
-      replayer_.replay_device().adapt(*variants_[i].shader);
+      replayer_.replay_device().adapt(variants_[i].shader);
     } catch (const Error& error) {
       return variant.fail(Failure::of(error));
     }
     const Program& program =
-        programs_[i].emplace(replayer_.build(*variants_[i].shader, options_.isa.wanted()));
+        programs_[i].emplace(replayer_.build(variants_[i].shader, options_.isa.wanted()));
     variant.compiled =
         describe_pipeline(replayer_.device(), program.pipeline, options_.isa.wanted());
     variant.notes.add(program.shader.notes);
   }
 
   // Returns whether the variant is to be timed. A wrong variant's time would mean nothing.
-  bool check_output(size_t i, const OnChecked& on_checked) {
+  bool check_output(size_t i, const process::Report<RoundMessage>& report) {
     const process::FailureAttribution attribution(i);
     VariantResult& variant = result_.variants[i];
     const Program& program = *programs_[i];
@@ -122,7 +122,7 @@ class TimingRound {
       variant.check = checker_->check_briefly(program, effects_.stale);
     else
       variant.check = checker_->check(program);
-    on_checked(i, variant.check);
+    report({i, variant.check});
     if (variant.check.verdict == OutputVerdict::kDiffers) {
       variant.unsure_cause = UnsureCause::kWrongOutput;
       return false;
@@ -162,14 +162,10 @@ class TimingRound {
 
 }  // namespace
 
-Comparison run_timing_round(const CaptureFolder& folder, const Shader& captured,
-                            const std::vector<VariantToRun>& variants,
-                            const ComparisonOptions& options,
-                            const std::function<void()>& on_baseline_ran,
-                            const OnChecked& on_checked) {
+void TimeVariants::run(const process::Report<RoundMessage>& report) const {
   TimingRound round(folder, captured, variants, options);
-  on_baseline_ran();
-  return round.run(on_checked);
+  report({});
+  report({.result = round.run(report)});
 }
 
 }  // namespace vkr

@@ -1,24 +1,32 @@
-// The part of a comparison that uses the driver, and so runs in a child process.
+// The part of a comparison that uses the driver, and so runs in a worker.
 #pragma once
 
 #include "replay/compare/compare_variants.h"
+#include "replay/worker/ask.h"
 
 namespace vkr {
 
 struct VariantToRun {
-  const Shader* shader;
+  Shader shader;
   VariantResult known;  // What is known of it before it runs, such as its label.
 };
 
-// Receives a variant's index and the result of its output check.
-using OnChecked = std::function<void(size_t, const OutputCheck&)>;
+// The first is empty, and says that the captured shader has run.
+struct RoundMessage {
+  size_t variant = 0;
+  std::optional<OutputCheck> check;  // Of that variant.
+  std::optional<Comparison> result;
+};
 
-// Checks the captured shader and calls `on_baseline_ran`. Then it builds and checks each variant,
-// and times those that are not wrong against the captured shader.
-Comparison run_timing_round(const CaptureFolder& folder, const Shader& captured,
-                            const std::vector<VariantToRun>& variants,
-                            const ComparisonOptions& options,
-                            const std::function<void()>& on_baseline_ran,
-                            const OnChecked& on_checked);
+// Checks the captured shader. Then it builds and checks each variant, and times those that are not
+// wrong against the captured shader.
+struct TimeVariants {
+  CaptureFolder folder;
+  Shader captured;
+  std::vector<VariantToRun> variants;
+  ComparisonOptions options;
+
+  void run(const process::Report<RoundMessage>& report) const;
+};
 
 }  // namespace vkr

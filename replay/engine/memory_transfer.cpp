@@ -4,12 +4,15 @@
 #include <bit>
 
 #include "common/base/parallel.h"
-#include "replay/process/isolate.h"
 #include "replay/process/progress.h"
+#include "replay/worker/activity.h"
 
 namespace vkr {
 namespace {
 
+// A smaller upload takes no longer than a copy. A device may allow only 4096 allocations.
+constexpr uint64_t kLeastKeptBytes = 1 << 20;
+constexpr size_t kMaxKeptUploads = 256;
 // This is enough for every thread to decompress a blob at once. Pinning more host memory would cost
 // more time than it saves.
 constexpr uint64_t kStagingBytes = 64 << 20;
@@ -44,8 +47,53 @@ std::span<uint8_t> MemoryTransfer::staging(uint64_t size_bytes) {
   return staging_->bytes();
 }
 
+bool MemoryTransfer::make_room_to_keep(uint64_t size_bytes) {
+  const VkPhysicalDeviceMemoryProperties& memory = device_.physical().memory;
+  uint64_t room_bytes = 0;
+  for (const VkMemoryHeap& heap : std::span(memory.memoryHeaps, memory.memoryHeapCount))
+    if ((heap.flags & VK_MEMORY_HEAP_DEVICE_LOCAL_BIT) != 0)
+      room_bytes = std::max(room_bytes, heap.size / 8);
+  if (size_bytes > room_bytes) return false;
+  uint64_t needed_bytes = size_bytes;
+  for (const auto& [name, buffer] : kept_) needed_bytes += buffer.size_bytes();
+  for (; needed_bytes > room_bytes || kept_.size() >= kMaxKeptUploads; kept_.pop_front())
+    needed_bytes -= kept_.front().second.size_bytes();
+  return true;
+}
+
 void MemoryTransfer::upload(const CaptureFolder& folder, const std::vector<Extent>& extents,
                             const gpu::Buffer& to, uint64_t offset) {
+  std::string text = folder.root().string();
+  std::vector<VkBufferCopy> copies;
+  uint64_t size_bytes = 0;
+  for (const Extent& extent : extents) {
+    text += strf(" {}@{}+{}", extent.blob, extent.blob_offset, extent.range.size());
+    copies.push_back({size_bytes, offset + extent.range.begin, extent.range.size()});
+    size_bytes += extent.range.size();
+  }
+  const std::string name = long_hash(bytes_of(text));
+  const auto kept = std::ranges::find(kept_, name, [](const auto& one) { return one.first; });
+  if (kept != kept_.end()) {
+    kept_.splice(kept_.end(), kept_, kept);
+    return run([&](VkCommandBuffer cmd) { record_copies(cmd, kept->second, to, copies); });
+  }
+  upload_from_files(folder, extents, to, offset);
+  if (size_bytes < kLeastKeptBytes || uploaded_.insert(name).second ||
+      !make_room_to_keep(size_bytes))
+    return;
+  try {
+    kept_.emplace_back(name, gpu::Buffer(device_, size_bytes, gpu::Placement::on_device()));
+  } catch (const Error&) {
+    // The replay itself needs the memory more.
+    return kept_.clear();
+  }
+  for (VkBufferCopy& copy : copies) std::swap(copy.srcOffset, copy.dstOffset);
+  run([&](VkCommandBuffer cmd) { record_copies(cmd, to, kept_.back().second, copies); });
+}
+
+void MemoryTransfer::upload_from_files(const CaptureFolder& folder,
+                                       const std::vector<Extent>& extents, const gpu::Buffer& to,
+                                       uint64_t offset) {
   for (size_t begin = 0, end = 0; begin < extents.size(); begin = end) {
     std::vector<VkBufferCopy> copies;
     uint64_t used_bytes = 0;

@@ -2,6 +2,8 @@
 // bounded size.
 #pragma once
 
+#include <list>
+
 #include "common/format/capture_folder.h"
 #include "replay/gpu/buffer.h"
 #include "replay/gpu/pipeline.h"
@@ -13,7 +15,8 @@ class MemoryTransfer {
   explicit MemoryTransfer(const gpu::Device& device) : device_(device) {}
 
   // Uploads the blob of each extent to the extent's range in `to`, with `offset` added to the
-  // range.
+  // range. Extents that are uploaded a second time stay on the device, as far as they fit in an
+  // eighth of its memory, and later uploads only copy them.
   void upload(const CaptureFolder& folder, const std::vector<Extent>& extents,
               const gpu::Buffer& to, uint64_t offset);
 
@@ -34,6 +37,9 @@ class MemoryTransfer {
                                  uint32_t word = 0);
 
  private:
+  void upload_from_files(const CaptureFolder& folder, const std::vector<Extent>& extents,
+                         const gpu::Buffer& to, uint64_t offset);
+  bool make_room_to_keep(uint64_t size_bytes);
   void run(const gpu::Record& record) const;
   std::span<uint8_t> staging(uint64_t size_bytes);
   void visit_pieces(const gpu::Buffer& first, const gpu::Buffer* second,
@@ -42,6 +48,10 @@ class MemoryTransfer {
   const gpu::Device& device_;
   std::optional<gpu::Buffer> staging_;
   std::optional<gpu::Pipeline> compare_pipeline_;
+  // Both name an upload by a hash of its capture's path and its extents.
+  std::set<std::string> uploaded_;
+  // The bytes of each upload's extents, with no gaps between them. The last was used last.
+  std::list<std::pair<std::string, gpu::Buffer>> kept_;
 };
 
 }  // namespace vkr

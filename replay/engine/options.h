@@ -7,8 +7,8 @@
 #include <string>
 
 #include "replay/measure/differences.h"
-#include "replay/process/isolate.h"
 #include "replay/results/timing.h"
+#include "replay/worker/client.h"
 
 namespace vkr {
 

@@ -4,7 +4,7 @@
 
 #include "common/base/error.h"
 #include "replay/measure/differences.h"
-#include "replay/process/isolate.h"
+#include "replay/worker/activity.h"
 
 namespace vkr {
 namespace {

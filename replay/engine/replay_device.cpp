@@ -10,7 +10,7 @@
 #include "replay/gpu/buffer.h"
 #include "replay/gpu/counters.h"
 #include "replay/gpu/requirements.h"
-#include "replay/process/isolate.h"
+#include "replay/worker/activity.h"
 
 namespace vkr {
 
@@ -34,20 +34,6 @@ struct ReusableDevice {
 };
 // This has a value only while a DeviceReuse exists.
 std::optional<ReusableDevice> reusable;
-
-std::shared_ptr<gpu::Instance> start_instance(const Capture& capture,
-                                              const std::set<std::string>& extras) {
-  const process::Activity activity("starting Vulkan");
-  const ApplicationInfo& application = capture.application;
-  const std::string key = strf("{}\n{}\n{}\n{}", application.name, application.engine,
-                               application.api_version, join({extras.begin(), extras.end()}, " "));
-  if (!reusable) return std::make_shared<gpu::Instance>(application, extras);
-  if (reusable->key != key) {
-    reusable.emplace();
-    reusable = {key, std::make_shared<gpu::Instance>(application, extras)};
-  }
-  return reusable->instance;
-}
 
 std::string driver_variable_changes(const ApplicationInfo& application) {
   std::vector<std::string> changes;
@@ -111,6 +97,19 @@ void drop_unsupported_state(Shader& shader, const PipelineState& captured,
 
 }  // namespace
 
+std::shared_ptr<gpu::Instance> start_instance(const ApplicationInfo& application,
+                                              const std::set<std::string>& extras) {
+  const process::Activity activity("starting Vulkan");
+  const std::string key = strf("{}\n{}\n{}\n{}", application.name, application.engine,
+                               application.api_version, join({extras.begin(), extras.end()}, " "));
+  if (!reusable) return std::make_shared<gpu::Instance>(application, extras);
+  if (reusable->key != key) {
+    reusable.emplace();
+    reusable = {key, std::make_shared<gpu::Instance>(application, extras)};
+  }
+  return reusable->instance;
+}
+
 DeviceReuse::DeviceReuse() { reusable.emplace(); }
 DeviceReuse::~DeviceReuse() { reusable.reset(); }
 
@@ -118,7 +117,7 @@ ReplayDevice::ReplayDevice(const Capture& capture, const std::string& device,
                            const std::vector<const Shader*>& shaders,
                            const std::set<std::string>& extras, QueueChoice queue,
                            const SubgroupSize& subgroup_size)
-    : instance_(start_instance(capture, extras)),
+    : instance_(start_instance(capture.application, extras)),
       physical_(instance_->choose(device, capture.device)),
       captured_state_(capture.pipeline),
       subgroup_size_(subgroup_size),

@@ -8,6 +8,7 @@
 #include "replay/engine/memory_transfer.h"
 #include "replay/engine/options.h"
 #include "replay/engine/subgroup_size.h"
+#include "replay/worker/activity.h"
 
 namespace vkr {
 
@@ -23,6 +24,10 @@ class DeviceReuse {
   DeviceReuse& operator=(const DeviceReuse&) = delete;
   ~DeviceReuse();
 };
+
+// Gives the instance that is being reused, if it is for the same application and extensions.
+std::shared_ptr<gpu::Instance> start_instance(const ApplicationInfo& application,
+                                              const std::set<std::string>& extras = {});
 
 struct OpenDevice;
 

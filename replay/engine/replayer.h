@@ -83,7 +83,7 @@ class Replayer {
   // guard. build() takes it where it needs it, so that the driver can compile meanwhile.
   std::unique_lock<std::recursive_mutex> lock_device() { return std::unique_lock(shared_->mutex); }
 
-  // Submits commands and waits for them. The parent process ends this one if that exceeds the
+  // Submits commands and waits for them. The client ends this one if that exceeds the
   // timeout.
   void run(const gpu::Record& record) const;
   // Within run(), binds the pipeline and dispatches it: in slices if `sliced` is set.

@@ -4,7 +4,7 @@
 #include <bit>
 
 #include "common/vulkan/tables.h"
-#include "replay/process/isolate.h"
+#include "replay/worker/activity.h"
 
 namespace vkr {
 namespace {

@@ -26,8 +26,8 @@ class SubgroupSize {
   SubgroupSize(const Capture& capture, const std::vector<const Shader*>& shaders,
                uint32_t requested);
 
-  // If `device` is lavapipe with another size, this restarts the child process with the right one.
-  // Returns a note for the user, or an empty string.
+  // If `device` is lavapipe with another size, this moves the request to a worker with the right
+  // one. Returns a note for the user, or an empty string.
   std::string set_up_driver(const gpu::PhysicalDevice& device) const;
   // Makes the shader require the size where that is needed. Throws if a requested size is not
   // available.

@@ -7,7 +7,7 @@
 #include "common/vulkan/descriptor_types.h"
 #include "replay/engine/pass_list.h"
 #include "replay/measure/differences.h"
-#include "replay/process/application.h"
+#include "replay/process/installation.h"
 
 namespace vkr {
 namespace {

@@ -9,13 +9,25 @@
 #include "common/vulkan/descriptor_types.h"
 #include "replay/find/verdicts.h"
 #include "replay/jobs/derived_capture.h"
-#include "replay/jobs/in_child.h"
 #include "replay/process/progress.h"
 #include "replay/sequences/accesses.h"
 #include "replay/variant/fit.h"
+#include "replay/worker/ask.h"
 
 namespace vkr {
 namespace {
+
+// Throws if the device cannot run the captured shader at all. Nothing is compiled.
+struct ExpectRunnable {
+  CaptureFolder folder;
+  ReplayOptions replay;
+
+  bool run() const {
+    const Shader shader = captured_shader(folder);
+    Replayer(folder, replay, {&shader}).replay_device().adapt(shader);
+    return true;
+  }
+};
 
 // How a trial differs from the capture.
 struct Shrinkage {
@@ -128,11 +140,8 @@ class Reducer {
     else
       write_with_replayed_outputs(inputs, replay, outputs);
     const CaptureFolder folder(outputs);
-    const DispatchVerdict verdict = run_in_child(replay.isolation, [&] {
-      if (kind == FaultKind::kNan) return judge_nan(folder, replay, false);
-      return kind == FaultKind::kUnstable ? judge_unstable(folder, replay, options_.check)
-                                          : judge_differs(folder, replay, options_.check);
-    });
+    const DispatchVerdict verdict =
+        process::ask(replay.isolation, JudgeDispatch{kind, folder, replay, options_.check});
     if (verdict.kind != DispatchVerdict::kFaulty ||
         (kind == FaultKind::kNan && !had_nan_at(verdict.place)))
       return std::nullopt;
@@ -141,11 +150,7 @@ class Reducer {
 
   // A device that cannot run the shader at all refuses it before it compiles it.
   std::optional<std::string> crash_of(const CaptureFolder& inputs, const Path& outputs) const {
-    process::isolated_result(options_.replay.isolation, [&] {
-      const Shader shader = captured_shader(inputs);
-      Replayer(inputs, options_.replay, {&shader}).replay_device().adapt(shader);
-      return std::string();
-    });
+    process::ask(options_.replay.isolation, ExpectRunnable{inputs, options_.replay});
     try {
       write_with_replayed_outputs(inputs, options_.replay, outputs);
       return std::nullopt;
@@ -204,8 +209,7 @@ class Reducer {
     Coverage left = data_bytes();
     const bool can_replay = result_.reduction.failure != FaultKind::kHang;
     const Measured<Accesses> accesses =
-        can_replay ? try_to_measure(1, options_.replay,
-                                    [&](size_t) { return CaptureFolder(result_.path); })[0]
+        can_replay ? try_to_measure(CaptureFolder(result_.path), options_.replay)
                    : Measured<Accesses>();
     if (accesses && try_zeroing(left - accesses->read)) left = left & accesses->read;
     std::deque<std::pair<size_t, RangeSet>> pieces;

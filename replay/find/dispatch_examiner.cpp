@@ -3,9 +3,8 @@
 #include <algorithm>
 
 #include "common/format/watch.h"
-#include "replay/engine/replay_device.h"
 #include "replay/jobs/derived_capture.h"
-#include "replay/jobs/in_child.h"
+#include "replay/worker/ask.h"
 
 namespace vkr {
 namespace {
@@ -39,12 +38,14 @@ bool DispatchExaminer::uses_original(const Capture& capture) const {
 
 DispatchVerdict DispatchExaminer::judge(const CaptureFolder& folder,
                                         const ReplayOptions& replay) const {
-  if (options_.kind == FaultKind::kNan) return judge_nan(folder, replay, options_.with_infinities);
-  if (options_.kind == FaultKind::kUnstable) return judge_unstable(folder, replay, options_.check);
-  DispatchVerdict verdict =
-      judge_differs(uses_original(folder.capture()) ? with_original_shader(folder) : folder, replay,
-                    options_.check);
-  if (verdict.kind == DispatchVerdict::kFaulty)
+  const auto [answers, failure] = process::try_to_ask(
+      replay.isolation,
+      JudgeDispatch{options_.kind,
+                    uses_original(folder.capture()) ? with_original_shader(folder) : folder, replay,
+                    options_.check, options_.with_infinities});
+  if (failure) return {DispatchVerdict::kSkipped, failure->message};
+  DispatchVerdict verdict = answers.back();
+  if (verdict.kind == DispatchVerdict::kFaulty && options_.kind == FaultKind::kDiffers)
     verdict.reason = strf(
         "{} gives another output from the same inputs: {}",
         uses_original(folder.capture()) ? "the application's own shader" : "the reference driver",
@@ -62,21 +63,14 @@ void DispatchExaminer::judge_new(const std::vector<CaptureFolder>& batch,
         verdicts_.try_emplace(contents_key(capture)).second)
       waiting.push_back(&folder);
   }
-  if (waiting.empty()) return;
   const ReplayOptions& replay = on_application_driver ? options_.replay : reference_;
 
-  // Nothing after the first fault matters, except in a ranking.
-  bool has_fault = false;
-  const std::vector<process::ItemResult> items = run_each_on_one_device(
-      replay.isolation, waiting.size(), [&](size_t i, const process::Send& send) {
-        const DispatchVerdict verdict = has_fault ? DispatchVerdict() : judge(*waiting[i], replay);
-        has_fault = has_fault || (verdict.kind == DispatchVerdict::kFaulty && !result.ranking);
-        send(to_json(verdict));
-      });
-  for (size_t i = 0; i < items.size(); ++i)
-    verdicts_[contents_key(waiting[i]->capture())] =
-        items[i].failure ? DispatchVerdict{DispatchVerdict::kSkipped, items[i].failure->message}
-                         : from_child<DispatchVerdict>(items[i].sent);
+  for (const CaptureFolder* folder : waiting) {
+    const DispatchVerdict& verdict = verdicts_[contents_key(folder->capture())] =
+        judge(*folder, replay);
+    // Nothing after the first fault matters, except in a ranking.
+    if (verdict.kind == DispatchVerdict::kFaulty && !result.ranking) return;
+  }
 }
 
 std::set<Path> DispatchExaminer::examine(const std::vector<CaptureFolder>& batch) {

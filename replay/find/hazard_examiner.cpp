@@ -128,19 +128,15 @@ HazardExaminer::Suspect HazardExaminer::follow(const CaptureFolder& folder) {
 void HazardExaminer::measure(const std::vector<Suspect>& suspects) {
   constexpr size_t kMaxRemembered = 4096;
   if (measured_.size() > kMaxRemembered) measured_.clear();
-  std::vector<const CaptureFolder*> waiting;
   const auto add = [&](const CaptureFolder& folder) {
-    if (measured_.try_emplace(contents_key(folder.capture())).second) waiting.push_back(&folder);
+    if (const auto [place, is_new] = measured_.try_emplace(contents_key(folder.capture())); is_new)
+      place->second = try_to_measure(folder, options_.replay);
   };
   for (const Suspect& suspect : suspects)
     for (const Overlap& overlap : suspect.overlaps) {
       add(suspect.folder);
       if (overlap.earlier_dispatch) add(*overlap.earlier_dispatch);
     }
-  const std::vector<Measured<Accesses>> found =
-      try_to_measure(waiting.size(), options_.replay, [&](size_t i) { return *waiting[i]; });
-  for (size_t i = 0; i < found.size(); ++i)
-    measured_[contents_key(waiting[i]->capture())] = found[i];
 }
 
 const Accesses& HazardExaminer::accesses_of(const CaptureFolder& folder) const {

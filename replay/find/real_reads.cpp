@@ -3,9 +3,9 @@
 #include "common/os/signals.h"
 #include "replay/engine/poison.h"
 #include "replay/find/verdicts.h"
-#include "replay/jobs/in_child.h"
 #include "replay/sequences/accesses.h"
 #include "replay/variant/fit.h"
+#include "replay/worker/ask.h"
 
 namespace vkr {
 namespace {
@@ -28,32 +28,52 @@ std::string output_outside(Replayer& replayer, const Program& program, const Cov
   return hashes;
 }
 
-// Overwrites the bytes with each poison in turn, until the output changes.
+// Overwrites the bytes with each poison in turn. The last answer says whether the output changed.
+struct PoisonBytes {
+  CaptureFolder folder;
+  Coverage bytes;
+  ReplayOptions replay;
+
+  void run(const process::Report<bool>& report) const {
+    const Shader shader = captured_shader(folder);
+    Replayer replayer(folder, replay, {&shader});
+    const Program program = replayer.build(shader);
+    const std::string plain = output_outside(replayer, program, bytes, {});
+    if (plain != output_outside(replayer, program, bytes, {}))
+      throw Error::could_not("its output changes from run to run");
+    // This answer stands if a poison crashes the shader.
+    report(true);
+    std::vector<Poison> poisons{std::nullopt};
+    poisons.insert(poisons.end(), std::begin(kPoisons), std::end(kPoisons));
+    for (const Poison& poison : poisons)
+      if (plain !=
+          output_outside(replayer, program, bytes, [&] { apply_poison(replayer, bytes, poison); }))
+        return;
+    report(false);
+  }
+};
+
 bool output_depends_on(const CaptureFolder& folder, const Coverage& bytes,
                        const ReplayOptions& replay) {
-  const process::ItemResult ran =
-      run_each_on_one_device(replay.isolation, 1, [&](size_t, const process::Send& send) {
-        const Shader shader = captured_shader(folder);
-        Replayer replayer(folder, replay, {&shader});
-        const Program program = replayer.build(shader);
-        const std::string plain = output_outside(replayer, program, bytes, {});
-        if (plain != output_outside(replayer, program, bytes, {}))
-          throw Error::could_not("its output changes from run to run");
-        // This answer stands if a poison crashes the shader.
-        send("yes");
-        std::vector<Poison> poisons{std::nullopt};
-        poisons.insert(poisons.end(), std::begin(kPoisons), std::end(kPoisons));
-        for (const Poison& poison : poisons)
-          if (plain != output_outside(replayer, program, bytes,
-                                      [&] { apply_poison(replayer, bytes, poison); }))
-            return;
-        send("no");
-      })[0];
-  if (ran.sent.empty())
+  const auto [answers, failure] =
+      process::try_to_ask(replay.isolation, PoisonBytes{folder, bytes, replay});
+  if (answers.empty())
     throw Error::could_not("it is not known what {} reads: {}", display_name(folder.capture()),
-                           ran.failure.value().message);
-  return ran.sent == "yes";
+                           failure.value().message);
+  return answers.back();
 }
+
+struct FindExactReads {
+  CaptureFolder folder;
+  Coverage among;
+  ReplayOptions replay;
+
+  Coverage run() const {
+    const Shader shader = captured_shader(folder);
+    Replayer replayer(folder, replay, {&shader});
+    return exact_reads(replayer, replayer.build(shader), among, among);
+  }
+};
 
 }  // namespace
 
@@ -68,11 +88,7 @@ Coverage real_reads(const CaptureFolder& folder, const Coverage& suspected, Repl
     (follows_addresses || folder.capture().regions[i].image ? untracked : tracked)[i] =
         suspected[i];
   if (!is_empty(tracked)) {
-    Coverage read =
-        run_in_child(replay.isolation, [&] {
-          Replayer replayer(folder, replay, {&shader});
-          return Accesses{exact_reads(replayer, replayer.build(shader), tracked, tracked)};
-        }).read;
+    Coverage read = process::ask(replay.isolation, FindExactReads{folder, tracked, replay});
     if (!is_empty(read)) return read;
   }
   // A poisoned address could make a GPU fault.

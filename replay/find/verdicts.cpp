@@ -121,16 +121,6 @@ DispatchVerdict verdict_of(DispatchVerdict::Kind kind, std::string reason,
   return verdict;
 }
 
-}  // namespace
-
-void DispatchVerdict::fields(Fields& f) {
-  f.key("kind", kind);
-  f.key("reason", reason);
-  f.key("binding", binding);
-  f.key_or_infinite("nmse", nmse);
-  f.key("place", place);
-}
-
 DispatchVerdict judge_nan(const CaptureFolder& folder, const ReplayOptions& replay,
                           bool with_infinities) {
   const Shader shader = captured_shader(folder);
@@ -187,21 +177,6 @@ DispatchVerdict judge_unstable(const CaptureFolder& folder, const ReplayOptions&
   return {};
 }
 
-double rounding_nmse(const Shader& shader, bool is_same_device) {
-  // The second is what ggml's own tests allow a matrix product.
-  constexpr double kOfFloats = 1e-7;
-  constexpr double kOfHalves = 5e-4;
-  const bool has_halves =
-      std::ranges::count(shader.interface.capabilities, uint32_t{spv::CapabilityFloat16}) > 0;
-  const bool stores_halves =
-      std::ranges::any_of(shader.interface.resources, [](const spirv::Resource& resource) {
-        return resource.access.written && is_float(resource.element) &&
-               scalar_bytes(resource.element) == 2;
-      });
-  if (is_same_device) return kOfFloats;
-  return has_halves ? kOfHalves : stores_halves ? 100 * kOfFloats : 10 * kOfFloats;
-}
-
 DispatchVerdict judge_differs(const CaptureFolder& folder, const ReplayOptions& reference,
                               CheckOptions check) {
   const Shader shader = captured_shader(folder);
@@ -218,6 +193,29 @@ DispatchVerdict judge_differs(const CaptureFolder& folder, const ReplayOptions& 
   if (found.verdict == OutputVerdict::kDiffers)
     return verdict_of(DispatchVerdict::kFaulty, first_difference_text(found), found);
   return {DispatchVerdict::kSkipped, strf("on {}, {}", device.name(), found.reason)};
+}
+
+}  // namespace
+
+DispatchVerdict JudgeDispatch::run() const {
+  if (kind == FaultKind::kNan) return judge_nan(folder, replay, with_infinities);
+  return kind == FaultKind::kUnstable ? judge_unstable(folder, replay, check)
+                                      : judge_differs(folder, replay, check);
+}
+
+double rounding_nmse(const Shader& shader, bool is_same_device) {
+  // The second is what ggml's own tests allow a matrix product.
+  constexpr double kOfFloats = 1e-7;
+  constexpr double kOfHalves = 5e-4;
+  const bool has_halves =
+      std::ranges::count(shader.interface.capabilities, uint32_t{spv::CapabilityFloat16}) > 0;
+  const bool stores_halves =
+      std::ranges::any_of(shader.interface.resources, [](const spirv::Resource& resource) {
+        return resource.access.written && is_float(resource.element) &&
+               scalar_bytes(resource.element) == 2;
+      });
+  if (is_same_device) return kOfFloats;
+  return has_halves ? kOfHalves : stores_halves ? 100 * kOfFloats : 10 * kOfFloats;
 }
 
 std::string reference_driver(const std::string& given) {

@@ -1,11 +1,10 @@
-// Judges one captured dispatch for one kind of fault. Each function runs in a child process, and
-// throws if the dispatch cannot be replayed.
+// Judges one captured dispatch for one kind of fault.
 #pragma once
 
 #include "common/format/capture_folder.h"
 #include "common/format/shader.h"
 #include "replay/engine/options.h"
-#include "replay/results/fields.h"
+#include "replay/results/find.h"
 
 namespace vkr {
 
@@ -18,26 +17,22 @@ struct DispatchVerdict {
   double nmse = 0;      // Against the reference.
   // For a NaN, the region and the offset of the first.
   std::array<uint64_t, 2> place{};
-
-  void fields(Fields& f);
 };
 
-inline EnumNames names_of(DispatchVerdict::Kind) {
-  return {"clean", "faulty", "skipped", "passes-on"};
-}
+// A request to a worker. It throws if the dispatch cannot be replayed.
+struct JudgeDispatch {
+  // kNan: whether the captured output has a NaN that the dispatch stored although it read none.
+  // kUnstable: whether replays give another output than each other, or than the application.
+  // Otherwise: whether the captured output differs from that of a replay. If `check` has no
+  // tolerance, one is chosen that allows for rounding.
+  FaultKind kind = FaultKind::kDiffers;
+  CaptureFolder folder;
+  ReplayOptions replay;
+  CheckOptions check;
+  bool with_infinities = false;
 
-// Whether the captured output has a NaN that the dispatch stored although it read none.
-DispatchVerdict judge_nan(const CaptureFolder& folder, const ReplayOptions& replay,
-                          bool with_infinities);
-
-// Whether replays give another output than each other, or than the application.
-DispatchVerdict judge_unstable(const CaptureFolder& folder, const ReplayOptions& replay,
-                               const CheckOptions& check);
-
-// Whether the captured output differs from that of a replay. If `check` has no tolerance, one is
-// chosen that allows for rounding.
-DispatchVerdict judge_differs(const CaptureFolder& folder, const ReplayOptions& reference,
-                              CheckOptions check);
+  DispatchVerdict run() const;
+};
 
 // That tolerance, as an NMSE.
 double rounding_nmse(const Shader& shader, bool is_same_device);

@@ -87,7 +87,7 @@ void Device::submit(VkCommandBuffer cmd, const void* chain) const {
   };
   if (observer_) observer_(true);
   expect_no_failure(vk.QueueSubmit(queue_, 1, &submit, fence_.get()), "vkQueueSubmit");
-  // The wait has no timeout, because this process could not clean up after a GPU hang. The parent
+  // The wait has no timeout, because this process could not clean up after a GPU hang. The client
   // process detects the hang and ends this one.
   expect_no_failure(vk.WaitForFences(handle(), 1, fence_.address(), VK_TRUE, UINT64_MAX),
                     "vkWaitForFences");

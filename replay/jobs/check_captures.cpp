@@ -3,9 +3,9 @@
 #include "common/os/deadline.h"
 #include "replay/engine/checker.h"
 #include "replay/jobs/each_capture.h"
-#include "replay/jobs/in_child.h"
 #include "replay/jobs/replay_facts.h"
 #include "replay/jobs/step_runs.h"
+#include "replay/variant/fit.h"
 
 namespace vkr {
 
@@ -23,29 +23,32 @@ CheckedCapture failed_check(const Path& path, const Failure& failure) {
   return result;
 }
 
-std::vector<CheckedCapture> check_each(const std::vector<Path>& paths,
-                                       const process::Isolation& isolation, const CheckWork& work) {
-  const std::vector<process::ItemResult> items =
-      run_each_on_one_device(isolation, paths.size(), [&](size_t i, const process::Send& send) {
-        if (paths.size() > 1)
-          process::progress(
-              strf("{} of {}: {}", i + 1, paths.size(), paths[i].filename().string()));
-        const Deadline stopwatch;
-        const CaptureFolder folder(paths[i]);
-        work(i, folder, [&](CheckedCapture result) {
-          result.capture = identity_of(folder);
-          result.wall_s = stopwatch.elapsed_s();
-          send(to_json(std::move(result)));
-        });
-      });
+CheckedCapture CheckCapture::run() const {
+  return replay_and_check(folder, captured ? *captured : captured_shader(folder), variant, replay,
+                          check);
+}
+
+std::vector<CheckedCapture> check_each(const std::vector<Path>& paths, const AskAboutCapture& ask) {
   std::vector<CheckedCapture> results;
   for (size_t i = 0; i < paths.size(); ++i) {
-    const auto& [sent, failure] = items[i];
-    if (sent.empty()) {
+    if (paths.size() > 1)
+      process::progress(strf("{} of {}: {}", i + 1, paths.size(), paths[i].filename().string()));
+    const Deadline stopwatch;
+    std::optional<CaptureFolder> folder;
+    try {
+      folder.emplace(paths[i]);
+    } catch (const Error& error) {
+      results.push_back(failed_check(paths[i], Failure::of(error)));
+      continue;
+    }
+    auto [answers, failure] = ask(i, *folder);
+    if (answers.empty()) {
       results.push_back(failed_check(paths[i], {failure->status, failure->message}));
       continue;
     }
-    CheckedCapture& result = results.emplace_back(from_child<CheckedCapture>(sent));
+    CheckedCapture& result = results.emplace_back(std::move(answers.back()));
+    result.capture = identity_of(*folder);
+    result.wall_s = stopwatch.elapsed_s();
     if (failure) result.notes.add(failure->message);
     result.exit_status = result.check.exit_status();
   }

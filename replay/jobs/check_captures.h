@@ -8,19 +8,26 @@
 
 namespace vkr {
 
-// The work on one capture, in a child process. It is given the capture's index, and a function
-// with which it reports. It may report several times, and the last report counts.
-using ReportCheck = std::function<void(CheckedCapture)>;
-using CheckWork = std::function<void(size_t, const CaptureFolder&, const ReportCheck&)>;
+// A request to check the variant, or the captured shader if there is no variant.
+struct CheckCapture {
+  CaptureFolder folder;
+  ReplayOptions replay;
+  CheckOptions check;
+  std::optional<Shader> variant;
+  // With a variant, it may have names that the capture's own source lacks.
+  std::optional<Shader> captured;
 
-// Runs `work` for each path, on one device where it can. A failure becomes that capture's error.
-// If the work had reported before it failed, the failure only adds a note.
-std::vector<CheckedCapture> check_each(const std::vector<Path>& paths,
-                                       const process::Isolation& isolation, const CheckWork& work);
+  CheckedCapture run() const;
+};
+
+// Opens each path, and calls `ask` with its index to get the answers of a request about it. The
+// last answer counts. A failure becomes that capture's error, or only a note after an answer.
+using AskAboutCapture = std::function<process::Reply<CheckedCapture>(size_t, const CaptureFolder&)>;
+std::vector<CheckedCapture> check_each(const std::vector<Path>& paths, const AskAboutCapture& ask);
 
 CheckedCapture failed_check(const Path& path, const Failure& failure);
 
-// In a child process: checks the variant, or the captured shader if there is no variant.
+// What CheckCapture does, for other requests.
 CheckedCapture replay_and_check(const CaptureFolder& folder, const Shader& captured,
                                 const std::optional<Shader>& variant, const ReplayOptions& replay,
                                 const CheckOptions& options);

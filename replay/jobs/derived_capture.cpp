@@ -4,6 +4,7 @@
 #include "common/vulkan/driver_variables.h"
 #include "replay/engine/footprint.h"
 #include "replay/variant/fit.h"
+#include "replay/worker/ask.h"
 
 namespace vkr {
 namespace {
@@ -24,6 +25,48 @@ void describe_replay_device(const gpu::Device& device, Capture& capture) {
         !value.empty() && !process::added_variables().contains(name))
       capture.application.environment[name] = value;
 }
+
+struct WriteReplayedOutputs {
+  CaptureFolder folder;
+  ReplayOptions replay;
+  Path scratch;
+  Path destination;
+  bool is_reference = false;
+
+  bool run() const {
+    const Shader captured = captured_shader(folder);
+    Replayer replayer(folder, replay, {&captured});
+    if (!replayer.replay_device().executes())
+      throw Error::could_not("this driver runs nothing, so it gives no outputs");
+    const Program program = replayer.build(captured);
+    if (const std::string mismatch = replayer.replay_device().subgroup_mismatch(program.shader);
+        is_reference && !mismatch.empty())
+      throw Error::could_not("the reference cannot give the expected output: {}", mismatch);
+    const Coverage written =
+        folder.capture().trimmed
+            ? MemoryEffects::of(program, find_footprint(replayer, program)).written
+            : program.writable;
+    replayer.run_once(program, program.writable);
+    DerivedCapture derived(folder, scratch);
+    Capture& capture = derived.capture();
+    if (!is_reference) capture.pipeline = program.shader.state;
+    capture.pipeline.specialization = folder.capture().pipeline.specialization;
+    capture.lost_device = false;
+    describe_replay_device(replayer.device(), capture);
+    if (is_reference) capture.device.subgroup_size = captured_subgroup_size(folder.capture());
+    for (uint32_t i = 0; i < written.size(); ++i) {
+      constexpr size_t kMaxPieces = 256;
+      capture.regions[i].after =
+          capture.trimmed ? std::vector<Extent>() : capture.regions[i].before;
+      replayer.regions()[i].read(written[i].coarsened(kMaxPieces), false,
+                                 [&](Range piece, ByteView bytes, ByteView) {
+                                   derived.set(i, &Region::after, piece.begin, bytes);
+                                 });
+    }
+    derived.publish(destination);
+    return true;
+  }
+};
 
 }  // namespace
 
@@ -80,41 +123,10 @@ void write_alone(const CaptureFolder& folder, const Path& destination) {
 
 void write_with_replayed_outputs(const CaptureFolder& folder, const ReplayOptions& replay,
                                  const Path& destination, bool is_reference) {
-  // The parent owns the folder, since a child that crashes cannot remove it.
+  // The client owns the folder, since a worker that crashes cannot remove it.
   const ScratchFolder scratch(destination.parent_path());
-  process::isolated_result(replay.isolation, [&] {
-    const Shader captured = captured_shader(folder);
-    Replayer replayer(folder, replay, {&captured});
-    if (!replayer.replay_device().executes())
-      throw Error::could_not("this driver runs nothing, so it gives no outputs");
-    const Program program = replayer.build(captured);
-    if (const std::string mismatch = replayer.replay_device().subgroup_mismatch(program.shader);
-        is_reference && !mismatch.empty())
-      throw Error::could_not("the reference cannot give the expected output: {}", mismatch);
-    const Coverage written =
-        folder.capture().trimmed
-            ? MemoryEffects::of(program, find_footprint(replayer, program)).written
-            : program.writable;
-    replayer.run_once(program, program.writable);
-    DerivedCapture derived(folder, scratch.path());
-    Capture& capture = derived.capture();
-    if (!is_reference) capture.pipeline = program.shader.state;
-    capture.pipeline.specialization = folder.capture().pipeline.specialization;
-    capture.lost_device = false;
-    describe_replay_device(replayer.device(), capture);
-    if (is_reference) capture.device.subgroup_size = captured_subgroup_size(folder.capture());
-    for (uint32_t i = 0; i < written.size(); ++i) {
-      constexpr size_t kMaxPieces = 256;
-      capture.regions[i].after =
-          capture.trimmed ? std::vector<Extent>() : capture.regions[i].before;
-      replayer.regions()[i].read(written[i].coarsened(kMaxPieces), false,
-                                 [&](Range piece, ByteView bytes, ByteView) {
-                                   derived.set(i, &Region::after, piece.begin, bytes);
-                                 });
-    }
-    derived.publish(destination);
-    return std::string();
-  });
+  process::ask(replay.isolation,
+               WriteReplayedOutputs{folder, replay, scratch.path(), destination, is_reference});
 }
 
 CaptureFolder with_original_shader(const CaptureFolder& folder) {

@@ -34,7 +34,7 @@ class DerivedCapture {
 // Writes the dispatch as a capture by itself, without what ties it to a run.
 void write_alone(const CaptureFolder& folder, const Path& destination);
 
-// Replays the dispatch in a child process, and writes a capture that has the outputs of that replay
+// Replays the dispatch in a worker, and writes a capture that has the outputs of that replay
 // and names its device.
 // The outputs of a reference are for another device to be tested against. The capture then keeps
 // its pipeline and its subgroup size, and this throws if the reference cannot give that size.

@@ -3,27 +3,26 @@
 #include <algorithm>
 
 #include "common/os/signals.h"
-#include "replay/jobs/in_child.h"
 #include "replay/jobs/other_inputs_run.h"
+#include "replay/worker/ask.h"
 
 namespace vkr {
 namespace {
 
-// Runs child processes until all inputs are done. Each failure rules out an input or a variant's
+// Sends requests until all inputs are done. Each failure rules out an input or a variant's
 // run on it, so this ends.
 void run_on_other_inputs(const CaptureFolder& folder, const Shader& captured,
                          const std::vector<const Shader*>& variants,
                          const OtherInputsOptions& options, InputsProgress& progress) {
   const ReplayOptions& replay = options.replay;
+  CompareOnOtherInputs request{folder, captured, {}, options};
+  for (const Shader* variant : variants) request.variants.push_back(*variant);
   while (!progress.finished) {
     progress.input_id.clear();
     progress.running_variant.reset();
-    const auto failure = process::run_isolated(
-        replay.isolation,
-        [&](const process::Send& send) {
-          compare_on_other_inputs(folder, captured, variants, options, progress, send);
-        },
-        [&](const std::string& message) { progress = from_child<InputsProgress>(message); });
+    request.progress = progress;
+    const auto [answers, failure] = process::try_to_ask(replay.isolation, request);
+    if (!answers.empty()) progress = answers.back();
     if (!failure || progress.finished) return;
     if (progress.input_id.empty()) throw Error(failure->status, failure->message);
     if (!process::gpu_loss(replay.isolation).empty())

@@ -33,7 +33,7 @@ struct OtherInputsResult {
 };
 
 // Returns one result for each variant. The variants must have passed the check on the captured
-// inputs. This starts its own child processes, and throws only if it is interrupted.
+// inputs. This sends its own requests to a worker, and throws only if it is interrupted.
 std::vector<OtherInputsResult> check_other_inputs(const CaptureFolder& folder,
                                                   const Shader& captured,
                                                   const std::vector<const Shader*>& variants,

@@ -7,9 +7,9 @@
 #include "replay/engine/edit_coverage.h"
 #include "replay/engine/input_checker.h"
 #include "replay/jobs/findings.h"
-#include "replay/jobs/in_child.h"
 #include "replay/results/judgement.h"
 #include "replay/sanitize/races/check.h"
+#include "replay/worker/ask.h"
 
 namespace vkr {
 namespace {
@@ -32,7 +32,7 @@ class OtherInputsRun {
  public:
   OtherInputsRun(const CaptureFolder& folder, const Shader& captured,
                  const std::vector<const Shader*>& variants, const OtherInputsOptions& options,
-                 InputsProgress progress, const process::Send& send)
+                 InputsProgress progress, const process::Report<InputsProgress>& send)
       : options_(options),
         progress_(std::move(progress)),
         send_(send),
@@ -90,13 +90,13 @@ class OtherInputsRun {
   void start_making_guard() {
     has_compiled_ = true;
     progress_.is_making_guard = true;
-    send_(to_json(progress_));
+    send_(progress_);
   }
 
   void report(std::optional<uint64_t> running_variant = {}) {
     progress_.is_making_guard = false;
     progress_.running_variant = running_variant;
-    send_(to_json(progress_));
+    send_(progress_);
   }
 
   void look_for_edit(size_t index, const DerivedInput& input) {
@@ -288,7 +288,7 @@ class OtherInputsRun {
 
   const OtherInputsOptions& options_;
   InputsProgress progress_;
-  const process::Send& send_;
+  const process::Report<InputsProgress>& send_;
   const Shader& captured_;
   const std::vector<const Shader*>& variants_;
   Replayer replayer_;
@@ -310,11 +310,10 @@ void InputsProgress::note(const std::string& text) {
   if (std::ranges::count(notes, text) == 0) notes.push_back(text);
 }
 
-void compare_on_other_inputs(const CaptureFolder& folder, const Shader& captured,
-                             const std::vector<const Shader*>& variants,
-                             const OtherInputsOptions& options, const InputsProgress& progress,
-                             const process::Send& send) {
-  OtherInputsRun(folder, captured, variants, options, progress, send).run();
+void CompareOnOtherInputs::run(const process::Report<InputsProgress>& report) const {
+  std::vector<const Shader*> shaders;
+  for (const Shader& variant : variants) shaders.push_back(&variant);
+  OtherInputsRun(folder, captured, shaders, options, progress, report).run();
 }
 
 }  // namespace vkr

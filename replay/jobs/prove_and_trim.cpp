@@ -9,6 +9,7 @@
 #include "replay/jobs/replay_facts.h"
 #include "replay/jobs/trim_heaps.h"
 #include "replay/variant/fit.h"
+#include "replay/worker/ask.h"
 
 namespace vkr {
 namespace {
@@ -35,7 +36,7 @@ class Trimmer {
         proved_(folder.capture()) {}
 
   // The proof is reported before trimming starts, so that a crash while trimming cannot lose it.
-  void run(const Path& scratch, const ReportCheck& report) {
+  void run(const Path& scratch, const process::Report<CheckedCapture>& report) {
     const std::vector<KeptBytes> kept = prove(report);
     if (kept.empty()) return;
     const bool hashes = options_.hash_outputs;
@@ -45,7 +46,7 @@ class Trimmer {
 
  private:
   // Returns what to keep of each region, or nothing if the capture is to stay as it is.
-  std::vector<KeptBytes> prove(const ReportCheck& report) {
+  std::vector<KeptBytes> prove(const process::Report<CheckedCapture>& report) {
     Replayer replayer(folder_, replay_, {&captured_});
     const Program original = replayer.build(captured_);
     result_.device = device_name(replayer.replay_device().physical());
@@ -133,6 +134,27 @@ CheckedCapture not_replayed_after_device_loss(const Capture& capture) {
   return result;
 }
 
+// It opens the capture itself, since a try that crashed may have changed it.
+struct ProveAndTrim {
+  Path path;
+  ReplayOptions replay;
+  TrimOptions options;
+  Path scratch;
+
+  void run(const process::Report<CheckedCapture>& report) const {
+    const CaptureFolder folder(path);
+    if (folder.capture().lost_device)
+      return report(not_replayed_after_device_loss(folder.capture()));
+    // A sequence is trimmed as it is made. Keeping only hashes of the outputs drops the steps that
+    // are mere context.
+    if (const Capture& stored = folder.stored();
+        !stored.steps.empty() && !(stored.steps_are_context && options.hash_outputs))
+      return report(check_sequence(folder, replay, options));
+    const bool has_changed = options.drop && trim_heaps(folder, replay, scratch);
+    Trimmer(has_changed ? CaptureFolder(path) : folder, replay, options).run(scratch, report);
+  }
+};
+
 }  // namespace
 
 KeptBytes choose_kept(const Region& region, const RangeSet& read, const RangeSet& written,
@@ -152,22 +174,13 @@ KeptBytes choose_kept(const Region& region, const RangeSet& read, const RangeSet
 
 std::vector<ProvedCapture> prove_and_trim(const std::vector<Path>& paths,
                                           const ReplayOptions& replay, const TrimOptions& options) {
-  // The parent owns the scratch folders, since a child that crashes cannot remove them.
+  // The client owns the scratch folders, since a worker that crashes cannot remove them.
   std::deque<ScratchFolder> scratches;
   for (const Path& path : paths) scratches.emplace_back(path);
-  const std::vector<CheckedCapture> checks = check_each(
-      paths, replay.isolation,
-      [&](size_t i, const CaptureFolder& folder, const ReportCheck& report) {
-        if (folder.capture().lost_device) report(not_replayed_after_device_loss(folder.capture()));
-        // A sequence is trimmed as it is made. Keeping only hashes of the outputs drops the steps
-        // that are mere context.
-        else if (const Capture& stored = folder.stored();
-                 !stored.steps.empty() && !(stored.steps_are_context && options.hash_outputs))
-          report(check_sequence(folder, replay, options));
-        else if (options.drop && trim_heaps(folder, replay, scratches[i].path()))
-          Trimmer(CaptureFolder(paths[i]), replay, options).run(scratches[i].path(), report);
-        else
-          Trimmer(folder, replay, options).run(scratches[i].path(), report);
+  const std::vector<CheckedCapture> checks =
+      check_each(paths, [&](size_t i, const CaptureFolder& folder) {
+        return process::try_to_ask(
+            replay.isolation, ProveAndTrim{folder.path(), replay, options, scratches[i].path()});
       });
   std::vector<ProvedCapture> results;
   for (size_t i = 0; i < paths.size(); ++i) {

@@ -8,11 +8,11 @@
 #include "replay/gpu/frame_marker.h"
 #include "replay/jobs/each_capture.h"
 #include "replay/jobs/hardware_counters.h"
-#include "replay/jobs/in_child.h"
 #include "replay/jobs/output_dump.h"
 #include "replay/jobs/replay_facts.h"
 #include "replay/jobs/step_runs.h"
 #include "replay/jobs/tracing.h"
+#include "replay/worker/ask.h"
 
 namespace vkr {
 namespace {
@@ -66,8 +66,16 @@ Placements time_placements(Replayer& replayer, const Shader& shader, const Memor
   return {medians_ns, median_ns > 0 ? (most - least) / median_ns : 0};
 }
 
-CaptureRun replay_in_child(const CaptureFolder& folder, const Shader& captured,
-                           const std::optional<Shader>& variant, const RunOptions& options) {
+struct RunCapture {
+  CaptureFolder folder;
+  Shader captured;
+  std::optional<Shader> variant;
+  RunOptions options;
+
+  CaptureRun run() const;
+};
+
+CaptureRun RunCapture::run() const {
   ReplayOptions replay = options.replay;
   if (options.counters) replay.extras.insert(gpu::kCountersFeature);
   if (options.frames > 0) replay.extras.merge(gpu::FrameMarker::extras());
@@ -135,9 +143,8 @@ CaptureRun run_capture(const CaptureFolder& folder, VariantMaker& maker,
         "--counters, --isa, --rgp and --frames take one dispatch; choose it with --steps");
   std::optional<Shader> variant;
   if (!options.variant.empty()) variant = maker.make(options.variant);
-  CaptureRun run = run_in_child(options.replay.isolation, [&] {
-    return replay_in_child(folder, captured, variant, options);
-  });
+  CaptureRun run =
+      process::ask(options.replay.isolation, RunCapture{folder, captured, variant, options});
   if (options.check.enabled) run.exit_status = run.check.exit_status();
   run.has_source = has_source(folder);
   if (options.rgp.empty()) return run;

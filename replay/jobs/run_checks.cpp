@@ -1,17 +1,19 @@
 #include "replay/jobs/run_checks.h"
 
+#include <numeric>
+
 #include "common/base/parallel.h"
 #include "common/os/signals.h"
 #include "replay/engine/pass_list.h"
 #include "replay/instrument/access_checks.h"
 #include "replay/jobs/findings.h"
-#include "replay/jobs/in_child.h"
 #include "replay/jobs/replay_facts.h"
 #include "replay/jobs/subgroup_sizes.h"
 #include "replay/sanitize/arithmetic/check.h"
 #include "replay/sanitize/races/check.h"
 #include "replay/sanitize/undefined/check.h"
 #include "replay/variant/fit.h"
+#include "replay/worker/ask.h"
 
 namespace vkr {
 namespace {
@@ -34,82 +36,34 @@ ChecksResult failed_shader_check(const ShaderCheck& check, const std::string& wh
   return {.not_checked = {failure}, .failure = failure};
 }
 
-class CheckRunner {
- public:
-  // If the shader has passes, `pass` says which of them to check.
-  CheckRunner(const CaptureFolder& folder, const Shader& shader, size_t pass,
-              const ChecksOptions& options)
-      : folder_(folder),
-        shader_(shader),
-        pass_(pass),
-        analysis_(*shaders_of(shader)[pass]),
-        options_(options) {}
+enum class Indices { kLeftOut, kChecked, kConfined };
 
-  ChecksResult run() {
-    const std::vector<ShaderCheck> checks = further_checks();
-    try {
-      return run_together(Indices::kChecked, checks);
-    } catch (const Error& error) {
-      os::throw_if_interrupted();
-      if (error.status() != kCouldNot) throw;
-    }
-    // It is not known which check caused the failure, so each gets a process of its own.
-    ChecksResult result;
-    try {
-      result = run_together(Indices::kChecked, {});
-    } catch (const Error& error) {
-      os::throw_if_interrupted();
-      return run_confined(error);
-    }
-    for (const ShaderCheck& check : checks) {
-      try {
-        result.add(run_together(Indices::kLeftOut, {check}));
-      } catch (const Error& error) {
-        os::throw_if_interrupted();
-        result.add(failed_shader_check(check, error.what()));
-      }
-    }
-    return result;
-  }
+struct RunChecks {
+  CaptureFolder folder;
+  Shader shader;
+  size_t pass = 0;  // If the shader has passes, the one to check.
+  ChecksOptions options;
+  Indices indices = Indices::kLeftOut;
+  std::vector<size_t> further;  // Positions in further_checks().
 
- private:
-  enum class Indices { kLeftOut, kChecked, kConfined };
-
-  // An access out of bounds may crash a run, and the findings are then lost. A run with confined
-  // indices finds them.
-  ChecksResult run_confined(const Error& crash) {
-    ChecksResult result = run_together(Indices::kConfined, {});
-    if (result.findings.empty()) throw Error(crash.status(), crash.what());
-    result.not_checked.push_back(
-        strf("only indices and ranges were checked. It ran with its indices kept within bounds, "
-             "since as it is: {}",
-             crash.what()));
-    result.failure = result.not_checked.back();
-    return result;
-  }
-
-  ChecksResult run_together(Indices indices, const std::vector<ShaderCheck>& checks) {
-    process::Isolation isolation = options_.replay.isolation;
-    isolation.runs_after_gpu_loss =
-        indices == Indices::kConfined && options_.depth == CheckDepth::kFull;
-    return run_in_child(isolation, [&] {
-      const Shader captured = captured_shader(folder_);
-      Replayer whole(folder_, options_.replay, {&captured, &shader_});
-      if (!whole.replay_device().executes()) throw Error::could_not("{}", kRunsNothing);
-      const std::shared_ptr<PassList> passes =
-          shader_.passes.empty() ? nullptr : whole.build(shader_).passes;
-      Replayer& replayer = passes ? passes->replayer(pass_) : whole;
-      CheckContext context{replayer, analysis_, options_.depth, options_.replay.compiler};
-      std::vector<ChecksResult> results(1 + checks.size());
-      parallel_for(results.size(), [&](size_t i) {
-        if (i > 0)
-          results[i] = run_one(checks[i - 1], context);
-        else if (indices != Indices::kLeftOut)
-          results[i] = check_indices(context, indices == Indices::kConfined);
-      });
-      for (size_t i = 1; i < results.size(); ++i) results[0].add(results[i]);
-      return results[0];
+  ChecksResult run() const {
+    const Shader captured = captured_shader(folder);
+    Replayer whole(folder, options.replay, {&captured, &shader});
+    if (!whole.replay_device().executes()) throw Error::could_not("{}", kRunsNothing);
+    const std::shared_ptr<PassList> passes =
+        shader.passes.empty() ? nullptr : whole.build(shader).passes;
+    const Analysis analysis(*shaders_of(shader)[pass]);
+    CheckContext context{passes ? passes->replayer(pass) : whole, analysis, options.depth,
+                         options.replay.compiler};
+    std::vector<ChecksResult> results(1 + further.size());
+    parallel_for(results.size(), [&](size_t i) {
+      if (i > 0)
+        results[i] = run_one(further_checks()[further[i - 1]], context);
+      else if (indices != Indices::kLeftOut)
+        results[i] = check_indices(context, indices == Indices::kConfined);
     });
+    for (size_t i = 1; i < results.size(); ++i) results[0].add(results[i]);
+    return results[0];
   }
 
   static ChecksResult run_one(const ShaderCheck& check, CheckContext& context) {
@@ -121,14 +75,13 @@ class CheckRunner {
   }
 
   ChecksResult check_indices(CheckContext& context, bool confine) const {
-    AccessChecks checks(analysis_,
-                        shader_.passes.empty() ? folder_.capture() : *shader_.passes[pass_].capture,
+    AccessChecks checks(context.analysis,
+                        shader.passes.empty() ? folder.capture() : *shader.passes[pass].capture,
                         confine);
     const InstrumentedShader instrumented =
-        checks.instrument(context.compiler, confine || options_.check_output != nullptr);
+        checks.instrument(context.compiler, confine || options.output.has_value());
     std::optional<InstrumentedAndPlain> built;
-    if (options_.check_output)
-      built.emplace(context.replayer, instrumented, confine ? nullptr : &shader_);
+    if (options.output) built.emplace(context.replayer, instrumented, confine ? nullptr : &shader);
     const Words report =
         built ? built->run->run() : InstrumentedRun(context.replayer, instrumented).run();
     ChecksResult result = result_of_outcome({checks.read(report), {}, checks.checks()});
@@ -142,15 +95,73 @@ class CheckRunner {
                count_text(checks.unchecked_texel_accesses(), "place")));
     if (built) {
       const std::unique_lock lock = context.replayer.lock_device();
-      result.output = options_.check_output(context.replayer, *built);
+      result.output =
+          check_instrumented_output(context.replayer, *built, options.check, *options.output);
     }
     return result;
+  }
+};
+
+class CheckRunner {
+ public:
+  // If the shader has passes, `pass` says which of them to check.
+  CheckRunner(const CaptureFolder& folder, const Shader& shader, size_t pass,
+              const ChecksOptions& options)
+      : folder_(folder), shader_(shader), pass_(pass), options_(options) {}
+
+  ChecksResult run() {
+    const std::vector<ShaderCheck> checks = further_checks();
+    std::vector<size_t> all(checks.size());
+    std::iota(all.begin(), all.end(), 0);
+    try {
+      return run_together(Indices::kChecked, all);
+    } catch (const Error& error) {
+      os::throw_if_interrupted();
+      if (error.status() != kCouldNot) throw;
+    }
+    // It is not known which check caused the failure, so each gets a request of its own.
+    ChecksResult result;
+    try {
+      result = run_together(Indices::kChecked, {});
+    } catch (const Error& error) {
+      os::throw_if_interrupted();
+      return run_confined(error);
+    }
+    for (const size_t i : all) {
+      try {
+        result.add(run_together(Indices::kLeftOut, {i}));
+      } catch (const Error& error) {
+        os::throw_if_interrupted();
+        result.add(failed_shader_check(checks[i], error.what()));
+      }
+    }
+    return result;
+  }
+
+ private:
+  // An access out of bounds may crash a run, and the findings are then lost. A run with confined
+  // indices finds them.
+  ChecksResult run_confined(const Error& crash) {
+    ChecksResult result = run_together(Indices::kConfined, {});
+    if (result.findings.empty()) throw Error(crash.status(), crash.what());
+    result.not_checked.push_back(
+        strf("only indices and ranges were checked. It ran with its indices kept within bounds, "
+             "since as it is: {}",
+             crash.what()));
+    result.failure = result.not_checked.back();
+    return result;
+  }
+
+  ChecksResult run_together(Indices indices, const std::vector<size_t>& further) {
+    process::Isolation isolation = options_.replay.isolation;
+    isolation.runs_after_gpu_loss =
+        indices == Indices::kConfined && options_.depth == CheckDepth::kFull;
+    return process::ask(isolation, RunChecks{folder_, shader_, pass_, options_, indices, further});
   }
 
   const CaptureFolder& folder_;
   const Shader& shader_;
   size_t pass_;
-  const Analysis analysis_;
   const ChecksOptions& options_;
 };
 

@@ -1,8 +1,7 @@
-// Runs the checks of `sanitize` on a shader, in child processes.
+// Runs the checks of `sanitize` on a shader, in a worker.
 #pragma once
 
-#include "replay/engine/options.h"
-#include "replay/results/instrumented.h"
+#include "replay/jobs/instrumented_output.h"
 #include "replay/sanitize/shader_check.h"
 
 namespace vkr {
@@ -11,9 +10,8 @@ struct ChecksOptions {
   ReplayOptions replay;
   CheckOptions check;
   CheckDepth depth = CheckDepth::kFull;
-  // If set, the child process calls this with the shader whose indices are checked. If the plain
-  // shader has crashed, it is left out, and the indices are kept within their bounds.
-  std::function<InstrumentedResult(Replayer&, const InstrumentedAndPlain&)> check_output;
+  // If set, the output of the shader whose indices are checked is checked too.
+  std::optional<InstrumentedOutputOptions> output;
 };
 
 struct ChecksResult {
@@ -23,16 +21,9 @@ struct ChecksResult {
   // one.
   std::string failure;
   uint64_t places = 0;
-  std::optional<InstrumentedResult> output;  // What ChecksOptions::check_output returned.
+  std::optional<InstrumentedResult> output;  // If ChecksOptions::output asks for it.
 
   void add(const ChecksResult& other);
-  void fields(Fields& f) {
-    f.key("findings", findings);
-    f.key("not_checked", not_checked);
-    f.key("failure", failure);
-    f.key("places", places);
-    f.key("output", output);
-  }
 };
 
 // A check that fails is listed in `not_checked`. This throws if the shader cannot be run at all.

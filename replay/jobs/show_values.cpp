@@ -7,12 +7,12 @@
 #include "common/vulkan/descriptor_types.h"
 #include "replay/engine/output_comparer.h"
 #include "replay/jobs/each_capture.h"
-#include "replay/jobs/in_child.h"
 #include "replay/jobs/output_dump.h"
 #include "replay/values/picture.h"
 #include "replay/values/slice.h"
 #include "replay/values/summary.h"
 #include "replay/variant/fit.h"
+#include "replay/worker/ask.h"
 
 namespace vkr {
 namespace {
@@ -27,11 +27,15 @@ struct BindingStates {
   std::optional<BindingBytes> variant;
 };
 
-// Runs the shader in a child process, and leaves its outputs in the folder.
-Notes replay_into(const CaptureFolder& folder, const Shader& captured, const Shader& shader,
-                  ReplayOptions replay, const Path& outputs) {
-  replay.emulates_subgroups = true;
-  return run_in_child(replay.isolation, [&] {
+// Runs the shader, and leaves its outputs in the folder `outputs`.
+struct DumpOutputs {
+  CaptureFolder folder;
+  Shader captured;
+  Shader shader;
+  ReplayOptions replay;
+  Path outputs;
+
+  Notes run() const {
     Replayer replayer(folder, replay, {&captured, &shader});
     if (!replayer.replay_device().executes())
       throw Error::could_not("this driver runs nothing, so it gives no outputs");
@@ -43,7 +47,13 @@ Notes replay_into(const CaptureFolder& folder, const Shader& captured, const Sha
         !mismatch.empty())
       notes.add(mismatch);
     return notes;
-  });
+  }
+};
+
+Notes replay_into(const CaptureFolder& folder, const Shader& captured, const Shader& shader,
+                  ReplayOptions replay, const Path& outputs) {
+  replay.emulates_subgroups = true;
+  return process::ask(replay.isolation, DumpOutputs{folder, captured, shader, replay, outputs});
 }
 
 class BindingViewer {

@@ -1,4 +1,4 @@
-// Checks and times the steps of a sequence one by one, in a child process.
+// Checks and times the steps of a sequence one by one, in a worker.
 #pragma once
 
 #include "replay/engine/replayer.h"

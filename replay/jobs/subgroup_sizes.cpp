@@ -7,8 +7,8 @@
 #include "replay/engine/checker.h"
 #include "replay/engine/subgroup_size.h"
 #include "replay/jobs/findings.h"
-#include "replay/jobs/in_child.h"
 #include "replay/variant/fit.h"
+#include "replay/worker/ask.h"
 
 namespace vkr {
 namespace {
@@ -28,13 +28,6 @@ struct SubgroupSizePlan {
   std::string device_name;
   bool is_other_device = false;
   std::vector<uint32_t> sizes;
-
-  void fields(Fields& f) {
-    f.key("device", device);
-    f.key("device_name", device_name);
-    f.key("is_other_device", is_other_device);
-    f.key("sizes", sizes);
-  }
 };
 
 std::vector<uint32_t> other_subgroup_sizes(const gpu::PhysicalDevice& device, const Shader& shader,
@@ -51,22 +44,37 @@ std::vector<uint32_t> other_subgroup_sizes(const gpu::PhysicalDevice& device, co
   return sizes;
 }
 
-SubgroupSizePlan plan_subgroup_sizes(const Capture& capture, const Shader& shader,
-                                     const ReplayOptions& options) {
-  const gpu::Instance instance(capture.application, {});
-  const gpu::PhysicalDevice& own = instance.choose(options.device, capture.device);
+struct PlanSubgroupSizes {
+  CaptureFolder folder;
+  Shader shader;
+  ReplayOptions options;
+
+  SubgroupSizePlan run() const;
+};
+
+SubgroupSizePlan PlanSubgroupSizes::run() const {
+  const Capture& capture = folder.capture();
+  const auto instance = start_instance(capture.application);
+  const gpu::PhysicalDevice& own = instance->choose(options.device, capture.device);
   const auto plan_on = [&](const gpu::PhysicalDevice& device) {
     return SubgroupSizePlan{strf("{}", device.index), device.name(), &device != &own,
                             other_subgroup_sizes(device, shader, captured_subgroup_size(capture))};
   };
   SubgroupSizePlan plan = plan_on(own);
-  for (const gpu::PhysicalDevice& device : instance.devices())
+  for (const gpu::PhysicalDevice& device : instance->devices())
     if (plan.sizes.empty() && device.is_cpu()) plan = plan_on(device);
   return plan;
 }
 
-OutputCheck run_with_subgroup_size(const CaptureFolder& folder, const Shader& shader,
-                                   const ChecksOptions& options) {
+struct RunWithSubgroupSize {
+  CaptureFolder folder;
+  Shader shader;
+  ChecksOptions options;
+
+  OutputCheck run() const;
+};
+
+OutputCheck RunWithSubgroupSize::run() const {
   const bool has_half =
       std::ranges::count(shader.interface.capabilities, spv::CapabilityFloat16) > 0 ||
       std::ranges::any_of(shader.interface.resources, [](const spirv::Resource& resource) {
@@ -120,9 +128,8 @@ ChecksResult check_subgroup_sizes(const CaptureFolder& folder, const Shader& sha
                *id, captured_size));
   }
 
-  SubgroupSizePlan plan = run_in_child(options.replay.isolation, [&] {
-    return plan_subgroup_sizes(capture, shader, options.replay);
-  });
+  SubgroupSizePlan plan =
+      process::ask(options.replay.isolation, PlanSubgroupSizes{folder, shader, options.replay});
   if (plan.sizes.empty()) return left_out("no device has another size; lavapipe would");
   const bool is_full = options.depth == CheckDepth::kFull;
   uint64_t size_bytes = 0;
@@ -144,8 +151,7 @@ ChecksResult check_subgroup_sizes(const CaptureFolder& folder, const Shader& sha
   const auto run_with = [&](uint32_t size) {
     sized.replay.subgroup_size = size;
     try {
-      return run_in_child(sized.replay.isolation,
-                          [&] { return run_with_subgroup_size(folder, shader, sized); });
+      return process::ask(sized.replay.isolation, RunWithSubgroupSize{folder, shader, sized});
     } catch (const Error& error) {
       os::throw_if_interrupted();
       return OutputCheck::not_checked(error.what());

@@ -6,7 +6,7 @@
 
 namespace vkr {
 
-// This starts a child process for each size, because lavapipe has one size in a process.
+// Each size gets a worker of its own, because lavapipe has one size in a process.
 ChecksResult check_subgroup_sizes(const CaptureFolder& folder, const Shader& shader,
                                   const ChecksOptions& options);
 

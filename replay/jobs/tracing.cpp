@@ -2,6 +2,7 @@
 
 #include "common/os/environment.h"
 #include "replay/gpu/frame_marker.h"
+#include "replay/worker/ask.h"
 
 namespace vkr {
 namespace {
@@ -45,19 +46,16 @@ Error traces_nothing(const gpu::PhysicalDevice& device) {
       device.description(), kRgpBufferVariable);
 }
 
-// Returns false if the trace overflowed its buffer. An empty `buffer_bytes` gives RADV's default.
-bool write_rgp_trace(const CaptureFolder& folder, const Shader& shader,
-                     const ReplayOptions& options, const Path& file,
-                     const std::string& buffer_bytes) {
-  const ScratchFolder unique;
-  const std::string name =
-      file_name_part(display_name(folder.capture())) + unique.path().filename().string();
-  const RgpTraces traces(name);
-  const auto trace = [&] {
-    os::set_variables({{"MESA_VK_TRACE", "rgp"},
-                       {"MESA_VK_TRACE_PER_SUBMIT", "1"},
-                       {"MESA_PROCESS_NAME", name},
-                       {kRgpBufferVariable, buffer_bytes}});
+// The answer is false if the trace overflowed its buffer.
+struct TraceDispatch {
+  CaptureFolder folder;
+  Shader shader;
+  ReplayOptions options;
+  std::string process_name;
+  Path file;
+
+  bool run() const {
+    const RgpTraces traces(process_name);
     Replayer replayer(folder, options, {&shader});
     const Program program = replayer.build(shader);
     // RADV traces every submission. The traces of the uploads show that tracing works.
@@ -65,11 +63,27 @@ bool write_rgp_trace(const CaptureFolder& folder, const Shader& shader,
     traces.remove();
     replayer.run([&](VkCommandBuffer cmd) { program.record(cmd); });
     const std::vector<Path> files = traces.files();
-    if (files.empty()) return std::string();
-    replace_file(file, bytes_of(read_file(files[0], UINT64_MAX)));
-    return file.string();
-  };
-  return !process::isolated_result(options.isolation, trace).empty();
+    if (!files.empty()) replace_file(file, bytes_of(read_file(files[0], UINT64_MAX)));
+    return !files.empty();
+  }
+};
+
+// Returns TraceDispatch's answer. An empty `buffer_bytes` gives RADV's default.
+bool write_rgp_trace(const CaptureFolder& folder, const Shader& shader,
+                     const ReplayOptions& options, const Path& file,
+                     const std::string& buffer_bytes) {
+  const ScratchFolder unique;
+  const std::string name =
+      file_name_part(display_name(folder.capture())) + unique.path().filename().string();
+  // This removes the traces also after a crash of the worker.
+  const RgpTraces traces(name);
+  process::WorkerClient::usual().stop();
+  process::WorkerClient tracing({.environment = {{"MESA_VK_TRACE", "rgp"},
+                                                 {"MESA_VK_TRACE_PER_SUBMIT", "1"},
+                                                 {"MESA_PROCESS_NAME", name},
+                                                 {kRgpBufferVariable, buffer_bytes}}});
+  return process::ask(options.isolation, TraceDispatch{folder, shader, options, name, file},
+                      tracing);
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-// Choosing the Vulkan driver that a child process uses.
+// Choosing the Vulkan driver that a worker uses.
 #pragma once
 
 #include <string>

@@ -2,36 +2,39 @@
 
 #include "replay/engine/footprint.h"
 #include "replay/engine/reads.h"
-#include "replay/jobs/in_child.h"
 #include "replay/jobs/trim_heaps.h"
 #include "replay/process/progress.h"
 #include "replay/variant/fit.h"
+#include "replay/worker/ask.h"
 
 namespace vkr {
 namespace {
 
-// Each region becomes a list of the begins and ends of its ranges.
-void coverage_key(Fields& f, const char* name, Coverage& coverage) {
-  constexpr size_t kMaxSentRanges = 1 << 14;
-  std::vector<std::vector<uint64_t>> lists;
-  for (const RangeSet& bytes : coverage) {
-    lists.emplace_back();
-    for (const Range& range : bytes.coarsened(kMaxSentRanges))
-      lists.back().insert(lists.back().end(), {range.begin, range.end});
+struct MeasureAccesses {
+  CaptureFolder folder;
+  ReplayOptions replay;
+  Path scratch;  // If it is given, heaps first lose their unused descriptors, on the disk too.
+
+  Accesses run() const {
+    const CaptureFolder trimmed = !scratch.empty() && trim_heaps(folder, replay, scratch)
+                                      ? CaptureFolder(folder.path())
+                                      : folder;
+    const Shader captured = captured_shader(trimmed);
+    Replayer replayer(trimmed, replay, {&captured});
+    Accesses found = measure_accesses(replayer, replayer.build(captured));
+    constexpr size_t kMaxAccessRanges = 1 << 14;
+    for (Coverage* coverage : {&found.read, &found.written})
+      for (RangeSet& bytes : *coverage) bytes = bytes.coarsened(kMaxAccessRanges);
+    return found;
   }
-  f.key(name, lists);
-  coverage.assign(lists.size(), {});
-  for (size_t i = 0; i < lists.size(); ++i)
-    for (size_t at = 0; at + 1 < lists[i].size(); at += 2)
-      coverage[i].add({lists[i][at], lists[i][at + 1]});
+};
+
+Measured<Accesses> ask_for_accesses(const MeasureAccesses& request) {
+  const auto [answers, failure] = process::try_to_ask(request.replay.isolation, request);
+  return failure ? Measured<Accesses>(NotMeasured{failure->message}) : answers.back();
 }
 
 }  // namespace
-
-void Accesses::fields(Fields& f) {
-  coverage_key(f, "read", read);
-  coverage_key(f, "written", written);
-}
 
 Accesses bound_accesses(const CaptureFolder& folder) {
   const Shader shader = captured_shader(folder);
@@ -65,37 +68,23 @@ Coverage exact_reads(Replayer& replayer, const Program& program, const Coverage&
   return exact;
 }
 
-std::vector<Measured<Accesses>> try_to_measure(size_t count, const ReplayOptions& replay,
-                                               const std::function<CaptureFolder(size_t)>& open) {
-  std::vector<Measured<Accesses>> all;
-  for (const process::ItemResult& item :
-       run_each_on_one_device(replay.isolation, count, [&](size_t i, const process::Send&send) {
-         const CaptureFolder folder = open(i);
-         const Shader captured = captured_shader(folder);
-         Replayer replayer(folder, replay, {&captured});
-         send(to_json(measure_accesses(replayer, replayer.build(captured))));
-       }))
-    all.push_back(item.failure ? Measured<Accesses>(NotMeasured{item.failure->message})
-                               : from_child<Accesses>(item.sent));
-  return all;
+Measured<Accesses> try_to_measure(const CaptureFolder& folder, const ReplayOptions& replay) {
+  return ask_for_accesses({folder, replay});
 }
 
 std::vector<Accesses> measure_each(std::vector<CaptureFolder>& folders,
                                    const ReplayOptions& replay) {
   const ScratchFolder scratch(folders.at(0).path().parent_path());
-  const std::vector<Measured<Accesses>> found =
-      try_to_measure(folders.size(), replay, [&](size_t i) {
-        process::progress(strf("finding what dispatch {} of {} touches", i + 1, folders.size()));
-        return trim_heaps(folders[i], replay, scratch.path()) ? CaptureFolder(folders[i].path())
-                                                              : folders[i];
-      });
   std::vector<Accesses> all;
-  for (size_t i = 0; i < found.size(); ++i) {
-    if (!found[i])
-      throw Error::could_not("{} cannot be replayed: {}", display_name(folders[i].capture()),
-                             found[i].why_not);
-    all.push_back(*found[i]);
-    folders[i] = CaptureFolder(folders[i].path());
+  for (CaptureFolder& folder : folders) {
+    process::progress(
+        strf("finding what dispatch {} of {} touches", all.size() + 1, folders.size()));
+    const Measured<Accesses> found = ask_for_accesses({folder, replay, scratch.path()});
+    if (!found)
+      throw Error::could_not("{} cannot be replayed: {}", display_name(folder.capture()),
+                             found.why_not);
+    all.push_back(*found);
+    folder = CaptureFolder(folder.path());
   }
   return all;
 }

@@ -3,7 +3,7 @@
 
 #include "common/base/error.h"
 #include "common/os/signals.h"
-#include "replay/process/application.h"
+#include "replay/process/installation.h"
 #include "replay/source/candidate.h"
 #include "replay/variant/user_command.h"
 

@@ -1,5 +1,5 @@
-// Compiles shaders for their statistics in a new process of vkreplay. A forked child would not do:
-// the drm-shim must be preloaded, and another Mesa may need other libraries.
+// Compiles shaders for their statistics, in a worker that starts as the route says. The drm-shim
+// must be preloaded, and another Mesa may need other libraries.
 #pragma once
 
 #include "common/format/shader.h"
@@ -7,9 +7,6 @@
 #include "replay/results/stats.h"
 
 namespace vkr {
-
-// The hidden command that the new process runs.
-constexpr const char* kCompileJobCommand = "internal-compile";
 
 struct CompileItem {
   const Capture* capture;
@@ -20,14 +17,5 @@ struct CompileItem {
 // route leads to its device.
 std::vector<StatsEntry> run_compile_job(const process::Route& route, const ReplayOptions& options,
                                         std::span<const CompileItem> items);
-
-struct CompileJobResult : Result {
-  std::vector<StatsEntry> entries;
-
-  void fields(Fields& f) { f.key("entries", entries); }
-};
-
-// In the new process: does the job that run_compile_job() has written to this file.
-CompileJobResult do_compile_job(const Path& job_file);
 
 }  // namespace vkr

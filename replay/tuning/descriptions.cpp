@@ -4,7 +4,7 @@
 
 #include "common/base/error.h"
 #include "common/json/field.h"
-#include "replay/process/application.h"
+#include "replay/process/installation.h"
 #include "replay/results/optimize.h"
 
 namespace vkr {

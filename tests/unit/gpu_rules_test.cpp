@@ -3,7 +3,6 @@
 
 #include "replay/engine/sliced_dispatch.h"
 #include "replay/engine/subgroup_size.h"
-#include "replay/process/isolate.h"
 #include "replay/results/compiled_shader.h"
 #include "replay/spirv/fixed_grid.h"
 #include "replay/spirv/tools.h"
@@ -104,22 +103,6 @@ TEST_F(SubgroupSizes, AreGivenOnRequestOrRefused) {
   lavapipe.driver_name = "llvmpipe";
   lavapipe.subgroups.subgroupSize = 32;
   EXPECT_THROW(required_on(lavapipe, 32), Error);
-}
-
-TEST(GpuLoss, KeepsLaterChildrenFromStarting) {
-  const auto items = process::run_each_isolated(
-      {}, 3, [](const auto& loop) { loop(); },
-      [](size_t i, const process::Send& send) {
-        process::report_gpu_submission(true);
-        if (i == 1) throw Error::could_not("lost");
-        process::report_gpu_submission(false);
-        send("done");
-      });
-  EXPECT_EQ(items[0].sent, "done");
-  EXPECT_TRUE(items[1].failure.value().message.starts_with("the GPU was lost (lost)"));
-  EXPECT_TRUE(items[2].failure.value().message.starts_with("it was not run"));
-  process::forget_gpu_loss();
-  EXPECT_EQ(process::isolated_result({}, [] { return std::string("runs"); }), "runs");
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "common/base/bytes.h"
+#include "common/os/process.h"
 
 namespace vkr::os::posix {
 
@@ -43,6 +44,13 @@ std::optional<std::string> read_available(int fd, int timeout_ms);
 // default action, and returns whether the signal was ever found ignored. Call it before a child
 // starts.
 bool keep_exit_statuses();
+
+// In a ConnectedChild, the socket to its parent.
+constexpr int kConnectionFd = 3;
+// A descriptor of -1 leaves that stream of the child the same as ours.
+ProcessId spawn(const Command& command, int out_fd, int error_fd, int connection_fd = -1);
+// Returns no descriptor for an empty path.
+FileDescriptor open_for_child(const Path& path);
 
 // Undoes catch_signals().
 void restore_signals();

@@ -69,8 +69,9 @@ ProcessId spawn_ignoring_sigchld(const Command& command, int out_fd, int error_f
   throw cannot_run(command, error);
 }
 
-// A descriptor of -1 leaves that stream of the child the same as ours.
-ProcessId spawn(const Command& command, int out_fd, int error_fd) {
+}  // namespace
+
+ProcessId posix::spawn(const Command& command, int out_fd, int error_fd, int connection_fd) {
   posix::keep_exit_statuses();
   const std::vector<std::string> environment = merged_environment(command.environment);
   const std::vector<char*> argv = pointers_to(command.arguments);
@@ -79,6 +80,7 @@ ProcessId spawn(const Command& command, int out_fd, int error_fd) {
   posix_spawn_file_actions_init(&actions);
   if (out_fd >= 0) posix_spawn_file_actions_adddup2(&actions, out_fd, STDOUT_FILENO);
   if (error_fd >= 0) posix_spawn_file_actions_adddup2(&actions, error_fd, STDERR_FILENO);
+  if (connection_fd >= 0) posix_spawn_file_actions_adddup2(&actions, connection_fd, kConnectionFd);
   if (!command.directory.empty())
     posix_spawn_file_actions_addchdir_np(&actions, command.directory.c_str());
   posix_spawnattr_t attributes;
@@ -92,16 +94,13 @@ ProcessId spawn(const Command& command, int out_fd, int error_fd) {
   return pid;
 }
 
-// Returns no descriptor for an empty path.
-posix::FileDescriptor open_for_child(const Path& path) {
+posix::FileDescriptor posix::open_for_child(const Path& path) {
   if (path.empty()) return posix::FileDescriptor();
   posix::FileDescriptor file(open(path.c_str(), O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0600));
   if (file.get() < 0)
     throw Error::could_not("cannot open {}: {}", path.string(), posix::errno_text());
   return file;
 }
-
-}  // namespace
 
 bool posix::keep_exit_statuses() {
   static std::atomic<bool> was_ignored = false;
@@ -121,11 +120,12 @@ std::string Exit::describe() const {
 }
 
 Child::Child(const Command& command, const Redirection& redirection) {
-  const posix::FileDescriptor out = open_for_child(redirection.stdout_file);
-  const posix::FileDescriptor errors = open_for_child(redirection.stderr_file);
+  const posix::FileDescriptor out = posix::open_for_child(redirection.stdout_file);
+  const posix::FileDescriptor errors = posix::open_for_child(redirection.stderr_file);
   // The user's program inherits what it would have if it had been started directly.
-  const auto start = posix::keep_exit_statuses() ? spawn_ignoring_sigchld : spawn;
-  id_ = start(command, redirection.stdout_to_stderr ? STDERR_FILENO : out.get(), errors.get());
+  const int out_fd = redirection.stdout_to_stderr ? STDERR_FILENO : out.get();
+  id_ = posix::keep_exit_statuses() ? spawn_ignoring_sigchld(command, out_fd, errors.get())
+                                    : posix::spawn(command, out_fd, errors.get());
 }
 
 Child::~Child() {
@@ -171,7 +171,7 @@ void terminate_process(ProcessId id) {
 Finished run_to_end(const Command& command) {
   posix::Pipe out = posix::make_pipe();
   posix::Pipe errors = posix::make_pipe();
-  Child child(spawn(command, out.write_end.get(), errors.write_end.get()));
+  Child child(posix::spawn(command, out.write_end.get(), errors.write_end.get()));
   out.write_end = posix::FileDescriptor();
   errors.write_end = posix::FileDescriptor();
   Finished finished;

@@ -11,14 +11,6 @@ namespace vkr::process {
 
 constexpr const char* kLayerName = "VK_LAYER_VKREPLAY_capture";
 
-// The folder of the files that are installed with this program, such as share/vkreplay.
-Path data_folder();
-// The path of the layer library that was built with this program. Throws if it is missing.
-Path layer_library();
-// The environment changes that make the Vulkan loader load that layer. They also remove the layer's
-// settings that this process inherited.
-os::Environment layer_environment();
-
 // Dispatches of one shape that `vkreplay find` could not examine.
 struct Unexamined {
   SeenDispatch shape;

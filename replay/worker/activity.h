@@ -1,0 +1,51 @@
+// What the code that runs in a worker tells its client, so that a crash or a hang can be explained.
+// Outside a worker, none of this has any effect.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "common/os/environment.h"
+
+namespace vkr::process {
+
+// Marks a stretch of calls into the driver. The timeout applies to it, and the report of a crash or
+// a hang names it.
+class Activity {
+ public:
+  // For example "compiling the shader".
+  explicit Activity(const char* what);
+  Activity(const Activity&) = delete;
+  Activity& operator=(const Activity&) = delete;
+  ~Activity();
+};
+
+// Attributes any failure during this object's lifetime to `culprit`, which is a number of the
+// caller's choice, such as the index of a variant. Several threads may have one.
+class FailureAttribution {
+ public:
+  explicit FailureAttribution(size_t culprit);
+  FailureAttribution(const FailureAttribution&) = delete;
+  FailureAttribution& operator=(const FailureAttribution&) = delete;
+  ~FailureAttribution();
+
+ private:
+  size_t culprit_;
+  std::optional<size_t> outer_;  // The thread's attribution before this one.
+};
+
+// Says that a submission to a GPU has started or has ended well. If the request ends during a
+// submission, or goes on after one that did not end well, the GPU counts as lost.
+void report_gpu_submission(bool is_running);
+// Ends the worker at once, and blames the work of every FailureAttribution that is in effect. This
+// returns only outside a worker, or during a submission to a GPU.
+void abandon_worker(const std::string& message);
+
+// Makes sure that the worker started with just these variables added to its environment. A driver
+// reads its variables only once, so if they are not those, this throws and the request goes to a
+// worker that has them. That is possible once, before the request has given an answer.
+void restart_with(const os::Environment& variables);
+// The variables that restart_with() has added.
+const os::Environment& added_variables();
+
+}  // namespace vkr::process

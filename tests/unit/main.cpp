@@ -1,0 +1,9 @@
+#include <gtest/gtest.h>
+
+#include "replay/engine/worker_main.h"
+
+int main(int argc, char** argv) {
+  vkr::become_worker_if_asked({argv, argv + argc});
+  testing::InitGoogleTest(&argc, argv);
+  return RUN_ALL_TESTS();
+}
