@@ -34,8 +34,8 @@ AccessChecks::AccessChecks(const Analysis& analysis, const Capture& capture, boo
                    : 0;
       }) {}
 
-void AccessChecks::add(Kind kind, const AccessPath& path, const std::string& name, uint32_t value,
-                       uint32_t limit) {
+uint32_t AccessChecks::add(Kind kind, const AccessPath& path, const std::string& name,
+                           uint32_t value, uint32_t limit) {
   uint32_t failed = 0;
   if (kind == kMatrixStride || kind == kMatrixAddress || kind == kDeviceAddress)
     failed = instrumenter_.bool_op(
@@ -49,6 +49,7 @@ void AccessChecks::add(Kind kind, const AccessPath& path, const std::string& nam
                     permitted, memory_text(analysis_, path)});
   instrumenter_.call(report_function_,
                      {failed, instrumenter_.constant(sites_.back().word), value, limit});
+  return failed;
 }
 
 // Returns the id of the length that the step's index must stay below. Returns 0 if no check is
@@ -85,10 +86,10 @@ void AccessChecks::check_path(const AccessPath& path) {
   }
   if (path.buffer != nullptr || path.matrix) {
     const Span span = emit_span(instrumenter_, analysis_, path);
-    if (path.matrix) check_matrix(path, span);
+    Words failures = path.matrix ? check_matrix(path, span) : Words();
     if (path.buffer != nullptr) {
       const uint32_t size = sizes_.emit_lookup(path);
-      add(kRange, path, path.name, span.end, size);
+      failures.push_back(add(kRange, path, path.name, span.end, size));
       partly_checked_ += path.exact ? 0 : 1;
       for (size_t i = path.picks_descriptor ? 1 : 0; clamp_indices_ && i < path.steps.size(); ++i)
         if (path.steps[i].composite.op() == spv::OpTypeRuntimeArray)
@@ -97,6 +98,7 @@ void AccessChecks::check_path(const AccessPath& path) {
                               instrumenter_.constant(0),
                               emit_index(instrumenter_, analysis_, path.steps[i].index)});
     }
+    if (clamp_indices_ && path.matrix && !failures.empty()) confine_matrix(path, failures, chain);
   }
   if (clamp_indices_ && !path.steps.empty()) {
     Words& access =
@@ -141,27 +143,51 @@ void AccessChecks::check_texels() {
   }
 }
 
-void AccessChecks::check_matrix(const AccessPath& path, const Span& span) {
+// A matrix reaches beyond the element that its pointer names, and a GPU faults if it is misaligned.
+// So an access that fails a check starts at the first element, with a stride of 0.
+void AccessChecks::confine_matrix(const AccessPath& path, const Words& failures, Words& chain) {
+  uint32_t failed = failures[0];
+  for (const uint32_t other : std::span(failures).subspan(1))
+    failed = instrumenter_.bool_op(spv::OpLogicalOr, {failed, other});
+  const auto zero_if_failed = [&](uint32_t value) {
+    return instrumenter_.select(failed, instrumenter_.constant(0), value);
+  };
+  for (size_t i = path.picks_descriptor ? 1 : 0; i < path.steps.size(); ++i)
+    if (const AccessPath::Step& step = path.steps[i]; step.composite.op() != spv::OpTypeStruct)
+      chain[i + 1] = zero_if_failed(chain[i + 1] == step.index
+                                        ? emit_index(instrumenter_, analysis_, step.index)
+                                        : chain[i + 1]);
+  Words& access =
+      clamped_accesses_.try_emplace(path.place, analysis_.at(path.place).copy()).first->second;
+  access[path.written ? 4 : 5] =
+      zero_if_failed(emit_index(instrumenter_, analysis_, path.matrix->stride));
+  instrumenter_.replace(path.place, access);
+}
+
+Words AccessChecks::check_matrix(const AccessPath& path, const Span& span) {
+  Words failures;
   const MatrixLayout& matrix = *path.matrix;
   const uint32_t alignment = instrumenter_.constant(matrix.alignment_bytes());
   const std::optional<uint64_t> stride = analysis_.types.value(matrix.stride);
   if (!stride)
-    add(kMatrixStride, path, path.name,
-        instrumenter_.uint_op(spv::OpIMul, {emit_index(instrumenter_, analysis_, matrix.stride),
-                                            instrumenter_.constant(matrix.unit_bytes)}),
-        alignment);
+    failures.push_back(
+        add(kMatrixStride, path, path.name,
+            instrumenter_.uint_op(spv::OpIMul, {emit_index(instrumenter_, analysis_, matrix.stride),
+                                                instrumenter_.constant(matrix.unit_bytes)}),
+            alignment));
   // The start of memory that is reached through a device address is unknown, so the end cannot be
   // checked there. check_address() checks the alignment.
-  if (analysis_.module.definition(path.root).op() != spv::OpVariable) return;
+  if (analysis_.module.definition(path.root).op() != spv::OpVariable) return failures;
   const uint32_t start =
       path.buffer != nullptr ? misalignments_.emit_lookup(path) : instrumenter_.constant(0);
-  add(kMatrixAddress, path, path.name, instrumenter_.uint_op(spv::OpIAdd, {span.begin, start}),
-      alignment);
+  failures.push_back(add(kMatrixAddress, path, path.name,
+                         instrumenter_.uint_op(spv::OpIAdd, {span.begin, start}), alignment));
   const uint64_t size_bytes =
       analysis_.types.size_bytes(analysis_.module.definition(analysis_.type_of(path.root))[3]);
   if (path.buffer == nullptr && size_bytes != 0)
-    add(kMatrixEnd, path, path.name, span.end,
-        instrumenter_.constant(std::min<uint64_t>(size_bytes, UINT32_MAX)));
+    failures.push_back(add(kMatrixEnd, path, path.name, span.end,
+                           instrumenter_.constant(std::min<uint64_t>(size_bytes, UINT32_MAX))));
+  return failures;
 }
 
 void AccessChecks::check_component(size_t place) {

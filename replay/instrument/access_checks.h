@@ -47,13 +47,16 @@ class AccessChecks {
     const char* axis = "";  // For kTexel.
   };
 
-  // Emits a check of `value` against `limit`, which are both ids.
-  void add(Kind kind, const AccessPath& path, const std::string& name, uint32_t value,
-           uint32_t limit);
+  // Emits a check of `value` against `limit`, which are both ids. Returns the id of the boolean
+  // that says that it failed.
+  uint32_t add(Kind kind, const AccessPath& path, const std::string& name, uint32_t value,
+               uint32_t limit);
   void add_checks(bool with_callback_loads);
   uint32_t length_of(const AccessPath& path, size_t step);
   void check_path(const AccessPath& path);
-  void check_matrix(const AccessPath& path, const Span& span);
+  // Returns what add() gave for each of its checks.
+  Words check_matrix(const AccessPath& path, const Span& span);
+  void confine_matrix(const AccessPath& path, const Words& failures, Words& chain);
   void check_component(size_t place);
   void check_address(const AccessPath& path);
   void check_texels();

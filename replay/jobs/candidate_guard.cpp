@@ -46,6 +46,23 @@ std::vector<ReportedFinding> with_subjects(const std::vector<Finding>& findings,
   return all;
 }
 
+// The size of each shared variable beyond a multiple of 16 bytes, by the variable's id. It is empty
+// unless cooperative matrices are loaded from shared memory or stored to it.
+std::map<uint32_t, uint64_t> odd_shared_bytes(const Analysis& analysis) {
+  const auto is_shared = [](const spirv::Instruction& one) {
+    return one.op() == spv::OpVariable && one[3] == spv::StorageClassWorkgroup;
+  };
+  std::map<uint32_t, uint64_t> sizes;
+  if (std::ranges::none_of(find_accesses(analysis), [&](const AccessPath& path) {
+        return path.matrix && is_shared(analysis.module.definition(path.root));
+      }))
+    return sizes;
+  for (const spirv::Instruction& one : analysis.module.instructions())
+    if (is_shared(one))
+      sizes[one[2]] = analysis.types.size_bytes(analysis.module.definition(one[1])[3]) % 16;
+  return sizes;
+}
+
 std::string split_text(const HangChecks::Split& split) {
   const bool is_workgroup = split.among == Together::kWorkgroup;
   return strf("only some invocations of a {} would reach a {}{}",
@@ -75,6 +92,7 @@ CandidateGuard::CandidateGuard(Replayer& replayer, const Shader& captured, std::
 void CandidateGuard::measure_captured() {
   const Analysis analysis(captured_);
   instructions_ = analysis.module.instructions().size();
+  odd_shared_bytes_ = odd_shared_bytes(analysis);
   blocks_ = analysis.flow.blocks().size();
   const Limits limits{kLeastTripLimit, kGreatestTripLimit, kCapturedPatienceS};
   Run found = run(analysis, splits_, limits);
@@ -138,6 +156,13 @@ std::string CandidateGuard::find_new_fault(const Shader& candidate) const {
     return "the captured shader could not be run with the checks for hangs and faults: " +
            why_unmeasured_;
   const Analysis analysis(candidate);
+  const bool is_same_code = analysis.module.instructions().size() == instructions_;
+  // The driver places shared variables, so no run can see whether a matrix in one is aligned.
+  for (const auto& [variable, odd_bytes] : odd_shared_bytes(analysis))
+    if (const auto own = odd_shared_bytes_.find(variable);
+        is_same_code && own != odd_shared_bytes_.end() && own->second == 0 && odd_bytes != 0)
+      return "the size of a shared variable would no longer be a multiple of 16 bytes, which can "
+             "misalign the cooperative matrices in shared memory";
   // In other code, any branch may be one at which the captured shader's workgroups split.
   const size_t blocks = analysis.flow.blocks().size();
   const Run found =
@@ -149,7 +174,6 @@ std::string CandidateGuard::find_new_fault(const Shader& candidate) const {
         "its loops did not end within {} trips in one invocation, and the captured shader needs {}",
         found.most_trips, trips_);
   // In the same code, a fault of the captured shader excuses only that one access.
-  const bool is_same_code = analysis.module.instructions().size() == instructions_;
   const std::vector<ReportedFinding> added = new_findings(
       with_subjects(found.findings, is_same_code), with_subjects(findings_, is_same_code));
   return added.empty() ? "" : added[0].message;

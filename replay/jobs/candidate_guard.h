@@ -35,6 +35,7 @@ class CandidateGuard {
   std::string why_unmeasured_;
   size_t instructions_ = 0;
   size_t blocks_ = 0;
+  std::map<uint32_t, uint64_t> odd_shared_bytes_;
   std::set<size_t> splits_;  // The blocks at whose branch its workgroups split.
   uint32_t trips_ = 0;
   double time_s_ = 0;

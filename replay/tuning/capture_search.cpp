@@ -61,6 +61,8 @@ CaptureSearch::CaptureSearch(const CaptureFolder& folder, VariantMaker& maker,
     if (!inference_->has_settings()) inference_.reset();
     return;
   }
+  if (description_->spaces.empty())
+    notes_.add(strf("the description of {} allows no other constants", description_->title));
   // The description's conditions on these may not hold for other values.
   for (const auto& [offset, name] : description_->names.push_constants)
     comparison_.judging.fixed_push_offsets.insert(offset);

@@ -126,6 +126,21 @@ def test_matrix_operations_need_the_whole_subgroup(newest):
     assert_reasons(newest, {1: "of a subgroup would reach a cooperative", 2: ENDLESS, 3: None})
 
 
+def test_matrices_stay_aligned_and_within_their_arrays(newest):
+    more = "\nshared float other[N == 1 ? 2 : 4];"
+    body = """s[lane] = other[lane % 2] = 1;
+    barrier();
+    coopmat<float, gl_ScopeSubgroup, 8, 8, gl_MatrixUseAccumulator> m;
+    coopMatLoad(m, s, N == 2 ? 1 : 0, N == 3 ? 1 << 26 : 8, gl_CooperativeMatrixLayoutRowMajor);
+    y[i] = m[0] + other[1];
+    barrier();
+    if (N == 4) coopMatStore(m, s, 0, 1 << 26, gl_CooperativeMatrixLayoutRowMajor);"""
+    names = ["KHR_cooperative_matrix", "KHR_memory_scope_semantics"]
+    capture_shader(newest, with_extensions(shader(body, CONSTANTS + more), *names), *MATRICES)
+    reasons = {1: "multiple of 16 bytes", 2: "starts at byte 4", 3: "load from s ends at byte"}
+    assert_reasons(newest, {**reasons, 4: "store to s ends at byte", 5: None})
+
+
 def test_only_a_variant_is_refused_for_matrices_in_a_partial_subgroup(newest):
     body = """coopmat<float, gl_ScopeSubgroup, 8, 8, gl_MatrixUseAccumulator> m;
     coopMatLoad(m, x, 0, 8, gl_CooperativeMatrixLayoutRowMajor);
