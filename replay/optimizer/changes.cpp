@@ -60,7 +60,8 @@ void limit_to_sizes_seen(Finalist& finalist, const Workload& workload) {
 }
 
 void set_grid(ReplaceRule& rule, const DispatchFormulas& formulas) {
-  rule.then.groups.reset();
+  // Formulas override `then.groups`. Without them it would fix the grid of every dispatch.
+  if (formulas.grid.empty()) rule.then.groups.reset();
   rule.grid = formulas.grid;
 }
 

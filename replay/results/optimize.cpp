@@ -109,7 +109,7 @@ void SearchedShape::fields(Fields& f) {
 
 void OptimizeResult::fields(Fields& f) {
   f.derived_key("format", std::string(kFormat));
-  f.derived_key("version", kVersion);
+  f.derived_key("version", version);
   f.key("output", output);
   f.key("application", application);
   f.key("device", device);

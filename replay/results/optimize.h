@@ -84,8 +84,10 @@ struct SearchedShape {
 
 struct OptimizeResult : Result {
   static constexpr const char* kFormat = "vkreplay-optimized";
-  static constexpr uint64_t kVersion = 2;
+  // In a file of this version, the changes have bases. A release that knows none must refuse it.
+  static constexpr uint64_t kStoredVersion = 2;
 
+  uint64_t version = 1;  // That of the printed result, which has only gained keys.
   std::string output;
   std::vector<std::string> application;  // Only the name of its program.
   DeviceName device;

@@ -46,7 +46,7 @@ void move_captures_out(const Path& folder) {
 OptimizeResult read_optimized(const Path& folder) {
   const JsonDocument document(read_file_inside(folder, kOptimizedFile, kMaxJsonBytes),
                               (folder / kOptimizedFile).string());
-  document.expect_format(OptimizeResult::kFormat, OptimizeResult::kVersion);
+  document.expect_format(OptimizeResult::kFormat, OptimizeResult::kStoredVersion);
   auto result = document.as<OptimizeResult>();
   // Both of these become the names of files.
   const auto expect_hashes = [&](const ShapeChange& change) {
@@ -62,7 +62,8 @@ OptimizeResult read_optimized(const Path& folder) {
   return result;
 }
 
-void write_optimized(const Path& folder, const OptimizeResult& result) {
+void write_optimized(const Path& folder, OptimizeResult result) {
+  result.version = OptimizeResult::kStoredVersion;
   std::vector<ShaderRule> rules;
   std::set<Path> kept;
   for (const ShapeChange& change : result.changes) {

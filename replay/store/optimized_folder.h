@@ -20,7 +20,7 @@ inline Path draft_file(const Path& folder, const Suggestion& suggestion) {
 OptimizeResult read_optimized(const Path& folder);
 // Writes the result, the rules of its changes and the drafts of its suggestions. Rules and code
 // that it no longer has are removed. The code of each must be in the folder already.
-void write_optimized(const Path& folder, const OptimizeResult& result);
+void write_optimized(const Path& folder, OptimizeResult result);
 
 // The changes that apply to a capture, if it belongs to such a folder.
 std::vector<ShapeChange> changes_for(const Path& capture_folder, const Capture& capture);

@@ -132,12 +132,12 @@ class Tuner {
         return {best.spec, result};
       }
       const std::vector<TriedCandidate*> left = pool_.contenders(options_.allow_suspect);
-      if ((fresh.status() != VariantStatus::kSuspect && !was_brief) || left.empty() ||
+      if ((fresh.status() > VariantStatus::kNotChecked && !was_brief) || left.empty() ||
           left[0]->score >= 1)
         return {best.spec, result};
       if (judged == kMaxJudged) {
         result.notes.add(
-            strf("the {} fastest candidates are all suspect, so the search ended", judged));
+            strf("the {} fastest candidates all failed a check, so the search ended", judged));
         return {best.spec, result};
       }
       process::print_message(

@@ -17,7 +17,7 @@ layout(binding = 1) buffer Y { float y[]; };
 layout(push_constant) uniform Push { uint n; };
 #define t gl_LocalInvocationID.x
 #define i gl_GlobalInvocationID.x
-float slow(float s) { for (int k = 0; k < 60; ++k) s = s * 0.5 + 0.25; return s; }
+float slow(float s) { for (int k = 0; k < 600; ++k) s = s * 0.999 + 0.25; return s; }
 """
 VARIED = [1 + k / 7 for k in range(61)]
 
@@ -105,7 +105,7 @@ BLUR = """layout(local_size_x = 64) in;
 layout(constant_id = 0) const uint STEP = 1;
 void main() {
   float sum = 0, count = 0;
-  for (uint k = 0; k < 64; k += STEP) { sum += x[i + k]; count += 1; }
+  for (uint k = 0; k < 512; k += STEP) { sum += x[i + k % 64]; count += 1; }
   y[i] = sum / count;
 }"""
 CIRCULAR = """layout(local_size_x = 64) in;

@@ -50,3 +50,21 @@ def test_a_part_of_a_repeated_matmul_is_not_enough(newest):
     )
     result = newest.json("run", "cap", "--groups", "15,1,1", "--iterations", 1, status=1)
     assert result["check"]["verdict"] == "differs"
+
+
+@pytest.mark.parametrize(
+    "name, title, options",
+    [
+        ("matmul_iq4_nl*", "scalar matmul", []),
+        ("mul_mat_vec_iq4_nl*", "mat-vec", []),
+        ("flash_attn*", "scalar flash attention", ["-fa", 1]),
+    ],
+)
+def test_the_built_in_descriptions_fit_and_give_right_candidates(newest, name, title, options):
+    command = [*bench_command(newest, "IQ4_NL", prompt=64, generate=1), *options]
+    newest.vkreplay("capture", "-o", "cap", "--name", name, "--stop", "--", *command)
+    brief = ["--max-candidates", 4, "--quick", "--iterations", 1]
+    result = newest.json("tune", "cap", *brief, "--nmse", 1e-4)
+    assert f"the space is that of ggml's {title}" in result["notes"]
+    assert result["candidates"]
+    assert {one["status"] for one in result["candidates"]} <= {"ok", "not-checked"}

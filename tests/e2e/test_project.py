@@ -1,5 +1,6 @@
 """Installing, the quickstart, and generated files."""
 
+import json
 import re
 import shutil
 import sys
@@ -34,6 +35,9 @@ def test_the_quickstart(system):
     assert "0 rows wrong" in out and "bit-exact" in out and "GFLOP/s" in out
     assert re.search(r"^--edited +(faster|slower|same|unsure) ", out, re.M)
     assert "byte for byte" not in out and "The costliest shapes" in out
+    # On a busy machine, the application may not confirm the gain that replay finds.
+    result = json.loads(built("quickstart-tuned/optimize.json").read_text())
+    assert {one["basis"] for one in result["changes"] + result["rejected"]} == {"described"}
 
 
 def test_the_generated_tables_are_current(newest):

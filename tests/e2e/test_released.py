@@ -1,16 +1,16 @@
 """Scripts and agents that were written for a release keep working.
 
-Each folder of tests/golden is a recording of one release's interface:
+tests/golden has a recording of the last release's interface, in a folder of that name:
 
     flags.txt       every command's options and positional arguments
     mcp-tools.txt   every MCP tool's parameters
     json/NAME.txt   the exit status, keys and types of the JSON in each case of test_NAME below
 
-The build must still have everything that any release recorded. It may add commands, optional
-parameters and keys. A recording is never edited or made again: if a test here fails, the program
-is what has to change. The cases below only grow, since a recording names them.
+The build must still have everything that was recorded. It may add commands, optional parameters
+and keys. A recording is never edited: if a test here fails, the program is what has to change.
 
-To record a new release, build it and name a new folder:
+To record a new release, build it and name a new folder. Once that passes, it has all that the
+folder before it had, so delete that one:
 
     RECORD_RELEASE=1.2.0 python3 -m pytest tests/e2e/test_released.py --build=build --no-skips
 
@@ -43,8 +43,6 @@ from test_optimize import application, described
 from test_stats import HUNGRY, need_chosen_chip, newer_radv, on_shim
 
 GOLDEN = ROOT / "tests/golden"
-# A release refused these as bad input, and they now do their work. No script can have used them.
-LIFTED_REFUSALS = {"tune cap"}
 NEW_RELEASE = os.environ.get("RECORD_RELEASE")
 
 
@@ -353,8 +351,6 @@ class Cases:
         releases = recordings(f"json/{name}.txt", lambda: cases_text(self.shapes))
         for release, text in releases.items():
             for title, recorded in parse_cases(text).items():
-                if title in LIFTED_REFUSALS and recorded["process"] == {"exit": {"2"}}:
-                    continue
                 assert title in self.shapes, f"the case '{title}' of {release} is not run"
                 changes = changed_keys(recorded, self.shapes[title], self.timing_decides[title])
                 if changes:

@@ -38,9 +38,9 @@ def test_a_created_capture_can_be_tuned_and_says_that_nothing_vouches_for_it(sys
     assert "no application vouches" in create(system).out
     assert system.json("info", "cap")["created"]
     assert (output_of(system, "cap", "--shape", "4,-1,8") == 2 * X).all()
-    system.write("sum.comp", shader("y[i] = x[i] + x[i];"))
+    system.write("same.comp", shader("y[i] = push.factor * x[i];"))
     result = system.json(
-        "compare", "cap", "sum.comp", "--vs", "--push", "0=3", "--iterations", 1, status=1
+        "compare", "cap", "same.comp", "--vs", "--push", "0=3", "--iterations", 1, status=1
     )
     assert [one["status"] for one in result["variants"]] == ["ok", "wrong"]
     assert any("vouches" in note for note in result["notes"])

@@ -90,7 +90,7 @@ async function main([command, workspace, program, radv]) {
   assert.deepEqual(checks.map((one) => one.check.mismatches[0].type), ["u8", "u8"]);
   assert.equal((await call("report", { paths: ["a.json"] })).output, "report.html");
   for (const capture of ["cap.vkr", "copy"]) await call("delete_capture", { capture });
-  for (const name of ["a.json", "report.html", "swap", "tuned", "reproducer"])
+  for (const name of ["a.json", "report.html", "swap", "tuned", "tuned.captures", "reproducer"])
     fs.rmSync(`${workspace}/${name}`, { recursive: true });
 
   const abort = new AbortController();

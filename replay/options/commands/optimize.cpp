@@ -39,11 +39,19 @@ Command optimize_command() {
       option.group = strf("Tolerance (default: --nmse {})", commands::kDefaultOptimizeNmse);
   command.tools = {
       {.name = "optimize",
-       .description = "Profiles the application, searches the constants of its costliest shaders, "
-                      "and keeps the `changes` that a description vouches for and that win in the "
-                      "application. `gpu_time` gives the gain. Next: `apply`. `suggestions` ran "
-                      "faster too, but may be wrong on other inputs; read the shader before you "
-                      "`accept` one."}};
+       .description =
+           "Profiles the application, searches the constants of its costliest shaders, "
+           "and keeps the `changes` that a description vouches for and that win in the "
+           "application. `gpu_time` gives the gain. Next: `apply`. `suggestions` ran "
+           "faster too, but may be wrong on other inputs; read the shader before you "
+                      `accept` one
+               .",
+               .required = {"application"}},
+      {.name = "accept_suggestion",
+       .description = "Makes `suggestions` of `optimize` changes that `apply` makes. You vouch "
+                      "that the shader is right with them on every input, so read it first.",
+       .only = {"output", "accept", "everywhere"},
+       .required = {"accept"}}};
   command.execute = [&](Invocation& call) {
     request.trial.application = call.application;
     const OptimizeResult result = commands::optimize(request);
