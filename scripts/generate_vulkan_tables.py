@@ -321,7 +321,7 @@ def grammar_tables(grammar: dict[str, Any]) -> str:
     opcodes = [
         f'{{{one["opcode"]}, "{layout(one.get("operands", []), one["opname"])}", '
         f'"{one["opname"]}", {str(one.get("version") == "None" or "extensions" in one).lower()}}}'
-        for one in sorted(grammar["instructions"], key=lambda one: one["opcode"])
+        for one in sorted(grammar["instructions"], key=lambda one: int(one["opcode"]))
     ]
     bits = [
         f"{{'{letter}', {int(one['value'], 16):#x}, \"{layout(one.get('parameters', []))}\"}}"

@@ -1,7 +1,6 @@
 # Compiles each folder as one unit. Most of a file's time goes on the templates of its headers,
 # which the folder then instantiates once.
-foreach(target vkreplay_common VkLayer_vkreplay vkreplay_gpu vkreplay_core vkreplay_unoptimised
-               unit_tests player)
+foreach(target vkreplay_common VkLayer_vkreplay vkreplay_gpu vkreplay_core unit_tests player)
   if(NOT TARGET ${target})
     continue()
   endif()

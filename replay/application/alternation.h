@@ -3,8 +3,8 @@
 #pragma once
 
 #include "replay/application/profiled_run.h"
-#include "replay/measure/dispatch_classes.h"
-#include "replay/measure/segments.h"
+#include "replay/timing/dispatch_classes.h"
+#include "replay/timing/segments.h"
 
 namespace vkr {
 

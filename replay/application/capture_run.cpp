@@ -7,8 +7,8 @@
 #include "common/os/program_name.h"
 #include "replay/application/replacements.h"
 #include "replay/application/sequence_capture.h"
-#include "replay/measure/neighbors.h"
-#include "replay/measure/reuse.h"
+#include "replay/timing/neighbors.h"
+#include "replay/timing/reuse.h"
 
 namespace vkr {
 namespace {

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "replay/application/profiled_run.h"
-#include "replay/engine/options.h"
+#include "replay/worker/options.h"
 
 namespace vkr {
 

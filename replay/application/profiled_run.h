@@ -2,8 +2,8 @@
 #pragma once
 
 #include "replay/application/run_application.h"
-#include "replay/measure/ranking.h"
-#include "replay/results/result.h"
+#include "replay/model/result.h"
+#include "replay/timing/ranking.h"
 
 namespace vkr {
 

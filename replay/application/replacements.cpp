@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "replay/engine/captured_addresses.h"
+#include "replay/worker/captured_addresses.h"
 
 namespace vkr {
 namespace {

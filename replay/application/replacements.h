@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/format/replace_folder.h"
-#include "replay/jobs/set_variants.h"
+#include "replay/store/set_variants.h"
 
 namespace vkr {
 

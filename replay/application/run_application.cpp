@@ -12,7 +12,7 @@
 #include "replay/process/driver.h"
 #include "replay/process/installation.h"
 #include "replay/process/proton.h"
-#include "replay/worker/client.h"
+#include "replay/worker/protocol/client.h"
 
 namespace vkr::process {
 namespace {

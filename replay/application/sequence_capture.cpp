@@ -4,9 +4,9 @@
 
 #include "common/format/capture_writer.h"
 #include "common/os/signals.h"
-#include "replay/jobs/derived_capture.h"
-#include "replay/measure/neighbors.h"
-#include "replay/sequences/join.h"
+#include "replay/application/captures/derived_capture.h"
+#include "replay/application/captures/join.h"
+#include "replay/timing/neighbors.h"
 
 namespace vkr {
 namespace {

@@ -4,8 +4,8 @@
 
 #include "common/os/signals.h"
 #include "replay/application/push_sample.h"
-#include "replay/jobs/replay_facts.h"
 #include "replay/process/progress.h"
+#include "replay/worker/replay_facts.h"
 
 namespace vkr {
 namespace {

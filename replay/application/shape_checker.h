@@ -5,7 +5,7 @@
 #include "replay/application/capture_run.h"
 #include "replay/application/replacements.h"
 #include "replay/compare/compare_variants.h"
-#include "replay/results/profile.h"
+#include "replay/model/profile.h"
 
 namespace vkr {
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "replay/application/alternation.h"
-#include "replay/measure/running_time.h"
-#include "replay/results/profile.h"
+#include "replay/model/profile.h"
+#include "replay/timing/running_time.h"
 
 namespace vkr {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "replay/application/run_application.h"
-#include "replay/results/result.h"
+#include "replay/model/result.h"
 
 namespace vkr::commands {
 

@@ -1,7 +1,7 @@
 #include "replay/commands/branches.h"
 
-#include "replay/analysis/count_branches.h"
-#include "replay/jobs/each_capture.h"
+#include "replay/inspect/count_branches.h"
+#include "replay/store/each_capture.h"
 
 namespace vkr::commands {
 

@@ -1,7 +1,7 @@
 // `vkreplay branches`: counts where a shader's invocations go.
 #pragma once
 
-#include "replay/analysis/instrumented_replay.h"
+#include "replay/check/sanitize/instrumented_replay.h"
 #include "replay/store/capture_store.h"
 
 namespace vkr::commands {

@@ -4,9 +4,9 @@
 
 #include "common/os/lock.h"
 #include "common/os/program_name.h"
-#include "replay/jobs/each_capture.h"
-#include "replay/jobs/replay_facts.h"
+#include "replay/store/each_capture.h"
 #include "replay/store/replace_captures.h"
+#include "replay/worker/replay_facts.h"
 
 namespace vkr::commands {
 namespace {

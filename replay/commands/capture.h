@@ -2,7 +2,7 @@
 #pragma once
 
 #include "replay/application/capture_run.h"
-#include "replay/jobs/prove_and_trim.h"
+#include "replay/application/captures/prove_and_trim.h"
 #include "replay/store/capture_store.h"
 
 namespace vkr::commands {

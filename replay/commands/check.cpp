@@ -3,13 +3,13 @@
 #include <algorithm>
 
 #include "common/os/signals.h"
-#include "replay/jobs/check_captures.h"
-#include "replay/jobs/findings.h"
-#include "replay/jobs/replay_facts.h"
-#include "replay/jobs/set_variants.h"
-#include "replay/variant/built_shaders.h"
-#include "replay/variant/fit.h"
-#include "replay/worker/ask.h"
+#include "replay/check/output/check_captures.h"
+#include "replay/instrument/findings.h"
+#include "replay/source/built_shaders.h"
+#include "replay/source/fit.h"
+#include "replay/store/set_variants.h"
+#include "replay/worker/protocol/ask.h"
+#include "replay/worker/replay_facts.h"
 
 namespace vkr::commands {
 namespace {

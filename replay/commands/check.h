@@ -2,10 +2,10 @@
 #pragma once
 
 #include "common/format/selector.h"
-#include "replay/jobs/judge.h"
-#include "replay/results/check.h"
+#include "replay/check/judge.h"
+#include "replay/model/check.h"
+#include "replay/source/variant.h"
 #include "replay/store/capture_store.h"
-#include "replay/variant/variant.h"
 
 namespace vkr::commands {
 

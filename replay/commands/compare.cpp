@@ -4,7 +4,7 @@
 
 #include "common/os/signals.h"
 #include "replay/process/progress.h"
-#include "replay/variant/edits.h"
+#include "replay/source/edits.h"
 
 namespace vkr::commands {
 namespace {

@@ -3,15 +3,15 @@
 #include <algorithm>
 
 #include "common/vulkan/descriptor_types.h"
-#include "replay/jobs/check_captures.h"
-#include "replay/jobs/derived_capture.h"
-#include "replay/jobs/each_capture.h"
+#include "replay/application/captures/derived_capture.h"
+#include "replay/check/output/check_captures.h"
+#include "replay/inspect/values/buffer_source.h"
+#include "replay/source/constants.h"
+#include "replay/source/fit.h"
 #include "replay/spirv/entry_point.h"
 #include "replay/spirv/tools.h"
-#include "replay/values/buffer_source.h"
-#include "replay/variant/constants.h"
-#include "replay/variant/fit.h"
-#include "replay/worker/ask.h"
+#include "replay/store/each_capture.h"
+#include "replay/worker/protocol/ask.h"
 
 namespace vkr::commands {
 namespace {

@@ -1,10 +1,10 @@
 // `vkreplay create`: makes a capture from a shader and files, or from another capture.
 #pragma once
 
-#include "replay/engine/options.h"
-#include "replay/results/check.h"
+#include "replay/model/check.h"
+#include "replay/source/variant.h"
 #include "replay/store/capture_store.h"
-#include "replay/variant/variant.h"
+#include "replay/worker/options.h"
 
 namespace vkr::commands {
 

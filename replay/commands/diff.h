@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/os/files.h"
-#include "replay/results/profile.h"
+#include "replay/model/profile.h"
 
 namespace vkr::commands {
 

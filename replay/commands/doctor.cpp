@@ -1,10 +1,10 @@
 #include "replay/commands/doctor.h"
 
 #include "common/vulkan/tables.h"
-#include "replay/engine/dispatch_timer.h"
 #include "replay/process/driver.h"
 #include "replay/process/installation.h"
-#include "replay/worker/ask.h"
+#include "replay/worker/protocol/ask.h"
+#include "replay/worker/timing/dispatch_timer.h"
 
 namespace vkr::commands {
 namespace {

@@ -1,8 +1,8 @@
 // `vkreplay doctor`: checks the Vulkan loader, the drivers, the layer and the shader compilers.
 #pragma once
 
-#include "replay/results/result.h"
-#include "replay/worker/client.h"
+#include "replay/model/result.h"
+#include "replay/worker/protocol/client.h"
 
 namespace vkr::commands {
 

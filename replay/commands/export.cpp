@@ -1,14 +1,14 @@
 #include "replay/commands/export.h"
 
-#include "replay/export/held_data.h"
-#include "replay/export/program_writer.h"
-#include "replay/export/readme.h"
+#include "replay/check/output/check_captures.h"
+#include "replay/find/export/held_data.h"
+#include "replay/find/export/program_writer.h"
+#include "replay/find/export/readme.h"
 #include "replay/find/verdicts.h"
-#include "replay/jobs/check_captures.h"
-#include "replay/jobs/each_capture.h"
-#include "replay/jobs/replay_facts.h"
-#include "replay/variant/fit.h"
-#include "replay/worker/ask.h"
+#include "replay/source/fit.h"
+#include "replay/store/each_capture.h"
+#include "replay/worker/protocol/ask.h"
+#include "replay/worker/replay_facts.h"
 
 namespace vkr::commands {
 namespace {

@@ -1,7 +1,7 @@
 // `vkreplay export`: writes a reproducer that needs only the Vulkan loader.
 #pragma once
 
-#include "replay/export/reduce.h"
+#include "replay/find/export/reduce.h"
 #include "replay/store/capture_store.h"
 
 namespace vkr::commands {

@@ -1,6 +1,6 @@
 #include "replay/commands/history.h"
 
-#include "replay/jobs/each_capture.h"
+#include "replay/store/each_capture.h"
 #include "replay/store/history.h"
 
 namespace vkr::commands {

@@ -1,7 +1,7 @@
 // `vkreplay history`: lists a capture's earlier comparisons, or shows one in full.
 #pragma once
 
-#include "replay/results/history.h"
+#include "replay/model/history.h"
 #include "replay/store/capture_store.h"
 
 namespace vkr::commands {

@@ -1,7 +1,7 @@
 #include "replay/commands/info.h"
 
-#include "replay/jobs/describe_capture.h"
-#include "replay/jobs/each_capture.h"
+#include "replay/inspect/describe_capture.h"
+#include "replay/store/each_capture.h"
 
 namespace vkr::commands {
 

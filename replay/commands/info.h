@@ -1,7 +1,7 @@
 // `vkreplay info`: shows what a capture holds.
 #pragma once
 
-#include "replay/results/info.h"
+#include "replay/model/info.h"
 #include "replay/store/capture_store.h"
 
 namespace vkr::commands {

@@ -5,13 +5,13 @@
 #include "common/os/lock.h"
 #include "common/os/program_name.h"
 #include "common/os/signals.h"
-#include "replay/jobs/replay_facts.h"
-#include "replay/optimizer/application_choice.h"
-#include "replay/optimizer/earlier_changes.h"
-#include "replay/optimizer/final_measurement.h"
-#include "replay/optimizer/target_captures.h"
 #include "replay/process/progress.h"
+#include "replay/search/optimize/application_choice.h"
+#include "replay/search/optimize/earlier_changes.h"
+#include "replay/search/optimize/final_measurement.h"
+#include "replay/search/optimize/target_captures.h"
 #include "replay/store/optimized_folder.h"
+#include "replay/worker/replay_facts.h"
 
 namespace vkr::commands {
 namespace {

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "replay/application/trial.h"
-#include "replay/results/optimize.h"
-#include "replay/tuning/capture_search.h"
+#include "replay/model/optimize.h"
+#include "replay/search/capture_search.h"
 
 namespace vkr::commands {
 

@@ -1,7 +1,7 @@
 #include "replay/commands/pack.h"
 
 #include "common/os/lock.h"
-#include "replay/export/held_data.h"
+#include "replay/find/export/held_data.h"
 #include "replay/store/archive.h"
 
 namespace vkr::commands {

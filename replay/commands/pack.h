@@ -1,8 +1,8 @@
 // `vkreplay pack` and `vkreplay unpack`: a capture or a set as one file, and back.
 #pragma once
 
-#include "replay/results/held_data.h"
-#include "replay/results/result.h"
+#include "replay/model/held_data.h"
+#include "replay/model/result.h"
 #include "replay/store/capture_store.h"
 
 namespace vkr::commands {

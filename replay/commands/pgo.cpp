@@ -1,6 +1,6 @@
 #include "replay/commands/pgo.h"
 
-#include "replay/jobs/each_capture.h"
+#include "replay/store/each_capture.h"
 
 namespace vkr::commands {
 

@@ -1,8 +1,8 @@
 // `vkreplay pgo`: tries the compiler hints that a shader's branch profile suggests.
 #pragma once
 
+#include "replay/search/hint_search.h"
 #include "replay/store/capture_store.h"
-#include "replay/tuning/hint_search.h"
 
 namespace vkr::commands {
 

@@ -5,9 +5,9 @@
 #include "common/os/home.h"
 #include "common/os/program_name.h"
 #include "replay/application/capture_run.h"
-#include "replay/measure/chains.h"
-#include "replay/measure/trace.h"
-#include "replay/results/json.h"
+#include "replay/model/json.h"
+#include "replay/timing/chains.h"
+#include "replay/timing/trace.h"
 
 namespace vkr::commands {
 namespace {

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "common/format/selector.h"
-#include "replay/measure/ranking.h"
-#include "replay/results/profile.h"
+#include "replay/model/profile.h"
+#include "replay/timing/ranking.h"
 
 namespace vkr::commands {
 

@@ -1,9 +1,9 @@
 // `vkreplay report`: gathers captures, profiles and saved results for one HTML page.
 #pragma once
 
-#include "replay/engine/options.h"
-#include "replay/results/report.h"
+#include "replay/model/report.h"
 #include "replay/store/capture_store.h"
+#include "replay/worker/options.h"
 
 namespace vkr::commands {
 

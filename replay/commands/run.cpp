@@ -1,7 +1,7 @@
 #include "replay/commands/run.h"
 
-#include "replay/jobs/each_capture.h"
-#include "replay/jobs/isa_writer.h"
+#include "replay/inspect/stats/isa_writer.h"
+#include "replay/store/each_capture.h"
 
 namespace vkr::commands {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/format/selector.h"
-#include "replay/jobs/run_capture.h"
+#include "replay/inspect/run_capture.h"
 #include "replay/store/capture_store.h"
 
 namespace vkr::commands {

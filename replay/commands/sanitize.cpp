@@ -1,7 +1,7 @@
 #include "replay/commands/sanitize.h"
 
-#include "replay/analysis/find_faults.h"
-#include "replay/jobs/each_capture.h"
+#include "replay/check/sanitize/find_faults.h"
+#include "replay/store/each_capture.h"
 
 namespace vkr::commands {
 

@@ -1,7 +1,7 @@
 // `vkreplay sanitize`: finds undefined behaviour in a shader.
 #pragma once
 
-#include "replay/analysis/instrumented_replay.h"
+#include "replay/check/sanitize/instrumented_replay.h"
 #include "replay/store/capture_store.h"
 
 namespace vkr::commands {

@@ -1,6 +1,6 @@
 #include "replay/commands/show.h"
 
-#include "replay/jobs/each_capture.h"
+#include "replay/store/each_capture.h"
 
 namespace vkr::commands {
 

@@ -1,7 +1,7 @@
 // `vkreplay show`: prints the values in the bindings of a capture.
 #pragma once
 
-#include "replay/jobs/show_values.h"
+#include "replay/inspect/values/show_values.h"
 #include "replay/store/capture_store.h"
 
 namespace vkr::commands {

@@ -2,15 +2,15 @@
 
 #include "common/os/lock.h"
 #include "common/os/signals.h"
-#include "replay/jobs/check_captures.h"
-#include "replay/jobs/each_capture.h"
-#include "replay/source/matcher.h"
+#include "replay/check/output/check_captures.h"
+#include "replay/source/edits.h"
+#include "replay/source/fit.h"
+#include "replay/source/recover/matcher.h"
+#include "replay/source/source_names.h"
+#include "replay/source/user_command.h"
+#include "replay/store/each_capture.h"
 #include "replay/store/optimized_folder.h"
-#include "replay/variant/edits.h"
-#include "replay/variant/fit.h"
-#include "replay/variant/source_names.h"
-#include "replay/variant/user_command.h"
-#include "replay/worker/ask.h"
+#include "replay/worker/protocol/ask.h"
 
 namespace vkr::commands {
 namespace {

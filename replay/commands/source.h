@@ -1,10 +1,10 @@
 // `vkreplay source`: puts a shader's editable source in its capture, or gives the edits as a patch.
 #pragma once
 
-#include "replay/engine/options.h"
-#include "replay/results/optimize.h"
+#include "replay/model/optimize.h"
+#include "replay/source/recipe.h"
 #include "replay/store/capture_store.h"
-#include "replay/variant/recipe.h"
+#include "replay/worker/options.h"
 
 namespace vkr::commands {
 

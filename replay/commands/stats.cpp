@@ -1,6 +1,6 @@
 #include "replay/commands/stats.h"
 
-#include "replay/stats/targets.h"
+#include "replay/inspect/stats/targets.h"
 
 namespace vkr::commands {
 namespace {

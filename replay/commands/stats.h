@@ -1,7 +1,7 @@
 // `vkreplay stats`: the driver's statistics and ISA, also for AMD GPUs that are not here.
 #pragma once
 
-#include "replay/stats/collect.h"
+#include "replay/inspect/stats/collect.h"
 
 namespace vkr::commands {
 

@@ -1,7 +1,7 @@
 // `vkreplay trim`: drops from captures the memory that their dispatches do not touch.
 #pragma once
 
-#include "replay/jobs/prove_and_trim.h"
+#include "replay/application/captures/prove_and_trim.h"
 #include "replay/store/capture_store.h"
 
 namespace vkr::commands {

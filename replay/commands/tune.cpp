@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "replay/jobs/each_capture.h"
+#include "replay/store/each_capture.h"
 
 namespace vkr::commands {
 

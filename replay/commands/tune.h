@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/format/selector.h"
-#include "replay/tuning/tuner.h"
+#include "replay/search/tuner.h"
 
 namespace vkr::commands {
 

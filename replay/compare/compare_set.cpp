@@ -4,8 +4,8 @@
 
 #include "replay/compare/prediction.h"
 #include "replay/compare/record_run.h"
-#include "replay/jobs/each_capture.h"
-#include "replay/jobs/isa_writer.h"
+#include "replay/inspect/stats/isa_writer.h"
+#include "replay/store/each_capture.h"
 
 namespace vkr {
 namespace {

@@ -6,11 +6,11 @@
 #include "common/os/console.h"
 #include "replay/compare/time_in_sequence.h"
 #include "replay/compare/timing_round.h"
-#include "replay/jobs/each_capture.h"
-#include "replay/jobs/findings.h"
-#include "replay/jobs/replay_facts.h"
-#include "replay/variant/fit.h"
-#include "replay/worker/ask.h"
+#include "replay/instrument/findings.h"
+#include "replay/source/fit.h"
+#include "replay/store/each_capture.h"
+#include "replay/worker/protocol/ask.h"
+#include "replay/worker/replay_facts.h"
 
 namespace vkr {
 namespace {

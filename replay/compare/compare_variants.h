@@ -2,10 +2,10 @@
 // `compare`, `tune`, `pgo` and `try`.
 #pragma once
 
+#include "replay/check/judge.h"
 #include "replay/compare/slow_compilations.h"
-#include "replay/jobs/judge.h"
-#include "replay/results/comparison.h"
-#include "replay/variant/variant.h"
+#include "replay/model/comparison.h"
+#include "replay/source/variant.h"
 
 namespace vkr {
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "common/format/keys.h"
-#include "replay/results/comparison.h"
+#include "replay/model/comparison.h"
 
 namespace vkr {
 

@@ -1,9 +1,9 @@
 // Keeps a comparison in its capture's history, with the edits that it ran.
 #pragma once
 
-#include "replay/results/history.h"
+#include "replay/model/history.h"
+#include "replay/source/variant.h"
 #include "replay/store/capture_store.h"
-#include "replay/variant/variant.h"
 
 namespace vkr {
 

@@ -7,8 +7,8 @@
 #include <thread>
 
 #include "common/base/parallel.h"
-#include "replay/measure/samples.h"
-#include "replay/worker/activity.h"
+#include "replay/timing/samples.h"
+#include "replay/worker/protocol/activity.h"
 
 namespace vkr {
 namespace {

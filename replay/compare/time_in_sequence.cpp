@@ -1,8 +1,8 @@
 #include "replay/compare/time_in_sequence.h"
 
-#include "replay/engine/interleaved_timing.h"
-#include "replay/variant/fit.h"
-#include "replay/worker/ask.h"
+#include "replay/source/fit.h"
+#include "replay/worker/protocol/ask.h"
+#include "replay/worker/timing/interleaved_timing.h"
 
 namespace vkr {
 namespace {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "replay/compare/compare_variants.h"
-#include "replay/sequences/step_variants.h"
+#include "replay/compare/step_variants.h"
 
 namespace vkr {
 

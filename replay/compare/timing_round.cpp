@@ -1,11 +1,11 @@
 #include "replay/compare/timing_round.h"
 
 #include "common/base/parallel.h"
+#include "replay/check/candidate_guard.h"
+#include "replay/check/output/checker.h"
 #include "replay/compare/slow_compilations.h"
-#include "replay/engine/checker.h"
-#include "replay/engine/interleaved_timing.h"
-#include "replay/jobs/candidate_guard.h"
-#include "replay/jobs/replay_facts.h"
+#include "replay/worker/replay_facts.h"
+#include "replay/worker/timing/interleaved_timing.h"
 
 namespace vkr {
 namespace {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "replay/compare/compare_variants.h"
-#include "replay/worker/ask.h"
+#include "replay/worker/protocol/ask.h"
 
 namespace vkr {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "common/format/watch.h"
-#include "replay/jobs/derived_capture.h"
-#include "replay/worker/ask.h"
+#include "replay/application/captures/derived_capture.h"
+#include "replay/worker/protocol/ask.h"
 
 namespace vkr {
 namespace {

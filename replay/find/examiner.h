@@ -3,8 +3,8 @@
 
 #include "common/format/capture_folder.h"
 #include "common/format/selector.h"
-#include "replay/engine/options.h"
-#include "replay/results/find.h"
+#include "replay/model/find.h"
+#include "replay/worker/options.h"
 
 namespace vkr {
 

@@ -3,12 +3,12 @@
 #include <algorithm>
 
 #include "common/os/signals.h"
-#include "replay/engine/binding_plan.h"
+#include "replay/application/captures/derived_capture.h"
+#include "replay/application/captures/join.h"
+#include "replay/application/captures/shared_regions.h"
 #include "replay/find/real_reads.h"
-#include "replay/jobs/derived_capture.h"
-#include "replay/sequences/join.h"
-#include "replay/sequences/shared_regions.h"
-#include "replay/variant/fit.h"
+#include "replay/source/fit.h"
+#include "replay/worker/binding_plan.h"
 
 namespace vkr {
 namespace {

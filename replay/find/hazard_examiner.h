@@ -2,9 +2,9 @@
 // only those are replayed to see what they really touch.
 #pragma once
 
+#include "replay/application/captures/accesses.h"
 #include "replay/find/examiner.h"
 #include "replay/find/unsynchronized.h"
-#include "replay/sequences/accesses.h"
 
 namespace vkr {
 

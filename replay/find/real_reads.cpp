@@ -1,11 +1,11 @@
 #include "replay/find/real_reads.h"
 
 #include "common/os/signals.h"
-#include "replay/engine/poison.h"
+#include "replay/application/captures/accesses.h"
 #include "replay/find/verdicts.h"
-#include "replay/sequences/accesses.h"
-#include "replay/variant/fit.h"
-#include "replay/worker/ask.h"
+#include "replay/source/fit.h"
+#include "replay/worker/poison.h"
+#include "replay/worker/protocol/ask.h"
 
 namespace vkr {
 namespace {

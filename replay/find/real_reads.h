@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/format/capture_folder.h"
-#include "replay/engine/options.h"
+#include "replay/worker/options.h"
 
 namespace vkr {
 

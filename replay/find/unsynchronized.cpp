@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "common/format/extents.h"
-#include "replay/sequences/shared_regions.h"
+#include "replay/application/captures/shared_regions.h"
 
 namespace vkr {
 namespace {

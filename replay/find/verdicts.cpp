@@ -5,12 +5,12 @@
 
 #include "common/format/extents.h"
 #include "common/vulkan/descriptor_types.h"
-#include "replay/engine/checker.h"
-#include "replay/jobs/findings.h"
+#include "replay/application/captures/accesses.h"
+#include "replay/check/output/checker.h"
+#include "replay/inspect/values/summary.h"
+#include "replay/instrument/findings.h"
 #include "replay/process/driver.h"
-#include "replay/sequences/accesses.h"
-#include "replay/values/summary.h"
-#include "replay/variant/fit.h"
+#include "replay/source/fit.h"
 
 namespace vkr {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "common/base/text.h"
 #include "common/spirv/addresses.h"
-#include "replay/variant/fit.h"
+#include "replay/source/fit.h"
 
 namespace vkr {
 namespace {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "replay/instrument/branch_counters.h"
-#include "replay/results/comparison.h"
+#include "replay/model/comparison.h"
 
 namespace vkr {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "common/base/error.h"
-#include "replay/variant/validation.h"
+#include "replay/source/validation.h"
 
 namespace vkr {
 namespace {

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "replay/instrument/instrumenter.h"
-#include "replay/results/finding.h"
+#include "replay/model/finding.h"
 
 namespace vkr {
 

@@ -5,7 +5,7 @@
 
 #include "replay/instrument/access_path.h"
 #include "replay/instrument/value_scalars.h"
-#include "replay/variant/fit.h"
+#include "replay/source/fit.h"
 
 namespace vkr {
 namespace {

@@ -1,7 +1,7 @@
 // A source file with what `branches` counted on each line, for the text and the HTML listing.
 #pragma once
 
-#include "replay/results/instrumented.h"
+#include "replay/model/instrumented.h"
 
 namespace vkr::report {
 

@@ -1,7 +1,7 @@
 // The result of `branches` as text.
 #pragma once
 
-#include "replay/results/instrumented.h"
+#include "replay/model/instrumented.h"
 
 namespace vkr::report {
 

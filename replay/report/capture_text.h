@@ -1,7 +1,7 @@
 // The results of `capture` and `trim` as text.
 #pragma once
 
-#include "replay/results/check.h"
+#include "replay/model/check.h"
 
 namespace vkr::report {
 

@@ -1,8 +1,8 @@
 #include "replay/report/check_junit.h"
 
+#include "replay/model/json.h"
 #include "replay/report/check_text.h"
 #include "replay/report/phrases.h"
-#include "replay/results/json.h"
 
 namespace vkr::report {
 namespace {

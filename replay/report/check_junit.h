@@ -1,7 +1,7 @@
 // The result of `check` as JUnit XML.
 #pragma once
 
-#include "replay/results/check.h"
+#include "replay/model/check.h"
 
 namespace vkr::report {
 

@@ -1,7 +1,7 @@
 // The result of `compare` as text, and as Markdown for a pull request.
 #pragma once
 
-#include "replay/results/comparison.h"
+#include "replay/model/comparison.h"
 
 namespace vkr::report {
 

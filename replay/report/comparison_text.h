@@ -2,8 +2,8 @@
 // share.
 #pragma once
 
+#include "replay/model/comparison.h"
 #include "replay/report/table.h"
-#include "replay/results/comparison.h"
 
 namespace vkr::report {
 

@@ -1,7 +1,7 @@
 // The result of `diff` as text.
 #pragma once
 
-#include "replay/results/profile.h"
+#include "replay/model/profile.h"
 
 namespace vkr::report {
 

@@ -1,6 +1,6 @@
 #include "replay/report/find_text.h"
 
-#include "replay/export/held_data.h"
+#include "replay/find/export/held_data.h"
 #include "replay/report/phrases.h"
 #include "replay/report/table.h"
 

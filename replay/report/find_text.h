@@ -1,7 +1,7 @@
 // The results of `find` and `export` as text.
 #pragma once
 
-#include "replay/results/find.h"
+#include "replay/model/find.h"
 
 namespace vkr::report {
 

@@ -1,7 +1,7 @@
 // The result of `history` as text.
 #pragma once
 
-#include "replay/results/history.h"
+#include "replay/model/history.h"
 
 namespace vkr::report {
 

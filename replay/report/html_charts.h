@@ -1,10 +1,10 @@
 // The charts and coloured listings of the HTML report.
 #pragma once
 
+#include "replay/model/comparison.h"
+#include "replay/model/instrumented.h"
+#include "replay/model/values.h"
 #include "replay/report/html.h"
-#include "replay/results/comparison.h"
-#include "replay/results/instrumented.h"
-#include "replay/results/values.h"
 
 namespace vkr::report {
 

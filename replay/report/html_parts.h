@@ -1,8 +1,8 @@
 // The HTML for each kind of result, without the headings that place it on the page.
 #pragma once
 
+#include "replay/model/report.h"
 #include "replay/report/html.h"
-#include "replay/results/report.h"
 
 namespace vkr::report {
 

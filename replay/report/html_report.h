@@ -1,7 +1,7 @@
 // The page that `vkreplay report` writes.
 #pragma once
 
-#include "replay/results/report.h"
+#include "replay/model/report.h"
 
 namespace vkr::report {
 

@@ -1,7 +1,7 @@
 // The result of `info` as text.
 #pragma once
 
-#include "replay/results/info.h"
+#include "replay/model/info.h"
 
 namespace vkr::report {
 

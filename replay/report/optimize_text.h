@@ -1,7 +1,7 @@
 // The result of `optimize`, as text and as Markdown.
 #pragma once
 
-#include "replay/results/optimize.h"
+#include "replay/model/optimize.h"
 
 namespace vkr::report {
 

@@ -1,6 +1,6 @@
 #include "replay/report/pack_text.h"
 
-#include "replay/export/held_data.h"
+#include "replay/find/export/held_data.h"
 #include "replay/report/phrases.h"
 
 namespace vkr::report {

@@ -1,9 +1,9 @@
 // Pieces of text that the printers of several commands share.
 #pragma once
 
+#include "replay/model/comparison.h"
+#include "replay/model/instrumented.h"
 #include "replay/report/table.h"
-#include "replay/results/comparison.h"
-#include "replay/results/instrumented.h"
 
 namespace vkr::report {
 

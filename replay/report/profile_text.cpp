@@ -3,9 +3,9 @@
 #include <cmath>
 #include <set>
 
+#include "replay/model/json.h"
+#include "replay/model/private_text.h"
 #include "replay/report/phrases.h"
-#include "replay/results/json.h"
-#include "replay/results/private_text.h"
 
 namespace vkr::report {
 namespace {

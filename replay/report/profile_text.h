@@ -1,7 +1,7 @@
 // The result of `profile` as text and as CSV.
 #pragma once
 
-#include "replay/results/profile.h"
+#include "replay/model/profile.h"
 
 namespace vkr::report {
 

@@ -1,7 +1,7 @@
 #include "replay/report/run_text.h"
 
+#include "replay/model/json.h"
 #include "replay/report/phrases.h"
-#include "replay/results/json.h"
 
 namespace vkr::report {
 namespace {

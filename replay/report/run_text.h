@@ -1,7 +1,7 @@
 // The result of `run` as text.
 #pragma once
 
-#include "replay/results/run.h"
+#include "replay/model/run.h"
 
 namespace vkr::report {
 

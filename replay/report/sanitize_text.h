@@ -1,7 +1,7 @@
 // The result of `sanitize` as text.
 #pragma once
 
-#include "replay/results/instrumented.h"
+#include "replay/model/instrumented.h"
 
 namespace vkr::report {
 

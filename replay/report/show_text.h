@@ -1,7 +1,7 @@
 // The result of `show` as text.
 #pragma once
 
-#include "replay/results/values.h"
+#include "replay/model/values.h"
 
 namespace vkr::report {
 

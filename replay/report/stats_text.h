@@ -1,7 +1,7 @@
 // The results of `stats` as text.
 #pragma once
 
-#include "replay/results/stats.h"
+#include "replay/model/stats.h"
 
 namespace vkr::report {
 

@@ -1,7 +1,7 @@
 // The result of `tune` as text.
 #pragma once
 
-#include "replay/results/comparison.h"
+#include "replay/model/comparison.h"
 
 namespace vkr::report {
 

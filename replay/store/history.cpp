@@ -4,7 +4,7 @@
 #include "common/os/home.h"
 #include "common/os/lock.h"
 #include "common/os/system.h"
-#include "replay/results/json.h"
+#include "replay/model/json.h"
 #include "replay/store/history_file.h"
 
 namespace vkr {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/format/capture_folder.h"
-#include "replay/results/history.h"
+#include "replay/model/history.h"
 
 namespace vkr {
 

@@ -3,7 +3,7 @@
 #include "common/format/capture_folder.h"
 #include "common/json/field.h"
 #include "common/os/home.h"
-#include "replay/results/json.h"
+#include "replay/model/json.h"
 
 namespace vkr {
 namespace {

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "common/format/replace_folder.h"
-#include "replay/results/optimize.h"
+#include "replay/model/optimize.h"
 
 namespace vkr {
 

@@ -1,7 +1,7 @@
 #include "replay/store/saved_results.h"
 
 #include "common/json/field.h"
-#include "replay/results/json.h"
+#include "replay/model/json.h"
 
 namespace vkr {
 namespace {

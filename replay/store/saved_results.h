@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/os/files.h"
-#include "replay/results/report.h"
+#include "replay/model/report.h"
 
 namespace vkr {
 

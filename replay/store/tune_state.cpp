@@ -3,7 +3,7 @@
 #include "common/json/json.h"
 #include "common/os/environment.h"
 #include "common/os/system.h"
-#include "replay/results/json.h"
+#include "replay/model/json.h"
 
 namespace vkr {
 namespace {

@@ -4,9 +4,9 @@
 #pragma once
 
 #include "common/format/capture_folder.h"
-#include "replay/engine/options.h"
-#include "replay/results/comparison.h"
-#include "replay/variant/source_tree.h"
+#include "replay/model/comparison.h"
+#include "replay/source/source_tree.h"
+#include "replay/worker/options.h"
 
 namespace vkr {
 

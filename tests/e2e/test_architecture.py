@@ -54,7 +54,7 @@ COMMENT_OR_LITERAL = re.compile(
 @dataclass
 class Row:
     may_include: set  # Folders, with its own and those that it reaches through others.
-    json_files: set  # Paths.
+    json_files: set  # Paths of files or folders.
     json_everywhere: bool
 
 
@@ -138,12 +138,13 @@ def route_to_json(path, includes):
 def check_json(rows, includes):
     for path in includes:
         row = rows.get(folder_of(path, rows))
-        if row and not row.json_everywhere and path not in row.json_files:
+        if row and not row.json_everywhere and not path.startswith(tuple(row.json_files)):
             if route := route_to_json(path, includes):
                 yield f"{path} may not use JSON, and includes {' -> '.join(route)}"
     for row in rows.values():
-        for path in sorted(row.json_files - set(includes)):
-            yield f"the JSON column names {path}, which does not exist"
+        for named in sorted(row.json_files):
+            if not any(path.startswith(named) for path in includes):
+                yield f"the JSON column names {named}, which does not exist"
 
 
 def check_operating_system(sources, includes):

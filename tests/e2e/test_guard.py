@@ -137,8 +137,8 @@ def test_matrices_stay_aligned_and_within_their_arrays(newest):
     if (N == 4) coopMatStore(m, s, 0, 1 << 26, gl_CooperativeMatrixLayoutRowMajor);"""
     names = ["KHR_cooperative_matrix", "KHR_memory_scope_semantics"]
     capture_shader(newest, with_extensions(shader(body, CONSTANTS + more), *names), *MATRICES)
-    reasons = {1: "multiple of 16 bytes", 2: "starts at byte 4", 3: "load from s ends at byte"}
-    assert_reasons(newest, {**reasons, 4: "store to s ends at byte", 5: None})
+    reasons = {1: "multiple of 16 bytes", 2: "starts at byte 4", 3: "load from s[] ends at byte"}
+    assert_reasons(newest, {**reasons, 4: "store to s[] ends at byte", 5: None})
 
 
 def test_only_a_variant_is_refused_for_matrices_in_a_partial_subgroup(newest):

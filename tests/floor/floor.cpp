@@ -4,9 +4,9 @@
 #include <cstdio>
 
 #include "common/base/error.h"
-#include "replay/engine/binding_plan.h"
-#include "replay/engine/replay_device.h"
-#include "replay/variant/fit.h"
+#include "replay/source/fit.h"
+#include "replay/worker/binding_plan.h"
+#include "replay/worker/replay_device.h"
 
 int main(int argc, char** argv) {
   using namespace vkr;

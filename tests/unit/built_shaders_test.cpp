@@ -1,4 +1,4 @@
-#include "replay/variant/built_shaders.h"
+#include "replay/source/built_shaders.h"
 
 #include <gtest/gtest.h>
 

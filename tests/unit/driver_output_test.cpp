@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "replay/isa/amd_assembly.h"
-#include "replay/isa/counter_summary.h"
+#include "replay/inspect/stats/amd_assembly.h"
+#include "replay/inspect/stats/counter_summary.h"
 
 namespace vkr::isa {
 namespace {

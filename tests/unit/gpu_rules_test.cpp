@@ -1,11 +1,11 @@
 // What replay knows about drivers: their statistics, their subgroup sizes and their watchdogs.
 #include <gtest/gtest.h>
 
-#include "replay/engine/sliced_dispatch.h"
-#include "replay/engine/subgroup_size.h"
-#include "replay/results/compiled_shader.h"
+#include "replay/model/compiled_shader.h"
 #include "replay/spirv/fixed_grid.h"
 #include "replay/spirv/tools.h"
+#include "replay/worker/sliced_dispatch.h"
+#include "replay/worker/subgroup_size.h"
 #include "tests/unit/glsl.h"
 
 namespace vkr {

@@ -1,10 +1,10 @@
 #include <gtest/gtest.h>
 
 #include "common/spirv/usage.h"
+#include "replay/check/sanitize/arithmetic/check.h"
+#include "replay/check/sanitize/arithmetic/mark_tracker.h"
+#include "replay/check/sanitize/undefined/check.h"
 #include "replay/instrument/access_path.h"
-#include "replay/sanitize/arithmetic/check.h"
-#include "replay/sanitize/arithmetic/mark_tracker.h"
-#include "replay/sanitize/undefined/check.h"
 #include "tests/unit/glsl.h"
 
 namespace vkr {

@@ -1,4 +1,4 @@
-#include "replay/results/judgement.h"
+#include "replay/model/judgement.h"
 
 #include <gtest/gtest.h>
 

@@ -1,12 +1,12 @@
 // Source in any language, and SPIR-V that is newer than the linked SPIRV-Tools.
 #include <gtest/gtest.h>
 
+#include "replay/source/compiler_messages.h"
+#include "replay/source/validation.h"
 #include "replay/spirv/additions.h"
 #include "replay/spirv/editor.h"
 #include "replay/spirv/entry_point.h"
 #include "replay/spirv/tools.h"
-#include "replay/variant/compiler_messages.h"
-#include "replay/variant/validation.h"
 #include "tests/unit/glsl.h"
 
 namespace vkr {

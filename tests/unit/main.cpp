@@ -1,6 +1,6 @@
 #include <gtest/gtest.h>
 
-#include "replay/engine/worker_main.h"
+#include "replay/worker/worker_main.h"
 
 int main(int argc, char** argv) {
   vkr::become_worker_if_asked({argv, argv + argc});

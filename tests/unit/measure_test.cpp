@@ -3,8 +3,8 @@
 #include <cmath>
 #include <numeric>
 
-#include "replay/measure/differences.h"
-#include "replay/measure/samples.h"
+#include "replay/model/differences.h"
+#include "replay/timing/samples.h"
 
 namespace vkr::measure {
 namespace {

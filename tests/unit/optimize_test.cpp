@@ -3,11 +3,11 @@
 #include <random>
 
 #include "replay/instrument/constant_roles.h"
-#include "replay/measure/bounds.h"
-#include "replay/measure/dispatch_classes.h"
-#include "replay/measure/search.h"
-#include "replay/measure/segments.h"
+#include "replay/search/search.h"
 #include "replay/spirv/workgroup_size.h"
+#include "replay/timing/bounds.h"
+#include "replay/timing/dispatch_classes.h"
+#include "replay/timing/segments.h"
 #include "tests/unit/glsl.h"
 
 namespace vkr {

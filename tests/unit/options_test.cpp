@@ -4,10 +4,10 @@
 #include <set>
 
 #include "common/json/json.h"
-#include "replay/cli/manual.h"
-#include "replay/cli/parser.h"
-#include "replay/mcp/arguments.h"
-#include "replay/mcp/workspace.h"
+#include "replay/front/cli/manual.h"
+#include "replay/front/cli/parser.h"
+#include "replay/front/mcp/arguments.h"
+#include "replay/front/mcp/workspace.h"
 
 namespace vkr {
 namespace {

@@ -1,4 +1,4 @@
-#include "replay/results/private_text.h"
+#include "replay/model/private_text.h"
 
 #include <gtest/gtest.h>
 

@@ -1,7 +1,7 @@
 #include <gtest/gtest.h>
 
-#include "replay/measure/ranking.h"
-#include "replay/measure/reuse.h"
+#include "replay/timing/ranking.h"
+#include "replay/timing/reuse.h"
 
 namespace vkr::measure {
 namespace {

@@ -4,9 +4,9 @@
 
 #include "replay/compare/compare_set.h"
 #include "replay/compare/prediction.h"
+#include "replay/inspect/stats/limits.h"
+#include "replay/model/json.h"
 #include "replay/report/comparison_text.h"
-#include "replay/results/json.h"
-#include "replay/stats/limits.h"
 
 namespace vkr {
 namespace {

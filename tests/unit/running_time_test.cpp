@@ -1,4 +1,4 @@
-#include "replay/measure/running_time.h"
+#include "replay/timing/running_time.h"
 
 #include <gtest/gtest.h>
 

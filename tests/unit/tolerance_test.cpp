@@ -6,8 +6,8 @@
 #include <functional>
 #include <random>
 
-#include "replay/measure/differences.h"
-#include "replay/measure/unordered.h"
+#include "replay/model/differences.h"
+#include "replay/model/unordered.h"
 
 namespace vkr::measure {
 namespace {

@@ -3,10 +3,10 @@
 #include <cmath>
 #include <random>
 
-#include "replay/measure/line_diff.h"
-#include "replay/measure/paired_timing.h"
-#include "replay/measure/search.h"
-#include "replay/tuning/space.h"
+#include "replay/search/search.h"
+#include "replay/search/space.h"
+#include "replay/source/line_diff.h"
+#include "replay/timing/paired_timing.h"
 
 namespace vkr::measure {
 namespace {

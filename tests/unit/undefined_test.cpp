@@ -1,6 +1,6 @@
 #include <gtest/gtest.h>
 
-#include "replay/sanitize/undefined/check.h"
+#include "replay/check/sanitize/undefined/check.h"
 #include "tests/unit/glsl.h"
 
 namespace vkr {

@@ -1,8 +1,8 @@
 #include <gtest/gtest.h>
 
 #include "common/base/error.h"
-#include "replay/values/npy.h"
-#include "replay/values/slice.h"
+#include "replay/inspect/values/npy.h"
+#include "replay/inspect/values/slice.h"
 
 namespace vkr {
 namespace {

@@ -5,9 +5,9 @@
 
 #include "common/json/json.h"
 #include "replay/compare/slow_compilations.h"
-#include "replay/variant/fit.h"
-#include "replay/worker/activity.h"
-#include "replay/worker/ask.h"
+#include "replay/source/fit.h"
+#include "replay/worker/protocol/activity.h"
+#include "replay/worker/protocol/ask.h"
 
 namespace vkr::process {
 namespace {

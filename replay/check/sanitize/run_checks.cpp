@@ -1,0 +1,186 @@
+#include "replay/check/sanitize/run_checks.h"
+
+#include <numeric>
+
+#include "common/base/parallel.h"
+#include "common/os/signals.h"
+#include "replay/check/sanitize/arithmetic/check.h"
+#include "replay/check/sanitize/races/check.h"
+#include "replay/check/sanitize/subgroup_sizes.h"
+#include "replay/check/sanitize/undefined/check.h"
+#include "replay/instrument/access_checks.h"
+#include "replay/instrument/findings.h"
+#include "replay/source/fit.h"
+#include "replay/worker/pass_list.h"
+#include "replay/worker/protocol/ask.h"
+#include "replay/worker/replay_facts.h"
+
+namespace vkr {
+namespace {
+
+// The checks besides that of indices and ranges, in the order of their findings.
+std::vector<ShaderCheck> further_checks() {
+  return {
+      {"data races and barriers", check_races},
+      {"undefined values", check_undefined_values},
+      {"overflow, NaNs and wrapping", check_arithmetic},
+  };
+}
+
+ChecksResult result_of_outcome(const CheckOutcome& outcome) {
+  return {report_findings(outcome.findings), outcome.not_checked, "", outcome.places};
+}
+
+ChecksResult failed_shader_check(const ShaderCheck& check, const std::string& why) {
+  const std::string failure = strf("{} were not checked: {}", check.subject, why);
+  return {.not_checked = {failure}, .failure = failure};
+}
+
+enum class Indices { kLeftOut, kChecked, kConfined };
+
+struct RunChecks {
+  CaptureFolder folder;
+  Shader shader;
+  size_t pass = 0;  // If the shader has passes, the one to check.
+  ChecksOptions options;
+  Indices indices = Indices::kLeftOut;
+  std::vector<size_t> further;  // Positions in further_checks().
+
+  ChecksResult run() const {
+    const Shader captured = captured_shader(folder);
+    Replayer whole(folder, options.replay, {&captured, &shader});
+    if (!whole.replay_device().executes()) throw Error::could_not("{}", kRunsNothing);
+    const std::shared_ptr<PassList> passes =
+        shader.passes.empty() ? nullptr : whole.build(shader).passes;
+    const Analysis analysis(*shaders_of(shader)[pass]);
+    CheckContext context{passes ? passes->replayer(pass) : whole, analysis, options.depth,
+                         options.replay.compiler};
+    std::vector<ChecksResult> results(1 + further.size());
+    parallel_for(results.size(), [&](size_t i) {
+      if (i > 0)
+        results[i] = run_one(further_checks()[further[i - 1]], context);
+      else if (indices != Indices::kLeftOut)
+        results[i] = check_indices(context, indices == Indices::kConfined);
+    });
+    for (size_t i = 1; i < results.size(); ++i) results[0].add(results[i]);
+    return results[0];
+  }
+
+  static ChecksResult run_one(const ShaderCheck& check, CheckContext& context) {
+    try {
+      return result_of_outcome(check.run(context));
+    } catch (const Error& error) {
+      return failed_shader_check(check, error.what());
+    }
+  }
+
+  ChecksResult check_indices(CheckContext& context, bool confine) const {
+    AccessChecks checks(context.analysis,
+                        shader.passes.empty() ? folder.capture() : *shader.passes[pass].capture,
+                        confine);
+    const InstrumentedShader instrumented =
+        checks.instrument(context.compiler, confine || options.output.has_value());
+    std::optional<InstrumentedAndPlain> built;
+    if (options.output) built.emplace(context.replayer, instrumented, confine ? nullptr : &shader);
+    const Words report =
+        built ? built->run->run() : InstrumentedRun(context.replayer, instrumented).run();
+    ChecksResult result = result_of_outcome({checks.read(report), {}, checks.checks()});
+    if (checks.partly_checked() > 0)
+      result.not_checked.push_back(
+          strf("only the start of a tensor is checked against the bound range ({})",
+               count_text(checks.partly_checked(), "place")));
+    if (checks.unchecked_texel_accesses() > 0)
+      result.not_checked.push_back(
+          strf("the coordinates of atomic operations on a non-uniform image were not checked ({})",
+               count_text(checks.unchecked_texel_accesses(), "place")));
+    if (built) {
+      const std::unique_lock lock = context.replayer.lock_device();
+      result.output =
+          check_instrumented_output(context.replayer, *built, options.check, *options.output);
+    }
+    return result;
+  }
+};
+
+class CheckRunner {
+ public:
+  // If the shader has passes, `pass` says which of them to check.
+  CheckRunner(const CaptureFolder& folder, const Shader& shader, size_t pass,
+              const ChecksOptions& options)
+      : folder_(folder), shader_(shader), pass_(pass), options_(options) {}
+
+  ChecksResult run() {
+    const std::vector<ShaderCheck> checks = further_checks();
+    std::vector<size_t> all(checks.size());
+    std::iota(all.begin(), all.end(), 0);
+    try {
+      return run_together(Indices::kChecked, all);
+    } catch (const Error& error) {
+      os::throw_if_interrupted();
+      if (error.status() != kCouldNot) throw;
+    }
+    // It is not known which check caused the failure, so each gets a request of its own.
+    ChecksResult result;
+    try {
+      result = run_together(Indices::kChecked, {});
+    } catch (const Error& error) {
+      os::throw_if_interrupted();
+      return run_confined(error);
+    }
+    for (const size_t i : all) {
+      try {
+        result.add(run_together(Indices::kLeftOut, {i}));
+      } catch (const Error& error) {
+        os::throw_if_interrupted();
+        result.add(failed_shader_check(checks[i], error.what()));
+      }
+    }
+    return result;
+  }
+
+ private:
+  // An access out of bounds may crash a run, and the findings are then lost. A run with confined
+  // indices finds them.
+  ChecksResult run_confined(const Error& crash) {
+    ChecksResult result = run_together(Indices::kConfined, {});
+    if (result.findings.empty()) throw Error(crash.status(), crash.what());
+    result.not_checked.push_back(
+        strf("only indices and ranges were checked. It ran with its indices kept within bounds, "
+             "since as it is: {}",
+             crash.what()));
+    result.failure = result.not_checked.back();
+    return result;
+  }
+
+  ChecksResult run_together(Indices indices, const std::vector<size_t>& further) {
+    process::Isolation isolation = options_.replay.isolation;
+    isolation.runs_after_gpu_loss =
+        indices == Indices::kConfined && options_.depth == CheckDepth::kFull;
+    return process::ask(isolation, RunChecks{folder_, shader_, pass_, options_, indices, further});
+  }
+
+  const CaptureFolder& folder_;
+  const Shader& shader_;
+  size_t pass_;
+  const ChecksOptions& options_;
+};
+
+}  // namespace
+
+void ChecksResult::add(const ChecksResult& other) {
+  findings.insert(findings.end(), other.findings.begin(), other.findings.end());
+  not_checked.insert(not_checked.end(), other.not_checked.begin(), other.not_checked.end());
+  if (failure.empty()) failure = other.failure;
+  places += other.places;
+}
+
+ChecksResult run_checks(const CaptureFolder& folder, const Shader& shader,
+                        const ChecksOptions& options) {
+  ChecksResult result = CheckRunner(folder, shader, 0, options).run();
+  for (size_t i = 1; i < shader.passes.size(); ++i)
+    result.add(CheckRunner(folder, shader, i, options).run());
+  result.add(check_subgroup_sizes(folder, shader, options));
+  return result;
+}
+
+}  // namespace vkr

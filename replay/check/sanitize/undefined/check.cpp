@@ -1,0 +1,182 @@
+#include "replay/check/sanitize/undefined/check.h"
+
+#include <algorithm>
+
+#include "common/base/text.h"
+#include "replay/check/sanitize/undefined/flow.h"
+#include "replay/instrument/access_path.h"
+
+namespace vkr {
+namespace undefined {
+namespace {
+
+// Each origin has two records in the report buffer. The first is for values that may be undefined
+// where they are used, and the second for those that are.
+enum RecordWord { kInvocations, kLargestWord, kInvertedFirstInvocation, kRecordWords };
+// Each origin that is found costs a run.
+constexpr size_t kMaxRuns = 32;
+constexpr uint64_t kFullSharedWords = 1 << 22;
+constexpr uint64_t kVariantSharedWords = 1 << 20;
+
+class UndefinedCheck {
+ public:
+  UndefinedCheck(const Analysis& analysis, const SharedOptions& options)
+      : analysis_(analysis),
+        with_stamps_(options.with_stamps),
+        code_(analysis),
+        values_(analysis, code_),
+        variables_(values_),
+        graph_(values_),
+        shared_(graph_, values_, variables_.shared_scalars(), options),
+        flow_(follow_values(graph_, values_, variables_, shared_)) {
+    if (!flow_.can_reach_use) return;
+    shared_.extend_barriers();
+    wrap_entry();
+  }
+
+  size_t origin_count() const { return graph_.origins().size() - 1; }
+  InstrumentedShader finish(const std::string& compiler) { return code_.finish_shader(compiler); }
+
+  // Returns nothing if there is a finding in shared memory, which needs stamps to be confirmed.
+  std::optional<CheckOutcome> run(CheckContext& context) {
+    CheckOutcome outcome{{}, flow_.not_checked, origin_count()};
+    for (const auto& notes : {variables_.not_checked(), shared_.not_checked()})
+      outcome.not_checked.insert(outcome.not_checked.end(), notes.begin(), notes.end());
+    if (origin_count() == 0) return outcome;
+    store_zeros_as_output(code_, analysis_, context.capture());
+    InstrumentedShader instrumented = finish(context.compiler);
+    InstrumentedRun run(context.replayer, instrumented);
+    Words& initial = instrumented.report;
+    if (with_stamps_) shared_.copy_stamps(run.run(), initial);
+    for (size_t runs = 0; initial[limit_word_] > 1; ++runs) {
+      if (runs == kMaxRuns) {
+        outcome.not_checked.push_back(
+            strf("the search for undefined values stopped after {} lines", kMaxRuns));
+        break;
+      }
+      run.set_report_start(initial);
+      const Words report = run.run();
+      uint32_t number = initial[limit_word_] - 1;
+      while (number > 0 && record(report, number, true)[kInvocations] == 0 &&
+             record(report, number, false)[kInvocations] == 0)
+        --number;
+      if (number == 0) break;
+      if (record(report, number, true)[kInvocations] == 0)
+        outcome.not_checked.push_back(doubt_text(report, number));
+      else if (graph_.origins()[number].origin.in_shared_memory && !with_stamps_)
+        return std::nullopt;
+      else
+        outcome.findings.insert(outcome.findings.begin(), finding(report, number));
+      initial[limit_word_] = number;
+    }
+    return outcome;
+  }
+
+ private:
+  // The global id of the dispatch's first invocation, and the size of its grid of invocations.
+  std::pair<Groups, Groups> invocation_grid() const {
+    const Shader& shader = analysis_.shader;
+    Groups first = workgroup_size_of(shader);
+    Groups size = first;
+    for (size_t axis = 0; axis < 3; ++axis) {
+      first[axis] *= shader.base_group[axis];
+      size[axis] *= shader.groups[axis];
+    }
+    return {first, size};
+  }
+
+  // An invocation reports once, when it ends.
+  void wrap_entry() {
+    const uint32_t count = graph_.origins().size();
+    limit_word_ = code_.reserve({count});
+    records_ = code_.reserve(Words(size_t{2} * kRecordWords * count));
+    code_.wrap_entry(code_.function(code_.type(spv::OpTypeVoid), {}, [&](const Words&) {
+      graph_.emit_set(Graph::kOriginLimit, code_.load(code_.constant(limit_word_)));
+      shared_.emit_setup();
+      code_.call(code_.entry(), {});
+      const uint32_t word = graph_.emit_get(Graph::kLargestUsed);
+      code_.if_then(code_.bool_op(spv::OpLogicalNot, {graph_.emit_is_defined(word)}), [&] {
+        // The bit of kSome is the one below the origin, and kAll has it too.
+        const uint32_t number = code_.minimum(
+            code_.uint_op(spv::OpShiftRightLogical, {word, code_.constant(kOriginShift - 1)}),
+            code_.constant(2 * count - 1));
+        const uint32_t start = code_.plus(
+            code_.uint_op(spv::OpIMul, {number, code_.constant(kRecordWords)}), records_);
+        const auto [first, size] = invocation_grid();
+        const uint32_t invocation = code_.position_in(spv::BuiltInGlobalInvocationId, first, size);
+        code_.atomic(spv::OpAtomicIAdd, code_.plus(start, kInvocations), code_.constant(1));
+        code_.atomic(spv::OpAtomicUMax, code_.plus(start, kLargestWord),
+                     code_.uint_op(spv::OpBitwiseOr, {word, code_.constant(kAll)}));
+        code_.atomic(spv::OpAtomicUMax, code_.plus(start, kInvertedFirstInvocation),
+                     code_.uint_op(spv::OpNot, {invocation}));
+      });
+      return 0U;
+    }));
+  }
+
+  const uint32_t* record(const Words& report, uint32_t number, bool is_certain) const {
+    return &report[records_ + (2 * number + (is_certain ? 1 : 0)) * kRecordWords];
+  }
+
+  std::string use_text(const uint32_t* words) const {
+    const size_t number = words[kLargestWord] % kMaybe >> kUseShift;
+    const Graph::Use& use = graph_.uses()[number < graph_.uses().size() ? number : 0];
+    return use.line != 0 ? strf("{} in line {}", use.text, use.line) : use.text;
+  }
+
+  Finding finding(const Words& report, uint32_t number) const {
+    const auto& [origin, place] = graph_.origins()[number];
+    const uint32_t* words = record(report, number, true);
+    Finding found{origin.kind,
+                  strf("{}, and the undefined value reaches {}", origin.message, use_text(words)),
+                  analysis_.flow.line_at(place), place};
+    found.count = words[kInvocations];
+    found.subject = origin.subject;
+    const auto [first, size] = invocation_grid();
+    const uint32_t linear = ~words[kInvertedFirstInvocation];
+    if (uint64_t{size[0]} * size[1] <= UINT32_MAX / size[2])
+      found.invocation = {first[0] + linear % size[0], first[1] + linear / size[0] % size[1],
+                          first[2] + linear / size[0] / size[1]};
+    return found;
+  }
+
+  std::string doubt_text(const Words& report, uint32_t number) const {
+    const auto& [origin, place] = graph_.origins()[number];
+    const spirv::SourceLine& where = analysis_.flow.line_at(place);
+    return strf("{}{}, but it could not be decided whether the undefined part is used by {}",
+                origin.message, where.line != 0 ? strf(" ({}:{})", where.file, where.line) : "",
+                use_text(record(report, number, false)));
+  }
+
+  const Analysis& analysis_;
+  bool with_stamps_;
+  Instrumenter code_;
+  Values values_;
+  Variables variables_;
+  Graph graph_;
+  SharedShadow shared_;
+  FlowResult flow_;
+  // Indices into the report buffer.
+  uint32_t limit_word_ = 0;
+  uint32_t records_ = 0;
+};
+
+}  // namespace
+}  // namespace undefined
+
+CheckOutcome check_undefined_values(CheckContext& context) {
+  const uint64_t words = context.depth == CheckDepth::kFull ? undefined::kFullSharedWords
+                                                            : undefined::kVariantSharedWords;
+  for (bool with_stamps = false;; with_stamps = true)
+    if (const auto outcome =
+            undefined::UndefinedCheck(context.analysis, {words, with_stamps}).run(context))
+      return *outcome;
+}
+
+size_t count_undefined_origins(const Analysis& analysis) {
+  undefined::UndefinedCheck check(analysis, {undefined::kVariantSharedWords, true});
+  if (check.origin_count() != 0) check.finish("");
+  return check.origin_count();
+}
+
+}  // namespace vkr

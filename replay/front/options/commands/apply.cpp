@@ -1,0 +1,32 @@
+#include "replay/commands/apply.h"
+
+#include "replay/front/options/shared.h"
+
+namespace vkr::options {
+
+Command apply_command() {
+  Command command(Topic::kOptimizing, "apply",
+                  "Run an application with the changes that `optimize` found",
+                  "vkreplay apply tuned -- llama-server -m model.gguf");
+  auto& request = command.make<commands::ApplyRequest>();
+  command.application_help = kApplicationHelp;
+  command
+      .path(ValueKind::kInputPath, "DIR", "", "A folder from `optimize` or from `try --keep`",
+            request.folder)
+      .mandatory()
+      .as_parameter("folder");
+  add_driver_option(command, request.run.driver);
+  command.tools = {{.name = "apply",
+                    .description = "Runs the application with a folder from `optimize`. Its "
+                                   "`exit_status` is the application's.",
+                    .required = {"application"}}};
+  command.execute = [&](Invocation& call) {
+    request.run.arguments = call.application;
+    request.run.quiet_stdout = call.json;
+    // Without --json, stdout is the application's alone.
+    return call.print(commands::apply(request), [](const auto&) { return std::string(); });
+  };
+  return command;
+}
+
+}  // namespace vkr::options

@@ -1,0 +1,108 @@
+// The result of `optimize`. It is also the stored format of optimize.json in the output folder.
+#pragma once
+
+#include "replay/model/profile.h"
+
+namespace vkr {
+
+struct ChangedSetting {
+  std::string name;
+  std::optional<uint32_t> id;  // Of a specialization constant.
+  std::string old_value;
+  std::string new_value;
+
+  void fields(Fields& f);
+};
+
+// A variant for one class of dispatches, which was kept, suggested or rejected.
+struct ShapeChange {
+  CaptureIdentity capture;
+  std::string variant;  // As command-line options for that capture.
+  std::vector<ChangedSetting> settings;
+  Judgement judgement;
+  OutputCheck check;
+  std::vector<ReportedFinding> findings;
+  TimeRatio replay;
+  // In the application, of the dispatches together with those that they overlap.
+  TimeRatio speed;
+  double share = 0;    // Of the GPU time, before the change.
+  bool is_new = true;  // False if an earlier run of `optimize` made it.
+  std::string reason;  // Why it was rejected.
+  ReplaceRule rule;
+  std::string id;
+  std::string description;  // The title of the description that vouches for it.
+  // Those of the rule's conditions, as the description writes them.
+  std::vector<std::string> conditions;
+
+  void fields(Fields& f);
+};
+
+// It is the same for a suggestion and for the change that is made of it.
+std::string id_of(const ShapeChange& change);
+
+constexpr const char* kDescriptionsFormat = "vkreplay-descriptions";
+constexpr uint64_t kDescriptionsVersion = 2;
+
+// Its JSON is a whole file for --description.
+struct DraftDescription {
+  std::string title;
+  std::string shader;
+  std::string groups;
+  Named<uint32_t> constants;
+  Named<std::string> values;
+
+  void fields(Fields& f);
+};
+
+// A variant that ran faster and passed every check, but that has no basis. It is never applied, so
+// its `speed` is that in replay.
+struct Suggestion : ShapeChange {
+  std::optional<double> gain;  // The share of the GPU time that it would save.
+  std::vector<std::string> checked;
+  std::vector<std::string> not_checked;
+  // A suggestion that was a change in version 1 has neither of these.
+  std::optional<DraftDescription> draft;
+  std::optional<ReplaceRule> rule_everywhere;
+
+  void fields(Fields& f);
+};
+
+struct SearchedShape {
+  CaptureIdentity capture;  // The path is empty if there is no capture.
+  uint64_t count = 0;
+  double share = 0;
+  Measured<measure::Bounds> bounds;
+  std::string description;  // Its title. Empty if the space was inferred.
+  uint64_t candidates = 0;
+  uint64_t resumed = 0;
+  bool exhaustive = false;
+  std::optional<double> best_ratio;  // In screening, which flatters it.
+  Notes notes;
+
+  void fields(Fields& f);
+};
+
+struct OptimizeResult : Result {
+  static constexpr const char* kFormat = "vkreplay-optimized";
+  // In a file of this version, the changes have bases. A release that knows none must refuse it.
+  static constexpr uint64_t kStoredVersion = 2;
+
+  uint64_t version = 1;  // That of the printed result, which has only gained keys.
+  std::string output;
+  std::vector<std::string> application;  // Only the name of its program.
+  DeviceName device;
+  std::string tolerance;  // As command-line options.
+  // All that the folder holds, against the application without it.
+  std::optional<TriedTime> gpu_time;
+  std::optional<TriedTime> running_time;  // With the host's work, and without the start.
+  Measured<TriedWallTime> wall_time;
+  uint64_t rounds = 0;
+  std::vector<ShapeChange> changes;
+  std::vector<Suggestion> suggestions;
+  std::vector<ShapeChange> rejected;
+  std::vector<SearchedShape> shapes;
+
+  void fields(Fields& f);
+};
+
+}  // namespace vkr

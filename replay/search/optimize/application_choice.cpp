@@ -1,0 +1,122 @@
+#include "replay/search/optimize/application_choice.h"
+
+#include <algorithm>
+
+#include "replay/process/progress.h"
+
+namespace vkr {
+namespace {
+
+// The finalists of one target. The first has turn 1, and turn 0 is without any of them.
+using Rivals = std::vector<Finalist*>;
+
+// Targets whose dispatches overlap share their time, so they are measured in different runs.
+std::vector<std::vector<Rivals>> group_apart(Finalists& finalists, const Workload& workload) {
+  std::vector<Rivals> targets;
+  for (Finalist& one : finalists.left) {
+    if (targets.empty() || targets.back()[0]->search != one.search) targets.emplace_back();
+    targets.back().push_back(&one);
+  }
+  std::vector<std::vector<Rivals>> groups;
+  for (const Rivals& rivals : targets) {
+    const auto overlaps = [&](const Rivals& other) {
+      return workload.overlap(rivals[0]->search->target.number, other[0]->search->target.number);
+    };
+    const auto fitting = std::ranges::find_if(
+        groups, [&](const auto& group) { return std::ranges::none_of(group, overlaps); });
+    (fitting != groups.end() ? *fitting : groups.emplace_back()).push_back(rivals);
+  }
+  return groups;
+}
+
+class GroupMeasurement {
+ public:
+  GroupMeasurement(const std::vector<Rivals>& group, const std::vector<ShaderRule>& settled,
+                   double threshold)
+      : turns_(1 + std::ranges::max(group, {}, &Rivals::size).size()), alternation_(turns_) {
+    for (uint32_t turn = 0; turn < turns_; ++turn) {
+      std::vector<ShaderRule> rules;
+      for (const Rivals& rivals : group) {
+        if (turn == 0 || turn > rivals.size()) continue;
+        Finalist* finalist = rivals[turn - 1];
+        rules.push_back(finalist->rule);
+        measure::PairedTimingRules timing{threshold};
+        timing.alpha /= static_cast<double>(rivals.size());
+        comparisons_.try_emplace(finalist, finalist->search->target.number, turn, timing);
+      }
+      rules.insert(rules.end(), settled.begin(), settled.end());
+      write_rules(alternation_.folder(turn), rules);
+    }
+  }
+
+  void run(Workload& workload, const TrialOptions& options, double time_s) {
+    // An application with one such dispatch in a run needs many runs for a verdict.
+    constexpr size_t kLeastRounds = 12;
+    const Deadline deadline(time_s);
+    for (size_t runs = 0; runs < (kLeastRounds + 4) * turns_; ++runs) {
+      const log::Log log = alternation_.run(options.run()).log;
+      const measure::Segments segments =
+          measure::find_segments(log, workload.classes().classify(log), options.window);
+      bool needs_more = false;
+      for (auto& [finalist, comparison] : comparisons_) {
+        comparison.add_run(segments);
+        measure::PairedTiming& timing = comparison.timing();
+        if (!timing.try_to_decide() && (!deadline.passed() || timing.rounds() < kLeastRounds))
+          needs_more = true;
+      }
+      if (!needs_more) break;
+    }
+  }
+
+  // Gives each finalist its time, and each but the winner a reason. Returns the winner, or null.
+  Finalist* decide(const Rivals& rivals) {
+    Finalist* winner = nullptr;
+    double best_score = 0;
+    for (Finalist* one : rivals) {
+      measure::TurnComparison& comparison = comparisons_.at(one);
+      ShapeChange& change = one->change;
+      comparison.timing().finish();
+      if (comparison.timing().rounds() > 0) change.speed = TimeRatio::of(comparison.timing());
+      if (!change.speed.is_faster() || comparison.saved_ns() <= 0) {
+        change.reason = change.speed.verdict == measure::SpeedVerdict::kSlower
+                            ? "it is slower in the application"
+                            : "it is not clearly faster in the application";
+        change.reason += strf(" (time ratio {:.3f}, from {})", change.speed.ratio.value_or(1),
+                              count_text(comparison.timing().rounds(), "pair"));
+        continue;
+      }
+      change.reason = "another candidate does better in the application";
+      const double score =
+          one->search->search.pool().score_of(*change.speed.ratio, change.check.verdict);
+      if (winner != nullptr && score >= best_score) continue;
+      winner = one;
+      best_score = score;
+    }
+    if (winner != nullptr) winner->change.reason.clear();
+    return winner;
+  }
+
+ private:
+  uint32_t turns_;
+  Alternation alternation_;
+  std::map<Finalist*, measure::TurnComparison> comparisons_;
+};
+
+}  // namespace
+
+void choose_in_application(Finalists& finalists, Workload& workload, const TrialOptions& options,
+                           std::vector<ShaderRule> existing, double time_s) {
+  const std::vector<std::vector<Rivals>> groups = group_apart(finalists, workload);
+  for (size_t i = 0; i < groups.size(); ++i) {
+    process::print_message(strf("trying the finalists of {} in the application ({} of {})",
+                                count_text(groups[i].size(), "shape"), i + 1, groups.size()));
+    GroupMeasurement measurement(groups[i], existing, options.threshold);
+    measurement.run(workload, options, time_s / static_cast<double>(groups.size()));
+    for (const Rivals& rivals : groups[i])
+      if (const Finalist* winner = measurement.decide(rivals))
+        existing.insert(existing.begin(), winner->rule);
+  }
+  finalists.drop_rejected();
+}
+
+}  // namespace vkr

@@ -1,0 +1,13 @@
+// Lets the application choose among the finalists, by running them in turn with its own shaders.
+#pragma once
+
+#include "replay/search/optimize/finalists.h"
+
+namespace vkr {
+
+// Leaves at most one finalist for each target: the fastest, if it is clearly faster than what the
+// `existing` rules give. The runs take about `time_s`, unless too few samples need longer.
+void choose_in_application(Finalists& finalists, Workload& workload, const TrialOptions& options,
+                           std::vector<ShaderRule> existing, double time_s);
+
+}  // namespace vkr

@@ -1,0 +1,190 @@
+#include "replay/search/optimize/changes.h"
+
+#include <algorithm>
+
+#include "replay/source/constants.h"
+#include "replay/store/each_capture.h"
+#include "replay/store/optimized_folder.h"
+
+namespace vkr {
+namespace {
+
+std::vector<ChangedSetting> changed_settings(const TargetSearch& search, const Shader& variant) {
+  const Shader& captured = search.maker.captured();
+  const Description* description = search.search.description();
+  std::map<uint32_t, std::string> names;
+  if (description != nullptr) names = description->names.spec_constants;
+  std::vector<ChangedSetting> settings;
+  for (size_t i = 0; i < captured.interface.spec_constants.size(); ++i) {
+    const spirv::SpecConstant& old = captured.interface.spec_constants[i];
+    const uint64_t bits = variant.interface.spec_constants.at(i).bits;
+    names.emplace(old.id, old.name.empty() ? strf("constant {}", old.id) : old.name);
+    if (bits != old.bits)
+      settings.push_back(
+          {names.at(old.id), old.id, scalar_text(old.type, old.bits), scalar_text(old.type, bits)});
+  }
+  std::ranges::sort(settings, {}, &ChangedSetting::id);
+  const auto add = [&](const char* name, const auto& text_of) {
+    if (text_of(captured) != text_of(variant))
+      settings.push_back({name, std::nullopt, text_of(captured), text_of(variant)});
+  };
+  if (variant.spirv != captured.spirv)
+    add("workgroup size", [](const Shader& shader) {
+      const auto [x, y, z] = shader.interface.workgroup_size.value();
+      return strf("{},{},{}", x, y, z);
+    });
+  add("subgroup size", [](const Shader& shader) {
+    const uint32_t size = shader.state.required_subgroup_size;
+    return size == 0 ? "any" : strf("{}", size);
+  });
+  add("workgroups", [](const Shader& shader) { return groups_text(shader.groups); });
+  return settings;
+}
+
+// A push constant that the description names is a size. If it changes from call to call, the change
+// applies only between the least and the greatest value that the workload had.
+void limit_to_sizes_seen(Finalist& finalist, const Workload& workload) {
+  const TargetSearch& search = *finalist.search;
+  const Bytes& mask = search.target.dispatches.push_mask;
+  for (const auto& [offset, name] : search.search.description()->names.push_constants) {
+    if (offset >= mask.size() || mask[offset] != 0) continue;
+    const Expression size = Expression::pushed(
+        offset, find_push_constant(search.maker.captured(), strf("{}", offset)).type);
+    const auto [least, greatest] = workload.range_of(size, finalist.rule);
+    using Op = Expression::Op;
+    finalist.rule.rule.conditions.push_back(Expression::apply(
+        Op::kAnd, {Expression::apply(Op::kGreaterOrEqual, {size, Expression::number(least)}),
+                   Expression::apply(Op::kLessOrEqual, {size, Expression::number(greatest)})}));
+    finalist.change.conditions.push_back(strf("{0} >= {1} && {0} <= {2}", name, least, greatest));
+  }
+}
+
+void set_grid(ReplaceRule& rule, const DispatchFormulas& formulas) {
+  // Formulas override `then.groups`. Without them it would fix the grid of every dispatch.
+  if (formulas.grid.empty()) rule.then.groups.reset();
+  rule.grid = formulas.grid;
+}
+
+DraftDescription draft_description(const Finalist& finalist) {
+  TargetSearch& search = *finalist.search;
+  const Capture& capture = search.folder.capture();
+  DraftDescription draft{.title = display_name(capture),
+                         .shader = capture.shader,
+                         .groups = search.search.formulas_for(finalist.spec).grid_text};
+  for (const Assignment& given : finalist.spec.specs) {
+    const spirv::SpecConstant& constant = find_spec_constant(search.maker.captured(), given.name);
+    const std::string numbered = strf("spec{}", constant.id);
+    const std::string name = constant.name.empty() ? numbered : constant.name;
+    draft.constants.emplace_back(name, constant.id);
+    draft.values.emplace_back(name, given.value);
+    draft.groups = replace_all(draft.groups, grid_factor(numbered), grid_factor(name));
+  }
+  for (size_t axis = 0; axis < 3 && finalist.spec.workgroup_size; ++axis)
+    draft.values.emplace_back(workgroup_variable(axis),
+                              strf("{}", (*finalist.spec.workgroup_size)[axis]));
+  if (finalist.spec.subgroup_size)
+    draft.values.emplace_back("subgroup_size", strf("{}", *finalist.spec.subgroup_size));
+  return draft;
+}
+
+std::vector<std::string> what_was_not_checked(const Finalist& finalist) {
+  std::vector<std::string> all{
+      "whether the shader computes the same with these settings on every input",
+      "data and sizes that this run of the application did not have"};
+  std::vector<std::string> varying;
+  const Bytes& mask = finalist.rule.rule.push_mask;
+  for (const spirv::PushConstant& one : finalist.search->maker.captured().interface.push_constants)
+    if (one.offset < mask.size() && mask[one.offset] == 0)
+      varying.push_back(one.name.empty() ? strf("push{}", one.offset) : one.name);
+  if (!varying.empty())
+    all.push_back(strf("other values of the push constants that change from call to call: {}",
+                       join(varying, ", ")));
+  all.emplace_back("its speed in the application, where it has not run");
+  return all;
+}
+
+}  // namespace
+
+Finalist make_finalist(TargetSearch& search, const VariantSpec& spec, const Workload& workload) {
+  const Capture& capture = search.folder.capture();
+  const measure::DispatchClass& dispatches = search.target.dispatches;
+  const Shader variant = search.maker.make(spec);
+  Finalist made{&search,
+                spec,
+                {identity_of(search.folder), spec.label(), changed_settings(search, variant)},
+                {capture.shader,
+                 {{capture.pipeline, capture.groups, dispatches.push_constants},
+                  {variant.state, variant.groups}}}};
+  ReplaceRule& rule = made.rule.rule;
+  if (dispatches.ignores_some_pushes()) rule.push_mask = dispatches.push_mask;
+  if (variant.spirv != search.maker.captured().spirv) made.rule.set_code(variant.spirv);
+  if (const Description* description = search.search.description()) {
+    const DispatchFormulas formulas = search.search.formulas_for(spec);
+    rule.basis = Basis::kDescribed;
+    rule.conditions = formulas.conditions;
+    set_grid(rule, formulas);
+    made.change.description = description->title;
+    made.change.conditions = formulas.condition_texts;
+    limit_to_sizes_seen(made, workload);
+  }
+  made.change.share = search.target.share;
+  made.change.rule = rule;
+  made.change.id = id_of(made.change);
+  return made;
+}
+
+Suggestion make_suggestion(const Finalist& finalist) {
+  Suggestion made{finalist.change};
+  made.speed = made.replay;
+  made.gain = made.share * (1 - made.replay.ratio.value());
+  made.not_checked = what_was_not_checked(finalist);
+  for (const VariantCheck& check : made.judgement.checks) {
+    if (check.name == CheckName::kRun) continue;
+    const bool ran = check.outcome != Outcome::kNotApplicable;
+    (ran ? made.checked : made.not_checked)
+        .push_back(strf("{}: {}", name_of(check.name), check.reason));
+  }
+  made.draft = draft_description(finalist);
+  ReplaceRule& general = made.rule_everywhere.emplace(made.rule);
+  general.when = {general.when.pipeline};
+  general.push_mask.clear();
+  set_grid(general, finalist.search->search.formulas_for(finalist.spec));
+  return made;
+}
+
+void accept_suggestion(OptimizeResult& folder, const std::string& id, bool everywhere) {
+  const auto found = std::ranges::find(folder.suggestions, id, &Suggestion::id);
+  if (found == folder.suggestions.end()) {
+    if (const auto known = std::ranges::find(folder.changes, id, &ShapeChange::id);
+        known != folder.changes.end()) {
+      if (!everywhere || !known->rule.when.groups) return;
+      throw Error::bad_input("{} is a change already, so --everywhere cannot widen it", id);
+    }
+    std::vector<std::string> ids;
+    for (const Suggestion& one : folder.suggestions) ids.push_back(one.id);
+    throw Error::bad_input("{} has no suggestion {}. It has: {}", folder.output, id,
+                           ids.empty() ? "none" : join(ids, ", "));
+  }
+  if (everywhere && !found->rule_everywhere)
+    throw Error::bad_input(
+        "{} is from vkreplay 0.2.0, which did not keep a formula for other grids; run `optimize` "
+        "with the application again before you use --everywhere",
+        id);
+  ShapeChange change = *found;
+  if (everywhere) change.rule = *found->rule_everywhere;
+  change.rule.basis = Basis::kVouched;
+  change.speed = {};
+  change.is_new = true;
+  folder.suggestions.erase(found);
+  std::erase_if(folder.changes,
+                [&](const ShapeChange& old) { return is_for_same_dispatches(old, change); });
+  // The first rule that matches applies, so one for a whole pipeline comes last.
+  folder.changes.insert(everywhere ? folder.changes.end() : folder.changes.begin(), change);
+}
+
+bool is_for_same_dispatches(const ShapeChange& a, const ShapeChange& b) {
+  return a.capture.shader == b.capture.shader && a.rule.when == b.rule.when &&
+         a.rule.push_mask == b.rule.push_mask;
+}
+
+}  // namespace vkr

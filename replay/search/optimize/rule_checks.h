@@ -1,0 +1,35 @@
+// Checks rules on dispatches of the workload to which they apply. A search sees only one of those.
+#pragma once
+
+#include "common/format/replace_folder.h"
+#include "replay/compare/compare_variants.h"
+#include "replay/model/optimize.h"
+#include "replay/search/optimize/workload.h"
+
+namespace vkr {
+
+struct RuleToCheck {
+  ShaderRule rule;
+  const ComparisonOptions* options = nullptr;
+  // An occurrence on which it has been checked already.
+  std::optional<uint64_t> known_occurrence;
+
+  // These are set by the check.
+  uint64_t dispatches = 0;  // On how many it ran.
+  // The worst result, and the occurrence that gave it.
+  std::optional<VariantResult> worst;
+  uint64_t worst_occurrence = 0;
+  std::string problem;  // Why a dispatch could not be checked.
+};
+
+// Runs the application to capture a sample of the dispatches of each rule, and compares what the
+// rule would run with the application's output there.
+void check_rules(std::vector<RuleToCheck>& rules, const Workload& workload,
+                 const TrialOptions& options, const Path& scratch_parent);
+
+// Adds what check_rules() found to the change's checks, as the check `dispatches`.
+void take_dispatches(const RuleToCheck& checked, ShapeChange& change);
+// Why a change whose status is not `ok` is rejected.
+std::string why_not_ok(const ShapeChange& change);
+
+}  // namespace vkr

@@ -1,0 +1,298 @@
+#include "replay/source/variant.h"
+
+#include <algorithm>
+
+#include "common/base/error.h"
+#include "common/os/signals.h"
+#include "replay/source/constants.h"
+#include "replay/source/edits.h"
+#include "replay/source/fit.h"
+#include "replay/source/source_names.h"
+#include "replay/source/validation.h"
+#include "replay/spirv/entry_point.h"
+#include "replay/spirv/limits.h"
+
+namespace vkr {
+namespace {
+
+void define(CompileCall& call, const std::vector<Assignment>& defines) {
+  if (!defines.empty() && call.tool == Tool::kAssembler)
+    throw Error::bad_input("-D does not apply to SPIR-V assembly");
+  for (const Assignment& given : defines) {
+    const std::string flag = "-D" + given.name;
+    std::erase_if(call.flags, [&](const std::string& old) {
+      return old == flag || old.starts_with(flag + "=");
+    });
+    call.flags.push_back(flag + "=" + given.value);
+  }
+  expect_plain_flags(call.tool, call.flags);
+}
+
+void enable_line_information(CompileCall& call) {
+  if (call.tool == Tool::kAssembler || call.tool == Tool::kCommand) return;
+  std::erase(call.flags, "-g0");
+  call.flags.emplace_back("-g");
+}
+
+// Throws if the source never mentions a macro that -D defines. A misspelt name would change
+// nothing, and the variant would get the verdict "same".
+void expect_mentioned(const std::vector<Assignment>& defines, const SourceTree& files) {
+  const auto is_word = [](char c) {
+    return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_';
+  };
+  for (const Assignment& given : defines) {
+    const std::string name = given.name.substr(0, given.name.find('('));
+    const auto mentions = [&](const auto& file) {
+      const std::string& text = file.second;
+      for (size_t at = text.find(name); at != std::string::npos; at = text.find(name, at + 1))
+        if ((at == 0 || !is_word(text[at - 1])) && !is_word(text[at + name.size()])) return true;
+      return false;
+    };
+    if (!std::ranges::any_of(files, mentions))
+      throw Error::bad_input("-D {}: the source never mentions that name", name);
+  }
+}
+
+bool sets_by_name(const VariantSpec& spec) {
+  const auto is_name = [](const Assignment& given) { return !parse_unsigned(given.name); };
+  return std::ranges::any_of(spec.specs, is_name) || std::ranges::any_of(spec.pushes, is_name);
+}
+
+void add_float_controls(Shader& shader, const Shader& captured) {
+  if (!shader.interface.float_modes.empty() || captured.interface.float_modes.empty()) return;
+  shader.spirv = spirv::apply_additions(shader.spirv, spirv::float_controls_of(captured.spirv),
+                                        shader.state.entry_point);
+  shader.notes.emplace_back(
+      "the file has no float controls, so it is run with those of the captured shader");
+}
+
+}  // namespace
+
+std::string VariantSpec::label() const {
+  std::vector<std::string> parts;
+  const auto add = [&](const char* option, const std::string& value) {
+    parts.push_back(strf("{} {}", option, shell_word(value)));
+  };
+  if (source == kSpirv || source == kGlsl)
+    add(source == kSpirv ? "--spirv" : "--glsl", file.string());
+  if (uses_edits()) parts.emplace_back("--edited");
+  for (const auto& [option, list] :
+       {std::pair("-D", &defines), std::pair("--spec", &specs), std::pair("--push", &pushes)})
+    for (const Assignment& given : *list) add(option, given.name + "=" + given.value);
+  if (subgroup_size) add("--subgroup-size", strf("{}", *subgroup_size));
+  if (workgroup_size) add("--workgroup-size", groups_text(*workgroup_size));
+  if (groups) add("--groups", groups_text(*groups));
+  if (!groups_formula.empty()) add("--groups", groups_formula);
+  for (const Assignment& given : binds) add("--bind", given.name + "=" + given.value);
+  if (base_step) add("--like-step", strf("{}", *base_step));
+  for (const VariantSpec& next : then)
+    parts.push_back(next.empty() ? "--then" : "--then " + next.label());
+  return parts.empty() ? "captured" : join(parts, " ");
+}
+
+VariantMaker::VariantMaker(const CaptureFolder& folder, std::string compiler)
+    : folder_(folder), given_compiler_(std::move(compiler)), captured_(captured_shader(folder)) {}
+
+void VariantMaker::use_source(EditableSource source) {
+  if (std::vector<std::string> notes; captured_.names.empty())
+    if (const auto names = load_names(source.folder.parent_path(), source.recipe.shader, notes))
+      use_names(names->interface);
+  source_ = std::move(source);
+}
+
+void VariantMaker::use_names(const spirv::Names& names) {
+  captured_.names = names;
+  captured_.read_interface();
+}
+
+const EditableSource* VariantMaker::source() {
+  const std::lock_guard lock(mutex_);
+  if (!source_ && has_source(folder_)) source_ = load_source(folder_);
+  return source_ ? &*source_ : nullptr;
+}
+
+const Compiler* VariantMaker::compiler_for(const Recipe& recipe, std::vector<std::string>& notes) {
+  const Tool tool = recipe.call.tool;
+  if (tool == Tool::kCommand || (tool == Tool::kAssembler && recipe.compiler_version.empty()))
+    return nullptr;
+  const std::lock_guard lock(mutex_);
+  if (!compilers_.contains(tool))
+    compilers_[tool] = need_compiler(tool, recipe.compiler_version, given_compiler_);
+  const Compiler& compiler = compilers_[tool];
+  if (!recipe.compiler_version.empty() && compiler.version != recipe.compiler_version)
+    notes.push_back(
+        strf("{} ({}) is not the compiler that the source was matched with ({}), so the compiler "
+             "may be the cause of a difference; name the right one with --compiler",
+             compiler.program.string(), compiler.version, recipe.compiler_version));
+  return &compiler;
+}
+
+Words VariantMaker::compile_edited(const VariantSpec& spec, std::vector<std::string>& notes) {
+  if (source() == nullptr) expect_source(folder_);
+  const EditableSource& edited = *source();
+  Recipe recipe = edited.recipe;
+  define(recipe.call, spec.defines);
+  expect_mentioned(spec.defines, edited.files);
+  if (spec.with_lines) enable_line_information(recipe.call);
+  if (spec.for_names) keep_names(recipe.call);
+  if (recipe.match != SourceMatch::kIdentical)
+    notes.emplace_back(
+        "the unedited source does not compile to the captured bytes, so a difference may have "
+        "another cause than the edit");
+  return build_source(folder_, recipe, spec.uses_edits() ? edited.files : edited.originals,
+                      compiler_for(recipe, notes));
+}
+
+// Compiles a --glsl file. If the capture has editable source that was not generated from its
+// SPIR-V, that source's options, include folders and compiler are used.
+Words VariantMaker::compile_file(const VariantSpec& spec, std::vector<std::string>& notes) {
+  const EditableSource* edited = source();
+  const GlslIncludes includes = find_includes(spec.file, edited);
+  const SourceTree& own = includes.files;
+  const std::string& text = own.at(spec.file);
+  {
+    const std::lock_guard lock(mutex_);
+    files_read_.insert(own.begin(), own.end());
+  }
+  Recipe recipe;
+  const ScratchFolder scratch;
+  Path root;
+  if (applies_to_glsl_files(edited)) {
+    recipe = edited->recipe;
+    root = lay_out_tree(with_changes(*edited, includes), recipe.call, edited->folder,
+                        scratch.path() / "tree");
+    recipe.call.include_folders.push_back(recipe.call.main.parent_path());
+    for (Path& folder : recipe.call.include_folders) folder = root / folder;
+    // These have the files that are new in the user's tree.
+    for (const Path& folder : includes.folders)
+      recipe.call.include_folders.push_back(absolute_path(folder));
+  } else {
+    const Tool tool = find_compiler(Tool::kGlslc, "", given_compiler_) ||
+                              !find_compiler(Tool::kGlslang, "", given_compiler_)
+                          ? Tool::kGlslc
+                          : Tool::kGlslang;
+    recipe.call = {tool, default_flags(tool, captured_.interface.version)};
+  }
+  CompileCall call = recipe.call;
+  call.include_folders.insert(call.include_folders.begin(), absolute_path(spec.file).parent_path());
+  // The file is compiled under its bare name, because that name goes into the line information.
+  const Path directory = scratch.path() / "main";
+  call.main = spec.file.filename();
+  make_folders(directory);
+  write_file(directory / call.main, bytes_of(without_byte_order_mark(text)));
+  define(call, spec.defines);
+  if (spec.with_lines) enable_line_information(call);
+  if (spec.for_names) keep_names(call);
+  const auto stage = [](const std::string& flag) {
+    return flag.starts_with("-fshader-stage") || flag == "-S";
+  };
+  if (!std::ranges::any_of(call.flags, stage)) {
+    if (call.tool == Tool::kGlslc)
+      call.flags.emplace_back("-fshader-stage=compute");
+    else
+      call.flags.insert(call.flags.end(), {"-S", "comp"});
+  }
+  Compiled compiled;
+  try {
+    compiled = compile(compiler_for(recipe, notes)->program, call, directory);
+  } catch (const Error& error) {
+    throw Error(error.status(),
+                relocate_messages(error.what(), {{call.main, ""}}, spec.file.parent_path()));
+  }
+  if (applies_to_glsl_files(edited) && !edited->recipe.call.include_folders.empty() &&
+      includes.folders.empty() && std::ranges::any_of(compiled.files, [&](const Path& file) {
+        return file.string().starts_with(root.string());
+      }))
+    notes.push_back(strf(
+        "{} lies outside the shader's source tree, so the files that it includes through -I are "
+        "the copies in {}; edit them there",
+        spec.file.string(), edited->folder.string()));
+  SourceTree read;
+  for (const Path& file : spec.defines.empty() ? std::vector<Path>() : compiled.files)
+    read[file.string()] = read_file(directory / file);
+  expect_mentioned(spec.defines, read);
+  return compiled.spirv;
+}
+
+bool VariantMaker::is_same_without_defines(const VariantSpec& spec, const Words& words) try {
+  return code_for({.source = VariantSpec::kEdited, .with_lines = spec.with_lines}).spirv == words;
+} catch (const Error&) {
+  os::throw_if_interrupted();
+  return false;
+}
+
+const VariantMaker::Code& VariantMaker::code_for(const VariantSpec& spec) {
+  const std::string label = VariantSpec{spec.source, spec.file, spec.defines}.label();
+  const std::string key = label + (spec.with_lines ? " -g" : "") + (spec.for_names ? " -O0" : "");
+  if (const std::lock_guard lock(mutex_); codes_.contains(key)) return codes_[key];
+  Code code{captured_.spirv};
+  if (spec.uses_edits() || (spec.with_lines && spec.source == VariantSpec::kCaptured)) {
+    code.spirv = compile_edited(spec, code.notes);
+    if (!spec.defines.empty() && source()->recipe.call.tool == Tool::kCommand &&
+        is_same_without_defines(spec, code.spirv))
+      code.notes.emplace_back(
+          "-D did not change the SPIR-V; if it should, see that the command of "
+          "--compile passes its -D arguments on");
+  } else if (spec.source != VariantSpec::kCaptured) {
+    if (spec.source == VariantSpec::kSpirv && !spec.defines.empty())
+      throw Error::bad_input("-D does not apply to --spirv");
+    code.spirv = spec.source == VariantSpec::kGlsl
+                     ? compile_file(spec, code.notes)
+                     : spirv::words_from(bytes_of(read_file(spec.file, kMaxShaderBytes)),
+                                         spec.file.string());
+    const std::string& entry_point = captured_.state.entry_point;
+    code.spirv =
+        spirv::with_entry_point(spirv::Module(code.spirv, spec.file.string()), entry_point, "main");
+    spirv::Module(code.spirv, spec.file.string()).entry_point(entry_point);
+    if (!spec.as_it_is && source() != nullptr)
+      code.spirv = as_at_run_time(code.spirv, source()->recipe, captured_.state.entry_point);
+  }
+  if (!spec.for_names &&
+      (!accepts_past_limits_ || spirv::broken_limits(spirv::Module(code.spirv, label)).empty()))
+    for (const std::string& note :
+         validate_variant(code.spirv, captured_.spirv, label, given_compiler_))
+      code.notes.push_back(note);
+  const std::lock_guard lock(mutex_);
+  return codes_.emplace(key, std::move(code)).first->second;
+}
+
+Shader VariantMaker::make_unbound(const VariantSpec& spec, bool needs_own_names) {
+  const Code& code = code_for(spec);
+  Shader shader = captured_;
+  shader.label = spec.label();
+  shader.spirv = code.spirv;
+  shader.notes = code.notes;
+  if (spec.is_compiled() && (needs_own_names || sets_by_name(spec))) {
+    shader.names = {};
+    shader.read_interface();
+    if (spirv::names_in(shader.interface).empty()) {
+      Shader named = shader;
+      named.spirv = code_for({.source = spec.source,
+                              .file = spec.file,
+                              .defines = spec.defines,
+                              .for_names = true})
+                        .spirv;
+      named.read_interface();
+      shader.names = spirv::names_in(named.interface);
+    }
+    // A compiler that never keeps names leaves only the captured ones.
+    if (shader.names.empty()) shader.names = captured_.names;
+  }
+  shader.read_interface();
+  if (spec.is_from_build) add_float_controls(shader, captured_);
+  apply_settings(shader, spec);
+  return shader;
+}
+
+Shader VariantMaker::make(const VariantSpec& spec, bool needs_own_names) {
+  Shader shader = make_unbound(spec, needs_own_names);
+  expect_fits(shader, folder_.capture());
+  expect_same_constants(shader, captured_);
+  if (shader.interface.float_modes.size() < captured_.interface.float_modes.size())
+    shader.notes.emplace_back(
+        "the captured shader has float controls that this one lacks; if the application adds them "
+        "at run time, run `vkreplay source`, after which they are added to variants too");
+  return shader;
+}
+
+}  // namespace vkr
