@@ -144,7 +144,7 @@ void AccessChecks::check_texels() {
 }
 
 // A matrix reaches beyond the element that its pointer names, and a GPU faults if it is misaligned.
-// So an access that fails a check starts at the first element, with a stride of 0.
+// So an access that fails a check starts at the first element, with the least valid stride.
 void AccessChecks::confine_matrix(const AccessPath& path, const Words& failures, Words& chain) {
   uint32_t failed = failures[0];
   for (const uint32_t other : std::span(failures).subspan(1))
@@ -157,10 +157,15 @@ void AccessChecks::confine_matrix(const AccessPath& path, const Words& failures,
       chain[i + 1] = zero_if_failed(chain[i + 1] == step.index
                                         ? emit_index(instrumenter_, analysis_, step.index)
                                         : chain[i + 1]);
+  // Only a load may have a stride of 0.
+  const uint64_t least_stride =
+      path.written ? std::max<uint64_t>(path.matrix->alignment_bytes() / path.matrix->unit_bytes, 1)
+                   : 0;
   Words& access =
       clamped_accesses_.try_emplace(path.place, analysis_.at(path.place).copy()).first->second;
   access[path.written ? 4 : 5] =
-      zero_if_failed(emit_index(instrumenter_, analysis_, path.matrix->stride));
+      instrumenter_.select(failed, instrumenter_.constant(least_stride),
+                           emit_index(instrumenter_, analysis_, path.matrix->stride));
   instrumenter_.replace(path.place, access);
 }
 

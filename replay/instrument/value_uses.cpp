@@ -218,7 +218,8 @@ class ValueUseFinder {
 
   bool is_grid_id(uint32_t variable) const {
     const auto builtin = module_.decoration(variable, spv::DecorationBuiltIn);
-    return builtin == spv::BuiltInWorkgroupId || builtin == spv::BuiltInGlobalInvocationId;
+    return builtin &&
+           (*builtin == spv::BuiltInWorkgroupId || *builtin == spv::BuiltInGlobalInvocationId);
   }
 
   void note_uses(const spirv::Instruction& instruction) {

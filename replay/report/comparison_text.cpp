@@ -58,7 +58,7 @@ std::string checks_line(const Judgement& judgement) {
 std::string verdict_text(const VariantResult& variant) {
   if (variant.error) return "failed";
   if (variant.check.verdict == OutputVerdict::kDiffers) return "wrong";
-  const std::string speed = name_of(variant.speed.verdict);
+  std::string speed = name_of(variant.speed.verdict);
   if (std::ranges::any_of(variant.findings, breaks_a_rule)) return speed + ", breaks a rule";
   if (!variant.check.passed() || variant.status() == VariantStatus::kOk) return speed;
   return strf("{}, {}", speed, name_of(variant.status()));

@@ -177,4 +177,5 @@ def test_a_variant_is_not_ok_if_the_gpu_is_lost_on_a_derived_input(bench):
     assert '<error type="not-checked"' in (bench.folder / "j").read_text()
     assert entry["status"] == "not-checked" and "--quick" in str(entry["notes"])
     search = ["cap", "--spec", "N=5", "--iterations", 1]
-    assert losing(bench, "tune", *search, lose_push=32)["winner"] is None
+    result = losing(bench, "tune", *search, lose_push=32)
+    assert result["winner"] is None and "with --input signs" in result["stopped"]

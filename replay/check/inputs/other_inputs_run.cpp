@@ -9,6 +9,7 @@
 #include "replay/check/sanitize/races/check.h"
 #include "replay/instrument/findings.h"
 #include "replay/model/judgement.h"
+#include "replay/worker/protocol/activity.h"
 #include "replay/worker/protocol/ask.h"
 
 namespace vkr {
@@ -149,6 +150,7 @@ class OtherInputsRun {
       if (is_wanted(i, input)) wanted.push_back(i);
     if (wanted.empty()) return false;
     progress_.input_id = input.id;
+    const process::Purpose purpose("the captured shader's run with --input " + input.id);
     report();
     ++inputs_run_;
     if (input.is_guarded && !progress_.guard_failure.empty()) {
@@ -204,6 +206,8 @@ class OtherInputsRun {
   // The captured code has shown that other values are safe for it, but an edit may use them anew.
   InputGuard::Fault find_fault(size_t index, const DerivedInput& input) {
     const Shader& variant = *variants_[index];
+    const process::Purpose purpose(
+        strf("the guarded run of {} with --input {}", variant.label, input.id));
     if (!variant.passes.empty() ||
         (variant.spirv == captured_.spirv && input.constants.empty() && !input.is_guarded))
       return {};
@@ -235,6 +239,8 @@ class OtherInputsRun {
   // Returns false if the input must be dropped.
   bool compare(size_t index, const DerivedInput& input) {
     VariantOnInputs& variant = progress_.variants[index];
+    const process::Purpose purpose(
+        strf("the check of {} with --input {}", variants_[index]->label, input.id));
     report();
     bool has_fault = false;
     std::string problem = std::exchange(variant.crash, "");

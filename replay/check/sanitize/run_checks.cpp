@@ -12,6 +12,7 @@
 #include "replay/instrument/findings.h"
 #include "replay/source/fit.h"
 #include "replay/worker/pass_list.h"
+#include "replay/worker/protocol/activity.h"
 #include "replay/worker/protocol/ask.h"
 #include "replay/worker/replay_facts.h"
 
@@ -66,7 +67,8 @@ struct RunChecks {
     return results[0];
   }
 
-  static ChecksResult run_one(const ShaderCheck& check, CheckContext& context) {
+  ChecksResult run_one(const ShaderCheck& check, CheckContext& context) const {
+    const process::Purpose purpose(strf("the check of {} for {}", shader.label, check.subject));
     try {
       return result_of_outcome(check.run(context));
     } catch (const Error& error) {
@@ -75,6 +77,7 @@ struct RunChecks {
   }
 
   ChecksResult check_indices(CheckContext& context, bool confine) const {
+    const process::Purpose purpose(strf("the check of {} for indices and ranges", shader.label));
     AccessChecks checks(context.analysis,
                         shader.passes.empty() ? folder.capture() : *shader.passes[pass].capture,
                         confine);

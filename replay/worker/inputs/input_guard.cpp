@@ -66,7 +66,7 @@ void InputGuard::instrument(const std::set<size_t>& may_split) {
 Words InputGuard::run_on_captured_input() {
   for (trip_limit_ = kLeastInputTrips; trip_limit_ <= kMostInputTrips;
        trip_limit_ *= kInputTripMargin) {
-    const Words report = run_on({});
+    Words report = run_on({});
     const HangChecks::Outcome outcome = hangs_->read(report);
     if (outcome.most_trips >= trip_limit_ && !outcome.split) continue;
     trip_limit_ = std::max(kLeastInputTrips, kInputTripMargin * outcome.most_trips);

@@ -34,6 +34,19 @@ class FailureAttribution {
   std::optional<size_t> outer_;  // The thread's attribution before this one.
 };
 
+// Says what the thread's submissions are for, for the report of a lost GPU.
+class Purpose {
+ public:
+  // For example "the check for data races".
+  explicit Purpose(std::string what);
+  Purpose(const Purpose&) = delete;
+  Purpose& operator=(const Purpose&) = delete;
+  ~Purpose();
+
+ private:
+  std::string outer_;  // The thread's purpose before this one.
+};
+
 // Says that a submission to a GPU has started or has ended well. If the request ends during a
 // submission, or goes on after one that did not end well, the GPU counts as lost.
 void report_gpu_submission(bool is_running);

@@ -26,9 +26,10 @@ std::mutex gpu_losses_mutex;
 void record_gpu_loss(const Isolation& isolation, const WorkerState& state,
                      std::optional<WorkerFailure>& failure) {
   const std::string loss = strf(
-      "the GPU was lost ({}). A fault in a shader causes that, and so does a dispatch that "
+      "the GPU was lost{} ({}). A fault in a shader causes that, and so does a dispatch that "
       "outlasts the driver's watchdog, which can be 2 s. Each loss may reset the desktop, so "
       "vkreplay runs nothing more on this GPU",
+      state.purpose.empty() ? "" : " in " + state.purpose,
       failure ? failure->message : "VK_ERROR_DEVICE_LOST");
   const std::lock_guard lock(gpu_losses_mutex);
   gpu_losses.emplace(isolation.driver, GpuLoss{loss});

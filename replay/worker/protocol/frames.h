@@ -17,6 +17,7 @@ struct WorkerState {
   std::vector<size_t> suspects;  // One for each thread that has a FailureAttribution.
   int unfinished_gpu_submissions = 0;
   std::optional<size_t> submitter;  // The attribution of the thread that made the first of those.
+  std::string purpose;              // The Purpose of that thread.
 };
 
 struct Frame {

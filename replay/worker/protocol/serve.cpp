@@ -36,6 +36,7 @@ struct ThisWorker {
 ThisWorker* this_worker = nullptr;
 os::Environment variables_of_restart;
 thread_local std::optional<size_t> attribution_of_thread;
+thread_local std::string purpose_of_thread;
 
 template <typename Change>
 void change_state(const Change& change) {
@@ -124,9 +125,16 @@ FailureAttribution::~FailureAttribution() {
     });
 }
 
+Purpose::Purpose(std::string what) : outer_(std::exchange(purpose_of_thread, std::move(what))) {}
+
+Purpose::~Purpose() { purpose_of_thread = outer_; }
+
 void report_gpu_submission(bool is_running) {
   change_state([&](WorkerState& state) {
-    if (state.unfinished_gpu_submissions == 0) state.submitter = attribution_of_thread;
+    if (state.unfinished_gpu_submissions == 0) {
+      state.submitter = attribution_of_thread;
+      state.purpose = purpose_of_thread;
+    }
     state.unfinished_gpu_submissions += is_running ? 1 : -1;
   });
 }
