@@ -31,3 +31,11 @@ sed -n 's/^ *"file": "\(.*\)",\?$/\1/p' build-lint/compile_commands.json | sort 
   xargs -d '\n' -n 1 -P "$(nproc)" clang-tidy -p build-lint --quiet \
     --extra-arg=-Wno-unknown-warning-option --extra-arg=-Wno-ignored-optimization-argument \
     2> >(grep -v 'warnings\? generated' >&2)
+echo "includes"
+# The build compiles a folder as one unit, in which a file may use what another has included.
+flags=(-std=c++20 -w -I. -Ibuild-lint -Ibuild-lint/replay -DVK_NO_PROTOTYPES
+  -DVKREPLAY_{VERSION,DATA_DIR,LIB_DIR}'=""')
+echo '#include <bits/stdc++.h>' >build-lint/standard.h
+g++ "${flags[@]}" -x c++-header build-lint/standard.h
+files 'common/*.cpp' 'layer/*.cpp' 'replay/*.cpp' |
+  xargs -0 -n 8 -P "$(nproc)" g++ "${flags[@]}" -include build-lint/standard.h -fsyntax-only

@@ -1,6 +1,7 @@
 // Hooks for barriers, and for commands other than dispatches that take GPU time. The latter are
 // hooked only for a profile, which keeps their time apart from that of dispatches, and for a
 // sequence.
+#include "layer/base/settings.h"
 #include "layer/hooks/hooks.h"
 #include "layer/state/image_transfers.h"
 #include "layer/state/queue_commands.h"

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "common/base/error.h"
 #include "replay/worker/captured_addresses.h"
 
 namespace vkr {

@@ -2,6 +2,7 @@
 // neighbors, into the captures that the user asked for.
 #pragma once
 
+#include "common/format/sequence.h"
 #include "replay/application/capture_run.h"
 
 namespace vkr {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/vulkan/descriptor_types.h"
+#include "common/vulkan/tables.h"
 #include "replay/application/captures/derived_capture.h"
 #include "replay/check/output/check_captures.h"
 #include "replay/inspect/values/buffer_source.h"

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/base/text.h"
 #include "common/format/selector.h"
 #include "common/json/field.h"
 #include "common/json/json.h"

@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "common/base/parallel.h"
+#include "common/base/text.h"
 #include "replay/timing/samples.h"
 #include "replay/worker/protocol/activity.h"
 

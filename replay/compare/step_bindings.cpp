@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/base/error.h"
 #include "replay/source/fit.h"
 
 namespace vkr {

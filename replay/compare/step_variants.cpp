@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/base/error.h"
 #include "common/vulkan/descriptor_types.h"
 #include "replay/compare/step_bindings.h"
 #include "replay/source/fit.h"

@@ -1,5 +1,6 @@
 #include "replay/compare/time_in_sequence.h"
 
+#include "common/os/signals.h"
 #include "replay/source/fit.h"
 #include "replay/worker/protocol/ask.h"
 #include "replay/worker/timing/interleaved_timing.h"

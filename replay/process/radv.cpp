@@ -6,6 +6,7 @@
 #include "common/base/error.h"
 #include "common/json/json.h"
 #include "common/os/system.h"
+#include "replay/process/driver.h"
 #include "replay/process/installation.h"
 
 namespace vkr::process {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "common/base/error.h"
 #include "common/base/parallel.h"
 #include "replay/process/progress.h"
 #include "replay/worker/protocol/activity.h"

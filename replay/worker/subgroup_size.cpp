@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "common/base/error.h"
 #include "common/vulkan/tables.h"
 #include "replay/worker/protocol/activity.h"
 

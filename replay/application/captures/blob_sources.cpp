@@ -1,6 +1,7 @@
 #include "replay/application/captures/blob_sources.h"
 
 #include "common/base/parallel.h"
+#include "common/base/text.h"
 #include "common/format/extents.h"
 #include "replay/model/differences.h"
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "common/format/selector.h"
+
 namespace vkr::options {
 
 Assignment assignment(Value text) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/os/signals.h"
 #include "replay/instrument/findings.h"
 #include "replay/process/progress.h"
 #include "replay/search/optimize/target_captures.h"
