@@ -99,7 +99,8 @@ def optimize(rig: Rig) -> None:
         sized = with_shape(rig, MODELS[model]) if MODELS[model] else rig
         command, env = sized.bench("IQ4_NL", TESTS[test], 5), PATHS[path]
         folder = rig.work / f"optimize-{model}-{path}-{test}"
-        shutil.rmtree(folder, ignore_errors=True)
+        for earlier in (folder, f"{folder}.captures"):
+            shutil.rmtree(earlier, ignore_errors=True)
         limit = [] if math.isinf(rig.time_limit_s) else [f"--time-limit={rig.time_limit_s}"]
         start = time.monotonic()
         done = execute([rig.program, "optimize", "-o", folder, *limit, "--", *command], env)

@@ -71,6 +71,14 @@ async function main([command, workspace, program, radv]) {
   const optimized = await call("optimize", { ...brief, application, output: "tuned" });
   assert(optimized.shapes[0].candidates > 0);
   assert.equal((await call("apply", { folder: "tuned", application })).application.exit_code, 0);
+  // The change of a folder from 0.2.0 is a suggestion, whose id the refusal of another id names.
+  fs.mkdirSync(`${workspace}/old`);
+  const sample = `${__dirname}/../samples/optimized-v1.tar`;
+  require("child_process").execFileSync("tar", ["-xf", sample, "-C", `${workspace}/old`]);
+  const unknown = { name: "accept_suggestion", arguments: { output: "old/tuned", accept: ["0"] } };
+  const id = (await client.callTool(unknown)).structuredContent.error.message.slice(-8);
+  const accepted = await call("accept_suggestion", { output: "old/tuned", accept: [id] });
+  assert.deepEqual(accepted.changes.map((one) => one.basis), ["vouched"]);
 
   assert.equal((await call("trim", cap)).captures[0].check.verdict, "bit-exact");
   const overflowing = [...application, "--overflow"];
@@ -90,7 +98,7 @@ async function main([command, workspace, program, radv]) {
   assert.deepEqual(checks.map((one) => one.check.mismatches[0].type), ["u8", "u8"]);
   assert.equal((await call("report", { paths: ["a.json"] })).output, "report.html");
   for (const capture of ["cap.vkr", "copy"]) await call("delete_capture", { capture });
-  for (const name of ["a.json", "report.html", "swap", "tuned", "tuned.captures", "reproducer"])
+  for (const name of ["a.json", "report.html", "swap", "tuned", "tuned.captures", "old", "reproducer"])
     fs.rmSync(`${workspace}/${name}`, { recursive: true });
 
   const abort = new AbortController();
