@@ -99,7 +99,7 @@ def optimize(rig: Rig) -> None:
         sized = with_shape(rig, MODELS[model]) if MODELS[model] else rig
         command, env = sized.bench("IQ4_NL", TESTS[test], 5), PATHS[path]
         folder = rig.work / f"optimize-{model}-{path}-{test}"
-        for earlier in (folder, f"{folder}.captures"):
+        for earlier in (folder, Path(f"{folder}.captures")):
             shutil.rmtree(earlier, ignore_errors=True)
         limit = [] if math.isinf(rig.time_limit_s) else [f"--time-limit={rig.time_limit_s}"]
         start = time.monotonic()
