@@ -16,12 +16,16 @@ target_link_libraries(vkreplay_core PUBLIC
   vkreplay_gpu ${SPIRV_TOOLS_LIBRARY} ${MUPARSER_LIBRARY} ${LIBARCHIVE_LIBRARY} ${PNG_LIBRARY} ${ZLIB_LIBRARY})
 add_kernels(vkreplay_core worker/kernels 1.1)
 
-# A file in front/options/commands/ is all that puts a command in the program's table.
-file(GLOB command_files RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/front/options/commands
-  front/options/commands/*.cpp)
-list(TRANSFORM command_files REPLACE "(.*)\\.cpp" "VKR_COMMAND(\\1)\n")
-list(JOIN command_files "" command_list)
-file(CONFIGURE OUTPUT front/options/command_list.inc CONTENT "${command_list}")
+# Writes MACRO(NAME) to `list` for each file NAME.cpp of `folder`.
+function(list_files folder macro list)
+  file(GLOB files RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/${folder} ${folder}/*.cpp)
+  list(TRANSFORM files REPLACE "(.*)\\.cpp" "${macro}(\\1)\n")
+  list(JOIN files "" lines)
+  file(CONFIGURE OUTPUT ${list} CONTENT "${lines}")
+endfunction()
+# A file in one of these folders is all that adds a command or a rewrite.
+list_files(front/options/commands VKR_COMMAND front/options/command_list.inc)
+list_files(spirv/rewrite/kinds VKR_REWRITE spirv/rewrite/kind_list.inc)
 
 add_executable(vkreplay front/cli/main.cpp)
 target_link_libraries(vkreplay PRIVATE vkreplay_core)

@@ -92,13 +92,13 @@ double operate(Op op, const double* operands) {
 
 }  // namespace
 
-Expression Expression::number(double value) { return Expression({{Op::kNumber, value}}); }
+Expression Expression::number(double value) { return Expression({Step{Op::kNumber, value}}); }
 
 Expression Expression::pushed(uint32_t offset, Scalar type) {
-  return Expression({{Op::kPushed, 0, offset, type}});
+  return Expression({Step{Op::kPushed, 0, offset, type}});
 }
 
-Expression Expression::groups(uint32_t axis) { return Expression({{Op::kGroups, 0, axis}}); }
+Expression Expression::groups(uint32_t axis) { return Expression({Step{Op::kGroups, 0, axis}}); }
 
 size_t Expression::operand_count(Op op) {
   if (op < Op::kNegate) return 0;
@@ -114,7 +114,7 @@ Expression Expression::apply(Op op, const std::vector<Expression>& operands) {
   };
   if (op == Op::kOr && std::ranges::any_of(operands, is_always(true))) return number(1);
   if (op == Op::kAnd && std::ranges::any_of(operands, is_always(false))) return number(0);
-  Expression result({});
+  Expression result(std::vector<Step>{});
   for (const Expression& operand : operands)
     result.steps_.insert(result.steps_.end(), operand.steps_.begin(), operand.steps_.end());
   result.steps_.push_back({op});
@@ -153,6 +153,19 @@ bool Expression::holds(const Groups& groups, ByteView pushed) const {
 bool Expression::depends_on_dispatch() const {
   return std::ranges::any_of(
       steps_, [](const Step& step) { return step.op == Op::kPushed || step.op == Op::kGroups; });
+}
+
+Expression Expression::with_groups(const std::vector<Expression>& grid) const {
+  std::vector<Expression> stack;
+  for (const Step& step : steps_) {
+    const auto first = stack.end() - static_cast<ptrdiff_t>(operand_count(step.op));
+    const Expression result = step.op == Op::kGroups ? grid.at(step.index)
+                              : first == stack.end() ? Expression(std::vector{step})
+                                                     : apply(step.op, {first, stack.end()});
+    stack.erase(first, stack.end());
+    stack.push_back(result);
+  }
+  return stack[0];
 }
 
 bool Expression::is_well_formed() const {
@@ -195,7 +208,7 @@ Expression::Step Expression::read_step(const Field& field) {
 }
 
 Expression Expression::from_json(const Field& field) {
-  Expression expression({});
+  Expression expression(std::vector<Step>{});
   for (const Field& item : field.items()) expression.steps_.push_back(read_step(item));
   if (!expression.is_well_formed()) field.fail("is not a formula in postfix order");
   return expression;

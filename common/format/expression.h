@@ -38,10 +38,12 @@ class Expression {
     kSelect,  // Its operands are a condition, the value if that is true, and the other value.
   };
 
+  Expression() = default;  // The number 0.
   static Expression number(double value);
   // The push constant at that byte offset. It is NaN if the application has not pushed it.
   static Expression pushed(uint32_t offset, Scalar type);
   static Expression groups(uint32_t axis);
+  static std::vector<Expression> same_grid() { return {groups(0), groups(1), groups(2)}; }
   // Gives a number if the operands are numbers. Throws if the result is nested too deeply.
   static Expression apply(Op op, const std::vector<Expression>& operands);
   static size_t operand_count(Op op);
@@ -49,12 +51,19 @@ class Expression {
   double evaluate(const Groups& groups, ByteView pushed) const;
   bool holds(const Groups& groups, ByteView pushed) const;
   bool depends_on_dispatch() const;
+  // The same formula, for a grid that is itself given by these three formulas.
+  Expression with_groups(const std::vector<Expression>& grid) const;
 
   // A list in postfix order, such as ["u32@4", 64, "%", 0, "=="].
   Json to_json() const;
   static Expression from_json(const Field& field);
 
   bool operator==(const Expression&) const = default;
+  // This lets a copy be sent to another process.
+  template <typename Visit>
+  void visit_members(Visit& visit) {
+    visit(steps_);
+  }
 
  private:
   struct Step {
@@ -71,7 +80,7 @@ class Expression {
   // Whether the steps leave exactly one value, and never need more room than evaluate() has.
   bool is_well_formed() const;
 
-  std::vector<Step> steps_;
+  std::vector<Step> steps_{Step()};
 };
 
 }  // namespace vkr

@@ -43,6 +43,8 @@ Json json_without_checksum(const ReplaceRule& rule) {
   if (!rule.push_mask.empty()) json["when"]["push_mask"] = to_hex(rule.push_mask);
   if (!rule.conditions.empty()) json["when"]["conditions"] = expressions_json(rule.conditions);
   if (!rule.grid.empty()) json["then"]["grid"] = expressions_json(rule.grid);
+  for (const auto& [id, formula] : rule.constants)
+    json["then"]["constants"][strf("{}", id)] = formula.to_json();
   if (!rule.code.empty()) json["then"]["code"] = rule.code;
   if (rule.basis) json["basis"] = name_of(*rule.basis);
   return json;
@@ -58,6 +60,14 @@ std::string checksum_of(const Json& rule) {
   return short_hash(bytes_of(join(values, "")));
 }
 
+std::optional<uint32_t> whole_value(const Expression& formula, const Groups& groups,
+                                    ByteView pushed) {
+  const double value = formula.evaluate(groups, pushed);
+  if (!(value >= 0 && value <= UINT32_MAX) || static_cast<uint32_t>(value) != value)
+    return std::nullopt;
+  return static_cast<uint32_t>(value);
+}
+
 // Push constants beyond the end of `pushed` count as zeros.
 bool has_push_constants(ByteView pushed, const Bytes& wanted, const Bytes& mask) {
   for (size_t i = 0; i < wanted.size(); ++i) {
@@ -71,28 +81,54 @@ bool has_push_constants(ByteView pushed, const Bytes& wanted, const Bytes& mask)
 
 bool ReplaceRule::matches_pipeline(const PipelineState& state) const {
   if (!when.pipeline) return true;
-  // A grid that was chosen for dispatches without a base group is wrong for those with one.
+  // A grid or a rewrite that was made for dispatches without a base group is wrong with one.
   const uint64_t new_flags = state.flags & ~when.pipeline->flags;
-  if (changes_grid() && (new_flags & VK_PIPELINE_CREATE_DISPATCH_BASE_BIT) != 0) return false;
+  if ((changes_grid() || !code.empty()) && (new_flags & VK_PIPELINE_CREATE_DISPATCH_BASE_BIT) != 0)
+    return false;
   return specialization_key(*when.pipeline) == specialization_key(state);
 }
 
 std::optional<Groups> ReplaceRule::grid_for(const Groups& groups, bool indirect,
                                             ByteView pushed) const {
-  if (indirect && (changes_grid() || !conditions.empty())) return std::nullopt;
+  if (indirect && (changes_grid() || !conditions.empty() || !constants.empty()))
+    return std::nullopt;
   if (when.groups && *when.groups != (indirect ? kIndirectGroups : groups)) return std::nullopt;
   if (when.push_constants && !has_push_constants(pushed, *when.push_constants, push_mask))
     return std::nullopt;
   for (const Expression& condition : conditions)
     if (!condition.holds(groups, pushed)) return std::nullopt;
   Groups replaced = then.groups.value_or(groups);
-  for (size_t axis = 0; axis < grid.size(); ++axis) {
-    const double count = grid[axis].evaluate(groups, pushed);
-    if (!(count >= 1 && count <= UINT32_MAX)) return std::nullopt;
-    replaced[axis] = static_cast<uint32_t>(count);
-    if (replaced[axis] != count) return std::nullopt;
-  }
+  for (size_t axis = 0; axis < grid.size(); ++axis)
+    if ((replaced[axis] = whole_value(grid[axis], groups, pushed).value_or(0)) == 0)
+      return std::nullopt;
+  for (const auto& [id, formula] : constants)
+    if (!whole_value(formula, groups, pushed)) return std::nullopt;
   return replaced;
+}
+
+// A rule matches pipelines whatever their flags and robustness, so it changes those only where its
+// two sides differ.
+PipelineState ReplaceRule::state_for(const PipelineState& original) const {
+  PipelineState state = then.pipeline.value_or(original);
+  state.flags = original.flags;
+  if (!when.pipeline || !then.pipeline) return state;
+  if (when.pipeline->robustness == state.robustness) state.robustness = original.robustness;
+  const uint32_t changed = when.pipeline->stage_flags ^ state.stage_flags;
+  state.stage_flags = (state.stage_flags & changed) | (original.stage_flags & ~changed);
+  if (state.required_subgroup_size != 0)
+    state.stage_flags &= ~VK_PIPELINE_SHADER_STAGE_CREATE_ALLOW_VARYING_SUBGROUP_SIZE_BIT;
+  return state;
+}
+
+PipelineState ReplaceRule::state_for(const PipelineState& original, const Groups& groups,
+                                     ByteView pushed) const {
+  PipelineState state = state_for(original);
+  for (const auto& [id, formula] : constants) {
+    const uint32_t value = whole_value(formula, groups, pushed).value();
+    const ByteView bytes = bytes_at(&value, sizeof value);
+    state.specialization[id].assign(bytes.begin(), bytes.end());
+  }
+  return state;
 }
 
 bool ReplaceRule::applies_to(const ShapeKey& shape, ByteView pushed) const {
@@ -124,6 +160,12 @@ ReplaceRule rule_from_json(const Field& field) {
   rule.grid = read_expressions(field["then"].find("grid"));
   if (!rule.grid.empty() && rule.grid.size() != 3)
     field["then"]["grid"].fail("does not have three formulas");
+  if (const auto constants = field["then"].find("constants"))
+    for (const auto& [id, formula] : constants->members()) {
+      if (parse_unsigned(id).value_or(UINT64_MAX) > UINT32_MAX)
+        formula.fail("has no id as its key");
+      rule.constants[*parse_unsigned(id)] = Expression::from_json(formula);
+    }
   if (const auto code = field["then"].find("code")) rule.code = to_hex(code->hex(8));
   if (const auto basis = field.find("basis")) {
     rule.basis = from_name<Basis>(basis->string());

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "common/base/text.h"
+
 namespace vkr {
 
 Shader as_one_shader(std::string label, std::vector<Pass> passes) {
@@ -37,6 +39,16 @@ std::vector<const Shader*> shaders_of(const Shader& shader) {
   for (const Pass& pass : shader.passes) shaders.push_back(&pass.shader);
   if (shaders.empty()) shaders.push_back(&shader);
   return shaders;
+}
+
+std::string content_id(const Shader& shader) {
+  const PipelineState& state = shader.state;
+  std::string text =
+      strf("{} {} {} {} {}", short_hash(bytes_of(shader.spirv)), groups_text(shader.groups),
+           to_hex(shader.push_constants), state.required_subgroup_size, state.stage_flags);
+  for (const spirv::SpecConstant& constant : shader.interface.spec_constants)
+    text += strf(" {}={}", constant.id, constant.bits);
+  return short_hash(bytes_of(text));
 }
 
 bool is_same_dispatch(const Shader& a, const Shader& b) {

@@ -66,6 +66,11 @@ class Instruction {
   bool is_from_extension() const;
   // Such as "OpFAdd". It is empty if the opcode is not known.
   std::string_view name() const;
+  // Whether all invocations of a cooperative matrix's scope must execute it together.
+  bool is_matrix_operation() const {
+    return name().starts_with("OpCooperativeMatrix") &&
+           !name().starts_with("OpCooperativeMatrixLength");
+  }
   // The name, or else the number, for a message.
   std::string text() const;
   // These return 0 if the instruction has no such operand.

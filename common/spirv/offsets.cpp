@@ -85,21 +85,7 @@ Offsets Progression::as_index(uint64_t stride, uint64_t length) const {
 }
 
 Progressions::Progressions(const Module& module, const Types& types)
-    : module_(module), types_(types) {
-  for (const Instruction& instruction : module.instructions()) {
-    const uint32_t op = instruction.op();
-    const Instruction target = module.definition(instruction[1]);
-    if (op == spv::OpStore && target.op() == spv::OpVariable &&
-        target[3] == spv::StorageClassFunction) {
-      const auto [known, is_first] = stored_.emplace(target[2], instruction[2]);
-      if (!is_first || target.size() > 4) known->second = 0;
-    }
-    if (op == spv::OpCopyMemory) stored_[instruction[1]] = 0;
-    if (derives_pointer(op)) stored_[instruction[3]] = 0;
-    if (op == spv::OpFunctionCall)
-      for (const uint32_t argument : instruction.from(4)) stored_[argument] = 0;
-  }
-}
+    : module_(module), types_(types), stored_(find_single_stores(module)) {}
 
 Progression Progressions::of(uint32_t id, size_t component, int depth) const {
   constexpr int kMaxDepth = 10;

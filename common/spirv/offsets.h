@@ -43,7 +43,6 @@ class Progressions {
  private:
   const Module& module_;
   const Types& types_;
-  // The value that is stored to each local variable, or 0 if there are several.
   std::unordered_map<uint32_t, uint32_t> stored_;
 };
 

@@ -43,6 +43,24 @@ std::vector<MemoryOperand> memory_operands(const Instruction& instruction) {
   return {};
 }
 
+std::unordered_map<uint32_t, uint32_t> find_single_stores(const Module& module) {
+  std::unordered_map<uint32_t, uint32_t> stored;
+  bool in_function = false;
+  for (const Instruction& use : module.instructions()) {
+    in_function = in_function || use.op() == spv::OpFunction;
+    if (!in_function || use.op() == spv::OpLoad || extends_path(use.op())) continue;
+    for (const uint32_t id : module.used_ids(use)) {
+      const Instruction root = module.definition(path_of(module, id).root);
+      if (root.op() != spv::OpVariable || root[3] != spv::StorageClassFunction) continue;
+      const bool is_whole = use.op() == spv::OpStore && use[1] == root[2] && root.size() == 4;
+      const auto [known, is_first] = stored.emplace(root[2], use[2]);
+      if (!is_first || !is_whole) known->second = 0;
+    }
+  }
+  std::erase_if(stored, [](const auto& one) { return one.second == 0; });
+  return stored;
+}
+
 PointerPath path_of(const Module& module, uint32_t pointer) {
   constexpr size_t kMaxSteps = 256;  // A damaged module may have a cycle.
   PointerPath path{pointer, {}};

@@ -38,6 +38,9 @@ struct PointerPath {
   Words indices;
 };
 PointerPath path_of(const Module& module, uint32_t pointer);
+// For each variable of a function that only one instruction writes, as a whole, the value that it
+// stores. A load from the variable gives that value, or else an undefined one.
+std::unordered_map<uint32_t, uint32_t> find_single_stores(const Module& module);
 // Whether path_of() follows the instruction.
 inline bool extends_path(uint32_t op) {
   return op == spv::OpAccessChain || op == spv::OpInBoundsAccessChain || op == spv::OpCopyObject;

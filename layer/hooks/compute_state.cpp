@@ -20,6 +20,18 @@ bool forget_without_layout(HookedDevice& device, VkCommandBuffer cmd, VkPipeline
   return true;
 }
 
+// Returns true if the bind is left to the next dispatch. This runs after a failure of the layer
+// too, so that no bind which was deferred before it can override a later one.
+bool note_bind(HookedDevice& device, VkCommandBuffer cmd, Pipeline* pipeline, bool may_defer) {
+  HookedCommandBuffer* buffer = device.command_buffers.find(cmd);
+  if (buffer == nullptr) return false;
+  const bool defers =
+      may_defer && device.defers_binds && pipeline != nullptr && pipeline->replacements;
+  buffer->recording.state.pipeline = pipeline;
+  buffer->recording.state.bound = defers ? nullptr : pipeline;
+  return defers;
+}
+
 void bind_sets(HookedDevice& device, VkCommandBuffer cmd, VkPipelineLayout layout, uint32_t first,
                std::span<const VkDescriptorSet> sets, std::span<const uint32_t> offsets) {
   device.guarded([&] {
@@ -56,23 +68,20 @@ void push_template(HookedDevice& device, VkCommandBuffer cmd, VkDescriptorUpdate
 
 void CmdBindPipeline(VkCommandBuffer cmd, VkPipelineBindPoint point, VkPipeline pipeline) {
   HookedDevice& device = device_of(cmd);
-  if (point == VK_PIPELINE_BIND_POINT_COMPUTE)
-    device.guarded([&] {
-      ComputeState& state = device.recording(cmd).state;
-      state.pipeline = device.pipelines.find(pipeline);
-    });
-  device.next.CmdBindPipeline(cmd, point, pipeline);
+  if (point != VK_PIPELINE_BIND_POINT_COMPUTE ||
+      !note_bind(device, cmd, device.pipelines.find(pipeline), true))
+    device.next.CmdBindPipeline(cmd, point, pipeline);
 }
 
 void CmdBindShadersEXT(VkCommandBuffer cmd, uint32_t count, const VkShaderStageFlagBits* stages,
                        void* const* shaders) {
   HookedDevice& device = device_of(cmd);
   for (uint32_t i = 0; i < count; ++i)
-    if (has_compute(stages[i]))
-      device.guarded([&] {
-        ComputeState& state = device.recording(cmd).state;
-        state.pipeline = shaders != nullptr ? device.shader_objects.find(shaders[i]) : nullptr;
-      });
+    if (has_compute(stages[i]) &&
+        note_bind(device, cmd,
+                  shaders != nullptr ? device.shader_objects.find(shaders[i]) : nullptr,
+                  count == 1))
+      return;
   device.next.CmdBindShadersEXT(cmd, count, stages, shaders);
 }
 

@@ -1,6 +1,6 @@
 // Hooks for the debug names and labels of VK_EXT_debug_utils and of the older VK_EXT_debug_marker.
 #include "layer/hooks/hooks.h"
-#include "layer/replace/replacement.h"
+#include "layer/replace/replacements.h"
 
 namespace vkr::layer {
 namespace {
@@ -39,12 +39,10 @@ void name_replacements(Device& device, uint32_t type, uint64_t object, const cha
   if (type != VK_OBJECT_TYPE_PIPELINE) return;
   device.guarded([&] {
     const Pipeline* pipeline = device.pipelines.find(VkPipeline(object));
-    if (pipeline == nullptr) return;
-    for (const std::shared_ptr<Replacement>& replacement : pipeline->replacements) {
-      forward(reinterpret_cast<uint64_t>(replacement->handle.get()));
-      const std::lock_guard lock(replacement->pipeline.mutex);
-      replacement->pipeline.name = text != nullptr ? text : "";
-    }
+    if (pipeline == nullptr || !pipeline->replacements) return;
+    pipeline->replacements->set_name(text != nullptr ? text : "", [&](VkPipeline handle) {
+      forward(reinterpret_cast<uint64_t>(handle));
+    });
   });
 }
 

@@ -2,7 +2,7 @@
 // and after a dispatch.
 #include "layer/base/settings.h"
 #include "layer/hooks/hooks.h"
-#include "layer/replace/replacement.h"
+#include "layer/replace/scoped_replacement.h"
 
 namespace vkr::layer {
 namespace {
@@ -22,10 +22,9 @@ void dispatch(VkCommandBuffer cmd, Grid grid, Forward forward) {
     const Groups own_groups = grid.groups;
     if (buffer.timing.open_dispatches == 0) buffer.turn.reset();
     std::optional<OwnDispatch> own;
-    if (settings().captures_many() && !pipeline.replacements.empty())
+    if (settings().captures_many() && pipeline.replacements)
       own = {&pipeline, own_groups, recording.state.push_constants};
-    if (!pipeline.replacements.empty())
-      replacement.emplace(device, cmd, recording.state, grid, buffer.turn);
+    if (pipeline.replacements) replacement.emplace(device, cmd, recording.state, grid, buffer.turn);
     if (settings().logs_submissions()) buffer.work.add(pipeline, own_groups);
     if (settings().only_replaces()) return;
     Shape& shape = shape_of(pipeline, own_groups);
@@ -42,6 +41,9 @@ void dispatch(VkCommandBuffer cmd, Grid grid, Forward forward) {
   });
   // After a failure, the application gets its own pipeline, push constants and grid.
   if (device.failed.load(std::memory_order_relaxed)) replacement.reset();
+  if (HookedCommandBuffer* buffer =
+          device.defers_binds ? device.command_buffers.find(cmd) : nullptr)
+    bind_if_needed(device, cmd, buffer->recording.state);
   if (copies != nullptr) copies->record(cmd, Snapshot::kBefore);
   forward(device.next, grid.groups);
   if (timing != nullptr) device.profiler.end(cmd, *timing);

@@ -8,7 +8,8 @@
 #include "layer/base/messages.h"
 #include "layer/base/settings.h"
 #include "layer/hooks/hooks.h"
-#include "layer/replace/replacement.h"
+#include "layer/replace/folder_use.h"
+#include "layer/replace/scoped_replacement.h"
 
 namespace vkr::layer {
 namespace {
@@ -128,7 +129,10 @@ VKAPI_ATTR VkResult VKAPI_CALL CreateDevice(VkPhysicalDevice physical,
   if (settings().any_request())
     device->guarded([&] { device->facts = describe_device(*instance, physical, *info); });
   if (settings().replaces())
-    device->guarded([&] { device->replaces = replacements_apply_to(device->facts.info); });
+    device->guarded([&] {
+      device->replaces = replacements_apply_to(device->facts.info);
+      device->defers_binds = can_defer_binds(*device);
+    });
   devices().add(dispatch_key(*handle), device);
   return result;
 } catch (const std::exception&) {

@@ -4,7 +4,7 @@
 #include "layer/base/messages.h"
 #include "layer/base/settings.h"
 #include "layer/hooks/hooks.h"
-#include "layer/replace/replacement.h"
+#include "layer/replace/replacements.h"
 
 namespace vkr::layer {
 namespace {
@@ -87,6 +87,7 @@ std::shared_ptr<Pipeline> describe(Device& device, const newer::ShaderCreateInfo
   // These two flags are one bit higher than the same flags of a pipeline's shader stage.
   constexpr uint32_t kVaryingAndFullSubgroups = 0x6;
   constexpr uint32_t kDispatchBase = 0x10;
+  constexpr uint32_t kDescriptorHeap = 0x400;
   constexpr uint32_t k64BitIndexing = 0x8000;
   auto pipeline = std::make_shared<Pipeline>();
   if (info.codeType == kSpirv)
@@ -94,6 +95,10 @@ std::shared_ptr<Pipeline> describe(Device& device, const newer::ShaderCreateInfo
         code_of({.codeSize = info.codeSize, .pCode = static_cast<const uint32_t*>(info.pCode)});
   if (!pipeline->code)
     pipeline->unsupported_reason = "its shader object was made from a binary, without SPIR-V";
+  if ((info.flags & kDescriptorHeap) != 0 ||
+      std::ranges::count(std::span(info.pSetLayouts, info.setLayoutCount), nullptr) > 0)
+    pipeline->unsupported_reason =
+        "its shader object uses a descriptor heap, or lacks a set layout";
   pipeline->layout = describe_layout(device, {info.pSetLayouts, info.setLayoutCount},
                                      {info.pPushConstantRanges, info.pushConstantRangeCount});
   PipelineState& state = pipeline->state;
@@ -106,9 +111,10 @@ std::shared_ptr<Pipeline> describe(Device& device, const newer::ShaderCreateInfo
   return pipeline;
 }
 
-void dump_and_replace(HookedDevice& device, Pipeline& pipeline) {
+void dump_and_replace(HookedDevice& device, Pipeline& pipeline,
+                      const VkPipelineLayoutCreateInfo* own_layout = nullptr) {
   if (pipeline.code && !settings().shader_dump.empty()) dump(*pipeline.code);
-  if (device.replaces) add_replacements(device, pipeline);
+  if (device.replaces) pipeline.replacements = Replacements::create(device, pipeline, own_layout);
 }
 
 std::shared_ptr<Pipeline> describe(Device& device, const VkComputePipelineCreateInfo& info) {
@@ -195,7 +201,15 @@ VkResult CreateShadersEXT(VkDevice handle, uint32_t count, const newer::ShaderCr
     for (uint32_t i = 0; i < count; ++i) {
       if (shaders[i] == nullptr || infos[i].stage != VK_SHADER_STAGE_COMPUTE_BIT) continue;
       const std::shared_ptr<Pipeline> pipeline = describe(device, infos[i]);
-      dump_and_replace(device, *pipeline);
+      pipeline->shader_object = shaders[i];
+      const VkPipelineLayoutCreateInfo layout{VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO,
+                                              nullptr,
+                                              0,
+                                              infos[i].setLayoutCount,
+                                              infos[i].pSetLayouts,
+                                              infos[i].pushConstantRangeCount,
+                                              infos[i].pPushConstantRanges};
+      dump_and_replace(device, *pipeline, &layout);
       device.shader_objects.add(shaders[i], pipeline);
     }
   });

@@ -68,6 +68,7 @@ struct Device {
   VkPhysicalDevice physical = VK_NULL_HANDLE;
   InstanceFunctions instance;
   DeviceFacts facts;
+  bool defers_binds = false;  // See can_defer_binds().
   std::atomic<bool> failed = false;
   // A logical clock. It advances when a descriptor set, or anything that a descriptor can refer to,
   // is created. Drivers reuse handles, and the time of creation tells two such objects apart.

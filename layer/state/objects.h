@@ -12,9 +12,9 @@
 
 namespace vkr::layer {
 
-// Only layer/replace/ looks inside a Replacement. A Pipeline holds its replacements so that a
+// Only layer/replace/ looks inside them. A Pipeline holds its replacements so that a
 // dispatch needs no look-up to find them, and so that they are destroyed with it.
-struct Replacement;
+class Replacements;
 
 struct Shape;
 
@@ -140,7 +140,7 @@ struct PipelineLayout : Retainable {
   std::vector<VkPushConstantRange> push_ranges;
 };
 
-// A compute pipeline, or a compute shader object (whose `handle` is null).
+// A compute pipeline, or a compute shader object.
 struct Pipeline {
   // Returns the shader's interface, which the first call reads from the SPIR-V. Throws if it cannot
   // be read.
@@ -153,7 +153,8 @@ struct Pipeline {
   // A cache of entries of `shapes` that can be read without the lock.
   std::array<std::atomic<Shape*>, 8> recent_shapes{};
   VkPipeline handle = VK_NULL_HANDLE;
-  std::vector<std::shared_ptr<Replacement>> replacements;
+  void* shader_object = nullptr;
+  std::shared_ptr<Replacements> replacements;  // Null if no rule matches it.
   std::shared_ptr<const ShaderCode> code;
   std::shared_ptr<const PipelineLayout> layout;
   PipelineState state;

@@ -38,6 +38,7 @@ struct BoundSet {
 // The state that a dispatch would use if it were recorded next.
 struct ComputeState {
   Pipeline* pipeline = nullptr;
+  const Pipeline* bound = nullptr;  // What the driver has. It is null while a bind is deferred.
   std::vector<BoundSet> sets;
   std::vector<uint64_t> descriptor_buffers;  // The device address of each bound one.
   Bytes push_constants;

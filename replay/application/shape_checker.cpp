@@ -10,32 +10,13 @@
 namespace vkr {
 namespace {
 
-// This bounds the staging memory and the disk space that one run of the application needs.
-constexpr size_t kMaxCapturesPerRun = 32;
 constexpr size_t kIndirectSamples = 8;
-
-// The same variant, with its code taken from the file that the application will run.
-VariantSpec with_code_from(const Path& spirv, VariantSpec spec) {
-  spec.source = VariantSpec::kSpirv;
-  spec.file = spirv;
-  spec.defines.clear();
-  spec.as_it_is = true;
-  return spec;
-}
 
 }  // namespace
 
-ShapeChecker::ShapeChecker(const Replacements& replacements, Path folder, VariantSpec spec,
-                           ComparisonOptions options, CaptureRunOptions run)
-    : replacements_(replacements),
-      folder_(std::move(folder)),
-      spec_(std::move(spec)),
-      options_(std::move(options)),
-      run_(std::move(run)) {
-  // Only the check matters here, since the times come from the application.
-  options_.timing = {.iterations = 1, .caches = Caches::kWarm};
-  options_.isa = {};
-}
+ShapeChecker::ShapeChecker(const Replacements& replacements, ComparisonOptions options,
+                           CaptureRunOptions run)
+    : replacements_(replacements), options_(std::move(options)), run_(std::move(run)) {}
 
 void ShapeChecker::add_passed(const Capture& capture) {
   shapes_[shape_key(capture)].passed.insert(
@@ -48,7 +29,7 @@ void ShapeChecker::add_reached(const log::Log& log) {
   for (size_t i = 0; i < log.dispatches.size(); ++i) {
     const ShapeKey& key = log.shapes[log.dispatches[i].shape].key;
     const Bytes& pushed = log.arguments[log.dispatches[i].arguments].push_constants;
-    if (!replacements_.applies_to(key, pushed)) continue;
+    if (replacements_.find(key, pushed) == nullptr) continue;
     Shape& shape = shapes_[key];
     if (shape.reached.empty()) new_shapes.insert(&shape);
     if (key.groups == kIndirectGroups && new_shapes.contains(&shape))
@@ -74,35 +55,21 @@ std::set<uint64_t> ShapeChecker::pick_occurrences(Shape& shape) {
 
 void ShapeChecker::check_reached() {
   if (!options_.check.enabled) return;
-  std::set<Dispatch> wanted;
+  std::vector<SampledDispatch> wanted;
   for (auto& [key, shape] : shapes_)
-    for (const uint64_t occurrence : pick_occurrences(shape)) {
-      wanted.emplace(key, occurrence);
-      if (wanted.size() == kMaxCapturesPerRun) capture_and_check(std::exchange(wanted, {}));
-    }
-  capture_and_check(std::move(wanted));
-}
-
-void ShapeChecker::capture_and_check(std::set<Dispatch> wanted) {
+    for (const uint64_t occurrence : pick_occurrences(shape)) wanted.push_back({key, occurrence});
   if (wanted.empty() || rejection_ != kFine) return;
   process::print_message(strf("capturing {} that the variant reaches, to check it there",
                               count_text(wanted.size(), "more dispatch")));
-  CaptureRunOptions options = run_;
-  for (const auto& [key, occurrence] : wanted)
-    options.picks.push_back({occurrence_key(key), occurrence});
-  const ScratchFolder scratch;
-  const auto [ran, paths] = capture_picks(options, scratch.path());
-  for (const Path& path : paths) {
-    const CaptureFolder folder(path);
-    const Capture& capture = folder.capture();
-    if (!replacements_.applies_to(shape_key(capture), capture.push_constants)) continue;
-    wanted.erase({shape_key(capture), capture.occurrence});
-    check_capture(folder);
-    if (rejection_ != kFine) return;
-  }
-  for (const auto& [key, occurrence] : wanted)
-    if (std::string& problem = shapes_[key].problem; problem.empty())
-      problem = why_not_captured(ran, key, occurrence);
+  visit_dispatches(wanted, run_, {},
+                   {[&](size_t, const CaptureFolder& folder) {
+                      check_capture(folder);
+                      return rejection_ == kFine;
+                    },
+                    [&](size_t i, const std::string& why) {
+                      if (std::string& problem = shapes_[wanted[i].shape].problem; problem.empty())
+                        problem = why;
+                    }});
 }
 
 void ShapeChecker::check_capture(const CaptureFolder& folder) {
@@ -110,25 +77,15 @@ void ShapeChecker::check_capture(const CaptureFolder& folder) {
   const ShapeKey key = shape_key(capture);
   // No shader runs in an empty grid.
   if (std::ranges::count(capture.groups, 0U) > 0) return add_passed(capture);
-  const VariantSpec spec = with_code_from(replacements_.code_in(folder_, capture.shader), spec_);
+  const RuledVariant* ruled = replacements_.find(key, capture.push_constants);
+  if (ruled == nullptr) return;
   Comparison result;
   try {
-    VariantMaker maker(folder, options_.replay.compiler);
-    maker.use_names(replacements_.names(capture.shader));
-    result = compare_variants(folder, maker, {spec}, options_);
+    result = check_rules_on(folder, {*ruled}, options_, replacements_.names(capture.shader));
   } catch (const Error& error) {
-    os::throw_if_interrupted();
-    if (!process::gpu_loss(options_.replay.isolation).empty()) throw;
-    shapes_[key].problem = strf("its capture could not be replayed: {}", error.what());
-    return;
+    throw Error(error.status(), strf("its capture could not be replayed: {}", error.what()));
   }
-  VariantResult& variant = result.variants[0];
-  variant.label = spec_.label();
-  if (variant.error)
-    variant.error->message = replace_all(variant.error->message, spec.label(), variant.label);
-  // A single run gives no time that is worth reporting.
-  variant.speed = {};
-  variant.time.reset();
+  const VariantResult& variant = result.variants[0];
   checks_.push_back({capture.name, capture.shader, capture.groups, capture.pipeline.specialization,
                      to_hex(capture.push_constants), capture.occurrence,
                      capture_command_line(key, capture.occurrence, run_.driver, run_.application),

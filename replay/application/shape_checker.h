@@ -14,9 +14,8 @@ class ShapeChecker {
   // The most values of its push constants with which one shape is captured.
   static constexpr size_t kMaxPushKinds = 16;
 
-  // `folder` is where `replacements` were written. `run` says how to start the application.
-  ShapeChecker(const Replacements& replacements, Path folder, VariantSpec spec,
-               ComparisonOptions options, CaptureRunOptions run);
+  // `run` says how to start the application.
+  ShapeChecker(const Replacements& replacements, ComparisonOptions options, CaptureRunOptions run);
 
   // Records that the variant has passed on this capture.
   void add_passed(const Capture& capture);
@@ -44,15 +43,11 @@ class ShapeChecker {
     std::vector<uint64_t> indirect_occurrences;
     std::string problem;
   };
-  using Dispatch = std::pair<ShapeKey, uint64_t>;  // With its occurrence.
 
   static std::set<uint64_t> pick_occurrences(Shape& shape);
-  void capture_and_check(std::set<Dispatch> wanted);
   void check_capture(const CaptureFolder& folder);
 
   const Replacements& replacements_;
-  Path folder_;
-  VariantSpec spec_;
   ComparisonOptions options_;
   CaptureRunOptions run_;
   std::map<ShapeKey, Shape> shapes_;

@@ -114,6 +114,12 @@ void judge_in_depth(const CaptureFolder& folder, const Shader& captured,
     record_other_inputs(*changed[i], results[i]);
     record_edit_coverage(*changed[i], results[i], options);
   }
+  std::erase_if(changed, [&](const VariantToJudge* variant) {
+    if (!has_same_accesses(variant->shader, captured)) return false;
+    variant->judgement.record({CheckName::kSanitize, Outcome::kNotApplicable,
+                               "each invocation makes the captured shader's accesses"});
+    return true;
+  });
   record_new_faults(folder, captured, changed, {replay, check, CheckDepth::kVariant});
 }
 

@@ -57,8 +57,8 @@ std::vector<CheckItem> prepare_from_build(const SetVariants& set, const VariantS
     if (item.failure) continue;
     const BuiltMatch& match = *next++;
     VariantSpec own = spec;
-    own.file = match.file;
-    own.is_from_build = true;
+    own.code.file = match.file;
+    own.code.is_from_build = true;
     if (match.file.empty())
       item.failure = Failure{kCouldNot, match.reason};
     else
@@ -127,15 +127,14 @@ CheckResult check(const CheckRequest& request, CaptureStore& store) {
   const VariantSpec& spec = request.variant;
   std::optional<BuiltShaders> build;
   if (std::error_code ignored;
-      spec.source == VariantSpec::kSpirv && fs::is_directory(spec.file, ignored)) {
-    build.emplace(spec.file);
+      spec.code.source == VariantCode::kSpirv && fs::is_directory(spec.code.file, ignored)) {
+    build.emplace(spec.code.file);
     result.unmatched.emplace();
   }
   for (const Path& given : request.paths) {
     try {
       const SetVariants set(spec.empty() ? store.open(given) : store.open_each_step(given),
-                            {build ? VariantSpec() : spec}, request.selector,
-                            request.replay.compiler);
+                            {build ? VariantSpec() : spec}, request.selector, request.replay);
       if (build)
         std::ranges::move(prepare_from_build(set, spec, *build), std::back_inserter(items));
       else

@@ -22,14 +22,15 @@ std::string inputs_fingerprint(const CompareRequest& request, CaptureStore& stor
   };
   const std::vector<Path> captures = store.open_each_step(request.path).captures;
   for (const VariantSpec& variant : request.variants) {
-    for (const Path& path : variant.source == VariantSpec::kGlsl ? captures : std::vector<Path>())
+    for (const Path& path :
+         variant.code.source == VariantCode::kGlsl ? captures : std::vector<Path>())
       add([&] {
         const CaptureFolder folder(path);
         const auto source = has_source(folder) ? std::optional(load_source(folder)) : std::nullopt;
-        return find_includes(variant.file, source ? &*source : nullptr).files;
+        return find_includes(variant.code.file, source ? &*source : nullptr).files;
       });
-    if (variant.source == VariantSpec::kSpirv)
-      add([&] { return SourceTree{{variant.file.string(), read_file(variant.file)}}; });
+    if (variant.code.source == VariantCode::kSpirv)
+      add([&] { return SourceTree{{variant.code.file.string(), read_file(variant.code.file)}}; });
   }
   for (const Path& folder : captures) add([&] { return read_tree(folder, "source"); });
   return all;

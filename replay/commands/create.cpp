@@ -33,20 +33,23 @@ CaptureFolder empty_dispatch(const Path& scratch) {
 
 Shader new_shader(const CaptureFolder& base, VariantSpec spec, const ReplayOptions& replay,
                   const Path& scratch, Notes& notes) {
-  if (spec.source != VariantSpec::kSpirv && spec.source != VariantSpec::kGlsl)
+  if (spec.code.source != VariantCode::kSpirv && spec.code.source != VariantCode::kGlsl)
     throw Error::bad_input("give a shader with --spirv or --glsl, or a capture to start from");
-  if (!spec.groups) throw Error::bad_input("give the workgroup counts with --groups X,Y,Z");
-  if (spec.source == VariantSpec::kSpirv) {
-    const Words words =
-        spirv::words_from(bytes_of(read_file(spec.file, kMaxShaderBytes)), spec.file.string());
-    const Words renamed = spirv::with_entry_point(spirv::Module(words, spec.file.string()), "main");
-    if (renamed != words) write_file(spec.file = scratch / spec.file.filename(), bytes_of(renamed));
+  if (!spec.settings.groups)
+    throw Error::bad_input("give the workgroup counts with --groups X,Y,Z");
+  if (spec.code.source == VariantCode::kSpirv) {
+    const Words words = spirv::words_from(bytes_of(read_file(spec.code.file, kMaxShaderBytes)),
+                                          spec.code.file.string());
+    const Words renamed =
+        spirv::with_entry_point(spirv::Module(words, spec.code.file.string()), "main");
+    if (renamed != words)
+      write_file(spec.code.file = scratch / spec.code.file.filename(), bytes_of(renamed));
   }
   Shader shader = VariantMaker(base, replay.compiler).make_unbound(spec, true);
   shader.push_constants.resize(std::max<uint64_t>(
       shader.push_constants.size(),
       (std::min<uint64_t>(shader.interface.push_bytes, kMaxPushBytes) + 3) / 4 * 4));
-  if (spec.pushes.size() < shader.interface.push_constants.size())
+  if (spec.settings.pushes.size() < shader.interface.push_constants.size())
     notes.add("the push constants that --push does not give are 0");
   return shader;
 }
@@ -154,7 +157,7 @@ Shader write_inputs(const CreateRequest& request, CaptureStore& store, const Pat
   Capture& capture = derived.capture();
   for (Region& region : capture.regions) region.after = region.before;
   if (is_new || !request.name.empty())
-    capture.name = request.name.empty() ? request.variant.file.stem().string() : request.name;
+    capture.name = request.name.empty() ? request.variant.code.file.stem().string() : request.name;
   capture.created = true;
   capture.in_application.reset();
   capture.notes = {strf(

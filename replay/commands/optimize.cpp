@@ -81,7 +81,7 @@ class Optimizer {
     check_earlier_changes(folder_, workload, options_, request_.search, result_);
     if (!result_.rejected.empty()) write_optimized(folder_, result_);
     // A short limit is better spent on a few targets than on capturing many.
-    const auto max_targets = static_cast<size_t>(std::clamp(request_.time_limit_s / 12, 3.0, 24.0));
+    const auto max_targets = static_cast<size_t>(std::clamp(request_.time_limit_s / 6, 3.0, 48.0));
     const std::vector<Target> targets = workload.costliest(request_.selector, max_targets);
     if (targets.empty())
       throw Error::could_not("none of the application's timed dispatches matches {}",
@@ -89,10 +89,10 @@ class Optimizer {
     std::deque<TargetSearch> searches = open_searches(targets, workload);
 
     // The application runs no suggestion, so it needs no time for those.
-    const bool may_change =
-        !result_.changes.empty() || std::ranges::any_of(searches, [](const TargetSearch& one) {
-          return one.search.description() != nullptr;
-        });
+    const bool may_change = request_.search.tries_rewrites || !result_.changes.empty() ||
+                            std::ranges::any_of(searches, [](const TargetSearch& one) {
+                              return one.search.description() != nullptr;
+                            });
     const double choosing_s = may_change ? kChoosingRuns * workload.run_s() : 0;
     const double limit_s = request_.time_limit_s;
     const double final_s =
@@ -106,7 +106,7 @@ class Optimizer {
                           std::min(choosing_s, std::max(time_left_s() - final_s, choosing_s / 2)));
     measure_and_keep(finalists, workload);
 
-    for (TargetSearch& search : searches) result_.shapes.push_back(search.describe());
+    for (TargetSearch& search : searches) result_.shapes.push_back(search.describe(result_));
     std::ranges::stable_sort(result_.shapes, std::greater(), &SearchedShape::share);
     add_notes(searches);
     write_optimized(folder_, result_);
@@ -155,7 +155,9 @@ class Optimizer {
           {"", pipeline.name.empty() ? pipeline.shader : pipeline.name, pipeline.shader, groups},
           targets[i].count,
           targets[i].share});
-      shape.notes.add("not searched, because " + captures[i].why_not);
+      shape.reason = "not searched, because " + captures[i].why_not;
+      shape.notes.add(shape.reason);
+      process::print_message(strf("{}: {}", shape.capture.name, shape.reason));
     }
     process::print_message(strf("replaying {}", count_text(searches.size(), "capture")));
     for (TargetSearch& search : searches) search.examine();
@@ -174,6 +176,8 @@ class Optimizer {
     for (const Finalist& winner : winners) rules.push_back(winner.rule);
     for (const ShapeChange& old : result_.changes)
       if (!is_superseded(old, winners)) rules.push_back(rule_of(folder_, old));
+    std::ranges::stable_partition(
+        rules, [](const ShaderRule& one) { return one.rule.when.groups.has_value(); });
     return rules;
   }
 
@@ -212,15 +216,17 @@ class Optimizer {
                   [&](const ShapeChange& old) { return is_superseded(old, winners); });
     for (size_t i = 0; i < winners.size(); ++i)
       result_.changes.insert(result_.changes.begin() + i, winners[i].change);
+    put_narrowest_first(result_.changes);
     result_.rejected.insert(result_.rejected.end(), finalists.rejected.begin(),
                             finalists.rejected.end());
-    std::erase_if(result_.suggestions,
-                  [&](const Suggestion& old) { return is_superseded(old, winners); });
+    std::erase_if(result_.suggestions, [&](const Suggestion& old) {
+      return !old.is_new && is_superseded(old, winners);
+    });
     for (const ShapeChange& change : result_.changes)
       result_.raise(strict_exit_status(change.judgement, request_.search.comparison.judging));
   }
 
-  void add_notes(const std::deque<TargetSearch>& searches) {
+  void add_notes(std::deque<TargetSearch>& searches) {
     Notes& notes = result_.notes;
     for (const Description& description : request_.search.descriptions)
       if (!description.is_built_in && std::ranges::none_of(searches, [&](const TargetSearch& one) {
@@ -228,7 +234,7 @@ class Optimizer {
           }))
         notes.add(strf("\"{}\" in {} fits none of the shaders that were searched",
                        description.title, description.file.string()));
-    if (std::ranges::any_of(searches, [](const TargetSearch& one) {
+    if (std::ranges::any_of(searches, [](TargetSearch& one) {
           return one.problem.empty() && !one.search.is_finished();
         }))
       notes.add(

@@ -9,7 +9,7 @@ RunResult run(const RunRequest& request, CaptureStore& store) {
   IsaWriter isa(request.isa);
   const SetVariants set(
       request.variant.empty() ? store.open(request.path) : store.open_each_step(request.path),
-      {request.variant}, request.selector, request.replay.compiler);
+      {request.variant}, request.selector, request.replay);
   const bool is_set = set.captures().is_set;
   if (!request.rgp.empty() && is_set)
     throw Error::bad_input("--rgp takes one capture, and {} is none", request.path.string());

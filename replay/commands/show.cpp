@@ -5,8 +5,7 @@
 namespace vkr::commands {
 
 PerCapture<ShowResult> show(const ShowRequest& request, CaptureStore& store) {
-  const SetVariants set(store.open_each_step(request.path), {request.variant}, {},
-                        request.replay.compiler);
+  const SetVariants set(store.open_each_step(request.path), {request.variant}, {}, request.replay);
   return for_each_capture(set, [&](const CaptureFolder& folder, VariantMaker& maker) {
     ShowOptions options = static_cast<const ShowOptions&>(request);
     if (!options.npy.empty() && set.captures().is_set)

@@ -23,8 +23,8 @@ std::string why_not_bit_exact(const CaptureFolder& folder, const Words& words,
                               const ReplayOptions& replay) {
   const ScratchFolder scratch;
   const VariantSpec spec{
-      .source = VariantSpec::kSpirv, .file = scratch.path() / "candidate.spv", .as_it_is = true};
-  write_file(spec.file, bytes_of(words));
+      {.source = VariantCode::kSpirv, .file = scratch.path() / "candidate.spv", .as_it_is = true}};
+  write_file(spec.code.file, bytes_of(words));
   OutputCheck found;
   try {
     VariantMaker maker(folder, replay.compiler);

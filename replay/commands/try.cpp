@@ -184,7 +184,7 @@ void try_in_application(const TryRequest& request, const VariantSpec& spec, cons
   options.threshold = comparison.rules.threshold;
   options.input = &input;
   ShapeChecker checker(
-      replacements, scratch.path(), spec, comparison,
+      replacements, comparison,
       {.application = options.application, .driver = options.driver, .input = &input});
   if (comparison.check.enabled)
     for (const CaptureFolder& folder : folders) checker.add_passed(folder.capture());

@@ -15,9 +15,9 @@ PerCapture<TuneResult> tune(TuneRequest request, CaptureStore& store) {
   VariantSpec base = request.space.base;
   if (base.empty() && std::ranges::count(request.space.parameters, SpaceSpec::kDefine,
                                          &SpaceSpec::Parameter::kind) > 0)
-    base.source = VariantSpec::kEdited;
+    base.code.source = VariantCode::kEdited;
   const SetVariants set(store.open_each_step(request.path), {base}, request.selector,
-                        request.comparison.replay.compiler);
+                        request.comparison.replay);
   return for_each_capture(set, [&](const CaptureFolder& folder, VariantMaker& maker) {
     const Description* found =
         find_description(request.descriptions, folder.capture(), maker.captured());

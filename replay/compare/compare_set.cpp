@@ -42,7 +42,7 @@ Comparison compare_on_capture(const CaptureSet& set, const CaptureFolder& folder
     VariantResult& variant = result.variants[i];
     isa.add_variant(variant.compiled, strf("{}, {}", name, variant.label), assembly);
     if (!request.replaces_steps && variant.shader == folder.capture().shader &&
-        specs[i].is_compiled())
+        specs[i].code.is_compiled())
       variant.notes.add("it compiles to the captured SPIR-V, byte for byte");
     if (request.max_slowdown) result.raise(apply_slowdown_limit(variant, *request.max_slowdown));
   }
@@ -80,7 +80,7 @@ SetVariants open_for_comparing(const CompareRequest& request, CaptureStore& stor
   if (request.replaces_steps && set.is_set)
     throw Error::bad_input("a variant in place of steps takes one capture, and {} is a set",
                            request.path.string());
-  return {set, or_edited(request.variants), request.selector, request.comparison.replay.compiler};
+  return {set, or_edited(request.variants), request.selector, request.comparison.replay};
 }
 
 CompareResult compare_set(const SetVariants& set, const CompareRequest& request) {

@@ -32,28 +32,35 @@ std::string dispatch_text(const Shader& variant) {
   return text;
 }
 
+std::vector<std::string> labels_of(const std::vector<VariantSpec>& variants) {
+  std::vector<std::string> labels;
+  for (const VariantSpec& variant : variants) labels.push_back(variant.label());
+  return labels;
+}
+
 // Runs timing rounds in workers, until each variant has a result or an error.
 class VariantComparer {
  public:
   VariantComparer(const CaptureFolder& folder, VariantMaker& maker,
                   const std::vector<VariantSpec>& specs, const ComparisonOptions& options)
-      : VariantComparer(folder, maker.captured(), specs, options,
+      : VariantComparer(folder, maker.captured(), labels_of(specs), options,
                         [&](size_t i) { return maker.make(specs[i]); }) {}
 
   // `make` returns the shader for the variant with that index, or throws.
   VariantComparer(const CaptureFolder& folder, const Shader& captured,
-                  const std::vector<VariantSpec>& specs, const ComparisonOptions& options,
+                  const std::vector<std::string>& labels, const ComparisonOptions& options,
                   const std::function<Shader(size_t)>& make)
-      : folder_(folder), captured_(captured), options_(options), shaders_(specs.size()) {
+      : folder_(folder), captured_(captured), options_(options), shaders_(labels.size()) {
     result_.capture = identity_of(folder);
-    result_.variants.resize(specs.size());
-    parallel_for(specs.size(), [&](size_t i) {
+    result_.variants.resize(labels.size());
+    parallel_for(labels.size(), [&](size_t i) {
       VariantResult& variant = result_.variants[i];
-      variant.label = specs[i].label();
+      variant.label = labels[i];
       try {
         Shader shader = make(i);
         variant.shader = short_hash(bytes_of(shaders_of(shader)[0]->spirv));
         variant.findings = broken_rules_of(shader);
+        variant.rewrites = shaders_of(shader)[0]->rewriting.steps;
         if (const DroppedPipelines* dropped = options.screening.dropped)
           if (const auto found = dropped->find({variant.shader, shader.state});
               found != dropped->end())
@@ -240,6 +247,26 @@ Comparison compare_variants(const CaptureFolder& folder, VariantMaker& maker,
   return result;
 }
 
+Comparison check_shaders(const CaptureFolder& folder, const Shader& captured,
+                         const std::vector<Shader>& shaders, ComparisonOptions options) {
+  options.timing = {.iterations = 1, .caches = Caches::kWarm};
+  options.isa = {};
+  std::vector<std::string> labels;
+  for (const Shader& shader : shaders) labels.push_back(shader.label);
+  VariantComparer comparer(folder, captured, labels, options, [&](size_t i) {
+    expect_fits(shaders[i], folder.capture());
+    return shaders[i];
+  });
+  comparer.check_and_time();
+  comparer.check_in_depth();
+  Comparison result = comparer.finish();
+  for (VariantResult& variant : result.variants) {
+    variant.speed = {};
+    variant.time.reset();
+  }
+  return result;
+}
+
 Comparison compare_in_place_of_steps(const CaptureFolder& folder,
                                      const std::vector<VariantSpec>& specs,
                                      const std::vector<std::string>& scratch,
@@ -260,7 +287,7 @@ Comparison compare_in_place_of_steps(const CaptureFolder& folder,
   }
   const StepVariants::Replays replays = variants.among(folder.steps(), made, labels);
   const Shader captured = captured_shader(replays.folder);
-  VariantComparer comparer(replays.folder, captured, specs, options, [&](size_t i) {
+  VariantComparer comparer(replays.folder, captured, labels_of(specs), options, [&](size_t i) {
     if (errors[i]) throw Error(*errors[i]);
     return replays.variants[std::ranges::find(made, &shaders[i]) - made.begin()];
   });

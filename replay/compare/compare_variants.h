@@ -38,15 +38,19 @@ Comparison compare_variants(const CaptureFolder& folder, VariantMaker& maker,
                             const std::vector<VariantSpec>& specs,
                             const ComparisonOptions& options);
 
-// The same for variants with bindings of their own, in place of all the steps of `folder`.
-// `scratch` has the values of --scratch.
+// The same checks for variants that are built already, with no times.
+Comparison check_shaders(const CaptureFolder& folder, const Shader& captured,
+                         const std::vector<Shader>& shaders, ComparisonOptions options);
+
+// As compare_variants(), for variants with bindings of their own, in place of all the steps of
+// `folder`. `scratch` has the values of --scratch.
 Comparison compare_in_place_of_steps(const CaptureFolder& folder,
                                      const std::vector<VariantSpec>& specs,
                                      const std::vector<std::string>& scratch,
                                      const ComparisonOptions& options);
 
-// The same without the checks on other inputs, for the many candidates of a search. Its finalists
-// must still go through compare_variants().
+// As compare_variants(), without the checks on other inputs, for the many candidates of a search.
+// Its finalists must still go through compare_variants().
 Comparison screen_variants(const CaptureFolder& folder, VariantMaker& maker,
                            const std::vector<VariantSpec>& specs, const ComparisonOptions& options);
 

@@ -31,28 +31,29 @@ VariantSpec read_plan_shader(const Field& field, const Path& folder) {
                            "bind", "groups", "subgroup_size"});
   VariantSpec spec;
   for (const auto& [key, source] :
-       {std::pair("glsl", VariantSpec::kGlsl), std::pair("spirv", VariantSpec::kSpirv),
-        std::pair("edited", VariantSpec::kEdited)}) {
+       {std::pair("glsl", VariantCode::kGlsl), std::pair("spirv", VariantCode::kSpirv),
+        std::pair("edited", VariantCode::kEdited)}) {
     const auto given = field.find(key);
-    if (!given || (source == VariantSpec::kEdited && !given->boolean())) continue;
-    if (spec.source != VariantSpec::kCaptured)
+    if (!given || (source == VariantCode::kEdited && !given->boolean())) continue;
+    if (spec.code.source != VariantCode::kCaptured)
       field.fail("has more than one of glsl, spirv and edited");
-    spec.source = source;
-    if (source != VariantSpec::kEdited) spec.file = folder / given->string();
+    spec.code.source = source;
+    if (source != VariantCode::kEdited) spec.code.file = folder / given->string();
   }
   for (const auto& [key, list] :
-       {std::pair("defines", &spec.defines), std::pair("spec", &spec.specs),
-        std::pair("push", &spec.pushes), std::pair("bind", &spec.binds)})
+       {std::pair("defines", &spec.code.defines), std::pair("spec", &spec.settings.specs),
+        std::pair("push", &spec.settings.pushes), std::pair("bind", &spec.binds)})
     if (const auto given = field.find(key))
       for (const auto& [name, value] : given->members()) list->push_back({name, plan_text(value)});
   if (const auto given = field.find("like_step")) spec.base_step = given->u32();
-  if (const auto given = field.find("subgroup_size")) spec.subgroup_size = given->number(128);
+  if (const auto given = field.find("subgroup_size"))
+    spec.settings.subgroup_size = given->number(128);
   if (const auto given = field.find("groups")) {
     const std::string text = plan_text(*given);
     if (text.find("groups_") != std::string::npos)
-      spec.groups_formula = text;
+      spec.settings.groups_formula = text;
     else
-      spec.groups = parse_groups(text);
+      spec.settings.groups = parse_groups(text);
   }
   return spec;
 }

@@ -12,7 +12,9 @@ void store_run(const CaptureSet& set, const CaptureFolder& folder, VariantMaker&
   try {
     if (set.pack != nullptr)
       throw Error::could_not("a pack is only read; `vkreplay unpack` makes a folder of it");
-    if (std::ranges::any_of(variants, &VariantSpec::is_compiled) && maker.source() != nullptr)
+    if (std::ranges::any_of(variants,
+                            [](const VariantSpec& one) { return one.code.is_compiled(); }) &&
+        maker.source() != nullptr)
       run.edit = maker.source()->patch();
     run.files = maker.files_read();
     result.history_number = History(folder).add(std::move(run));

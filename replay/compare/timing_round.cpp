@@ -23,6 +23,7 @@ class TimingRound {
   TimingRound(const CaptureFolder& folder, const Shader& captured,
               const std::vector<VariantToRun>& variants, const ComparisonOptions& options)
       : options_(options),
+        captured_(captured),
         variants_(variants),
         replayer_(folder, options.replay, all_shaders(captured, variants)),
         baseline_(replayer_.build(captured, options.isa.wanted())),
@@ -37,9 +38,14 @@ class TimingRound {
 
   Comparison run(const process::Report<RoundMessage>& report) {
     // The guard's runs must not come between the runs that building a variant may need.
-    if (options_.screening.guards) {
+    const auto needs_guard = [&](const VariantToRun& variant) {
+      return options_.screening.guards && !has_same_accesses(variant.shader, captured_);
+    };
+    if (std::ranges::any_of(variants_, needs_guard)) {
       const CandidateGuard guard(replayer_, baseline_.shader, options_.replay.compiler);
-      compile_all(variants_.size(), [&](size_t i) { run_guarded(i, guard); });
+      compile_all(variants_.size(), [&](size_t i) {
+        if (needs_guard(variants_[i])) run_guarded(i, guard);
+      });
     }
     const bool checks_stores = checker_ && !options_.screening.is_brief;
     compile_all(variants_.size() * (checks_stores ? 2 : 1), [&](size_t i) {
@@ -151,6 +157,7 @@ class TimingRound {
   }
 
   const ComparisonOptions& options_;
+  const Shader& captured_;
   const std::vector<VariantToRun>& variants_;
   Replayer replayer_;
   Program baseline_;

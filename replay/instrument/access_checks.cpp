@@ -4,8 +4,8 @@
 
 #include "common/base/text.h"
 #include "replay/instrument/address_alignment.h"
-#include "replay/instrument/integer_bounds.h"
 #include "replay/instrument/texel_bounds.h"
+#include "replay/spirv/analysis/integer_ranges.h"
 
 namespace vkr {
 namespace {
@@ -68,7 +68,7 @@ uint32_t AccessChecks::length_of(const AccessPath& path, size_t step) {
   if (!length) return emit_index(instrumenter_, analysis_, type[3]);
   const uint32_t index = path.steps[step].index;
   if (analysis_.types.value(index).value_or(UINT64_MAX) < *length ||
-      integer_bound(analysis_, index, 0) < std::min(*length, kUnbounded))
+      integer_bound(analysis_, index, 0) < std::min<uint64_t>(*length, INT8_MAX))
     return 0;
   return instrumenter_.constant(std::min<uint64_t>(*length, UINT32_MAX));
 }

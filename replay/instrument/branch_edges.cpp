@@ -3,7 +3,8 @@
 #include <algorithm>
 
 #include "replay/instrument/access_path.h"
-#include "replay/instrument/value_uses.h"
+#include "replay/instrument/instrumenter.h"
+#include "replay/spirv/analysis/value_uses.h"
 
 namespace vkr {
 namespace {

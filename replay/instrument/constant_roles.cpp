@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "common/spirv/usage.h"
-#include "replay/instrument/value_uses.h"
+#include "replay/spirv/analysis/value_uses.h"
 
 namespace vkr {
 namespace {

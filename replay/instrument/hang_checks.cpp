@@ -142,7 +142,7 @@ void HangChecks::steer(size_t block, Together among) {
 }
 
 void HangChecks::wrap_entry() {
-  out_.wrap_entry(out_.function(out_.type(spv::OpTypeVoid), {}, [&](const Words&) {
+  out_.wrap_entry(out_.procedure({}, [&](const Words&) {
     const Shader& shader = analysis_.shader;
     const uint32_t most_word = out_.constant(kMostTripsWord);
     const uint32_t limit = out_.load(out_.constant(kTripLimitWord));
@@ -162,7 +162,6 @@ void HangChecks::wrap_entry() {
     const uint32_t trips = out_.uint_op(spv::OpISub, {limit, get(kTripsLeft)});
     out_.if_then(out_.bool_op(spv::OpUGreaterThan, {trips, most}),
                  [&] { out_.atomic(spv::OpAtomicUMax, most_word, trips); });
-    return 0U;
   }));
 }
 

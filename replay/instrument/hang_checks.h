@@ -8,7 +8,8 @@
 // each such operation evenly, and each later vote too. A vote that is not unanimous is reported.
 #pragma once
 
-#include "replay/instrument/branch_regions.h"
+#include "replay/instrument/instrumenter.h"
+#include "replay/spirv/analysis/branch_regions.h"
 
 namespace vkr {
 

@@ -127,41 +127,14 @@ Hints propose_hints(const Analysis& analysis, const BranchProfile& profile) {
   return hints;
 }
 
-Words apply_hints(const Analysis& analysis, const std::vector<Hint>& hints) {
-  // SPIR-V does not allow Unroll or DontUnroll together with these loop controls. They have
-  // operands at the end of the instruction, so a loop that has one is left unchanged.
-  constexpr uint32_t kControlsWithCounts =
-      uint32_t{spv::LoopControlPeelCountMask} | spv::LoopControlPartialCountMask;
-  spirv::Editor editor(analysis.module);
-  for (auto hint = hints.rbegin(); hint != hints.rend(); ++hint)
-    for (const size_t index : hint->blocks) {
-      const spirv::Block& block = analysis.flow.blocks()[index];
-      Words merge = analysis.at(block.tail).copy();
-      if (hint->kind == HintKind::kWeights) {
-        const spirv::Instruction& branch = analysis.at(block.terminator);
-        const auto weight =
-            static_cast<uint32_t>(std::clamp(std::lround(1000 * hint->taken), 1L, 999L));
-        editor.replace(block.terminator, spirv::instruction(spv::OpBranchConditional,
-                                                            {branch[1], branch[2], branch[3],
-                                                             weight, 1000 - weight}));
-        continue;
-      }
-      if (hint->kind == HintKind::kFlatten || hint->kind == HintKind::kKeepBranch)
-        merge.at(2) = hint->kind == HintKind::kFlatten ? spv::SelectionControlFlattenMask
-                                                       : spv::SelectionControlDontFlattenMask;
-      else if ((merge.at(3) & kControlsWithCounts) == 0)
-        merge[3] =
-            (merge[3] & ~3U) | (hint->kind == HintKind::kUnroll ? spv::LoopControlUnrollMask
-                                                                : spv::LoopControlDontUnrollMask);
-      editor.replace(block.tail, merge);
-    }
-  return editor.finish();
-}
-
-std::string hint_attribute(HintKind kind) {
-  constexpr const char* kAttributes[] = {"", "[[flatten]]", "[[dont_flatten]]", "[[unroll]]",
-                                         "[[dont_unroll]]"};
-  return kAttributes[static_cast<size_t>(kind)];
+std::string hint_value(const Analysis& analysis, const Hint& hint) {
+  std::vector<std::string> words;
+  for (const size_t index : hint.blocks) {
+    words.push_back(strf("{}:{}", name_of(hint.kind), analysis.flow.blocks()[index].id));
+    if (hint.kind == HintKind::kWeights)
+      words.back() += strf(":{}", std::clamp(std::lround(1000 * hint.taken), 1L, 999L));
+  }
+  return join(words, ",");
 }
 
 }  // namespace vkr

@@ -1,4 +1,4 @@
-// Chooses hints for the driver's compiler from a branch profile, and writes them into SPIR-V.
+// Chooses hints for the driver's compiler from a branch profile.
 #pragma once
 
 #include "replay/instrument/branch_counters.h"
@@ -28,11 +28,7 @@ struct Hints {
 
 Hints propose_hints(const Analysis& analysis, const BranchProfile& profile);
 
-// Returns the SPIR-V with the hints applied. If two hints contradict each other, the earlier wins.
-Words apply_hints(const Analysis& analysis, const std::vector<Hint>& hints);
-
-// The hint's GLSL attribute in GL_EXT_control_flow_attributes. It is empty for branch weights,
-// which only SPIR-V can express.
-std::string hint_attribute(HintKind kind);
+// The value of the rewrite `unroll` that gives this hint.
+std::string hint_value(const Analysis& analysis, const Hint& hint);
 
 }  // namespace vkr

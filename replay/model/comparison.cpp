@@ -35,6 +35,7 @@ void VariantResult::fail(const Failure& failure) {
 void VariantResult::fields(Fields& f) {
   f.key("label", label);
   f.key_or_null("shader", shader);
+  f.key_or_default("rewrites", rewrites);
   notes.fields(f);
   speed.fields(f);
   f.key("reason", unsure_cause);

@@ -5,6 +5,7 @@
 #include "replay/model/compiled_shader.h"
 #include "replay/model/judgement.h"
 #include "replay/model/timing.h"
+#include "replay/spirv/hint_kind.h"
 
 namespace vkr {
 
@@ -27,13 +28,6 @@ inline EnumNames names_of(UnsureCause) {
           "the dispatch is shorter than a tick of the device's clock",
           "sampling ended before the verdict was clear",
           "its output could not be shown to be right"};
-}
-
-// A hint to the driver's compiler about one branch or loop.
-enum class HintKind { kWeights, kFlatten, kKeepBranch, kUnroll, kKeepLoop };
-
-inline EnumNames names_of(HintKind) {
-  return {"weights", "flatten", "keep-branch", "unroll", "keep-loop"};
 }
 
 struct ReportedHint {
@@ -71,6 +65,7 @@ struct VariantResult : MeasuredShader {
   Measured<bool> within_limit;                     // Of --max-slowdown.
   std::optional<Named<std::string>> parameters;    // Of a candidate of `tune`.
   std::optional<std::vector<ReportedHint>> hints;  // Of a candidate of `pgo`.
+  std::vector<AppliedRewrite> rewrites;
 
   // Records that the variant did not compile, or crashed or hung the driver.
   void fail(const Failure& failure);

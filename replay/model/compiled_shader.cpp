@@ -66,4 +66,12 @@ void CompiledShader::fields(Fields& f) {
   f.key_if_set("isa_diff", isa_diff);
 }
 
+void fields_of(Fields& f, AppliedRewrite& rewrite) {
+  f.object();
+  f.key("name", rewrite.name);
+  f.key_or_null("value", rewrite.value);
+  f.key("summary", rewrite.summary);
+  f.key("hint", rewrite.hint);
+}
+
 }  // namespace vkr

@@ -1,6 +1,7 @@
 // What a driver's compiler made of a shader: statistics and ISA.
 #pragma once
 
+#include "common/format/shader.h"
 #include "replay/model/result.h"
 
 namespace vkr {
@@ -45,5 +46,7 @@ struct CompiledShader {
   std::optional<uint64_t> statistic(Statistic which) const;
   void fields(Fields& f);
 };
+
+void fields_of(Fields& f, AppliedRewrite& rewrite);
 
 }  // namespace vkr

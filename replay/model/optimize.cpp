@@ -26,6 +26,11 @@ void ChangedSetting::fields(Fields& f) {
   f.key("new", new_value);
 }
 
+void SizeRange::fields(Fields& f) {
+  f.key("least_workgroups", least);
+  f.key("most_workgroups", greatest);
+}
+
 void ShapeChange::fields(Fields& f) {
   capture.fields(f);
   f.key("variant", variant);
@@ -47,6 +52,8 @@ void ShapeChange::fields(Fields& f) {
   f.key("id", id);
   f.key_or_null("description", description);
   f.key("conditions", conditions);
+  f.key_or_default("rewrites", rewrites);
+  f.key_or_default("range", range);
 }
 
 std::string id_of(const ShapeChange& change) {
@@ -104,6 +111,8 @@ void SearchedShape::fields(Fields& f) {
   f.key("resumed", resumed);
   f.key("exhaustive", exhaustive);
   f.key("best_ratio", best_ratio);
+  f.key_or_default("refusals", refusals);
+  if (!f.reads() || f.has("reason")) f.key_or_null("reason", reason);
   notes.fields(f);
 }
 

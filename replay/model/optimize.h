@@ -1,6 +1,7 @@
 // The result of `optimize`. It is also the stored format of optimize.json in the output folder.
 #pragma once
 
+#include "replay/model/compiled_shader.h"
 #include "replay/model/profile.h"
 
 namespace vkr {
@@ -10,6 +11,18 @@ struct ChangedSetting {
   std::optional<uint32_t> id;  // Of a specialization constant.
   std::string old_value;
   std::string new_value;
+
+  void fields(Fields& f);
+};
+
+// The sizes of the dispatches to which a change applies, as their numbers of workgroups.
+struct SizeRange {
+  static uint64_t size_of(const Groups& groups) {
+    return uint64_t{groups[0]} * groups[1] * groups[2];
+  }
+
+  uint64_t least = 1;
+  std::optional<uint64_t> greatest;
 
   void fields(Fields& f);
 };
@@ -33,6 +46,9 @@ struct ShapeChange {
   std::string description;  // The title of the description that vouches for it.
   // Those of the rule's conditions, as the description writes them.
   std::vector<std::string> conditions;
+  std::vector<AppliedRewrite> rewrites;
+  // It is set if the rule is for other grids too, and not only for the one that was searched.
+  std::optional<SizeRange> range;
 
   void fields(Fields& f);
 };
@@ -78,6 +94,8 @@ struct SearchedShape {
   bool exhaustive = false;
   std::optional<double> best_ratio;  // In screening, which flatters it.
   Notes notes;
+  std::vector<std::string> refusals;  // Why each rewrite that was not tried does not apply.
+  std::string reason;                 // Why it gets no change. It is empty if it gets one.
 
   void fields(Fields& f);
 };

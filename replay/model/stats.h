@@ -32,6 +32,7 @@ struct StatsEntry {
   Notes notes;
   std::vector<std::string> changes;        // What got worse, in words.
   std::vector<std::string> broken_limits;  // The options whose limits it breaks.
+  std::vector<AppliedRewrite> rewrites;
 
   void fields(Fields& f) {
     f.key("label", label);
@@ -39,6 +40,7 @@ struct StatsEntry {
     f.key_if_set("device", device);
     f.key_if_set("error", error);
     notes.fields(f);
+    f.key_or_default("rewrites", rewrites);
     f.key_or_default("changes", changes);
     f.key_or_default("broken_limits", broken_limits);
   }

@@ -106,6 +106,8 @@ std::string variant_details(const std::string& heading, const VariantResult& var
     lines.push_back(strf("steps {} together: {}, ratio {} ({}) of {}", among->steps,
                          name_of(among->speed.verdict), ratio_text(among->speed.ratio),
                          interval_text(among->speed.interval), time_text(among->captured_ns)));
+  for (const AppliedRewrite& one : variant.rewrites)
+    lines.push_back(strf("{}: {}. In the source: {}", one.name, one.summary, one.hint));
   add_code_details(variant, lines);
   if (const std::string line = checks_line(variant.judgement); !line.empty()) lines.push_back(line);
   lines.insert(lines.end(), variant.notes.all().begin(), variant.notes.all().end());

@@ -1,5 +1,7 @@
 #include "replay/report/html_parts.h"
 
+#include <algorithm>
+
 #include "common/os/program_name.h"
 #include "replay/report/branches_text.h"
 #include "replay/report/html_charts.h"
@@ -96,6 +98,10 @@ Html changes_html(const std::vector<ShapeChange>& changes, bool with_reasons) {
   std::vector<std::string> headings{"shape",     "change", "in the application",
                                     "in replay", "status", "output"};
   headings.emplace_back(with_reasons ? "reason" : "basis");
+  const bool has_hints = !with_reasons && std::ranges::any_of(changes, [](const ShapeChange& one) {
+    return !one.rewrites.empty();
+  });
+  if (has_hints) headings.emplace_back("the same in the source");
   std::vector<std::vector<Html>> rows;
   for (const ShapeChange& one : changes) {
     rows.push_back(
@@ -104,6 +110,9 @@ Html changes_html(const std::vector<ShapeChange>& changes, bool with_reasons) {
                     one.judgement.status == VariantStatus::kOk ? Tone::kGood : Tone::kBad),
          verdict_badge(one.check.verdict)});
     rows.back().emplace_back(with_reasons ? one.reason : basis_text(one));
+    std::vector<std::string> hints;
+    for (const AppliedRewrite& rewrite : one.rewrites) hints.push_back(rewrite.hint);
+    if (has_hints) rows.back().emplace_back(join(hints, "; "));
   }
   return rows.empty() ? Html() : html_table(headings, rows);
 }

@@ -4,6 +4,7 @@
 
 #include "replay/report/comparison_text.h"
 #include "replay/report/phrases.h"
+#include "replay/spirv/rewrite/rewrite.h"
 #include "replay/store/optimized_folder.h"
 
 namespace vkr::report {
@@ -38,7 +39,7 @@ std::string change_lines(const ShapeChange& change) {
               heading_of(change), settings_text(change), basis_text(change),
               name_of(change.judgement.status), name_of(change.check.verdict),
               ratio_text(change.speed.ratio), ratio_text(change.replay.ratio)) +
-         indented(checks_line(change.judgement));
+         indented(checks_line(change.judgement) + hint_lines(change.rewrites));
 }
 
 std::string suggestions_text(const OptimizeResult& result) {
@@ -84,7 +85,10 @@ std::string shapes_text(const OptimizeResult& result) {
     row.resize(8, "-");
     row.insert(row.end(), {whole_text(shape.candidates), ratio_text(shape.best_ratio)});
     table.add(std::move(row));
-    for (const std::string& note : shape.notes.all())
+    Notes all = shape.notes;
+    if (!shape.reason.empty()) all.add(shape.reason);
+    if (shape.candidates == 0) all.add(shape.refusals);
+    for (const std::string& note : all.all())
       notes += strf("{}: {}\n", shape_text(shape.capture), note);
   }
   return "\nThe costliest shapes, before the changes:\n" + table.text("  ") + indented(notes);
@@ -118,11 +122,17 @@ std::string settings_text(const ShapeChange& change) {
   std::vector<std::string> parts;
   for (const ChangedSetting& one : change.settings)
     parts.push_back(strf("{} {} → {}", one.name, one.old_value, one.new_value));
+  for (const AppliedRewrite& one : change.rewrites) parts.push_back(one.name + ": " + one.summary);
   return join(parts, "; ");
 }
 
 std::string basis_text(const ShapeChange& change) {
   if (change.rule.basis == Basis::kDescribed) return "described: " + change.description;
+  if (const std::optional<SizeRange>& range = change.range)
+    return strf("equivalent, for any grid of {} {} workgroups", range->least,
+                range->greatest ? strf("to {}", *range->greatest) : "or more");
+  if (change.rule.basis == Basis::kEquivalent)
+    return "equivalent, for this grid and these push constants";
   return strf("vouched: accepted as {}{}", change.id,
               change.rule.when.groups ? "" : ", for every dispatch of the pipeline");
 }
@@ -149,21 +159,27 @@ std::string optimize_text(const OptimizeResult& result) {
 
 std::string changes_markdown(const OptimizeResult& result) {
   Table changes({"Pipeline", "Grid", "Setting", ">Old", ">New", "Output", ">Time ratio", "Basis"});
-  for (const ShapeChange& change : result.changes)
-    for (const ChangedSetting& one : change.settings) {
-      const auto once = [&](const std::string& text) {
-        return &one == change.settings.data() ? text : "";
-      };
+  Table hints({"Pipeline", "Grid", "Rewrite", "The same in the source"});
+  for (const ShapeChange& change : result.changes) {
+    std::vector<ChangedSetting> rows = change.settings;
+    for (const AppliedRewrite& one : change.rewrites) {
+      rows.push_back({.name = "rewrite", .new_value = Rewrite{one.name, one.value}.text()});
+      hints.add({change.capture.name, groups_text(change.capture.groups), one.summary, one.hint});
+    }
+    for (const ChangedSetting& one : rows) {
+      const auto once = [&](const std::string& text) { return &one == rows.data() ? text : ""; };
       changes.add({once(change.capture.name), once(groups_text(change.capture.groups)), one.name,
                    one.old_value, one.new_value, once(name_of(change.check.verdict)),
                    once(ratio_text(change.speed.ratio)), once(basis_text(change))});
     }
+  }
   Table conditions({"Program", "Device", "Tolerance"});
   conditions.add({join(result.application, " "), device_line(result.device),
                   result.tolerance.empty() ? "none" : result.tolerance});
-  return strf("{}\n\n{}{}{}", gain_line(result), conditions.markdown(),
+  return strf("{}\n\n{}{}{}{}", gain_line(result), conditions.markdown(),
               result.rounds > 0 ? "\n" + times_table(result).markdown() : "",
-              changes.empty() ? "" : "\n" + changes.markdown());
+              changes.empty() ? "" : "\n" + changes.markdown(),
+              hints.empty() ? "" : "\n" + hints.markdown());
 }
 
 }  // namespace vkr::report

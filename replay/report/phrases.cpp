@@ -195,4 +195,10 @@ std::string next_line(const char* command, const std::string& path,
   return strf("Next: vkreplay {} {}\n", command, join(options, " "));
 }
 
+std::string hint_lines(const std::vector<AppliedRewrite>& rewrites) {
+  std::string text;
+  for (const AppliedRewrite& one : rewrites) text += strf("in the source: {}\n", one.hint);
+  return text;
+}
+
 }  // namespace vkr::report

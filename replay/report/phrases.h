@@ -67,4 +67,7 @@ std::string each_capture(const PerCapture<T>& all, std::string (*text_of)(const 
   return join(parts, "\n") + note_lines(all.notes);
 }
 
+// For each rewrite, a line that says how to get the same in the source.
+std::string hint_lines(const std::vector<AppliedRewrite>& rewrites);
+
 }  // namespace vkr::report

@@ -6,76 +6,116 @@
 namespace vkr {
 namespace {
 
-constexpr double kScreeningBudgetS = 1;
-constexpr double kBriefBudgetS = 0.5;
 // A brief screening stops timing a candidate that takes this many times as long as the best.
 constexpr double kHopeless = 1.25;
+constexpr double kRoundingPenalty = 1.02;
+constexpr double kPenaltyOfRewrite = 1.01;
+
+std::vector<VariantSpec> specs_of(const std::vector<TriedCandidate*>& candidates) {
+  std::vector<VariantSpec> specs;
+  for (const TriedCandidate* candidate : candidates) specs.push_back(candidate->spec);
+  return specs;
+}
+
+void throw_if_stopped(const Comparison& comparison) {
+  if (comparison.stopped) throw Error(kCouldNot, *comparison.stopped);
+}
 
 }  // namespace
 
-CandidatePool::CandidatePool(const CaptureFolder& folder, VariantMaker& maker,
-                             const ComparisonOptions& options, TuneState state, bool saves,
-                             double rounding_penalty, DroppedPipelines* dropped)
-    : folder_(folder),
-      maker_(maker),
-      options_(options),
-      state_(std::move(state)),
-      saves_(saves),
-      rounding_penalty_(rounding_penalty),
-      dropped_(dropped) {}
+CandidatePool::CandidatePool(Bench& bench, Rules rules, std::optional<TuneState> state)
+    : bench_(bench), rules_(rules), state_(std::move(state)) {}
+
+TriedCandidate* CandidatePool::add(const VariantSpec& spec, const VariantResult& result) {
+  return by_label_[spec.label()] =
+             &all_.emplace_back(TriedCandidate{spec, result, score_of(spec, result)});
+}
 
 std::vector<TriedCandidate*> CandidatePool::screen(const std::vector<VariantSpec>& specs,
                                                    const ScreeningOptions& screening) {
-  std::vector<VariantSpec> unmeasured;
-  for (const VariantSpec& spec : specs)
-    if (!state_.candidates.contains(spec.label()) && std::ranges::count(unmeasured, spec) == 0)
-      unmeasured.push_back(spec);
-  if (!unmeasured.empty()) measure(unmeasured, screening);
-
-  std::vector<TriedCandidate*> found;
+  std::vector<VariantSpec> unknown;
   for (const VariantSpec& spec : specs) {
-    const auto stored = state_.candidates.find(spec.label());
-    if (stored == state_.candidates.end()) continue;
-    TriedCandidate*& candidate = by_label_[stored->first];
-    if (candidate == nullptr) {
-      candidate =
-          &all_.emplace_back(TriedCandidate{spec, stored->second, score_of(stored->second)});
-      consider_as_best(*candidate);
-      if (std::ranges::count(unmeasured, spec) == 0) ++resumed_;
+    const std::string label = spec.label();
+    if (by_label_.contains(label)) continue;
+    if (state_ && state_->candidates.contains(label)) {
+      add(spec, state_->candidates.at(label));
+      ++resumed_;
+    } else {
+      unknown.push_back(spec);
     }
-    found.push_back(candidate);
   }
-  if (const std::string loss = process::gpu_loss(options_.replay.isolation); !loss.empty())
-    throw Error(kCouldNot, loss);
+  measure(unknown, screening);
+  std::vector<TriedCandidate*> found;
+  for (const VariantSpec& spec : specs) found.push_back(by_label_.at(spec.label()));
   return found;
 }
 
 void CandidatePool::measure(const std::vector<VariantSpec>& specs,
                             const ScreeningOptions& screening) {
-  ComparisonOptions options = options_;
-  options.screening = screening;
-  options.screening.dropped = dropped_;
-  options.screening.guards = true;
-  const double budget_s = screening.is_automatic ? kBriefBudgetS : kScreeningBudgetS;
-  options.timing.budget_s = std::min(options.timing.budget_s.value_or(budget_s), budget_s);
-  if (screening.is_automatic)
-    options.rules.give_up_above = kHopeless * std::min(best_ != nullptr ? best_->score : 1, 1.0);
-  std::vector<VariantResult> results = screen_variants(folder_, maker_, specs, options).variants;
-  // A candidate that a loss of the GPU cut short is left for a resumed search.
-  if (!process::gpu_loss(options_.replay.isolation).empty())
-    std::erase_if(results, [](const auto& one) { return one.status() < VariantStatus::kFailed; });
-  save(results);
+  const std::vector<Measured<std::string>> ids = bench_.identify(specs);
+  const auto content = [&](size_t i) { return ids[i] ? *ids[i] : specs[i].label(); };
+  std::vector<size_t> distinct;
+  std::vector<VariantSpec> batch;
+  for (size_t i = 0; i < specs.size(); ++i)
+    if (by_content_.emplace(content(i), nullptr).second) {
+      distinct.push_back(i);
+      batch.push_back(specs[i]);
+    }
+  if (!batch.empty()) {
+    last_screening_ = bench_.screen(
+        batch, screening,
+        screening.is_automatic ? std::optional(kHopeless * best_score()) : std::nullopt);
+    std::vector<VariantResult> results;
+    for (size_t i = 0; i < batch.size(); ++i) {
+      // A candidate that a loss of the GPU cut short is left for a resumed search.
+      const VariantResult& result = last_screening_.variants[i];
+      if (last_screening_.stopped && result.status() < VariantStatus::kFailed) continue;
+      by_content_[content(distinct[i])] = add(batch[i], result);
+      results.push_back(result);
+    }
+    save(results);
+    throw_if_stopped(last_screening_);
+  }
+  for (size_t i = 0; i < specs.size(); ++i)
+    by_label_.emplace(specs[i].label(), by_content_.at(content(i)));
+}
+
+std::vector<VariantSpec> CandidatePool::buildable(const std::vector<VariantSpec>& specs,
+                                                  Notes& notes) {
+  const std::vector<Measured<std::string>> ids = bench_.identify(specs);
+  std::vector<VariantSpec> left;
+  for (size_t i = 0; i < specs.size(); ++i)
+    if (ids[i])
+      left.push_back(specs[i]);
+    else
+      notes.add(ids[i].why_not);
+  return left;
 }
 
 void CandidatePool::save(const std::vector<VariantResult>& results) {
-  for (const VariantResult& one : results) state_.candidates[one.label] = one;
-  is_saved_ = saves_ && state_.save(results);
+  if (!state_) return;
+  for (const VariantResult& one : results) state_->candidates[one.label] = one;
+  is_saved_ = rules_.saves_state && state_->save(results);
+}
+
+void CandidatePool::discard_state() const {
+  if (state_) state_->discard();
+}
+
+std::vector<TriedCandidate*> CandidatePool::time_again(
+    const std::vector<TriedCandidate*>& candidates) {
+  const Comparison comparison = bench_.time(specs_of(candidates));
+  throw_if_stopped(comparison);
+  std::map<const TriedCandidate*, double> scores;
+  for (size_t i = 0; i < candidates.size(); ++i)
+    scores[candidates[i]] = score_of(candidates[i]->spec, comparison.variants[i]);
+  std::vector<TriedCandidate*> sorted = candidates;
+  std::ranges::stable_sort(sorted, {}, [&](const TriedCandidate* one) { return scores.at(one); });
+  return sorted;
 }
 
 Comparison CandidatePool::judge(const std::vector<TriedCandidate*>& candidates) {
-  std::vector<VariantSpec> specs;
-  for (const TriedCandidate* candidate : candidates) specs.push_back(candidate->spec);
-  Comparison comparison = compare_variants(folder_, maker_, specs, options_);
+  Comparison comparison = bench_.judge(specs_of(candidates));
   for (size_t i = 0; i < candidates.size(); ++i) {
     const VariantResult& fresh = comparison.variants[i];
     VariantResult& result = candidates[i]->result;
@@ -92,33 +132,35 @@ Comparison CandidatePool::judge(const std::vector<TriedCandidate*>& candidates) 
     }
     if (!result.is_right_and_timed()) candidates[i]->score = HUGE_VAL;
   }
-  find_best();
-  if (comparison.stopped) throw Error(kCouldNot, *comparison.stopped);
+  throw_if_stopped(comparison);
   return comparison;
 }
 
-double CandidatePool::score_of(const VariantResult& result) const {
-  return result.is_right_and_timed() ? score_of(*result.speed.ratio, result.check.verdict)
+double CandidatePool::score_of(const VariantSpec& spec, const VariantResult& result) const {
+  return result.is_right_and_timed() ? score_of(spec, *result.speed.ratio, result.check.verdict)
                                      : HUGE_VAL;
 }
 
-double CandidatePool::score_of(double time_ratio, OutputVerdict verdict) const {
-  return time_ratio * (verdict == OutputVerdict::kBitExact ? 1 : rounding_penalty_);
+double CandidatePool::score_of(const VariantSpec& spec, double time_ratio,
+                               OutputVerdict verdict) const {
+  if (!rules_.prefers_plain) return time_ratio;
+  const size_t parts = spec.rewrites.size() + (spec.settings.empty() ? 0 : 1);
+  return time_ratio * (verdict == OutputVerdict::kBitExact ? 1 : kRoundingPenalty) *
+         std::pow(kPenaltyOfRewrite, std::max<size_t>(parts, 1) - 1);
 }
 
-void CandidatePool::exclude(TriedCandidate& candidate) {
-  candidate.is_excluded = true;
-  find_best();
+TriedCandidate* CandidatePool::best(const CandidateFilter& filter) {
+  TriedCandidate* best = nullptr;
+  for (TriedCandidate& one : all_)
+    if (!one.is_excluded && one.score < (best != nullptr ? best->score : HUGE_VAL) &&
+        (!filter || filter(one)))
+      best = &one;
+  return best;
 }
 
-void CandidatePool::consider_as_best(TriedCandidate& candidate) {
-  if (!candidate.is_excluded && candidate.score < (best_ != nullptr ? best_->score : HUGE_VAL))
-    best_ = &candidate;
-}
-
-void CandidatePool::find_best() {
-  best_ = nullptr;
-  for (TriedCandidate& candidate : all_) consider_as_best(candidate);
+double CandidatePool::best_score(const CandidateFilter& filter) {
+  const TriedCandidate* found = best(filter);
+  return found != nullptr ? std::min(found->score, 1.0) : 1;
 }
 
 std::vector<TriedCandidate*> CandidatePool::ranked() {
@@ -128,11 +170,11 @@ std::vector<TriedCandidate*> CandidatePool::ranked() {
   return ranked;
 }
 
-std::vector<TriedCandidate*> CandidatePool::contenders(bool allow_suspect) {
+std::vector<TriedCandidate*> CandidatePool::contenders(const CandidateFilter& filter) {
   std::vector<TriedCandidate*> left = ranked();
   std::erase_if(left, [&](const TriedCandidate* one) {
-    return one->is_excluded || !one->result.is_right_and_timed() ||
-           !may_win(one->result, allow_suspect);
+    return one->is_excluded || !one->result.is_right_and_timed() || !may_win(one->result) ||
+           (filter && !filter(*one));
   });
   return left;
 }

@@ -3,10 +3,13 @@
 
 #include <deque>
 
-#include "replay/compare/compare_variants.h"
+#include "replay/search/bench.h"
 #include "replay/store/tune_state.h"
 
 namespace vkr {
+
+// A candidate with a higher score has gained too little to be worth more work.
+constexpr double kPromisingScore = 0.99;
 
 struct TriedCandidate {
   VariantSpec spec;
@@ -18,52 +21,79 @@ struct TriedCandidate {
   bool is_only_briefly_checked() const { return result.check.passed() && result.check.runs == 1; }
 };
 
+using CandidateFilter = std::function<bool(const TriedCandidate&)>;
+
 class CandidatePool {
  public:
-  // A candidate that is not bit-exact scores its time ratio times `rounding_penalty`. `dropped`
-  // may be null, and is for all screenings.
-  CandidatePool(const CaptureFolder& folder, VariantMaker& maker, const ComparisonOptions& options,
-                TuneState state, bool saves, double rounding_penalty, DroppedPipelines* dropped);
+  struct Rules {
+    // If true, a candidate pays for each rewrite after its first and for not being bit-exact, so
+    // that the plainer of two equally fast ones wins.
+    bool prefers_plain = false;
+    bool allow_suspect = false;  // A suspect variant may win.
+    bool saves_state = false;
+  };
+
+  // The results of `state` are not measured again.
+  CandidatePool(Bench& bench, Rules rules, std::optional<TuneState> state = std::nullopt);
 
   // Checks and briefly times those that have no result yet, and returns the candidate of each.
-  // Throws if the GPU is lost.
+  // Requests that give the same variant share a candidate. This and the next two throw if the GPU
+  // is lost.
   std::vector<TriedCandidate*> screen(const std::vector<VariantSpec>& specs,
                                       const ScreeningOptions& screening);
-  // Measures the candidates afresh, with all the checks. Throws if the GPU is lost.
+  // Times the candidates against each other, and returns them with the best first.
+  std::vector<TriedCandidate*> time_again(const std::vector<TriedCandidate*>& candidates);
+  // Measures the candidates afresh, with all the checks.
   Comparison judge(const std::vector<TriedCandidate*>& candidates);
+  // Leaves out what cannot be built, and adds the reasons to `notes`.
+  std::vector<VariantSpec> buildable(const std::vector<VariantSpec>& specs, Notes& notes);
 
   // The best first.
   std::vector<TriedCandidate*> ranked();
-  std::vector<TriedCandidate*> contenders(bool allow_suspect);
+  // Likewise, of those that may still win.
+  std::vector<TriedCandidate*> contenders(const CandidateFilter& filter = {});
   // The one with the best score, of those that are right. It may be null.
-  TriedCandidate* best() const { return best_; }
-  double score_of(const VariantResult& result) const;
-  double score_of(double time_ratio, OutputVerdict verdict) const;
-  void exclude(TriedCandidate& candidate);
+  TriedCandidate* best(const CandidateFilter& filter = {});
+  // Its score, or 1 if that is less.
+  double best_score(const CandidateFilter& filter = {});
+  double score_of(const VariantSpec& spec, double time_ratio, OutputVerdict verdict) const;
+  bool may_win(const VariantResult& result) const {
+    return vkr::may_win(result, rules_.allow_suspect);
+  }
 
   size_t size() const { return all_.size(); }
   size_t resumed() const { return resumed_; }  // How many results came from an earlier search.
+  size_t duplicates() const { return by_label_.size() - all_.size(); }
+  const Comparison& last_screening() const { return last_screening_; }
   bool is_saved() const { return is_saved_; }
-  void discard_state() const { state_.discard(); }
+  void discard_state() const;
 
  private:
+  double score_of(const VariantSpec& spec, const VariantResult& result) const;
+  TriedCandidate* add(const VariantSpec& spec, const VariantResult& result);
   void measure(const std::vector<VariantSpec>& specs, const ScreeningOptions& screening);
   void save(const std::vector<VariantResult>& results);
-  void consider_as_best(TriedCandidate& candidate);
-  void find_best();
 
-  const CaptureFolder& folder_;
-  VariantMaker& maker_;
-  const ComparisonOptions& options_;
-  TuneState state_;
-  bool saves_;
-  double rounding_penalty_;
-  DroppedPipelines* dropped_;
+  Bench& bench_;
+  Rules rules_;
+  std::optional<TuneState> state_;
   std::deque<TriedCandidate> all_;
+  std::map<std::string, TriedCandidate*> by_content_;
   std::map<std::string, TriedCandidate*> by_label_;
-  TriedCandidate* best_ = nullptr;
+  Comparison last_screening_;
   size_t resumed_ = 0;
   bool is_saved_ = false;
+};
+
+// Proposes candidates to a search, a batch at a time. It may learn from the results so far.
+class CandidateSource {
+ public:
+  virtual ~CandidateSource() = default;
+
+  // It may have more again, once another source has found something.
+  virtual bool has_more(CandidatePool& pool) const = 0;
+  // Has the pool screen the next batch.
+  virtual void step(CandidatePool& pool) = 0;
 };
 
 }  // namespace vkr

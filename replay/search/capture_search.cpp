@@ -1,27 +1,17 @@
 #include "replay/search/capture_search.h"
 
 #include <algorithm>
-#include <thread>
 
-#include "replay/search/automatic_variant.h"
 #include "replay/source/edits.h"
+#include "replay/worker/hint_finder.h"
 
 namespace vkr {
 namespace {
 
-constexpr size_t kBatchSize = 12;
-// In an automatic search, a candidate that is not bit-exact must be this much faster to win.
-constexpr double kRoundingPenalty = 1.02;
-
-// The candidates of a batch are compiled at the same time.
-size_t automatic_batch_size() {
-  return std::clamp<size_t>(2 * std::thread::hardware_concurrency(), 8, 32);
-}
-
 SourceTree included_files(const VariantSpec& base, VariantMaker& maker) {
-  if (base.source != VariantSpec::kGlsl) return {};
-  SourceTree files = find_includes(base.file, maker.source()).files;
-  files.erase(base.file.string());
+  if (base.code.source != VariantCode::kGlsl) return {};
+  SourceTree files = find_includes(base.code.file, maker.source()).files;
+  files.erase(base.code.file.string());
   return files;
 }
 
@@ -30,37 +20,80 @@ TuneState open_state(const CaptureFolder& folder, VariantMaker& maker,
   const ComparisonOptions& comparison = options.comparison;
   const bool uses_source = !options.is_automatic() && maker.source() != nullptr;
   return {folder,
-          {comparison.replay, comparison.timing, comparison.check, options.space.base.file,
+          {comparison.replay, comparison.timing, comparison.check, options.space.base.code.file,
            uses_source ? maker.source()->files : SourceTree(),
            included_files(options.space.base, maker), options.is_automatic()},
           options.restart};
 }
 
+// The shader from which a space takes the names and values of constants. The source may have
+// constants that the captured shader lacks, and may not compile without its macros.
+Shader shader_with_names(const SpaceSpec& space, VariantMaker& maker) {
+  VariantSpec first = space.base;
+  for (const auto& [kind, given] : space.parameters)
+    if (kind == SpaceSpec::kDefine && !given.value.starts_with('{'))
+      first.code.defines.push_back({given.name, expand_values(given.value)[0]});
+  try {
+    return maker.make(first, true);
+  } catch (const Error&) {
+    if (first.code.defines.empty() && first.code.source == VariantCode::kSpirv) throw;
+    return maker.captured();
+  }
+}
+
+// A rewrite without a value stands for each that it proposes.
+SpaceSpec with_proposed_values(SpaceSpec space, VariantMaker& maker,
+                               const RewriteContext& context) {
+  for (const Rewrite& given : std::exchange(space.rewrites, {})) {
+    const RewriteKind& kind = rewrite_kind(given.name);
+    std::vector<std::string> values{given.value};
+    if (kind.value_name == std::string_view("N") && !given.value.empty()) {
+      values = expand_values(given.value);
+    } else if (given.value.empty()) {
+      const Shader shader = shader_with_names(space, maker);
+      try {
+        values = kind.propose({context, Analysis(shader)});
+      } catch (const Error& error) {
+        throw Error(error.status(), strf("{} does not apply: {}", given.name, error.what()));
+      }
+    }
+    for (const std::string& value : values) space.rewrites.push_back({given.name, value});
+  }
+  return space;
+}
+
 }  // namespace
 
 CaptureSearch::CaptureSearch(const CaptureFolder& folder, VariantMaker& maker,
-                             const SearchOptions& options, Circumstances circumstances)
-    : maker_(maker),
-      options_(options),
-      base_(shader_with_names()),
-      device_(folder.capture().device),
-      description_(options.is_automatic()
-                       ? find_description(options.descriptions, folder.capture(), base_)
+                             const SearchOptions& options, const Circumstances& circumstances)
+    : description_(options.is_automatic()
+                       ? find_description(options.descriptions, folder.capture(), maker.captured())
                        : nullptr),
       comparison_(options.comparison),
-      pool_(folder, maker, comparison_, open_state(folder, maker, options),
-            circumstances.saves_state, options.is_automatic() ? kRoundingPenalty : 1,
-            circumstances.dropped) {
+      bench_(folder, maker, comparison_, circumstances.dropped),
+      pool_(bench_, {options.is_automatic(), options.allow_suspect, circumstances.saves_state},
+            open_state(folder, maker, options)),
+      spaces_(maker, shader_with_names(options.space, maker), folder.capture().device.subgroup_size,
+              options.max_candidates, options.is_automatic()),
+      sources_{&spaces_} {
+  const RewriteContext context{
+      &folder, hint_finder(folder, comparison_.replay, &process::WorkerClient::usual())};
   if (!options.is_automatic()) {
-    add_space(options.space);
+    spaces_.add_space(with_proposed_values(options.space, maker, context));
     return;
   }
-  if (description_ == nullptr) {
-    inference_.emplace(folder.capture(), base_,
-                       !circumstances.pushes_vary && !options.comparison.judging.quick, notes_);
-    if (!inference_->has_settings()) inference_.reset();
-    return;
-  }
+  add_automatic_spaces(folder, maker.captured(), !circumstances.push_mask.empty());
+  if (!options.tries_rewrites) return;
+  sources_.push_front(&rewrites_.emplace(
+      VariantSpec(), usual_rewrites(maker.captured(), context, circumstances.push_mask, refusals_),
+      ScreeningOptions{true, true}, description_ != nullptr, refusals_));
+}
+
+void CaptureSearch::add_automatic_spaces(const CaptureFolder& folder, const Shader& captured,
+                                         bool pushes_vary) {
+  if (description_ == nullptr)
+    return spaces_.infer_space(
+        {folder.capture(), captured, !pushes_vary && !comparison_.judging.quick, notes_});
   if (description_->spaces.empty())
     notes_.add(strf("the description of {} allows no other constants", description_->title));
   // The description's conditions on these may not hold for other values.
@@ -68,98 +101,35 @@ CaptureSearch::CaptureSearch(const CaptureFolder& folder, VariantMaker& maker,
     comparison_.judging.fixed_push_offsets.insert(offset);
   try {
     // A formula that the layer cannot evaluate is refused before the search.
-    for (const SpaceSpec& spec : description_->spaces) add_space(spec).dispatch_formulas();
+    for (const SpaceSpec& spec : description_->spaces) spaces_.add_space(spec).dispatch_formulas();
   } catch (const Error& error) {
     throw Error::bad_input("{}, in \"{}\": {}", description_->file.string(), description_->title,
                            error.what());
   }
 }
 
-Space& CaptureSearch::add_space(const SpaceSpec& spec) {
-  return spaces_.emplace_back(spec, base_, device_.subgroup_size);
+bool CaptureSearch::is_finished() {
+  return std::ranges::none_of(sources_,
+                              [&](const CandidateSource* one) { return one->has_more(pool_); });
 }
 
-DispatchFormulas CaptureSearch::formulas_for(const VariantSpec& spec) {
-  const Shader shader = maker_.make(spec);
-  for (Space& one : spaces_)
-    if (const auto found = one.variant(one.nearest(shader));
-        found && normalized(*found, base_) == spec)
-      return one.dispatch_formulas();
-  throw Error::could_not("{} is in none of the spaces that were searched", spec.label());
-}
-
-// The shader from which the space takes the names and values of constants. The source may have
-// constants that the captured shader lacks, and may not compile without its macros.
-Shader CaptureSearch::shader_with_names() {
-  VariantSpec first = options_.space.base;
-  for (const auto& [kind, given] : options_.space.parameters)
-    if (kind == SpaceSpec::kDefine && !given.value.starts_with('{'))
-      first.defines.push_back({given.name, expand_values(given.value)[0]});
-  try {
-    return maker_.make(first, true);
-  } catch (const Error&) {
-    if (first.defines.empty() && first.source == VariantSpec::kSpirv) throw;
-    return maker_.captured();
-  }
-}
-
-void CaptureSearch::suggest(const Shader& shader) {
-  constexpr size_t kMaxSuggestions = 8;
-  if (suggestions_.size() == kMaxSuggestions) suggestions_.erase(suggestions_.begin());
-  suggestions_.push_back(shader);
-  if (search_) search_->suggest(space().nearest(shader));
-}
-
-void CaptureSearch::start_space() {
-  Space& space = this->space();
-  const TriedCandidate* best = pool_.best();
-  const bool has_gain = best != nullptr && best->score < 1;
-  const measure::Point start = space.nearest(has_gain ? maker_.make(best->spec) : base_);
-  search_.emplace(
-      space.sizes(),
-      [&space](const measure::Point& point) { return space.variant(point).has_value(); },
-      options_.max_candidates - std::min(pool_.size(), options_.max_candidates), start);
-  // An automatic search knows that its start is right, and so begins with the neighbours.
-  if (options_.is_automatic()) search_->record(start, has_gain ? best->score : 1);
-  for (const Shader& shader : suggestions_) search_->suggest(space.nearest(shader));
-  untaken_ = search_->planned();
-  planned_ = pool_.size() + untaken_;
-  left_some_out_ = left_some_out_ || !search_->exhaustive();
+bool CaptureSearch::has_only_guesses_left() {
+  return description_ == nullptr && !(rewrites_ && rewrites_->has_more(pool_));
 }
 
 void CaptureSearch::step() {
-  if (inference_) {
-    if (const auto inferred = inference_->experiment(pool_, options_.allow_suspect))
-      add_space(*inferred);
-    inference_.reset();
-    planned_ = pool_.size();
-    return;
+  for (size_t turn = 0; turn < sources_.size(); ++turn) {
+    CandidateSource* source = sources_.front();
+    std::ranges::rotate(sources_, sources_.begin() + 1);
+    // What may become a change is tried before what can only be suggested.
+    const bool waits = source == &spaces_ && description_ == nullptr && !has_only_guesses_left();
+    if (!waits && source->has_more(pool_)) return source->step(pool_);
   }
-  if (!search_) start_space();
-  const std::vector<measure::Point> points =
-      search_->next(options_.is_automatic() ? automatic_batch_size() : kBatchSize);
-  screen(points);
-  untaken_ -= points.size();
-  if (!points.empty() && untaken_ > 0) return;
-  search_.reset();
-  ++finished_spaces_;
 }
 
-void CaptureSearch::screen(const std::vector<measure::Point>& points) {
-  const bool is_automatic = options_.is_automatic();
-  std::vector<VariantSpec> specs;
-  std::vector<measure::Point> screened;
-  for (const measure::Point& point : points) {
-    std::optional<VariantSpec> spec = space().variant(point);
-    if (is_automatic) spec = normalized(*spec, base_);
-    if (!spec || (is_automatic && spec->empty())) continue;
-    specs.push_back(*spec);
-    screened.push_back(point);
-  }
-  const std::vector<TriedCandidate*> candidates = pool_.screen(specs, {is_automatic, is_automatic});
-  for (size_t i = 0; i < candidates.size(); ++i)
-    if (candidates[i]->result.is_right_and_timed())
-      search_->record(screened[i], candidates[i]->score);
+std::optional<Basis> CaptureSearch::basis_of(const VariantSpec& spec) const {
+  if (spec.settings.empty()) return Basis::kEquivalent;
+  return description_ != nullptr ? std::optional(Basis::kDescribed) : std::nullopt;
 }
 
 }  // namespace vkr

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "replay/search/shader_identity.h"
-#include "replay/search/space.h"
+#include "replay/search/sources/space.h"
 
 namespace vkr {
 

@@ -6,16 +6,12 @@
 #include "replay/check/sanitize/instrumented_replay.h"
 #include "replay/instrument/findings.h"
 #include "replay/instrument/hints.h"
+#include "replay/search/final_round.h"
+#include "replay/search/sources/rewrite_source.h"
 #include "replay/store/each_capture.h"
 
 namespace vkr {
 namespace {
-
-// The shader with some hints, and how it did in the latest comparison.
-struct HintedShader {
-  std::vector<Hint> hints;
-  VariantResult result;
-};
 
 std::string label_of(const std::vector<ReportedHint>& hints) {
   std::vector<std::string> parts;
@@ -36,7 +32,9 @@ class HintSearch {
         analysis_options_{
             {}, options.comparison.replay, options.comparison.check, options.use_source},
         shader_(shader_to_analyse(maker_, analysis_options_)),
-        analysis_(shader_) {}
+        analysis_(shader_),
+        bench_(folder, maker_, options.comparison),
+        pool_(bench_, {.allow_suspect = options.allow_suspect}) {}
 
   PgoResult search(const Path& output) {
     const BranchCounters counters(analysis_);
@@ -66,61 +64,61 @@ class HintSearch {
   std::string gpu_loss() const { return process::gpu_loss(options_.comparison.replay.isolation); }
 
   PgoResult try_hints(const std::vector<Hint>& proposed, const Path& output) {
-    std::vector<HintedShader> singles;
-    for (const Hint& hint : proposed)
-      if (singles.size() < options_.max_candidates) singles.push_back({{hint}});
-    const size_t untried = proposed.size() - singles.size();
-    // Compiling the source again may change the time by itself, and no hint is to get the credit.
-    if (shader_.spirv != folder_.spirv()) singles.emplace_back();
+    hints_.assign(
+        proposed.begin(),
+        proposed.begin() + std::min<ptrdiff_t>(std::ssize(proposed), options_.max_candidates));
+    std::vector<Rewrite> singles;
+    for (const Hint& hint : hints_) singles.push_back({"unroll", hint_value(analysis_, hint)});
     process::print_message(strf("{}: comparing {}", display_name(folder_.capture()),
-                                count_text(singles.size(), "candidate")));
-    PgoResult result{compare(singles, screen_variants)};
-    result.variants.clear();
-    const bool source_alone_is_faster =
-        singles.back().hints.empty() && singles.back().result.speed.is_faster();
-    if (source_alone_is_faster) ratio_to_beat_ = singles.back().result.speed.interval->low;
-    std::ranges::stable_sort(singles, {}, [](const HintedShader& one) {
-      return one.result.speed.ratio.value_or(HUGE_VAL);
-    });
-    std::vector<VariantResult> candidates;
-    for (const HintedShader& one : singles) candidates.push_back(one.result);
-
-    if (std::vector<HintedShader> best{choose_best(singles, candidates)};
-        !best[0].hints.empty() && gpu_loss().empty()) {
-      // The best of many noisy measurements is too good, so it is measured again alone.
-      result = {compare(best, compare_variants)};
-      if (helps(best[0])) result.winner = write_winner(best[0], output);
+                                count_text(singles.size(), "hint")));
+    Notes notes;
+    RewriteSource source({{.with_lines = shader_.spirv != folder_.spirv()}},
+                         {[&] { return singles; }}, {}, false, notes);
+    FinalRound round;
+    try {
+      while (source.has_more(pool_)) source.step(pool_);
+      round = run_final_round(pool_, {.worst_score = kPromisingScore * score_without_hints()});
+    } catch (const Error&) {
+      if (gpu_loss().empty()) throw;
     }
-    if (source_alone_is_faster)
-      result.notes.add(
+
+    PgoResult result{round.judged.empty() ? pool_.last_screening() : round.last};
+    result.variants.clear();
+    if (!round.judged.empty()) {
+      const TriedCandidate& best = *round.judged.back();
+      const VariantResult& fresh =
+          result.variants.emplace_back(with_hints(best.spec, *best.judged));
+      if (pool_.may_win(fresh) && fresh.speed.is_faster() &&
+          fresh.speed.interval->high < score_without_hints())
+        result.winner = write_winner(best.spec, *fresh.hints, output);
+    }
+    if (score_without_hints() < 1)
+      notes.add(
           "the source is faster than the captured shader with no hint at all, so a hint must beat "
           "that");
-    result.candidates = candidates;
-    result.untried = untried;
+    result.notes.add(notes);
+    for (const TriedCandidate* one : pool_.ranked())
+      result.candidates.push_back(with_hints(one->spec, one->result));
+    result.untried = proposed.size() - hints_.size();
     return result;
   }
 
-  // Chooses between the best single hint and all helpful hints together. If the combination is
-  // measured, it is put first among `candidates`.
-  HintedShader choose_best(const std::vector<HintedShader>& singles,
-                           std::vector<VariantResult>& candidates) {
-    HintedShader combined;
-    for (const HintedShader& one : singles)
-      if (helps(one)) combined.hints.push_back(one.hints[0]);
-    if (combined.hints.size() < 2) return combined;
-    std::vector<HintedShader> pair{combined, HintedShader{{combined.hints[0]}}};
-    compare(pair, screen_variants);
-    candidates.insert(candidates.begin(), pair[0].result);
-    // Several hints are chosen only if they are clearly faster than one.
-    const bool combined_is_better =
-        helps(pair[0]) && (!helps(pair[1]) || pair[0].result.speed.interval->high <
-                                                  pair[1].result.speed.interval->low);
-    return pair[combined_is_better ? 0 : 1];
+  double score_without_hints() {
+    for (const TriedCandidate* one : pool_.ranked())
+      if (one->spec.rewrites.empty() && one->result.speed.is_faster())
+        return one->result.speed.interval->low;
+    return 1;
   }
 
-  bool helps(const HintedShader& one) const {
-    return !one.hints.empty() && may_win(one.result, options_.allow_suspect) &&
-           one.result.speed.is_faster() && one.result.speed.interval->high < ratio_to_beat_;
+  VariantResult with_hints(const VariantSpec& spec, VariantResult result) const {
+    const std::string value = spec.rewrites.empty() ? "" : "," + spec.rewrites[0].value + ",";
+    std::vector<Hint> hints = hints_;
+    std::erase_if(hints, [&](const Hint& hint) {
+      return value.find("," + hint_value(analysis_, hint) + ",") == std::string::npos;
+    });
+    result.hints = report_hints(hints);
+    result.label = label_of(*result.hints);
+    return result;
   }
 
   std::vector<ReportedHint> report_hints(const std::vector<Hint>& hints) const {
@@ -131,33 +129,14 @@ class HintSearch {
     return all;
   }
 
-  // Also sets the result of each of `shaders`.
-  Comparison compare(std::vector<HintedShader>& shaders, decltype(compare_variants) method) {
-    std::vector<VariantSpec> specs;
-    for (const HintedShader& one : shaders) {
-      specs.push_back({.source = VariantSpec::kSpirv,
-                       .file = scratch_.path() / strf("{}.spv", files_written_++),
-                       .as_it_is = true});
-      write_file(specs.back().file, bytes_of(apply_hints(analysis_, one.hints)));
-    }
-    Comparison comparison = method(folder_, maker_, specs, options_.comparison);
-    for (size_t i = 0; i < shaders.size(); ++i) {
-      VariantResult& variant = comparison.variants[i];
-      variant.hints = report_hints(shaders[i].hints);
-      variant.label = label_of(*variant.hints);
-      shaders[i].result = variant;
-    }
-    return comparison;
-  }
-
-  PgoWinner write_winner(const HintedShader& winner, const Path& file) const {
+  PgoWinner write_winner(const VariantSpec& spec, const std::vector<ReportedHint>& hints,
+                         const Path& file) {
     try {
       make_folders(absolute_path(file).parent_path());
-      replace_file(file, bytes_of(apply_hints(analysis_, winner.hints)));
-      return {file.string(), report_hints(winner.hints)};
+      replace_file(file, bytes_of(maker_.make(spec).spirv));
+      return {file.string(), hints};
     } catch (const Error& error) {
-      return {NotMeasured{strf("{}; name another file with -o", error.what())},
-              report_hints(winner.hints)};
+      return {NotMeasured{strf("{}; name another file with -o", error.what())}, hints};
     }
   }
 
@@ -167,9 +146,9 @@ class HintSearch {
   AnalysisOptions analysis_options_;
   Shader shader_;
   Analysis analysis_;
-  ScratchFolder scratch_;
-  size_t files_written_ = 0;
-  double ratio_to_beat_ = 1;
+  ReplayBench bench_;
+  CandidatePool pool_;
+  std::vector<Hint> hints_;  // Those that are tried.
 };
 
 }  // namespace

@@ -4,26 +4,25 @@
 #include <cmath>
 
 #include "replay/compare/record_run.h"
+#include "replay/search/final_round.h"
 #include "replay/store/each_capture.h"
 
 namespace vkr {
 namespace {
 
-constexpr size_t kMaxFinalists = 4;
-constexpr size_t kMaxJudged = 16;
-constexpr double kFinalistMargin = 1.05;
-
 Named<std::string> parameters_of(const VariantSpec& variant) {
   Named<std::string> parameters;
   for (const auto& [option, list] :
-       {std::pair("-D", &variant.defines), std::pair("--spec", &variant.specs),
-        std::pair("--push", &variant.pushes)})
+       {std::pair("-D", &variant.code.defines), std::pair("--spec", &variant.settings.specs),
+        std::pair("--push", &variant.settings.pushes)})
     for (const Assignment& given : *list)
       parameters.emplace_back(strf("{} {}", option, given.name), given.value);
-  if (variant.subgroup_size)
-    parameters.emplace_back("--subgroup-size", strf("{}", *variant.subgroup_size));
-  if (variant.workgroup_size)
-    parameters.emplace_back("--workgroup-size", groups_text(*variant.workgroup_size));
+  if (variant.settings.subgroup_size)
+    parameters.emplace_back("--subgroup-size", strf("{}", *variant.settings.subgroup_size));
+  if (variant.settings.workgroup_size)
+    parameters.emplace_back("--workgroup-size", groups_text(*variant.settings.workgroup_size));
+  for (const Rewrite& rewrite : variant.rewrites)
+    parameters.emplace_back("--rewrite " + rewrite.name, rewrite.value);
   return parameters;
 }
 
@@ -73,6 +72,10 @@ class Tuner {
     if (const Description* description = search_.description())
       result.notes.add("the space is that of " + description->title);
     result.notes.add(search_.notes());
+    if (pool_.duplicates() > 0 && !options_.is_automatic())
+      result.notes.add(strf("{} had the code and the settings of another, and {} not listed",
+                            count_text(pool_.duplicates(), "candidate"),
+                            pool_.duplicates() == 1 ? "is" : "are"));
     for (const TriedCandidate* one : pool_.ranked())
       result.candidates.push_back(reported_result(*one));
     if (best && options_.keep_history && result.baseline)
@@ -102,6 +105,7 @@ class Tuner {
       throw Error::bad_input(
           "no candidate is left: each breaks --where, or has a formula that gives no whole number");
     std::vector<std::string> reasons = search_.notes().all();
+    for (const std::string& refusal : search_.refusals().all()) reasons.push_back(refusal);
     reasons.insert(reasons.begin(), "no setting of this shader is known to change only its speed");
     throw Error::bad_input(
         "there is nothing to search: {}. Give values with --spec, -D or --subgroup-size, as in "
@@ -109,57 +113,27 @@ class Tuner {
         join(reasons, "; "));
   }
 
-  void print_progress() const {
+  void print_progress() {
     if (pool_.size() == 0) return;
     const TriedCandidate* best = pool_.best();
     process::print_message(
-        strf("{} of {} candidates; {}", pool_.size(), search_.planned(),
+        strf("{} of {} candidates; {}", pool_.size(), pool_.size() + search_.spaces().untaken(),
              best != nullptr
                  ? strf("best so far {:.3f}: {}", *best->result.speed.ratio, best->spec.label())
                  : "none is right so far"));
   }
 
-  // The best of many noisy measurements is too good, so the best candidate is measured again alone,
-  // and only then checked on other inputs. If that rules it out, the next best takes its place.
   std::pair<VariantSpec, TuneResult> judge_the_best() {
-    for (size_t judged = 1;; ++judged) {
-      TriedCandidate& best = pick_among_finalists();
-      const bool was_brief = best.is_only_briefly_checked();
-      TuneResult result{pool_.judge({&best})};
-      const VariantResult& fresh = result.variants[0];
-      if (may_win(fresh, options_.allow_suspect)) {
-        if (fresh.speed.is_faster()) result.winner = fresh.label;
-        return {best.spec, result};
-      }
-      const std::vector<TriedCandidate*> left = pool_.contenders(options_.allow_suspect);
-      if ((fresh.status() > VariantStatus::kNotChecked && !was_brief) || left.empty() ||
-          left[0]->score >= 1)
-        return {best.spec, result};
-      if (judged == kMaxJudged) {
-        result.notes.add(
-            strf("the {} fastest candidates all failed a check, so the search ended", judged));
-        return {best.spec, result};
-      }
-      process::print_message(
-          strf("{} is {}; going on to the next best", fresh.label, name_of(fresh.status())));
-    }
-  }
-
-  // The fastest candidates were screened at different times, so they are timed against each other.
-  // If all are suspect, the fastest of them is returned, so that the user sees why it cannot win.
-  TriedCandidate& pick_among_finalists() {
-    const std::vector<TriedCandidate*> all = pool_.contenders(options_.allow_suspect);
-    if (all.empty()) return *pool_.best();
-    std::vector<VariantSpec> finalists;
-    for (const TriedCandidate* one : all)
-      if (finalists.size() < kMaxFinalists && one->score <= kFinalistMargin * all[0]->score)
-        finalists.push_back(one->spec);
-    if (finalists.size() == 1) return *all[0];
-    process::print_message(strf("measuring the best {} again", finalists.size()));
-    const std::vector<VariantResult> results =
-        screen_variants(folder_, maker_, finalists, options_.comparison).variants;
-    const auto score = [&](const VariantResult& result) { return pool_.score_of(result); };
-    return *all[std::ranges::min_element(results, {}, score) - results.begin()];
+    FinalRound round = run_final_round(pool_, {});
+    // If all are suspect, the fastest is judged, so that the user sees why it cannot win.
+    if (round.judged.empty()) round = {{pool_.best()}, pool_.judge({pool_.best()})};
+    TuneResult result{round.last};
+    const VariantResult& fresh = result.variants[0];
+    if (pool_.may_win(fresh) && fresh.speed.is_faster()) result.winner = fresh.label;
+    if (round.has_given_up)
+      result.notes.add(strf("the {} fastest candidates all failed a check, so the search ended",
+                            round.judged.size()));
+    return {round.judged.back()->spec, result};
   }
 
   const CaptureSet& set_;

@@ -92,17 +92,18 @@ const spirv::PushConstant& find_push_constant(const Shader& shader, const std::s
 
 void apply_settings(Shader& shader, const VariantSpec& spec) {
   shader.label = spec.label();
-  for (const Assignment& assignment : spec.specs) set_spec_constant(shader, assignment);
-  for (const Assignment& assignment : spec.pushes) set_push_constant(shader, assignment);
-  if (spec.subgroup_size) {
-    shader.state.required_subgroup_size = *spec.subgroup_size;
-    if (*spec.subgroup_size != 0)
+  for (const Assignment& assignment : spec.settings.specs) set_spec_constant(shader, assignment);
+  for (const Assignment& assignment : spec.settings.pushes) set_push_constant(shader, assignment);
+  if (spec.settings.subgroup_size) {
+    shader.state.required_subgroup_size = *spec.settings.subgroup_size;
+    if (*spec.settings.subgroup_size != 0)
       shader.state.stage_flags &= ~VK_PIPELINE_SHADER_STAGE_CREATE_ALLOW_VARYING_SUBGROUP_SIZE_BIT;
   }
-  if (spec.workgroup_size) shader.spirv = spirv::with_workgroup_size(shader, *spec.workgroup_size);
-  shader.groups = spec.groups.value_or(shader.groups);
-  if (!spec.groups_formula.empty())
-    shader.groups = evaluate_groups(spec.groups_formula, shader.groups);
+  if (spec.settings.workgroup_size)
+    shader.spirv = spirv::with_workgroup_size(shader, *spec.settings.workgroup_size);
+  shader.groups = spec.settings.groups.value_or(shader.groups);
+  if (!spec.settings.groups_formula.empty())
+    shader.groups = evaluate_groups(spec.settings.groups_formula, shader.groups);
   shader.read_interface();
 }
 

@@ -55,7 +55,8 @@ void expect_mentioned(const std::vector<Assignment>& defines, const SourceTree& 
 
 bool sets_by_name(const VariantSpec& spec) {
   const auto is_name = [](const Assignment& given) { return !parse_unsigned(given.name); };
-  return std::ranges::any_of(spec.specs, is_name) || std::ranges::any_of(spec.pushes, is_name);
+  return std::ranges::any_of(spec.settings.specs, is_name) ||
+         std::ranges::any_of(spec.settings.pushes, is_name);
 }
 
 void add_float_controls(Shader& shader, const Shader& captured) {
@@ -73,16 +74,18 @@ std::string VariantSpec::label() const {
   const auto add = [&](const char* option, const std::string& value) {
     parts.push_back(strf("{} {}", option, shell_word(value)));
   };
-  if (source == kSpirv || source == kGlsl)
-    add(source == kSpirv ? "--spirv" : "--glsl", file.string());
-  if (uses_edits()) parts.emplace_back("--edited");
+  if (code.source == VariantCode::kSpirv || code.source == VariantCode::kGlsl)
+    add(code.source == VariantCode::kSpirv ? "--spirv" : "--glsl", code.file.string());
+  if (code.uses_edits()) parts.emplace_back("--edited");
   for (const auto& [option, list] :
-       {std::pair("-D", &defines), std::pair("--spec", &specs), std::pair("--push", &pushes)})
+       {std::pair("-D", &code.defines), std::pair("--spec", &settings.specs),
+        std::pair("--push", &settings.pushes)})
     for (const Assignment& given : *list) add(option, given.name + "=" + given.value);
-  if (subgroup_size) add("--subgroup-size", strf("{}", *subgroup_size));
-  if (workgroup_size) add("--workgroup-size", groups_text(*workgroup_size));
-  if (groups) add("--groups", groups_text(*groups));
-  if (!groups_formula.empty()) add("--groups", groups_formula);
+  if (settings.subgroup_size) add("--subgroup-size", strf("{}", *settings.subgroup_size));
+  if (settings.workgroup_size) add("--workgroup-size", groups_text(*settings.workgroup_size));
+  if (settings.groups) add("--groups", groups_text(*settings.groups));
+  if (!settings.groups_formula.empty()) add("--groups", settings.groups_formula);
+  for (const Rewrite& rewrite : rewrites) add("--rewrite", rewrite.text());
   for (const Assignment& given : binds) add("--bind", given.name + "=" + given.value);
   if (base_step) add("--like-step", strf("{}", *base_step));
   for (const VariantSpec& next : then)
@@ -127,7 +130,7 @@ const Compiler* VariantMaker::compiler_for(const Recipe& recipe, std::vector<std
   return &compiler;
 }
 
-Words VariantMaker::compile_edited(const VariantSpec& spec, std::vector<std::string>& notes) {
+Words VariantMaker::compile_edited(const VariantCode& spec, std::vector<std::string>& notes) {
   if (source() == nullptr) expect_source(folder_);
   const EditableSource& edited = *source();
   Recipe recipe = edited.recipe;
@@ -145,7 +148,7 @@ Words VariantMaker::compile_edited(const VariantSpec& spec, std::vector<std::str
 
 // Compiles a --glsl file. If the capture has editable source that was not generated from its
 // SPIR-V, that source's options, include folders and compiler are used.
-Words VariantMaker::compile_file(const VariantSpec& spec, std::vector<std::string>& notes) {
+Words VariantMaker::compile_file(const VariantCode& spec, std::vector<std::string>& notes) {
   const EditableSource* edited = source();
   const GlslIncludes includes = find_includes(spec.file, edited);
   const SourceTree& own = includes.files;
@@ -214,29 +217,29 @@ Words VariantMaker::compile_file(const VariantSpec& spec, std::vector<std::strin
   return compiled.spirv;
 }
 
-bool VariantMaker::is_same_without_defines(const VariantSpec& spec, const Words& words) try {
-  return code_for({.source = VariantSpec::kEdited, .with_lines = spec.with_lines}).spirv == words;
+bool VariantMaker::is_same_without_defines(const VariantCode& spec, const Words& words) try {
+  return code_for({.source = VariantCode::kEdited, .with_lines = spec.with_lines}).spirv == words;
 } catch (const Error&) {
   os::throw_if_interrupted();
   return false;
 }
 
-const VariantMaker::Code& VariantMaker::code_for(const VariantSpec& spec) {
-  const std::string label = VariantSpec{spec.source, spec.file, spec.defines}.label();
+const VariantMaker::Code& VariantMaker::code_for(const VariantCode& spec) {
+  const std::string label = VariantSpec{spec}.label();
   const std::string key = label + (spec.with_lines ? " -g" : "") + (spec.for_names ? " -O0" : "");
   if (const std::lock_guard lock(mutex_); codes_.contains(key)) return codes_[key];
   Code code{captured_.spirv};
-  if (spec.uses_edits() || (spec.with_lines && spec.source == VariantSpec::kCaptured)) {
+  if (spec.uses_edits() || (spec.with_lines && spec.source == VariantCode::kCaptured)) {
     code.spirv = compile_edited(spec, code.notes);
     if (!spec.defines.empty() && source()->recipe.call.tool == Tool::kCommand &&
         is_same_without_defines(spec, code.spirv))
       code.notes.emplace_back(
           "-D did not change the SPIR-V; if it should, see that the command of "
           "--compile passes its -D arguments on");
-  } else if (spec.source != VariantSpec::kCaptured) {
-    if (spec.source == VariantSpec::kSpirv && !spec.defines.empty())
+  } else if (spec.source != VariantCode::kCaptured) {
+    if (spec.source == VariantCode::kSpirv && !spec.defines.empty())
       throw Error::bad_input("-D does not apply to --spirv");
-    code.spirv = spec.source == VariantSpec::kGlsl
+    code.spirv = spec.source == VariantCode::kGlsl
                      ? compile_file(spec, code.notes)
                      : spirv::words_from(bytes_of(read_file(spec.file, kMaxShaderBytes)),
                                          spec.file.string());
@@ -257,19 +260,19 @@ const VariantMaker::Code& VariantMaker::code_for(const VariantSpec& spec) {
 }
 
 Shader VariantMaker::make_unbound(const VariantSpec& spec, bool needs_own_names) {
-  const Code& code = code_for(spec);
+  const Code& code = code_for(spec.code);
   Shader shader = captured_;
   shader.label = spec.label();
   shader.spirv = code.spirv;
   shader.notes = code.notes;
-  if (spec.is_compiled() && (needs_own_names || sets_by_name(spec))) {
+  if (spec.code.is_compiled() && (needs_own_names || sets_by_name(spec))) {
     shader.names = {};
     shader.read_interface();
     if (spirv::names_in(shader.interface).empty()) {
       Shader named = shader;
-      named.spirv = code_for({.source = spec.source,
-                              .file = spec.file,
-                              .defines = spec.defines,
+      named.spirv = code_for({.source = spec.code.source,
+                              .file = spec.code.file,
+                              .defines = spec.code.defines,
                               .for_names = true})
                         .spirv;
       named.read_interface();
@@ -279,9 +282,20 @@ Shader VariantMaker::make_unbound(const VariantSpec& spec, bool needs_own_names)
     if (shader.names.empty()) shader.names = captured_.names;
   }
   shader.read_interface();
-  if (spec.is_from_build) add_float_controls(shader, captured_);
+  if (spec.code.is_from_build) add_float_controls(shader, captured_);
   apply_settings(shader, spec);
-  return shader;
+  return spec.rewrites.empty() ? shader : rewritten(shader, spec);
+}
+
+Shader VariantMaker::rewritten(const Shader& shader, const VariantSpec& spec) {
+  const std::string key = spec.label() + content_id(shader);
+  if (const std::lock_guard lock(mutex_); rewritten_.contains(key)) return rewritten_.at(key);
+  Shader result = with_rewrites(shader, spec.rewrites, {&folder_, find_hints_});
+  for (const std::string& note :
+       validate_variant(result.spirv, shader.spirv, shader.label, given_compiler_))
+    if (std::ranges::count(result.notes, note) == 0) result.notes.push_back(note);
+  const std::lock_guard lock(mutex_);
+  return rewritten_.emplace(key, std::move(result)).first->second;
 }
 
 Shader VariantMaker::make(const VariantSpec& spec, bool needs_own_names) {

@@ -9,6 +9,7 @@
 
 #include "common/format/shader.h"
 #include "replay/source/recipe.h"
+#include "replay/spirv/rewrite/rewrite.h"
 
 namespace vkr {
 
@@ -19,8 +20,8 @@ struct Assignment {
   bool operator==(const Assignment&) const = default;
 };
 
-// The changes that the user asks for. A default VariantSpec is the captured shader.
-struct VariantSpec {
+// Where a variant's SPIR-V comes from. By default it is the captured one.
+struct VariantCode {
   enum Source { kCaptured, kSpirv, kGlsl, kEdited };
 
   Source source = kCaptured;
@@ -28,6 +29,25 @@ struct VariantSpec {
   Path file;
   // Macros to define. If no other source is chosen, they apply to the editable source.
   std::vector<Assignment> defines;
+  // If true, `file` is used without the run-time additions that the editable source's recipe lists.
+  bool as_it_is = false;
+  // If true, the source is compiled with -g for line information. The captured shader is then
+  // recompiled too, from its unedited source.
+  bool with_lines = false;
+  // If true, the source is compiled only to read its names, without optimisation.
+  bool for_names = false;
+  // If true, `file` is from the application's build. If it has no float controls, it gets those of
+  // the captured shader, which the application must have added at run time.
+  bool is_from_build = false;
+
+  bool operator==(const VariantCode&) const = default;
+  bool uses_edits() const { return source == kEdited || (source == kCaptured && !defines.empty()); }
+  // Whether its SPIR-V comes from a compiler that we run.
+  bool is_compiled() const { return uses_edits() || source == kGlsl; }
+};
+
+// What a variant sets, in place of what the application has set.
+struct VariantSettings {
   // Specialization constants, each named by its id or its name.
   std::vector<Assignment> specs;
   // Push constants, each named by its byte offset or its name.
@@ -39,17 +59,17 @@ struct VariantSpec {
   std::string groups_formula;
   // In place of a workgroup size that is fixed in the SPIR-V.
   std::optional<Groups> workgroup_size;
-  // If true, `file` is used without the run-time additions that the editable source's recipe lists.
-  bool as_it_is = false;
 
-  // If true, the source is compiled with -g for line information. The captured shader is then
-  // recompiled too, from its unedited source.
-  bool with_lines = false;
-  // If true, the source is compiled only to read its names, without optimisation.
-  bool for_names = false;
-  // If true, `file` is from the application's build. If it has no float controls, it gets those of
-  // the captured shader, which the application must have added at run time.
-  bool is_from_build = false;
+  bool operator==(const VariantSettings&) const = default;
+  bool empty() const { return *this == VariantSettings(); }
+};
+
+// The changes that the user or a search asks for. A default VariantSpec is the captured shader.
+// Different requests can give the same variant; content_id() of the Shader tells.
+struct VariantSpec {
+  VariantCode code;
+  VariantSettings settings;
+  std::vector<Rewrite> rewrites;  // Of that code with those settings.
 
   // The rest is for a variant that takes the place of steps of a sequence.
   // What each binding of the shader is bound to: STEP:BINDING, or NAME:BYTES for new memory.
@@ -61,16 +81,13 @@ struct VariantSpec {
 
   bool operator==(const VariantSpec&) const = default;
   bool empty() const { return *this == VariantSpec(); }
-  bool uses_edits() const { return source == kEdited || (source == kCaptured && !defines.empty()); }
-  // Whether its SPIR-V comes from a compiler that we run.
-  bool is_compiled() const { return uses_edits() || source == kGlsl; }
   // Describes the variant by the command-line options that ask for it.
   std::string label() const;
 };
 
 // Returns `variants`, or the edited source if the user named none.
 inline std::vector<VariantSpec> or_edited(const std::vector<VariantSpec>& variants) {
-  return variants.empty() ? std::vector<VariantSpec>{{VariantSpec::kEdited}} : variants;
+  return variants.empty() ? std::vector<VariantSpec>{{{VariantCode::kEdited}}} : variants;
 }
 
 // Builds the shader for each variant. The editable source is read once, when it is first needed.
@@ -85,6 +102,8 @@ class VariantMaker {
   void use_source(EditableSource source);
   // Likewise for the names from that source.
   void use_names(const spirv::Names& names);
+  // Without one, the rewrite `unroll` needs its hints as its value.
+  void use_hint_finder(HintFinder finder) { find_hints_ = std::move(finder); }
   // Skips validation for a module that exceeds SPIR-V's limits. The caller must report such a
   // module itself, and must not run it.
   void accept_past_limits() { accepts_past_limits_ = true; }
@@ -107,20 +126,23 @@ class VariantMaker {
     std::vector<std::string> notes;
   };
 
-  const Code& code_for(const VariantSpec& spec);
-  bool is_same_without_defines(const VariantSpec& spec, const Words& words);
+  Shader rewritten(const Shader& shader, const VariantSpec& spec);
+  const Code& code_for(const VariantCode& spec);
+  bool is_same_without_defines(const VariantCode& spec, const Words& words);
   const Compiler* compiler_for(const Recipe& recipe, std::vector<std::string>& notes);
-  Words compile_edited(const VariantSpec& spec, std::vector<std::string>& notes);
-  Words compile_file(const VariantSpec& spec, std::vector<std::string>& notes);
+  Words compile_edited(const VariantCode& spec, std::vector<std::string>& notes);
+  Words compile_file(const VariantCode& spec, std::vector<std::string>& notes);
 
   const CaptureFolder& folder_;
   std::string given_compiler_;
   Shader captured_;
+  HintFinder find_hints_;
   bool accepts_past_limits_ = false;
   std::mutex mutex_;
   std::optional<EditableSource> source_;
   std::map<Tool, Compiler> compilers_;
   std::map<std::string, Code> codes_;
+  std::map<std::string, Shader> rewritten_;  // By label.
   SourceTree files_read_;
 };
 

@@ -34,6 +34,12 @@ uint32_t Builder::declare(uint32_t op, uint32_t result_type, const Words& operan
 
 uint32_t Builder::type(uint32_t op, const Words& operands) { return declare(op, 0, operands); }
 
+uint32_t Builder::distinct_type(uint32_t op, Words operands) {
+  operands.insert(operands.begin(), new_id());
+  add_global(instruction(op, operands));
+  return operands[0];
+}
+
 uint32_t Builder::constant(uint32_t value) {
   return declare(spv::OpConstant, uint_type(), {value});
 }
@@ -71,14 +77,19 @@ uint32_t Builder::function(uint32_t result_type, const Words& parameter_types,
   return id;
 }
 
-void Builder::if_then(uint32_t condition, const std::function<void()>& then) {
+void Builder::if_then(uint32_t condition, const std::function<void()>& then,
+                      const std::function<void()>& otherwise) {
   const uint32_t inside = new_id();
   const uint32_t after = new_id();
+  const uint32_t other = otherwise ? new_id() : after;
   statement(spv::OpSelectionMerge, {after, 0});
-  statement(spv::OpBranchConditional, {condition, inside, after});
-  statement(spv::OpLabel, {inside});
-  then();
-  statement(spv::OpBranch, {after});
+  statement(spv::OpBranchConditional, {condition, inside, other});
+  for (const auto& [label, body] : {std::pair(inside, &then), std::pair(other, &otherwise)}) {
+    if (!*body) continue;
+    statement(spv::OpLabel, {label});
+    (*body)();
+    statement(spv::OpBranch, {after});
+  }
   statement(spv::OpLabel, {after});
 }
 

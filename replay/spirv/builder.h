@@ -16,6 +16,8 @@ class Builder : public Editor {
   // Returns the id of a type, and declares it if needed. Where SPIR-V forbids a duplicate
   // declaration, the module's existing one is used.
   uint32_t type(uint32_t op, const Words& operands = {});
+  // Declares an array or a struct that gets decorations of its own.
+  uint32_t distinct_type(uint32_t op, Words operands);
   uint32_t bool_type() { return type(spv::OpTypeBool); }
   uint32_t uint_type() { return type(spv::OpTypeInt, {32, 0}); }
   uint32_t uvec_type(uint32_t size) { return type(spv::OpTypeVector, {uint_type(), size}); }
@@ -27,6 +29,9 @@ class Builder : public Editor {
     return declare(spv::OpConstant, of_type, literal);
   }
   uint32_t null_constant(uint32_t of_type) { return declare(spv::OpConstantNull, of_type, {}); }
+  uint32_t bool_constant(bool truth) {
+    return declare(truth ? spv::OpConstantTrue : spv::OpConstantFalse, bool_type(), {});
+  }
   // Returns a 64-bit constant as a uvec2, with the low word first.
   uint32_t wide_constant(uint64_t value);
 
@@ -41,7 +46,8 @@ class Builder : public Editor {
   uint32_t function(uint32_t result_type, const Words& parameter_types,
                     const std::function<uint32_t(const Words&)>& body);
   // Emits a selection that runs the code that `then` emits only if `condition` is true.
-  void if_then(uint32_t condition, const std::function<void()>& then);
+  void if_then(uint32_t condition, const std::function<void()>& then,
+               const std::function<void()>& otherwise = {});
 
  protected:
   void add_global(const Words& words) { insert_before(first_function_, words); }

@@ -30,6 +30,34 @@ bool has_fixed_size(const Module& module, uint32_t entry) {
   });
 }
 
+// The WorkgroupSize built-in would override the execution mode. Unless it `changes_constant`, it
+// becomes an ordinary constant with the old size.
+Words with_declared_size(const Module& module, uint32_t entry, const Groups& size,
+                         bool changes_constant) {
+  Editor editor(module);
+  size_t last_entry_point = 0;
+  for (size_t place = 0; place < module.instructions().size(); ++place) {
+    const Instruction& one = module.instructions()[place];
+    if (one.op() == spv::OpEntryPoint) last_entry_point = place;
+    if (is_size_mode(one, entry) ||
+        (!changes_constant && one.op() == spv::OpDecorate && one[2] == spv::DecorationBuiltIn &&
+         one[3] == spv::BuiltInWorkgroupSize))
+      editor.replace(place, {});
+    if (!changes_constant || !is_size_builtin(module, one)) continue;
+    Words composite{one[1], one[2]};
+    for (const uint32_t count : size) {
+      composite.push_back(editor.new_id());
+      editor.insert_before(place, instruction(spv::OpConstant, {module.definition(one[1])[2],
+                                                                composite.back(), count}));
+    }
+    editor.replace(place, instruction(spv::OpConstantComposite, composite));
+  }
+  editor.insert_after(last_entry_point,
+                      instruction(spv::OpExecutionMode,
+                                  {entry, spv::ExecutionModeLocalSize, size[0], size[1], size[2]}));
+  return editor.finish();
+}
+
 }  // namespace
 
 Words with_workgroup_size(const Shader& shader, const Groups& size) {
@@ -39,39 +67,12 @@ Words with_workgroup_size(const Shader& shader, const Groups& size) {
     throw Error::bad_input(
         "--workgroup-size: this shader takes its size from specialization constants; set them with "
         "--spec");
-  Editor editor(module);
-  for (size_t place = 0; place < module.instructions().size(); ++place) {
-    const Instruction& one = module.instructions()[place];
-    if (is_size_mode(one, entry))
-      editor.replace(place, instruction(spv::OpExecutionMode, {entry, spv::ExecutionModeLocalSize,
-                                                               size[0], size[1], size[2]}));
-    if (!is_size_builtin(module, one)) continue;
-    Words composite{one[1], one[2]};
-    for (const uint32_t count : size) {
-      composite.push_back(editor.new_id());
-      editor.insert_before(place, instruction(spv::OpConstant, {module.definition(one[1])[2],
-                                                                composite.back(), count}));
-    }
-    editor.replace(place, instruction(spv::OpConstantComposite, composite));
-  }
-  return editor.finish();
+  return with_declared_size(module, entry, size, true);
 }
 
-bool ignores_workgroup_size(const Shader& shader) {
+Words with_other_launch_size(const Shader& shader, const Groups& size) {
   const Module module(shader.spirv, shader.label);
-  const auto shows_workgroups = [](const Instruction& one) {
-    const bool is_other_builtin = one.op() == spv::OpDecorate && one[2] == spv::DecorationBuiltIn &&
-                                  one[3] != spv::BuiltInGlobalInvocationId &&
-                                  one[3] != spv::BuiltInWorkgroupSize;
-    const bool uses_subgroups = one.op() == spv::OpCapability &&
-                                one[1] >= spv::CapabilityGroupNonUniform &&
-                                one[1] <= spv::CapabilityGroupNonUniformQuad;
-    return is_other_builtin || uses_subgroups || one.op() == spv::OpControlBarrier;
-  };
-  return shader.interface.workgroup_size && shader.interface.shared_bytes == 0 &&
-         shader.interface.matrices.empty() &&
-         has_fixed_size(module, module.entry_point(shader.state.entry_point)[2]) &&
-         std::ranges::none_of(module.instructions(), shows_workgroups);
+  return with_declared_size(module, module.entry_point(shader.state.entry_point)[2], size, false);
 }
 
 }  // namespace vkr::spirv

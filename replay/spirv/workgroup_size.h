@@ -1,4 +1,4 @@
-// Changes a workgroup size that is fixed in the SPIR-V.
+// Changes the workgroup size that a shader declares.
 #pragma once
 
 #include "common/format/shader.h"
@@ -9,8 +9,7 @@ namespace vkr::spirv {
 // wherever the source used it, so only the declaration changes.
 Words with_workgroup_size(const Shader& shader, const Groups& size);
 
-// Whether the shader has a fixed workgroup size and cannot tell what it is: its invocations know
-// only their global ids, and do not work together.
-bool ignores_workgroup_size(const Shader& shader);
+// Launches workgroups of that size. The code still sees the old size wherever it asks for it.
+Words with_other_launch_size(const Shader& shader, const Groups& size);
 
 }  // namespace vkr::spirv

@@ -4,6 +4,7 @@
 
 #include "common/base/error.h"
 #include "replay/source/edits.h"
+#include "replay/worker/hint_finder.h"
 
 namespace vkr {
 namespace {
@@ -13,14 +14,14 @@ bool is_selected(const Selector& selector, const Capture& capture) {
 }
 
 bool is_file(const VariantSpec& variant) {
-  return variant.source == VariantSpec::kSpirv || variant.source == VariantSpec::kGlsl;
+  return variant.code.source == VariantCode::kSpirv || variant.code.source == VariantCode::kGlsl;
 }
 
 }  // namespace
 
 SetVariants::SetVariants(CaptureSet set, std::vector<VariantSpec> variants,
-                         const Selector& selector, std::string compiler)
-    : set_(std::move(set)), compiler_(std::move(compiler)) {
+                         const Selector& selector, ReplayOptions replay)
+    : set_(std::move(set)), replay_(std::move(replay)) {
   std::erase(variants, VariantSpec());
   const bool is_set = set_.is_set;
   if ((!is_set || variants.empty()) && selector.name.empty() && selector.shader.empty()) return;
@@ -59,7 +60,9 @@ void SetVariants::choose(const std::vector<const CaptureFolder*>& selected,
           return (reasons[folder] = why_not_for(*folder, variant)).empty();
         }))
       fitting.push_back(folder);
-  const bool by_source = std::ranges::count(variants, VariantSpec::kGlsl, &VariantSpec::source) > 0;
+  const bool by_source = std::ranges::any_of(variants, [](const VariantSpec& variant) {
+    return variant.code.source == VariantCode::kGlsl;
+  });
   std::map<std::string, std::string> shaders;
   for (const CaptureFolder* folder : selected) {
     if (std::ranges::none_of(fitting, [&](const CaptureFolder* other) {
@@ -116,7 +119,7 @@ void SetVariants::share_edits(const std::vector<CaptureFolder>& folders) {
 
 std::string SetVariants::why_not_for(const CaptureFolder& folder,
                                      const VariantSpec& variant) const {
-  if (variant.uses_edits()) {
+  if (variant.code.uses_edits()) {
     const auto is_edited = [](const auto& entry) { return entry.second.is_edited(); };
     const auto source = sources_.find(folder.path());
     if (source == sources_.end())
@@ -141,7 +144,8 @@ VariantMaker& SetVariants::keep_maker(const CaptureFolder& folder) {
 std::shared_ptr<VariantMaker> SetVariants::maker_for(const CaptureFolder& folder) const {
   if (const auto kept = kept_makers_.find(folder.path()); kept != kept_makers_.end())
     return kept->second;
-  auto maker = std::make_shared<VariantMaker>(folder, compiler_);
+  auto maker = std::make_shared<VariantMaker>(folder, replay_.compiler);
+  maker->use_hint_finder(hint_finder(folder, replay_));
   if (const auto source = sources_.find(folder.path()); source != sources_.end())
     maker->use_source(source->second);
   return maker;

@@ -4,6 +4,7 @@
 #include "common/format/selector.h"
 #include "replay/source/variant.h"
 #include "replay/store/capture_store.h"
+#include "replay/worker/options.h"
 
 namespace vkr {
 
@@ -11,7 +12,7 @@ class SetVariants {
  public:
   // A single capture is always taken. With no variants, all captures that the selector matches are.
   SetVariants(CaptureSet set, std::vector<VariantSpec> variants, const Selector& selector,
-              std::string compiler);
+              ReplayOptions replay);
 
   // The captures that the variants are for. Damaged ones are among them, so that they are reported.
   const CaptureSet& captures() const { return set_; }
@@ -31,7 +32,7 @@ class SetVariants {
   bool have_same_code(const CaptureFolder& a, const CaptureFolder& b, bool by_source) const;
 
   CaptureSet set_;
-  std::string compiler_;
+  ReplayOptions replay_;
   std::map<Path, EditableSource> sources_;
   std::map<Path, std::shared_ptr<VariantMaker>> kept_makers_;
   std::map<std::string, std::vector<std::string>> left_out_;  // By reason.

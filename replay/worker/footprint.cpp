@@ -177,6 +177,7 @@ Footprint find_footprint(Replayer& replayer, const Program& program, StoreCheck 
   std::optional<gpu::Pipeline> instrumented;
   std::optional<SlicedDispatch> sliced = program.sliced;
   if (changed) {
+    replayer.reconverge_subgroups(*changed);
     sliced = SlicedDispatch::prepare(*changed, replayer.capture(), replayer.device().physical());
     const process::Activity activity(
         "compiling the shader with instrumentation that tracks its stores");
@@ -256,6 +257,7 @@ Coverage find_shadowed_bytes(Replayer& replayer, const Program& program, Shadowe
   Shader changed = add_shadow_stores(
       shader, binding_offset, accesses,
       [&](const spirv::Resource& resource) { return chosen.contains(&resource); });
+  replayer.reconverge_subgroups(changed);
   const auto sliced = SlicedDispatch::prepare(changed, capture, replayer.device().physical());
   const gpu::Pipeline pipeline(replayer.device(), changed, bindings);
   return run_into_shadows(replayer, pipeline, sliced, bindings, examined);

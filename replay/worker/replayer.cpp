@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/os/system.h"
+#include "replay/instrument/reconvergence.h"
 #include "replay/instrument/wide_subgroups.h"
 #include "replay/source/fit.h"
 #include "replay/worker/descriptor_use.h"
@@ -252,6 +253,7 @@ Program Replayer::build(const Shader& given, bool keep_representations,
   if (shader.interface.follows_device_addresses && !shader.has_address_guard &&
       replay_device().executes())
     expect_addresses_resolve(shader, bindings);
+  if (extra || shader.has_address_guard) reconverge_subgroups(shader);
   const process::Activity activity("compiling the shader");
   const auto sliced =
       extra ? SlicedDispatch::prepare(shader, capture(), device().physical()) : std::nullopt;
@@ -308,12 +310,18 @@ void Replayer::record_restore_scratch(VkCommandBuffer cmd) {
   }
 }
 
+// A CPU runs a subgroup in lockstep, and lavapipe takes any barrier for one of the workgroup.
+void Replayer::reconverge_subgroups(Shader& instrumented) const {
+  if (!device().physical().is_cpu()) instrumented = with_reconvergence(std::move(instrumented));
+}
+
 void Replayer::mark_written(const Coverage& bytes) {
   for (size_t i = 0; i < bytes.size(); ++i)
     if (!bytes[i].empty()) shared_->dirty[i] = true;
 }
 
 void Replayer::run_and_restore(Shader instrumented, const std::vector<gpu::Binding>& bindings) {
+  reconverge_subgroups(instrumented);
   const auto sliced = SlicedDispatch::prepare(instrumented, capture(), device().physical());
   const gpu::Pipeline pipeline(device(), instrumented, bindings);
   const gpu::DescriptorSets sets(device(), pipeline.layout(), bindings);

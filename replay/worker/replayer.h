@@ -99,6 +99,8 @@ class Replayer {
   void record_restore_scratch(VkCommandBuffer cmd);
   // Says that a program may write these bytes.
   void mark_written(const Coverage& bytes);
+  // Every instrumented shader goes through this before it is compiled. See with_reconvergence().
+  void reconverge_subgroups(Shader& instrumented) const;
   // Compiles an instrumented shader, runs it once on the captured inputs, and restores them.
   void run_and_restore(Shader instrumented, const std::vector<gpu::Binding>& bindings);
   // Runs the program once on the captured inputs. It then updates RegionMemory::deviation() for

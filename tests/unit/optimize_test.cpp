@@ -3,7 +3,7 @@
 #include <random>
 
 #include "replay/instrument/constant_roles.h"
-#include "replay/search/search.h"
+#include "replay/search/sources/search.h"
 #include "replay/spirv/workgroup_size.h"
 #include "replay/timing/bounds.h"
 #include "replay/timing/dispatch_classes.h"
@@ -65,15 +65,12 @@ TEST(DerivedConstants, MustStayWholeAndAboveZero) {
   EXPECT_FALSE(keeps_derived_constants(shader, {{0, {5, 0, 0, 0}}}));
 }
 
-TEST(WorkgroupSize, IsChangedFreelyOnlyWhereTheShaderCannotSeeIt) {
+TEST(WorkgroupSize, IsChangedInTheDeclaration) {
   const std::string start = std::string(kTwoConstants) + "layout(local_size_x = 8) in;";
   Shader shader = shader_from(start + "void main() { y[i] = 1; }");
-  EXPECT_TRUE(spirv::ignores_workgroup_size(shader));
   shader.spirv = spirv::with_workgroup_size(shader, {16, 2, 1});
   shader.read_interface();
   EXPECT_EQ(shader.interface.workgroup_size, (std::array<uint64_t, 3>{16, 2, 1}));
-  EXPECT_FALSE(spirv::ignores_workgroup_size(
-      shader_from(start + "void main() { y[i] = gl_LocalInvocationID.x; }")));
 }
 
 TEST(PushConstants, ChangeBetweenCallsIfTheyAreManyOrNeverReturn) {

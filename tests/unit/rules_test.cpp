@@ -5,7 +5,7 @@
 
 #include "common/format/replace_rules.h"
 #include "common/json/json.h"
-#include "replay/search/space.h"
+#include "replay/search/sources/space.h"
 #include "tests/unit/glsl.h"
 
 namespace vkr {

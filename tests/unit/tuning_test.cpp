@@ -3,8 +3,8 @@
 #include <cmath>
 #include <random>
 
-#include "replay/search/search.h"
-#include "replay/search/space.h"
+#include "replay/search/sources/search.h"
+#include "replay/search/sources/space.h"
 #include "replay/source/line_diff.h"
 #include "replay/timing/paired_timing.h"
 

@@ -1,4 +1,4 @@
-#include "replay/instrument/value_uses.h"
+#include "replay/spirv/analysis/value_uses.h"
 
 #include <gtest/gtest.h>
 

@@ -67,12 +67,18 @@ OtherInputsResult result_on_inputs(const Shader& captured, const Shader& shader,
     result.not_applicable = "the captured shader reads no input";
   else if (failure.empty() &&
            (variant.compared == 0 || (reads_data(captured) && !variant.has_other_input)))
-    result.failure = "no other input could be derived from this capture";
+    // Rewrites do not rest on this check, and their guard may admit no other input.
+    (shader.is_rewritten() && is_same_dispatch(shader.before_rewrites(), captured)
+         ? result.not_applicable
+         : result.failure) = "no other input could be derived from this capture";
 
   if (!captured.passes.empty())
     result.edit_not_applicable = "it takes the place of steps, so there is no edit to locate";
   else if (captured.spirv == shader.spirv)
     result.edit_not_applicable = "it has the captured code";
+  else if (shader.is_rewritten() && (captured.spirv == shader.before_rewrites().spirv ||
+                                     shader.before_rewrites().is_rewritten()))
+    result.edit_not_applicable = "its code is rewritten, and not edited";
   else if (!variant.findings.empty())
     result.edit_not_applicable = "it already differs on another input";
   result.unreached_edit = variant.unreached_edit;

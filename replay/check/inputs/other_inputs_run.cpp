@@ -48,8 +48,9 @@ class OtherInputsRun {
     for (size_t i = 0; i < variants.size(); ++i) {
       std::optional<EditCoverage>& edit = edits_.emplace_back();
       try {
-        if (!progress_.variants[i].has_reached_edit && captured.passes.empty())
-          edit.emplace(replayer_, captured, *variants[i]);
+        if (!progress_.variants[i].has_reached_edit && captured.passes.empty() &&
+            !variants[i]->before_rewrites().is_rewritten())
+          edit.emplace(replayer_, captured, variants[i]->before_rewrites());
       } catch (const Error& error) {
         progress_.variants[i].edit_failure =
             strf("it is not known whether the edited code runs: {}", error.what());
@@ -121,6 +122,9 @@ class OtherInputsRun {
           (finding.kind == FindingKind::kInputDependent && input.inputs))
         return false;
     for (const ConstantChange& change : input.constants) {
+      const Bytes& folded = variants_[index]->rewriting.push_mask;
+      if (!change.region && change.offset < folded.size() && folded[change.offset] != 0)
+        return false;
       const auto fixed = options_.fixed_push_offsets.lower_bound(change.offset);
       if (!change.region && fixed != options_.fixed_push_offsets.end() &&
           *fixed < change.offset + 4)
@@ -134,7 +138,8 @@ class OtherInputsRun {
 
   // A variant's grid is made for the captured size. Where the captured shader does more work with a
   // larger size, the variant need keep up only if that size would not give it another grid.
-  bool fits_grid(const Shader& variant, const DerivedInput& input) const {
+  bool fits_grid(const Shader& rewritten, const DerivedInput& input) const {
+    const Shader& variant = rewritten.before_rewrites();
     if (input.size != DerivedInput::Size::kLarger || !checker_.writes_more()) return true;
     return variant.groups == captured_.groups &&
            (!input.may_set_grid ||
@@ -208,7 +213,7 @@ class OtherInputsRun {
     const Shader& variant = *variants_[index];
     const process::Purpose purpose(
         strf("the guarded run of {} with --input {}", variant.label, input.id));
-    if (!variant.passes.empty() ||
+    if (!variant.passes.empty() || has_same_accesses(variant, captured_) ||
         (variant.spirv == captured_.spirv && input.constants.empty() && !input.is_guarded))
       return {};
     Guard& guard = guards_[index];

@@ -41,14 +41,14 @@ void take_output_check(InstrumentedResult& result, const InstrumentedResult& che
 
 Shader shader_to_analyse(VariantMaker& maker, const AnalysisOptions& options) {
   VariantSpec spec = options.variant;
-  spec.with_lines = spec.is_compiled() && options.use_source;
+  spec.code.with_lines = spec.code.is_compiled() && options.use_source;
   Shader plain = maker.make(spec);
-  if (!options.use_source || spec.is_compiled() || spec.source != VariantSpec::kCaptured ||
-      maker.source() == nullptr || maker.source()->recipe.call.tool == Tool::kAssembler ||
-      Analysis(plain).flow.has_lines())
+  if (!options.use_source || spec.code.is_compiled() ||
+      spec.code.source != VariantCode::kCaptured || maker.source() == nullptr ||
+      maker.source()->recipe.call.tool == Tool::kAssembler || Analysis(plain).flow.has_lines())
     return plain;
   try {
-    spec.with_lines = true;
+    spec.code.with_lines = true;
     Shader recompiled = maker.make(spec);
     if (Analysis(recompiled).flow.has_lines()) return recompiled;
     plain.notes.emplace_back(

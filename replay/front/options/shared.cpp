@@ -229,6 +229,12 @@ void add_description_option(Command& command, std::vector<Path>& files) {
       .as_list_parameter("descriptions");
 }
 
+void add_no_rewrites_option(Command& command, bool& tries_rewrites) {
+  command.option(ValueKind::kFlag, "--no-rewrites", "",
+                 "In an automatic search, try only other constants, and keep the SPIR-V as it is",
+                 [&](Value) { tries_rewrites = false; });
+}
+
 void add_allow_suspect_option(Command& command, bool& allow_suspect) {
   command.flag("--allow-suspect", "Let a suspect variant win", allow_suspect);
 }

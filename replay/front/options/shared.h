@@ -40,6 +40,7 @@ void add_timing_options(Command& command, TimingOptions& options);
 void add_isa_options(Command& command, IsaOptions& options, bool with_diff);
 void add_judging_options(Command& command, JudgingOptions& options);
 void add_description_option(Command& command, std::vector<Path>& files);
+void add_no_rewrites_option(Command& command, bool& tries_rewrites);
 void add_allow_suspect_option(Command& command, bool& allow_suspect);
 // The replay, timing, tolerance and judging options, and --threshold.
 void add_comparison_options(Command& command, ComparisonOptions& options);

@@ -30,8 +30,9 @@ class VariantOptions {
     return variants_.back().then.empty() ? variants_.back() : variants_.back().then.back();
   }
   VariantSpec& current(bool already_has);
-  void set_source(VariantSpec::Source source, const Path& file);
-  void assign(std::vector<Assignment> VariantSpec::*list, Value text);
+  void set_source(VariantCode::Source source, const Path& file);
+  using ListOf = std::vector<Assignment>& (*)(VariantSpec&);
+  void assign(ListOf list_of, Value text);
 
   std::vector<VariantSpec> variants_{1};
 };

@@ -16,7 +16,7 @@ BaselineEntries load_baseline(const Path& path, const std::vector<CompileTarget>
   const std::vector<ShaderStats> shaders =
       path.extension() == ".json" && path.filename() != "capture.json"
           ? read_stats(path).shaders
-          : compile_for_targets(load_stats_inputs(store, path, {}, {}, ""), targets, no_isa);
+          : compile_for_targets(load_stats_inputs(store, path, {}, {}, {}), targets, no_isa);
   BaselineEntries entries;
   for (const ShaderStats& shader : shaders)
     for (const TargetStats& stats : shader.targets)
@@ -85,8 +85,8 @@ class LimitChecker {
 
 StatsResult collect_stats(const StatsRequest& request, CaptureStore& store) {
   IsaWriter isa(request.isa);
-  const StatsInputs inputs = load_stats_inputs(store, request.path, request.variants,
-                                               request.selector, request.replay.compiler);
+  const StatsInputs inputs =
+      load_stats_inputs(store, request.path, request.variants, request.selector, request.replay);
   const std::vector<CompileTarget> targets =
       find_targets(request.targets, request.drivers, request.replay);
   LimitChecker limits(request, load_baseline(request.baseline, targets, store));

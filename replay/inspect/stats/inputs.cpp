@@ -38,12 +38,15 @@ void load_file(StatsInput& input, const std::vector<VariantSpec>& variants) {
   }
   input.shaders = {shader};
   for (const VariantSpec& variant : variants) {
-    if (variant.source != VariantSpec::kCaptured || !variant.defines.empty())
+    if (variant.code.source != VariantCode::kCaptured || !variant.code.defines.empty())
       throw Error::bad_input(
-          "{} is not a capture, so a variant can only set constants; compare two files with "
+          "{} is not a capture, so a variant can only set constants or rewrite it; compare two "
+          "files with "
           "--baseline",
           input.path.string());
-    apply_settings(input.shaders.emplace_back(shader), variant);
+    Shader changed = shader;
+    apply_settings(changed, variant);
+    input.shaders.push_back(with_rewrites(changed, variant.rewrites, {}));
   }
 }
 
@@ -83,7 +86,7 @@ Contents look_into(const Path& path) {
 
 StatsInputs load_stats_inputs(CaptureStore& store, const Path& given,
                               const std::vector<VariantSpec>& variants, const Selector& selector,
-                              const std::string& compiler) {
+                              const ReplayOptions& replay) {
   const Path path = store.resolve(given);
   Contents contents = look_into(path);
   StatsInputs inputs{is_capture(path) || contents.files.contains(path)};
@@ -100,7 +103,7 @@ StatsInputs load_stats_inputs(CaptureStore& store, const Path& given,
   };
   const bool selects = !selector.name.empty() || !selector.shader.empty();
   if (contents.has_captures || contents.files.empty()) {
-    const SetVariants set(store.open_each_step(given), variants, selector, compiler);
+    const SetVariants set(store.open_each_step(given), variants, selector, replay);
     for (const Path& one : set.captures().captures)
       add(one, [&](StatsInput& input) { load_capture(input, variants, set); });
     inputs.notes = set.notes();

@@ -5,6 +5,7 @@
 #include "common/format/selector.h"
 #include "replay/source/variant.h"
 #include "replay/store/capture_store.h"
+#include "replay/worker/options.h"
 
 namespace vkr {
 
@@ -24,6 +25,6 @@ struct StatsInputs {
 
 StatsInputs load_stats_inputs(CaptureStore& store, const Path& path,
                               const std::vector<VariantSpec>& variants, const Selector& selector,
-                              const std::string& compiler);
+                              const ReplayOptions& replay);
 
 }  // namespace vkr

@@ -48,6 +48,7 @@ std::vector<std::vector<StatsEntry>> compile_all(const std::vector<CompileTarget
     for (size_t i = 0; i < some.size(); ++i) {
       StatsEntry& entry = entries[index / jobs][first + i] = done.at(i);
       entry.label = some[i].shader->label;
+      entry.rewrites = some[i].shader->rewriting.steps;
       entry.notes.add(some[i].shader->notes);
     }
   });

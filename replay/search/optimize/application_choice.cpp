@@ -71,6 +71,7 @@ class GroupMeasurement {
   // Gives each finalist its time, and each but the winner a reason. Returns the winner, or null.
   Finalist* decide(const Rivals& rivals) {
     Finalist* winner = nullptr;
+    Finalist* for_range = nullptr;
     double best_score = 0;
     for (Finalist* one : rivals) {
       measure::TurnComparison& comparison = comparisons_.at(one);
@@ -86,13 +87,16 @@ class GroupMeasurement {
         continue;
       }
       change.reason = "another candidate does better in the application";
+      if (change.range && for_range == nullptr) for_range = one;
       const double score =
-          one->search->search.pool().score_of(*change.speed.ratio, change.check.verdict);
+          one->search->search.pool().score_of(one->spec, *change.speed.ratio, change.check.verdict);
       if (winner != nullptr && score >= best_score) continue;
       winner = one;
       best_score = score;
     }
     if (winner != nullptr) winner->change.reason.clear();
+    // It serves the sizes to which the winner does not apply.
+    if (for_range != nullptr && !winner->change.range) for_range->change.reason.clear();
     return winner;
   }
 

@@ -5,8 +5,9 @@
 
 namespace vkr {
 
-// Leaves at most one finalist for each target: the fastest, if it is clearly faster than what the
-// `existing` rules give. The runs take about `time_s`, unless too few samples need longer.
+// Leaves the fastest finalist of each target, and one for other sizes, if each is clearly faster
+// than what the `existing` rules give. The runs take about `time_s`, unless too few samples need
+// longer.
 void choose_in_application(Finalists& finalists, Workload& workload, const TrialOptions& options,
                            std::vector<ShaderRule> existing, double time_s);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "replay/application/replacements.h"
 #include "replay/source/constants.h"
 #include "replay/store/each_capture.h"
 #include "replay/store/optimized_folder.h"
@@ -59,6 +60,25 @@ void limit_to_sizes_seen(Finalist& finalist, const Workload& workload) {
   }
 }
 
+// Rewrites that fold no values are right for any dispatch of the pipeline.
+void widen_to_sizes(Finalist& finalist, const SizeRange& range) {
+  using Op = Expression::Op;
+  ReplaceRule& rule = finalist.rule.rule;
+  rule.when = {rule.when.pipeline};
+  rule.push_mask.clear();
+  const Expression size = Expression::apply(
+      Op::kMultiply,
+      {Expression::apply(Op::kMultiply, {Expression::groups(0), Expression::groups(1)}),
+       Expression::groups(2)});
+  const auto limit = [&](Op op, uint64_t bound) {
+    rule.conditions.push_back(
+        Expression::apply(op, {size, Expression::number(static_cast<double>(bound))}));
+  };
+  limit(Op::kGreaterOrEqual, range.least);
+  if (range.greatest) limit(Op::kLessOrEqual, *range.greatest);
+  finalist.change.range = range;
+}
+
 void set_grid(ReplaceRule& rule, const DispatchFormulas& formulas) {
   // Formulas override `then.groups`. Without them it would fix the grid of every dispatch.
   if (formulas.grid.empty()) rule.then.groups.reset();
@@ -68,10 +88,11 @@ void set_grid(ReplaceRule& rule, const DispatchFormulas& formulas) {
 DraftDescription draft_description(const Finalist& finalist) {
   TargetSearch& search = *finalist.search;
   const Capture& capture = search.folder.capture();
-  DraftDescription draft{.title = display_name(capture),
-                         .shader = capture.shader,
-                         .groups = search.search.formulas_for(finalist.spec).grid_text};
-  for (const Assignment& given : finalist.spec.specs) {
+  DraftDescription draft{
+      .title = display_name(capture),
+      .shader = capture.shader,
+      .groups = search.search.spaces().formulas_for(finalist.spec.settings).grid_text};
+  for (const Assignment& given : finalist.spec.settings.specs) {
     const spirv::SpecConstant& constant = find_spec_constant(search.maker.captured(), given.name);
     const std::string numbered = strf("spec{}", constant.id);
     const std::string name = constant.name.empty() ? numbered : constant.name;
@@ -79,11 +100,8 @@ DraftDescription draft_description(const Finalist& finalist) {
     draft.values.emplace_back(name, given.value);
     draft.groups = replace_all(draft.groups, grid_factor(numbered), grid_factor(name));
   }
-  for (size_t axis = 0; axis < 3 && finalist.spec.workgroup_size; ++axis)
-    draft.values.emplace_back(workgroup_variable(axis),
-                              strf("{}", (*finalist.spec.workgroup_size)[axis]));
-  if (finalist.spec.subgroup_size)
-    draft.values.emplace_back("subgroup_size", strf("{}", *finalist.spec.subgroup_size));
+  if (finalist.spec.settings.subgroup_size)
+    draft.values.emplace_back("subgroup_size", strf("{}", *finalist.spec.settings.subgroup_size));
   return draft;
 }
 
@@ -108,7 +126,8 @@ std::vector<std::string> what_was_not_checked(const Finalist& finalist) {
 Finalist make_finalist(TargetSearch& search, const VariantSpec& spec, const Workload& workload) {
   const Capture& capture = search.folder.capture();
   const measure::DispatchClass& dispatches = search.target.dispatches;
-  const Shader variant = search.maker.make(spec);
+  const Shader rewritten = search.maker.make(spec);
+  const Shader& variant = rewritten.before_rewrites();
   Finalist made{&search,
                 spec,
                 {identity_of(search.folder), spec.label(), changed_settings(search, variant)},
@@ -118,15 +137,21 @@ Finalist make_finalist(TargetSearch& search, const VariantSpec& spec, const Work
   ReplaceRule& rule = made.rule.rule;
   if (dispatches.ignores_some_pushes()) rule.push_mask = dispatches.push_mask;
   if (variant.spirv != search.maker.captured().spirv) made.rule.set_code(variant.spirv);
-  if (const Description* description = search.search.description()) {
-    const DispatchFormulas formulas = search.search.formulas_for(spec);
-    rule.basis = Basis::kDescribed;
+  rule.basis = search.search.basis_of(spec);
+  if (rule.basis == Basis::kEquivalent) rule.then.groups.reset();
+  if (rule.basis == Basis::kEquivalent && !rewritten.rewriting.folds_values &&
+      search.target.own_sizes)
+    widen_to_sizes(made, *search.target.own_sizes);
+  if (rule.basis == Basis::kDescribed) {
+    const DispatchFormulas formulas = search.search.spaces().formulas_for(spec.settings);
     rule.conditions = formulas.conditions;
     set_grid(rule, formulas);
-    made.change.description = description->title;
+    made.change.description = search.search.description()->title;
     made.change.conditions = formulas.condition_texts;
     limit_to_sizes_seen(made, workload);
   }
+  add_rewrites(made.rule, capture, rewritten);
+  made.change.rewrites = rewritten.rewriting.steps;
   made.change.share = search.target.share;
   made.change.rule = rule;
   made.change.id = id_of(made.change);
@@ -148,7 +173,7 @@ Suggestion make_suggestion(const Finalist& finalist) {
   ReplaceRule& general = made.rule_everywhere.emplace(made.rule);
   general.when = {general.when.pipeline};
   general.push_mask.clear();
-  set_grid(general, finalist.search->search.formulas_for(finalist.spec));
+  set_grid(general, finalist.search->search.spaces().formulas_for(finalist.spec.settings));
   return made;
 }
 
@@ -178,13 +203,19 @@ void accept_suggestion(OptimizeResult& folder, const std::string& id, bool every
   folder.suggestions.erase(found);
   std::erase_if(folder.changes,
                 [&](const ShapeChange& old) { return is_for_same_dispatches(old, change); });
-  // The first rule that matches applies, so one for a whole pipeline comes last.
-  folder.changes.insert(everywhere ? folder.changes.end() : folder.changes.begin(), change);
+  folder.changes.insert(folder.changes.begin(), change);
+  put_narrowest_first(folder.changes);
+}
+
+void put_narrowest_first(std::vector<ShapeChange>& changes) {
+  std::ranges::stable_partition(
+      changes, [](const ShapeChange& one) { return one.rule.when.groups.has_value(); });
 }
 
 bool is_for_same_dispatches(const ShapeChange& a, const ShapeChange& b) {
   return a.capture.shader == b.capture.shader && a.rule.when == b.rule.when &&
-         a.rule.push_mask == b.rule.push_mask;
+         a.rule.push_mask == b.rule.push_mask &&
+         ((!a.range && !b.range) || a.capture.groups == b.capture.groups);
 }
 
 }  // namespace vkr

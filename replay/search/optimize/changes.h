@@ -9,7 +9,6 @@ namespace vkr {
 struct Finalist {
   TargetSearch* search = nullptr;
   VariantSpec spec;
-  // It has a basis only if a description vouches for the candidate.
   ShapeChange change;
   ShaderRule rule;
 };
@@ -21,6 +20,9 @@ Suggestion make_suggestion(const Finalist& finalist);
 // Makes the suggestion with that id a change that the user vouches for. With `everywhere`, it
 // applies to every dispatch of its pipeline. Throws if there is no such suggestion.
 void accept_suggestion(OptimizeResult& folder, const std::string& id, bool everywhere);
+
+// The first rule that matches applies, so those for one shape must come first.
+void put_narrowest_first(std::vector<ShapeChange>& changes);
 
 // Whether the two rules are for the same dispatches.
 bool is_for_same_dispatches(const ShapeChange& a, const ShapeChange& b);

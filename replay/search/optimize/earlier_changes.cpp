@@ -27,7 +27,7 @@ void check_earlier_changes(const Path& folder, const Workload& workload, const T
   comparison.judging.quick = true;
   std::vector<RuleToCheck> rules;
   for (const ShapeChange& change : result.changes)
-    rules.push_back({rule_of(folder, change), &comparison});
+    rules.push_back({{rule_of(folder, change), change.variant, change.rewrites}, comparison});
   check_rules(rules, workload, trial, optimized_captures(folder));
 
   std::vector<ShapeChange> earlier = std::exchange(result.changes, {});

@@ -3,14 +3,16 @@
 #include <algorithm>
 
 #include "replay/process/progress.h"
+#include "replay/search/final_round.h"
 #include "replay/search/optimize/rule_checks.h"
 
 namespace vkr {
 namespace {
 
-constexpr size_t kFinalistsOfTarget = 3;
-// A candidate that is further behind the best is unlikely to overtake it in the application.
-constexpr double kFinalistLag = 1.04;
+// Replay and the application can rank a matmul's constants differently, so a costly shape that has
+// a description gets several finalists.
+constexpr size_t kMostFinalistsOfTarget = 3;
+constexpr double kShareOfCostlyTarget = 0.04;
 // If none passes the checks, the next best are checked, up to so many times.
 constexpr size_t kJudgingPasses = 3;
 // The checks compile a candidate several times. Where a batch takes this long, only one is checked.
@@ -21,66 +23,88 @@ void reject_unless_ok(Finalist& finalist) {
     finalist.change.reason = why_not_ok(finalist.change);
 }
 
-// The best contenders that have not been judged.
-std::vector<TriedCandidate*> next_to_judge(TargetSearch& search, const Workload& workload,
-                                           const std::set<TriedCandidate*>& done,
-                                           const std::vector<ShapeChange>& existing) {
-  const size_t count = search.step_s() > kSlowStepS ? 1 : kFinalistsOfTarget;
-  std::vector<TriedCandidate*> next;
-  for (TriedCandidate* candidate : search.search.pool().contenders(search.options.allow_suspect)) {
-    if (done.contains(candidate)) continue;
-    if (next.size() == count || candidate->score >= kPromisingScore ||
-        (!next.empty() && candidate->score > kFinalistLag * next[0]->score))
-      break;
-    const std::string id = make_finalist(search, candidate->spec, workload).change.id;
-    if (std::ranges::count(existing, id, &ShapeChange::id) > 0) break;
-    next.push_back(candidate);
-  }
-  return next;
+Finalist judged_finalist(TargetSearch& search, const TriedCandidate& candidate,
+                         const Workload& workload) {
+  const VariantResult& result = *candidate.judged;
+  Finalist finalist = make_finalist(search, candidate.spec, workload);
+  ShapeChange& change = finalist.change;
+  change.judgement = result.judgement;
+  change.check = result.check;
+  change.findings = result.findings;
+  reject_unless_ok(finalist);
+  change.replay = result.speed;
+  // The application will not give its verdict on a suggestion, so replay's must be clear.
+  if (change.reason.empty() && (result.speed.ratio.value_or(1) >= kPromisingScore ||
+                                (!change.rule.basis && !result.speed.is_faster())))
+    change.reason = "it was no faster in replay when it was measured afresh";
+  if (change.reason.empty() && result.in_sequence &&
+      result.in_sequence->speed.verdict == measure::SpeedVerdict::kSlower)
+    change.reason = "it was slower among the dispatches that overlap it";
+  return finalist;
 }
 
-void add_finalists(TargetSearch& search, const Workload& workload,
-                   const std::vector<ShapeChange>& existing, Finalists& finalists) {
-  std::set<TriedCandidate*> done;
-  const auto add = [&](TriedCandidate& candidate) {
-    const VariantResult& result = *candidate.judged;
-    Finalist& finalist =
-        finalists.left.emplace_back(make_finalist(search, candidate.spec, workload));
-    ShapeChange& change = finalist.change;
-    change.judgement = result.judgement;
-    change.check = result.check;
-    change.findings = result.findings;
-    reject_unless_ok(finalist);
-    change.replay = result.speed;
-    // The application will not give its verdict on a suggestion, so replay's must be clear.
-    if (change.reason.empty() && (result.speed.ratio.value_or(1) >= kPromisingScore ||
-                                  (!change.rule.basis && !result.speed.is_faster())))
-      change.reason = "it was no faster in replay when it was measured afresh";
-    if (change.reason.empty() && result.in_sequence &&
-        result.in_sequence->speed.verdict == measure::SpeedVerdict::kSlower)
-      change.reason = "it was slower among the dispatches that overlap it";
-    done.insert(&candidate);
-    return change.reason.empty();
-  };
-  // These were ruled out while the space was inferred.
-  for (TriedCandidate* candidate : search.search.pool().ranked())
-    if (candidate->judged && !may_win(*candidate->judged, search.options.allow_suspect))
-      add(*candidate);
-  for (size_t pass = 0; pass < kJudgingPasses; ++pass) {
-    const std::vector<TriedCandidate*> next = next_to_judge(search, workload, done, existing);
-    if (next.empty()) return;
-    const Capture& capture = search.folder.capture();
-    process::print_message(strf("checking {} for {}, {} groups",
-                                count_text(next.size(), "finalist"), display_name(capture),
-                                groups_text(capture.groups)));
-    search.search.pool().judge(next);
-    bool is_settled = false;
-    for (TriedCandidate* candidate : next)
-      is_settled = add(*candidate) || may_win(*candidate->judged, search.options.allow_suspect) ||
-                   is_settled;
-    if (is_settled) return;
+class FinalistPicker {
+ public:
+  FinalistPicker(TargetSearch& search, const Workload& workload,
+                 const std::vector<ShapeChange>& existing)
+      : search_(search), pool_(search.search.pool()), workload_(workload), existing_(existing) {}
+
+  std::vector<TriedCandidate*> pick() {
+    // These were ruled out while the space was inferred.
+    for (TriedCandidate* candidate : pool_.ranked())
+      if (candidate->judged && !pool_.may_win(*candidate->judged)) picked_.push_back(candidate);
+    const CandidateFilter has_basis = [&](const TriedCandidate& one) {
+      return search_.search.basis_of(one.spec).has_value();
+    };
+    const bool is_costly =
+        search_.target.share >= kShareOfCostlyTarget && search_.step_s() <= kSlowStepS;
+    judge(has_basis, kPromisingScore,
+          is_costly && search_.search.description() != nullptr ? kMostFinalistsOfTarget : 1);
+    // A change that folds values is for one shape. Other sizes get the best that folds none.
+    if (const TriedCandidate* best = pool_.best(has_basis); best != nullptr && !is_for_range(*best))
+      judge([&](const TriedCandidate& one) { return is_for_range(one); }, kPromisingScore, 1);
+    judge(std::not_fn(has_basis), kPromisingScore * pool_.best_score(has_basis),
+          is_costly ? kMostFinalistsOfTarget : 1);
+    return picked_;
   }
-}
+
+ private:
+  bool is_for_range(const TriedCandidate& one) {
+    return search_.target.own_sizes && one.spec.settings.empty() && one.score < kPromisingScore &&
+           !search_.maker.make(one.spec).rewriting.folds_values;
+  }
+
+  void judge(const CandidateFilter& filter, double worst_score, size_t count) {
+    // A candidate that is no better than a change which the folder has is left out.
+    std::vector<TriedCandidate*> best = pool_.contenders(filter);
+    best.resize(std::min(best.size(), existing_.empty() ? 0 : kJudgingPasses * count));
+    for (const TriedCandidate* one : best)
+      if (one->score < worst_score &&
+          std::ranges::count(existing_, make_finalist(search_, one->spec, workload_).change.id,
+                             &ShapeChange::id) > 0)
+        worst_score = one->score;
+    const auto is_new = [&](const TriedCandidate& one) {
+      return std::ranges::count(picked_, &one) == 0;
+    };
+    if (const TriedCandidate* first = pool_.best(filter);
+        first == nullptr || first->score >= worst_score ||
+        (!is_new(*first) && pool_.may_win(first->result)))
+      return;
+    const Capture& capture = search_.folder.capture();
+    process::print_message(strf("checking the finalists for {}, {} groups", display_name(capture),
+                                groups_text(capture.groups)));
+    const FinalRound round = run_final_round(
+        pool_, {count, count, kJudgingPasses * count, worst_score,
+                [&](const TriedCandidate& one) { return filter(one) && is_new(one); }});
+    picked_.insert(picked_.end(), round.judged.begin(), round.judged.end());
+  }
+
+  TargetSearch& search_;
+  CandidatePool& pool_;
+  const Workload& workload_;
+  const std::vector<ShapeChange>& existing_;
+  std::vector<TriedCandidate*> picked_;
+};
 
 bool has_other_parameters(const TargetSearch& search) {
   return search.target.dispatches.ignores_some_pushes() ||
@@ -99,7 +123,8 @@ void Finalists::drop_rejected() {
 
 std::vector<Finalist> Finalists::take_best_without_basis() {
   const auto score = [](const Finalist& one) {
-    return one.search->search.pool().score_of(*one.change.replay.ratio, one.change.check.verdict);
+    return one.search->search.pool().score_of(one.spec, *one.change.replay.ratio,
+                                              one.change.check.verdict);
   };
   std::vector<Finalist> best;
   for (const Finalist& one : left) {
@@ -115,22 +140,27 @@ Finalists pick_finalists(std::deque<TargetSearch>& searches, const Workload& wor
                          const std::vector<ShapeChange>& existing) {
   Finalists finalists;
   for (TargetSearch& search : searches)
-    search.attempt([&] { add_finalists(search, workload, existing, finalists); });
+    search.attempt([&] {
+      for (const TriedCandidate* one : FinalistPicker(search, workload, existing).pick())
+        finalists.left.push_back(judged_finalist(search, *one, workload));
+    });
   finalists.drop_rejected();
   return finalists;
 }
 
 void check_on_other_dispatches(Finalists& finalists, const Workload& workload,
                                const TrialOptions& options, const Path& scratch_parent) {
-  std::map<const TargetSearch*, ComparisonOptions> comparisons;
   std::vector<RuleToCheck> rules;
   for (const Finalist& one : finalists.left) {
     const TargetSearch& search = *one.search;
-    ComparisonOptions& comparison = comparisons[&search] = search.search.comparison();
+    ComparisonOptions comparison = search.search.comparison();
     // Inputs that are derived from a dispatch with the same parameters would show nothing new.
-    if (!has_other_parameters(search)) comparison.judging.quick = true;
-    rules.push_back({one.rule, &comparison});
-    if (search.has_new_capture) rules.back().known_occurrence = search.folder.capture().occurrence;
+    if (!has_other_parameters(search) || one.rule.rule.basis == Basis::kEquivalent)
+      comparison.judging.quick = true;
+    rules.push_back({{one.rule, one.change.variant, one.change.rewrites}, comparison});
+    if (search.has_new_capture)
+      rules.back().known_dispatch = {shape_key(search.folder.capture()),
+                                     search.folder.capture().occurrence};
   }
   check_rules(rules, workload, options, scratch_parent);
   for (size_t i = 0; i < rules.size(); ++i) {

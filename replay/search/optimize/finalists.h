@@ -15,7 +15,7 @@ struct Finalists {
   std::vector<Finalist> take_best_without_basis();
 };
 
-// Checks up to three candidates of each target on its capture, on other inputs and for faults. A
+// Checks the best candidates of each target on its capture, on other inputs and for faults. A
 // candidate that is no better than one of the `existing` changes is left out.
 Finalists pick_finalists(std::deque<TargetSearch>& searches, const Workload& workload,
                          const std::vector<ShapeChange>& existing);

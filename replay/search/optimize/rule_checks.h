@@ -9,10 +9,9 @@
 namespace vkr {
 
 struct RuleToCheck {
-  ShaderRule rule;
-  const ComparisonOptions* options = nullptr;
-  // An occurrence on which it has been checked already.
-  std::optional<uint64_t> known_occurrence;
+  RuledVariant variant;
+  ComparisonOptions options;
+  std::optional<SampledDispatch> known_dispatch;  // It has been checked on this one already.
 
   // These are set by the check.
   uint64_t dispatches = 0;  // On how many it ran.

@@ -17,8 +17,9 @@ constexpr double kWeightOfSuggestions = 0.25;
 // first.
 double priority_of(TargetSearch& one) {
   if (!one.problem.empty() || one.search.is_finished()) return 0;
+  if (one.steps == 0) return 1e6 * one.target.share;
   const double hope = one.best_score() - 1 + (one.bounds ? one.bounds->most_gain : 1);
-  const double weight = one.search.description() != nullptr ? 1 : kWeightOfSuggestions;
+  const double weight = one.search.has_only_guesses_left() ? kWeightOfSuggestions : 1;
   return weight * one.target.share * std::max(hope, kLeastHope) / (one.spent_s + 0.1);
 }
 
@@ -31,13 +32,36 @@ double time_for_finalists_s(std::deque<TargetSearch>& searches) {
 
 // Constants that suit one size of a problem often suit another.
 void share_best(TargetSearch& from, std::deque<TargetSearch>& searches) {
-  const Shader best = from.maker.make(from.search.pool().best()->spec);
+  const VariantSettings& settings = from.search.pool().best()->spec.settings;
+  if (settings.empty()) return;
+  const Shader best = from.maker.make({.settings = settings});
   for (TargetSearch& other : searches) {
     const bool is_related = from.search.description() != nullptr
                                 ? other.search.description() == from.search.description()
                                 : other.folder.capture().shader == from.folder.capture().shader;
-    if (is_related && &other != &from) other.search.suggest(best);
+    if (is_related && &other != &from) other.search.spaces().suggest(best);
   }
+}
+
+std::string why_unchanged(TargetSearch& one, const OptimizeResult& result) {
+  const Capture& capture = one.folder.capture();
+  const auto is_own = [&](const ShapeChange& change) {
+    return change.capture.shader == capture.shader &&
+           change.rule.applies_to(shape_key(capture), capture.push_constants);
+  };
+  if (std::ranges::any_of(result.changes, is_own)) return "";
+  if (!one.problem.empty()) return one.problem;
+  if (std::ranges::any_of(result.suggestions, is_own))
+    return "what is faster has no basis, and is a suggestion";
+  if (const auto rejected =
+          std::ranges::find_if(result.rejected.rbegin(), result.rejected.rend(), is_own);
+      rejected != result.rejected.rend())
+    return "its finalist was rejected: " + rejected->reason;
+  const size_t tried = one.search.pool().size();
+  if (!one.search.is_finished())
+    return strf("the time ran out after {}", count_text(tried, "candidate"));
+  if (tried == 0) return "no rewrite applies, and it has no constants that may change";
+  return strf("none of {} was right and clearly faster", count_text(tried, "candidate"));
 }
 
 }  // namespace
@@ -50,7 +74,9 @@ TargetSearch::TargetSearch(const Target& given, const TargetCapture& capture,
       has_new_capture(capture.is_new),
       maker(folder, options.comparison.replay.compiler),
       search(folder, maker, options,
-             {.pushes_vary = given.dispatches.ignores_some_pushes(), .dropped = &dropped}) {}
+             {.push_mask =
+                  given.dispatches.ignores_some_pushes() ? given.dispatches.push_mask : Bytes(),
+              .dropped = &dropped}) {}
 
 void TargetSearch::attempt(const std::function<void()>& work) {
   try {
@@ -76,13 +102,8 @@ void TargetSearch::examine() {
   });
 }
 
-double TargetSearch::best_score() {
-  const TriedCandidate* best = search.pool().best();
-  return best != nullptr ? std::min(best->score, 1.0) : 1;
-}
-
-SearchedShape TargetSearch::describe() {
-  const CandidatePool& pool = search.pool();
+SearchedShape TargetSearch::describe(const OptimizeResult& result) {
+  CandidatePool& pool = search.pool();
   SearchedShape shape{identity_of(folder), target.count, target.share, bounds};
   if (search.description() != nullptr) shape.description = search.description()->title;
   shape.candidates = pool.size();
@@ -95,16 +116,22 @@ SearchedShape TargetSearch::describe() {
     shape.notes.add(strf("no candidate was right; {} failed: {}", all[0]->spec.label(),
                          all[0]->result.error->message));
   if (!problem.empty()) shape.notes.add(problem);
+  shape.refusals = search.refusals().all();
+  shape.reason = why_unchanged(*this, result);
   return shape;
 }
 
 void search_targets(std::deque<TargetSearch>& searches, const Deadline& clock, double limit_s) {
-  // With a short limit, the costliest target still gets its experiments and one batch.
+  // With a short limit, the costliest target still gets two batches.
   constexpr size_t kLeastSteps = 2;
-  for (size_t step = 0; !searches.empty(); ++step) {
-    TargetSearch& one = *std::ranges::max_element(searches, {}, priority_of);
-    const double end_s = clock.elapsed_s() + one.step_s() + time_for_finalists_s(searches);
-    if (priority_of(one) == 0 || (step >= kLeastSteps && end_s > limit_s)) return;
+  while (!searches.empty()) {
+    const auto is_out_of_time = [&](const TargetSearch& one) {
+      return clock.elapsed_s() + one.step_s() + time_for_finalists_s(searches) > limit_s;
+    };
+    TargetSearch* next = &*std::ranges::max_element(searches, {}, priority_of);
+    if (is_out_of_time(*next)) next = searches[0].steps < kLeastSteps ? &searches.front() : nullptr;
+    if (next == nullptr || priority_of(*next) == 0) return;
+    TargetSearch& one = *next;
     const double score_before = one.best_score();
     const Deadline stopwatch;
     one.attempt([&] { one.search.step(); });

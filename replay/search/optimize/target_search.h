@@ -16,10 +16,10 @@ struct TargetSearch {
   void attempt(const std::function<void()>& work);
   // Replays the captured shader, to find what bounds it. No search follows if that replay is wrong.
   void examine();
-  // The best score so far, or 1.
-  double best_score();
+  double best_score() { return search.pool().best_score(); }
   double step_s() const { return steps == 0 ? 0 : spent_s / static_cast<double>(steps); }
-  SearchedShape describe();
+  // `result` must have the changes and what was rejected.
+  SearchedShape describe(const OptimizeResult& result);
 
   const Target& target;
   const SearchOptions& options;
@@ -36,8 +36,5 @@ struct TargetSearch {
 // Returns when all searches are finished, or when only the time for checking the finalists is left
 // of `limit_s`, which counts from the start of `clock`.
 void search_targets(std::deque<TargetSearch>& searches, const Deadline& clock, double limit_s);
-
-// A candidate with a higher score is not worth a test in the application.
-constexpr double kPromisingScore = 0.99;
 
 }  // namespace vkr

@@ -11,9 +11,33 @@
 namespace vkr {
 namespace {
 
-constexpr double kLeastTargetShare = 0.01;
+constexpr double kLeastTargetShare = 0.005;
 constexpr size_t kPushSamples = 6;
 constexpr size_t kMaxDistinctPushes = 1 << 16;
+
+// A grid that is much smaller no longer fills the GPU, so another variant may be the fastest there.
+constexpr uint64_t kMostShrinking = 16;
+
+std::optional<SizeRange> own_sizes_of(const Target& target, const std::vector<Target>& targets) {
+  const PipelineKey& pipeline = target.dispatches.shape.pipeline;
+  const uint64_t size = SizeRange::size_of(target.dispatches.shape.groups);
+  SizeRange range{std::max<uint64_t>(size / kMostShrinking, 1)};
+  for (const Target& other : targets) {
+    const ShapeKey& shape = other.dispatches.shape;
+    if (&other == &target || shape.pipeline.shader != pipeline.shader ||
+        specialization_key(shape.pipeline.state) != specialization_key(pipeline.state))
+      continue;
+    const uint64_t other_size = SizeRange::size_of(shape.groups);
+    if (other_size == size) return std::nullopt;
+    const auto middle = static_cast<uint64_t>(
+        std::sqrt(static_cast<double>(size) * static_cast<double>(other_size)));
+    if (other_size < size)
+      range.least = std::max(range.least, middle + 1);
+    else
+      range.greatest = std::min(range.greatest.value_or(middle), middle);
+  }
+  return range;
+}
 
 }  // namespace
 
@@ -75,6 +99,7 @@ std::vector<Target> Workload::costliest(const Selector& selector, size_t max_cou
   for (Target& target : targets) {
     const Words& own = members.at(target.number);
     target.typical_occurrence = occurrences_[own[own.size() / 2]];
+    target.own_sizes = own_sizes_of(target, targets);
   }
   return targets;
 }
@@ -110,8 +135,11 @@ std::vector<SampledDispatch> Workload::sample(const ShaderRule& rule) const {
     firsts.push_back(index);
   });
   if (values.empty()) return {};
-  std::set<uint32_t> indices{firsts[0], last};
-  for (const size_t i : sample_push_constants(values, kPushSamples)) indices.insert(firsts[i]);
+  std::set<uint32_t> indices{last};
+  if (rule.rule.basis != Basis::kEquivalent || !rule.rule.when.groups) {
+    indices.insert(firsts[0]);
+    for (const size_t i : sample_push_constants(values, kPushSamples)) indices.insert(firsts[i]);
+  }
   const log::Log& log = profile_.log;
   std::vector<SampledDispatch> dispatches;
   for (const uint32_t index : indices)

@@ -3,7 +3,9 @@
 
 #include "common/format/replace_folder.h"
 #include "replay/application/capture_run.h"
+#include "replay/application/dispatch_checks.h"
 #include "replay/application/trial.h"
+#include "replay/model/optimize.h"
 
 namespace vkr {
 
@@ -14,15 +16,9 @@ struct Target {
   uint64_t count = 0;
   double share = 0;  // Of the GPU time, with each dispatch run alone.
   uint64_t typical_occurrence = 0;
-};
-
-// One dispatch of the application's run.
-struct SampledDispatch {
-  ShapeKey shape;
-  uint64_t occurrence = 0;
-
-  Pick pick() const { return {occurrence_key(shape), occurrence}; }
-  bool operator==(const SampledDispatch&) const = default;
+  // The sizes that are nearer to this target's than to that of another target of its pipeline.
+  // There are none if another has the same size.
+  std::optional<SizeRange> own_sizes;
 };
 
 class Workload {
@@ -34,6 +30,7 @@ class Workload {
   std::vector<Target> costliest(const Selector& selector, size_t max_count);
   // Of the dispatches to which the rule applies: the first, the last, and some with other grids or
   // push constants, among them those with the least and the greatest values.
+  // An equivalent change for one shape does not rest on such checks, and gets only the last.
   std::vector<SampledDispatch> sample(const ShaderRule& rule) const;
   // The least and the greatest value in the dispatches to which the rule applies.
   std::pair<double, double> range_of(const Expression& value, const ShaderRule& rule) const;

@@ -20,6 +20,9 @@ struct Analysis {
 
   const spirv::Instruction& at(size_t place) const { return module.instructions()[place]; }
   uint32_t type_of(uint32_t id) const { return module.type_of(id); }
+  uint32_t entry_function() const { return module.entry_point(shader.state.entry_point)[2]; }
+  // The places of the instructions in all functions that the entry point can call.
+  std::vector<size_t> places() const;
   // The places of the instructions that can run with the shader's constants, in the module's order.
   std::vector<size_t> reachable_places() const;
 
@@ -30,5 +33,8 @@ struct Analysis {
   spirv::Flow flow;
   std::vector<bool> reachable;  // For each block, as Flow::reachable() gives it.
 };
+
+// Throws if the size cannot be evaluated.
+Groups workgroup_size_of(const Shader& shader);
 
 }  // namespace vkr

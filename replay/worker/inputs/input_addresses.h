@@ -2,7 +2,7 @@
 // that is bound with the same declaration.
 #pragma once
 
-#include "replay/instrument/value_uses.h"
+#include "replay/spirv/analysis/value_uses.h"
 #include "replay/worker/replayer.h"
 
 namespace vkr {

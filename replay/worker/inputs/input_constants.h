@@ -1,7 +1,7 @@
 // Lists the derived inputs that change a size, a flag, a float constant or the size of the images.
 #pragma once
 
-#include "replay/instrument/value_uses.h"
+#include "replay/spirv/analysis/value_uses.h"
 #include "replay/worker/inputs/input_plan.h"
 
 namespace vkr {

@@ -1,7 +1,7 @@
 // Decides how each word of an array or an image is varied, from its type and its uses.
 #pragma once
 
-#include "replay/instrument/value_uses.h"
+#include "replay/spirv/analysis/value_uses.h"
 #include "replay/worker/inputs/input_plan.h"
 
 namespace vkr {

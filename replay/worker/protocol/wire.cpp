@@ -62,6 +62,8 @@ void Wire::carry(Pass& pass) {
 
 void Wire::carry(Shader& shader) { visit_members(shader, *this); }
 
+void Wire::carry(Expression& expression) { expression.visit_members(*this); }
+
 void Wire::carry(CaptureFolder& folder) { folder.visit_members(*this); }
 
 }  // namespace vkr::process

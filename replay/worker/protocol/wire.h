@@ -36,6 +36,7 @@ class Wire {
   void carry(Pass& pass);
   void carry(Shader& shader);
   void carry(CaptureFolder& folder);
+  void carry(Expression& expression);
 
   template <typename T>
   void carry(T& value) {

@@ -44,8 +44,9 @@ class Logger {
     state_ = out_.private_words(kPrivateWords + loops_.size());
     if (found_.tells_subgroups_apart()) out_.require(spv::CapabilityGroupNonUniform);
     const uint32_t uint = out_.uint_type();
-    log_ = procedure({out_.bool_type(), uint, uint, uint}, [&](const Words& p) { emit_log(p); });
-    end_phase_ = procedure({}, [&](const Words&) { emit_end_of_phase(); });
+    log_ =
+        out_.procedure({out_.bool_type(), uint, uint, uint}, [&](const Words& p) { emit_log(p); });
+    end_phase_ = out_.procedure({}, [&](const Words&) { emit_end_of_phase(); });
     for (uint32_t site = kStrideSite + 1; site < sites_.size(); ++site) {
       if (sites_[site].kind == Site::kAccess)
         log_access(site, all_values);
@@ -53,7 +54,7 @@ class Logger {
         log_barrier(site);
     }
     track_ways_to_barriers();
-    out_.wrap_entry(procedure({}, [&](const Words&) { emit_main(); }));
+    out_.wrap_entry(out_.procedure({}, [&](const Words&) { emit_main(); }));
     if (!all_values && !found_.groups_may_communicate)
       store_zeros_as_output(out_, analysis_, capture);
     return {out_.finish_shader(compiler), layout_, std::move(sites_)};
@@ -79,13 +80,6 @@ class Logger {
     out_.statement(spv::OpStore, {out_.private_word(state_, out_.constant(word)), value});
   }
   void add_to(uint32_t word, uint32_t value) { set(word, op(spv::OpIAdd, get(word), value)); }
-  uint32_t procedure(const Words& parameter_types, const std::function<void(const Words&)>& body) {
-    return out_.function(out_.type(spv::OpTypeVoid), parameter_types, [&](const Words& parameters) {
-      body(parameters);
-      return 0U;
-    });
-  }
-
   void lay_out(uint32_t max_events) {
     const Shader& shader = analysis_.shader;
     const uint64_t groups = uint64_t{shader.groups[0]} * shader.groups[1] * shader.groups[2];
@@ -177,8 +171,8 @@ class Logger {
     }
     out_.call(log_, {is_logged, number(index), at.address, value.value_or(number(0))});
     if (site.memory != kShared && layout_.groups > 1) {
-      const uint32_t visit =
-          procedure({out_.bool_type(), out_.uint_type(), out_.uint_type()}, [&](const Words& p) {
+      const uint32_t visit = out_.procedure(
+          {out_.bool_type(), out_.uint_type(), out_.uint_type()}, [&](const Words& p) {
             const uint32_t acts = test(spv::OpUGreaterThanEqual, get(kOwnMode),
                                        number(site.written ? kMarking : kProbing));
             out_.if_then(both(p[0], acts), [&] { emit_cells(index, p[1], p[2]); });

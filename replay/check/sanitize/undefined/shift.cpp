@@ -1,6 +1,6 @@
 #include "common/base/text.h"
 #include "replay/check/sanitize/undefined/arithmetic.h"
-#include "replay/instrument/integer_bounds.h"
+#include "replay/spirv/analysis/integer_ranges.h"
 
 namespace vkr::undefined {
 namespace {

@@ -1,6 +1,6 @@
 #include "replay/check/sanitize/undefined/values.h"
 
-#include "replay/instrument/integer_bounds.h"
+#include "replay/spirv/analysis/integer_ranges.h"
 
 namespace vkr::undefined {
 

@@ -27,6 +27,7 @@ Command optimize_command() {
   command.flag("--everywhere", "Apply what --accept names to every dispatch of its pipeline",
                request.everywhere);
   add_description_option(command, request.description_files);
+  add_no_rewrites_option(command, request.search.tries_rewrites);
   command.flag("--restart", "Measure again the candidates that an earlier run has tried",
                request.search.restart);
   add_no_wall_time_option(command, request.trial.times_wall);
@@ -39,8 +40,9 @@ Command optimize_command() {
       option.group = strf("Tolerance (default: --nmse {})", commands::kDefaultOptimizeNmse);
   command.tools = {
       {.name = "optimize",
-       .description = "Profiles the application, searches the constants of its costliest shaders, "
-                      "and keeps the `changes` that a description vouches for and that win in the "
+       .description = "Profiles the application, tries rewrites and described constants for its "
+                      "costliest shaders, "
+                      "and keeps the `changes` that win in the "
                       "application. `gpu_time` gives the gain. Next: `apply`. `suggestions` ran "
                       "faster too, but may be wrong on other inputs; read the shader before you "
                       "call `accept_suggestion`.",

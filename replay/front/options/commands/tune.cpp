@@ -27,6 +27,12 @@ void add_space_options(Command& command, SpaceSpec& space) {
                 space.parameters.push_back({SpaceSpec::kSubgroupSize, {"subgroup_size", text}});
               })
       .repeatable();
+  command
+      .option(kText, "--rewrite", "NAME[=VALUES]",
+              "A rewrite. Repeat it for other values, or give none for its usual ones: " +
+                  rewrite_names_text(),
+              [&](Value text) { space.rewrites.push_back(Rewrite::parse(text)); })
+      .as_list_parameter("rewrites");
   command.option(kAssignment, "--let", "NAME=VALUES",
                  "Values for a variable that only formulas use", parameter(SpaceSpec::kLet));
   command
@@ -35,26 +41,26 @@ void add_space_options(Command& command, SpaceSpec& space) {
       .as_list_parameter("where");
   command.text("--groups", "X,Y,Z", "Formulas for the workgroup counts, such as ceil(4096/ROWS)",
                space.groups);
-  const auto start_from = [&space](VariantSpec::Source source) {
+  const auto start_from = [&space](VariantCode::Source source) {
     return [&space, source](Value text) {
-      if (space.base.source != VariantSpec::kCaptured)
+      if (space.base.code.source != VariantCode::kCaptured)
         throw Error::bad_input("give only one of --edited, --glsl and --spirv");
-      space.base = {source, source == VariantSpec::kEdited ? Path() : path_value(text)};
+      space.base.code = {source, source == VariantCode::kEdited ? Path() : path_value(text)};
     };
   };
   command.option(kFlag, "--edited", "", "Start from the capture's edited source",
-                 start_from(VariantSpec::kEdited));
+                 start_from(VariantCode::kEdited));
   command.option(kInputPath, "--glsl", "FILE", "Start from this GLSL file",
-                 start_from(VariantSpec::kGlsl));
+                 start_from(VariantCode::kGlsl));
   command.option(kInputPath, "--spirv", "FILE", "Start from this SPIR-V file",
-                 start_from(VariantSpec::kSpirv));
+                 start_from(VariantCode::kSpirv));
 }
 
 }  // namespace
 
 Command tune_command() {
   Command command(Topic::kEditing, "tune",
-                  "Search defines, specialization constants and subgroup sizes",
+                  "Search defines, specialization constants, subgroup sizes and rewrites",
                   "vkreplay tune matvec --nmse 1e-7\n  vkreplay tune matvec --spec "
                   "'THREADS=32..256:*2' --spec ROWS=1,2,4 --groups "
                   "'ceil(rows/ROWS)' --nmse 1e-7");
@@ -67,6 +73,7 @@ Command tune_command() {
   command.flag("--restart", "Do not resume an interrupted search", request.restart);
   add_no_history_option(command, request.keep_history);
   add_description_option(command, request.description_files);
+  add_no_rewrites_option(command, request.tries_rewrites);
   add_space_options(command, request.space);
   add_set_options(command, request.selector);
   add_comparison_options(command, request.comparison);

@@ -4,7 +4,7 @@
 
 #include <functional>
 
-#include "replay/instrument/value_uses.h"
+#include "replay/spirv/analysis/value_uses.h"
 
 namespace vkr {
 

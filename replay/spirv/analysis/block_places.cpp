@@ -1,4 +1,4 @@
-#include "replay/instrument/block_places.h"
+#include "replay/spirv/analysis/block_places.h"
 
 #include <utility>
 

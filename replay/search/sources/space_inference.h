@@ -3,7 +3,7 @@
 #pragma once
 
 #include "replay/search/candidate_pool.h"
-#include "replay/search/space.h"
+#include "replay/search/sources/space.h"
 
 namespace vkr {
 
@@ -19,7 +19,7 @@ class SpaceInference {
 
   bool has_settings() const { return !settings_.empty(); }
   // Runs the experiments. Returns nothing if no setting passes them.
-  std::optional<SpaceSpec> experiment(CandidatePool& pool, bool allow_suspect);
+  std::optional<SpaceSpec> experiment(CandidatePool& pool);
 
  private:
   static constexpr size_t kSameGrid = 3;

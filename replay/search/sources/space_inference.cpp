@@ -1,10 +1,9 @@
-#include "replay/search/space_inference.h"
+#include "replay/search/sources/space_inference.h"
 
 #include <algorithm>
 
 #include "replay/instrument/constant_roles.h"
-#include "replay/search/automatic_variant.h"
-#include "replay/spirv/workgroup_size.h"
+#include "replay/search/sources/automatic_variant.h"
 
 namespace vkr {
 namespace {
@@ -25,14 +24,6 @@ SpaceInference::SpaceInference(const Capture& capture, const Shader& captured, b
                                Notes& notes)
     : capture_(capture), captured_(captured), notes_(notes) {
   add_constants(tries_switches);
-  for (size_t axis = 0; axis < 3 && spirv::ignores_workgroup_size(captured); ++axis) {
-    const uint64_t size = (*captured.interface.workgroup_size)[axis];
-    const std::string name = workgroup_variable(axis);
-    if (size * captured.groups[axis] > 1)
-      add_dividing({SpaceSpec::kWorkgroupSize, name, name,
-                    strf("the workgroup size in {}", name.back()), size},
-                   axis);
-  }
   add_subgroup_size();
 }
 
@@ -114,9 +105,10 @@ std::vector<SpaceInference::Probe> SpaceInference::make_probes() const {
             Space({.parameters = {{setting.kind, {setting.name, strf("{}", value)}}}}, captured_)
                 .variant({0})
                 .value();
-        spec.groups = captured_.groups;
+        spec.settings.groups = captured_.groups;
         if (grid != kSameGrid)
-          (*spec.groups)[grid] = (captured_.groups[grid] * setting.captured + value - 1) / value;
+          (*spec.settings.groups)[grid] =
+              (captured_.groups[grid] * setting.captured + value - 1) / value;
         if (const auto probe = normalized(spec, captured_); probe && !probe->empty())
           probes.push_back({i, grid, *probe});
       }
@@ -141,8 +133,8 @@ std::optional<size_t> SpaceInference::choose_grid(size_t setting,
     std::pair<bool, int> merit{false, 0};
     for (const Probe& probe : probes) {
       if (probe.setting != setting || probe.grid != grid || !passed(probe)) continue;
-      merit.first = merit.first || (grid != kSameGrid && probe.spec.groups &&
-                                    (*probe.spec.groups)[grid] < captured_.groups[grid]);
+      merit.first = merit.first || (grid != kSameGrid && probe.spec.settings.groups &&
+                                    (*probe.spec.settings.groups)[grid] < captured_.groups[grid]);
       ++merit.second;
     }
     if (merit > best) {
@@ -153,7 +145,7 @@ std::optional<size_t> SpaceInference::choose_grid(size_t setting,
   return chosen;
 }
 
-std::optional<SpaceSpec> SpaceInference::experiment(CandidatePool& pool, bool allow_suspect) {
+std::optional<SpaceSpec> SpaceInference::experiment(CandidatePool& pool) {
   std::vector<Probe> probes = make_probes();
   std::vector<VariantSpec> specs;
   for (const Probe& probe : probes) specs.push_back(probe.spec);
@@ -170,11 +162,12 @@ std::optional<SpaceSpec> SpaceInference::experiment(CandidatePool& pool, bool al
     for (const Probe& probe : probes) {
       if (probe.setting != i || probe.grid != grid || !passed(probe)) continue;
       if (fastest == nullptr || probe.candidate->score < fastest->score) fastest = probe.candidate;
-      if (probe.spec.subgroup_size) setting.values.push_back(*probe.spec.subgroup_size);
+      if (probe.spec.settings.subgroup_size)
+        setting.values.push_back(*probe.spec.settings.subgroup_size);
     }
     // A setting that gains by skipping work would otherwise be in all the best candidates.
     const bool is_suspect = fastest != nullptr && (fastest->score < 1 || setting.must_be_exact) &&
-                            !may_win(pool.judge({fastest}).variants[0], allow_suspect);
+                            !pool.may_win(pool.judge({fastest}).variants[0]);
     if (!grid || is_suspect) {
       if (setting.kind != SpaceSpec::kSubgroupSize)
         notes_.add(strf(
@@ -189,7 +182,7 @@ std::optional<SpaceSpec> SpaceInference::experiment(CandidatePool& pool, bool al
   }
   // A probe on another grid has only served to find the right one, however fast it was.
   for (const Probe& probe : probes)
-    if (!kept.contains(probe.candidate)) pool.exclude(*probe.candidate);
+    if (!kept.contains(probe.candidate)) probe.candidate->is_excluded = true;
   if (space.parameters.empty()) return std::nullopt;
   for (std::string& count : counts)
     if (count.find('/') != std::string::npos) count = "ceil(" + count + ")";

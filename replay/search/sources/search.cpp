@@ -1,4 +1,4 @@
-#include "replay/search/search.h"
+#include "replay/search/sources/search.h"
 
 #include <algorithm>
 

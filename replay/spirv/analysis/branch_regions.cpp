@@ -1,4 +1,4 @@
-#include "replay/instrument/branch_regions.h"
+#include "replay/spirv/analysis/branch_regions.h"
 
 #include <algorithm>
 #include <deque>
@@ -7,11 +7,6 @@
 
 namespace vkr {
 namespace {
-
-bool is_matrix_operation(const spirv::Instruction& instruction) {
-  return instruction.name().starts_with("OpCooperativeMatrix") &&
-         !instruction.name().starts_with("OpCooperativeMatrixLength");
-}
 
 Together widest_matrix_scope(const Analysis& analysis) {
   for (const spirv::Instruction& type : analysis.module.instructions())
@@ -48,7 +43,7 @@ void BranchRegions::read_blocks() {
       if (op == spv::OpSelectionMerge || op == spv::OpLoopMerge)
         nodes_[flow.index_of(instruction[1])].is_meeting_point = true;
       if (op == spv::OpLoopMerge) nodes_[flow.index_of(instruction[2])].is_meeting_point = true;
-      if (is_matrix_operation(instruction)) node.together = std::max(node.together, of_matrices);
+      if (instruction.is_matrix_operation()) node.together = std::max(node.together, of_matrices);
       if (op == spv::OpControlBarrier &&
           analysis_.types.value(instruction[1]) == spv::ScopeWorkgroup)
         node.together = Together::kWorkgroup;

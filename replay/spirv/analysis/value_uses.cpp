@@ -1,4 +1,4 @@
-#include "replay/instrument/value_uses.h"
+#include "replay/spirv/analysis/value_uses.h"
 
 #include <algorithm>
 #include <bit>
@@ -6,8 +6,8 @@
 
 #include "common/spirv/addressed_set.h"
 #include "common/spirv/addresses.h"
-#include "replay/instrument/block_places.h"
 #include "replay/spirv/analysis/analysis.h"
+#include "replay/spirv/analysis/block_places.h"
 
 namespace vkr {
 namespace {

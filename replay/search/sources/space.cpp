@@ -1,4 +1,4 @@
-#include "replay/search/space.h"
+#include "replay/search/sources/space.h"
 
 #include <algorithm>
 #include <bit>
@@ -87,9 +87,10 @@ Space::Space(const SpaceSpec& spec, Shader base, uint32_t device_subgroup_size)
       device_subgroup_size_(device_subgroup_size),
       variables_(captured_values(base)),
       captured_groups_(base.groups) {
-  if (spec.parameters.empty())
+  if (spec.parameters.empty() && spec.rewrites.empty())
     throw Error::bad_input(
-        "there is nothing to search; give values with --spec, -D or --subgroup-size, as in --spec "
+        "there is nothing to search; give values with --spec, -D, --subgroup-size or --rewrite, as "
+        "in --spec "
         "0=32..256:*2");
   if (!spec.names.empty()) {
     spirv::Names names = spec.names;
@@ -103,6 +104,15 @@ Space::Space(const SpaceSpec& spec, Shader base, uint32_t device_subgroup_size)
   set_subgroup_size(base.state.required_subgroup_size);
   name_constants(spec, base);
   for (const SpaceSpec::Parameter& parameter : spec.parameters) add_dimension(parameter, base);
+  for (const Rewrite& rewrite : spec.rewrites) {
+    const auto known = std::ranges::find_if(dimensions_, [&](const Dimension& one) {
+      return one.kind == SpaceSpec::kRewrite && one.name == rewrite.name;
+    });
+    (known != dimensions_.end()
+         ? *known
+         : dimensions_.emplace_back(Dimension{SpaceSpec::kRewrite, rewrite.name}))
+        .values.push_back(rewrite.value);
+  }
   for (const std::string& constraint : spec.constraints)
     if (constraints_.emplace_back(read_formula(constraint)).values().size() != 1)
       throw Error::bad_input("--where \"{}\" is a list; join conditions with &&", constraint);
@@ -224,27 +234,33 @@ std::optional<VariantSpec> Space::variant(const measure::Point& point) {
       value = strf("{:.0f}", number);
       for (const std::string& variable : dimension.variables) variables_[variable] = number;
     }
-    if (dimension.kind == SpaceSpec::kDefine) variant.defines.push_back({dimension.name, value});
-    if (dimension.kind == SpaceSpec::kSpec) variant.specs.push_back({dimension.name, value});
-    if (dimension.kind == SpaceSpec::kPush) variant.pushes.push_back({dimension.name, value});
+    if (dimension.kind == SpaceSpec::kDefine)
+      variant.code.defines.push_back({dimension.name, value});
+    if (dimension.kind == SpaceSpec::kSpec)
+      variant.settings.specs.push_back({dimension.name, value});
+    if (dimension.kind == SpaceSpec::kPush)
+      variant.settings.pushes.push_back({dimension.name, value});
+    if (dimension.kind == SpaceSpec::kRewrite)
+      variant.rewrites = with_rewrite(variant.rewrites, {dimension.name, value});
     if (dimension.kind == SpaceSpec::kWorkgroupSize) {
-      variant.workgroup_size = variant.workgroup_size.value_or(workgroup_size_);
-      variant.workgroup_size->at(dimension.name.back() - 'x') = parse_unsigned(value).value_or(1);
+      variant.settings.workgroup_size = variant.settings.workgroup_size.value_or(workgroup_size_);
+      variant.settings.workgroup_size->at(dimension.name.back() - 'x') =
+          parse_unsigned(value).value_or(1);
     }
     if (dimension.kind != SpaceSpec::kSubgroupSize) continue;
     const uint64_t size = parse_unsigned(value).value_or(UINT64_MAX);
     if (size > 128 || std::popcount(size) > 1) return std::nullopt;
-    variant.subgroup_size = size;
+    variant.settings.subgroup_size = size;
     set_subgroup_size(size);
   }
   for (const measure::Formula& constraint : constraints_)
     if (!(std::abs(constraint.values()[0]) > 0)) return std::nullopt;
   if (!groups_) return variant;
   const std::vector<double> counts = groups_->values();
-  variant.groups = keeps_omitted_groups_ ? captured_groups_ : Groups{1, 1, 1};
+  variant.settings.groups = keeps_omitted_groups_ ? captured_groups_ : Groups{1, 1, 1};
   for (size_t i = 0; i < counts.size(); ++i) {
     if (!is_whole(counts[i]) || counts[i] < 1 || counts[i] > UINT32_MAX) return std::nullopt;
-    (*variant.groups)[i] = static_cast<uint32_t>(counts[i]);
+    (*variant.settings.groups)[i] = static_cast<uint32_t>(counts[i]);
   }
   return variant;
 }

@@ -3,7 +3,7 @@
 
 #include <deque>
 
-#include "replay/search/search.h"
+#include "replay/search/sources/search.h"
 #include "replay/source/formula.h"
 #include "replay/source/variant.h"
 
@@ -12,7 +12,7 @@ namespace vkr {
 // As the user wrote it. docs/tuning.md gives the forms of lists, ranges and formulas.
 struct SpaceSpec {
   // A parameter of the kind kWorkgroupSize is named by workgroup_variable().
-  enum Kind { kLet, kDefine, kSpec, kPush, kSubgroupSize, kWorkgroupSize };
+  enum Kind { kLet, kDefine, kSpec, kPush, kSubgroupSize, kWorkgroupSize, kRewrite };
   struct Parameter {
     Kind kind;
     Assignment assignment;
@@ -20,6 +20,7 @@ struct SpaceSpec {
 
   VariantSpec base;  // Its source.
   std::vector<Parameter> parameters;
+  std::vector<Rewrite> rewrites;  // Those of one name are alternatives. The others combine.
   std::vector<std::string> constraints;
   std::string groups;  // Formulas, between commas.
   // For formulas, in place of the names that the shader has.

@@ -2,7 +2,9 @@
 // and which operations depend on it that several invocations must execute together.
 #pragma once
 
-#include "replay/instrument/instrumenter.h"
+#include <set>
+
+#include "replay/spirv/analysis/analysis.h"
 
 namespace vkr {
 
@@ -22,6 +24,8 @@ class BranchRegions {
   uint32_t way_out(size_t block) const;
   // A loop ends if each branch that this is true for takes its way_out().
   bool can_end_loop(size_t block) const { return nodes_[block].can_end_loop; }
+  // The blocks between the branch and the point where its targets meet again.
+  std::vector<size_t> region_of(size_t block) const;
   // The widest operation between the branch and the point where its targets meet again.
   Together decides(size_t block) const;
   // The blocks that only a part of a workgroup may reach together, if it splits at this branch.
@@ -44,7 +48,6 @@ class BranchRegions {
   void add_callees_operations();
   void find_ways_out();
   void mark_loop_exits();
-  std::vector<size_t> region_of(size_t block) const;
   std::set<size_t> reached_from(std::vector<size_t> pending) const;
 
   const Analysis& analysis_;

@@ -1,0 +1,135 @@
+#include "replay/search/sources/rewrite_source.h"
+
+#include <algorithm>
+
+#include "common/os/signals.h"
+
+namespace vkr {
+namespace {
+
+constexpr size_t kMostHintsTried = 6;
+
+std::string folded_push_constants(const Bytes& mask) {
+  if (mask.empty()) return "push,";
+  RangeSet bytes;
+  for (uint64_t i = 0; i < mask.size(); ++i)
+    if (mask[i] != 0) bytes.add({i, i + 1});
+  std::string text;
+  for (const Range& range : bytes) text += strf("push:{}-{},", range.begin, range.end - 1);
+  return text;
+}
+
+std::vector<Rewrite> proposed_rewrites(const Shader& captured, const RewriteContext& context,
+                                       const std::function<bool(const RewriteKind&)>& is_wanted,
+                                       Notes& refusals) {
+  const Analysis analysis(captured);
+  std::vector<Rewrite> all;
+  for (const RewriteKind& kind : rewrite_kinds()) {
+    if (!is_wanted(kind)) continue;
+    try {
+      std::vector<std::string> values = kind.propose({context, analysis});
+      if (kind.stage == RewriteKind::kHints)
+        values.resize(std::min(values.size(), kMostHintsTried));
+      for (const std::string& value : values) all.push_back({kind.name, value});
+    } catch (const Error& error) {
+      os::throw_if_interrupted();
+      refusals.add(strf("{} does not apply: {}", kind.name, error.what()));
+    }
+  }
+  return all;
+}
+
+bool folds_values(const Rewrite& rewrite) {
+  return rewrite_kind(rewrite.name).stage == RewriteKind::kValues;
+}
+
+}  // namespace
+
+std::vector<RewriteSource::Batch> usual_rewrites(const Shader& captured,
+                                                 const RewriteContext& context,
+                                                 const Bytes& push_mask, Notes& refusals) {
+  const std::string pushed = folded_push_constants(push_mask);
+  const auto batch = [&captured, context, &refusals](bool (*is_wanted)(const RewriteKind&)) {
+    return [&captured, context, &refusals, is_wanted] {
+      return proposed_rewrites(captured, context, is_wanted, refusals);
+    };
+  };
+  return {[pushed] {
+            return std::vector<Rewrite>{{"specialize", pushed + "grid"},
+                                        {"specialize", pushed + "grid,sizes,uniforms"}};
+          },
+          batch([](const RewriteKind& kind) { return kind.stage > RewriteKind::kValues; }),
+          batch([](const RewriteKind& kind) { return kind.stage == RewriteKind::kHints; })};
+}
+
+RewriteSource::RewriteSource(VariantSpec base, std::vector<Batch> batches,
+                             ScreeningOptions screening, bool builds_on_settings, Notes& refusals)
+    : base_(std::move(base)),
+      batches_(batches.begin(), batches.end()),
+      screening_(screening),
+      builds_on_settings_(builds_on_settings),
+      refusals_(refusals) {}
+
+VariantSettings RewriteSource::best_settings(CandidatePool& pool) const {
+  const TriedCandidate* best =
+      builds_on_settings_
+          ? pool.best([](const TriedCandidate& one) { return one.spec.rewrites.empty(); })
+          : nullptr;
+  return best != nullptr && best->score < kPromisingScore ? best->spec.settings : base_.settings;
+}
+
+// The best value of each rewrite that has helped. A variant that folds no values applies to more
+// dispatches, so that is tried too. And folding may be all that helps with other settings.
+std::vector<VariantSpec> RewriteSource::combinations(CandidatePool& pool) const {
+  std::vector<TriedCandidate*> singles = singles_;
+  std::ranges::stable_sort(singles, {}, &TriedCandidate::score);
+  VariantSpec all = base_;
+  all.settings = best_settings(pool);
+  for (const TriedCandidate* single : singles) {
+    if (single->score >= score_to_beat_ || !pool.may_win(single->result)) continue;
+    const Rewrite& added = single->spec.rewrites.at(0);
+    const auto known = std::ranges::find(all.rewrites, added.name, &Rewrite::name);
+    if (known == all.rewrites.end())
+      all.rewrites = with_rewrite(all.rewrites, added);
+    else if (rewrite_kind(added.name).adds_up_values)
+      known->value += "," + added.value;
+  }
+  std::vector<VariantSpec> specs(3, all);
+  std::erase_if(specs[1].rewrites, folds_values);
+  std::erase_if(specs[2].rewrites, std::not_fn(folds_values));
+  std::erase_if(specs, [&](const VariantSpec& spec) {
+    return spec.rewrites.empty() || combined_.contains(spec.label()) ||
+           std::ranges::count(singles_, spec, &TriedCandidate::spec) > 0;
+  });
+  return specs;
+}
+
+bool RewriteSource::has_more(CandidatePool& pool) const {
+  return !batches_.empty() || !combinations(pool).empty();
+}
+
+void RewriteSource::step(CandidatePool& pool) {
+  if (const std::vector<VariantSpec> specs = combinations(pool); !specs.empty()) {
+    for (const VariantSpec& spec : specs) combined_.insert(spec.label());
+    Notes unsuitable;
+    pool.screen(pool.buildable(specs, unsuitable), screening_);
+    return;
+  }
+  std::vector<VariantSpec> specs;
+  for (const Rewrite& rewrite : batches_.front()()) specs.emplace_back(base_).rewrites = {rewrite};
+  batches_.pop_front();
+  Notes reasons;
+  specs = pool.buildable(specs, reasons);
+  if (specs.empty()) return refusals_.add(reasons);
+  // Compiling the source again may change the time by itself, and no rewrite is to get the credit.
+  if (!base_.empty()) specs.push_back(base_);
+  for (TriedCandidate* one : pool.screen(specs, screening_))
+    if (one->spec.rewrites.empty()) {
+      one->is_excluded = true;
+      score_to_beat_ = kPromisingScore * std::min(one->score, 1.0);
+    } else if (std::ranges::count(singles_, one) == 0) {
+      singles_.push_back(one);
+    }
+}
+
+}  // namespace vkr

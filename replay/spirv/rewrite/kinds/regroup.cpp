@@ -1,0 +1,189 @@
+// `regroup` runs each of the original's invocations once, with its own ids, in workgroups of
+// another size.
+#include <algorithm>
+
+#include "common/format/selector.h"
+#include "common/spirv/pointers.h"
+#include "replay/spirv/analysis/dependence.h"
+#include "replay/spirv/rewrite/id_mapping.h"
+#include "replay/spirv/workgroup_size.h"
+
+namespace vkr {
+namespace {
+
+// No GPU has larger subgroups in compute shaders, unless a pipeline asks for them.
+constexpr uint32_t kLargestUsualSubgroup = 64;
+constexpr uint32_t kLargestWorkgroup = 4096;
+
+bool has_narrow_scope(const Analysis& analysis, uint32_t scope) {
+  const uint64_t value = analysis.types.value(scope).value_or(spv::ScopeWorkgroup);
+  return value == spv::ScopeWorkgroup || value == spv::ScopeSubgroup;
+}
+
+// How the instruction makes invocations work together, or an empty string.
+std::string cooperation_in(const Analysis& analysis, const spirv::Instruction& one) {
+  const uint32_t op = one.op();
+  const std::string_view name = one.name();
+  if (!one.is_known()) return strf("{}, which vkreplay does not know", one.text());
+  if (op == spv::OpControlBarrier ||
+      (op == spv::OpMemoryBarrier && has_narrow_scope(analysis, one[1])))
+    return "a barrier";
+  if (name.starts_with("OpGroup") || name.starts_with("OpSubgroup")) return "a subgroup operation";
+  if (name.starts_with("OpCooperative") || name.starts_with("OpControlBarrier")) return one.text();
+  if ((op >= spv::OpDPdx && op <= spv::OpFwidthCoarse) || op == spv::OpImageQueryLod ||
+      name.ends_with("ImplicitLod"))
+    return "a derivative";
+  if (name.starts_with("OpAtomic") && has_narrow_scope(analysis, one[one.result_id() != 0 ? 4 : 2]))
+    return "an atomic operation within the workgroup";
+  for (const uint32_t id : analysis.module.used_ids(one)) {
+    const spirv::Instruction type = analysis.module.definition(analysis.type_of(id));
+    if ((type.op() == spv::OpTypePointer || type.op() == spirv::kTypeUntypedPointer) &&
+        type[2] == spv::StorageClassWorkgroup)
+      return "shared memory";
+    if (const auto builtin = builtin_of(analysis, id);
+        builtin &&
+        (*builtin < spv::BuiltInNumWorkgroups || *builtin > spv::BuiltInLocalInvocationIndex))
+      return "a built-in input other than the ids of the grid";
+  }
+  return "";
+}
+
+// Vulkan wants an index into an array of descriptors or of push constants to be the same in a whole
+// workgroup, unless it is marked NonUniform.
+Words uniform_indices(const Analysis& analysis) {
+  const spirv::Module& module = analysis.module;
+  Words indices;
+  for (const size_t place : analysis.reachable_places()) {
+    const spirv::Instruction& chain = analysis.at(place);
+    if (!spirv::extends_path(chain.op()) || chain.size() < 5) continue;
+    const uint32_t storage = module.definition(chain[1])[2];
+    const uint32_t base = module.definition(module.pointee_of(chain[3])).op();
+    if (storage == spv::StorageClassPushConstant)
+      indices.insert(indices.end(), chain.from(4).begin(), chain.from(4).end());
+    else if ((base == spv::OpTypeArray || base == spv::OpTypeRuntimeArray) &&
+             (storage == spv::StorageClassUniformConstant ||
+              module.decoration(spirv::path_of(module, chain[3]).root, spv::DecorationBinding)) &&
+             spirv::path_of(module, chain[3]).indices.empty() &&
+             !module.decoration(chain[2], spv::DecorationNonUniform))
+      indices.push_back(chain[4]);
+  }
+  std::erase_if(indices, [&](uint32_t id) { return analysis.types.value(id).has_value(); });
+  return indices;
+}
+
+// The workgroup sizes with which a shader keeps its meaning.
+class AllowedSizes {
+ public:
+  explicit AllowedSizes(const RewriteInput& input)
+      : old_(workgroup_size_of(input.analysis.shader)) {
+    const Analysis& analysis = input.analysis;
+    for (const size_t place : analysis.reachable_places())
+      if (const std::string how = cooperation_in(analysis, analysis.at(place)); !how.empty())
+        refuse(analysis, "its invocations may work together, through " + how, place);
+    expect_free_workgroups(input, true);
+    const Words indices = uniform_indices(analysis);
+    if (indices.empty()) return;
+    const Dependence dependence(analysis);
+    const auto decides_index = [&](spv::BuiltIn which, uint32_t axis) {
+      const spirv::IdSet differing = dependence.on(dependence.values_of(which, axis));
+      return std::ranges::any_of(indices, [&](uint32_t id) { return differing.contains(id); });
+    };
+    for (uint32_t axis = 0; axis < 3; ++axis) {
+      const bool by_global = decides_index(spv::BuiltInGlobalInvocationId, axis);
+      by_workgroup_[axis] = by_global || decides_index(spv::BuiltInWorkgroupId, axis);
+      by_invocation_[axis] =
+          old_[axis] > 1 && (by_global || decides_index(spv::BuiltInLocalInvocationId, axis) ||
+                             decides_index(spv::BuiltInLocalInvocationIndex, axis));
+    }
+  }
+
+  // Applications do pick a descriptor by a local id, such as a video's plane by z. That works while
+  // a subgroup has one value of that id.
+  std::string why_not(const Groups& size) const {
+    if (size == old_) return "the shader has that size already";
+    for (uint32_t axis = 0, below = 1; axis < 3; below *= size[axis++])
+      if ((by_workgroup_[axis] && old_[axis] % size[axis] != 0) ||
+          (by_invocation_[axis] && size[axis] > 1 && below % kLargestUsualSubgroup != 0))
+        return strf(
+            "an index of a descriptor or of a push constant depends on the id in {}, and would "
+            "differ among invocations that run together",
+            "xyz"[axis]);
+    return "";
+  }
+
+ private:
+  Groups old_;
+  std::array<bool, 3> by_workgroup_{};
+  std::array<bool, 3> by_invocation_{};
+};
+
+std::vector<std::string> propose_sizes(const RewriteInput& input) {
+  const AllowedSizes allowed(input);
+  const Shader& shader = input.analysis.shader;
+  const Groups old = workgroup_size_of(shader);
+  const auto total = [&](size_t axis) { return uint64_t{old[axis]} * shader.groups[axis]; };
+  std::vector<Groups> sizes;
+  if (total(0) > 1 && total(1) > 1)
+    sizes = {{16, 8, 1}, {32, 8, 1}, {8, 16, 1}, {16, 16, 1},     {64, 1, 1},     {256, 1, 1},
+             {8, 8, 1},  {64, 4, 1}, {4, 32, 1}, {16, 8, old[2]}, {64, 1, old[2]}};
+  for (const uint32_t length : {128, 256, 64, 512, 32})
+    for (size_t axis = 0; axis < 3; ++axis) {
+      Groups line{1, 1, 1};
+      line[axis] = length;
+      // The lowest axis that has room for it.
+      if (sizes.size() < 11 && total(axis) >= length) sizes.push_back(line);
+      if (total(axis) >= length) break;
+    }
+  std::vector<std::string> values;
+  for (const Groups& size : sizes) {
+    const bool is_mostly_used = size[0] < 2 * total(0) && size[1] < 2 * total(1);
+    if (is_mostly_used && allowed.why_not(size).empty() &&
+        std::ranges::count(values, groups_text(size)) == 0)
+      values.push_back(groups_text(size));
+  }
+  if (values.empty()) throw Error::could_not("no usual workgroup size suits its grid");
+  return values;
+}
+
+Rewritten regroup(const RewriteInput& input, const std::string& value) {
+  const Groups size = parse_groups(value);
+  if (const double volume = 1.0 * size[0] * size[1] * size[2];
+      volume == 0 || volume > kLargestWorkgroup)
+    throw Error::bad_input("a workgroup must have 1 to {} invocations", kLargestWorkgroup);
+  if (const std::string why = AllowedSizes(input).why_not(size); !why.empty())
+    throw Error::could_not("{}", why);
+
+  const Groups old = workgroup_size_of(input.analysis.shader);
+  Rewriter out(input);
+  IdMapping mapping(out, input.analysis);
+  mapping.wrap([&] {
+    const Components counts = mapping.launched(spv::BuiltInNumWorkgroups);
+    IdMapping::Ids ids{.global = mapping.launched(spv::BuiltInGlobalInvocationId)};
+    uint32_t runs = out.bool_constant(true);
+    for (uint32_t axis = 0; axis < 3; ++axis) {
+      const Cover cover(out, axis, old[axis], size[axis]);
+      const uint32_t total = cover.total(counts[axis]);
+      const uint32_t side = out.constant(old[axis]);
+      runs = out.bool_op(spv::OpLogicalAnd, {runs, cover.is_within(ids.global[axis], total)});
+      ids.workgroup[axis] = out.uint_op(spv::OpUDiv, {ids.global[axis], side});
+      ids.local[axis] = out.uint_op(spv::OpUMod, {ids.global[axis], side});
+      ids.workgroup_count[axis] = out.uint_op(spv::OpUDiv, {total, side});
+    }
+    out.if_then(runs, [&] { mapping.run_original(ids); });
+  });
+  Rewritten done = out.finish_rewrite(
+      strf("runs the same invocations in workgroups of {} in place of {}", groups_text(size),
+           groups_text(old)),
+      strf("declare a workgroup size of {}, and scale the grid to match", groups_text(size)));
+  done.shader.spirv = spirv::with_other_launch_size(done.shader, size);
+  done.shader.state.stage_flags &= ~VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT;
+  return done;
+}
+
+}  // namespace
+
+RewriteKind regroup_rewrite() {
+  return {"regroup", "X,Y,Z", RewriteKind::kWorkgroupSize, propose_sizes, regroup};
+}
+
+}  // namespace vkr
