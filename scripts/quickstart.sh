@@ -19,8 +19,8 @@ show() {
 }
 
 tuned=$build/quickstart-tuned
-show "$build/bin/vkreplay" optimize -o "$tuned" --time-limit 15 -- "$build/examples/matvec"
-show "$build/bin/vkreplay" apply "$tuned" -- "$build/examples/matvec"
+show "$build/bin/vkreplay" optimize -o "$tuned" --time-limit 10 -- "$build/examples/matvec" --dequantize
+show "$build/bin/vkreplay" apply "$tuned" -- "$build/examples/matvec" --dequantize
 
 capture=$build/quickstart
 show "$build/bin/vkreplay" capture -o "$capture" --force -- "$build/examples/matvec"

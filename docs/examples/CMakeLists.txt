@@ -5,11 +5,14 @@ if(NOT VULKAN_LOADER)
 endif()
 
 function(add_example name folder)
-  set(shader ${CMAKE_CURRENT_BINARY_DIR}/${name}.dir/matvec.spv.inc)
+  add_executable(${name} matvec.cpp)
   file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/${name}.dir)
-  add_custom_command(OUTPUT ${shader} DEPENDS matvec.comp WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
-    COMMAND ${GLSLC} --target-env=vulkan1.2 -mfmt=c ${ARGN} matvec.comp -o ${shader})
-  add_executable(${name} matvec.cpp ${shader})
+  foreach(shader matvec dequantize)
+    set(words ${CMAKE_CURRENT_BINARY_DIR}/${name}.dir/${shader}.spv.inc)
+    add_custom_command(OUTPUT ${words} DEPENDS ${shader}.comp WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
+      COMMAND ${GLSLC} --target-env=vulkan1.2 -mfmt=c ${ARGN} ${shader}.comp -o ${words})
+    target_sources(${name} PRIVATE ${words})
+  endforeach()
   target_include_directories(${name} SYSTEM PRIVATE
     ${CMAKE_CURRENT_BINARY_DIR}/${name}.dir ${VULKAN_HEADERS})
   target_link_libraries(${name} PRIVATE ${VULKAN_LOADER})

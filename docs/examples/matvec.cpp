@@ -1,6 +1,7 @@
 // A small Vulkan application to try vkreplay on; it knows nothing of vkreplay. It multiplies a
 // quantised matrix by a vector a few times, and checks the result on the CPU. With the argument
-// --overflow, its last three products get an input on which the shader fails.
+// --overflow, its last three products get an input on which the shader fails. With --dequantize, it
+// expands a part of the matrix to floats instead.
 #include <vulkan/vulkan.h>
 
 #include <cmath>
@@ -20,6 +21,10 @@ constexpr uint32_t kRowsPerGroup = 2;
 constexpr uint32_t kShader[] =
 #include "matvec.spv.inc"
     ;
+constexpr uint32_t kDenseRows = 64;
+constexpr uint32_t kDequantizingShader[] =
+#include "dequantize.spv.inc"
+    ;
 
 struct Block {
   float scale;
@@ -30,6 +35,7 @@ struct Data {
   Block weights[kRows * kBlocksPerRow];
   float x[kColumns];
   float y[kRows];
+  float dense[kDenseRows * kColumns];
 };
 
 void check(VkResult result, const char* call) {
@@ -42,7 +48,7 @@ void check(VkResult result, const char* call) {
 // The objects live until the process ends.
 class Application {
  public:
-  Application() {
+  explicit Application(bool dequantizes) : dequantizes_(dequantizes) {
     create_device();
     create_buffer();
     create_pipeline();
@@ -52,7 +58,7 @@ class Application {
   Data& data() const { return *data_; }
   const char* device_name() const { return properties_.deviceName; }
 
-  void multiply() const {
+  void dispatch() const {
     const VkCommandBufferAllocateInfo allocation{VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO,
                                                  nullptr, pool_, VK_COMMAND_BUFFER_LEVEL_PRIMARY,
                                                  1};
@@ -61,11 +67,11 @@ class Application {
     const VkCommandBufferBeginInfo begin{VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO, nullptr,
                                          VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT};
     CHECK(vkBeginCommandBuffer(cmd, &begin));
-    const uint32_t shape[] = {kRows, kColumns};
+    const uint32_t shape[] = {dequantizes_ ? kDenseRows : kRows, kColumns};
     vkCmdBindPipeline(cmd, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline_);
     vkCmdBindDescriptorSets(cmd, VK_PIPELINE_BIND_POINT_COMPUTE, layout_, 0, 1, &set_, 0, nullptr);
     vkCmdPushConstants(cmd, layout_, VK_SHADER_STAGE_COMPUTE_BIT, 0, sizeof shape, shape);
-    vkCmdDispatch(cmd, kRows / kRowsPerGroup, 1, 1);
+    vkCmdDispatch(cmd, dequantizes_ ? kColumns : kRows / kRowsPerGroup, 1, 1);
     const VkMemoryBarrier to_host{VK_STRUCTURE_TYPE_MEMORY_BARRIER, nullptr,
                                   VK_ACCESS_SHADER_WRITE_BIT, VK_ACCESS_HOST_READ_BIT};
     vkCmdPipelineBarrier(cmd, VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT, VK_PIPELINE_STAGE_HOST_BIT, 0,
@@ -148,7 +154,8 @@ class Application {
     CHECK(vkCreatePipelineLayout(device_, &layout, nullptr, &layout_));
 
     const VkShaderModuleCreateInfo code{VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO, nullptr, 0,
-                                        sizeof kShader, kShader};
+                                        dequantizes_ ? sizeof kDequantizingShader : sizeof kShader,
+                                        dequantizes_ ? kDequantizingShader : kShader};
     VkShaderModule module = VK_NULL_HANDLE;
     CHECK(vkCreateShaderModule(device_, &code, nullptr, &module));
     const uint32_t values[] = {kThreads, kRowsPerGroup};
@@ -163,9 +170,9 @@ class Application {
         layout_};
     CHECK(vkCreateComputePipelines(device_, VK_NULL_HANDLE, 1, &info, nullptr, &pipeline_));
 
-    const VkDebugUtilsObjectNameInfoEXT name{VK_STRUCTURE_TYPE_DEBUG_UTILS_OBJECT_NAME_INFO_EXT,
-                                             nullptr, VK_OBJECT_TYPE_PIPELINE,
-                                             reinterpret_cast<uint64_t>(pipeline_), "matvec_q4"};
+    const VkDebugUtilsObjectNameInfoEXT name{
+        VK_STRUCTURE_TYPE_DEBUG_UTILS_OBJECT_NAME_INFO_EXT, nullptr, VK_OBJECT_TYPE_PIPELINE,
+        reinterpret_cast<uint64_t>(pipeline_), dequantizes_ ? "dequantize_q4" : "matvec_q4"};
     const auto set_name = reinterpret_cast<PFN_vkSetDebugUtilsObjectNameEXT>(
         vkGetInstanceProcAddr(instance_, "vkSetDebugUtilsObjectNameEXT"));
     CHECK(set_name(device_, &name));
@@ -183,13 +190,15 @@ class Application {
     const VkDescriptorBufferInfo ranges[] = {
         {buffer_, offsetof(Data, weights), sizeof(Data::weights)},
         {buffer_, offsetof(Data, x), sizeof(Data::x)},
-        {buffer_, offsetof(Data, y), sizeof(Data::y)}};
+        {buffer_, dequantizes_ ? offsetof(Data, dense) : offsetof(Data, y),
+         dequantizes_ ? sizeof(Data::dense) : sizeof(Data::y)}};
     const VkWriteDescriptorSet write{
         VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET, nullptr, set_,  0, 0, 3,
         VK_DESCRIPTOR_TYPE_STORAGE_BUFFER,      nullptr, ranges};
     vkUpdateDescriptorSets(device_, 1, &write, 0, nullptr);
   }
 
+  bool dequantizes_;
   VkInstance instance_ = VK_NULL_HANDLE;
   VkPhysicalDevice physical_ = VK_NULL_HANDLE;
   VkPhysicalDeviceProperties properties_{};
@@ -204,21 +213,31 @@ class Application {
   VkDescriptorSet set_ = VK_NULL_HANDLE;
 };
 
-double expected_row(const std::vector<Block>& weights, const std::vector<float>& x, size_t row) {
+float weight_at(const std::vector<Block>& weights, size_t row, size_t column) {
+  const Block& block = weights[row * kBlocksPerRow + column / 32];
+  const uint32_t nibble = block.nibbles[column % 32 / 8] >> (column % 8 * 4) & 15;
+  return (static_cast<float>(nibble) - 8) * block.scale;
+}
+
+bool is_product_right(const std::vector<Block>& weights, const std::vector<float>& x,
+                      const Data& data, size_t row) {
   double sum = 0;
-  for (size_t column = 0; column < kColumns; ++column) {
-    const Block& block = weights[row * kBlocksPerRow + column / 32];
-    const int weight =
-        static_cast<int>(block.nibbles[column % 32 / 8] >> (column % 8 * 4) & 15) - 8;
-    sum += static_cast<double>(block.scale) * weight * x[column];
-  }
-  return sum;
+  for (size_t column = 0; column < kColumns; ++column)
+    sum += static_cast<double>(weight_at(weights, row, column)) * x[column];
+  return std::abs(data.y[row] - sum) < 1e-3;
+}
+
+bool is_dense_row_right(const std::vector<Block>& weights, const Data& data, size_t row) {
+  for (size_t column = 0; column < kColumns; ++column)
+    if (data.dense[row * kColumns + column] != weight_at(weights, row, column)) return false;
+  return true;
 }
 
 }  // namespace
 
 int main(int argc, char** argv) {
   const bool overflows = argc > 1 && std::string_view(argv[1]) == "--overflow";
+  const bool dequantizes = argc > 1 && std::string_view(argv[1]) == "--dequantize";
   std::mt19937 random(1);
   const auto bits = [&] { return static_cast<uint32_t>(random()); };
   const auto unit = [&] { return static_cast<float>(bits() % 2001) / 1000 - 1; };
@@ -227,18 +246,21 @@ int main(int argc, char** argv) {
   std::vector<float> x(kColumns);
   for (float& value : x) value = unit();
 
-  const Application application;
+  const Application application(dequantizes);
   std::copy(weights.begin(), weights.end(), application.data().weights);
   for (int i = 0; i < 8; ++i) {
     if (overflows && i == 5) x[100] = x[101] = 1e38F;
     std::copy(x.begin(), x.end(), application.data().x);
-    application.multiply();
+    application.dispatch();
   }
 
+  const uint32_t rows = dequantizes ? kDenseRows : kRows;
   size_t wrong = 0;
-  for (size_t row = 0; row < kRows; ++row)
-    wrong += std::abs(application.data().y[row] - expected_row(weights, x, row)) < 1e-3 ? 0 : 1;
-  std::printf("matvec: %u x %u on %s, %zu rows wrong\n", kRows, kColumns, application.device_name(),
+  for (size_t row = 0; row < rows; ++row)
+    if (dequantizes ? !is_dense_row_right(weights, application.data(), row)
+                    : !is_product_right(weights, x, application.data(), row))
+      ++wrong;
+  std::printf("matvec: %u x %u on %s, %zu rows wrong\n", rows, kColumns, application.device_name(),
               wrong);
   return wrong == 0 ? 0 : 1;
 }

@@ -166,7 +166,10 @@ class Optimizer {
 
   static bool is_superseded(const ShapeChange& old, const std::vector<Finalist>& winners) {
     return std::ranges::any_of(winners, [&](const Finalist& winner) {
-      return is_for_same_dispatches(old, winner.change);
+      const ShapeChange& change = winner.change;
+      // A change for a range has won against the one for the shape that was searched.
+      return is_for_same_dispatches(old, change) ||
+             (change.range && old.capture.path == change.capture.path && old.rule.when.groups);
     });
   }
 

@@ -134,9 +134,14 @@ def described(bench, values, **more):
     return ["--description", bench.write("own.json", json.dumps(file))]
 
 
-def optimize(bench, command, *options, **more):
+def optimize_with_rewrites(bench, command, *options, **more):
     options = ["-o", "tuned", "--time-limit", 2, *options]
     return bench.json("optimize", *options, "--", *command, **more)
+
+
+def optimize(bench, command, *options, **more):
+    """Searches only constants."""
+    return optimize_with_rewrites(bench, command, "--no-rewrites", *options, **more)
 
 
 def applied(bench, command):

@@ -37,7 +37,7 @@ def test_the_quickstart(system):
     assert "byte for byte" not in out and "The costliest shapes" in out
     # On a busy machine, the application may not confirm the gain that replay finds.
     result = json.loads(built("quickstart-tuned/optimize.json").read_text())
-    assert {one["basis"] for one in result["changes"] + result["rejected"]} == {"described"}
+    assert {one["basis"] for one in result["changes"] + result["rejected"]} == {"equivalent"}
 
 
 def test_the_generated_tables_are_current(newest):

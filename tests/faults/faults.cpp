@@ -10,6 +10,7 @@
 // - crash-on-opcode: creating a shader module aborts if it has an instruction with opcode FAULT_AT.
 // - non-coherent: memory type 1 is cached and not coherent.
 // - compute-queue: a second queue family computes and does not draw. Each device prints its family.
+// - counts: each pipeline that is created or bound prints a line.
 // - two-queues: the queue family has a second queue.
 // It also prints where it finds the struct that no layer knows. It serves one device at a time.
 #include <vulkan/vk_layer.h>
@@ -228,6 +229,7 @@ VkResult CreateShaderModule(VkDevice device, const VkShaderModuleCreateInfo* inf
 VkResult CreateComputePipelines(VkDevice device, VkPipelineCache cache, uint32_t count,
                                 const VkComputePipelineCreateInfo* infos,
                                 const VkAllocationCallbacks* allocator, VkPipeline* pipelines) {
+  if (is("counts")) std::fprintf(stderr, "created a pipeline\n");
   look_for_strange(infos->pNext, "a pipeline");
   if (const VkSpecializationInfo* constants = infos->stage.pSpecializationInfo;
       constants != nullptr && constants->dataSize >= sizeof(int))
@@ -239,6 +241,11 @@ VkResult QueueSubmit(VkQueue queue, uint32_t count, const VkSubmitInfo* batches,
   if (count > 0) look_for_strange(batches->pNext, "a submission");
   if (queue == reinterpret_cast<VkQueue>(&second_queue)) queue = second_queue.first;
   return NEXT(QueueSubmit)(queue, count, batches, fence);
+}
+
+void CmdBindPipeline(VkCommandBuffer cmd, VkPipelineBindPoint point, VkPipeline pipeline) {
+  if (is("counts")) std::fprintf(stderr, "bound a pipeline\n");
+  NEXT(CmdBindPipeline)(cmd, point, pipeline);
 }
 
 void CmdDispatch(VkCommandBuffer cmd, uint32_t x, uint32_t y, uint32_t z) {
@@ -305,6 +312,7 @@ PFN_vkVoidFunction own(std::string_view name) {
       OWN(GetDeviceQueue),
       OWN(CreateCommandPool),
       OWN(CreateBuffer),
+      OWN(CmdBindPipeline),
       OWN(CreateShaderModule),
       OWN(GetBufferMemoryRequirements),
       OWN(AllocateMemory),

@@ -78,8 +78,9 @@ VariantSettings RewriteSource::best_settings(CandidatePool& pool) const {
   return best != nullptr && best->score < kPromisingScore ? best->spec.settings : base_.settings;
 }
 
-// The best value of each rewrite that has helped. A variant that folds no values applies to more
-// dispatches, so that is tried too. And folding may be all that helps with other settings.
+// The best value of each rewrite that has helped: all together, and all but one, since two may gain
+// the same thing. Folding values may be all that helps with other settings, so it is also tried
+// alone.
 std::vector<VariantSpec> RewriteSource::combinations(CandidatePool& pool) const {
   std::vector<TriedCandidate*> singles = singles_;
   std::ranges::stable_sort(singles, {}, &TriedCandidate::score);
@@ -94,9 +95,10 @@ std::vector<VariantSpec> RewriteSource::combinations(CandidatePool& pool) const 
     else if (rewrite_kind(added.name).adds_up_values)
       known->value += "," + added.value;
   }
-  std::vector<VariantSpec> specs(3, all);
-  std::erase_if(specs[1].rewrites, folds_values);
-  std::erase_if(specs[2].rewrites, std::not_fn(folds_values));
+  std::vector<VariantSpec> specs(2, all);
+  std::erase_if(specs[1].rewrites, std::not_fn(folds_values));
+  for (const Rewrite& left_out : all.rewrites)
+    std::erase(specs.emplace_back(all).rewrites, left_out);
   std::erase_if(specs, [&](const VariantSpec& spec) {
     return spec.rewrites.empty() || combined_.contains(spec.label()) ||
            std::ranges::count(singles_, spec, &TriedCandidate::spec) > 0;
