@@ -34,45 +34,58 @@ uint32_t add_matrix_fold(Instrumenter& code, const spirv::Instruction& type,
 
 uint32_t ScalarTests::scalar(uint32_t id, uint32_t position) {
   Words operands{id};
-  const uint32_t type = layout.locate(analysis_.type_of(id), position, operands);
-  return operands.size() == 1 ? id : code_.value(spv::OpCompositeExtract, type, operands);
+  const uint32_t type = layout.locate(analysis.type_of(id), position, operands);
+  return operands.size() == 1 ? id : code.value(spv::OpCompositeExtract, type, operands);
 }
 
 uint32_t ScalarTests::bits(uint32_t id, uint32_t position) {
   const uint32_t value = scalar(id, position);
   return layout.scalar_of(id, position) == Scalar::kU32 ? value
-                                                        : code_.uint_op(spv::OpBitcast, {value});
+                                                        : code.uint_op(spv::OpBitcast, {value});
+}
+
+spirv::Instruction ScalarTests::component_type(uint32_t id) const {
+  const spirv::Instruction type = type_definition(analysis, id);
+  return type.op() == spv::OpTypeVector ? analysis.module.definition(type[2]) : type;
+}
+
+uint32_t ScalarTests::compare_integer(spv::Op op, uint32_t id, uint32_t position, uint64_t number) {
+  const spirv::Instruction type = component_type(id);
+  Words literal{static_cast<uint32_t>(number)};
+  if (type[2] > 32) literal.push_back(number >> 32);
+  if (type[2] < 32 && type[3] == 0) literal[0] &= (1U << type[2]) - 1;
+  return code.bool_op(op, {scalar(id, position), code.constant_of(type[1], literal)});
 }
 
 uint32_t ScalarTests::word_of(uint32_t scalar, Scalar type) {
   if (type == Scalar::kF64)
-    return code_.uint_op(spv::OpCompositeExtract,
-                         {code_.value(spv::OpBitcast, code_.uvec_type(2), {scalar}), 1});
+    return code.uint_op(spv::OpCompositeExtract,
+                        {code.value(spv::OpBitcast, code.uvec_type(2), {scalar}), 1});
   if (type != Scalar::kF32)
-    scalar = code_.value(spv::OpFConvert, code_.type(spv::OpTypeFloat, {32}), {scalar});
-  return code_.uint_op(spv::OpBitcast, {scalar});
+    scalar = code.value(spv::OpFConvert, code.type(spv::OpTypeFloat, {32}), {scalar});
+  return code.uint_op(spv::OpBitcast, {scalar});
 }
 
 uint32_t ScalarTests::signed_word(uint32_t id, uint32_t position) {
   const Scalar element = layout.scalar_of(id, position);
-  const spirv::Instruction type = analysis_.module.definition(analysis_.type_of(id));
+  const spirv::Instruction type = analysis.module.definition(analysis.type_of(id));
   if (type.op() != spv::OpTypeVector || scalar_bytes(element) != 2)
     return word_of(scalar(id, position), element);
   // A shader that only has 16-bit storage may convert such a vector, but not take it apart.
-  const uint32_t single = code_.type(spv::OpTypeFloat, {32});
+  const uint32_t single = code.type(spv::OpTypeFloat, {32});
   const uint32_t wide =
-      code_.value(spv::OpFConvert, code_.type(spv::OpTypeVector, {single, type[3]}), {id});
-  return word_of(code_.value(spv::OpCompositeExtract, single, {wide, position}), Scalar::kF32);
+      code.value(spv::OpFConvert, code.type(spv::OpTypeVector, {single, type[3]}), {id});
+  return word_of(code.value(spv::OpCompositeExtract, single, {wide, position}), Scalar::kF32);
 }
 
 uint32_t ScalarTests::magnitude(uint32_t id, uint32_t position) {
   if (layout.is_cooperative_value(id)) return matrix_magnitude(id);
-  return code_.uint_op(spv::OpBitwiseAnd,
-                       {signed_word(id, position), code_.constant(kAllButSignBit)});
+  return code.uint_op(spv::OpBitwiseAnd,
+                      {signed_word(id, position), code.constant(kAllButSignBit)});
 }
 
 uint32_t ScalarTests::magnitude_of(uint32_t scalar, Scalar type) {
-  return code_.uint_op(spv::OpBitwiseAnd, {word_of(scalar, type), code_.constant(kAllButSignBit)});
+  return code.uint_op(spv::OpBitwiseAnd, {word_of(scalar, type), code.constant(kAllButSignBit)});
 }
 
 uint32_t ScalarTests::largest_magnitude(uint32_t id) {
@@ -83,23 +96,22 @@ uint32_t ScalarTests::largest_magnitude(uint32_t id) {
 }
 
 uint32_t ScalarTests::matrix_magnitude(uint32_t matrix) {
-  const uint32_t type = analysis_.type_of(matrix);
+  const uint32_t type = analysis.type_of(matrix);
   const auto keep_larger = [&](uint32_t so_far, uint32_t element, uint32_t) {
     return larger(so_far, magnitude_of(element, layout.scalar_of(matrix)));
   };
   if (!matrix_functions_.contains(type))
-    matrix_functions_[type] =
-        add_matrix_fold(code_, analysis_.module.definition(type), keep_larger);
-  code_.require(spv::CapabilityGroupNonUniformArithmetic);
-  return code_.uint_op(spv::OpGroupNonUniformUMax,
-                       {code_.constant(spv::ScopeSubgroup), spv::GroupOperationReduce,
-                        code_.uint_op(spv::OpFunctionCall, {matrix_functions_[type], matrix})});
+    matrix_functions_[type] = add_matrix_fold(code, analysis.module.definition(type), keep_larger);
+  code.require(spv::CapabilityGroupNonUniformArithmetic);
+  return code.uint_op(spv::OpGroupNonUniformUMax,
+                      {code.constant(spv::ScopeSubgroup), spv::GroupOperationReduce,
+                       code.uint_op(spv::OpFunctionCall, {matrix_functions_[type], matrix})});
 }
 
 uint32_t ScalarTests::compare(spv::Op op, uint32_t magnitude, Scalar type, double limit) {
   const uint32_t word = type == Scalar::kF64 ? std::bit_cast<uint64_t>(limit) >> 32
                                              : std::bit_cast<uint32_t>(static_cast<float>(limit));
-  return code_.bool_op(op, {magnitude, code_.constant(word)});
+  return code.bool_op(op, {magnitude, code.constant(word)});
 }
 
 uint32_t ScalarTests::compare_scalar(spv::Op op, uint32_t id, uint32_t position, double limit) {
@@ -111,17 +123,17 @@ uint32_t ScalarTests::is_negative(uint32_t id, uint32_t position) {
   const bool is_double = layout.scalar_of(id, position) == Scalar::kF64;
   const uint32_t first = is_double ? 0x80100000 : 0x80800000;
   const uint32_t last = is_double ? 0xFFF00000 : 0xFF800000;
-  return code_.bool_op(spv::OpULessThanEqual, {code_.plus(signed_word(id, position), 0 - first),
-                                               code_.constant(last - first)});
+  return code.bool_op(spv::OpULessThanEqual, {code.plus(signed_word(id, position), 0 - first),
+                                              code.constant(last - first)});
 }
 
 uint32_t ScalarTests::join(spv::Op op, uint32_t a, uint32_t b) {
-  return a == 0 || b == 0 ? a + b : code_.bool_op(op, {a, b});
+  return a == 0 || b == 0 ? a + b : code.bool_op(op, {a, b});
 }
 
 uint32_t ScalarTests::larger(uint32_t a, uint32_t b) {
   if (a == 0 || b == 0 || a == b) return std::max(a, b);
-  return code_.maximum(a, b);
+  return code.maximum(a, b);
 }
 
 }  // namespace vkr

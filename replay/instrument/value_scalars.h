@@ -6,6 +6,10 @@
 
 namespace vkr {
 
+inline spirv::Instruction type_definition(const Analysis& analysis, uint32_t id) {
+  return analysis.module.definition(analysis.type_of(id));
+}
+
 // Adds a function that takes a cooperative matrix of this type, and folds the invocation's elements
 // into a word that starts as 0. `step` gets the ids of that word, an element and the element's
 // index.
@@ -17,14 +21,20 @@ uint32_t add_matrix_fold(Instrumenter& code, const spirv::Instruction& type,
 // element, and all invocations of its subgroup must run the code together.
 class ScalarTests {
  public:
-  ScalarTests(Instrumenter& instrumenter, const Analysis& analysis)
-      : layout(analysis.layout), code_(instrumenter), analysis_(analysis) {}
+  ScalarTests(Instrumenter& instrumenter, const Analysis& given)
+      : code(instrumenter), analysis(given), layout(given.layout) {}
+
+  // The width of a scalar, or of a vector's components. It emits nothing.
+  uint32_t width_bits(uint32_t id) const { return component_type(id)[2]; }
 
   uint32_t scalar(uint32_t id, uint32_t position);
   // The bits of a scalar of 32 bits.
   uint32_t bits(uint32_t id, uint32_t position);
-  // A word that grows with a float's absolute value, and is largest for a NaN. It is the bits of
-  // the value in single precision, or the upper half of a double, without the sign.
+  // Compares an integer with a number, which is sign-extended to 64 bits.
+  uint32_t compare_integer(spv::Op op, uint32_t id, uint32_t position, uint64_t number);
+  // The bits of a float in single precision, or the upper half of a double.
+  uint32_t signed_word(uint32_t id, uint32_t position);
+  // That word without the sign. It grows with the absolute value, and is largest for a NaN.
   uint32_t magnitude(uint32_t id, uint32_t position);
   // The same for a scalar that the added code has computed.
   uint32_t magnitude_of(uint32_t scalar, Scalar type);
@@ -42,16 +52,16 @@ class ScalarTests {
   uint32_t either(uint32_t a, uint32_t b) { return join(spv::OpLogicalOr, a, b); }
   uint32_t larger(uint32_t a, uint32_t b);
 
+  Instrumenter& code;
+  const Analysis& analysis;
   const spirv::ScalarLayout& layout;
 
  private:
+  spirv::Instruction component_type(uint32_t id) const;
   uint32_t join(spv::Op op, uint32_t a, uint32_t b);
-  uint32_t signed_word(uint32_t id, uint32_t position);
   uint32_t word_of(uint32_t scalar, Scalar type);
   uint32_t matrix_magnitude(uint32_t matrix);
 
-  Instrumenter& code_;
-  const Analysis& analysis_;
   // For each type of cooperative matrix, the function that finds its largest magnitude.
   std::map<uint32_t, uint32_t> matrix_functions_;
 };

@@ -1,9 +1,8 @@
 #include "replay/check/sanitize/arithmetic/check.h"
 
-#include <algorithm>
-
 #include "replay/check/sanitize/arithmetic/float_rules.h"
 #include "replay/check/sanitize/arithmetic/mark_tracker.h"
+#include "replay/check/sanitize/shadow/walker.h"
 #include "replay/instrument/access_path.h"
 
 namespace vkr {
@@ -139,9 +138,7 @@ std::vector<std::string> unexamined_arithmetic(const Analysis& analysis, CheckDe
         "subgroup scope");
   if (has_subgroup_matrices && depth == CheckDepth::kVariant)
     notes.emplace_back("overflow and NaNs in cooperative matrices are checked only by `sanitize`");
-  if (std::ranges::any_of(analysis.flow.blocks(), [&](const spirv::Block& block) {
-        return analysis.flow.is_callback(block.function);
-      }))
+  if (shadow::has_callbacks(analysis))
     notes.emplace_back(
         "overflow, NaNs and wrapping were not checked in functions that a cooperative-matrix "
         "instruction calls");

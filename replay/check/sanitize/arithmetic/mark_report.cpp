@@ -38,7 +38,7 @@ MarkReport::MarkReport(Instrumenter& instrumenter, const Shader& shader, std::ve
                          {code_.uint_op(spv::OpIMul, {id, code_.constant(factor)}), addend});
   };
   const auto update_record = [&](uint32_t mark, uint32_t start, uint32_t use) {
-    // A subgroup operation that reads an inactive invocation can give any word as a mark.
+    // The limit keeps any word from leading outside the records.
     const uint32_t number =
         code_.minimum(code_.uint_op(spv::OpBitwiseAnd, {mark, code_.constant(kSevereMark - 1)}),
                       code_.constant(numbers - 1));
@@ -62,7 +62,7 @@ uint32_t MarkReport::mark_of(size_t origin) {
 }
 
 void MarkReport::emit(uint32_t mark, uint32_t destination, size_t use) {
-  if (mark != 0)
+  if (mark != code_.constant(0))
     code_.call(function_,
                {mark, code_.constant(first_word_ + destination * kMarkWords), code_.constant(use)});
 }

@@ -2,14 +2,196 @@
 
 #include <algorithm>
 
-#include "replay/instrument/access_path.h"
+#include "replay/check/sanitize/shadow/walker.h"
 
 namespace vkr {
 namespace {
 
-// The most scalars that a variable with marks may have, and the most that are copied at once.
-constexpr uint32_t kMaxMarkedScalars = 4096;
-constexpr uint32_t kMaxCopiedMarks = 256;
+using shadow::Node;
+using shadow::Shadow;
+
+class MarkWalker : public shadow::Walker {
+ public:
+  // `report` is needed only if the graph is emitted.
+  MarkWalker(shadow::Graph& graph, shadow::Memory& memory, OriginRules& rules,
+             const std::vector<HarmfulUse>& uses, const std::vector<size_t>& origins,
+             MarkReport* report)
+      : Walker(graph, memory, rules.tests),
+        graph_(graph),
+        memory_(memory),
+        rules_(rules),
+        uses_(uses),
+        origins_(origins),
+        report_(report) {
+    for (size_t i = 0; i < uses.size(); ++i) uses_at_.emplace(uses[i].place, i);
+    walk();
+    graph.find_needed();
+  }
+
+  bool reaches_use(size_t origin) {
+    return std::ranges::any_of(starts_[origin], [&](Node node) { return graph_.is_needed(node); });
+  }
+  bool has_gaps() const { return graph_.is_needed(from_gap_); }
+
+ private:
+  // The rules examine an instruction's result, so all code goes after the instruction.
+  void visit(const Operation& operation) override {
+    const spirv::Instruction& one = operation.instruction;
+    graph_.move_to(operation.place + 1);
+    if (operation.op == spv::OpLoad)
+      set(one[2], is_pool(one[3]) ? leave_pool(one[2]) : load(one[3]));
+    if (operation.op == spv::OpStore && is_pool(one[1])) enter_pool(one[2]);
+    if (operation.op == spv::OpStore) store(one[1], copy(one[2]));
+    if (operation.op == spv::OpCopyMemory) store(one[1], is_pool(one[2]) ? Shadow() : load(one[2]));
+    if (!operation.operands.empty() && rules_.passes_marks(operation)) pass_marks(operation);
+
+    const Shadow started = start_marks(operation);
+    for (auto [use, end] = uses_at_.equal_range(operation.place); use != end; ++use) {
+      Shadow marks;
+      for (const uint32_t id : uses_[use->second].values)
+        marks.push_back(
+            graph_.combine(layout_.is_cooperative_value(id) ? leave_pool(id) : marks_of(id)));
+      for (const Node node : {graph_.combine(marks), graph_.combine(started)})
+        graph_.sink(node, [this, index = use->second](const Words& in) {
+          report_->emit_arrival(in[0], index);
+        });
+    }
+  }
+
+  bool is_large(uint32_t id) const { return layout_.count_of_value(id) > shadow::kMaxValueScalars; }
+  Shadow marks_of(uint32_t id) const { return is_large(id) ? Shadow{from_gap_} : copy(id); }
+
+  bool is_pool(uint32_t pointer) const {
+    const spirv::Instruction type = type_definition(analysis_, pointer);
+    return type[2] == spv::StorageClassWorkgroup ||
+           (memory_.find(pointer) != nullptr &&
+            (layout_.is_cooperative(type[3]) || memory_.is_in_matrix(pointer)));
+  }
+
+  PoolOrigin pool_of(uint32_t value, uint32_t position) const {
+    return is_float(layout_.scalar_of(value, position)) ? kFloatPool : kIntegerPool;
+  }
+
+  void enter_pool(Node node, PoolOrigin pool) {
+    if (node != shadow::kClean)
+      graph_.write(pools_, {node},
+                   [this, pool](const Words& in) { report_->emit_entry(in[0], pool); });
+  }
+
+  void enter_pool(uint32_t value) {
+    const Shadow marks = marks_of(value);
+    std::map<PoolOrigin, Shadow> by_pool;
+    for (uint32_t i = 0; i < marks.size(); ++i) by_pool[pool_of(value, i)].push_back(marks[i]);
+    for (const auto& [pool, some] : by_pool) enter_pool(graph_.combine(some), pool);
+  }
+
+  // Returns the marks of a value that comes from shared memory or a cooperative matrix.
+  Shadow leave_pool(uint32_t value) {
+    if (is_large(value)) graph_.write(gap_, {pools_});
+    Shadow marks(length_of(analysis_.type_of(value)));
+    for (uint32_t i = 0; i < marks.size(); ++i)
+      marks[i] = graph_.derive({pools_}, [this, value, i](const Words&) {
+        const uint32_t is_faulty = rules_.emit_looks_faulty(value, i);
+        return is_faulty == 0
+                   ? 0
+                   : code_.select(is_faulty, code_.constant(kSevereMark | pool_of(value, i)),
+                                  code_.constant(0));
+      });
+    return marks;
+  }
+
+  Shadow load(uint32_t pointer) {
+    if (memory_.find(pointer) == nullptr) return {};
+    const bool is_too_long = memory_.scalars_at(pointer) > shadow::kMaxValueScalars;
+    if (!memory_.has_shadow(pointer))
+      return Shadow(is_too_long ? 0 : memory_.scalars_at(pointer), from_gap_);
+    if (is_too_long) graph_.write(gap_, {memory_.array_of(pointer).storage});
+    return memory_.load(pointer);
+  }
+
+  void store(uint32_t pointer, const Shadow& marks) {
+    if (memory_.find(pointer) == nullptr || is_pool(pointer)) return;
+    if (!memory_.has_shadow(pointer)) return graph_.write(gap_, marks);
+    if (memory_.scalars_at(pointer) > shadow::kMaxValueScalars)
+      graph_.write(memory_.array_of(pointer).storage, {from_gap_});
+    memory_.store(pointer, marks);
+  }
+
+  void pass_marks(const Operation& operation) {
+    const uint32_t result = operation.result;
+    const Words& operands = operation.operands;
+    if (layout_.is_cooperative_value(result)) {
+      for (const uint32_t operand : operands)
+        if (!layout_.is_cooperative_value(operand)) enter_pool(operand);
+    } else if (is_large(result)) {
+      graph_.write(gap_, read_all(operands));
+    } else if (is_large(operands[0])) {
+      set(result, Shadow(layout_.count_of_value(result), from_gap_));
+    } else if (layout_.is_cooperative_value(operands[0])) {
+      set(result, leave_pool(result));
+    } else {
+      set(result, operation.only_moves() ? moved(operation) : computed(operation));
+    }
+  }
+
+  Shadow computed(const Operation& operation) {
+    std::vector<Shadow> inputs(layout_.count_of_value(operation.result));
+    for (const uint32_t operand : operation.operands) {
+      Shadow marks = copy(operand);
+      if (marks.size() != inputs.size() || operation.mixes_scalars())
+        marks.assign(inputs.size(), graph_.combine(marks));
+      for (size_t i = 0; i < inputs.size(); ++i) inputs[i].push_back(marks[i]);
+    }
+    Shadow result(inputs.size());
+    for (uint32_t i = 0; i < result.size(); ++i) {
+      result[i] = graph_.derive(inputs[i], [this, place = operation.place, i](Words marks) {
+        std::ranges::replace(marks, code_.constant(0), 0U);
+        return std::ranges::max(marks) == 0 ? 0
+                                            : rules_.emit_inherited({analysis_, place}, i, marks);
+      });
+      if (operation.is_subgroup_exchange()) result[i] = inputs[i][0];
+      if (operation.is_subgroup_exchange() || operation.is_subgroup_arithmetic())
+        result[i] = across_subgroup(operation, result[i]);
+    }
+    return result;
+  }
+
+  // Adds the marks of an origin to its result. If it has no result, they are returned.
+  Shadow start_marks(const Operation& operation) {
+    const auto found = std::ranges::lower_bound(origins_, operation.place);
+    if (found == origins_.end() || *found != operation.place) return {};
+    const size_t origin = found - origins_.begin();
+    Shadow marks = copy(operation.result);
+    Shadow& started = starts_[origin];
+    for (uint32_t i = 0; i < std::max<size_t>(marks.size(), 1); ++i)
+      started.push_back(graph_.originate({}, [this, origin, i](const Words&) {
+        const uint32_t starts = rules_.emit_starts({analysis_, origins_[origin]}, i);
+        return code_.select(starts, report_->mark_of(origin), code_.constant(0));
+      }));
+    if (operation.result == 0) return started;
+    if (layout_.is_cooperative_value(operation.result)) {
+      enter_pool(started[0], kFloatPool);
+      return {};
+    }
+    for (size_t i = 0; i < marks.size(); ++i) marks[i] = inherited_or(marks[i], started[i]);
+    set(operation.result, marks);
+    return {};
+  }
+
+  shadow::Graph& graph_;
+  shadow::Memory& memory_;
+  OriginRules& rules_;
+  const spirv::ScalarLayout& layout_ = analysis_.layout;
+  const std::vector<HarmfulUse>& uses_;
+  const std::vector<size_t>& origins_;
+  MarkReport* report_;
+  std::multimap<size_t, size_t> uses_at_;
+  std::map<size_t, Shadow> starts_;  // By the index of the origin.
+  const Node pools_ = graph_.storage();
+  // This stands for all values and variables that are too large to have marks.
+  const Node gap_ = graph_.storage();
+  const Node from_gap_ = graph_.derive({gap_}, {});
+};
 
 std::vector<bool> severity_of(const Analysis& analysis, const OriginRules& rules,
                               const std::vector<size_t>& origins) {
@@ -18,313 +200,26 @@ std::vector<bool> severity_of(const Analysis& analysis, const OriginRules& rules
   return severe;
 }
 
-uint32_t mark_at(const Words& marks, size_t position) {
-  return position < marks.size() ? marks[position] : 0;
-}
-
 }  // namespace
+
+MarkRoutes::MarkRoutes(const Analysis& analysis, OriginRules& rules) : uses_(rules.harmful_uses()) {
+  std::vector<size_t> all = analysis.reachable_places();
+  std::erase_if(all, [&](size_t place) { return !rules.is_origin({analysis, place}); });
+  shadow::Graph graph(rules.tests.code);
+  shadow::Memory memory(graph, rules.tests.code, analysis);
+  MarkWalker walker(graph, memory, rules, uses_, all, nullptr);
+  for (size_t i = 0; i < all.size(); ++i)
+    if (walker.reaches_use(i)) origins_.push_back(all[i]);
+}
 
 MarkTracker::MarkTracker(Instrumenter& instrumenter, const Analysis& analysis, OriginRules& rules,
                          const MarkRoutes& routes, const std::vector<size_t>& origins)
-    : code_(instrumenter),
-      analysis_(analysis),
-      rules_(rules),
-      layout_(analysis.layout),
-      routes_(routes),
-      nodes_(routes.nodes_after(origins)),
-      report_(instrumenter, analysis.shader, severity_of(analysis, rules, origins)) {
-  std::map<size_t, size_t> origin_at;
-  for (size_t i = 0; i < origins.size(); ++i) origin_at[origins[i]] = i;
-  std::multimap<size_t, size_t> uses_at;
-  for (size_t i = 0; i < routes.uses().size(); ++i) uses_at.emplace(routes.uses()[i].place, i);
-
-  std::vector<spirv::Instruction> phis;
-  for (const spirv::Block& block : analysis.flow.blocks()) {
-    if (analysis.flow.is_callback(block.function)) continue;
-    // No code may come between the OpPhi instructions of a block.
-    size_t last_phi = block.label;
-    for (size_t place = block.label; place < block.tail; ++place)
-      if (analysis.at(place).op() == spv::OpPhi) {
-        last_phi = place;
-        phis.push_back(analysis.at(place));
-      }
-    for (size_t place = block.label + 1; place <= block.terminator; ++place) {
-      const Operation operation(analysis, place);
-      visit(operation, block.function);
-      const auto origin = origin_at.find(place);
-      if (origin != origin_at.end() && operation.result != 0)
-        start_marks(operation, origin->second);
-      for (auto [use, end] = uses_at.equal_range(place); use != end; ++use) {
-        visit_use(use->second);
-        if (origin != origin_at.end() && operation.result == 0)
-          report_.emit_arrival(
-              choose(rules.emit_starts(operation, 0), report_.mark_of(origin->second), 0),
-              use->second);
-      }
-      if (place >= last_phi)
-        code_.insert_before(std::min(place + 1, block.tail), code_.take_code());
-    }
-  }
-  for (const spirv::Instruction& phi : phis) pass_to_phi(phi);
-}
-
-// For a variable or a pointer parameter, this is the type that it points to.
-uint32_t MarkTracker::type_of_node(uint32_t node) const {
-  const uint32_t type = analysis_.type_of(node);
-  return routes_.is_pointer(node) ? analysis_.module.definition(type)[3] : type;
-}
-
-bool MarkTracker::has_marks(uint32_t node) {
-  if (!nodes_.contains(node)) return false;
-  const uint32_t count = layout_.count(type_of_node(node));
-  const bool is_variable = analysis_.module.definition(node).op() == spv::OpVariable;
-  const bool fits = count <= (is_variable ? kMaxMarkedScalars : kMaxCopiedMarks);
-  has_gaps_ |= !fits;
-  return fits && count > 0;
-}
-
-uint32_t MarkTracker::word_pointer(const Slot& slot, uint32_t position) {
-  const uint32_t count = layout_.count(type_of_node(slot.node));
-  if (!arrays_.contains(slot.node)) arrays_[slot.node] = code_.private_words(count);
-  const uint32_t index = slot.offset == 0 ? code_.constant(position)
-                                          : code_.minimum(code_.plus(slot.offset, position),
-                                                          code_.constant(count - 1));
-  return code_.private_word(arrays_[slot.node], index);
-}
-
-Words MarkTracker::load(const Slot& slot, uint32_t count) {
-  Words marks(count);
-  for (uint32_t i = 0; i < count; ++i)
-    marks[i] = code_.uint_op(spv::OpLoad, {word_pointer(slot, i)});
-  return marks;
-}
-
-void MarkTracker::store(const Slot& slot, const Words& marks) {
-  for (uint32_t i = 0; i < marks.size(); ++i)
-    code_.statement(spv::OpStore,
-                    {word_pointer(slot, i), marks[i] != 0 ? marks[i] : code_.constant(0)});
-}
-
-uint32_t MarkTracker::count_at(uint32_t pointer) const {
-  return layout_.count(type_of_node(pointer));
-}
-
-// Finds the marks of the memory that a pointer points to, if it has any.
-std::optional<MarkTracker::Slot> MarkTracker::slot_at(uint32_t pointer) {
-  const PointerTarget target = routes_.target_of(pointer);
-  if (target.kind != PointerTarget::kVariable || !has_marks(target.root)) return std::nullopt;
-  if (count_at(pointer) > kMaxCopiedMarks) {
-    has_gaps_ = true;
-    return std::nullopt;
-  }
-  return Slot{target.root,
-              emit_scalar_offset(code_, analysis_, type_of_node(target.root), target.indices)};
-}
-
-// Returns a mark for each scalar of a value.
-Words MarkTracker::marks_of(uint32_t id) {
-  if (const auto found = marks_.find(id); found != marks_.end()) return found->second;
-  const uint32_t count = std::min(layout_.count_of_value(id), kMaxCopiedMarks);
-  if (analysis_.module.definition(id).op() == spv::OpFunctionParameter && has_marks(id))
-    return load({id}, count);
-  return Words(count);
-}
-
-uint32_t MarkTracker::merged(const Words& marks) {
-  uint32_t largest = 0;
-  for (const uint32_t mark : marks) largest = rules_.tests.larger(largest, mark);
-  return largest;
-}
-
-uint32_t MarkTracker::choose(uint32_t condition, uint32_t if_true, uint32_t if_false) {
-  if (if_true == if_false) return if_true;
-  const uint32_t zero = code_.constant(0);
-  return code_.uint_op(spv::OpSelect,
-                       {condition, if_true != 0 ? if_true : zero, if_false != 0 ? if_false : zero});
-}
-
-// Returns the marks of a value that comes from shared memory or a cooperative matrix.
-Words MarkTracker::leave_pool(uint32_t value) {
-  Words marks(std::max(layout_.count_of_value(value), 1U));
-  if (!nodes_.contains(MarkRoutes::kPoolNode)) return marks;
-  for (uint32_t i = 0; i < marks.size(); ++i)
-    if (const uint32_t is_faulty = rules_.emit_looks_faulty(value, i)) {
-      const uint32_t pool = is_float(layout_.scalar_of(value, i)) ? kFloatPool : kIntegerPool;
-      marks[i] = choose(is_faulty, code_.constant(kSevereMark | pool), 0);
-    }
-  return marks;
-}
-
-void MarkTracker::enter_pool(uint32_t value) {
-  if (!nodes_.contains(MarkRoutes::kPoolNode)) return;
-  const Words marks = marks_of(value);
-  std::map<PoolOrigin, Words> by_pool;
-  for (uint32_t i = 0; i < marks.size(); ++i)
-    by_pool[is_float(layout_.scalar_of(value, i)) ? kFloatPool : kIntegerPool].push_back(marks[i]);
-  for (const auto& [pool, some] : by_pool) report_.emit_entry(merged(some), pool);
-}
-
-void MarkTracker::visit(const Operation& operation, uint32_t function) {
-  const spirv::Instruction& instruction = operation.instruction;
-  if (operation.op == spv::OpStore) {
-    if (routes_.target_of(instruction[1]).kind == PointerTarget::kPool) enter_pool(instruction[2]);
-    if (const auto to = slot_at(instruction[1])) store(*to, marks_of(instruction[2]));
-  } else if (operation.op == spv::OpCopyMemory) {
-    if (const auto to = slot_at(instruction[1])) {
-      const auto from = slot_at(instruction[2]);
-      const uint32_t count = count_at(instruction[1]);
-      store(*to, from ? load(*from, count) : Words(count));
-    }
-  } else if (operation.op == spv::OpReturnValue) {
-    if (has_marks(function)) store({function}, marks_of(instruction[1]));
-  } else if (operation.op == spv::OpFunctionCall) {
-    visit_call(operation);
-  } else if (layout_.is_cooperative(instruction.result_type())) {
-    for (const uint32_t operand : operation.operands)
-      if (operation.op != spv::OpPhi) enter_pool(operand);
-  } else if (operation.op != spv::OpVariable && has_marks(operation.result)) {
-    Words marks = result_marks(operation);
-    marks.resize(layout_.count_of_value(operation.result));
-    marks_[operation.result] = std::move(marks);
-  }
-}
-
-// The marks behind a pointer argument are copied to the parameter before the call, and back after.
-void MarkTracker::visit_call(const Operation& call) {
-  const uint32_t callee = call.instruction[3];
-  if (analysis_.flow.is_callback(callee)) return;
-  const Words& parameters = analysis_.module.parameters(callee);
-  std::vector<std::pair<uint32_t, Slot>> copied;
-  for (size_t i = 0; i < parameters.size(); ++i) {
-    const uint32_t argument = call.instruction[4 + i];
-    if (!has_marks(parameters[i])) continue;
-    if (!routes_.is_pointer(argument)) {
-      store({parameters[i]}, marks_of(argument));
-      continue;
-    }
-    const auto slot = slot_at(argument);
-    store({parameters[i]}, slot ? load(*slot, count_at(argument)) : Words(count_at(argument)));
-    if (slot) copied.emplace_back(parameters[i], *slot);
-  }
-  code_.insert_before(call.place, code_.take_code());
-  for (const auto& [parameter, slot] : copied) store(slot, load({parameter}, count_at(parameter)));
-  if (has_marks(call.result) && has_marks(callee))
-    marks_[call.result] = load({callee}, layout_.count_of_value(call.result));
-}
-
-void MarkTracker::visit_use(size_t index) {
-  uint32_t mark = 0;
-  for (const uint32_t value : routes_.uses()[index].values) {
-    const bool is_matrix = layout_.is_cooperative_value(value);
-    mark = rules_.tests.larger(mark, merged(is_matrix ? leave_pool(value) : marks_of(value)));
-  }
-  report_.emit_arrival(mark, index);
-}
-
-Words MarkTracker::result_marks(const Operation& operation) {
-  const spirv::Instruction& instruction = operation.instruction;
-  const uint32_t count = layout_.count_of_value(operation.result);
-  if (operation.op == spv::OpPhi) return load({operation.result}, count);
-  if (operation.op == spv::OpLoad) {
-    if (routes_.target_of(instruction[3]).kind == PointerTarget::kPool)
-      return leave_pool(operation.result);
-    const auto slot = slot_at(instruction[3]);
-    return slot ? load(*slot, count) : Words();
-  }
-  if (operation.operands.empty() || !rules_.passes_marks(operation)) return {};
-  if (layout_.is_cooperative_value(operation.operands[0])) return leave_pool(operation.result);
-  if (spirv::ScalarLayout::is_fixed_move(operation.op)) return moved_marks(operation);
-  if (operation.is({spv::OpVectorExtractDynamic, spv::OpVectorInsertDynamic, spv::OpSelect}))
-    return chosen_marks(operation);
-  return computed_marks(operation);
-}
-
-Words MarkTracker::moved_marks(const Operation& operation) {
-  std::map<uint32_t, Words> of_operands;
-  for (const uint32_t operand : operation.operands) of_operands[operand] = marks_of(operand);
-  Words marks(layout_.count_of_value(operation.result));
-  for (uint32_t i = 0; i < marks.size(); ++i) {
-    const auto [id, position] = layout_.source_of(operation.instruction, i);
-    marks[i] = mark_at(of_operands[id], position);
-  }
-  return marks;
-}
-
-// For the instructions that choose between scalars as the shader runs.
-Words MarkTracker::chosen_marks(const Operation& operation) {
-  const spirv::Instruction& instruction = operation.instruction;
-  const uint32_t count = layout_.count_of_value(operation.result);
-  Words all;
-  for (const uint32_t operand : operation.operands) {
-    const Words marks = marks_of(operand);
-    all.insert(all.end(), marks.begin(), marks.end());
-  }
-  const auto index_is = [&](uint32_t position) {
-    return code_.bool_op(spv::OpIEqual,
-                         {emit_index(code_, analysis_, instruction[instruction.size() - 1]),
-                          code_.constant(position)});
-  };
-  Words marks(count);
-  for (uint32_t i = 0; i < count; ++i) {
-    marks[i] = mark_at(all, i);
-    if (operation.op == spv::OpVectorInsertDynamic)
-      marks[i] = choose(index_is(i), all.back(), marks[i]);
-    if (operation.op == spv::OpSelect)
-      marks[i] = choose(rules_.tests.scalar(instruction[3], i), marks[i], mark_at(all, count + i));
-  }
-  if (operation.op == spv::OpVectorExtractDynamic)
-    for (uint32_t i = 1; i < all.size(); ++i) marks[0] = choose(index_is(i), all[i], marks[0]);
-  return marks;
-}
-
-Words MarkTracker::computed_marks(const Operation& operation) {
-  const uint32_t count = layout_.count_of_value(operation.result);
-  std::vector<Words> of_operands;
-  for (const uint32_t operand : operation.operands) {
-    Words marks = marks_of(operand);
-    if (marks.size() != count || operation.mixes_scalars()) marks.assign(count, merged(marks));
-    of_operands.push_back(std::move(marks));
-  }
-  Words marks(count);
-  for (uint32_t i = 0; i < count; ++i) {
-    Words inputs;
-    for (const Words& of_operand : of_operands) inputs.push_back(of_operand[i]);
-    if (std::ranges::max(inputs) == 0) continue;
-    marks[i] =
-        operation.is_subgroup_exchange() ? inputs[0] : rules_.emit_inherited(operation, i, inputs);
-    // The added operation stands beside the shader's own, so the same invocations take part.
-    if (marks[i] != 0 && operation.is_subgroup_exchange())
-      marks[i] = operation.emit_for_word(code_, operation.op, marks[i]);
-    if (marks[i] != 0 && operation.is_subgroup_arithmetic())
-      marks[i] = operation.emit_for_word(code_, spv::OpGroupNonUniformUMax, marks[i]);
-  }
-  return marks;
-}
-
-// An inherited mark is kept, so that the first origin is the one that is reported.
-void MarkTracker::start_marks(const Operation& operation, size_t origin) {
-  const uint32_t mark = report_.mark_of(origin);
-  if (layout_.is_cooperative(operation.instruction[1]))
-    return report_.emit_entry(choose(rules_.emit_starts(operation, 0), mark, 0), kFloatPool);
-  Words& marks = marks_[operation.result];
-  marks.resize(layout_.count_of_value(operation.result));
-  for (uint32_t i = 0; i < marks.size(); ++i) {
-    uint32_t starts = rules_.emit_starts(operation, i);
-    if (marks[i] != 0)
-      starts =
-          rules_.tests.both(starts, code_.bool_op(spv::OpIEqual, {marks[i], code_.constant(0)}));
-    marks[i] = choose(starts, mark, marks[i]);
-  }
-}
-
-// Each predecessor leaves the marks of its value in the array of the OpPhi.
-void MarkTracker::pass_to_phi(const spirv::Instruction& phi) {
-  if (!has_marks(phi[2])) return;
-  for (size_t i = 3; i + 1 < phi.size(); i += 2) {
-    store({phi[2]}, marks_of(phi[i]));
-    code_.insert_before(analysis_.flow.blocks()[analysis_.flow.index_of(phi[i + 1])].tail,
-                        code_.take_code());
-  }
+    : report_(instrumenter, analysis.shader, severity_of(analysis, rules, origins)) {
+  shadow::Graph graph(instrumenter);
+  shadow::Memory memory(graph, instrumenter, analysis);
+  const MarkWalker walker(graph, memory, rules, routes.uses(), origins, &report_);
+  graph.emit();
+  has_gaps_ = walker.has_gaps();
 }
 
 }  // namespace vkr

@@ -6,7 +6,7 @@
 // to be 0.
 #pragma once
 
-#include "replay/check/sanitize/arithmetic/operations.h"
+#include "replay/check/sanitize/shadow/operation.h"
 #include "replay/instrument/rules.h"
 #include "replay/instrument/value_scalars.h"
 

@@ -24,13 +24,12 @@ class UndefinedCheck {
       : analysis_(analysis),
         with_stamps_(options.with_stamps),
         code_(analysis),
-        values_(analysis, code_),
-        variables_(values_),
-        graph_(values_),
-        shared_(graph_, values_, variables_.shared_scalars(), options),
-        flow_(follow_values(graph_, values_, variables_, shared_)) {
+        tests_(code_, analysis),
+        graph_(code_, analysis),
+        memory_(graph_, code_, analysis, options),
+        flow_(follow_values(graph_, memory_, tests_)) {
     if (!flow_.can_reach_use) return;
-    shared_.extend_barriers();
+    memory_.shared.extend_barriers();
     wrap_entry();
   }
 
@@ -40,14 +39,14 @@ class UndefinedCheck {
   // Returns nothing if there is a finding in shared memory, which needs stamps to be confirmed.
   std::optional<CheckOutcome> run(CheckContext& context) {
     CheckOutcome outcome{{}, flow_.not_checked, origin_count()};
-    for (const auto& notes : {variables_.not_checked(), shared_.not_checked()})
+    for (const auto& notes : {memory_.variables.not_checked(), memory_.shared.not_checked()})
       outcome.not_checked.insert(outcome.not_checked.end(), notes.begin(), notes.end());
     if (origin_count() == 0) return outcome;
     store_zeros_as_output(code_, analysis_, context.capture());
     InstrumentedShader instrumented = finish(context.compiler);
     InstrumentedRun run(context.replayer, instrumented);
     Words& initial = instrumented.report;
-    if (with_stamps_) shared_.copy_stamps(run.run(), initial);
+    if (with_stamps_) memory_.shared.copy_stamps(run.run(), initial);
     for (size_t runs = 0; initial[limit_word_] > 1; ++runs) {
       if (runs == kMaxRuns) {
         outcome.not_checked.push_back(
@@ -92,7 +91,7 @@ class UndefinedCheck {
     records_ = code_.reserve(Words(size_t{2} * kRecordWords * count));
     code_.wrap_entry(code_.function(code_.type(spv::OpTypeVoid), {}, [&](const Words&) {
       graph_.emit_set(Graph::kOriginLimit, code_.load(code_.constant(limit_word_)));
-      shared_.emit_setup();
+      memory_.shared.emit_setup();
       code_.call(code_.entry(), {});
       const uint32_t word = graph_.emit_get(Graph::kLargestUsed);
       code_.if_then(code_.bool_op(spv::OpLogicalNot, {graph_.emit_is_defined(word)}), [&] {
@@ -151,10 +150,9 @@ class UndefinedCheck {
   const Analysis& analysis_;
   bool with_stamps_;
   Instrumenter code_;
-  Values values_;
-  Variables variables_;
+  ScalarTests tests_;
   Graph graph_;
-  SharedShadow shared_;
+  Memory memory_;
   FlowResult flow_;
   // Indices into the report buffer.
   uint32_t limit_word_ = 0;

@@ -1,9 +1,8 @@
-// Walks a shader's instructions, and builds the graph that leads from the origins of undefined
-// values to their uses.
+// The rules for the uses of undefined values, and for the instructions that access memory.
 #pragma once
 
-#include "replay/check/sanitize/undefined/shared.h"
-#include "replay/check/sanitize/undefined/variables.h"
+#include "replay/check/sanitize/undefined/memory.h"
+#include "replay/instrument/value_scalars.h"
 
 namespace vkr::undefined {
 
@@ -13,7 +12,6 @@ struct FlowResult {
 };
 
 // Builds the graph and emits its code.
-FlowResult follow_values(Graph& graph, const Values& values, const Variables& variables,
-                         SharedShadow& shared);
+FlowResult follow_values(Graph& graph, Memory& memory, ScalarTests& tests);
 
 }  // namespace vkr::undefined

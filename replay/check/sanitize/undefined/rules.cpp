@@ -2,20 +2,11 @@
 
 #include <algorithm>
 
-#include "replay/check/sanitize/undefined/memory.h"
-
 namespace vkr::undefined {
-namespace {
 
-Node node_at(const Shadow& shadow, size_t index) {
-  return index < shadow.size() ? shadow[index] : kDefined;
-}
-
-}  // namespace
-
-Rules::Rules(Graph& graph, const Values& values)
-    : graph_(graph), values_(values), code_(values.code) {
-  for (const spirv::Instruction& one : values.analysis.module.instructions()) {
+Rules::Rules(Graph& graph, shadow::Memory& memory, ScalarTests& tests)
+    : Walker(graph, memory, tests), graph_(graph) {
+  for (const spirv::Instruction& one : analysis_.module.instructions()) {
     add_constant(one);
     if (one.op() == spv::OpBitwiseOr) or_operands_.insert({one[3], one[4]});
   }
@@ -23,9 +14,7 @@ Rules::Rules(Graph& graph, const Values& values)
 
 void Rules::add_constant(const spirv::Instruction& constant) {
   const uint32_t op = constant.op();
-  if (op == spv::OpUndef)
-    set(constant[2],
-        Shadow(length_of(constant[1]), graph_.undefined_constant(UndefinedConstant::kUnset)));
+  if (op == spv::OpUndef) set(constant[2], Shadow(length_of(constant[1]), Rules::unset_node()));
   if (op == spv::OpSpecConstantOp && length_of(constant[1]) == 1)
     set(constant[2], {fold_constant(constant)});
   if (op != spv::OpConstantComposite && op != spv::OpSpecConstantComposite) return;
@@ -37,13 +26,13 @@ void Rules::add_constant(const spirv::Instruction& constant) {
 
 Node Rules::fold_constant(const spirv::Instruction& operation) {
   const uint32_t op = operation[3];
-  const auto value = [&](size_t word) { return values_.analysis.types.value(operation[word]); };
+  const auto value = [&](size_t word) { return analysis_.types.value(operation[word]); };
   const auto shadow = [&](size_t word) { return node_at(copy(operation[word]), 0); };
   if (op == spv::OpCompositeExtract) return node_at(copy(operation[4]), operation[5]);
   if (op == spv::OpSelect && shadow(4) == kDefined)
     return value(4) ? shadow(value(4) != 0U ? 5 : 6) : kDefined;
   if (op >= spv::OpShiftRightLogical && op <= spv::OpShiftLeftLogical &&
-      value(5).value_or(0) >= values_.width_bits(operation[2]) && shadow(5) == kDefined)
+      value(5).value_or(0) >= tests_.width_bits(operation[2]) && shadow(5) == kDefined)
     return graph_.undefined_constant(UndefinedConstant::kShift);
   if (op >= spv::OpUDiv && op <= spv::OpSMod && value(5) == 0U && shadow(5) == kDefined)
     return graph_.undefined_constant(UndefinedConstant::kDivision);
@@ -57,37 +46,13 @@ Node Rules::fold_constant(const spirv::Instruction& operation) {
   return std::max(shadow(4), shadow(5));
 }
 
-uint32_t Rules::length_of(uint32_t type) const {
-  const uint32_t scalars = values_.layout.count(type);
-  return scalars <= kMaxValueScalars ? scalars : 0;
-}
-
-Shadow Rules::copy(uint32_t id) const {
-  const auto found = shadows_.find(id);
-  Shadow shadow = found != shadows_.end() ? found->second : Shadow();
-  shadow.resize(length_of(values_.analysis.type_of(id)), kDefined);
-  return shadow;
-}
-
-Shadow Rules::read(uint32_t id) {
-  Shadow shadow = copy(id);
-  for (Node& node : shadow) node = graph_.read(node);
-  return shadow;
-}
-
-Shadow Rules::read_all(std::span<const uint32_t> ids) {
-  Shadow all;
-  for (const uint32_t id : ids)
-    for (const Node node : read(id)) all.push_back(node);
-  return all;
-}
-
-bool Rules::apply(const spirv::Instruction& instruction) {
-  if (instruction.result_type() == 0) return false;
-  std::optional<Shadow> shadow = move(instruction);
-  if (!shadow) shadow = compute(instruction);
-  if (!shadow) shadow = exchange(instruction);
-  if (shadow) set(instruction[2], *shadow);
+bool Rules::apply(const Operation& operation) {
+  if (operation.instruction.result_type() == 0) return false;
+  if (operation.op == spv::OpUndef) return true;
+  std::optional<Shadow> shadow =
+      operation.only_moves() ? move(operation) : compute(operation.instruction);
+  if (!shadow) shadow = exchange(operation);
+  if (shadow) set(operation.result, *shadow);
   return shadow.has_value();
 }
 
@@ -102,85 +67,42 @@ Node Rules::matrix_with_element(uint32_t id) {
                          found != matrices_.end() ? found->second : kDefined});
 }
 
-// The rules for instructions that only move scalars.
-std::optional<Shadow> Rules::move(const spirv::Instruction& instruction) {
-  const uint32_t op = instruction.op();
-  if (op == spv::OpUndef) return copy(instruction[2]);
-  if (op == spv::OpSelect || op == spv::OpVectorExtractDynamic || op == spv::OpVectorInsertDynamic)
-    return choose(instruction);
-  if (!spirv::ScalarLayout::is_fixed_move(op)) return std::nullopt;
-  const bool in_matrix = selects_matrix_element(instruction);
-  Shadow result(length_of(instruction[1]));
-  for (uint32_t i = 0; i < result.size(); ++i) {
-    const auto [id, position] = values_.layout.source_of(instruction, i);
-    if (id == 0)
-      result[i] = graph_.undefined_constant(UndefinedConstant::kUnset);
-    else if (in_matrix && op == spv::OpCompositeInsert && id == instruction[3])
-      result[i] = matrix_with_element(id);
-    else if (shadows_.contains(id) && position < length_of(values_.analysis.type_of(id)))
-      result[i] = node_at(shadows_[id], position);
+Shadow Rules::move(const Operation& operation) {
+  const spirv::Instruction& instruction = operation.instruction;
+  if (operation.is({spv::OpVectorExtractDynamic, spv::OpVectorInsertDynamic}))
+    graph_.use(read(instruction[instruction.size() - 1]), "an index");
+  const Shadow condition = operation.op == spv::OpSelect ? read(instruction[3]) : Shadow();
+  Shadow result = moved(operation);
+  for (uint32_t i = 0; i < result.size(); ++i)
+    if (const Node chooser = node_at(condition, condition.size() > 1 ? i : 0); chooser != kDefined)
+      result[i] = graph_.combine({graph_.read(result[i]), chooser});
+  if (!selects_matrix_element(instruction)) return result;
+  if (operation.op == spv::OpCompositeExtract) {
+    take_element(operation.result, graph_.read(node_at(result, 0)));
+    return copy(operation.result);
   }
-  if (!in_matrix || op != spv::OpCompositeExtract) return result;
-  take_element(instruction[2], graph_.read(node_at(result, 0)));
-  return copy(instruction[2]);
+  for (uint32_t i = 0; i < result.size(); ++i)
+    if (analysis_.layout.source_of(instruction, i).id == instruction[3])
+      result[i] = matrix_with_element(instruction[3]);
+  return result;
 }
 
 bool Rules::selects_matrix_element(const spirv::Instruction& instruction) const {
   const bool inserts = instruction.op() == spv::OpCompositeInsert;
   if (!inserts && instruction.op() != spv::OpCompositeExtract) return false;
-  uint32_t type = values_.analysis.type_of(instruction[inserts ? 4 : 3]);
+  uint32_t type = analysis_.type_of(instruction[inserts ? 4 : 3]);
   for (const uint32_t index : instruction.from(inserts ? 5 : 4)) {
-    if (values_.layout.is_cooperative(type)) return true;
-    type = values_.layout.part(type, index).first;
+    if (analysis_.layout.is_cooperative(type)) return true;
+    type = analysis_.layout.part(type, index).first;
   }
   return false;
 }
 
-// The rules for instructions that choose between scalars as the shader runs.
-Shadow Rules::choose(const spirv::Instruction& instruction) {
-  if (instruction.op() == spv::OpSelect) {
-    const Shadow condition = read(instruction[3]);
-    Shadow result = copy(instruction[4]);
-    const Shadow other = copy(instruction[5]);
-    for (uint32_t i = 0; i < result.size(); ++i) {
-      const Node chosen =
-          graph_.select([this, id = instruction[3], i] { return values_.emit_component(id, i); },
-                        result[i], node_at(other, i));
-      const Node chooser = node_at(condition, condition.size() > 1 ? i : 0);
-      result[i] = chooser == kDefined ? chosen : graph_.combine({graph_.read(chosen), chooser});
-    }
-    return result;
-  }
-  const uint32_t index = instruction[instruction.size() - 1];
-  graph_.use(read(index), "an index");
-  const auto is_index = [&](uint32_t i) {
-    return [this, index, i] { return values_.emit_comparison(spv::OpIEqual, index, 0, i); };
-  };
-  Shadow vector = copy(instruction[3]);
-  if (instruction.op() == spv::OpVectorInsertDynamic) {
-    const Node inserted = node_at(copy(instruction[4]), 0);
-    for (uint32_t i = 0; i < vector.size(); ++i)
-      vector[i] = graph_.select(is_index(i), inserted, vector[i]);
-    return vector;
-  }
-  Node chosen = node_at(vector, 0);
-  for (uint32_t i = 1; i < vector.size(); ++i)
-    chosen = graph_.select(is_index(i), vector[i], chosen);
-  return {chosen};
-}
-
-// The rules for subgroup operations. Where the shadow is exchanged, that is done by the same kind
-// of operation in the same place, so it needs no other capability and has the same active
-// invocations.
-std::optional<Shadow> Rules::exchange(const spirv::Instruction& instruction) {
-  const uint32_t op = instruction.op();
-  const bool reduces = op >= spv::OpGroupNonUniformIAdd && op <= spv::OpGroupNonUniformLogicalXor;
-  const bool moves =
-      op == spv::OpGroupNonUniformBroadcast || op == spv::OpGroupNonUniformBroadcastFirst ||
-      (op >= spv::OpGroupNonUniformShuffle && op <= spv::OpGroupNonUniformShuffleDown) ||
-      op == spv::OpGroupNonUniformQuadBroadcast || op == spv::OpGroupNonUniformQuadSwap ||
-      op == spv::OpGroupNonUniformRotateKHR;
-  if (!reduces && !moves) {
+// The rules for subgroup operations.
+std::optional<Shadow> Rules::exchange(const Operation& operation) {
+  const spirv::Instruction& instruction = operation.instruction;
+  const uint32_t op = operation.op;
+  if (!operation.is_subgroup_arithmetic() && !operation.is_subgroup_exchange()) {
     if (op < spv::OpGroupNonUniformElect || op > spv::OpGroupNonUniformBallotFindMSB)
       return std::nullopt;
     // A vote or a ballot is undefined for the invocations whose own operand is.
@@ -191,30 +113,10 @@ std::optional<Shadow> Rules::exchange(const spirv::Instruction& instruction) {
                   : op > spv::OpGroupNonUniformBallot ? graph_.take_part(own)
                                                       : own);
   }
-  const size_t word = reduces ? 5 : 4;
-  const auto emit_exchange = [this, instruction, reduces, word](uint32_t shadow) {
-    Words operands(instruction.from(3).begin(), instruction.from(3).end());
-    operands.at(word - 3) = shadow;
-    return code_.value(reduces ? uint32_t{spv::OpGroupNonUniformUMax} : instruction.op(),
-                       code_.uint_type(), operands);
-  };
+  const size_t word = operation.is_subgroup_arithmetic() ? 5 : 4;
   const Node selector = graph_.combine(read_all(instruction.from(word + 1)));
   Shadow result = read(instruction[word]);
-  for (Node& node : result) {
-    const Node exchanged = graph_.derive({node}, [this, emit_exchange, reduces](const Words& in) {
-      const uint32_t shadow = emit_exchange(in[0]);
-      if (reduces) return shadow;
-      // An inactive invocation yields any bits at all. A second, encoded copy reveals that.
-      const auto encoded = [&](uint32_t id) {
-        constexpr uint32_t kOddFactor = 0x9E3779B1;
-        return code_.plus(code_.uint_op(spv::OpIMul, {id, code_.constant(kOddFactor)}), 1);
-      };
-      const uint32_t is_intact =
-          code_.bool_op(spv::OpIEqual, {emit_exchange(encoded(in[0])), encoded(shadow)});
-      return code_.select(is_intact, shadow, code_.constant(0));
-    });
-    node = graph_.combine({exchanged, selector});
-  }
+  for (Node& node : result) node = graph_.combine({across_subgroup(operation, node), selector});
   return result;
 }
 

@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "replay/check/sanitize/undefined/arithmetic.h"
+#include "replay/check/sanitize/undefined/origins.h"
 #include "replay/check/sanitize/undefined/rules.h"
 
 namespace vkr::undefined {
@@ -23,7 +23,8 @@ std::optional<Shadow> Rules::compute(const spirv::Instruction& instruction) {
   if (op == spirv::kCooperativeMatrixMulAdd || op == spv::OpCooperativeMatrixMulAddNV) {
     const Node factors = graph_.combine(read_all(Words{instruction[3], instruction[4]}));
     // Integer padding may be multiplied by zeros. A float may be a NaN, which survives that.
-    const bool is_integer = values_.define(values_.define(type)[2]).op() == spv::OpTypeInt;
+    const bool is_integer =
+        analysis_.module.definition(analysis_.module.definition(type)[2]).op() == spv::OpTypeInt;
     return Shadow{graph_.combine(
         {is_integer ? graph_.take_part(factors) : factors, graph_.combine(read(instruction[5]))})};
   }
@@ -37,7 +38,7 @@ std::optional<Shadow> Rules::compute(const spirv::Instruction& instruction) {
 }
 
 std::optional<Shadow> Rules::compute_extended(const spirv::Instruction& instruction) {
-  const uint32_t number = values_.analysis.module.glsl_function(instruction);
+  const uint32_t number = analysis_.module.glsl_function(instruction);
   if (number == 0) return std::nullopt;
   if (number >= GLSLstd450PackSnorm4x8 && number <= GLSLstd450UnpackDouble2x32)
     return regroup(read(instruction[5]), instruction[1]);
@@ -77,7 +78,7 @@ Shadow Rules::arithmetic(const spirv::Instruction& instruction) {
                               op == spv::OpIMul;
   const bool works_on_bits = (op >= spv::OpShiftRightLogical && op <= spv::OpBitFieldUExtract) ||
                              op == spv::OpUConvert || op == spv::OpSConvert;
-  if (values_.layout.is_cooperative(instruction[1]))
+  if (analysis_.layout.is_cooperative(instruction[1]))
     return by_component(instruction, instruction.from(3));
   Shadow result(length_of(instruction[1]));
   if (can_be_decided || works_on_bits) {
@@ -95,16 +96,9 @@ Shadow Rules::arithmetic(const spirv::Instruction& instruction) {
   } else {
     result = by_component(instruction, instruction.from(3));
   }
-  for (uint32_t i = 0; i < result.size(); ++i) {
-    const Node made = graph_.combine({shift_origin(graph_, values_, instruction, i),
-                                      division_origin(graph_, values_, instruction, i),
-                                      conversion_origin(graph_, values_, instruction, i)});
-    if (made == kDefined) continue;
-    // An undefined operand may hold anything, so only its own origin is to blame.
-    result[i] = graph_.derive({result[i], made}, [this](const Words& in) {
-      return code_.select(graph_.emit_is_defined(in[0]), in[1], in[0]);
-    });
-  }
+  // An undefined operand may hold anything, so only its own origin is to blame.
+  for (uint32_t i = 0; i < result.size(); ++i)
+    result[i] = inherited_or(result[i], arithmetic_origin(graph_, tests_, instruction, i), kMaybe);
   return result;
 }
 
@@ -144,12 +138,12 @@ Node Rules::unless_decided(const spirv::Instruction& instruction, uint32_t compo
       const uint32_t id = instruction[3 + i];
       uint32_t decides = 0;
       if (op == spv::OpLogicalOr)
-        decides = values_.emit_component(id, component);
+        decides = tests_.scalar(id, component);
       else if (op == spv::OpLogicalAnd)
-        decides = code_.bool_op(spv::OpLogicalNot, {values_.emit_component(id, component)});
+        decides = code_.bool_op(spv::OpLogicalNot, {tests_.scalar(id, component)});
       else
-        decides = values_.emit_comparison(spv::OpIEqual, id, component,
-                                          op == spv::OpBitwiseOr ? UINT64_MAX : 0);
+        decides = tests_.compare_integer(spv::OpIEqual, id, component,
+                                         op == spv::OpBitwiseOr ? UINT64_MAX : 0);
       // The deciding operand's own word says whether it is defined.
       word =
           code_.select(code_.bool_op(spv::OpLogicalAnd, {decides, graph_.emit_is_defined(in[i])}),

@@ -14,12 +14,9 @@ constexpr uint32_t kInvocationMask = (1U << kInvocationBits) - 1;
 
 }  // namespace
 
-SharedShadow::SharedShadow(Graph& graph, const Values& values, uint64_t all_scalars,
-                           const SharedOptions& options)
-    : graph_(graph),
-      analysis_(values.analysis),
-      code_(values.code),
-      with_stamps_(options.with_stamps) {
+SharedShadow::SharedShadow(Graph& graph, Instrumenter& code, const Analysis& analysis,
+                           uint64_t all_scalars, const SharedOptions& options)
+    : graph_(graph), analysis_(analysis), code_(code), with_stamps_(options.with_stamps) {
   const Groups& grid = analysis_.shader.groups;
   groups_ = std::max<uint64_t>(uint64_t{grid[0]} * grid[1] * grid[2], 1);
   if (groups_ > UINT32_MAX) throw Error::could_not("the dispatch has over 2^32 workgroups");
@@ -27,20 +24,22 @@ SharedShadow::SharedShadow(Graph& graph, const Values& values, uint64_t all_scal
                     std::max<uint64_t>(options.max_words / std::max<uint64_t>(all_scalars, 1), 2));
 }
 
-SharedShadow::Area SharedShadow::add_area(uint32_t scalars) {
-  Area area{scalars};
+const SharedShadow::Area& SharedShadow::area_of(const shadow::Memory::Array& array) {
+  Area& area = areas_[array.storage];
+  if (area.scalars != 0) return area;
+  area.scalars = array.scalars;
   area.start = code_.reserve(Words(words_of(area)));
   if (with_stamps_) area.stamps_start = code_.reserve(Words(words_of(area)));
-  return areas_.emplace_back(area);
+  return area;
 }
 
 uint32_t SharedShadow::emit_position(const Area& area, uint32_t offset) {
   const uint32_t slot = graph_.emit_get(Graph::kSharedSlot);
-  return code_.uint_op(spv::OpIAdd,
-                       {code_.uint_op(spv::OpIMul, {slot, code_.constant(area.scalars)}), offset});
+  return code_.uint_op(spv::OpIAdd, {code_.times(slot, area.scalars), offset});
 }
 
-uint32_t SharedShadow::emit_load(const Area& area, uint32_t offset) {
+uint32_t SharedShadow::emit_load(const shadow::Memory::Array& array, uint32_t offset) {
+  const Area& area = area_of(array);
   const uint32_t position = emit_position(area, offset);
   uint32_t word = code_.load(code_.plus(position, area.start));
   if (with_stamps_) {
@@ -61,7 +60,9 @@ uint32_t SharedShadow::emit_load(const Area& area, uint32_t offset) {
   return code_.select(has_slot, word, code_.constant(kWrittenBit));
 }
 
-void SharedShadow::emit_store(const Area& area, uint32_t offset, uint32_t word, bool initializes) {
+void SharedShadow::emit_store(const shadow::Memory::Array& array, uint32_t offset, uint32_t word,
+                              bool initializes) {
+  const Area& area = area_of(array);
   const uint32_t position = emit_position(area, offset);
   code_.store(code_.plus(position, area.start), word);
   if (with_stamps_ && initializes)
@@ -91,8 +92,7 @@ void SharedShadow::extend_barrier(size_t place) {
 
 void SharedShadow::extend_barriers() {
   if (areas_.empty()) return;
-  for (const spirv::Block& block : analysis_.flow.blocks())
-    for (size_t place = block.label; place < block.tail; ++place) extend_barrier(place);
+  for (const size_t place : analysis_.places()) extend_barrier(place);
 }
 
 void SharedShadow::emit_setup() {
@@ -116,7 +116,7 @@ void SharedShadow::emit_setup() {
 }
 
 void SharedShadow::copy_stamps(const Words& report, Words& initial) const {
-  for (const Area& area : areas_)
+  for (const auto& [storage, area] : areas_)
     std::copy_n(report.begin() + area.stamps_start, words_of(area),
                 initial.begin() + area.stamps_start);
 }

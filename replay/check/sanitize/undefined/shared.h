@@ -2,6 +2,7 @@
 // shared memory than before. Each workgroup that is examined has a slot there.
 #pragma once
 
+#include "replay/check/sanitize/shadow/memory.h"
 #include "replay/check/sanitize/undefined/graph.h"
 
 namespace vkr::undefined {
@@ -16,21 +17,14 @@ struct SharedOptions {
 
 class SharedShadow {
  public:
-  // The shadow of one group of variables.
-  struct Area {
-    uint32_t scalars = 0;
-    uint32_t start = 0;  // In the report buffer.
-    uint32_t stamps_start = 0;
-  };
-
-  SharedShadow(Graph& graph, const Values& values, uint64_t all_scalars,
+  SharedShadow(Graph& graph, Instrumenter& code, const Analysis& analysis, uint64_t all_scalars,
                const SharedOptions& options);
 
-  Area add_area(uint32_t scalars);
-  // `offset` is the id of a number below Area::scalars.
-  uint32_t emit_load(const Area& area, uint32_t offset);
-  void emit_store(const Area& area, uint32_t offset, uint32_t word, bool initializes);
-  // These follow the last add_area(). The first makes the shader's barriers order the shadow too,
+  // `offset` is the id of a number below Array::scalars.
+  uint32_t emit_load(const shadow::Memory::Array& array, uint32_t offset);
+  void emit_store(const shadow::Memory::Array& array, uint32_t offset, uint32_t word,
+                  bool initializes);
+  // These follow the last of those. The first makes the shader's barriers order the shadow too,
   // and the second emits what an invocation must do when it starts.
   void extend_barriers();
   void emit_setup();
@@ -40,6 +34,14 @@ class SharedShadow {
   std::vector<std::string> not_checked() const;
 
  private:
+  // The shadow of one group of variables.
+  struct Area {
+    uint32_t scalars = 0;
+    uint32_t start = 0;  // In the report buffer.
+    uint32_t stamps_start = 0;
+  };
+
+  const Area& area_of(const shadow::Memory::Array& array);
   uint32_t emit_position(const Area& area, uint32_t offset);
   void extend_barrier(size_t place);
   bool has_every_group() const { return slots_ == groups_; }
@@ -54,7 +56,7 @@ class SharedShadow {
   bool with_stamps_;
   uint64_t groups_;
   uint32_t slots_;
-  std::vector<Area> areas_;
+  std::map<Node, Area> areas_;  // By storage.
 };
 
 }  // namespace vkr::undefined

@@ -1,15 +1,10 @@
 #include "replay/check/sanitize/undefined/variables.h"
 
-#include <algorithm>
-
 #include "common/base/text.h"
 #include "common/spirv/addresses.h"
 
 namespace vkr::undefined {
 namespace {
-
-constexpr uint32_t kMaxPrivateScalars = 1U << 14;
-constexpr uint32_t kMaxSharedScalars = 1U << 18;
 
 constexpr const char* kUnknownAccess = "it is accessed in a way that the check cannot follow";
 
@@ -23,76 +18,42 @@ bool follows_pointers(uint32_t op) {
 
 }  // namespace
 
-Variables::Variables(const Values& values) : values_(values), analysis_(values.analysis) {
-  find_pointers();
+Variables::Variables(shadow::Memory& memory, const Analysis& analysis)
+    : memory_(memory), analysis_(analysis) {
+  Words shared_blocks;
+  for (const auto& [id, root] : memory.roots()) {
+    groups_[root.group].has_initializer |= analysis.module.definition(id).size() > 4;
+    if (analysis.module.decoration(root.type, spv::DecorationBlock)) shared_blocks.push_back(id);
+  }
+  if (shared_blocks.size() > 1)
+    for (const uint32_t id : shared_blocks) memory.exclude(id, "blocks in shared memory overlap");
   for (size_t i = 0; i < analysis_.reachable.size(); ++i) {
     const spirv::Block& block = analysis_.flow.blocks()[i];
     for (size_t place = block.label; analysis_.reachable[i] && place <= block.terminator; ++place)
       note_accesses(i, place);
   }
-  form_groups();
   // A parameter can be unwritten only if a variable of its group is passed while it is unwritten.
   for (const bool parameters : {false, true})
-    for (const auto& [id, root] : roots_)
+    for (const auto& [id, root] : memory.roots())
       if (root.is_parameter == parameters && accesses_.contains(id)) find_unwritten_reads(id);
-}
-
-bool Variables::is_local(uint32_t id) const {
-  const spirv::Instruction type = values_.type_definition(id);
-  return (type.op() == spv::OpTypePointer || type.op() == spirv::kTypeUntypedPointer) &&
-         (type[2] == spv::StorageClassWorkgroup || type[2] == spv::StorageClassPrivate ||
-          type[2] == spv::StorageClassFunction);
-}
-
-const spirv::PointerPath* Variables::find(uint32_t id) const {
-  const auto found = pointers_.find(id);
-  if (found == pointers_.end()) return nullptr;
-  const Group& group = group_of(found->second.root);
-  return group.obstacle == nullptr && group.scalars != 0 ? &found->second : nullptr;
-}
-
-void Variables::find_pointers() {
-  uint32_t function = 0;
-  Words shared_blocks;
-  for (const spirv::Instruction& one : analysis_.module.instructions()) {
-    const uint32_t op = one.op();
-    const uint32_t id = one[2];
-    if (op == spv::OpFunction) function = id;
-    if ((op == spv::OpVariable || op == spv::OpFunctionParameter ||
-         op == spirv::kUntypedVariable) &&
-        is_local(id)) {
-      const uint32_t type = op == spirv::kUntypedVariable ? one[4] : values_.define(one[1])[3];
-      roots_[id] = {id, type, function, op == spv::OpFunctionParameter};
-      pointers_[id] = {id, {}};
-      if (analysis_.module.decoration(type, spv::DecorationBlock)) shared_blocks.push_back(id);
-    }
-    if (spirv::extends_path(op) && pointers_.contains(one[3]))
-      if (spirv::PointerPath path = spirv::path_of(analysis_.module, id);
-          roots_.contains(path.root))
-        pointers_[id] = std::move(path);
-  }
-  if (shared_blocks.size() > 1)
-    for (const uint32_t id : shared_blocks) obstacles_[id] = "blocks in shared memory overlap";
 }
 
 void Variables::note_accesses(size_t block, size_t place) {
   const spirv::Instruction& one = analysis_.at(place);
   const bool in_callback = analysis_.flow.is_callback(analysis_.flow.blocks()[block].function);
-  const auto obstruct = [&](uint32_t id, const char* why) {
-    if (const auto found = pointers_.find(id); found != pointers_.end())
-      obstacles_[found->second.root] = why;
+  const auto obstruct = [&](uint32_t id) {
+    if (memory_.find(id) != nullptr) memory_.exclude(id, kUnknownAccess);
   };
   if (one.op() == spv::OpFunctionCall) return note_call(block, place);
-  if (one.op() == spv::OpStore) obstruct(one[2], kUnknownAccess);
+  if (one.op() == spv::OpStore) obstruct(one[2]);
   // Modf and Frexp store through a pointer, which is followed like any store.
   if (!follows_pointers(one.op()) && (in_callback || analysis_.module.glsl_function(one) == 0))
-    for (const uint32_t id : analysis_.module.used_ids(one)) obstruct(id, kUnknownAccess);
+    for (const uint32_t id : analysis_.module.used_ids(one)) obstruct(id);
   for (const spirv::MemoryOperand& operand : spirv::memory_operands(one)) {
-    const auto found = pointers_.find(one[operand.word]);
-    if (found == pointers_.end()) continue;
-    const auto& [root, indices] = found->second;
+    if (memory_.find(one[operand.word]) == nullptr) continue;
+    const auto& [root, indices] = *memory_.find(one[operand.word]);
     if (in_callback) {
-      if (operand.written) obstacles_[root] = "a cooperative-matrix callback writes it";
+      if (operand.written) memory_.exclude(root, "a cooperative-matrix callback writes it");
     } else if (operand.read) {
       accesses_[root].push_back({Access::kRead, block, place});
     } else if (indices.empty() && (one.op() == spv::OpStore || one.op() == spv::OpCopyMemory)) {
@@ -106,45 +67,21 @@ void Variables::note_call(size_t block, size_t place) {
   calls_[block].push_back(place);
   const Words& parameters = analysis_.module.parameters(call[3]);
   for (size_t i = 0; i < parameters.size(); ++i) {
-    if (!roots_.contains(parameters[i])) continue;
-    const auto found = pointers_.find(call[4 + i]);
-    if (found == pointers_.end() || analysis_.flow.is_callback(call[3]))
-      obstacles_[parameters[i]] = kUnknownAccess;
-    if (found == pointers_.end()) continue;
-    const uint32_t leader = leader_of(parameters[i]);
-    roots_[leader_of(found->second.root)].group = leader;
-    if (!analysis_.flow.is_callback(analysis_.flow.blocks()[block].function))
-      accesses_[found->second.root].push_back({Access::kPassed, block, place});
-  }
-}
-
-uint32_t Variables::leader_of(uint32_t root) const {
-  while (roots_.at(root).group != root) root = roots_.at(root).group;
-  return root;
-}
-
-void Variables::form_groups() {
-  for (auto& [id, root] : roots_) {
-    root.group = leader_of(id);
-    Group& group = groups_[root.group];
-    group.is_shared = values_.type_definition(id)[2] == spv::StorageClassWorkgroup;
-    if (obstacles_.contains(id)) group.obstacle = obstacles_[id];
-    if (root.is_parameter) continue;
-    root.offset = group.scalars;
-    group.scalars =
-        std::min(group.scalars + values_.layout.count(root.type), spirv::ScalarLayout::kTooMany);
-    group.has_initializer = group.has_initializer || values_.define(id).size() > 4;
-    if (group.scalars > (group.is_shared ? kMaxSharedScalars : kMaxPrivateScalars))
-      group.obstacle = "it is too large, or its length could not be evaluated";
+    if (memory_.find(parameters[i]) == nullptr) continue;
+    const spirv::PointerPath* path = memory_.find(call[4 + i]);
+    if (path == nullptr || analysis_.flow.is_callback(call[3]))
+      memory_.exclude(parameters[i], kUnknownAccess);
+    if (path != nullptr && !analysis_.flow.is_callback(analysis_.flow.blocks()[block].function))
+      accesses_[path->root].push_back({Access::kPassed, block, place});
   }
 }
 
 // Walks the control flow from where the variable begins, and stops at each store to all of it.
 void Variables::find_unwritten_reads(uint32_t id) {
-  const Root& root = roots_[id];
+  const shadow::Memory::Root& root = memory_.roots().at(id);
   Group& group = groups_[root.group];
   if (root.is_parameter ? group.has_initializer || !group.is_passed_unwritten
-                        : values_.define(id).size() > 4)
+                        : analysis_.module.definition(id).size() > 4)
     return;
   std::map<size_t, size_t> first_writes;
   for (const Access& access : accesses_[id])
@@ -153,7 +90,7 @@ void Variables::find_unwritten_reads(uint32_t id) {
   const spirv::Flow& flow = analysis_.flow;
   // For each block, the place before which the variable may be unwritten.
   std::vector<size_t> unwritten_before(analysis_.reachable.size());
-  for (Words pending{root.function != 0 ? root.function : values_.code.entry()};
+  for (Words pending{root.function != 0 ? root.function : analysis_.entry_function()};
        !pending.empty();) {
     const size_t block = flow.index_of(pending.back());
     pending.pop_back();
@@ -175,23 +112,32 @@ void Variables::find_unwritten_reads(uint32_t id) {
   }
 }
 
+bool Variables::needs_clearing(uint32_t variable) const {
+  const shadow::Memory::Root& root = memory_.roots().at(variable);
+  const Group& group = groups_.at(root.group);
+  return !root.is_parameter && root.function != analysis_.entry_function() &&
+         memory_.has_shadow(variable) && (group.has_unwritten_reads || group.has_initializer);
+}
+
 uint64_t Variables::shared_scalars() const {
   uint64_t total = 0;
   for (const auto& [id, group] : groups_)
-    if (group.is_shared && group.obstacle == nullptr) total += group.scalars;
+    if (memory_.has_shadow(id) && memory_.array_of(id).is_shared)
+      total += memory_.array_of(id).scalars;
   return total;
 }
 
 std::vector<std::string> Variables::not_checked() const {
   std::set<std::string> notes;
-  for (const auto& [id, root] : roots_) {
-    const Group& group = group_of(id);
-    const bool matters = group.has_unwritten_reads || group.is_passed_unwritten || group.is_shared;
-    if (root.is_parameter || group.obstacle == nullptr || group.scalars == 0 || !matters) continue;
+  for (const auto& [id, root] : memory_.roots()) {
+    const Group& group = groups_.at(root.group);
+    const shadow::Memory::Array& array = memory_.array_of(id);
+    const bool matters = group.has_unwritten_reads || group.is_passed_unwritten || array.is_shared;
+    if (root.is_parameter || array.obstacle == nullptr || array.scalars == 0 || !matters) continue;
     const std::string name = analysis_.module.name(id);
     notes.insert(strf("{} in {} memory was not checked for uninitialized reads, because {}",
-                      name.empty() ? "a variable" : name, group.is_shared ? "shared" : "private",
-                      group.obstacle));
+                      name.empty() ? "a variable" : name, array.is_shared ? "shared" : "private",
+                      array.obstacle));
   }
   return {notes.begin(), notes.end()};
 }

@@ -16,6 +16,8 @@ struct Operation {
   // Whether the checks know where the numbers that it takes go, and where a float that it gives
   // comes from.
   bool is_understood(const Analysis& analysis) const;
+  // Whether each scalar of its result is a copy of an operand's scalar.
+  bool only_moves() const;
   // Whether it adds, multiplies or compares the values of several invocations.
   bool is_subgroup_arithmetic() const;
   // Whether it hands over the value of another invocation.

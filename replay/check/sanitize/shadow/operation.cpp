@@ -1,4 +1,4 @@
-#include "replay/check/sanitize/arithmetic/operations.h"
+#include "replay/check/sanitize/shadow/operation.h"
 
 #include <algorithm>
 
@@ -61,8 +61,13 @@ bool Operation::is_function(std::initializer_list<GLSLstd450> functions) const {
   return std::ranges::any_of(functions, [&](uint32_t one) { return one == function; });
 }
 
+bool Operation::only_moves() const {
+  return spirv::ScalarLayout::is_fixed_move(op) ||
+         is({spv::OpSelect, spv::OpVectorExtractDynamic, spv::OpVectorInsertDynamic});
+}
+
 bool Operation::is_subgroup_arithmetic() const {
-  return op >= spv::OpGroupNonUniformIAdd && op <= spv::OpGroupNonUniformBitwiseXor;
+  return op >= spv::OpGroupNonUniformIAdd && op <= spv::OpGroupNonUniformLogicalXor;
 }
 
 bool Operation::is_subgroup_exchange() const {
