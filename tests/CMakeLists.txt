@@ -30,7 +30,7 @@ file(GENERATE OUTPUT above/vulkan/implicit_layer.d/faults.json CONTENT [[{"file_
 
 # TSan must not see its lock, which would hide races in our layer.
 add_library(newer_driver MODULE faults/newer_driver.cpp)
-target_include_directories(newer_driver SYSTEM PRIVATE ${VULKAN_HEADERS})
+target_include_directories(newer_driver SYSTEM PRIVATE ${VULKAN_HEADERS} ${SPIRV_HEADERS})
 target_compile_options(newer_driver PRIVATE -fno-sanitize=all)
 target_link_options(newer_driver PRIVATE -fno-sanitize=all)
 file(GENERATE OUTPUT newer_layers/newer_driver.json CONTENT [[{"file_format_version": "1.1.0", "layer": {

@@ -1,7 +1,8 @@
-// A layer that gives lavapipe two extensions of newer drivers: one that no vk.xml has, and
-// VK_KHR_internally_synchronized_queues, for which it takes a lock in each call on a queue. It
-// prints a line if a submission's fence comes in an empty submission after another thread's work.
-// It serves one device at a time.
+// A layer that gives lavapipe extensions of newer drivers. One is in no vk.xml. Two add
+// instructions, which it replaces by products and sums. For VK_KHR_internally_synchronized_queues,
+// it takes a lock in each call on a queue. It prints a line if a submission's fence comes in an
+// empty submission after another thread's work. It serves one device at a time.
+#include <spirv/unified1/spirv.h>
 #include <unistd.h>
 #include <vulkan/vk_layer.h>
 
@@ -15,14 +16,18 @@
 namespace {
 
 constexpr VkExtensionProperties kAdded[] = {{"VK_KHR_internally_synchronized_queues", 1},
+                                            {"VK_KHR_shader_fma", 1},
+                                            {"VK_VALVE_shader_mixed_float_dot_product", 1},
                                             {"VK_VKREPLAY_unknown", 1}};
-constexpr int kFeaturesType = 1000504000;
+constexpr int kQueueFeatures = 1000504000;
+constexpr int kFmaFeatures = 1000579000;
+constexpr int kMixedDotFeatures = 1000673000;
 constexpr VkDeviceQueueCreateFlags kInternallySynchronized = 4;
 
 struct Features {
   int type;
   Features* next;
-  VkBool32 enabled;
+  VkBool32 enabled[2];  // The struct of kQueueFeatures has only the first.
 };
 
 PFN_vkGetInstanceProcAddr next_instance_function = nullptr;
@@ -50,11 +55,11 @@ auto take_link(const void* chain, VkStructureType type) {
   return next;
 }
 
-// Calls `forward` while the features struct is left out of the chain. Returns that struct, or null.
+// Calls `forward` while a features struct is left out of the chain. Returns that struct, or null.
 template <typename Forward>
-Features* without_features(void* head, Forward forward) {
+Features* without_features(void* head, int type, Forward forward) {
   auto* before = static_cast<Features*>(head);
-  while (before->next != nullptr && before->next->type != kFeaturesType) before = before->next;
+  while (before->next != nullptr && before->next->type != type) before = before->next;
   Features* found = before->next;
   if (found != nullptr) before->next = found->next;
   forward();
@@ -83,8 +88,12 @@ VkResult EnumerateDeviceExtensionProperties(VkPhysicalDevice physical, const cha
 }
 
 void GetPhysicalDeviceFeatures2(VkPhysicalDevice physical, VkPhysicalDeviceFeatures2* features) {
-  if (Features* own = without_features(features, [&] { next_features(physical, features); }))
-    own->enabled = VK_TRUE;
+  if (Features* own =
+          without_features(features, kQueueFeatures, [&] { next_features(physical, features); }))
+    own->enabled[0] = VK_TRUE;
+  for (const int type : {kFmaFeatures, kMixedDotFeatures})
+    if (Features* own = without_features(features, type, [] {}))
+      std::ranges::fill(own->enabled, VK_TRUE);
 }
 
 VkResult CreateDevice(VkPhysicalDevice physical, const VkDeviceCreateInfo* given,
@@ -103,14 +112,67 @@ VkResult CreateDevice(VkPhysicalDevice physical, const VkDeviceCreateInfo* given
   info.ppEnabledExtensionNames = names.data();
   info.enabledExtensionCount = names.size();
   VkResult result = VK_SUCCESS;
-  if (without_features(&info, [&] {
-        result = next_create_device(physical, &info, allocator, device);
-      }) != nullptr)
+  const auto create = [&] {
+    without_features(&info, kFmaFeatures, [&] {
+      without_features(&info, kMixedDotFeatures,
+                       [&] { result = next_create_device(physical, &info, allocator, device); });
+    });
+  };
+  if (without_features(&info, kQueueFeatures, create) != nullptr)
     std::fputs("internally synchronized queues are enabled\n", stderr);
   the_device = *device;
   next_begin_label = NEXT(QueueBeginDebugUtilsLabelEXT);
   next_end_label = NEXT(QueueEndDebugUtilsLabelEXT);
   return result;
+}
+
+// Replaces OpFmaKHR, and the mixed dot products of two halves.
+std::vector<uint32_t> without_newer_instructions(const uint32_t* code, const uint32_t* end) {
+  constexpr uint32_t kFma = 4427, kDot2Acc32 = 6916, kDot2Acc16 = 6917;
+  constexpr uint32_t kFmaCapability = 6030, kAcc32Capability = 6912, kAcc16Capability = 6913;
+  std::vector<uint32_t> out(code, code + 5);
+  const auto value = [&](uint32_t op, uint32_t type, std::initializer_list<uint32_t> operands) {
+    const uint32_t id = out[3]++;
+    out.insert(out.end(), {static_cast<uint32_t>(3 + operands.size()) << 16 | op, type, id});
+    out.insert(out.end(), operands);
+    return id;
+  };
+  uint32_t half = 0;
+  for (const uint32_t* one = code + 5; one < end; one += *one >> 16) {
+    const uint32_t op = *one & 0xFFFF;
+    if (op == SpvOpTypeFloat && one[2] == 16) half = one[1];
+    if (op == SpvOpCapability &&
+        (one[1] == kFmaCapability || one[1] == kAcc32Capability || one[1] == kAcc16Capability))
+      continue;
+    const std::string_view extension =
+        op == SpvOpExtension ? reinterpret_cast<const char*>(one + 1) : "";
+    if (extension == "SPV_KHR_fma" || extension == "SPV_VALVE_mixed_float_dot_product") continue;
+    if (op != kFma && op != kDot2Acc32 && op != kDot2Acc16) {
+      out.insert(out.end(), one, one + (*one >> 16));
+      continue;
+    }
+    const auto factor = [&](uint32_t id, uint32_t component) {
+      if (op != kFma) id = value(SpvOpCompositeExtract, half, {id, component});
+      return op == kDot2Acc32 ? value(SpvOpFConvert, one[1], {id}) : id;
+    };
+    const auto product = [&](uint32_t component) {
+      return value(SpvOpFMul, one[1], {factor(one[3], component), factor(one[4], component)});
+    };
+    const uint32_t sum =
+        op == kFma ? product(0) : value(SpvOpFAdd, one[1], {product(0), product(1)});
+    out.insert(out.end(), {5 << 16 | SpvOpFAdd, one[1], one[2], sum, one[5]});
+  }
+  return out;
+}
+
+VkResult CreateShaderModule(VkDevice device, const VkShaderModuleCreateInfo* given,
+                            const VkAllocationCallbacks* allocator, VkShaderModule* module) {
+  const std::vector<uint32_t> code =
+      without_newer_instructions(given->pCode, given->pCode + given->codeSize / 4);
+  VkShaderModuleCreateInfo info = *given;
+  info.pCode = code.data();
+  info.codeSize = 4 * code.size();
+  return NEXT(CreateShaderModule)(device, &info, allocator, module);
 }
 
 void GetDeviceQueue2(VkDevice device, const VkDeviceQueueInfo2* info, VkQueue* queue) {
@@ -161,6 +223,7 @@ PFN_vkVoidFunction own(std::string_view name) {
       OWN(EnumerateDeviceExtensionProperties),
       OWN(GetPhysicalDeviceFeatures2),
       OWN(CreateDevice),
+      OWN(CreateShaderModule),
       OWN(GetDeviceQueue2),
       OWN(QueueSubmit),
       OWN(QueueBeginDebugUtilsLabelEXT),
