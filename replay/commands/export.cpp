@@ -1,6 +1,7 @@
 #include "replay/commands/export.h"
 
 #include "replay/check/output/check_captures.h"
+#include "replay/check/output/rounding.h"
 #include "replay/find/export/held_data.h"
 #include "replay/find/export/program_writer.h"
 #include "replay/find/export/readme.h"

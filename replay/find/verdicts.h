@@ -24,7 +24,7 @@ struct JudgeDispatch {
   // kNan: whether the captured output has a NaN that the dispatch stored although it read none.
   // kUnstable: whether replays give another output than each other, or than the application.
   // Otherwise: whether the captured output differs from that of a replay. If `check` has no
-  // tolerance, one is chosen that allows for rounding.
+  // tolerance, it gets that of rounding_nmse().
   FaultKind kind = FaultKind::kDiffers;
   CaptureFolder folder;
   ReplayOptions replay;
@@ -33,9 +33,6 @@ struct JudgeDispatch {
 
   DispatchVerdict run() const;
 };
-
-// That tolerance, as an NMSE.
-double rounding_nmse(const Shader& shader, bool is_same_device);
 
 // Returns the manifest of the driver that --reference names, which by default is lavapipe.
 std::string reference_driver(const std::string& given);

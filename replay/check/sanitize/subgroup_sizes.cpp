@@ -5,6 +5,7 @@
 
 #include "common/os/signals.h"
 #include "replay/check/output/checker.h"
+#include "replay/check/output/rounding.h"
 #include "replay/instrument/findings.h"
 #include "replay/source/fit.h"
 #include "replay/worker/protocol/ask.h"
@@ -13,9 +14,6 @@
 namespace vkr {
 namespace {
 
-// Normalised mean squared errors that another order of a sum can cause.
-constexpr double kReorderedFloatError = 1e-6;
-constexpr double kReorderedHalfError = 1e-3;
 // A GPU's capture moves to lavapipe only if it has at most this much memory, since a CPU takes
 // minutes for a large dispatch.
 constexpr uint64_t kMaxBytesForLavapipe = 64 << 20;
@@ -75,14 +73,9 @@ struct RunWithSubgroupSize {
 };
 
 OutputCheck RunWithSubgroupSize::run() const {
-  const bool has_half =
-      std::ranges::count(shader.interface.capabilities, spv::CapabilityFloat16) > 0 ||
-      std::ranges::any_of(shader.interface.resources, [](const spirv::Resource& resource) {
-        return resource.access.written && scalar_bytes(resource.element) == 2;
-      });
   CheckOptions check = options.check;
-  check.tolerance = {.nmse = std::max(check.tolerance.nmse.value_or(0),
-                                      has_half ? kReorderedHalfError : kReorderedFloatError)};
+  check.tolerance = {.nmse =
+                         std::max(check.tolerance.nmse.value_or(0), rounding_nmse(shader, false))};
   Replayer replayer(folder, options.replay, {&shader});
   if (!replayer.replay_device().executes()) throw Error::could_not("the driver runs no shaders");
   const Program program = replayer.build(shader);
