@@ -93,10 +93,9 @@ void AccessChecks::check_path(const AccessPath& path) {
       partly_checked_ += path.exact ? 0 : 1;
       for (size_t i = path.picks_descriptor ? 1 : 0; clamp_indices_ && i < path.steps.size(); ++i)
         if (path.steps[i].composite.op() == spv::OpTypeRuntimeArray)
-          chain[i + 1] = instrumenter_.uint_op(
-              spv::OpSelect, {instrumenter_.bool_op(spv::OpUGreaterThan, {span.end, size}),
-                              instrumenter_.constant(0),
-                              emit_index(instrumenter_, analysis_, path.steps[i].index)});
+          chain[i + 1] = instrumenter_.select(
+              instrumenter_.bool_op(spv::OpUGreaterThan, {span.end, size}),
+              instrumenter_.constant(0), emit_index(instrumenter_, analysis_, path.steps[i].index));
     }
     if (clamp_indices_ && path.matrix && !failures.empty()) confine_matrix(path, failures, chain);
   }
@@ -175,11 +174,10 @@ Words AccessChecks::check_matrix(const AccessPath& path, const Span& span) {
   const uint32_t alignment = instrumenter_.constant(matrix.alignment_bytes());
   const std::optional<uint64_t> stride = analysis_.types.value(matrix.stride);
   if (!stride)
-    failures.push_back(
-        add(kMatrixStride, path, path.name,
-            instrumenter_.uint_op(spv::OpIMul, {emit_index(instrumenter_, analysis_, matrix.stride),
-                                                instrumenter_.constant(matrix.unit_bytes)}),
-            alignment));
+    failures.push_back(add(
+        kMatrixStride, path, path.name,
+        instrumenter_.times(emit_index(instrumenter_, analysis_, matrix.stride), matrix.unit_bytes),
+        alignment));
   // The start of memory that is reached through a device address is unknown, so the end cannot be
   // checked there. check_address() checks the alignment.
   if (analysis_.module.definition(path.root).op() != spv::OpVariable) return failures;
@@ -187,8 +185,7 @@ Words AccessChecks::check_matrix(const AccessPath& path, const Span& span) {
       path.buffer != nullptr ? misalignments_.emit_lookup(path) : instrumenter_.constant(0);
   failures.push_back(add(kMatrixAddress, path, path.name,
                          instrumenter_.uint_op(spv::OpIAdd, {span.begin, start}), alignment));
-  const uint64_t size_bytes =
-      analysis_.types.size_bytes(analysis_.module.definition(analysis_.type_of(path.root))[3]);
+  const uint64_t size_bytes = analysis_.types.size_bytes(analysis_.module.pointee_of(path.root));
   if (path.buffer == nullptr && size_bytes != 0)
     failures.push_back(add(kMatrixEnd, path, path.name, span.end,
                            instrumenter_.constant(std::min<uint64_t>(size_bytes, UINT32_MAX))));
@@ -210,9 +207,8 @@ void AccessChecks::check_component(size_t place) {
 
 void AccessChecks::add_checks(bool with_callback_loads) {
   const uint32_t uint = instrumenter_.uint_type();
-  report_function_ = instrumenter_.function(
-      instrumenter_.type(spv::OpTypeVoid), {instrumenter_.bool_type(), uint, uint, uint},
-      [&](const Words& parameters) {
+  report_function_ = instrumenter_.procedure(
+      {instrumenter_.bool_type(), uint, uint, uint}, [&](const Words& parameters) {
         instrumenter_.if_then(parameters[0], [&] {
           const uint32_t earlier =
               instrumenter_.atomic(spv::OpAtomicIAdd, parameters[1], instrumenter_.constant(1));
@@ -230,7 +226,6 @@ void AccessChecks::add_checks(bool with_callback_loads) {
                 });
               });
         });
-        return 0U;
       });
   const std::vector<spirv::Block>& blocks = analysis_.flow.blocks();
   for (const AccessPath& path : find_accesses(analysis_)) {
@@ -238,8 +233,7 @@ void AccessChecks::add_checks(bool with_callback_loads) {
     if (with_callback_loads || path.written || !analysis_.flow.is_callback(block->function))
       check_path(path);
   }
-  for (const spirv::Block& block : blocks)
-    for (size_t place = block.label; place < block.tail; ++place) check_component(place);
+  for (const size_t place : analysis_.places()) check_component(place);
   check_texels();
 }
 

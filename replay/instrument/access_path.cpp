@@ -140,10 +140,9 @@ uint32_t emit_product(Instrumenter& instrumenter, uint32_t a, uint64_t factor) {
   const uint32_t fits = instrumenter.bool_op(
       spv::OpULessThanEqual,
       {a, saturated_constant(instrumenter, UINT32_MAX / std::max<uint64_t>(factor, 1))});
-  return instrumenter.uint_op(
-      spv::OpSelect,
-      {fits, instrumenter.uint_op(spv::OpIMul, {a, saturated_constant(instrumenter, factor)}),
-       instrumenter.constant(UINT32_MAX)});
+  return instrumenter.select(
+      fits, instrumenter.uint_op(spv::OpIMul, {a, saturated_constant(instrumenter, factor)}),
+      instrumenter.constant(UINT32_MAX));
 }
 
 }  // namespace
@@ -239,9 +238,8 @@ uint32_t emit_index(Instrumenter& instrumenter, const Analysis& analysis, uint32
   const uint32_t fits = instrumenter.bool_op(
       spv::OpIEqual,
       {instrumenter.uint_op(spv::OpCompositeExtract, {halves, 1}), instrumenter.constant(0)});
-  return instrumenter.uint_op(spv::OpSelect,
-                              {fits, instrumenter.uint_op(spv::OpCompositeExtract, {halves, 0}),
-                               instrumenter.constant(UINT32_MAX)});
+  return instrumenter.select(fits, instrumenter.uint_op(spv::OpCompositeExtract, {halves, 0}),
+                             instrumenter.constant(UINT32_MAX));
 }
 
 uint32_t emit_scalar_offset(Instrumenter& instrumenter, const Analysis& analysis, uint32_t type,

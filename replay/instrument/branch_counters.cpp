@@ -94,15 +94,14 @@ uint32_t BranchCounters::emit_target_index(Instrumenter& instrumenter,
   uint32_t target_index = instrumenter.constant(0);
   if (!block.is_conditional) return target_index;
   if (last.op() == spv::OpBranchConditional)
-    return instrumenter.uint_op(spv::OpSelect, {last[1], target_index, instrumenter.constant(1)});
+    return instrumenter.select(last[1], target_index, instrumenter.constant(1));
   const uint32_t type = analysis_.type_of(last[1]);
   for (const spirv::SwitchCase& one : spirv::cases_of(analysis_.module, last)) {
     const uint32_t literal =
         instrumenter.constant_of(type != 0 ? type : instrumenter.uint_type(), one.literal);
     const uint32_t index = std::ranges::find(block.targets, one.target) - block.targets.begin();
-    target_index = instrumenter.uint_op(spv::OpSelect,
-                                        {instrumenter.bool_op(spv::OpIEqual, {last[1], literal}),
-                                         instrumenter.constant(index), target_index});
+    target_index = instrumenter.select(instrumenter.bool_op(spv::OpIEqual, {last[1], literal}),
+                                       instrumenter.constant(index), target_index);
   }
   return target_index;
 }
@@ -112,41 +111,38 @@ uint32_t BranchCounters::emit_target_index(Instrumenter& instrumenter,
 uint32_t BranchCounters::make_counting_function(Instrumenter& instrumenter,
                                                 uint32_t target_count) const {
   const uint32_t uint = instrumenter.uint_type();
-  return instrumenter.function(
-      instrumenter.type(spv::OpTypeVoid), {uint, uint}, [&](const Words& parameters) {
-        const uint32_t scope = instrumenter.constant(spv::ScopeSubgroup);
-        const uint32_t zero = instrumenter.constant(0);
-        const uint32_t one = instrumenter.constant(1);
-        const uint32_t size = instrumenter.builtin(spv::BuiltInSubgroupSize);
-        Words amounts{size, zero};
-        uint32_t targets_taken = zero;
-        for (uint32_t target_index = 0; target_index < target_count; ++target_index) {
-          const uint32_t ballot = instrumenter.value(
-              spv::OpGroupNonUniformBallot, instrumenter.uvec_type(4),
-              {scope, instrumenter.bool_op(spv::OpIEqual,
-                                           {parameters[1], instrumenter.constant(target_index)})});
-          const uint32_t lanes = instrumenter.uint_op(spv::OpGroupNonUniformBallotBitCount,
-                                                      {scope, spv::GroupOperationReduce, ballot});
-          amounts.push_back(lanes);
-          amounts[kIdle] = instrumenter.uint_op(spv::OpISub, {amounts[kIdle], lanes});
-          targets_taken =
-              instrumenter.uint_op(spv::OpIAdd, {targets_taken, instrumenter.minimum(lanes, one)});
-        }
-        amounts[kSplits] =
-            instrumenter.minimum(instrumenter.uint_op(spv::OpISub, {targets_taken, one}), one);
-        instrumenter.if_then(emit_elect(instrumenter), [&] {
-          const uint32_t shard = emit_shard(instrumenter);
-          instrumenter.for_each(amounts, [&](uint32_t i, uint32_t amount) {
-            const uint32_t counter = instrumenter.uint_op(spv::OpIAdd, {parameters[0], i});
-            emit_add(
-                instrumenter,
-                instrumenter.uint_op(
-                    spv::OpIAdd, {shard, instrumenter.uint_op(spv::OpIAdd, {counter, counter})}),
-                amount);
-          });
-        });
-        return 0U;
+  return instrumenter.procedure({uint, uint}, [&](const Words& parameters) {
+    const uint32_t scope = instrumenter.constant(spv::ScopeSubgroup);
+    const uint32_t zero = instrumenter.constant(0);
+    const uint32_t one = instrumenter.constant(1);
+    const uint32_t size = instrumenter.builtin(spv::BuiltInSubgroupSize);
+    Words amounts{size, zero};
+    uint32_t targets_taken = zero;
+    for (uint32_t target_index = 0; target_index < target_count; ++target_index) {
+      const uint32_t ballot = instrumenter.value(
+          spv::OpGroupNonUniformBallot, instrumenter.uvec_type(4),
+          {scope, instrumenter.bool_op(spv::OpIEqual,
+                                       {parameters[1], instrumenter.constant(target_index)})});
+      const uint32_t lanes = instrumenter.uint_op(spv::OpGroupNonUniformBallotBitCount,
+                                                  {scope, spv::GroupOperationReduce, ballot});
+      amounts.push_back(lanes);
+      amounts[kIdle] = instrumenter.uint_op(spv::OpISub, {amounts[kIdle], lanes});
+      targets_taken =
+          instrumenter.uint_op(spv::OpIAdd, {targets_taken, instrumenter.minimum(lanes, one)});
+    }
+    amounts[kSplits] =
+        instrumenter.minimum(instrumenter.uint_op(spv::OpISub, {targets_taken, one}), one);
+    instrumenter.if_then(emit_elect(instrumenter), [&] {
+      const uint32_t shard = emit_shard(instrumenter);
+      instrumenter.for_each(amounts, [&](uint32_t i, uint32_t amount) {
+        const uint32_t counter = instrumenter.uint_op(spv::OpIAdd, {parameters[0], i});
+        emit_add(instrumenter,
+                 instrumenter.uint_op(
+                     spv::OpIAdd, {shard, instrumenter.uint_op(spv::OpIAdd, {counter, counter})}),
+                 amount);
       });
+    });
+  });
 }
 
 // Emits code that computes where this workgroup's shard starts in the report buffer.
@@ -154,12 +150,10 @@ uint32_t BranchCounters::emit_shard(Instrumenter& instrumenter) const {
   uint32_t group = instrumenter.constant(0);
   for (const uint32_t axis : {2, 1, 0})
     group = instrumenter.uint_op(
-        spv::OpIAdd, {instrumenter.uint_op(spv::OpIMul, {group, instrumenter.constant(113)}),
-                      instrumenter.builtin(spv::BuiltInWorkgroupId, axis)});
+        spv::OpIAdd,
+        {instrumenter.times(group, 113), instrumenter.builtin(spv::BuiltInWorkgroupId, axis)});
   const uint32_t shard = instrumenter.uint_op(spv::OpUMod, {group, instrumenter.constant(shards_)});
-  return instrumenter.plus(
-      instrumenter.uint_op(spv::OpIMul, {shard, instrumenter.constant(2 * counter_count_)}),
-      kHeaderWordCount);
+  return instrumenter.plus(instrumenter.times(shard, 2 * counter_count_), kHeaderWordCount);
 }
 
 // Adds a function with the same parameters as make_counting_function(), which counts in private
@@ -167,31 +161,26 @@ uint32_t BranchCounters::emit_shard(Instrumenter& instrumenter) const {
 uint32_t BranchCounters::make_private_counting_function(Instrumenter& instrumenter,
                                                         uint32_t private_counters) const {
   const uint32_t uint = instrumenter.uint_type();
-  return instrumenter.function(
-      instrumenter.type(spv::OpTypeVoid), {uint, uint}, [&](const Words& parameters) {
-        const uint32_t zero = instrumenter.constant(0);
-        const uint32_t one = instrumenter.constant(1);
-        const uint32_t visits =
-            instrumenter.uint_op(spv::OpSelect, {emit_elect(instrumenter), one, zero});
-        const uint32_t together =
-            instrumenter.bool_op(spv::OpGroupNonUniformAllEqual,
-                                 {instrumenter.constant(spv::ScopeSubgroup), parameters[1]});
-        const std::pair<uint32_t, uint32_t> amounts[] = {
-            {instrumenter.constant(kIdle), visits},
-            {instrumenter.constant(kSplits),
-             instrumenter.uint_op(spv::OpSelect, {together, zero, visits})},
-            {instrumenter.plus(parameters[1], kFirstTarget), one}};
-        for (const auto& [counter, amount] : amounts) {
-          const uint32_t private_count = instrumenter.private_word(
-              private_counters, instrumenter.uint_op(spv::OpIAdd, {parameters[0], counter}));
-          instrumenter.statement(
-              spv::OpStore,
-              {private_count,
-               instrumenter.uint_op(spv::OpIAdd,
-                                    {instrumenter.uint_op(spv::OpLoad, {private_count}), amount})});
-        }
-        return 0U;
-      });
+  return instrumenter.procedure({uint, uint}, [&](const Words& parameters) {
+    const uint32_t zero = instrumenter.constant(0);
+    const uint32_t one = instrumenter.constant(1);
+    const uint32_t visits = instrumenter.select(emit_elect(instrumenter), one, zero);
+    const uint32_t together = instrumenter.bool_op(
+        spv::OpGroupNonUniformAllEqual, {instrumenter.constant(spv::ScopeSubgroup), parameters[1]});
+    const std::pair<uint32_t, uint32_t> amounts[] = {
+        {instrumenter.constant(kIdle), visits},
+        {instrumenter.constant(kSplits), instrumenter.select(together, zero, visits)},
+        {instrumenter.plus(parameters[1], kFirstTarget), one}};
+    for (const auto& [counter, amount] : amounts) {
+      const uint32_t private_count = instrumenter.private_word(
+          private_counters, instrumenter.uint_op(spv::OpIAdd, {parameters[0], counter}));
+      instrumenter.statement(
+          spv::OpStore,
+          {private_count,
+           instrumenter.uint_op(spv::OpIAdd,
+                                {instrumenter.uint_op(spv::OpLoad, {private_count}), amount})});
+    }
+  });
 }
 
 // Emits code that adds the private counters to the report buffer. Each is summed over the subgroup
@@ -238,18 +227,16 @@ InstrumentedShader BranchCounters::instrument(const std::string& compiler) const
   instrumenter.reserve(initial);
   const uint32_t private_counters =
       private_counter_count_ > 0 ? instrumenter.private_words(private_counter_count_) : 0;
-  instrumenter.wrap_entry(
-      instrumenter.function(instrumenter.type(spv::OpTypeVoid), {}, [&](const Words&) {
-        instrumenter.call(instrumenter.entry(), {});
-        if (private_counters != 0) emit_private_counter_flush(instrumenter, private_counters);
-        const uint32_t zero = instrumenter.constant(0);
-        const uint32_t size = instrumenter.builtin(spv::BuiltInSubgroupSize);
-        instrumenter.if_then(emit_elect(instrumenter), [&] {
-          instrumenter.if_then(instrumenter.bool_op(spv::OpIEqual, {instrumenter.load(zero), zero}),
-                               [&] { instrumenter.store(zero, size); });
-        });
-        return 0U;
-      }));
+  instrumenter.wrap_entry(instrumenter.procedure({}, [&](const Words&) {
+    instrumenter.call(instrumenter.entry(), {});
+    if (private_counters != 0) emit_private_counter_flush(instrumenter, private_counters);
+    const uint32_t zero = instrumenter.constant(0);
+    const uint32_t size = instrumenter.builtin(spv::BuiltInSubgroupSize);
+    instrumenter.if_then(emit_elect(instrumenter), [&] {
+      instrumenter.if_then(instrumenter.bool_op(spv::OpIEqual, {instrumenter.load(zero), zero}),
+                           [&] { instrumenter.store(zero, size); });
+    });
+  }));
   // The counting functions, by the number of targets. The one that counts in private memory has key
   // 0.
   std::map<uint32_t, uint32_t> functions;

@@ -81,10 +81,9 @@ void DescriptorMarks::pick_element(Instrumenter& instrumenter, size_t place,
                              table.start);
     const uint32_t held_bit = instrumenter.uint_op(
         spv::OpBitwiseAnd, {instrumenter.load(word), instrumenter.constant(kDescriptorHeld)});
-    const uint32_t safe = instrumenter.uint_op(
-        spv::OpSelect,
-        {instrumenter.bool_op(spv::OpINotEqual, {held_bit, instrumenter.constant(0)}), index,
-         instrumenter.constant(array.spare)});
+    const uint32_t safe = instrumenter.select(
+        instrumenter.bool_op(spv::OpINotEqual, {held_bit, instrumenter.constant(0)}), index,
+        instrumenter.constant(array.spare));
     if (const auto decoration = non_uniform_.find(chain[4]); decoration != non_uniform_.end())
       instrumenter.insert_after(
           decoration->second,
@@ -142,18 +141,14 @@ InstrumentedShader DescriptorMarks::instrument() {
   Instrumenter instrumenter(analysis_);
   for (auto& [place, table] : tables_)
     add_table(instrumenter, *analysis_.shader.interface.find(place.first, place.second), table);
-  const uint32_t mark = instrumenter.function(
-      instrumenter.type(spv::OpTypeVoid), {instrumenter.uint_type()}, [&](const Words& word) {
-        const uint32_t used = instrumenter.constant(kDescriptorUsed);
-        instrumenter.if_then(
-            instrumenter.bool_op(spv::OpULessThan, {instrumenter.load(word[0]), used}),
-            [&] { instrumenter.atomic(spv::OpAtomicOr, word[0], used); });
-        return 0U;
-      });
+  const uint32_t mark = instrumenter.procedure({instrumenter.uint_type()}, [&](const Words& word) {
+    const uint32_t used = instrumenter.constant(kDescriptorUsed);
+    instrumenter.if_then(instrumenter.bool_op(spv::OpULessThan, {instrumenter.load(word[0]), used}),
+                         [&] { instrumenter.atomic(spv::OpAtomicOr, word[0], used); });
+  });
   std::vector<size_t> consumers;
-  for (const spirv::Block& block : analysis_.flow.blocks())
-    for (size_t place = block.label; place <= block.terminator; ++place)
-      if (!derive(instrumenter, place)) consumers.push_back(place);
+  for (const size_t place : analysis_.places())
+    if (!derive(instrumenter, place)) consumers.push_back(place);
   for (const size_t place : consumers) mark_operands(instrumenter, place, mark);
   return instrumenter.finish_shader("");
 }

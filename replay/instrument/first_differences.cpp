@@ -70,12 +70,9 @@ class DifferenceFinder {
       : captured_(captured), variant_(variant) {}
 
   std::set<size_t> find() {
-    const auto entry = [](const Analysis& analysis) {
-      return analysis.module.entry_point(analysis.shader.state.entry_point)[2];
-    };
     const Analysis& variant = variant_.analysis;
-    if (!pair_functions(entry(captured_.analysis), entry(variant)))
-      return {variant.flow.index_of(entry(variant))};
+    if (!pair_functions(captured_.analysis.entry_function(), variant.entry_function()))
+      return {variant.flow.index_of(variant.entry_function())};
     while (!pending_blocks_.empty()) {
       const auto [a, b] = pending_blocks_.back();
       pending_blocks_.pop_back();

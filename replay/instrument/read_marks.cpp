@@ -23,8 +23,7 @@ ReadMarks::ReadMarks(const Analysis& analysis, const Capture& capture)
     if (resource.kind != spirv::Resource::kOther && resource.set != kAddressedSet &&
         resource.access.read && !resource.access.escapes && !resource.holds_addresses)
       followed_.insert(&resource);
-  const spirv::Usage usage = spirv::find_usage(
-      analysis.module, analysis.module.entry_point(analysis.shader.state.entry_point)[2]);
+  const spirv::Usage usage = spirv::find_usage(analysis.module, analysis.entry_function());
   for (const AccessPath& path : paths_) {
     const auto root = usage.roots.find(path.root);
     if (path.read && root != usage.roots.end() && (!path.exact || path.buffer == nullptr))
@@ -52,22 +51,18 @@ InstrumentedShader ReadMarks::instrument() {
     return tables_.emplace_back(&view, instrumenter.reserve(table)).second;
   });
   const uint32_t uint = instrumenter.uint_type();
-  const uint32_t mark = instrumenter.function(
-      instrumenter.type(spv::OpTypeVoid), {uint, uint, uint}, [&](const Words& parameters) {
-        const uint32_t begin =
-            instrumenter.minimum(parameters[1], instrumenter.load(parameters[0]));
-        const uint32_t page = instrumenter.uint_op(spv::OpShiftRightLogical,
-                                                   {begin, instrumenter.constant(kPageShift)});
-        uint32_t word = instrumenter.uint_op(
-            spv::OpIAdd, {parameters[0], instrumenter.uint_op(spv::OpIAdd, {page, page})});
-        for (const uint32_t value : {instrumenter.uint_op(spv::OpNot, {begin}), parameters[2]}) {
-          word = instrumenter.plus(word, 1);
-          instrumenter.if_then(
-              instrumenter.bool_op(spv::OpULessThan, {instrumenter.load(word), value}),
-              [&] { instrumenter.atomic(spv::OpAtomicUMax, word, value); });
-        }
-        return 0U;
-      });
+  const uint32_t mark = instrumenter.procedure({uint, uint, uint}, [&](const Words& parameters) {
+    const uint32_t begin = instrumenter.minimum(parameters[1], instrumenter.load(parameters[0]));
+    const uint32_t page =
+        instrumenter.uint_op(spv::OpShiftRightLogical, {begin, instrumenter.constant(kPageShift)});
+    uint32_t word = instrumenter.uint_op(
+        spv::OpIAdd, {parameters[0], instrumenter.uint_op(spv::OpIAdd, {page, page})});
+    for (const uint32_t value : {instrumenter.uint_op(spv::OpNot, {begin}), parameters[2]}) {
+      word = instrumenter.plus(word, 1);
+      instrumenter.if_then(instrumenter.bool_op(spv::OpULessThan, {instrumenter.load(word), value}),
+                           [&] { instrumenter.atomic(spv::OpAtomicUMax, word, value); });
+    }
+  });
   for (const AccessPath& path : paths_) {
     if (!path.read || !followed_.contains(path.buffer)) continue;
     const Span span = emit_span(instrumenter, analysis_, path);

@@ -17,18 +17,16 @@ InstrumentedShader StoreBounds::instrument(bool keep_output) {
     return std::min<uint64_t>(view.range.size(), UINT32_MAX);
   });
   const uint32_t uint = code.uint_type();
-  const uint32_t check =
-      code.function(code.type(spv::OpTypeVoid), {uint, uint, uint}, [&](const Words& parameters) {
-        const uint32_t end = parameters[1];
-        const uint32_t size = parameters[2];
-        code.if_then(code.bool_op(spv::OpUGreaterThan, {end, size}), [&] {
-          const uint32_t before_start =
-              code.uint_op(spv::OpShiftRightLogical, {end, code.constant(31)});
-          code.atomic(spv::OpAtomicUMax, code.uint_op(spv::OpIAdd, {parameters[0], before_start}),
-                      code.uint_op(spv::OpISub, {end, size}));
-        });
-        return 0U;
-      });
+  const uint32_t check = code.procedure({uint, uint, uint}, [&](const Words& parameters) {
+    const uint32_t end = parameters[1];
+    const uint32_t size = parameters[2];
+    code.if_then(code.bool_op(spv::OpUGreaterThan, {end, size}), [&] {
+      const uint32_t before_start =
+          code.uint_op(spv::OpShiftRightLogical, {end, code.constant(31)});
+      code.atomic(spv::OpAtomicUMax, code.uint_op(spv::OpIAdd, {parameters[0], before_start}),
+                  code.uint_op(spv::OpISub, {end, size}));
+    });
+  });
   for (const AccessPath& path : paths_) {
     if (!words_.contains(path.buffer)) words_[path.buffer] = code.reserve({0, 0});
     const uint32_t end = emit_span(code, analysis_, path).end;

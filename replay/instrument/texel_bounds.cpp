@@ -127,13 +127,13 @@ std::vector<TexelBound> emit_texel_bounds(Instrumenter& code, const Analysis& an
   const uint32_t zero = code.constant(0);
   // A null descriptor has the size 0, and any access to it is defined.
   const auto unless_null = [&](uint32_t value, uint32_t size) {
-    return code.uint_op(spv::OpSelect, {code.bool_op(spv::OpIEqual, {size, zero}), zero, value});
+    return code.select(code.bool_op(spv::OpIEqual, {size, zero}), zero, value);
   };
   std::vector<TexelBound> bounds;
   const auto add = [&](const char* axis, uint32_t value, uint32_t size, bool permitted) {
     const uint32_t is_null = code.bool_op(spv::OpIEqual, {size, zero});
-    bounds.push_back({axis, unless_null(value, size),
-                      code.uint_op(spv::OpSelect, {is_null, code.constant(1), size}), permitted});
+    bounds.push_back(
+        {axis, unless_null(value, size), code.select(is_null, code.constant(1), size), permitted});
   };
 
   const uint32_t axes = dim == spv::Dim3D ? 3 : dim == spv::Dim1D || dim == spv::DimBuffer ? 1 : 2;
@@ -145,8 +145,7 @@ std::vector<TexelBound> emit_texel_bounds(Instrumenter& code, const Analysis& an
     if (access.level != 0 && analysis.types.value(access.level) != uint64_t{0}) {
       const uint32_t levels = code.uint_op(spv::OpImageQueryLevels, {image});
       add("mip level", level, levels, has_robust_images(capture, analysis.shader, true));
-      level = code.uint_op(spv::OpSelect,
-                           {code.bool_op(spv::OpULessThan, {level, levels}), level, zero});
+      level = code.select(code.bool_op(spv::OpULessThan, {level, levels}), level, zero);
     }
     sizes = code.value(spv::OpImageQuerySizeLod, size_type, {image, level});
   } else {
@@ -164,7 +163,7 @@ std::vector<TexelBound> emit_texel_bounds(Instrumenter& code, const Analysis& an
     uint32_t size = code.constant(1);
     if (i < count) size = count == 1 ? sizes : code.uint_op(spv::OpCompositeExtract, {sizes, i});
     // The last coordinate of a cube counts faces, and its size counts whole cubes.
-    if (dim == spv::DimCube && i == 2) size = code.uint_op(spv::OpIMul, {size, code.constant(6)});
+    if (dim == spv::DimCube && i == 2) size = code.times(size, 6);
     uint32_t value = component(access.coordinate, i);
     if (access.offset != 0 && i < axes)
       value = code.uint_op(spv::OpIAdd, {value, component(access.offset, i)});

@@ -70,8 +70,7 @@ class SubgroupEmulator {
   }
 
   InstrumentedShader finish() {
-    for (const spirv::Block& block : analysis_.flow.blocks())
-      for (size_t place = block.label; place < block.tail; ++place) rewrite(place);
+    for (const size_t place : analysis_.places()) rewrite(place);
     InstrumentedShader result = code_.finish_shader("");
     result.shader.has_emulated_subgroups = true;
     result.shader.state.required_subgroup_size = 0;
@@ -123,11 +122,10 @@ class SubgroupEmulator {
   void prepare_convergence_check() {
     histories_ = shared_array(code_.uint_type());
     code_.reserve({0});
-    code_.wrap_entry(code_.function(code_.type(spv::OpTypeVoid), {}, [&](const Words&) {
+    code_.wrap_entry(code_.procedure({}, [&](const Words&) {
       store_own(histories_, code_.uint_type(), code_.constant(0));
       emit_barrier();
       code_.call(code_.entry(), {});
-      return 0U;
     }));
   }
 
@@ -135,10 +133,8 @@ class SubgroupEmulator {
   void emit_arrival(size_t place) {
     if (histories_ == 0) return emit_barrier();
     const uint32_t uint = code_.uint_type();
-    const uint32_t history = code_.plus(
-        code_.uint_op(spv::OpIMul,
-                      {load_shared(histories_, uint, own_index()), code_.constant(65599)}),
-        place);
+    const uint32_t history =
+        code_.plus(code_.times(load_shared(histories_, uint, own_index()), 65599), place);
     store_own(histories_, uint, history);
     emit_barrier();
     const uint32_t next =
@@ -219,12 +215,11 @@ class SubgroupEmulator {
 
   // For an instruction that needs no operand of another invocation, but needs them all to be there.
   void insert_meeting(size_t place) {
-    code_.call(code_.function(code_.type(spv::OpTypeVoid), {},
-                              [&](const Words&) {
-                                emit_arrival(place);
-                                emit_barrier();
-                                return 0U;
-                              }),
+    code_.call(code_.procedure({},
+                               [&](const Words&) {
+                                 emit_arrival(place);
+                                 emit_barrier();
+                               }),
                {});
     code_.insert_before(place, code_.take_code());
   }

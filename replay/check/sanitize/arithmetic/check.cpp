@@ -34,14 +34,13 @@ class StartedFaults {
     outcome.places = tested_.size();
     if (tested_.empty()) return {};
     const uint32_t first_word = code_.reserve(Words(words_.size()));
-    code_.wrap_entry(code_.function(code_.type(spv::OpTypeVoid), {}, [&](const Words&) {
+    code_.wrap_entry(code_.procedure({}, [&](const Words&) {
       code_.call(code_.entry(), {});
       for (uint32_t i = 0; i < words_.size(); ++i) {
         const uint32_t bits = code_.uint_op(spv::OpLoad, {word_pointer(i)});
         code_.if_then(code_.bool_op(spv::OpINotEqual, {bits, code_.constant(0)}),
                       [&] { code_.atomic(spv::OpAtomicOr, code_.constant(first_word + i), bits); });
       }
-      return 0U;
     }));
     store_zeros_as_output(code_, context_.analysis, context_.capture());
     const Words report =
@@ -73,8 +72,8 @@ class StartedFaults {
       uint32_t starts = rules->emit_starts(origin, 0);
       for (uint32_t i = 1; i < layout.count_of_value(origin.result); ++i)
         starts = rules->tests.either(starts, rules->emit_starts(origin, i));
-      const uint32_t bit = code_.uint_op(
-          spv::OpSelect, {starts, code_.constant(1U << tested_.size() % 32), code_.constant(0)});
+      const uint32_t bit =
+          code_.select(starts, code_.constant(1U << tested_.size() % 32), code_.constant(0));
       const uint32_t word = word_pointer(tested_.size() / 32);
       code_.statement(
           spv::OpStore,

@@ -79,11 +79,15 @@ uint32_t FloatRules::emit_all_operands(const Operation& operation, uint32_t posi
   return all;
 }
 
-uint32_t FloatRules::emit_packs_non_finite(uint32_t value, uint32_t position) {
+uint32_t FloatRules::emit_looks_faulty(uint32_t value, uint32_t position) {
   const Scalar type = tests.layout.scalar_of(value, position);
-  if ((type != Scalar::kU32 && type != Scalar::kI32) || tests.layout.is_cooperative_value(value))
-    return 0;
-  // These are the exponents of two halves. The upper one lies within the exponent of a float.
+  const bool is_matrix = tests.layout.is_cooperative_value(value);
+  if (is_matrix && !is_subgroup_matrix(analysis_, analysis_.type_of(value))) return 0;
+  if (is_float(type))
+    return tests.compare_scalar(faulty_comparison_, value, position, kFloatInfinity);
+  if ((type != Scalar::kU32 && type != Scalar::kI32) || is_matrix) return 0;
+  // The integer may hold packed floats. These are the exponents of two halves, and the upper one
+  // lies within the exponent of a float.
   uint32_t any = 0;
   for (const uint32_t exponent : {0x7C00U, 0x7C000000U}) {
     const uint32_t mask = code_.constant(exponent);

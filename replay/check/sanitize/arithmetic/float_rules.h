@@ -15,10 +15,13 @@ bool is_subgroup_matrix(const Analysis& analysis, uint32_t type);
 
 class FloatRules : public OriginRules {
  public:
-  using OriginRules::OriginRules;
+  // A float looks faulty if `comparison` holds between its magnitude and that of infinity.
+  FloatRules(Instrumenter& code, const Analysis& analysis, spv::Op comparison)
+      : OriginRules(code, analysis), faulty_comparison_(comparison) {}
 
   // The stores to buffers and images, and the atomic operations on them.
   std::vector<HarmfulUse> harmful_uses() const override;
+  uint32_t emit_looks_faulty(uint32_t value, uint32_t position) override;
 
  protected:
   // Whether the result is of a float type that can be examined.
@@ -30,11 +33,11 @@ class FloatRules : public OriginRules {
   // Emits a comparison with infinity of each float that this scalar of the result is computed
   // from. The result is true if all of them pass.
   uint32_t emit_all_operands(const Operation& operation, uint32_t position, spv::Op comparison);
-  // Emits a test of whether a 32-bit integer holds packed floats of which one is not finite. It
-  // returns 0 for other types.
-  uint32_t emit_packs_non_finite(uint32_t value, uint32_t position);
   // Whether the result has several floats, and each gets the marks of all operands.
   bool spreads_marks(const Operation& operation) const;
+
+ private:
+  spv::Op faulty_comparison_;
 };
 
 }  // namespace vkr

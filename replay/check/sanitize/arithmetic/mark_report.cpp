@@ -9,52 +9,33 @@ enum MarkWord { kArrivals, kLowestInvocation, kLowestUse, kMarkWords };
 // The count of arrivals is clamped to this, so that it never wraps to 0.
 constexpr uint32_t kMaxArrivals = 1U << 30;
 
-Groups invocation_extent(const Shader& shader) {
-  if (!shader.interface.workgroup_size) return {};
-  Groups extent{};
-  uint64_t total = 1;
-  for (size_t axis = 0; axis < 3; ++axis) {
-    const uint64_t length = (uint64_t{shader.base_group[axis]} + shader.groups[axis]) *
-                            (*shader.interface.workgroup_size)[axis];
-    if (length == 0 || length > UINT32_MAX / total) return {};
-    total *= length;
-    extent[axis] = length;
-  }
-  return extent;
-}
-
 }  // namespace
 
 MarkReport::MarkReport(Instrumenter& instrumenter, const Shader& shader, std::vector<bool> severe)
-    : code_(instrumenter), severe_(std::move(severe)), extent_(invocation_extent(shader)) {
+    : code_(instrumenter), severe_(std::move(severe)), invocations_(shader) {
   const uint32_t numbers = kFirstOrigin + severe_.size();
   Words records;
   for (uint32_t i = 0; i < numbers * kMarkDestinations; ++i)
     records.insert(records.end(), {0, UINT32_MAX, UINT32_MAX});
   first_word_ = code_.reserve(records);
 
-  const auto multiply_add = [&](uint32_t id, uint32_t factor, uint32_t addend) {
-    return code_.uint_op(spv::OpIAdd,
-                         {code_.uint_op(spv::OpIMul, {id, code_.constant(factor)}), addend});
-  };
   const auto update_record = [&](uint32_t mark, uint32_t start, uint32_t use) {
     // The limit keeps any word from leading outside the records.
     const uint32_t number =
         code_.minimum(code_.uint_op(spv::OpBitwiseAnd, {mark, code_.constant(kSevereMark - 1)}),
                       code_.constant(numbers - 1));
-    const uint32_t at = multiply_add(number, kMarkDestinations * kMarkWords, start);
-    const uint32_t invocation = code_.position_in(spv::BuiltInGlobalInvocationId, {}, extent_);
+    const uint32_t at =
+        code_.uint_op(spv::OpIAdd, {code_.times(number, kMarkDestinations * kMarkWords), start});
+    const uint32_t invocation = invocations_.emit_own(code_);
     code_.atomic(spv::OpAtomicIAdd, at, code_.constant(1));
     code_.atomic(spv::OpAtomicUMin, at, code_.constant(kMaxArrivals));
     code_.atomic(spv::OpAtomicUMin, code_.plus(at, kLowestInvocation), invocation);
     code_.atomic(spv::OpAtomicUMin, code_.plus(at, kLowestUse), use);
   };
-  function_ = code_.function(
-      code_.type(spv::OpTypeVoid), Words(3, code_.uint_type()), [&](const Words& given) {
-        code_.if_then(code_.bool_op(spv::OpINotEqual, {given[0], code_.constant(0)}),
-                      [&] { update_record(given[0], given[1], given[2]); });
-        return 0U;
-      });
+  function_ = code_.procedure(Words(3, code_.uint_type()), [&](const Words& given) {
+    code_.if_then(code_.bool_op(spv::OpINotEqual, {given[0], code_.constant(0)}),
+                  [&] { update_record(given[0], given[1], given[2]); });
+  });
 }
 
 uint32_t MarkReport::mark_of(size_t origin) {
@@ -99,9 +80,7 @@ std::vector<MarkArrival> MarkReport::read(const Words& report) const {
       arrival.use = destination == 0 ? std::optional<size_t>(words[kLowestUse])
                                      : use_after(report, destination, severe_[origin]);
       arrival.count = words[kArrivals];
-      if (const uint32_t n = words[kLowestInvocation]; extent_[0] != 0)
-        arrival.invocation =
-            Groups{n % extent_[0], n / extent_[0] % extent_[1], n / extent_[0] / extent_[1]};
+      arrival.invocation = invocations_.id_of(words[kLowestInvocation]);
     }
     if (arrival.count != 0) arrivals.push_back(arrival);
   }

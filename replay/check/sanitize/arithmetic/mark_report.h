@@ -3,6 +3,7 @@
 #pragma once
 
 #include "replay/check/sanitize/arithmetic/origin_rules.h"
+#include "replay/check/sanitize/shadow/invocations.h"
 
 namespace vkr {
 
@@ -35,8 +36,7 @@ class MarkReport {
 
   Instrumenter& code_;
   std::vector<bool> severe_;
-  // The number of invocations along each axis, or zeros if 32 bits cannot number them all.
-  Groups extent_{};
+  shadow::InvocationNumbers invocations_;
   uint32_t first_word_ = 0;
   uint32_t function_ = 0;
 };

@@ -7,7 +7,8 @@ namespace {
 
 class NanRules : public FloatRules {
  public:
-  using FloatRules::FloatRules;
+  NanRules(Instrumenter& code, const Analysis& analysis)
+      : FloatRules(code, analysis, spv::OpUGreaterThan) {}
 
   bool is_origin(const Operation& operation) const override {
     if (!has_float_result(operation)) return false;
@@ -52,14 +53,6 @@ class NanRules : public FloatRules {
     return may_drop && has_float_result(operation)
                ? keep_if(emit_is_nan(operation.result, position), mark)
                : mark;
-  }
-
-  uint32_t emit_looks_faulty(uint32_t value, uint32_t position) override {
-    const uint32_t type = analysis_.type_of(value);
-    if (tests.layout.is_cooperative(type) && !is_subgroup_matrix(analysis_, type)) return 0;
-    return is_float(tests.layout.scalar_of(value, position))
-               ? emit_is_nan(value, position)
-               : emit_packs_non_finite(value, position);
   }
 
  private:

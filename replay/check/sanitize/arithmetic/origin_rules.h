@@ -63,7 +63,7 @@ class OriginRules {
 
  protected:
   uint32_t keep_if(uint32_t condition, uint32_t mark) {
-    return mark == 0 ? 0 : code_.uint_op(spv::OpSelect, {condition, mark, code_.constant(0)});
+    return mark == 0 ? 0 : code_.select(condition, mark, code_.constant(0));
   }
   uint32_t is_severe_mark(uint32_t mark) {
     return code_.bool_op(spv::OpUGreaterThanEqual, {mark, code_.constant(kSevereMark)});

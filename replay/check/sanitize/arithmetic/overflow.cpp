@@ -12,7 +12,8 @@ constexpr double kPastSingle = 0x1p128;
 
 class OverflowRules : public FloatRules {
  public:
-  using FloatRules::FloatRules;
+  OverflowRules(Instrumenter& code, const Analysis& analysis)
+      : FloatRules(code, analysis, spv::OpUGreaterThanEqual) {}
 
   bool is_origin(const Operation& operation) const override {
     if (packs_halves(operation)) return true;
@@ -103,14 +104,6 @@ class OverflowRules : public FloatRules {
         mark);
   }
 
-  uint32_t emit_looks_faulty(uint32_t value, uint32_t position) override {
-    const uint32_t type = analysis_.type_of(value);
-    if (tests.layout.is_cooperative(type) && !is_subgroup_matrix(analysis_, type)) return 0;
-    return is_float(tests.layout.scalar_of(value, position))
-               ? tests.compare_scalar(spv::OpUGreaterThanEqual, value, position, kFloatInfinity)
-               : emit_packs_non_finite(value, position);
-  }
-
  private:
   static bool is_exponential(const Operation& operation) {
     return operation.is_function({GLSLstd450Exp, GLSLstd450Exp2, GLSLstd450Sinh, GLSLstd450Cosh});
@@ -193,7 +186,7 @@ class OverflowRules : public FloatRules {
     const uint32_t is_pool =
         code_.bool_op(spv::OpULessThanEqual, {mark, code_.constant(kSevereMark | kIntegerPool)});
     return keep_if(is_severe_mark(mark),
-                   code_.uint_op(spv::OpSelect, {is_pool, code_.plus(mark, kSevereOfPool), mark}));
+                   code_.select(is_pool, code_.plus(mark, kSevereOfPool), mark));
   }
 
   // The exponential of a large negative value is rightly zero. That of a large positive value would
@@ -202,7 +195,7 @@ class OverflowRules : public FloatRules {
     const uint32_t milder =
         keep_if(code_.bool_op(spv::OpLogicalNot, {tests.is_negative(operand, position)}),
                 code_.uint_op(spv::OpBitwiseAnd, {mark, code_.constant(kSevereMark - 1)}));
-    return code_.uint_op(spv::OpSelect, {emit_is_small(operand, position), mark, milder});
+    return code_.select(emit_is_small(operand, position), mark, milder);
   }
 };
 

@@ -77,13 +77,11 @@ class WrapRules : public OriginRules {
     for (const TexelAccess& access : find_texel_accesses(analysis_))
       uses.push_back(
           {access.place, {access.coordinate}, "a coordinate in " + access.name, access.memory});
-    for (const spirv::Block& block : analysis_.flow.blocks())
-      for (size_t place = block.label; place < block.tail; ++place)
-        if (const spirv::Instruction& cast = analysis_.at(place);
-            (cast.op() == spv::OpConvertUToPtr || cast.op() == spv::OpBitcast) &&
-            spirv::is_address(analysis_.module, cast[2]) &&
-            tests.layout.count_of_value(cast[3]) == 1)
-          uses.push_back({place, {cast[3]}, "a device address", "memory at a device address"});
+    for (const size_t place : analysis_.places())
+      if (const spirv::Instruction& cast = analysis_.at(place);
+          (cast.op() == spv::OpConvertUToPtr || cast.op() == spv::OpBitcast) &&
+          spirv::is_address(analysis_.module, cast[2]) && tests.layout.count_of_value(cast[3]) == 1)
+        uses.push_back({place, {cast[3]}, "a device address", "memory at a device address"});
     return uses;
   }
 
@@ -119,8 +117,7 @@ class WrapRules : public OriginRules {
       return tests.both(code_.bool_op(spv::OpULessThan, {result, a}),
                         tests.both(is_positive(a), is_positive(b)));
     const auto size_of = [&](uint32_t word) {
-      return code_.uint_op(spv::OpSelect,
-                           {is_positive(word), word, code_.uint_op(spv::OpSNegate, {word})});
+      return code_.select(is_positive(word), word, code_.uint_op(spv::OpSNegate, {word}));
     };
     const uint32_t product =
         code_.value(spv::OpUMulExtended, code_.type(spv::OpTypeStruct, Words(2, code_.uint_type())),

@@ -209,15 +209,13 @@ class Logger {
     if (site.written) {
       // The words start at 0 and keep their greatest value, so the next cell is complemented.
       const uint32_t key = out_.plus(get(kOwnKey), plain);
-      out_.if_then(
-          both(test(spv::OpIEqual, get(kOwnMode), number(kMarking)),
-               test(spv::OpUGreaterThanEqual, cell, get(kOwnFirstCell))),
-          [&] {
-            out_.atomic(
-                spv::OpAtomicUMax,
-                out_.uint_op(spv::OpSelect, {is_inside, word, number(kNextCellWord)}),
-                out_.uint_op(spv::OpSelect, {is_inside, key, out_.uint_op(spv::OpNot, {cell})}));
-          });
+      out_.if_then(both(test(spv::OpIEqual, get(kOwnMode), number(kMarking)),
+                        test(spv::OpUGreaterThanEqual, cell, get(kOwnFirstCell))),
+                   [&] {
+                     out_.atomic(spv::OpAtomicUMax,
+                                 out_.select(is_inside, word, number(kNextCellWord)),
+                                 out_.select(is_inside, key, out_.uint_op(spv::OpNot, {cell})));
+                   });
     }
     out_.if_then(both(test(spv::OpIEqual, get(kOwnMode), number(kProbing)), is_inside), [&] {
       const uint32_t mark = out_.load(word);

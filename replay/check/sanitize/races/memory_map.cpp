@@ -207,20 +207,19 @@ void MemoryMap::pass_image_entries() {
     if (is_storage_image(analysis_, instruction[2]))
       image_parameters_[instruction[2]] = out_->private_words(1);
   }
-  for (const spirv::Block& block : analysis_.flow.blocks())
-    for (size_t place = block.label; place < block.tail; ++place) {
-      const spirv::Instruction& call = analysis_.at(place);
-      if (call.op() != spv::OpFunctionCall) continue;
-      size_t word = 4;
-      for (const uint32_t parameter : parameters[call[3]]) {
-        if (image_parameters_.contains(parameter))
-          out_->statement(spv::OpStore,
-                          {out_->private_word(image_parameters_[parameter], out_->constant(0)),
-                           emit_image_entry(call[word])});
-        ++word;
-      }
-      out_->insert_before(place, out_->take_code());
+  for (const size_t place : analysis_.places()) {
+    const spirv::Instruction& call = analysis_.at(place);
+    if (call.op() != spv::OpFunctionCall) continue;
+    size_t word = 4;
+    for (const uint32_t parameter : parameters[call[3]]) {
+      if (image_parameters_.contains(parameter))
+        out_->statement(spv::OpStore,
+                        {out_->private_word(image_parameters_[parameter], out_->constant(0)),
+                         emit_image_entry(call[word])});
+      ++word;
     }
+    out_->insert_before(place, out_->take_code());
+  }
 }
 
 uint32_t MemoryMap::emit_image_entry(uint32_t image) {
@@ -233,7 +232,7 @@ uint32_t MemoryMap::emit_image_entry(uint32_t image) {
   if (spirv::derives_pointer(from.op()) && image_tables_.contains(from[3])) {
     const auto [start, count] = image_tables_[from[3]];
     const uint32_t element = out.minimum(emit_index(out, analysis_, from[4]), out.constant(count));
-    return out.plus(out.uint_op(spv::OpIMul, {element, out.constant(4)}), start);
+    return out.plus(out.times(element, 4), start);
   }
   if (!analysis_.module.decoration(root_of_image(image), spv::DecorationBinding))
     not_checked_.insert("data races were not checked in an image whose binding is not known");
@@ -257,7 +256,7 @@ Location MemoryMap::emit_texel(uint32_t image, uint32_t coordinate) {
              out.bool_op(spv::OpLogicalAnd,
                          {texel.is_valid, out.bool_op(spv::OpULessThan, {index, length})})};
   }
-  const uint32_t offset = out.uint_op(spv::OpIMul, {texel.address, out.constant(kTexelBytes)});
+  const uint32_t offset = out.times(texel.address, kTexelBytes);
   return {out.uint_op(spv::OpIAdd, {out.load(entry), offset}), texel.is_valid};
 }
 
@@ -274,14 +273,14 @@ Location MemoryMap::emit_device_address(uint32_t pointer, uint32_t size) {
     const uint32_t first_low = out.constant(first & UINT32_MAX);
     const uint32_t offset = out.uint_op(spv::OpISub, {low, first_low});
     const uint32_t right_high =
-        out.uint_op(spv::OpSelect, {out.bool_op(spv::OpULessThan, {low, first_low}),
-                                    out.constant((first >> 32) + 1), out.constant(first >> 32)});
+        out.select(out.bool_op(spv::OpULessThan, {low, first_low}), out.constant((first >> 32) + 1),
+                   out.constant(first >> 32));
     const uint32_t bytes = out.constant(view->range.size());
     const uint32_t left = out.uint_op(spv::OpISub, {bytes, out.minimum(offset, bytes)});
     const uint32_t inside =
         out.bool_op(spv::OpLogicalAnd, {out.bool_op(spv::OpIEqual, {high, right_high}),
                                         out.bool_op(spv::OpULessThanEqual, {size, left})});
-    address = out.uint_op(spv::OpSelect, {inside, out.plus(offset, start), address});
+    address = out.select(inside, out.plus(offset, start), address);
   }
   return {address, out.bool_op(spv::OpINotEqual, {address, nowhere})};
 }

@@ -25,7 +25,7 @@ std::optional<uint32_t> hash_of_numbers(Instrumenter& out, const Analysis& analy
   for (uint32_t i = 0; i < count; ++i) {
     uint32_t word = count > 1 ? out.value(spv::OpCompositeExtract, scalar, {value, i}) : value;
     if (is_bool) {
-      word = out.uint_op(spv::OpSelect, {word, out.constant(1), out.constant(0)});
+      word = out.select(word, out.constant(1), out.constant(0));
     } else if (declared[2] == 64) {
       const uint32_t halves = out.value(spv::OpBitcast, out.uvec_type(2), {word});
       word = emit_mix(out, out.uint_op(spv::OpCompositeExtract, {halves, 0}),
@@ -52,8 +52,7 @@ uint32_t emit_mix(Instrumenter& out, uint32_t hash, uint32_t word) {
   // The shift brings the high bits down. Without it, two changes of sign would cancel.
   const uint32_t folded = out.uint_op(
       spv::OpBitwiseXor, {hash, out.uint_op(spv::OpShiftRightLogical, {hash, out.constant(15)})});
-  return out.uint_op(spv::OpIAdd,
-                     {out.uint_op(spv::OpIMul, {folded, out.constant(0x9E3779B1)}), word});
+  return out.uint_op(spv::OpIAdd, {out.times(folded, 0x9E3779B1), word});
 }
 
 std::optional<uint32_t> emit_value_hash(Instrumenter& out, const Analysis& analysis, uint32_t value,

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/base/text.h"
+#include "replay/check/sanitize/shadow/invocations.h"
 #include "replay/check/sanitize/undefined/flow.h"
 #include "replay/instrument/access_path.h"
 
@@ -72,24 +73,12 @@ class UndefinedCheck {
   }
 
  private:
-  // The global id of the dispatch's first invocation, and the size of its grid of invocations.
-  std::pair<Groups, Groups> invocation_grid() const {
-    const Shader& shader = analysis_.shader;
-    Groups first = workgroup_size_of(shader);
-    Groups size = first;
-    for (size_t axis = 0; axis < 3; ++axis) {
-      first[axis] *= shader.base_group[axis];
-      size[axis] *= shader.groups[axis];
-    }
-    return {first, size};
-  }
-
   // An invocation reports once, when it ends.
   void wrap_entry() {
     const uint32_t count = graph_.origins().size();
     limit_word_ = code_.reserve({count});
     records_ = code_.reserve(Words(size_t{2} * kRecordWords * count));
-    code_.wrap_entry(code_.function(code_.type(spv::OpTypeVoid), {}, [&](const Words&) {
+    code_.wrap_entry(code_.procedure({}, [&](const Words&) {
       graph_.emit_set(Graph::kOriginLimit, code_.load(code_.constant(limit_word_)));
       memory_.shared.emit_setup();
       code_.call(code_.entry(), {});
@@ -99,17 +88,14 @@ class UndefinedCheck {
         const uint32_t number = code_.minimum(
             code_.uint_op(spv::OpShiftRightLogical, {word, code_.constant(kOriginShift - 1)}),
             code_.constant(2 * count - 1));
-        const uint32_t start = code_.plus(
-            code_.uint_op(spv::OpIMul, {number, code_.constant(kRecordWords)}), records_);
-        const auto [first, size] = invocation_grid();
-        const uint32_t invocation = code_.position_in(spv::BuiltInGlobalInvocationId, first, size);
+        const uint32_t start = code_.plus(code_.times(number, kRecordWords), records_);
+        const uint32_t invocation = invocations_.emit_own(code_);
         code_.atomic(spv::OpAtomicIAdd, code_.plus(start, kInvocations), code_.constant(1));
         code_.atomic(spv::OpAtomicUMax, code_.plus(start, kLargestWord),
                      code_.uint_op(spv::OpBitwiseOr, {word, code_.constant(kAll)}));
         code_.atomic(spv::OpAtomicUMax, code_.plus(start, kInvertedFirstInvocation),
                      code_.uint_op(spv::OpNot, {invocation}));
       });
-      return 0U;
     }));
   }
 
@@ -131,11 +117,7 @@ class UndefinedCheck {
                   analysis_.flow.line_at(place), place};
     found.count = words[kInvocations];
     found.subject = origin.subject;
-    const auto [first, size] = invocation_grid();
-    const uint32_t linear = ~words[kInvertedFirstInvocation];
-    if (uint64_t{size[0]} * size[1] <= UINT32_MAX / size[2])
-      found.invocation = {first[0] + linear % size[0], first[1] + linear / size[0] % size[1],
-                          first[2] + linear / size[0] / size[1]};
+    found.invocation = invocations_.id_of(~words[kInvertedFirstInvocation]);
     return found;
   }
 
@@ -148,6 +130,7 @@ class UndefinedCheck {
   }
 
   const Analysis& analysis_;
+  const shadow::InvocationNumbers invocations_{analysis_.shader};
   bool with_stamps_;
   Instrumenter code_;
   ScalarTests tests_;
