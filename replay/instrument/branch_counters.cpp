@@ -53,7 +53,7 @@ uint32_t emit_elect(Instrumenter& instrumenter) {
 // one level deeper, because it may be called from a loop.
 std::vector<int> loop_depths(const Analysis& analysis) {
   const std::vector<spirv::Block>& blocks = analysis.flow.blocks();
-  const uint32_t entry = analysis.module.entry_point(analysis.shader.state.entry_point)[2];
+  const uint32_t entry = analysis.entry_function();
   std::vector<int> depths(blocks.size());
   for (size_t i = 0; i < blocks.size(); ++i)
     if (const spirv::Instruction& merge = analysis.at(blocks[i].tail);
@@ -85,25 +85,6 @@ BranchCounters::BranchCounters(const Analysis& analysis) : analysis_(analysis) {
     if (site.counts_privately) private_counter_count_ = counter_count_;
   }
   shards_ = std::clamp(kShardedCounters / std::max(counter_count_, 1U), 1U, kMaxShards);
-}
-
-// Emits code that computes which of the block's targets this invocation branches to.
-uint32_t BranchCounters::emit_target_index(Instrumenter& instrumenter,
-                                           const spirv::Block& block) const {
-  const spirv::Instruction& last = analysis_.at(block.terminator);
-  uint32_t target_index = instrumenter.constant(0);
-  if (!block.is_conditional) return target_index;
-  if (last.op() == spv::OpBranchConditional)
-    return instrumenter.select(last[1], target_index, instrumenter.constant(1));
-  const uint32_t type = analysis_.type_of(last[1]);
-  for (const spirv::SwitchCase& one : spirv::cases_of(analysis_.module, last)) {
-    const uint32_t literal =
-        instrumenter.constant_of(type != 0 ? type : instrumenter.uint_type(), one.literal);
-    const uint32_t index = std::ranges::find(block.targets, one.target) - block.targets.begin();
-    target_index = instrumenter.select(instrumenter.bool_op(spv::OpIEqual, {last[1], literal}),
-                                       instrumenter.constant(index), target_index);
-  }
-  return target_index;
 }
 
 // Adds a function that counts one visit by atomic operations. Its parameters are the index of the
@@ -172,13 +153,10 @@ uint32_t BranchCounters::make_private_counting_function(Instrumenter& instrument
         {instrumenter.constant(kSplits), instrumenter.select(together, zero, visits)},
         {instrumenter.plus(parameters[1], kFirstTarget), one}};
     for (const auto& [counter, amount] : amounts) {
-      const uint32_t private_count = instrumenter.private_word(
-          private_counters, instrumenter.uint_op(spv::OpIAdd, {parameters[0], counter}));
-      instrumenter.statement(
-          spv::OpStore,
-          {private_count,
-           instrumenter.uint_op(spv::OpIAdd,
-                                {instrumenter.uint_op(spv::OpLoad, {private_count}), amount})});
+      const uint32_t index = instrumenter.uint_op(spv::OpIAdd, {parameters[0], counter});
+      const uint32_t old = instrumenter.load_private(private_counters, index);
+      instrumenter.store_private(private_counters, index,
+                                 instrumenter.uint_op(spv::OpIAdd, {old, amount}));
     }
   });
 }
@@ -195,8 +173,7 @@ void BranchCounters::emit_private_counter_flush(Instrumenter& instrumenter,
         {instrumenter.constant(spv::ScopeSubgroup), spv::GroupOperationReduce, value});
   };
   instrumenter.repeat(private_counter_count_, [&](uint32_t counter) {
-    const uint32_t private_count =
-        instrumenter.uint_op(spv::OpLoad, {instrumenter.private_word(private_counters, counter)});
+    const uint32_t private_count = instrumenter.load_private(private_counters, counter);
     const uint32_t low = sum(
         instrumenter.uint_op(spv::OpBitwiseAnd, {private_count, instrumenter.constant(0xFFFF)}));
     const uint32_t high =
@@ -247,8 +224,11 @@ InstrumentedShader BranchCounters::instrument(const std::string& compiler) const
       function = site.counts_privately
                      ? make_private_counting_function(instrumenter, private_counters)
                      : make_counting_function(instrumenter, site.target_count);
-    instrumenter.call(function, {instrumenter.constant(site.first_counter),
-                                 emit_target_index(instrumenter, block)});
+    const uint32_t target =
+        block.is_conditional
+            ? instrumenter.branch_choice(analysis_.at(block.terminator), block.targets)
+            : instrumenter.constant(0);
+    instrumenter.call(function, {instrumenter.constant(site.first_counter), target});
     instrumenter.insert_before(block.tail, instrumenter.take_code());
   }
   return instrumenter.finish_shader(compiler);

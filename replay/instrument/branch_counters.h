@@ -57,7 +57,6 @@ class BranchCounters {
     bool counts_privately;
   };
 
-  uint32_t emit_target_index(Instrumenter& instrumenter, const spirv::Block& block) const;
   uint32_t make_counting_function(Instrumenter& instrumenter, uint32_t target_count) const;
   uint32_t make_private_counting_function(Instrumenter& instrumenter,
                                           uint32_t private_counters) const;

@@ -63,19 +63,8 @@ InstrumentedShader BranchEdges::instrument(const Analysis& analysis, const Captu
   code.reserve(Words(edges_.size() + 1));
   for (uint32_t first = 0; first < edges_.size();) {
     const spirv::Block& block = analysis.flow.blocks()[edges_[first].block];
-    const spirv::Instruction& branch = analysis.at(block.terminator);
-    uint32_t word = code.constant(first);
-    if (branch.op() == spv::OpSwitch) {
-      const uint32_t selector = branch[1];
-      for (const spirv::SwitchCase& one : spirv::cases_of(analysis.module, branch)) {
-        const size_t edge = std::ranges::find(block.targets, one.target) - block.targets.begin();
-        word = code.select(code.bool_op(spv::OpIEqual, {selector, code.constant(one.literal[0])}),
-                           code.constant(first + edge), word);
-      }
-    } else {
-      word = code.select(branch[1], word, code.constant(first + 1));
-    }
-    code.store(word, code.constant(1));
+    const uint32_t choice = code.branch_choice(analysis.at(block.terminator), block.targets);
+    code.store(code.plus(choice, first), code.constant(1));
     code.insert_before(block.tail, code.take_code());
     first += block.targets.size();
   }

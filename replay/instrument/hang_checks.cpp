@@ -23,10 +23,6 @@ Words operand_targets(const spirv::Module& module, const spirv::Instruction& bra
   return targets;
 }
 
-uint32_t first_position(const Words& targets, uint32_t target) {
-  return std::ranges::find(targets, target) - targets.begin();
-}
-
 }  // namespace
 
 HangChecks::HangChecks(Instrumenter& instrumenter, const Analysis& analysis, uint32_t trip_limit)
@@ -38,29 +34,8 @@ HangChecks::HangChecks(Instrumenter& instrumenter, const Analysis& analysis, uin
     throw Error::could_not("the report buffer is in use already");
 }
 
-uint32_t HangChecks::get(uint32_t word) {
-  return out_.uint_op(spv::OpLoad, {out_.private_word(state_, out_.constant(word))});
-}
-
-void HangChecks::set(uint32_t word, uint32_t value) {
-  out_.statement(spv::OpStore, {out_.private_word(state_, out_.constant(word)), value});
-}
-
 uint32_t HangChecks::is_zero(uint32_t value) {
   return out_.bool_op(spv::OpIEqual, {value, out_.constant(0)});
-}
-
-// Emits the position in `targets` of the target that the invocation would take.
-uint32_t HangChecks::emit_choice(const spirv::Instruction& branch, const Words& targets) {
-  if (branch.op() == spv::OpBranchConditional)
-    return out_.select(branch[1], out_.constant(0), out_.constant(1));
-  uint32_t choice = out_.constant(0);
-  for (const spirv::SwitchCase& one : spirv::cases_of(analysis_.module, branch)) {
-    const uint32_t literal = out_.constant_of(analysis_.type_of(branch[1]), one.literal);
-    choice = out_.select(out_.bool_op(spv::OpIEqual, {branch[1], literal}),
-                         out_.constant(first_position(targets, one.target)), choice);
-  }
-  return choice;
 }
 
 // Emits the greatest choice in the workgroup. The shader may use all of the shared memory, so the
@@ -124,8 +99,9 @@ void HangChecks::steer(size_t block, Together among) {
   const spirv::Block& at = analysis_.flow.blocks()[block];
   const spirv::Instruction& branch = analysis_.at(at.terminator);
   const Words targets = operand_targets(analysis_.module, branch);
-  const uint32_t way_out = out_.constant(first_position(targets, regions_.way_out(block)));
-  uint32_t choice = emit_choice(branch, targets);
+  const uint32_t way_out =
+      out_.constant(std::ranges::find(targets, regions_.way_out(block)) - targets.begin());
+  uint32_t choice = out_.branch_choice(branch, targets);
   if (among == Together::kNobody) {
     choice = out_.select(is_zero(get(kTripsLeft)), way_out, choice);
   } else {

@@ -34,10 +34,11 @@ class HangChecks {
   Outcome read(const Words& report) const;
 
  private:
-  uint32_t get(uint32_t word);
-  void set(uint32_t word, uint32_t value);
+  uint32_t get(uint32_t word) { return out_.load_private(state_, out_.constant(word)); }
+  void set(uint32_t word, uint32_t value) {
+    out_.store_private(state_, out_.constant(word), value);
+  }
   uint32_t is_zero(uint32_t value);
-  uint32_t emit_choice(const spirv::Instruction& branch, const Words& targets);
   uint32_t emit_workgroup_vote(uint32_t choice);
   uint32_t vote_function(Together among);
   void steer(size_t block, Together among);

@@ -83,6 +83,18 @@ uint32_t Instrumenter::atomic(spv::Op op, uint32_t index, uint32_t operand) {
   return uint_op(op, {pointer_to(index), constant(scope_), constant(0), operand});
 }
 
+uint32_t Instrumenter::branch_choice(const spirv::Instruction& branch, const Words& targets) {
+  if (branch.op() == spv::OpBranchConditional) return select(branch[1], constant(0), constant(1));
+  const uint32_t type = analysis_.type_of(branch[1]);
+  uint32_t choice = constant(0);
+  for (const spirv::SwitchCase& one : spirv::cases_of(analysis_.module, branch)) {
+    const uint32_t literal = constant_of(type != 0 ? type : uint_type(), one.literal);
+    choice = select(bool_op(spv::OpIEqual, {branch[1], literal}),
+                    constant(std::ranges::find(targets, one.target) - targets.begin()), choice);
+  }
+  return choice;
+}
+
 InstrumentedShader Instrumenter::finish_shader(const std::string& compiler) {
   Shader& shader = instrumented_.shader;
   shader.spirv = finish_module();

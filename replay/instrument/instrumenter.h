@@ -30,6 +30,17 @@ class Instrumenter : public ShaderEditor {
   void store_four(uint32_t index, const Words& words);
   // Returns the id of the value that the word held before.
   uint32_t atomic(spv::Op op, uint32_t index, uint32_t operand);
+  // These access a word of an array from private_words(). `index` is an id.
+  uint32_t load_private(uint32_t array, uint32_t index) {
+    return uint_op(spv::OpLoad, {private_word(array, index)});
+  }
+  void store_private(uint32_t array, uint32_t index, uint32_t word) {
+    statement(spv::OpStore, {private_word(array, index), word});
+  }
+  // Emits the first position in `targets` of the block that a conditional branch or a switch goes
+  // to. `targets` starts with the true target and the false one, or with the default.
+  uint32_t branch_choice(const spirv::Instruction& branch, const Words& targets);
+
   // Assembles and validates the instrumented shader. Throws if it is not valid SPIR-V. `compiler`
   // helps to find spirv-val, as in validate_variant().
   InstrumentedShader finish_shader(const std::string& compiler);

@@ -215,12 +215,11 @@ class SubgroupEmulator {
 
   // For an instruction that needs no operand of another invocation, but needs them all to be there.
   void insert_meeting(size_t place) {
-    code_.call(code_.procedure({},
-                               [&](const Words&) {
-                                 emit_arrival(place);
-                                 emit_barrier();
-                               }),
-               {});
+    const uint32_t meet = code_.procedure({}, [&](const Words&) {
+      emit_arrival(place);
+      emit_barrier();
+    });
+    code_.call(meet, {});
     code_.insert_before(place, code_.take_code());
   }
 

@@ -37,7 +37,7 @@ class StartedFaults {
     code_.wrap_entry(code_.procedure({}, [&](const Words&) {
       code_.call(code_.entry(), {});
       for (uint32_t i = 0; i < words_.size(); ++i) {
-        const uint32_t bits = code_.uint_op(spv::OpLoad, {word_pointer(i)});
+        const uint32_t bits = code_.load_private(words_[i], code_.constant(0));
         code_.if_then(code_.bool_op(spv::OpINotEqual, {bits, code_.constant(0)}),
                       [&] { code_.atomic(spv::OpAtomicOr, code_.constant(first_word + i), bits); });
       }
@@ -53,11 +53,6 @@ class StartedFaults {
   }
 
  private:
-  uint32_t word_pointer(size_t index) {
-    if (index == words_.size()) words_.push_back(code_.private_words(1));
-    return code_.private_word(words_[index], code_.constant(0));
-  }
-
   void add_tests(size_t fault) {
     const Analysis& analysis = context_.analysis;
     const std::unique_ptr<OriginRules> rules =
@@ -74,10 +69,10 @@ class StartedFaults {
         starts = rules->tests.either(starts, rules->emit_starts(origin, i));
       const uint32_t bit =
           code_.select(starts, code_.constant(1U << tested_.size() % 32), code_.constant(0));
-      const uint32_t word = word_pointer(tested_.size() / 32);
-      code_.statement(
-          spv::OpStore,
-          {word, code_.uint_op(spv::OpBitwiseOr, {code_.uint_op(spv::OpLoad, {word}), bit})});
+      if (tested_.size() % 32 == 0) words_.push_back(code_.private_words(1));
+      const uint32_t old = code_.load_private(words_.back(), code_.constant(0));
+      code_.store_private(words_.back(), code_.constant(0),
+                          code_.uint_op(spv::OpBitwiseOr, {old, bit}));
       code_.insert_after(place, code_.take_code());
       tested_.emplace_back(fault, place);
     }

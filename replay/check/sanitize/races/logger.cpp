@@ -73,11 +73,9 @@ class Logger {
   uint32_t test(spv::Op code, uint32_t a, uint32_t b) { return out_.bool_op(code, {a, b}); }
   uint32_t both(uint32_t a, uint32_t b) { return test(spv::OpLogicalAnd, a, b); }
   uint32_t is_set(uint32_t value) { return test(spv::OpINotEqual, value, number(0)); }
-  uint32_t get(uint32_t word) {
-    return out_.uint_op(spv::OpLoad, {out_.private_word(state_, out_.constant(word))});
-  }
+  uint32_t get(uint32_t word) { return out_.load_private(state_, out_.constant(word)); }
   void set(uint32_t word, uint32_t value) {
-    out_.statement(spv::OpStore, {out_.private_word(state_, out_.constant(word)), value});
+    out_.store_private(state_, out_.constant(word), value);
   }
   void add_to(uint32_t word, uint32_t value) { set(word, op(spv::OpIAdd, get(word), value)); }
   void lay_out(uint32_t max_events) {

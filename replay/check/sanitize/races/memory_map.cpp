@@ -12,10 +12,6 @@ constexpr uint32_t kMapAlignment = 16;
 // Each buffer that is reached through device addresses adds code to each such access.
 constexpr size_t kMaxAddressedBuffers = 32;
 
-uint32_t pointee_of(const Analysis& analysis, uint32_t pointer) {
-  return analysis.module.definition(analysis.type_of(pointer))[3];
-}
-
 bool is_storage_image(const Analysis& analysis, uint32_t id) {
   spirv::Instruction type = analysis.module.definition(analysis.type_of(id));
   if (type.op() == spv::OpTypePointer) type = analysis.module.definition(type[3]);
@@ -37,7 +33,7 @@ MemoryMap::MemoryMap(const Analysis& analysis, const Capture& capture,
       written_(capture.regions.size()) {
   for (const spirv::Instruction& variable : analysis.module.instructions()) {
     if (variable.op() != spv::OpVariable || variable[3] != spv::StorageClassWorkgroup) continue;
-    const uint32_t type = pointee_of(analysis, variable[2]);
+    const uint32_t type = analysis.module.pointee_of(variable[2]);
     const uint32_t address = allocate(analysis.types.size_bytes(type)).value_or(0);
     // Blocks in shared memory alias each other, and exclude all other shared variables.
     shared_addresses_[variable[2]] =
@@ -213,9 +209,8 @@ void MemoryMap::pass_image_entries() {
     size_t word = 4;
     for (const uint32_t parameter : parameters[call[3]]) {
       if (image_parameters_.contains(parameter))
-        out_->statement(spv::OpStore,
-                        {out_->private_word(image_parameters_[parameter], out_->constant(0)),
-                         emit_image_entry(call[word])});
+        out_->store_private(image_parameters_[parameter], out_->constant(0),
+                            emit_image_entry(call[word]));
       ++word;
     }
     out_->insert_before(place, out_->take_code());
@@ -227,7 +222,7 @@ uint32_t MemoryMap::emit_image_entry(uint32_t image) {
   const spirv::Instruction from = analysis_.module.definition(image);
   if (image_tables_.contains(image)) return out.constant(image_tables_[image].first);
   if (image_parameters_.contains(image))
-    return out.uint_op(spv::OpLoad, {out.private_word(image_parameters_[image], out.constant(0))});
+    return out.load_private(image_parameters_[image], out.constant(0));
   if (from.op() == spv::OpLoad || from.op() == spv::OpCopyObject) return emit_image_entry(from[3]);
   if (spirv::derives_pointer(from.op()) && image_tables_.contains(from[3])) {
     const auto [start, count] = image_tables_[from[3]];
@@ -302,7 +297,7 @@ Location MemoryMap::emit_location(const AccessPath& path) {
         !analysis_.module.decoration(step.composite[1], spv::DecorationOffset, 0))
       for (uint64_t i = 0; i < analysis_.types.value(step.index).value_or(0); ++i)
         members_bytes += analysis_.types.size_bytes(step.composite[2 + i]);
-  const uint64_t size_bytes = analysis_.types.size_bytes(pointee_of(analysis_, path.root));
+  const uint64_t size_bytes = analysis_.types.size_bytes(analysis_.module.pointee_of(path.root));
   return {out.plus(span.begin, shared_addresses_.at(path.root) + members_bytes),
           out.bool_op(spv::OpULessThanEqual, {span.end, out.constant(size_bytes - members_bytes)})};
 }

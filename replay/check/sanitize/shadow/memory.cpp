@@ -99,18 +99,18 @@ const Memory::Array& Memory::channel(uint32_t id, uint32_t scalars) {
   return array;
 }
 
-uint32_t Memory::emit_pointer(const Array& array, uint32_t offset) {
+uint32_t Memory::variable_of(const Array& array) {
   uint32_t& variable = variables_[array.storage];
   if (variable == 0) variable = code_.private_words(array.scalars);
-  return code_.private_word(variable, offset);
+  return variable;
 }
 
 uint32_t Memory::emit_load(const Array& array, uint32_t offset) {
-  return code_.uint_op(spv::OpLoad, {emit_pointer(array, offset)});
+  return code_.load_private(variable_of(array), offset);
 }
 
 void Memory::emit_store(const Array& array, uint32_t offset, uint32_t word, bool) {
-  code_.statement(spv::OpStore, {emit_pointer(array, offset), word});
+  code_.store_private(variable_of(array), offset, word);
 }
 
 uint32_t Memory::emit_offset(uint32_t pointer) {
@@ -178,7 +178,7 @@ void Memory::store(uint32_t pointer, const Shadow& shadow, bool replaces) {
 void Memory::clear(uint32_t variable) {
   graph_.write(array_of(variable).storage, {}, [this, variable](const Words&) {
     emit_for_each(emit_offset(variable), scalars_at(variable), [&](uint32_t offset) {
-      Memory::emit_store(array_of(variable), offset, code_.constant(0), true);
+      code_.store_private(variable_of(array_of(variable)), offset, code_.constant(0));
     });
   });
 }
@@ -186,7 +186,7 @@ void Memory::clear(uint32_t variable) {
 void Memory::pass_pointer(uint32_t pointer, uint32_t parameter) {
   const Array& offset = channel(parameter, 1);
   graph_.write(array_of(pointer).storage, {offset_node(pointer)}, [this, &offset](const Words& in) {
-    Memory::emit_store(offset, code_.constant(0), in[0], true);
+    code_.store_private(variable_of(offset), code_.constant(0), in[0]);
   });
 }
 
@@ -195,7 +195,7 @@ void Memory::send(uint32_t id, const Shadow& shadow) {
   const Array& array = channel(id, shadow.size());
   graph_.write(array.storage, shadow, [this, &array](const Words& in) {
     for (uint32_t i = 0; i < in.size(); ++i)
-      Memory::emit_store(array, code_.constant(i), in[i], true);
+      code_.store_private(variable_of(array), code_.constant(i), in[i]);
   });
 }
 

@@ -75,7 +75,7 @@ class Memory {
   const Array& channel(uint32_t id, uint32_t scalars);
   // The offset of an access, limited so that the access stays within the array.
   Node offset_node(uint32_t pointer);
-  uint32_t emit_pointer(const Array& array, uint32_t offset);
+  uint32_t variable_of(const Array& array);
   void emit_for_each(uint32_t offset, uint32_t scalars, const std::function<void(uint32_t)>& body);
 
   Graph& graph_;

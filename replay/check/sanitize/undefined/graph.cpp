@@ -133,12 +133,4 @@ uint32_t Graph::emit_packed(uint32_t largest, uint32_t least_extent) {
   return code_.select(lowers, code_.plus(largest, kSome - kAll), largest);
 }
 
-uint32_t Graph::emit_get(State word) {
-  return code_.uint_op(spv::OpLoad, {code_.private_word(state_, code_.constant(word))});
-}
-
-void Graph::emit_set(State word, uint32_t id) {
-  code_.statement(spv::OpStore, {code_.private_word(state_, code_.constant(word)), id});
-}
-
 }  // namespace vkr::undefined

@@ -76,8 +76,8 @@ class Graph : public shadow::Graph {
   // The invocation's own words: the origins from kOriginLimit on are disabled, and kLargestUsed is
   // the largest word that has reached a use, together with the number of that use.
   enum State { kOriginLimit, kLargestUsed, kSharedSlot, kSharedStamp, kStateWords };
-  uint32_t emit_get(State word);
-  void emit_set(State word, uint32_t id);
+  uint32_t emit_get(State word) { return code_.load_private(state_, code_.constant(word)); }
+  void emit_set(State word, uint32_t id) { code_.store_private(state_, code_.constant(word), id); }
 
   // These are known after emit_if_needed(). Their first entries are placeholders.
   const std::vector<PlacedOrigin>& origins() const { return origins_; }
