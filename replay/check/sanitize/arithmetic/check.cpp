@@ -1,9 +1,8 @@
 #include "replay/check/sanitize/arithmetic/check.h"
 
-#include <algorithm>
-
 #include "replay/check/sanitize/arithmetic/float_rules.h"
 #include "replay/check/sanitize/arithmetic/mark_tracker.h"
+#include "replay/check/sanitize/shadow/walker.h"
 #include "replay/instrument/access_path.h"
 
 namespace vkr {
@@ -35,14 +34,13 @@ class StartedFaults {
     outcome.places = tested_.size();
     if (tested_.empty()) return {};
     const uint32_t first_word = code_.reserve(Words(words_.size()));
-    code_.wrap_entry(code_.function(code_.type(spv::OpTypeVoid), {}, [&](const Words&) {
+    code_.wrap_entry(code_.procedure({}, [&](const Words&) {
       code_.call(code_.entry(), {});
       for (uint32_t i = 0; i < words_.size(); ++i) {
-        const uint32_t bits = code_.uint_op(spv::OpLoad, {word_pointer(i)});
+        const uint32_t bits = code_.load_private(words_[i], code_.constant(0));
         code_.if_then(code_.bool_op(spv::OpINotEqual, {bits, code_.constant(0)}),
                       [&] { code_.atomic(spv::OpAtomicOr, code_.constant(first_word + i), bits); });
       }
-      return 0U;
     }));
     store_zeros_as_output(code_, context_.analysis, context_.capture());
     const Words report =
@@ -55,11 +53,6 @@ class StartedFaults {
   }
 
  private:
-  uint32_t word_pointer(size_t index) {
-    if (index == words_.size()) words_.push_back(code_.private_words(1));
-    return code_.private_word(words_[index], code_.constant(0));
-  }
-
   void add_tests(size_t fault) {
     const Analysis& analysis = context_.analysis;
     const std::unique_ptr<OriginRules> rules =
@@ -74,12 +67,12 @@ class StartedFaults {
       uint32_t starts = rules->emit_starts(origin, 0);
       for (uint32_t i = 1; i < layout.count_of_value(origin.result); ++i)
         starts = rules->tests.either(starts, rules->emit_starts(origin, i));
-      const uint32_t bit = code_.uint_op(
-          spv::OpSelect, {starts, code_.constant(1U << tested_.size() % 32), code_.constant(0)});
-      const uint32_t word = word_pointer(tested_.size() / 32);
-      code_.statement(
-          spv::OpStore,
-          {word, code_.uint_op(spv::OpBitwiseOr, {code_.uint_op(spv::OpLoad, {word}), bit})});
+      const uint32_t bit =
+          code_.select(starts, code_.constant(1U << tested_.size() % 32), code_.constant(0));
+      if (tested_.size() % 32 == 0) words_.push_back(code_.private_words(1));
+      const uint32_t old = code_.load_private(words_.back(), code_.constant(0));
+      code_.store_private(words_.back(), code_.constant(0),
+                          code_.uint_op(spv::OpBitwiseOr, {old, bit}));
       code_.insert_after(place, code_.take_code());
       tested_.emplace_back(fault, place);
     }
@@ -139,9 +132,7 @@ std::vector<std::string> unexamined_arithmetic(const Analysis& analysis, CheckDe
         "subgroup scope");
   if (has_subgroup_matrices && depth == CheckDepth::kVariant)
     notes.emplace_back("overflow and NaNs in cooperative matrices are checked only by `sanitize`");
-  if (std::ranges::any_of(analysis.flow.blocks(), [&](const spirv::Block& block) {
-        return analysis.flow.is_callback(block.function);
-      }))
+  if (shadow::has_callbacks(analysis))
     notes.emplace_back(
         "overflow, NaNs and wrapping were not checked in functions that a cooperative-matrix "
         "instruction calls");

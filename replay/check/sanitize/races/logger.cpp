@@ -73,11 +73,9 @@ class Logger {
   uint32_t test(spv::Op code, uint32_t a, uint32_t b) { return out_.bool_op(code, {a, b}); }
   uint32_t both(uint32_t a, uint32_t b) { return test(spv::OpLogicalAnd, a, b); }
   uint32_t is_set(uint32_t value) { return test(spv::OpINotEqual, value, number(0)); }
-  uint32_t get(uint32_t word) {
-    return out_.uint_op(spv::OpLoad, {out_.private_word(state_, out_.constant(word))});
-  }
+  uint32_t get(uint32_t word) { return out_.load_private(state_, out_.constant(word)); }
   void set(uint32_t word, uint32_t value) {
-    out_.statement(spv::OpStore, {out_.private_word(state_, out_.constant(word)), value});
+    out_.store_private(state_, out_.constant(word), value);
   }
   void add_to(uint32_t word, uint32_t value) { set(word, op(spv::OpIAdd, get(word), value)); }
   void lay_out(uint32_t max_events) {
@@ -209,15 +207,13 @@ class Logger {
     if (site.written) {
       // The words start at 0 and keep their greatest value, so the next cell is complemented.
       const uint32_t key = out_.plus(get(kOwnKey), plain);
-      out_.if_then(
-          both(test(spv::OpIEqual, get(kOwnMode), number(kMarking)),
-               test(spv::OpUGreaterThanEqual, cell, get(kOwnFirstCell))),
-          [&] {
-            out_.atomic(
-                spv::OpAtomicUMax,
-                out_.uint_op(spv::OpSelect, {is_inside, word, number(kNextCellWord)}),
-                out_.uint_op(spv::OpSelect, {is_inside, key, out_.uint_op(spv::OpNot, {cell})}));
-          });
+      out_.if_then(both(test(spv::OpIEqual, get(kOwnMode), number(kMarking)),
+                        test(spv::OpUGreaterThanEqual, cell, get(kOwnFirstCell))),
+                   [&] {
+                     out_.atomic(spv::OpAtomicUMax,
+                                 out_.select(is_inside, word, number(kNextCellWord)),
+                                 out_.select(is_inside, key, out_.uint_op(spv::OpNot, {cell})));
+                   });
     }
     out_.if_then(both(test(spv::OpIEqual, get(kOwnMode), number(kProbing)), is_inside), [&] {
       const uint32_t mark = out_.load(word);
