@@ -9,13 +9,14 @@
 namespace vkr {
 namespace {
 
-// The pointers through which the instruction may write.
-Words written_pointers(const spirv::Instruction& instruction) {
+// The operands through which the instruction may write, if they are pointers.
+Words written_pointers(const spirv::Module& module, const spirv::Instruction& instruction) {
+  if (spirv::extends_path(instruction.op())) return {};
+  const std::vector<spirv::MemoryOperand> operands = spirv::memory_operands(instruction);
+  if (operands.empty()) return module.used_ids(instruction);
   Words pointers;
-  for (const spirv::MemoryOperand& operand : spirv::memory_operands(instruction))
+  for (const spirv::MemoryOperand& operand : operands)
     if (operand.written) pointers.push_back(instruction[operand.word]);
-  if (instruction.op() == spv::OpFunctionCall || instruction.op() == spv::OpExtInst)
-    pointers = instruction.id_operands();
   return pointers;
 }
 
@@ -25,6 +26,13 @@ bool is_same_in_workgroup(uint32_t builtin) {
 }
 
 }  // namespace
+
+bool is_subgroup_operation(const spirv::Module& module, const spirv::Instruction& instruction) {
+  return instruction.name().starts_with("OpGroup") ||
+         instruction.name().starts_with("OpSubgroup") ||
+         (instruction.op() == spv::OpExtInst &&
+          module.definition(instruction[3]).string(2) == "SPV_AMD_shader_ballot");
+}
 
 Dependence::Dependence(const Analysis& analysis)
     : analysis_(analysis),
@@ -38,10 +46,15 @@ Dependence::Dependence(const Analysis& analysis)
       for (const uint32_t id : analysis.module.used_ids(analysis.at(place)))
         if (const uint32_t variable = local_variable_of(id))
           blocks_of_variable_[variable].insert(i);
-      for (const uint32_t pointer : written_pointers(analysis.at(place))) {
+      for (const uint32_t pointer : written_pointers(analysis.module, analysis.at(place))) {
         const uint32_t variable = local_variable_of(pointer);
-        // The index decides which part of the variable changes.
+        if (variable == 0) continue;
+        // The index decides which part of the variable changes. An instruction such as Modf or a
+        // ray query writes what it computes from its other operands.
         flow_.link(pointer, variable);
+        if (analysis.at(place).op() != spv::OpFunctionCall)
+          for (const uint32_t id : analysis.module.used_ids(analysis.at(place)))
+            flow_.link(id, variable);
         if (blocks[i].function != entry &&
             analysis.module.definition(variable)[3] == spv::StorageClassPrivate)
           stored_in_callees_.push_back(variable);
@@ -90,23 +103,49 @@ std::optional<size_t> Dependence::side_of(size_t branch, size_t block) const {
   return std::nullopt;
 }
 
+Words Dependence::unpredictable_values() const {
+  Words values;
+  for (const size_t place : analysis_.reachable_places())
+    if (const spirv::Instruction& one = analysis_.at(place);
+        one.name().starts_with("OpAtomic") || one.op() == spv::OpReadClockKHR ||
+        is_subgroup_operation(analysis_.module, one) || one.is_matrix_operation())
+      values.push_back(one.result_id());
+  return values;
+}
+
+// Whether a way leads from the block back to it, within its function.
+bool Dependence::can_repeat(size_t branch) const {
+  std::set<size_t> seen;
+  for (std::vector<size_t> pending{branch}; !pending.empty();) {
+    const size_t block = pending.back();
+    pending.pop_back();
+    for (const size_t from : dominators_.predecessors(block))
+      if (seen.insert(from).second) pending.push_back(from);
+  }
+  return seen.contains(branch);
+}
+
 // Adds what gets one value or another, depending on the way that the branch takes. What lives on
-// one side only is seen only by invocations that have all taken that side.
+// one side only is seen only by invocations that have all taken that side. That is not so for a
+// variable that keeps its value until the branch runs again.
 void Dependence::add_chosen_values(size_t branch, Words& chosen) const {
   const std::vector<spirv::Block>& blocks = analysis_.flow.blocks();
   std::vector<size_t> region = regions_.region_of(branch);
+  const bool repeats = can_repeat(branch);
   for (const size_t i : region) {
-    const std::optional<size_t> side = side_of(branch, i);
+    const std::optional<size_t> side = repeats ? std::nullopt : side_of(branch, i);
     const auto is_on_side = [&](size_t block) { return dominators_.dominates(*side, block); };
     for (size_t place = blocks[i].label; place <= blocks[i].terminator; ++place) {
       const spirv::Instruction& instruction = analysis_.at(place);
       if (instruction.op() == spv::OpReturnValue) chosen.push_back(blocks[i].function);
       if (instruction.op() == spv::OpFunctionCall)
         chosen.insert(chosen.end(), stored_in_callees_.begin(), stored_in_callees_.end());
-      for (const uint32_t pointer : written_pointers(instruction))
+      for (const uint32_t pointer : written_pointers(analysis_.module, instruction))
         if (const uint32_t variable = local_variable_of(pointer);
             variable != 0 &&
             (!side || analysis_.module.definition(variable).op() != spv::OpVariable ||
+             (analysis_.module.definition(variable)[3] != spv::StorageClassFunction &&
+              blocks[i].function != analysis_.entry_function()) ||
              !std::ranges::all_of(blocks_of_variable_.at(variable), is_on_side)))
           chosen.push_back(variable);
     }
@@ -136,14 +175,12 @@ spirv::IdSet Dependence::on(Words sources) const {
 }
 
 std::optional<size_t> Dependence::find_split_before_barrier() const {
-  Words sources;
+  Words sources = unpredictable_values();
   for (const size_t place : analysis_.reachable_places()) {
     const spirv::Instruction& one = analysis_.at(place);
     const std::optional<uint32_t> builtin =
         one.op() == spv::OpLoad ? builtin_of(analysis_, one[3]) : std::nullopt;
-    if ((builtin && !is_same_in_workgroup(*builtin)) || spirv::is_atomic_update(one.op()) ||
-        one.op() == spv::OpAtomicLoad || one.name().starts_with("OpGroupNonUniform"))
-      sources.push_back(one[2]);
+    if (builtin && !is_same_in_workgroup(*builtin)) sources.push_back(one[2]);
   }
   const spirv::IdSet differing = on(sources);
   const std::vector<spirv::Block>& blocks = analysis_.flow.blocks();

@@ -8,12 +8,17 @@
 
 namespace vkr {
 
+// Whether the result is computed from several invocations of a subgroup.
+bool is_subgroup_operation(const spirv::Module& module, const spirv::Instruction& instruction);
+
 class Dependence {
  public:
   explicit Dependence(const Analysis& analysis);
 
   // The values that are one component of a built-in vector, or that hold it.
   Words values_of(spv::BuiltIn which, uint32_t axis) const;
+  // The values that can differ between any two invocations, such as the results of atomics.
+  Words unpredictable_values() const;
   // `sources`, and all that can differ where they do.
   spirv::IdSet on(Words sources) const;
   // The place of a branch at which a workgroup may split before a barrier, if there is one.
@@ -22,6 +27,7 @@ class Dependence {
  private:
   void add_chosen_values(size_t branch, Words& chosen) const;
   std::optional<size_t> side_of(size_t branch, size_t block) const;
+  bool can_repeat(size_t branch) const;
   uint32_t local_variable_of(uint32_t pointer) const;
 
   const Analysis& analysis_;

@@ -48,8 +48,8 @@ void IndexSums::read(const spirv::Instruction& instruction) {
     return;
   }
   if (spirv::extends_path(op)) return;
-  if (op == spv::OpFunctionCall) contents_.clear();
   for (const uint32_t id : analysis_.module.used_ids(instruction)) {
+    if (analysis_.module.definition(id).op() == spv::OpFunction) contents_.clear();
     const spirv::Instruction type = analysis_.module.definition(analysis_.type_of(id));
     if (type.op() != spv::OpTypePointer ||
         (type[2] != spv::StorageClassFunction && type[2] != spv::StorageClassPrivate))

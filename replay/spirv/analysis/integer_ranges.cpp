@@ -112,8 +112,9 @@ IntegerRange IntegerRanges::compute(const spirv::Instruction& value, uint32_t po
       return operand(3).greatest <= greatest_of_type(value[3], position) / 2 ? operand(3)
                                                                              : IntegerRange();
     case spv::OpBitcast:
-      return greatest_of_type(value[2], position) == greatest_of_type(value[3], 0) ? operand(3)
-                                                                                   : IntegerRange();
+      return analysis_.layout.count(value[1]) == analysis_.layout.count_of_value(value[3])
+                 ? operand(3)
+                 : IntegerRange();
     case spv::OpBitwiseAnd:
       return {0, std::min(operand(3).greatest, operand(4).greatest)};
     case spv::OpUMod:

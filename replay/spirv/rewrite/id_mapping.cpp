@@ -1,40 +1,55 @@
 #include "replay/spirv/rewrite/id_mapping.h"
 
+#include <algorithm>
+
 #include "common/spirv/pointers.h"
 #include "replay/spirv/analysis/value_uses.h"
 
 namespace vkr {
 namespace {
 
+bool is_coherent(uint32_t decoration) {
+  return decoration == spv::DecorationCoherent || decoration == spv::DecorationVolatile;
+}
+
+// Where the variable behind a pointer is not known, any coherent declaration may be the one.
+bool may_be_coherent(const Analysis& analysis, uint32_t pointer) {
+  const spirv::Module& module = analysis.module;
+  const spirv::PointerPath path = spirv::path_of(module, pointer);
+  const bool is_known = module.definition(path.root).op() == spv::OpVariable;
+  std::map<uint32_t, uint32_t> members;  // The member that is taken from each struct on the way.
+  uint32_t type = module.pointee_of(path.root);
+  for (const uint32_t id : path.indices) {
+    members[type] = analysis.types.value(id).value_or(0);
+    type = analysis.layout.part(type, members[type]).first;
+  }
+  return std::ranges::any_of(module.instructions(), [&](const spirv::Instruction& one) {
+    if (one.op() == spv::OpDecorate && is_coherent(one[2])) return !is_known || one[1] == path.root;
+    if (one.op() != spv::OpMemberDecorate || !is_coherent(one[3])) return false;
+    return !is_known || one[1] == type || (members.contains(one[1]) && members[one[1]] == one[2]);
+  });
+}
+
 // Whether the instruction can see what another workgroup writes during the dispatch.
 bool observes_other_workgroups(const Analysis& analysis, const spirv::Instruction& read) {
-  if (!spirv::is_load(read.op()) && !spirv::is_atomic_update(read.op()) &&
-      read.op() != spv::OpImageRead)
-    return false;
-  const spirv::Module& module = analysis.module;
-  const uint32_t pointer = read.op() == spv::OpImageRead ? module.definition(read[3])[3] : read[3];
-  const uint32_t storage = module.definition(module.type_of(pointer))[2];
-  if (storage == spv::StorageClassWorkgroup || storage == spv::StorageClassFunction) return false;
-  if (read.op() == spv::OpAtomicLoad || spirv::is_atomic_update(read.op())) return true;
   constexpr uint32_t kVisibleLoad =
       uint32_t{spv::MemoryAccessVolatileMask} | spv::MemoryAccessMakePointerVisibleMask;
   constexpr uint32_t kVisibleTexel =
       uint32_t{spv::ImageOperandsVolatileTexelMask} | spv::ImageOperandsMakeTexelVisibleMask;
-  if ((read.op() == spv::OpLoad && (read[4] & kVisibleLoad) != 0) ||
-      (read.op() == spv::OpImageRead && (read[5] & kVisibleTexel) != 0))
-    return true;
-  const spirv::PointerPath path = spirv::path_of(module, pointer);
-  const auto is_coherent = [&](uint32_t id, uint32_t member) {
-    return module.decoration(id, spv::DecorationCoherent, member) ||
-           module.decoration(id, spv::DecorationVolatile, member);
-  };
-  bool found = is_coherent(path.root, spirv::Module::kNoMember);
-  for (uint32_t type = module.pointee_of(path.root); const uint32_t id : path.indices) {
-    const uint32_t index = analysis.types.value(id).value_or(0);
-    found = found || is_coherent(type, index);
-    type = analysis.layout.part(type, index).first;
+  const spirv::Module& module = analysis.module;
+  if (read.op() == spv::OpImageRead) {
+    const spirv::Instruction image = module.definition(read[3]);
+    return (read[5] & kVisibleTexel) != 0 ||
+           may_be_coherent(analysis, image.op() == spv::OpLoad ? image[3] : read[3]);
   }
-  return found;
+  if (!spirv::is_load(read.op()) && !spirv::is_atomic_update(read.op())) return false;
+  const uint32_t storage = module.definition(module.type_of(read[3]))[2];
+  if (storage != spv::StorageClassStorageBuffer && storage != spv::StorageClassUniform &&
+      storage != spv::StorageClassPhysicalStorageBuffer && storage != spv::StorageClassImage)
+    return false;
+  return read.name().starts_with("OpAtomic") ||
+         (read.op() == spv::OpLoad && (read[4] & kVisibleLoad) != 0) ||
+         may_be_coherent(analysis, read[3]);
 }
 
 }  // namespace
@@ -45,6 +60,10 @@ void expect_free_workgroups(const RewriteInput& input, bool changes_grid) {
     throw Error::could_not("its pipeline is for dispatches with a base group");
   if (changes_grid && input.folder != nullptr && input.folder->capture().indirect)
     throw Error::could_not("the dispatch is indirect, so its grid cannot be changed");
+  for (const spirv::Instruction& one : analysis.module.instructions())
+    if (one.op() == spv::OpMemberDecorate && one[3] == spv::DecorationBuiltIn &&
+        one[4] >= spv::BuiltInNumWorkgroups && one[4] <= spv::BuiltInLocalInvocationIndex)
+      throw Error::could_not("it declares a built-in id as a member of a struct");
   const spirv::IdSet ending_loops = find_value_graph(analysis.shader).ending_loops;
   for (const size_t place : analysis.reachable_places())
     if (const spirv::Instruction& one = analysis.at(place);
@@ -108,7 +127,6 @@ void IdMapping::wrap(const std::function<void()>& body) {
 // is a specialization constant. If it is 0, the driver removes the test.
 Cover::Cover(Rewriter& rewriter, uint32_t axis, uint32_t old_size, uint32_t size)
     : out(rewriter), new_size(size) {
-  if (old_size == new_size) return;
   using Op = Expression::Op;
   const auto apply = [](Op op, const Expression& a, double b) {
     return Expression::apply(op, {a, Expression::number(b)});

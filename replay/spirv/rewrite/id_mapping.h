@@ -41,7 +41,8 @@ class IdMapping {
 
 // Covers a count with larger or smaller pieces.
 struct Cover {
-  // `count` pieces of `old_size` are to be covered by pieces of `new_size`.
+  // The workgroups along `axis`, as pieces of `old_size`, are to be covered by pieces of
+  // `new_size`.
   Cover(Rewriter& out, uint32_t axis, uint32_t old_size, uint32_t new_size);
 
   // Emits the old total, given the id of the new count.

@@ -126,7 +126,8 @@ std::optional<TestedValue> array_length(const Analysis& analysis, const Capture&
   return TestedValue{
       {place, {}, 0, query[1], static_cast<uint32_t>((view->range.size() - offset) / stride)},
       strf("the length of {}", analysis.shader.describe_binding(view->set, view->binding)) +
-          (stride == 4 ? "" : strf(" in elements of {} bytes", stride)),
+          (stride == 4 ? "" : strf(" in elements of {} bytes", stride)) +
+          (offset == 0 ? "" : strf(" from byte {}", offset)),
       [query](ShaderEditor& out) {
         return out.value(query.op(), query[1], {query[3], query[4]});
       }};

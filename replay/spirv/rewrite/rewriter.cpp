@@ -37,6 +37,12 @@ void Rewriter::set_groups(uint32_t axis, const Expression& count) {
   result.groups[axis] = evaluate(count);
 }
 
+void Rewriter::assume(const Expression& condition) {
+  if (!condition.holds(first_groups_, result.push_constants))
+    throw Error::could_not("the grid is too large");
+  result.rewriting.conditions.push_back(condition);
+}
+
 uint32_t Rewriter::constant_for_dispatch(const Expression& formula) {
   std::set<uint32_t> taken;
   for (const spirv::SpecConstant& constant : result.interface.spec_constants)
@@ -55,7 +61,20 @@ uint32_t Rewriter::constant_for_dispatch(const Expression& formula) {
   return id;
 }
 
+// They may share functions and the WorkgroupSize built-in with ours, which a rewrite changes.
+void Rewriter::remove_other_entry_points() {
+  const spirv::Instruction own = analysis_.module.entry_point(result.state.entry_point);
+  for (size_t place = 0; place < analysis_.module.instructions().size(); ++place) {
+    const spirv::Instruction& one = analysis_.at(place);
+    const bool is_mode = one.op() == spv::OpExecutionMode || one.op() == spv::OpExecutionModeId;
+    if ((one.op() == spv::OpEntryPoint && one.from(0).data() != own.from(0).data()) ||
+        (is_mode && one[1] != own[2]))
+      replace(place, {});
+  }
+}
+
 Rewritten Rewriter::finish_rewrite(std::string summary, std::string hint) {
+  remove_other_entry_points();
   result.spirv = finish_module();
   return {std::move(result), std::move(summary), std::move(hint)};
 }

@@ -19,18 +19,20 @@ class Rewriter : public ShaderEditor {
   // These three take and give formulas as Rewriting has them.
   Expression groups(uint32_t axis) const;
   void set_groups(uint32_t axis, const Expression& count);
-  void assume(const Expression& condition) { result.rewriting.conditions.push_back(condition); }
+  // Throws if the present dispatch does not meet the condition.
+  void assume(const Expression& condition);
   // Declares a specialization constant that gets this value for each dispatch, and returns its id.
   // Each distinct value needs a pipeline of its own, so there must be few.
   uint32_t constant_for_dispatch(const Expression& value);
 
-  // Call it once.
+  // Call it once. The result has no other entry point than the one that is dispatched.
   Rewritten finish_rewrite(std::string summary, std::string hint);
 
   Shader result;
 
  private:
   uint32_t evaluate(const Expression& formula) const;
+  void remove_other_entry_points();
 
   Groups first_groups_;  // Before any rewrite.
 };

@@ -33,8 +33,10 @@ std::optional<SharedArray> read_shared_array(const Analysis& analysis, size_t pl
   SharedArray array{place, variable[2], {}, analysis.module.pointee_of(variable[2])};
   for (spirv::Instruction type;
        (type = analysis.module.definition(array.element)).op() == spv::OpTypeArray;
-       array.element = type[2])
+       array.element = type[2]) {
+    if (analysis.module.definition(analysis.type_of(type[3]))[2] != 32) return std::nullopt;
     array.lengths.push_back(analysis.types.value(type[3]).value_or(0));
+  }
   array.element_bytes = analysis.types.size_bytes(array.element);
   if (array.lengths.empty() || std::ranges::count(array.lengths, 0U) > 0 ||
       !std::has_single_bit(array.element_bytes) || array.element_bytes > 16)
@@ -48,8 +50,7 @@ std::optional<SharedArray> read_shared_array(const Analysis& analysis, size_t pl
 
 // Notes one use of a pointer into the array. Returns false if it may depend on the layout, as a
 // load of a whole row or of a cooperative matrix does.
-bool note_shared_use(const Analysis& analysis, size_t place, const spirv::PointerPath& path,
-                     SharedArray& array) {
+bool note_shared_use(const Analysis& analysis, size_t place, uint32_t pointer, SharedArray& array) {
   const spirv::Instruction& use = analysis.at(place);
   if (spirv::extends_path(use.op())) {
     array.chains.push_back(place);
@@ -61,8 +62,8 @@ bool note_shared_use(const Analysis& analysis, size_t place, const spirv::Pointe
     array.clears.push_back(place);
     return analysis.module.definition(use[2]).op() == spv::OpConstantNull;
   }
-  return path.indices.size() >= array.lengths.size() &&
-         (use.op() == spv::OpLoad || use.op() == spv::OpStore ||
+  return spirv::path_of(analysis.module, pointer).indices.size() >= array.lengths.size() &&
+         (use.op() == spv::OpLoad || (use.op() == spv::OpStore && use[2] != pointer) ||
           use.name().starts_with("OpAtomic"));
 }
 
@@ -74,9 +75,8 @@ std::vector<SharedArray> find_arrays_to_pad(const Analysis& analysis) {
     in_function = in_function || one.op() == spv::OpFunction;
     if (const auto array = read_shared_array(analysis, place)) arrays[array->variable] = *array;
     for (const uint32_t id : in_function ? analysis.module.used_ids(one) : Words()) {
-      const spirv::PointerPath path = spirv::path_of(analysis.module, id);
-      if (const auto found = arrays.find(path.root);
-          found != arrays.end() && !note_shared_use(analysis, place, path, found->second))
+      if (const auto found = arrays.find(spirv::path_of(analysis.module, id).root);
+          found != arrays.end() && !note_shared_use(analysis, place, id, found->second))
         arrays.erase(found);
     }
   }
@@ -89,8 +89,9 @@ std::vector<SharedArray> find_arrays_to_pad(const Analysis& analysis) {
   return found;
 }
 
-// The new types stand before the variable, since debug information may follow it.
-uint32_t declare_padded(Rewriter& out, const Analysis& analysis, const SharedArray& array) {
+// Returns the new type of each dimension, the outermost first. They stand before the variable,
+// since debug information may follow it.
+Words declare_padded(Rewriter& out, const Analysis& analysis, const SharedArray& array) {
   const auto declare = [&](spv::Op op, Words operands, size_t id_word = 0) {
     const uint32_t id = out.new_id();
     operands.insert(operands.begin() + static_cast<ptrdiff_t>(id_word), id);
@@ -103,37 +104,39 @@ uint32_t declare_padded(Rewriter& out, const Analysis& analysis, const SharedArr
   Words lengths = array.lengths;
   lengths.back() += array.gap() * (lengths.size() > 1 ? 1 : (lengths[0] - 1) / array.period());
   uint32_t type = array.element;
-  for (auto length = lengths.rbegin(); length != lengths.rend(); ++length)
-    type = declare(spv::OpTypeArray, {type, declare(spv::OpConstant, {integer, *length}, 1)});
+  Words types(lengths.size());
+  for (size_t i = lengths.size(); i-- > 0;)
+    types[i] = type =
+        declare(spv::OpTypeArray, {type, declare(spv::OpConstant, {integer, lengths[i]}, 1)});
   Words variable{declare(spv::OpTypePointer, {spv::StorageClassWorkgroup, type}), array.variable,
                  spv::StorageClassWorkgroup};
   if (analysis.at(array.place).size() > 4)
     variable.push_back(declare(spv::OpConstantNull, {type}, 1));
   out.replace(array.place, spirv::instruction(spv::OpVariable, variable));
-  return type;
+  return types;
 }
 
 void pad_array(Rewriter& out, const Analysis& analysis, const SharedArray& array) {
-  const uint32_t type = declare_padded(out, analysis, array);
+  const Words types = declare_padded(out, analysis, array);
   for (const size_t place : array.clears) {
     Words store = analysis.at(place).copy();
-    store[2] = out.null_constant(type);
+    store[2] = out.null_constant(types[0]);
     out.replace(place, store);
   }
   for (const size_t place : array.chains) {
     const spirv::Instruction& chain = analysis.at(place);
     Words operands = spirv::path_of(analysis.module, chain[2]).indices;
-    // A pointer to a row has the old type, and each chain now starts at the variable.
-    if (operands.size() < array.lengths.size()) {
-      out.replace(place, {});
-      continue;
-    }
-    if (array.lengths.size() == 1) {
+    // Each chain now starts at the variable. One that ends at a row stays, since it may have a
+    // name.
+    uint32_t pointer_type = chain[1];
+    if (operands.size() < types.size()) {
+      pointer_type = out.pointer_type(spv::StorageClassWorkgroup, types[operands.size()]);
+    } else if (array.lengths.size() == 1) {
       const uint32_t row = out.uint_op(
           spv::OpShiftRightLogical, {operands[0], out.constant(std::countr_zero(array.period()))});
       operands[0] = out.uint_op(spv::OpIAdd, {operands[0], out.times(row, array.gap())});
     }
-    operands.insert(operands.begin(), {chain[1], chain[2], array.variable});
+    operands.insert(operands.begin(), {pointer_type, chain[2], array.variable});
     out.statement(spv::OpAccessChain, operands);
     out.replace(place, out.take_code());
   }

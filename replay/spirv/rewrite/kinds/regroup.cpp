@@ -11,13 +11,31 @@
 namespace vkr {
 namespace {
 
-// No GPU has larger subgroups in compute shaders, unless a pipeline asks for them.
-constexpr uint32_t kLargestUsualSubgroup = 64;
 constexpr uint32_t kLargestWorkgroup = 4096;
+
+// A driver may choose subgroups of 64 where the device reports fewer.
+uint32_t largest_subgroup(const RewriteInput& input) {
+  return std::max({64U, input.analysis.shader.state.required_subgroup_size,
+                   input.folder != nullptr ? input.folder->capture().device.subgroup_size : 0});
+}
 
 bool has_narrow_scope(const Analysis& analysis, uint32_t scope) {
   const uint64_t value = analysis.types.value(scope).value_or(spv::ScopeWorkgroup);
   return value == spv::ScopeWorkgroup || value == spv::ScopeSubgroup;
+}
+
+// The scope at which an access of the Vulkan memory model makes memory available or visible, or 0.
+uint32_t scope_of_access(const spirv::Instruction& one) {
+  constexpr uint32_t kOfPointer =
+      uint32_t{spv::MemoryAccessMakePointerAvailableMask} | spv::MemoryAccessMakePointerVisibleMask;
+  constexpr uint32_t kOfTexel =
+      uint32_t{spv::ImageOperandsMakeTexelAvailableMask} | spv::ImageOperandsMakeTexelVisibleMask;
+  const uint32_t op = one.op();
+  const bool has_scope = (op == spv::OpLoad && (one[4] & kOfPointer) != 0) ||
+                         (op == spv::OpStore && (one[3] & kOfPointer) != 0) ||
+                         (op == spv::OpImageRead && (one[5] & kOfTexel) != 0) ||
+                         (op == spv::OpImageWrite && (one[4] & kOfTexel) != 0);
+  return has_scope ? one.id_operands().back() : 0;
 }
 
 // How the instruction makes invocations work together, or an empty string.
@@ -25,16 +43,6 @@ std::string cooperation_in(const Analysis& analysis, const spirv::Instruction& o
   const uint32_t op = one.op();
   const std::string_view name = one.name();
   if (!one.is_known()) return strf("{}, which vkreplay does not know", one.text());
-  if (op == spv::OpControlBarrier ||
-      (op == spv::OpMemoryBarrier && has_narrow_scope(analysis, one[1])))
-    return "a barrier";
-  if (name.starts_with("OpGroup") || name.starts_with("OpSubgroup")) return "a subgroup operation";
-  if (name.starts_with("OpCooperative") || name.starts_with("OpControlBarrier")) return one.text();
-  if ((op >= spv::OpDPdx && op <= spv::OpFwidthCoarse) || op == spv::OpImageQueryLod ||
-      name.ends_with("ImplicitLod"))
-    return "a derivative";
-  if (name.starts_with("OpAtomic") && has_narrow_scope(analysis, one[one.result_id() != 0 ? 4 : 2]))
-    return "an atomic operation within the workgroup";
   for (const uint32_t id : analysis.module.used_ids(one)) {
     const spirv::Instruction type = analysis.module.definition(analysis.type_of(id));
     if ((type.op() == spv::OpTypePointer || type.op() == spirv::kTypeUntypedPointer) &&
@@ -45,7 +53,27 @@ std::string cooperation_in(const Analysis& analysis, const spirv::Instruction& o
         (*builtin < spv::BuiltInNumWorkgroups || *builtin > spv::BuiltInLocalInvocationIndex))
       return "a built-in input other than the ids of the grid";
   }
+  if (op == spv::OpControlBarrier ||
+      (op == spv::OpMemoryBarrier && has_narrow_scope(analysis, one[1])))
+    return "a barrier";
+  if (is_subgroup_operation(analysis.module, one)) return "a subgroup operation";
+  if (name.starts_with("OpCooperative") || name.starts_with("OpControlBarrier")) return one.text();
+  if (name.starts_with("OpAtomic") && has_narrow_scope(analysis, one[one.result_id() != 0 ? 4 : 2]))
+    return "an atomic operation within the workgroup";
+  if (const uint32_t scope = scope_of_access(one); scope != 0 && has_narrow_scope(analysis, scope))
+    return "memory that is coherent only within the workgroup";
   return "";
+}
+
+// These restrict the workgroup size even if no instruction that can run uses them.
+void expect_any_size(const Analysis& analysis) {
+  if (!analysis.shader.interface.matrices.empty())
+    throw Error::could_not("its invocations may work together, through cooperative matrices");
+  for (const spirv::Instruction& one : analysis.module.instructions())
+    if (one.op() == spv::OpExecutionMode && one[1] == analysis.entry_function() &&
+        (one[2] == spv::ExecutionModeDerivativeGroupQuadsNV ||
+         one[2] == spv::ExecutionModeDerivativeGroupLinearNV))
+      throw Error::could_not("its invocations may work together, through derivatives");
 }
 
 // Vulkan wants an index into an array of descriptors or of push constants to be the same in a whole
@@ -75,19 +103,27 @@ Words uniform_indices(const Analysis& analysis) {
 class AllowedSizes {
  public:
   explicit AllowedSizes(const RewriteInput& input)
-      : old_(workgroup_size_of(input.analysis.shader)) {
+      : old_(workgroup_size_of(input.analysis.shader)), subgroup_(largest_subgroup(input)) {
     const Analysis& analysis = input.analysis;
     for (const size_t place : analysis.reachable_places())
       if (const std::string how = cooperation_in(analysis, analysis.at(place)); !how.empty())
         refuse(analysis, "its invocations may work together, through " + how, place);
+    expect_any_size(analysis);
     expect_free_workgroups(input, true);
     const Words indices = uniform_indices(analysis);
     if (indices.empty()) return;
     const Dependence dependence(analysis);
-    const auto decides_index = [&](spv::BuiltIn which, uint32_t axis) {
-      const spirv::IdSet differing = dependence.on(dependence.values_of(which, axis));
+    const auto depends_on = [&](const Words& values) {
+      const spirv::IdSet differing = dependence.on(values);
       return std::ranges::any_of(indices, [&](uint32_t id) { return differing.contains(id); });
     };
+    const auto decides_index = [&](spv::BuiltIn which, uint32_t axis) {
+      return depends_on(dependence.values_of(which, axis));
+    };
+    if (depends_on(dependence.unpredictable_values()))
+      throw Error::could_not(
+          "an index of a descriptor or of a push constant depends on an atomic operation or a "
+          "clock");
     for (uint32_t axis = 0; axis < 3; ++axis) {
       const bool by_global = decides_index(spv::BuiltInGlobalInvocationId, axis);
       by_workgroup_[axis] = by_global || decides_index(spv::BuiltInWorkgroupId, axis);
@@ -103,7 +139,7 @@ class AllowedSizes {
     if (size == old_) return "the shader has that size already";
     for (uint32_t axis = 0, below = 1; axis < 3; below *= size[axis++])
       if ((by_workgroup_[axis] && old_[axis] % size[axis] != 0) ||
-          (by_invocation_[axis] && size[axis] > 1 && below % kLargestUsualSubgroup != 0))
+          (by_invocation_[axis] && size[axis] > 1 && below % subgroup_ != 0))
         return strf(
             "an index of a descriptor or of a push constant depends on the id in {}, and would "
             "differ among invocations that run together",
@@ -113,6 +149,7 @@ class AllowedSizes {
 
  private:
   Groups old_;
+  uint32_t subgroup_;
   std::array<bool, 3> by_workgroup_{};
   std::array<bool, 3> by_invocation_{};
 };
@@ -161,6 +198,12 @@ Rewritten regroup(const RewriteInput& input, const std::string& value) {
     IdMapping::Ids ids{.global = mapping.launched(spv::BuiltInGlobalInvocationId)};
     uint32_t runs = out.bool_constant(true);
     for (uint32_t axis = 0; axis < 3; ++axis) {
+      if (old[axis] == size[axis]) {
+        ids.workgroup[axis] = out.builtin(spv::BuiltInWorkgroupId, axis);
+        ids.local[axis] = out.builtin(spv::BuiltInLocalInvocationId, axis);
+        ids.workgroup_count[axis] = counts[axis];
+        continue;
+      }
       const Cover cover(out, axis, old[axis], size[axis]);
       const uint32_t total = cover.total(counts[axis]);
       const uint32_t side = out.constant(old[axis]);

@@ -22,6 +22,11 @@ struct FoldedParts {
   bool uniforms = false;
 };
 
+RangeSet read_byte_range(const std::string& first_text, const std::string& last_text) {
+  const uint32_t first = rewrite_number(first_text, 0, kMaxPushBytes);
+  return RangeSet({first, rewrite_number(last_text, first, kMaxPushBytes) + 1});
+}
+
 FoldedParts read_folded_parts(const std::string& value) {
   FoldedParts parts;
   for (const std::string& word : split(value.empty() ? "push,grid,sizes,uniforms" : value, ", ")) {
@@ -35,15 +40,20 @@ FoldedParts read_folded_parts(const std::string& value) {
     else if (word == "push")
       parts.push_bytes = RangeSet({0, kMaxPushBytes});
     else if (range.size() == 3 && range[0] == "push")
-      parts.push_bytes =
-          parts.push_bytes | RangeSet({rewrite_number(range[1], 0, kMaxPushBytes),
-                                       rewrite_number(range[2], 0, kMaxPushBytes) + 1});
+      parts.push_bytes = parts.push_bytes | read_byte_range(range[1], range[2]);
     else
       throw Error::bad_input(
           "\"{}\" is none of push, grid, sizes, uniforms, or a range of bytes such as push:0-11",
           word);
   }
   return parts;
+}
+
+// One component of a built-in, for so many workgroups of that size.
+IntegerRange range_of_id(spv::BuiltIn which, uint64_t count, uint64_t size) {
+  if (which == spv::BuiltInNumWorkgroups) return {count, count};
+  if (which == spv::BuiltInWorkgroupId) return {0, count - 1};
+  return {0, (which == spv::BuiltInGlobalInvocationId ? count * size : size) - 1};
 }
 
 class Specializer {
@@ -124,24 +134,22 @@ class Specializer {
     };
     std::ranges::for_each(pushed_, assume);
     if (tests) std::ranges::for_each(tested_, assume);
-    if (!grid) return ranges;
     const Groups size = workgroup_size_of(analysis_.shader);
-    for (uint32_t axis = 0; axis < 3; ++axis) {
-      const uint64_t count = analysis_.shader.groups[axis];
-      for (const auto& [which, range] :
-           {std::pair(spv::BuiltInNumWorkgroups, IntegerRange{count, count}),
-            {spv::BuiltInWorkgroupId, {0, count - 1}},
-            {spv::BuiltInLocalInvocationId, {0, size[axis] - 1}},
-            {spv::BuiltInGlobalInvocationId, {0, count * size[axis] - 1}}})
-        for (const BuiltinLoad& load :
-             range.greatest <= UINT32_MAX ? loads_of(which) : std::vector<BuiltinLoad>())
-          if (load.index == 0 || analysis_.types.value(load.index) == axis)
+    for (const spv::BuiltIn which : {spv::BuiltInLocalInvocationId, spv::BuiltInNumWorkgroups,
+                                     spv::BuiltInWorkgroupId, spv::BuiltInGlobalInvocationId}) {
+      if (!grid && which != spv::BuiltInLocalInvocationId) continue;
+      for (const BuiltinLoad& load : loads_of(which))
+        for (uint32_t axis = 0; axis < 3; ++axis)
+          if (const IntegerRange range =
+                  range_of_id(which, analysis_.shader.groups[axis], size[axis]);
+              range.greatest <= UINT32_MAX &&
+              (load.index == 0 || analysis_.types.value(load.index) == axis))
             ranges.assume(analysis_.at(load.place)[2], load.index == 0 ? axis : 0, range);
     }
     return ranges;
   }
 
-  // A driver folds constants by itself, but it does not know how far the ids go.
+  // A driver folds constants by itself, but it does not know how far the grid goes.
   void drop_range_tests() {
     if (!knows_grid_) return;
     const IntegerRanges by_values = ranges_with(false, true);

@@ -22,9 +22,6 @@ Rewritten swizzle(const RewriteInput& input, const std::string& value) {
   const uint32_t rows = rewrite_number(value, 2, kMostBandRows);
   expect_free_workgroups(input, false);
   Rewriter out(input);
-  if (input.folder == nullptr || !input.folder->capture().indirect)
-    out.assume(Expression::apply(Expression::Op::kLessOrEqual,
-                                 {out.groups(0), Expression::number(UINT32_MAX / rows)}));
   IdMapping mapping(out, input.analysis);
   mapping.wrap([&] {
     const auto op = [&](spv::Op code, uint32_t a, uint32_t b) { return out.uint_op(code, {a, b}); };
@@ -35,10 +32,13 @@ Rewritten swizzle(const RewriteInput& input, const std::string& value) {
     // The last band may have fewer rows.
     const uint32_t height = out.minimum(op(spv::OpISub, counts[1], first_row), out.constant(rows));
     const uint32_t in_band = op(spv::OpIAdd, op(spv::OpIMul, row_in_band, counts[0]), x);
+    const uint32_t new_x = op(spv::OpUDiv, in_band, height);
+    const uint32_t new_y = op(spv::OpIAdd, first_row, op(spv::OpUMod, in_band, height));
+    // In a wider grid `in_band` could wrap, so that keeps its order.
+    const uint32_t fits =
+        out.bool_op(spv::OpULessThanEqual, {counts[0], out.constant(UINT32_MAX / rows)});
     mapping.run_original(
-        mapping.in_workgroup({op(spv::OpUDiv, in_band, height),
-                              op(spv::OpIAdd, first_row, op(spv::OpUMod, in_band, height)), z},
-                             counts));
+        mapping.in_workgroup({out.select(fits, new_x, x), out.select(fits, new_y, y), z}, counts));
   });
   return out.finish_rewrite(
       strf("starts the workgroups column by column, in bands of {} rows", rows),

@@ -36,7 +36,7 @@ std::optional<ElementAccess> read_element_access(const Analysis& analysis, size_
   const spirv::Module& module = analysis.module;
   const spirv::Instruction& one = analysis.at(place);
   const bool is_load = one.op() == spv::OpLoad;
-  if ((!is_load && one.op() != spv::OpStore) || one.size() != (is_load ? 4 : 3))
+  if ((!is_load && one.op() != spv::OpStore) || one[is_load ? 4 : 3] != spv::MemoryAccessMaskNone)
     return std::nullopt;
   const spirv::PointerPath path = spirv::path_of(module, one[is_load ? 3 : 1]);
   const spirv::Instruction block = module.definition(module.pointee_of(path.root));
@@ -71,6 +71,7 @@ BufferEffects buffer_effects_of(const Analysis& analysis, const spirv::Instructi
       name.find("Barrier") != std::string_view::npos)
     return {true, true};
   BufferEffects effects;
+  if (one.op() == spv::OpArrayLength) return effects;
   for (const uint32_t id : spirv::extends_path(one.op()) ? Words() : analysis.module.used_ids(one))
     if (const spirv::Instruction type = analysis.module.definition(analysis.type_of(id));
         (type.op() == spv::OpTypePointer || type.op() == spirv::kTypeUntypedPointer) &&
@@ -84,7 +85,8 @@ class NeighbourFinder {
  public:
   explicit NeighbourFinder(const Analysis& analysis)
       : analysis_(analysis), progressions_(analysis.module, analysis.types) {
-    for (const spirv::Block& block : analysis.flow.blocks()) read_block(block);
+    for (size_t i = 0; i < analysis.reachable.size(); ++i)
+      if (analysis.reachable[i]) read_block(analysis.flow.blocks()[i]);
   }
 
   std::vector<Neighbours> found;
@@ -214,9 +216,9 @@ class Widener {
     out.annotate(spv::OpDecorate, {variable, spv::DecorationDescriptorSet, set});
     out.annotate(spv::OpDecorate, {variable, spv::DecorationBinding, binding});
     const spirv::Resource& resource = *analysis_.shader.interface.find(set, binding);
-    if (resource.access.written)
+    if (resource.access.written || is_decorated(module_, array, spv::DecorationAliased))
       mark_aliased(variable, resource);
-    else if (is_decorated(module_, array, spv::DecorationNonWritable))
+    if (!resource.access.written && is_decorated(module_, array, spv::DecorationNonWritable))
       out.annotate(spv::OpMemberDecorate, {block, 0, spv::DecorationNonWritable});
     return variable;
   }
