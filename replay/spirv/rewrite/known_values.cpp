@@ -4,6 +4,7 @@
 
 #include "common/spirv/address_layout.h"
 #include "common/spirv/pointers.h"
+#include "common/spirv/users.h"
 
 namespace vkr {
 namespace {
@@ -13,20 +14,19 @@ constexpr uint32_t kMostScalarsOfLoad = 128;
 
 // The byte offset of one part of a value with an explicit layout. A matrix has none here, since its
 // layout depends on the member that holds it.
-std::optional<uint64_t> offset_of_part(const Analysis& analysis, uint32_t type, uint64_t index,
-                                       bool enters_arrays) {
+std::optional<uint64_t> offset_of_part(const Analysis& analysis, uint32_t type, uint64_t index) {
   const spirv::Instruction composite = analysis.module.definition(type);
   if (composite.op() == spv::OpTypeStruct)
     return analysis.module.decoration(type, spv::DecorationOffset, index);
   if (composite.op() == spv::OpTypeVector) return index * scalar_bytes(analysis.types.scalar(type));
   const auto stride = analysis.module.decoration(type, spv::DecorationArrayStride);
-  if (composite.op() != spv::OpTypeArray || !enters_arrays || !stride) return std::nullopt;
+  if (composite.op() != spv::OpTypeArray || !stride) return std::nullopt;
   return index * *stride;
 }
 
 // The 32-bit scalars that a load gives, if their offsets are constant. They have no bits yet.
 std::vector<KnownValue> scalars_of_load(const Analysis& analysis, size_t place,
-                                        const spirv::PointerPath& path, bool enters_arrays) {
+                                        const spirv::PointerPath& path) {
   const uint32_t loaded = analysis.at(place)[1];
   if (analysis.layout.count(loaded) > kMostScalarsOfLoad) return {};
   Words outer;
@@ -45,7 +45,7 @@ std::vector<KnownValue> scalars_of_load(const Analysis& analysis, size_t place,
     Words indices = outer;
     indices.insert(indices.end(), value.indices.begin(), value.indices.end());
     for (uint32_t type = analysis.module.pointee_of(path.root); const uint32_t index : indices) {
-      const std::optional<uint64_t> offset = offset_of_part(analysis, type, index, enters_arrays);
+      const std::optional<uint64_t> offset = offset_of_part(analysis, type, index);
       is_known = is_known && offset;
       value.offset += offset.value_or(0);
       type = analysis.layout.part(type, index).first;
@@ -169,6 +169,19 @@ std::vector<TestedValue> image_size(const Analysis& analysis, const Capture& cap
   return values;
 }
 
+// Tint declares a uniform block as vectors of integers, and casts those that are floats. `indices`
+// lead to one scalar in the value.
+bool is_used_as_integer(const Analysis& analysis, const spirv::Users& users, uint32_t value,
+                        std::span<const uint32_t> indices) {
+  return std::ranges::any_of(users.of(value), [&](const spirv::Instruction& use) {
+    if (use.op() == spv::OpBitcast) return !is_float(analysis.types.scalar(use[1]));
+    if (use.op() != spv::OpCompositeExtract) return true;
+    const std::span<const uint32_t> taken = use.from(4);
+    return taken.size() <= indices.size() && std::ranges::equal(taken, indices.first(taken.size())) &&
+           is_used_as_integer(analysis, users, use[2], indices.subspan(taken.size()));
+  });
+}
+
 }  // namespace
 
 std::vector<KnownValue> find_pushed_values(const Analysis& analysis, const RangeSet& bytes) {
@@ -176,7 +189,7 @@ std::vector<KnownValue> find_pushed_values(const Analysis& analysis, const Range
   const RangeSet allowed = (bytes & RangeSet({0, pushed.size()})) - pushed_addresses(analysis);
   std::vector<KnownValue> values;
   for_each_load(analysis, spv::StorageClassPushConstant, [&](size_t place, const auto& path) {
-    for (KnownValue& value : scalars_of_load(analysis, place, path, true)) {
+    for (KnownValue& value : scalars_of_load(analysis, place, path)) {
       if (!(RangeSet({value.offset, value.offset + 4}) - allowed).empty()) continue;
       value.bits = bits_of(ByteView(pushed).subspan(value.offset, 4));
       values.push_back(value);
@@ -185,20 +198,23 @@ std::vector<KnownValue> find_pushed_values(const Analysis& analysis, const Range
   return values;
 }
 
-// An application may bind less of an array than the shader declares, so arrays are left out.
+// The tests load their values in every dispatch. An application that binds only a part of a block
+// may bind less the next time, so such a block is left out.
 std::vector<TestedValue> find_uniform_values(const Analysis& analysis,
                                              const CaptureFolder& folder) {
   const Capture& capture = folder.capture();
   const spirv::Module& module = analysis.module;
+  const spirv::Users users(module);
   std::vector<TestedValue> values;
   for_each_load(analysis, spv::StorageClassUniform, [&](size_t place, const auto& path) {
     const View* view = always_bound_view(analysis, capture, path.root, 0);
     if (view == nullptr || view->holds_addresses ||
-        !module.decoration(module.pointee_of(path.root), spv::DecorationBlock))
+        !module.decoration(module.pointee_of(path.root), spv::DecorationBlock) ||
+        analysis.types.size_bytes(module.pointee_of(path.root)) > (view->region ? view->range.size() : view->data.size()))
       return;
-    for (KnownValue& value : scalars_of_load(analysis, place, path, false)) {
+    for (KnownValue& value : scalars_of_load(analysis, place, path)) {
       const Range range{view->range.begin + value.offset, view->range.begin + value.offset + 4};
-      if (is_float(analysis.types.scalar(value.type))) continue;
+      if (is_float(analysis.types.scalar(value.type)) || !is_used_as_integer(analysis, users, analysis.at(place)[2], value.indices)) continue;
       if (view->region) {
         const std::vector<Extent>& contents = capture.regions[*view->region].before;
         if (range.end > view->range.end || !(RangeSet(range) - bytes_in(contents)).empty())
