@@ -54,6 +54,8 @@ void CandidatePool::measure(const std::vector<VariantSpec>& specs,
                             const ScreeningOptions& screening) {
   const std::vector<Measured<std::string>> ids = bench_.identify(specs);
   const auto content = [&](size_t i) { return ids[i] ? *ids[i] : specs[i].label(); };
+  // An earlier batch that ended early has left entries with no candidate.
+  std::erase_if(by_content_, [](const auto& entry) { return entry.second == nullptr; });
   std::vector<size_t> distinct;
   std::vector<VariantSpec> batch;
   for (size_t i = 0; i < specs.size(); ++i)
@@ -130,7 +132,8 @@ Comparison CandidatePool::judge(const std::vector<TriedCandidate*>& candidates) 
       result.judgement = fresh.judgement;
       result.findings = fresh.findings;
     }
-    if (!result.is_right_and_timed()) candidates[i]->score = HUGE_VAL;
+    if (!result.is_right_and_timed() || result.status() >= VariantStatus::kFailed)
+      candidates[i]->score = HUGE_VAL;
   }
   throw_if_stopped(comparison);
   return comparison;

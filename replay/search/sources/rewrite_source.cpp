@@ -71,10 +71,10 @@ RewriteSource::RewriteSource(VariantSpec base, std::vector<Batch> batches,
       refusals_(refusals) {}
 
 VariantSettings RewriteSource::best_settings(CandidatePool& pool) const {
-  const TriedCandidate* best =
-      builds_on_settings_
-          ? pool.best([](const TriedCandidate& one) { return one.spec.rewrites.empty(); })
-          : nullptr;
+  const TriedCandidate* best = builds_on_settings_ ? pool.best([&](const TriedCandidate& one) {
+    return one.spec.rewrites.empty() && pool.may_win(one.result);
+  })
+                                                   : nullptr;
   return best != nullptr && best->score < kPromisingScore ? best->spec.settings : base_.settings;
 }
 
@@ -122,12 +122,13 @@ void RewriteSource::step(CandidatePool& pool) {
   specs = pool.buildable(specs, reasons);
   if (specs.empty()) return refusals_.add(reasons);
   // Compiling the source again may change the time by itself, and no rewrite is to get the credit.
-  if (!base_.empty()) specs.push_back(base_);
+  // The base is first, so that a rewrite that changes nothing shares its candidate.
+  if (!base_.empty()) specs.insert(specs.begin(), base_);
   for (TriedCandidate* one : pool.screen(specs, screening_))
-    if (one->spec.rewrites.empty()) {
+    if (one->spec == base_) {
       one->is_excluded = true;
       score_to_beat_ = kPromisingScore * std::min(one->score, 1.0);
-    } else if (std::ranges::count(singles_, one) == 0) {
+    } else if (!one->spec.rewrites.empty() && std::ranges::count(singles_, one) == 0) {
       singles_.push_back(one);
     }
 }
