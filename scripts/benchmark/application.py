@@ -8,7 +8,8 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Any, Optional, Sequence
 
-from rig import PP512, TG128, Argument, Environment, Rig, execute, microseconds, replace_in, table
+from results import table
+from rig import PP512, TG128, Argument, Environment, Rig, execute, microseconds, replace_in
 from tuning import NO_COOPMAT2, PADDING
 
 # Each run has a name, a quantisation, llama-bench's options, and enough repeats to outweigh the

@@ -3,7 +3,8 @@
 import statistics
 from collections import Counter
 
-from rig import PP512, TG128, Rig, table
+from results import table
+from rig import PP512, TG128, Rig
 
 
 def every_dispatch(rig: Rig) -> None:

@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from player import one_dispatch
-from rig import Rig, microseconds, table
+from results import table
+from rig import Rig, microseconds
 
 SHADER = Path(__file__).resolve().parents[2] / "docs/examples/byte_stores.comp"
 WIDTH = 1024

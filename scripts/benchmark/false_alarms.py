@@ -10,7 +10,8 @@ from typing import Any, Iterator, Optional
 from corpus import SCALAR, Pipeline, described, explanation, judge, pipelines, with_shape
 from emulator import SHADER, untile
 from mutator import Mutator
-from rig import PP512, Argument, Rig, execute, replace_in, table
+from results import table
+from rig import PP512, Argument, Rig, execute, replace_in
 from tuning import PADDING, matmuls
 
 ROUNDING = ["--nmse", "1e-7"]
@@ -96,7 +97,7 @@ def scalar_matmuls(rig: Rig) -> Iterator[Case]:
     sized = with_shape(rig, "2048 8192 2 1024")
     model = sized.work / "Q4_K_M.gguf"
     if not model.exists():
-        execute([rig.llama / "llama-quantize", sized.model("F16"), model, "Q4_K_M"])
+        execute([rig.llama_program("llama-quantize"), sized.model("F16"), model, "Q4_K_M"])
     folder = sized.captures("scalar", "Q4_K_M", [*PP512, "-fa", "1"], "matmul_q*", SCALAR)
     for capture in sorted(path.parent for path in folder.glob("*/capture.json")):
         winner = {0: 8 * constants(capture)[10], 1: 64, 2: 128, 4: 32, 5: 32}

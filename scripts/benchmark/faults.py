@@ -9,7 +9,8 @@ from typing import Any, Iterable
 
 from corpus import FLASH, SCALAR, described, with_shape
 from mutator import Mutator
-from rig import PP512, Argument, Rig, execute, table
+from results import table
+from rig import PP512, Argument, Rig, execute
 from spirv import Module, Op
 from tuning import NO_COOPMAT2
 

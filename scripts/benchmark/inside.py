@@ -5,13 +5,14 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from application import RUNS, top
-from rig import Rig, microseconds, table
+from results import table
+from rig import Rig, microseconds
 
 
 def every_shader(rig: Rig) -> None:
-    """Instruments one capture of each pipeline, from the sets that every_dispatch wrote."""
+    """Instruments one capture of each pipeline."""
     paths = {}
-    for folder in (rig.work / "IQ4_NL-pp512", rig.work / "Q6_K-tg128"):
+    for folder in (rig.whole_set("IQ4_NL", "pp512"), rig.whole_set("Q6_K", "tg128")):
         for info in rig.vkreplay("info", folder)["captures"]:
             paths[info["name"], info["shader"]] = info["path"]
 
@@ -35,7 +36,7 @@ def every_shader(rig: Rig) -> None:
 
 
 def instrumented(rig: Rig) -> None:
-    info = rig.find(rig.work / "IQ4_NL-pp512", "matmul_iq4_nl", int(rig.shape[1]) * 512 * 4)
+    info = rig.find(rig.whole_set("IQ4_NL", "pp512"), "matmul_iq4_nl", int(rig.shape[1]) * 512 * 4)
     rows = []
     for command in ("branches", "sanitize"):
         cost = rig.vkreplay(command, info["path"], "--overhead")["overhead"]

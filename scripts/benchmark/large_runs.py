@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Sequence
 
 from player import one_dispatch
-from rig import Argument, Rig, execute, table
+from results import table
+from rig import Argument, Rig, execute
 
 # The layout of the log is in common/format/profile_log.h.
 BLOCK = struct.Struct("<IHHQQ")

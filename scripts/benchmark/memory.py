@@ -6,7 +6,8 @@ import struct
 from typing import Any
 
 from player import STORAGE_BUFFER, STORAGE_USAGE, one_dispatch
-from rig import Argument, Rig, execute, table
+from results import table
+from rig import Argument, Rig, execute
 from speed import megabytes_in, peak
 
 MUTABLE, UNIFORM_BUFFER = 1000351000, 6

@@ -10,7 +10,8 @@ from typing import Any, Iterable, Iterator, Optional, TypeVar
 
 from corpus import TIMEOUT_S, Pipeline, explanation, judge, pipelines
 from mutator import Mutation, Mutator
-from rig import Rig, execute, table
+from results import table
+from rig import Rig, execute
 
 Item = TypeVar("Item")
 

@@ -5,11 +5,13 @@ import math
 import shutil
 import statistics
 import time
+from functools import partial
 from pathlib import Path
-from typing import Any, Sequence
+from typing import Any, Callable, Sequence
 
 from corpus import SCALAR, described, with_shape
-from rig import PP512, TG128, Argument, Environment, Rig, execute, table
+from results import table
+from rig import PP512, TG128, Argument, Environment, Result, Rig, execute, timed
 from tuning import NO_COOPMAT2
 
 MODELS = {"dense": "", "GQA": "2048 8192 4 32000 4", "experts": "2048 2048 4 32000 4 8"}
@@ -19,6 +21,7 @@ DEFAULT_WORKLOADS = [
     *(f"{model},{path},pp512" for model in MODELS for path in ("scalar", "KHR")),
     *("dense,NV,pp512", "dense,NV,tg128"),
 ]
+START = "`apply` adds to a start (target: 0.1 s)"
 REPORTED = ["gpu_time", "running_time"]
 TILES = [
     *("--spec", "0={spec10*spec1/spec4*spec2/spec5}", "--spec", "1=64,128"),
@@ -37,7 +40,7 @@ BY_HAND = {
 
 
 def median_text(changes: Sequence[float]) -> str:
-    """The median and its 95% interval, which holds for any distribution."""
+    """The median and its 95% interval, which holds for any distribution from six values on."""
     ordered, count = sorted(changes), len(changes)
     outside = 0
     while sum(math.comb(count, k) for k in range(outside + 2)) <= 0.025 * 2**count:
@@ -46,20 +49,57 @@ def median_text(changes: Sequence[float]) -> str:
     return f"{statistics.median(ordered):+.1f}% ({low:+.1f} to {high:+.1f})"
 
 
+def in_turns(sides: Sequence[Callable[[], Result]], rounds: int) -> list[list[Result]]:
+    """Returns the results of each side. Each round starts with another one."""
+    results: list[list[Result]] = [[] for _ in sides]
+    for number in range(rounds):
+        for side in ((number + step) % len(sides) for step in range(len(sides))):
+            results[side].append(sides[side]())
+    return results
+
+
+def applied(rig: Rig, folder: Path, command: Sequence[Argument]) -> list[Argument]:
+    return [rig.program, "apply", folder, "--", *command]
+
+
 def gains(
     rig: Rig, folders: Sequence[Path], command: Sequence[Argument], env: Environment, rounds: int
 ) -> list[str]:
     """llama-bench's own tokens/s under `apply` of each folder, in interleaved rounds of runs."""
-    sides: list[Sequence[Argument]] = [command]
-    sides += [[rig.program, "apply", folder, "--", *command] for folder in folders]
-    speeds: list[list[float]] = [[] for _ in sides]
-    for number in range(rounds):
-        for side in ((number + step) % len(sides) for step in range(len(sides))):
-            speeds[side].append(statistics.mean(rig.tokens_per_s(sides[side], env)))
+
+    def speed_of(side: Sequence[Argument]) -> float:
+        return statistics.mean(rig.tokens_per_s(side, env))
+
+    sides = [command, *(applied(rig, folder, command) for folder in folders)]
+    speeds = in_turns([partial(speed_of, side) for side in sides], rig.rounds or rounds)
     return [
         median_text([100 * (speed / plain - 1) for speed, plain in zip(own, speeds[0])])
         for own in speeds[1:]
     ]
+
+
+def added_to_start(
+    rig: Rig, folder: Path, command: Sequence[Argument], env: Environment = None
+) -> str:
+    """`command` does its work once. An untimed run first fills the driver's shader cache."""
+    sides = [partial(timed, side, env) for side in (command, applied(rig, folder, command))]
+    in_turns(sides, 1)
+    plain, changed = in_turns(sides, rig.rounds or 9)
+    return f"{statistics.median(new - old for old, new in zip(plain, changed)):+.3f} s"
+
+
+def run_optimize(
+    rig: Rig, folder: Path, command: Sequence[Argument], env: Environment = None
+) -> tuple[Any, str]:
+    """Starts afresh. Returns the result and the seconds, and keeps the text in output.txt."""
+    for earlier in (folder, Path(f"{folder}.captures")):
+        shutil.rmtree(earlier, ignore_errors=True)
+    start = time.monotonic()
+    options: list[Argument] = ["-o", folder, *rig.limit_option()]
+    done = execute([rig.program, "optimize", *options, "--", *command], env)
+    seconds = f"{time.monotonic() - start:.0f}"
+    (folder / "output.txt").write_text(done.stderr + done.stdout)
+    return json.loads((folder / "optimize.json").read_text()), seconds
 
 
 def rule_of_winner(capture: Path, winner: str) -> Any:
@@ -99,14 +139,7 @@ def optimize(rig: Rig) -> None:
         sized = with_shape(rig, MODELS[model]) if MODELS[model] else rig
         command, env = sized.bench("IQ4_NL", TESTS[test], 5), PATHS[path]
         folder = rig.work / f"optimize-{model}-{path}-{test}"
-        for earlier in (folder, Path(f"{folder}.captures")):
-            shutil.rmtree(earlier, ignore_errors=True)
-        limit = [] if math.isinf(rig.time_limit_s) else [f"--time-limit={rig.time_limit_s}"]
-        start = time.monotonic()
-        done = execute([rig.program, "optimize", "-o", folder, *limit, "--", *command], env)
-        seconds = f"{time.monotonic() - start:.0f}"
-        (folder / "output.txt").write_text(done.stderr + done.stdout)
-        result = json.loads((folder / "optimize.json").read_text())
+        result, seconds = run_optimize(rig, folder, command, env)
         ratios = [(result[key] or {"time_ratio": 1})["time_ratio"] for key in REPORTED]
         row = [seconds, len(result["changes"]), *(f"{100 / one - 100:+.1f}%" for one in ratios)]
         folders = [folder]
@@ -114,7 +147,8 @@ def optimize(rig: Rig) -> None:
             if search_by_hand(rig, result, BY_HAND[path], folder / "by-hand"):
                 folders.append(folder / "by-hand")
         row += [*gains(rig, folders, command, env, 18), "-"][:2]
-        headings = ["seconds", "changes", *REPORTED, "llama-bench", "llama-bench, by hand"]
+        headings = ["seconds", "changes", *REPORTED, "llama-bench", "llama-bench, by hand", START]
+        row.append(added_to_start(rig, folder, sized.bench("IQ4_NL", TESTS[test]), env))
         table(f"optimize: {workload}", headings, [row])
 
 

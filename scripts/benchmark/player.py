@@ -4,6 +4,7 @@ import json
 import random
 import struct
 from pathlib import Path
+from typing import Sequence
 
 from rig import Argument, Rig, execute
 
@@ -18,10 +19,12 @@ def one_dispatch(
     pushed: int,
     imported: bool = False,
     parts: int = 1,
+    more_groups: Sequence[int] = (),
 ) -> list[Argument]:
     """Returns the command. Binding 0 repeats a megabyte of noise, and binding 1 starts empty.
 
-    Each binding is an array of `parts` descriptors, which divide its buffer.
+    Each binding is an array of `parts` descriptors, which divide its buffer. The dispatch is
+    repeated with each count of `more_groups`.
     """
     spirv, script = rig.work / f"{glsl.stem}.spv", rig.work / f"{glsl.stem}.json"
     execute(["glslc", "--target-env=vulkan1.2", glsl, "-o", spirv])
@@ -46,10 +49,10 @@ def one_dispatch(
         dict(op="push", cmd="cmd", layout="layout", data=struct.pack("<I", pushed).hex()),
         dict(op="bind_pipeline", cmd="cmd", pipeline="work"),
         dict(op="bind_sets", cmd="cmd", layout="layout", sets=["set"], offsets=[]),
-        dict(op="dispatch", cmd="cmd", groups=[groups, 1, 1]),
-        dict(op="end", cmd="cmd"),
-        dict(op="submit", cmds=["cmd"]),
     ]
+    for count in (groups, *more_groups):
+        steps.append(dict(op="dispatch", cmd="cmd", groups=[count, 1, 1]))
+    steps += [dict(op="end", cmd="cmd"), dict(op="submit", cmds=["cmd"])]
     features = ["VK_EXT_external_memory_host"] if imported else []
     script.write_text(json.dumps({"features": features, "minor": 3, "steps": steps}))
     return [rig.test_program("player"), script]

@@ -1,6 +1,7 @@
-"""Runs vkreplay and llama-bench for the benchmarks, and prints their tables."""
+"""Runs vkreplay and llama-bench for the benchmarks."""
 
 import json
+import math
 import os
 import re
 import subprocess
@@ -40,13 +41,6 @@ def timed(command: Sequence[Argument], env: Environment = None) -> float:
     return time.monotonic() - start
 
 
-def table(title: str, headings: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
-    print(f"\n### {title}\n")
-    for row in [headings, ["---"] * len(headings), *rows]:
-        print("| " + " | ".join(map(str, row)) + " |")
-    sys.stdout.flush()
-
-
 def replace_in(path: Path, old: str, new: str) -> None:
     text = path.read_text()
     if old not in text:
@@ -61,7 +55,7 @@ def microseconds(time_ns: float) -> str:
 @dataclass
 class Rig:
     program: Path
-    llama: Path
+    llama: Optional[Path]
     work: Path
     shape: list[str]
     ggml_build: Optional[Path]
@@ -71,6 +65,11 @@ class Rig:
     mutant_count: int
     seed: int
     workloads: list[str]
+    test_programs: Path
+    other_programs: Optional[Path]
+    filters: list[str]
+    rounds: Optional[int]
+    is_small: bool
 
     def in_parallel(self, work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
         with ThreadPoolExecutor(self.jobs) as pool:
@@ -84,9 +83,17 @@ class Rig:
             execute([sys.executable, maker, path, quantisation, *self.shape])
         return path
 
+    def llama_program(self, name: str) -> Path:
+        if self.llama is None:
+            raise RuntimeError("this section needs --llama")
+        return self.llama / name
+
+    def limit_option(self) -> list[str]:
+        return [] if math.isinf(self.time_limit_s) else [f"--time-limit={self.time_limit_s}"]
+
     def bench(self, quantisation: str, test: Sequence[str], repeats: int = 1) -> list[Argument]:
         return [
-            self.llama / "llama-bench",
+            self.llama_program("llama-bench"),
             "-m",
             self.model(quantisation),
             "-ngl",
@@ -120,7 +127,7 @@ class Rig:
         name: str,
         quantisation: str,
         test: Sequence[str],
-        pipelines: str,
+        pipelines: str = "",
         env: Environment = None,
     ) -> Path:
         """Captures a set with each grid of the matching pipelines, unless the set exists."""
@@ -130,13 +137,17 @@ class Rig:
                 "-o",
                 self.work / name,
                 "--each",
-                "--name",
-                pipelines,
+                *(["--name", pipelines] if pipelines else []),
                 "--",
                 *self.bench(quantisation, test),
                 env=env,
             )
         return self.work / name
+
+    def whole_set(self, quantisation: str, test: str) -> Path:
+        """Each distinct dispatch of pp512 or tg128."""
+        options = {"pp512": PP512, "tg128": TG128}[test]
+        return self.captures(f"{quantisation}-{test}", quantisation, options)
 
     def recover(self, capture: Argument) -> Any:
         if self.ggml_build is None:
@@ -144,7 +155,7 @@ class Rig:
         return self.vkreplay("source", capture, "--build", self.ggml_build, "--force")
 
     def test_program(self, name: str) -> Path:
-        return self.program.parent.parent / "tests" / name
+        return self.test_programs / name
 
     def layer_environment(self) -> dict[str, str]:
         share = self.program.parent.parent / "share"

@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Sequence
 
 from player import one_dispatch
-from rig import PP512, Argument, Environment, Rig, execute, table, timed
+from results import table
+from rig import PP512, Argument, Environment, Rig, execute, timed
 
 COPY = """#version 450
 layout(local_size_x = 256) in;
@@ -40,9 +41,9 @@ def megabytes_in(folder: Path) -> float:
 
 
 def matmul(rig: Rig) -> None:
-    """The feed-forward matmul, chosen from the set that every_dispatch wrote."""
+    """The feed-forward matmul."""
     embed, ffn = map(int, rig.shape[:2])
-    whole_set = rig.work / "IQ4_NL-pp512"
+    whole_set = rig.whole_set("IQ4_NL", "pp512")
     info = rig.find(whole_set, "matmul_iq4_nl", ffn * 512 * 4)
     bench, output = rig.bench("IQ4_NL", PP512), rig.work / "matmul"
     selector = ["--name", info["name"], "--groups", ",".join(map(str, info["groups"]))]

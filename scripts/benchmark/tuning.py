@@ -6,7 +6,8 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from rig import PP512, TG128, Argument, Rig, execute, replace_in, table, timed
+from results import table
+from rig import PP512, TG128, Argument, Rig, execute, replace_in, timed
 
 # With this variable, ggml uses mul_mm.comp on NVIDIA too.
 NO_COOPMAT2 = {"GGML_VK_DISABLE_COOPMAT2": "1"}

@@ -1,13 +1,13 @@
 """Measures a whole token as one sequence, and searches through whole runs."""
 
 import json
-import math
 import shutil
 import statistics
 import time
 from pathlib import Path
 
-from rig import TG128, Argument, Environment, Rig, execute, microseconds, table
+from results import table
+from rig import TG128, Argument, Environment, Rig, execute, microseconds
 
 # ggml's swiglu, which stores a NaN if its first input has the value MARK.
 SWIGLU = """#version 460
@@ -113,5 +113,4 @@ def find_nan(rig: Rig) -> None:
 
 
 def find_differs(rig: Rig) -> None:
-    limit = [] if math.isinf(rig.time_limit_s) else [f"--time-limit={rig.time_limit_s}"]
-    search(rig, ["differs", *limit], rig.bench("Q6_K", TG128))
+    search(rig, ["differs", *rig.limit_option()], rig.bench("Q6_K", TG128))
