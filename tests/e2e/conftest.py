@@ -17,6 +17,14 @@ def pytest_configure(config):
     harness.configure(*map(config.getoption, ("--build", "--no-skips", "--gpu")))
 
 
+@pytest.fixture(scope="session", autouse=True)
+def shared_folder(request, tmp_path_factory):
+    """Holds what Bench.shared() keeps. Each worker of xdist has a subfolder of the run's folder."""
+    own = tmp_path_factory.getbasetemp()
+    is_worker = hasattr(request.config, "workerinput")
+    harness.settings["shared"] = (own.parent if is_worker else own) / "shared"
+
+
 @pytest.fixture(params=["system", "newest"])
 def both(request, tmp_path):
     """Runs a test on the system's loader, lavapipe and validation layers, and then on the newest.

@@ -1,10 +1,13 @@
 """Runs our programs through a real loader and driver, with Khronos validation on."""
 
+import fcntl
 import glob
+import hashlib
 import json
 import os
 import re
 import shlex
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -185,6 +188,39 @@ class Bench:
     def capture_example(self, *options):
         self.vkreplay("capture", "-o", "cap", *options, "--", built("examples/matvec"))
         return self.folder / "cap"
+
+    def shared(self, key, output, make):
+        """Gives this test its own copy of the file or folder that `make()` writes as `output`.
+
+        Of the tests with the same key and environment, only the first calls `make`. Each gets what
+        it returned. Both must be plain data, with no absolute path.
+        """
+        identity = json.dumps([key, output, self.env], sort_keys=True, default=str)
+        identity = identity.replace(str(self.folder), "")
+        entry = settings["shared"] / hashlib.sha256(identity.encode()).hexdigest()
+        entry.mkdir(parents=True, exist_ok=True)
+        with (entry / "lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if (entry / "result").exists():
+                copy(entry / "output", self.folder / output)
+            else:
+                result = json.dumps(make())
+                copy(self.folder / output, entry / "output")
+                (entry / "result").write_text(result)
+            return json.loads((entry / "result").read_text())
+
+    def shared_capture(self, scenario, *options, output="cap"):
+        """As capture(), for a test that only needs the capture to exist."""
+        key = [scenario.contents(), options]
+        return self.shared(key, output, lambda: self.capture(scenario, *options, output=output))
+
+    def shared_example(self):
+        self.shared("example", "cap", lambda: self.capture_example().name)
+        return self.folder / "cap"
+
+
+def copy(source, target):
+    (shutil.copytree if source.is_dir() else shutil.copy)(source, target)
 
 
 def results_of(process):

@@ -3,6 +3,7 @@
 import itertools
 import json
 import struct
+from pathlib import Path
 
 from harness import built
 
@@ -107,6 +108,14 @@ class Scenario:
 
     def submitted(self, *factors, **more):
         return self.recorded(*factors or [2.0], **more).submit(cmds=["cmd"]).print()
+
+    def contents(self):
+        """The script, with the code of each shader in place of its path."""
+        steps = [
+            {**step, "spirv": Path(step["spirv"]).read_bytes().hex()} if "spirv" in step else step
+            for step in self.script["steps"]
+        ]
+        return {**self.script, "steps": steps}
 
     def command(self):
         path = self.bench.write(f"script{next(numbers)}.json", json.dumps(self.script))

@@ -32,7 +32,7 @@ WRITERS = {
 
 @pytest.mark.parametrize("name", WRITERS)
 def test_check_opens_an_archive_and_notices_a_cut(system, name):
-    system.capture_example()
+    system.shared_example()
     system.env["LC_ALL"] = "C"
     path = system.folder / name
     WRITERS[name](system.folder / "cap", path)
@@ -42,7 +42,7 @@ def test_check_opens_an_archive_and_notices_a_cut(system, name):
 
 
 def test_macos_metadata_is_left_out(system):
-    system.capture_example()
+    system.shared_example()
     write_zip(system.folder / "cap", system.folder / "mac.zip")
     with zipfile.ZipFile(system.folder / "mac.zip", "a") as archive:
         for name in ("__MACOSX/", f"__MACOSX/{NAME}/._shader.spv", f"._{NAME}", f"{NAME}/._blobs"):

@@ -31,7 +31,7 @@ def check(bench, source, *options, status=1, **more):
 def stale(request, system):
     """A capture whose output buffer held the right answer already, and has zeros after it."""
     scenario = Scenario(system).usual(shader(request.param), output_size=2 * SIZE)
-    system.capture(scenario.submitted(2, 2), "--occurrence", 1)
+    system.shared_capture(scenario.submitted(2, 2), "--occurrence", 1)
     return system
 
 
@@ -139,7 +139,7 @@ def test_atomics_and_stores_narrower_than_a_word(system):
 
 
 def test_a_mismatch_says_where(system):
-    system.capture(Scenario(system).usual().submitted())
+    system.shared_capture(Scenario(system).usual().submitted())
     result = check(system, shader(RIGHT + "if (i == 7) y[i] += 1; if (i == 9) y[i] += 5;"))
     mismatch = result["mismatches"][0]
     assert (mismatch["binding"], mismatch["name"], mismatch["type"]) == (1, "y", "f32")
@@ -212,7 +212,7 @@ def test_a_capture_that_its_replay_contradicts_is_not_kept(system):
     ids=["binding", "kind", "push"],
 )
 def test_a_changed_interface_is_refused_by_name(system, source, complaint):
-    system.capture(Scenario(system).usual().submitted())
+    system.shared_capture(Scenario(system).usual().submitted())
     assert (
         complaint
         in system.vkreplay("run", "cap", "--spirv", system.compile("v", source), status=2).err

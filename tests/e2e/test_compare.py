@@ -23,7 +23,7 @@ def bench(system):
     spirv = system.compile("scale", SOURCE)
     scenario = Scenario(system).storage("x").storage("y").layouts()
     scenario.pipeline(id="scale", layout="layout", spirv=str(spirv))
-    system.capture(scenario.bound(("x", 0, None), ("y", 0, None)).submitted())
+    system.shared_capture(scenario.bound(("x", 0, None), ("y", 0, None)).submitted())
     assert system.json("source", "cap", "--file", "scale.comp")["match"] == "identical"
     system.main = system.folder / "cap/source/scale.comp"
     return system

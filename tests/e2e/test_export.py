@@ -4,7 +4,7 @@ import re
 import shutil
 
 from harness import need, system_driver
-from llama import bench_command
+from llama import shared_set
 from scenario import SIZE, floats
 from steps import Steps, kernel
 from test_addresses import LOOKALIKES, PUSHED, buffers, capture_unchecked, run, with_table
@@ -73,7 +73,7 @@ def test_sequences_images_and_device_addresses(both):
 
 
 def test_every_distinct_dispatch_of_llama_bench(newest):
-    captured = newest.json("capture", "-o", "set", "--each", "--", *bench_command(newest, "IQ4_NL"))
+    captured = shared_set(newest, "IQ4_NL")
     assert len(captured["captures"]) > 20
     assert_all_pass(newest, [one["path"] for one in captured["captures"]])
 

@@ -1,9 +1,11 @@
 """Faults in the driver below the layer, and applications that stress the layer."""
 
+import itertools
 import json
 import re
+import shutil
+import signal
 import struct
-import time
 
 import pytest
 
@@ -125,25 +127,21 @@ def test_a_folder_that_cannot_be_written(system):
     assert "/proc" in system.vkreplay("capture", "-o", "/proc/cap", "--", *command, status=3).err
 
 
-def test_a_kill_in_mid_write_leaves_no_capture(system):
-    noise = b"".join(struct.pack("<I", n * 2654435761 % 2**32) for n in range(1 << 20 | 1)).hex()
-    scenario = (
-        Scenario(system)
-        .storage("x", 120 << 20, noise)
-        .storage("y")
-        .layouts()
-        .program("scale", shader())
-    )
-    command = scenario.bound(*XY).submitted().command()
-    process = system.start(*command, env=system.layer_env(output="set/cap"))
-    while not list(system.folder.glob("set/.vkreplay*/capture/blobs/*")):
-        assert process.poll() is None
-        time.sleep(0.001)
-    process.kill()
-    process.communicate()
-    if not (system.folder / "set/cap").exists():
-        assert "neither a capture nor a set" in system.vkreplay("check", "set", status=2).err
-        system.execute(*command, env=system.layer_env(output="set/cap"))
+def test_an_application_that_is_killed_while_the_layer_writes_leaves_no_capture(system):
+    """tests/killer kills it before each change in turn, until one comes after the first blob."""
+    command = Scenario(system).usual().submitted().command()
+    env = system.layer_env(output="set/cap")
+    killer = {**env, "LD_PRELOAD": str(built("tests/libkiller.so"))}
+    killer.update(KILLER_COUNT="count", KILLER_FOLDER=str(system.folder))
+    for number in itertools.count(1):
+        shutil.rmtree(system.folder / "set", ignore_errors=True)
+        system.write("count", "")
+        killer["KILLER_AT"] = str(number)
+        system.execute(*command, env=killer, status=-signal.SIGKILL, start_new_session=True)
+        if list(system.folder.glob("set/.vkreplay*/capture/blobs/*")):
+            break
+    assert "neither a capture nor a set" in system.vkreplay("check", "set", status=2).err
+    system.execute(*command, env=env)
     assert len(system.json("check", "set")["captures"]) == 1
 
 

@@ -15,7 +15,7 @@ QUICK = ["--iterations", 1]
 def bench(system):
     """A second round of three steps. Its buffers still hold the equal results of the first."""
     scenario = Steps(system).rounds("double root total", 0.5, 0.5)
-    system.capture(scenario, "--occurrence", 3, "--count", 3)
+    system.shared_capture(scenario, "--occurrence", 3, "--count", 3)
     return system
 
 

@@ -35,7 +35,7 @@ def project(system):
 
 @pytest.fixture
 def bench(project):
-    project.capture(Scenario(project).usual(SOURCE, glslc=["-Iproject/lib"]).submitted())
+    project.shared_capture(Scenario(project).usual(SOURCE, glslc=["-Iproject/lib"]).submitted())
     recover(project, "cap", MAIN)
     return project
 

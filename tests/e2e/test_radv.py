@@ -41,7 +41,8 @@ def quick_capture(bench, scenario, output="cap"):
 
 @pytest.fixture
 def bench(system):
-    quick_capture(system, Scenario(system).usual(GUARDED).submitted())
+    scenario = Scenario(system).usual(GUARDED).submitted()
+    system.shared(__name__, "cap", lambda: quick_capture(system, scenario))
     return system
 
 

@@ -123,7 +123,7 @@ def test_names_and_source_stay_text(system):
 
 
 def test_results_of_several_machines_are_merged(system, newest):
-    system.capture_example()
+    system.shared_example()
     files = [
         save(system, "a.json", "check", "cap"),
         save(newest, "b.json", "check", "cap", "--groups", 3, status=1),
@@ -152,13 +152,13 @@ def test_a_file_that_is_no_result_is_named(system, text, words):
 
 
 def test_a_result_is_not_overwritten_by_a_slip(system):
-    system.capture_example()
+    system.shared_example()
     name = save(system, "a.json", "check", "cap")
     assert "is there" in system.vkreplay("report", "-o", name, "cap", status=2).err
 
 
 def test_variants_and_broken_limits_stand_apart_in_the_first_table(system):
-    system.capture_example()
+    system.shared_example()
     for name, status, command in [
         ("own", 0, ["check", "cap"]),
         ("variant", 1, ["check", "cap", "--groups", 1]),
@@ -171,7 +171,7 @@ def test_variants_and_broken_limits_stand_apart_in_the_first_table(system):
 
 
 def test_a_target_needs_no_replay_and_its_driver_replays_nothing(system):
-    system.capture_example()
+    system.shared_example()
     system.vkreplay("report", "cap", "--target", "bogus", status=2)
     target = ["--target", "navi21", "--driver", system_driver("radeon")]
     for options, replayed in [([], True), (["--no-replay"], False)]:

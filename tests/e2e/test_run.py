@@ -62,7 +62,7 @@ def test_replay_options(both, options):
 
 
 def test_what_the_device_cannot_do_is_named(system):
-    system.capture(Scenario(system).usual().submitted())
+    system.shared_capture(Scenario(system).usual().submitted())
     system.vkreplay("check", "cap", "--device", "LLVMpipe")
     assert "0 (llvmpipe" in system.vkreplay("run", "cap", "--device", "7", status=2).err
     assert "no memory" in system.vkreplay("run", "cap", "--memory", "gtt", status=3).err
@@ -74,14 +74,14 @@ def test_what_the_device_cannot_do_is_named(system):
 
 
 def test_driver_chooses_the_driver(system):
-    system.capture(Scenario(system).usual().submitted())
+    system.shared_capture(Scenario(system).usual().submitted())
     system.env["VK_DRIVER_FILES"] = "/nowhere"
     assert system.json("run", "cap", status=3)["error"]["status"] == 3
     system.vkreplay("run", "cap", "--iterations", 1, "--driver", system.driver)
 
 
 def test_outputs_are_dumped_and_the_check_can_be_skipped(system):
-    system.capture(Scenario(system).usual().submitted())
+    system.shared_capture(Scenario(system).usual().submitted())
     options = ["--push", "factor=-4", "--iterations", 1, "--dump-outputs", "out"]
     assert system.json("run", "cap", *options, "--no-validate")["check"]["verdict"] == "not-checked"
     assert [path.name for path in (system.folder / "out").iterdir()] == ["set0-binding1.bin"]
@@ -91,7 +91,7 @@ def test_outputs_are_dumped_and_the_check_can_be_skipped(system):
 
 
 def test_invalid_spirv_is_refused(system):
-    system.capture(Scenario(system).usual().submitted())
+    system.shared_capture(Scenario(system).usual().submitted())
     good = (system.folder / "cap/shader.spv").read_bytes()
     for data, complaint in [
         (b"#version 450\n", "not SPIR-V"),

@@ -286,7 +286,7 @@ def test_a_folder_with_bases_and_suggestions_opens(system):
 
 
 def test_descriptions_of_version_2(system):
-    system.capture_example()
+    system.shared_example()
     options = ["--description", SAMPLES / "descriptions-v2.json", "--quick", "--iterations", 1]
     (candidate,) = system.json("tune", "cap", *options, "--nmse", 1e-7)["candidates"]
     assert candidate["label"] == "--spec 1=4 --groups 256,1,1"

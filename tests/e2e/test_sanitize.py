@@ -170,7 +170,7 @@ def test_limits_of_spirv_and_of_the_device(system):
 
 
 def test_the_next_command_repeats_the_tolerance(system):
-    system.capture(Scenario(system).usual().submitted())
+    system.shared_capture(Scenario(system).usual().submitted())
     out = system.vkreplay("sanitize", "cap", "--groups", 4, "--ulps", 2).out
     assert "Next: vkreplay compare cap --groups 4,1,1 --ulps 2\n" in out
     out = system.vkreplay("check", "cap", "--groups", 3, "--ulps", 2, status=1).out

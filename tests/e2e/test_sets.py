@@ -26,7 +26,8 @@ def bench(system):
     scenario.program("plus", MODES, glslc=["-DMODE=2"]).begin(cmd="cmd", usage=ONE_TIME)
     scenario.work(pipeline="times", groups=2).work(pipeline="times").work(pipeline="plus")
     system.application = scenario.end(cmd="cmd").submit(cmds=["cmd"]).print().command()
-    system.vkreplay("capture", "-o", "set", "--each", "--", *system.application)
+    arguments = ["capture", "-o", "set", "--each", "--", *system.application]
+    system.shared(__name__, "set", lambda: system.json(*arguments))
     return system
 
 

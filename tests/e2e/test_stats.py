@@ -49,7 +49,8 @@ def bench(system):
     harness.system_driver("radeon")
     scenario = Scenario(system, "VkPhysicalDeviceVulkan13Features.subgroupSizeControl")
     scenario.usual(HUNGRY, output_size=1 << 17, require_subgroup_size=True).submitted()
-    system.vkreplay("capture", "-o", "cap", "--", *scenario.command())
+    arguments = ["capture", "-o", "cap", "--", *scenario.command()]
+    system.shared(__name__, "cap", lambda: system.json(*arguments))
     return system
 
 
@@ -281,13 +282,13 @@ def test_run_on_the_shim_drives_counters_and_shows_no_measurement(both):
 
 
 def test_without_counters_run_says_so_and_carries_on(system):
-    system.capture(Scenario(system).usual().submitted())
+    system.shared_capture(Scenario(system).usual().submitted())
     out = system.vkreplay("run", "cap", "--counters", "--iterations", 1).out
     assert "lacks VK_KHR_performance_query" in out and "median" in out
 
 
 def test_an_rgp_trace_has_the_dispatch_under_its_name(system):
-    system.capture(Scenario(system).usual().submitted())
+    system.shared_capture(Scenario(system).usual().submitted())
     system.vkreplay("run", "cap", "--no-validate", "--rgp", "my trace.rgp", env=on_shim(system))
     trace = (system.folder / "my trace.rgp").read_bytes()
     assert trace.startswith(b"B00P") and b"_amdgpu_cs_main" in trace

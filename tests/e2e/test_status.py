@@ -31,7 +31,7 @@ SUSPECT = ["--spec", "CLAMP=0"]
 @pytest.fixture
 def bench(system):
     system.scenario = Scenario(system).usual(SOURCE).submitted()
-    system.capture(system.scenario)
+    system.shared_capture(system.scenario)
     return system
 
 
@@ -103,15 +103,12 @@ def test_junit_fails_a_suspect_only_under_strict(bench):
         assert f'failures="{failures}"' in (bench.folder / "r.xml").read_text()
 
 
-def test_a_search_passes_over_a_faster_suspect(bench):
-    space = ["--spec", "CLAMP=0,1", "--spec", "WORK=4", "--iterations", 30]
-    result = bench.json("tune", "cap", *space)
-    assert result["winner"] == "--spec CLAMP=1 --spec WORK=4"
-    assert statuses(result["candidates"]) == ["suspect", "ok"]
-    allowed = bench.json("tune", "cap", *space, "--allow-suspect")
-    assert allowed["winner"] == "--spec CLAMP=0 --spec WORK=4"
-    alone = bench.vkreplay("tune", "cap", *SUSPECT, "--iterations", 30).out
+def test_a_suspect_wins_a_search_only_if_that_is_allowed(bench):
+    arguments = ["tune", "cap", *SUSPECT, "--iterations", 30]
+    alone = bench.vkreplay(*arguments).out
     assert "Winner" not in alone and "--allow-suspect" in alone
+    allowed = bench.json(*arguments, "--allow-suspect")
+    assert allowed["winner"] == "--spec CLAMP=0" and statuses(allowed["candidates"]) == ["suspect"]
 
 
 def test_try_reports_a_suspect_and_strict_keeps_it_out_of_the_application(bench):

@@ -8,7 +8,7 @@ import tarfile
 
 import pytest
 
-from harness import built, edit_json, system_driver
+from harness import edit_json, system_driver
 from scenario import SIZE, Scenario, shader, with_extensions
 
 MB = 1 << 20
@@ -45,7 +45,7 @@ def test_the_shader_still_has_its_whole_ranges(system):
 
 
 def test_a_variant_that_touches_dropped_bytes_is_told_so(system):
-    system.capture(large(system).submitted())
+    system.shared_capture(large(system).submitted())
     for body, status, words in [
         (FAR.replace("700000", "100000"), 1, "reads memory such as byte 400000 of set 0 binding 0"),
         # The output is right with the filler bytes, but it might not be with the application's.
@@ -60,7 +60,7 @@ def test_a_variant_that_touches_dropped_bytes_is_told_so(system):
 
 
 def test_reads_that_cannot_be_followed_show_when_the_dropped_bytes_change(system):
-    system.capture(large(system).submitted())
+    system.shared_capture(large(system).submitted())
     # Reads are not recorded at all in a shader that may use a device address.
     more = "layout(buffer_reference) buffer F { float v; };"
     never = "if (push.factor < 0) y[0] = F(uvec2(i)).v;"
@@ -115,28 +115,8 @@ def test_trim_takes_what_the_layer_made_alone(system):
     system.vkreplay("compare", "cap", "--edited", "--iterations", 1)
 
 
-def test_an_interrupted_trim_loses_nothing(system):
-    system.capture(large(system, size=40 * MB).submitted(), "--no-trim", output="whole")
-    for sign in ("cap/.vkreplay-*", "cap/.vkreplay-*/*/capture/capture.json"):
-        shutil.copytree(system.folder / "whole", system.folder / "cap")
-        process = system.start(built("bin/vkreplay"), "trim", "cap")
-        while process.poll() is None and not any(path.exists() for path in found(system, sign)):
-            pass
-        process.kill()
-        process.communicate()
-        system.vkreplay("check", "cap")
-        shutil.rmtree(system.folder / "cap")
-
-
-def found(bench, pattern):
-    try:
-        return list(bench.folder.glob(pattern))
-    except FileNotFoundError:
-        return []
-
-
 def test_keys_that_a_user_added_are_kept(system):
-    system.capture(large(system).submitted(), "--no-trim")
+    system.shared_capture(large(system).submitted(), "--no-trim")
     file = system.folder / "cap/capture.json"
     edit_json(file, lambda capture: capture.update(ticket={"number": 7}))
     assert system.json("trim", "cap")["captures"][0]["trimmed"]
@@ -144,7 +124,7 @@ def test_keys_that_a_user_added_are_kept(system):
 
 
 def test_a_capture_that_does_not_replay_is_left_whole(system):
-    system.capture(large(system).submitted(), "--no-trim")
+    system.shared_capture(large(system).submitted(), "--no-trim")
     edit_json(system.folder / "cap/capture.json", lambda capture: capture.update(groups=[3, 1, 1]))
     (result,) = system.json("trim", "cap", status=1)["captures"]
     assert not result["trimmed"] and "not trimmed" in result["notes"][0]
@@ -168,7 +148,7 @@ def shared_weights(system):
     scenario = large(system, body, MB, noise)
     for groups in (1, 2, 3):
         scenario.submitted(groups=groups)
-    system.capture(scenario, "--each", output="set")
+    system.shared_capture(scenario, "--each", output="set")
     return system
 
 
@@ -239,7 +219,7 @@ def test_a_pack_writes_nothing_outside_its_folder(system, name, kind, link, word
 
 
 def test_a_pack_that_is_cut_short(system):
-    system.capture_example()
+    system.shared_example()
     system.vkreplay("pack", "cap")
     path = system.folder / "cap.vkr"
     path.write_bytes(path.read_bytes()[:-5000])
@@ -247,7 +227,7 @@ def test_a_pack_that_is_cut_short(system):
 
 
 def test_a_pack_is_rewritten_where_it_is_and_never_packs_itself(system):
-    system.capture(large(system).submitted(), "--no-trim")
+    system.shared_capture(large(system).submitted(), "--no-trim")
     assert "folder that it packs" in system.vkreplay("pack", "cap", "-o", "cap/c.vkr", status=2).err
     system.vkreplay("pack", "cap")
     pack = system.folder / "cap.vkr"

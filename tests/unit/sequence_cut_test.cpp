@@ -1,5 +1,7 @@
 #include <gtest/gtest.h>
 
+#include "common/base/error.h"
+#include "common/base/text.h"
 #include "common/format/sequence.h"
 #include "replay/application/captures/blob_sources.h"
 #include "replay/application/captures/shared_regions.h"
