@@ -110,9 +110,8 @@ def test_a_shader_object_is_replaced(newest):
     grids = [(WIDTH, HEIGHT), (37, 5)]
     command = plane(newest, grids, objects=True)
     result = keep(newest, command, "regroup=16,4", "swizzle=4")
-    assert [(one["groups"][:2], one["checked"]) for one in result["shapes"]] == [
-        (list(grid), True) for grid in grids
-    ]
+    checked = {tuple(one["groups"][:2]): one["checked"] for one in result["shapes"]}
+    assert checked == dict.fromkeys(grids, True)
     assert applied(newest, command) and applied(newest, plane(newest, [(3, 70)], objects=True))
 
 

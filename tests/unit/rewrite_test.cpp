@@ -278,7 +278,8 @@ TEST_P(Rewrites, SpecializeTestsEachLengthThatItFolds) {
 
 TEST_P(Rewrites, SpecializeTestsTheIntegersOfAWholeUniformBlock) {
   capture.set_layouts = {{.bindings = {{.binding = 4, .count = 32}}}};
-  capture.views = {{.binding = 4, .type = VK_DESCRIPTOR_TYPE_INLINE_UNIFORM_BLOCK, .data = Bytes(32)}};
+  capture.views = {
+      {.binding = 4, .type = VK_DESCRIPTOR_TYPE_INLINE_UNIFORM_BLOCK, .data = Bytes(32)}};
   const Shader shader = program("y[i] = u[0].y + uint(uintBitsToFloat(u[0].x)) + u[lane].z;",
                                 "layout(binding = 4) uniform U { uvec4 u[2]; };");
   EXPECT_TRUE(says(shader, "specialize", "1 value that the shader tests first"));

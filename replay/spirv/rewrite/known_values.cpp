@@ -177,7 +177,8 @@ bool is_used_as_integer(const Analysis& analysis, const spirv::Users& users, uin
     if (use.op() == spv::OpBitcast) return !is_float(analysis.types.scalar(use[1]));
     if (use.op() != spv::OpCompositeExtract) return true;
     const std::span<const uint32_t> taken = use.from(4);
-    return taken.size() <= indices.size() && std::ranges::equal(taken, indices.first(taken.size())) &&
+    return taken.size() <= indices.size() &&
+           std::ranges::equal(taken, indices.first(taken.size())) &&
            is_used_as_integer(analysis, users, use[2], indices.subspan(taken.size()));
   });
 }
@@ -210,11 +211,14 @@ std::vector<TestedValue> find_uniform_values(const Analysis& analysis,
     const View* view = always_bound_view(analysis, capture, path.root, 0);
     if (view == nullptr || view->holds_addresses ||
         !module.decoration(module.pointee_of(path.root), spv::DecorationBlock) ||
-        analysis.types.size_bytes(module.pointee_of(path.root)) > (view->region ? view->range.size() : view->data.size()))
+        analysis.types.size_bytes(module.pointee_of(path.root)) >
+            (view->region ? view->range.size() : view->data.size()))
       return;
     for (KnownValue& value : scalars_of_load(analysis, place, path)) {
       const Range range{view->range.begin + value.offset, view->range.begin + value.offset + 4};
-      if (is_float(analysis.types.scalar(value.type)) || !is_used_as_integer(analysis, users, analysis.at(place)[2], value.indices)) continue;
+      if (is_float(analysis.types.scalar(value.type)) ||
+          !is_used_as_integer(analysis, users, analysis.at(place)[2], value.indices))
+        continue;
       if (view->region) {
         const std::vector<Extent>& contents = capture.regions[*view->region].before;
         if (range.end > view->range.end || !(RangeSet(range) - bytes_in(contents)).empty())
