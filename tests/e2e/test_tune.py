@@ -139,4 +139,4 @@ def test_a_wrong_space_is_named(bench, options, complaint):
 
 def test_without_a_space_a_shader_with_nothing_to_vary_is_refused(system):
     system.capture(Scenario(system).usual(shader("y[i] = gl_LocalInvocationID.x;")).submitted())
-    assert "nothing to search" in system.vkreplay("tune", "cap", status=2).err
+    assert "nothing to search" in system.vkreplay("tune", "cap", "--no-rewrites", status=2).err
