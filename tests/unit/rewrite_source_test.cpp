@@ -68,11 +68,11 @@ TEST_F(RewriteSearches, CombineTheBestValueOfEachRewriteThatHelps) {
   EXPECT_DOUBLE_EQ(pool_.best_score(), 0.54);
 }
 
-TEST_F(RewriteSearches, AlsoTryTheCombinationThatFoldsNoValues) {
+TEST_F(RewriteSearches, AlsoLeaveEachRewriteOutOfTheCombination) {
   auto source = source_of({{"specialize=grid"}, {"regroup=64", "coarsen=2"}});
-  EXPECT_EQ(finish(source),
-            (Labels{"specialize=grid", "regroup=64", "coarsen=2",
-                    "specialize=grid coarsen=2 regroup=64", "coarsen=2 regroup=64"}));
+  EXPECT_EQ(finish(source), (Labels{"specialize=grid", "regroup=64", "coarsen=2",
+                                    "specialize=grid coarsen=2 regroup=64", "coarsen=2 regroup=64",
+                                    "specialize=grid regroup=64", "specialize=grid coarsen=2"}));
 }
 
 TEST_F(RewriteSearches, AddUpTheHintsThatHelp) {
@@ -95,8 +95,8 @@ TEST_F(RewriteSearches, CombineAgainEachTimeThatBetterSettingsAreFound) {
   for (const int value : {1, 2}) {
     pool_.screen({with_n(value)}, {});
     const std::string set = with_n(value).label();
-    EXPECT_EQ(finish(source), (Labels{set + " specialize=grid regroup=64", set + " regroup=64",
-                                      set + " specialize=grid"}));
+    EXPECT_EQ(finish(source), (Labels{set + " specialize=grid regroup=64", set + " specialize=grid",
+                                      set + " regroup=64"}));
   }
   EXPECT_DOUBLE_EQ(pool_.best_score(), 0.36);
 }
