@@ -98,7 +98,8 @@ class HintSearch {
           "that");
     result.notes.add(notes);
     for (const TriedCandidate* one : pool_.ranked())
-      result.candidates.push_back(with_hints(one->spec, one->result));
+      result.candidates.emplace_back(with_hints(one->spec, one->result)).judgement.other_inputs =
+          NotMeasured{"only the final run, in `variants`, has other inputs"};
     result.untried = proposed.size() - hints_.size();
     return result;
   }

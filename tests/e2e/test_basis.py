@@ -18,7 +18,9 @@ def test_what_only_passes_tests_is_never_applied(system, name):
     case = CASES[name]
     first = case.command(system, case.first)
     result = optimize(system, first, "--no-wall-time", "--quick")
-    assert result["changes"] == [] and result["shapes"][0]["candidates"] > 0
+    (shape,) = result["shapes"]
+    is_left_alone = any(note.endswith(": CIRCULAR") for note in shape["notes"])
+    assert result["changes"] == [] and (shape["candidates"] > 0) != is_left_alone
     assert not applied(system, first) and not applied(system, case.command(system, case.later))
     if "grows" in name and "length" not in name:
         # With so few alive, a grid that covers too little gives the right output too.

@@ -134,7 +134,8 @@ def test_a_rare_path_is_cold_only_where_its_branch_is_uniform(newest):
     }
     assert [(hint["hint"], hint["line"]) for hint in result["withheld"]] == [("weights", 10)]
     assert {candidate["check"]["verdict"] for candidate in result["candidates"]} == {"bit-exact"}
-    assert len({candidate["shader"] for candidate in result["candidates"]}) == 5
+    singles = [candidate for candidate in result["candidates"] if len(candidate["hints"]) == 1]
+    assert len({candidate["shader"] for candidate in singles}) == 5
     assert result["winner"] is None and not (newest.folder / "cap/pgo.spv").exists()
     assert "Nothing helped" in newest.vkreplay("pgo", "cap", "--iterations", 2).out
 

@@ -1,7 +1,7 @@
 """Rewrites in the application: `optimize`, `try`, `tune` and the layer."""
 
+import dataclasses
 import json
-import struct
 
 import pytest
 
@@ -81,7 +81,9 @@ def test_an_unknown_shader_gets_a_change_that_serves_other_sizes(system):
 )
 def test_no_rewrite_changes_a_later_run(system, name, rewrites):
     case = CASES[name]
-    first, later = (case.command(system, run) for run in (case.first, case.later))
+    # Sums of these values are exact, in whatever order the driver adds them.
+    runs = (dataclasses.replace(run, values=[1, 2, 5]) for run in (case.first, case.later))
+    first, later = (case.command(system, run) for run in runs)
     keep(system, first, *rewrites)
     assert applied(system, first)
     applied(system, later)
@@ -152,7 +154,7 @@ def test_the_applications_pipeline_runs_after_a_replaced_dispatch_without_a_new_
     scenario = Scenario(system).usual(shader("y[i] += x[i] * push.factor;"))
     scenario.begin(cmd="cmd", usage=ONE_TIME).work(2)
     for factor in (3, 2, 2, 5):
-        scenario.barrier(cmd="cmd").push(cmd="cmd", layout="layout", data=struct.pack("<f", factor).hex())
+        scenario.barrier(cmd="cmd").push(cmd="cmd", layout="layout", data=floats(factor))
         scenario.dispatch(cmd="cmd", groups=[4, 1, 1])
     command = scenario.end(cmd="cmd").submit(cmds=["cmd"]).print().command()
     keep(system, command, "specialize")

@@ -127,7 +127,7 @@ def test_candidates_that_never_compile_are_waited_for_once(system):
     scenario.work(groups=COUNT).work(groups=COUNT // 2).end(cmd="cmd")
     command = scenario.submit(cmds=["cmd"]).print().command()
     options = [*described(system, spaces=[{"values": {"WIDTH": "1,32,512,1024"}}]), "--json"]
-    options += ["--timeout", 8, "--quick", "--no-wall-time", "-o", "tuned"]
+    options += ["--timeout", 8, "--quick", "--no-wall-time", "--no-rewrites", "-o", "tuned"]
     done = system.with_fault("compiler-hang", 512).vkreplay("optimize", *options, "--", *command)
     assert sorted(re.findall(r"hanging with (\d+)", done.err)) == ["1024", "512"]
     shapes = json.loads(done.out)["shapes"]

@@ -94,6 +94,7 @@ def test_stored_names_and_descriptions_of_version_1(system):
     names = [one["name"] for key in lists for one in info[key]]
     assert names == ["x", "y", "STEP", "factor", "factor"]
     options = ["--description", SAMPLES / "descriptions-v1.json", "--quick", "--iterations", 1]
+    options.append("--no-rewrites")
     (candidate,) = system.json("tune", "cap", *options, status=None)["candidates"]
     assert candidate["label"] == "--spec 3=2 --groups 2,1,1"
 
@@ -288,5 +289,6 @@ def test_a_folder_with_bases_and_suggestions_opens(system):
 def test_descriptions_of_version_2(system):
     system.shared_example()
     options = ["--description", SAMPLES / "descriptions-v2.json", "--quick", "--iterations", 1]
+    options.append("--no-rewrites")
     (candidate,) = system.json("tune", "cap", *options, "--nmse", 1e-7)["candidates"]
     assert candidate["label"] == "--spec 1=4 --groups 256,1,1"

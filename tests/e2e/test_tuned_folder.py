@@ -6,7 +6,7 @@ import pytest
 
 import harness
 from harness import edit, edit_json, results_of
-from later_runs import SIZE, applied, elements, optimize
+from later_runs import SIZE, applied, described, elements, optimize
 
 SECRET = "a-private-prompt"
 
@@ -18,8 +18,9 @@ def made(tmp_path_factory):
     case = elements([SIZE] * 8, [])
     case.source = case.source.replace("local_size_x_id = 0", "local_size_x = 1")
     command = ["env", f"PROMPT={SECRET}", *case.command(bench, case.first)]
-    (suggestion,) = optimize(bench, command, "--quick", "--no-wall-time")["suggestions"]
-    bench.vkreplay("optimize", "-o", "tuned", "--accept", suggestion["id"])
+    space = [{"values": {"workgroup_x": "32"}}]
+    option = described(bench, "", constants={}, spaces=space, groups="ceil(n / workgroup_x)")
+    assert len(optimize(bench, command, *option, "--quick", "--no-wall-time")["changes"]) == 1
     assert applied(bench, command)
     return bench.folder, command
 
@@ -120,7 +121,7 @@ def test_captures_that_are_gone_are_named(system, command):
 def test_the_captures_of_0_2_0_move_out_of_the_folder(system, made, command):
     shutil.copytree(made[0] / "tuned.captures", system.folder / "tuned/captures")
     system.vkreplay("check", "tuned")
-    options = ["-o", "tuned", "--time-limit", 1, "--quick", "--no-wall-time"]
+    options = ["-o", "tuned", "--time-limit", 1, "--quick", "--no-wall-time", "--no-rewrites"]
     assert "capturing" not in system.vkreplay("optimize", *options, "--", *command).err
     assert not (system.folder / "tuned/captures").exists()
     system.vkreplay("check", "tuned.captures")
