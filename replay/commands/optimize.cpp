@@ -179,8 +179,8 @@ class Optimizer {
     for (const Finalist& winner : winners) rules.push_back(winner.rule);
     for (const ShapeChange& old : result_.changes)
       if (!is_superseded(old, winners)) rules.push_back(rule_of(folder_, old));
-    std::ranges::stable_partition(
-        rules, [](const ShaderRule& one) { return one.rule.when.groups.has_value(); });
+    std::stable_partition(rules.begin(), rules.end(),
+                          [](const ShaderRule& one) { return one.rule.when.groups.has_value(); });
     return rules;
   }
 

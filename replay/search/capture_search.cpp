@@ -120,7 +120,7 @@ bool CaptureSearch::has_only_guesses_left() {
 void CaptureSearch::step() {
   for (size_t turn = 0; turn < sources_.size(); ++turn) {
     CandidateSource* source = sources_.front();
-    std::ranges::rotate(sources_, sources_.begin() + 1);
+    std::rotate(sources_.begin(), sources_.begin() + 1, sources_.end());
     // What may become a change is tried before what can only be suggested.
     const bool waits = source == &spaces_ && description_ == nullptr && !has_only_guesses_left();
     if (!waits && source->has_more(pool_)) return source->step(pool_);

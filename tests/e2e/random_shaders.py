@@ -14,8 +14,6 @@ FEATURES = (
 )
 # A missing, doubled or extra invocation changes `runs` and its slot's count. Wrong ids change the
 # slot's sum. No invocation of the original has the last slot.
-# One access to y is never widened, since synchronization validation reports a false hazard for a
-# variable that has only access chains.
 TEMPLATE = """#version 450
 #extension GL_EXT_null_initializer : require
 #extension GL_KHR_shader_subgroup_arithmetic : enable
@@ -38,7 +36,6 @@ void main() {{
   uint slot = min((g.z * total.y + g.y) * total.x + g.x, {last}u);
   mix_in(g); mix_in(gl_WorkGroupID); mix_in(gl_LocalInvocationID); mix_in(total); mix_in(lane);
   atomicAdd(runs, 1u); atomicAdd(slots[slot].x, 1u); atomicAdd(slots[slot].y, sum);
-  mix_in(y[4u * slot + 3u]);
   {body}
   y[4u * slot] = sum; y[4u * slot + 2u] = sum >> 3; y[4u * slot + 1u] = ~sum; {fourth}
 }}

@@ -208,8 +208,8 @@ void accept_suggestion(OptimizeResult& folder, const std::string& id, bool every
 }
 
 void put_narrowest_first(std::vector<ShapeChange>& changes) {
-  std::ranges::stable_partition(
-      changes, [](const ShapeChange& one) { return one.rule.when.groups.has_value(); });
+  std::stable_partition(changes.begin(), changes.end(),
+                        [](const ShapeChange& one) { return one.rule.when.groups.has_value(); });
 }
 
 bool is_for_same_dispatches(const ShapeChange& a, const ShapeChange& b) {

@@ -183,6 +183,7 @@ class Widener {
     for (uint32_t lane = 0; lane < all.size(); ++lane) {
       const spirv::Instruction& one = analysis_.at(all[lane].place);
       stored.push_back(one[2]);
+      ++merged_uses_[one[is_load ? 3 : 1]];
       out.replace(all[lane].place, is_load ? spirv::instruction(spv::OpCompositeExtract,
                                                                 {one[1], one[2], loaded, lane})
                                            : Words());
@@ -190,6 +191,18 @@ class Widener {
     if (!is_load)
       out.statement(spv::OpStore, {pointer, out.value(spv::OpCompositeConstruct, vector, stored)});
     out.insert_before(at.place, out.take_code());
+  }
+
+  // Synchronization validation reports a false hazard for a variable that has only access chains.
+  void remove_unused_chains() {
+    std::map<uint32_t, size_t> uses;
+    for (const spirv::Instruction& one : module_.instructions())
+      for (const uint32_t id : one.id_operands())
+        if (merged_uses_.contains(id)) ++uses[id];
+    for (const size_t place : analysis_.places())
+      if (const auto merged = merged_uses_.find(analysis_.at(place).result_id());
+          merged != merged_uses_.end() && merged->second == uses[merged->first])
+        out.replace(place, {});
   }
 
   Rewriter out;
@@ -244,6 +257,7 @@ class Widener {
   const spirv::Module& module_ = analysis_.module;
   std::map<std::pair<ScalarArray, uint32_t>, uint32_t> variables_;
   std::set<uint32_t> aliased_;
+  std::map<uint32_t, size_t> merged_uses_;  // By pointer.
 };
 
 std::vector<std::string> propose_widening(const RewriteInput& input) {
@@ -266,6 +280,7 @@ Rewritten widen(const RewriteInput& input, const std::string& /*value*/) {
     bindings.insert(input.analysis.shader.describe_binding(number(spv::DecorationDescriptorSet),
                                                            number(spv::DecorationBinding)));
   }
+  widener.remove_unused_chains();
   return widener.out.finish_rewrite(
       strf("merges {} loads and stores into {} of vectors", accesses, groups.size()),
       strf("declare {} as an array of vectors too",
