@@ -50,7 +50,7 @@ configure_file(find/export/reproducer.cpp.in
   ${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_DATADIR}/vkreplay/reproducer.cpp.in COPYONLY)
 install(FILES find/export/reproducer.cpp.in DESTINATION ${CMAKE_INSTALL_DATADIR}/vkreplay)
 
-file(GLOB descriptions CONFIGURE_DEPENDS search/descriptions/*.json)
+file(GLOB descriptions CONFIGURE_DEPENDS source/descriptions/*.json)
 set(descriptions_dir ${CMAKE_INSTALL_DATADIR}/vkreplay/descriptions)
 foreach(description ${descriptions})
   cmake_path(GET description FILENAME name)

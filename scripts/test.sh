@@ -92,7 +92,8 @@ if [[ $build == build-layer ]]; then
   scripts/build.sh build -- vkreplay
   install -D build/bin/vkreplay "$build/bin/vkreplay"
 elif [[ $build != build-threads ]]; then
-  "$build/tests/unit_tests" --gtest_brief=1
+  seq 0 $(($(nproc) - 1)) | GTEST_TOTAL_SHARDS=$(nproc) xargs -P 0 -I SHARD_NUMBER \
+    env GTEST_SHARD_INDEX=SHARD_NUMBER "$build/tests/unit_tests" --gtest_brief=1
 fi
 
 # Prefer the system's Python, which has the packaged pytest. One that is earlier on the PATH may

@@ -124,6 +124,7 @@ class Reader {
       if (const ArgumentsBlock block = arguments_blocks_[i];
           hashes.add(block.hash) == storage_->arguments.size())
         storage_->arguments.push_back(block.offset);
+    log_.first_host_ns = storage_->first_host_ns;
     for (size_t i = 0; i < order.size(); ++i) {
       const uint32_t run_index = order[i];
       const Storage::Run run = storage_->runs[run_index];

@@ -150,6 +150,14 @@ class ArgumentsList {
   std::shared_ptr<const Storage> storage_;
 };
 
+// A stretch of the host's monotonic clock.
+struct HostSpan {
+  uint64_t begin_ns = 0;
+  uint64_t end_ns = UINT64_MAX;
+
+  double seconds() const { return static_cast<double>(end_ns - begin_ns) / 1e9; }
+};
+
 struct Log {
   std::vector<Device> devices;
   std::vector<Shape> shapes;  // One for each ShapeKey, even if several processes logged it.
@@ -157,6 +165,9 @@ struct Log {
   // Sorted by process, and then in the order of submission.
   DispatchList dispatches;
   double last_host_s = 0;  // The greatest `host_s` of any dispatch.
+  uint64_t first_host_ns = 0;  // From which `host_s` counts.
+  // Only what was submitted then is timed. A server's log also has its start and its warm-up.
+  HostSpan timed_span;
   // The file ends in the middle of a block.
   bool cut_short = false;
 };

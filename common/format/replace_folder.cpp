@@ -130,7 +130,8 @@ std::vector<ShaderRule> read_shader_rules(const Path& folder, const std::string&
           "tests; renew them with `vkreplay optimize -o {} -- APP`",
           folder.string(), shell_word(folder.string()));
     if (!codes.contains(rule.code)) codes[rule.code] = with_stored_code(folder, shader, rule).code;
-    rules.push_back({shader, rule, codes[rule.code]});
+    // A rule that has a basis names its code, and is not right with any other.
+    rules.push_back({shader, rule, rule.basis && rule.code.empty() ? nullptr : codes[rule.code]});
   }
   return rules;
 }

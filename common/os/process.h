@@ -1,4 +1,4 @@
-// Running other programs, and identifying this one. No shell is involved.
+// Running other programs, and identifying this one. Only shell_command() involves a shell.
 #pragma once
 
 #include <optional>
@@ -19,6 +19,9 @@ struct Command {
   Path directory;           // The working directory. If empty, it is the same as ours.
   bool own_group = false;   // Starts a new process group, for Child::terminate_group().
 };
+
+// The command with which the system's shell runs a line that the user has typed.
+Command shell_command(const std::string& line);
 
 // Where a child's output goes. By default the child shares our stdout and stderr.
 struct Redirection {

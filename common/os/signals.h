@@ -15,7 +15,11 @@ void catch_signals();
 
 // The signal that asked this process to stop, or 0.
 int interruption();
+// It also throws once the time of finish_within() has run out.
 void throw_if_interrupted();
+// Runs `work`, and interrupts it after `limit_s`. Returns false if that happened. A call inside
+// `work` cannot extend the limit.
+bool finish_within(double limit_s, const std::function<void()>& work);
 // Ends the process by the signal that interrupted it, if one did. Call it after cleaning up. A
 // shell stops its own loop or script only if the program died of the signal.
 void exit_if_interrupted();

@@ -69,6 +69,7 @@ Settings read_settings() {
   read_variable("VKREPLAY_PROFILE", [&](Text text) { out.profile = absolute_path(text); });
   read_variable("VKREPLAY_LIGHT", [&](Text text) { out.light = whole_number(text) != 0; });
   read_variable("VKREPLAY_COARSE", [&](Text text) { out.coarse = whole_number(text) != 0; });
+  read_variable("VKREPLAY_FLUSH", [&](Text text) { out.flushes = whole_number(text) != 0; });
   out.light = out.light || out.coarse;
   out.logs_ranges = !out.light;
   read_variable("VKREPLAY_SIZES", [&](Text text) { out.logs_ranges = whole_number(text) != 0; });
@@ -78,6 +79,7 @@ Settings read_settings() {
     if (std::error_code ignored; !fs::is_directory(out.replace, ignored))
       throw Error::bad_input("{} is not a folder", text);
   });
+  read_variable("VKREPLAY_HITS", [&](Text text) { out.hits = absolute_path(text); });
   read_variable("VKREPLAY_ALTERNATE", [&](Text text) {
     const size_t comma = text.find(',');
     out.turns = whole_number(text.substr(0, comma));

@@ -37,12 +37,15 @@ struct Settings {
   Path profile;         // VKREPLAY_PROFILE: the log file.
   bool light = false;   // Profile without adding barriers, so that dispatches can still overlap.
   bool coarse = false;  // The light mode, without timestamps at the application's barriers.
+  // VKREPLAY_FLUSH: the application will be killed, so the light mode must not delay its log.
+  bool flushes = false;
   bool logs_ranges = false;  // Log the memory that each dispatch binds.
   Path shader_dump;          // VKREPLAY_DUMP_SHADERS
   Path replace;              // VKREPLAY_REPLACE
   // VKREPLAY_ALTERNATE: if this is not 0, `replace` has so many numbered folders, which take turns.
   uint32_t turns = 0;
   uint32_t first_turn = 0;
+  Path hits;  // VKREPLAY_HITS: the file of HitCounts.
   Path submissions;  // VKREPLAY_SUBMISSIONS: the log file. It implies only_replaces().
 
   bool logs_submissions() const { return !submissions.empty(); }

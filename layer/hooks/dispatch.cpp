@@ -3,6 +3,7 @@
 #include "layer/base/settings.h"
 #include "layer/hooks/hooks.h"
 #include "layer/replace/scoped_replacement.h"
+#include "layer/replace/folder_use.h"
 
 namespace vkr::layer {
 namespace {
@@ -19,6 +20,7 @@ void dispatch(VkCommandBuffer cmd, Grid grid, Forward forward) {
     HookedCommandBuffer& buffer = device.command_buffer(cmd);
     Recording& recording = buffer.recording;
     Pipeline& pipeline = expect_tracked(recording.state.pipeline, "compute pipeline");
+    count_dispatch();
     const Groups own_groups = grid.groups;
     if (buffer.timing.open_dispatches == 0) buffer.turn.reset();
     std::optional<OwnDispatch> own;

@@ -1,15 +1,10 @@
 #include "layer/profile/log_stamps.h"
 
 #include <atomic>
-#include <chrono>
 
 #include "common/os/process.h"
 
 namespace vkr::layer {
-
-uint64_t now_ns() {
-  return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
-}
 
 uint64_t process_token(uint64_t time_ns) {
   static std::atomic<uint64_t> token = 0;

@@ -2,11 +2,9 @@
 #pragma once
 
 #include <cstdint>
+#include "common/os/deadline.h"
 
 namespace vkr::layer {
-
-// The host's monotonic clock.
-uint64_t now_ns();
 
 // Identifies this process in a log by its id and a time. The id alone is not enough, because ids
 // are reused, especially in containers. A forked child gets a new token.

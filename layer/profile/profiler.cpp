@@ -29,7 +29,7 @@ void record_timestamp(const Device& device, VkCommandBuffer cmd, TimedSection& s
 
 log::RunHead next_head(const Queue& queue) {
   static std::atomic<uint64_t> sequence = 0;
-  return {sequence++, now_ns(), 0, queue.id};
+  return {sequence++, host_time_ns(), 0, queue.id};
 }
 
 }  // namespace
@@ -203,7 +203,7 @@ void Profiler::submitted(ProfiledSubmission& submission) noexcept try {
 }
 
 void Profiler::collect_locked() {
-  collected_at_ns_ = now_ns();
+  collected_at_ns_ = host_time_ns();
   std::vector<uint32_t> busy_queues;
   pending_.remove_if([&](ProfiledSubmission& submission) {
     const uint32_t queue = submission.runs[0]->head.queue;
@@ -224,7 +224,7 @@ void Profiler::collect_locked() {
 void Profiler::collect() {
   constexpr uint64_t kLightPauseNs = 20'000'000;
   const std::lock_guard lock(mutex_);
-  if (!settings().light || now_ns() - collected_at_ns_ > kLightPauseNs) collect_locked();
+  if (!settings().light || settings().flushes || host_time_ns() - collected_at_ns_ > kLightPauseNs) collect_locked();
 }
 
 void Profiler::finish() {

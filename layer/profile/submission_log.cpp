@@ -9,7 +9,8 @@
 namespace vkr::layer {
 namespace {
 
-constexpr size_t kMaxUnwrittenSubmissions = 4096;
+// An application that is killed loses no more than this from the end of its log.
+constexpr uint64_t kSubmissionWritePauseNs = 100'000'000;
 
 struct UnwrittenSubmissions {
   void write() {
@@ -18,11 +19,13 @@ struct UnwrittenSubmissions {
     const ByteView bytes = bytes_at(records.data(), records.size() * sizeof(LoggedSubmission));
     if (const std::error_code error = append_to_file(settings().submissions, bytes, true))
       report_failure(strf("cannot write {}: {}", settings().submissions.string(), error.message()));
+    written_at_ns = records.back().host_ns;
     records.clear();
   }
 
   std::mutex mutex;
   std::vector<LoggedSubmission> records;
+  uint64_t written_at_ns = 0;
 };
 
 UnwrittenSubmissions& unwritten_submissions() {
@@ -47,8 +50,9 @@ void log_submission(WorkHash work) {
   if (work.value() == 0) return;
   UnwrittenSubmissions& unwritten = unwritten_submissions();
   const std::lock_guard lock(unwritten.mutex);
-  unwritten.records.push_back({0, work.value(), now_ns()});
-  if (unwritten.records.size() == kMaxUnwrittenSubmissions) unwritten.write();
+  unwritten.records.push_back({0, work.value(), host_time_ns()});
+  if (unwritten.records.back().host_ns - unwritten.written_at_ns > kSubmissionWritePauseNs)
+    unwritten.write();
 }
 
 void flush_submission_log() {

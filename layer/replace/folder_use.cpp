@@ -30,6 +30,28 @@ bool is_new_problem(const std::string& message) {
 
 }  // namespace
 
+HitCounts* hit_counts() {
+  static HitCounts* const counts = []() -> HitCounts* {
+    try {
+      return settings().hits.empty() ? nullptr : new HitCounts(settings().hits);
+    } catch (const Error&) {
+      // The application may have outlived `apply`.
+      return nullptr;
+    }
+  }();
+  return counts;
+}
+
+void count_dispatch() {
+  static auto* const counter = hit_counts() != nullptr ? &hit_counts()->dispatches() : nullptr;
+  if (counter != nullptr) ++*counter;
+}
+
+void count_miss() {
+  static auto* const counter = hit_counts() != nullptr ? &hit_counts()->misses() : nullptr;
+  if (counter != nullptr) ++*counter;
+}
+
 void report_own_shader_runs(const std::string& problem) {
   if (is_new_problem(problem)) report_failure(own_shader_runs(problem));
 }
@@ -49,6 +71,7 @@ bool replacements_apply_to(const DeviceInfo& device) {
     return false;
   }
   const bool applies = !tie || *tie == DeviceTie::of(device);
+  if (hit_counts() != nullptr) ++hit_counts()->devices(applies);
   if (!applies) {
     const std::string message =
         strf("{} is ignored: it was made for {}, and this is {}", settings().replace.string(),
@@ -63,7 +86,8 @@ bool replacements_apply_to(const DeviceInfo& device) {
 }
 
 void report_unused_replacements() {
-  if (!settings().replaces()) return;
+  // `apply` gives a fuller report.
+  if (!settings().replaces() || hit_counts() != nullptr) return;
   FolderUse& use = folder_use();
   const std::lock_guard lock(use.mutex);
   // A problem that was reported has said why nothing was replaced.

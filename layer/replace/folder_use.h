@@ -2,11 +2,17 @@
 #pragma once
 
 #include "common/format/replace_folder.h"
+#include "common/format/hit_counts.h"
 
 namespace vkr::layer {
 
 // Whether the folder may be used on this device. If not, a note says why.
 bool replacements_apply_to(const DeviceInfo& device);
+
+// It is null unless `apply` has asked for the counts.
+HitCounts* hit_counts();
+void count_dispatch();
+void count_miss();
 
 // Each problem is reported once, since an application may create many pipelines of one shader.
 void report_own_shader_runs(const std::string& problem);

@@ -63,7 +63,7 @@ std::shared_ptr<Replacements> Replacements::create(Device& device, Pipeline& ori
     report_own_shader_runs(error.what());
     return nullptr;
   }
-  if (made->rules_.empty()) return nullptr;
+  if (made->rules_.empty()) return made->shader_has_rules_ ? made : nullptr;
   try {
     made->create_first_pipelines(own_layout);
   } catch (const Error& error) {
@@ -76,11 +76,15 @@ std::shared_ptr<Replacements> Replacements::create(Device& device, Pipeline& ori
 void Replacements::read_rules(const Path& folder, uint32_t turn) {
   const std::vector<ShaderRule> all = read_shader_rules(folder, original_.code->hash);
   std::map<const Words*, std::shared_ptr<const ShaderCode>> codes{{nullptr, original_.code}};
+  shader_has_rules_ = shader_has_rules_ || !all.empty();
+  HitCounts* counts = all.empty() ? nullptr : hit_counts();
+  if (counts != nullptr) ++counts->pipelines(original_.code->hash);
   for (const ShaderRule& one : all) {
     if (!one.rule.matches_pipeline(original_.state)) continue;
     std::shared_ptr<const ShaderCode>& code = codes[one.code.get()];
     if (!code) code = std::make_shared<const ShaderCode>(*one.code);
-    rules_.emplace_back(one.rule, code, turn);
+    Rule& rule = rules_.emplace_back(one.rule, code, turn);
+    if (counts != nullptr) rule.hits = &counts->hits(one.shader, &one - all.data());
   }
 }
 

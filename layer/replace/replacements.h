@@ -7,6 +7,7 @@
 #include "common/format/replace_folder.h"
 #include "common/vulkan/owned.h"
 #include "layer/state/recording.h"
+#include "common/format/hit_counts.h"
 
 namespace vkr::layer {
 
@@ -20,12 +21,13 @@ class Replacements {
     std::shared_ptr<const ShaderCode> code;
     uint32_t turn;  // The number of its folder, with VKREPLAY_ALTERNATE.
     std::atomic<uint64_t> turns_chosen = 0;
+    HitCounts::Counter* hits = nullptr;
     // By the values of the rule's constants. One that could not be created is null.
     std::map<std::vector<double>, Pipeline*> pipelines;
   };
 
   // For a pipeline or a shader object that the application has just created. The latter has no
-  // pipeline layout, so `own_layout` says how to create one. Returns null if no rule matches, or if
+  // pipeline layout, so `own_layout` says how to create one. Returns null if the shader has no rule, or if
   // one cannot be used, which is then reported.
   static std::shared_ptr<Replacements> create(Device& device, Pipeline& original,
                                               const VkPipelineLayoutCreateInfo* own_layout);
@@ -50,6 +52,7 @@ class Replacements {
 
   Device& device_;
   Pipeline& original_;
+  bool shader_has_rules_ = false;
   std::deque<Rule> rules_;
   VkPipelineLayout layout_ = VK_NULL_HANDLE;
   // One of these two keeps it valid, if it is needed after the application's call has returned.

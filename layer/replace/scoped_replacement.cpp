@@ -6,6 +6,7 @@
 #include "common/vulkan/tables.h"
 #include "layer/base/settings.h"
 #include "layer/state/device.h"
+#include "layer/replace/folder_use.h"
 
 namespace vkr::layer {
 namespace {
@@ -63,10 +64,13 @@ ScopedReplacement::ScopedReplacement(Device& device, VkCommandBuffer cmd, Comput
     chosen = &one;
     break;
   }
-  if (chosen == nullptr) return;
-  Pipeline* replacement =
+  Pipeline* replacement = chosen == nullptr ? nullptr :
       original_->replacements->pipeline_for(*chosen, grid.groups, state.push_constants);
-  if (replacement == nullptr) return;
+  if (replacement == nullptr) {
+    count_miss();
+    return;
+  }
+  if (chosen->hits != nullptr) ++*chosen->hits;
   if (chosen->rule.then.push_constants) {
     state.push_constants.resize(
         std::max(state.push_constants.size(), chosen->rule.then.push_constants->size()));

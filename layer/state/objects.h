@@ -154,7 +154,7 @@ struct Pipeline {
   std::array<std::atomic<Shape*>, 8> recent_shapes{};
   VkPipeline handle = VK_NULL_HANDLE;
   void* shader_object = nullptr;
-  std::shared_ptr<Replacements> replacements;  // Null if no rule matches it.
+  std::shared_ptr<Replacements> replacements;  // Null if its shader has no rule.
   std::shared_ptr<const ShaderCode> code;
   std::shared_ptr<const PipelineLayout> layout;
   PipelineState state;

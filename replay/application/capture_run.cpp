@@ -13,6 +13,8 @@
 namespace vkr {
 namespace {
 
+constexpr uint32_t kMostLoadsForCaptures = 3;
+
 std::vector<measure::Row> rank_for_capturing(const log::Log& log, const measure::Window& window) {
   return measure::rank(log, window, {.few_pushes = true});
 }
@@ -118,7 +120,7 @@ std::optional<double> measure_overlap(const process::ApplicationRun& application
 void note_early_end(const process::ApplicationResult& ran, CapturingRun& run) {
   if (ran.interrupted)
     run.early_end = "was interrupted";
-  else if (!ran.exit.ok() && !ran.stopped)
+  else if (!ran.has_succeeded())
     run.early_end = ran.exit.describe();
 }
 
@@ -135,6 +137,10 @@ CapturingRun run_capturing(const CaptureRunOptions& options, const Path& output)
   application.scratch_parent = output.parent_path();
   application.input = options.input;
   application.unattended_log = options.unattended_log;
+  // Capturing slows the application down, and a server may batch its requests in another way.
+  application.lifetime = options.lifetime;
+  application.loads = kMostLoadsForCaptures;
+  if (application.lifetime.duration_s) *application.lifetime.duration_s *= 2;
   std::optional<os::RepeatedStdin> own_input;
   std::vector<Pick> picks = options.picks;
   const bool runs_twice = options.top > 0 || options.neighbors;
@@ -184,7 +190,7 @@ CapturingRun run_capturing(const CaptureRunOptions& options, const Path& output)
     application.request["VKREPLAY_COUNT"] = strf("{}", options.count);
   }
   application.request["VKREPLAY_OUTPUT"] = (steps ? steps->path() : output).string();
-  if (options.stop)
+  if (options.stop || options.lifetime.is_ended_by_us())
     application.should_stop = [&](const process::LayerStatus& layer) {
       return layer.capturers.size() + layer.failures.size() >=
              std::max<size_t>(picks.size(), options.count);
@@ -219,6 +225,11 @@ PickedCaptures capture_picks(CaptureRunOptions options, const Path& folder) {
   return picked;
 }
 
+std::string did_not_come_again(uint64_t occurrence) {
+  return strf("its occurrence {} did not come when the application ran again to be captured",
+              occurrence);
+}
+
 std::string why_not_captured(const process::ApplicationResult& ran, const ShapeKey& shape,
                              uint64_t occurrence) {
   // The layer's message names the grid of the dispatch that it could not capture.
@@ -226,8 +237,7 @@ std::string why_not_captured(const process::ApplicationResult& ran, const ShapeK
   for (const std::string& failure : ran.layer.failures)
     if (failure.find(grid) != std::string::npos) return failure;
   if (!ran.layer.failures.empty()) return ran.layer.failures[0];
-  return strf("its occurrence {} did not come when the application ran again to be captured",
-              occurrence);
+  return did_not_come_again(occurrence);
 }
 
 std::optional<InApplication> store_application_times(const Path& path, const CapturingRun& run) {

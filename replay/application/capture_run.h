@@ -24,6 +24,7 @@ struct CaptureRunOptions {
   Path replacements;                   // The folder for VKREPLAY_REPLACE, or empty.
   os::RepeatedStdin* input = nullptr;  // For a caller that runs the application further times.
   Path unattended_log;                 // As in process::ApplicationRun.
+  process::Lifetime lifetime;
 
   uint32_t count = 1;      // Make a sequence of so many dispatches, from the selected one on.
   bool neighbors = false;  // Make a sequence of the selected dispatch and those that it overlaps.
@@ -62,6 +63,7 @@ struct PickedCaptures {
 };
 // Captures `options.picks` into an empty folder. Throws if the application fails.
 PickedCaptures capture_picks(CaptureRunOptions options, const Path& folder);
+std::string did_not_come_again(uint64_t occurrence);
 std::string why_not_captured(const process::ApplicationResult& ran, const ShapeKey& shape,
                              uint64_t occurrence);
 

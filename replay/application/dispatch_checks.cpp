@@ -13,15 +13,19 @@ namespace {
 // This bounds the staging memory and the disk space that one run of the application needs.
 constexpr size_t kMaxCapturesPerRun = 32;
 
+}  // namespace
+
 Shader shader_under_rule(const RuledVariant& variant, const Capture& capture, Shader shader) {
   const ReplaceRule& rule = variant.rule.rule;
-  if (!rule.applies_to(shape_key(capture), capture.push_constants))
+  const std::optional<Groups> groups =
+      rule.grid_for(shader.groups, capture.indirect, shader.push_constants);
+  if (!groups || !rule.matches_pipeline(capture.pipeline))
     throw Error::could_not("its occurrence {} had other constants when the application ran again",
                            capture.occurrence);
   shader.label = variant.label;
   if (variant.rule.code) shader.spirv = *variant.rule.code;
-  shader.state = rule.state_for(capture.pipeline, capture.groups, capture.push_constants);
-  shader.groups = *rule.grid_for(capture.groups, capture.indirect, capture.push_constants);
+  shader.state = rule.state_for(capture.pipeline, shader.groups, shader.push_constants);
+  shader.groups = *groups;
   shader.push_constants = rule.then.push_constants.value_or(shader.push_constants);
   shader.rewriting.steps = variant.rewrites;
   if (shader.is_rewritten() && rule.when.push_constants)
@@ -31,12 +35,12 @@ Shader shader_under_rule(const RuledVariant& variant, const Capture& capture, Sh
   return shader;
 }
 
-}  // namespace
-
 void visit_dispatches(const std::vector<SampledDispatch>& wanted, CaptureRunOptions run,
                       const Path& scratch_parent, const DispatchVisitor& visitor) {
-  for (size_t first = 0; first < wanted.size(); first += kMaxCapturesPerRun) {
-    const size_t end = std::min(first + kMaxCapturesPerRun, wanted.size());
+  // A server takes long to start.
+  const size_t per_run = kMaxCapturesPerRun * (run.lifetime.has_load() ? 2 : 1);
+  for (size_t first = 0; first < wanted.size(); first += per_run) {
+    const size_t end = std::min(first + per_run, wanted.size());
     run.picks.clear();
     for (size_t i = first; i < end; ++i)
       run.picks.push_back({occurrence_key(wanted[i].shape), wanted[i].occurrence});

@@ -13,6 +13,8 @@ ProfiledRun run_profiled(process::ApplicationRun run, bool light) {
   ProfiledRun result{process::run_application(run)};
   try {
     result.log = log::read_log(file);
+    if (const std::vector<log::HostSpan>& loads = result.ran.loads; !loads.empty())
+      result.log.timed_span = {loads[0].begin_ns, loads.back().end_ns};
   } catch (const Error& error) {
     // A write that fails for lack of space damages the log. That must not cost the run's captures.
     if (!run.request.contains("VKREPLAY_OUTPUT")) throw;
@@ -27,6 +29,12 @@ ProfiledRun run_profiled_or_throw(const process::ApplicationRun& run, bool light
   if (!done.ran.layer.failures.empty())
     throw Error::could_not("{}", join(done.ran.layer.failures, "\n"));
   process::expect_success(run, done.ran, with_what);
+  if (run.lifetime.has_load() && done.ran.layer.loaded &&
+      measure::rank(done.log, {}, {}).empty())
+    throw Error::could_not(
+        "the command of --load succeeded, but {} dispatched nothing meanwhile. The command must "
+        "fail until this server is ready, as `curl --fail` does, and then wait for its answers",
+        os::program_name(run.arguments));
   expect_dispatches(done, os::program_name(run.arguments));
   return done;
 }

@@ -3,33 +3,24 @@
 
 #include <functional>
 
-#include "common/format/selector.h"
 #include "common/os/process.h"
 #include "common/os/repeated_stdin.h"
+#include "common/format/profile_log.h"
+#include "replay/application/layer_status.h"
 
 namespace vkr::process {
 
 constexpr const char* kLayerName = "VK_LAYER_VKREPLAY_capture";
 
-// Dispatches of one shape that `vkreplay find` could not examine.
-struct Unexamined {
-  SeenDispatch shape;
-  std::string reason;
-};
+// What ends a run of an application that does not end by itself. At most one member is set.
+struct Lifetime {
+  // A line for the shell. The application is a server, and this gives it the work that is timed.
+  std::string load;
+  std::optional<double> duration_s;  // From the first dispatch.
 
-// What the layer reported, over all of the application's processes.
-struct LayerStatus {
-  bool loaded = false;
-  std::vector<os::ProcessId> capturers;  // For each capture, the process that made it.
-  std::vector<std::string> failures;
-  std::vector<SeenDispatch> seen;
-  uint64_t matches = 0;
-  // Each shape that matched the selector in a process, with the number of its matches as `count`.
-  std::vector<SeenDispatch> matched;
-  // For `vkreplay find`: the dispatches that the layer found clean by itself, and those that it
-  // could not copy.
-  uint64_t examined = 0;
-  std::map<std::tuple<std::string, std::string, Groups, std::string>, Unexamined> unexamined;
+  bool has_load() const { return !load.empty(); }
+  // Two such runs need not have the same dispatches.
+  bool is_ended_by_us() const { return has_load() || duration_s; }
 };
 
 struct ApplicationRun {
@@ -50,6 +41,11 @@ struct ApplicationRun {
   // The application runs as in daily use. It is not asked to name its pipelines, the layer prints
   // its messages itself, and without a request the layer is not loaded.
   bool is_plain = false;
+  Lifetime lifetime;
+  // With a load: how often it runs after its first success, which only warms the server up.
+  uint32_t loads = 1;
+  // If the run lasts long and has no `lifetime`, this is printed once.
+  std::string hint_if_long;
 
   ScratchFolder make_scratch() const {
     return scratch_parent.empty() ? ScratchFolder() : ScratchFolder(scratch_parent);
@@ -58,12 +54,17 @@ struct ApplicationRun {
 
 struct ApplicationResult {
   os::Exit exit;
-  bool stopped = false;  // The application was terminated because of `should_stop`.
+  bool stopped = false;  // The application was terminated because of `should_stop` or `lifetime`.
   double wall_s = 0;
   LayerStatus layer;
   bool interrupted = false;  // A signal to this process, such as Ctrl-C, asked it to end.
+  std::vector<log::HostSpan> loads;  // Those after the first.
+
+  bool has_succeeded() const { return exit.ok() || stopped; }
 };
 
+// Throws if a load fails, or if the time of os::finish_within() runs out. The application has then
+// been ended.
 ApplicationResult run_application(const ApplicationRun& run);
 // Throws if the application failed. `with_what` continues the message, as in "its own shaders".
 void expect_success(const ApplicationRun& run, const ApplicationResult& ran,

@@ -25,6 +25,9 @@ process::ApplicationRun Trial::application(Side side) const {
   const Path& folder = side == kVariant ? replacements_ : no_replacements_.path();
   process::ApplicationRun run = options_.run();
   run.request = {{"VKREPLAY_REPLACE", folder.string()}, {"VKREPLAY_SIZES", "0"}};
+  run.loads = loads_[side];
+  if (gpu_ns_[side].empty() && undisturbed_.empty() && run.unattended_log.empty())
+    run.hint_if_long = "If it does not end by itself, give --duration SECONDS";
   return run;
 }
 
@@ -89,27 +92,47 @@ std::array<Trial::RunTotals, 2> Trial::run_alternating() {
   return runs;
 }
 
+log::Log Trial::next_log(Side side, bool light) {
+  std::deque<log::Log>& unused = unused_loads_[side];
+  if (unused.empty()) {
+    const ProfiledRun run = run_profiled_or_throw(application(side), light, describe(side));
+    if (!options_.lifetime.has_load()) return run.log;
+    for (const log::HostSpan& span : run.ran.loads) unused.emplace_back(run.log).timed_span = span;
+  }
+  const log::Log log = unused.at(0);
+  unused.pop_front();
+  wall_s_[side].push_back(log.timed_span.seconds());
+  running_ns_[side].push_back(1e9 * log.timed_span.seconds());
+  return log;
+}
+
 Trial::RunTotals Trial::run_timed(Side side, bool light) {
-  const ProfiledRun run = run_profiled_or_throw(application(side), light, describe(side));
-  if (options_.alternates) warm_up_logs_.push_back(run.log);
-  if (side == kVariant || undisturbed_.empty()) observe_(run.log);
+  const log::Log log = next_log(side, light);
+  if (options_.alternates) warm_up_logs_.push_back(log);
+  if (side == kVariant || undisturbed_.empty()) observe_(log);
   RunTotals totals;
-  for (const measure::Row& row : measure::rank(run.log, options_.window, {}))
+  for (const measure::Row& row : measure::rank(log, options_.window, {}))
     if (row.time.samples > 0)
-      totals[shape_of(run.log, row).key] = {row.members.size(), row.total_ns, row.replaced > 0,
+      totals[shape_of(log, row).key] = {row.members.size(), row.total_ns, row.replaced > 0,
                                             row.overlapped > 0};
   if (totals.empty())
     throw Error::could_not("no dispatch of {} was timed", os::program_name(options_.application));
+  for (const auto& [key, one] : totals)
+    if (one.replaced)
+      affected_.try_emplace(
+          key, AffectedShape{one, undisturbed_.contains(key) && undisturbed_.at(key).overlapped});
   return totals;
 }
 
 // Only a light profile shows which dispatches overlap.
 void Trial::warm_up_original() { undisturbed_ = run_timed(kOriginal, true); }
 
-void Trial::warm_up_variant() {
-  for (const auto& [key, totals] : run_timed(kVariant, options_.light))
-    if (totals.replaced)
-      affected_[key] = {totals, undisturbed_.contains(key) && undisturbed_.at(key).overlapped};
+void Trial::warm_up_variant() { run_timed(kVariant, options_.light); }
+
+// With --duration, every run is equally long.
+bool Trial::needs_wall_rounds() const {
+  return options_.times_wall && !options_.lifetime.has_load() &&
+         (options_.is_wall_plain || !options_.lifetime.duration_s);
 }
 
 void Trial::run_round(uint64_t round) {
@@ -119,8 +142,6 @@ void Trial::run_round(uint64_t round) {
     runs = run_alternating();
   else
     for (const Side side : order) runs[side] = run_timed(side, options_.light);
-  // Wall time comes from runs of its own, since the layer's timer slows the application.
-  if (options_.times_wall) run_wall_round(round);
   // Both sides count each shape as often as the original dispatched it, so that a side does not
   // lose only because it did more work.
   std::array<double, 2> totals_ns{};
@@ -140,7 +161,7 @@ void Trial::run_round(uint64_t round) {
 TriedTime Trial::summarize(const PairedTimes& times) const {
   // The rounds are examined only once, at the end. This alpha then gives a 95% interval.
   measure::PairedTiming paired({options_.threshold, 0.1});
-  for (size_t i = 0; i < times[kOriginal].size(); ++i)
+  for (size_t i = 0; i < std::min(times[kOriginal].size(), times[kVariant].size()); ++i)
     paired.add(times[kOriginal][i], times[kVariant][i]);
   paired.finish();
   return {measure::median(times[kOriginal]), measure::median(times[kVariant]),
@@ -151,15 +172,23 @@ std::optional<TriedTime> Trial::running_time() const {
   // Cycles that are a small part of the work say little about the application's speed.
   constexpr double kLeastShareOfGpuTime = 0.25;
   const std::vector<double>& times_ns = running_ns_[kOriginal];
-  if (times_ns.empty() || std::ranges::min(times_ns) <= 0 ||
+  if (times_ns.empty() || running_ns_[kVariant].empty() || std::ranges::min(times_ns) <= 0 ||
       measure::median(times_ns) < kLeastShareOfGpuTime * measure::median(gpu_ns_[kOriginal]))
     return std::nullopt;
   return summarize(running_ns_);
 }
 
-TriedWallTime Trial::wall_time() const {
+bool Trial::was_faster_in_each_round() const {
+  return std::ranges::equal(gpu_ns_[kVariant], gpu_ns_[kOriginal], std::less());
+}
+
+Measured<TriedWallTime> Trial::wall_time() const {
+  if (!options_.times_wall) return NotMeasured{"--no-wall-time was given"};
+  if (options_.lifetime.duration_s) return NotMeasured{"--duration makes every run equally long"};
+  if (wall_s_[kOriginal].empty() || wall_s_[kVariant].empty())
+    return NotMeasured{"the time limit left no room for it"};
   const TriedTime seconds = summarize(wall_s_);
-  return {seconds.original_ns, seconds.variant_ns, seconds.speed};
+  return TriedWallTime{seconds.original_ns, seconds.variant_ns, seconds.speed};
 }
 
 std::vector<std::pair<ShapeKey, TriedShape>> Trial::shapes() const {

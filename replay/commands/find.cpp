@@ -119,15 +119,16 @@ process::ApplicationResult run_watched(const FindRequest& request, process::Appl
     process::progress(
         strf("{} examined", count_text(examiner.result.examined + in_layer, "dispatch")));
   };
+  bool is_closed = false;
   run.should_stop = [&](const process::LayerStatus& layer) {
     inbox.examine_new();
     show_progress(layer.examined);
     if (!examiner.is_done(limit.passed())) return false;
     inbox.close();
-    return true;
+    return is_closed = true;
   };
   process::ApplicationResult ran = process::run_application(run);
-  while (!ran.stopped && !examiner.is_done(false) && inbox.examine_new())
+  while (!is_closed && !examiner.is_done(false) && inbox.examine_new())
     show_progress(ran.layer.examined);
   examiner.result.examined += ran.layer.examined;
   for (const auto& [key, one] : ran.layer.unexamined)
@@ -155,7 +156,7 @@ void judge_run(const FindRequest& request, const process::ApplicationResult& ran
                                  "--skip-first, with a replacement if one is needed");
   // A program may well report its wrong output by its status, but one that is killed leaves work
   // unseen.
-  if (!ran.exit.ok() && !ran.stopped) result.notes.add(strf("{} {}", program, ran.exit.describe()));
+  if (!ran.has_succeeded()) result.notes.add(strf("{} {}", program, ran.exit.describe()));
   if (!result.skipped.empty() || !ran.layer.failures.empty() || ran.interrupted ||
       (ran.exit.signal != 0 && !ran.stopped))
     result.raise(kCouldNot);
@@ -192,6 +193,7 @@ FindResult find(const FindRequest& request) {
   process::ApplicationRun run{
       request.application, {}, request.replay.isolation.driver, request.quiet_stdout};
   run.scratch_parent = scratch.path();
+  run.lifetime = request.lifetime;
 
   FindResult result;
   process::ApplicationResult ran;

@@ -1,4 +1,4 @@
-// `vkreplay pack` and `vkreplay unpack`: a capture or a set as one file, and back.
+// `vkreplay pack` and `vkreplay unpack`: a capture, a set or a tuned folder as one file, and back.
 #pragma once
 
 #include "replay/model/held_data.h"
@@ -18,12 +18,14 @@ struct PackResult : Result {
   uint64_t count = 0;                          // Of captures.
   std::optional<uint64_t> size_bytes;          // Of a pack that was written.
   std::optional<std::vector<HeldData>> holds;  // Likewise.
+  std::optional<uint64_t> changes;  // How many, for a tuned folder.
 
   void fields(Fields& f) {
     f.key("output", output);
     f.key("count", count);
     f.key_if_set("size_bytes", size_bytes);
     f.key_if_set("holds", holds);
+    f.key_if_set("changes", changes);
   }
 };
 

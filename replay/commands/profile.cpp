@@ -44,6 +44,7 @@ ProfileRow describe_row(const log::Log& log, const measure::Row& row, double all
   out.specialization = pipeline.state.specialization;
   out.required_subgroup_size = pipeline.state.required_subgroup_size;
   out.push_kinds = row.push_kinds;
+  out.replaced = row.replaced;
   const log::Arguments& arguments = log.arguments[typical.arguments];
   if (request.split.push) out.push_constants = to_hex(arguments.push_constants);
   if (request.split.sizes) {
@@ -88,13 +89,13 @@ void expect_writable(const Path& file) {
 
 log::Log read_or_record_log(const ProfileRequest& request, ProfileResult& result) {
   if (!request.log.empty()) {
-    if (!request.application.empty() || !request.shaders.empty() || request.light || request.coarse)
+    if (!request.application.empty() || !request.shaders.empty() || request.light || request.coarse || request.lifetime.duration_s)
       throw Error::bad_input(
-          "--log reads a run that is over, so it goes with no application, --light, "
+          "--log reads a run that is over, so it goes with no application, --duration, --light, "
           "--coarse or --dump-shaders");
     return log::read_log(request.log);
   }
-  const process::ApplicationRun run{
+  process::ApplicationRun run{
       request.application,
       {{"VKREPLAY_DUMP_SHADERS",
         request.shaders.empty() ? "" : absolute_path(request.shaders).string()},
@@ -103,11 +104,12 @@ log::Log read_or_record_log(const ProfileRequest& request, ProfileResult& result
        {"VKREPLAY_REPLACE", os::variable("VKREPLAY_REPLACE")}},
       request.driver,
       request.quiet_stdout};
+  run.lifetime = request.lifetime;
   ProfiledRun profiled = run_profiled(run, request.light);
   expect_dispatches(profiled, os::program_name(request.application));
   result.application = {application_end(profiled.ran), {os::program_name(request.application)}};
   result.notes.add(profiled.ran.layer.failures);
-  if (!profiled.ran.exit.ok())
+  if (!profiled.ran.has_succeeded())
     result.notes.add(strf("{} {}; the profile has the work that was done by then",
                           os::program_name(request.application), profiled.ran.exit.describe()));
   return std::move(profiled.log);

@@ -4,11 +4,13 @@
 #include "common/format/selector.h"
 #include "replay/model/profile.h"
 #include "replay/timing/ranking.h"
+#include "replay/application/run_application.h"
 
 namespace vkr::commands {
 
 struct ProfileRequest {
   std::vector<std::string> application;
+  process::Lifetime lifetime;
   Path log;  // In place of an application: a log that the layer has written by itself.
   bool light = false;
   bool coarse = false;

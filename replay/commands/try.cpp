@@ -7,6 +7,8 @@
 #include "replay/application/shape_checker.h"
 #include "replay/compare/record_run.h"
 #include "replay/process/progress.h"
+#include "replay/application/keep_variant.h"
+#include "common/os/program_name.h"
 
 namespace vkr::commands {
 namespace {
@@ -130,6 +132,7 @@ void measure_in_application(const TryRequest& request, const TrialOptions& optio
   for (; result.rounds < request.rounds; ++result.rounds) {
     process::print_message(strf("round {} of {}", result.rounds + 1, request.rounds));
     trial.run_round(result.rounds);
+    if (trial.needs_wall_rounds()) trial.run_wall_round(result.rounds);
   }
   if (!passes_where_reached(checker, result)) return;
   result.notes.add(result.replay.notes);
@@ -140,8 +143,7 @@ void measure_in_application(const TryRequest& request, const TrialOptions& optio
       result.mode != ProfileMode::kLight && prediction.time_ratio_alone
           ? prediction.time_ratio_alone
           : prediction.time_ratio.value;
-  result.wall_time = NotMeasured{"--no-wall-time was given"};
-  if (options.times_wall) result.wall_time = trial.wall_time();
+  result.wall_time = trial.wall_time();
   if (trial.was_uneven())
     result.notes.add(
         "the application's dispatches differ from run to run; GPU times are for those of the "
@@ -185,11 +187,11 @@ void try_in_application(const TryRequest& request, const VariantSpec& spec, cons
   options.input = &input;
   ShapeChecker checker(
       replacements, comparison,
-      {.application = options.application, .driver = options.driver, .input = &input});
+      {.application = options.application, .driver = options.driver, .input = &input, .lifetime = options.lifetime});
   if (comparison.check.enabled)
     for (const CaptureFolder& folder : folders) checker.add_passed(folder.capture());
   measure_in_application(request, options, scratch.path(), checker, result);
-  if (!request.keep.empty() && !result.rejected) replacements.write(request.keep);
+  if (!request.keep.empty() && !result.rejected) keep_variant(request.keep, replacements, set, folders, spec, os::program_name(options.application), result);
 }
 
 }  // namespace
@@ -202,14 +204,14 @@ TryResult try_variant(const TryRequest& given, CaptureStore& store) {
   if (request.trial.application.empty())
     throw Error::bad_input("no application is given; put its command after --");
   if (request.compare.variants.size() > 1) throw Error::bad_input("try takes one variant");
-  if (!request.keep.empty() && !is_vacant(request.keep))
-    throw Error::bad_input("{} already exists; name another folder", request.keep.string());
+  if (!request.keep.empty()) expect_keepable(request.keep, {});
 
   process::print_message("checking the variant in replay");
   const VariantSpec spec = or_edited(request.compare.variants)[0];
   SetVariants set = open_for_comparing(request.compare, store);
   const std::deque<CaptureFolder> folders = compile_once(set, spec);
   for (const CaptureFolder& folder : folders) expect_replaceable_grid(folder, spec);
+  if (!request.keep.empty()) expect_keepable(request.keep, folders);
   TryResult result;
   result.path = request.compare.path.string();
   result.variant = spec.label();

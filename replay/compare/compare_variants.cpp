@@ -110,6 +110,14 @@ class VariantComparer {
     name_cause_of_gpu_loss(judged);
   }
 
+  Comparison screen() {
+    check_and_time();
+    Comparison result = finish();
+    for (VariantResult& variant : result.variants)
+      leave_out_deeper_checks(variant.judgement, "only the finalists of a search get this check");
+    return result;
+  }
+
   const Shader& shader(size_t index) const { return *shaders_[index]; }
 
   Comparison finish() {
@@ -306,12 +314,16 @@ Comparison compare_in_place_of_steps(const CaptureFolder& folder,
 Comparison screen_variants(const CaptureFolder& folder, VariantMaker& maker,
                            const std::vector<VariantSpec>& specs,
                            const ComparisonOptions& options) {
-  VariantComparer comparer(folder, maker, specs, options);
-  comparer.check_and_time();
-  Comparison result = comparer.finish();
-  for (VariantResult& variant : result.variants)
-    leave_out_deeper_checks(variant.judgement, "only the finalists of a search get this check");
-  return result;
+  return VariantComparer(folder, maker, specs, options).screen();
+}
+
+Comparison screen_shader(const CaptureFolder& folder, const Shader& captured, const Shader& shader,
+                         const ComparisonOptions& options) {
+  const auto make = [&](size_t) {
+    expect_fits(shader, folder.capture());
+    return shader;
+  };
+  return VariantComparer(folder, captured, {shader.label}, options, make).screen();
 }
 
 }  // namespace vkr

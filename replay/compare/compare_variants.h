@@ -54,6 +54,10 @@ Comparison compare_in_place_of_steps(const CaptureFolder& folder,
 Comparison screen_variants(const CaptureFolder& folder, VariantMaker& maker,
                            const std::vector<VariantSpec>& specs, const ComparisonOptions& options);
 
+// The same, for a variant that is built already.
+Comparison screen_shader(const CaptureFolder& folder, const Shader& captured, const Shader& shader,
+                         const ComparisonOptions& options);
+
 // Whether a search may pick the variant as its winner, if it is faster.
 inline bool may_win(const Judgement& judgement, bool allow_suspect) {
   return judgement.status == VariantStatus::kOk ||

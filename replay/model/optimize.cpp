@@ -31,6 +31,13 @@ void SizeRange::fields(Fields& f) {
   f.key("most_workgroups", greatest);
 }
 
+void ShapeEffect::fields(Fields& f) {
+  f.key("groups", groups);
+  f.key("sizes", sizes);
+  f.key("share", share);
+  f.key("time_ratio", time_ratio);
+}
+
 void ShapeChange::fields(Fields& f) {
   capture.fields(f);
   f.key("variant", variant);
@@ -54,6 +61,9 @@ void ShapeChange::fields(Fields& f) {
   f.key("conditions", conditions);
   f.key_or_default("rewrites", rewrites);
   f.key_or_default("range", range);
+  f.key_or_default("sizes", sizes);
+  f.key_or_default("on_pipeline", on_pipeline);
+  if (!f.reads() || f.has("edit")) f.key_or_null("edit", edit);
 }
 
 std::string id_of(const ShapeChange& change) {
@@ -123,6 +133,7 @@ void OptimizeResult::fields(Fields& f) {
   f.key("application", application);
   f.key("device", device);
   f.key("tolerance", tolerance);
+  f.key_or_default("outcome", outcome);
   f.key("gpu_time", gpu_time);
   f.key("running_time", running_time);
   f.key("wall_time", wall_time);

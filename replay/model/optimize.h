@@ -6,6 +6,9 @@
 
 namespace vkr {
 
+constexpr const char* kSubgroupSizeSetting = "subgroup size";
+constexpr const char* kWorkgroupSizeSetting = "workgroup size";
+
 struct ChangedSetting {
   std::string name;
   std::optional<uint32_t> id;  // Of a specialization constant.
@@ -23,6 +26,16 @@ struct SizeRange {
 
   uint64_t least = 1;
   std::optional<uint64_t> greatest;
+
+  void fields(Fields& f);
+};
+
+// What a change does to one searched shape of its pipeline, in replay.
+struct ShapeEffect {
+  Groups groups{};
+  std::string sizes;  // The named push constants, as in "M=4096 N=512".
+  double share = 0;
+  Measured<double> time_ratio;
 
   void fields(Fields& f);
 };
@@ -49,6 +62,11 @@ struct ShapeChange {
   std::vector<AppliedRewrite> rewrites;
   // It is set if the rule is for other grids too, and not only for the one that was searched.
   std::optional<SizeRange> range;
+  std::string sizes;  // Of the shape that was searched, as in ShapeEffect.
+  // What the same change would do if it were made in the source, and so to the whole pipeline.
+  std::vector<ShapeEffect> on_pipeline;
+  // For code that the user has written: the folder with its source, or else "SPIR-V".
+  std::string edit;
 
   void fields(Fields& f);
 };
@@ -100,6 +118,12 @@ struct SearchedShape {
   void fields(Fields& f);
 };
 
+enum class OptimizeOutcome { kFaster, kNothingHelps, kNothingToTry, kOutOfTime };
+
+inline EnumNames names_of(OptimizeOutcome) {
+  return {"faster", "nothing-helps", "nothing-to-try", "out-of-time"};
+}
+
 struct OptimizeResult : Result {
   static constexpr const char* kFormat = "vkreplay-optimized";
   // In a file of this version, the changes have bases. A release that knows none must refuse it.
@@ -110,6 +134,8 @@ struct OptimizeResult : Result {
   std::vector<std::string> application;  // Only the name of its program.
   DeviceName device;
   std::string tolerance;  // As command-line options.
+  // It is empty if the folder has changed since a search, or if the search has not ended.
+  std::optional<OptimizeOutcome> outcome;
   // All that the folder holds, against the application without it.
   std::optional<TriedTime> gpu_time;
   std::optional<TriedTime> running_time;  // With the host's work, and without the start.

@@ -13,6 +13,7 @@ void ProfileRow::fields(Fields& f) {
   f.key("count", count);
   f.key_or_default("timed", timed);
   f.key_or_default("overlapped", overlapped);
+  f.key_or_default("replaced", replaced);
   f.key("total_ns", total_ns);
   f.key("share", share);
   f.key("median_ns", median_ns);

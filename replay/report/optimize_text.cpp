@@ -4,25 +4,10 @@
 
 #include "replay/report/comparison_text.h"
 #include "replay/report/phrases.h"
-#include "replay/spirv/rewrite/rewrite.h"
 #include "replay/store/optimized_folder.h"
 
 namespace vkr::report {
 namespace {
-
-Table times_table(const OptimizeResult& result) {
-  Table table({"", ">original", ">optimized", "verdict", ">ratio", "95% interval"});
-  const auto add = [&](const char* name, const TriedTime& time) {
-    table.add({name, time_text(time.original_ns), time_text(time.variant_ns),
-               name_of(time.speed.verdict), ratio_text(time.speed.ratio),
-               interval_text(time.speed.interval)});
-  };
-  if (result.gpu_time) add("GPU time", *result.gpu_time);
-  if (result.running_time) add("running time", *result.running_time);
-  if (const Measured<TriedWallTime>& wall = result.wall_time)
-    add("wall time", {wall->original_s * 1e9, wall->variant_s * 1e9, wall->speed});
-  return table;
-}
 
 std::string gain_text(const TimeRatio& speed) {
   const auto gain = [](double ratio) { return 100 * (1 / ratio - 1); };
@@ -31,15 +16,17 @@ std::string gain_text(const TimeRatio& speed) {
 }
 
 std::string heading_of(const ShapeChange& change) {
-  return shape_text(change.capture) + (change.is_new ? "" : " (from an earlier run)");
+  return shape_text(change.capture) + (change.sizes.empty() ? "" : ", " + change.sizes) +
+         (change.is_new ? "" : " (from an earlier run)");
 }
 
 std::string change_lines(const ShapeChange& change) {
+  const std::string checks = checks_line(change.judgement);
   return strf("{}\n  {}\n  {}\n  {}, {}; time ratio {} in the application and {} in replay\n",
               heading_of(change), settings_text(change), basis_text(change),
               name_of(change.judgement.status), name_of(change.check.verdict),
               ratio_text(change.speed.ratio), ratio_text(change.replay.ratio)) +
-         indented(checks_line(change.judgement) + hint_lines(change.rewrites));
+         indented((checks.empty() ? "" : checks + "\n") + hint_lines(change.rewrites));
 }
 
 std::string suggestions_text(const OptimizeResult& result) {
@@ -96,7 +83,25 @@ std::string shapes_text(const OptimizeResult& result) {
 
 }  // namespace
 
+Table times_table(const OptimizeResult& result) {
+  Table table({"", ">original", ">optimized", "verdict", ">ratio", "95% interval"});
+  const auto add = [&](const char* name, const TriedTime& time) {
+    table.add({name, time_text(time.original_ns), time_text(time.variant_ns),
+               name_of(time.speed.verdict), ratio_text(time.speed.ratio),
+               interval_text(time.speed.interval)});
+  };
+  if (result.gpu_time) add("GPU time", *result.gpu_time);
+  if (result.running_time) add("running time", *result.running_time);
+  if (const Measured<TriedWallTime>& wall = result.wall_time)
+    add("wall time", {wall->original_s * 1e9, wall->variant_s * 1e9, wall->speed});
+  return table;
+}
+
 std::string gain_line(const OptimizeResult& result) {
+  if (result.outcome == OptimizeOutcome::kOutOfTime && result.suggestions.empty())
+    return "The time ran out before a gain was found. The same command goes on with the search.";
+  if (result.outcome == OptimizeOutcome::kNothingToTry && result.suggestions.empty())
+    return "Nothing could be tried. The reason stands with each shape.";
   if (!result.gpu_time)
     return result.changes.empty() ? "The search has not ended."
                                   : "The changes have not been timed together in the application.";
@@ -106,9 +111,14 @@ std::string gain_line(const OptimizeResult& result) {
                 count_text(result.suggestions.size(), "suggestion"));
   if (result.rounds == 0)
     return "Nothing helps: no change that was tried makes the application faster.";
+  if (result.outcome == OptimizeOutcome::kFaster && !speed.interval)
+    return strf("The application's GPU work ran {:.1f}% faster, in too few rounds for an interval.",
+                100 * (1 / speed.ratio.value_or(1) - 1));
   if (!speed.is_faster() || !speed.interval)
-    return strf("The application's whole GPU time is not clearly less: {:+.1f}%.",
-                100 * (speed.ratio.value_or(1) - 1));
+    return strf(
+        "{}The application's whole GPU time is not clearly less: {:+.1f}%.",
+        result.outcome == OptimizeOutcome::kFaster ? "Some shapes are clearly faster. " : "",
+        100 * (speed.ratio.value_or(1) - 1));
   if (const auto& running = result.running_time; running && running->speed.is_faster())
     return strf("Once it has started, the application runs {}.", gain_text(running->speed));
   return strf("The application's GPU work runs {}.", gain_text(speed));
@@ -122,19 +132,30 @@ std::string settings_text(const ShapeChange& change) {
   std::vector<std::string> parts;
   for (const ChangedSetting& one : change.settings)
     parts.push_back(strf("{} {} → {}", one.name, one.old_value, one.new_value));
+  if (!change.edit.empty()) parts.push_back(strf("an edit ({})", change.edit));
   for (const AppliedRewrite& one : change.rewrites) parts.push_back(one.name + ": " + one.summary);
+  if (parts.empty()) return change.variant;
   return join(parts, "; ");
 }
 
 std::string basis_text(const ShapeChange& change) {
-  if (change.rule.basis == Basis::kDescribed) return "described: " + change.description;
+  std::string sizes;
   if (const std::optional<SizeRange>& range = change.range)
-    return strf("equivalent, for any grid of {} {} workgroups", range->least,
-                range->greatest ? strf("to {}", *range->greatest) : "or more");
+    sizes = range->greatest == range->least
+                ? strf(", for grids of {} workgroups", range->least)
+                : strf(", for grids of {} {} workgroups", range->least,
+                       range->greatest ? strf("to {}", *range->greatest) : "or more");
+  if (change.rule.basis == Basis::kDescribed) return "described: " + change.description + sizes;
   if (change.rule.basis == Basis::kEquivalent)
-    return "equivalent, for this grid and these push constants";
-  return strf("vouched: accepted as {}{}", change.id,
-              change.rule.when.groups ? "" : ", for every dispatch of the pipeline");
+    return "equivalent" + (change.range              ? sizes
+                           : change.rule.when.groups ? ", for this grid and these push constants"
+                                                     : ", wherever its guard holds");
+  if (change.edit.empty() && !change.rewrites.empty())
+    return "vouched: rewrites of your code" + sizes;
+  return strf("vouched: {} as {}{}", change.settings.empty() ? "kept" : "accepted", change.id,
+              change.rule.when.groups     ? ""
+              : change.rule.when.pipeline ? ", for every dispatch of the pipeline"
+                                          : ", for every dispatch of the shader");
 }
 
 std::string suggested_gain_text(const Suggestion& suggestion) {
@@ -155,31 +176,6 @@ std::string optimize_text(const OptimizeResult& result) {
   return text + strf("\n{} has the changes as a table.\n{}",
                      (Path(result.output) / kChangesFile).string(),
                      next_line("apply", result.output, {"-- APP"}));
-}
-
-std::string changes_markdown(const OptimizeResult& result) {
-  Table changes({"Pipeline", "Grid", "Setting", ">Old", ">New", "Output", ">Time ratio", "Basis"});
-  Table hints({"Pipeline", "Grid", "Rewrite", "The same in the source"});
-  for (const ShapeChange& change : result.changes) {
-    std::vector<ChangedSetting> rows = change.settings;
-    for (const AppliedRewrite& one : change.rewrites) {
-      rows.push_back({.name = "rewrite", .new_value = Rewrite{one.name, one.value}.text()});
-      hints.add({change.capture.name, groups_text(change.capture.groups), one.summary, one.hint});
-    }
-    for (const ChangedSetting& one : rows) {
-      const auto once = [&](const std::string& text) { return &one == rows.data() ? text : ""; };
-      changes.add({once(change.capture.name), once(groups_text(change.capture.groups)), one.name,
-                   one.old_value, one.new_value, once(name_of(change.check.verdict)),
-                   once(ratio_text(change.speed.ratio)), once(basis_text(change))});
-    }
-  }
-  Table conditions({"Program", "Device", "Tolerance"});
-  conditions.add({join(result.application, " "), device_line(result.device),
-                  result.tolerance.empty() ? "none" : result.tolerance});
-  return strf("{}\n\n{}{}{}{}", gain_line(result), conditions.markdown(),
-              result.rounds > 0 ? "\n" + times_table(result).markdown() : "",
-              changes.empty() ? "" : "\n" + changes.markdown(),
-              hints.empty() ? "" : "\n" + hints.markdown());
 }
 
 }  // namespace vkr::report

@@ -1,12 +1,12 @@
-// The result of `optimize`, as text and as Markdown.
+// The result of `optimize` as text, and the phrases that other reports of it share.
 #pragma once
 
 #include "replay/model/optimize.h"
+#include "replay/report/table.h"
 
 namespace vkr::report {
 
-constexpr const char* kChangesFile = "changes.md";
-
+Table times_table(const OptimizeResult& result);
 // A sentence with the gain and its interval, or one that says that nothing helps.
 std::string gain_line(const OptimizeResult& result);
 // "matvec, 64,1,1 groups".
@@ -18,7 +18,5 @@ std::string basis_text(const ShapeChange& change);
 std::string suggested_gain_text(const Suggestion& suggestion);
 
 std::string optimize_text(const OptimizeResult& result);
-// For a pull request.
-std::string changes_markdown(const OptimizeResult& result);
 
 }  // namespace vkr::report

@@ -15,6 +15,11 @@ std::string row_name(const ProfileRow& row) {
   return row.label.empty() ? "(unnamed)" : strf("(label {})", row.label);
 }
 
+std::string replaced_mark(const ProfileRow& row) {
+  if (row.replaced == 0) return "";
+  return row.replaced == row.count ? " (replaced)" : strf(" ({} replaced)", row.replaced);
+}
+
 // The specialization constants that tell a row from others with its name, shader and grid. Such
 // rows come from one shader that serves several data types, as ggml's matmul does.
 std::string differing_constants(const ProfileRow& row, const std::vector<ProfileRow>& rows) {
@@ -120,7 +125,7 @@ std::string profile_text(const ProfileResult& result, size_t max_rows) {
                whole_text(row.count), fine_time_text(row.median_ns.value),
                percent(row.spread.value), fine_time_text(row.ns_per_invocation.value),
                row.shader.substr(0, 8), groups_text(row.groups), whole_text(row.occurrence),
-               row_name(row) + differing_constants(row, rows), difference_of(row, rows)});
+               row_name(row) + differing_constants(row, rows) + replaced_mark(row), difference_of(row, rows)});
   }
   std::string text =
       strf("{} on {}; {} of GPU time ({})\n\n{}", count_text(result.count, "dispatch"),

@@ -26,6 +26,11 @@ TuneState open_state(const CaptureFolder& folder, VariantMaker& maker,
           options.restart};
 }
 
+Shader base_shader(VariantMaker& maker, const SearchOptions& options, const VariantCode& edit) {
+  maker.use_descriptions(options.descriptions);
+  return edit == VariantCode() ? maker.captured() : maker.make({edit});
+}
+
 // The shader from which a space takes the names and values of constants. The source may have
 // constants that the captured shader lacks, and may not compile without its macros.
 Shader shader_with_names(const SpaceSpec& space, VariantMaker& maker) {
@@ -66,9 +71,10 @@ SpaceSpec with_proposed_values(SpaceSpec space, VariantMaker& maker,
 
 CaptureSearch::CaptureSearch(const CaptureFolder& folder, VariantMaker& maker,
                              const SearchOptions& options, const Circumstances& circumstances)
-    : description_(options.is_automatic()
+    : description_(options.is_automatic() && circumstances.edit == VariantCode()
                        ? find_description(options.descriptions, folder.capture(), maker.captured())
                        : nullptr),
+      base_(base_shader(maker, options, circumstances.edit)),
       comparison_(options.comparison),
       bench_(folder, maker, comparison_, circumstances.dropped),
       pool_(bench_, {options.is_automatic(), options.allow_suspect, circumstances.saves_state},
@@ -82,10 +88,12 @@ CaptureSearch::CaptureSearch(const CaptureFolder& folder, VariantMaker& maker,
     spaces_.add_space(with_proposed_values(options.space, maker, context));
     return;
   }
-  add_automatic_spaces(folder, maker.captured(), !circumstances.push_mask.empty());
+  // Nothing says what the constants mean in the user's code.
+  if (circumstances.edit == VariantCode())
+    add_automatic_spaces(folder, maker.captured(), circumstances.pushes_vary);
   if (!options.tries_rewrites) return;
   sources_.push_front(&rewrites_.emplace(
-      VariantSpec(), usual_rewrites(maker.captured(), context, circumstances.push_mask, refusals_),
+      VariantSpec{circumstances.edit}, usual_rewrites(base_, context, circumstances.foldings, refusals_),
       ScreeningOptions{true, true}, description_ != nullptr, refusals_));
 }
 
@@ -108,8 +116,12 @@ void CaptureSearch::add_automatic_spaces(const CaptureFolder& folder, const Shad
   }
 }
 
+void CaptureSearch::try_first(const std::vector<VariantSpec>& specs) {
+  first_.insert(first_.end(), specs.begin(), specs.end());
+}
+
 bool CaptureSearch::is_finished() {
-  return std::ranges::none_of(sources_,
+  return first_.empty() && std::ranges::none_of(sources_,
                               [&](const CandidateSource* one) { return one->has_more(pool_); });
 }
 
@@ -118,6 +130,11 @@ bool CaptureSearch::has_only_guesses_left() {
 }
 
 void CaptureSearch::step() {
+  if (!first_.empty()) {
+    Notes unsuitable;
+    pool_.screen(pool_.buildable(std::exchange(first_, {}), unsuitable), {true, true});
+    return;
+  }
   for (size_t turn = 0; turn < sources_.size(); ++turn) {
     CandidateSource* source = sources_.front();
     std::rotate(sources_.begin(), sources_.begin() + 1, sources_.end());
@@ -128,6 +145,7 @@ void CaptureSearch::step() {
 }
 
 std::optional<Basis> CaptureSearch::basis_of(const VariantSpec& spec) const {
+  if (spec.code != VariantCode()) return Basis::kVouched;
   if (spec.settings.empty()) return Basis::kEquivalent;
   return description_ != nullptr ? std::optional(Basis::kDescribed) : std::nullopt;
 }

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "common/format/replace_rules.h"
-#include "replay/search/descriptions.h"
+#include "replay/source/descriptions/descriptions.h"
 #include "replay/search/sources/rewrite_source.h"
 #include "replay/search/sources/space_source.h"
 
@@ -28,8 +28,9 @@ class CaptureSearch {
  public:
   struct Circumstances {
     bool saves_state = true;
-    // If the winner will also run with other push constants, the bytes that stay as captured.
-    Bytes push_mask;
+    bool pushes_vary = false;  // The winner will also run with other push constants.
+    std::vector<std::string> foldings = foldings_of_shape({});  // The values of `specialize`.
+    VariantCode edit;  // The user's code, if it takes the place of the captured shader.
     DroppedPipelines* dropped = nullptr;  // Shared with the searches of other captures.
   };
 
@@ -38,6 +39,8 @@ class CaptureSearch {
   CaptureSearch(const CaptureSearch&) = delete;
   CaptureSearch& operator=(const CaptureSearch&) = delete;
 
+  // These are the next batch.
+  void try_first(const std::vector<VariantSpec>& specs);
   bool is_finished();
   // Whether all that is left to try could only become a suggestion.
   bool has_only_guesses_left();
@@ -49,6 +52,7 @@ class CaptureSearch {
   const ComparisonOptions& comparison() const { return comparison_; }
   CandidatePool& pool() { return pool_; }
   SpaceSource& spaces() { return spaces_; }
+  const Shader& base() const { return base_; }
   const Description* description() const { return description_; }
   bool was_exhaustive() { return is_finished() && !spaces_.has_left_some_out(); }
   const Notes& notes() const { return notes_; }
@@ -58,6 +62,8 @@ class CaptureSearch {
   void add_automatic_spaces(const CaptureFolder& folder, const Shader& captured, bool pushes_vary);
 
   const Description* description_;
+  const Shader base_;  // What the rewrites start from.
+  std::vector<VariantSpec> first_;
   ComparisonOptions comparison_;
   ReplayBench bench_;
   CandidatePool pool_;

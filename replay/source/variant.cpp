@@ -11,6 +11,7 @@
 #include "replay/source/validation.h"
 #include "replay/spirv/entry_point.h"
 #include "replay/spirv/limits.h"
+#include "replay/source/descriptions/descriptions.h"
 
 namespace vkr {
 namespace {
@@ -94,18 +95,33 @@ std::string VariantSpec::label() const {
 }
 
 VariantMaker::VariantMaker(const CaptureFolder& folder, std::string compiler)
-    : folder_(folder), given_compiler_(std::move(compiler)), captured_(captured_shader(folder)) {}
+    : folder_(folder), given_compiler_(std::move(compiler)), captured_(captured_shader(folder)), has_source_names_(!captured_.names.empty()) {
+  use_descriptions(built_in_descriptions());
+}
+
+void VariantMaker::use_descriptions(const std::vector<Description>& descriptions) {
+  const Description* found = captured_.passes.empty()
+                                 ? find_description(descriptions, folder_.capture(), captured_)
+                                 : nullptr;
+  if (found == nullptr) return;
+  spirv::Names names = found->names;
+  captured_.names.spec_constants.merge(names.spec_constants);
+  captured_.names.push_constants.merge(names.push_constants);
+  captured_.read_interface();
+}
 
 void VariantMaker::use_source(EditableSource source) {
-  if (std::vector<std::string> notes; captured_.names.empty())
+  if (std::vector<std::string> notes; !has_source_names_)
     if (const auto names = load_names(source.folder.parent_path(), source.recipe.shader, notes))
       use_names(names->interface);
   source_ = std::move(source);
 }
 
 void VariantMaker::use_names(const spirv::Names& names) {
+  has_source_names_ = true;
   captured_.names = names;
   captured_.read_interface();
+  use_descriptions(built_in_descriptions());
 }
 
 const EditableSource* VariantMaker::source() {

@@ -13,6 +13,8 @@
 
 namespace vkr {
 
+struct Description;
+
 // An argument of the form NAME=VALUE.
 struct Assignment {
   std::string name;
@@ -102,6 +104,8 @@ class VariantMaker {
   void use_source(EditableSource source);
   // Likewise for the names from that source.
   void use_names(const spirv::Names& names);
+  // Constants that have no name get those of the description that fits.
+  void use_descriptions(const std::vector<Description>& descriptions);
   // Without one, the rewrite `unroll` needs its hints as its value.
   void use_hint_finder(HintFinder finder) { find_hints_ = std::move(finder); }
   // Skips validation for a module that exceeds SPIR-V's limits. The caller must report such a
@@ -136,6 +140,7 @@ class VariantMaker {
   const CaptureFolder& folder_;
   std::string given_compiler_;
   Shader captured_;
+  bool has_source_names_;
   HintFinder find_hints_;
   bool accepts_past_limits_ = false;
   std::mutex mutex_;

@@ -4,6 +4,7 @@
 #include "common/json/field.h"
 #include "common/os/home.h"
 #include "replay/model/json.h"
+#include "replay/source/source_tree.h"
 
 namespace vkr {
 namespace {
@@ -70,6 +71,11 @@ void write_optimized(const Path& folder, OptimizeResult result) {
     rules.push_back(rule_of(folder, change));
     kept.insert(code_file(folder, change.capture.shader, change.rule));
   }
+  // Without its rule, the file of an edit would still apply.
+  for (const ShapeChange& old : is_optimized_folder(folder) ? read_optimized(folder).changes : std::vector<ShapeChange>())
+    if (const Path file = code_file(folder, old.capture.shader, old.rule);
+        file.stem() == old.capture.shader && !kept.contains(file))
+      fs::remove(file);
   write_rules(folder, rules);
   for (const Suggestion& one : result.suggestions) {
     kept.insert(code_file(folder, one.capture.shader, one.rule));
@@ -81,6 +87,69 @@ void write_optimized(const Path& folder, OptimizeResult result) {
   replace_file(folder / kOptimizedFile,
                bytes_of(os::without_home(to_json(result, JsonLayout::kIndented))));
   remove_all_but(code_file(folder, "", {}).parent_path(), kept);
+}
+
+void add_users_changes(const Path& folder, const std::vector<std::pair<ShapeChange, ShaderRule>>& added,
+                       OptimizeResult& result) {
+  const auto competes = [&](const ShapeChange& old) {
+    return std::ranges::any_of(added, [&](const auto& one) {
+      const ShapeChange& change = one.first;
+      const ReplaceRule::Side& when = change.rule.when;
+      return is_for_same_dispatches(old, change) ||
+             (!change.edit.empty() && old.capture.shader == change.capture.shader && !when.groups &&
+              (!old.rule.when.pipeline || change.rule.matches_pipeline(*old.rule.when.pipeline)));
+    });
+  };
+  for (const ShapeChange& old : result.changes) {
+    if (!competes(old)) continue;
+    result.rejected.emplace_back(old).reason = "a change that you made takes its place";
+    result.notes.add(strf("{} for {} is removed, since the new change takes its place", old.id,
+                          old.capture.name));
+  }
+  std::erase_if(result.changes, competes);
+  std::erase_if(result.suggestions, competes);
+  for (size_t i = 0; i < added.size(); ++i) {
+    store_code(folder, added[i].second);
+    result.changes.insert(result.changes.begin() + static_cast<ptrdiff_t>(i), added[i].first);
+  }
+  put_narrowest_first(result.changes);
+  result.outcome.reset();
+  result.gpu_time = result.running_time = std::nullopt;
+  result.wall_time = NotMeasured{"the application has not run with all the changes"};
+  result.rounds = 0;
+}
+
+void copy_edit(const Path& from, const Path& to, const ShapeChange& change) {
+  const Path relative = edit_folder(change);
+  if (change.edit == relative.generic_string() && fs::is_directory(from / relative))
+    write_tree(read_tree(from, relative), to / relative);
+}
+
+void copy_changes(const Path& from, const Path& to) {
+  OptimizeResult result = read_optimized(from);
+  result.output.clear();
+  result.notes = {};
+  result.suggestions = {};
+  result.rejected = {};
+  result.shapes = {};
+  if (const std::optional<DeviceTie> tie = read_device_tie(from)) write_device_tie(to, *tie);
+  for (ShapeChange& change : result.changes) {
+    // These quote values of the output.
+    change.check.mismatches = {};
+    change.findings = {};
+    change.capture.path.clear();
+    store_code(to, rule_of(from, change));
+    copy_edit(from, to, change);
+  }
+  write_optimized(to, result);
+  if (fs::exists(from / kChangesFile))
+    write_file(to / kChangesFile, bytes_of(read_file_inside(from, kChangesFile, kMaxJsonBytes)));
+}
+
+bool is_for_same_dispatches(const ShapeChange& a, const ShapeChange& b) {
+  return a.capture.shader == b.capture.shader && a.rule.when == b.rule.when &&
+         a.rule.push_mask == b.rule.push_mask &&
+         ((!a.range && !b.range) || a.capture.groups == b.capture.groups);
 }
 
 std::vector<ShapeChange> changes_for(const Path& capture_folder, const Capture& capture) {

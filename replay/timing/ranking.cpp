@@ -87,12 +87,17 @@ class RowBuilder {
   }
 
   void select(const Window& window) {
-    const double start_s = window.start_s(log_.last_host_s);
+    const auto host_s = [&](uint64_t time_ns) {
+      return (static_cast<double>(time_ns) - static_cast<double>(log_.first_host_ns)) / 1e9;
+    };
+    const double start_s =
+        std::max(window.start_s(log_.last_host_s), host_s(log_.timed_span.begin_ns));
+    const double end_s = host_s(log_.timed_span.end_ns);
     std::vector<uint64_t> seen(log_.shapes.size());
     row_of_.assign(log_.dispatches.size(), kLeftOut);
     for (size_t i = 0; i < row_of_.size(); ++i) {
       const log::Dispatch dispatch = log_.dispatches[i];
-      if (seen[dispatch.shape]++ < window.skip_first || dispatch.host_s < start_s) continue;
+      if (seen[dispatch.shape]++ < window.skip_first || dispatch.host_s < start_s || dispatch.host_s > end_s) continue;
       row_of_[i] = 0;
       if (!split_.few_pushes) continue;
       std::set<uint32_t>& kinds = first_pushes_[shape_on_device(dispatch)];

@@ -37,7 +37,7 @@ Segments find_segments(const log::Log& log, const std::vector<uint32_t>& classes
 
 void TurnComparison::add_run(const Segments& segments) {
   for (const auto& [classes, like] : segments) {
-    if (!like.took_turns || std::ranges::count(classes, class_) == 0) continue;
+    if (!like.took_turns || !has_any(classes, classes_)) continue;
     Kind& kind = kinds_[classes];
     kind.count = like.count;
     std::array<std::vector<double>, 2> own_ns;

@@ -3,6 +3,7 @@
 // whole segment. This file compares the times of like segments under different folders.
 #pragma once
 
+#include <algorithm>
 #include <map>
 
 #include "replay/timing/paired_timing.h"
@@ -26,11 +27,15 @@ using Segments = std::map<Words, LikeSegments>;  // By their dispatches' classes
 Segments find_segments(const log::Log& log, const std::vector<uint32_t>& classes,
                        const Window& window);
 
-// Compares one turn with turn 0, on the segments that contain one class, over several runs.
+inline bool has_any(const Words& segment, const Words& classes) {
+  return std::ranges::find_first_of(segment, classes) != segment.end();
+}
+
+// Compares one turn with turn 0, on the segments that contain one of the classes, over several runs.
 class TurnComparison {
  public:
-  TurnComparison(uint32_t dispatch_class, uint32_t turn, const PairedTimingRules& rules)
-      : class_(dispatch_class), turn_(turn), timing_(rules) {}
+  TurnComparison(Words classes, uint32_t turn, const PairedTimingRules& rules)
+      : classes_(std::move(classes)), turn_(turn), timing_(rules) {}
 
   void add_run(const Segments& segments);
   PairedTiming& timing() { return timing_; }
@@ -46,7 +51,7 @@ class TurnComparison {
     std::array<std::vector<double>, 2> unpaired_ns;
   };
 
-  uint32_t class_;
+  Words classes_;
   uint32_t turn_;
   PairedTiming timing_;
   std::map<Words, Kind> kinds_;

@@ -28,6 +28,9 @@ struct ReplayOptions {
   std::string compiler;  // The shader compiler for variants. If it is empty, one is searched for.
   // The id of a derived input to run on. If it is empty, the captured input is used.
   std::string input;
+  // The captured shader is given with other constants or another grid than it was captured with.
+  // Its output is then the expected one.
+  bool is_resized = false;
   // Every shader runs with subgroups of this size, and building one throws if the device cannot
   // give it. With 0, the capture's size is used where the device can give it.
   uint32_t subgroup_size = 0;

@@ -114,7 +114,7 @@ Replayer::Replayer(const CaptureFolder& folder, const ReplayOptions& options,
   for (uint32_t i = 0; i < views.size(); ++i)
     regions().emplace_back(replay_device(), folder, i, views[i], options.memory);
   shared_->relocation.apply_to_regions();
-  if (!options.input.empty()) use_derived_input(options.input, shaders);
+  if (!options.input.empty() || options.is_resized) use_derived_input(options.input, shaders);
 }
 
 void Replayer::use_derived_input(const std::string& id, const std::vector<const Shader*>& shaders) {
@@ -126,7 +126,7 @@ void Replayer::use_derived_input(const std::string& id, const std::vector<const 
   shared_->apply_derived_constants = [input](Bytes& push_constants) {
     input.apply(push_constants);
   };
-  shared_->replay_device.notes.push_back(
+  if (!id.empty()) shared_->replay_device.notes.push_back(
       strf("with --input {}, {}. The expected output is the captured shader's on that input", id,
            input.description));
 }

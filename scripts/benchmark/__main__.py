@@ -21,6 +21,7 @@ import mutants
 import optimizing
 import other_programs
 import results
+import serving
 import speed
 import tuning
 import whole_runs
@@ -60,6 +61,7 @@ SECTIONS: dict[str, Callable[[Rig], None]] = {
     "ffmpeg-faults": faults.ffmpeg_faults,
     "barriers": faults.barriers,
     "optimize": optimizing.optimize,
+    "optimize-server": serving.optimize_server,
     "optimize-ffmpeg": other_programs.ffmpeg_filters,
     "optimize-libplacebo": other_programs.libplacebo,
     "optimize-vkfft": other_programs.vkfft,
@@ -104,7 +106,7 @@ def option_parser() -> argparse.ArgumentParser:
         "--workload",
         action="append",
         default=[],
-        help="for the section optimize, as in dense,scalar,pp512; several may be given",
+        help="for optimize, as in dense,scalar,pp512, or optimize-server, as in dense,KHR,4",
     )
     parser.add_argument("--programs", type=Path, metavar="DIR", help="from get-programs.sh")
     parser.add_argument(

@@ -89,13 +89,17 @@ def added_to_start(
 
 
 def run_optimize(
-    rig: Rig, folder: Path, command: Sequence[Argument], env: Environment = None
+    rig: Rig,
+    folder: Path,
+    command: Sequence[Argument],
+    env: Environment = None,
+    more_options: Sequence[str] = (),
 ) -> tuple[Any, str]:
     """Starts afresh. Returns the result and the seconds, and keeps the text in output.txt."""
     for earlier in (folder, Path(f"{folder}.captures")):
         shutil.rmtree(earlier, ignore_errors=True)
     start = time.monotonic()
-    options: list[Argument] = ["-o", folder, *rig.limit_option()]
+    options: list[Argument] = ["-o", folder, *rig.limit_option(), *more_options]
     done = execute([rig.program, "optimize", *options, "--", *command], env)
     seconds = f"{time.monotonic() - start:.0f}"
     (folder / "output.txt").write_text(done.stderr + done.stdout)

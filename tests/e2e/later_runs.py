@@ -135,7 +135,7 @@ def described(bench, values, **more):
 
 
 def optimize_with_rewrites(bench, command, *options, **more):
-    options = ["-o", "tuned", "--time-limit", 2, *options]
+    options = ["-o", "tuned", "--time-limit", 100, "--max-candidates", 10, *options]
     return bench.json("optimize", *options, "--", *command, **more)
 
 

@@ -58,7 +58,7 @@ def test_an_unknown_shader_gets_a_change_that_serves_other_sizes(system):
     result = optimize_with_rewrites(system, command, "--no-wall-time", "--exact")
     (change,) = [one for one in result["changes"] if one["range"]]
     assert (change["basis"], change["status"], change["description"]) == ("equivalent", "ok", None)
-    assert change["range"] == {"least_workgroups": WIDTH * HEIGHT // 16, "most_workgroups": None}
+    assert change["range"] == {"least_workgroups": WIDTH * HEIGHT // 2, "most_workgroups": None}
     (regroup,) = [one for one in change["rewrites"] if one["name"] == "regroup"]
     assert f"--rewrite regroup={regroup['value']}" in change["variant"]
     assert regroup["hint"] in (system.folder / "tuned/changes.md").read_text()

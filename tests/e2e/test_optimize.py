@@ -113,8 +113,9 @@ def test_another_workload_adds_to_the_folder(system):
 def test_a_folder_is_ignored_on_another_driver(system, newest):
     command = application(system, positions=[0] * 24)
     assert optimize(system, command, *described(system), "--no-wall-time", "--quick")["changes"]
-    (line,) = newest.vkreplay("apply", "tuned", "--", *command).err.splitlines()
-    assert "tuned is ignored: it was made for" in line
+    ignored, renew = newest.vkreplay("apply", "tuned", "--", *command).err.splitlines()
+    assert "tuned is ignored: it was made for" in ignored
+    assert renew.endswith("vkreplay optimize -o tuned-new --from tuned -- player ARGUMENTS")
     (system.folder / "tuned/device.json").unlink()
     assert "name another folder" in optimize(newest, command, status=2)["error"]["message"]
 
@@ -185,12 +186,13 @@ def test_a_fixed_workgroup_size_and_a_command_buffer_that_is_recorded_once(syste
 
 
 def test_an_interrupted_run_resumes(system):
-    options = ["-o", "tuned", "--quick", "--no-wall-time", "--", *application(system)]
+    options = ["-o", "tuned", "--quick", "--no-wall-time", "--no-rewrites"]
+    options += ["--", *application(system)]
     process = system.start(built("bin/vkreplay"), "optimize", *options)
     assert any("the best at" in line for line in process.stderr)
     process.send_signal(signal.SIGINT)
     assert "resumes" in process.communicate(timeout=60)[1] and process.returncode == -signal.SIGINT
-    done = system.vkreplay("optimize", "--json", "--time-limit", 1, *options)
+    done = system.vkreplay("optimize", "--json", "--max-candidates", 1, *options)
     assert "capturing" not in done.err and json.loads(done.out)["shapes"][0]["resumed"] > 0
 
 

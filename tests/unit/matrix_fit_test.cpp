@@ -2,7 +2,9 @@
 
 #include <gtest/gtest.h>
 
+#include "replay/instrument/reconvergence.h"
 #include "replay/spirv/builder.h"
+#include "replay/spirv/shader_editor.h"
 #include "tests/unit/glsl.h"
 
 namespace vkr {
@@ -33,8 +35,8 @@ gpu::PhysicalDevice device_with_flexible_matrices() {
 
 // The shader multiplies matrices of M x K and K x BN/4, and loads the first through a tensor
 // layout. This glslc has no cooperative matrices, so they are added to its SPIR-V.
-std::string misfits_of(uint32_t invocations, uint32_t m, uint32_t bn, uint32_t k,
-                       uint32_t shared_words = 1) {
+Shader matrix_product(uint32_t invocations, uint32_t m, uint32_t bn, uint32_t k,
+                      uint32_t shared_words) {
   Shader shader = shader_from(strf(R"(layout(local_size_x = {}) in;
       layout(constant_id = 0) const uint BN = 128;
       shared uint table[{}];
@@ -61,6 +63,12 @@ std::string misfits_of(uint32_t invocations, uint32_t m, uint32_t bn, uint32_t k
   shader.spirv = out.finish();
   shader.state.specialization[0] = {static_cast<uint8_t>(bn), static_cast<uint8_t>(bn >> 8), 0, 0};
   shader.read_interface();
+  return shader;
+}
+
+std::string misfits_of(uint32_t invocations, uint32_t m, uint32_t bn, uint32_t k,
+                       uint32_t shared_words = 1) {
+  const Shader shader = matrix_product(invocations, m, bn, k, shared_words);
   const auto found = gpu::find_matrix_misfits(shader, device_with_flexible_matrices(), true);
   return join({found.begin(), found.end()}, "; ");
 }
@@ -86,6 +94,33 @@ TEST(MatrixFit, KeepsToTheLimitsOfTheDevice) {
   EXPECT_PRED2(says, misfits_of(96, 64, 128, 32), "across 96 invocations");
   EXPECT_EQ(misfits_of(128, 64, 64, 32, 10240), "");
   EXPECT_PRED2(says, misfits_of(128, 64, 64, 32, 10241), "40964 bytes of shared memory");
+}
+
+TEST(Reconvergence, PutsASubgroupBarrierBeforeEachMatrixOperation) {
+  const Shader shader = matrix_product(128, 64, 64, 32, 1);
+  // The entry point must call the function with the product.
+  const Analysis before(shader);
+  ShaderEditor out(before);
+  uint32_t product = 0;
+  for (const spirv::Instruction& one : before.module.instructions())
+    if (one.op() == spv::OpFunction && one[2] != before.entry_function()) product = one[2];
+  const spirv::Instruction type = before.module.definition(before.module.definition(product)[4]);
+  out.wrap_entry(out.procedure({}, [&](const Words&) {
+    out.value(spv::OpFunctionCall, type[2],
+              {product, out.null_constant(type[3]), out.null_constant(type[4])});
+  }));
+  Shader called = shader;
+  called.spirv = out.finish_module();
+  const Shader guarded = with_reconvergence(called);
+  const Analysis after(guarded);
+  size_t operations = 0;
+  for (const size_t place : after.places()) {
+    if (!after.at(place).is_matrix_operation()) continue;
+    ++operations;
+    ASSERT_EQ(after.at(place - 1).op(), spv::OpControlBarrier);
+    EXPECT_EQ(after.types.value(after.at(place - 1)[1]), spv::ScopeSubgroup);
+  }
+  EXPECT_EQ(operations, 2U);
 }
 
 }  // namespace

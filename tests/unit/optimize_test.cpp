@@ -81,7 +81,7 @@ TEST(PushConstants, ChangeBetweenCallsIfTheyAreManyOrNeverReturn) {
 
 measure::SpeedVerdict verdict_of_turns(double ratio, bool is_recorded_once, std::mt19937& random) {
   std::lognormal_distribution<double> noise(0, 0.05);
-  measure::TurnComparison comparison(3, 1, {});
+  measure::TurnComparison comparison({3}, 1, {});
   for (uint32_t run = 0; run < 32; ++run) {
     measure::LikeSegments like{.took_turns = true, .count = 8};
     const double clock = noise(random);

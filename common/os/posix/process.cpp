@@ -168,6 +168,8 @@ void terminate_process(ProcessId id) {
   if (const auto pid = static_cast<pid_t>(id); pid > 0) kill(pid, SIGTERM);
 }
 
+Command shell_command(const std::string& line) { return {{"/bin/sh", "-c", line}}; }
+
 Finished run_to_end(const Command& command) {
   posix::Pipe out = posix::make_pipe();
   posix::Pipe errors = posix::make_pipe();

@@ -8,14 +8,15 @@ namespace vkr::mcp {
 namespace {
 
 constexpr size_t kKeptBytes = 2000;
+constexpr size_t kKeptOutputBytes = 8000;
 
 File open_new_file(const Path& path) {
   write_file(path, {});
   return File::open(path);
 }
 
-void keep_end(std::string& text) {
-  if (text.size() > kKeptBytes) text.erase(0, text.size() - kKeptBytes);
+void keep_end(std::string& text, size_t size_bytes = kKeptBytes) {
+  if (text.size() > size_bytes) text.erase(0, text.size() - size_bytes);
 }
 
 }  // namespace
@@ -40,7 +41,10 @@ std::vector<std::string> Job::progress_lines() {
     keep_end(last_output_.append(fresh));
     const size_t end = unfinished_line_.append(fresh).rfind('\n') + 1;
     for (const std::string& line : split(unfinished_line_.substr(0, end), "\n"))
-      if (line.starts_with(kOurs)) lines.push_back(line.substr(kOurs.size(), kKeptBytes));
+      if (line.starts_with(kOurs))
+        lines.push_back(line.substr(kOurs.size(), kKeptBytes));
+      else
+        keep_end(application_output_.append(line + "\n"), kKeptOutputBytes);
     keep_end(unfinished_line_.erase(0, end));
   }
   return lines;
@@ -63,6 +67,8 @@ Json Job::result() {
   json["exit_status"] = exit.code;
   if (json.contains("error") && arguments_.contains("application"))
     json["last_output"] = last_output_;
+  else if (tool_.about.name == "apply")
+    json["last_output"] = application_output_ + unfinished_line_;
   if (tool_.about.answer == options::Tool::Answer::kHottestFirst) return hottest_first(json);
   const uint64_t wanted_page = arguments_.value("page", uint64_t{1});
   if (tool_.about.answer == options::Tool::Answer::kPatchPages)

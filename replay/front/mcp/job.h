@@ -27,6 +27,7 @@ class Job {
   ScratchFolder scratch_;
   File errors_;
   std::string unfinished_line_;
+  std::string application_output_;  // Its last lines, without ours.
   std::string last_output_;
   std::optional<os::Child> child_;
   std::optional<Deadline> time_to_exit_;

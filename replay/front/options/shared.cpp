@@ -97,6 +97,12 @@ void add_skip_options(Command& command, double& skip_s, uint64_t& skip_first) {
                   skip_first);
 }
 
+void add_duration_option(Command& command, process::Lifetime& lifetime) {
+  command.number("--duration", "SECONDS",
+                 "End each run of the application so long after its first dispatch",
+                 lifetime.duration_s, positive_number);
+}
+
 void add_window_options(Command& command, measure::Window& window) {
   command.group = "Which part of the run is timed";
   add_skip_options(command, window.skip_s, window.skip_first);

@@ -5,6 +5,7 @@
 #include "replay/compare/compare_variants.h"
 #include "replay/front/options/command.h"
 #include "replay/timing/ranking.h"
+#include "replay/application/run_application.h"
 
 namespace vkr::options {
 
@@ -29,6 +30,7 @@ void add_target_option(Command& command, std::string help, std::vector<std::stri
 void add_selector_options(Command& command, Selector& selector);
 // Which captures of a set. It has no --groups, since that belongs to a variant in such commands.
 void add_set_options(Command& command, Selector& selector);
+void add_duration_option(Command& command, process::Lifetime& lifetime);
 void add_skip_options(Command& command, double& skip_s, uint64_t& skip_first);
 void add_window_options(Command& command, measure::Window& window);
 // With `drivers`, --driver may be repeated and its values go there.

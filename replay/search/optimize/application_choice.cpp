@@ -2,16 +2,22 @@
 
 #include <algorithm>
 
+#include "common/os/deadline.h"
 #include "replay/process/progress.h"
+#include "replay/store/optimized_folder.h"
 
 namespace vkr {
 namespace {
+
+constexpr double kCostOfOwnChange = 1.02;
 
 // The finalists of one target. The first has turn 1, and turn 0 is without any of them.
 using Rivals = std::vector<Finalist*>;
 
 // Targets whose dispatches overlap share their time, so they are measured in different runs.
-std::vector<std::vector<Rivals>> group_apart(Finalists& finalists, const Workload& workload) {
+// The last of `most_groups` takes those for which there is no other.
+std::vector<std::vector<Rivals>> group_apart(Finalists& finalists, const Workload& workload,
+                                             size_t most_groups) {
   std::vector<Rivals> targets;
   for (Finalist& one : finalists.left) {
     if (targets.empty() || targets.back()[0]->search != one.search) targets.emplace_back();
@@ -20,11 +26,14 @@ std::vector<std::vector<Rivals>> group_apart(Finalists& finalists, const Workloa
   std::vector<std::vector<Rivals>> groups;
   for (const Rivals& rivals : targets) {
     const auto overlaps = [&](const Rivals& other) {
-      return workload.overlap(rivals[0]->search->target.number, other[0]->search->target.number);
+      return workload.overlap(rivals[0]->search->target, other[0]->search->target);
     };
     const auto fitting = std::ranges::find_if(
         groups, [&](const auto& group) { return std::ranges::none_of(group, overlaps); });
-    (fitting != groups.end() ? *fitting : groups.emplace_back()).push_back(rivals);
+    if (fitting != groups.end())
+      fitting->push_back(rivals);
+    else
+      (groups.size() < most_groups ? groups.emplace_back() : groups.back()).push_back(rivals);
   }
   return groups;
 }
@@ -42,8 +51,11 @@ class GroupMeasurement {
         rules.push_back(finalist->rule);
         measure::PairedTimingRules timing{threshold};
         timing.alpha /= static_cast<double>(rivals.size());
-        comparisons_.try_emplace(finalist, finalist->search->target.number, turn, timing);
+        Words classes = finalist->search->target.band.classes;
+        if (!finalist->change.range) classes.resize(1);
+        comparisons_.try_emplace(finalist, classes, turn, timing);
       }
+      put_narrowest_first(rules);
       rules.insert(rules.end(), settled.begin(), settled.end());
       write_rules(alternation_.folder(turn), rules);
     }
@@ -52,9 +64,15 @@ class GroupMeasurement {
   void run(Workload& workload, const TrialOptions& options, double time_s) {
     // An application with one such dispatch in a run needs many runs for a verdict.
     constexpr size_t kLeastRounds = 12;
-    const Deadline deadline(time_s);
+    constexpr double kMostLoads = 8;
+    process::ApplicationRun application = options.run();
+    const RunCost& cost = workload.cost();
+    application.loads =
+        static_cast<uint32_t>(std::clamp((time_s - cost.start_s) / cost.run_s, 1.0, kMostLoads));
+    // A server is started again only if it has given too few samples.
+    const Deadline deadline(options.lifetime.has_load() ? 0 : time_s - cost.run_s);
     for (size_t runs = 0; runs < (kLeastRounds + 4) * turns_; ++runs) {
-      const log::Log log = alternation_.run(options.run()).log;
+      const log::Log log = alternation_.run(application).log;
       const measure::Segments segments =
           measure::find_segments(log, workload.classes().classify(log), options.window);
       bool needs_more = false;
@@ -69,7 +87,7 @@ class GroupMeasurement {
   }
 
   // Gives each finalist its time, and each but the winner a reason. Returns the winner, or null.
-  Finalist* decide(const Rivals& rivals) {
+  Finalist* decide(const Rivals& rivals, bool has_ended) {
     Finalist* winner = nullptr;
     Finalist* for_range = nullptr;
     double best_score = 0;
@@ -78,6 +96,11 @@ class GroupMeasurement {
       ShapeChange& change = one->change;
       comparison.timing().finish();
       if (comparison.timing().rounds() > 0) change.speed = TimeRatio::of(comparison.timing());
+      if (!has_ended && !change.speed.is_faster() &&
+          change.speed.verdict != measure::SpeedVerdict::kSlower) {
+        change.reason = "the time ran out before the application had shown a gain";
+        continue;
+      }
       if (!change.speed.is_faster() || comparison.saved_ns() <= 0) {
         change.reason = change.speed.verdict == measure::SpeedVerdict::kSlower
                             ? "it is slower in the application"
@@ -94,6 +117,11 @@ class GroupMeasurement {
       winner = one;
       best_score = score;
     }
+    // A change for one shape costs a pipeline of its own.
+    if (for_range != nullptr &&
+        *for_range->change.speed.ratio < kCostOfOwnChange * *winner->change.speed.ratio &&
+        !winner->change.range)
+      winner = for_range;
     if (winner != nullptr) winner->change.reason.clear();
     // It serves the sizes to which the winner does not apply.
     if (for_range != nullptr && !winner->change.range) for_range->change.reason.clear();
@@ -109,15 +137,23 @@ class GroupMeasurement {
 }  // namespace
 
 void choose_in_application(Finalists& finalists, Workload& workload, const TrialOptions& options,
-                           std::vector<ShaderRule> existing, double time_s) {
-  const std::vector<std::vector<Rivals>> groups = group_apart(finalists, workload);
+                           std::vector<ShaderRule> existing, Schedule& schedule) {
+  const double time_s =
+      std::min(schedule.reserved_s(Schedule::kChoice), schedule.most_s(Schedule::kChoice));
+  const double runs = schedule.most_s(Schedule::kChoice) / workload.cost().run_s;
+  const std::vector<std::vector<Rivals>> groups =
+      group_apart(finalists, workload,
+                  options.lifetime.has_load() ? 1 : static_cast<size_t>(std::max(runs / 3, 1.0)));
   for (size_t i = 0; i < groups.size(); ++i) {
-    process::print_message(strf("trying the finalists of {} in the application ({} of {})",
-                                count_text(groups[i].size(), "shape"), i + 1, groups.size()));
+    process::print_activity(strf("trying the finalists of {} in the application ({} of {})",
+                                 count_text(groups[i].size(), "shape"), i + 1, groups.size()));
     GroupMeasurement measurement(groups[i], existing, options.threshold);
-    measurement.run(workload, options, time_s / static_cast<double>(groups.size()));
+    const bool has_ended = schedule.run(
+        Schedule::kChoice,
+        [&] { measurement.run(workload, options, time_s / static_cast<double>(groups.size())); },
+        1 / static_cast<double>(groups.size() - i));
     for (const Rivals& rivals : groups[i])
-      if (const Finalist* winner = measurement.decide(rivals))
+      if (const Finalist* winner = measurement.decide(rivals, has_ended))
         existing.insert(existing.begin(), winner->rule);
   }
   finalists.drop_rejected();

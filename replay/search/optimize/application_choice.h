@@ -6,9 +6,8 @@
 namespace vkr {
 
 // Leaves the fastest finalist of each target, and one for other sizes, if each is clearly faster
-// than what the `existing` rules give. The runs take about `time_s`, unless too few samples need
-// longer.
+// than what the `existing` rules give.
 void choose_in_application(Finalists& finalists, Workload& workload, const TrialOptions& options,
-                           std::vector<ShaderRule> existing, double time_s);
+                           std::vector<ShaderRule> existing, Schedule& schedule);
 
 }  // namespace vkr

@@ -11,7 +11,7 @@ namespace vkr {
 namespace {
 
 std::vector<ChangedSetting> changed_settings(const TargetSearch& search, const Shader& variant) {
-  const Shader& captured = search.maker.captured();
+  const Shader& captured = search.search.base();
   const Description* description = search.search.description();
   std::map<uint32_t, std::string> names;
   if (description != nullptr) names = description->names.spec_constants;
@@ -30,11 +30,11 @@ std::vector<ChangedSetting> changed_settings(const TargetSearch& search, const S
       settings.push_back({name, std::nullopt, text_of(captured), text_of(variant)});
   };
   if (variant.spirv != captured.spirv)
-    add("workgroup size", [](const Shader& shader) {
+    add(kWorkgroupSizeSetting, [](const Shader& shader) {
       const auto [x, y, z] = shader.interface.workgroup_size.value();
       return strf("{},{},{}", x, y, z);
     });
-  add("subgroup size", [](const Shader& shader) {
+  add(kSubgroupSizeSetting, [](const Shader& shader) {
     const uint32_t size = shader.state.required_subgroup_size;
     return size == 0 ? "any" : strf("{}", size);
   });
@@ -46,9 +46,12 @@ std::vector<ChangedSetting> changed_settings(const TargetSearch& search, const S
 // applies only between the least and the greatest value that the workload had.
 void limit_to_sizes_seen(Finalist& finalist, const Workload& workload) {
   const TargetSearch& search = *finalist.search;
-  const Bytes& mask = search.target.dispatches.push_mask;
-  for (const auto& [offset, name] : search.search.description()->names.push_constants) {
+  const Description& description = *search.search.description();
+  const bool has_range = finalist.change.range.has_value();
+  const Bytes& mask = has_range ? search.range_mask : search.target.dispatches.push_mask;
+  for (const auto& [offset, name] : description.names.push_constants) {
     if (offset >= mask.size() || mask[offset] != 0) continue;
+    if (has_range && description.size && description.size->offset == offset) continue;
     const Expression size = Expression::pushed(
         offset, find_push_constant(search.maker.captured(), strf("{}", offset)).type);
     const auto [least, greatest] = workload.range_of(size, finalist.rule);
@@ -60,12 +63,16 @@ void limit_to_sizes_seen(Finalist& finalist, const Workload& workload) {
   }
 }
 
-// Rewrites that fold no values are right for any dispatch of the pipeline.
 void widen_to_sizes(Finalist& finalist, const SizeRange& range) {
   using Op = Expression::Op;
   ReplaceRule& rule = finalist.rule.rule;
   rule.when = {rule.when.pipeline};
   rule.push_mask.clear();
+  if (const Bytes& mask = finalist.search->range_mask; !folding_of(mask).empty()) {
+    rule.push_mask = mask;
+    Bytes& values = rule.when.push_constants.emplace(finalist.search->target.dispatches.push_constants);
+    for (size_t i = 0; i < mask.size(); ++i) values[i] &= mask[i];
+  }
   const Expression size = Expression::apply(
       Op::kMultiply,
       {Expression::apply(Op::kMultiply, {Expression::groups(0), Expression::groups(1)}),
@@ -123,7 +130,7 @@ std::vector<std::string> what_was_not_checked(const Finalist& finalist) {
 
 }  // namespace
 
-Finalist make_finalist(TargetSearch& search, const VariantSpec& spec, const Workload& workload) {
+Finalist make_finalist(TargetSearch& search, const VariantSpec& spec, const Workload& workload, const std::optional<SizeRange>& range) {
   const Capture& capture = search.folder.capture();
   const measure::DispatchClass& dispatches = search.target.dispatches;
   const Shader rewritten = search.maker.make(spec);
@@ -138,13 +145,11 @@ Finalist make_finalist(TargetSearch& search, const VariantSpec& spec, const Work
   if (dispatches.ignores_some_pushes()) rule.push_mask = dispatches.push_mask;
   if (variant.spirv != search.maker.captured().spirv) made.rule.set_code(variant.spirv);
   rule.basis = search.search.basis_of(spec);
-  if (rule.basis == Basis::kEquivalent) rule.then.groups.reset();
-  if (rule.basis == Basis::kEquivalent && !rewritten.rewriting.folds_values &&
-      search.target.own_sizes)
-    widen_to_sizes(made, *search.target.own_sizes);
+  if (spec.settings.empty()) rule.then.groups.reset();
+  if (range) widen_to_sizes(made, *range);
   if (rule.basis == Basis::kDescribed) {
     const DispatchFormulas formulas = search.search.spaces().formulas_for(spec.settings);
-    rule.conditions = formulas.conditions;
+    rule.conditions.insert(rule.conditions.end(), formulas.conditions.begin(), formulas.conditions.end());
     set_grid(rule, formulas);
     made.change.description = search.search.description()->title;
     made.change.conditions = formulas.condition_texts;
@@ -152,10 +157,20 @@ Finalist make_finalist(TargetSearch& search, const VariantSpec& spec, const Work
   }
   add_rewrites(made.rule, capture, rewritten);
   made.change.rewrites = rewritten.rewriting.steps;
-  made.change.share = search.target.share;
+  made.change.share = range ? search.target.share : search.target.class_share;
+  made.change.sizes = search.sizes_text();
   made.change.rule = rule;
   made.change.id = id_of(made.change);
   return made;
+}
+
+void list_checks(Suggestion& suggestion) {
+  for (const VariantCheck& check : suggestion.judgement.checks) {
+    if (check.name == CheckName::kRun) continue;
+    const bool ran = check.outcome != Outcome::kNotApplicable;
+    (ran ? suggestion.checked : suggestion.not_checked)
+        .push_back(strf("{}: {}", name_of(check.name), check.reason));
+  }
 }
 
 Suggestion make_suggestion(const Finalist& finalist) {
@@ -163,12 +178,7 @@ Suggestion make_suggestion(const Finalist& finalist) {
   made.speed = made.replay;
   made.gain = made.share * (1 - made.replay.ratio.value());
   made.not_checked = what_was_not_checked(finalist);
-  for (const VariantCheck& check : made.judgement.checks) {
-    if (check.name == CheckName::kRun) continue;
-    const bool ran = check.outcome != Outcome::kNotApplicable;
-    (ran ? made.checked : made.not_checked)
-        .push_back(strf("{}: {}", name_of(check.name), check.reason));
-  }
+  list_checks(made);
   made.draft = draft_description(finalist);
   ReplaceRule& general = made.rule_everywhere.emplace(made.rule);
   general.when = {general.when.pipeline};
@@ -177,7 +187,7 @@ Suggestion make_suggestion(const Finalist& finalist) {
   return made;
 }
 
-void accept_suggestion(OptimizeResult& folder, const std::string& id, bool everywhere) {
+void accept_suggestion(const Path& path, OptimizeResult& folder, const std::string& id, bool everywhere) {
   const auto found = std::ranges::find(folder.suggestions, id, &Suggestion::id);
   if (found == folder.suggestions.end()) {
     if (const auto known = std::ranges::find(folder.changes, id, &ShapeChange::id);
@@ -192,30 +202,18 @@ void accept_suggestion(OptimizeResult& folder, const std::string& id, bool every
   }
   if (everywhere && !found->rule_everywhere)
     throw Error::bad_input(
-        "{} is from vkreplay 0.2.0, which did not keep a formula for other grids; run `optimize` "
-        "with the application again before you use --everywhere",
+        "{} has no formula for other grids, since it is from vkreplay 0.2.0 or from another folder; "
+        "run `optimize` with the application again before you use --everywhere",
         id);
   ShapeChange change = *found;
   if (everywhere) change.rule = *found->rule_everywhere;
   change.rule.basis = Basis::kVouched;
   change.speed = {};
   change.is_new = true;
+  ShaderRule rule = rule_of(path, *found);
+  rule.rule = change.rule;
   folder.suggestions.erase(found);
-  std::erase_if(folder.changes,
-                [&](const ShapeChange& old) { return is_for_same_dispatches(old, change); });
-  folder.changes.insert(folder.changes.begin(), change);
-  put_narrowest_first(folder.changes);
-}
-
-void put_narrowest_first(std::vector<ShapeChange>& changes) {
-  std::stable_partition(changes.begin(), changes.end(),
-                        [](const ShapeChange& one) { return one.rule.when.groups.has_value(); });
-}
-
-bool is_for_same_dispatches(const ShapeChange& a, const ShapeChange& b) {
-  return a.capture.shader == b.capture.shader && a.rule.when == b.rule.when &&
-         a.rule.push_mask == b.rule.push_mask &&
-         ((!a.range && !b.range) || a.capture.groups == b.capture.groups);
+  add_users_changes(path, {{change, rule}}, folder);
 }
 
 }  // namespace vkr

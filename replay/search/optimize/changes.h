@@ -13,18 +13,16 @@ struct Finalist {
   ShaderRule rule;
 };
 
-Finalist make_finalist(TargetSearch& search, const VariantSpec& spec, const Workload& workload);
+// Without a range, the change is for the one shape that was searched.
+Finalist make_finalist(TargetSearch& search, const VariantSpec& spec, const Workload& workload,
+                       const std::optional<SizeRange>& range);
+// Adds each check of its judgement to `checked` or to `not_checked`.
+void list_checks(Suggestion& suggestion);
 // For a finalist without a basis that has passed all its checks.
 Suggestion make_suggestion(const Finalist& finalist);
 
 // Makes the suggestion with that id a change that the user vouches for. With `everywhere`, it
 // applies to every dispatch of its pipeline. Throws if there is no such suggestion.
-void accept_suggestion(OptimizeResult& folder, const std::string& id, bool everywhere);
-
-// The first rule that matches applies, so those for one shape must come first.
-void put_narrowest_first(std::vector<ShapeChange>& changes);
-
-// Whether the two rules are for the same dispatches.
-bool is_for_same_dispatches(const ShapeChange& a, const ShapeChange& b);
+void accept_suggestion(const Path& path, OptimizeResult& folder, const std::string& id, bool everywhere);
 
 }  // namespace vkr

@@ -21,14 +21,19 @@ void drop_damaged_changes(const Path& folder, OptimizeResult& result) {
 }
 
 void check_earlier_changes(const Path& folder, const Workload& workload, const TrialOptions& trial,
-                           const SearchOptions& options, OptimizeResult& result) {
+                           const SearchOptions& options, Schedule& schedule, OptimizeResult& result) {
+  constexpr double kShareOfEarlierChanges = 0.4;
   // Each has had the checks on derived inputs. Only this workload's own data is new.
   ComparisonOptions comparison = options.comparison;
   comparison.judging.quick = true;
   std::vector<RuleToCheck> rules;
   for (const ShapeChange& change : result.changes)
     rules.push_back({{rule_of(folder, change), change.variant, change.rewrites}, comparison});
-  check_rules(rules, workload, trial, optimized_captures(folder));
+  if (rules.empty()) return;
+  const double planned_s = kShareOfEarlierChanges * schedule.most_s(Schedule::kPreparing);
+  schedule.run(Schedule::kPreparing, [&] {
+    check_rules(rules, workload, trial, optimized_captures(folder), planned_s);
+  });
 
   std::vector<ShapeChange> earlier = std::exchange(result.changes, {});
   for (size_t i = 0; i < earlier.size(); ++i) {

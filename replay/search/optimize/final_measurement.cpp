@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "common/os/deadline.h"
 #include "replay/process/progress.h"
 
 namespace vkr {
@@ -13,7 +12,6 @@ constexpr uint64_t kLeastFinalRounds = 6;
 constexpr uint64_t kMostFullRounds = 24;
 constexpr uint64_t kMostFinalRounds = 96;
 constexpr double kNarrowInterval = 0.02;
-constexpr double kShareOfFinalRounds = 0.25;
 
 bool is_gain_unclear(const Trial& trial) {
   const TimeRatio speed = trial.gpu_time().speed;
@@ -27,62 +25,100 @@ bool is_running_time_imprecise(const Trial& trial) {
          running->speed.interval->high - running->speed.interval->low > kNarrowInterval;
 }
 
-// Each change has already won in the application, so these runs need only agree with that. A clear
-// gain in some shapes can be too small to show in the total.
+// Each change has already won in the application. A clear gain in some shapes can be too small to
+// show in the total. Where there are too few rounds for an interval, all must agree.
 bool saves_gpu_time(const Trial& trial, double threshold) {
-  const double ratio = trial.gpu_time().speed.ratio.value_or(1);
-  return ratio < 1 - threshold ||
-         (ratio < 1 && std::ranges::any_of(trial.shapes(), [](const auto& one) {
-            return one.second.time.speed.is_faster();
-          }));
+  const TimeRatio speed = trial.gpu_time().speed;
+  if (!speed.interval)
+    return speed.ratio.value_or(1) < 1 - threshold && trial.was_faster_in_each_round();
+  return speed.is_faster() || (speed.ratio.value_or(1) < 1 && std::ranges::any_of(trial.shapes(), [](const auto& one) { return one.second.time.speed.is_faster(); }));
 }
+
+class FinalRounds {
+ public:
+  FinalRounds(Trial& trial, const RunCost& cost, Schedule& schedule)
+      : trial_(trial), cost_(cost), schedule_(schedule) {}
+
+  uint64_t gpu_rounds = 0;
+  uint64_t wall_rounds = 0;
+
+  void time_server() {
+    const double rounds = (schedule_.most_s(kStage) / kMargin - 3 * cost_.start_s) / pair_s();
+    const double planned = (schedule_.planned_s(kStage) - 3 * cost_.start_s) / pair_s();
+    const auto count = static_cast<uint32_t>(
+        std::clamp(planned, std::clamp<double>(rounds, 1, kLeastFinalRounds), 2.0 * kLeastFinalRounds));
+    trial_.expect_rounds(count);
+    for (; gpu_rounds < count; ++gpu_rounds) trial_.run_round(gpu_rounds);
+  }
+
+  void time_gpu() {
+    for (uint64_t rounds = kLeastFinalRounds; gpu_rounds < rounds && has_room();) {
+      process::progress(strf("round {} of {}", gpu_rounds + 1, rounds));
+      trial_.run_round(gpu_rounds);
+      if (!trial_.replaces_any()) return;
+      // With few rounds, a single disturbed one leaves even a large gain without a verdict.
+      if (++gpu_rounds == rounds && rounds < kMostFullRounds && is_gain_unclear(trial_)) rounds *= 2;
+    }
+  }
+
+  void time_wall(bool has_gain) {
+    // Each side goes first equally often.
+    const auto needs_more = [&] {
+      return wall_rounds < kLeastFinalRounds || wall_rounds % 2 != 0 ||
+             (has_gain && wall_rounds < kMostFinalRounds &&
+              schedule_.planned_s(kStage) > 2 * pair_s() && is_running_time_imprecise(trial_));
+    };
+    for (; needs_more() && has_room(); ++wall_rounds) {
+      process::progress(strf("round {}, for the running time", wall_rounds + 1));
+      trial_.run_wall_round(wall_rounds);
+    }
+  }
+
+ private:
+  static constexpr Schedule::Stage kStage = Schedule::kConfirmation;
+  static constexpr double kMargin = 1.1;
+
+  double pair_s() const { return 2 * cost_.run_s; }
+  bool has_room() const { return gpu_rounds == 0 || schedule_.most_s(kStage) > kMargin * pair_s(); }
+
+  Trial& trial_;
+  RunCost cost_;
+  Schedule& schedule_;
+};
 
 }  // namespace
 
-double time_for_final_measurement_s(const Workload& workload, const TrialOptions& options,
-                                    double limit_s) {
-  const double pair_s = 2 * workload.run_s();
-  if (!options.times_wall) return (kLeastFinalRounds + 1) * pair_s;
-  return std::clamp(kShareOfFinalRounds * limit_s, (2 * kLeastFinalRounds + 1) * pair_s,
-                    (kLeastFinalRounds + kMostFinalRounds) * pair_s);
-}
-
 bool measure_afresh(const std::vector<ShaderRule>& rules, const Workload& workload,
-                    const TrialOptions& options, double time_s, OptimizeResult& result) {
-  const Deadline deadline(time_s);
+                            const TrialOptions& options, Schedule& schedule,
+                            OptimizeResult& result) {
   // If nothing is replaced, both sides are the same program.
   result.gpu_time = {workload.gpu_ns(), workload.gpu_ns(), {measure::SpeedVerdict::kSame, 1.0}};
   result.wall_time = NotMeasured{"no change applies to this application"};
   result.running_time.reset();
   result.rounds = 0;
-  if (rules.empty()) return false;
+  if (std::ranges::all_of(rules, [&](const auto& one) { return workload.sample(one).empty(); }))
+    return false;
   const ScratchFolder replacements;
   write_rules(replacements.path(), rules);
   Trial trial(options, replacements.path(), [](const log::Log&) {});
-  trial.warm_up_original();
-  trial.warm_up_variant();
-  if (!trial.replaces_any()) return false;
-
-  process::print_message("measuring the result in fresh runs");
-  for (uint64_t rounds = kLeastFinalRounds; result.rounds < rounds;) {
-    process::progress(strf("round {} of {}", result.rounds + 1, rounds));
-    trial.run_round(result.rounds++);
-    // With few rounds, a single disturbed one leaves even a large gain without a verdict.
-    if (result.rounds == rounds && rounds < kMostFullRounds && is_gain_unclear(trial)) rounds *= 2;
+  FinalRounds rounds(trial, workload.cost(), schedule);
+  process::print_activity("measuring the result in fresh runs");
+  const bool has_ended = schedule.run(Schedule::kConfirmation, [&] {
+    options.lifetime.has_load() ? rounds.time_server() : rounds.time_gpu();
+  });
+  if (!has_ended && rounds.gpu_rounds == 0) {
+    result.gpu_time.reset();
+    result.wall_time = NotMeasured{"the time ran out"};
   }
+  if (rounds.gpu_rounds == 0 || !trial.replaces_any()) return false;
+
   const bool has_gain = saves_gpu_time(trial, options.threshold);
-  while (has_gain && result.rounds < kMostFinalRounds && !deadline.passed() &&
-         is_running_time_imprecise(trial)) {
-    process::progress(strf("round {}, for the running time", result.rounds + 1));
-    // Each side goes first equally often.
-    trial.run_wall_round(result.rounds++);
-    trial.run_wall_round(result.rounds++);
-  }
-
+  if (trial.needs_wall_rounds())
+    schedule.run(Schedule::kConfirmation, [&] { rounds.time_wall(has_gain); });
+  result.rounds = std::max(rounds.gpu_rounds, rounds.wall_rounds);
   result.gpu_time = trial.gpu_time();
   result.running_time = trial.running_time();
-  result.wall_time = NotMeasured{"--no-wall-time was given"};
-  if (options.times_wall) result.wall_time = trial.wall_time();
+  result.wall_time = trial.wall_time();
   return has_gain && !(result.running_time &&
                        result.running_time->speed.verdict == measure::SpeedVerdict::kSlower);
 }

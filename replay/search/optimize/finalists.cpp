@@ -5,6 +5,7 @@
 #include "replay/process/progress.h"
 #include "replay/search/final_round.h"
 #include "replay/search/optimize/rule_checks.h"
+#include "replay/search/optimize/smaller_sizes.h"
 
 namespace vkr {
 namespace {
@@ -26,7 +27,13 @@ void reject_unless_ok(Finalist& finalist) {
 Finalist judged_finalist(TargetSearch& search, const TriedCandidate& candidate,
                          const Workload& workload) {
   const VariantResult& result = *candidate.judged;
-  Finalist finalist = make_finalist(search, candidate.spec, workload);
+  std::optional<SizeRange> range;
+  if (search.serves_other_sizes(candidate.spec)) range = search.own_sizes;
+  // Larger dispatches cannot be made from a capture, and constants must be checked.
+  if (range && !candidate.spec.settings.empty())
+    range->greatest = std::max(*search.target.band.seen.greatest,
+                               SizeRange::size_of(search.folder.capture().groups));
+  Finalist finalist = make_finalist(search, candidate.spec, workload, range);
   ShapeChange& change = finalist.change;
   change.judgement = result.judgement;
   change.check = result.check;
@@ -40,14 +47,17 @@ Finalist judged_finalist(TargetSearch& search, const TriedCandidate& candidate,
   if (change.reason.empty() && result.in_sequence &&
       result.in_sequence->speed.verdict == measure::SpeedVerdict::kSlower)
     change.reason = "it was slower among the dispatches that overlap it";
+  if (change.reason.empty() && range) {
+    check_smaller_sizes(finalist, workload);
+    reject_unless_ok(finalist);
+  }
   return finalist;
 }
 
 class FinalistPicker {
  public:
-  FinalistPicker(TargetSearch& search, const Workload& workload,
-                 const std::vector<ShapeChange>& existing)
-      : search_(search), pool_(search.search.pool()), workload_(workload), existing_(existing) {}
+  FinalistPicker(TargetSearch& search, const std::vector<ShapeChange>& existing, bool is_hurried)
+      : search_(search), pool_(search.search.pool()), existing_(existing), is_hurried_(is_hurried) {}
 
   std::vector<TriedCandidate*> pick() {
     // These were ruled out while the space was inferred.
@@ -57,10 +67,10 @@ class FinalistPicker {
       return search_.search.basis_of(one.spec).has_value();
     };
     const bool is_costly =
-        search_.target.share >= kShareOfCostlyTarget && search_.step_s() <= kSlowStepS;
+        !is_hurried_ && search_.target.share >= kShareOfCostlyTarget && search_.step_s() <= kSlowStepS;
     judge(has_basis, kPromisingScore,
           is_costly && search_.search.description() != nullptr ? kMostFinalistsOfTarget : 1);
-    // A change that folds values is for one shape. Other sizes get the best that folds none.
+    // A change that folds values is for one shape. Other sizes get the best that serves them.
     if (const TriedCandidate* best = pool_.best(has_basis); best != nullptr && !is_for_range(*best))
       judge([&](const TriedCandidate& one) { return is_for_range(one); }, kPromisingScore, 1);
     judge(std::not_fn(has_basis), kPromisingScore * pool_.best_score(has_basis),
@@ -70,8 +80,16 @@ class FinalistPicker {
 
  private:
   bool is_for_range(const TriedCandidate& one) {
-    return search_.target.own_sizes && one.spec.settings.empty() && one.score < kPromisingScore &&
-           !search_.maker.make(one.spec).rewriting.folds_values;
+    return search_.serves_other_sizes(one.spec);
+  }
+
+  bool is_in_folder(const VariantSpec& spec) const {
+    const Capture& capture = search_.folder.capture();
+    return std::ranges::any_of(existing_, [&](const ShapeChange& old) {
+      return old.variant == spec.label() && old.capture.shader == capture.shader &&
+             old.rule.applies_to(shape_key(capture), capture.push_constants) &&
+             (!old.range || old.range->greatest.value_or(UINT64_MAX) >= search_.target.band.seen.greatest);
+    });
   }
 
   void judge(const CandidateFilter& filter, double worst_score, size_t count) {
@@ -79,10 +97,7 @@ class FinalistPicker {
     std::vector<TriedCandidate*> best = pool_.contenders(filter);
     best.resize(std::min(best.size(), existing_.empty() ? 0 : kJudgingPasses * count));
     for (const TriedCandidate* one : best)
-      if (one->score < worst_score &&
-          std::ranges::count(existing_, make_finalist(search_, one->spec, workload_).change.id,
-                             &ShapeChange::id) > 0)
-        worst_score = one->score;
+      if (one->score < worst_score && is_in_folder(one->spec)) worst_score = one->score;
     const auto is_new = [&](const TriedCandidate& one) {
       return std::ranges::count(picked_, &one) == 0;
     };
@@ -91,7 +106,7 @@ class FinalistPicker {
         (!is_new(*first) && pool_.may_win(first->result)))
       return;
     const Capture& capture = search_.folder.capture();
-    process::print_message(strf("checking the finalists for {}, {} groups", display_name(capture),
+    process::print_activity(strf("checking the finalists for {}, {} groups", display_name(capture),
                                 groups_text(capture.groups)));
     const FinalRound round = run_final_round(
         pool_, {count, count, kJudgingPasses * count, worst_score,
@@ -101,8 +116,8 @@ class FinalistPicker {
 
   TargetSearch& search_;
   CandidatePool& pool_;
-  const Workload& workload_;
   const std::vector<ShapeChange>& existing_;
+  bool is_hurried_;
   std::vector<TriedCandidate*> picked_;
 };
 
@@ -111,6 +126,19 @@ bool has_other_parameters(const TargetSearch& search) {
          std::ranges::any_of(search.maker.captured().interface.resources, [](const auto& resource) {
            return resource.access.used && resource.kind == spirv::Resource::kUniformBuffer;
          });
+}
+
+Measured<double> time_ratio_on(TargetSearch& search, const ShapeChange& change) {
+  if (!search.problem.empty()) return NotMeasured{search.problem};
+  CandidatePool& pool = search.search.pool();
+  Notes reasons;
+  const std::vector<VariantSpec> specs = pool.buildable(search.candidates_like(change), reasons);
+  if (specs.empty())
+    return NotMeasured{reasons.all().empty() ? "the description does not allow these constants there"
+                                             : reasons.all()[0]};
+  const VariantResult& result = pool.screen({specs[0]}, {true, true})[0]->result;
+  if (result.is_right_and_timed()) return *result.speed.ratio;
+  return NotMeasured{result.error ? result.error->message : "its output is wrong there"};
 }
 
 }  // namespace
@@ -137,19 +165,27 @@ std::vector<Finalist> Finalists::take_best_without_basis() {
 }
 
 Finalists pick_finalists(std::deque<TargetSearch>& searches, const Workload& workload,
-                         const std::vector<ShapeChange>& existing) {
+                         const std::vector<ShapeChange>& existing, Schedule& schedule) {
+  std::vector<TargetSearch*> order;
+  for (TargetSearch& search : searches) order.push_back(&search);
+  std::ranges::stable_sort(order, std::greater(), [](TargetSearch* one) {
+    return one->target.share * (1 - one->best_score());
+  });
   Finalists finalists;
-  for (TargetSearch& search : searches)
-    search.attempt([&] {
-      for (const TriedCandidate* one : FinalistPicker(search, workload, existing).pick())
-        finalists.left.push_back(judged_finalist(search, *one, workload));
-    });
+  for (TargetSearch* search : order) {
+    const auto pick = [&] {
+      const bool is_hurried = schedule.planned_s(Schedule::kFinalists) < 3 * search->step_s();
+      for (const TriedCandidate* one : FinalistPicker(*search, existing, is_hurried).pick())
+        finalists.left.push_back(judged_finalist(*search, *one, workload));
+    };
+    search->is_unchecked = !schedule.run(Schedule::kFinalists, [&] { search->attempt(pick); });
+  }
   finalists.drop_rejected();
   return finalists;
 }
 
 void check_on_other_dispatches(Finalists& finalists, const Workload& workload,
-                               const TrialOptions& options, const Path& scratch_parent) {
+                               const TrialOptions& options, const Path& scratch_parent, Schedule& schedule) {
   std::vector<RuleToCheck> rules;
   for (const Finalist& one : finalists.left) {
     const TargetSearch& search = *one.search;
@@ -162,12 +198,36 @@ void check_on_other_dispatches(Finalists& finalists, const Workload& workload,
       rules.back().known_dispatch = {shape_key(search.folder.capture()),
                                      search.folder.capture().occurrence};
   }
-  check_rules(rules, workload, options, scratch_parent);
+  if (rules.empty()) return;
+  schedule.run(Schedule::kOtherDispatches, [&] {
+    check_rules(rules, workload, options, scratch_parent,
+                schedule.planned_s(Schedule::kOtherDispatches));
+  });
   for (size_t i = 0; i < rules.size(); ++i) {
     take_dispatches(rules[i], finalists.left[i].change);
     reject_unless_ok(finalists.left[i]);
   }
   finalists.drop_rejected();
+}
+
+void time_on_whole_pipelines(Finalists& finalists, std::deque<TargetSearch>& searches) {
+  std::vector<std::tuple<Finalist*, size_t, TargetSearch*>> untimed;
+  for (Finalist& one : finalists.left)
+    for (TargetSearch& other : searches) {
+      if (other.target.dispatches.shape.pipeline != one.search->target.dispatches.shape.pipeline)
+        continue;
+      std::vector<ShapeEffect>& effects = one.change.on_pipeline;
+      ShapeEffect& effect = effects.emplace_back(
+          ShapeEffect{other.folder.capture().groups, other.sizes_text(), other.target.share,
+                      NotMeasured{"the time ran out"}});
+      if (&other == one.search)
+        effect.time_ratio = one.change.replay.ratio.value_or(1);
+      else
+        untimed.emplace_back(&one, effects.size() - 1, &other);
+    }
+  if (!untimed.empty()) process::print_activity("timing the changes on other shapes of their pipelines");
+  for (const auto& [finalist, index, other] : untimed)
+    finalist->change.on_pipeline[index].time_ratio = time_ratio_on(*other, finalist->change);
 }
 
 }  // namespace vkr

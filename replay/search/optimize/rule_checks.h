@@ -19,12 +19,15 @@ struct RuleToCheck {
   std::optional<VariantResult> worst;
   uint64_t worst_occurrence = 0;
   std::string problem;  // Why a dispatch could not be checked.
+  // The dispatches that were left out, for lack of time or because the run had others.
+  uint64_t left_out = 0;
 };
 
 // Runs the application to capture a sample of the dispatches of each rule, and compares what the
-// rule would run with the application's output there.
+// rule would run with the application's output there. Once `planned_s` has passed, it goes on only until
+// each rule has had the ends of its range. It may be interrupted by os::finish_within().
 void check_rules(std::vector<RuleToCheck>& rules, const Workload& workload,
-                 const TrialOptions& options, const Path& scratch_parent);
+                 const TrialOptions& options, const Path& scratch_parent, double planned_s);
 
 // Adds what check_rules() found to the change's checks, as the check `dispatches`.
 void take_dispatches(const RuleToCheck& checked, ShapeChange& change);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/format/capture_folder.h"
+#include "common/os/deadline.h"
 #include "replay/application/captures/prove_and_trim.h"
 #include "replay/process/progress.h"
 
@@ -11,19 +12,19 @@ namespace {
 
 using CapturesByPath = std::map<Path, Capture>;
 
-std::optional<Path> capture_of(const Target& target, const CapturesByPath& captures) {
+std::optional<Path> capture_of(const measure::DispatchClass& dispatches,
+                               const CapturesByPath& captures) {
   for (const auto& [path, capture] : captures)
-    if (target.dispatches.has(shape_key(capture), capture.push_constants)) return path;
+    if (dispatches.has(shape_key(capture), capture.push_constants)) return path;
   return std::nullopt;
 }
 
-// A rule sees neither the grid of an indirect dispatch nor a base group, so it would apply to
-// dispatches that were not checked.
-std::string why_no_rule_fits(const ShapeKey& shape) {
-  if (shape.groups == kIndirectGroups) return "it is indirect, so its grids are not known";
-  if ((shape.pipeline.state.flags & VK_PIPELINE_CREATE_DISPATCH_BASE_BIT) != 0)
-    return "its pipeline is for dispatches with a base group";
-  return "";
+// The dispatches of the target's family that have its grid.
+measure::DispatchClass with_any_size(const Target& target) {
+  measure::DispatchClass wider = target.dispatches;
+  if (target.band.has_other_sizes) wider.push_mask = target.band.family_mask;
+  for (size_t i = 0; i < wider.push_mask.size(); ++i) wider.push_constants[i] &= wider.push_mask[i];
+  return wider;
 }
 
 Path move_into_set(const Path& capture, const Path& set) {
@@ -35,19 +36,29 @@ Path move_into_set(const Path& capture, const Path& set) {
 
 }  // namespace
 
+// A rule sees neither the grid of an indirect dispatch nor a base group, so it would apply to
+// dispatches that were not checked.
+std::string why_no_rule_fits(const ShapeKey& shape) {
+  if (shape.groups == kIndirectGroups) return "it is indirect, so its grids are not known";
+  if ((shape.pipeline.state.flags & VK_PIPELINE_CREATE_DISPATCH_BASE_BIT) != 0)
+    return "its pipeline is for dispatches with a base group";
+  return "";
+}
+
 CaptureRunOptions capture_options(const TrialOptions& options, std::vector<Pick> picks) {
   return {.application = options.application,
           .picks = std::move(picks),
           .driver = options.driver,
           .input = options.input,
-          .unattended_log = options.unattended_log};
+          .unattended_log = options.unattended_log,
+          .lifetime = options.lifetime};
 }
 
 std::vector<Measured<TargetCapture>> capture_targets(const std::vector<Target>& targets,
                                                      const Workload& workload,
                                                      const TrialOptions& options,
                                                      const ReplayOptions& replay,
-                                                     const Path& folder) {
+                                                     const Path& folder, double planned_s) {
   make_folders(folder);
   CapturesByPath kept;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder))
@@ -62,14 +73,14 @@ std::vector<Measured<TargetCapture>> capture_targets(const std::vector<Target>& 
     const ShapeKey& shape = targets[i].dispatches.shape;
     if (const std::string why = why_no_rule_fits(shape); !why.empty())
       found[i] = NotMeasured{why};
-    else if (const std::optional<Path> path = capture_of(targets[i], kept))
+    else if (const std::optional<Path> path = capture_of(targets[i].dispatches, kept))
       found[i] = TargetCapture{*path};
     else
       picks.push_back({occurrence_key(shape), targets[i].typical_occurrence});
   }
   if (picks.empty()) return found;
 
-  process::print_message(strf("capturing {}", count_text(picks.size(), "dispatch")));
+  process::print_activity(strf("capturing {}", count_text(picks.size(), "dispatch")));
   const ScratchFolder scratch(absolute_path(folder));
   const Path staged = scratch.path() / "new";
   make_folders(staged);
@@ -83,23 +94,30 @@ std::vector<Measured<TargetCapture>> capture_targets(const std::vector<Target>& 
     store_application_times(path, workload.profile());
     fresh[path] = CaptureFolder(path).capture();
   }
-  const std::vector<Path> paths(picked.paths.begin(), picked.paths.end());
-  const std::vector<ProvedCapture> proofs = prove_and_trim(paths, replay, {});
+  const Deadline deadline(planned_s);
   for (size_t i = 0; i < targets.size(); ++i) {
     if (found[i].was_asked_for()) continue;
-    const std::optional<Path> path = capture_of(targets[i], fresh);
+    std::optional<Path> path = capture_of(targets[i].dispatches, fresh);
+    if (!path && options.lifetime.is_ended_by_us())
+      path = capture_of(with_any_size(targets[i]), fresh);
     if (!path) {
       found[i] = NotMeasured{
           why_not_captured(picked.ran, targets[i].dispatches.shape, targets[i].typical_occurrence)};
       continue;
     }
-    const ProvedCapture& proof = proofs[std::ranges::find(paths, *path) - paths.begin()];
+    if (i >= kLeastTargets && deadline.passed()) {
+      found[i] = NotMeasured{kNoTimeForCapture};
+      continue;
+    }
+    process::progress(strf("replaying capture {} of {}", i + 1, targets.size()));
+    const ProvedCapture proof = prove_and_trim({*path}, replay, {})[0];
     if (proof.error)
       found[i] = NotMeasured{"its capture could not be replayed: " + proof.error->message};
     else if (proof.check.verdict == OutputVerdict::kDiffers)
       found[i] = NotMeasured{"its output in replay differs from the application's"};
     else
       found[i] = TargetCapture{move_into_set(*path, folder), true};
+    if (found[i]) fresh.erase(*path);
   }
   return found;
 }

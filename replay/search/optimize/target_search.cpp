@@ -1,9 +1,13 @@
 #include "replay/search/optimize/target_search.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "replay/inspect/run_capture.h"
 #include "replay/store/each_capture.h"
+#include "replay/process/progress.h"
+#include "common/os/deadline.h"
+#include "common/os/signals.h"
 
 namespace vkr {
 namespace {
@@ -12,6 +16,62 @@ namespace {
 constexpr double kLeastHope = 0.15;
 // What an inferred space finds is only a suggestion, so its search gets less of the time.
 constexpr double kWeightOfSuggestions = 0.25;
+// A grid that is much smaller no longer fills the GPU, so another variant is likely to be the
+// fastest there.
+constexpr uint64_t kMostShrinking = 16;
+// All of a shape's values are folded only if it takes this share of its band's time.
+constexpr double kShareOfDominantClass = 0.5;
+
+// A server may have batched its requests in another way when it was captured.
+Target as_captured(Target target, const Capture& capture) {
+  measure::DispatchClass& own = target.dispatches;
+  for (size_t i = 0; i < std::min(own.push_mask.size(), capture.push_constants.size()); ++i)
+    own.push_constants[i] = capture.push_constants[i] & own.push_mask[i];
+  return target;
+}
+
+// Without a description, only the family shows which push constants stay the same at other sizes.
+Bytes range_mask_of(const SizeBand& band, const Description* description) {
+  if (description == nullptr || !description->size) return band.family_mask;
+  Bytes mask(band.band_mask.size());
+  for (const auto& [offset, name] : description->names.push_constants)
+    if (offset != description->size->offset && offset + 4 <= mask.size())
+      std::fill_n(&mask[offset], 4, band.band_mask[offset]);
+  return mask;
+}
+
+// The one for the range is first, so that it stands for any other that gives the same code.
+std::vector<std::string> foldings_of(const Target& target, const Bytes& range_mask) {
+  std::vector<std::string> all;
+  if (target.class_share >= kShareOfDominantClass * target.share)
+    all = foldings_of_shape(target.dispatches.push_mask);
+  if (!folding_of(range_mask).empty()) all.insert(all.begin(), folding_of(range_mask));
+  return all;
+}
+
+VariantSettings settings_of(const ShapeChange& change) {
+  VariantSettings settings;
+  for (const ChangedSetting& one : change.settings)
+    if (one.id)
+      settings.specs.push_back({strf("{}", *one.id), one.new_value});
+    else if (one.name == kSubgroupSizeSetting)
+      settings.subgroup_size = parse_unsigned(one.new_value).value_or(0);
+    else if (one.name == kWorkgroupSizeSetting)
+      settings.workgroup_size = parse_groups(one.new_value);
+  return settings;
+}
+
+bool have_same_guard(const TargetSearch& a, const TargetSearch& b) {
+  const measure::DispatchClass& own = a.target.dispatches;
+  const measure::DispatchClass& other = b.target.dispatches;
+  if (own.shape.pipeline.shader != other.shape.pipeline.shader ||
+      specialization_key(own.shape.pipeline.state) != specialization_key(other.shape.pipeline.state))
+    return false;
+  for (size_t i = 0; i < std::min(a.range_mask.size(), b.range_mask.size()); ++i)
+    if ((a.range_mask[i] & b.range_mask[i] & (own.push_constants[i] ^ other.push_constants[i])) != 0)
+      return false;
+  return true;
+}
 
 // What the target may still gain, for each second that it has had. A target that has had none comes
 // first.
@@ -26,7 +86,7 @@ double priority_of(TargetSearch& one) {
 double time_for_finalists_s(std::deque<TargetSearch>& searches) {
   double total_s = 0;
   for (TargetSearch& one : searches)
-    if (one.best_score() < kPromisingScore) total_s += one.step_s() + 1;
+    if (one.best_score() < kPromisingScore) total_s += 2 * one.step_s() + 1;
   return total_s;
 }
 
@@ -57,6 +117,8 @@ std::string why_unchanged(TargetSearch& one, const OptimizeResult& result) {
           std::ranges::find_if(result.rejected.rbegin(), result.rejected.rend(), is_own);
       rejected != result.rejected.rend())
     return "its finalist was rejected: " + rejected->reason;
+  if (one.is_unchecked && one.best_score() < kPromisingScore)
+    return "the time ran out before its finalist had been checked";
   const size_t tried = one.search.pool().size();
   if (!one.search.is_finished())
     return strf("the time ran out after {}", count_text(tried, "candidate"));
@@ -66,17 +128,21 @@ std::string why_unchanged(TargetSearch& one, const OptimizeResult& result) {
 
 }  // namespace
 
-TargetSearch::TargetSearch(const Target& given, const TargetCapture& capture,
-                           const SearchOptions& given_options, DroppedPipelines& dropped)
-    : target(given),
-      options(given_options),
+TargetSearch::TargetSearch(Target given, const TargetCapture& capture,
+                           const SearchOptions& given_options, const VariantCode& edit,
+                           DroppedPipelines& dropped)
+    : options(given_options),
       folder(capture.path),
+      target(as_captured(std::move(given), folder.capture())),
       has_new_capture(capture.is_new),
       maker(folder, options.comparison.replay.compiler),
-      search(folder, maker, options,
-             {.push_mask =
-                  given.dispatches.ignores_some_pushes() ? given.dispatches.push_mask : Bytes(),
-              .dropped = &dropped}) {}
+      range_mask(range_mask_of(
+          target.band, find_description(options.descriptions, folder.capture(), maker.captured()))),
+      circumstances{.pushes_vary = target.dispatches.ignores_some_pushes(),
+                    .foldings = foldings_of(target, range_mask),
+                    .edit = edit,
+                    .dropped = &dropped},
+      search(folder, maker, options, circumstances) {}
 
 void TargetSearch::attempt(const std::function<void()>& work) {
   try {
@@ -88,18 +154,78 @@ void TargetSearch::attempt(const std::function<void()>& work) {
   }
 }
 
-void TargetSearch::examine() {
+void TargetSearch::step() {
   constexpr double kBudgetS = 0.1;
   const ComparisonOptions& given = options.comparison;
   RunOptions run_options{.replay = given.replay, .check = given.check, .timing = given.timing};
   run_options.timing.budget_s = kBudgetS;
   attempt([&] {
-    const CaptureRun run = run_capture(folder, maker, run_options);
-    bounds = run.bounds;
-    if (!run.check.passed())
-      problem = strf("the captured shader's own output is {}: {}", name_of(run.check.verdict),
-                     run.check.reason);
+    if (steps == 0) {
+      const CaptureRun run = run_capture(folder, maker, run_options);
+      bounds = run.bounds;
+      if (!run.check.passed())
+        throw Error::could_not("the captured shader's own output is {}: {}",
+                               name_of(run.check.verdict), run.check.reason);
+    }
+    const Deadline stopwatch;
+    search.step();
+    spent_s += stopwatch.elapsed_s();
   });
+  ++steps;
+}
+
+std::vector<VariantSpec> TargetSearch::candidates_like(const ShapeChange& change) try {
+  VariantSpec spec{circumstances.edit};
+  if (change.rule.basis == Basis::kDescribed) {
+    const std::optional<VariantSettings> settings =
+        search.description() != nullptr
+            ? search.spaces().settings_like(maker.make({.settings = settings_of(change)}))
+            : std::nullopt;
+    if (!settings) return {};
+    spec.settings = *settings;
+  } else if (!change.settings.empty()) {
+    return {};
+  }
+  bool folds_values = false;
+  for (const AppliedRewrite& one : options.tries_rewrites ? change.rewrites : std::vector<AppliedRewrite>())
+    if (rewrite_kind(one.name).stage == RewriteKind::kValues)
+      folds_values = true;
+    else
+      spec.rewrites = with_rewrite(spec.rewrites, {one.name, one.value});
+  std::vector<VariantSpec> all;
+  for (const std::string& value : folds_values ? circumstances.foldings : std::vector<std::string>())
+    all.emplace_back(spec).rewrites = with_rewrite(spec.rewrites, {"specialize", value});
+  if (all.empty() && spec != VariantSpec{spec.code}) all.push_back(spec);
+  return all;
+} catch (const Error&) {
+  os::throw_if_interrupted();
+  return {};
+}
+
+bool TargetSearch::serves_other_sizes(const VariantSpec& spec) const {
+  const Description* description = search.description();
+  if (!spec.settings.empty() &&
+      (description == nullptr || !(description->size || target.band.has_other_sizes)))
+    return false;
+  return std::ranges::all_of(spec.rewrites, [&](const Rewrite& one) {
+    return rewrite_kind(one.name).stage != RewriteKind::kValues ||
+           one.value == folding_of(range_mask);
+  });
+}
+
+std::string TargetSearch::sizes_text() const {
+  constexpr size_t kMostShown = 6;
+  const Shader& captured = maker.captured();
+  const Description* description = search.description();
+  std::vector<std::string> parts;
+  for (const spirv::PushConstant& one : captured.interface.push_constants)
+    if (!one.name.empty() && (one.type == Scalar::kU32 || one.type == Scalar::kI32) &&
+        one.offset + 4 <= captured.push_constants.size() && parts.size() < kMostShown &&
+        (description == nullptr || description->names.push_constants.contains(one.offset)))
+      parts.push_back(strf(
+          "{}={}", one.name,
+          scalar_text(one.type, bits_of(ByteView(captured.push_constants).subspan(one.offset, 4)))));
+  return join(parts, " ");
 }
 
 SearchedShape TargetSearch::describe(const OptimizeResult& result) {
@@ -121,26 +247,46 @@ SearchedShape TargetSearch::describe(const OptimizeResult& result) {
   return shape;
 }
 
-void search_targets(std::deque<TargetSearch>& searches, const Deadline& clock, double limit_s) {
+void divide_sizes(std::deque<TargetSearch>& searches) {
+  for (TargetSearch& one : searches) {
+    const SizeRange& seen = one.target.band.seen;
+    SizeRange& own = one.own_sizes;
+    const uint64_t size = SizeRange::size_of(one.folder.capture().groups);
+    own = {std::clamp<uint64_t>(size / kMostShrinking, 1, seen.least)};
+    for (const TargetSearch& other : searches) {
+      const SizeRange& theirs = other.target.band.seen;
+      if (!have_same_guard(one, other)) continue;
+      if (*theirs.greatest < seen.least) own.least = std::max(own.least, *theirs.greatest + 1);
+      if (theirs.least <= *seen.greatest) continue;
+      const auto middle = static_cast<uint64_t>(
+          std::sqrt(static_cast<double>(theirs.least) * static_cast<double>(*seen.greatest)));
+      own.greatest = std::min(own.greatest.value_or(middle), middle);
+    }
+  }
+}
+
+void search_targets(std::deque<TargetSearch>& searches, Schedule& schedule) {
   // With a short limit, the costliest target still gets two batches.
   constexpr size_t kLeastSteps = 2;
+  // The checks of the finalists get up to this share of the time for replay.
+  constexpr double kShareOfFinalists = 0.4;
+  const double most_for_finalists_s = kShareOfFinalists * schedule.planned_s(Schedule::kSearch);
+  process::print_activity(strf("searching {}", count_text(searches.size(), "shape")));
   while (!searches.empty()) {
-    const auto is_out_of_time = [&](const TargetSearch& one) {
-      return clock.elapsed_s() + one.step_s() + time_for_finalists_s(searches) > limit_s;
-    };
+    const double finalists_s = std::min(time_for_finalists_s(searches), most_for_finalists_s);
     TargetSearch* next = &*std::ranges::max_element(searches, {}, priority_of);
-    if (is_out_of_time(*next)) next = searches[0].steps < kLeastSteps ? &searches.front() : nullptr;
+    if (next->step_s() + std::max(finalists_s, 0.0) > schedule.planned_s(Schedule::kSearch))
+      next = searches[0].steps < kLeastSteps ? &searches.front() : nullptr;
     if (next == nullptr || priority_of(*next) == 0) return;
     TargetSearch& one = *next;
     const double score_before = one.best_score();
-    const Deadline stopwatch;
-    one.attempt([&] { one.search.step(); });
-    one.spent_s += stopwatch.elapsed_s();
-    ++one.steps;
+    const bool has_finalists = time_for_finalists_s(searches) > 0;
+    if (!schedule.run(Schedule::kSearch, [&] { one.step(); }, has_finalists ? 1 - kShareOfFinalists : 1))
+      return;
     if (one.best_score() < std::min(score_before, kPromisingScore)) share_best(one, searches);
     const Capture& capture = one.folder.capture();
     process::print_message(
-        strf("{:.0f} s: {}, {} groups: {}, the best at {:.3f}", clock.elapsed_s(),
+        strf("{:.0f} s: {}, {} groups: {}, the best at {:.3f}", schedule.elapsed_s(),
              display_name(capture), groups_text(capture.groups),
              count_text(one.search.pool().size(), "candidate"), one.best_score()));
   }

@@ -15,39 +15,23 @@ constexpr double kLeastTargetShare = 0.005;
 constexpr size_t kPushSamples = 6;
 constexpr size_t kMaxDistinctPushes = 1 << 16;
 
-// A grid that is much smaller no longer fills the GPU, so another variant may be the fastest there.
-constexpr uint64_t kMostShrinking = 16;
-
-std::optional<SizeRange> own_sizes_of(const Target& target, const std::vector<Target>& targets) {
-  const PipelineKey& pipeline = target.dispatches.shape.pipeline;
-  const uint64_t size = SizeRange::size_of(target.dispatches.shape.groups);
-  SizeRange range{std::max<uint64_t>(size / kMostShrinking, 1)};
-  for (const Target& other : targets) {
-    const ShapeKey& shape = other.dispatches.shape;
-    if (&other == &target || shape.pipeline.shader != pipeline.shader ||
-        specialization_key(shape.pipeline.state) != specialization_key(pipeline.state))
-      continue;
-    const uint64_t other_size = SizeRange::size_of(shape.groups);
-    if (other_size == size) return std::nullopt;
-    const auto middle = static_cast<uint64_t>(
-        std::sqrt(static_cast<double>(size) * static_cast<double>(other_size)));
-    if (other_size < size)
-      range.least = std::max(range.least, middle + 1);
-    else
-      range.greatest = std::min(range.greatest.value_or(middle), middle);
-  }
-  return range;
-}
-
 }  // namespace
 
 Workload::Workload(const TrialOptions& options) {
+  process::ApplicationRun application = options.run();
+  application.hint_if_long =
+      "If it does not end by itself, give --load COMMAND for a server, or --duration SECONDS";
   const auto run = [&](bool light) {
-    return run_profiled_or_throw(options.run(), light, "its own shaders");
+    const ProfiledRun done = run_profiled_or_throw(application, light, "its own shaders");
+    application.hint_if_long.clear();
+    return done;
   };
-  process::print_message("running the application to warm the driver's shader cache");
-  run(true);
-  process::print_message("profiling the application");
+  // A server's first load has the same effect.
+  if (!options.lifetime.has_load()) {
+    process::print_activity("running the application to warm the driver's shader cache");
+    run(true);
+  }
+  process::print_activity("profiling the application");
   profile_.log = run(false).log;
   profile_.rows = measure::rank(profile_.log, options.window, {.few_pushes = true});
   profile_.logged_to_end = true;
@@ -63,7 +47,8 @@ Workload::Workload(const TrialOptions& options) {
   const ProfiledRun light = run(true);
   classes_.emplace(std::vector<const log::Log*>{&profile_.log, &light.log});
   segments_ = measure::find_segments(light.log, classes_->classify(light.log), options.window);
-  run_s_ = light.ran.wall_s;
+  cost_.run_s = light.ran.loads.empty() ? light.ran.wall_s : light.ran.loads[0].seconds();
+  cost_.start_s = light.ran.wall_s - cost_.run_s;
   gpu_ns_ = measure::total_ns(measure::rank(light.log, options.window, {}));
 }
 
@@ -74,7 +59,8 @@ std::vector<Target> Workload::costliest(const Selector& selector, size_t max_cou
   for (const measure::Row& row : profile_.rows)
     for (const uint32_t member : row.members) members[numbers[member]].push_back(member);
 
-  std::vector<Target> targets;
+  std::map<uint32_t, TimedClass> selected;
+  Words order;
   double total_ns = 0;
   for (auto& [number, own] : members) {
     std::ranges::sort(own);
@@ -87,20 +73,30 @@ std::vector<Target> Workload::costliest(const Selector& selector, size_t max_cou
     const double time_ns = measure::middle_mean(times_ns) * static_cast<double>(own.size());
     total_ns += time_ns;
     const log::Shape& shape = log.shapes[log.dispatches[own[0]].shape];
-    if (!shape.key.pipeline.shader.empty() && is_selected(selector, shape))
-      targets.push_back({number, (*classes_)[number], own.size(), time_ns});
+    if (shape.key.pipeline.shader.empty() || !is_selected(selector, shape)) continue;
+    selected[number] = {(*classes_)[number], own.size(), time_ns};
+    order.insert(order.end(), own.begin(), own.end());
   }
-  for (Target& target : targets) target.share /= total_ns;
+  std::ranges::sort(order);
+  for (uint32_t& member : order) member = numbers[member];
+
+  std::vector<Target> targets;
+  for (const SizeBand& band : find_size_bands(selected, order)) {
+    const TimedClass& searched = selected.at(band.classes[0]);
+    const Words& own = members.at(band.classes[0]);
+    Target& target = targets.emplace_back(Target{band, searched.dispatches});
+    target.class_share = searched.total_ns / total_ns;
+    target.typical_occurrence = occurrences_[own[own.size() / 2]];
+    for (const uint32_t number : band.classes) {
+      target.count += selected.at(number).count;
+      target.share += selected.at(number).total_ns / total_ns;
+    }
+  }
   std::ranges::stable_sort(targets, std::greater(), &Target::share);
   // The costliest is searched in any case, since the user may have selected it.
   while (targets.size() > max_count ||
          (targets.size() > 1 && targets.back().share < kLeastTargetShare))
     targets.pop_back();
-  for (Target& target : targets) {
-    const Words& own = members.at(target.number);
-    target.typical_occurrence = occurrences_[own[own.size() / 2]];
-    target.own_sizes = own_sizes_of(target, targets);
-  }
   return targets;
 }
 
@@ -135,15 +131,23 @@ std::vector<SampledDispatch> Workload::sample(const ShaderRule& rule) const {
     firsts.push_back(index);
   });
   if (values.empty()) return {};
-  std::set<uint32_t> indices{last};
-  if (rule.rule.basis != Basis::kEquivalent || !rule.rule.when.groups) {
-    indices.insert(firsts[0]);
-    for (const size_t i : sample_push_constants(values, kPushSamples)) indices.insert(firsts[i]);
-  }
   const log::Log& log = profile_.log;
+  const auto shape_at = [&](uint32_t index) { return log.shapes[log.dispatches[index].shape].key; };
+  const auto size_at = [&](uint32_t index) { return SizeRange::size_of(shape_at(index).groups); };
+  Words indices;
+  const auto [least, greatest] = std::ranges::minmax(firsts, {}, size_at);
+  for (const uint32_t end : {greatest, least})
+    if (size_at(end) != size_at(last)) indices.push_back(end);
+  indices.push_back(last);
+  if (rule.rule.basis != Basis::kEquivalent) {
+    indices.push_back(firsts[0]);
+    for (const size_t i : sample_push_constants(values, kPushSamples)) indices.push_back(firsts[i]);
+  }
   std::vector<SampledDispatch> dispatches;
   for (const uint32_t index : indices)
-    dispatches.push_back({log.shapes[log.dispatches[index].shape].key, occurrences_[index]});
+    if (const SampledDispatch one{shape_at(index), occurrences_[index]};
+        std::ranges::count(dispatches, one) == 0)
+      dispatches.push_back(one);
   return dispatches;
 }
 
@@ -158,9 +162,10 @@ std::pair<double, double> Workload::range_of(const Expression& value,
   return range;
 }
 
-bool Workload::overlap(uint32_t a, uint32_t b) const {
+bool Workload::overlap(const Target& a, const Target& b) const {
   return std::ranges::any_of(segments_, [&](const auto& segment) {
-    return std::ranges::count(segment.first, a) > 0 && std::ranges::count(segment.first, b) > 0;
+    return measure::has_any(segment.first, a.band.classes) &&
+           measure::has_any(segment.first, b.band.classes);
   });
 }
 

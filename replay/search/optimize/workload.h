@@ -5,42 +5,42 @@
 #include "replay/application/capture_run.h"
 #include "replay/application/dispatch_checks.h"
 #include "replay/application/trial.h"
-#include "replay/model/optimize.h"
+#include "replay/search/optimize/schedule.h"
+#include "replay/search/optimize/size_bands.h"
 
 namespace vkr {
 
-// A class of dispatches that costs enough to be worth a search.
+// A band of sizes that costs enough to be worth a search.
 struct Target {
-  uint32_t number = 0;  // Of its class.
-  measure::DispatchClass dispatches;
+  SizeBand band;
+  measure::DispatchClass dispatches;  // The band's costliest class, which is searched.
   uint64_t count = 0;
-  double share = 0;  // Of the GPU time, with each dispatch run alone.
+  // Of the GPU time, with each dispatch run alone: that of the band, and that of the one class.
+  double share = 0;
+  double class_share = 0;
   uint64_t typical_occurrence = 0;
-  // The sizes that are nearer to this target's than to that of another target of its pipeline.
-  // There are none if another has the same size.
-  std::optional<SizeRange> own_sizes;
 };
 
 class Workload {
  public:
-  // Runs the application. The first run only fills the driver's shader cache.
+  // Runs the application. It takes no time from a run that fills the driver's shader cache.
   explicit Workload(const TrialOptions& options);
 
   // The costliest first.
   std::vector<Target> costliest(const Selector& selector, size_t max_count);
-  // Of the dispatches to which the rule applies: the first, the last, and some with other grids or
-  // push constants, among them those with the least and the greatest values.
-  // An equivalent change for one shape does not rest on such checks, and gets only the last.
+  // Of the dispatches to which the rule applies: those with the greatest and the least grid, and
+  // the last. Unless the change is equivalent, and so does not rest on such checks, the first and
+  // some with other push constants follow.
   std::vector<SampledDispatch> sample(const ShaderRule& rule) const;
   // The least and the greatest value in the dispatches to which the rule applies.
   std::pair<double, double> range_of(const Expression& value, const ShaderRule& rule) const;
-  // Whether the application lets dispatches of the two classes overlap.
-  bool overlap(uint32_t a, uint32_t b) const;
+  // Whether the application lets dispatches of the two targets overlap.
+  bool overlap(const Target& a, const Target& b) const;
 
   measure::DispatchClasses& classes() { return *classes_; }
   const CapturingRun& profile() const { return profile_; }
   const DeviceInfo& device() const { return profile_.log.devices.at(0).info; }
-  double run_s() const { return run_s_; }  // How long one run takes.
+  const RunCost& cost() const { return cost_; }
   double gpu_ns() const { return gpu_ns_; }
 
  private:
@@ -51,7 +51,7 @@ class Workload {
   Words occurrences_;     // Of each of its dispatches.
   std::optional<measure::DispatchClasses> classes_;
   measure::Segments segments_;
-  double run_s_ = 0;
+  RunCost cost_;
   double gpu_ns_ = 0;
 };
 

@@ -9,16 +9,6 @@ namespace {
 
 constexpr size_t kMostHintsTried = 6;
 
-std::string folded_push_constants(const Bytes& mask) {
-  if (mask.empty()) return "push,";
-  RangeSet bytes;
-  for (uint64_t i = 0; i < mask.size(); ++i)
-    if (mask[i] != 0) bytes.add({i, i + 1});
-  std::string text;
-  for (const Range& range : bytes) text += strf("push:{}-{},", range.begin, range.end - 1);
-  return text;
-}
-
 std::vector<Rewrite> proposed_rewrites(const Shader& captured, const RewriteContext& context,
                                        const std::function<bool(const RewriteKind&)>& is_wanted,
                                        Notes& refusals) {
@@ -45,19 +35,32 @@ bool folds_values(const Rewrite& rewrite) {
 
 }  // namespace
 
-std::vector<RewriteSource::Batch> usual_rewrites(const Shader& captured,
-                                                 const RewriteContext& context,
-                                                 const Bytes& push_mask, Notes& refusals) {
-  const std::string pushed = folded_push_constants(push_mask);
-  const auto batch = [&captured, context, &refusals](bool (*is_wanted)(const RewriteKind&)) {
-    return [&captured, context, &refusals, is_wanted] {
-      return proposed_rewrites(captured, context, is_wanted, refusals);
+std::string folding_of(const Bytes& push_mask) {
+  RangeSet bytes;
+  for (uint64_t i = 0; i < push_mask.size(); ++i)
+    if (push_mask[i] != 0) bytes.add({i, i + 1});
+  std::vector<std::string> parts;
+  for (const Range& range : bytes) parts.push_back(strf("push:{}-{}", range.begin, range.end - 1));
+  return join(parts, ",");
+}
+
+std::vector<std::string> foldings_of_shape(const Bytes& push_mask) {
+  std::string pushed = std::ranges::count(push_mask, 0) == 0 ? "push" : folding_of(push_mask);
+  if (!pushed.empty()) pushed += ",";
+  return {pushed + "grid", pushed + "grid,sizes,uniforms"};
+}
+
+std::vector<RewriteSource::Batch> usual_rewrites(const Shader& base, const RewriteContext& context,
+                                                 const std::vector<std::string>& foldings,
+                                                 Notes& refusals) {
+  const auto batch = [&base, context, &refusals](bool (*is_wanted)(const RewriteKind&)) {
+    return [&base, context, &refusals, is_wanted] {
+      return proposed_rewrites(base, context, is_wanted, refusals);
     };
   };
-  return {[pushed] {
-            return std::vector<Rewrite>{{"specialize", pushed + "grid"},
-                                        {"specialize", pushed + "grid,sizes,uniforms"}};
-          },
+  std::vector<Rewrite> folded;
+  for (const std::string& value : foldings) folded.push_back({"specialize", value});
+  return {[folded] { return folded; },
           batch([](const RewriteKind& kind) { return kind.stage > RewriteKind::kValues; }),
           batch([](const RewriteKind& kind) { return kind.stage == RewriteKind::kHints; })};
 }
@@ -80,12 +83,13 @@ VariantSettings RewriteSource::best_settings(CandidatePool& pool) const {
 
 // The best value of each rewrite that has helped: all together, and all but one, since two may gain
 // the same thing. Folding values may be all that helps with other settings, so it is also tried
-// alone.
+// alone. Folding fewer values serves more sizes, so each way of folding is combined with the rest.
 std::vector<VariantSpec> RewriteSource::combinations(CandidatePool& pool) const {
   std::vector<TriedCandidate*> singles = singles_;
   std::ranges::stable_sort(singles, {}, &TriedCandidate::score);
   VariantSpec all = base_;
   all.settings = best_settings(pool);
+  std::vector<Rewrite> other_foldings;
   for (const TriedCandidate* single : singles) {
     if (single->score >= score_to_beat_ || !pool.may_win(single->result)) continue;
     const Rewrite& added = single->spec.rewrites.at(0);
@@ -94,11 +98,15 @@ std::vector<VariantSpec> RewriteSource::combinations(CandidatePool& pool) const 
       all.rewrites = with_rewrite(all.rewrites, added);
     else if (rewrite_kind(added.name).adds_up_values)
       known->value += "," + added.value;
+    else if (folds_values(added))
+      other_foldings.push_back(added);
   }
   std::vector<VariantSpec> specs(2, all);
   std::erase_if(specs[1].rewrites, std::not_fn(folds_values));
   for (const Rewrite& left_out : all.rewrites)
     std::erase(specs.emplace_back(all).rewrites, left_out);
+  for (const Rewrite& folding : other_foldings)
+    specs.emplace_back(all).rewrites = with_rewrite(all.rewrites, folding);
   std::erase_if(specs, [&](const VariantSpec& spec) {
     return spec.rewrites.empty() || combined_.contains(spec.label()) ||
            std::ranges::count(singles_, spec, &TriedCandidate::spec) > 0;

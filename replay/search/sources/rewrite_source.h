@@ -33,11 +33,15 @@ class RewriteSource : public CandidateSource {
   std::set<std::string> combined_;  // By label.
 };
 
+// The value of `specialize` that folds these bytes of the push constants, and nothing else.
+std::string folding_of(const Bytes& push_mask);
+// The values that fold all that is known of one shape. An empty mask stands for all bytes.
+std::vector<std::string> foldings_of_shape(const Bytes& push_mask);
+
 // The batches of an automatic search. `specialize` is first and alone, since it often gains, and
-// needs no search. It folds the bytes of the push constants that `push_mask` has, or all if that is
-// empty.
-std::vector<RewriteSource::Batch> usual_rewrites(const Shader& captured,
-                                                 const RewriteContext& context,
-                                                 const Bytes& push_mask, Notes& refusals);
+// needs no search. Its values are `foldings`.
+std::vector<RewriteSource::Batch> usual_rewrites(const Shader& base, const RewriteContext& context,
+                                                 const std::vector<std::string>& foldings,
+                                                 Notes& refusals);
 
 }  // namespace vkr

@@ -5,31 +5,9 @@
 
 #include "replay/search/sources/search.h"
 #include "replay/source/formula.h"
-#include "replay/source/variant.h"
+#include "replay/source/space_spec.h"
 
 namespace vkr {
-
-// As the user wrote it. docs/tuning.md gives the forms of lists, ranges and formulas.
-struct SpaceSpec {
-  // A parameter of the kind kWorkgroupSize is named by workgroup_variable().
-  enum Kind { kLet, kDefine, kSpec, kPush, kSubgroupSize, kWorkgroupSize, kRewrite };
-  struct Parameter {
-    Kind kind;
-    Assignment assignment;
-  };
-
-  VariantSpec base;  // Its source.
-  std::vector<Parameter> parameters;
-  std::vector<Rewrite> rewrites;  // Those of one name are alternatives. The others combine.
-  std::vector<std::string> constraints;
-  std::string groups;  // Formulas, between commas.
-  // For formulas, in place of the names that the shader has.
-  spirv::Names names;
-};
-
-inline std::string workgroup_variable(size_t axis) {
-  return std::string("workgroup_") + "xyz"[axis];
-}
 
 // "1,2,4", "8..32", "8..32:8" or "8..256:*2", or several of them between commas.
 std::vector<std::string> expand_values(const std::string& text);

@@ -47,6 +47,21 @@ DispatchFormulas SpaceSource::formulas_for(const VariantSettings& settings) {
   throw Error::could_not("{} is in none of the spaces that were searched", spec.label());
 }
 
+std::optional<VariantSettings> SpaceSource::settings_like(const Shader& shader) {
+  for (Space& one : spaces_) {
+    std::optional<VariantSpec> found = one.variant(one.nearest(shader));
+    if (found) found = normalized(*found, base_);
+    if (!found) continue;
+    const Shader own = maker_.make(*found);
+    if (own.state.required_subgroup_size == shader.state.required_subgroup_size &&
+        own.interface.workgroup_size == shader.interface.workgroup_size &&
+        std::ranges::equal(own.interface.spec_constants, shader.interface.spec_constants, {},
+                           &spirv::SpecConstant::bits, &spirv::SpecConstant::bits))
+      return found->settings;
+  }
+  return std::nullopt;
+}
+
 void SpaceSource::suggest(const Shader& shader) {
   constexpr size_t kMaxSuggestions = 8;
   if (suggestions_.size() == kMaxSuggestions) suggestions_.erase(suggestions_.begin());

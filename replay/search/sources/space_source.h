@@ -21,6 +21,8 @@ class SpaceSource : public CandidateSource {
 
   // The constants of this shader have done well on another capture, and are tried next.
   void suggest(const Shader& shader);
+  // The settings with which this capture has the constants of `shader`, if a space allows them.
+  std::optional<VariantSettings> settings_like(const Shader& shader);
   // For a variant of an automatic search. Throws if it is in none of the spaces.
   DispatchFormulas formulas_for(const VariantSettings& settings);
   // How many more candidates it will try, as far as that is known yet.

@@ -49,7 +49,7 @@ class InputDeriver {
 };
 
 // Loads the derived input with this id for all later runs, and returns it. Throws if the capture
-// has no such input.
+// has no such input. With an empty id, only the expected output changes.
 DerivedInput load_derived_input(Replayer& replayer, const Shader& captured, const std::string& id);
 
 }  // namespace vkr

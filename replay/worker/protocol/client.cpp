@@ -69,7 +69,9 @@ class WorkerClient::Worker {
     uint64_t started = 0;
     // Polls are counted instead of clock time, so that Ctrl-Z and a later resume is not a hang.
     for (double stalled_s = 0; stalled_s < timeout_s;) {
-      os::throw_if_interrupted();
+      // The end of a time limit waits for the GPU, so that a hang is still attributed.
+      if (state.unfinished_gpu_submissions == 0 || os::interruption() != 0)
+        os::throw_if_interrupted();
       if (std::optional<Frame> frame = frames_.read(kWorkerPollMs)) {
         if (take(std::move(*frame), outcome)) return outcome;
       } else if (frames_.is_at_end()) {

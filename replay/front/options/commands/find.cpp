@@ -28,6 +28,7 @@ Command find_command() {
                  strf("After this time, only shapes that are new are replayed (default {})",
                       request.time_limit_s),
                  request.time_limit_s, positive_number);
+  add_duration_option(command, request.lifetime);
   add_selector_options(command, request.selector);
   add_skip_options(command, request.skip_s, request.skip_first);
   add_replay_options(command, request.replay);

@@ -2,13 +2,15 @@
 
 #include "replay/front/options/shared.h"
 #include "replay/report/optimize_text.h"
+#include "replay/report/changes_markdown.h"
+#include "replay/store/optimized_folder.h"
 
 namespace vkr::options {
 
 Command optimize_command() {
   Command command(Topic::kOptimizing, "optimize",
                   "Search an application's costliest shaders, and keep what makes it faster",
-                  "vkreplay optimize -o tuned -- llama-bench -m model.gguf");
+                  "vkreplay optimize -o tuned --load ./requests.sh -- llama-server -m model.gguf");
   auto& request = command.make<commands::OptimizeRequest>();
   command.application_help = kApplicationHelp;
   command
@@ -16,8 +18,14 @@ Command optimize_command() {
             "The folder for the changes. An earlier one is added to. Captures go in DIR.captures",
             request.output)
       .mandatory();
-  command.number("--time-limit", "SECONDS", "About how long to take (default 300)",
+  command.number("--time-limit", "SECONDS", "How long to take at most (default 300, or 60 with --from)",
                  request.time_limit_s, positive_number);
+  command.text("--load", "COMMAND",
+               "The application is a server, and this line for the shell gives it the work to time",
+               request.trial.lifetime.load);
+  add_duration_option(command, request.trial.lifetime);
+  command.path(ValueKind::kInputPath, "--from", "FOLDER_OR_PACK",
+               "Try the changes of another folder first", request.from);
   command.flag("--exact", "Allow only bit-exact changes", request.exact);
   command
       .option(ValueKind::kText, "--accept", "ID",
@@ -30,6 +38,7 @@ Command optimize_command() {
   add_no_rewrites_option(command, request.search.tries_rewrites);
   command.flag("--restart", "Measure again the candidates that an earlier run has tried",
                request.search.restart);
+  command.integer("--max-candidates", "Try at most so many sets of constants on a shape (default 1000)", request.search.max_candidates, 1, 100'000);
   add_no_wall_time_option(command, request.trial.times_wall);
   add_selector_options(command, request.selector);
   add_window_options(command, request.trial.window);
@@ -45,7 +54,7 @@ Command optimize_command() {
                       "and keeps the `changes` that win in the "
                       "application. `gpu_time` gives the gain. Next: `apply`. `suggestions` ran "
                       "faster too, but may be wrong on other inputs; read the shader before you "
-                      "call `accept_suggestion`.",
+                      "call `accept_suggestion`. Give `load` for a server, or `duration` for another program that does not end.",
        .required = {"application"}},
       {.name = "accept_suggestion",
        .description = "Makes `suggestions` of `optimize` changes that `apply` makes. You vouch "
@@ -55,7 +64,7 @@ Command optimize_command() {
   command.execute = [&](Invocation& call) {
     request.trial.application = call.application;
     const OptimizeResult result = commands::optimize(request);
-    replace_file(request.output / report::kChangesFile, bytes_of(report::changes_markdown(result)));
+    if (is_optimized_folder(request.output)) report::write_changes_markdown(request.output, result);
     return call.print(result, report::optimize_text);
   };
   return command;

@@ -7,7 +7,7 @@ namespace vkr::options {
 
 Command pack_command() {
   Command command(Topic::kSharing, "pack",
-                  "Put a capture or a set in one file, which every command opens",
+                  "Put a capture, a set or the changes of a tuned folder in one file",
                   "vkreplay pack matvec -o matvec.vkr");
   auto& request = command.make<commands::PackRequest>();
   add_capture_argument(command, request.path);
@@ -15,7 +15,7 @@ Command pack_command() {
                "The file to write (default: the folder's name and .vkr)", request.output);
   command.flag("--force", "Replace a pack that is there", request.force);
   command.tools = {
-      {.name = "pack", .description = "Puts a capture or a set in one file, for sharing."}};
+      {.name = "pack", .description = "Puts a capture, a set or the changes of a tuned folder in one file, for sharing."}};
   command.execute = [&](Invocation& call) {
     return call.print(commands::pack(request, call.store), report::pack_text);
   };

@@ -40,6 +40,7 @@ Command profile_command() {
       .path(ValueKind::kInputPath, "--log", "FILE",
             "Run nothing, and read what the layer wrote to VKREPLAY_PROFILE", request.log)
       .terminal_only();
+  add_duration_option(command, request.lifetime);
   add_driver_option(command, request.driver);
   add_window_options(command, request.window);
   add_selector_options(command, request.selector);

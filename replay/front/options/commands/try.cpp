@@ -3,6 +3,8 @@
 #include "replay/front/options/shared.h"
 #include "replay/front/options/variants.h"
 #include "replay/report/try_text.h"
+#include "replay/report/changes_markdown.h"
+#include "replay/store/optimized_folder.h"
 
 namespace vkr::options {
 
@@ -21,9 +23,10 @@ Command try_command() {
                "Let the original and the variant take turns within each run, which is less noisy. "
                "It implies --light",
                request.trial.alternates);
+  add_duration_option(command, request.trial.lifetime);
   add_no_wall_time_option(command, request.trial.times_wall);
   command.path(ValueKind::kOutputPath, "--keep", "DIR",
-               "Leave the files for VKREPLAY_REPLACE in this folder", request.keep);
+               "Add the variant to this folder from `optimize`, or make one, for `apply`", request.keep);
   add_no_validate_option(command, request.compare.comparison.check);
   add_no_history_option(command, request.compare.keep_history);
   const VariantOptions& variants = add_variant_options(command, true);
@@ -39,7 +42,10 @@ Command try_command() {
   command.execute = [&](Invocation& call) {
     request.compare.variants = variants.all();
     request.trial.application = call.application;
-    return call.print(commands::try_variant(request, call.store), report::try_text);
+    const TryResult result = commands::try_variant(request, call.store);
+    if (!request.keep.empty() && is_optimized_folder(request.keep))
+      report::write_changes_markdown(request.keep, read_optimized(request.keep));
+    return call.print(result, report::try_text);
   };
   return command;
 }

@@ -1,4 +1,4 @@
-#include "replay/search/descriptions.h"
+#include "replay/source/descriptions/descriptions.h"
 
 #include <algorithm>
 
@@ -44,9 +44,25 @@ SpaceSpec read_space(const Field& field, SpaceSpec space) {
   return space;
 }
 
+template <typename Key>
+uint32_t number_named(const Field& field, const std::map<Key, std::string>& names, const char* list) {
+  for (const auto& [number, name] : names)
+    if (name == field.string()) return number;
+  field.fail(strf("is not one of the description's {}", list));
+}
+
+DescribedSize read_size(const Field& field, const spirv::Names& names) {
+  expect_only_keys(field, {"name", "axis", "tile"});
+  const std::string axis = field["axis"].string();
+  if (axis != "x" && axis != "y" && axis != "z") field["axis"].fail("is none of x, y and z");
+  return {number_named(field["name"], names.push_constants, "push_constants"),
+          static_cast<uint32_t>(axis[0] - 'x'),
+          number_named(field["tile"], names.spec_constants, "constants")};
+}
+
 Description read_description(const Field& field) {
   std::vector<std::string> keys = ShaderIdentity::keys();
-  keys.insert(keys.end(), {"title", "constants", "push_constants", "where", "groups", "spaces"});
+  keys.insert(keys.end(), {"title", "constants", "push_constants", "where", "groups", "size", "spaces"});
   expect_only_keys(field, keys);
   Description description{.title = field["title"].string()};
   if (const auto constants = field.find("constants"))
@@ -57,6 +73,7 @@ Description read_description(const Field& field) {
     for (const auto& [name, offset] : pushed->members())
       description.names.push_constants[offset.u32()] = name;
   description.identity = ShaderIdentity::read(field, description.names);
+  if (const auto size = field.find("size")) description.size = read_size(*size, description.names);
   SpaceSpec shared{.constraints = field.optional_strings("where"), .names = description.names};
   if (const auto groups = field.find("groups")) shared.groups = groups->string();
   for (const Field& space : field["spaces"].items())
@@ -77,14 +94,23 @@ void add_descriptions(const Path& file, bool is_built_in, std::vector<Descriptio
 
 }  // namespace
 
+const std::vector<Description>& built_in_descriptions() {
+  static const std::vector<Description> descriptions = [] {
+    const Path folder = process::data_folder() / "descriptions";
+    if (!fs::is_directory(folder))
+      throw Error::could_not("{} is missing; build or install vkreplay again", folder.string());
+    std::vector<Description> all;
+    for (const Path& file : std::set<Path>(fs::directory_iterator(folder), {}))
+      if (file.extension() == ".json") add_descriptions(file, true, all);
+    return all;
+  }();
+  return descriptions;
+}
+
 std::vector<Description> load_descriptions(const std::vector<Path>& files) {
   std::vector<Description> all;
   for (const Path& file : files) add_descriptions(file, false, all);
-  const Path folder = process::data_folder() / "descriptions";
-  if (!fs::is_directory(folder))
-    throw Error::could_not("{} is missing; build or install vkreplay again", folder.string());
-  for (const Path& file : std::set<Path>(fs::directory_iterator(folder), {}))
-    if (file.extension() == ".json") add_descriptions(file, true, all);
+  all.insert(all.end(), built_in_descriptions().begin(), built_in_descriptions().end());
   return all;
 }
 

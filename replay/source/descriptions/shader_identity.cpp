@@ -1,4 +1,4 @@
-#include "replay/search/shader_identity.h"
+#include "replay/source/descriptions/shader_identity.h"
 
 #include <algorithm>
 
