@@ -56,6 +56,8 @@ STRUCTS = [
     "VkMemoryUnmapInfo",
     "VkSetDescriptorBufferOffsetsInfoEXT",
     "VkBindDescriptorBufferEmbeddedSamplersInfoEXT",
+    "VkMemoryRangeBarrierKHR",
+    "VkMemoryRangeBarriersInfoKHR",
 ]
 NEWER_TYPES = {
     "VkPipelineCreateFlags2": "uint64_t",
@@ -66,6 +68,9 @@ NEWER_TYPES = {
     "VkShaderCreateFlagsEXT": "uint32_t",
     "VkShaderCodeTypeEXT": "uint32_t",
     "VkMemoryUnmapFlags": "uint32_t",
+    "VkAddressCommandFlagsKHR": "uint32_t",
+    "VkDeviceAddressRangeKHR": "struct { uint64_t address, size; }",
+    "VkMemoryRangeBarrierKHR*": "MemoryRangeBarrierKHR*",
 }
 # common/spirv/instruction.cpp explains the letters. Any other kind is one id or one literal word.
 OPERAND_LETTERS = {

@@ -1,7 +1,10 @@
 find_package(GTest REQUIRED)
 
 file(GLOB unit CONFIGURE_DEPENDS unit/*.cpp)
-add_executable(unit_tests ${unit})
+# These two parts of the layer need no device.
+set(of_layer ${PROJECT_SOURCE_DIR}/layer/trace/completion.cpp
+             ${PROJECT_SOURCE_DIR}/layer/trace/host_writes.cpp)
+add_executable(unit_tests ${unit} ${of_layer})
 target_link_libraries(unit_tests PRIVATE vkreplay_core GTest::gtest)
 target_compile_definitions(unit_tests PRIVATE
   GLSLC="${GLSLC}" SAMPLES="${CMAKE_CURRENT_SOURCE_DIR}/samples")

@@ -328,10 +328,12 @@ struct QueueCommand {
     kSubmission,
     // A submission starts, after the host or a semaphore has waited.
     kWait,
-    // The last two are only in a QueuePosition. They may write memory in ways that cannot be
-    // replayed.
+    // The next two are never in a sequence. They may write memory in ways that cannot be replayed.
     kDraw,
     kOtherQueue,
+    // The last two are only in a trace.
+    kSetEvent,
+    kDiscard,  // Parts of an image, which `accesses` names, change from the undefined layout.
   };
 
   Kind kind = kBarrier;
@@ -351,6 +353,8 @@ struct QueueCommand {
   std::vector<Extent> data;
   // In a QueuePosition, the known accesses that `from` and `to` do not describe.
   std::vector<TransferAccess> accesses;
+  // In a trace, the event that is set, or the events for which a barrier waits.
+  std::vector<uint64_t> events;
 };
 
 inline EnumNames names_of(QueueCommand::Kind) {
@@ -364,7 +368,10 @@ struct QueuePosition {
   // The number of dispatches with the same OccurrenceKey that the process submitted before.
   uint64_t key_occurrence = 0;
   std::vector<QueueCommand> commands;  // All since the queue's last dispatch.
-  std::optional<Place> grid;           // The workgroup counts of an indirect dispatch.
+  // The rest is what the layer tells `vkreplay find`.
+  bool may_have_stored_nan = false;
+  bool have_inputs_changed = false;  // The host or another queue wrote to them while it ran.
+  bool wants_limits = false;         // See BindingLimits.
 };
 
 // One dispatch of a sequence.

@@ -334,7 +334,10 @@ QueuePosition read_position(const Field& field) {
                          field["key_occurrence"].number(INT64_MAX)};
   for (const Field& item : field["commands"].items())
     position.commands.push_back(read_command(item, nullptr));
-  if (const auto grid = field.find("grid")) position.grid = read_place_in_allocation(*grid);
+  const auto is_set = [&](const char* key) { return field.find(key) && field[key].boolean(); };
+  position.may_have_stored_nan = is_set("may_have_stored_nan");
+  position.have_inputs_changed = is_set("have_inputs_changed");
+  position.wants_limits = is_set("wants_limits");
   return position;
 }
 

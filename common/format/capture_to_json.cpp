@@ -195,7 +195,9 @@ Json position_json(const QueuePosition& position) {
           {"serial", position.serial},
           {"key_occurrence", position.key_occurrence},
           {"commands", commands_json(position.commands, "allocation")},
-          {"grid", position.grid ? place_json(*position.grid, "allocation") : Json()}};
+          {"may_have_stored_nan", position.may_have_stored_nan},
+          {"have_inputs_changed", position.have_inputs_changed},
+          {"wants_limits", position.wants_limits}};
 }
 
 Json replaced_json(const ReplacedDispatch& replaced) {

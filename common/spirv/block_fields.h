@@ -19,6 +19,8 @@ struct BlockField {
   Scalar type = Scalar::kUnknown;
   uint64_t offset = 0;
   std::vector<Dimension> dimensions;  // The outermost is first.
+  // It is declared as an integer, and only some of the shader's accesses take it for a float.
+  bool may_be_integer = false;
 
   // Calls `visit` with the offset of each copy that lies wholly in `bytes`, until it returns false.
   // Returns false if it did.
@@ -30,6 +32,7 @@ std::vector<BlockField> block_fields(const Module& module, const Types& types, u
 
 // The floats of each declaration of the binding to which the shader has this kind of access. An
 // image, a texel buffer or addressed memory counts as one array. `format` is that of its view.
+// Integers count if the shader stores the bits of floats in them, or loads them as such.
 std::vector<BlockField> float_fields(const Module& module, const Types& types,
                                      const Resource& resource, VkFormat format, bool Access::*kind);
 

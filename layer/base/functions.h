@@ -145,15 +145,22 @@
   X(CmdBuildAccelerationStructuresKHR, "") \
   X(CmdCopyAccelerationStructureKHR, "")
 
+// Functions that are hooked only for a trace.
+#define VKR_TRACE_HOOKS(X) \
+  X(CmdSetEvent, "")       \
+  X(CmdSetEvent2, "KHR")   \
+  X(SetEvent, "")          \
+  X(GetEventStatus, "")    \
+  X(SignalSemaphore, "KHR")
+
 // Functions that the layer calls and does not hook.
 #define VKR_DEVICE_CALLS(X)           \
   X(GetBufferMemoryRequirements, "")  \
   X(InvalidateMappedMemoryRanges, "") \
-  X(CmdSetEvent, "")                  \
+  X(FlushMappedMemoryRanges, "")      \
   X(CreateDescriptorPool, "")         \
   X(CreateEvent, "")                  \
   X(DestroyEvent, "")                 \
-  X(GetEventStatus, "")               \
   X(ResetEvent, "")                   \
   X(CreateFence, "")                  \
   X(DestroyFence, "")                 \
@@ -168,6 +175,9 @@
   X(GetDescriptorSetLayoutBindingOffsetEXT, "")
 
 #define VKR_INSTANCE_CALLS(X)                   \
+  X(CreateDebugUtilsMessengerEXT, "")           \
+  X(DestroyDebugUtilsMessengerEXT, "")          \
+  X(EnumerateDeviceExtensionProperties, "")     \
   X(DestroyInstance, "")                        \
   X(GetPhysicalDeviceProperties, "")            \
   X(GetPhysicalDeviceProperties2, "KHR")        \
@@ -209,6 +219,7 @@ struct DeviceFunctions {
   VKR_DEVICE_HOOKS(VKR_MEMBER)
   VKR_DEVICE_CALLS(VKR_MEMBER)
   VKR_WORK_HOOKS(VKR_MEMBER)
+  VKR_TRACE_HOOKS(VKR_MEMBER)
 };
 #undef VKR_MEMBER
 

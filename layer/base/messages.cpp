@@ -1,9 +1,13 @@
 #include "layer/base/messages.h"
 
+#include <atomic>
+
 #include "common/base/text.h"
+#include "common/format/message_file.h"
 #include "common/json/json.h"
 #include "common/os/console.h"
 #include "common/os/process.h"
+#include "layer/base/settings.h"
 
 namespace vkr::layer {
 namespace {
@@ -75,6 +79,15 @@ void report_seen(uint32_t id, const SeenDispatch& dispatch, uint64_t matches) no
           {"count", dispatch.count},
           {"matches", matches}});
   });
+}
+
+void report_event(const TraceEvent& event) noexcept {
+  static std::atomic<bool> has_failed = false;
+  try {
+    append_message(settings().watch->trace, event);
+  } catch (const std::exception& error) {
+    if (!has_failed.exchange(true)) report_failure(error.what());
+  }
 }
 
 void report_examined(uint64_t count) noexcept {

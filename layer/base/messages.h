@@ -6,6 +6,7 @@
 #include <string>
 
 #include "common/format/selector.h"
+#include "common/format/trace.h"
 #include "common/os/files.h"
 
 namespace vkr::layer {
@@ -19,6 +20,8 @@ void report_failure(std::string_view message) noexcept;
 // For `vkreplay find`: so many more dispatches have been examined, and one could not be.
 void report_examined(uint64_t count) noexcept;
 void report_unexamined(const SeenDispatch& shape, const std::string& reason) noexcept;
+// Appends to the trace. If that fails, the failure is reported.
+void report_event(const TraceEvent& event) noexcept;
 // Reports how often a shape was submitted and how often it matched the selector. This goes only to
 // the status file. A later report with the same `id` replaces an earlier one.
 void report_seen(uint32_t id, const SeenDispatch& dispatch, uint64_t matches) noexcept;

@@ -1,6 +1,7 @@
 #include "layer/base/settings.h"
 
 #include "common/base/error.h"
+#include "common/base/wire.h"
 #include "common/format/profile_log.h"
 #include "common/os/environment.h"
 #include "layer/base/messages.h"
@@ -27,18 +28,10 @@ uint64_t whole_number(const std::string& text) {
   return *number;
 }
 
-// The value is WHAT,SKIP_MS,SKIP_FIRST,LIMIT_MS,HANG_MS, and then any number of shader hashes.
-void read_watch(const std::string& text, Settings& out) {
-  const std::vector<std::string> parts = split(text, ",");
-  const std::optional<Watch> watch = parts.size() < 5 ? std::nullopt : from_name<Watch>(parts[0]);
-  if (!watch) throw Error::bad_input("only `vkreplay find` sets it");
-  const auto seconds = [&](size_t i) { return static_cast<double>(whole_number(parts[i])) / 1000; };
-  out.watch = *watch;
-  out.skip_s = seconds(1);
-  out.skip_first = whole_number(parts[2]);
-  out.watch_limit_s = seconds(3);
-  out.hang_s = seconds(4);
-  out.whole_shaders.assign(parts.begin() + 5, parts.end());
+Watch read_watch(const std::string& text) {
+  const std::optional<Bytes> bytes = from_hex(text);
+  if (!bytes) throw Error::bad_input("only `vkreplay find` sets it");
+  return from_wire<Watch>(std::string(bytes->begin(), bytes->end()));
 }
 
 Settings read_settings() {
@@ -65,7 +58,7 @@ Settings read_settings() {
     if (out.count < 1 || out.count > kMaxSteps)
       throw Error::bad_input("it must be from 1 to {}", kMaxSteps);
   });
-  read_variable("VKREPLAY_FIND", [&](Text text) { read_watch(text, out); });
+  read_variable("VKREPLAY_FIND", [&](Text text) { out.watch = read_watch(text); });
   read_variable("VKREPLAY_PROFILE", [&](Text text) { out.profile = absolute_path(text); });
   read_variable("VKREPLAY_LIGHT", [&](Text text) { out.light = whole_number(text) != 0; });
   read_variable("VKREPLAY_COARSE", [&](Text text) { out.coarse = whole_number(text) != 0; });

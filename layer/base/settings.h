@@ -21,13 +21,7 @@ struct Settings {
   // Each capture has a QueuePosition with the commands before its dispatch.
   bool notes_commands = false;
 
-  // VKREPLAY_FIND, and the variables that go with it.
-  Watch watch = Watch::kNothing;
-  double skip_s = 0;
-  uint64_t skip_first = 0;
-  double watch_limit_s = 0;  // After this time, only new shapes are handed over.
-  double hang_s = 0;
-  std::vector<std::string> whole_shaders;  // Hashes. A search for NaNs copies all inputs of these.
+  std::optional<Watch> watch;  // VKREPLAY_FIND
 
   // The staging memory for copies of dispatches that may or may not turn out to be selected, and
   // for copies of resources that a dispatch may or may not use.
@@ -45,15 +39,18 @@ struct Settings {
   // VKREPLAY_ALTERNATE: if this is not 0, `replace` has so many numbered folders, which take turns.
   uint32_t turns = 0;
   uint32_t first_turn = 0;
-  Path hits;  // VKREPLAY_HITS: the file of HitCounts.
+  Path hits;         // VKREPLAY_HITS: the file of HitCounts.
   Path submissions;  // VKREPLAY_SUBMISSIONS: the log file. It implies only_replaces().
 
   bool logs_submissions() const { return !submissions.empty(); }
   bool profiles() const { return !profile.empty(); }
   bool replaces() const { return !replace.empty(); }
   bool captures() const { return !output.empty(); }
-  bool watches() const { return watch != Watch::kNothing; }
-  bool seeks_nans() const { return watch == Watch::kNan || watch == Watch::kInf; }
+  bool watches() const { return watch.has_value(); }
+  bool traces() const { return watch && watch->traces(); }
+  bool validates() const { return watch && watch->validates; }
+  // Command buffers keep their barriers and transfers too.
+  bool records_commands() const { return notes_commands || traces(); }
   // The output is then a set of numbered captures, each with a QueuePosition.
   bool captures_many() const { return notes_commands || watches(); }
   // The layer then hooks only what a replacement needs, so that it costs the application little.

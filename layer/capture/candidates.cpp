@@ -5,7 +5,6 @@
 
 #include "common/os/deadline.h"
 #include "layer/base/settings.h"
-#include "layer/capture/watch.h"
 #include "layer/state/device.h"
 
 namespace vkr::layer {
@@ -118,14 +117,15 @@ const DispatchCopies* CaptureCandidates::consider(Device& device, const Recordin
                          (shape.matches_name || any_label_matches(recording.open_labels()) ||
                           device.matching_queue_labels != 0);
   Likelihood likelihood = Likelihood::kNone;
-  if (may_match)
+  // Any dispatch may be the earlier one of a hazard.
+  if (may_match || settings().traces())
     likelihood = settings().watches() ? Likelihood::kPossible
                                       : count_match(*shape.counter, recording.one_time());
   if (settings().count > 1) likelihood = count_step(likelihood, *shape.counter, recording);
   if (likelihood == Likelihood::kNone) return nullptr;
   std::shared_ptr<DispatchCopies> copies;
   try {
-    copies = make_copies(device, recording, dispatch, likelihood);
+    copies = make_copies(device, recording, dispatch, likelihood, may_match);
   } catch (const Error& error) {
     // The error is reported only if this dispatch turns out to be selected.
     copies = std::make_shared<DispatchCopies>(device, error.what());
@@ -137,15 +137,23 @@ const DispatchCopies* CaptureCandidates::consider(Device& device, const Recordin
 std::shared_ptr<DispatchCopies> CaptureCandidates::make_copies(Device& device,
                                                                const Recording& recording,
                                                                const RecordedDispatch& dispatch,
-                                                               Likelihood likelihood) {
-  if (settings().watches()) {
-    if ((settings().watch == Watch::kReplaced && dispatch.replaced == nullptr) ||
-        (recording.one_time() && is_skipped(UINT64_MAX)))
-      return std::make_shared<DispatchCopies>(device, "");
-    if (!is_within_watch_limit(dispatch.shape)) throw Error(kCouldNot, kPastWatchLimit);
-  }
-  std::shared_ptr<const CapturePlan> plan =
-      dispatch.plans.plan(device, recording, dispatch.grid, dispatch.replaced);
+                                                               Likelihood likelihood,
+                                                               bool may_match) {
+  const auto make_plan = [&](bool is_light) {
+    return dispatch.plans.plan(device, recording, dispatch.grid, dispatch.replaced, is_light);
+  };
+  const auto left_out = [&] {
+    return may_match ? std::make_shared<DispatchCopies>(device, "") : nullptr;
+  };
+  if (settings().watches() &&
+      (settings().validates() || (recording.one_time() && is_skipped(UINT64_MAX)) ||
+       (settings().watch->captures == Watch::Captures::kReplaced && dispatch.replaced == nullptr)))
+    return left_out();
+  std::shared_ptr<const CapturePlan> plan = make_plan(settings().watches());
+  const CopyChoice choice =
+      settings().watches() ? choose_copies(dispatch.shape, *plan, may_match) : CopyChoice();
+  if (choice.kind == CopyChoice::kNothing) return left_out();
+  if (settings().watches() && choice.kind != CopyChoice::kLight) plan = make_plan(false);
   std::unique_ptr<StagingReservation> reservation;
   if (settings().watches()) {
     reservation = reserve_for_watching(plan->cost_bytes(), dispatch.readbacks);
@@ -156,7 +164,7 @@ std::shared_ptr<DispatchCopies> CaptureCandidates::make_copies(Device& device,
     if (!reservation) return nullptr;
   }
   const auto make_staging = [&] {
-    if (settings().seeks_nans() && !recording.simultaneous())
+    if (choice.kind == CopyChoice::kLight && !recording.simultaneous())
       if (std::optional<Staging> filtered = dispatch.nan_filter.make_staging(*plan))
         return std::move(*filtered);
     return Staging(device, plan->snapshot.slot_sizes(),
@@ -164,7 +172,7 @@ std::shared_ptr<DispatchCopies> CaptureCandidates::make_copies(Device& device,
   };
   Staging staging = make_staging();
   return std::make_shared<DispatchCopies>(device, std::move(plan), std::move(reservation),
-                                          recording, std::move(staging));
+                                          recording, std::move(staging), choice);
 }
 
 void CaptureCandidates::execute(CaptureCandidates& secondary, size_t first_command) {

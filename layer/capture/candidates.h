@@ -70,7 +70,7 @@ class CaptureCandidates {
                         const Recording& recording);
   std::shared_ptr<DispatchCopies> make_copies(Device& device, const Recording& recording,
                                               const RecordedDispatch& dispatch,
-                                              Likelihood likelihood);
+                                              Likelihood likelihood, bool may_match);
 
   std::map<size_t, std::shared_ptr<DispatchCopies>> copies_;
   std::map<OccurrenceCounter*, uint64_t> matches_;

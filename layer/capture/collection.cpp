@@ -27,6 +27,7 @@ class Refusals {
   }
 
   void add(const SelectedDispatch& selected, const std::string& reason) {
+    if (!selected.is_wanted) return;
     if (settings().watches()) {
       ++unexamined_[{selected.shape, reason}];
       return;
@@ -49,7 +50,10 @@ struct PendingCapture {
   // copies before they are read. They are therefore copied once more, into staging memory that
   // only one readback uses.
   std::optional<Staging> saved;
+  // An application that destroys a resource too early must not crash in the layer's copies.
+  std::vector<std::shared_ptr<KeepAlive>> retained;
 
+  bool is_light() const { return selected.copies->plan().snapshot.is_light(); }
   bool was_copied(Snapshot::Moment moment) const {
     return selected.copies->plan().snapshot.was_taken(selected.copies->staging(), moment);
   }
@@ -77,6 +81,8 @@ PendingCapture prepare_capture(Device& device, const SelectedDispatch& selected)
   if (selected.copies->repeats())
     pending.saved.emplace(device, selected.copies->plan().snapshot.slot_sizes());
   selected.copies->is_read = !pending.saved;
+  const std::lock_guard lock(device.resource_mutex);
+  pending.retained = selected.copies->plan().snapshot.retain_all();
   return pending;
 }
 
@@ -92,7 +98,7 @@ void record_saving(const Device& device, VkCommandBuffer cmd, const Staging& fro
 
 // Returns true if a search has no further interest in the dispatch.
 bool collect_capture(Device& device, PendingCapture& pending, Readback::Outcome outcome) {
-  const SelectedDispatch& selected = pending.selected;
+  SelectedDispatch& selected = pending.selected;
   const CapturePlan& plan = selected.copies->plan();
   const bool stopped = outcome == Readback::kDeviceLost || outcome == Readback::kStuck;
   const Staging& staging = pending.saved && !stopped ? *pending.saved : selected.copies->staging();
@@ -101,8 +107,8 @@ bool collect_capture(Device& device, PendingCapture& pending, Readback::Outcome 
   } catch (const Error&) {
     if (!stopped) throw;
   }
-  if (stopped && staging.is_filtered())
-    throw Error::could_not("the device was lost before its output was examined");
+  if (stopped && pending.is_light())
+    throw Error::could_not("the device stopped before its output was examined");
   if (stopped && !pending.was_copied(Snapshot::kBefore))
     throw Error::could_not("the device {} before it ran{}",
                            outcome == Readback::kStuck ? "stopped answering" : "was lost",
@@ -116,7 +122,8 @@ bool collect_capture(Device& device, PendingCapture& pending, Readback::Outcome 
   if (assembly.capture.lost_device && outcome == Readback::kStuck)
     assembly.capture.notes.emplace_back(kStuckNote);
   if (settings().watches() && !assembly.capture.lost_device) {
-    const WatchVerdict verdict = judge_watched(assembly, plan, *selected.shape);
+    const WatchVerdict verdict =
+        judge_watched(assembly, *selected.copies, *selected.shape, *selected.position);
     if (verdict == WatchVerdict::kClean) return true;
     if (verdict == WatchVerdict::kPastLimit) throw Error(kCouldNot, kPastWatchLimit);
     wait_for_examination();
@@ -125,28 +132,36 @@ bool collect_capture(Device& device, PendingCapture& pending, Readback::Outcome 
   return false;
 }
 
-// Tells when one dispatch has been running for longer than the limit.
+// When a command buffer's copies were last collected.
+std::atomic<uint64_t> last_collection_ns = 0;
+
+// Tells when one dispatch has been running for longer than the limit. Light copies do not show
+// which one runs, so there the limit is for the time in which no command buffer has finished.
 class StuckDetector {
  public:
-  explicit StuckDetector(std::shared_ptr<std::vector<PendingCapture>> all) : all_(std::move(all)) {}
+  explicit StuckDetector(std::shared_ptr<std::vector<PendingCapture>> all)
+      : all_(std::move(all)), has_light_(std::ranges::any_of(*all_, &PendingCapture::is_light)) {}
 
   bool operator()() {
     if (!pause_.passed()) return false;
     pause_ = Deadline(kPauseS);
     const auto running = std::ranges::find_if(*all_, [](const PendingCapture& pending) {
+      if (pending.is_light()) return false;
       pending.selected.copies->staging().invalidate();
       return pending.was_copied(Snapshot::kBefore) && !pending.was_copied(Snapshot::kAfter);
     });
-    const PendingCapture* now = running != all_->end() ? &*running : nullptr;
-    if (std::exchange(running_, now) != now) limit_ = Deadline(settings().hang_s);
-    return now != nullptr && limit_.passed();
+    const State now{running != all_->end() ? &*running : nullptr, last_collection_ns};
+    if (std::exchange(state_, now) != now) limit_ = Deadline(settings().watch->hang_s);
+    return (now.first != nullptr || has_light_) && limit_.passed();
   }
 
  private:
   static constexpr double kPauseS = 0.1;
+  using State = std::pair<const PendingCapture*, uint64_t>;
 
   std::shared_ptr<std::vector<PendingCapture>> all_;
-  const PendingCapture* running_ = nullptr;
+  bool has_light_;
+  State state_{nullptr, UINT64_MAX};
   Deadline pause_{kPauseS};
   Deadline limit_;
 };
@@ -154,7 +169,8 @@ class StuckDetector {
 }  // namespace
 
 void start_collecting(Device& device, uint32_t family, std::vector<SelectedDispatch>& selected,
-                      NanFilter& filter, ReadbackThread& thread, std::list<Readback>& readbacks) {
+                      NanFilter& filter, ReadbackThread& thread, std::list<Readback>& readbacks,
+                      TracedBatch* traced) {
   const auto all = std::make_shared<std::vector<PendingCapture>>();
   all->reserve(selected.size());
   Refusals refusals;
@@ -168,22 +184,34 @@ void start_collecting(Device& device, uint32_t family, std::vector<SelectedDispa
     }
   });
   if (all->empty()) return;
-  const auto on_done = [&device, all](Readback::Outcome outcome) {
+  std::optional<Collected> collected;
+  if (traced != nullptr) {
+    collected = {traced->queue, traced->number};
+    ++traced->collections;
+  }
+  const auto on_done = [&device, all, collected](Readback::Outcome outcome) {
     Refusals failed;
     uint64_t clean = 0;
     for (PendingCapture& pending : *all) {
       try {
-        clean += collect_capture(device, pending, outcome) ? 1 : 0;
+        clean += collect_capture(device, pending, outcome) && pending.selected.is_wanted ? 1 : 0;
       } catch (const std::exception& error) {
         failed.add(pending.selected, error.what());
       }
       if (outcome == Readback::kRan) pending.selected.copies->release();
     }
+    if (outcome != Readback::kStuck)
+      for (PendingCapture& pending : *all)
+        for (std::shared_ptr<KeepAlive>& one : pending.retained) one.reset();
     if (clean > 0) report_examined(clean);
+    last_collection_ns = host_time_ns();
+    if (collected)
+      report_event(Collected{collected->queue, collected->batch, outcome >= Readback::kDeviceLost});
   };
-  const auto on_failure = [all](const std::string& reason) {
+  const auto on_failure = [all, collected](const std::string& reason) {
     Refusals failed;
     for (const PendingCapture& pending : *all) failed.add(pending.selected, reason);
+    if (collected) report_event(*collected);
   };
   const auto record = [&](VkCommandBuffer cmd) {
     std::vector<NanFilter::Job> jobs;
@@ -200,7 +228,8 @@ void start_collecting(Device& device, uint32_t family, std::vector<SelectedDispa
   try {
     thread.start();
     Readback& readback = readbacks.emplace_back(device, family, record, on_done, on_failure);
-    if (settings().watch == Watch::kHang) readback.is_stuck = StuckDetector(all);
+    if (settings().watches() && settings().watch->seeks_hangs)
+      readback.is_stuck = StuckDetector(all);
   } catch (const Error& error) {
     on_failure(error.what());
     selected.clear();

@@ -1,6 +1,7 @@
 // The copies of one dispatch's memory, from which a capture can be made.
 #pragma once
 
+#include "layer/capture/copy_choice.h"
 #include "layer/capture/plan.h"
 #include "layer/capture/staging_budget.h"
 
@@ -13,13 +14,14 @@ class DispatchCopies {
   // `reservation` is null for copies that do not count against the budget.
   DispatchCopies(Device& device, std::shared_ptr<const CapturePlan> plan,
                  std::unique_ptr<StagingReservation> reservation, const Recording& recording,
-                 Staging staging)
+                 Staging staging, CopyChoice choice)
       : device_(device),
         reservation_(std::move(reservation)),
         plan_(std::move(plan)),
         repeats_(recording.simultaneous()),
         runs_once_(recording.one_time()),
-        staging_(std::move(staging)) {}
+        staging_(std::move(staging)),
+        choice_(choice) {}
   // For a dispatch that cannot be captured. It records nothing, and only keeps the reason. Without
   // a reason, the user has asked to leave the dispatch out.
   DispatchCopies(Device& device, std::string refusal)
@@ -31,6 +33,7 @@ class DispatchCopies {
   Resolution late_descriptors() const;
 
   const CapturePlan& plan() const { return *plan_; }
+  const CopyChoice& choice() const { return choice_; }
   // Whether the command buffer may be submitted again while it is pending.
   bool repeats() const { return repeats_; }
   bool is_left_out() const { return !staging_ && refusal_.empty(); }
@@ -41,6 +44,7 @@ class DispatchCopies {
   // Set once a capture reads from staging(). The command buffer must not run again until the
   // capture is written.
   std::atomic<bool> is_read = false;
+  uint32_t runs = 0;  // How often `vkreplay find` has had these copies judged.
 
  private:
   Device& device_;
@@ -50,6 +54,7 @@ class DispatchCopies {
   bool repeats_ = false;
   bool runs_once_ = false;
   std::optional<Staging> staging_;
+  CopyChoice choice_;
 };
 
 }  // namespace vkr::layer

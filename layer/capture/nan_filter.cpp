@@ -49,8 +49,7 @@ Words nan_filter_kernel() {
 // True if all the dispatch's memory is known at recording, and is in buffers at multiples of 4.
 bool can_filter(const CapturePlan& plan) {
   const auto is_aligned = [](Range range) { return range.begin % 4 == 0; };
-  return plan.heaps.empty() && plan.late_bindings.empty() && !plan.by_address &&
-         plan.fixed.descriptors.size() < kMaxFilterTasks &&
+  return plan.has_all_bindings() && plan.fixed.descriptors.size() < kMaxFilterTasks &&
          std::ranges::all_of(plan.snapshot.areas(),
                              [&](const Snapshot::Area& area) {
                                return !area.image && is_aligned(area.range) &&
@@ -63,7 +62,7 @@ bool can_filter(const CapturePlan& plan) {
 
 // The upper word of a 64-bit infinity or NaN is a 32-bit NaN.
 void seek_type(Scalar type, FilterTask& search) {
-  const uint32_t past_infinity = settings().watch == Watch::kInf ? 0 : 1;
+  const uint32_t past_infinity = settings().watch->seeks_infinities ? 0 : 1;
   if (scalar_bytes(type) > 2)
     search.least_word = 0x7F800000 + past_infinity;
   else

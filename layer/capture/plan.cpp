@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "layer/base/settings.h"
+#include "layer/capture/binding_limits.h"
 #include "layer/capture/descriptor_arrays.h"
 #include "layer/state/device.h"
 
@@ -63,11 +64,14 @@ std::shared_ptr<const spirv::Interface> with_bindings_of(const spirv::Interface&
 
 class Planner {
  public:
-  Planner(Device& device, const ComputeState& state, bool on_graphics_queue, CapturePlan& plan)
+  Planner(Device& device, const ComputeState& state, bool on_graphics_queue, bool is_light,
+          CapturePlan& plan)
       : device_(device),
         state_(state),
         on_graphics_queue_(on_graphics_queue),
+        is_light_(is_light),
         plan_(plan),
+        limits_(binding_limits(plan.access_key)),
         reach_(reach_with(nullptr)) {}
 
   void add(const spirv::Resource& resource) {
@@ -95,8 +99,11 @@ class Planner {
             [&](ResolvedDescriptor& resolved) {
               if (!is_worth_copying(*bound, resolved))
                 return plan_.fixed.missing.add(resolved.view, kUnreachable);
-              if (is_left_out_for_speed(resolved))
-                return plan_.fixed.missing.add(resolved.view, kLeftOutForSpeed);
+              limit_range(resolved);
+              if (is_left_out_for_speed(resolved)) {
+                plan_.fixed.missing.add(resolved.view, kLeftOutForSpeed);
+                return plan_.large_inputs.push_back(std::move(resolved));
+              }
               plan_.snapshot.add(resolved);
               plan_.fixed.descriptors.push_back(std::move(resolved));
             });
@@ -180,13 +187,31 @@ class Planner {
     return resource.set < layouts.size() && layouts[resource.set].find(resource.binding) != nullptr;
   }
 
+  // An application that does not know how much a dispatch writes binds the rest of the buffer.
+  void limit_range(ResolvedDescriptor& resolved) {
+    constexpr uint64_t kUsualBytesOfInvocation = 64;
+    const View& view = resolved.view;
+    Range& range = resolved.span.range;
+    if (const auto limit = limits_.find({view.set, view.binding, view.element});
+        limit != limits_.end()) {
+      range.end = std::min(range.end, range.begin + limit->second);
+    } else if (resolved.writable && resolved.span.buffer && plan_.access_key != 0 &&
+               range.end == resolved.span.buffer->size_bytes) {
+      double usual_bytes = kUsualBytesOfInvocation;
+      for (size_t axis = 0; axis < 3 && plan_.interface->workgroup_size; ++axis)
+        usual_bytes *= 1.0 * plan_.capture.groups[axis] *
+                       static_cast<double>((*plan_.interface->workgroup_size)[axis]);
+      plan_.may_bind_too_much |= static_cast<double>(range.size()) > usual_bytes;
+    }
+  }
+
   // A search for NaNs looks at outputs. Copying a model's weights for each dispatch would take far
   // longer than the dispatch.
   bool is_left_out_for_speed(const ResolvedDescriptor& resolved) const {
     constexpr uint64_t kLargeInputBytes = 256 << 10;
-    return settings().seeks_nans() && !resolved.writable && !resolved.view.holds_addresses &&
+    return is_light_ && !resolved.writable && !resolved.view.holds_addresses &&
            resolved.span.range.size() > kLargeInputBytes &&
-           std::ranges::count(settings().whole_shaders, plan_.capture.shader) == 0;
+           !settings().watch->whole_suspects.contains(plan_.capture.shader);
   }
 
   // A variant may use an element that the captured shader cannot reach, so small ones are copied.
@@ -310,7 +335,9 @@ class Planner {
   Device& device_;
   const ComputeState& state_;
   bool on_graphics_queue_;
+  bool is_light_;
   CapturePlan& plan_;
+  std::map<DescriptorNumber, uint64_t> limits_;
   ReachByBinding reach_;
   // The staging memory that is left for resources which the dispatch may or may not use.
   uint64_t left_bytes_ = settings().staging_budget_bytes;
@@ -325,7 +352,7 @@ class Planner {
 }  // namespace
 
 CapturePlan plan_capture(Device& device, const Recording& recording, const Grid& grid,
-                         const OwnDispatch* replaced) {
+                         const OwnDispatch* replaced, bool is_light) {
   refuse_unsupported(device, recording);
   Pipeline& pipeline = *recording.state.pipeline;
   pipeline.interface();
@@ -365,6 +392,8 @@ CapturePlan plan_capture(Device& device, const Recording& recording, const Grid&
     capture.replaced = {own.code->hash, {}, own.state, replaced->groups, replaced->push_constants};
     capture.replaced->push_constants.resize(pipeline.layout->push_bytes);
   }
+  // The application's own shader may reach further than its replacement.
+  if (settings().watches() && replaced == nullptr) plan.access_key = access_key(capture);
   if (interface.follows_device_addresses) {
     const spirv::Module module(plan.code->words, "the shader");
     plan.address_layout =
@@ -374,13 +403,13 @@ CapturePlan plan_capture(Device& device, const Recording& recording, const Grid&
   const std::lock_guard lock(device.resource_mutex);
   if (interface.follows_device_addresses || !recording.state.descriptor_buffers.empty())
     plan.addressed = AddressedBuffers(device);
-  Planner planner(device, recording.state, capture.queue->graphics, plan);
+  Planner planner(device, recording.state, capture.queue->graphics, is_light, plan);
   for (const spirv::Resource& resource : interface.resources) planner.add(resource);
   planner.add_heaps();
   if (capture.indirect) planner.add_grid(grid);
   planner.add_addressed();
   planner.add_candidate_buffers();
-  plan.snapshot.finish();
+  plan.snapshot.finish(is_light);
   if (plan.snapshot.size_bytes() > kMaxCaptureBytes)
     throw Error::could_not("it binds {}, and a capture holds at most {}",
                            size_text(plan.snapshot.size_bytes()), size_text(kMaxCaptureBytes));

@@ -29,6 +29,12 @@ struct CapturePlan {
   std::optional<spirv::Resource> by_address;
   spirv::AddressLayout address_layout;
   BufferSpan grid;  // The workgroup counts of an indirect dispatch.
+  // The rest is for `vkreplay find`.
+  std::vector<ResolvedDescriptor> large_inputs;  // Those that a light plan leaves out.
+  uint64_t access_key = 0;
+  bool may_bind_too_much = false;  // An output may be far larger than what the dispatch writes.
+
+  bool has_all_bindings() const { return heaps.empty() && late_bindings.empty() && !by_address; }
 
   // The host memory that the copies take.
   uint64_t cost_bytes() const {
@@ -43,8 +49,9 @@ struct OwnDispatch {
   Bytes push_constants;
 };
 
-// Throws an error that gives the reason if the dispatch cannot be captured exactly.
+// Throws an error that gives the reason if the dispatch cannot be captured exactly. A light plan
+// has only what a search for NaNs needs.
 CapturePlan plan_capture(Device& device, const Recording& recording, const Grid& grid,
-                         const OwnDispatch* replaced);
+                         const OwnDispatch* replaced, bool is_light);
 
 }  // namespace vkr::layer

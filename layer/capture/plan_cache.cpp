@@ -1,7 +1,7 @@
 #include "layer/capture/plan_cache.h"
 
 #include "common/vulkan/descriptor_types.h"
-#include "layer/base/settings.h"
+#include "layer/capture/binding_limits.h"
 #include "layer/state/device.h"
 
 namespace vkr::layer {
@@ -44,8 +44,9 @@ std::string plan_key(const Device& device, const Recording& recording, const Gri
   std::string key;
   key.reserve(512);
   // Each pipeline has its own interface. A plan keeps that alive, so its address is not reused.
-  append_to_key(key, {reinterpret_cast<uint64_t>(interface), recording.family(), grid.groups[0],
-                      grid.groups[1], grid.groups[2], grid.base[0], grid.base[1], grid.base[2]});
+  append_to_key(key, {reinterpret_cast<uint64_t>(interface), binding_limits_version(),
+                      recording.family(), grid.groups[0], grid.groups[1], grid.groups[2],
+                      grid.base[0], grid.base[1], grid.base[2]});
   for (const spirv::Resource& resource : interface->resources)
     if (resource.access.used && !append_binding(device, state, resource, key)) return "";
   const size_t push_bytes = state.pipeline->layout ? state.pipeline->layout->push_bytes : 0;
@@ -57,14 +58,15 @@ std::string plan_key(const Device& device, const Recording& recording, const Gri
 }  // namespace
 
 std::shared_ptr<const CapturePlan> PlanCache::plan(Device& device, const Recording& recording,
-                                                   const Grid& grid, const OwnDispatch* replaced) {
-  std::string key =
-      settings().seeks_nans() && replaced == nullptr ? plan_key(device, recording, grid) : "";
+                                                   const Grid& grid, const OwnDispatch* replaced,
+                                                   bool is_light) {
+  std::string key = is_light && replaced == nullptr ? plan_key(device, recording, grid) : "";
   if (!key.empty()) {
     const std::lock_guard lock(mutex_);
     if (const auto known = plans_.find(key); known != plans_.end()) return known->second;
   }
-  auto made = std::make_shared<const CapturePlan>(plan_capture(device, recording, grid, replaced));
+  auto made = std::make_shared<const CapturePlan>(
+      plan_capture(device, recording, grid, replaced, is_light));
   // Such a plan has a buffer that is not in the key, and would delay that buffer's destruction.
   if (key.empty() || made->snapshot.retains_resources()) return made;
   const std::lock_guard lock(mutex_);

@@ -1,4 +1,4 @@
-// A search for NaNs needs a plan for every dispatch, and making one takes longer than most
+// `vkreplay find` needs a plan for every dispatch, and making one takes longer than most
 // dispatches run. Applications repeat their dispatches, so the plans of simple ones are kept.
 #pragma once
 
@@ -11,9 +11,10 @@ namespace vkr::layer {
 
 class PlanCache {
  public:
-  // As plan_capture().
+  // As plan_capture(). Only light plans are kept.
   std::shared_ptr<const CapturePlan> plan(Device& device, const Recording& recording,
-                                          const Grid& grid, const OwnDispatch* replaced);
+                                          const Grid& grid, const OwnDispatch* replaced,
+                                          bool is_light);
 
  private:
   std::mutex mutex_;

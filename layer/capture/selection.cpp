@@ -2,20 +2,12 @@
 
 #include <algorithm>
 
-#include "common/os/process.h"
 #include "layer/base/settings.h"
-#include "layer/capture/watch.h"
 #include "layer/state/device.h"
 #include "layer/state/queue_commands.h"
 
 namespace vkr::layer {
 namespace {
-
-uint64_t queue_identity(const Device& device, const Queue& queue) {
-  const uint64_t identity[] = {os::this_process_id(), reinterpret_cast<uint64_t>(&device),
-                               queue.id};
-  return hash_of(bytes_at(identity, sizeof identity)) >> 12;
-}
 
 // Returns the dispatch's occurrence if it is to be captured.
 std::optional<uint64_t> select_dispatch(Queue& queue, Shape& shape, bool matched,
@@ -37,18 +29,20 @@ std::optional<uint64_t> select_dispatch(Queue& queue, Shape& shape, bool matched
 
 std::vector<SelectedDispatch> count_and_select(Device& device, Queue& queue,
                                                const Recording& recording,
-                                               CaptureCandidates& candidates) {
+                                               CaptureCandidates& candidates, TracedBatch* traced) {
   std::vector<SelectedDispatch> all;
   candidates.withdraw_unsubmitted();
   if (settings().notes_commands) tell_other_queues(device, queue, recording);
-  const uint64_t identity = settings().captures_many() ? queue_identity(device, queue) : 0;
+  const uint64_t identity = settings().captures_many() ? device.identity(queue) : 0;
   std::shared_ptr<const Labels> queue_labels;
   std::shared_ptr<const Labels> command_labels;
   std::map<const DispatchCopies*, size_t> selected_with;
   for (size_t index = 0; index < recording.commands().size(); ++index) {
     const RecordedCommand& command = recording.commands()[index];
     if (command.shape == nullptr) {
-      if (command.other)
+      if (command.other && traced != nullptr)
+        traced->commands.emplace_back(*command.other);
+      else if (command.other)
         note_command(queue, *command.other);
       else if (command.label)
         device.open_label(queue.command_labels, command.label);
@@ -72,16 +66,21 @@ std::vector<SelectedDispatch> count_and_select(Device& device, Queue& queue,
       position = {identity, queue.dispatches++, (*shape.key_count)++,
                   std::exchange(queue.commands, {})};
     const std::optional<uint64_t> occurrence = select_dispatch(queue, shape, matched, position);
-    if (!occurrence || (copies && copies->is_left_out())) continue;
+    if (traced != nullptr)
+      traced->commands.emplace_back(TracedDispatch{
+          command.outline, position->serial, position->key_occurrence, occurrence.has_value()});
+    if (copies ? copies->is_left_out() || (!occurrence && traced == nullptr) : !occurrence)
+      continue;
     if (copies) selected_with[copies.get()] = all.size();
     if (!queue_labels) queue_labels = std::make_shared<Labels>(queue.queue_labels);
     if (!command_labels) command_labels = std::make_shared<Labels>(queue.command_labels);
     all.push_back({.shape = &shape,
                    .copies = copies,
-                   .occurrence = *occurrence,
+                   .occurrence = occurrence ? *occurrence : position->key_occurrence,
                    .queue_labels = queue_labels,
                    .command_labels = command_labels,
                    .position = std::move(position),
+                   .is_wanted = occurrence.has_value(),
                    .inherits_condition = command.inherits_condition});
   }
   if (settings().count > 1 && !all.empty()) expect_steps(recording.family(), queue.steps_left);

@@ -15,6 +15,8 @@ struct SelectedDispatch {
   std::shared_ptr<const Labels> command_labels;
 
   std::optional<QueuePosition> position;
+  // False if it is captured only because a trace may need it to judge another dispatch.
+  bool is_wanted = true;
 
   // Each of these prevents the capture.
   bool inherits_condition = false;  // See RecordedCommand.
@@ -24,9 +26,9 @@ struct SelectedDispatch {
 
 // Call this for every command buffer that is submitted, whether or not the layer is capturing. It
 // also updates the counts of the shapes and the open labels of the queue, whose mutex the caller
-// holds.
+// holds. The commands are added to `traced`, unless that is null.
 std::vector<SelectedDispatch> count_and_select(Device& device, Queue& queue,
                                                const Recording& recording,
-                                               CaptureCandidates& candidates);
+                                               CaptureCandidates& candidates, TracedBatch* traced);
 
 }  // namespace vkr::layer

@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "common/vulkan/tables.h"
-#include "layer/base/settings.h"
 #include "layer/gpu/barrier.h"
 #include "layer/state/device.h"
 
@@ -175,7 +174,7 @@ void Snapshot::choose_copies_after() {
   sort_by_address(written_spans_);
   for (const BufferSpan& span : std::exchange(written_spans_, {}))
     areas_[find(span).value()].copied_after.add(span.in_memory());
-  uint64_t left_bytes = settings().seeks_nans() ? 0 : kMaxInputBytes;
+  uint64_t left_bytes = is_light_ ? 0 : kMaxInputBytes;
   size_t slot = areas_.size();
   for (Area& area : areas_) {
     const RangeSet whole(area.range);
@@ -190,7 +189,20 @@ void Snapshot::choose_copies_after() {
   }
 }
 
-void Snapshot::finish() {
+std::vector<std::shared_ptr<KeepAlive>> Snapshot::retain_all() const {
+  std::vector<std::shared_ptr<KeepAlive>> all;
+  for (const Area& area : areas_) {
+    if (area.image) all.push_back(area.image->retain());
+    for (const BufferSpan& piece : area.pieces) all.push_back(piece.buffer->retain());
+  }
+  for (const Area& area : areas_)
+    if (const Memory* memory = area.image ? area.image->memory.get() : area.memory)
+      all.push_back(memory->retain());
+  return all;
+}
+
+void Snapshot::finish(bool is_light) {
+  is_light_ = is_light;
   merge_spans();
   for (auto& [key, area] : std::exchange(images_, {})) {
     area.info = describe(area);
@@ -227,7 +239,7 @@ void Snapshot::record(const Device& device, VkCommandBuffer cmd, const Staging& 
                       Moment moment) const {
   const Staging::Slot& marks = staging.slots().back();
   // A search for NaNs copies around every dispatch, and does without the tokens and their barriers.
-  const bool has_tokens = !settings().seeks_nans() || areas_.size() > memory_areas_;
+  const bool has_tokens = !is_light_ || areas_.size() > memory_areas_;
   if (staging.is_filtered())
     record_device_barrier(device, cmd);
   else

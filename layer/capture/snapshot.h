@@ -42,7 +42,12 @@ class Snapshot {
   void add(const BufferSpan& span, Use use, bool keep_alive);
   void add(const ResolvedDescriptor& resolved);
   // Merges what was added into areas. Call it once, after the last add().
-  void finish();
+  // Light copies serve only to look for NaNs. They lack what was_taken() needs.
+  void finish(bool is_light);
+  bool is_light() const { return is_light_; }
+  // Keeps all that is copied alive, even if the application destroys it too early. The caller holds
+  // Device::resource_mutex. The result is released from its front.
+  std::vector<std::shared_ptr<KeepAlive>> retain_all() const;
 
   // The size of the memory that is copied, and of the staging memory that the copies need.
   uint64_t size_bytes() const;
@@ -87,6 +92,7 @@ class Snapshot {
   std::map<const Retainable*, std::shared_ptr<KeepAlive>> retained_resources_;
   // A nonzero value that the GPU writes after the copies of each moment. See was_taken().
   uint32_t token_ = 0;
+  bool is_light_ = false;
 };
 
 // Returns each pair of mip level and array layer that the view covers.

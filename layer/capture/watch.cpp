@@ -10,13 +10,6 @@
 namespace vkr::layer {
 namespace {
 
-double watched_s() {
-  static const Deadline kSinceFirstDispatch;
-  return kSinceFirstDispatch.elapsed_s();
-}
-
-bool is_past_limit() { return watched_s() > settings().skip_s + settings().watch_limit_s; }
-
 // A quick test for a float of any width whose exponent has all bits set. It looks at every
 // 16-bit half, and so is also true for many other values.
 bool may_have_non_finite(ByteView bytes, Scalar type) {
@@ -48,7 +41,7 @@ bool has_sought_value(const AssembledCapture::Contents& contents, const View& vi
       const bool is_clean = field.for_each({start, start + after.size()}, [&](uint64_t at) {
         const uint64_t bits = bits_of(after.subspan(at - start, size));
         const double value = scalar_value(field.type, bits);
-        return (settings().watch == Watch::kInf ? std::isfinite(value) : !std::isnan(value)) ||
+        return (settings().watch->seeks_infinities ? std::isfinite(value) : !std::isnan(value)) ||
                (only_changed && bits == bits_of(before.subspan(at - start, size)));
       });
       if (!is_clean) return true;
@@ -75,35 +68,37 @@ const std::vector<spirv::BlockField>& stored_floats(const CapturePlan& plan, con
 }
 
 bool seeks_only_changes(const Shape& shape, bool lacks_inputs) {
-  return shape.handed_over > 0 || lacks_inputs;
+  return shape.suspected > 0 || lacks_inputs;
 }
 
-bool is_skipped(uint64_t earlier) {
-  return watched_s() < settings().skip_s || earlier < settings().skip_first;
-}
-
-bool is_within_watch_limit(Shape& shape) {
-  return shape.copied++ == 0 || settings().seeks_nans() || settings().watch == Watch::kHang ||
-         !is_past_limit();
-}
-
-WatchVerdict judge_watched(const AssembledCapture& assembly, const CapturePlan& plan,
-                           Shape& shape) {
-  // After the time limit, so many dispatches of a shape are still handed over.
-  const uint64_t allowed = settings().seeks_nans() ? 4 : 1;
-  if (settings().watch == Watch::kHang) return WatchVerdict::kClean;
-  if (settings().seeks_nans()) {
-    const bool only_changed = seeks_only_changes(shape, !assembly.capture.missing.empty());
-    const auto is_suspect = [&](const View& view) {
-      return view.region && is_writable_descriptor(view.type) &&
-             std::ranges::any_of(stored_floats(plan, view), [&](const spirv::BlockField& field) {
-               return has_sought_value(assembly.contents[*view.region], view, field, only_changed);
-             });
-    };
-    if (std::ranges::none_of(assembly.capture.views, is_suspect)) return WatchVerdict::kClean;
-  }
-  return shape.handed_over++ < allowed || !is_past_limit() ? WatchVerdict::kHandOver
-                                                           : WatchVerdict::kPastLimit;
+WatchVerdict judge_watched(const AssembledCapture& assembly, DispatchCopies& copies, Shape& shape,
+                           QueuePosition& position) {
+  // After the time limit, so many suspects of a shape are still handed over.
+  constexpr uint64_t kLateSuspects = 4;
+  constexpr uint32_t kRunsOfSample = 8;
+  const CopyChoice& choice = copies.choice();
+  const uint32_t earlier_runs = copies.runs++;
+  position.wants_limits = choice.wants_limits && earlier_runs == 0;
+  const bool only_changed = seeks_only_changes(shape, !assembly.capture.missing.empty());
+  const auto is_suspect = [&](const View& view) {
+    return view.region && is_writable_descriptor(view.type) &&
+           std::ranges::any_of(stored_floats(copies.plan(), view),
+                               [&](const spirv::BlockField& field) {
+                                 return has_sought_value(assembly.contents[*view.region], view,
+                                                         field, only_changed);
+                               });
+  };
+  position.may_have_stored_nan =
+      settings().watch->seeks_nans && std::ranges::any_of(assembly.capture.views, is_suspect);
+  if (position.may_have_stored_nan)
+    return shape.suspected++ < kLateSuspects || !is_past_watch_limit() ? WatchVerdict::kHandOver
+                                                                       : WatchVerdict::kPastLimit;
+  if (choice.kind == CopyChoice::kAlways)
+    return shape.handed_over++ == 0 || !is_past_watch_limit() ? WatchVerdict::kHandOver
+                                                              : WatchVerdict::kPastLimit;
+  return choice.kind == CopyChoice::kSample && earlier_runs < kRunsOfSample
+             ? WatchVerdict::kHandOver
+             : WatchVerdict::kClean;
 }
 
 void wait_for_examination() {

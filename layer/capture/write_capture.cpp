@@ -11,21 +11,20 @@
 #include "layer/capture/assembly.h"
 #include "layer/gpu/barrier.h"
 #include "layer/state/device.h"
-#include "layer/state/queue_commands.h"
 
 namespace vkr::layer {
 namespace {
 
 // If bytes that the shader cannot write changed during the dispatch, something else was writing to
 // its memory. The copied inputs may then differ from those that the shader read.
-void expect_inputs_unchanged(const AssembledCapture& assembly) {
+bool have_inputs_changed(const AssembledCapture& assembly) {
   for (const auto& [before, after, writable, may_be_unused] : assembly.contents)
     for (const auto& [offset, bytes] : after)
       for (const Range& range : RangeSet({offset, offset + bytes.size()}) - writable)
         if (!may_be_unused &&
             std::memcmp(&before[range.begin], &bytes[range.begin - offset], range.size()) != 0)
-          throw Error::could_not(
-              "the host or another queue changed its inputs while it ran; try another occurrence");
+          return true;
+  return false;
 }
 
 // Stores a region's contents after the dispatch. `extents` are those from before it, of which only
@@ -81,8 +80,6 @@ void write_capture(const Device& device, const CapturePlan& plan, AssembledCaptu
   capture.device = device.facts.info;
   capture.notes.insert(capture.notes.begin(), device.facts.notes.begin(), device.facts.notes.end());
   capture.position = selected.position;
-  if (const auto& buffer = plan.grid.buffer; buffer && capture.position)
-    capture.position->grid = place_in(*buffer, plan.grid.range);
   if (!capture.ran)
     capture.notes.emplace_back(
         "it was made with a driver that runs nothing, so its memory contents are not real and it "
@@ -91,8 +88,11 @@ void write_capture(const Device& device, const CapturePlan& plan, AssembledCaptu
     capture.notes.emplace_back(
         "the device was lost in this dispatch, so the capture has its inputs and no outputs; a "
         "replay may lose the device again");
-  else
-    expect_inputs_unchanged(assembly);
+  else if (settings().watches())
+    capture.position->have_inputs_changed = have_inputs_changed(assembly);
+  else if (have_inputs_changed(assembly))
+    throw Error::could_not(
+        "the host or another queue changed its inputs while it ran; try another occurrence");
   for (const Labels* labels : {selected.queue_labels.get(), selected.command_labels.get()})
     for (const auto& label : *labels) capture.labels.push_back(label->text);
   capture.occurrence = selected.occurrence;

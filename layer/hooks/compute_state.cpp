@@ -91,6 +91,8 @@ void CmdBindDescriptorSets(VkCommandBuffer cmd, VkPipelineBindPoint point, VkPip
   HookedDevice& device = device_of(cmd);
   if (point == VK_PIPELINE_BIND_POINT_COMPUTE)
     bind_sets(device, cmd, layout, first, {sets, count}, {offsets, offset_count});
+  const ValidationSubject subject(
+      device.next_dispatch(cmd, point == VK_PIPELINE_BIND_POINT_COMPUTE));
   device.next.CmdBindDescriptorSets(cmd, point, layout, first, count, sets, offset_count, offsets);
 }
 
@@ -100,6 +102,7 @@ void CmdBindDescriptorSets2(VkCommandBuffer cmd, const newer::BindDescriptorSets
     bind_sets(device, cmd, info->layout, info->firstSet,
               {info->pDescriptorSets, info->descriptorSetCount},
               {info->pDynamicOffsets, info->dynamicOffsetCount});
+  const ValidationSubject subject(device.next_dispatch(cmd, has_compute(info->stageFlags)));
   device.next.CmdBindDescriptorSets2(cmd, info);
 }
 
@@ -107,6 +110,7 @@ void CmdPushConstants(VkCommandBuffer cmd, VkPipelineLayout layout, VkShaderStag
                       uint32_t offset, uint32_t size, const void* values) {
   HookedDevice& device = device_of(cmd);
   device.guarded([&] { device.recording(cmd).state.push(stages, offset, bytes_at(values, size)); });
+  const ValidationSubject subject(device.next_dispatch(cmd, has_compute(stages)));
   device.next.CmdPushConstants(cmd, layout, stages, offset, size, values);
 }
 
@@ -116,6 +120,7 @@ void CmdPushConstants2(VkCommandBuffer cmd, const newer::PushConstantsInfo* info
     device.recording(cmd).state.push(info->stageFlags, info->offset,
                                      bytes_at(info->pValues, info->size));
   });
+  const ValidationSubject subject(device.next_dispatch(cmd, has_compute(info->stageFlags)));
   device.next.CmdPushConstants2(cmd, info);
 }
 
@@ -124,6 +129,8 @@ void CmdPushDescriptorSet(VkCommandBuffer cmd, VkPipelineBindPoint point, VkPipe
   HookedDevice& device = device_of(cmd);
   if (point == VK_PIPELINE_BIND_POINT_COMPUTE)
     push_writes(device, cmd, layout, set, {writes, count});
+  const ValidationSubject subject(
+      device.next_dispatch(cmd, point == VK_PIPELINE_BIND_POINT_COMPUTE));
   device.next.CmdPushDescriptorSet(cmd, point, layout, set, count, writes);
 }
 
@@ -132,6 +139,7 @@ void CmdPushDescriptorSet2(VkCommandBuffer cmd, const newer::PushDescriptorSetIn
   if (has_compute(info->stageFlags))
     push_writes(device, cmd, info->layout, info->set,
                 {info->pDescriptorWrites, info->descriptorWriteCount});
+  const ValidationSubject subject(device.next_dispatch(cmd, has_compute(info->stageFlags)));
   device.next.CmdPushDescriptorSet2(cmd, info);
 }
 

@@ -124,6 +124,12 @@ void UpdateDescriptorSets(VkDevice handle, uint32_t write_count, const VkWriteDe
     for (const VkCopyDescriptorSet& copy : std::span(copies, copy_count))
       set_of(device, copy.dstSet).copy_from(set_of(device, copy.srcSet), copy);
   });
+  // A message does not say which binding it is about, so each write then gets a call of its own.
+  for (; write_count > 0 && settings().validates(); --write_count, ++writes) {
+    const ValidationSubject subject(
+        validation_object(handle_number(writes->dstSet), writes->dstBinding));
+    device.next.UpdateDescriptorSets(handle, 1, writes, 0, nullptr);
+  }
   device.next.UpdateDescriptorSets(handle, write_count, writes, copy_count, copies);
 }
 
@@ -161,6 +167,8 @@ void UpdateDescriptorSetWithTemplate(VkDevice handle, VkDescriptorSet set,
         .write(expect_tracked(device.templates.find(update), "descriptor update template"), data,
                device.now());
   });
+  const ValidationSubject subject(settings().validates() ? validation_object(handle_number(set))
+                                                         : 0);
   device.next.UpdateDescriptorSetWithTemplate(handle, set, update, data);
 }
 

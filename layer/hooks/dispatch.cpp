@@ -2,8 +2,9 @@
 // and after a dispatch.
 #include "layer/base/settings.h"
 #include "layer/hooks/hooks.h"
-#include "layer/replace/scoped_replacement.h"
 #include "layer/replace/folder_use.h"
+#include "layer/replace/scoped_replacement.h"
+#include "layer/trace/outline.h"
 
 namespace vkr::layer {
 namespace {
@@ -13,6 +14,7 @@ namespace {
 template <typename Forward>
 void dispatch(VkCommandBuffer cmd, Grid grid, Forward forward) {
   HookedDevice& device = device_of(cmd);
+  const ValidationSubject subject(device.next_dispatch(cmd));
   std::optional<ScopedReplacement> replacement;
   const DispatchCopies* copies = nullptr;
   CommandBufferTiming* timing = nullptr;
@@ -30,7 +32,10 @@ void dispatch(VkCommandBuffer cmd, Grid grid, Forward forward) {
     if (settings().logs_submissions()) buffer.work.add(pipeline, own_groups);
     if (settings().only_replaces()) return;
     Shape& shape = shape_of(pipeline, own_groups);
-    recording.add_dispatch(shape);
+    recording.add_dispatch(shape, settings().traces() ? outline_dispatch(cmd, device, recording,
+                                                                         shape, grid, device.plans)
+                                                      : nullptr);
+    recording.next_dispatch_object = 0;
     copies = buffer.candidates.consider(
         device, recording,
         {shape, grid, own && replacement->is_active() ? &*own : nullptr, device.plans,

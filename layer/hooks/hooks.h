@@ -7,11 +7,14 @@
 #include <string_view>
 #include <type_traits>
 
+#include "layer/base/settings.h"
 #include "layer/capture/candidates.h"
 #include "layer/gpu/readback_thread.h"
 #include "layer/profile/profiler.h"
 #include "layer/profile/submission_log.h"
 #include "layer/state/device.h"
+#include "layer/trace/tracer.h"
+#include "layer/trace/validation.h"
 
 namespace vkr::layer {
 
@@ -21,6 +24,7 @@ struct HookedCommandBuffer {
 
   void reset(VkCommandBufferUsageFlags usage = 0) {
     recording.reset(usage);
+    recording.next_dispatch_object = 0;
     candidates.reset();
     timing.reset();
     turn.reset();
@@ -47,12 +51,19 @@ struct HookedDevice : Device {
     return expect_tracked(command_buffers.find(cmd), "command buffer");
   }
   Recording& recording(VkCommandBuffer cmd) const { return command_buffer(cmd).recording; }
+  // For a ValidationSubject in a command that sets state for dispatches, if `is_for_compute`.
+  uint64_t next_dispatch(VkCommandBuffer cmd, bool is_for_compute = true) const {
+    HookedCommandBuffer* buffer =
+        settings().validates() && is_for_compute ? command_buffers.find(cmd) : nullptr;
+    return buffer != nullptr ? next_dispatch_object(buffer->recording) : 0;
+  }
 
   bool replaces = false;  // VKREPLAY_REPLACE is set, and its folder is not tied to another device.
 
   // The order of destruction matters, and is the reverse of this one. Readbacks use the profiler
   // and the copies of command buffers, and command buffers return their query pools to the
   // profiler.
+  Tracer tracer;
   PlanCache plans;
   StagingPool staging_pool{
       [this](uint64_t size_bytes) { return std::make_shared<StagingBlock>(*this, size_bytes); }};
@@ -76,6 +87,7 @@ inline HookedDevice& device_of(const void* object) { return *devices().find(disp
 // Declares each hook, with the name of its Vulkan function less the "vk".
 #define VKR_DECLARE(name, suffix) std::remove_pointer_t<PFN_vk##name> name;
 VKR_DEVICE_HOOKS(VKR_DECLARE)
+VKR_TRACE_HOOKS(VKR_DECLARE)
 #undef VKR_DECLARE
 
 // Returns the hook for a function of VKR_WORK_HOOKS, or null for any other name.

@@ -1,6 +1,7 @@
 // The layer's side of the loader interface: it creates instances and devices, and gives the loader
 // the addresses of the hooks.
 
+#include <algorithm>
 #include <cstdlib>
 #include <cstring>
 
@@ -65,7 +66,16 @@ VKAPI_ATTR VkResult VKAPI_CALL CreateInstance(const VkInstanceCreateInfo* info,
   link->u.pLayerInfo = link->u.pLayerInfo->pNext;
   const auto create =
       reinterpret_cast<PFN_vkCreateInstance>(instance->next_proc_addr(nullptr, "vkCreateInstance"));
-  const VkResult result = create(info, allocator, handle);
+  VkInstanceCreateInfo changed = *info;
+  std::vector<const char*> extensions(info->ppEnabledExtensionNames,
+                                      info->ppEnabledExtensionNames + info->enabledExtensionCount);
+  if (settings().validates() &&
+      std::ranges::count(extensions, std::string_view(VK_EXT_DEBUG_UTILS_EXTENSION_NAME)) == 0) {
+    extensions.push_back(VK_EXT_DEBUG_UTILS_EXTENSION_NAME);
+    changed.enabledExtensionCount = extensions.size();
+    changed.ppEnabledExtensionNames = extensions.data();
+  }
+  const VkResult result = create(&changed, allocator, handle);
   if (result != VK_SUCCESS) return result;
 
   instance->handle = *handle;
@@ -78,6 +88,7 @@ VKAPI_ATTR VkResult VKAPI_CALL CreateInstance(const VkInstanceCreateInfo* info,
     if (std::strcmp(name, VK_KHR_GET_PHYSICAL_DEVICE_PROPERTIES_2_EXTENSION_NAME) == 0)
       instance->has_properties2 = true;
   VKR_INSTANCE_CALLS(VKR_LOAD)
+  if (settings().validates()) listen_to_validation(*instance);
   instances().add(dispatch_key(*handle), instance);
   report_loaded();
   if (settings().any_request() && vulkan_process.exchange(os::this_process_id()) == 0)
@@ -89,8 +100,11 @@ VKAPI_ATTR VkResult VKAPI_CALL CreateInstance(const VkInstanceCreateInfo* info,
 
 VKAPI_ATTR void VKAPI_CALL DestroyInstance(VkInstance handle,
                                            const VkAllocationCallbacks* allocator) {
-  if (handle != VK_NULL_HANDLE)
-    instances().take(dispatch_key(handle))->next.DestroyInstance(handle, allocator);
+  if (handle == VK_NULL_HANDLE) return;
+  const std::shared_ptr<Instance> instance = instances().take(dispatch_key(handle));
+  if (instance->messenger != VK_NULL_HANDLE)
+    instance->next.DestroyDebugUtilsMessengerEXT(handle, instance->messenger, nullptr);
+  instance->next.DestroyInstance(handle, allocator);
 }
 
 VKAPI_ATTR VkResult VKAPI_CALL CreateDevice(VkPhysicalDevice physical,
@@ -123,6 +137,7 @@ VKAPI_ATTR VkResult VKAPI_CALL CreateDevice(VkPhysicalDevice physical,
     VKR_DEVICE_HOOKS(VKR_LOAD)
     VKR_DEVICE_CALLS(VKR_LOAD)
     VKR_WORK_HOOKS(VKR_LOAD)
+    VKR_TRACE_HOOKS(VKR_LOAD)
   }
   const auto find = [&](const char* name) { return instance_proc_addr(instance->handle, name); };
   VKR_DEBUG_UTILS_HOOKS(VKR_LOAD)
@@ -133,6 +148,7 @@ VKAPI_ATTR VkResult VKAPI_CALL CreateDevice(VkPhysicalDevice physical,
       device->replaces = replacements_apply_to(device->facts.info);
       device->defers_binds = can_defer_binds(*device);
     });
+  if (settings().validates()) report_validation_layer(*instance, physical);
   devices().add(dispatch_key(*handle), device);
   return result;
 } catch (const std::exception&) {
@@ -154,14 +170,16 @@ PFN_vkVoidFunction hook_or_next(PFN_vkVoidFunction next, std::string_view name) 
   static const Hook kReplaceHooks[] = {VKR_REPLACE_HOOKS(VKR_HOOK)};
   static const Hook kSubmissionHooks[] = {VKR_HOOK(QueueSubmit, "") VKR_HOOK(QueueSubmit2, "KHR")
                                               VKR_HOOK(CmdExecuteCommands, "")};
+  static const Hook kTraceHooks[] = {VKR_TRACE_HOOKS(VKR_HOOK)};
   using Hooks = std::span<const Hook>;
   if (next == nullptr || (!settings().any_request() && name != "vkDestroyDevice")) return next;
   for (const Hooks hooks : {settings().only_replaces() ? Hooks(kReplaceHooks) : Hooks(kHooks),
-                            settings().logs_submissions() ? Hooks(kSubmissionHooks) : Hooks()})
+                            settings().logs_submissions() ? Hooks(kSubmissionHooks) : Hooks(),
+                            settings().traces() ? Hooks(kTraceHooks) : Hooks()})
     for (const Hook& hook : hooks)
       if (name == hook.name || name == hook.extension_name) return hook.function;
   const PFN_vkVoidFunction work =
-      settings().profiles() || settings().notes_commands ? work_hook(name) : nullptr;
+      settings().profiles() || settings().records_commands() ? work_hook(name) : nullptr;
   return work != nullptr ? work : next;
 }
 

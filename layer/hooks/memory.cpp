@@ -1,6 +1,7 @@
 // Hooks for device memory, buffers and buffer views.
 #include "layer/base/settings.h"
 #include "layer/hooks/hooks.h"
+#include "layer/trace/new_memory.h"
 
 namespace vkr::layer {
 namespace {
@@ -62,13 +63,17 @@ void note_bound(Device& device, VkBuffer handle, VkDeviceMemory memory, uint64_t
   buffer.memory_offset = offset;
 }
 
-void note_mapped(Device& device, VkDeviceMemory handle, const void* data, uint64_t offset,
+void note_mapped(HookedDevice& device, VkDeviceMemory handle, const void* data, uint64_t offset,
                  uint64_t size_bytes) {
   device.guarded([&] {
     Memory& memory = expect_tracked(device.memories.find(handle), "VkDeviceMemory");
     const std::lock_guard lock(device.resource_mutex);
     memory.mapped = static_cast<const uint8_t*>(data);
     memory.mapped_range = {offset, size_bytes == VK_WHOLE_SIZE ? UINT64_MAX : offset + size_bytes};
+    if (settings().traces() && data != nullptr)
+      device.tracer.map(allocation_id(memory.created_at), memory.mapped, memory.mapped_range);
+    else if (settings().traces())
+      device.tracer.unmap(allocation_id(memory.created_at));
   });
 }
 
@@ -83,14 +88,20 @@ VkResult AllocateMemory(VkDevice handle, const VkMemoryAllocateInfo* info,
       const auto* import = find_in_chain<VkImportMemoryHostPointerInfoEXT>(
           info->pNext, VK_STRUCTURE_TYPE_IMPORT_MEMORY_HOST_POINTER_INFO_EXT);
       const bool imported = import != nullptr && import->handleType != 0;
-      device.memories.add(*memory, std::make_shared<Memory>(Memory{
-                                       {}, info->memoryTypeIndex, imported, ++device.clock}));
+      const auto record = std::make_shared<Memory>(
+          Memory{{}, info->memoryTypeIndex, imported, ++device.clock, *memory});
+      if (settings().watches() && settings().watch->marks_unwritten)
+        mark_new_memory(device, *record, *info);
+      device.memories.add(*memory, record);
     });
   return result;
 }
 
 void FreeMemory(VkDevice handle, VkDeviceMemory memory, const VkAllocationCallbacks* allocator) {
   HookedDevice& device = device_of(handle);
+  // Memory may be freed while it is mapped.
+  if (const Memory* record = settings().traces() ? device.memories.find(memory) : nullptr)
+    note_mapped(device, record->handle, nullptr, 0, 0);
   destroy_when_released(device, device.memories, memory, allocator, device.next.FreeMemory);
 }
 

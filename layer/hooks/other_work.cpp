@@ -1,6 +1,5 @@
-// Hooks for barriers, and for commands other than dispatches that take GPU time. The latter are
-// hooked only for a profile, which keeps their time apart from that of dispatches, and for a
-// sequence.
+// Hooks for commands other than dispatches that take GPU time. They are hooked only for a sequence,
+// for a trace, and for a profile, which keeps their time apart from that of dispatches.
 #include "layer/base/settings.h"
 #include "layer/hooks/hooks.h"
 #include "layer/state/image_transfers.h"
@@ -90,48 +89,10 @@ VKAPI_ATTR void VKAPI_CALL other_work(VkCommandBuffer cmd, Arguments... argument
     device.profiler.end_overlap(cmd, timing);
     timing.follows_dispatch = false;
     timing.may_overlap = false;
-    if (settings().notes_commands) add_work<member>(device, device.recording(cmd), arguments...);
+    if (settings().records_commands())
+      add_work<member>(device, device.recording(cmd), arguments...);
   });
   (device.next.*member)(cmd, arguments...);
-}
-
-// In the light mode, the time of a pipeline barrier counts towards the dispatch after it. The time
-// of a wait for an event (`waits`) does not, because the event may depend on any other work.
-// `stages` are those of the whole command, for barriers that lack their own.
-template <typename Memory, typename Buffer, typename ImageBarrier>
-void note_barrier(HookedDevice& device, VkCommandBuffer cmd, std::pair<uint64_t, uint64_t> stages,
-                  std::span<const Memory> memory, std::span<const Buffer> buffers,
-                  std::span<const ImageBarrier> images, bool waits) {
-  device.guarded([&] {
-    CommandBufferTiming& timing = device.command_buffer(cmd).timing;
-    if (waits || !settings().coarse) device.profiler.end_overlap(cmd, timing);
-    timing.may_overlap = false;
-    if (waits) timing.follows_dispatch = false;
-    for (const ImageBarrier& barrier : images)
-      if (Image* image =
-              barrier.oldLayout != barrier.newLayout ? device.images.find(barrier.image) : nullptr)
-        image->last_layout = barrier.newLayout;
-    if (!settings().notes_commands) return;
-    Recording& recording = device.recording(cmd);
-    const auto add = [&](const auto& barrier, std::optional<Place> limit) {
-      if constexpr (requires { barrier.srcStageMask; })
-        stages = {barrier.srcStageMask, barrier.dstStageMask};
-      recording.add(barrier_command(stages.first, barrier.srcAccessMask, stages.second,
-                                    barrier.dstAccessMask, limit));
-    };
-    if (memory.empty() && buffers.empty() && images.empty()) add(VkMemoryBarrier{}, {});
-    for (const Memory& barrier : memory) add(barrier, {});
-    for (const Buffer& barrier : buffers)
-      add(barrier, place_in(device, barrier.buffer, barrier.offset, barrier.size));
-    for (const ImageBarrier& barrier : images) add(barrier, place_of(device, barrier.image));
-  });
-}
-
-void note_barrier(HookedDevice& device, VkCommandBuffer cmd, const VkDependencyInfo& info,
-                  bool waits) {
-  note_barrier(device, cmd, {}, std::span(info.pMemoryBarriers, info.memoryBarrierCount),
-               std::span(info.pBufferMemoryBarriers, info.bufferMemoryBarrierCount),
-               std::span(info.pImageMemoryBarriers, info.imageMemoryBarrierCount), waits);
 }
 
 }  // namespace
@@ -143,44 +104,6 @@ PFN_vkVoidFunction work_hook(std::string_view name) {
         static_cast<PFN_vk##function>(other_work<&DeviceFunctions::function>));
   VKR_WORK_HOOKS(VKR_FIND)
   return nullptr;
-}
-
-void CmdPipelineBarrier(VkCommandBuffer cmd, VkPipelineStageFlags from, VkPipelineStageFlags to,
-                        VkDependencyFlags flags, uint32_t memory_count,
-                        const VkMemoryBarrier* memory, uint32_t buffer_count,
-                        const VkBufferMemoryBarrier* buffers, uint32_t image_count,
-                        const VkImageMemoryBarrier* images) {
-  HookedDevice& device = device_of(cmd);
-  note_barrier(device, cmd, {from, to}, std::span(memory, memory_count),
-               std::span(buffers, buffer_count), std::span(images, image_count), false);
-  device.next.CmdPipelineBarrier(cmd, from, to, flags, memory_count, memory, buffer_count, buffers,
-                                 image_count, images);
-}
-
-void CmdPipelineBarrier2(VkCommandBuffer cmd, const VkDependencyInfo* info) {
-  HookedDevice& device = device_of(cmd);
-  note_barrier(device, cmd, *info, false);
-  device.next.CmdPipelineBarrier2(cmd, info);
-}
-
-void CmdWaitEvents(VkCommandBuffer cmd, uint32_t count, const VkEvent* events,
-                   VkPipelineStageFlags from, VkPipelineStageFlags to, uint32_t memory_count,
-                   const VkMemoryBarrier* memory, uint32_t buffer_count,
-                   const VkBufferMemoryBarrier* buffers, uint32_t image_count,
-                   const VkImageMemoryBarrier* images) {
-  HookedDevice& device = device_of(cmd);
-  note_barrier(device, cmd, {from, to}, std::span(memory, memory_count),
-               std::span(buffers, buffer_count), std::span(images, image_count), true);
-  device.next.CmdWaitEvents(cmd, count, events, from, to, memory_count, memory, buffer_count,
-                            buffers, image_count, images);
-}
-
-void CmdWaitEvents2(VkCommandBuffer cmd, uint32_t count, const VkEvent* events,
-                    const VkDependencyInfo* infos) {
-  HookedDevice& device = device_of(cmd);
-  for (const VkDependencyInfo& info : std::span(infos, count))
-    note_barrier(device, cmd, info, true);
-  device.next.CmdWaitEvents2(cmd, count, events, infos);
 }
 
 }  // namespace vkr::layer

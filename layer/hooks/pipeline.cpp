@@ -135,11 +135,24 @@ std::shared_ptr<Pipeline> describe(Device& device, const VkComputePipelineCreate
   return pipeline;
 }
 
+// For a ValidationSubject. A message does not say which of several pipelines it is about.
+template <typename Info>
+uint64_t code_object(HookedDevice& device, const Info* infos, uint32_t count) {
+  uint64_t object = 0;
+  if (settings().validates() && count == 1)
+    device.guarded([&] {
+      if (const auto code = describe(device, *infos)->code) object = validation_object(code->words);
+    });
+  return object;
+}
+
 }  // namespace
 
 VkResult CreateShaderModule(VkDevice handle, const VkShaderModuleCreateInfo* info,
                             const VkAllocationCallbacks* allocator, VkShaderModule* module) {
   HookedDevice& device = device_of(handle);
+  const ValidationSubject subject(
+      settings().validates() ? validation_object({info->pCode, info->codeSize / 4}) : 0);
   const VkResult result = device.next.CreateShaderModule(handle, info, allocator, module);
   if (result == VK_SUCCESS) device.guarded([&] { device.modules.add(*module, code_of(*info)); });
   return result;
@@ -178,6 +191,7 @@ VkResult CreateComputePipelines(VkDevice handle, VkPipelineCache cache, uint32_t
                                 const VkComputePipelineCreateInfo* infos,
                                 const VkAllocationCallbacks* allocator, VkPipeline* pipelines) {
   HookedDevice& device = device_of(handle);
+  const ValidationSubject subject(code_object(device, infos, count));
   const VkResult result =
       device.next.CreateComputePipelines(handle, cache, count, infos, allocator, pipelines);
   // Some of the pipelines may have been created even if the call failed.
@@ -196,6 +210,7 @@ VkResult CreateComputePipelines(VkDevice handle, VkPipelineCache cache, uint32_t
 VkResult CreateShadersEXT(VkDevice handle, uint32_t count, const newer::ShaderCreateInfoEXT* infos,
                           const VkAllocationCallbacks* allocator, void** shaders) {
   HookedDevice& device = device_of(handle);
+  const ValidationSubject subject(code_object(device, infos, count));
   const VkResult result = device.next.CreateShadersEXT(handle, count, infos, allocator, shaders);
   device.guarded([&] {
     for (uint32_t i = 0; i < count; ++i) {

@@ -1,9 +1,10 @@
-// Hooks for queue submission, and for the calls from which an application learns that work is done.
+// Hooks for queue submission.
 #include <algorithm>
 #include <cstdlib>
 
 #include "common/os/process.h"
 #include "layer/base/settings.h"
+#include "layer/capture/binding_limits.h"
 #include "layer/capture/collection.h"
 #include "layer/hooks/hooks.h"
 #include "layer/state/queue_commands.h"
@@ -20,6 +21,30 @@ std::span<const VkCommandBufferSubmitInfo> entries_of(const VkSubmitInfo2& batch
 }
 bool has_waits(const VkSubmitInfo& batch) { return batch.waitSemaphoreCount > 0; }
 bool has_waits(const VkSubmitInfo2& batch) { return batch.waitSemaphoreInfoCount > 0; }
+// These two return the batch's waits and its signals.
+std::array<std::vector<SemaphoreValue>, 2> semaphores_of(const VkSubmitInfo& batch) {
+  VkTimelineSemaphoreSubmitInfo values{};
+  if (const auto* given = find_in_chain<VkTimelineSemaphoreSubmitInfo>(
+          batch.pNext, VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO))
+    values = *given;
+  std::array<std::vector<SemaphoreValue>, 2> both;
+  for (uint32_t i = 0; i < batch.waitSemaphoreCount; ++i)
+    both[0].push_back({handle_number(batch.pWaitSemaphores[i]),
+                       i < values.waitSemaphoreValueCount ? values.pWaitSemaphoreValues[i] : 0});
+  for (uint32_t i = 0; i < batch.signalSemaphoreCount; ++i)
+    both[1].push_back(
+        {handle_number(batch.pSignalSemaphores[i]),
+         i < values.signalSemaphoreValueCount ? values.pSignalSemaphoreValues[i] : 0});
+  return both;
+}
+std::array<std::vector<SemaphoreValue>, 2> semaphores_of(const VkSubmitInfo2& batch) {
+  std::array<std::vector<SemaphoreValue>, 2> both;
+  for (const auto& wait : std::span(batch.pWaitSemaphoreInfos, batch.waitSemaphoreInfoCount))
+    both[0].push_back({handle_number(wait.semaphore), wait.value});
+  for (const auto& signal : std::span(batch.pSignalSemaphoreInfos, batch.signalSemaphoreInfoCount))
+    both[1].push_back({handle_number(signal.semaphore), signal.value});
+  return both;
+}
 VkCommandBuffer cmd_of(VkCommandBuffer entry) { return entry; }
 VkCommandBuffer cmd_of(const VkCommandBufferSubmitInfo& entry) { return entry.commandBuffer; }
 VkCommandBuffer entry_for(const VkSubmitInfo&, VkCommandBuffer cmd) { return cmd; }
@@ -49,18 +74,25 @@ class Submission {
       const std::span<const Entry> entries = entries_of(given_[index]);
       std::vector<std::pair<size_t, VkCommandBuffer>> additions;
       if (settings().notes_commands) note_submission(device, queue, has_waits(given_[index]));
+      TracedBatch batch;
+      TracedBatch* traced = settings().traces() ? &batch : nullptr;
+      if (traced != nullptr) {
+        const auto [waits, signals] = semaphores_of(given_[index]);
+        batch = {device.identity(), device.identity(queue)};
+        device.tracer.begin(batch, waits, signals);
+      }
       for (size_t at = 0; at < entries.size(); ++at) {
         HookedCommandBuffer& buffer = device.command_buffer(cmd_of(entries[at]));
         const Recording& recording = buffer.recording;
         // Its last run has finished, and the next one overwrites the copies that it made.
         if (buffer.candidates.has_copies_that_are_read()) device.readbacks.wait_for_callbacks();
         std::vector<SelectedDispatch> selected =
-            count_and_select(device, queue, recording, buffer.candidates);
+            count_and_select(device, queue, recording, buffer.candidates, traced);
         for (SelectedDispatch& one : selected)
           one.in_device_group_batch = has_device_masks(given_[index]);
         if (!selected.empty())
           start_collecting(device, recording.family(), selected, device.nan_filter,
-                           device.readbacks, readbacks);
+                           device.readbacks, readbacks, traced);
         if (!selected.empty())
           additions.emplace_back(place_after(device, entries, at, selected),
                                  readbacks.back().cmd());
@@ -70,6 +102,7 @@ class Submission {
         for (const Readback& save : saves) additions.emplace_back(at, save.cmd());
         readbacks.splice(readbacks.end(), saves);
       }
+      if (traced != nullptr) device.tracer.end(std::move(batch));
       if (!additions.empty()) add(index, additions);
     }
   }
@@ -151,6 +184,8 @@ VkResult submit(HookedDevice& device, VkQueue queue, std::span<const Batch> batc
     Queue& record = device.queue(queue);
     lock = std::unique_lock(record.mutex);
     submission.inspect(device, record);
+    if (settings().traces()) device.tracer.add_fence(device.identity(record), fence);
+    read_binding_limits();
   });
   // When profiling, the batches signal the layer's fence, and an empty submission after them
   // signals the application's. The timestamps are then readable by the time that the application
@@ -168,16 +203,6 @@ VkResult submit(HookedDevice& device, VkQueue queue, std::span<const Batch> batc
   for (Readback& readback : submission.readbacks) readback.submitted(queue, result);
   device.readbacks.add(submission.readbacks);
   if (result != VK_SUCCESS) device.readbacks.wait_for_callbacks();
-  return result;
-}
-
-// Called when the application may have learned that work is done. It may exit right afterwards, so
-// finished captures and times are written first.
-VkResult after_wait(HookedDevice& device, VkResult result) {
-  if (result == VK_SUCCESS) ++device.waits;
-  if (result == VK_SUCCESS || result == VK_ERROR_DEVICE_LOST) device.readbacks.wait_for_callbacks();
-  if (result == VK_SUCCESS && settings().profiles())
-    device.guarded([&] { device.profiler.collect(); });
   return result;
 }
 
@@ -201,37 +226,6 @@ VkResult QueueBindSparse(VkQueue queue, uint32_t count, const VkBindSparseInfo* 
   std::unique_lock<std::mutex> lock;
   device.guarded([&] { lock = std::unique_lock(device.queue(queue).mutex); });
   return device.next.QueueBindSparse(queue, count, binds, fence);
-}
-
-VkResult QueueWaitIdle(VkQueue queue) {
-  HookedDevice& device = device_of(queue);
-  return after_wait(device, device.next.QueueWaitIdle(queue));
-}
-
-VkResult DeviceWaitIdle(VkDevice handle) {
-  HookedDevice& device = device_of(handle);
-  return after_wait(device, device.next.DeviceWaitIdle(handle));
-}
-
-VkResult WaitForFences(VkDevice handle, uint32_t count, const VkFence* fences, VkBool32 all,
-                       uint64_t timeout) {
-  HookedDevice& device = device_of(handle);
-  return after_wait(device, device.next.WaitForFences(handle, count, fences, all, timeout));
-}
-
-VkResult GetFenceStatus(VkDevice handle, VkFence fence) {
-  HookedDevice& device = device_of(handle);
-  return after_wait(device, device.next.GetFenceStatus(handle, fence));
-}
-
-VkResult WaitSemaphores(VkDevice handle, const VkSemaphoreWaitInfo* info, uint64_t timeout) {
-  HookedDevice& device = device_of(handle);
-  return after_wait(device, device.next.WaitSemaphores(handle, info, timeout));
-}
-
-VkResult GetSemaphoreCounterValue(VkDevice handle, VkSemaphore semaphore, uint64_t* value) {
-  HookedDevice& device = device_of(handle);
-  return after_wait(device, device.next.GetSemaphoreCounterValue(handle, semaphore, value));
 }
 
 }  // namespace vkr::layer

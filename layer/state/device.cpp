@@ -1,5 +1,6 @@
 #include "layer/state/device.h"
 
+#include "common/os/process.h"
 #include "layer/base/messages.h"
 
 namespace vkr::layer {
@@ -42,6 +43,11 @@ void Device::close_label(Labels& labels) {
   if (labels.empty()) return;
   matching_queue_labels -= labels.back()->matches_name ? 1 : 0;
   labels.pop_back();
+}
+
+uint64_t Device::identity() const {
+  const uint64_t parts[] = {os::this_process_id(), created_at_ns};
+  return hash_of(bytes_at(parts, sizeof parts)) >> 12;
 }
 
 }  // namespace vkr::layer

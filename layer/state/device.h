@@ -8,6 +8,7 @@
 #include <list>
 
 #include "common/base/error.h"
+#include "common/os/deadline.h"
 #include "common/vulkan/owned.h"
 #include "layer/base/functions.h"
 #include "layer/base/handle_map.h"
@@ -59,9 +60,13 @@ struct Device {
   // caller holds the Queue's mutex.
   void open_label(Labels& labels, std::shared_ptr<const Label> label);
   void close_label(Labels& labels);
+  // These two are distinct for each device and queue of each process.
+  uint64_t identity() const;
+  uint64_t identity(const Queue& queue) const { return identity() + 1 + queue.id; }
   uint64_t now() const { return clock.load(std::memory_order_relaxed); }
 
   VkDevice handle = VK_NULL_HANDLE;
+  const uint64_t created_at_ns = host_time_ns();
   PFN_vkGetDeviceProcAddr next_proc_addr = nullptr;
   PFN_vkSetDeviceLoaderData set_loader_data = nullptr;
   DeviceFunctions next;

@@ -13,6 +13,7 @@ struct Instance {
   InstanceFunctions next;
   ApplicationInfo application;
   bool has_properties2 = false;  // The layer may call vkGetPhysicalDeviceProperties2.
+  VkDebugUtilsMessengerEXT messenger = VK_NULL_HANDLE;  // Under Watch::validates.
 };
 
 struct QueueFamily {

@@ -42,8 +42,10 @@ struct Memory : Retainable {
   uint32_t type = 0;
   bool imported = false;
   uint64_t created_at = 0;  // A value of Device::clock.
+  VkDeviceMemory handle = VK_NULL_HANDLE;
   const uint8_t* mapped = nullptr;
   Range mapped_range;
+  bool starts_undefined = false;  // Set only under Watch::marks_unwritten.
 };
 
 // A buffer or an image, and the memory that it is bound to.

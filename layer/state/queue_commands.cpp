@@ -116,6 +116,15 @@ std::optional<Place> place_of(Device& device, VkImage handle) {
   return Place{allocation_id(image->created_at), {0, uint64_t{1} << 62}};
 }
 
+std::optional<Place> place_at_address(Device& device, uint64_t address, uint64_t size_bytes) {
+  const std::lock_guard lock(device.resource_mutex);
+  for (const std::shared_ptr<Buffer>& buffer : device.buffers.all())
+    if (const uint64_t offset = address - buffer->address;
+        buffer->address != 0 && buffer->memory && offset < buffer->size_bytes)
+      return place_in(*buffer, {offset, offset + size_bytes});
+  return std::nullopt;
+}
+
 void note_submission(Device& device, Queue& queue, bool waits_for_semaphore) {
   const std::lock_guard lock(device.other_queues_mutex);
   note_host_wait(device, queue);

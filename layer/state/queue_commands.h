@@ -1,5 +1,5 @@
 // Keeps track of what happens between the dispatches of a queue: barriers, transfers, waits and the
-// work of other queues. It is done only under Settings::notes_commands.
+// work of other queues. It is done only for a sequence, and for a trace.
 #pragma once
 
 #include "layer/state/device.h"
@@ -16,6 +16,7 @@ Place place_in(const Buffer& buffer, Range range);
 std::optional<Place> place_in(Device& device, VkBuffer handle, uint64_t offset,
                               uint64_t size_bytes);
 std::optional<Place> place_of(Device& device, VkImage handle);
+std::optional<Place> place_at_address(Device& device, uint64_t address, uint64_t size_bytes);
 
 // The caller of the next three holds the queue's mutex.
 void note_submission(Device& device, Queue& queue, bool waits_for_semaphore);

@@ -6,6 +6,7 @@
 #include <unordered_set>
 #include <vector>
 
+#include "common/format/trace.h"
 #include "layer/state/descriptor_set.h"
 #include "layer/state/objects.h"
 #include "layer/state/shapes.h"
@@ -73,6 +74,7 @@ struct RecordedCommand {
   // The command is in a secondary command buffer that is executed under conditional rendering.
   bool inherits_condition = false;
   std::shared_ptr<const QueueCommand> other;
+  std::shared_ptr<const DispatchOutline> outline;  // Of a dispatch, if there is a trace.
 };
 
 // The dispatches and labels of one command buffer, including those of the secondary command buffers
@@ -84,7 +86,9 @@ class Recording {
   void reset(VkCommandBufferUsageFlags usage);
   void begin_label(const char* text);
   void end_label();
-  void add_dispatch(Shape& shape) { commands_.push_back({&shape}); }
+  void add_dispatch(Shape& shape, std::shared_ptr<const DispatchOutline> outline) {
+    commands_.push_back({.shape = &shape, .outline = std::move(outline)});
+  }
   void add(const QueueCommand& other) {
     commands_.push_back({.other = std::make_shared<QueueCommand>(other)});
   }
@@ -98,6 +102,8 @@ class Recording {
   const Labels& open_labels() const { return open_labels_; }
 
   ComputeState state;
+  // What validation messages about the next dispatch are about, or 0. See ValidationSubject.
+  uint64_t next_dispatch_object = 0;
 
  private:
   uint32_t family_;

@@ -34,9 +34,11 @@ struct Shape {
   OccurrenceCounter own_counter;
   // Submitted dispatches of all shapes with the same OccurrenceKey. See Settings::captures_many().
   std::atomic<uint64_t>* key_count = nullptr;
-  // For `vkreplay find`: the dispatches that got copies, and those that became captures.
-  std::atomic<uint64_t> copied = 0;
+  // For `vkreplay find`: the dispatches that were recorded after --skip, those that became
+  // captures, and those that were suspected of a NaN.
+  std::atomic<uint64_t> recorded = 0;
   std::atomic<uint64_t> handed_over = 0;
+  std::atomic<uint64_t> suspected = 0;
   uint64_t workgroup_invocations = 0;  // Set only when profiling.
 };
 

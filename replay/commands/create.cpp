@@ -2,13 +2,10 @@
 
 #include <algorithm>
 
-#include "common/vulkan/descriptor_types.h"
-#include "common/vulkan/tables.h"
 #include "replay/application/captures/derived_capture.h"
+#include "replay/application/create/kept_source.h"
 #include "replay/check/output/check_captures.h"
-#include "replay/inspect/values/buffer_source.h"
 #include "replay/source/constants.h"
-#include "replay/source/fit.h"
 #include "replay/spirv/entry_point.h"
 #include "replay/spirv/tools.h"
 #include "replay/store/each_capture.h"
@@ -54,92 +51,14 @@ Shader new_shader(const CaptureFolder& base, VariantSpec spec, const ReplayOptio
   return shader;
 }
 
-const View& view_for(const Capture& capture, const Shader& shader, const Assignment& given,
-                     const char* option) {
-  const std::vector<View> named = views_named(capture, shader.interface, given.name);
-  if (named.size() != 1 || !named[0].region)
-    throw Error::bad_input(
-        "{} {}: that is not one buffer or image that the shader uses; give BINDING, SET.BINDING or "
-        "its name",
-        option, given.name);
-  return *std::ranges::find_if(capture.views, [&](const View& view) {
-    return std::tie(view.set, view.binding, view.element) ==
-           std::tie(named[0].set, named[0].binding, named[0].element);
-  });
-}
+struct CreatedShader {
+  Shader shader;
+  std::optional<EditableSource> base_source;  // That of the capture to start from.
+};
 
-Bytes bytes_for(const Shader& shader, const View& view, const Assignment& given) {
-  const Format* format = find_format(view.format);
-  const spirv::Resource* resource = shader.interface.find(view.set, view.binding);
-  Bytes bytes = read_buffer_source(given.value,
-                                   format != nullptr     ? format->component
-                                   : resource != nullptr ? resource->element
-                                                         : Scalar::kUnknown,
-                                   uint64_t{view.set} << 32 | view.binding);
-  if (bytes.empty()) throw Error::bad_input("{} is empty, and a binding cannot be", given.value);
-  return bytes;
-}
-
-// Gives each buffer of the shader a region of its own.
-void add_buffers(DerivedCapture& derived, const Shader& shader,
-                 const std::vector<Assignment>& buffers) {
-  Capture& capture = derived.capture();
-  for (const spirv::Resource& resource : shader.interface.resources) {
-    const View view{resource.set, resource.binding, 0, resource.type, capture.regions.size()};
-    const bool is_given = std::ranges::any_of(buffers, [&](const Assignment& given) {
-      return !views_named({.views = {view}}, shader.interface, given.name).empty();
-    });
-    if (!resource.access.used && !is_given) continue;
-    const std::string where = resource.set == kAddressedSet
-                                  ? "device addresses"
-                                  : shader.describe_binding(resource.set, resource.binding);
-    if (resource.set >= kMaxSets || resource.kind == spirv::Resource::kOther || resource.count != 1)
-      throw Error::bad_input(
-          "the shader uses {}, and `create` binds only single storage and uniform buffers; start "
-          "from a capture of it instead",
-          where);
-    if (!is_given)
-      throw Error::bad_input(
-          "the shader uses {}; give it contents, as in --buffer {}.{}=zeros:4096", where,
-          resource.set, resource.binding);
-    capture.set_layouts.resize(resource.set + 1);
-    capture.set_layouts.back().bindings.push_back({resource.binding, resource.type, 1});
-    capture.views.push_back(view);
-    capture.regions.push_back({.memory_properties = VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT,
-                               .buffer_usage = resource.kind == spirv::Resource::kUniformBuffer
-                                                   ? VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT
-                                                   : VK_BUFFER_USAGE_STORAGE_BUFFER_BIT});
-  }
-  for (const Assignment& given : buffers) {
-    View& view = capture.views[*view_for(capture, shader, given, "--buffer").region];
-    if (view.range.size() > 0)
-      throw Error::bad_input("--buffer {}: that binding is given twice", given.name);
-    const Bytes bytes = bytes_for(shader, view, given);
-    view.range.end = capture.regions[*view.region].size_bytes = bytes.size();
-    derived.set(*view.region, &Region::before, 0, bytes);
-  }
-}
-
-void replace_contents(DerivedCapture& derived, const Shader& shader,
-                      const std::vector<Assignment>& all, std::vector<Extent> Region::*contents,
-                      Notes& notes) {
-  const char* option = contents == &Region::before ? "--buffer" : "--expect";
-  for (const Assignment& given : all) {
-    const View& view = view_for(derived.capture(), shader, given, option);
-    const Bytes bytes = bytes_for(shader, view, given);
-    if (bytes.size() > view.range.size())
-      throw Error::bad_input("{} {}: {} has {} bytes, and the binding has {}", option, given.name,
-                             given.value, bytes.size(), view.range.size());
-    if (bytes.size() < view.range.size())
-      notes.add(strf("{} {} gives only the first {} of the binding's {} bytes", option, given.name,
-                     bytes.size(), view.range.size()));
-    derived.set(*view.region, contents, view.range.begin, bytes);
-  }
-}
-
-// Writes the dispatch with its inputs, and with no outputs yet. Returns its shader.
-Shader write_inputs(const CreateRequest& request, CaptureStore& store, const Path& destination,
-                    Notes& notes) {
+// Writes the dispatch with its inputs, and with no outputs yet.
+CreatedShader write_inputs(const CreateRequest& request, CaptureStore& store,
+                           const Path& destination, Notes& notes) {
   const Path scratch = destination.parent_path();
   const bool is_new = request.from.empty();
   if (!is_new && store.open(request.from).is_set)
@@ -147,13 +66,15 @@ Shader write_inputs(const CreateRequest& request, CaptureStore& store, const Pat
   const CaptureFolder base =
       is_new ? empty_dispatch(scratch) : CaptureFolder(store.open(request.from).captures[0]);
   DerivedCapture derived(base, scratch);
-  Shader shader = is_new ? new_shader(base, request.variant, request.replay, scratch, notes)
-                         : VariantMaker(base, request.replay.compiler).make(request.variant);
-  derived.set_shader(shader);
+  CreatedShader made{is_new
+                         ? new_shader(base, request.variant, request.replay, scratch, notes)
+                         : VariantMaker(base, request.replay.compiler).make(request.variant, true)};
+  if (has_source(base)) made.base_source = load_source(base);
+  derived.set_shader(made.shader);
   if (is_new)
-    add_buffers(derived, shader, request.buffers);
+    add_bindings(derived, made.shader, request.bindings, notes);
   else
-    replace_contents(derived, shader, request.buffers, &Region::before, notes);
+    replace_inputs(derived, made.shader, request.bindings, notes);
   Capture& capture = derived.capture();
   for (Region& region : capture.regions) region.after = region.before;
   if (is_new || !request.name.empty())
@@ -162,14 +83,15 @@ Shader write_inputs(const CreateRequest& request, CaptureStore& store, const Pat
   capture.in_application.reset();
   capture.notes = {strf(
       "`vkreplay create` made this capture, so no application vouches for its output, which is {}",
-      request.expected.empty() ? "what its own shader gave"
-                               : "what --expect said, and otherwise what its own shader gave")};
+      request.bindings.expected.empty()
+          ? "what its own shader gave"
+          : "what --expect said, and otherwise what its own shader gave")};
   if (capture.trimmed)
     capture.notes.emplace_back(
         "it was made from a trimmed capture, so bytes that the first dispatch did not read are "
         "missing");
   derived.publish(destination);
-  return shader;
+  return made;
 }
 
 }  // namespace
@@ -181,14 +103,17 @@ CaptureResult create(const CreateRequest& request, CaptureStore& store) {
   make_folders(output.parent_path());
   const ScratchFolder scratch(output.parent_path());
   CaptureResult result;
-  const Shader shader = write_inputs(request, store, scratch.path() / "inputs", result.notes);
+  const auto [shader, base_source] =
+      write_inputs(request, store, scratch.path() / "inputs", result.notes);
   write_with_replayed_outputs(CaptureFolder(scratch.path() / "inputs"), request.replay,
                               scratch.path() / "replayed");
   const CaptureFolder replayed(scratch.path() / "replayed");
   DerivedCapture derived(replayed, scratch.path());
-  replace_contents(derived, shader, request.expected, &Region::after, result.notes);
+  replace_outputs(derived, shader, request.bindings, result.notes);
   const Path staged = scratch.path() / "capture";
   derived.publish(staged);
+  keep_source(CaptureFolder(staged), shader, request.variant, base_source ? &*base_source : nullptr,
+              request.replay.compiler, result.notes);
 
   CheckedCapture checked = check_each({staged}, [&](size_t, const CaptureFolder& folder) {
     return process::try_to_ask(request.replay.isolation,

@@ -1,6 +1,7 @@
 // `vkreplay create`: makes a capture from a shader and files, or from another capture.
 #pragma once
 
+#include "replay/application/create/bindings.h"
 #include "replay/model/check.h"
 #include "replay/source/variant.h"
 #include "replay/store/capture_store.h"
@@ -13,8 +14,7 @@ struct CreateRequest {
   Path from;  // A capture whose inputs and shader are the defaults, or empty.
   std::string name;
   VariantSpec variant;
-  std::vector<Assignment> buffers;
-  std::vector<Assignment> expected;
+  BindingOptions bindings;
   ReplayOptions replay;
   CheckOptions check;
 };

@@ -2,6 +2,7 @@
 
 #include "replay/check/output/check_captures.h"
 #include "replay/check/output/rounding.h"
+#include "replay/find/export/exported_findings.h"
 #include "replay/find/export/held_data.h"
 #include "replay/find/export/program_writer.h"
 #include "replay/find/export/readme.h"
@@ -10,6 +11,7 @@
 #include "replay/store/each_capture.h"
 #include "replay/worker/protocol/ask.h"
 #include "replay/worker/replay_facts.h"
+#include "replay/worker/subgroup_size.h"
 
 namespace vkr::commands {
 namespace {
@@ -34,6 +36,10 @@ struct WriteReproducer {
   DeviceName run() const {
     const Shader shader = captured_shader(folder);
     Replayer replayer(folder, replay, {&shader});
+    if (const std::string mismatch = replayer.replay_device().subgroup_mismatch(shader);
+        has_created_subgroup_size(folder.capture()) && !mismatch.empty())
+      throw Error::could_not("a reproducer does not emulate subgroups: {}; export it on a GPU",
+                             mismatch);
     write_program(replayer, shader, nmse, destination);
     return device_name(replayer.device().physical());
   }
@@ -52,6 +58,23 @@ OutputCheck seen_on_device(const CaptureFolder& folder, const ExportRequest& req
     if (error.status() == kBadInput) throw;
     return OutputCheck::not_checked(error.what());
   }
+}
+
+// `sanitize` takes one dispatch, so each step of a sequence is checked by itself.
+ExportedFindings findings_in_steps(const std::vector<Path>& steps, const ReplayOptions& replay) {
+  ExportedFindings all;
+  for (const Path& path : steps) {
+    const CaptureFolder step(path);
+    const std::string prefix =
+        steps.size() > 1 ? strf("in {}, ", display_name(step.capture())) : "";
+    ExportedFindings found = sanitize_for_export(step, step, replay);
+    for (ReportedFinding& finding : found.findings) {
+      finding.message.insert(0, prefix);
+      all.findings.push_back(std::move(finding));
+    }
+    for (const std::string& what : found.not_checked) all.not_checked.push_back(prefix + what);
+  }
+  return all;
 }
 
 }  // namespace
@@ -103,6 +126,15 @@ ExportResult export_capture(ExportRequest request, CaptureStore& store) {
   result.device = process::ask(
       isolation, WriteReproducer{folder, request.replay, check.tolerance.nmse, staged});
   result.seen = seen_on_device(folder, request, check);
+  if (!request.skips_sanitize) {
+    if (folder.capture().lost_device)
+      result.sanitize = {.not_checked = {"the shader, since the dispatch crashes or does not end"}};
+    else if (request.reduces)
+      result.sanitize = sanitize_for_export(folder, given, request.replay);
+    else
+      result.sanitize =
+          findings_in_steps(store.open_each_step(request.path).captures, request.replay);
+  }
   result.holds = data_in_reproducer(folder, staged, result.reduction);
   write_file(staged / "README.md", bytes_of(readme_text(given.capture(), folder.capture(), result,
                                                         reduced.reason, check.tolerance.nmse)));

@@ -10,6 +10,7 @@ struct ExportRequest : ReduceOptions {
   Path path;
   Path output;
   bool reduces = false;
+  bool skips_sanitize = false;
 };
 
 ExportResult export_capture(ExportRequest request, CaptureStore& store);

@@ -125,30 +125,33 @@ class SourceRecovery {
   // Source that has no names yet gets them from its unedited files, and is otherwise left as it is.
   // Returns nothing if the request is to find source afresh, which loses no edit.
   std::optional<SourceResult> add_missing_names(const CaptureFolder& folder) const {
-    std::vector<std::string> ignored;
-    if (request_.force || command_ || !has_source(folder) ||
-        load_names(folder.path(), folder.capture().shader, ignored))
-      return std::nullopt;
-    const EditableSource source = load_source(folder);
-    const Recipe& recipe = source.recipe;
+    if (request_.force || command_ || !has_source(folder)) return std::nullopt;
     const bool names_method = !request_.build.empty() || !request_.build_command.empty() ||
                               !request_.file.empty() || request_.assembly;
+    std::vector<std::string> ignored;
+    const bool has_names = load_names(folder.path(), folder.capture().shader, ignored).has_value();
+    // The source that `create` kept is better than any that can be recovered from the SPIR-V.
+    if (has_names && (names_method || !folder.capture().created)) return std::nullopt;
+    const EditableSource source = load_source(folder);
+    const Recipe& recipe = source.recipe;
     if (!has_own_names(recipe.origin) || recipe.call.tool == Tool::kAssembler ||
         recipe.call.tool == Tool::kCommand || (names_method && !source.is_edited()))
       return std::nullopt;
     const Compiler compiler =
         need_compiler(recipe.call.tool, recipe.compiler_version, request_.replay.compiler);
-    const std::string text = names_file_text(
-        {compile_names(folder, recipe, source.originals, &compiler)}, folder.capture().shader);
-    const os::WriteLock lock(folder.path());
-    replace_file(path_inside(folder.path(), kNamesFile), bytes_of(text));
+    if (!has_names) {
+      const std::string text = names_file_text(
+          {compile_names(folder, recipe, source.originals, &compiler)}, folder.capture().shader);
+      const os::WriteLock lock(folder.path());
+      replace_file(path_inside(folder.path(), kNamesFile), bytes_of(text));
+    }
     SourceResult result;
     result.capture = identity_of(folder);
     result.recovered =
         describe_match(folder, {recipe, source.originals, compiler, recipe.call.main.string()});
     result.notes.add(
-        "the capture already had source, which is kept with any edits; only its names are new. "
-        "--force replaces it");
+        strf("the capture already had source, which is kept with any edits{}. --force replaces it",
+             has_names ? "" : "; only its names are new"));
     return result;
   }
 

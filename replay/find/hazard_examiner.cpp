@@ -3,221 +3,223 @@
 #include <algorithm>
 
 #include "common/os/signals.h"
-#include "replay/application/captures/derived_capture.h"
 #include "replay/application/captures/join.h"
-#include "replay/application/captures/shared_regions.h"
-#include "replay/find/real_reads.h"
-#include "replay/source/fit.h"
-#include "replay/worker/binding_plan.h"
+#include "replay/find/allocation_bytes.h"
 
 namespace vkr {
 namespace {
 
-// So many dispatches without a barrier are kept for a replay.
-constexpr size_t kMaxUnsynchronized = 256;
-
-// Names the first of the bytes, as in "byte 64 of set 0 binding 2".
-std::string place_in_capture(const CaptureFolder& folder, const AllocationBytes& bytes) {
-  const Capture& capture = folder.capture();
-  const auto& [allocation, own] = *bytes.begin();
-  const uint64_t address = own.begin()->begin;
-  for (size_t i = 0; i < capture.regions.size(); ++i)
-    for (const RegionPiece& piece : pieces_of(capture.regions[i]))
-      if (capture.regions[i].allocation == allocation &&
-          RangeSet(piece.addresses()).contains(address))
-        return describe_place(capture, captured_shader(folder), i,
-                              piece.range.begin + address - piece.address);
-  return "its memory";
+const char* between_text(Conflict::Between between) {
+  constexpr std::array kTexts{
+      "there is no barrier between them",
+      "the event that is waited for between them was set before the earlier one",
+      "the barrier between them is for other stages",
+      "the barrier between them does not cover that memory or that access"};
+  return kTexts.at(between);
 }
 
-AllocationBytes grid_bytes(const Capture& capture) {
-  return capture.position->grid ? bytes_at_place(*capture.position->grid) : AllocationBytes();
+// Names the first of the bytes, as the access's dispatch sees them.
+std::string place_of_access(const QueueAccess& access, const RangeSet& bytes) {
+  if (access.kind == QueueAccess::kGridRead) return "its indirect buffer";
+  const CaptureFolder& folder = *access.dispatch->capture;
+  return place_in_capture(folder,
+                          bytes_in_regions(folder.capture(), {{access.place.memory, bytes}}));
 }
 
-std::string doubt_text(EarlierAccess::Doubt doubt) {
-  if (doubt == EarlierAccess::kOtherQueue)
-    return "another queue may be using the same bytes, and no wait lies between them";
-  if (doubt == EarlierAccess::kLongAgo)
-    return strf(
-        "work more than {} dispatches earlier may have used the same bytes, and no barrier "
-        "protects them",
-        kMaxUnsynchronized);
-  return "a transfer of texels or query results may have used the same bytes, and no barrier "
-         "protects them";
+std::string binding_of_access(const QueueAccess& access) {
+  if (access.binding == nullptr || access.binding->descriptor[0] == kAddressedSet) return "";
+  return strf("{}.{}", access.binding->descriptor[0], access.binding->descriptor[1]);
+}
+
+std::string shader_of_access(const QueueAccess& access) {
+  return access.dispatch ? access.dispatch->name.shader : "";
 }
 
 }  // namespace
 
-std::set<Path> HazardExaminer::examine(const std::vector<CaptureFolder>& batch) {
-  if (result.found) return {};
-  std::vector<Suspect> suspects;
-  for (const CaptureFolder& folder : batch) {
-    Suspect suspect = follow(folder);
-    const Capture& capture = folder.capture();
-    const DispatchName dispatch = name_of_dispatch(capture);
-    if (!options_.selector.matches({{capture.name, dispatch.shader}, dispatch.groups},
-                                   capture.labels))
-      continue;
-    if (capture.lost_device)
-      skip(dispatch, "the device was lost in it; `vkreplay find hang` captures it");
-    else
-      suspects.push_back(std::move(suspect));
-  }
-  measure(suspects);
-  for (size_t i = 0; i < suspects.size() && !result.found; ++i) decide(suspects[i]);
-
-  std::set<Path> needed;
-  for (auto& [id, queue] : queues_) {
-    std::set<uint64_t> serials;
-    for (const UnsynchronizedAccesses* accesses : {&queue.accesses, &queue.grid_writes})
-      for (const EarlierAccess& access : accesses->all())
-        if (access.can_be_replayed()) serials.insert(access.serial);
-    std::erase_if(queue.dispatches,
-                  [&](const auto& entry) { return !serials.contains(entry.first); });
-    for (const auto& [serial, folder] : queue.dispatches) needed.insert(folder.path());
-  }
-  return needed;
+void HazardExaminer::take_event(const TraceEvent& event) {
+  if (const auto* batch = std::get_if<TracedBatch>(&event)) start_batch(*batch);
+  if (const auto* write = std::get_if<HostWrite>(&event)) take_host_write(*write);
 }
 
-HazardExaminer::Suspect HazardExaminer::follow(const CaptureFolder& folder) {
-  const Capture& capture = folder.capture();
-  const QueuePosition& position = *capture.position;
-  QueueState& queue = queues_[position.queue];
-  // The barriers before a dispatch that was not captured are not known.
-  if (queue.next_serial != position.serial) queue = {};
-  queue.next_serial = position.serial + 1;
-  for (UnsynchronizedAccesses* accesses : {&queue.accesses, &queue.grid_writes}) {
-    for (const QueueCommand& command : position.commands) accesses->apply(command, position.serial);
-    if (position.serial > kMaxUnsynchronized)
-      accesses->merge_before(position.serial - kMaxUnsynchronized);
-  }
-
-  Accesses bound = bound_accesses(folder);
-  AllocationBytes read = bytes_in_allocations(capture, bound.read);
-  const AllocationBytes written = bytes_in_allocations(capture, bound.written);
-  const AllocationBytes grid = grid_bytes(capture);
-  Suspect suspect{folder, {}, queue.accesses.other_queue_runs()};
-  const auto compare = [&](const EarlierAccess& access, Overlap::Later later,
-                           const AllocationBytes& bytes) {
-    if ((access.is_write || later == Overlap::kWrites) &&
-        !common_bytes(access.bytes, bytes).empty())
-      suspect.overlaps.push_back({later, access,
-                                  access.can_be_replayed()
-                                      ? std::optional(queue.dispatches.at(access.serial))
-                                      : std::nullopt});
-  };
-  for (const EarlierAccess& access : queue.accesses.all()) {
-    compare(access, Overlap::kWrites, written);
-    compare(access, Overlap::kReads, read);
-  }
-  for (const EarlierAccess& access : queue.grid_writes.all())
-    compare(access, Overlap::kReadsGrid, grid);
-  // The latest is tried first, because a barrier after it would also protect against the others.
-  std::ranges::reverse(suspect.overlaps);
-
-  for (const auto& [allocation, bytes] : grid) read[allocation] = read[allocation] | bytes;
-  queue.accesses.add_dispatch(position.serial, read, written);
-  for (size_t i = 0; i < bound.written.size(); ++i)
-    if ((capture.regions[i].buffer_usage & VK_BUFFER_USAGE_INDIRECT_BUFFER_BIT) == 0)
-      bound.written[i] = {};
-  queue.grid_writes.add_dispatch(position.serial, {}, bytes_in_allocations(capture, bound.written));
-  queue.dispatches.emplace(position.serial, folder);
-  return suspect;
+void HazardExaminer::start_batch(const TracedBatch& batch) {
+  batch_ = {batch.device, batch.queue, batch.number, batch.finished};
+  QueueState& own = queues_[batch.queue];
+  own.device = batch.device;
+  own.accesses.finish(batch_.finished[batch.queue]);
+  for (auto& [id, queue] : queues_)
+    while (!queue.unfinished.empty() &&
+           has_finished(batch.finished_on_host, id, queue.unfinished.front().batch))
+      queue.unfinished.pop_front();
 }
 
-void HazardExaminer::measure(const std::vector<Suspect>& suspects) {
-  constexpr size_t kMaxRemembered = 4096;
-  if (measured_.size() > kMaxRemembered) measured_.clear();
-  const auto add = [&](const CaptureFolder& folder) {
-    if (const auto [place, is_new] = measured_.try_emplace(contents_key(folder.capture())); is_new)
-      place->second = try_to_measure(folder, options_.replay);
-  };
-  for (const Suspect& suspect : suspects)
-    for (const Overlap& overlap : suspect.overlaps) {
-      add(suspect.folder);
-      if (overlap.earlier_dispatch) add(*overlap.earlier_dispatch);
+void HazardExaminer::take_command(const QueueCommand& command) {
+  queues_[batch_.queue].accesses.apply(command);
+  if (const auto accesses = queue_accesses(command, batch_.number); !accesses.empty())
+    follow(accesses);
+}
+
+void HazardExaminer::take_dispatch(const Watched& dispatch) {
+  std::string doubt = follow(queue_accesses(dispatch, batch_.number));
+  if (!dispatch->outline->has_all_bindings)
+    doubt = "it was not captured, and only a capture shows which memory it can reach";
+  if (!dispatch->is_selected) return;
+  if (doubt.empty())
+    ++result.examined;
+  else
+    result.skip(dispatch->name, doubt);
+}
+
+std::string HazardExaminer::follow(const std::vector<QueueAccess>& accesses) {
+  constexpr size_t kMaxUnfinished = 1 << 14;
+  if (has_enough_faults()) return "";
+  std::string doubt = compare_with_other_queues(accesses);
+  QueueState& queue = queues_[batch_.queue];
+  for (const Conflict& conflict : queue.accesses.add(accesses)) {
+    // A transfer's fault is named by the dispatch before it.
+    const Watched& named =
+        conflict.later.dispatch ? conflict.later.dispatch : conflict.earlier.dispatch;
+    if (!named || !named->is_selected) continue;
+    const size_t known = result.faults.size();
+    const std::string why = decide(conflict);
+    if (result.faults.size() > known) {
+      doubt.clear();
+      break;
     }
+    if (!why.empty()) doubt = why;
+    if (!why.empty() && !conflict.later.dispatch) result.skip(named->name, why);
+  }
+  queue.unfinished.insert(queue.unfinished.end(), accesses.begin(), accesses.end());
+  while (queue.unfinished.size() > kMaxUnfinished) queue.unfinished.pop_front();
+  return doubt;
 }
 
-const Accesses& HazardExaminer::accesses_of(const CaptureFolder& folder) const {
-  const Measured<Accesses>& known = measured_.at(contents_key(folder.capture()));
-  if (!known)
-    throw Error::could_not("{} cannot be replayed: {}", display_name(folder.capture()),
-                           known.why_not);
-  return *known;
+std::string HazardExaminer::decide(const Conflict& conflict) {
+  if (reported_.contains({shader_of_access(conflict.earlier), shader_of_access(conflict.later)}))
+    return "";
+  const bool is_known =
+      !conflict.is_long_ago && conflict.earlier.is_whole && conflict.later.is_whole;
+  const auto [bytes, doubt] =
+      overlap_of({&conflict.earlier, &conflict.later}, conflict.bytes, is_known);
+  if (bytes.empty()) return "";
+  if (conflict.is_long_ago)
+    return "work long before it may have used the same bytes, and no barrier protects them";
+  if (!is_known)
+    return "a transfer of texels or query results may have used the same bytes, and no barrier "
+           "protects them";
+  if (doubt.empty()) add_hazard(conflict, bytes);
+  return doubt;
 }
 
-AllocationBytes HazardExaminer::read_by(const CaptureFolder& folder,
-                                        const AllocationBytes& suspected) const {
-  const Coverage near_reads =
-      bytes_in_regions(folder.capture(), suspected) & accesses_of(folder).read;
-  return bytes_in_allocations(
-      folder.capture(),
-      !is_empty(near_reads) ? real_reads(folder, near_reads, options_.replay) : near_reads);
+// The layer does not see every way in which the host can wait, so this is no certain fault.
+std::string HazardExaminer::compare_with_other_queues(const std::vector<QueueAccess>& accesses) {
+  constexpr const char* kDoubt =
+      "another queue may be using the same bytes, and no wait lies between them";
+  for (const auto& [id, queue] : queues_) {
+    if (id == batch_.queue || queue.device != batch_.device) continue;
+    for (auto other = queue.unfinished.rbegin();
+         other != queue.unfinished.rend() && !has_finished(batch_.finished, id, other->batch);
+         ++other)
+      for (const QueueAccess& own : accesses) {
+        if (own.place.memory != other->place.memory || !(own.is_write() || other->is_write()) ||
+            (!own.dispatch && !other->dispatch))
+          continue;
+        const RangeSet bound = RangeSet(own.place.range) & RangeSet(other->place.range);
+        if (overlap_of({&own, &*other}, bound, true).bytes.empty()) continue;
+        if (!own.dispatch && other->dispatch->is_selected)
+          result.skip(other->dispatch->name, kDoubt);
+        return kDoubt;
+      }
+  }
+  return "";
 }
 
-AllocationBytes HazardExaminer::conflict(const CaptureFolder& folder,
-                                         const Overlap& overlap) const {
-  const std::optional<CaptureFolder>& earlier = overlap.earlier_dispatch;
-  AllocationBytes bytes = overlap.earlier.bytes;
-  const auto keep_written_by = [&](const CaptureFolder& one) {
-    bytes = common_bytes(bytes, bytes_in_allocations(one.capture(), accesses_of(one).written));
-  };
-  if (earlier && overlap.earlier.is_write) keep_written_by(*earlier);
-  if (overlap.later == Overlap::kReads) return read_by(folder, bytes);
-  if (overlap.later == Overlap::kReadsGrid)
-    return common_bytes(bytes, grid_bytes(folder.capture()));
-  keep_written_by(folder);
-  if (!earlier || overlap.earlier.is_write) return bytes;
-  const AllocationBytes in_grid = common_bytes(bytes, grid_bytes(earlier->capture()));
-  return in_grid.empty() ? read_by(*earlier, bytes) : in_grid;
-}
-
-void HazardExaminer::decide(const Suspect& suspect) {
+HazardExaminer::Overlap HazardExaminer::overlap_of(std::vector<const QueueAccess*> accesses,
+                                                   RangeSet bytes, bool wants_captures) {
+  std::erase_if(accesses, [](const QueueAccess* access) { return access->binding == nullptr; });
+  // Finding the exact reads takes further replays, so the writes come first.
+  std::ranges::stable_sort(accesses, std::greater(), &QueueAccess::is_write);
+  for (const QueueAccess* access : accesses)
+    if (!bytes.empty())
+      bytes =
+          footprints_.reach(*access->dispatch->outline, *access->binding, access->is_write(), bytes)
+              .value_or(bytes);
   std::string doubt;
-  if (suspect.other_queue_runs)
-    doubt =
-        "another queue was given work with no wait between them, and the accesses of "
-        "different queues are not compared";
-  for (const Overlap& overlap : suspect.overlaps) {
-    AllocationBytes bytes;
-    try {
-      bytes = conflict(suspect.folder, overlap);
+  std::set<std::string> uncaptured;
+  for (const QueueAccess* access : accesses) try {
+      if (bytes.empty()) return {};
+      if (access->dispatch->can_be_replayed())
+        bytes = footprints_.touched(*access->dispatch->capture, access->place.memory,
+                                    access->is_write(), bytes);
+      else
+        uncaptured.insert(access->dispatch->outline->shader);
     } catch (const Error& error) {
       os::throw_if_interrupted();
       doubt = error.what();
     }
-    if (bytes.empty()) continue;
-    if (overlap.earlier.doubt == EarlierAccess::kNone) {
-      ++result.examined;
-      return keep(suspect.folder, overlap, bytes);
-    }
-    doubt = doubt_text(overlap.earlier.doubt);
-  }
-  if (doubt.empty())
-    ++result.examined;
-  else
-    skip(name_of_dispatch(suspect.folder.capture()), doubt);
+  if (bytes.empty() || uncaptured.empty()) return {bytes, doubt};
+  if (wants_captures) uncaptured_shaders_.merge(uncaptured);
+  return {bytes,
+          "it may use the same bytes as other work with no barrier or wait between them, and there "
+          "is no capture that would show it"};
 }
 
-void HazardExaminer::keep(const CaptureFolder& folder, const Overlap& overlap,
-                          const AllocationBytes& bytes) {
-  const auto& [later, access, earlier] = overlap;
-  uint64_t size_bytes = 0;
-  for (const auto& [allocation, own] : bytes) size_bytes += own.size_bytes();
-  const bool has_waited = (access.waiting_stages & VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT) != 0;
-  FoundDispatch& found = result.found.emplace(FoundDispatch{name_of_dispatch(folder.capture())});
-  if (earlier) found.earlier = name_of_dispatch(earlier->capture());
-  found.reason =
-      strf("it {} {} that {} {}, from {}, and {}", later == Overlap::kWrites ? "writes" : "reads",
-           count_text(size_bytes, "byte"), earlier ? found.earlier->name : "a copy or a fill",
-           access.is_write ? "wrote" : "read",
-           later == Overlap::kReadsGrid ? "its indirect buffer" : place_in_capture(folder, bytes),
-           has_waited ? "the barrier between them does not cover that memory or that access"
-                      : "there is no barrier between them");
-  if (!earlier) return write_alone(folder, destination_);
-  join_steps({{&*earlier, accesses_of(*earlier)}, {&folder, accesses_of(folder)}},
-             {.selected = 1, .keeps_all_bound_memory = true, .has_gaps = true}, destination_);
+void HazardExaminer::add_hazard(const Conflict& conflict, const RangeSet& bytes) {
+  const QueueAccess& earlier = conflict.earlier;
+  const QueueAccess& later = conflict.later;
+  const QueueAccess& own = later.dispatch ? later : earlier;
+  reported_.emplace(shader_of_access(earlier), shader_of_access(later));
+  Fault& fault =
+      add_fault(*own.dispatch,
+                strf("{} {} {} that {} {}, from {}, and {}",
+                     later.dispatch ? "it" : "a copy or a fill after it",
+                     later.is_write() ? "writes" : "reads", count_text(bytes.size_bytes(), "byte"),
+                     !later.dispatch    ? "it"
+                     : earlier.dispatch ? earlier.dispatch->name.name
+                                        : "a copy or a fill",
+                     earlier.is_write() ? "wrote" : "read", place_of_access(own, bytes),
+                     between_text(conflict.between)));
+  fault.found.binding = binding_of_access(own);
+  if (!later.dispatch || !earlier.dispatch) return;
+  fault.found.earlier = earlier.dispatch->name;
+  if (!later.dispatch->can_be_replayed() || !earlier.dispatch->can_be_replayed()) return;
+  fault.write_capture = [first = earlier.dispatch->capture, second = later.dispatch->capture,
+                         replay = options_.replay](const Path& destination) {
+    Footprints footprints(replay, {});
+    join_steps(
+        {{&*first, footprints.accesses_of(*first)}, {&*second, footprints.accesses_of(*second)}},
+        {.selected = 1, .keeps_all_bound_memory = true, .has_gaps = true}, destination);
+  };
+}
+
+void HazardExaminer::take_host_write(const HostWrite& write) {
+  for (const QueueAccess& access : queues_[write.queue].unfinished) {
+    if (has_enough_faults()) return;
+    if (access.is_write() || access.binding == nullptr || access.place.memory != write.memory ||
+        !std::ranges::binary_search(write.serials, access.dispatch->serial) ||
+        reported_.contains({"host", shader_of_access(access)}))
+      continue;
+    const auto [bytes, doubt] =
+        overlap_of({&access}, write.bytes & RangeSet(access.place.range), true);
+    if (bytes.empty()) continue;
+    if (!doubt.empty()) {
+      result.skip(access.dispatch->name, doubt);
+      continue;
+    }
+    reported_.emplace("host", shader_of_access(access));
+    add_fault(*access.dispatch,
+              strf("the host writes {} that it reads, from {}, after submitting it and before "
+                   "waiting for it",
+                   count_text(bytes.size_bytes(), "byte"), place_of_access(access, bytes)))
+        .found.binding = binding_of_access(access);
+  }
+}
+
+bool HazardExaminer::asks_for_run(Watch& next, const Path& /*trace*/) const {
+  if (!result.faults.empty()) return false;
+  const size_t known = next.captured_shaders.size();
+  next.captured_shaders.insert(uncaptured_shaders_.begin(), uncaptured_shaders_.end());
+  return next.captured_shaders.size() > known;
 }
 
 }  // namespace vkr

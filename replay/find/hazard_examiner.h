@@ -1,54 +1,52 @@
-// The search for a missing barrier. Bound ranges say which pairs of dispatches may conflict, and
-// only those are replayed to see what they really touch.
+// The search for a missing barrier or wait. Bound ranges say which accesses may conflict, and only
+// their dispatches are replayed to see what they really touch.
 #pragma once
 
-#include "replay/application/captures/accesses.h"
+#include <deque>
+
 #include "replay/find/examiner.h"
+#include "replay/find/footprints.h"
 #include "replay/find/unsynchronized.h"
 
 namespace vkr {
 
 class HazardExaminer : public Examiner {
  public:
-  using Examiner::Examiner;
+  HazardExaminer(const FindOptions& options, Footprints& footprints)
+      : Examiner(options, FaultKind::kHazard), footprints_(footprints) {}
 
-  std::set<Path> examine(const std::vector<CaptureFolder>& batch) override;
+  void take_event(const TraceEvent& event) override;
+  void take_command(const QueueCommand& command) override;
+  void take_dispatch(const Watched& dispatch) override;
+  bool asks_for_run(Watch& next, const Path& trace) const override;
 
  private:
   struct QueueState {
+    uint64_t device = 0;
     UnsynchronizedAccesses accesses;
-    // The writes that an indirect dispatch could not safely take its grid from.
-    UnsynchronizedAccesses grid_writes{VK_ACCESS_INDIRECT_COMMAND_READ_BIT};
-    std::map<uint64_t, CaptureFolder> dispatches;  // Those that the two refer to, by serial.
-    uint64_t next_serial = 0;
+    std::deque<QueueAccess> unfinished;  // The host has not waited for them.
   };
 
-  // An earlier access, and an access of the later dispatch that may be to the same bytes.
+  // The bytes that some accesses all touch, as far as that is known.
   struct Overlap {
-    enum Later { kReads, kReadsGrid, kWrites };
-
-    Later later;
-    EarlierAccess earlier;
-    std::optional<CaptureFolder> earlier_dispatch;
+    RangeSet bytes;
+    std::string doubt;  // Empty if they are certain.
   };
 
-  struct Suspect {
-    CaptureFolder folder;
-    std::vector<Overlap> overlaps;  // The latest is first.
-    bool other_queue_runs = false;
-  };
+  void start_batch(const TracedBatch& batch);
+  void take_host_write(const HostWrite& write);
+  // These return why a conflict could not be decided, or an empty string.
+  std::string follow(const std::vector<QueueAccess>& accesses);
+  std::string decide(const Conflict& conflict);
+  std::string compare_with_other_queues(const std::vector<QueueAccess>& accesses);
+  Overlap overlap_of(std::vector<const QueueAccess*> accesses, RangeSet bytes, bool wants_captures);
+  void add_hazard(const Conflict& conflict, const RangeSet& bytes);
 
-  Suspect follow(const CaptureFolder& folder);
-  void measure(const std::vector<Suspect>& suspects);
-  void decide(const Suspect& suspect);
-  const Accesses& accesses_of(const CaptureFolder& folder) const;
-  AllocationBytes read_by(const CaptureFolder& folder, const AllocationBytes& suspected) const;
-  // The bytes in which the dispatch really conflicts with the earlier access.
-  AllocationBytes conflict(const CaptureFolder& folder, const Overlap& overlap) const;
-  void keep(const CaptureFolder& folder, const Overlap& overlap, const AllocationBytes& bytes);
-
+  Footprints& footprints_;
   std::map<uint64_t, QueueState> queues_;
-  std::map<std::string, Measured<Accesses>> measured_;  // By contents_key().
+  TracedBatch batch_;  // The current one, without its commands.
+  std::set<std::string> uncaptured_shaders_;
+  std::set<std::pair<std::string, std::string>> reported_;  // Pairs of shaders.
 };
 
 }  // namespace vkr

@@ -1,9 +1,15 @@
 #include "replay/find/real_reads.h"
 
+#include <algorithm>
+
 #include "common/os/signals.h"
 #include "replay/application/captures/accesses.h"
 #include "replay/find/verdicts.h"
+#include "replay/instrument/findings.h"
 #include "replay/source/fit.h"
+#include "replay/spirv/analysis/analysis.h"
+#include "replay/worker/footprint.h"
+#include "replay/worker/inputs/input_plan.h"
 #include "replay/worker/poison.h"
 #include "replay/worker/protocol/ask.h"
 
@@ -13,7 +19,6 @@ namespace {
 // Returns a hash of the memory that one run leaves, apart from `bytes`.
 std::string output_outside(Replayer& replayer, const Program& program, const Coverage& bytes,
                            const std::function<void()>& before) {
-  replayer.mark_written(bytes);
   replayer.run_once(program, program.writable, before, [&] {
     for (size_t i = 0; i < bytes.size(); ++i)
       if (!bytes[i].empty() && !program.writable[i].empty())
@@ -32,36 +37,30 @@ std::string output_outside(Replayer& replayer, const Program& program, const Cov
 struct PoisonBytes {
   CaptureFolder folder;
   Coverage bytes;
+  Coverage written;
   ReplayOptions replay;
 
   void run(const process::Report<bool>& report) const {
     const Shader shader = captured_shader(folder);
     Replayer replayer(folder, replay, {&shader});
     const Program program = replayer.build(shader);
-    const std::string plain = output_outside(replayer, program, bytes, {});
-    if (plain != output_outside(replayer, program, bytes, {}))
-      throw Error::could_not("its output changes from run to run");
+    replayer.mark_written(bytes);
+    const auto output = [&](const Coverage& poisoned, Poison poison) {
+      return output_outside(replayer, program, bytes - written,
+                            [&] { apply_poison(replayer, poisoned, poison); });
+    };
+    const std::string plain = output({}, {});
+    if (plain != output({}, {})) throw Error::could_not("its output changes from run to run");
+    // A large value in a loop count could hang the GPU.
+    const Coverage plain_data = bytes - find_steering_bytes(replayer, shader);
     // This answer stands if a poison crashes the shader.
     report(true);
-    std::vector<Poison> poisons{std::nullopt};
-    poisons.insert(poisons.end(), std::begin(kPoisons), std::end(kPoisons));
-    for (const Poison& poison : poisons)
-      if (plain !=
-          output_outside(replayer, program, bytes, [&] { apply_poison(replayer, bytes, poison); }))
-        return;
+    if (plain != output(bytes, std::nullopt)) return;
+    for (const uint8_t poison : kPoisons)
+      if (plain != output(poison == 0 ? bytes : plain_data, poison)) return;
     report(false);
   }
 };
-
-bool output_depends_on(const CaptureFolder& folder, const Coverage& bytes,
-                       const ReplayOptions& replay) {
-  const auto [answers, failure] =
-      process::try_to_ask(replay.isolation, PoisonBytes{folder, bytes, replay});
-  if (answers.empty())
-    throw Error::could_not("it is not known what {} reads: {}", display_name(folder.capture()),
-                           failure.value().message);
-  return answers.back();
-}
 
 struct FindExactReads {
   CaptureFolder folder;
@@ -75,27 +74,105 @@ struct FindExactReads {
   }
 };
 
+struct FindReadingLine {
+  CaptureFolder folder;
+  Coverage bytes;
+  ReplayOptions replay;
+
+  SourcePlace run() const {
+    const Shader shader = captured_shader(folder);
+    const Analysis analysis(shader);
+    if (!analysis.flow.has_lines()) return {};
+    std::vector<size_t> loads = loads_of_bindings(analysis);
+    if (loads.empty()) return {};
+    Replayer replayer(folder, replay, {&shader});
+    const Program program = replayer.build(shader);
+    const auto reads_bytes = [&](const std::set<size_t>& places) {
+      return !is_empty(bytes &
+                       find_shadowed_bytes(replayer, program, Shadowed::kLoads, {}, bytes, places));
+    };
+    const auto line = [&](size_t place) { return analysis.flow.line_at(place); };
+    // Loads that cannot be tracked are named by the first.
+    if (line(loads.front()) != line(loads.back()) && reads_bytes({loads.begin(), loads.end()}))
+      while (loads.size() > 1) {
+        const auto middle = loads.begin() + static_cast<ptrdiff_t>(loads.size() / 2);
+        if (reads_bytes({loads.begin(), middle}))
+          loads.erase(middle, loads.end());
+        else
+          loads.erase(loads.begin(), middle);
+      }
+    return source_place(line(loads.front()));
+  }
+
+  // The places of the instructions that read a binding which has some of the bytes.
+  std::vector<size_t> loads_of_bindings(const Analysis& analysis) const {
+    std::set<uint32_t> variables;
+    for (const View& view : folder.capture().views)
+      if (const spirv::Resource* resource = analysis.shader.interface.find(view.set, view.binding);
+          resource != nullptr && view.region &&
+          !(bytes[*view.region] & RangeSet(view.range)).empty())
+        variables.insert(resource->variables.begin(), resource->variables.end());
+    const spirv::Usage usage = spirv::find_usage(analysis.module, analysis.entry_function());
+    std::vector<size_t> places;
+    for (const size_t place : analysis.reachable_places()) {
+      const spirv::Instruction& one = analysis.at(place);
+      const bool reads =
+          (spirv::is_load(one.op()) && !spirv::derives_access(analysis.module, one)) ||
+          spirv::is_atomic_update(one.op()) || one.op() == spv::OpImageRead;
+      if (reads && usage.roots.contains(one[3]) && variables.contains(usage.roots.at(one[3])))
+        places.push_back(place);
+    }
+    return places;
+  }
+};
+
+// Loads from images, through device addresses and from uniform buffers cannot be tracked. A small
+// uniform buffer counts as read.
+bool is_found_by_effect(const Capture& capture, size_t region) {
+  constexpr uint64_t kSmallUniformBytes = 1024;
+  return capture.regions[region].image || std::ranges::any_of(capture.views, [&](const View& view) {
+           return view.region == region && !is_writable_descriptor(view.type) &&
+                  view.range.size() > kSmallUniformBytes;
+         });
+}
+
 }  // namespace
 
-// Loads from images and through device addresses cannot be tracked, so they are found by their
-// effect.
-Coverage real_reads(const CaptureFolder& folder, const Coverage& suspected, ReplayOptions replay) {
-  const Shader shader = captured_shader(folder);
+Coverage real_reads(const CaptureFolder& folder, const Coverage& suspected, const Coverage& written,
+                    const ReplayOptions& replay) {
   Coverage tracked(suspected.size());
   Coverage untracked(suspected.size());
-  const bool follows_addresses = shader.interface.follows_device_addresses;
+  const bool follows_addresses = captured_shader(folder).interface.follows_device_addresses;
   for (size_t i = 0; i < suspected.size(); ++i)
-    (follows_addresses || folder.capture().regions[i].image ? untracked : tracked)[i] =
+    (follows_addresses || is_found_by_effect(folder.capture(), i) ? untracked : tracked)[i] =
         suspected[i];
   if (!is_empty(tracked)) {
     Coverage read = process::ask(replay.isolation, FindExactReads{folder, tracked, replay});
     if (!is_empty(read)) return read;
   }
-  // A poisoned address could make a GPU fault.
-  if (follows_addresses) replay.isolation.driver = reference_driver("");
-  return !is_empty(untracked) && output_depends_on(folder, untracked, replay)
+  return !is_empty(untracked) && output_depends_on(folder, untracked, written, replay)
              ? untracked
              : Coverage(suspected.size());
+}
+
+bool output_depends_on(const CaptureFolder& folder, const Coverage& suspected,
+                       const Coverage& written, ReplayOptions replay) {
+  // A poisoned address could make a GPU fault.
+  if (captured_shader(folder).interface.follows_device_addresses)
+    replay.isolation.driver = reference_driver("");
+  const auto [answers, failure] =
+      process::try_to_ask(replay.isolation, PoisonBytes{folder, suspected, written, replay});
+  if (answers.empty())
+    throw Error::could_not("it is not known what {} reads: {}", display_name(folder.capture()),
+                           failure.value().message);
+  return answers.back();
+}
+
+SourcePlace find_reading_line(const CaptureFolder& folder, const Coverage& read,
+                              const ReplayOptions& replay) {
+  const auto [answers, failure] =
+      process::try_to_ask(replay.isolation, FindReadingLine{folder, read, replay});
+  return failure ? SourcePlace() : answers.back();
 }
 
 }  // namespace vkr

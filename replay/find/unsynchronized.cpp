@@ -2,125 +2,187 @@
 
 #include <algorithm>
 
-#include "common/format/extents.h"
-#include "replay/application/captures/shared_regions.h"
-
 namespace vkr {
 namespace {
 
-// Returns the bytes that the barrier is for.
-AllocationBytes within_limit(AllocationBytes bytes, const QueueCommand& barrier) {
-  if (!barrier.to) return bytes;
-  for (auto& [allocation, own] : bytes)
-    own = is_same_object(allocation, barrier.to->memory) ? own & RangeSet(barrier.to->range)
-                                                         : RangeSet();
-  return bytes;
+struct AccessScope {
+  VkPipelineStageFlags src_stages;  // A barrier from one of these waits for the access.
+  VkPipelineStageFlags dst_stage;
+  VkAccessFlags access;
+  uint64_t buffer_usage;  // A buffer needs one of these flags for the access.
+};
+
+// In the order of QueueAccess::Kind. A QueueCommand has ALL_GRAPHICS for DRAW_INDIRECT, which comes
+// before every shader stage.
+constexpr VkPipelineStageFlags kComputeStage = VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT;
+constexpr VkPipelineStageFlags kTransferStage = VK_PIPELINE_STAGE_TRANSFER_BIT;
+constexpr std::array<AccessScope, QueueAccess::kKinds> kAccessScopes{{
+    {kComputeStage, kComputeStage, VK_ACCESS_SHADER_READ_BIT, UINT64_MAX},
+    {kComputeStage, kComputeStage, VK_ACCESS_UNIFORM_READ_BIT, VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT},
+    {kComputeStage | VK_PIPELINE_STAGE_ALL_GRAPHICS_BIT, kComputeStage,
+     VK_ACCESS_INDIRECT_COMMAND_READ_BIT, VK_BUFFER_USAGE_INDIRECT_BUFFER_BIT},
+    {kTransferStage, kTransferStage, VK_ACCESS_TRANSFER_READ_BIT, VK_BUFFER_USAGE_TRANSFER_SRC_BIT},
+    {kComputeStage, kComputeStage, VK_ACCESS_SHADER_WRITE_BIT, UINT64_MAX},
+    {kTransferStage, kTransferStage, VK_ACCESS_TRANSFER_WRITE_BIT,
+     VK_BUFFER_USAGE_TRANSFER_DST_BIT},
+}};
+
+bool places_overlap(const Place& a, const Place& b) {
+  return a.memory == b.memory && a.range.begin < b.range.end && b.range.begin < a.range.end;
+}
+
+// Whether the two touch the same bytes for certain, so that the later one can stand for both.
+bool repeats_access(const QueueAccess& earlier, const QueueAccess& later) {
+  if (earlier.kind != later.kind || earlier.place.memory != later.place.memory ||
+      earlier.place.range != later.place.range || !earlier.is_whole || !later.is_whole)
+    return false;
+  return earlier.binding == nullptr;
 }
 
 }  // namespace
 
-AllocationBytes bytes_in_allocations(const Capture& capture, const Coverage& bytes) {
-  AllocationBytes all;
-  for (size_t i = 0; i < bytes.size(); ++i)
-    for (const RegionPiece& piece : pieces_of(capture.regions[i]))
-      if (const RangeSet moved = moved_part(bytes[i], piece.range, piece.address); !moved.empty())
-        all[capture.regions[i].allocation] = all[capture.regions[i].allocation] | moved;
+std::vector<QueueAccess> queue_accesses(const Watched& dispatch, uint64_t batch) {
+  std::vector<QueueAccess> all;
+  const DispatchOutline& outline = *dispatch->outline;
+  if (outline.grid)
+    all.push_back({QueueAccess::kGridRead, *outline.grid, dispatch, nullptr, true, batch});
+  for (const TracedBinding& binding : outline.bindings)
+    if (binding.is_read)
+      all.push_back({binding.is_uniform ? QueueAccess::kUniformRead : QueueAccess::kShaderRead,
+                     binding.place, dispatch, &binding, true, batch});
+  for (const TracedBinding& binding : outline.bindings)
+    if (binding.is_written)
+      all.push_back({QueueAccess::kShaderWrite, binding.place, dispatch, &binding, true, batch});
   return all;
 }
 
-Coverage bytes_in_regions(const Capture& capture, const AllocationBytes& bytes) {
-  Coverage all(capture.regions.size());
-  for (size_t i = 0; i < all.size(); ++i)
-    if (const auto own = bytes.find(capture.regions[i].allocation); own != bytes.end())
-      for (const RegionPiece& piece : pieces_of(capture.regions[i]))
-        all[i] = all[i] | moved_part(own->second, piece.addresses(), piece.range.begin);
-  return all;
-}
-
-AllocationBytes bytes_at_place(const Place& place) {
-  return {{place.memory, RangeSet(place.range)}};
-}
-
-AllocationBytes common_bytes(const AllocationBytes& a, const AllocationBytes& b) {
-  AllocationBytes common;
-  for (const auto& [allocation, bytes] : a)
-    if (const auto other = b.find(allocation); other != b.end())
-      if (RangeSet both = bytes & other->second; !both.empty())
-        common[allocation] = std::move(both);
-  return common;
-}
-
-void UnsynchronizedAccesses::apply(const QueueCommand& command, uint64_t serial) {
-  // It is not known which work a wait was for, so it counts as one for all.
-  if (command.kind == QueueCommand::kWait) *this = UnsynchronizedAccesses(later_access_);
-  if (command.kind == QueueCommand::kBarrier) return apply_barrier(command);
-  const bool is_elsewhere = command.kind == QueueCommand::kOtherQueue;
-  other_queue_runs_ = other_queue_runs_ || (is_elsewhere && !command.to);
+std::vector<QueueAccess> queue_accesses(const QueueCommand& transfer, uint64_t batch) {
+  std::vector<QueueAccess> all;
   const auto add = [&](const TransferAccess& access) {
-    const EarlierAccess::Doubt doubt =
-        access.is_whole ? EarlierAccess::kNone : EarlierAccess::kPartialTransfer;
-    all_.push_back({serial, true, access.is_write, bytes_at_place(access.place),
-                    is_elsewhere ? EarlierAccess::kOtherQueue : doubt});
+    all.push_back({access.is_write ? QueueAccess::kTransferWrite : QueueAccess::kTransferRead,
+                   access.place, nullptr, nullptr, access.is_whole, batch});
   };
-  if (command.from) add({*command.from, false, true});
-  if (command.to) add({*command.to, true, true});
-  std::ranges::for_each(command.accesses, add);
+  if (transfer.kind < QueueCommand::kCopy || transfer.kind > QueueCommand::kWrite) return all;
+  if (transfer.from) add({*transfer.from, false, true});
+  if (transfer.to) add({*transfer.to, true, true});
+  std::ranges::for_each(transfer.accesses, add);
+  return all;
 }
 
-void UnsynchronizedAccesses::add_dispatch(uint64_t serial, const AllocationBytes& read,
-                                          const AllocationBytes& written) {
-  if (!read.empty()) all_.push_back({serial, false, false, read});
-  if (!written.empty()) all_.push_back({serial, false, true, written});
+std::vector<Conflict> UnsynchronizedAccesses::add(const std::vector<QueueAccess>& accesses) {
+  std::vector<Conflict> conflicts;
+  for (auto entry = entries_.rbegin(); entry != entries_.rend(); ++entry)
+    for (const QueueAccess& later : accesses) {
+      if (!places_overlap(entry->access.place, later.place)) continue;
+      const RangeSet bytes = entry->unprotected[later.kind] & RangeSet(later.place.range);
+      const bool has_waited = (entry->waiting_stages & kAccessScopes[later.kind].dst_stage) != 0;
+      if (!bytes.empty())
+        conflicts.push_back({entry->access, later, bytes,
+                             has_waited ? Conflict::kOtherAccess : entry->between,
+                             entry->is_long_ago});
+    }
+  // After a read that has seen a write, the next write needs only to wait for that read.
+  for (Entry& entry : entries_)
+    for (const QueueAccess& later : accesses)
+      if (entry.access.is_write() && !later.is_write() &&
+          places_overlap(entry.access.place, later.place)) {
+        const RangeSet seen = RangeSet(later.place.range) - entry.unprotected[later.kind];
+        for (const size_t kind : {QueueAccess::kShaderWrite, QueueAccess::kTransferWrite})
+          entry.unprotected[kind] = entry.unprotected[kind] - seen;
+      }
+  for (const QueueAccess& access : accesses) add_entry(access);
+  return conflicts;
 }
 
-void UnsynchronizedAccesses::merge_before(uint64_t serial) {
+void UnsynchronizedAccesses::add_entry(const QueueAccess& access) {
+  std::erase_if(entries_, [&](const Entry& entry) {
+    return !entry.is_long_ago && repeats_access(entry.access, access);
+  });
+  Entry entry{access};
+  const uint64_t usage = access.binding != nullptr ? access.binding->usage : UINT64_MAX;
+  for (size_t kind = access.is_write() ? 0 : QueueAccess::kShaderWrite; kind < QueueAccess::kKinds;
+       ++kind) {
+    const bool is_for_images = kind != QueueAccess::kUniformRead && kind != QueueAccess::kGridRead;
+    if (usage == 0 ? is_for_images : (usage & kAccessScopes[kind].buffer_usage) != 0)
+      entry.unprotected[kind] = RangeSet(access.place.range);
+  }
+  entries_.push_back(std::move(entry));
+  if (entries_.size() > kMaxAccesses) merge_oldest();
+}
+
+void UnsynchronizedAccesses::merge_oldest() {
   constexpr size_t kMaxRanges = 1024;
-  std::vector<EarlierAccess> merged;
-  auto old = all_.begin();
-  for (; old != all_.end() && old->serial < serial; ++old) {
-    const EarlierAccess::Doubt doubt =
-        old->doubt == EarlierAccess::kOtherQueue ? old->doubt : EarlierAccess::kLongAgo;
-    const auto alike = std::ranges::find_if(merged, [&](const EarlierAccess& one) {
-      return one.is_transfer == old->is_transfer && one.is_write == old->is_write &&
-             one.doubt == doubt;
+  const auto end = entries_.begin() + kMaxAccesses / 2;
+  std::vector<Entry> merged;
+  for (auto old = entries_.begin(); old != end; ++old) {
+    const auto alike = std::ranges::find_if(merged, [&](const Entry& one) {
+      return one.access.kind == old->access.kind &&
+             one.access.place.memory == old->access.place.memory;
     });
     if (alike == merged.end()) {
-      merged.push_back(std::move(*old));
-      merged.back().doubt = doubt;
+      Entry& first = merged.emplace_back(std::move(*old));
+      first.access = {.kind = first.access.kind,
+                      .place = {first.access.place.memory, {0, UINT64_MAX}},
+                      .batch = first.access.batch};
+      first.is_long_ago = true;
       continue;
     }
+    alike->access.batch = old->access.batch;
     alike->waiting_stages &= old->waiting_stages;
-    alike->available = {};
-    for (const auto& [allocation, bytes] : old->bytes)
-      alike->bytes[allocation] = (alike->bytes[allocation] | bytes).coarsened(kMaxRanges);
+    alike->available = alike->available | old->available;
+    for (size_t kind = 0; kind < QueueAccess::kKinds; ++kind)
+      alike->unprotected[kind] =
+          (alike->unprotected[kind] | old->unprotected[kind]).coarsened(kMaxRanges);
   }
-  all_.erase(all_.begin(), old);
-  all_.insert(all_.begin(), std::move_iterator(merged.begin()), std::move_iterator(merged.end()));
+  entries_.insert(entries_.erase(entries_.begin(), end), merged.begin(), merged.end());
 }
 
-// A read needs only to have finished. A write must also be made available, and then
-// visible. Barriers form a chain if one waits for a stage that an earlier one holds back.
-void UnsynchronizedAccesses::apply_barrier(const QueueCommand& barrier) {
-  const bool holds_dispatches = (barrier.dst_stages & VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT) != 0;
-  const bool makes_visible = holds_dispatches && (barrier.dst_access & later_access_) != 0;
-  for (EarlierAccess& access : all_) {
-    const VkPipelineStageFlags stage =
-        access.is_transfer ? VK_PIPELINE_STAGE_TRANSFER_BIT : VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT;
-    if (access.doubt == EarlierAccess::kOtherQueue ||
-        (barrier.src_stages & (stage | access.waiting_stages)) == 0)
+void UnsynchronizedAccesses::apply(const QueueCommand& command) {
+  if (command.kind != QueueCommand::kBarrier && command.kind != QueueCommand::kSetEvent) return;
+  for (Entry& entry : entries_) {
+    const bool is_in_scope = (command.src_stages & (kAccessScopes[entry.access.kind].src_stages |
+                                                    entry.waiting_stages)) != 0;
+    if (command.kind == QueueCommand::kSetEvent) {
+      if (is_in_scope) entry.events.insert(command.events.at(0));
       continue;
-    access.waiting_stages |= barrier.dst_stages;
-    if (!access.is_write && holds_dispatches) access.bytes.clear();
-    if ((barrier.src_access &
-         (access.is_transfer ? VK_ACCESS_TRANSFER_WRITE_BIT : VK_ACCESS_SHADER_WRITE_BIT)) != 0)
-      for (const auto& [allocation, bytes] : within_limit(access.bytes, barrier))
-        access.available[allocation] = access.available[allocation] | bytes;
-    if (makes_visible)
-      for (const auto& [allocation, bytes] : within_limit(access.available, barrier))
-        access.bytes[allocation] = access.bytes[allocation] - bytes;
-    std::erase_if(access.bytes, [](const auto& entry) { return entry.second.empty(); });
+    }
+    // A wait for an event is only for the work before the event was set.
+    const bool is_early =
+        !command.events.empty() && std::ranges::none_of(command.events, [&](uint64_t event) {
+          return entry.events.contains(event);
+        });
+    entry.between = std::max(
+        entry.between, is_early && is_in_scope ? Conflict::kEarlyEvent : Conflict::kOtherStages);
+    if (is_in_scope && !is_early) apply_barrier(command, entry);
   }
-  std::erase_if(all_, [](const EarlierAccess& access) { return access.bytes.empty(); });
+  std::erase_if(entries_, [](const Entry& entry) {
+    return std::ranges::all_of(entry.unprotected, &RangeSet::empty);
+  });
+}
+
+// A read needs only to have finished. A write must also be made available, and then visible.
+// Barriers form a chain if one waits for a stage that an earlier one holds back.
+void UnsynchronizedAccesses::apply_barrier(const QueueCommand& barrier, Entry& entry) {
+  const QueueAccess& access = entry.access;
+  entry.waiting_stages |= barrier.dst_stages;
+  RangeSet covered(access.place.range);
+  if (barrier.to)
+    covered = is_same_object(barrier.to->memory, access.place.memory)
+                  ? covered & RangeSet(barrier.to->range)
+                  : RangeSet();
+  if (access.is_write() && (barrier.src_access & kAccessScopes[access.kind].access) != 0)
+    entry.available = entry.available | covered;
+  for (size_t kind = 0; kind < QueueAccess::kKinds; ++kind) {
+    if ((barrier.dst_stages & kAccessScopes[kind].dst_stage) == 0) continue;
+    if (!access.is_write())
+      entry.unprotected[kind] = {};
+    else if ((barrier.dst_access & kAccessScopes[kind].access) != 0)
+      entry.unprotected[kind] = entry.unprotected[kind] - (entry.available & covered);
+  }
+}
+
+void UnsynchronizedAccesses::finish(uint64_t batches) {
+  std::erase_if(entries_, [&](const Entry& entry) { return entry.access.batch < batches; });
 }
 
 }  // namespace vkr

@@ -1,61 +1,69 @@
-// Follows the barriers of one queue, to tell which earlier accesses a dispatch is not ordered
-// after. It works on values, and needs no device.
+// Follows the barriers and events of one queue, to tell which earlier accesses a later one is not
+// ordered after. It works on values, and needs no device.
 #pragma once
 
-#include "common/format/capture.h"
+#include "replay/find/watched_dispatch.h"
 
 namespace vkr {
 
-// Bytes of the application's allocations, by allocation_id().
-using AllocationBytes = std::map<uint64_t, RangeSet>;
+// What a dispatch may do through one binding, or what a transfer does.
+struct QueueAccess {
+  enum Kind { kShaderRead, kUniformRead, kGridRead, kTransferRead, kShaderWrite, kTransferWrite };
+  static constexpr size_t kKinds = 6;
 
-AllocationBytes bytes_in_allocations(const Capture& capture, const Coverage& bytes);
-Coverage bytes_in_regions(const Capture& capture, const AllocationBytes& bytes);
-AllocationBytes bytes_at_place(const Place& place);
-AllocationBytes common_bytes(const AllocationBytes& a, const AllocationBytes& b);
+  Kind kind = kShaderRead;
+  Place place;
+  Watched dispatch;                        // Null for a transfer.
+  const TracedBinding* binding = nullptr;  // In the dispatch's outline. A grid has none.
+  bool is_whole = true;                    // If not, a transfer touches only some of the bytes.
+  uint64_t batch = 0;
 
-// What an earlier dispatch or transfer has read or written.
-struct EarlierAccess {
-  // Why it is not known which of `bytes` were touched.
-  enum Doubt { kNone, kPartialTransfer, kOtherQueue, kLongAgo };
+  bool is_write() const { return kind >= kShaderWrite; }
+};
 
-  uint64_t serial = 0;  // Of the dispatch, or of the one after the transfer.
-  bool is_transfer = false;
-  bool is_write = false;
-  AllocationBytes bytes;  // Those that no barrier protects yet.
-  Doubt doubt = kNone;
+// The reads come first.
+std::vector<QueueAccess> queue_accesses(const Watched& dispatch, uint64_t batch);
+std::vector<QueueAccess> queue_accesses(const QueueCommand& transfer, uint64_t batch);
 
-  VkPipelineStageFlags waiting_stages = 0;  // The stages that barriers hold back until it is done.
-  AllocationBytes available;                // The written bytes that a barrier has made available.
+struct Conflict {
+  // What lies between the two. Each comes closer to protecting the bytes than the one before.
+  enum Between { kNothing, kEarlyEvent, kOtherStages, kOtherAccess };
 
-  // Whether a replay of its dispatch can tell which of the bytes were touched.
-  bool can_be_replayed() const { return !is_transfer && doubt == kNone; }
+  QueueAccess earlier;
+  QueueAccess later;
+  RangeSet bytes;
+  Between between = kNothing;
+  bool is_long_ago = false;  // `earlier` stands for many accesses, and has only a place and a kind.
 };
 
 class UnsynchronizedAccesses {
  public:
-  UnsynchronizedAccesses() = default;
-  explicit UnsynchronizedAccesses(VkAccessFlags later_access) : later_access_(later_access) {}
+  static constexpr size_t kMaxAccesses = 1024;
 
-  // Takes a command that comes before the dispatch with this serial.
-  void apply(const QueueCommand& command, uint64_t serial);
-  void add_dispatch(uint64_t serial, const AllocationBytes& read, const AllocationBytes& written);
-
-  // The oldest is first.
-  const std::vector<EarlierAccess>& all() const { return all_; }
-  // Whether another queue may be running work that can touch any memory.
-  bool other_queue_runs() const { return other_queue_runs_; }
-  // Merges those before this serial into a few, with the doubt kLongAgo.
-  void merge_before(uint64_t serial);
+  // Takes the accesses of one command. The conflict with the latest earlier access is first.
+  std::vector<Conflict> add(const std::vector<QueueAccess>& accesses);
+  // Takes a barrier, or the setting of an event.
+  void apply(const QueueCommand& command);
+  // So many batches have finished.
+  void finish(uint64_t batches);
 
  private:
-  void apply_barrier(const QueueCommand& barrier);
+  struct Entry {
+    QueueAccess access;
+    // For each kind of later access, the bytes that no barrier protects from it yet.
+    std::array<RangeSet, QueueAccess::kKinds> unprotected;
+    VkPipelineStageFlags waiting_stages = 0;  // Those that barriers hold back until it is done.
+    RangeSet available;         // The written bytes that a barrier has made available.
+    std::set<uint64_t> events;  // Those that are set only once it is done.
+    Conflict::Between between = Conflict::kNothing;
+    bool is_long_ago = false;
+  };
 
-  // A barrier protects a write if it makes it visible to one of these accesses.
-  VkAccessFlags later_access_ =
-      VK_ACCESS_SHADER_READ_BIT | VK_ACCESS_SHADER_WRITE_BIT | VK_ACCESS_UNIFORM_READ_BIT;
-  std::vector<EarlierAccess> all_;
-  bool other_queue_runs_ = false;
+  void add_entry(const QueueAccess& access);
+  void merge_oldest();
+  static void apply_barrier(const QueueCommand& barrier, Entry& entry);
+
+  std::vector<Entry> entries_;  // The oldest is first.
 };
 
 }  // namespace vkr

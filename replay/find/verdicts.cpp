@@ -8,10 +8,12 @@
 #include "replay/application/captures/accesses.h"
 #include "replay/check/output/checker.h"
 #include "replay/check/output/rounding.h"
+#include "replay/check/sanitize/arithmetic/check.h"
 #include "replay/inspect/values/summary.h"
 #include "replay/instrument/findings.h"
 #include "replay/process/driver.h"
 #include "replay/source/fit.h"
+#include "replay/worker/protocol/ask.h"
 
 namespace vkr {
 namespace {
@@ -25,6 +27,7 @@ struct NonFinite {
   uint64_t offset;  // From the start of the view.
   Scalar type;
   bool is_nan;
+  bool may_be_integer;
 };
 
 // Looks for NaNs among the floats that the shader reads, or among those that it writes.
@@ -63,7 +66,8 @@ class NonFiniteSearch {
           return NonFinite{
               &view, *at, field.type,
               std::isnan(scalar_value(
-                  field.type, bits_of(ByteView(bytes).subspan(*at, scalar_bytes(field.type)))))};
+                  field.type, bits_of(ByteView(bytes).subspan(*at, scalar_bytes(field.type))))),
+              field.may_be_integer};
     }
     return std::nullopt;
   }
@@ -122,6 +126,17 @@ DispatchVerdict verdict_of(DispatchVerdict::Kind kind, std::string reason,
   return verdict;
 }
 
+// Whether the check of `sanitize` sees a NaN, or an infinity, made and stored.
+bool makes_non_finite(Replayer& replayer, const Shader& shader, const ReplayOptions& replay,
+                      bool or_infinite) {
+  const Analysis analysis(shader);
+  CheckContext context{replayer, analysis, CheckDepth::kFull, replay.compiler};
+  return std::ranges::any_of(check_arithmetic(context).findings, [&](const Finding& finding) {
+    return finding.kind == FindingKind::kNan ||
+           (or_infinite && finding.kind == FindingKind::kOverflow);
+  });
+}
+
 DispatchVerdict judge_nan(const CaptureFolder& folder, const ReplayOptions& replay,
                           bool with_infinities) {
   const Shader shader = captured_shader(folder);
@@ -142,13 +157,26 @@ DispatchVerdict judge_nan(const CaptureFolder& folder, const ReplayOptions& repl
       accesses.read = exact_reads(replayer, program, accesses.read, accesses.read);
       read = search.find(&spirv::Access::read, accesses.read, or_infinite);
     }
+    // Many integers have the bits of a NaN.
+    if (stored->may_be_integer || (read && read->may_be_integer)) {
+      if (makes_non_finite(replayer, shader, replay, or_infinite))
+        read.reset();
+      else if (stored->may_be_integer)
+        continue;
+    }
     if (!read)
       return {DispatchVerdict::kFaulty,
               strf("it stores {}, and reads none", search.text(*stored)),
               binding_key(stored->view->set, stored->view->binding),
               0,
               {*stored->view->region, stored->view->range.begin + stored->offset}};
-    verdict = {DispatchVerdict::kPassesFaultOn, "it reads " + search.text(*read)};
+    if (verdict.kind == DispatchVerdict::kClean)
+      verdict = {DispatchVerdict::kPassesFaultOn,
+                 strf("it reads {}, and passes it on", search.text(*read)),
+                 binding_key(read->view->set, read->view->binding),
+                 0,
+                 {read->view->region ? *read->view->region : UINT64_MAX,
+                  read->view->range.begin + read->offset}};
   }
   return verdict;
 }
@@ -202,6 +230,15 @@ DispatchVerdict JudgeDispatch::run() const {
   if (kind == FaultKind::kNan) return judge_nan(folder, replay, with_infinities);
   return kind == FaultKind::kUnstable ? judge_unstable(folder, replay, check)
                                       : judge_differs(folder, replay, check);
+}
+
+DispatchVerdict judge_dispatch(const JudgeDispatch& request) {
+  const auto [answers, failure] = process::try_to_ask(request.replay.isolation, request);
+  if (failure) return {DispatchVerdict::kSkipped, failure->message};
+  const std::optional<QueuePosition>& position = request.folder.capture().position;
+  if (answers.back().kind != DispatchVerdict::kClean && position && position->have_inputs_changed)
+    return {DispatchVerdict::kSkipped, "the host or another queue changed its inputs while it ran"};
+  return answers.back();
 }
 
 std::string reference_driver(const std::string& given) {

@@ -15,7 +15,8 @@ struct DispatchVerdict {
   std::string reason;
   std::string binding;  // As FoundDispatch::binding.
   double nmse = 0;      // Against the reference.
-  // For a NaN, the region and the offset of the first.
+  // For a NaN, the region and the offset of the first that is stored, or of the one that is passed
+  // on. The region is UINT64_MAX for an inline uniform block.
   std::array<uint64_t, 2> place{};
 };
 
@@ -33,6 +34,12 @@ struct JudgeDispatch {
 
   DispatchVerdict run() const;
 };
+
+// Asks a worker. A dispatch that cannot be replayed is skipped.
+DispatchVerdict judge_dispatch(const JudgeDispatch& request);
+
+constexpr const char* kLostDeviceReason =
+    "the device was lost in it; `vkreplay find hang` captures it";
 
 // Returns the manifest of the driver that --reference names, which by default is lavapipe.
 std::string reference_driver(const std::string& given);

@@ -16,10 +16,6 @@ enum Word { kCount, kValue, kLimit, kInvocation, kWords = kInvocation + 3 };
 // The count of failures is clamped to this, so that it never wraps to 0.
 constexpr uint32_t kMaxCount = 1U << 30;
 
-uint32_t size_of(const View& view) {
-  return std::min<uint64_t>(view.region ? view.range.size() : view.data.size(), UINT32_MAX);
-}
-
 }  // namespace
 
 AccessChecks::AccessChecks(const Analysis& analysis, const Capture& capture, bool clamp_indices)
@@ -27,7 +23,7 @@ AccessChecks::AccessChecks(const Analysis& analysis, const Capture& capture, boo
       capture_(capture),
       clamp_indices_(clamp_indices),
       instrumenter_(analysis),
-      sizes_(instrumenter_, analysis, capture, UINT32_MAX, size_of),
+      sizes_(instrumenter_, analysis, capture, UINT32_MAX, bound_bytes),
       misalignments_(instrumenter_, analysis, capture, 0, [&](const View& view) -> uint32_t {
         return view.region
                    ? (capture.regions[*view.region].allocation_offset + view.range.begin) % 16
@@ -126,10 +122,7 @@ void AccessChecks::check_address(const AccessPath& path) {
 
 void AccessChecks::check_texels() {
   for (const TexelAccess& access : find_texel_accesses(analysis_)) {
-    const std::vector<TexelBound> bounds =
-        emit_texel_bounds(instrumenter_, analysis_, capture_, access);
-    unchecked_texel_accesses_ += bounds.empty() ? 1 : 0;
-    for (const TexelBound& bound : bounds) {
+    for (const TexelBound& bound : emit_texel_bounds(instrumenter_, analysis_, capture_, access)) {
       sites_.push_back({kTexel, access.place, access.name, access.written,
                         instrumenter_.reserve(Words(kWords)), bound.permitted, access.memory,
                         bound.axis});

@@ -26,8 +26,6 @@ class AccessChecks {
   size_t checks() const { return sites_.size(); }
   // The number of accesses whose size is unknown, so that only their start is checked.
   size_t partly_checked() const { return partly_checked_; }
-  // The number of accesses to an image whose size could not be queried.
-  size_t unchecked_texel_accesses() const { return unchecked_texel_accesses_; }
 
  private:
   enum Kind { kIndex, kRange, kMatrixEnd, kMatrixStride, kMatrixAddress, kDeviceAddress, kTexel };
@@ -75,7 +73,6 @@ class AccessChecks {
   // The instructions that were rewritten to use clamped indices, by their index in the module.
   std::map<size_t, Words> clamped_accesses_;
   size_t partly_checked_ = 0;
-  size_t unchecked_texel_accesses_ = 0;
 };
 
 }  // namespace vkr

@@ -291,6 +291,10 @@ Span emit_span(Instrumenter& instrumenter, const Analysis& analysis, const Acces
   return {begin, emit_sum(instrumenter, last, saturated_constant(instrumenter, size_bytes))};
 }
 
+uint32_t bound_bytes(const View& view) {
+  return std::min<uint64_t>(view.region ? view.range.size() : view.data.size(), UINT32_MAX);
+}
+
 DescriptorTable::DescriptorTable(Instrumenter& instrumenter, const Analysis& analysis,
                                  const Capture& capture, uint32_t absent,
                                  const std::function<uint32_t(const View&)>& number_of)

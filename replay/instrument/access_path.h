@@ -97,6 +97,9 @@ struct Span {
 // root, or from the start of the descriptor's range if the root is a bound buffer.
 Span emit_span(Instrumenter& instrumenter, const Analysis& analysis, const AccessPath& path);
 
+// The size of a buffer descriptor's range. It saturates at UINT32_MAX.
+uint32_t bound_bytes(const View& view);
+
 // Holds one number, such as a size, for each descriptor of each bound buffer, so that instrumented
 // code can look it up.
 class DescriptorTable {

@@ -117,7 +117,9 @@ void HangChecks::steer(size_t block, Together among) {
   out_.replace(at.terminator, spirv::instruction(branch.op(), operands));
 }
 
-void HangChecks::wrap_entry() {
+uint32_t HangChecks::emit_is_cut_short() { return is_zero(get(kTripsLeft)); }
+
+void HangChecks::wrap_entry(uint32_t entry) {
   out_.wrap_entry(out_.procedure({}, [&](const Words&) {
     const Shader& shader = analysis_.shader;
     const uint32_t most_word = out_.constant(kMostTripsWord);
@@ -131,7 +133,7 @@ void HangChecks::wrap_entry() {
           out_.position_in(spv::BuiltInWorkgroupId, shader.base_group, shader.groups);
       set(kOwnBallots, out_.plus(out_.uint_op(spv::OpIAdd, {group, group}), ballots_word_));
     }
-    out_.call(out_.entry(), {});
+    out_.call(entry, {});
     const uint32_t split = get(kOwnSplit);
     out_.if_then(out_.bool_op(spv::OpINotEqual, {split, out_.constant(0)}),
                  [&] { out_.atomic(spv::OpAtomicUMax, out_.constant(kSplitWord), split); });
@@ -141,7 +143,7 @@ void HangChecks::wrap_entry() {
   }));
 }
 
-void HangChecks::instrument(const std::set<size_t>& may_split) {
+void HangChecks::instrument(const std::set<size_t>& may_split, uint32_t entry) {
   const std::vector<spirv::Block>& blocks = analysis_.flow.blocks();
   std::set<size_t> without_vote;
   for (const size_t block : may_split)
@@ -159,7 +161,7 @@ void HangChecks::instrument(const std::set<size_t>& may_split) {
     }
     out_.insert_before(blocks[i].tail, out_.take_code());
   }
-  wrap_entry();
+  wrap_entry(entry != 0 ? entry : out_.entry());
 }
 
 HangChecks::Outcome HangChecks::read(const Words& report) const {

@@ -30,7 +30,10 @@ class HangChecks {
   HangChecks(Instrumenter& instrumenter, const Analysis& analysis, uint32_t trip_limit);
 
   // The branches in `may_split` get no vote. Neither do those that a split workgroup would reach.
-  void instrument(const std::set<size_t>& may_split);
+  // `entry` is an added function that runs in place of the entry point, or 0.
+  void instrument(const std::set<size_t>& may_split, uint32_t entry = 0);
+  // Emits whether the invocation has spent its budget.
+  uint32_t emit_is_cut_short();
   Outcome read(const Words& report) const;
 
  private:
@@ -42,7 +45,7 @@ class HangChecks {
   uint32_t emit_workgroup_vote(uint32_t choice);
   uint32_t vote_function(Together among);
   void steer(size_t block, Together among);
-  void wrap_entry();
+  void wrap_entry(uint32_t entry);
 
   Instrumenter& out_;
   const Analysis& analysis_;

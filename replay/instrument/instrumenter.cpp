@@ -9,6 +9,7 @@ namespace vkr {
 namespace {
 
 constexpr uint32_t kSpirv13 = 0x10300;
+constexpr uint32_t kSpirv15 = 0x10500;
 constexpr size_t kMaxReportWords = 1 << 25;
 
 }  // namespace
@@ -97,6 +98,13 @@ uint32_t Instrumenter::branch_choice(const spirv::Instruction& branch, const Wor
 
 InstrumentedShader Instrumenter::finish_shader(const std::string& compiler) {
   Shader& shader = instrumented_.shader;
+  if (added_capabilities_.contains(spv::CapabilityShaderNonUniform) &&
+      analysis_.module.version() < kSpirv15) {
+    size_t place = 0;
+    while (analysis_.at(place).op() == spv::OpCapability) ++place;
+    insert_before(place, spirv::instruction(spv::OpExtension,
+                                            spirv::string_words("SPV_EXT_descriptor_indexing")));
+  }
   shader.spirv = finish_module();
   shader.interface.capabilities.insert(shader.interface.capabilities.end(),
                                        added_capabilities_.begin(), added_capabilities_.end());

@@ -36,7 +36,8 @@ bool is_non_writable_decoration(const spirv::Instruction& instruction) {
 }  // namespace
 
 Shader add_shadow_stores(const Shader& shader, uint32_t binding_offset, Shadowed accesses,
-                         const std::function<bool(const spirv::Resource&)>& chosen) {
+                         const std::function<bool(const spirv::Resource&)>& chosen,
+                         const std::set<size_t>& places) {
   const spirv::Module module(shader.spirv, shader.label);
   const uint32_t entry = module.entry_point(shader.state.entry_point)[2];
   const spirv::Types types(module, shader.state.specialization);
@@ -70,6 +71,9 @@ Shader add_shadow_stores(const Shader& shader, uint32_t binding_offset, Shadowed
     };
     const bool stores = spirv::is_store(op) || op == spv::OpImageWrite;
     const bool loads = op == spv::OpLoad || op == spv::OpAtomicLoad;
+    if (!places.empty() && !places.contains(place) &&
+        (loads || stores || spirv::is_atomic_update(op)))
+      continue;
     if (accesses == Shadowed::kLoads && is_non_writable_decoration(original)) {
       editor.replace(place, {});
     } else if (accesses == Shadowed::kLoads && (loads || stores)) {

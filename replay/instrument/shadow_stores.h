@@ -19,8 +19,10 @@ inline bool needs_shadow(const spirv::Resource& resource) {
 enum class Shadowed { kStores, kIntegerStores, kLoads };
 
 // Returns the shader with those accesses to the `chosen` bindings repeated as stores, in the
-// binding whose number is `binding_offset` higher. Only kStores works for images.
+// binding whose number is `binding_offset` higher. Only kStores works for images. If there are
+// `places`, only the accesses at those indices of Module::instructions() are repeated.
 Shader add_shadow_stores(const Shader& shader, uint32_t binding_offset, Shadowed accesses,
-                         const std::function<bool(const spirv::Resource&)>& chosen);
+                         const std::function<bool(const spirv::Resource&)>& chosen,
+                         const std::set<size_t>& places = {});
 
 }  // namespace vkr

@@ -63,22 +63,34 @@ bool may_leave_texels(const Capture& capture, const Shader& shader, const TexelA
   return is_robust(capture, shader, buffer);
 }
 
-// Lavapipe can store to an image whose index varies and is not marked as non-uniform, but crashes
-// on a query of its size. If the shader uses the mark elsewhere, this returns a copy that has it.
-uint32_t image_to_query(Instrumenter& code, const Analysis& analysis, uint32_t image) {
-  const spirv::Instruction load = analysis.module.definition(image);
-  if (load.op() != spv::OpLoad || analysis.module.decoration(image, spv::DecorationNonUniform))
-    return image;
-  const spirv::Instruction chain = analysis.module.definition(load[3]);
-  if (chain.op() != spv::OpAccessChain || analysis.types.value(chain[4])) return image;
-  const std::vector<spirv::Instruction>& all = analysis.module.instructions();
-  const auto mark = std::ranges::find_if(all, [](const spirv::Instruction& one) {
-    return one.op() == spv::OpDecorate && one[2] == spv::DecorationNonUniform;
+// Whether the image, or the pointer to it, may be another one in each invocation.
+bool may_image_vary(const Analysis& analysis, uint32_t image) {
+  const spirv::Instruction from = analysis.module.definition(image);
+  if (from.op() == spv::OpVariable) return false;
+  if (from.op() == spv::OpLoad || from.op() == spv::OpImage || from.op() == spv::OpSampledImage ||
+      (spirv::extends_path(from.op()) && (from.size() == 4 || analysis.types.value(from[4]))))
+    return may_image_vary(analysis, from[3]);
+  return std::ranges::any_of(analysis.shader.interface.resources, [](const spirv::Resource& one) {
+    return one.kind == spirv::Resource::kOther && one.count != 1;
   });
-  if (mark == all.end()) return image;
-  const uint32_t copy = code.value(spv::OpCopyObject, load[1], {image});
-  code.insert_before(mark - all.begin(),
-                     spirv::instruction(spv::OpDecorate, {copy, spv::DecorationNonUniform}));
+}
+
+// Lavapipe can access an image whose index varies and is not marked as non-uniform, but crashes on
+// a query of its size. So the query gets a copy that has the mark.
+uint32_t image_to_query(Instrumenter& code, const Analysis& analysis, const Capture& capture,
+                        const TexelAccess& access) {
+  const bool is_pointer = access.read && access.written;
+  const bool needs_mark = may_image_vary(analysis, access.image) &&
+                          (capture.device.api_version >= VK_API_VERSION_1_2 ||
+                           std::ranges::count(analysis.shader.interface.capabilities,
+                                              spv::CapabilityShaderNonUniform) > 0);
+  if (!is_pointer && !needs_mark) return access.image;
+  const uint32_t copy =
+      code.value(is_pointer ? spv::OpLoad : spv::OpCopyObject, access.type[1], {access.image});
+  if (needs_mark) {
+    code.require(spv::CapabilityShaderNonUniform);
+    code.annotate(spv::OpDecorate, {copy, spv::DecorationNonUniform});
+  }
   return copy;
 }
 
@@ -114,16 +126,9 @@ std::vector<TexelBound> emit_texel_bounds(Instrumenter& code, const Analysis& an
                                           const Capture& capture, const TexelAccess& access) {
   const spirv::Instruction& type = access.type;
   const uint32_t dim = type[kImageDim];
-  const bool is_atomic = access.read && access.written;
-  // A load that is added here would lack the NonUniform decoration.
-  if (type.op() != spv::OpTypeImage || dim > spv::DimBuffer ||
-      (is_atomic &&
-       (analysis.module.decoration(access.image, spv::DecorationNonUniform) ||
-        analysis.module.decoration(analysis.at(access.place)[2], spv::DecorationNonUniform))))
-    return {};
+  if (type.op() != spv::OpTypeImage || dim > spv::DimBuffer) return {};
   code.require(spv::CapabilityImageQuery);
-  const uint32_t image = is_atomic ? code.value(spv::OpLoad, type[1], {access.image})
-                                   : image_to_query(code, analysis, access.image);
+  const uint32_t image = image_to_query(code, analysis, capture, access);
   const uint32_t zero = code.constant(0);
   // A null descriptor has the size 0, and any access to it is defined.
   const auto unless_null = [&](uint32_t value, uint32_t size) {

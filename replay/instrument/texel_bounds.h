@@ -35,7 +35,7 @@ struct TexelBound {
   bool permitted;  // Vulkan defines the result of an access beyond it.
 };
 
-// Emits code that must run before the access. It returns no bounds if the size cannot be queried.
+// Emits code that must run before the access. It returns no bounds for an image without a size.
 std::vector<TexelBound> emit_texel_bounds(Instrumenter& instrumenter, const Analysis& analysis,
                                           const Capture& capture, const TexelAccess& access);
 

@@ -7,6 +7,7 @@
 #include "common/base/error.h"
 #include "common/vulkan/tables.h"
 #include "replay/instrument/access_path.h"
+#include "replay/spirv/analysis/barriers.h"
 
 namespace vkr {
 namespace {
@@ -258,6 +259,7 @@ class SubgroupEmulator {
         code_.statement(spv::OpIEqual, {old[1], old[2], own_lane(), code_.constant(0)});
         return code_.replace(place, code_.take_code());
       case spv::OpControlBarrier:
+      case spirv::kControlBarrierWait:
         if (analysis_.types.value(old[1]) == uint64_t{spv::ScopeSubgroup}) insert_meeting(place);
         return;
       case spv::OpLoad:

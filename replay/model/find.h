@@ -1,14 +1,17 @@
 // The results of `find` and `export`.
 #pragma once
 
+#include "replay/model/finding.h"
 #include "replay/model/held_data.h"
 #include "replay/model/output_check.h"
 
 namespace vkr {
 
-enum class FaultKind { kNan, kUnstable, kDiffers, kHazard, kHang };
+enum class FaultKind { kNan, kUnstable, kDiffers, kHazard, kHang, kFault, kUnwritten, kMisuse };
 
-inline EnumNames names_of(FaultKind) { return {"nan", "unstable", "differs", "hazard", "hang"}; }
+inline EnumNames names_of(FaultKind) {
+  return {"nan", "unstable", "differs", "hazard", "hang", "fault", "unwritten", "misuse"};
+}
 
 // A dispatch, by the values with which `capture` selects it.
 struct DispatchName {
@@ -26,16 +29,24 @@ struct DispatchName {
 };
 
 struct FoundDispatch : DispatchName {
+  FaultKind kind = FaultKind::kNan;
   std::string reason;
-  // Of a hazard. It is empty if the earlier command is a copy or a fill.
+  // The other dispatch of a hazard, or the one that wrote a NaN which this one passes on.
   std::optional<DispatchName> earlier;
   std::string binding;  // Where the fault shows, as SET.BINDING, if that is known.
+  std::string rule;     // The kind of a finding of `sanitize`, or the id of a validation message.
+  SourcePlace place;
 
   void fields(Fields& f) {
     DispatchName::fields(f);
     f.key("reason", reason);
     f.key("earlier", earlier);
     f.key_or_null("binding", binding);
+    // Earlier releases did not write these keys.
+    if (f.reads() && !f.has("kind")) return;
+    f.key("kind", kind);
+    f.key_or_null("rule", rule);
+    place.fields(f);
   }
 };
 
@@ -69,10 +80,14 @@ struct SkippedDispatches {
 };
 
 struct FindResult : Result {
-  FaultKind kind = FaultKind::kNan;
-  std::optional<FoundDispatch> found;
-  std::string output;  // Empty if no capture was left.
-  std::string next;    // The command to run on it.
+  std::optional<FaultKind> kind;       // The one that was asked for.
+  std::optional<FoundDispatch> found;  // The first of `all`.
+  std::vector<FoundDispatch> all;      // The likeliest cause is first.
+  // Why the run did not end well. It is empty unless the application crashed or its device stopped.
+  std::string crash;
+  std::vector<std::string> not_sought;  // The kinds that could not be looked for, and why.
+  std::string output;                   // Empty if no capture was left.
+  std::string next;                     // The command to run on it.
   uint64_t examined = 0;
   std::vector<SkippedDispatches> skipped;
   std::optional<std::vector<RankedDispatch>>
@@ -82,6 +97,9 @@ struct FindResult : Result {
   void fields(Fields& f) {
     f.key("kind", kind);
     f.key("found", found);
+    f.key_or_default("all", all);
+    if (!f.reads() || f.has("crash")) f.key_or_null("crash", crash);
+    f.key_or_default("not_sought", not_sought);
     f.key_or_null("output", output);
     f.key_or_null("next", next);
     f.key("examined", examined);
@@ -111,6 +129,17 @@ struct Reduction {
   }
 };
 
+// What `sanitize` says about the dispatches of a reproducer.
+struct ExportedFindings {
+  std::vector<ReportedFinding> findings;
+  std::vector<std::string> not_checked;
+
+  void fields(Fields& f) {
+    f.key("findings", findings);
+    f.key("not_checked", not_checked);
+  }
+};
+
 struct ExportResult : Result {
   CaptureIdentity capture;
   std::string output;
@@ -118,6 +147,7 @@ struct ExportResult : Result {
   DeviceName device;
   OutputCheck seen;  // On that device, against the output that the program expects.
   std::optional<Reduction> reduction;
+  std::optional<ExportedFindings> sanitize;
   std::vector<HeldData> holds;
 
   void fields(Fields& f) {
@@ -127,6 +157,7 @@ struct ExportResult : Result {
     f.key("device", device);
     f.key("seen", seen);
     f.key_if_set("reduction", reduction);
+    f.key_if_set("sanitize", sanitize);
     f.key_or_default("holds", holds);
     notes.fields(f);
   }

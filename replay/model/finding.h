@@ -23,7 +23,10 @@ enum class FindingKind {
   kNan,
   kShift,
   kDivision,
-  kWrap
+  kWrap,
+  kPrecision,
+  kNonuniform,
+  kProgress
 };
 
 inline EnumNames names_of(FindingKind) {
@@ -44,7 +47,10 @@ inline EnumNames names_of(FindingKind) {
           "nan",
           "shift",
           "division",
-          "wrap"};
+          "wrap",
+          "precision",
+          "nonuniform",
+          "progress"};
 }
 
 struct SourcePlace {

@@ -1,5 +1,6 @@
 #include "replay/report/find_text.h"
 
+#include "replay/find/export/exported_findings.h"
 #include "replay/find/export/held_data.h"
 #include "replay/report/phrases.h"
 #include "replay/report/table.h"
@@ -21,28 +22,62 @@ std::string ranking_table(const std::vector<RankedDispatch>& ranking) {
   return table.empty() ? "" : "\nThe largest error of each shape:\n" + table.text("  ");
 }
 
+constexpr size_t kMaxListed = 10;
+
+std::string rest_text(size_t count) {
+  return count > kMaxListed ? strf("  and {} more, which --json lists\n", count - kMaxListed) : "";
+}
+
+std::string kind_text(const FoundDispatch& found) {
+  return strf("{}{}", name_of(found.kind), found.rule.empty() ? "" : strf(" ({})", found.rule));
+}
+
+std::string line_text(const SourcePlace& place) {
+  return strf("{}{}", place.file.empty() ? "line " : place.file + ":", place.line.value_or(0));
+}
+
+std::string found_text(const FindResult& result) {
+  const FoundDispatch& found = *result.found;
+  Table table;
+  table.add({"kind", kind_text(found)});
+  table.add({"why", found.reason});
+  if (found.place.line) table.add({"where", line_text(found.place)});
+  if (found.earlier) table.add({"earlier", dispatch_line(*found.earlier)});
+  if (!result.output.empty()) table.add({"capture", result.output});
+  table.add({"examined", count_text(result.examined, "dispatch")});
+  std::string text = strf("Found {}\n{}", dispatch_line(found), table.text("  "));
+  if (result.all.size() > 1) text += "\nAlso found:\n";
+  for (size_t i = 1; i < std::min(result.all.size(), kMaxListed); ++i) {
+    const FoundDispatch& other = result.all[i];
+    text += strf("  {} in {}\n    {}{}\n", kind_text(other), printable(dispatch_line(other)),
+                 other.place.line ? printable(line_text(other.place)) + ": " : "",
+                 printable(other.reason));
+  }
+  return text + rest_text(result.all.size());
+}
+
+std::string skipped_text(const FindResult& result) {
+  Table table({">count", "name", "groups", "why"});
+  for (const SkippedDispatches& one :
+       std::span(result.skipped).first(std::min(result.skipped.size(), kMaxListed)))
+    table.add({whole_text(one.count), one.name, groups_text(one.groups), one.reason});
+  std::string text = table.empty() ? "" : "\nNot examined:\n" + table.text("  ");
+  text += rest_text(result.skipped.size());
+  for (const std::string& kind : result.not_sought) text += strf("Not looked for: {}\n", kind);
+  return text;
+}
+
 }  // namespace
 
 std::string find_text(const FindResult& result) {
-  const std::string examined = count_text(result.examined, "dispatch");
-  std::string text;
-  if (const auto& found = result.found) {
-    Table table;
-    table.add({"why", found->reason});
-    if (found->earlier) table.add({"earlier", dispatch_line(*found->earlier)});
-    table.add({"capture", result.output});
-    table.add({"examined", examined});
-    text = strf("Found {}\n{}", dispatch_line(*found), table.text("  "));
-  } else {
-    text = strf("Nothing was found in {}{}\n", examined,
-                result.exit_status == kFine ? "." : ", but not all of the run was examined.");
-  }
+  std::string text = result.crash.empty() ? "" : strf("The run failed: {}.\n", result.crash);
+  if (result.found)
+    text += found_text(result);
+  else
+    text += strf("Nothing was found in {}{}\n", count_text(result.examined, "dispatch"),
+                 result.exit_status == kFine ? "." : ", but not all of the run was examined.");
   if (result.ranking) text += ranking_table(*result.ranking);
-  Table skipped({">count", "name", "groups", "why"});
-  for (const SkippedDispatches& one : result.skipped)
-    skipped.add({whole_text(one.count), one.name, groups_text(one.groups), one.reason});
-  if (!skipped.empty()) text += "\nNot examined:\n" + skipped.text("  ");
-  return text + note_lines(result.notes) +
+  return text + skipped_text(result) + note_lines(result.notes) +
          (result.next.empty() ? "" : strf("Next: {}\n", result.next));
 }
 
@@ -58,6 +93,8 @@ std::string export_text(const ExportResult& result) {
               name_of(reduced->failure))});
   table.add({"device", device_line(result.device)});
   table.add({"seen there", check_lines(result.seen)});
+  if (result.sanitize)
+    table.add({"sanitize", join(exported_finding_lines(*result.sanitize), "\n")});
   return strf(
       "Exported {}\n{}It holds:\n  {}\n{}Next: cd {} && c++ -std=c++17 main.cpp -lvulkan && "
       "./a.out\n",

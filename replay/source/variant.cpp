@@ -5,53 +5,22 @@
 #include "common/base/error.h"
 #include "common/os/signals.h"
 #include "replay/source/constants.h"
+#include "replay/source/descriptions/descriptions.h"
 #include "replay/source/edits.h"
 #include "replay/source/fit.h"
+#include "replay/source/macros.h"
 #include "replay/source/source_names.h"
 #include "replay/source/validation.h"
 #include "replay/spirv/entry_point.h"
 #include "replay/spirv/limits.h"
-#include "replay/source/descriptions/descriptions.h"
 
 namespace vkr {
 namespace {
-
-void define(CompileCall& call, const std::vector<Assignment>& defines) {
-  if (!defines.empty() && call.tool == Tool::kAssembler)
-    throw Error::bad_input("-D does not apply to SPIR-V assembly");
-  for (const Assignment& given : defines) {
-    const std::string flag = "-D" + given.name;
-    std::erase_if(call.flags, [&](const std::string& old) {
-      return old == flag || old.starts_with(flag + "=");
-    });
-    call.flags.push_back(flag + "=" + given.value);
-  }
-  expect_plain_flags(call.tool, call.flags);
-}
 
 void enable_line_information(CompileCall& call) {
   if (call.tool == Tool::kAssembler || call.tool == Tool::kCommand) return;
   std::erase(call.flags, "-g0");
   call.flags.emplace_back("-g");
-}
-
-// Throws if the source never mentions a macro that -D defines. A misspelt name would change
-// nothing, and the variant would get the verdict "same".
-void expect_mentioned(const std::vector<Assignment>& defines, const SourceTree& files) {
-  const auto is_word = [](char c) {
-    return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_';
-  };
-  for (const Assignment& given : defines) {
-    const std::string name = given.name.substr(0, given.name.find('('));
-    const auto mentions = [&](const auto& file) {
-      const std::string& text = file.second;
-      for (size_t at = text.find(name); at != std::string::npos; at = text.find(name, at + 1))
-        if ((at == 0 || !is_word(text[at - 1])) && !is_word(text[at + name.size()])) return true;
-      return false;
-    };
-    if (!std::ranges::any_of(files, mentions))
-      throw Error::bad_input("-D {}: the source never mentions that name", name);
-  }
 }
 
 bool sets_by_name(const VariantSpec& spec) {
@@ -95,7 +64,10 @@ std::string VariantSpec::label() const {
 }
 
 VariantMaker::VariantMaker(const CaptureFolder& folder, std::string compiler)
-    : folder_(folder), given_compiler_(std::move(compiler)), captured_(captured_shader(folder)), has_source_names_(!captured_.names.empty()) {
+    : folder_(folder),
+      given_compiler_(std::move(compiler)),
+      captured_(captured_shader(folder)),
+      has_source_names_(!captured_.names.empty()) {
   use_descriptions(built_in_descriptions());
 }
 

@@ -216,7 +216,7 @@ bool can_shadow(const spirv::Resource& resource) {
 
 Coverage find_shadowed_bytes(Replayer& replayer, const Program& program, Shadowed accesses,
                              const std::function<bool(const spirv::Resource&)>& wanted,
-                             const Coverage& regions) {
+                             const Coverage& regions, const std::set<size_t>& places) {
   const Capture& capture = replayer.capture();
   const Shader& shader = program.shader;
   const Coverage& examined = regions.empty() ? program.writable : regions;
@@ -256,7 +256,7 @@ Coverage find_shadowed_bytes(Replayer& replayer, const Program& program, Shadowe
   const process::Activity activity("running the shader with instrumentation of its accesses");
   Shader changed = add_shadow_stores(
       shader, binding_offset, accesses,
-      [&](const spirv::Resource& resource) { return chosen.contains(&resource); });
+      [&](const spirv::Resource& resource) { return chosen.contains(&resource); }, places);
   replayer.reconverge_subgroups(changed);
   const auto sliced = SlicedDispatch::prepare(changed, capture, replayer.device().physical());
   const gpu::Pipeline pipeline(replayer.device(), changed, bindings);

@@ -38,10 +38,11 @@ void precompile_store_check(Replayer& replayer, const Shader& shader);
 bool can_shadow(const spirv::Resource& resource);
 // Returns the bytes that the shader accesses in this way, in the regions that it may write.
 //  `wanted` can leave bindings out.
-// If `regions` is not empty, the regions in which it has bytes are looked at instead.
+// If `regions` is not empty, the regions in which it has bytes are looked at instead. `places` is
+// as for add_shadow_stores().
 Coverage find_shadowed_bytes(Replayer& replayer, const Program& program, Shadowed accesses,
                              const std::function<bool(const spirv::Resource&)>& wanted = {},
-                             const Coverage& regions = {});
+                             const Coverage& regions = {}, const std::set<size_t>& places = {});
 
 // The memory that may have to be prepared before each timed dispatch.
 struct MemoryEffects {

@@ -10,6 +10,7 @@
 #include "replay/worker/inputs/input_deriver.h"
 #include "replay/worker/instrumented_run.h"
 #include "replay/worker/pass_list.h"
+#include "replay/worker/subgroup_size.h"
 
 namespace vkr {
 namespace {
@@ -89,7 +90,8 @@ Replayer::Shared::Shared(const CaptureFolder& capture_folder, const ReplayOption
       knows_outputs(!folder.capture().outputs_hashed),
       runs_only_captured_shader(std::ranges::all_of(
           shaders, [](const Shader* shader) { return shader->label == "captured"; })),
-      emulates_subgroups(options.emulates_subgroups) {}
+      emulates_subgroups(options.emulates_subgroups ||
+                         has_created_subgroup_size(folder.capture())) {}
 
 Replayer::Replayer(Replayer& whole, const Capture& pass, gpu::Record prelude)
     : shared_(whole.shared_), capture_(pass), prelude_(std::move(prelude)) {}
@@ -126,9 +128,10 @@ void Replayer::use_derived_input(const std::string& id, const std::vector<const 
   shared_->apply_derived_constants = [input](Bytes& push_constants) {
     input.apply(push_constants);
   };
-  if (!id.empty()) shared_->replay_device.notes.push_back(
-      strf("with --input {}, {}. The expected output is the captured shader's on that input", id,
-           input.description));
+  if (!id.empty())
+    shared_->replay_device.notes.push_back(
+        strf("with --input {}, {}. The expected output is the captured shader's on that input", id,
+             input.description));
 }
 
 void Replayer::reallocate() {

@@ -48,6 +48,10 @@ uint32_t captured_subgroup_size(const Capture& capture) {
   return 0;
 }
 
+bool has_created_subgroup_size(const Capture& capture) {
+  return capture.created && capture.pipeline.required_subgroup_size != 0;
+}
+
 bool can_give_subgroup_size(const gpu::PhysicalDevice& device, uint32_t size) {
   if (device.driver_name == kLavapipe && !has_users_vector_width()) return size <= kLavapipeLanes;
   return size == device.subgroups.subgroupSize || device.can_require_subgroup_size(size);
@@ -58,7 +62,8 @@ SubgroupSize::SubgroupSize(const Capture& capture, const std::vector<const Shade
     : size_(requested),
       is_requested_(requested != 0),
       was_required_(capture.pipeline.required_subgroup_size != 0),
-      was_on_lavapipe_(capture.device.driver_name == kLavapipe) {
+      was_on_lavapipe_(capture.device.driver_name == kLavapipe &&
+                       !has_created_subgroup_size(capture)) {
   const bool matters = was_required_ || std::ranges::any_of(shaders, [](const Shader* shader) {
                          return uses_subgroups(*shader);
                        });

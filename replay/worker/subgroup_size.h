@@ -13,6 +13,10 @@ bool uses_subgroups(const Shader& shader);
 // Returns 0 if neither is known.
 uint32_t captured_subgroup_size(const Capture& capture);
 
+// Whether `create` made the capture, with a pipeline that requires a subgroup size. Its outputs are
+// those of that size, so every replay on lavapipe emulates a size that lavapipe lacks.
+bool has_created_subgroup_size(const Capture& capture);
+
 // Whether a replay on the device can have subgroups of that size, given a small workgroup.
 bool can_give_subgroup_size(const gpu::PhysicalDevice& device, uint32_t size);
 

@@ -6,6 +6,7 @@ import statistics
 import time
 from pathlib import Path
 
+from corpus import with_shape
 from results import table
 from rig import TG128, Argument, Environment, Rig, execute, microseconds
 
@@ -86,11 +87,14 @@ def planted_nan(rig: Rig, bench: list[Argument], after: int) -> Environment:
     return env
 
 
-def search(rig: Rig, options: list[str], bench: list[Argument], env: Environment = None) -> None:
+def search(
+    rig: Rig, options: list[str], bench: list[Argument], env: Environment = None, title: str = ""
+) -> None:
+    title = title or f"find {options[0]}"
     start = time.monotonic()
     command: list[Argument] = [rig.program, "find", *options, "--json", "-o", vacant(rig, "found")]
     result = json.loads(execute([*command, "--", *bench], env, allowed=(0, 1, 3)).stdout)
-    (rig.work / f"find-{options[0]}.json").write_text(json.dumps(result))
+    (rig.work / f"{title}.json".replace(" ", "-")).write_text(json.dumps(result))
     found = result["found"]
     row = [
         f"{time.monotonic() - start:.1f} s",
@@ -98,7 +102,7 @@ def search(rig: Rig, options: list[str], bench: list[Argument], env: Environment
         sum("--time-limit" not in one["reason"] for one in result["skipped"]),
         found and f"{found['name']}, occurrence {found['occurrence']}",
     ]
-    table(f"find {options[0]}", ["time", "examined", "shapes not examined", "found"], [row])
+    table(title, ["time", "examined", "shapes not examined", "found"], [row])
 
 
 def find_nan(rig: Rig) -> None:
@@ -110,6 +114,22 @@ def find_nan(rig: Rig) -> None:
     count = rig.vkreplay("profile", "--light", "--", *bench)["count"]
     long = rig.bench("Q6_K", TG128, 100_000 // count + 2)
     search(rig, ["nan"], long, planted_nan(rig, long, 100_000))
+
+
+def find_all(rig: Rig) -> None:
+    """Times `find` on a dense model and on one with 64 experts, with a prompt and 32 tokens."""
+    experts = with_shape(rig, f"{rig.shape[0]} 512 {rig.shape[2]} {rig.shape[3]} 4 64")
+    rows = []
+    for name, own in [("dense", rig), ("64 experts", experts)]:
+        bench = own.bench("Q6_K", ["-p", "0", "-n", "128", "-d", "512"])
+        execute(bench)
+        row = [name]
+        for kind in ("nan", "hazard"):
+            find: list[Argument] = [own.program, "find", kind, "-o", vacant(own, "found"), "--"]
+            row.append(f"{own.tokens_per_s([*find, *bench])[0] / own.tokens_per_s(bench)[0]:.1%}")
+        rows.append(row)
+        search(own, [], own.bench("Q6_K", ["-p", "512", "-n", "32"]), title=f"find, {name}")
+    table("Speed that tg128 keeps", ["model", "find nan", "find hazard"], rows)
 
 
 def find_differs(rig: Rig) -> None:

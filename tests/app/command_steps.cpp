@@ -140,7 +140,7 @@ void execute(Player& player, const Json& step) {
 }
 
 // Copies from "source", or fills with "word", or updates with "data". Barriers surround it, unless
-// "barrier" is false.
+// "barrier" or "barrier_before" is false.
 void transfer(Player& player, const Json& step) {
   VkCommandBuffer cmd = cmd_of(player, step);
   const auto full_barrier = [&] {
@@ -151,7 +151,7 @@ void transfer(Player& player, const Json& step) {
   };
   auto* to = player.get<VkBuffer>(step["to"]);
   const VkBufferCopy copy{step.value("source_offset", 0U), step.value("offset", 0U), step["size"]};
-  full_barrier();
+  if (step.value("barrier_before", true)) full_barrier();
   if (step.contains("source"))
     CALL(CmdCopyBuffer, cmd, player.get<VkBuffer>(step["source"]), to, 1, &copy);
   else if (step.contains("word"))
@@ -176,6 +176,26 @@ void buffer_barrier(Player& player, const Json& step) {
   CALL(CmdPipelineBarrier, cmd_of(player, step), VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT,
        VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT, 0, 0, nullptr, 1, &part, 0, nullptr);
 }
+
+void set_event(Player& player, const Json& step) {
+  CALL(CmdSetEvent, cmd_of(player, step),
+       MAKE(Event, step["event"], VkEventCreateInfo{VK_STRUCTURE_TYPE_EVENT_CREATE_INFO}),
+       VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT);
+}
+
+// "masks" has the source's stages and accesses, and then the destination's. With "event", it waits
+// for that.
+void exact_barrier(Player& player, const Json& step) {
+  const Words masks = step["masks"];
+  const VkMemoryBarrier all{VK_STRUCTURE_TYPE_MEMORY_BARRIER, nullptr, masks[1], masks[3]};
+  VkCommandBuffer cmd = cmd_of(player, step);
+  if (auto* event = step.contains("event") ? player.get<VkEvent>(step["event"]) : nullptr)
+    CALL(CmdWaitEvents, cmd, 1, &event, masks[0], masks[2], 1, &all, 0, nullptr, 0, nullptr);
+  else
+    CALL(CmdPipelineBarrier, cmd, masks[0], masks[2], 0, 1, &all, 0, nullptr, 0, nullptr);
+}
+
+void wait_idle(Player& player, const Json& /*step*/) { CHECKED(QueueWaitIdle, player.queue); }
 
 // Renders nothing, but clears a view of 16 by 16 texels in the general layout.
 void render(Player& player, const Json& step) {
@@ -255,6 +275,9 @@ Steps command_steps() {
           {"reset", reset},
           {"transfer", transfer},
           {"buffer_barrier", buffer_barrier},
+          {"set_event", set_event},
+          {"exact_barrier", exact_barrier},
+          {"wait_idle", wait_idle},
           {"render", render}};
 }
 

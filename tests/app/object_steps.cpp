@@ -45,7 +45,7 @@ void memory(Player& player, const Json& step) {
   CHECKED(MapMemory, player.device, made.handle, 0, VK_WHOLE_SIZE, 0, &mapped);
   made.bytes = {static_cast<uint8_t*>(mapped) + start, step["size"].get<size_t>()};
   const Bytes data = from_hex(step["data"].get<std::string>()).value();
-  for (size_t done = 0; done < made.bytes.size();) {
+  for (size_t done = 0; !data.empty() && done < made.bytes.size();) {
     const ByteView from = done == 0 ? ByteView(data) : made.bytes.first(done);
     const size_t count = std::min(from.size(), made.bytes.size() - done);
     std::memcpy(&made.bytes[done], from.data(), count);

@@ -85,7 +85,7 @@ def test_llama_server_with_parallel_requests(newest):
 
 def test_duration_ends_each_run(system):
     command = endless(requests(system, [8000] * 4))
-    brief = ["--duration", 0.3, "--", *command]
+    brief = ["--duration", 0.6, "--", *command]
     profile = system.json("profile", *brief)
     assert profile["dispatches"][0]["count"] > 0 and profile["notes"] == []
     assert system.json("find", "nan", "-o", "bad", *brief)["examined"] > 0

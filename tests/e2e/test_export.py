@@ -1,11 +1,15 @@
 """`export`: reproducers that need only the Vulkan loader."""
 
+import json
 import re
 import shutil
+from pathlib import Path
+
+import numpy
 
 from harness import need, system_driver
 from llama import shared_set
-from scenario import SIZE, floats
+from scenario import SIZE, floats, shader as scaling
 from steps import Steps, kernel
 from test_addresses import LOOKALIKES, PUSHED, buffers, capture_unchecked, run, with_table
 from test_find import find, replacing
@@ -24,7 +28,7 @@ def assert_all_pass(bench, captures):
     """Their main.cpp differ only in main(), so one compilation builds them all."""
     mains = []
     for number, capture in enumerate(captures):
-        bench.vkreplay("export", capture, "-o", f"out{number}")
+        bench.vkreplay("export", capture, "-o", f"out{number}", "--no-sanitize")
         common, main = (bench.folder / f"out{number}/main.cpp").read_text().split("\nint main(")
         mains.append(f"int main{number}({main}")
     calls = "".join(f"case {n}: return main{n}(1, argv);" for n in range(len(mains)))
@@ -70,6 +74,12 @@ def test_sequences_images_and_device_addresses(both):
     scenario = run(buffers(both), PUSHED % "y.v[i] += x.v[i];", ("x", 0), ("y", 64), times=2)
     both.capture(scenario, "--count", 2, output="addresses")
     assert_all_pass(both, ["steps", "images", "addresses"])
+
+
+def test_the_findings_of_a_sequence_name_their_step(system):
+    system.capture(Steps(system).rounds("double root", 3), "--count", 2)
+    (finding,) = system.json("export", "cap", "-o", "out")["sanitize"]["findings"]
+    assert finding["kind"] == "nan" and finding["message"].startswith("in root, ")
 
 
 def test_every_distinct_dispatch_of_llama_bench(newest):
@@ -130,3 +140,67 @@ def test_a_dispatch_that_does_not_fail_cannot_be_reduced(system):
     system.assert_nothing_left("out")
     options = ["-o", "out", "--reference", system_driver("lvp")]
     assert system.json("export", "cap", *options)["seen"]["verdict"] == "bit-exact"
+
+
+def test_reducing_keeps_a_finding_of_sanitize_and_the_readme_lists_it(system):
+    # Zeros would make a division by 0 too, but on another line.
+    body = "y[i] = 7 / (int(x[i]) - 5);\nif (i % 64 == 63) y[i] += 9 / int(x[i - 1] + x[i]);"
+    source = system.write("divide.comp", scaling(body, output="int"))
+    line = source.read_text().count("\n") - 1
+    values = numpy.ones(256, "f4")
+    values[130] = 5
+    numpy.save(system.folder / "x.npy", values)
+    buffers = ["--buffer", "x=x.npy", "--buffer", "y=zeros:1024"]
+    system.vkreplay("create", "-o", "cap", "--glsl", "divide.comp", "--groups", 4, *buffers)
+    (finding,) = system.json("export", "cap", "-o", "whole")["sanitize"]["findings"]
+    listed = f"division: divide.comp:{line}: {finding['message']}"
+    assert listed in (system.folder / "whole/README.md").read_text()
+    reduction = system.json("export", "cap", "-o", "out", "--reduce")["reduction"]
+    assert (reduction["failure"], reduction["base_group"]) == ("fault", [2, 0, 0])
+    assert reduction["groups"] == [1, 1, 1] and 0 < reduction["input_bytes"] <= 16
+    assert (system.folder / "out/README.md").read_text().count(listed) == 2
+
+
+# Makes the device offer VK_KHR_portability_subset, and refuse to be created without it.
+PORTABILITY_SUBSET = """
+#include <vulkan/vulkan.h>
+#include <cstring>
+static const VkExtensionProperties subset{"VK_KHR_portability_subset", 1};
+extern "C" {
+decltype(vkEnumerateDeviceExtensionProperties) __real_vkEnumerateDeviceExtensionProperties;
+decltype(vkCreateDevice) __real_vkCreateDevice;
+VkResult __wrap_vkEnumerateDeviceExtensionProperties(
+    VkPhysicalDevice device, const char* layer, uint32_t* count, VkExtensionProperties* all) {
+  const VkResult result = __real_vkEnumerateDeviceExtensionProperties(device, layer, count, all);
+  if (all) all[*count] = subset;
+  ++*count;
+  return result;
+}
+VkResult __wrap_vkCreateDevice(VkPhysicalDevice physical, const VkDeviceCreateInfo* given,
+                               const VkAllocationCallbacks* allocator, VkDevice* device) {
+  VkDeviceCreateInfo info = *given;
+  const char* names[512];
+  info.ppEnabledExtensionNames = names;
+  info.enabledExtensionCount = 0;
+  for (uint32_t i = 0; i < given->enabledExtensionCount; ++i)
+    if (std::strcmp(given->ppEnabledExtensionNames[i], subset.extensionName) != 0)
+      names[info.enabledExtensionCount++] = given->ppEnabledExtensionNames[i];
+  if (info.enabledExtensionCount == given->enabledExtensionCount) return VK_ERROR_UNKNOWN;
+  return __real_vkCreateDevice(physical, &info, allocator, device);
+}
+}
+"""
+
+
+def test_a_reproducer_runs_on_a_portability_driver(system):
+    system.shared_capture(Steps(system).rounds("double"))
+    system.vkreplay("export", "cap", "-o", "out", "--no-sanitize")
+    manifest = json.loads(Path(system.driver).read_text())
+    manifest["file_format_version"] = "1.0.1"
+    manifest["ICD"]["is_portability_driver"] = True
+    env = {"VK_DRIVER_FILES": str(system.write("portability.json", json.dumps(manifest)))}
+    assert "no Vulkan driver" in system.vkreplay("check", "cap", env=env, status=3).text
+    system.write("subset.cpp", PORTABILITY_SUBSET)
+    wraps = "-Wl,--wrap=vkEnumerateDeviceExtensionProperties,--wrap=vkCreateDevice"
+    system.execute("c++", *FLAGS, "out/main.cpp", "subset.cpp", wraps, "-lvulkan", "-o", "out/run")
+    assert "PASS" in system.execute("sh", "-c", "cd out && ./run", env=env).out

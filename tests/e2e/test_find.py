@@ -7,17 +7,18 @@ import pytest
 
 from harness import VALIDATION, built, results_of, system_driver
 from llama import bench_command
-from scenario import REUSABLE, SIZE, STORAGE, with_extensions
+from scenario import REUSABLE, SIZE, STORAGE, floats, with_extensions
 from steps import KERNELS, Steps, kernel
 
 CHAIN = "double root total"
-KINDS = ["nan", "unstable", "differs", "hazard", "hang"]
+KINDS = ["nan", "unstable", "differs", "hazard", "hang", "unwritten", "misuse"]
 CLOCK = "VkPhysicalDeviceShaderClockFeaturesKHR.shaderSubgroupClock"
 
 
 def find(bench, kind, scenario, *options, status=1, output="found", **more):
     command = scenario if isinstance(scenario, list) else scenario.command()
-    result = bench.json("find", kind, "-o", output, *options, "--", *command, status=status, **more)
+    kinds = [kind] if kind else []
+    result = bench.json("find", *kinds, "-o", output, *options, "--", *command, status=status, **more)
     assert (bench.folder / output).exists() == (result["found"] is not None) == (status == 1)
     assert not list(bench.folder.glob(".vkreplay*"))
     return result
@@ -54,8 +55,8 @@ def test_nan_names_the_dispatch_that_makes_it_and_not_one_that_passes_it_on(both
     [binding] = both.json(*shlex.split(result["next"])[1:])["bindings"]
     assert (binding["before"]["nans"], binding["after"]["first_nan"]) == (0, 0)
     assert both.json("check", "found")["captures"][0]["status"] == "ok"
-    passing = find(both, "nan", command, "--name", "total", status=0, output="none")
-    assert passing["examined"] == 5 and "total (occurrence 3) only passes" in passing["notes"][0]
+    passing = find(both, "nan", command, "--name", "total", output="passing")["found"]
+    assert which(passing) == ("total", 3) and which(passing["earlier"]) == ("root", 3)
     assert which(find(both, "nan", command, "--skip-first", 4, output="later")["found"]) == (
         "root",
         4,
@@ -72,6 +73,34 @@ def test_only_stored_floats_count_and_infinities_only_on_request(system):
     scenario.host_writes("d", math.nan, at=SIZE - 4).rounds("integers mixed mask")
     assert find(system, "nan", scenario, status=0)["examined"] == 3
     assert "an infinity" in find(system, "nan", scenario, "--inf")["found"]["reason"]
+
+
+def test_a_nan_from_the_host_is_named_with_its_upload(system):
+    scenario = Steps(system).host_writes("a", math.nan, at=20).rounds("double")
+    found = find(system, "nan", scenario)["found"]
+    assert "element 5 (f32) of set 0 binding 0" in found["reason"] and "mapping" in found["reason"]
+    scenario = Steps(system).start().run("double")
+    scenario.transfer(cmd="cmd", data=floats(1, math.nan), to="a", offset=8, size=8)
+    found = find(system, "nan", scenario.run("double").finish(), output="upload")["found"]
+    assert which(found) == ("double", 1) and "of 8 bytes, at byte 4" in found["reason"]
+
+
+@pytest.mark.parametrize("more", ["", "if (i == 0) b[0] = ~0u;"])
+def test_a_nan_that_is_stored_as_an_integer_is_found(system, more):
+    body = "if (i > 0) b[i] = floatBitsToUint(sqrt(a[i] - push.factor));" + more
+    bits = kernel(body, "a", "b").replace("float b", "uint b")
+    found = find(system, "nan", Steps(system, bits=bits).rounds("bits", 0, 2))["found"]
+    assert which(found) == ("bits", 1) and "reads none" in found["reason"]
+
+
+def test_only_what_a_dispatch_can_reach_of_a_large_binding_is_copied(system):
+    scenario = Steps(system, size=40 << 20, root=kernel("a[i] = sqrt(b[i] - push.factor);", "b", "a"))
+    scenario.rounds("root", 1).pause(ms=100)
+    for _ in range(3):
+        scenario.rounds("root", -1).pause(ms=700)
+    found = find(system, "nan", scenario.host_writes("b", -2).rounds("root", -1), "--skip-first", 1)
+    assert which(found["found"]) == ("root", 4)
+    assert system.json("show", "found", "a")["bindings"][0]["size_bytes"] == SIZE
 
 
 HALVES = with_extensions(
@@ -225,7 +254,7 @@ void main() {
 def test_a_clean_run_of_llama_bench_is_silent(newest, flash_attention):
     command = [*bench_command(newest, "IQ4_NL"), "-fa", flash_attention]
     count = newest.json("profile", "--", *command)["count"]
-    for kind in KINDS:
+    for kind in KINDS[:5]:
         result = find(newest, kind, command, status=0)
         assert result["examined"] == count > 300 and result["skipped"] == []
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from scenario import HEAD, ONE_TIME, REUSABLE, SIZE, STORAGE_IMAGE, floats
+from scenario import HEAD, ONE_TIME, SIZE, STORAGE_IMAGE, floats
 from steps import Steps, kernel
 from test_addresses import PUSHED, buffers
 from test_find import CHAIN, find
@@ -131,10 +131,53 @@ def test_only_the_bytes_that_are_read_through_an_address_count(system, read_at, 
     assert find(system, "hazard", finished(scenario), status=status)["examined"] == 2
 
 
-def test_a_write_that_is_too_long_ago_to_replay_leaves_a_doubt(system):
-    scenario = Steps(system, idle=kernel("")).start(REUSABLE).run("double+ " + "idle+ " * 300)
-    [reason] = doubts(system, scenario.run("root").finish())
-    assert "more than 256 dispatches earlier" in reason
+def test_dispatches_that_were_not_captured_are_in_another_run(system):
+    kernels = {"root": kernel("c[i] = a[i] + b[i];", "ab", "c")}
+    scenario = Steps(system, size=2 << 20, **kernels).start()
+    scenario.run("double root " * 3 + "double+ root")
+    done = system.vkreplay("find", "hazard", "-o", "found", "--", *scenario.finish().command(), status=1)
+    assert "running again" in done.err and "occurrence 3" in done.out
+
+
+COMPUTE, VERTEX_INPUT = 0x800, 0x4
+READ, WRITE = 0x20, 0x40
+
+
+@pytest.mark.parametrize(
+    "masks, later, reason",
+    [
+        ([COMPUTE, WRITE, VERTEX_INPUT, 0x4], "root", "is for other stages"),
+        ([COMPUTE, WRITE, COMPUTE, READ], "double", "does not cover that memory or that access"),
+    ],
+)
+def test_a_wrong_barrier_is_told_from_a_missing_one(system, masks, later, reason):
+    scenario = Steps(system).start().run("double+").exact_barrier(cmd="cmd", masks=masks)
+    assert reason in find(system, "hazard", scenario.run(later).finish())["found"]["reason"]
+
+
+def test_an_event_is_only_for_the_work_before_it_was_set(system):
+    def with_event(before, after):
+        scenario = Steps(system).start().run(before).set_event(cmd="cmd", event="event").run(after)
+        scenario.exact_barrier(cmd="cmd", event="event", masks=[COMPUTE, WRITE, COMPUTE, READ])
+        return scenario.run("root").finish()
+
+    assert find(system, "hazard", with_event("double+", "other+"), status=0)
+    assert "event" in find(system, "hazard", with_event("other+", "double+"))["found"]["reason"]
+
+
+def test_a_copy_after_the_last_dispatch_is_compared_with_it(system):
+    scenario = Steps(system).start().run("double+")
+    scenario.transfer(cmd="cmd", source="b", to="c", size=16, barrier_before=False)
+    found = find(system, "hazard", scenario.finish())["found"]
+    assert found["name"] == "double" and "after it reads 16 bytes that it wrote" in found["reason"]
+
+
+@pytest.mark.parametrize("at, status", [(8, 1), (SIZE + 8, 0)])
+def test_the_host_must_wait_before_it_writes_what_a_dispatch_reads(system, at, status):
+    scenario = Steps(system, size=2 * SIZE).start().run("double").end(cmd="cmd")
+    scenario.submit(cmds=["cmd"], wait="none").host_writes("a", 5, at=at).wait_idle()
+    found = find(system, "hazard", scenario.host_writes("a", 6), status=status)["found"]
+    assert status == 0 or "the host writes 4 bytes that it reads, from byte 8" in found["reason"]
 
 
 def test_another_queue_leaves_a_doubt_if_it_uses_the_same_bytes_without_a_wait(system):

@@ -42,6 +42,8 @@ TWINS = """
   const uint before = i + (zero - 1);
   if (i > 0) y[at + 5] = x[before];
   y[at + 6] = float(float16_t(v));
+  const uint hash = (i + zero) * 1664525u + 4013904223u;
+  y[at + 7] = x[hash / 16777216u] + x[i * 2654435761u / (16777216u + zero)];
 """
 
 

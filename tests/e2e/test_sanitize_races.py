@@ -2,6 +2,7 @@
 
 import pytest
 
+from harness import VALIDATION, built
 from marks import MATRICES, assert_marks_found, capture_shader, found, marked, newest_compile
 from scenario import shader, with_extensions
 
@@ -66,6 +67,45 @@ def test_races_within_a_workgroup_and_their_twins(newest, optimisation):
     result = assert_marks_found(newest, source_of(WITHIN_A_GROUP), optimisation)
     first = min(result["findings"], key=lambda one: one["line"])
     assert (first["invocation"], first["other"]["invocation"]) == ([0, 0, 0], [1, 0, 0])
+
+
+SPLIT = """
+  a[t] = x[i];
+  controlBarrierArrive();
+  b[t] = x[i]; MARK
+  controlBarrierWait();
+  float sum = a[63 - t];
+  c[t] = sum;
+  AGAIN
+  sum += b[63 - t]; MARK
+  memoryBarrierShared();
+  controlBarrier(gl_ScopeWorkgroup, gl_ScopeWorkgroup, 0, 0);
+  sum += c[63 - t];
+  controlBarrierArrive();
+  sum += a[t ^ 1]; MARK
+  controlBarrierWait();
+  c[t] = 0;
+  AGAIN
+  a[t] = 0; MARK
+  y[i] = sum;
+"""
+
+
+def test_a_split_barrier_orders_what_is_before_its_arrival(newest):
+    # lavapipe lacks split barriers, so the layer replaces them after vkreplay has seen them.
+    newest.env.update(
+        VK_ADD_LAYER_PATH=str(built("tests/newer_layers")),
+        VK_INSTANCE_LAYERS=f"VK_LAYER_VKREPLAY_newer_driver:{VALIDATION}",
+    )
+
+    def source(again, mark):
+        body = SPLIT.replace("AGAIN", again).replace("MARK", mark)
+        return with_extensions(shader(body, SHARED), *EXTENSIONS, "EXT_split_barrier")
+
+    feature = "VkPhysicalDeviceShaderSplitBarrierFeaturesEXT.shaderSplitBarrier"
+    capture_shader(newest, source("controlBarrierArrive(); controlBarrierWait();", ""), feature)
+    assert newest.json("sanitize", "cap")["findings"] == []
+    assert_marks_found(newest, source("", "// race"))
 
 
 def test_stores_of_one_value_are_permitted(system):

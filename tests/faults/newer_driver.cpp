@@ -1,7 +1,8 @@
-// A layer that gives lavapipe extensions of newer drivers. One is in no vk.xml. Two add
-// instructions, which it replaces by products and sums. For VK_KHR_internally_synchronized_queues,
-// it takes a lock in each call on a queue. It prints a line if a submission's fence comes in an
-// empty submission after another thread's work. It serves one device at a time.
+// A layer that gives lavapipe extensions of newer drivers. One is in no vk.xml. Three add
+// instructions, which it replaces by products, sums and plain barriers. For
+// VK_KHR_internally_synchronized_queues, it takes a lock in each call on a queue. It prints a line
+// if a submission's fence comes in an empty submission after another thread's work. It serves one
+// device at a time.
 #include <spirv/unified1/spirv.h>
 #include <unistd.h>
 #include <vulkan/vk_layer.h>
@@ -16,10 +17,12 @@
 namespace {
 
 constexpr VkExtensionProperties kAdded[] = {{"VK_KHR_internally_synchronized_queues", 1},
+                                            {"VK_EXT_shader_split_barrier", 1},
                                             {"VK_KHR_shader_fma", 1},
                                             {"VK_VALVE_shader_mixed_float_dot_product", 1},
                                             {"VK_VKREPLAY_unknown", 1}};
 constexpr int kQueueFeatures = 1000504000;
+constexpr int kSplitBarrierFeatures = 1000305000;
 constexpr int kFmaFeatures = 1000579000;
 constexpr int kMixedDotFeatures = 1000673000;
 constexpr VkDeviceQueueCreateFlags kInternallySynchronized = 4;
@@ -27,7 +30,7 @@ constexpr VkDeviceQueueCreateFlags kInternallySynchronized = 4;
 struct Features {
   int type;
   Features* next;
-  VkBool32 enabled[2];  // The struct of kQueueFeatures has only the first.
+  VkBool32 enabled[2];  // Those of queues and of split barriers have only the first.
 };
 
 PFN_vkGetInstanceProcAddr next_instance_function = nullptr;
@@ -91,6 +94,8 @@ void GetPhysicalDeviceFeatures2(VkPhysicalDevice physical, VkPhysicalDeviceFeatu
   if (Features* own =
           without_features(features, kQueueFeatures, [&] { next_features(physical, features); }))
     own->enabled[0] = VK_TRUE;
+  if (Features* own = without_features(features, kSplitBarrierFeatures, [] {}))
+    own->enabled[0] = VK_TRUE;
   for (const int type : {kFmaFeatures, kMixedDotFeatures})
     if (Features* own = without_features(features, type, [] {}))
       std::ranges::fill(own->enabled, VK_TRUE);
@@ -114,8 +119,10 @@ VkResult CreateDevice(VkPhysicalDevice physical, const VkDeviceCreateInfo* given
   VkResult result = VK_SUCCESS;
   const auto create = [&] {
     without_features(&info, kFmaFeatures, [&] {
-      without_features(&info, kMixedDotFeatures,
-                       [&] { result = next_create_device(physical, &info, allocator, device); });
+      without_features(&info, kMixedDotFeatures, [&] {
+        without_features(&info, kSplitBarrierFeatures,
+                         [&] { result = next_create_device(physical, &info, allocator, device); });
+      });
     });
   };
   if (without_features(&info, kQueueFeatures, create) != nullptr)
@@ -126,7 +133,7 @@ VkResult CreateDevice(VkPhysicalDevice physical, const VkDeviceCreateInfo* given
   return result;
 }
 
-// Replaces OpFmaKHR, and the mixed dot products of two halves.
+// Replaces OpFmaKHR, the mixed dot products of two halves, and split barriers.
 std::vector<uint32_t> without_newer_instructions(const uint32_t* code, const uint32_t* end) {
   constexpr uint32_t kFma = 4427, kDot2Acc32 = 6916, kDot2Acc16 = 6917;
   constexpr uint32_t kFmaCapability = 6030, kAcc32Capability = 6912, kAcc16Capability = 6913;
@@ -142,11 +149,22 @@ std::vector<uint32_t> without_newer_instructions(const uint32_t* code, const uin
     const uint32_t op = *one & 0xFFFF;
     if (op == SpvOpTypeFloat && one[2] == 16) half = one[1];
     if (op == SpvOpCapability &&
-        (one[1] == kFmaCapability || one[1] == kAcc32Capability || one[1] == kAcc16Capability))
+        (one[1] == SpvCapabilitySplitBarrierINTEL || one[1] == kFmaCapability ||
+         one[1] == kAcc32Capability || one[1] == kAcc16Capability))
       continue;
     const std::string_view extension =
         op == SpvOpExtension ? reinterpret_cast<const char*>(one + 1) : "";
-    if (extension == "SPV_KHR_fma" || extension == "SPV_VALVE_mixed_float_dot_product") continue;
+    if (extension == "SPV_EXT_split_barrier" || extension == "SPV_KHR_fma" ||
+        extension == "SPV_VALVE_mixed_float_dot_product")
+      continue;
+    if (op == SpvOpControlBarrierArriveINTEL) {
+      out.insert(out.end(), {3 << 16 | SpvOpMemoryBarrier, one[2], one[3]});
+      continue;
+    }
+    if (op == SpvOpControlBarrierWaitINTEL) {
+      out.insert(out.end(), {4 << 16 | SpvOpControlBarrier, one[1], one[2], one[3]});
+      continue;
+    }
     if (op != kFma && op != kDot2Acc32 && op != kDot2Acc16) {
       out.insert(out.end(), one, one + (*one >> 16));
       continue;

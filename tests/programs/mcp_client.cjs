@@ -67,7 +67,7 @@ async function main([command, workspace, program, radv]) {
   assert(available.some((one) => one.target === "navi21"));
   assert.equal((await call("pgo", { ...quick, max_candidates: 1 })).check.verdict, "bit-exact");
 
-  const brief = { time_limit: 1, quick: true, no_wall_time: true, exact: true };
+  const brief = { time_limit: 4, quick: true, no_wall_time: true, exact: true };
   const optimized = await call("optimize", { ...brief, application, output: "tuned" });
   assert(optimized.shapes[0].candidates > 0);
   assert.equal((await call("apply", { folder: "tuned", application })).application.exit_code, 0);

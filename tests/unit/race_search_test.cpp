@@ -116,6 +116,22 @@ TEST_F(RaceLogs, AreOrderedByASubgroupBarrierOnlyWithinTheSubgroup) {
   }
 }
 
+TEST_F(RaceLogs, AreOrderedByASplitBarrierOnlyIfReleasedBeforeItsArrival) {
+  const uint32_t start = site({Site::kStart});
+  const uint32_t fence = site({Site::kFence, 0, kInvocation, kWorkgroup, bit_of(kShared)});
+  for (const Scope scope : {kSubgroup, kWorkgroup})
+    for (const bool is_late : {false, true}) {
+      meet(start);
+      run(store(kShared), 0);
+      if (!is_late) run(fence, 0);
+      meet(site({Site::kArrive, 0, scope}));
+      if (is_late) run(fence, 0);
+      meet(site({Site::kWait, 0, scope, scope, 0, bit_of(kShared)}));
+      run(load(kShared), 1);
+      EXPECT_EQ(races().size(), is_late ? 1U : 0U);
+    }
+}
+
 TEST_F(RaceLogs, NeedAtomicsWhoseScopeHoldsBothInvocations) {
   const auto count_between = [&](uint32_t first, uint32_t second, uint32_t invocation) {
     run(first, 0);

@@ -176,4 +176,28 @@ struct BindDescriptorBufferEmbeddedSamplersInfoEXT {
   uint32_t set{};
 };
 
+struct MemoryRangeBarrierKHR {
+  static constexpr uint32_t kType = 1000318005;
+  uint32_t sType = kType;
+  const void* pNext{};
+  VkPipelineStageFlags2 srcStageMask{};
+  VkAccessFlags2 srcAccessMask{};
+  VkPipelineStageFlags2 dstStageMask{};
+  VkAccessFlags2 dstAccessMask{};
+  uint32_t srcQueueFamilyIndex{};
+  uint32_t dstQueueFamilyIndex{};
+  struct {
+    uint64_t address, size;
+  } addressRange{};
+  uint32_t addressFlags{};
+};
+
+struct MemoryRangeBarriersInfoKHR {
+  static constexpr uint32_t kType = 1000318004;
+  uint32_t sType = kType;
+  const void* pNext{};
+  uint32_t memoryRangeBarrierCount{};
+  const MemoryRangeBarrierKHR* pMemoryRangeBarriers{};
+};
+
 }  // namespace vkr::newer

@@ -1,10 +1,13 @@
 #include "replay/application/captures/derived_capture.h"
 
+#include <algorithm>
+
 #include "common/format/extents.h"
 #include "common/vulkan/driver_variables.h"
 #include "replay/source/fit.h"
 #include "replay/worker/footprint.h"
 #include "replay/worker/protocol/ask.h"
+#include "replay/worker/subgroup_size.h"
 
 namespace vkr {
 namespace {
@@ -26,6 +29,17 @@ void describe_replay_device(const gpu::Device& device, Capture& capture) {
       capture.application.environment[name] = value;
 }
 
+[[noreturn]] void refuse_subgroup_size(const Replayer& replayer, const Shader& built) {
+  const auto why = std::ranges::find_if(built.notes, [](const std::string& note) {
+    return note.find("could not be emulated") != std::string::npos;
+  });
+  throw Error::could_not(
+      "{} cannot run this shader with subgroup size {}{}; give another --subgroup-size or --device",
+      replayer.replay_device().physical().name(),
+      replayer.capture().pipeline.required_subgroup_size,
+      why != built.notes.end() ? strf(" ({})", *why) : "");
+}
+
 struct WriteReplayedOutputs {
   CaptureFolder folder;
   ReplayOptions replay;
@@ -39,9 +53,11 @@ struct WriteReplayedOutputs {
     if (!replayer.replay_device().executes())
       throw Error::could_not("this driver runs nothing, so it gives no outputs");
     const Program program = replayer.build(captured);
-    if (const std::string mismatch = replayer.replay_device().subgroup_mismatch(program.shader);
-        is_reference && !mismatch.empty())
+    const std::string mismatch = replayer.replay_device().subgroup_mismatch(program.shader);
+    if (is_reference && !mismatch.empty())
       throw Error::could_not("the reference cannot give the expected output: {}", mismatch);
+    const bool keeps_size = has_created_subgroup_size(folder.capture());
+    if (keeps_size && !mismatch.empty()) refuse_subgroup_size(replayer, program.shader);
     const Coverage written =
         folder.capture().trimmed
             ? MemoryEffects::of(program, find_footprint(replayer, program)).written
@@ -50,6 +66,10 @@ struct WriteReplayedOutputs {
     DerivedCapture derived(folder, scratch);
     Capture& capture = derived.capture();
     if (!is_reference) capture.pipeline = program.shader.state;
+    if (keeps_size) {
+      capture.pipeline.required_subgroup_size = captured.state.required_subgroup_size;
+      capture.pipeline.stage_flags = captured.state.stage_flags;
+    }
     capture.pipeline.specialization = folder.capture().pipeline.specialization;
     capture.lost_device = false;
     describe_replay_device(replayer.device(), capture);

@@ -35,6 +35,7 @@ void run_all_checks(const CaptureFolder& folder, const Shader& shader,
   const ChecksResult found = run_checks(
       folder, shader, {options.replay, options.check, CheckDepth::kFull, options.output_check()});
   if (found.output) take_output_check(result, *found.output);
+  if (found.hangs) result.check = OutputCheck::not_checked("the dispatch may not end");
   result.findings.insert(result.findings.end(), found.findings.begin(), found.findings.end());
   result.not_checked = found.not_checked;
   result.checks = found.places;

@@ -5,7 +5,10 @@
 #include "common/base/parallel.h"
 #include "common/os/signals.h"
 #include "replay/check/sanitize/arithmetic/check.h"
+#include "replay/check/sanitize/nonuniform.h"
+#include "replay/check/sanitize/progress.h"
 #include "replay/check/sanitize/races/check.h"
+#include "replay/check/sanitize/robust_reads.h"
 #include "replay/check/sanitize/subgroup_sizes.h"
 #include "replay/check/sanitize/undefined/check.h"
 #include "replay/instrument/access_checks.h"
@@ -19,12 +22,13 @@
 namespace vkr {
 namespace {
 
-// The checks besides that of indices and ranges, in the order of their findings.
+// The checks besides those of indices, ranges and progress, in the order of their findings.
 std::vector<ShaderCheck> further_checks() {
   return {
       {"data races and barriers", check_races},
       {"undefined values", check_undefined_values},
-      {"overflow, NaNs and wrapping", check_arithmetic},
+      {"overflow, NaNs, wrapping and precision", check_arithmetic},
+      {"non-uniform descriptor indices", check_descriptor_indices},
   };
 }
 
@@ -56,6 +60,9 @@ struct RunChecks {
     const Analysis analysis(*shaders_of(shader)[pass]);
     CheckContext context{passes ? passes->replayer(pass) : whole, analysis, options.depth,
                          options.replay.compiler};
+    // The other checks run the whole dispatch without a limit on its loops.
+    const ChecksResult waits = indices == Indices::kChecked ? check_waits(context) : ChecksResult();
+    if (waits.hangs) return waits;
     std::vector<ChecksResult> results(1 + further.size());
     parallel_for(results.size(), [&](size_t i) {
       if (i > 0)
@@ -64,7 +71,21 @@ struct RunChecks {
         results[i] = check_indices(context, indices == Indices::kConfined);
     });
     for (size_t i = 1; i < results.size(); ++i) results[0].add(results[i]);
+    results[0].add(waits);
     return results[0];
+  }
+
+  ChecksResult check_waits(CheckContext& context) const {
+    bool hangs = false;
+    const auto check = [&](CheckContext& same) { return check_progress(same, hangs); };
+    ChecksResult result = run_one({"waits for other workgroups", check}, context);
+    if (hangs) {
+      result.hangs = true;
+      result.failure =
+          "nothing but waits was checked, since the dispatch may not end on this device";
+      result.not_checked.push_back(result.failure);
+    }
+    return result;
   }
 
   ChecksResult run_one(const ShaderCheck& check, CheckContext& context) const {
@@ -87,15 +108,20 @@ struct RunChecks {
     if (options.output) built.emplace(context.replayer, instrumented, confine ? nullptr : &shader);
     const Words report =
         built ? built->run->run() : InstrumentedRun(context.replayer, instrumented).run();
-    ChecksResult result = result_of_outcome({checks.read(report), {}, checks.checks()});
+    const CheckOutcome found{checks.read(report), {}, checks.checks()};
+    ChecksResult result = result_of_outcome(found);
+    if (!confine) {
+      const auto follow = [&](CheckContext& same) { return follow_robust_reads(same, found); };
+      const ChecksResult followed = run_one({"the values of loads out of range", follow}, context);
+      if (followed.failure.empty())
+        result = followed;
+      else
+        result.add(followed);
+    }
     if (checks.partly_checked() > 0)
       result.not_checked.push_back(
           strf("only the start of a tensor is checked against the bound range ({})",
                count_text(checks.partly_checked(), "place")));
-    if (checks.unchecked_texel_accesses() > 0)
-      result.not_checked.push_back(
-          strf("the coordinates of atomic operations on a non-uniform image were not checked ({})",
-               count_text(checks.unchecked_texel_accesses(), "place")));
     if (built) {
       const std::unique_lock lock = context.replayer.lock_device();
       result.output =
@@ -130,6 +156,7 @@ class CheckRunner {
       os::throw_if_interrupted();
       return run_confined(error);
     }
+    if (result.hangs) return result;
     for (const size_t i : all) {
       try {
         result.add(run_together(Indices::kLeftOut, {i}));
@@ -175,14 +202,15 @@ void ChecksResult::add(const ChecksResult& other) {
   not_checked.insert(not_checked.end(), other.not_checked.begin(), other.not_checked.end());
   if (failure.empty()) failure = other.failure;
   places += other.places;
+  hangs = hangs || other.hangs;
 }
 
 ChecksResult run_checks(const CaptureFolder& folder, const Shader& shader,
                         const ChecksOptions& options) {
   ChecksResult result = CheckRunner(folder, shader, 0, options).run();
-  for (size_t i = 1; i < shader.passes.size(); ++i)
+  for (size_t i = 1; i < shader.passes.size() && !result.hangs; ++i)
     result.add(CheckRunner(folder, shader, i, options).run());
-  result.add(check_subgroup_sizes(folder, shader, options));
+  if (!result.hangs) result.add(check_subgroup_sizes(folder, shader, options));
   return result;
 }
 

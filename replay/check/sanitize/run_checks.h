@@ -21,6 +21,9 @@ struct ChecksResult {
   // one.
   std::string failure;
   uint64_t places = 0;
+  // A workgroup waits without end on this device, so no other check was run, nor that of the
+  // output.
+  bool hangs = false;
   std::optional<InstrumentedResult> output;  // If ChecksOptions::output asks for it.
 
   void add(const ChecksResult& other);

@@ -18,6 +18,12 @@ struct CheckOutcome {
   // What the check could not examine or left out, and why. Each is a sentence without a full stop.
   std::vector<std::string> not_checked;
   uint64_t places = 0;  // How many places in the shader were checked.
+
+  // Takes over what a further run has found at places that are counted already.
+  void add(const CheckOutcome& further) {
+    findings.insert(findings.end(), further.findings.begin(), further.findings.end());
+    not_checked.insert(not_checked.end(), further.not_checked.begin(), further.not_checked.end());
+  }
 };
 
 // A shader and a device that holds the capture's memory. All threads use it at once.

@@ -1,6 +1,7 @@
 #include "replay/find/export/readme.h"
 
 #include "common/os/home.h"
+#include "replay/find/export/exported_findings.h"
 #include "replay/find/export/held_data.h"
 #include "replay/instrument/findings.h"
 
@@ -34,6 +35,15 @@ std::vector<std::string> seen_lines(const ExportResult& result, const std::strin
   return lines;
 }
 
+std::string findings_section(const ExportResult& result) {
+  if (!result.sanitize) return "";
+  return strf(
+      "## Findings in the shader\n\n`vkreplay sanitize` ran an instrumented copy of the shader on "
+      "this folder's inputs. The program does not\nrepeat those checks, so it can pass although "
+      "the shader has a fault.\n\n{}\n",
+      as_block(exported_finding_lines(*result.sanitize)));
+}
+
 }  // namespace
 
 std::string readme_text(const Capture& captured, const Capture& expected,
@@ -59,7 +69,7 @@ std::string readme_text(const Capture& captured, const Capture& expected,
                  : "Every bit must match."};
   wanted.insert(wanted.end(), captured.notes.begin(), captured.notes.end());
   return strf(
-      "# A reproducer for Vulkan compute\n\n{}\n## Expected\n\n{}\n## Seen\n\n{}\n## The data in "
+      "# A reproducer for Vulkan compute\n\n{}\n## Expected\n\n{}\n## Seen\n\n{}\n{}## The data in "
       "this folder\n\n{}\n## Running it\n\n"
       "    c++ -std=c++17 main.cpp -lvulkan && ./a.out [DEVICE_INDEX]\n\n"
       "It needs only the Vulkan loader and headers. It exits with 0 if it gets the expected "
@@ -69,7 +79,7 @@ std::string readme_text(const Capture& captured, const Capture& expected,
       "inputs that are not\n"
       "zero, and each .spv file is a shader.\n",
       as_block(origin), as_block(wanted), as_block(seen_lines(result, failure)),
-      as_block(held_data_lines(result.holds)));
+      findings_section(result), as_block(held_data_lines(result.holds)));
 }
 
 }  // namespace vkr

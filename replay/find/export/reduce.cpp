@@ -9,6 +9,7 @@
 #include "common/vulkan/descriptor_types.h"
 #include "replay/application/captures/accesses.h"
 #include "replay/application/captures/derived_capture.h"
+#include "replay/find/export/exported_findings.h"
 #include "replay/find/verdicts.h"
 #include "replay/process/progress.h"
 #include "replay/source/fit.h"
@@ -71,14 +72,15 @@ class Reducer {
   void find_failure() {
     std::vector<FaultKind> kinds{FaultKind::kDiffers};
     if (options_.reference.empty())
-      kinds = {FaultKind::kHang, FaultKind::kUnstable, FaultKind::kDiffers, FaultKind::kNan};
+      kinds = {FaultKind::kHang, FaultKind::kUnstable, FaultKind::kDiffers, FaultKind::kNan,
+               FaultKind::kFault};
     for (const FaultKind kind : kinds) {
       result_.reduction.failure = kind;
       if (try_out(best_)) return;
     }
     throw Error::could_not(
         "there is nothing to reduce: on this device the dispatch ends, is stable, agrees with the "
-        "reference and makes no NaN{}{}",
+        "reference, makes no NaN and has no fault that `sanitize` finds{}{}",
         problem_.empty() ? "" : ". ", problem_);
   }
 
@@ -131,7 +133,7 @@ class Reducer {
   }
 
   // Returns what goes wrong, if it is the failure that is being kept.
-  std::optional<std::string> failure_of(const CaptureFolder& inputs, const Path& outputs) const {
+  std::optional<std::string> failure_of(const CaptureFolder& inputs, const Path& outputs) {
     const FaultKind kind = result_.reduction.failure;
     const ReplayOptions& replay = options_.replay;
     if (kind == FaultKind::kHang) return crash_of(inputs, outputs);
@@ -140,12 +142,27 @@ class Reducer {
     else
       write_with_replayed_outputs(inputs, replay, outputs);
     const CaptureFolder folder(outputs);
+    if (kind == FaultKind::kFault) return kept_finding_in(folder);
     const DispatchVerdict verdict =
         process::ask(replay.isolation, JudgeDispatch{kind, folder, replay, options_.check});
     if (verdict.kind != DispatchVerdict::kFaulty ||
         (kind == FaultKind::kNan && !had_nan_at(verdict.place)))
       return std::nullopt;
     return verdict.reason;
+  }
+
+  // The first trial is the whole dispatch. Its first fault is the one that the others must have.
+  std::optional<std::string> kept_finding_in(const CaptureFolder& trial) {
+    const ExportedFindings found = sanitize_for_export(trial, folder_, options_.replay);
+    const auto kept = std::ranges::find_if(found.findings, [&](const ReportedFinding& finding) {
+      return finding_ ? is_same_fault(finding, *finding_) : !finding.permitted;
+    });
+    if (kept == found.findings.end()) {
+      if (!found.not_checked.empty()) problem_ = "Not checked: " + join(found.not_checked, "; ");
+      return std::nullopt;
+    }
+    finding_ = *kept;
+    return exported_finding_line(*kept);
   }
 
   // A device that cannot run the shader at all refuses it before it compiles it.
@@ -232,6 +249,7 @@ class Reducer {
   Deadline limit_;
   Shrinkage best_;
   ReducedCapture result_;
+  std::optional<ReportedFinding> finding_;  // If the failure is a finding of `sanitize`.
   std::string problem_;  // Why the last trial that could not be judged could not.
 };
 

@@ -117,8 +117,9 @@ void add_option(const Parameter& parameter, const Json& value, const Workspace& 
   } else if (parameter.kind == ValueKind::kFileAssignment) {
     for (const auto& member : value.items()) {
       const std::string source = text_of(member.value());
+      const std::optional<size_t> at = path_position(source);
       add(member.key() + "=" +
-          (is_file_source(source) ? workspace.relative(source).string() : source));
+          (at ? source.substr(0, *at) + workspace.relative(source.substr(*at)).string() : source));
     }
   } else if (parameter.kind == ValueKind::kAssignment) {
     for (const auto& member : value.items()) add(member.key() + "=" + text_of(member.value()));

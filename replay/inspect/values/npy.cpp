@@ -54,6 +54,11 @@ TypedArray parse_npy(ByteView file, const std::string& source) {
   const std::string_view header(reinterpret_cast<const char*>(file.data()), data_offset);
 
   const std::string_view descr = header_value(header, "descr", ": '\"", "'\"");
+  if (descr.starts_with('['))
+    throw Error::bad_input(
+        "{} has a structured dtype; give it the block's offsets, and save its bytes with "
+        ".view('uint8')",
+        source);
   const auto* type =
       std::ranges::find(kNpyTypes, descr.substr(std::min<size_t>(1, descr.size())),
                         [](const auto& entry) { return std::string_view(entry.second); });
@@ -61,7 +66,7 @@ TypedArray parse_npy(ByteView file, const std::string& source) {
     throw Error::bad_input(
         "{} has the dtype {}, which is no plain integer or float; convert it with astype", source,
         descr);
-  TypedArray array{type->first};
+  TypedArray array{.type = type->first, .is_boolean = descr.ends_with("b1")};
   const uint64_t size = scalar_bytes(array.type);
   const uint64_t data_bytes = file.size() - data_offset;
   uint64_t needed_bytes = size;
@@ -81,6 +86,20 @@ TypedArray parse_npy(ByteView file, const std::string& source) {
   if (header_value(header, "fortran_order", ": ", ",} ") == "True")
     array.bytes = in_c_order(array.bytes, array.shape, size);
   return array;
+}
+
+std::string dtype_name(Scalar type) {
+  const char* kind = is_signed_integer(type)                   ? "int"
+                     : is_float(type) && type != Scalar::kBF16 ? "float"
+                                                               : "uint";
+  return strf("{}{}", kind, 8 * scalar_bytes(type));
+}
+
+std::string shape_text(const std::vector<uint64_t>& shape) {
+  std::vector<std::string> lengths;
+  lengths.reserve(shape.size());
+  for (const uint64_t length : shape) lengths.push_back(strf("{}", length));
+  return strf("({})", join(lengths, ", "));
 }
 
 Bytes npy_file(const TypedArray& array) {

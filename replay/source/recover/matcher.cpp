@@ -28,12 +28,27 @@ Compiled compile_with_command(const CompileCall& call) {
   return compiled;
 }
 
+// Compilers reject a byte-order mark, so such a file is compiled from a copy that lacks it.
+Compiled compile_users_file(const Path& program, CompileCall call) {
+  if (const std::string text = read_file(call.main); without_byte_order_mark(text) == text)
+    return compile(program, call);
+  Compiled compiled;
+  SourceTree tree;
+  for (const auto& [path, text] : read_with_includes(call.main, call.include_folders))
+    tree[compiled.files.emplace_back(path).relative_path()] = text;
+  call.main = call.main.relative_path();
+  for (Path& folder : call.include_folders) folder = folder.relative_path();
+  compiled.spirv = compile_tree(program, call, tree, "/");
+  return compiled;
+}
+
 Attempt attempt(const CaptureFolder& folder, const Candidate& candidate) {
   Attempt out{&candidate};
   try {
     if (candidate.files.empty())
-      out.compiled = candidate.compiler ? compile(candidate.compiler->program, candidate.call)
-                                        : compile_with_command(candidate.call);
+      out.compiled = candidate.compiler
+                         ? compile_users_file(candidate.compiler->program, candidate.call)
+                         : compile_with_command(candidate.call);
     else
       out.compiled.spirv = build_source(folder, {.call = candidate.call}, candidate.files,
                                         candidate.compiler ? &*candidate.compiler : nullptr);

@@ -4,6 +4,7 @@
 #include <deque>
 
 #include "common/base/error.h"
+#include "replay/spirv/analysis/barriers.h"
 
 namespace vkr {
 namespace {
@@ -44,7 +45,7 @@ void BranchRegions::read_blocks() {
         nodes_[flow.index_of(instruction[1])].is_meeting_point = true;
       if (op == spv::OpLoopMerge) nodes_[flow.index_of(instruction[2])].is_meeting_point = true;
       if (instruction.is_matrix_operation()) node.together = std::max(node.together, of_matrices);
-      if (op == spv::OpControlBarrier &&
+      if (spirv::is_control_barrier(op) &&
           analysis_.types.value(instruction[1]) == spv::ScopeWorkgroup)
         node.together = Together::kWorkgroup;
     }

@@ -1,128 +1,27 @@
-// Carries values between two processes of the same build. This is no stored format.
+// How the types go to a worker that a Wire cannot carry member by member.
 #pragma once
 
-#include <map>
-#include <set>
-
+#include "common/base/wire.h"
 #include "common/format/capture_folder.h"
 #include "common/format/shader.h"
 #include "replay/model/json.h"
-#include "replay/worker/protocol/members.h"
 
-namespace vkr::process {
+namespace vkr {
 
-// The same calls write a value and read it back. A result struct goes as its JSON, and any other
-// struct member by member. A pointer means nothing in the other process.
-class Wire {
- public:
-  Wire() = default;
-  explicit Wire(std::string_view bytes) : unread_(bytes), reads_(true) {}
+void carry_on(Wire& wire, Step& step);
+void carry_on(Wire& wire, Capture& capture);
+void carry_on(Wire& wire, Pass& pass);
+void carry_on(Wire& wire, Shader& shader);
+void carry_on(Wire& wire, CaptureFolder& folder);
+void carry_on(Wire& wire, Expression& expression);
 
-  template <typename... Values>
-  void operator()(Values&... values) {
-    (carry(values), ...);
-  }
-  std::string written() && { return std::move(written_); }
-
- private:
-  void carry_bytes(void* data, size_t size_bytes);
-  size_t carry_size(size_t size);
-
-  void carry(std::string& text);
-  void carry(Path& path);
-  void carry(RangeSet& ranges);
-  void carry(Step& step);
-  void carry(Capture& capture);
-  void carry(Pass& pass);
-  void carry(Shader& shader);
-  void carry(CaptureFolder& folder);
-  void carry(Expression& expression);
-
-  template <typename T>
-  void carry(T& value) {
-    static_assert(!std::is_pointer_v<T>);
-    if constexpr (std::is_trivially_copyable_v<T>) {
-      carry_bytes(&value, sizeof value);
-    } else if constexpr (requires(Fields & f) { value.fields(f); }) {
-      std::string json = reads_ ? "" : write_json(field_list(value), JsonLayout::kOneLine);
-      carry(json);
-      if (reads_) JsonDocument(json, "a message of the worker").read(field_list(value));
-    } else {
-      visit_members(value, *this);
-    }
-  }
-
-  template <typename T>
-  void carry(std::vector<T>& items) {
-    items.resize(carry_size(items.size()));
-    if constexpr (std::is_trivially_copyable_v<T>)
-      carry_bytes(items.data(), items.size() * sizeof(T));
-    else
-      for (T& item : items) carry(item);
-  }
-
-  template <typename First, typename Second>
-  void carry(std::pair<First, Second>& pair) {
-    (*this)(pair.first, pair.second);
-  }
-
-  template <typename T>
-  void carry(std::set<T>& items) {
-    std::vector<T> list(items.begin(), items.end());
-    carry(list);
-    if (reads_) items = {list.begin(), list.end()};
-  }
-
-  template <typename Key, typename Value>
-  void carry(std::map<Key, Value>& items) {
-    std::vector<std::pair<Key, Value>> list(items.begin(), items.end());
-    carry(list);
-    if (reads_) items = {list.begin(), list.end()};
-  }
-
-  template <typename T>
-  void carry(std::optional<T>& value) {
-    if (carry_size(value ? 1 : 0) == 0)
-      value.reset();
-    else
-      carry(value ? *value : value.emplace(T{}));
-  }
-
-  // An object goes once, however many pointers share it.
-  template <typename T>
-  void carry(std::shared_ptr<const T>& pointer) {
-    const auto [place, is_new] = numbers_.emplace(pointer.get(), numbers_.size());
-    const size_t number = carry_size(place->second);
-    if (!reads_) {
-      if (is_new) carry(const_cast<T&>(*pointer));
-    } else if (number < objects_.size()) {
-      pointer = std::static_pointer_cast<const T>(objects_[number]);
-    } else {
-      const auto object = std::make_shared<T>();
-      objects_.push_back(pointer = object);
-      carry(*object);
-    }
-  }
-
-  std::string written_;
-  std::string_view unread_;
-  bool reads_ = false;
-  std::map<const void*, size_t> numbers_{{nullptr, 0}};
-  std::vector<std::shared_ptr<const void>> objects_{nullptr};
-};
-
+// A result struct goes as its JSON.
 template <typename T>
-std::string to_wire(const T& value) {
-  Wire wire;
-  wire(const_cast<T&>(value));
-  return std::move(wire).written();
+requires requires(T value, Fields& f) { value.fields(f); }
+void carry_on(Wire& wire, T& value) {
+  std::string json = wire.reads() ? "" : write_json(field_list(value), JsonLayout::kOneLine);
+  wire(json);
+  if (wire.reads()) JsonDocument(json, "a message of the worker").read(field_list(value));
 }
 
-template <typename T>
-T from_wire(std::string_view bytes) {
-  T value{};
-  Wire{bytes}(value);
-  return value;
-}
-
-}  // namespace vkr::process
+}  // namespace vkr

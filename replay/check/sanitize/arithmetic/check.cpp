@@ -2,7 +2,9 @@
 
 #include "replay/check/sanitize/arithmetic/float_rules.h"
 #include "replay/check/sanitize/arithmetic/mark_tracker.h"
+#include "replay/check/sanitize/arithmetic/precision.h"
 #include "replay/check/sanitize/shadow/walker.h"
+#include "replay/check/sanitize/undefined/check.h"
 #include "replay/instrument/access_path.h"
 
 namespace vkr {
@@ -19,8 +21,11 @@ constexpr std::array<ArithmeticFault, 3> kArithmeticFaults{
      {nan_rules, "a NaN", true},
      {wrap_rules, "a wrapped integer", false}}};
 
-// For each of kArithmeticFaults, some places in the shader.
-using OriginPlaces = std::array<std::vector<size_t>, kArithmeticFaults.size()>;
+struct StartedOrigins {
+  // For each of kArithmeticFaults, some places in the shader.
+  std::array<std::vector<size_t>, kArithmeticFaults.size()> places;
+  undefined::GivenOrigins of_precision;
+};
 
 // Each invocation keeps a bit for each origin in private memory, and reports the bits as it ends.
 // The code at an origin thus needs no branch and no atomic operation.
@@ -29,8 +34,9 @@ class StartedFaults {
   explicit StartedFaults(CheckContext& context) : context_(context), code_(context.analysis) {}
 
   // Returns the origins at which a fault started in the dispatch.
-  OriginPlaces find(CheckOutcome& outcome) {
+  StartedOrigins find(CheckOutcome& outcome) {
     for (size_t fault = 0; fault < kArithmeticFaults.size(); ++fault) add_tests(fault);
+    add_precision_tests();
     outcome.places = tested_.size();
     if (tested_.empty()) return {};
     const uint32_t first_word = code_.reserve(Words(words_.size()));
@@ -45,11 +51,9 @@ class StartedFaults {
     store_zeros_as_output(code_, context_.analysis, context_.capture());
     const Words report =
         InstrumentedRun(context_.replayer, code_.finish_shader(context_.compiler)).run();
-    OriginPlaces started;
     for (size_t i = 0; i < tested_.size(); ++i)
-      if ((report[first_word + i / 32] >> i % 32 & 1) != 0)
-        started.at(tested_[i].first).push_back(tested_[i].second);
-    return started;
+      if ((report[first_word + i / 32] >> i % 32 & 1) != 0) tested_[i]();
+    return std::move(started_);
   }
 
  private:
@@ -67,21 +71,44 @@ class StartedFaults {
       uint32_t starts = rules->emit_starts(origin, 0);
       for (uint32_t i = 1; i < layout.count_of_value(origin.result); ++i)
         starts = rules->tests.either(starts, rules->emit_starts(origin, i));
-      const uint32_t bit =
-          code_.select(starts, code_.constant(1U << tested_.size() % 32), code_.constant(0));
-      if (tested_.size() % 32 == 0) words_.push_back(code_.private_words(1));
-      const uint32_t old = code_.load_private(words_.back(), code_.constant(0));
-      code_.store_private(words_.back(), code_.constant(0),
-                          code_.uint_op(spv::OpBitwiseOr, {old, bit}));
-      code_.insert_after(place, code_.take_code());
-      tested_.emplace_back(fault, place);
+      add_test(place, starts, [this, fault, place] { started_.places.at(fault).push_back(place); });
     }
+  }
+
+  void add_precision_tests() {
+    const Analysis& analysis = context_.analysis;
+    ScalarTests tests(code_, analysis);
+    for (size_t i = 0; i < analysis.reachable.size(); ++i) {
+      const spirv::Block& block = analysis.flow.blocks()[i];
+      if (!analysis.reachable[i] || analysis.flow.is_callback(block.function)) continue;
+      for (size_t place = block.label; place < block.tail; ++place)
+        for (const undefined::GivenOrigin& origin : precision_origins(analysis, place)) {
+          uint32_t starts = 0;
+          for (uint32_t k = 0; k < analysis.layout.count(analysis.at(place).result_type()); ++k)
+            starts = tests.either(starts, origin.emit_is_suspect(tests, k));
+          add_test(place, starts,
+                   [this, place, origin] { started_.of_precision.origins.emplace(place, origin); });
+        }
+    }
+  }
+
+  // `starts` is the id of a boolean that the pending code computes.
+  void add_test(size_t place, uint32_t starts, std::function<void()> if_started) {
+    const uint32_t bit =
+        code_.select(starts, code_.constant(1U << tested_.size() % 32), code_.constant(0));
+    if (tested_.size() % 32 == 0) words_.push_back(code_.private_words(1));
+    const uint32_t old = code_.load_private(words_.back(), code_.constant(0));
+    code_.store_private(words_.back(), code_.constant(0),
+                        code_.uint_op(spv::OpBitwiseOr, {old, bit}));
+    code_.insert_after(place, code_.take_code());
+    tested_.push_back(std::move(if_started));
   }
 
   CheckContext& context_;
   Instrumenter code_;
-  // For each bit, the index of the fault and the place of the origin.
-  std::vector<std::pair<size_t, size_t>> tested_;
+  StartedOrigins started_;
+  // For each bit, what adds its origin to `started_`.
+  std::vector<std::function<void()>> tested_;
   // The ids of the private variables that hold the bits.
   Words words_;
 };
@@ -149,10 +176,14 @@ std::vector<std::string> unexamined_arithmetic(const Analysis& analysis, CheckDe
 CheckOutcome check_arithmetic(CheckContext& context) {
   CheckOutcome outcome;
   outcome.not_checked = unexamined_arithmetic(context.analysis, context.depth);
-  const OriginPlaces started = StartedFaults(context).find(outcome);
-  for (size_t i = 0; i < started.size(); ++i)
-    if (!started[i].empty())
-      follow_started_fault(context, kArithmeticFaults.at(i), started[i], outcome);
+  StartedOrigins started = StartedFaults(context).find(outcome);
+  for (size_t i = 0; i < started.places.size(); ++i)
+    if (!started.places[i].empty())
+      follow_started_fault(context, kArithmeticFaults.at(i), started.places[i], outcome);
+  // Where this driver gives the NaN or the infinity, that has been reported.
+  for (const Finding& finding : outcome.findings)
+    started.of_precision.origins.erase(finding.place.value_or(0));
+  outcome.add(follow_to_output(context, started.of_precision));
   return outcome;
 }
 

@@ -1,5 +1,6 @@
-// The checks for `overflow`, `nan` and `wrap`. One run finds the instructions at which any of these
-// faults starts. Only if there is one, a further run follows its values to see if they do harm.
+// The checks for `overflow`, `nan`, `wrap` and `precision`. One run finds the instructions at which
+// any of these faults starts. Only if there is one, a further run follows its values to see if they
+// do harm.
 #pragma once
 
 #include "replay/check/sanitize/arithmetic/origin_rules.h"

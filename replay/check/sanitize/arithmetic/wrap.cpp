@@ -5,6 +5,7 @@
 #include "replay/check/sanitize/arithmetic/check.h"
 #include "replay/instrument/access_path.h"
 #include "replay/instrument/texel_bounds.h"
+#include "replay/spirv/analysis/integer_ranges.h"
 
 namespace vkr {
 namespace {
@@ -12,7 +13,8 @@ namespace {
 // An unsigned value this close below 2^32 is taken for a negative offset.
 constexpr uint32_t kMaxNegativeOffset = 1U << 28;
 constexpr uint32_t kWordSignBit = 1U << 31;
-// A longer shift to the right takes the upper bits of a hash. A shorter one scales an offset.
+// A longer shift to the right takes the upper bits of a hash. A shorter one scales an offset. The
+// same goes for a division by a constant.
 constexpr uint32_t kMaxScalingShift = 16;
 
 class WrapRules : public OriginRules {
@@ -144,6 +146,10 @@ class WrapRules : public OriginRules {
                               {tests.bits(operands[1], position), code_.constant(kMaxScalingShift)})
               : 0;
       return keep_if(tests.both(scales, is_severe_mark(marks[0])), marks[0]);
+    }
+    if (operation.is({spv::OpUDiv, spv::OpSDiv}) && marks[0] != 0) {
+      const uint64_t divisor = constant_component(analysis_, operands[1], position).value_or(1);
+      marks[0] = divisor > 1U << kMaxScalingShift ? 0 : keep_if(is_severe_mark(marks[0]), marks[0]);
     }
     // A difference is right again if both operands have wrapped, or if it wraps back.
     if (operation.op == spv::OpISub && is_word(operation.result)) {

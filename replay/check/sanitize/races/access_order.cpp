@@ -53,6 +53,9 @@ struct InvocationState {
   uint32_t waits_at = 0;  // The meeting of its last event, or 0.
   Past past;
   uint32_t next_step = kNever;
+  // From a split barrier's wait back to its arrival: the step of the wait, by whether the scope is
+  // the workgroup. What is released there has missed that barrier.
+  std::array<std::optional<uint32_t>, 2> missed_steps;
   Future future;
   std::array<Release, kClasses> releases;
 };
@@ -114,10 +117,19 @@ class AccessOrderer {
     if (site.observes) self.past.observed = std::max(self.past.observed, site.scope);
     if (site.acquires != 0 || (site.observes && implicit_acquire_))
       self.past.acquired = std::max(self.past.acquired, std::min(self.past.observed, site.scope));
-    if (site.kind == Site::kBarrier) arrive(event);
+    if (site.kind == Site::kArrive && site.execution >= kWorkgroup)
+      meetings_[end_of_phase(event)].past.add(self.past);
+    if (site.waits()) meet(event);
   }
 
-  void arrive(const Event& event) {
+  uint32_t end_of_phase(const Event& event) {
+    Words& phases = phases_[group_of(event)];
+    const uint32_t phase = invocations_[event.invocation].phase;
+    if (phases.size() == phase) phases.push_back(new_meeting());
+    return phases[phase];
+  }
+
+  void meet(const Event& event) {
     InvocationState& self = invocations_[event.invocation];
     // Only the active invocations meet at a subgroup barrier: those that arrive before one goes on.
     uint32_t step = 0;
@@ -127,9 +139,8 @@ class AccessOrderer {
       self.waits_at = self.step = step = open;
     }
     if (sites_[event.site].ends_phase()) {
-      Words& phases = phases_[group_of(event)];
-      if (phases.size() == self.phase) phases.push_back(new_meeting());
-      self.waits_at = phases[self.phase++];
+      self.waits_at = end_of_phase(event);
+      ++self.phase;
       // Otherwise each barrier would make the next phase's atomics on shared memory order it.
       for (uint8_t& released : self.past.released) released &= ~bit_of(kShared);
     }
@@ -170,7 +181,8 @@ class AccessOrderer {
     OrderedAccess* access = unfinished_ > 0 && accesses_[unfinished_ - 1].time == time
                                 ? &accesses_[--unfinished_]
                                 : nullptr;
-    if (site.kind == Site::kBarrier) {
+    std::optional<uint32_t>& missed_step = self.missed_steps[site.execution >= kWorkgroup ? 1 : 0];
+    if (site.waits()) {
       const auto [index, step] = arrivals_.back();
       arrivals_.pop_back();
       Meeting& meeting = meetings_[index];
@@ -178,8 +190,12 @@ class AccessOrderer {
       keep_earlier(self.future.write, meeting.future.write);
       for (size_t i = 0; i < kClasses; ++i)
         keep_earlier(self.future.told[i], meeting.future.told[i]);
-      if (step != 0) self.next_step = step;
+      missed_step = step;
       if (site.ends_phase()) --self.phase;
+    }
+    if (site.arrives()) {
+      if (const uint32_t step = std::exchange(missed_step, std::nullopt).value_or(0); step != 0)
+        self.next_step = std::min(self.next_step, step);
       release(self, of_group, bit_of(kExecution), std::min(site.execution, kWorkgroup));
     }
     for (size_t level = 0; access != nullptr && level < kLevels.size(); ++level) {
@@ -202,7 +218,7 @@ class AccessOrderer {
       if ((classes >> i & 1) == 0) continue;
       Release& next = self.releases[i];
       next.step = self.next_step;
-      if (scope >= kWorkgroup) next.phase = self.phase;
+      if (scope >= kWorkgroup) next.phase = self.phase + (self.missed_steps[1] ? 1 : 0);
       // After a control barrier, another invocation's release passes this one's accesses on.
       keep_earlier(next.time, self.future.told[i]);
       keep_earlier(next.time,

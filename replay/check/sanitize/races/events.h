@@ -22,8 +22,10 @@ struct Site {
     kStart,   // An invocation starts. The event's address is its SubgroupId.
     kStride,  // The event's address is the stride, in bytes, of the next matrix access.
     kAccess,
-    kFence,   // OpMemoryBarrier.
-    kBarrier  // OpControlBarrier.
+    kFence,    // OpMemoryBarrier.
+    kBarrier,  // OpControlBarrier.
+    kArrive,   // The two halves of a split barrier.
+    kWait
   };
 
   Kind kind = kAccess;
@@ -47,7 +49,9 @@ struct Site {
   std::string name;         // The accessed data, in the shader's words.
   std::string memory_name;  // The same, in words that no compiler changes.
 
-  bool ends_phase() const { return kind == kBarrier && execution >= kWorkgroup; }
+  bool arrives() const { return kind == kBarrier || kind == kArrive; }
+  bool waits() const { return kind == kBarrier || kind == kWait; }
+  bool ends_phase() const { return waits() && execution >= kWorkgroup; }
 };
 
 // One execution of a site by one invocation. A phase is the time between two workgroup barriers.

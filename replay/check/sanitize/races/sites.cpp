@@ -4,6 +4,7 @@
 
 #include "common/base/text.h"
 #include "common/spirv/users.h"
+#include "replay/spirv/analysis/barriers.h"
 
 namespace vkr::races {
 namespace {
@@ -91,12 +92,14 @@ class SiteFinder {
 
   void add_barrier(size_t place) {
     const spirv::Instruction& instruction = analysis_.at(place);
-    const bool waits = instruction.op() == spv::OpControlBarrier;
-    if (!waits && instruction.op() != spv::OpMemoryBarrier) return;
-    Site site{waits ? Site::kBarrier : Site::kFence, place,
-              waits ? scope_of(instruction[1]) : kInvocation};
+    const uint32_t op = instruction.op();
+    if (!spirv::is_barrier(op)) return;
+    const bool is_control = spirv::is_control_barrier(op);
+    Site site{Site::kBarrier, place, is_control ? scope_of(instruction[1]) : kInvocation};
+    if (op == spirv::kControlBarrierArrive) site.kind = Site::kArrive;
+    if (op == spirv::kControlBarrierWait) site.kind = Site::kWait;
     if (site.execution == kInvocation) site.kind = Site::kFence;
-    read_semantics(site, waits ? 2 : 1);
+    read_semantics(site, is_control ? 2 : 1);
     add(site, {});
   }
 
@@ -261,7 +264,8 @@ bool ShaderSites::tells_subgroups_apart() const {
 
 bool ShaderSites::may_order_by_atomics() const {
   return std::ranges::any_of(sites, [](const Site& site) {
-    return (site.releases & ~(site.ends_phase() ? bit_of(kShared) : 0)) != 0;
+    return (site.releases &
+            ~(site.arrives() && site.execution >= kWorkgroup ? bit_of(kShared) : 0)) != 0;
   });
 }
 

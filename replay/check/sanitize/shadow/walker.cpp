@@ -15,7 +15,7 @@ void Walker::walk() {
     const spirv::Block& block = analysis_.flow.blocks()[i];
     if (analysis_.reachable[i] && !analysis_.flow.is_callback(block.function)) walk_block(block);
   }
-  for (const spirv::Instruction& phi : phis_) connect(phi);
+  for (const auto& [phi, result] : phis_) connect(phi, result);
 }
 
 void Walker::walk_block(const spirv::Block& block) {
@@ -32,11 +32,17 @@ void Walker::walk_block(const spirv::Block& block) {
       set(id, memory_.receive(id, length_of(analysis_.type_of(id))));
   }
   for (size_t place = start; place < block.tail; ++place) {
+    if (analysis_.at(place).op() != spv::OpPhi) continue;
+    graph_.move_to(place);
+    add_phi(analysis_.at(place));
+    start = place + 1;
+  }
+  graph_.move_to(start);
+  enter_block(block);
+  for (size_t place = start; place < block.tail; ++place) {
     graph_.move_to(place);
     const spirv::Instruction& one = analysis_.at(place);
-    if (one.op() == spv::OpPhi)
-      add_phi(one);
-    else if (one.op() == spv::OpFunctionCall)
+    if (one.op() == spv::OpFunctionCall)
       call(one);
     else
       visit({analysis_, place});
@@ -53,11 +59,10 @@ void Walker::add_phi(const spirv::Instruction& phi) {
   Shadow shadow(length_of(phi[1]));
   for (Node& node : shadow) node = graph_.phi(predecessors);
   set(phi[2], shadow);
-  phis_.push_back(phi);
+  phis_.emplace_back(phi, shadow);
 }
 
-void Walker::connect(const spirv::Instruction& phi) {
-  const Shadow result = copy(phi[2]);
+void Walker::connect(const spirv::Instruction& phi, const Shadow& result) {
   for (uint32_t i = 0; i < result.size(); ++i) {
     Shadow inputs;
     for (size_t word = 3; word + 1 < phi.size(); word += 2)

@@ -28,6 +28,8 @@ class Walker {
   // The graph is at the instruction when this is called. Phis, calls and terminators are left out.
   virtual void visit(const Operation& operation) = 0;
   virtual void enter_function(uint32_t /*function*/) {}
+  // The graph is after the block's phis.
+  virtual void enter_block(const spirv::Block& /*block*/) {}
   virtual void branch_on(uint32_t /*condition*/) {}
   // A node as an instruction sees it that does more than copy it.
   virtual Node read_node(Node node) { return node; }
@@ -57,14 +59,14 @@ class Walker {
  private:
   void walk_block(const spirv::Block& block);
   void add_phi(const spirv::Instruction& phi);
-  void connect(const spirv::Instruction& phi);
+  void connect(const spirv::Instruction& phi, const Shadow& result);
   void call(const spirv::Instruction& one);
   Shadow chosen(const spirv::Instruction& instruction);
 
   Graph& graph_;
   Memory& memory_;
   std::unordered_map<uint32_t, Shadow> shadows_;
-  std::vector<spirv::Instruction> phis_;
+  std::vector<std::pair<spirv::Instruction, Shadow>> phis_;
 };
 
 }  // namespace vkr::shadow

@@ -1,10 +1,11 @@
 #include "replay/check/sanitize/undefined/check.h"
 
 #include <algorithm>
+#include <memory>
 
 #include "common/base/text.h"
 #include "replay/check/sanitize/shadow/invocations.h"
-#include "replay/check/sanitize/undefined/flow.h"
+#include "replay/check/sanitize/undefined/given_walker.h"
 #include "replay/instrument/access_path.h"
 
 namespace vkr {
@@ -19,17 +20,25 @@ constexpr size_t kMaxRuns = 32;
 constexpr uint64_t kFullSharedWords = 1 << 22;
 constexpr uint64_t kVariantSharedWords = 1 << 20;
 
+uint64_t shared_words_at(CheckDepth depth) {
+  return depth == CheckDepth::kFull ? kFullSharedWords : kVariantSharedWords;
+}
+
 class UndefinedCheck {
  public:
-  UndefinedCheck(const Analysis& analysis, const SharedOptions& options)
+  // If `given` is not null, only its origins are followed.
+  UndefinedCheck(const Analysis& analysis, const SharedOptions& options,
+                 const GivenOrigins* given = nullptr)
       : analysis_(analysis),
         with_stamps_(options.with_stamps),
         code_(analysis),
         tests_(code_, analysis),
-        graph_(code_, analysis),
+        graph_(code_, analysis, given == nullptr),
         memory_(graph_, code_, analysis, options),
-        flow_(follow_values(graph_, memory_, tests_)) {
-    if (!flow_.can_reach_use) return;
+        walker_(given != nullptr ? std::make_unique<GivenWalker>(graph_, memory_, tests_, *given)
+                                 : std::make_unique<FlowWalker>(graph_, memory_, tests_)) {
+    walker_->walk();
+    if (!graph_.emit_if_needed()) return;
     memory_.shared.extend_barriers();
     wrap_entry();
   }
@@ -39,9 +48,7 @@ class UndefinedCheck {
 
   // Returns nothing if there is a finding in shared memory, which needs stamps to be confirmed.
   std::optional<CheckOutcome> run(CheckContext& context) {
-    CheckOutcome outcome{{}, flow_.not_checked, origin_count()};
-    for (const auto& notes : {memory_.variables.not_checked(), memory_.shared.not_checked()})
-      outcome.not_checked.insert(outcome.not_checked.end(), notes.begin(), notes.end());
+    CheckOutcome outcome{{}, not_checked(), origin_count()};
     if (origin_count() == 0) return outcome;
     store_zeros_as_output(code_, analysis_, context.capture());
     InstrumentedShader instrumented = finish(context.compiler);
@@ -73,6 +80,19 @@ class UndefinedCheck {
   }
 
  private:
+  std::vector<std::string> not_checked() const {
+    const std::vector<std::string> of_shared = memory_.shared.not_checked();
+    if (!graph_.finds_origins()) {
+      if (of_shared.empty() || origin_count() == 0) return {};
+      return {strf("{}, and it was followed through shared memory only in some workgroups",
+                   graph_.origins()[1].origin.message)};
+    }
+    std::vector<std::string> all(walker_->notes.begin(), walker_->notes.end());
+    for (const auto& notes : {memory_.variables.not_checked(), of_shared})
+      all.insert(all.end(), notes.begin(), notes.end());
+    return all;
+  }
+
   // An invocation reports once, when it ends.
   void wrap_entry() {
     const uint32_t count = graph_.origins().size();
@@ -113,7 +133,7 @@ class UndefinedCheck {
     const auto& [origin, place] = graph_.origins()[number];
     const uint32_t* words = record(report, number, true);
     Finding found{origin.kind,
-                  strf("{}, and the undefined value reaches {}", origin.message, use_text(words)),
+                  strf("{}, and {} reaches {}", origin.message, origin.value_text, use_text(words)),
                   analysis_.flow.line_at(place), place};
     found.count = words[kInvocations];
     found.subject = origin.subject;
@@ -124,8 +144,9 @@ class UndefinedCheck {
   std::string doubt_text(const Words& report, uint32_t number) const {
     const auto& [origin, place] = graph_.origins()[number];
     const spirv::SourceLine& where = analysis_.flow.line_at(place);
-    return strf("{}{}, but it could not be decided whether the undefined part is used by {}",
-                origin.message, where.line != 0 ? strf(" ({}:{})", where.file, where.line) : "",
+    return strf("{}{}, but it could not be decided whether {} by {}", origin.message,
+                where.line != 0 ? strf(" ({}:{})", where.file, where.line) : "",
+                graph_.finds_origins() ? "the undefined part is used" : "it changes the output",
                 use_text(record(report, number, false)));
   }
 
@@ -136,7 +157,7 @@ class UndefinedCheck {
   ScalarTests tests_;
   Graph graph_;
   Memory memory_;
-  FlowResult flow_;
+  std::unique_ptr<FlowWalker> walker_;
   // Indices into the report buffer.
   uint32_t limit_word_ = 0;
   uint32_t records_ = 0;
@@ -146,12 +167,19 @@ class UndefinedCheck {
 }  // namespace undefined
 
 CheckOutcome check_undefined_values(CheckContext& context) {
-  const uint64_t words = context.depth == CheckDepth::kFull ? undefined::kFullSharedWords
-                                                            : undefined::kVariantSharedWords;
+  const uint64_t words = undefined::shared_words_at(context.depth);
   for (bool with_stamps = false;; with_stamps = true)
     if (const auto outcome =
             undefined::UndefinedCheck(context.analysis, {words, with_stamps}).run(context))
       return *outcome;
+}
+
+CheckOutcome follow_to_output(CheckContext& context, const undefined::GivenOrigins& given) {
+  if (given.origins.empty()) return {};
+  return undefined::UndefinedCheck(context.analysis,
+                                   {undefined::shared_words_at(context.depth), false}, &given)
+      .run(context)
+      .value_or(CheckOutcome());
 }
 
 size_t count_undefined_origins(const Analysis& analysis) {

@@ -24,7 +24,7 @@ uint32_t marker_of(uint32_t kind) { return 2 * (kind + 1); }
 
 }  // namespace
 
-Node Graph::undefined_if(const Origin& origin, const std::function<uint32_t()>& emit_condition) {
+Node Graph::given_origin(const Origin& origin, const std::function<uint32_t()>& emit_condition) {
   return originate({}, [this, origin, emit_condition, at = place()](const Words&) {
     const uint32_t condition = emit_condition();
     return code_.select(condition, emit_origin(origin, at), code_.constant(0));
@@ -32,6 +32,7 @@ Node Graph::undefined_if(const Origin& origin, const std::function<uint32_t()>& 
 }
 
 Node Graph::undefined_constant(UndefinedConstant kind) {
+  if (!finds_origins_) return kDefined;
   const auto number = static_cast<uint32_t>(kind);
   return add(
       Role::kCopy, {}, [this, number](const Words&) { return code_.constant(marker_of(number)); },

@@ -29,6 +29,7 @@ struct Origin {
   std::string message;
   std::string subject;  // As in Finding.
   bool in_shared_memory = false;
+  const char* value_text = "the undefined value";
 };
 
 // An undefined constant has no line. Its origin is the first instruction that does more than copy
@@ -48,10 +49,16 @@ class Graph : public shadow::Graph {
     uint32_t line = 0;
   };
 
-  Graph(Instrumenter& code, const Analysis& analysis) : shadow::Graph(code), analysis_(analysis) {}
+  // Without `finds_origins`, only given_origin() makes a value undefined.
+  Graph(Instrumenter& code, const Analysis& analysis, bool finds_origins)
+      : shadow::Graph(code), analysis_(analysis), finds_origins_(finds_origins) {}
+  bool finds_origins() const { return finds_origins_; }
 
   // A node that is undefined whenever the boolean that `emit_condition` emits is true.
-  Node undefined_if(const Origin& origin, const std::function<uint32_t()>& emit_condition);
+  Node undefined_if(const Origin& origin, const std::function<uint32_t()>& emit_condition) {
+    return finds_origins_ ? given_origin(origin, emit_condition) : kDefined;
+  }
+  Node given_origin(const Origin& origin, const std::function<uint32_t()>& emit_condition);
   Node undefined_constant(UndefinedConstant kind);
 
   // The node as an instruction sees it that does more than copy it.
@@ -88,6 +95,7 @@ class Graph : public shadow::Graph {
   uint32_t number_of_use(const std::string& text, size_t place);
 
   const Analysis& analysis_;
+  bool finds_origins_;
   uint32_t state_ = 0;
   std::vector<PlacedOrigin> origins_{1};
   std::map<std::pair<std::string, spirv::SourceLine>, uint32_t> origin_numbers_;

@@ -17,7 +17,7 @@ void Memory::emit_store(const Array& array, uint32_t offset, uint32_t word, bool
 
 Node Memory::if_unwritten(uint32_t pointer) {
   const uint32_t root = find(pointer)->root;
-  if (!variables.may_be_unwritten(graph_.place(), root)) return kDefined;
+  if (!graph_.finds_origins() || !variables.may_be_unwritten(graph_.place(), root)) return kDefined;
   const bool is_shared = array_of(root).is_shared;
   const std::string name = analysis_.module.name(root);
   const char* memory = is_shared ? "shared memory" : "private memory";

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/base/error.h"
+#include "replay/spirv/analysis/barriers.h"
 
 namespace vkr::undefined {
 namespace {
@@ -72,14 +73,14 @@ void SharedShadow::emit_store(const shadow::Memory::Array& array, uint32_t offse
 
 void SharedShadow::extend_barrier(size_t place) {
   const uint32_t op = analysis_.at(place).op();
-  if (op != spv::OpControlBarrier && op != spv::OpMemoryBarrier) return;
+  if (!spirv::is_barrier(op)) return;
   Words barrier = analysis_.at(place).copy();
   const uint32_t semantics = analysis_.types.value(barrier.back()).value_or(0);
   if ((semantics & spv::MemorySemanticsWorkgroupMemoryMask) != 0) {
     barrier.back() = code_.constant(semantics | spv::MemorySemanticsUniformMemoryMask);
     code_.replace(place, barrier);
   }
-  if (!with_stamps_ || op != spv::OpControlBarrier ||
+  if (!with_stamps_ || !spirv::waits_for_others(op) ||
       analysis_.types.value(barrier[1]) != spv::ScopeWorkgroup)
     return;
   // The count stops before it would reach the stamp that means "never written".

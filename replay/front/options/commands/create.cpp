@@ -21,17 +21,28 @@ Command create_command() {
       .path(ValueKind::kOutputPath, "-o,--output", "DIR", "A new folder for the capture",
             request.output)
       .mandatory();
-  command
-      .option(
-          ValueKind::kFileAssignment, "--buffer", "BINDING=SOURCE",
-          "The contents of a binding: a .npy file, a raw file, zeros:BYTES or random:BYTES[:SEED]",
-          [&](Value text) { request.buffers.push_back(assignment(text)); })
-      .repeatable();
-  command
-      .option(ValueKind::kFileAssignment, "--expect", "BINDING=SOURCE",
-              "The right output of a binding (default: what the shader gives)",
-              [&](Value text) { request.expected.push_back(assignment(text)); })
-      .repeatable();
+  const auto add_list = [&](ValueKind kind, const char* name, const char* value, const char* help,
+                            std::vector<Assignment>& list) {
+    command
+        .option(kind, name, value, help, [&list](Value text) { list.push_back(assignment(text)); })
+        .repeatable();
+  };
+  BindingOptions& bindings = request.bindings;
+  add_list(ValueKind::kFileAssignment, "--buffer", "BINDING=SOURCE",
+           "The contents of a binding: a .npy file, a raw file, zeros:BYTES or random:BYTES[:SEED]",
+           bindings.buffers);
+  add_list(ValueKind::kFileAssignment, "--image", "BINDING=SOURCE",
+           "The texels of an image: a .npy file of the shape (H, W[, C]), zeros:WxH or "
+           "random:WxH[:SEED]",
+           bindings.images);
+  add_list(ValueKind::kAssignment, "--format", "BINDING=FORMAT",
+           "The format of an image, such as rgba8 (default: as the shader or the array has it)",
+           bindings.formats);
+  add_list(ValueKind::kAssignment, "--sampler", "BINDING=FILTER,MODE",
+           "nearest or linear, and clamp, border, repeat or mirror (default: nearest,clamp)",
+           bindings.samplers);
+  add_list(ValueKind::kFileAssignment, "--expect", "BINDING=SOURCE",
+           "The right output of a binding (default: what the shader gives)", bindings.expected);
   command.text("--name", "NAME", "The name of the dispatch (default: that of the shader's file)",
                request.name);
   const VariantOptions& variants = add_variant_options(command, false);
@@ -40,7 +51,8 @@ Command create_command() {
   command.tools = {
       {.name = "create",
        .description =
-           "Makes a capture from a shader and buffers, so that a kernel can be checked and tuned "
+           "Makes a capture from a shader, buffers and images, so that a kernel can be checked and "
+           "tuned "
            "without an application. With `capture`, it changes the inputs of that one."}};
   command.execute = [&](Invocation& call) {
     request.variant = variants.single();

@@ -22,6 +22,8 @@ Command export_command() {
                  [&](Value text) { request.reference = path_value(text); });
   command.flag("--reduce", "First shrink the grid and zero inputs, as long as the failure stays",
                request.reduces);
+  command.flag("--no-sanitize", "Do not run `sanitize` for the README's list of findings",
+               request.skips_sanitize);
   command.number("--time-limit", "SECONDS",
                  strf("The longest time to reduce for (default {})", request.time_limit_s),
                  request.time_limit_s, positive_number);

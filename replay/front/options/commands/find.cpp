@@ -7,13 +7,17 @@ namespace vkr::options {
 
 Command find_command() {
   Command command(Topic::kAnalysing, "find",
-                  "Find the first dispatch of a run that goes wrong, and capture it",
-                  "vkreplay find nan -o bad -- llama-cli -m model.gguf -p Hello -n 64");
+                  "Find the dispatch that makes a run's output wrong, and capture it",
+                  "vkreplay find -o bad -- llama-cli -m model.gguf -p Hello -n 64");
   auto& request = command.make<commands::FindRequest>();
   command.application_help = kApplicationHelp;
   command
-      .choice("KIND", "", "What goes wrong: nan, unstable, differs, hazard or hang", request.kind)
-      .mandatory()
+      .option(ValueKind::kText, "KIND", "",
+              "Look only for nan, unstable, differs, hazard, hang, fault, unwritten or misuse "
+              "(default: all but differs)",
+              [&](Value text) {
+                request.kind = static_cast<FaultKind>(choice_index(text, names_of(FaultKind{})));
+              })
       .as_parameter("kind");
   command
       .path(ValueKind::kOutputPath, "-o,--output", "DIR",
@@ -33,12 +37,15 @@ Command find_command() {
   add_skip_options(command, request.skip_s, request.skip_first);
   add_replay_options(command, request.replay);
   add_tolerance_options(command, request.check);
-  command.tools = {{.name = "find",
-                    .description =
-                        "Runs an application, and captures the first dispatch that makes a NaN, is "
-                        "unstable, differs from a reference driver, lacks a barrier or hangs. "
-                        "`skipped` lists what could not be examined. Next: `show` or `sanitize`.",
-                    .required = {"application"}}};
+  command.tools = {
+      {.name = "find",
+       .description =
+           "Runs an application, and captures the dispatch that is the likeliest cause of "
+           "wrong output. Without `kind` it looks for NaNs, shader faults, unwritten "
+           "memory, missing barriers, API misuse, unstable output and hangs. `all` "
+           "lists each finding, and `skipped` what could not be examined. Next: "
+           "`show` or `sanitize`.",
+       .required = {"application"}}};
   command.execute = [&](Invocation& call) {
     request.application = call.application;
     request.quiet_stdout = call.json;
