@@ -164,7 +164,7 @@ struct Log {
   ArgumentsList arguments;
   // Sorted by process, and then in the order of submission.
   DispatchList dispatches;
-  double last_host_s = 0;  // The greatest `host_s` of any dispatch.
+  double last_host_s = 0;      // The greatest `host_s` of any dispatch.
   uint64_t first_host_ns = 0;  // From which `host_s` counts.
   // Only what was submitted then is timed. A server's log also has its start and its warm-up.
   HostSpan timed_span;

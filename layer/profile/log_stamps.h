@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+
 #include "common/os/deadline.h"
 
 namespace vkr::layer {

@@ -224,7 +224,8 @@ void Profiler::collect_locked() {
 void Profiler::collect() {
   constexpr uint64_t kLightPauseNs = 20'000'000;
   const std::lock_guard lock(mutex_);
-  if (!settings().light || settings().flushes || host_time_ns() - collected_at_ns_ > kLightPauseNs) collect_locked();
+  if (!settings().light || settings().flushes || host_time_ns() - collected_at_ns_ > kLightPauseNs)
+    collect_locked();
 }
 
 void Profiler::finish() {

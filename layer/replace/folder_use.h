@@ -1,8 +1,8 @@
 // Whether the folder of VKREPLAY_REPLACE applies, and what has become of it in this process.
 #pragma once
 
-#include "common/format/replace_folder.h"
 #include "common/format/hit_counts.h"
+#include "common/format/replace_folder.h"
 
 namespace vkr::layer {
 

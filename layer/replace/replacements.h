@@ -4,10 +4,10 @@
 
 #include <deque>
 
+#include "common/format/hit_counts.h"
 #include "common/format/replace_folder.h"
 #include "common/vulkan/owned.h"
 #include "layer/state/recording.h"
-#include "common/format/hit_counts.h"
 
 namespace vkr::layer {
 
@@ -27,8 +27,8 @@ class Replacements {
   };
 
   // For a pipeline or a shader object that the application has just created. The latter has no
-  // pipeline layout, so `own_layout` says how to create one. Returns null if the shader has no rule, or if
-  // one cannot be used, which is then reported.
+  // pipeline layout, so `own_layout` says how to create one. Returns null if the shader has no
+  // rule, or if one cannot be used, which is then reported.
   static std::shared_ptr<Replacements> create(Device& device, Pipeline& original,
                                               const VkPipelineLayoutCreateInfo* own_layout);
   Replacements(Device& device, Pipeline& original) : device_(device), original_(original) {}

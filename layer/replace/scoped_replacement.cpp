@@ -5,8 +5,8 @@
 #include "common/format/profile_log.h"
 #include "common/vulkan/tables.h"
 #include "layer/base/settings.h"
-#include "layer/state/device.h"
 #include "layer/replace/folder_use.h"
+#include "layer/state/device.h"
 
 namespace vkr::layer {
 namespace {
@@ -64,8 +64,9 @@ ScopedReplacement::ScopedReplacement(Device& device, VkCommandBuffer cmd, Comput
     chosen = &one;
     break;
   }
-  Pipeline* replacement = chosen == nullptr ? nullptr :
-      original_->replacements->pipeline_for(*chosen, grid.groups, state.push_constants);
+  Pipeline* replacement = chosen == nullptr ? nullptr
+                                            : original_->replacements->pipeline_for(
+                                                  *chosen, grid.groups, state.push_constants);
   if (replacement == nullptr) {
     count_miss();
     return;

@@ -34,8 +34,8 @@ struct DispatchVisitor {
 void visit_dispatches(const std::vector<SampledDispatch>& wanted, CaptureRunOptions run,
                       const Path& scratch_parent, const DispatchVisitor& visitor);
 
-// What the layer would run in place of `shader`, which is the capture's. Throws if the rule does not
-// apply to it.
+// What the layer would run in place of `shader`, which is the capture's. Throws if the rule does
+// not apply to it.
 Shader shader_under_rule(const RuledVariant& variant, const Capture& capture, Shader shader);
 
 // Compares what the layer would run for each rule with the application's output. Throws if a rule

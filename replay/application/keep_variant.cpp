@@ -65,7 +65,8 @@ void keep_variant(const Path& folder, const Replacements& replacements, const Se
   make_folders(folder);
   const os::WriteLock lock(folder);
   expect_keepable(folder, captures);
-  OptimizeResult result{.application = {program}, .device = device_name(captures[0].capture().device)};
+  OptimizeResult result{.application = {program},
+                        .device = device_name(captures[0].capture().device)};
   if (is_optimized_folder(folder)) result = read_optimized(folder);
   result.output = folder.string();
   result.notes = {};

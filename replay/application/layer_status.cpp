@@ -14,41 +14,41 @@ const LayerStatus& StatusReader::read() {
   return status_;
 }
 
-  LayerStatus StatusReader::finish() {
-    read();
-    std::map<std::tuple<std::string, std::string, Groups>, SeenDispatch> merged;
-    for (const auto& [key, entry] : seen_) {
-      const auto& [dispatch, matches] = entry;
-      const auto [place, added] =
-          merged.try_emplace({dispatch.name, dispatch.shader, dispatch.groups}, dispatch);
-      if (!added) place->second.count += dispatch.count;
-      status_.matches += matches;
-      if (matches > 0) status_.matched.emplace_back(dispatch).count = matches;
-    }
-    for (const auto& [key, dispatch] : merged) status_.seen.push_back(dispatch);
-    return status_;
+LayerStatus StatusReader::finish() {
+  read();
+  std::map<std::tuple<std::string, std::string, Groups>, SeenDispatch> merged;
+  for (const auto& [key, entry] : seen_) {
+    const auto& [dispatch, matches] = entry;
+    const auto [place, added] =
+        merged.try_emplace({dispatch.name, dispatch.shader, dispatch.groups}, dispatch);
+    if (!added) place->second.count += dispatch.count;
+    status_.matches += matches;
+    if (matches > 0) status_.matched.emplace_back(dispatch).count = matches;
   }
+  for (const auto& [key, dispatch] : merged) status_.seen.push_back(dispatch);
+  return status_;
+}
 
 void StatusReader::take_event(const std::string& line) {
   const Json event = Json::parse(line, nullptr, false);
   if (!event.is_object()) return;
-    const std::string kind = event.at("event");
-    if (kind == "loaded") status_.loaded = true;
-    if (kind == "captured") status_.capturers.push_back(event.at("pid"));
-    if (kind == "examined") status_.examined += event.at("count").get<uint64_t>();
-    if (kind == "unexamined") {
-      const Unexamined one{{event.at("name"), event.at("shader"), event.at("groups")},
-                           event.at("reason")};
-      status_.unexamined
-          .try_emplace({one.shape.name, one.shape.shader, one.shape.groups, one.reason}, one)
-          .first->second.shape.count += event.at("count").get<uint64_t>();
-    }
-    if (kind == "failed") status_.failures.push_back(event.at("message"));
-    if (kind == "seen")
-      seen_[{event.at("pid"), event.at("id")}] = {
-          {event.at("name"), event.at("shader"), event.at("groups"), event.at("count"),
-           event.at("label")},
-          event.at("matches")};
+  const std::string kind = event.at("event");
+  if (kind == "loaded") status_.loaded = true;
+  if (kind == "captured") status_.capturers.push_back(event.at("pid"));
+  if (kind == "examined") status_.examined += event.at("count").get<uint64_t>();
+  if (kind == "unexamined") {
+    const Unexamined one{{event.at("name"), event.at("shader"), event.at("groups")},
+                         event.at("reason")};
+    status_.unexamined
+        .try_emplace({one.shape.name, one.shape.shader, one.shape.groups, one.reason}, one)
+        .first->second.shape.count += event.at("count").get<uint64_t>();
   }
+  if (kind == "failed") status_.failures.push_back(event.at("message"));
+  if (kind == "seen")
+    seen_[{event.at("pid"), event.at("id")}] = {
+        {event.at("name"), event.at("shader"), event.at("groups"), event.at("count"),
+         event.at("label")},
+        event.at("matches")};
+}
 
 }  // namespace vkr::process

@@ -29,8 +29,7 @@ ProfiledRun run_profiled_or_throw(const process::ApplicationRun& run, bool light
   if (!done.ran.layer.failures.empty())
     throw Error::could_not("{}", join(done.ran.layer.failures, "\n"));
   process::expect_success(run, done.ran, with_what);
-  if (run.lifetime.has_load() && done.ran.layer.loaded &&
-      measure::rank(done.log, {}, {}).empty())
+  if (run.lifetime.has_load() && done.ran.layer.loaded && measure::rank(done.log, {}, {}).empty())
     throw Error::could_not(
         "the command of --load succeeded, but {} dispatched nothing meanwhile. The command must "
         "fail until this server is ready, as `curl --fail` does, and then wait for its answers",

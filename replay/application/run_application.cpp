@@ -10,9 +10,9 @@
 #include "replay/process/application_output.h"
 #include "replay/process/driver.h"
 #include "replay/process/installation.h"
+#include "replay/process/progress.h"
 #include "replay/process/proton.h"
 #include "replay/worker/protocol/client.h"
-#include "replay/process/progress.h"
 
 namespace vkr::process {
 namespace {
@@ -93,7 +93,8 @@ class RunningApplication {
 
   void run_to_end() {
     // Polling would wake the CPU for as long as a server runs under `apply`.
-    if (!run_.should_stop && run_.unattended_log.empty() && run_.hint_if_long.empty()) child_.wait();
+    if (!run_.should_stop && run_.unattended_log.empty() && run_.hint_if_long.empty())
+      child_.wait();
     wait(kLongRunS);
     if (!is_over_ && !run_.hint_if_long.empty())
       print_message(strf("{} has run for {} s. {}", os::program_name(run_.arguments), kLongRunS,

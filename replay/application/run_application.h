@@ -3,9 +3,9 @@
 
 #include <functional>
 
+#include "common/format/profile_log.h"
 #include "common/os/process.h"
 #include "common/os/repeated_stdin.h"
-#include "common/format/profile_log.h"
 #include "replay/application/layer_status.h"
 
 namespace vkr::process {
@@ -57,7 +57,7 @@ struct ApplicationResult {
   bool stopped = false;  // The application was terminated because of `should_stop` or `lifetime`.
   double wall_s = 0;
   LayerStatus layer;
-  bool interrupted = false;  // A signal to this process, such as Ctrl-C, asked it to end.
+  bool interrupted = false;          // A signal to this process, such as Ctrl-C, asked it to end.
   std::vector<log::HostSpan> loads;  // Those after the first.
 
   bool has_succeeded() const { return exit.ok() || stopped; }

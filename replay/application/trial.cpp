@@ -114,7 +114,7 @@ Trial::RunTotals Trial::run_timed(Side side, bool light) {
   for (const measure::Row& row : measure::rank(log, options_.window, {}))
     if (row.time.samples > 0)
       totals[shape_of(log, row).key] = {row.members.size(), row.total_ns, row.replaced > 0,
-                                            row.overlapped > 0};
+                                        row.overlapped > 0};
   if (totals.empty())
     throw Error::could_not("no dispatch of {} was timed", os::program_name(options_.application));
   for (const auto& [key, one] : totals)

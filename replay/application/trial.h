@@ -30,7 +30,7 @@ struct TrialOptions {
             .quiet_stdout = true,
             .input = input,
             .unattended_log = unattended_log,
-.lifetime = lifetime};
+            .lifetime = lifetime};
   }
 };
 

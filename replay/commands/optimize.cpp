@@ -49,7 +49,8 @@ OptimizeResult accept_suggestions(const OptimizeRequest& request) {
   result.notes = {};
   for (ShapeChange& change : result.changes) change.is_new = false;
   drop_damaged_changes(folder, result);
-  for (const std::string& id : request.accepted) accept_suggestion(folder, result, id, request.everywhere);
+  for (const std::string& id : request.accepted)
+    accept_suggestion(folder, result, id, request.everywhere);
   move_captures_out(folder);
   write_optimized(folder, result);
   return result;

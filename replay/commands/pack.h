@@ -18,7 +18,7 @@ struct PackResult : Result {
   uint64_t count = 0;                          // Of captures.
   std::optional<uint64_t> size_bytes;          // Of a pack that was written.
   std::optional<std::vector<HeldData>> holds;  // Likewise.
-  std::optional<uint64_t> changes;  // How many, for a tuned folder.
+  std::optional<uint64_t> changes;             // How many, for a tuned folder.
 
   void fields(Fields& f) {
     f.key("output", output);

@@ -89,7 +89,8 @@ void expect_writable(const Path& file) {
 
 log::Log read_or_record_log(const ProfileRequest& request, ProfileResult& result) {
   if (!request.log.empty()) {
-    if (!request.application.empty() || !request.shaders.empty() || request.light || request.coarse || request.lifetime.duration_s)
+    if (!request.application.empty() || !request.shaders.empty() || request.light ||
+        request.coarse || request.lifetime.duration_s)
       throw Error::bad_input(
           "--log reads a run that is over, so it goes with no application, --duration, --light, "
           "--coarse or --dump-shaders");

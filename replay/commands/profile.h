@@ -2,9 +2,9 @@
 #pragma once
 
 #include "common/format/selector.h"
+#include "replay/application/run_application.h"
 #include "replay/model/profile.h"
 #include "replay/timing/ranking.h"
-#include "replay/application/run_application.h"
 
 namespace vkr::commands {
 

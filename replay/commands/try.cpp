@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <deque>
 
+#include "common/os/program_name.h"
 #include "common/os/signals.h"
+#include "replay/application/keep_variant.h"
 #include "replay/application/shape_checker.h"
 #include "replay/compare/record_run.h"
 #include "replay/process/progress.h"
-#include "replay/application/keep_variant.h"
-#include "common/os/program_name.h"
 
 namespace vkr::commands {
 namespace {
@@ -185,13 +185,17 @@ void try_in_application(const TryRequest& request, const VariantSpec& spec, cons
   options.driver = comparison.replay.isolation.driver;
   options.threshold = comparison.rules.threshold;
   options.input = &input;
-  ShapeChecker checker(
-      replacements, comparison,
-      {.application = options.application, .driver = options.driver, .input = &input, .lifetime = options.lifetime});
+  ShapeChecker checker(replacements, comparison,
+                       {.application = options.application,
+                        .driver = options.driver,
+                        .input = &input,
+                        .lifetime = options.lifetime});
   if (comparison.check.enabled)
     for (const CaptureFolder& folder : folders) checker.add_passed(folder.capture());
   measure_in_application(request, options, scratch.path(), checker, result);
-  if (!request.keep.empty() && !result.rejected) keep_variant(request.keep, replacements, set, folders, spec, os::program_name(options.application), result);
+  if (!request.keep.empty() && !result.rejected)
+    keep_variant(request.keep, replacements, set, folders, spec,
+                 os::program_name(options.application), result);
 }
 
 }  // namespace

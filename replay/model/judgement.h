@@ -14,10 +14,20 @@ inline EnumNames names_of(VariantStatus) {
 }
 
 // In the order in which they run.
-enum class CheckName { kRun, kOutput, kRules, kOtherInputs, kEditCoverage, kSanitize, kSizes, kDispatches };
+enum class CheckName {
+  kRun,
+  kOutput,
+  kRules,
+  kOtherInputs,
+  kEditCoverage,
+  kSanitize,
+  kSizes,
+  kDispatches
+};
 
 inline EnumNames names_of(CheckName) {
-  return {"run", "output", "rules", "other-inputs", "edit-coverage", "sanitize", "sizes", "dispatches"};
+  return {"run",           "output",   "rules", "other-inputs",
+          "edit-coverage", "sanitize", "sizes", "dispatches"};
 }
 
 enum class Outcome {

@@ -34,7 +34,7 @@ struct ProfileRow {
   std::optional<std::vector<uint64_t>> sizes_bytes;  // Of the bound ranges, with --split sizes.
   uint64_t occurrence = 0;                           // Of a typical dispatch.
   std::string capture_command;                       // Empty if the SPIR-V is not known.
-  uint64_t replaced = 0;  // So many of its dispatches ran a replacement.
+  uint64_t replaced = 0;                             // So many of its dispatches ran a replacement.
 
   void fields(Fields& f);
 };

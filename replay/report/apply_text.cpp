@@ -14,7 +14,8 @@ std::vector<std::string> apply_lines(const commands::ApplyResult& result) {
                          : std::vector{"for this device and driver" + renew};
   std::vector lines{strf(
       "replaced {} of {} ({}){}", whole_text(result.replaced), count_text(all, "dispatch"),
-      percent(static_cast<double>(result.replaced) / static_cast<double>(std::max<uint64_t>(all, 1))),
+      percent(static_cast<double>(result.replaced) /
+              static_cast<double>(std::max<uint64_t>(all, 1))),
       result.missed_by_size == 0
           ? ""
           : strf("; {} more had a changed shader, but sizes or constants that no change covers",

@@ -37,11 +37,12 @@ std::string pipeline_verdict(const ShapeChange& change) {
       objections.push_back(
           strf("not timed on {}: {}", effect_text(effect), effect.time_ratio.why_not));
     else if (*effect.time_ratio >= kLeastLoss)
-      objections.push_back(strf("takes {:.0f}% longer on {}", 100 * (*effect.time_ratio - 1),
-                                effect_text(effect)));
+      objections.push_back(
+          strf("takes {:.0f}% longer on {}", 100 * (*effect.time_ratio - 1), effect_text(effect)));
   if (objections.empty())
-    return change.on_pipeline.size() == 1 ? "faster on the one shape that was searched"
-                                          : strf("loses on none of {} shapes", change.on_pipeline.size());
+    return change.on_pipeline.size() == 1
+               ? "faster on the one shape that was searched"
+               : strf("loses on none of {} shapes", change.on_pipeline.size());
   return strf("{}: {}", pipeline_ratio(change) < 1 ? "mixed" : "no gain", join(objections, "; "));
 }
 
@@ -49,7 +50,8 @@ std::string short_settings_text(const ShapeChange& change) {
   std::vector<std::string> parts;
   for (const ChangedSetting& one : change.settings)
     if (one.id || one.name != "workgroups") parts.push_back(strf("{} {}", one.name, one.new_value));
-  for (const AppliedRewrite& one : change.rewrites) parts.push_back(Rewrite{one.name, one.value}.text());
+  for (const AppliedRewrite& one : change.rewrites)
+    parts.push_back(Rewrite{one.name, one.value}.text());
   return join(parts, "; ");
 }
 
@@ -99,7 +101,8 @@ std::string changes_markdown(const OptimizeResult& result) {
       const auto once = [&](const std::string& text) { return &one == rows.data() ? text : ""; };
       changes.add({once(change.capture.name), once(groups_text(change.capture.groups)), one.name,
                    one.old_value, one.new_value, once(name_of(change.check.verdict)),
-                   once(ratio_text(change.speed.ratio)), once(basis_text(change)), once(change.sizes)});
+                   once(ratio_text(change.speed.ratio)), once(basis_text(change)),
+                   once(change.sizes)});
     }
   }
   Table conditions({"Program", "Device", "Tolerance"});

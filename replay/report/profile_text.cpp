@@ -125,7 +125,8 @@ std::string profile_text(const ProfileResult& result, size_t max_rows) {
                whole_text(row.count), fine_time_text(row.median_ns.value),
                percent(row.spread.value), fine_time_text(row.ns_per_invocation.value),
                row.shader.substr(0, 8), groups_text(row.groups), whole_text(row.occurrence),
-               row_name(row) + differing_constants(row, rows) + replaced_mark(row), difference_of(row, rows)});
+               row_name(row) + differing_constants(row, rows) + replaced_mark(row),
+               difference_of(row, rows)});
   }
   std::string text =
       strf("{} on {}; {} of GPU time ({})\n\n{}", count_text(result.count, "dispatch"),

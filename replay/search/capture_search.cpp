@@ -92,9 +92,10 @@ CaptureSearch::CaptureSearch(const CaptureFolder& folder, VariantMaker& maker,
   if (circumstances.edit == VariantCode())
     add_automatic_spaces(folder, maker.captured(), circumstances.pushes_vary);
   if (!options.tries_rewrites) return;
-  sources_.push_front(&rewrites_.emplace(
-      VariantSpec{circumstances.edit}, usual_rewrites(base_, context, circumstances.foldings, refusals_),
-      ScreeningOptions{true, true}, description_ != nullptr, refusals_));
+  sources_.push_front(
+      &rewrites_.emplace(VariantSpec{circumstances.edit},
+                         usual_rewrites(base_, context, circumstances.foldings, refusals_),
+                         ScreeningOptions{true, true}, description_ != nullptr, refusals_));
 }
 
 void CaptureSearch::add_automatic_spaces(const CaptureFolder& folder, const Shader& captured,
@@ -121,8 +122,9 @@ void CaptureSearch::try_first(const std::vector<VariantSpec>& specs) {
 }
 
 bool CaptureSearch::is_finished() {
-  return first_.empty() && std::ranges::none_of(sources_,
-                              [&](const CandidateSource* one) { return one->has_more(pool_); });
+  return first_.empty() && std::ranges::none_of(sources_, [&](const CandidateSource* one) {
+           return one->has_more(pool_);
+         });
 }
 
 bool CaptureSearch::has_only_guesses_left() {

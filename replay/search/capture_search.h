@@ -3,9 +3,9 @@
 #pragma once
 
 #include "common/format/replace_rules.h"
-#include "replay/source/descriptions/descriptions.h"
 #include "replay/search/sources/rewrite_source.h"
 #include "replay/search/sources/space_source.h"
+#include "replay/source/descriptions/descriptions.h"
 
 namespace vkr {
 

@@ -72,7 +72,8 @@ void write_optimized(const Path& folder, OptimizeResult result) {
     kept.insert(code_file(folder, change.capture.shader, change.rule));
   }
   // Without its rule, the file of an edit would still apply.
-  for (const ShapeChange& old : is_optimized_folder(folder) ? read_optimized(folder).changes : std::vector<ShapeChange>())
+  for (const ShapeChange& old :
+       is_optimized_folder(folder) ? read_optimized(folder).changes : std::vector<ShapeChange>())
     if (const Path file = code_file(folder, old.capture.shader, old.rule);
         file.stem() == old.capture.shader && !kept.contains(file))
       fs::remove(file);
@@ -89,7 +90,8 @@ void write_optimized(const Path& folder, OptimizeResult result) {
   remove_all_but(code_file(folder, "", {}).parent_path(), kept);
 }
 
-void add_users_changes(const Path& folder, const std::vector<std::pair<ShapeChange, ShaderRule>>& added,
+void add_users_changes(const Path& folder,
+                       const std::vector<std::pair<ShapeChange, ShaderRule>>& added,
                        OptimizeResult& result) {
   const auto competes = [&](const ShapeChange& old) {
     return std::ranges::any_of(added, [&](const auto& one) {

@@ -97,7 +97,9 @@ class RowBuilder {
     row_of_.assign(log_.dispatches.size(), kLeftOut);
     for (size_t i = 0; i < row_of_.size(); ++i) {
       const log::Dispatch dispatch = log_.dispatches[i];
-      if (seen[dispatch.shape]++ < window.skip_first || dispatch.host_s < start_s || dispatch.host_s > end_s) continue;
+      if (seen[dispatch.shape]++ < window.skip_first || dispatch.host_s < start_s ||
+          dispatch.host_s > end_s)
+        continue;
       row_of_[i] = 0;
       if (!split_.few_pushes) continue;
       std::set<uint32_t>& kinds = first_pushes_[shape_on_device(dispatch)];

@@ -31,7 +31,8 @@ inline bool has_any(const Words& segment, const Words& classes) {
   return std::ranges::find_first_of(segment, classes) != segment.end();
 }
 
-// Compares one turn with turn 0, on the segments that contain one of the classes, over several runs.
+// Compares one turn with turn 0, on the segments that contain one of the classes, over several
+// runs.
 class TurnComparison {
  public:
   TurnComparison(Words classes, uint32_t turn, const PairedTimingRules& rules)

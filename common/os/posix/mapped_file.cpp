@@ -12,9 +12,10 @@ namespace vkr::os {
 std::span<uint8_t> map_file_for_writing(const Path& path) {
   const posix::FileDescriptor file(open(path.c_str(), O_RDWR | O_CLOEXEC));
   struct stat facts {};
-  void* memory = file.get() >= 0 && fstat(file.get(), &facts) == 0
-                     ? mmap(nullptr, facts.st_size, PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0)
-                     : MAP_FAILED;
+  void* memory =
+      file.get() >= 0 && fstat(file.get(), &facts) == 0
+          ? mmap(nullptr, facts.st_size, PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0)
+          : MAP_FAILED;
   if (memory == MAP_FAILED)
     throw Error::could_not("cannot map {}: {}", path.string(), posix::errno_text());
   return {static_cast<uint8_t*>(memory), static_cast<size_t>(facts.st_size)};

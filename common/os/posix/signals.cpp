@@ -9,9 +9,9 @@
 #include <csignal>
 
 #include "common/base/error.h"
+#include "common/os/deadline.h"
 #include "common/os/posix/internal.h"
 #include "common/os/process_tree.h"
-#include "common/os/deadline.h"
 
 namespace vkr::os {
 namespace {

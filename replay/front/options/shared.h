@@ -1,11 +1,11 @@
 // The groups of options that several commands have.
 #pragma once
 
+#include "replay/application/run_application.h"
 #include "replay/check/sanitize/instrumented_replay.h"
 #include "replay/compare/compare_variants.h"
 #include "replay/front/options/command.h"
 #include "replay/timing/ranking.h"
-#include "replay/application/run_application.h"
 
 namespace vkr::options {
 

@@ -70,7 +70,8 @@ void widen_to_sizes(Finalist& finalist, const SizeRange& range) {
   rule.push_mask.clear();
   if (const Bytes& mask = finalist.search->range_mask; !folding_of(mask).empty()) {
     rule.push_mask = mask;
-    Bytes& values = rule.when.push_constants.emplace(finalist.search->target.dispatches.push_constants);
+    Bytes& values =
+        rule.when.push_constants.emplace(finalist.search->target.dispatches.push_constants);
     for (size_t i = 0; i < mask.size(); ++i) values[i] &= mask[i];
   }
   const Expression size = Expression::apply(
@@ -130,7 +131,8 @@ std::vector<std::string> what_was_not_checked(const Finalist& finalist) {
 
 }  // namespace
 
-Finalist make_finalist(TargetSearch& search, const VariantSpec& spec, const Workload& workload, const std::optional<SizeRange>& range) {
+Finalist make_finalist(TargetSearch& search, const VariantSpec& spec, const Workload& workload,
+                       const std::optional<SizeRange>& range) {
   const Capture& capture = search.folder.capture();
   const measure::DispatchClass& dispatches = search.target.dispatches;
   const Shader rewritten = search.maker.make(spec);
@@ -149,7 +151,8 @@ Finalist make_finalist(TargetSearch& search, const VariantSpec& spec, const Work
   if (range) widen_to_sizes(made, *range);
   if (rule.basis == Basis::kDescribed) {
     const DispatchFormulas formulas = search.search.spaces().formulas_for(spec.settings);
-    rule.conditions.insert(rule.conditions.end(), formulas.conditions.begin(), formulas.conditions.end());
+    rule.conditions.insert(rule.conditions.end(), formulas.conditions.begin(),
+                           formulas.conditions.end());
     set_grid(rule, formulas);
     made.change.description = search.search.description()->title;
     made.change.conditions = formulas.condition_texts;
@@ -187,7 +190,8 @@ Suggestion make_suggestion(const Finalist& finalist) {
   return made;
 }
 
-void accept_suggestion(const Path& path, OptimizeResult& folder, const std::string& id, bool everywhere) {
+void accept_suggestion(const Path& path, OptimizeResult& folder, const std::string& id,
+                       bool everywhere) {
   const auto found = std::ranges::find(folder.suggestions, id, &Suggestion::id);
   if (found == folder.suggestions.end()) {
     if (const auto known = std::ranges::find(folder.changes, id, &ShapeChange::id);
@@ -202,7 +206,8 @@ void accept_suggestion(const Path& path, OptimizeResult& folder, const std::stri
   }
   if (everywhere && !found->rule_everywhere)
     throw Error::bad_input(
-        "{} has no formula for other grids, since it is from vkreplay 0.2.0 or from another folder; "
+        "{} has no formula for other grids, since it is from vkreplay 0.2.0 or from another "
+        "folder; "
         "run `optimize` with the application again before you use --everywhere",
         id);
   ShapeChange change = *found;

@@ -23,6 +23,7 @@ Suggestion make_suggestion(const Finalist& finalist);
 
 // Makes the suggestion with that id a change that the user vouches for. With `everywhere`, it
 // applies to every dispatch of its pipeline. Throws if there is no such suggestion.
-void accept_suggestion(const Path& path, OptimizeResult& folder, const std::string& id, bool everywhere);
+void accept_suggestion(const Path& path, OptimizeResult& folder, const std::string& id,
+                       bool everywhere);
 
 }  // namespace vkr

@@ -21,7 +21,8 @@ void drop_damaged_changes(const Path& folder, OptimizeResult& result) {
 }
 
 void check_earlier_changes(const Path& folder, const Workload& workload, const TrialOptions& trial,
-                           const SearchOptions& options, Schedule& schedule, OptimizeResult& result) {
+                           const SearchOptions& options, Schedule& schedule,
+                           OptimizeResult& result) {
   constexpr double kShareOfEarlierChanges = 0.4;
   // Each has had the checks on derived inputs. Only this workload's own data is new.
   ComparisonOptions comparison = options.comparison;
@@ -31,9 +32,8 @@ void check_earlier_changes(const Path& folder, const Workload& workload, const T
     rules.push_back({{rule_of(folder, change), change.variant, change.rewrites}, comparison});
   if (rules.empty()) return;
   const double planned_s = kShareOfEarlierChanges * schedule.most_s(Schedule::kPreparing);
-  schedule.run(Schedule::kPreparing, [&] {
-    check_rules(rules, workload, trial, optimized_captures(folder), planned_s);
-  });
+  schedule.run(Schedule::kPreparing,
+               [&] { check_rules(rules, workload, trial, optimized_captures(folder), planned_s); });
 
   std::vector<ShapeChange> earlier = std::exchange(result.changes, {});
   for (size_t i = 0; i < earlier.size(); ++i) {

@@ -14,6 +14,7 @@ void drop_damaged_changes(const Path& folder, OptimizeResult& result);
 // Checks each change on the dispatches of the workload to which it applies. One that is wrong there
 // moves to `result.rejected`.
 void check_earlier_changes(const Path& folder, const Workload& workload, const TrialOptions& trial,
-                           const SearchOptions& options, Schedule& schedule, OptimizeResult& result);
+                           const SearchOptions& options, Schedule& schedule,
+                           OptimizeResult& result);
 
 }  // namespace vkr

@@ -31,7 +31,10 @@ bool saves_gpu_time(const Trial& trial, double threshold) {
   const TimeRatio speed = trial.gpu_time().speed;
   if (!speed.interval)
     return speed.ratio.value_or(1) < 1 - threshold && trial.was_faster_in_each_round();
-  return speed.is_faster() || (speed.ratio.value_or(1) < 1 && std::ranges::any_of(trial.shapes(), [](const auto& one) { return one.second.time.speed.is_faster(); }));
+  return speed.is_faster() ||
+         (speed.ratio.value_or(1) < 1 && std::ranges::any_of(trial.shapes(), [](const auto& one) {
+            return one.second.time.speed.is_faster();
+          }));
 }
 
 class FinalRounds {
@@ -45,8 +48,8 @@ class FinalRounds {
   void time_server() {
     const double rounds = (schedule_.most_s(kStage) / kMargin - 3 * cost_.start_s) / pair_s();
     const double planned = (schedule_.planned_s(kStage) - 3 * cost_.start_s) / pair_s();
-    const auto count = static_cast<uint32_t>(
-        std::clamp(planned, std::clamp<double>(rounds, 1, kLeastFinalRounds), 2.0 * kLeastFinalRounds));
+    const auto count = static_cast<uint32_t>(std::clamp(
+        planned, std::clamp<double>(rounds, 1, kLeastFinalRounds), 2.0 * kLeastFinalRounds));
     trial_.expect_rounds(count);
     for (; gpu_rounds < count; ++gpu_rounds) trial_.run_round(gpu_rounds);
   }
@@ -57,7 +60,8 @@ class FinalRounds {
       trial_.run_round(gpu_rounds);
       if (!trial_.replaces_any()) return;
       // With few rounds, a single disturbed one leaves even a large gain without a verdict.
-      if (++gpu_rounds == rounds && rounds < kMostFullRounds && is_gain_unclear(trial_)) rounds *= 2;
+      if (++gpu_rounds == rounds && rounds < kMostFullRounds && is_gain_unclear(trial_))
+        rounds *= 2;
     }
   }
 
@@ -89,8 +93,7 @@ class FinalRounds {
 }  // namespace
 
 bool measure_afresh(const std::vector<ShaderRule>& rules, const Workload& workload,
-                            const TrialOptions& options, Schedule& schedule,
-                            OptimizeResult& result) {
+                    const TrialOptions& options, Schedule& schedule, OptimizeResult& result) {
   // If nothing is replaced, both sides are the same program.
   result.gpu_time = {workload.gpu_ns(), workload.gpu_ns(), {measure::SpeedVerdict::kSame, 1.0}};
   result.wall_time = NotMeasured{"no change applies to this application"};

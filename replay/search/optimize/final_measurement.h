@@ -8,7 +8,6 @@ namespace vkr {
 // Sets the times and the rounds of `result`, and returns whether the rules make the application
 // faster. It has no times if the schedule left no room for them.
 bool measure_afresh(const std::vector<ShaderRule>& rules, const Workload& workload,
-                            const TrialOptions& options, Schedule& schedule,
-                            OptimizeResult& result);
+                    const TrialOptions& options, Schedule& schedule, OptimizeResult& result);
 
 }  // namespace vkr

@@ -57,7 +57,10 @@ Finalist judged_finalist(TargetSearch& search, const TriedCandidate& candidate,
 class FinalistPicker {
  public:
   FinalistPicker(TargetSearch& search, const std::vector<ShapeChange>& existing, bool is_hurried)
-      : search_(search), pool_(search.search.pool()), existing_(existing), is_hurried_(is_hurried) {}
+      : search_(search),
+        pool_(search.search.pool()),
+        existing_(existing),
+        is_hurried_(is_hurried) {}
 
   std::vector<TriedCandidate*> pick() {
     // These were ruled out while the space was inferred.
@@ -66,8 +69,8 @@ class FinalistPicker {
     const CandidateFilter has_basis = [&](const TriedCandidate& one) {
       return search_.search.basis_of(one.spec).has_value();
     };
-    const bool is_costly =
-        !is_hurried_ && search_.target.share >= kShareOfCostlyTarget && search_.step_s() <= kSlowStepS;
+    const bool is_costly = !is_hurried_ && search_.target.share >= kShareOfCostlyTarget &&
+                           search_.step_s() <= kSlowStepS;
     judge(has_basis, kPromisingScore,
           is_costly && search_.search.description() != nullptr ? kMostFinalistsOfTarget : 1);
     // A change that folds values is for one shape. Other sizes get the best that serves them.
@@ -79,16 +82,15 @@ class FinalistPicker {
   }
 
  private:
-  bool is_for_range(const TriedCandidate& one) {
-    return search_.serves_other_sizes(one.spec);
-  }
+  bool is_for_range(const TriedCandidate& one) { return search_.serves_other_sizes(one.spec); }
 
   bool is_in_folder(const VariantSpec& spec) const {
     const Capture& capture = search_.folder.capture();
     return std::ranges::any_of(existing_, [&](const ShapeChange& old) {
       return old.variant == spec.label() && old.capture.shader == capture.shader &&
              old.rule.applies_to(shape_key(capture), capture.push_constants) &&
-             (!old.range || old.range->greatest.value_or(UINT64_MAX) >= search_.target.band.seen.greatest);
+             (!old.range ||
+              old.range->greatest.value_or(UINT64_MAX) >= search_.target.band.seen.greatest);
     });
   }
 
@@ -107,7 +109,7 @@ class FinalistPicker {
       return;
     const Capture& capture = search_.folder.capture();
     process::print_activity(strf("checking the finalists for {}, {} groups", display_name(capture),
-                                groups_text(capture.groups)));
+                                 groups_text(capture.groups)));
     const FinalRound round = run_final_round(
         pool_, {count, count, kJudgingPasses * count, worst_score,
                 [&](const TriedCandidate& one) { return filter(one) && is_new(one); }});
@@ -134,8 +136,9 @@ Measured<double> time_ratio_on(TargetSearch& search, const ShapeChange& change) 
   Notes reasons;
   const std::vector<VariantSpec> specs = pool.buildable(search.candidates_like(change), reasons);
   if (specs.empty())
-    return NotMeasured{reasons.all().empty() ? "the description does not allow these constants there"
-                                             : reasons.all()[0]};
+    return NotMeasured{reasons.all().empty()
+                           ? "the description does not allow these constants there"
+                           : reasons.all()[0]};
   const VariantResult& result = pool.screen({specs[0]}, {true, true})[0]->result;
   if (result.is_right_and_timed()) return *result.speed.ratio;
   return NotMeasured{result.error ? result.error->message : "its output is wrong there"};
@@ -185,7 +188,8 @@ Finalists pick_finalists(std::deque<TargetSearch>& searches, const Workload& wor
 }
 
 void check_on_other_dispatches(Finalists& finalists, const Workload& workload,
-                               const TrialOptions& options, const Path& scratch_parent, Schedule& schedule) {
+                               const TrialOptions& options, const Path& scratch_parent,
+                               Schedule& schedule) {
   std::vector<RuleToCheck> rules;
   for (const Finalist& one : finalists.left) {
     const TargetSearch& search = *one.search;
@@ -217,15 +221,16 @@ void time_on_whole_pipelines(Finalists& finalists, std::deque<TargetSearch>& sea
       if (other.target.dispatches.shape.pipeline != one.search->target.dispatches.shape.pipeline)
         continue;
       std::vector<ShapeEffect>& effects = one.change.on_pipeline;
-      ShapeEffect& effect = effects.emplace_back(
-          ShapeEffect{other.folder.capture().groups, other.sizes_text(), other.target.share,
-                      NotMeasured{"the time ran out"}});
+      ShapeEffect& effect =
+          effects.emplace_back(ShapeEffect{other.folder.capture().groups, other.sizes_text(),
+                                           other.target.share, NotMeasured{"the time ran out"}});
       if (&other == one.search)
         effect.time_ratio = one.change.replay.ratio.value_or(1);
       else
         untimed.emplace_back(&one, effects.size() - 1, &other);
     }
-  if (!untimed.empty()) process::print_activity("timing the changes on other shapes of their pipelines");
+  if (!untimed.empty())
+    process::print_activity("timing the changes on other shapes of their pipelines");
   for (const auto& [finalist, index, other] : untimed)
     finalist->change.on_pipeline[index].time_ratio = time_ratio_on(*other, finalist->change);
 }

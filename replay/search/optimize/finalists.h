@@ -24,7 +24,8 @@ Finalists pick_finalists(std::deque<TargetSearch>& searches, const Workload& wor
 // A rule also applies to dispatches with other data, and with other values of the push constants
 // that vary. This captures some of those, and rejects the finalists that fail on them.
 void check_on_other_dispatches(Finalists& finalists, const Workload& workload,
-                               const TrialOptions& options, const Path& scratch_parent, Schedule& schedule);
+                               const TrialOptions& options, const Path& scratch_parent,
+                               Schedule& schedule);
 
 // Times each finalist in replay on the other searched shapes of its pipeline, as far as the time
 // allows.

@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
+#include "common/os/signals.h"
 #include "replay/process/progress.h"
 #include "replay/search/optimize/rule_checks.h"
 #include "replay/search/optimize/smaller_sizes.h"
 #include "replay/source/validation.h"
 #include "replay/store/each_capture.h"
 #include "replay/store/optimized_folder.h"
-#include "common/os/signals.h"
 
 namespace vkr {
 namespace {
@@ -101,7 +101,8 @@ void OtherFolder::suggest_vouched_changes(std::deque<TargetSearch>& searches, co
       result.suggestions.push_back(made);
     } catch (const Error& error) {
       os::throw_if_interrupted();
-      result.notes.add(strf("{} cannot be used: {}", subject, store_.with_pack_names(error.what())));
+      result.notes.add(
+          strf("{} cannot be used: {}", subject, store_.with_pack_names(error.what())));
     }
   }
 }

@@ -2,15 +2,16 @@
 
 #include <algorithm>
 
+#include "common/os/deadline.h"
 #include "replay/instrument/findings.h"
 #include "replay/process/progress.h"
 #include "replay/search/optimize/target_captures.h"
-#include "common/os/deadline.h"
 
 namespace vkr {
 namespace {
 
-constexpr const char* kNoTimeForDispatches = "the time ran out before it had run on another dispatch";
+constexpr const char* kNoTimeForDispatches =
+    "the time ran out before it had run on another dispatch";
 
 void check_on_capture(const CaptureFolder& folder, const std::vector<RuleToCheck*>& rules) {
   const Capture& capture = folder.capture();

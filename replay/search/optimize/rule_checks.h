@@ -24,8 +24,8 @@ struct RuleToCheck {
 };
 
 // Runs the application to capture a sample of the dispatches of each rule, and compares what the
-// rule would run with the application's output there. Once `planned_s` has passed, it goes on only until
-// each rule has had the ends of its range. It may be interrupted by os::finish_within().
+// rule would run with the application's output there. Once `planned_s` has passed, it goes on only
+// until each rule has had the ends of its range. It may be interrupted by os::finish_within().
 void check_rules(std::vector<RuleToCheck>& rules, const Workload& workload,
                  const TrialOptions& options, const Path& scratch_parent, double planned_s);
 

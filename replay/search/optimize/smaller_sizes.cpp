@@ -65,7 +65,8 @@ std::vector<SmallerDispatch> with_smaller_grid(const Shader& captured, std::opti
   };
   while (halve()) {
     halve();
-    all.emplace_back(SmallerDispatch{captured, groups_text(groups) + " groups"}).shader.groups = groups;
+    all.emplace_back(SmallerDispatch{captured, groups_text(groups) + " groups"}).shader.groups =
+        groups;
   }
   return all;
 }

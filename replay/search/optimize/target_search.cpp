@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <cmath>
 
-#include "replay/inspect/run_capture.h"
-#include "replay/store/each_capture.h"
-#include "replay/process/progress.h"
 #include "common/os/deadline.h"
 #include "common/os/signals.h"
+#include "replay/inspect/run_capture.h"
+#include "replay/process/progress.h"
+#include "replay/store/each_capture.h"
 
 namespace vkr {
 namespace {
@@ -65,10 +65,12 @@ bool have_same_guard(const TargetSearch& a, const TargetSearch& b) {
   const measure::DispatchClass& own = a.target.dispatches;
   const measure::DispatchClass& other = b.target.dispatches;
   if (own.shape.pipeline.shader != other.shape.pipeline.shader ||
-      specialization_key(own.shape.pipeline.state) != specialization_key(other.shape.pipeline.state))
+      specialization_key(own.shape.pipeline.state) !=
+          specialization_key(other.shape.pipeline.state))
     return false;
   for (size_t i = 0; i < std::min(a.range_mask.size(), b.range_mask.size()); ++i)
-    if ((a.range_mask[i] & b.range_mask[i] & (own.push_constants[i] ^ other.push_constants[i])) != 0)
+    if ((a.range_mask[i] & b.range_mask[i] & (own.push_constants[i] ^ other.push_constants[i])) !=
+        0)
       return false;
   return true;
 }
@@ -187,13 +189,15 @@ std::vector<VariantSpec> TargetSearch::candidates_like(const ShapeChange& change
     return {};
   }
   bool folds_values = false;
-  for (const AppliedRewrite& one : options.tries_rewrites ? change.rewrites : std::vector<AppliedRewrite>())
+  for (const AppliedRewrite& one :
+       options.tries_rewrites ? change.rewrites : std::vector<AppliedRewrite>())
     if (rewrite_kind(one.name).stage == RewriteKind::kValues)
       folds_values = true;
     else
       spec.rewrites = with_rewrite(spec.rewrites, {one.name, one.value});
   std::vector<VariantSpec> all;
-  for (const std::string& value : folds_values ? circumstances.foldings : std::vector<std::string>())
+  for (const std::string& value :
+       folds_values ? circumstances.foldings : std::vector<std::string>())
     all.emplace_back(spec).rewrites = with_rewrite(spec.rewrites, {"specialize", value});
   if (all.empty() && spec != VariantSpec{spec.code}) all.push_back(spec);
   return all;
@@ -222,9 +226,10 @@ std::string TargetSearch::sizes_text() const {
     if (!one.name.empty() && (one.type == Scalar::kU32 || one.type == Scalar::kI32) &&
         one.offset + 4 <= captured.push_constants.size() && parts.size() < kMostShown &&
         (description == nullptr || description->names.push_constants.contains(one.offset)))
-      parts.push_back(strf(
-          "{}={}", one.name,
-          scalar_text(one.type, bits_of(ByteView(captured.push_constants).subspan(one.offset, 4)))));
+      parts.push_back(
+          strf("{}={}", one.name,
+               scalar_text(one.type,
+                           bits_of(ByteView(captured.push_constants).subspan(one.offset, 4)))));
   return join(parts, " ");
 }
 
@@ -281,7 +286,8 @@ void search_targets(std::deque<TargetSearch>& searches, Schedule& schedule) {
     TargetSearch& one = *next;
     const double score_before = one.best_score();
     const bool has_finalists = time_for_finalists_s(searches) > 0;
-    if (!schedule.run(Schedule::kSearch, [&] { one.step(); }, has_finalists ? 1 - kShareOfFinalists : 1))
+    if (!schedule.run(
+            Schedule::kSearch, [&] { one.step(); }, has_finalists ? 1 - kShareOfFinalists : 1))
       return;
     if (one.best_score() < std::min(score_before, kPromisingScore)) share_best(one, searches);
     const Capture& capture = one.folder.capture();

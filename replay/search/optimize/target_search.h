@@ -14,9 +14,11 @@ struct TargetSearch {
 
   // An error in `work` becomes the `problem`, unless it is an interruption or a loss of the GPU.
   void attempt(const std::function<void()>& work);
-  // Screens the next batch. The first call also replays the captured shader, to find what bounds it.
+  // Screens the next batch. The first call also replays the captured shader, to find what bounds
+  // it.
   void step();
-  // The candidates that make the same change to this capture. There are none if that cannot be done.
+  // The candidates that make the same change to this capture. There are none if that cannot be
+  // done.
   std::vector<VariantSpec> candidates_like(const ShapeChange& change);
   // Whether the candidate is right for the other sizes of the target's family too.
   bool serves_other_sizes(const VariantSpec& spec) const;
@@ -36,8 +38,8 @@ struct TargetSearch {
   const CaptureSearch::Circumstances circumstances;
   CaptureSearch search;
   Measured<measure::Bounds> bounds;
-  std::string problem;  // Why the search has ended early.
-  SizeRange own_sizes;  // The widest range that a change may get.
+  std::string problem;        // Why the search has ended early.
+  SizeRange own_sizes;        // The widest range that a change may get.
   bool is_unchecked = false;  // The time ran out before its finalists had been checked.
   double spent_s = 0;
   size_t steps = 0;

@@ -45,7 +45,8 @@ SpaceSpec read_space(const Field& field, SpaceSpec space) {
 }
 
 template <typename Key>
-uint32_t number_named(const Field& field, const std::map<Key, std::string>& names, const char* list) {
+uint32_t number_named(const Field& field, const std::map<Key, std::string>& names,
+                      const char* list) {
   for (const auto& [number, name] : names)
     if (name == field.string()) return number;
   field.fail(strf("is not one of the description's {}", list));
@@ -62,7 +63,8 @@ DescribedSize read_size(const Field& field, const spirv::Names& names) {
 
 Description read_description(const Field& field) {
   std::vector<std::string> keys = ShaderIdentity::keys();
-  keys.insert(keys.end(), {"title", "constants", "push_constants", "where", "groups", "size", "spaces"});
+  keys.insert(keys.end(),
+              {"title", "constants", "push_constants", "where", "groups", "size", "spaces"});
   expect_only_keys(field, keys);
   Description description{.title = field["title"].string()};
   if (const auto constants = field.find("constants"))

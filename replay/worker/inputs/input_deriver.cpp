@@ -182,7 +182,8 @@ DerivedInput load_derived_input(Replayer& replayer, const Shader& captured, cons
     throw Error::could_not("--input needs a driver that runs shaders, and a capture with outputs");
   InputDeriver deriver(replayer, captured);
   std::vector<std::string> ids;
-  for (const DerivedInput& input : id.empty() ? std::vector<DerivedInput>(1) : deriver.plan().inputs) {
+  for (const DerivedInput& input :
+       id.empty() ? std::vector<DerivedInput>(1) : deriver.plan().inputs) {
     ids.push_back(input.id);
     if (input.id != id) continue;
     if (!deriver.load(input))

@@ -13,14 +13,16 @@ Command apply_command() {
   auto& request = command.make<commands::ApplyRequest>();
   command.application_help = kApplicationHelp;
   command
-      .path(ValueKind::kInputPath, "DIR", "", "A folder from `optimize` or from `try --keep`, or a pack of one",
-            request.folder)
+      .path(ValueKind::kInputPath, "DIR", "",
+            "A folder from `optimize` or from `try --keep`, or a pack of one", request.folder)
       .mandatory()
       .as_parameter("folder");
   add_driver_option(command, request.run.driver);
   command.tools = {{.name = "apply",
-                    .description = "Runs the application with a folder from `optimize`. Its "
-                                   "`exit_status` is the application's, and `last_output` the end of what it printed. `replaced` counts the dispatches that ran a change.",
+                    .description =
+                        "Runs the application with a folder from `optimize`. Its "
+                        "`exit_status` is the application's, and `last_output` the end of what it "
+                        "printed. `replaced` counts the dispatches that ran a change.",
                     .required = {"application"}}};
   command.execute = [&](Invocation& call) {
     request.run.arguments = call.application;

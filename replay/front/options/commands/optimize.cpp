@@ -1,8 +1,8 @@
 #include "replay/commands/optimize.h"
 
 #include "replay/front/options/shared.h"
-#include "replay/report/optimize_text.h"
 #include "replay/report/changes_markdown.h"
+#include "replay/report/optimize_text.h"
 #include "replay/store/optimized_folder.h"
 
 namespace vkr::options {
@@ -18,8 +18,9 @@ Command optimize_command() {
             "The folder for the changes. An earlier one is added to. Captures go in DIR.captures",
             request.output)
       .mandatory();
-  command.number("--time-limit", "SECONDS", "How long to take at most (default 300, or 60 with --from)",
-                 request.time_limit_s, positive_number);
+  command.number("--time-limit", "SECONDS",
+                 "How long to take at most (default 300, or 60 with --from)", request.time_limit_s,
+                 positive_number);
   command.text("--load", "COMMAND",
                "The application is a server, and this line for the shell gives it the work to time",
                request.trial.lifetime.load);
@@ -38,7 +39,9 @@ Command optimize_command() {
   add_no_rewrites_option(command, request.search.tries_rewrites);
   command.flag("--restart", "Measure again the candidates that an earlier run has tried",
                request.search.restart);
-  command.integer("--max-candidates", "Try at most so many sets of constants on a shape (default 1000)", request.search.max_candidates, 1, 100'000);
+  command.integer("--max-candidates",
+                  "Try at most so many sets of constants on a shape (default 1000)",
+                  request.search.max_candidates, 1, 100'000);
   add_no_wall_time_option(command, request.trial.times_wall);
   add_selector_options(command, request.selector);
   add_window_options(command, request.trial.window);
@@ -54,7 +57,8 @@ Command optimize_command() {
                       "and keeps the `changes` that win in the "
                       "application. `gpu_time` gives the gain. Next: `apply`. `suggestions` ran "
                       "faster too, but may be wrong on other inputs; read the shader before you "
-                      "call `accept_suggestion`. Give `load` for a server, or `duration` for another program that does not end.",
+                      "call `accept_suggestion`. Give `load` for a server, or `duration` for "
+                      "another program that does not end.",
        .required = {"application"}},
       {.name = "accept_suggestion",
        .description = "Makes `suggestions` of `optimize` changes that `apply` makes. You vouch "

@@ -15,7 +15,9 @@ Command pack_command() {
                "The file to write (default: the folder's name and .vkr)", request.output);
   command.flag("--force", "Replace a pack that is there", request.force);
   command.tools = {
-      {.name = "pack", .description = "Puts a capture, a set or the changes of a tuned folder in one file, for sharing."}};
+      {.name = "pack",
+       .description =
+           "Puts a capture, a set or the changes of a tuned folder in one file, for sharing."}};
   command.execute = [&](Invocation& call) {
     return call.print(commands::pack(request, call.store), report::pack_text);
   };

@@ -2,8 +2,8 @@
 
 #include "replay/front/options/shared.h"
 #include "replay/front/options/variants.h"
-#include "replay/report/try_text.h"
 #include "replay/report/changes_markdown.h"
+#include "replay/report/try_text.h"
 #include "replay/store/optimized_folder.h"
 
 namespace vkr::options {
@@ -26,7 +26,8 @@ Command try_command() {
   add_duration_option(command, request.trial.lifetime);
   add_no_wall_time_option(command, request.trial.times_wall);
   command.path(ValueKind::kOutputPath, "--keep", "DIR",
-               "Add the variant to this folder from `optimize`, or make one, for `apply`", request.keep);
+               "Add the variant to this folder from `optimize`, or make one, for `apply`",
+               request.keep);
   add_no_validate_option(command, request.compare.comparison.check);
   add_no_history_option(command, request.compare.keep_history);
   const VariantOptions& variants = add_variant_options(command, true);
