@@ -99,7 +99,7 @@ log::Log Trial::next_log(Side side, bool light) {
     if (!options_.lifetime.has_load()) return run.log;
     for (const log::HostSpan& span : run.ran.loads) unused.emplace_back(run.log).timed_span = span;
   }
-  const log::Log log = unused.at(0);
+  log::Log log = unused.at(0);
   unused.pop_front();
   wall_s_[side].push_back(log.timed_span.seconds());
   running_ns_[side].push_back(1e9 * log.timed_span.seconds());

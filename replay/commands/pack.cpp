@@ -30,9 +30,8 @@ bool is_replaceable_pack(const Path& file) {
 }
 
 Path pack_file(const PackRequest& request, const Path& root) {
-  const Path output = request.output.empty()
-                          ? Path(absolute_path(root).filename().string() + ".vkr")
-                          : request.output;
+  Path output = request.output.empty() ? Path(absolute_path(root).filename().string() + ".vkr")
+                                       : request.output;
   if (fs::exists(fs::symlink_status(output)) && (!request.force || !fs::is_regular_file(output)))
     throw Error::bad_input("{} already exists; name another file with -o{}", output.string(),
                            request.force ? "" : ", or pass --force to replace it");

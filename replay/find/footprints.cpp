@@ -155,7 +155,7 @@ RangeSet Footprints::touched(const CaptureFolder& folder, uint64_t allocation, b
   const Accesses& accesses = accesses_of(folder);
   Coverage found = bytes_in_regions(folder.capture(), {{allocation, bytes}}) &
                    (writes ? accesses.written : accesses.read);
-  if (!writes && !is_empty(found)) found = real_reads(folder, found, accesses.written, replay_);
+  if (!writes && !is_empty(found)) found = real_reads(folder, found, replay_);
   return bytes_in_allocations(folder.capture(), found)[allocation];
 }
 

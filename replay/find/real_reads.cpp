@@ -16,28 +16,10 @@
 namespace vkr {
 namespace {
 
-// Returns a hash of the memory that one run leaves, apart from `bytes`.
-std::string output_outside(Replayer& replayer, const Program& program, const Coverage& bytes,
-                           const std::function<void()>& before) {
-  replayer.run_once(program, program.writable, before, [&] {
-    for (size_t i = 0; i < bytes.size(); ++i)
-      if (!bytes[i].empty() && !program.writable[i].empty())
-        replayer.regions()[i].edit(bytes[i], true,
-                                   [](Range, std::span<uint8_t> actual, ByteView expected) {
-                                     copy_bytes(expected, actual.data());
-                                   });
-  });
-  std::string hashes;
-  for (const RegionMemory& region : replayer.regions())
-    hashes += region.deviation().fingerprint + ",";
-  return hashes;
-}
-
 // Overwrites the bytes with each poison in turn. The last answer says whether the output changed.
 struct PoisonBytes {
   CaptureFolder folder;
   Coverage bytes;
-  Coverage written;
   ReplayOptions replay;
 
   void run(const process::Report<bool>& report) const {
@@ -45,9 +27,20 @@ struct PoisonBytes {
     Replayer replayer(folder, replay, {&shader});
     const Program program = replayer.build(shader);
     replayer.mark_written(bytes);
+    Coverage unchanged = bytes;
+    for (size_t i = 0; i < bytes.size(); ++i)
+      if (!bytes[i].empty() && !program.writable[i].empty())
+        unchanged[i] = bytes[i] - replayer.regions()[i].changed().aligned(4);
+    // Returns a hash of the memory that one run leaves. Poison that stays where it was is no
+    // result, even if the shader has loaded a struct around it and stored that again.
     const auto output = [&](const Coverage& poisoned, Poison poison) {
-      return output_outside(replayer, program, bytes - written,
-                            [&] { apply_poison(replayer, poisoned, poison); });
+      replayer.run_once(
+          program, program.writable, [&] { apply_poison(replayer, poisoned, poison); },
+          [&] { remove_poison(replayer, poisoned & unchanged & program.writable, poison); });
+      std::string hashes;
+      for (const RegionMemory& region : replayer.regions())
+        hashes += region.deviation().fingerprint + ",";
+      return hashes;
     };
     const std::string plain = output({}, {});
     if (plain != output({}, {})) throw Error::could_not("its output changes from run to run");
@@ -138,7 +131,7 @@ bool is_found_by_effect(const Capture& capture, size_t region) {
 
 }  // namespace
 
-Coverage real_reads(const CaptureFolder& folder, const Coverage& suspected, const Coverage& written,
+Coverage real_reads(const CaptureFolder& folder, const Coverage& suspected,
                     const ReplayOptions& replay) {
   Coverage tracked(suspected.size());
   Coverage untracked(suspected.size());
@@ -150,18 +143,18 @@ Coverage real_reads(const CaptureFolder& folder, const Coverage& suspected, cons
     Coverage read = process::ask(replay.isolation, FindExactReads{folder, tracked, replay});
     if (!is_empty(read)) return read;
   }
-  return !is_empty(untracked) && output_depends_on(folder, untracked, written, replay)
+  return !is_empty(untracked) && output_depends_on(folder, untracked, replay)
              ? untracked
              : Coverage(suspected.size());
 }
 
 bool output_depends_on(const CaptureFolder& folder, const Coverage& suspected,
-                       const Coverage& written, ReplayOptions replay) {
+                       ReplayOptions replay) {
   // A poisoned address could make a GPU fault.
   if (captured_shader(folder).interface.follows_device_addresses)
     replay.isolation.driver = reference_driver("");
   const auto [answers, failure] =
-      process::try_to_ask(replay.isolation, PoisonBytes{folder, suspected, written, replay});
+      process::try_to_ask(replay.isolation, PoisonBytes{folder, suspected, replay});
   if (answers.empty())
     throw Error::could_not("it is not known what {} reads: {}", display_name(folder.capture()),
                            failure.value().message);

@@ -106,9 +106,8 @@ void UnwrittenExaminer::judge(const WatchedDispatch& dispatch) {
     const Accesses accesses = footprints_.accesses_of(folder);
     Coverage read(suspected.size());
     read[i] = suspected[i] & accesses.read[i];
-    if (!is_empty(read)) read = real_reads(folder, read, accesses.written, options_.replay);
-    if (is_empty(read) || !output_depends_on(folder, read, accesses.written, options_.replay))
-      continue;
+    if (!is_empty(read)) read = real_reads(folder, read, options_.replay);
+    if (is_empty(read) || !output_depends_on(folder, read, options_.replay)) continue;
     reported_shaders_.insert(dispatch.name.shader);
     FoundDispatch& found =
         add_fault(dispatch, strf("its result depends on {} that nothing wrote{}, from {}",

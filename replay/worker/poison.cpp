@@ -56,6 +56,20 @@ bool holds_poison(Replayer& replayer, const Coverage& where, Poison poison) {
   return holds;
 }
 
+void remove_poison(Replayer& replayer, const Coverage& where, Poison poison) {
+  for (size_t i = 0; i < where.size(); ++i) {
+    if (where[i].empty()) continue;
+    replayer.regions()[i].edit(
+        where[i].coarsened(1024), true,
+        [&](Range piece, std::span<uint8_t> actual, ByteView captured) {
+          for (const Range& range : RangeSet(piece) & where[i])
+            for (uint64_t at = range.begin - piece.begin; at < range.end - piece.begin; ++at)
+              if (actual[at] == poisoned(captured[at], piece.begin + at, poison))
+                actual[at] = captured[at];
+        });
+  }
+}
+
 // Output that the shader cannot read always qualifies. Other output qualifies, word by word, if
 // poisoning it does not change the shader's result.
 Coverage find_poisonable_bytes(Replayer& replayer, const Program& original, const Coverage& output,

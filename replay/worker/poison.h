@@ -20,6 +20,9 @@ void apply_poison(Replayer& replayer, const Coverage& where, Poison poison);
 // Whether the bytes of `where` are still as apply_poison() left them. The dispatch that was
 // captured must not have changed them.
 bool holds_poison(Replayer& replayer, const Coverage& where, Poison poison);
+// Gives those bytes of `where` their captured values that are still as apply_poison() left them.
+// The dispatch that was captured must not have changed them.
+void remove_poison(Replayer& replayer, const Coverage& where, Poison poison);
 
 // Returns the bytes of `output` that are not also input of `original`. `survives` must run
 // `original` with the given bytes poisoned, and return whether its output is unaffected.

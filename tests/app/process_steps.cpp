@@ -63,13 +63,25 @@ void print_memory_use(Player&, const Json&) {
   std::puts(strf("resident {}", pages * sysconf(_SC_PAGESIZE)).c_str());
 }
 
+// Waits until a file that matches the pattern is not empty.
+void wait_for_file(Player& /*player*/, const Json& step) {
+  const std::string pattern = step["pattern"];
+  const std::string test = "until test -s " + pattern + "; do sleep 0.05; done";
+  if (std::system(test.c_str()) != 0) std::exit(1);
+}
+
 }  // namespace
 
 Steps process_steps() {
-  return {{"repeat", repeat},      {"pause", pause},
-          {"print", print},        {"leave", leave},
-          {"threads", threads},    {"nested", nested},
-          {"fork", fork_and_exit}, {"print_memory_use", print_memory_use}};
+  return {{"repeat", repeat},
+          {"pause", pause},
+          {"print", print},
+          {"leave", leave},
+          {"threads", threads},
+          {"nested", nested},
+          {"fork", fork_and_exit},
+          {"print_memory_use", print_memory_use},
+          {"wait_for_file", wait_for_file}};
 }
 
 }  // namespace vkr::test

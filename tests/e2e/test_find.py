@@ -18,7 +18,8 @@ CLOCK = "VkPhysicalDeviceShaderClockFeaturesKHR.shaderSubgroupClock"
 def find(bench, kind, scenario, *options, status=1, output="found", **more):
     command = scenario if isinstance(scenario, list) else scenario.command()
     kinds = [kind] if kind else []
-    result = bench.json("find", *kinds, "-o", output, *options, "--", *command, status=status, **more)
+    arguments = [*kinds, "-o", output, *options, "--", *command]
+    result = bench.json("find", *arguments, status=status, **more)
     assert (bench.folder / output).exists() == (result["found"] is not None) == (status == 1)
     assert not list(bench.folder.glob(".vkreplay*"))
     return result
@@ -94,12 +95,12 @@ def test_a_nan_that_is_stored_as_an_integer_is_found(system, more):
 
 
 def test_only_what_a_dispatch_can_reach_of_a_large_binding_is_copied(system):
-    scenario = Steps(system, size=40 << 20, root=kernel("a[i] = sqrt(b[i] - push.factor);", "b", "a"))
-    scenario.rounds("root", 1).pause(ms=100)
-    for _ in range(3):
-        scenario.rounds("root", -1).pause(ms=700)
-    found = find(system, "nan", scenario.host_writes("b", -2).rounds("root", -1), "--skip-first", 1)
-    assert which(found["found"]) == ("root", 4)
+    root = kernel("a[i] = sqrt(b[i] - push.factor);", "b", "a")
+    scenario = Steps(system, size=40 << 20, root=root).rounds("root", -1)
+    # The layer takes the program's answer at a submission.
+    scenario.wait_for_file(pattern=".vkreplay*/limits").rounds("root", -1)
+    found = find(system, "nan", scenario.host_writes("b", -2).rounds("root", -1))["found"]
+    assert which(found) == ("root", 2)
     assert system.json("show", "found", "a")["bindings"][0]["size_bytes"] == SIZE
 
 

@@ -34,7 +34,8 @@ def test_a_nan_comes_with_its_line_and_before_faults_of_other_shaders(system):
     scenario.made.add("root")
     scenario.program("root", root, glslc=LINES).rounds("shift double root", 0, 3)
     result = find(system, None, scenario)
-    assert [(one["kind"], one["rule"]) for one in result["all"]] == [("nan", None), ("fault", "shift")]
+    kinds = [(one["kind"], one["rule"]) for one in result["all"]]
+    assert kinds == [("nan", None), ("fault", "shift")]
     assert which(result["found"]) == ("root", 1)
     assert result["found"]["line"] == line_of(root, "sqrt")
 
@@ -70,6 +71,13 @@ def test_unwritten_bytes_that_do_not_change_the_result_are_no_fault(system):
     scenario.program("scale", shader("float u = x[i]; y[i] = mix(1.0, u, push.factor > 3);"))
     scenario.bound(("x", 0, None), ("y", 0, None))
     assert find(system, "unwritten", scenario.submitted(2), status=0, output="none")
+
+
+def test_unwritten_members_of_a_struct_that_is_stored_again_are_no_fault(system):
+    body = "if (i < 64) { vec4 all = y[i]; if (push.factor > 0) all.x = 1; y[i] = all; }"
+    scenario = Scenario(system).storage("x").storage("y", data="").layouts()
+    scenario.program("scale", shader(body, output="vec4")).bound(("x", 0, None), ("y", 0, None))
+    assert find(system, "unwritten", scenario.submitted(), status=0)
 
 
 @pytest.mark.parametrize("old, status", [(0, 1), (GENERAL, 0)])

@@ -135,7 +135,8 @@ def test_dispatches_that_were_not_captured_are_in_another_run(system):
     kernels = {"root": kernel("c[i] = a[i] + b[i];", "ab", "c")}
     scenario = Steps(system, size=2 << 20, **kernels).start()
     scenario.run("double root " * 3 + "double+ root")
-    done = system.vkreplay("find", "hazard", "-o", "found", "--", *scenario.finish().command(), status=1)
+    command = scenario.finish().command()
+    done = system.vkreplay("find", "hazard", "-o", "found", "--", *command, status=1)
     assert "running again" in done.err and "occurrence 3" in done.out
 
 

@@ -61,7 +61,7 @@ struct RunChecks {
     CheckContext context{passes ? passes->replayer(pass) : whole, analysis, options.depth,
                          options.replay.compiler};
     // The other checks run the whole dispatch without a limit on its loops.
-    const ChecksResult waits = indices == Indices::kChecked ? check_waits(context) : ChecksResult();
+    ChecksResult waits = indices == Indices::kChecked ? check_waits(context) : ChecksResult();
     if (waits.hangs) return waits;
     std::vector<ChecksResult> results(1 + further.size());
     parallel_for(results.size(), [&](size_t i) {

@@ -22,7 +22,7 @@ Workload::Workload(const TrialOptions& options) {
   application.hint_if_long =
       "If it does not end by itself, give --load COMMAND for a server, or --duration SECONDS";
   const auto run = [&](bool light) {
-    const ProfiledRun done = run_profiled_or_throw(application, light, "its own shaders");
+    ProfiledRun done = run_profiled_or_throw(application, light, "its own shaders");
     application.hint_if_long.clear();
     return done;
   };
