@@ -1,6 +1,7 @@
 // The changes of a tuned folder as Markdown, for a pull request.
 #pragma once
 
+#include "common/os/files.h"
 #include "replay/model/optimize.h"
 
 namespace vkr::report {
