@@ -49,6 +49,8 @@ struct Settings {
   bool watches() const { return watch.has_value(); }
   bool traces() const { return watch && watch->traces(); }
   bool validates() const { return watch && watch->validates; }
+  // The validation layer must see resources as the application has made them.
+  bool copies_resources() const { return captures() && !validates(); }
   // Command buffers keep their barriers and transfers too.
   bool records_commands() const { return notes_commands || traces(); }
   // The output is then a set of numbered captures, each with a QueuePosition.

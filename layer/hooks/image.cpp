@@ -16,7 +16,7 @@ bool wants_copy_usage(const Device& device, VkImageUsageFlags usage) {
                                             VK_IMAGE_USAGE_INPUT_ATTACHMENT_BIT;
   // An imageless framebuffer declares the usage of its attachments, and the images must have
   // exactly that usage. So no usage can be added to a possible attachment.
-  return settings().captures() &&
+  return settings().copies_resources() &&
          (usage & (VK_IMAGE_USAGE_SAMPLED_BIT | VK_IMAGE_USAGE_STORAGE_BIT)) != 0 &&
          (usage & VK_IMAGE_USAGE_TRANSFER_SRC_BIT) == 0 &&
          !(device.facts.has_imageless_framebuffers && (usage & kAttachment) != 0);

@@ -19,8 +19,8 @@ class CopyableBufferInfo {
     if ((given.flags & VK_BUFFER_CREATE_SPARSE_BINDING_BIT) != 0) unsupported_reason_ = "is sparse";
     if ((given.flags & VK_BUFFER_CREATE_PROTECTED_BIT) != 0)
       unsupported_reason_ = "is in protected memory";
-    if (!settings().captures() || unsupported_reason_ != nullptr || (usage_ & kBindable) == 0 ||
-        (usage_ & VK_BUFFER_USAGE_TRANSFER_SRC_BIT) != 0)
+    if (!settings().copies_resources() || unsupported_reason_ != nullptr ||
+        (usage_ & kBindable) == 0 || (usage_ & VK_BUFFER_USAGE_TRANSFER_SRC_BIT) != 0)
       return;
     if (usage2 == nullptr) {
       info_.usage |= VK_BUFFER_USAGE_TRANSFER_SRC_BIT;

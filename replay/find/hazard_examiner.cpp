@@ -62,7 +62,7 @@ void HazardExaminer::take_command(const QueueCommand& command) {
 void HazardExaminer::take_dispatch(const Watched& dispatch) {
   std::string doubt = follow(queue_accesses(dispatch, batch_.number));
   if (!dispatch->outline->has_all_bindings)
-    doubt = "it was not captured, and only a capture shows which memory it can reach";
+    doubt = "only a whole capture shows which memory it can reach, and there is none";
   if (!dispatch->is_selected) return;
   if (doubt.empty())
     ++result.examined;

@@ -69,6 +69,12 @@ std::vector<QueueAccess> queue_accesses(const QueueCommand& transfer, uint64_t b
   return all;
 }
 
+void UnsynchronizedAccesses::Entry::note_read(const RangeSet& seen) {
+  if (!access.is_write()) return;
+  for (const size_t kind : {QueueAccess::kShaderWrite, QueueAccess::kTransferWrite})
+    unprotected[kind] = unprotected[kind] - seen;
+}
+
 std::vector<Conflict> UnsynchronizedAccesses::add(const std::vector<QueueAccess>& accesses) {
   std::vector<Conflict> conflicts;
   for (auto entry = entries_.rbegin(); entry != entries_.rend(); ++entry)
@@ -81,15 +87,10 @@ std::vector<Conflict> UnsynchronizedAccesses::add(const std::vector<QueueAccess>
                              has_waited ? Conflict::kOtherAccess : entry->between,
                              entry->is_long_ago});
     }
-  // After a read that has seen a write, the next write needs only to wait for that read.
   for (Entry& entry : entries_)
     for (const QueueAccess& later : accesses)
-      if (entry.access.is_write() && !later.is_write() &&
-          places_overlap(entry.access.place, later.place)) {
-        const RangeSet seen = RangeSet(later.place.range) - entry.unprotected[later.kind];
-        for (const size_t kind : {QueueAccess::kShaderWrite, QueueAccess::kTransferWrite})
-          entry.unprotected[kind] = entry.unprotected[kind] - seen;
-      }
+      if (!later.is_write() && places_overlap(entry.access.place, later.place))
+        entry.note_read(RangeSet(later.place.range) - entry.unprotected[later.kind]);
   for (const QueueAccess& access : accesses) add_entry(access);
   return conflicts;
 }
@@ -138,6 +139,11 @@ void UnsynchronizedAccesses::merge_oldest() {
 }
 
 void UnsynchronizedAccesses::apply(const QueueCommand& command) {
+  // A draw may be the read between two writes.
+  if (command.kind == QueueCommand::kDraw)
+    for (Entry& entry : entries_)
+      if ((entry.waiting_stages & VK_PIPELINE_STAGE_ALL_GRAPHICS_BIT) != 0)
+        entry.note_read(entry.available);
   if (command.kind != QueueCommand::kBarrier && command.kind != QueueCommand::kSetEvent) return;
   for (Entry& entry : entries_) {
     const bool is_in_scope = (command.src_stages & (kAccessScopes[entry.access.kind].src_stages |

@@ -42,13 +42,16 @@ class UnsynchronizedAccesses {
 
   // Takes the accesses of one command. The conflict with the latest earlier access is first.
   std::vector<Conflict> add(const std::vector<QueueAccess>& accesses);
-  // Takes a barrier, or the setting of an event.
+  // Takes a barrier, a draw, or the setting of an event.
   void apply(const QueueCommand& command);
   // So many batches have finished.
   void finish(uint64_t batches);
 
  private:
   struct Entry {
+    // After a read that has seen a write, the next write needs only to wait for that read.
+    void note_read(const RangeSet& seen);
+
     QueueAccess access;
     // For each kind of later access, the bytes that no barrier protects from it yet.
     std::array<RangeSet, QueueAccess::kKinds> unprotected;

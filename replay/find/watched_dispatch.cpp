@@ -77,7 +77,8 @@ Watched watched_dispatch(const TracedDispatch& traced, const HeldCapture& captur
   if (!given.has_all_bindings && dispatch->can_be_replayed()) {
     const auto outline = std::make_shared<DispatchOutline>(given);
     outline->bindings = bindings_in(*capture);
-    outline->has_all_bindings = true;
+    outline->has_all_bindings = std::ranges::count(capture->capture().missing, kNotCopied,
+                                                   &MissingDescriptors::reason) == 0;
     dispatch->outline = outline;
   }
   return dispatch;

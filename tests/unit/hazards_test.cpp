@@ -57,6 +57,14 @@ TEST(Hazards, AWriteNeedsOnlyToWaitForAReadBeforeIt) {
   EXPECT_TRUE(accesses.add({access_to(QueueAccess::kShaderWrite)}).empty());
 }
 
+TEST(Hazards, ADrawMayBeTheReadBetweenTwoWrites) {
+  const QueueCommand to_draw = barrier(kCompute, kShaderWrite, kOtherStage, 0);
+  const QueueCommand from_draw = barrier(kOtherStage, 0, kCompute, 0);
+  constexpr QueueAccess::Kind kWrite = QueueAccess::kShaderWrite;
+  EXPECT_EQ(unprotected(kWrite, {to_draw, {QueueCommand::kDraw}, from_draw}, kWrite), 0U);
+  EXPECT_EQ(unprotected(kWrite, {to_draw, from_draw}, kWrite), 100U);
+}
+
 TEST(Hazards, TheStageOfIndirectCommandsCoversTheGridAndNotTheShader) {
   const QueueCommand after_grid = barrier(kOtherStage, 0, kCompute, 0);
   EXPECT_EQ(unprotected(QueueAccess::kGridRead, {after_grid}, QueueAccess::kShaderWrite), 0U);
