@@ -290,7 +290,8 @@ def arrays(parts: list[tuple[str, str, list[str]]]) -> str:
 
 def structs(registry: Registry) -> str:
     out = "#pragma once\n\n#include <vulkan/vulkan_core.h>\n\nnamespace vkr::newer {\n\n"
-    for name in STRUCTS:
+    # An older vk.xml lacks the newest ones.
+    for name in filter(registry.types.__contains__, STRUCTS):
         out += f"struct {name[2:]} {{\n"
         out += f"  static constexpr uint32_t kType = {registry.structure_type(name)};\n"
         out += "  uint32_t sType = kType;\n"

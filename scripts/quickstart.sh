@@ -19,7 +19,7 @@ show() {
 }
 
 tuned=$build/quickstart-tuned
-show "$build/bin/vkreplay" optimize -o "$tuned" --time-limit 10 -- "$build/examples/matvec" --dequantize
+show "$build/bin/vkreplay" optimize -o "$tuned" --time-limit 25 -- "$build/examples/matvec" --dequantize
 show "$build/bin/vkreplay" apply "$tuned" -- "$build/examples/matvec" --dequantize
 
 capture=$build/quickstart

@@ -42,8 +42,9 @@ struct PoisonBytes {
         hashes += region.deviation().fingerprint + ",";
       return hashes;
     };
-    const std::string plain = output({}, {});
-    if (plain != output({}, {})) throw Error::could_not("its output changes from run to run");
+    const Coverage none(bytes.size());
+    const std::string plain = output(none, {});
+    if (plain != output(none, {})) throw Error::could_not("its output changes from run to run");
     // A large value in a loop count could hang the GPU.
     const Coverage plain_data = bytes - find_steering_bytes(replayer, shader);
     // This answer stands if a poison crashes the shader.

@@ -66,10 +66,6 @@ def test_llama_server_with_parallel_requests(newest):
     client = ["env", "LD_LIBRARY_PATH=", sys.executable, ROOT / "scripts/benchmark/server_load.py"]
     newest.env["VK_INSTANCE_LAYERS"] = ""
     load = [*client, port, 1, 1, "--generate", 24, "--parallel", 2]
-    options = ["-o", "tuned", "--time-limit", 25, "--quick", "--max-candidates", 1]
-    options += ["--name", "mul_mat_vec*", "--load", line(load)]
-    result = newest.json("optimize", *options, "--", *server)
-    assert result["outcome"] == "faster" and result["changes"], result["rejected"]
 
     def serve(*prefix):
         process = newest.start(*prefix, *server)
@@ -79,8 +75,14 @@ def test_llama_server_with_parallel_requests(newest):
         process.terminate()
         return [one["content"] for one in json.loads(done.out)], process.communicate(timeout=60)[0]
 
+    # This also fills the driver's cache, so that the time limit does not go to its compiler.
+    expected = serve()[0]
+    options = ["-o", "tuned", "--time-limit", 50, "--quick", "--max-candidates", 1]
+    options += ["--name", "mul_mat_vec*", "--load", line(load)]
+    result = newest.json("optimize", *options, "--", *server)
+    assert result["outcome"] == "faster" and result["changes"], result["rejected"]
     answers, report = serve(built("bin/vkreplay"), "apply", "--json", "tuned", "--")
-    assert json.loads(report)["replaced"] > 0 and answers == serve()[0]
+    assert json.loads(report)["replaced"] > 0 and answers == expected
 
 
 def test_duration_ends_each_run(system):

@@ -82,7 +82,8 @@ def changed_parameters(recorded, found):
     problems = [
         f"{name} was '{traits}' and is '{found.get(name, 'gone')}'"
         for name, traits in recorded.items()
-        if found.get(name) != traits
+        # A program that gives a parameter still works once it is optional.
+        if found.get(name) not in (traits, traits.replace(", required", ""))
     ]
     return problems + [
         f"{name} is new and required"
