@@ -179,8 +179,11 @@ void HazardExaminer::add_hazard(const Conflict& conflict, const RangeSet& bytes)
                                         : "a copy or a fill",
                      earlier.is_write() ? "wrote" : "read", place_of_access(own, bytes),
                      between_text(conflict.between)));
-  fault.found.binding = binding_of_access(own);
-  if (!later.dispatch || !earlier.dispatch) return;
+  if (!later.dispatch || !earlier.dispatch) {
+    // Two dispatches have a binding each, which the reason and the capture show.
+    fault.found.binding = binding_of_access(own);
+    return;
+  }
   fault.found.earlier = earlier.dispatch->name;
   if (!later.dispatch->can_be_replayed() || !earlier.dispatch->can_be_replayed()) return;
   fault.write_capture = [first = earlier.dispatch->capture, second = later.dispatch->capture,

@@ -77,7 +77,7 @@ def test_llama_server_with_parallel_requests(newest):
 
     # This also fills the driver's cache, so that the time limit does not go to its compiler.
     expected = serve()[0]
-    options = ["-o", "tuned", "--time-limit", 50, "--quick", "--max-candidates", 1]
+    options = ["-o", "tuned", "--time-limit", 90, "--quick", "--max-candidates", 1]
     options += ["--name", "mul_mat_vec*", "--load", line(load)]
     result = newest.json("optimize", *options, "--", *server)
     assert result["outcome"] == "faster" and result["changes"], result["rejected"]

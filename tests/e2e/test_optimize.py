@@ -125,7 +125,7 @@ def test_candidates_that_never_compile_are_waited_for_once(system):
     scenario.layouts(push_bytes=8).program("scale", SOURCE)
     scenario.bound(("x", 0, None), ("y", 0, None)).begin(cmd="cmd", usage=0)
     scenario.push(cmd="cmd", layout="layout", data="00" * 8)
-    scenario.work(groups=COUNT).work(groups=COUNT // 2).end(cmd="cmd")
+    scenario.work(groups=COUNT).work(groups=COUNT // 4).end(cmd="cmd")
     command = scenario.submit(cmds=["cmd"]).print().command()
     options = [*described(system, spaces=[{"values": {"WIDTH": "1,32,512,1024"}}]), "--json"]
     options += ["--timeout", 8, "--quick", "--no-wall-time", "--no-rewrites", "-o", "tuned"]
