@@ -17,7 +17,9 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 string(REPLACE -O3 -O2 CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
 # Vulkan structs are filled by giving their first members and leaving the rest zero.
-add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffunction-sections)
+if(NOT MSVC)
+  add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffunction-sections)
+endif()
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   # GCC 12 reports these wrongly for std::string and std::optional.
   add_compile_options(-Wno-restrict -Wno-maybe-uninitialized)
@@ -40,6 +42,13 @@ foreach(kind BINDIR LIBDIR DATADIR)
     file(RELATIVE_PATH CMAKE_INSTALL_${kind} ${CMAKE_INSTALL_PREFIX} ${CMAKE_INSTALL_${kind}})
   endif()
 endforeach()
+
+# The name of this system's folders, in common/os/ and in tests/.
+if(WIN32)
+  set(platform windows)
+else()
+  set(platform posix)
+endif()
 
 include(scripts/dependencies.cmake)
 include(scripts/kernels.cmake)

@@ -18,4 +18,8 @@ find_path(XXHASH_HEADERS xxhash.h REQUIRED)
 find_path(ZSTD_HEADERS zstd.h REQUIRED)
 # Prefer the static library, so that the layer loads no extra library into the application.
 find_library(ZSTD_LIBRARY NAMES libzstd.a zstd REQUIRED)
+if(LIBARCHIVE_LIBRARY MATCHES "\\.a$")
+  find_library(LZMA_LIBRARY lzma REQUIRED)
+  set(LIBARCHIVE_NEEDS ${LZMA_LIBRARY} ${ZSTD_LIBRARY})
+endif()
 find_program(GLSLC glslc REQUIRED)

@@ -12,7 +12,8 @@ if ! command -v apt-get >/dev/null; then
   echo "This needs apt. Elsewhere, build Mesa with -Dvulkan-drivers=amd -Dtools=drm-shim." >&2
   exit 3
 fi
-release=$(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)
+# shellcheck source=scripts/private-apt.sh
+source "$(dirname "$0")/private-apt.sh"
 suite=${2:-$release-backports}
 mkdir -p "$1"
 folder=$(cd "$1" && pwd)
@@ -23,18 +24,7 @@ fi
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
-mirror=$(apt-get update --print-uris | sed -n "s|^'\(.*\)/dists/$release/InRelease'.*|\1|p" | head -n 1)
-if [[ -z $mirror ]]; then
-  echo "apt's configuration has no mirror for $release." >&2
-  exit 3
-fi
-mkdir -p "$work/lists/partial" "$work/cache/archives/partial" "$work/root"
-echo "deb $mirror $suite main" >"$work/sources.list"
-touch "$work/status"
-apt=(apt-get -qq -o "Dir::Etc::SourceList=$work/sources.list" -o Dir::Etc::SourceParts=/dev/null
-  -o "Dir::State::Lists=$work/lists" -o "Dir::State::status=$work/status" -o "Dir::Cache=$work/cache"
-  -o Debug::NoLocking=1 -o APT::Sandbox::User=root -o APT::Update::Post-Invoke::=)
-"${apt[@]}" update
+open_suite "$work" "$suite" deb
 cd "$work/cache/archives"
 if [[ $suite == "$release"* ]]; then
   "${apt[@]}" download mesa-vulkan-drivers mesa-drm-shim libdrm2 libdrm-amdgpu1 libdrm-common

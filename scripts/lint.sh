@@ -9,7 +9,7 @@ files() { git ls-files -z --cached --others --exclude-standard -- "$@" ':!common
 echo "clang-format"
 files '*.cpp' '*.h' | xargs -0 clang-format --dry-run --Werror
 echo "shellcheck"
-files '*.sh' .ci/run | xargs -0 shellcheck
+files '*.sh' .ci/run | xargs -0 shellcheck --external-sources
 echo "flake8"
 files '*.py' | xargs -0 flake8
 echo "mypy"
@@ -33,9 +33,9 @@ sed -n 's/^ *"file": "\(.*\)",\?$/\1/p' build-lint/compile_commands.json | sort 
     2> >(grep -v 'warnings\? generated' >&2)
 echo "includes"
 # The build compiles a folder as one unit, in which a file may use what another has included.
-flags=(-std=c++20 -w -I. -Ibuild-lint -Ibuild-lint/replay -DVK_NO_PROTOTYPES
+flags=(-std=c++20 -w -I. -Icommon/os/posix/include -Ibuild-lint -Ibuild-lint/replay -DVK_NO_PROTOTYPES
   -DVKREPLAY_{VERSION,DATA_DIR,LIB_DIR}'=""')
 echo '#include <bits/stdc++.h>' >build-lint/standard.h
 g++ "${flags[@]}" -x c++-header build-lint/standard.h
-files 'common/*.cpp' 'layer/*.cpp' 'replay/*.cpp' |
+files 'common/*.cpp' 'layer/*.cpp' 'replay/*.cpp' ':!common/os/windows' |
   xargs -0 -n 8 -P "$(nproc)" g++ "${flags[@]}" -include build-lint/standard.h -fsyntax-only

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs the system packages that are missing. On a system that is not based on Debian, it only
 # lists them.
-# usage: packages.sh GROUP...      (groups: build, test, node, fuzz, lint)
+# usage: packages.sh GROUP...      (groups: build, test, node, fuzz, lint, windows, wine)
 set -euo pipefail
 
 # group | Debian | Fedora | Arch
@@ -44,6 +44,12 @@ node|nodejs|nodejs|nodejs
 node|npm|npm|npm
 fuzz|clang|clang|clang
 fuzz|libclang-rt-dev|compiler-rt|compiler-rt
+windows|g++-mingw-w64-x86-64-posix|mingw64-gcc-c++|mingw-w64-gcc
+windows|libz-mingw-w64-dev|mingw64-zlib-static|mingw-w64-zlib
+windows|dpkg-dev|dpkg-dev|dpkg
+windows|python3|python3|python
+wine|patchelf|patchelf|patchelf
+wine|xvfb|xorg-x11-server-Xvfb|xorg-server-xvfb
 lint|clang-format|clang-tools-extra|clang
 lint|clang-tidy|clang-tools-extra|clang
 lint|shellcheck|ShellCheck|shellcheck

@@ -1,4 +1,5 @@
-# `cpack` in the build folder makes a tarball, and also a .deb if Debian's tools are installed.
+# `cpack` in the build folder makes a tarball, and also a .deb if Debian's tools are installed. For
+# Windows it makes a zip.
 set(CPACK_GENERATOR TGZ)
 find_program(DPKG_SHLIBDEPS dpkg-shlibdeps)
 if(DPKG_SHLIBDEPS)
@@ -17,4 +18,11 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # The Vulkan loader is opened at run time, so dpkg-shlibdeps does not find this dependency.
 set(CPACK_DEBIAN_PACKAGE_DEPENDS libvulkan1)
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "glslc, spirv-cross, mesa-vulkan-drivers | vulkan-icd")
+if(WIN32)
+  set(CPACK_GENERATOR ZIP)
+  set(CPACK_PACKAGE_FILE_NAME vkreplay-${PROJECT_VERSION}-windows-${CMAKE_SYSTEM_PROCESSOR})
+  # The libraries are linked in, so their licences go along.
+  find_path(LIBRARY_LICENSES libzstd.txt PATHS /licenses REQUIRED)
+  install(DIRECTORY ${LIBRARY_LICENSES}/ DESTINATION ${CMAKE_INSTALL_DOCDIR}/licenses)
+endif()
 include(CPack)

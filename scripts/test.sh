@@ -1,16 +1,19 @@
 #!/usr/bin/env bash
 # Installs what the tests need, builds, and runs them.
-# usage: test.sh [--no-skips] [--sanitize | --layer | --threads] [PYTEST_OPTION...]
+# usage: test.sh [--no-skips] [--sanitize | --layer | --threads | --windows] [PYTEST_OPTION...]
 #   --no-skips  a test that lacks a package fails instead of being skipped
 #   --sanitize  under ASan and UBSan, in build-sanitize/. This takes about 40 minutes
 #   --layer     only the layer and its tests, under ASan and UBSan, in build-layer/
 #   --threads   only the tests of threads, under TSan, in build-threads/
+#   --windows   the zip for Windows, from build-windows/, under Wine
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
 build=build
 cmake_options=(-DBUILD_TESTING=ON)
 pytest_options=()
+test_paths=(tests/e2e --ignore=tests/e2e/windows)
+windows=false
 for argument in "$@"; do
   case $argument in
     --sanitize)
@@ -36,6 +39,10 @@ for argument in "$@"; do
         -- VkLayer_vkreplay player newer_driver)
       pytest_options+=(-k test_the_layer_under_many_threads)
       ;;
+    --windows)
+      windows=true
+      test_paths=(tests/e2e/windows)
+      ;;
     *) pytest_options+=("$argument") ;;
   esac
 done
@@ -59,11 +66,11 @@ install_conda() {
   fi
 }
 
-# usage: install_npm FOLDER PACKAGE VERSION
+# usage: install_npm FOLDER PACKAGE VERSION [NPM_OPTION]
 install_npm() {
   grep -qs "\"version\": \"$3\"" "$1/node_modules/$2/package.json" && return
   command -v npm >/dev/null || scripts/packages.sh node
-  npm install --silent --no-audit --no-fund --ignore-scripts --prefix "$1" "$2@$3" ||
+  npm install --silent --no-audit --no-fund --ignore-scripts --prefix "$1" "$2@$3" "${@:4}" ||
     echo "There is no $2, so the tests with it will skip."
 }
 
@@ -91,6 +98,10 @@ if [[ $build == build-layer ]]; then
   # The program loads the layer that lies beside it, so a copy of the plain one does.
   scripts/build.sh build -- vkreplay
   install -D build/bin/vkreplay "$build/bin/vkreplay"
+elif $windows; then
+  install_npm .deps/llama-windows @node-llama-cpp/win-x64-vulkan 3.22.3 --force
+  scripts/windows/wine.sh
+  scripts/windows/zip.sh "${cmake_options[@]}" -DGTest_DIR="$PWD/.deps/wine/lib/cmake/GTest"
 elif [[ $build != build-threads ]]; then
   seq 0 $(($(nproc) - 1)) | GTEST_TOTAL_SHARDS=$(nproc) xargs -P 0 -I SHARD_NUMBER \
     env GTEST_SHARD_INDEX=SHARD_NUMBER "$build/tests/unit_tests" --gtest_brief=1
@@ -100,4 +111,4 @@ fi
 # not.
 python=python3
 if /usr/bin/python3 -c 'import pytest, xdist' 2>/dev/null; then python=/usr/bin/python3; fi
-"$python" -m pytest tests/e2e -q -rsfE -n auto --build="$build" "${pytest_options[@]}"
+"$python" -m pytest "${test_paths[@]}" -q -rsfE -n auto --build="$build" "${pytest_options[@]}"

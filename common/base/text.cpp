@@ -42,7 +42,7 @@ std::vector<std::string> split(std::string_view text, std::string_view separator
   return pieces;
 }
 
-std::vector<std::string> split_words(std::string_view text) {
+std::vector<std::string> split_words(std::string_view text, bool backslash_escapes) {
   std::vector<std::string> words;
   bool in_word = false;
   char quote = 0;
@@ -54,7 +54,8 @@ std::vector<std::string> split_words(std::string_view text) {
     }
     if (!std::exchange(in_word, true)) words.emplace_back();
     const char next = i + 1 < text.size() ? text[i + 1] : '\0';
-    if (c == '\\' && next != 0 && (quote == 0 || (quote == '"' && (next == '"' || next == '\\'))))
+    if (backslash_escapes && c == '\\' && next != 0 &&
+        (quote == 0 || (quote == '"' && (next == '"' || next == '\\'))))
       words.back() += text[++i];
     else if (quote != 0 ? c == quote : c == '"' || c == '\'')
       quote = quote == 0 ? c : '\0';
@@ -108,11 +109,25 @@ std::string printable(std::string_view text) {
   return out;
 }
 
+// By "Naming Files, Paths, and Namespaces" in Microsoft's documentation.
+bool is_portable_name(std::string_view name) {
+  if (name.empty() || name == "." || name == "..") return true;
+  const std::string stem = lower_case(trim(name.substr(0, name.find('.'))));
+  const bool is_device =
+      stem == "con" || stem == "prn" || stem == "aux" || stem == "nul" ||
+      (stem.size() == 4 && (stem.starts_with("com") || stem.starts_with("lpt")) && stem[3] >= '0' &&
+       stem[3] <= '9');
+  return !is_device && !name.ends_with('.') && !name.ends_with(' ') &&
+         name.find_first_of(R"(<>:"/\|?*)") == std::string_view::npos &&
+         std::ranges::none_of(name, [](unsigned char c) { return c < ' '; });
+}
+
 std::string file_name_part(std::string_view text) {
   std::string out;
   for (const char c : text.substr(0, 80))
     out += is_alphanumeric(c) || (!out.empty() && (c == '.' || c == '-')) ? c : '_';
-  return out;
+  if (out.ends_with('.')) out.back() = '_';
+  return is_portable_name(out) ? out : '_' + out;
 }
 
 std::string shell_word(std::string_view text) {

@@ -24,7 +24,7 @@ std::string strf(fmt::format_string<Args...> format, Args&&... args) {
 // Splits at any of the characters in `separators`, and leaves out empty pieces.
 std::vector<std::string> split(std::string_view text, std::string_view separators);
 // Splits at spaces that are outside quotes, as a shell does.
-std::vector<std::string> split_words(std::string_view text);
+std::vector<std::string> split_words(std::string_view text, bool backslash_escapes = true);
 std::string join(const std::vector<std::string>& pieces, std::string_view separator);
 std::string_view trim(std::string_view text);
 std::string lower_case(std::string_view text);
@@ -35,6 +35,8 @@ std::string printable(std::string_view text);
 // Makes text safe for a file name. The result has at most 80 letters, digits, '_', '-' and '.', and
 // never starts with '.' or '-'.
 std::string file_name_part(std::string_view text);
+// Whether a file may have this name, without a folder, on Windows as well as on Linux.
+bool is_portable_name(std::string_view name);
 // Quotes the text for a POSIX shell, if it needs quoting.
 std::string shell_word(std::string_view text);
 

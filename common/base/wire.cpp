@@ -24,7 +24,7 @@ void Wire::carry(std::string& text) {
   carry_bytes(text.data(), text.size());
 }
 
-void Wire::carry(std::filesystem::path& path) {
+void Wire::carry(fs::path& path) {
   std::string text = path.string();
   carry(text);
   if (reads_) path = text;

@@ -1,7 +1,6 @@
 // Carries values between two processes of the same build. This is no stored format.
 #pragma once
 
-#include <filesystem>
 #include <map>
 #include <memory>
 #include <optional>
@@ -12,6 +11,7 @@
 
 #include "common/base/members.h"
 #include "common/base/range_set.h"
+#include "platform.h"
 
 namespace vkr {
 
@@ -34,7 +34,7 @@ class Wire {
   size_t carry_size(size_t size);
 
   void carry(std::string& text);
-  void carry(std::filesystem::path& path);
+  void carry(fs::path& path);
   void carry(RangeSet& ranges);
 
   template <typename T>

@@ -13,20 +13,11 @@ constexpr size_t kTailBytes = 64 * kFilePageBytes;
 
 }  // namespace
 
-PagedFile::PagedFile(const Path& path) {
-  if (std::error_code ignored; fs::is_regular_file(path, ignored)) open(path, std::ios::in);
-  const std::streamoff end = file_.pubseekoff(0, std::ios::end);
-  if (end < 0)
-    throw Error::bad_input("cannot read {}: it is not a regular file that can be opened",
-                           path.string());
-  stored_bytes_ = end;
-}
-
-void PagedFile::open(const Path& path, std::ios::openmode mode) {
-  name_ = path.string();
-  cache_.resize(kCachedPages);
-  file_.pubsetbuf(nullptr, 0);
-  file_.open(path, mode | std::ios::binary);
+PagedFile::PagedFile(const Path& path)
+    : name_(path.string()), file_(File::open(path)), cache_(kCachedPages) {
+  const std::optional<uint64_t> size_bytes = file_->size_bytes();
+  if (!size_bytes) throw Error::bad_input("cannot read {}: it is not a regular file", name_);
+  stored_bytes_ = *size_bytes;
 }
 
 const Bytes& PagedFile::page(uint64_t number) const {
@@ -35,9 +26,9 @@ const Bytes& PagedFile::page(uint64_t number) const {
   const uint64_t begin = number * kFilePageBytes;
   cached.number = UINT64_MAX;
   cached.bytes.resize(std::min<uint64_t>(kFilePageBytes, stored_bytes_ - begin));
-  const auto count = static_cast<std::streamsize>(cached.bytes.size());
-  file_.pubseekpos(static_cast<std::streamoff>(begin));
-  if (file_.sgetn(reinterpret_cast<char*>(cached.bytes.data()), count) != count)
+  file_->seek(begin);
+  if (file_->read({reinterpret_cast<char*>(cached.bytes.data()), cached.bytes.size()}) !=
+      cached.bytes.size())
     throw Error::could_not("{} became shorter while it was read", name_);
   cached.number = number;
   return cached.bytes;
@@ -61,18 +52,15 @@ void PagedFile::read(uint64_t offset, void* out, size_t count) const {
 void PagedFile::append(ByteView bytes) {
   tail_.insert(tail_.end(), bytes.begin(), bytes.end());
   if (tail_.size() < kTailBytes) return;
-  if (!file_.is_open()) {
-    // The folder is removed at once, so nothing is left behind if the process is killed.
-    const ScratchFolder scratch;
-    open(scratch.path() / "index", std::ios::in | std::ios::out | std::ios::trunc);
+  if (!file_) {
+    file_ = File::temporary();
+    cache_.resize(kCachedPages);
   }
   // Only whole pages are stored, so a cached page never goes out of date.
-  constexpr auto kCount = static_cast<std::streamsize>(kTailBytes);
-  file_.pubseekpos(static_cast<std::streamoff>(stored_bytes_));
-  if (file_.sputn(reinterpret_cast<const char*>(tail_.data()), kCount) != kCount)
-    throw Error::could_not("cannot write {}; set TMPDIR to a folder with free space", name_);
+  file_->seek(stored_bytes_);
+  file_->write(ByteView(tail_).first(kTailBytes));
   stored_bytes_ += kTailBytes;
-  tail_.erase(tail_.begin(), tail_.begin() + kCount);
+  tail_.erase(tail_.begin(), tail_.begin() + kTailBytes);
 }
 
 }  // namespace vkr

@@ -2,7 +2,7 @@
 // time.
 #pragma once
 
-#include <fstream>
+#include <optional>
 #include <vector>
 
 #include "common/os/files.h"
@@ -35,11 +35,10 @@ class PagedFile {
     Bytes bytes;
   };
 
-  void open(const Path& path, std::ios::openmode mode);
   const Bytes& page(uint64_t number) const;
 
-  std::string name_;
-  mutable std::filebuf file_;
+  std::string name_ = "a temporary file";
+  mutable std::optional<File> file_;
   mutable std::vector<Page> cache_;
   uint64_t stored_bytes_ = 0;
   Bytes tail_;  // The appended bytes that are not in the file yet.

@@ -1,18 +1,18 @@
 // Reading, writing and moving files. Each error names the path and the cause.
 #pragma once
 
-#include <filesystem>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <system_error>
 #include <utility>
 
 #include "common/base/bytes.h"
+#include "platform.h"
 
 namespace vkr {
 
-namespace fs = std::filesystem;
 using Path = fs::path;
 
 constexpr uint64_t kMaxFileBytes = 1ULL << 30;
@@ -24,6 +24,8 @@ class File {
   // Creates the file, or empties it. Errors name `shown_as` if it is given, which is for a file
   // that will be renamed once it is complete.
   static File create(const Path& path, const Path& shown_as = {});
+  // An empty file to write and read. It is gone once it is closed, even if the process is killed.
+  static File temporary();
 
   File(File&& other) noexcept;
   File& operator=(File&& other) noexcept;
@@ -32,7 +34,13 @@ class File {
   // Returns the next bytes, or an empty string at the end. If another process then appends to the
   // file, a later call returns what it appended.
   std::string read_some(size_t max_bytes = 1 << 16);
+  // Returns how many bytes it put in the buffer, which is 0 only at the end.
+  size_t read(std::span<char> buffer);
   void write(ByteView bytes);
+  // Sets where the next read or write starts.
+  void seek(uint64_t offset);
+  // Returns nullopt if it is not a regular file.
+  std::optional<uint64_t> size_bytes() const;
 
  private:
   struct State;
@@ -62,6 +70,12 @@ bool create_new_file(const Path& path);
 // Creates a folder and any missing parents.
 void make_folders(const Path& path);
 
+// Gives a file that is to replace another the permissions of that one.
+void copy_permissions(const Path& from, const Path& to);
+
+// Whether a file may have this name, without a folder, on this system.
+bool is_possible_name(std::string_view name);
+
 // Makes a path absolute, and removes its "." parts and any trailing slash.
 Path absolute_path(const Path& path);
 // The deepest folder that contains all of these absolute paths.
@@ -76,6 +90,8 @@ bool is_vacant(const Path& path);
 bool move_if_vacant(const Path& from, const Path& to);
 // Swaps two existing folders, in one step if the file system can do that. Errors name `target`.
 void exchange_folders(const Path& replacement, const Path& target);
+// Returns false, and changes nothing, if the file system cannot do that.
+bool exchange_in_one_step(const Path& first, const Path& second);
 
 // A new temporary folder. The destructor removes it with all its contents.
 class ScratchFolder {

@@ -2,8 +2,6 @@
 
 #include <cctype>
 
-#include "common/os/environment.h"
-
 namespace vkr::os {
 namespace {
 
@@ -27,6 +25,36 @@ size_t home_length(std::string_view path, std::string_view own_home) {
   return 0;
 }
 
+// Returns the length of `folder` at the start of `path`, or 0. Windows ignores case, and takes
+// either slash.
+size_t windows_folder_length(std::string_view path, std::string_view folder) {
+  const auto is_slash = [](char c) { return c == '/' || c == '\\'; };
+  const auto lower = [](char c) { return std::tolower(static_cast<unsigned char>(c)); };
+  size_t at = 0;
+  for (const char c : folder) {
+    if (at == path.size() || (is_slash(c) ? !is_slash(path[at]) : lower(c) != lower(path[at])))
+      return 0;
+    ++at;
+    while (is_slash(c) && at < path.size() && is_slash(path[at])) ++at;
+  }
+  return at;
+}
+
+size_t windows_home_length(std::string_view path, std::string_view own_home) {
+  if (const size_t own = own_home.find(':') == 1 ? windows_folder_length(path, own_home) : 0;
+      own > 0 && (own == path.size() || !is_in_file_name(path[own])))
+    return own;
+  const size_t name = 1 + windows_folder_length(path.substr(1), ":/Users/");
+  if (name == 1) return 0;
+  // A name may have spaces. It is known to go on after one only if a slash ends it.
+  size_t end = name;
+  while (end < path.size() && (is_in_file_name(path[end]) || path[end] == ' ' || path[end] == '\''))
+    ++end;
+  if (end == path.size() || (path[end] != '\\' && path[end] != '/'))
+    for (end = name; end < path.size() && is_in_file_name(path[end]);) ++end;
+  return end > name ? end : 0;
+}
+
 // Whether a path may start after this text. It may be a list of paths, or an option such as -I.
 bool precedes_path(std::string_view before) {
   return before.empty() || before.ends_with("-I") || before.ends_with("\\n") ||
@@ -36,13 +64,16 @@ bool precedes_path(std::string_view before) {
 }  // namespace
 
 std::string without_home(const std::string& text) {
-  std::string own_home = variable("HOME");
+  std::string own_home = home_folder();
   own_home.erase(own_home.find_last_not_of('/') + 1);
   std::string result;
   for (size_t at = 0; at < text.size();) {
-    const size_t length = text[at] == '/' && precedes_path(result)
-                              ? home_length(std::string_view(text).substr(at), own_home)
-                              : 0;
+    const std::string_view rest = std::string_view(text).substr(at);
+    const bool has_drive = rest.size() > 2 && rest[1] == ':' && std::isalpha(rest[0] & 0x7F) != 0 &&
+                           !result.ends_with('/');
+    size_t length = 0;
+    if ((has_drive || rest[0] == '/') && precedes_path(result))
+      length = has_drive ? windows_home_length(rest, own_home) : home_length(rest, own_home);
     result += length > 0 ? '~' : text[at];
     at += length > 0 ? length : 1;
   }

@@ -1,6 +1,7 @@
 // Running other programs, and identifying this one. Only shell_command() involves a shell.
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -34,24 +35,30 @@ struct Redirection {
 // How a process ended.
 struct Exit {
   int code = 0;
-  int signal = 0;  // The signal that killed the process, or 0.
+  // The signal that killed the process, or 0. On Windows, it is the one for that kind of crash.
+  int signal = 0;
 
   bool ok() const { return code == 0 && signal == 0; }
   // For example "exited with status 1" or "was killed by SIGSEGV".
   std::string describe() const;
+  // The status with which a program that only runs this one should end.
+  int status_to_pass_on() const;
+  // For a shell_command(): whether the shell could not find or run the command.
+  bool is_unknown_command() const;
 };
 
 // Owns a child process. The destructor kills the child if it is still running.
 class Child {
  public:
   explicit Child(const Command& command, const Redirection& redirection = {});
-  // Takes ownership of a child that has already been started.
-  explicit Child(ProcessId id) : id_(id) {}
+  // Takes ownership of a child that the platform's own code has started.
+  struct State;
+  explicit Child(std::unique_ptr<State> state);
   Child(const Child&) = delete;
   Child& operator=(const Child&) = delete;
   ~Child();
 
-  ProcessId id() const { return id_; }
+  ProcessId id() const;
   Exit wait();
   // Returns nullopt if the child is still running after the timeout.
   std::optional<Exit> wait_for(int timeout_ms);
@@ -62,14 +69,9 @@ class Child {
   void kill();
 
  private:
-  void collect_exit(bool block);
-
-  ProcessId id_ = 0;
+  std::unique_ptr<State> state_;
   std::optional<Exit> exit_;
 };
-
-// Asks a process to exit. It need not be our child.
-void terminate_process(ProcessId id);
 
 struct Finished {
   Exit exit;
@@ -80,8 +82,10 @@ struct Finished {
 Finished run_to_end(const Command& command);
 
 // Finds an executable file: `name` itself if it has a slash, and otherwise on the PATH.
-std::optional<Path> find_program(const std::string& name);
+std::optional<Path> find_program(const Path& name);
 
+// The arguments of main(), in UTF-8.
+std::vector<std::string> own_arguments(int count, char** arguments);
 ProcessId this_process_id();
 // The executable file of this process.
 Path this_program();

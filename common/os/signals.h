@@ -39,8 +39,9 @@ class SignalForwarding {
   // If one has, it now counts as an interruption of this process as well.
   void share_interruption() const;
 
- private:
   struct State;
+
+ private:
   std::unique_ptr<State> state_;
 };
 

@@ -37,4 +37,10 @@ void* load_vulkan_entry_point();
 // The folder from which this process loaded the C library.
 Path system_library_folder();
 
+// The Vulkan loader unloads a layer with each instance. After this call, the layer stays.
+void keep_this_library_loaded();
+// Like std::atexit, but in a library too the handler runs while the other threads still do. It
+// takes two handlers at most.
+void at_application_exit(void (*handler)());
+
 }  // namespace vkr::os

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <cstring>
 #include <optional>
 #include <span>
 #include <string>
@@ -100,7 +101,7 @@ void for_each_in_chain(const void* chain, Visit visit) {
     const void* next;
   } header{};
   for (; chain != nullptr; chain = header.next) {
-    __builtin_memcpy(&header, chain, sizeof header);
+    std::memcpy(&header, chain, sizeof header);
     visit(header.type, chain);
   }
 }

@@ -1,4 +1,4 @@
-find_library(VULKAN_LOADER vulkan)
+find_library(VULKAN_LOADER NAMES vulkan vulkan-1)
 if(NOT VULKAN_LOADER)
   message(STATUS "The example is not built: it needs the Vulkan loader")
   return()

@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "common/os/process.h"
+#include "common/os/system.h"
 #include "layer/base/messages.h"
 #include "layer/base/settings.h"
 #include "layer/hooks/hooks.h"
@@ -92,7 +93,7 @@ VKAPI_ATTR VkResult VKAPI_CALL CreateInstance(const VkInstanceCreateInfo* info,
   instances().add(dispatch_key(*handle), instance);
   report_loaded();
   if (settings().any_request() && vulkan_process.exchange(os::this_process_id()) == 0)
-    std::atexit(report_at_exit);
+    os::at_application_exit(report_at_exit);
   return result;
 } catch (const std::exception&) {
   return VK_ERROR_OUT_OF_HOST_MEMORY;
@@ -216,9 +217,11 @@ void DestroyDevice(VkDevice handle, const VkAllocationCallbacks* allocator) {
 
 }  // namespace vkr::layer
 
-extern "C" __attribute__((visibility("default"))) VKAPI_ATTR VkResult VKAPI_CALL
+extern "C" VKR_EXPORT VKAPI_ATTR VkResult VKAPI_CALL
 vkNegotiateLoaderLayerInterfaceVersion(VkNegotiateLayerInterface* pVersionStruct) {
   if (pVersionStruct->loaderLayerInterfaceVersion < 2) return VK_ERROR_INITIALIZATION_FAILED;
+  // Occurrences count across instances.
+  vkr::os::keep_this_library_loaded();
   pVersionStruct->loaderLayerInterfaceVersion = 2;
   pVersionStruct->pfnGetInstanceProcAddr = vkr::layer::GetInstanceProcAddr;
   pVersionStruct->pfnGetDeviceProcAddr = vkr::layer::GetDeviceProcAddr;

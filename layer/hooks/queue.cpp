@@ -3,6 +3,7 @@
 #include <cstdlib>
 
 #include "common/os/process.h"
+#include "common/os/system.h"
 #include "layer/base/settings.h"
 #include "layer/capture/binding_limits.h"
 #include "layer/capture/collection.h"
@@ -153,7 +154,7 @@ class Submission {
 void finish_devices_at_exit() {
   static std::atomic<os::ProcessId> process = 0;
   if (process.exchange(os::this_process_id()) != 0) return;
-  std::atexit([] {
+  os::at_application_exit([] {
     // A forked child inherits the exit handlers, but not the threads that this one would wait for.
     if (process != os::this_process_id()) return;
     for (const auto& device : devices().all()) {

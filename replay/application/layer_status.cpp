@@ -5,12 +5,16 @@
 namespace vkr::process {
 
 const LayerStatus& StatusReader::read() {
-  for (std::string piece; std::getline(file_, piece);) {
+  for (std::string piece; !(piece = file_.read_some()).empty();) {
+    // The layer may not yet have written the rest of the last line.
+    const size_t last_break = piece.rfind('\n');
     line_ += piece;
-    if (file_.eof()) break;  // The layer has not yet written the rest of the line.
-    take_event(std::exchange(line_, ""));
+    if (last_break == std::string::npos) continue;
+    const std::string whole = std::exchange(line_, piece.substr(last_break + 1));
+    for (const std::string& line :
+         split(std::string_view(whole).substr(0, whole.size() - line_.size()), "\n"))
+      take_event(line);
   }
-  file_.clear();
   return status_;
 }
 

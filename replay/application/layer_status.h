@@ -1,7 +1,6 @@
 // What the layer reports to the vkreplay that has started its application.
 #pragma once
 
-#include <fstream>
 #include <map>
 
 #include "common/format/selector.h"
@@ -33,7 +32,7 @@ struct LayerStatus {
 // Reads the events that the layer appends to the status file, while the file grows.
 class StatusReader {
  public:
-  explicit StatusReader(const Path& path) : file_(path) {}
+  explicit StatusReader(const Path& path) : file_(File::open(path)) {}
 
   // Its `seen`, `matches` and `matched` are set only by finish().
   const LayerStatus& read();
@@ -43,7 +42,7 @@ class StatusReader {
  private:
   void take_event(const std::string& line);
 
-  std::ifstream file_;
+  File file_;
   std::string line_;
   LayerStatus status_;
   // The latest report of each dispatch and its number of matches, by process and the layer's id.

@@ -4,6 +4,7 @@
 
 #include "common/base/error.h"
 #include "common/os/deadline.h"
+#include "common/os/layer_search.h"
 #include "common/os/process_tree.h"
 #include "common/os/program_name.h"
 #include "common/os/signals.h"
@@ -140,8 +141,7 @@ class RunningApplication {
         print_message(strf("waiting for the server. The command of --load {}{}", exit->describe(),
                            lines.empty() ? "" : ": " + lines.back()));
       }
-      // The shell gives these for a command that it cannot find or run.
-      if (exit->code == 126 || exit->code == 127)
+      if (exit->is_unknown_command())
         throw Error::bad_input("the command of --load cannot be run{}", end_of_output(load_log_));
       wait(kPauseBetweenLoadsS);
     }
@@ -201,7 +201,7 @@ ApplicationResult run_application(const ApplicationRun& run) {
     command.environment["GGML_VK_DEBUG_MARKERS"] = "1";
   }
   if (!run.is_plain || !run.request.empty()) {
-    command.environment.merge(layer_environment());
+    add_layer_environment(command.environment);
     command.environment.merge(proton_environment(os::all_variables()));
   }
   if (run.lifetime.has_load()) command.environment["VKREPLAY_FLUSH"] = "1";
@@ -217,6 +217,8 @@ void expect_success(const ApplicationRun& run, const ApplicationResult& ran,
 }
 
 std::string explain_not_loaded(const std::string& program) {
+  if (const std::string why = os::why_layer_search_fails(manifests_folder()); !why.empty())
+    return strf("{} never loaded the layer. {}", program, why);
   return strf(
       "{} never loaded the layer. Either it did not start Vulkan, or it used Vulkan in a process "
       "that does not get vkreplay's environment or files (in a container, under sudo, or in a "

@@ -102,9 +102,7 @@ ApplyResult apply(ApplyRequest request, CaptureStore& store) {
   if (is_counted) add_counts(HitCounts(counts), rules, folder, result);
   if (!result.stale.empty() && is_optimized_folder(folder))
     result.renew_command = renew_command(request);
-  // This is how a shell reports a signal.
-  result.exit_status =
-      static_cast<ExitStatus>(ran.exit.signal != 0 ? 128 + ran.exit.signal : ran.exit.code);
+  result.exit_status = static_cast<ExitStatus>(ran.exit.status_to_pass_on());
   return result;
 }
 

@@ -1,5 +1,6 @@
 #include "replay/commands/doctor.h"
 
+#include "common/os/layer_search.h"
 #include "common/vulkan/tables.h"
 #include "replay/process/driver.h"
 #include "replay/process/installation.h"
@@ -66,7 +67,8 @@ std::string DescribeDevice::run() const {
 
 // Loads the layer in the way that an application under `capture` does.
 std::string load_layer(const process::Isolation& isolation, const Path& status_file) {
-  os::Environment environment = process::layer_environment();
+  os::Environment environment;
+  process::add_layer_environment(environment);
   environment["VKREPLAY_STATUS"] = status_file.string();
   environment["VKREPLAY_DISABLE"] = "";
   process::WorkerClient with_layer({.environment = environment});
@@ -78,7 +80,7 @@ std::string load_layer(const process::Isolation& isolation, const Path& status_f
 
 void examine_variables(DoctorResult& result) {
   for (const char* name : {"VK_DRIVER_FILES", "VK_ICD_FILENAMES", "VK_ADD_DRIVER_FILES"})
-    for (const std::string& path : split(os::variable(name), ":"))
+    for (const std::string& path : split(os::variable(name), os::kListSeparator))
       if (std::error_code ignored; !fs::exists(path, ignored))
         result.checks.push_back({name, Health::kWarning,
                                  strf("names {}, which does not exist", path),
@@ -94,7 +96,7 @@ void examine_program(DoctorResult& result, const char* name, const char* version
     const std::optional<Path> path = os::find_program(name);
     if (!path) throw Error::could_not("not on the PATH");
     const os::Finished ran = os::run_to_end({{path->string(), version_option}});
-    const std::vector<std::string> lines = split(ran.out + ran.errors, "\n");
+    const std::vector<std::string> lines = split(ran.out + ran.errors, "\r\n");
     if (!ran.exit.ok() || lines.empty())
       throw Error::could_not("{} {}", path->string(), ran.exit.describe());
     return strf("{} ({})", path->string(), lines[0]);
@@ -103,17 +105,25 @@ void examine_program(DoctorResult& result, const char* name, const char* version
 
 }  // namespace
 
-DoctorResult doctor(const process::Isolation& isolation) {
+DoctorResult doctor(const process::Isolation& isolation, Registration registration) {
   // A wrong --driver is a wrong call, and no fault of the installation.
   process::driver_environment(isolation.driver);
   DoctorResult result;
+  if (registration == Registration::kRemove) {
+    result.checks.push_back({"registry", Health::kOk, os::unregister_layer()});
+    return result;
+  }
+  if (registration == Registration::kAdd) {
+    process::layer_library();
+    result.checks.push_back(
+        {"registry", Health::kOk, os::register_layer(process::manifests_folder())});
+  }
   examine_variables(result);
   size_t devices = 0;
-  if (examine(result, "loader", Health::kFailed, "install the Vulkan loader (libvulkan1 on Debian)",
+  if (examine(result, "loader", Health::kFailed, os::kLoaderRemedy,
               [&] { return process::ask(isolation, FindLoaderVersion{}); }))
     examine(result, "drivers", Health::kFailed,
-            "install your GPU's Vulkan driver, or Mesa's (mesa-vulkan-drivers on Debian), which "
-            "also runs without a GPU; VK_LOADER_DEBUG=error,warn shows what the loader tried",
+            strf("{}; VK_LOADER_DEBUG=error,warn shows what the loader tried", os::kDriverRemedy),
             [&] {
               devices = process::ask(isolation, CountDevices{});
               return count_text(devices, "device");
@@ -121,9 +131,11 @@ DoctorResult doctor(const process::Isolation& isolation) {
   for (size_t i = 0; i < devices; ++i)
     examine(result, strf("device {}", i), Health::kWarning, "choose another with --device",
             [&] { return process::ask(isolation, DescribeDevice{i}); });
+  const std::string obstacle = os::why_layer_search_fails(process::manifests_folder());
   examine(result, "layer", Health::kFailed,
-          "build or install vkreplay again; unset VK_LOADER_LAYERS_DISABLE; "
-          "VK_LOADER_DEBUG=layer shows what the loader tried",
+          !obstacle.empty() ? obstacle
+                            : "build or install vkreplay again; unset VK_LOADER_LAYERS_DISABLE; "
+                              "VK_LOADER_DEBUG=layer shows what the loader tried",
           [&]() -> std::string {
             const std::string library = process::layer_library().string();
             if (devices == 0) return library + " (not loaded, since there is no driver)";

@@ -29,6 +29,9 @@ struct DoctorResult : Result {
   void fields(Fields& f) { f.key("checks", checks); }
 };
 
-DoctorResult doctor(const process::Isolation& isolation);
+// What to do with the layer's entry in Windows' registry.
+enum class Registration { kLeave, kAdd, kRemove };
+
+DoctorResult doctor(const process::Isolation& isolation, Registration registration);
 
 }  // namespace vkr::commands

@@ -23,10 +23,11 @@ os::Environment watch_request(const Watch& watch, const Selector& selector, cons
       {"VKREPLAY_GROUPS", selector.groups ? groups_text(*selector.groups) : ""}};
   if (os::variable("VKREPLAY_STAGING_MB").empty())
     variables["VKREPLAY_STAGING_MB"] = strf("{}", os::physical_memory_bytes() / 4 >> 20);
-  if (std::vector<std::string> layers = split(os::variable("VK_INSTANCE_LAYERS"), ":");
+  if (std::vector<std::string> layers =
+          split(os::variable("VK_INSTANCE_LAYERS"), os::kListSeparator);
       watch.validates && std::ranges::count(layers, kValidationLayerName) == 0) {
     layers.emplace_back(kValidationLayerName);
-    variables["VK_INSTANCE_LAYERS"] = join(layers, ":");
+    variables["VK_INSTANCE_LAYERS"] = join(layers, os::kListSeparator);
   }
   return variables;
 }

@@ -55,8 +55,7 @@ Buffer::Buffer(const Device& device, uint64_t size_bytes, const Placement& place
     // pointer and the size.
     constexpr uint64_t kAlignment = 1 << 16;
     requirements.size = (requirements.size + kAlignment - 1) / kAlignment * kAlignment;
-    imported_memory_.reset(std::aligned_alloc(kAlignment, requirements.size), std::free);
-    if (!imported_memory_) throw std::bad_alloc();
+    imported_memory_ = allocate_aligned(requirements.size, kAlignment);
     import.pHostPointer = imported_memory_.get();
     VkMemoryHostPointerPropertiesEXT allowed{VK_STRUCTURE_TYPE_MEMORY_HOST_POINTER_PROPERTIES_EXT};
     expect_success(vk.GetMemoryHostPointerPropertiesEXT(device.handle(), kHostAllocation,
@@ -120,6 +119,12 @@ void record_fill(VkCommandBuffer cmd, const Buffer& buffer, Range range, uint32_
     buffer.device().count_transfer(cmd, size_bytes);
     vk.CmdFillBuffer(cmd, buffer.handle(), at, size_bytes, word);
   }
+}
+
+std::shared_ptr<void> allocate_aligned(size_t size_bytes, size_t alignment) {
+  const std::align_val_t boundary{alignment};
+  return {::operator new(size_bytes, boundary),
+          [=](void* memory) { ::operator delete(memory, boundary); }};
 }
 
 }  // namespace vkr::gpu

@@ -66,4 +66,7 @@ void record_copy(VkCommandBuffer cmd, const Buffer& from, const Buffer& to, cons
 // Fills a range with a repeated word. Both ends of the range must be multiples of 4.
 void record_fill(VkCommandBuffer cmd, const Buffer& buffer, Range range, uint32_t word);
 
+// Host memory that a device can import.
+std::shared_ptr<void> allocate_aligned(size_t size_bytes, size_t alignment);
+
 }  // namespace vkr::gpu

@@ -2,6 +2,7 @@
 
 #include "common/os/environment.h"
 #include "replay/gpu/frame_marker.h"
+#include "replay/process/radv.h"
 #include "replay/worker/protocol/ask.h"
 
 namespace vkr {
@@ -102,6 +103,7 @@ Frames run_frames(Replayer& replayer, const Program& program, uint64_t count) {
 
 void trace_with_rgp(const CaptureFolder& folder, const Shader& shader, const ReplayOptions& options,
                     const Path& file) {
+  process::expect_radv_possible("--rgp");
   // RADV does not enlarge its buffer for a trace of one submission, and writes no file if the trace
   // does not fit. The size is for each shader engine, and is 32 MiB by default.
   constexpr uint64_t kLargerBufferBytes = 256 << 20;

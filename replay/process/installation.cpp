@@ -1,6 +1,7 @@
 #include "replay/process/installation.h"
 
 #include "common/base/error.h"
+#include "common/os/layer_search.h"
 #include "common/os/process.h"
 
 namespace vkr::process {
@@ -8,17 +9,18 @@ namespace {
 
 // VKREPLAY_DATA_DIR and VKREPLAY_LIB_DIR come from CMake, and are relative to the program's folder.
 Path beside_program(const char* relative) {
-  return (os::this_program().parent_path() / relative).lexically_normal();
+  return fs::weakly_canonical(os::this_program().parent_path() / relative);
 }
 
 }  // namespace
 
 Path data_folder() { return beside_program(VKREPLAY_DATA_DIR) / "vkreplay"; }
 
+Path manifests_folder() { return beside_program(VKREPLAY_DATA_DIR); }
+
 Path layer_library() {
-  Path library = beside_program(VKREPLAY_LIB_DIR) / "libVkLayer_vkreplay.so";
-  const Path manifest =
-      beside_program(VKREPLAY_DATA_DIR) / "vulkan/implicit_layer.d/VkLayer_vkreplay.json";
+  Path library = beside_program(VKREPLAY_LIB_DIR) / os::kLayerLibrary;
+  const Path manifest = manifests_folder() / "vulkan/implicit_layer.d/VkLayer_vkreplay.json";
   for (const Path& part : {library, manifest})
     if (!fs::exists(part))
       throw Error::could_not(
@@ -27,27 +29,14 @@ Path layer_library() {
   return library;
 }
 
-os::Environment layer_environment() {
+void add_layer_environment(os::Environment& environment) {
   layer_library();
-  os::Environment environment;
   for (const auto& [name, value] : os::all_variables())
     if (name.starts_with("VKREPLAY_") && name != "VKREPLAY_STAGING_MB" &&
         name != "VKREPLAY_DESCRIPTORS")
-      environment[name] = "";
-  const Path data = beside_program(VKREPLAY_DATA_DIR);
-  if (data.string().find(':') != std::string::npos)
-    throw Error::could_not("the Vulkan loader cannot search {}, which has a colon; move vkreplay",
-                           data.string());
-  // Setting this variable replaces its default folders, in which the loader finds the drivers.
-  const std::string folders = os::variable("XDG_DATA_DIRS");
-  environment["XDG_DATA_DIRS"] =
-      data.string() + ":" + (folders.empty() ? "/usr/local/share:/usr/share" : folders);
-  // If this variable is set, the loader searches only its folders for implicit layers.
-  if (const std::string only = os::variable("VK_IMPLICIT_LAYER_PATH"); !only.empty())
-    environment["VK_IMPLICIT_LAYER_PATH"] =
-        (data / "vulkan/implicit_layer.d").string() + ":" + only;
+      environment.emplace(name, "");
+  os::add_layer_search(environment, manifests_folder());
   environment["VKREPLAY_ENABLE"] = "1";
-  return environment;
 }
 
 }  // namespace vkr::process

@@ -10,8 +10,10 @@ namespace vkr::process {
 Path data_folder();
 // The path of the layer library that was built with this program. Throws if it is missing.
 Path layer_library();
-// The environment changes that make the Vulkan loader load that layer. They also remove the layer's
+// Adds the changes that make the Vulkan loader load that layer. They also remove the layer's
 // settings that this process inherited.
-os::Environment layer_environment();
+void add_layer_environment(os::Environment& environment);
+// The folder whose vulkan/ has the layer's manifests.
+Path manifests_folder();
 
 }  // namespace vkr::process

@@ -87,6 +87,12 @@ const Chip& find_chip(const std::string& name) {
       name, join(all, ", "));
 }
 
+void expect_radv_possible(const char* option) {
+  if (!os::kHasRadv)
+    throw Error::could_not(
+        "{} needs Mesa's RADV, which runs only on Linux. A capture from here opens there", option);
+}
+
 std::string radv_script() { return data_folder() / "get-radv.sh"; }
 
 std::string installed_radv() {

@@ -18,6 +18,8 @@ const Chip& find_chip(const std::string& name);
 
 // The ICD manifest of the RADV that the Vulkan loader would find.
 std::string installed_radv();
+// Throws on a system for which there is no RADV.
+void expect_radv_possible(const char* option);
 // The path of the installed script that downloads and unpacks a newer RADV.
 std::string radv_script();
 

@@ -1,6 +1,7 @@
 #include "replay/source/compiler.h"
 
 #include <algorithm>
+#include <cstring>
 
 #include "common/base/error.h"
 #include "common/os/process.h"
@@ -49,10 +50,13 @@ std::vector<Path> read_dependencies(const Path& file, const Path& directory) {
   const std::string text = read_file(file);
   std::vector<Path> files;
   std::string pending;
-  for (std::string piece : split(text.substr(text.find(": ") + 1), " \n")) {
+  for (std::string piece : split(text.substr(text.find(": ") + 1), " \r\n")) {
     const bool continues = piece.ends_with('\\');
+    // On Windows a backslash also separates folders. glslang doubles those, which does no harm.
     for (size_t at = piece.find('\\'); at != std::string::npos; at = piece.find('\\', at + 1))
-      piece.erase(at, 1);
+      if (os::kBackslashEscapes || at + 1 == piece.size() ||
+          std::strchr(":#$", piece[at + 1]) != nullptr)
+        piece.erase(at, 1);
     pending += piece;
     std::error_code ignored;
     if (!continues && fs::is_regular_file(directory / pending, ignored))
@@ -177,7 +181,7 @@ Compiled compile(const Path& program, const CompileCall& call, const Path& direc
 std::string compiler_version(const Path& program) {
   const os::Finished done = os::run_to_end({{program.string(), "--version"}});
   // The first lines name the compiler and the libraries that determine its output.
-  std::vector<std::string> lines = split(done.out, "\n");
+  std::vector<std::string> lines = split(done.out, "\r\n");
   std::erase_if(lines, [](const std::string& line) {
     return line.starts_with("Target") || line.starts_with(' ');
   });

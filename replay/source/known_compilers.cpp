@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/base/error.h"
+#include "common/os/home.h"
 #include "common/os/process.h"
 
 namespace vkr {
@@ -10,7 +11,7 @@ namespace {
 
 // Returns the file that lists the remembered compilers, one path a line and the latest first. The
 // path is empty if the user has no state folder.
-Path store_path() { return state_folder().empty() ? Path() : state_folder() / "compilers"; }
+Path store_path() { return os::state_folder().empty() ? Path() : os::state_folder() / "compilers"; }
 
 std::vector<std::string> remembered() {
   std::error_code ignored;
@@ -19,13 +20,6 @@ std::vector<std::string> remembered() {
 }
 
 }  // namespace
-
-Path state_folder() {
-  const std::string state = os::variable("XDG_STATE_HOME");
-  const std::string home = os::variable("HOME");
-  if (!state.starts_with('/') && !home.starts_with('/')) return {};
-  return (state.starts_with('/') ? Path(state) : Path(home) / ".local/state") / "vkreplay";
-}
 
 std::optional<Compiler> find_compiler(Tool tool, const std::string& version,
                                       const std::string& given) {

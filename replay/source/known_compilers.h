@@ -19,9 +19,6 @@ std::optional<Compiler> find_compiler(Tool tool, const std::string& version,
 // Like find_compiler(), but throws if there is none.
 Compiler need_compiler(Tool tool, const std::string& version, const std::string& given);
 
-// The folder in which vkreplay remembers things for this user. It is empty if there is none.
-Path state_folder();
-
 // Stores the compiler's path for later runs. Returns false if it could not be stored.
 bool remember_compiler(const Path& program);
 

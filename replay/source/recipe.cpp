@@ -45,7 +45,7 @@ Json recipe_json(const Recipe& recipe) {
 std::string inner_path(const Field& field) {
   std::string text = field.string();
   const Path path(text);
-  if (path.is_absolute() || std::find(path.begin(), path.end(), Path("..")) != path.end() ||
+  if (path.has_root_path() || std::find(path.begin(), path.end(), Path("..")) != path.end() ||
       text.find_first_of(std::string_view("\n\0", 2)) != std::string::npos)
     field.fail("leads out of the source folder");
   return text;

@@ -83,7 +83,7 @@ size_t expect_includes_inside(const SourceTree& tree, const CompileCall& call,
       const auto stays = [&](const Path& base) {
         return !(base / name).lexically_normal().string().starts_with("..");
       };
-      if (name.starts_with('/') || !std::ranges::any_of(bases, stays))
+      if (Path(name).has_root_path() || !std::ranges::any_of(bases, stays))
         throw Error::bad_input("{} includes {}, which is outside {}; copy it there",
                                (shown_folder / path).string(), name, shown_folder.string());
       const Path parts(name);
@@ -99,7 +99,7 @@ size_t expect_includes_inside(const SourceTree& tree, const CompileCall& call,
 // name.
 std::string relocate_messages(const std::string& messages, const SourceTree& tree,
                               const Path& shown_folder) {
-  std::vector<std::string> lines = split(messages, "\n");
+  std::vector<std::string> lines = split(messages, "\r\n");
   for (std::string& line : lines) {
     const size_t start =
         line.starts_with("ERROR: ") || line.starts_with("WARNING: ") ? line.find(' ') + 1 : 0;

@@ -5,6 +5,7 @@
 #include <random>
 
 #include "common/base/error.h"
+#include "common/os/home.h"
 #include "common/os/process.h"
 #include "replay/spirv/editor.h"
 
@@ -71,14 +72,14 @@ Words with_relative_names(const Words& words, const std::string& folder) {
 }
 
 Path command_file(const Recipe& recipe) {
-  const Path state = state_folder();
+  const Path state = os::state_folder();
   return state.empty() ? state : state / "commands" / recipe.command_key;
 }
 
 }  // namespace
 
 UserCommand parse_command(const std::string& text) {
-  UserCommand command{split_words(text), fs::current_path()};
+  UserCommand command{split_words(text, os::kBackslashEscapes), fs::current_path()};
   if (command.words.empty() || !has_placeholder(command.words, "{in}") ||
       !has_placeholder(command.words, "{out}"))
     throw Error::bad_input(

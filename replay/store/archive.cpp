@@ -4,6 +4,8 @@
 #include <archive_entry.h>
 
 #include <algorithm>
+#include <cerrno>
+#include <cstdio>
 #include <exception>
 #include <map>
 #include <set>
@@ -105,19 +107,29 @@ bool is_macos_metadata(const Path& relative) {
          relative.filename().string().starts_with("._");
 }
 
+constexpr bool kHasWideNames = std::is_same_v<Path::value_type, wchar_t>;
+
+// On Windows, libarchive gives a name that is declared as UTF-8 only in UTF-16 without loss, and
+// any other name only as bytes.
+std::optional<std::string> name_of(archive_entry* entry, const char* (*bytes)(archive_entry*),
+                                   const wchar_t* (*wide)(archive_entry*)) {
+  const char* name = bytes(entry);
+  const bool is_whole = name != nullptr && Path(name).string() == name;
+  if (kHasWideNames && !is_whole && wide(entry) != nullptr) return Path(wide(entry)).string();
+  return name != nullptr ? std::optional<std::string>(name) : std::nullopt;
+}
+
 class PackReader {
  public:
-  explicit PackReader(const Path& file) : file_(file) {
-    File::open(
-        file);  // This names the cause if the file cannot be read, which libarchive does not.
+  explicit PackReader(const Path& file) : file_(file), opened_(File::open(file)) {
     archive_read_support_format_tar(handle_.get());
     archive_read_support_format_zip(handle_.get());
     // If libarchive was built without one of these libraries, it would run a program instead.
     if (archive_zlib_version() != nullptr) archive_read_support_filter_gzip(handle_.get());
     if (archive_libzstd_version() != nullptr) archive_read_support_filter_zstd(handle_.get());
     if (archive_liblzma_version() != nullptr) archive_read_support_filter_xz(handle_.get());
-    is_open_ =
-        archive_read_open_filename(handle_.get(), file.string().c_str(), kChunkBytes) == ARCHIVE_OK;
+    archive_read_set_seek_callback(handle_.get(), seek_to);
+    is_open_ = archive_read_open(handle_.get(), this, nullptr, read_bytes, nullptr) == ARCHIVE_OK;
   }
 
   bool starts_like_archive() {
@@ -140,6 +152,34 @@ class PackReader {
  private:
   [[noreturn]] void fail(const std::string& problem) const {
     throw Error::bad_input("{} is damaged: {}. Copy or pack it again", file_.string(), problem);
+  }
+
+  // An exception must not pass through libarchive's C code, so it becomes libarchive's error.
+  template <typename Work>
+  static int64_t for_libarchive(::archive* handle, void* context, const Work& work) try {
+    return static_cast<int64_t>(work(*static_cast<PackReader*>(context)));
+  } catch (const std::exception& error) {
+    archive_set_error(handle, EIO, "%s", error.what());
+    return ARCHIVE_FATAL;
+  }
+
+  static la_ssize_t read_bytes(::archive* handle, void* context, const void** data) {
+    return for_libarchive(handle, context, [&](PackReader& reader) {
+      *data = reader.input_.data();
+      const size_t count = reader.opened_.read(reader.input_);
+      reader.position_ += count;
+      return count;
+    });
+  }
+
+  // A zip archive has its table of contents at the end.
+  static la_int64_t seek_to(::archive* handle, void* context, la_int64_t offset, int origin) {
+    return for_libarchive(handle, context, [&](PackReader& reader) {
+      if (origin == SEEK_SET) reader.position_ = 0;
+      if (origin == SEEK_END) reader.position_ = reader.opened_.size_bytes().value_or(0);
+      reader.opened_.seek(reader.position_ += offset);
+      return reader.position_;
+    });
   }
 
   [[noreturn]] void fail_with_last_error() const {
@@ -180,18 +220,22 @@ class PackReader {
           file_.string(), size_text(max_unpacked_bytes_));
   }
 
-  Path relative_path(const char* name) const {
-    if (name == nullptr) fail("an entry's name cannot be read");
-    if (std::strlen(name) > kMaxNameBytes) fail("an entry's name is too long");
+  Path relative_path(const std::string& name) const {
+    if (name.size() > kMaxNameBytes) fail("an entry's name is too long");
     Path relative = Path(name).lexically_normal();
     if (relative.has_root_path() || std::ranges::find(relative, "..") != relative.end())
       fail(strf("{} lies outside it", name));
+    for (const Path& part : relative)
+      if (!is_possible_name(part.string()))
+        fail(strf("no file can have the name {} on this system", name));
     return relative;
   }
 
   void unpack_entry(archive_entry* entry, const Path& folder) {
-    const char* name = archive_entry_pathname(entry);
-    const char* link_target = archive_entry_hardlink(entry);
+    const auto found_name = name_of(entry, archive_entry_pathname, archive_entry_pathname_w);
+    if (!found_name) fail("an entry's name cannot be read");
+    const std::string& name = *found_name;
+    const auto link_target = name_of(entry, archive_entry_hardlink, archive_entry_hardlink_w);
     const Path relative = relative_path(name);
     const Path path = folder / relative;
     unpacked_bytes_ += kEntryOverheadBytes;
@@ -201,17 +245,17 @@ class PackReader {
       make_folders(path);
       return read_contents(nullptr);
     }
-    if (link_target == nullptr && archive_entry_filetype(entry) != AE_IFREG)
+    if (!link_target && archive_entry_filetype(entry) != AE_IFREG)
       fail(strf("{} is neither a file nor a folder", name));
     std::error_code error;
     if (fs::exists(path, error)) fail(strf("it has {} twice", name));
     make_folders(path.parent_path());
-    if (link_target == nullptr) {
+    if (!link_target) {
       File file = File::create(path);
       return read_contents(&file);
     }
-    fs::create_hard_link(folder / relative_path(link_target), path, error);
-    if (error) fail(strf("{} cannot be linked to {}: {}", name, link_target, error.message()));
+    fs::create_hard_link(folder / relative_path(*link_target), path, error);
+    if (error) fail(strf("{} cannot be linked to {}: {}", name, *link_target, error.message()));
     read_contents(nullptr);
   }
 
@@ -236,6 +280,9 @@ class PackReader {
   // in the C locale is ASCII.
   os::Utf8Locale locale_;
   Path file_;
+  File opened_;
+  uint64_t position_ = 0;
+  std::string input_ = std::string(kChunkBytes, 0);
   ArchiveHandle handle_ = own_archive(archive_read_new());
   bool is_open_ = false;
   Bytes chunk_ = Bytes(kChunkBytes);
@@ -286,7 +333,7 @@ void write_pack(const Path& folder, const Path& file) {
     }
     writer.finish();
   }
-  if (fs::exists(target)) fs::permissions(partial, fs::status(target).permissions());
+  if (fs::exists(target)) copy_permissions(target, partial);
   fs::rename(partial, target);
 }
 

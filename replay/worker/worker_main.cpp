@@ -9,7 +9,7 @@
 
 namespace vkr {
 
-void become_worker_if_asked(std::span<char*> arguments) {
+void become_worker_if_asked(std::span<const std::string> arguments) {
   if (!process::is_worker_command(arguments)) return;
   ExitStatus status = kFine;
   try {

@@ -2,10 +2,11 @@
 #pragma once
 
 #include <span>
+#include <string>
 
 namespace vkr {
 
 // Returns only if the arguments are not those of a worker.
-void become_worker_if_asked(std::span<char*> arguments);
+void become_worker_if_asked(std::span<const std::string> arguments);
 
 }  // namespace vkr

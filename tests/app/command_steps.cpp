@@ -1,8 +1,7 @@
 // Steps that record, submit and wait.
-#include <unistd.h>
-
 #include <algorithm>
 #include <cstdio>
+#include <thread>
 
 #include "common/base/text.h"
 #include "tests/app/player.h"
@@ -255,7 +254,8 @@ void submit(Player& player, const Json& step) {
   const std::string wait = step.value("wait", "fence");
   if (wait == "fence") CHECKED(WaitForFences, player.device, 1, &fence, VK_TRUE, UINT64_MAX);
   if (wait == "idle") CHECKED(QueueWaitIdle, player.queue);
-  while (wait == "poll" && CALL(GetFenceStatus, player.device, fence) == VK_NOT_READY) usleep(100);
+  while (wait == "poll" && CALL(GetFenceStatus, player.device, fence) == VK_NOT_READY)
+    std::this_thread::sleep_for(std::chrono::microseconds(100));
   if (wait != "none") destroy_last(player, "fence");
 }
 

@@ -23,9 +23,9 @@ void memory(Player& player, const Json& step) {
                                            nullptr, ~0U};
   const bool imported = step.value("imported", false);
   if (imported) {
-    import.pHostPointer = std::aligned_alloc(kPage, size_bytes);
-    player.destroyers.emplace_back("host memory",
-                                   [pointer = import.pHostPointer] { std::free(pointer); });
+    const std::shared_ptr<void> host = gpu::allocate_aligned(size_bytes, kPage);
+    import.pHostPointer = host.get();
+    player.destroyers.emplace_back("host memory", [host] {});
     CHECKED(GetMemoryHostPointerPropertiesEXT, player.device, kHost, import.pHostPointer, &allowed);
   }
   const VkMemoryAllocateFlagsInfo flags{VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_FLAGS_INFO,

@@ -1,11 +1,11 @@
 #include "tests/app/player.h"
 
-#include <dlfcn.h>
-
 #include <cstdio>
 
 #include "common/base/error.h"
 #include "common/os/files.h"
+#include "common/os/process.h"
+#include "common/os/system.h"
 
 namespace vkr::test {
 
@@ -68,8 +68,8 @@ Player::~Player() {
 }
 
 PFN_vkVoidFunction Player::address_of(const char* name) const {
-  static const auto from_instance = reinterpret_cast<PFN_vkGetInstanceProcAddr>(
-      dlsym(dlopen("libvulkan.so.1", RTLD_NOW), "vkGetInstanceProcAddr"));
+  static const auto from_instance =
+      reinterpret_cast<PFN_vkGetInstanceProcAddr>(os::load_vulkan_entry_point());
   const auto from_device = reinterpret_cast<PFN_vkGetDeviceProcAddr>(
       from_instance(instance->handle(), "vkGetDeviceProcAddr"));
   const bool of_instance = std::strstr(name, "DebugUtils") != nullptr ||
@@ -84,7 +84,8 @@ PFN_vkVoidFunction Player::address_of(const char* name) const {
 void Player::play(const Json& steps) {
   static const Steps kSteps = [] {
     Steps all = object_steps();
-    for (Steps more : {command_steps(), descriptor_steps(), image_steps(), process_steps()})
+    for (Steps more :
+         {command_steps(), descriptor_steps(), image_steps(), process_steps(), system_steps()})
       all.merge(more);
     return all;
   }();
@@ -94,8 +95,9 @@ void Player::play(const Json& steps) {
 }  // namespace vkr::test
 
 int main(int argc, char** argv) try {
-  for (int i = 1; i < argc; ++i) {
-    const vkr::Json script = vkr::Json::parse(vkr::read_file(argv[i]));
+  const std::vector<std::string> arguments = vkr::os::own_arguments(argc, argv);
+  for (const std::string& file : std::span(arguments).subspan(1)) {
+    const vkr::Json script = vkr::Json::parse(vkr::read_file(file));
     vkr::test::Player(script).play(script.at("steps"));
   }
   return 0;

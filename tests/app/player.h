@@ -90,6 +90,7 @@ Steps command_steps();
 Steps descriptor_steps();
 Steps image_steps();
 Steps process_steps();
+Steps system_steps();
 // `place` is [buffer, offset].
 uint64_t device_address(const Player& player, const Json& place);
 

@@ -26,7 +26,8 @@ COMMANDS = "replay/commands/"
 OS_FOLDER = "common/os/"
 JSON_HEADERS = {"common/json/json.h", "nlohmann/json.hpp"}
 OS_HEADER = re.compile(
-    r"(sys|linux|asm|bits|net|netinet|arpa|mach|android)/.*|csignal|(alloca|dirent|direct|dlfcn|elf"
+    r"(sys|linux|asm|bits|net|netinet|arpa|mach|android)/.*|csignal|fstream|filesystem"
+    r"|(alloca|dirent|direct|dlfcn|elf"
     r"|endian|execinfo|fcntl|fnmatch|ftw|getopt|glob|grp|io|libgen|link|malloc|netdb|poll|process"
     r"|pthread|pty|pwd|sched|semaphore|signal|spawn|strings|syslog|termios|ucontext|unistd|utime"
     r"|windows|wordexp)\.h"

@@ -25,6 +25,8 @@
 #include <utility>
 #include <vector>
 
+#include "platform.h"
+
 namespace {
 
 bool is(std::string_view fault) {
@@ -336,8 +338,8 @@ PFN_vkVoidFunction own(std::string_view name) {
 
 }  // namespace
 
-extern "C" __attribute__((visibility("default"))) VkResult vkNegotiateLoaderLayerInterfaceVersion(
-    VkNegotiateLayerInterface* pVersionStruct) {
+extern "C" VKR_EXPORT VkResult
+vkNegotiateLoaderLayerInterfaceVersion(VkNegotiateLayerInterface* pVersionStruct) {
   pVersionStruct->loaderLayerInterfaceVersion = 2;
   pVersionStruct->pfnGetInstanceProcAddr = GetInstanceProcAddr;
   pVersionStruct->pfnGetDeviceProcAddr = GetDeviceProcAddr;

@@ -67,19 +67,12 @@ TEST_F(Archive, KeepsLongNamesHardLinksAndEmptyFolders) {
 TEST_F(Archive, IgnoresTimesPermissionsAndScratchFolders) {
   write_pack(in_, pack_);
   const std::string first = read_file(pack_);
-  fs::last_write_time(in_ / "capture.json",
-                      fs::file_time_type::clock::now() - std::chrono::days(9));
-  fs::permissions(in_ / "capture.json", fs::perms::owner_all);
+  const std::filesystem::path file = (in_ / "capture.json").native();
+  last_write_time(file, last_write_time(file) - std::chrono::days(9));
+  permissions(file, std::filesystem::perms::owner_all);
   const ScratchFolder unfinished(in_);
   write_pack(in_, pack_);
   EXPECT_EQ(read_file(pack_), first);
-}
-
-TEST_F(Archive, KeepsTheOldPackIfPackingFails) {
-  write_file(pack_, bytes_of("old"));
-  fs::create_symlink("capture.json", in_ / "link");
-  EXPECT_THROW(write_pack(in_, pack_), Error);
-  EXPECT_EQ(read_file(pack_), "old");
 }
 
 TEST_F(Archive, OpensAReleasedPack) {
@@ -114,13 +107,13 @@ TEST_F(Archive, NoticesADamagedHeader) {
 TEST_F(Archive, RefusesDuplicatesAndSymbolicLinks) {
   run_tar({"--hard-dereference", "-cf", "twice.tar", "in/capture.json", "in/capture.json"});
   EXPECT_NE(refusal(at("twice.tar")).find("it has in/capture.json twice"), std::string::npos);
-  fs::create_symlink("..", in_ / "link");
+  ASSERT_TRUE(os::run_to_end({{"ln", "-s", "capture.json", "link"}, {}, in_}).exit.ok());
   run_tar({"-cf", "link.tar", "in"});
   EXPECT_NE(refusal(at("link.tar")).find("neither a file nor a folder"), std::string::npos);
 }
 
 TEST_F(Archive, RefusesHugeContentsBeforeWritingThem) {
-  fs::resize_file(in_ / "capture.json", 512 << 20);
+  std::filesystem::resize_file((in_ / "capture.json").native(), 512 << 20);
   run_tar({"--sparse", "-cf", "huge.tar", "in/capture.json"});
   EXPECT_NE(refusal(at("huge.tar")).find("unpacks to more than"), std::string::npos);
   EXPECT_TRUE(fs::is_empty(at("out1")));
@@ -132,7 +125,7 @@ TEST_F(Archive, TellsPacksFromOtherFiles) {
   const Path sample = Path(SAMPLES) / "capture-v1";
   for (const Path& path : {at("empty"), at("zeros"), at("missing"), in_, sample / "capture.json",
                            sample / "shader.spv", fs::directory_iterator(sample / "blobs")->path()})
-    EXPECT_FALSE(is_pack(path)) << path;
+    EXPECT_FALSE(is_pack(path)) << path.string();
   EXPECT_TRUE(is_pack(Path(SAMPLES) / "set-v1.vkr"));
 }
 

@@ -56,7 +56,7 @@ TEST_F(Candidates, WithTheSameContentAreMeasuredOnce) {
   EXPECT_EQ(labels_of(first), numbered({0, 0, 2}));
   EXPECT_EQ(later, (std::vector{first[2], first[0], first[0]}));
   EXPECT_EQ(calls[kScreening], std::vector<Labels>{numbered({0, 2})});
-  EXPECT_EQ(std::pair(pool_.size(), pool_.duplicates()), std::pair(2UL, 2UL));
+  EXPECT_EQ(std::pair(pool_.size(), pool_.duplicates()), std::pair(uint64_t{2}, uint64_t{2}));
 }
 
 TEST_F(Candidates, ThatCannotBeBuiltEachKeepTheirReason) {

@@ -9,7 +9,8 @@ TEST(Extents, APartKeepsItsPlaceInTheBlob) {
   const std::vector<Extent> part = moved_part({{{100, 200}, "a"}}, {120, 150}, 0);
   ASSERT_EQ(part.size(), 1U);
   EXPECT_EQ(part[0].range, (Range{0, 30}));
-  EXPECT_EQ(std::pair(part[0].blob_offset, part[0].blob_bytes), std::pair(20UL, 100UL));
+  EXPECT_EQ(std::pair(part[0].blob_offset, part[0].blob_bytes),
+            std::pair(uint64_t{20}, uint64_t{100}));
   EXPECT_EQ(part_of(part, RangeSet({10, 500})).at(0).blob_offset, 30U);
 }
 

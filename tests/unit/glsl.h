@@ -12,7 +12,7 @@ inline Shader shader_from(const std::string& source, const std::string& flag = "
   const Path file = scratch.path() / "test.comp";
   write_file(file, bytes_of("#version 450\n" + source));
   const os::Finished done =
-      os::run_to_end({{GLSLC, "--target-env=vulkan1.2", flag, file, "-o", "-"}});
+      os::run_to_end({{"glslc", "--target-env=vulkan1.2", flag, file, "-o", "-"}});
   if (!done.exit.ok()) throw Error::bad_input("{}", done.errors);
   Shader shader{"test", spirv::words_from(bytes_of(done.out), "test")};
   shader.read_interface();

@@ -74,8 +74,10 @@ TEST(SequenceCuts, ReplayTheCopiesBetweenTheirStepsOnTheirOwnRegions) {
   const std::vector<PassCapture> passes = SequenceCut(sequence, {1, 2}).passes();
   EXPECT_TRUE(passes.at(0).commands.empty());
   const QueueCommand& copy = passes.at(1).commands.at(0);
-  EXPECT_EQ(std::pair(copy.from.value().memory, copy.from->range), std::pair(0UL, Range{0, 10}));
-  EXPECT_EQ(std::pair(copy.to.value().memory, copy.to->range), std::pair(1UL, Range{100, 110}));
+  EXPECT_EQ(std::pair(copy.from.value().memory, copy.from->range),
+            std::pair(uint64_t{0}, Range{0, 10}));
+  EXPECT_EQ(std::pair(copy.to.value().memory, copy.to->range),
+            std::pair(uint64_t{1}, Range{100, 110}));
   EXPECT_EQ(extents_text(copy.data), "100-110 copied");
   EXPECT_EQ(passes[1].written.at(1), RangeSet({200, 300}));
 }
@@ -124,7 +126,7 @@ TEST(JoinedSteps, GainTheTargetOfACopyOfTheirMemory) {
   const std::vector<Region> regions = SharedRegions({&first, &second}).regions();
   ASSERT_EQ(regions.size(), 2U);
   EXPECT_EQ(std::pair(regions[1].allocation_offset, regions[1].size_bytes),
-            std::pair(1100UL, 50UL));
+            std::pair(uint64_t{1100}, uint64_t{50}));
 }
 
 TEST(JoinedSteps, CompareFilledMemoryByItsBytes) {

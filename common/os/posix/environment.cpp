@@ -7,8 +7,6 @@
 
 namespace vkr::os {
 
-std::string variable(const char* name) { return find_variable(name).value_or(""); }
-
 std::optional<std::string> find_variable(const char* name) {
   const char* value = std::getenv(name);
   if (value == nullptr) return std::nullopt;

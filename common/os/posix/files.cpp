@@ -36,15 +36,6 @@ FileDescriptor open_for_reading(const Path& path) {
   return file;
 }
 
-// Returns 0 at the end of the file.
-size_t read_into(int fd, std::span<char> buffer, const Path& path) {
-  for (;;) {
-    const ssize_t count = read(fd, buffer.data(), buffer.size());
-    if (count >= 0) return count;
-    if (errno != EINTR) throw read_error(path);
-  }
-}
-
 // A write past the file size limit (ulimit -f) would kill the process with SIGXFSZ, so it is
 // refused beforehand. Returns false, with errno set, on any failure.
 bool write_within_size_limit(int fd, ByteView bytes) {
@@ -87,10 +78,26 @@ File File::create(const Path& path, const Path& shown_as) {
   return File(std::make_unique<State>(State{std::move(file), shown}));
 }
 
-std::string File::read_some(size_t max_bytes) {
-  std::string bytes(max_bytes, 0);
-  bytes.resize(read_into(state_->descriptor.get(), bytes, state_->shown_as));
-  return bytes;
+File File::temporary() {
+  // The folder is removed at once, and the open file lives on without a name.
+  const ScratchFolder scratch;
+  const Path path = scratch.path() / "data";
+  FileDescriptor file(::open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600));
+  if (file.get() < 0) throw write_error(path);
+  return File(std::make_unique<State>(State{std::move(file), path}));
+}
+
+void File::seek(uint64_t offset) {
+  if (lseek(state_->descriptor.get(), static_cast<off_t>(offset), SEEK_SET) < 0)
+    throw read_error(state_->shown_as);
+}
+
+size_t File::read(std::span<char> buffer) {
+  for (;;) {
+    const ssize_t count = ::read(state_->descriptor.get(), buffer.data(), buffer.size());
+    if (count >= 0) return count;
+    if (errno != EINTR) throw read_error(state_->shown_as);
+  }
 }
 
 void File::write(ByteView bytes) {
@@ -98,22 +105,10 @@ void File::write(ByteView bytes) {
     throw write_error(state_->shown_as);
 }
 
-std::string read_file(const Path& path, uint64_t max_bytes) {
-  const FileDescriptor file = open_for_reading(path);
+std::optional<uint64_t> File::size_bytes() const {
   struct stat status {};
-  if (fstat(file.get(), &status) != 0) throw read_error(path);
-  if (!S_ISREG(status.st_mode)) throw Error::bad_input("{} is not a regular file", path.string());
-  const auto size_bytes = static_cast<uint64_t>(status.st_size);
-  if (size_bytes > max_bytes)
-    throw Error::bad_input("{} has {} bytes, and at most {} are possible", path.string(),
-                           size_bytes, max_bytes);
-  std::string text(size_bytes, 0);
-  for (size_t done = 0; done < text.size();) {
-    const size_t count = read_into(file.get(), std::span(text).subspan(done), path);
-    if (count == 0) text.resize(done);
-    done += count;
-  }
-  return text;
+  if (fstat(state_->descriptor.get(), &status) != 0) throw read_error(state_->shown_as);
+  return S_ISREG(status.st_mode) ? std::optional<uint64_t>(status.st_size) : std::nullopt;
 }
 
 // The file is opened for each call, since an application that has the layer loaded may close
@@ -131,6 +126,20 @@ bool create_new_file(const Path& path) {
   return file.get() >= 0;
 }
 
+Path absolute_path(const Path& path) {
+  // ".." is kept, because after a symbolic link it cannot be resolved from the text alone.
+  Path result;
+  for (const Path& part : path.empty() ? fs::current_path() : fs::absolute(path))
+    if (!part.empty() && part != ".") result /= part;
+  return result;
+}
+
+bool is_possible_name(std::string_view name) { return name.find('\0') == std::string_view::npos; }
+
+void copy_permissions(const Path& from, const Path& to) {
+  fs::permissions(to, fs::status(from).permissions());
+}
+
 FileIdentity file_identity(const Path& path) {
   struct stat status {};
   if (lstat(path.c_str(), &status) != 0) throw read_error(path);
@@ -144,18 +153,8 @@ bool move_if_vacant(const Path& from, const Path& to) {
   throw Error::could_not("cannot create {}: {}", to.string(), errno_text());
 }
 
-void exchange_folders(const Path& replacement, const Path& target) {
-  if (renameat2(AT_FDCWD, replacement.c_str(), AT_FDCWD, target.c_str(), RENAME_EXCHANGE) == 0)
-    return;
-  // Some file systems, such as NFS, cannot exchange. There the target is briefly absent.
-  const ScratchFolder scratch(absolute_path(replacement).parent_path());
-  const Path old = scratch.path() / "old";
-  if (!move_if_vacant(target, old) || std::rename(replacement.c_str(), target.c_str()) != 0) {
-    const std::string cause = errno_text();
-    move_if_vacant(old, target);
-    throw Error::could_not("cannot replace {}: {}", target.string(), cause);
-  }
-  move_if_vacant(old, replacement);
+bool exchange_in_one_step(const Path& first, const Path& second) {
+  return renameat2(AT_FDCWD, first.c_str(), AT_FDCWD, second.c_str(), RENAME_EXCHANGE) == 0;
 }
 
 ScratchFolder::ScratchFolder() : ScratchFolder(system_temporary_folder()) {}

@@ -1,6 +1,8 @@
 // What the files of the POSIX implementation share. Nothing outside this folder includes it.
 #pragma once
 
+#include <sys/types.h>
+
 #include <optional>
 #include <string>
 #include <utility>
@@ -48,7 +50,8 @@ bool keep_exit_statuses();
 // In a ConnectedChild, the socket to its parent.
 constexpr int kConnectionFd = 3;
 // A descriptor of -1 leaves that stream of the child the same as ours.
-ProcessId spawn(const Command& command, int out_fd, int error_fd, int connection_fd = -1);
+std::unique_ptr<Child::State> spawn(const Command& command, int out_fd, int error_fd,
+                                    int connection_fd = -1);
 // Returns no descriptor for an empty path.
 FileDescriptor open_for_child(const Path& path);
 
@@ -56,3 +59,7 @@ FileDescriptor open_for_child(const Path& path);
 void restore_signals();
 
 }  // namespace vkr::os::posix
+
+struct vkr::os::Child::State {
+  pid_t id = 0;
+};

@@ -7,11 +7,7 @@
 
 #include <cerrno>
 
-#include "common/base/text.h"
-#include "common/os/console.h"
-#include "common/os/deadline.h"
 #include "common/os/posix/internal.h"
-#include "common/os/signals.h"
 
 namespace vkr::os {
 namespace {
@@ -37,24 +33,14 @@ struct WriteLock::State {
   posix::FileDescriptor own;
 };
 
-WriteLock::WriteLock(const Path& path) {
-  std::error_code absent;
-  const Path real = fs::canonical(absolute_path(path), absent);
-  if (absent || !real.has_relative_path()) return;
-  const Deadline quiet(1);
-  for (bool announced = false;; usleep(10'000)) {
-    if (State state;
-        try_lock(real.parent_path(), LOCK_SH, state.parent) && try_lock(real, LOCK_EX, state.own)) {
-      state_ = std::make_unique<State>(std::move(state));
-      return;
-    }
-    throw_if_interrupted();
-    if (quiet.passed() && !std::exchange(announced, true))
-      write_stderr(strf("vkreplay: waiting for another command that has locked {}\n",
-                        printable(path.string())));
-  }
-}
+void WriteLock::Release::operator()(State* state) const { delete state; }
 
-WriteLock::~WriteLock() = default;
+bool WriteLock::try_to_take(const Path& real) {
+  State state;
+  if (!try_lock(real.parent_path(), LOCK_SH, state.parent) || !try_lock(real, LOCK_EX, state.own))
+    return false;
+  state_.reset(new State(std::move(state)));
+  return true;
+}
 
 }  // namespace vkr::os

@@ -41,8 +41,22 @@ Error cannot_run(const Command& command, int error) {
                           std::generic_category().message(error));
 }
 
+std::unique_ptr<Child::State> child_with_id(pid_t id) {
+  return std::make_unique<Child::State>(Child::State{id});
+}
+
+std::optional<Exit> collect_exit(pid_t id, bool block) {
+  int status = 0;
+  const pid_t ended = waitpid(id, &status, block ? 0 : WNOHANG);
+  if (ended > 0)
+    return WIFSIGNALED(status) ? Exit{0, WTERMSIG(status)} : Exit{WEXITSTATUS(status), 0};
+  // A status that is lost must not read as success.
+  return ended < 0 && errno == ECHILD ? std::optional(Exit{255, 0}) : std::nullopt;
+}
+
 // Does what spawn() does, and starts the child with SIGCHLD ignored, which posix_spawn cannot.
-ProcessId spawn_ignoring_sigchld(const Command& command, int out_fd, int error_fd) {
+std::unique_ptr<Child::State> spawn_ignoring_sigchld(const Command& command, int out_fd,
+                                                     int error_fd) {
   const std::vector<std::string> environment = merged_environment(command.environment);
   const std::vector<char*> argv = pointers_to(command.arguments);
   const std::vector<char*> envp = pointers_to(environment);
@@ -64,14 +78,16 @@ ProcessId spawn_ignoring_sigchld(const Command& command, int out_fd, int error_f
   }
   // A successful exec closes the pipe without writing to it.
   failure.write_end = posix::FileDescriptor();
-  if (TEMP_FAILURE_RETRY(read(failure.read_end.get(), &error, sizeof error)) <= 0) return pid;
-  Child(pid).wait();
+  if (TEMP_FAILURE_RETRY(read(failure.read_end.get(), &error, sizeof error)) <= 0)
+    return child_with_id(pid);
+  Child(child_with_id(pid)).wait();
   throw cannot_run(command, error);
 }
 
 }  // namespace
 
-ProcessId posix::spawn(const Command& command, int out_fd, int error_fd, int connection_fd) {
+std::unique_ptr<Child::State> posix::spawn(const Command& command, int out_fd, int error_fd,
+                                           int connection_fd) {
   posix::keep_exit_statuses();
   const std::vector<std::string> environment = merged_environment(command.environment);
   const std::vector<char*> argv = pointers_to(command.arguments);
@@ -91,7 +107,7 @@ ProcessId posix::spawn(const Command& command, int out_fd, int error_fd, int con
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
   if (error != 0) throw cannot_run(command, error);
-  return pid;
+  return child_with_id(pid);
 }
 
 posix::FileDescriptor posix::open_for_child(const Path& path) {
@@ -119,13 +135,20 @@ std::string Exit::describe() const {
                          : strf("was killed by signal {}", signal);
 }
 
+// This is how a shell reports a signal.
+int Exit::status_to_pass_on() const { return signal != 0 ? 128 + signal : code; }
+
+bool Exit::is_unknown_command() const { return code == 126 || code == 127; }
+
+Child::Child(std::unique_ptr<State> state) : state_(std::move(state)) {}
+
 Child::Child(const Command& command, const Redirection& redirection) {
   const posix::FileDescriptor out = posix::open_for_child(redirection.stdout_file);
   const posix::FileDescriptor errors = posix::open_for_child(redirection.stderr_file);
   // The user's program inherits what it would have if it had been started directly.
   const int out_fd = redirection.stdout_to_stderr ? STDERR_FILENO : out.get();
-  id_ = posix::keep_exit_statuses() ? spawn_ignoring_sigchld(command, out_fd, errors.get())
-                                    : posix::spawn(command, out_fd, errors.get());
+  state_ = posix::keep_exit_statuses() ? spawn_ignoring_sigchld(command, out_fd, errors.get())
+                                       : posix::spawn(command, out_fd, errors.get());
 }
 
 Child::~Child() {
@@ -134,38 +157,25 @@ Child::~Child() {
   wait_for(10'000);
 }
 
-void Child::collect_exit(bool block) {
-  if (exit_) return;
-  int status = 0;
-  const pid_t ended = waitpid(static_cast<pid_t>(id_), &status, block ? 0 : WNOHANG);
-  if (ended > 0)
-    exit_ = WIFSIGNALED(status) ? Exit{0, WTERMSIG(status)} : Exit{WEXITSTATUS(status), 0};
-  else if (ended < 0 && errno == ECHILD)  // A status that is lost must not read as success.
-    exit_ = Exit{255, 0};
-}
+ProcessId Child::id() const { return state_->id; }
 
 Exit Child::wait() {
-  while (!exit_) collect_exit(true);
+  while (!exit_) exit_ = collect_exit(state_->id, true);
   return *exit_;
 }
 
 std::optional<Exit> Child::wait_for(int timeout_ms) {
-  for (collect_exit(false); !exit_ && timeout_ms-- > 0; collect_exit(false)) usleep(1000);
+  while (!exit_ && !(exit_ = collect_exit(state_->id, false)) && timeout_ms-- > 0) usleep(1000);
   return exit_;
 }
 
 // Once a child's exit has been collected, its id may belong to another process.
 void Child::terminate_group() {
-  if (!exit_) ::kill(-static_cast<pid_t>(id_), SIGTERM);
+  if (!exit_) ::kill(-state_->id, SIGTERM);
 }
 
 void Child::kill() {
-  if (!exit_) ::kill(static_cast<pid_t>(id_), SIGKILL);
-}
-
-void terminate_process(ProcessId id) {
-  // To kill(2), zero and negative ids mean whole groups of processes.
-  if (const auto pid = static_cast<pid_t>(id); pid > 0) kill(pid, SIGTERM);
+  if (!exit_) ::kill(state_->id, SIGKILL);
 }
 
 Command shell_command(const std::string& line) { return {{"/bin/sh", "-c", line}}; }
@@ -194,8 +204,8 @@ Finished run_to_end(const Command& command) {
   return finished;
 }
 
-std::optional<Path> find_program(const std::string& name) {
-  const bool is_path = name.find('/') != std::string::npos;
+std::optional<Path> find_program(const Path& name) {
+  const bool is_path = name.has_parent_path();
   for (const std::string& folder :
        is_path ? std::vector<std::string>{"."} : split(variable("PATH"), ":")) {
     const Path path = Path(folder) / name;
@@ -204,6 +214,10 @@ std::optional<Path> find_program(const std::string& name) {
       return absolute_path(path);
   }
   return std::nullopt;
+}
+
+std::vector<std::string> own_arguments(int count, char** arguments) {
+  return {arguments, arguments + count};
 }
 
 ProcessId this_process_id() { return getpid(); }

@@ -3,13 +3,10 @@
 #include <semaphore.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <atomic>
 #include <cerrno>
 #include <csignal>
 
-#include "common/base/error.h"
-#include "common/os/deadline.h"
 #include "common/os/posix/internal.h"
 #include "common/os/process_tree.h"
 
@@ -21,7 +18,6 @@ constexpr int kInterruptingSignals[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT};
 constexpr int kForwardedSignals[] = {SIGUSR1, SIGUSR2};
 
 std::atomic<int> caught_signal = 0;
-std::atomic<uint64_t> time_limit_ns = UINT64_MAX;  // As host_time_ns() counts.
 std::atomic<pid_t> forwarding_target = 0;
 // The latest signal that asked the application to end.
 std::atomic<int> ending_signal = 0;
@@ -78,29 +74,6 @@ void posix::restore_signals() {
 
 int interruption() { return caught_signal; }
 
-void throw_if_interrupted() {
-  if (caught_signal != 0) throw Error::could_not("interrupted");
-  if (host_time_ns() >= time_limit_ns) throw Error::could_not("the time ran out");
-}
-
-bool finish_within(double limit_s, const std::function<void()>& work) {
-  constexpr double kLongestLimitS = 1e9;
-  struct Restorer {
-    ~Restorer() { time_limit_ns = outer_ns; }
-    uint64_t outer_ns = time_limit_ns;
-  } const restorer;
-  const auto limit_ns = static_cast<uint64_t>(std::clamp(limit_s, 0.0, kLongestLimitS) * 1e9);
-  time_limit_ns = std::min(restorer.outer_ns, host_time_ns() + limit_ns);
-  try {
-    throw_if_interrupted();
-    work();
-    return true;
-  } catch (const Error&) {
-    if (caught_signal != 0 || host_time_ns() < time_limit_ns) throw;
-    return false;
-  }
-}
-
 void exit_if_interrupted() {
   if (caught_signal == 0) return;
   posix::restore_signals();
@@ -120,7 +93,8 @@ struct SignalForwarding::State {
       for (const int number : kInterruptingSignals) {
         if ((signals >> number & 1) == 0) continue;
         // Without /proc, only the application itself is known.
-        if (!processes.send(number) && !last) kill(application, number);
+        const auto send = [&](ProcessId id) { kill(static_cast<pid_t>(id), number); };
+        if (!processes.for_each_member(send) && !last) send(application);
       }
     }
   }

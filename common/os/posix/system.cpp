@@ -6,9 +6,12 @@
 #include <unistd.h>
 
 #include <clocale>
+#include <cstdlib>
 #include <ctime>
 
 #include "common/base/error.h"
+#include "common/os/environment.h"
+#include "common/os/home.h"
 
 namespace vkr::os {
 
@@ -49,8 +52,8 @@ void* load_vulkan_entry_point() {
   static void* const library = dlopen("libvulkan.so.1", RTLD_NOW | RTLD_LOCAL);
   void* function = library != nullptr ? dlsym(library, "vkGetInstanceProcAddr") : nullptr;
   if (function == nullptr)
-    throw Error::could_not(
-        "the Vulkan loader, libvulkan.so.1, cannot be loaded; install it (libvulkan1 on Debian)");
+    throw Error::could_not("the Vulkan loader, libvulkan.so.1, cannot be loaded; {}",
+                           kLoaderRemedy);
   return function;
 }
 
@@ -64,6 +67,20 @@ Path system_library_folder() {
       },
       &folder);
   return folder;
+}
+
+// The layer is linked with -z nodelete.
+void keep_this_library_loaded() {}
+
+void at_application_exit(void (*handler)()) { std::atexit(handler); }
+
+std::string home_folder() { return variable("HOME"); }
+
+Path state_folder() {
+  const std::string state = variable("XDG_STATE_HOME");
+  const std::string home = home_folder();
+  if (!state.starts_with('/') && !home.starts_with('/')) return {};
+  return (state.starts_with('/') ? Path(state) : Path(home) / ".local/state") / "vkreplay";
 }
 
 }  // namespace vkr::os

@@ -73,6 +73,8 @@ const Command* parse(const std::vector<Command>& commands, std::vector<std::stri
   invocation.json = std::ranges::find(arguments, "--json") != arguments.end();
 
   CLI::App app("Capture one Vulkan compute dispatch; replay, check, time and tune it.", "vkreplay");
+  // On Windows, CLI11 would take a path that starts with a slash for an option.
+  app.allow_windows_style_options(false);
   app.set_version_flag("--version", "vkreplay " VKREPLAY_VERSION);
   app.require_subcommand(1);
   app.footer(

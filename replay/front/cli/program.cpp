@@ -56,7 +56,7 @@ ExitStatus report_failure(const Invocation& invocation, ExitStatus status,
 
 }  // namespace
 
-ExitStatus run_program(int argc, char** argv) noexcept {
+ExitStatus run_program(const std::vector<std::string>& arguments) noexcept {
   Invocation invocation;
   try {
     std::vector<Command> table = options::make_commands();
@@ -64,7 +64,7 @@ ExitStatus run_program(int argc, char** argv) noexcept {
     table.push_back(mcp_command(table));
     table.push_back(printing_command("man-page", table, man_page));
     table.push_back(printing_command("bash-completion", table, bash_completion));
-    const Command* command = parse(table, {argv + 1, argv + argc}, invocation);
+    const Command* command = parse(table, {arguments.begin() + 1, arguments.end()}, invocation);
     return command != nullptr ? command->execute(invocation) : kFine;
   } catch (const Error& error) {
     return report_failure(invocation, error.status(), error.what());

@@ -74,6 +74,7 @@ TargetStats assemble_target(const StatsTarget& target, std::span<StatsEntry> ent
 std::vector<CompileTarget> find_targets(const std::vector<std::string>& chips,
                                         std::vector<std::string> drivers,
                                         const ReplayOptions& options) {
+  if (!chips.empty()) process::expect_radv_possible("--target");
   std::vector<StatsTarget> gpus;
   for (const std::string& name : chips) {
     const process::Chip& chip = process::find_chip(name);

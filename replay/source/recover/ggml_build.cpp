@@ -8,19 +8,12 @@
 #include "common/os/process.h"
 #include "common/spirv/module.h"
 #include "common/vulkan/tables.h"
+#include "replay/process/installation.h"
 #include "replay/source/recover/candidate.h"
 #include "replay/spirv/additions.h"
 
 namespace vkr {
 namespace {
-
-// The fake compiler logs each call with a single write, so that concurrent calls do not interleave.
-// Arguments are separated by the ASCII unit separator, and each call ends with the record
-// separator.
-constexpr const char* kLoggingCompiler = R"(#!/bin/sh
-IFS=$VKREPLAY_UNIT
-printf '%s' "$*$VKREPLAY_RECORD" >>"$VKREPLAY_LOG"
-)";
 
 std::string cache_entry(const Path& build, const std::string& key) {
   for (const std::string& line : split(read_file(build / "CMakeCache.txt"), "\r\n"))
@@ -34,7 +27,8 @@ Path find_generator(const Path& build) {
   std::optional<Path> newest;
   for (const auto& entry :
        fs::recursive_directory_iterator(build, fs::directory_options::skip_permission_denied))
-    if (entry.path().filename() == "vulkan-shaders-gen" && os::find_program(entry.path()) &&
+    if (entry.path().filename() == strf("vulkan-shaders-gen{}", os::kProgramSuffix) &&
+        os::find_program(entry.path()) &&
         (!newest || entry.last_write_time() > fs::last_write_time(*newest)))
       newest = entry.path();
   if (!newest)
@@ -63,11 +57,11 @@ std::vector<Candidate> list_variants(const Path& generator, const Path& logger, 
   const ScratchFolder scratch;
   const Path& out = scratch.path();
   write_file(out / "log", {});
-  const os::Finished done = os::run_to_end(
-      {{generator, "--glslc", logger, "--source", source, "--output-dir", out, "--target-hpp",
-        out / "a.hpp", "--target-cpp", out / "a.cpp"},
-       {{"VKREPLAY_LOG", out / "log"}, {"VKREPLAY_UNIT", "\x1F"}, {"VKREPLAY_RECORD", "\x1E"}},
-       out});
+  const os::Finished done =
+      os::run_to_end({{generator, "--glslc", logger, "--source", source, "--output-dir", out,
+                       "--target-hpp", out / "a.hpp", "--target-cpp", out / "a.cpp"},
+                      {{"VKREPLAY_LOG", out / "log"}},
+                      out});
   const std::vector<std::string> calls = split(read_file(out / "log"), "\x1E");
   if (!done.exit.ok() && calls.empty())
     throw Error::could_not("{} {} for {}: {}", generator.string(), done.exit.describe(),
@@ -155,9 +149,10 @@ GgmlBuild::GgmlBuild(const Path& build, const std::string& given_compiler)
   all_ = {SourceOrigin::kGgml, {}, cache_entry(build_, "CMAKE_HOME_DIRECTORY")};
 
   const ScratchFolder scratch;
-  const Path logger = scratch.path() / "glslc";
-  write_file(logger, bytes_of(kLoggingCompiler));
-  fs::permissions(logger, fs::perms::owner_all);
+  // The generator cannot take a path with a space, which that of the installation may have.
+  const Path logger = scratch.path() / strf("glslc{}", os::kProgramSuffix);
+  fs::copy(process::layer_library().parent_path() / strf("vkreplay-log-call{}", os::kProgramSuffix),
+           logger);
   std::vector<Path> sources;
   for (const auto& entry : fs::directory_iterator(shaders)) {
     if (entry.path().extension() == ".comp") sources.push_back(entry.path());

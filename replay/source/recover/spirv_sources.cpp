@@ -4,6 +4,7 @@
 #include "common/base/error.h"
 #include "common/os/process.h"
 #include "common/spirv/module.h"
+#include "replay/model/json.h"
 #include "replay/source/recover/candidate.h"
 #include "replay/spirv/embedded.h"
 #include "replay/spirv/tools.h"
@@ -11,11 +12,20 @@
 namespace vkr {
 namespace {
 
+// A name from any system, as one that both Windows and Linux can hold. Some versions of glslang
+// store a name that is not ASCII as bytes that are not UTF-8.
+std::string storable_name(const std::string& name) {
+  std::string text = replace_all(valid_utf8(name), "\\", "/");
+  std::ranges::replace_if(
+      text, [](char c) { return c != '/' && !is_portable_name(strf("a{}a", c)); }, '_');
+  return replace_all(text, "//", "/");
+}
+
 // File names in a capture cannot be trusted, so only their paths relative to each other are kept.
 std::vector<Path> relative_names(const Embedded& embedded) {
   std::vector<Path> paths;
   for (const auto& [name, text] : embedded.files) {
-    const Path path = (Path("/_/_/_/_/_/_/_/_") / replace_all(name, "\\", "/")).lexically_normal();
+    const Path path = (Path("/_/_/_/_/_/_/_/_") / storable_name(name)).lexically_normal();
     paths.push_back(path.has_filename() && !path.filename().string().starts_with('.')
                         ? path
                         : path.parent_path() / "shader.comp");

@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "common/base/error.h"
-#include "common/os/signals.h"
+#include "common/os/watched_build.h"
 #include "replay/process/installation.h"
 #include "replay/source/recover/candidate.h"
 #include "replay/source/user_command.h"
@@ -10,18 +10,16 @@
 namespace vkr {
 namespace {
 
-// Reads one record of the compile log library, which writes a file for each run of a compiler. The
-// record holds the program, its working folder and its arguments, each ending in a zero byte.
-void add_logged_call(const std::string& record, std::map<Path, Compiler>& compilers,
-                     Candidates& out) {
-  const std::vector<std::string> words = split(record, std::string_view("\0", 1));
-  const std::optional<Tool> tool = words.size() > 3 ? tool_of(words[0]) : std::nullopt;
+void add_call(const os::StartedProgram& started, std::map<Path, Compiler>& compilers,
+              Candidates& out) {
+  const Path& program = started.program;
+  const std::optional<Tool> tool = tool_of(program);
   if (!tool) return;
-  if (!compilers.contains(words[0])) compilers[words[0]] = {words[0], compiler_version(words[0])};
+  if (!compilers.contains(program)) compilers[program] = {program, compiler_version(program)};
   try {
     for (const CompileCall& call :
-         read_compiler_arguments(*tool, {words.begin() + 3, words.end()}, words[1]))
-      out.list.push_back({call.main.filename(), compilers[words[0]], call});
+         read_compiler_arguments(*tool, started.arguments, started.directory))
+      out.list.push_back({call.main.filename(), compilers[program], call});
   } catch (const Error& error) {
     if (std::ranges::find(out.notes, error.what()) == out.notes.end())
       out.notes.emplace_back(error.what());
@@ -31,30 +29,11 @@ void add_logged_call(const std::string& record, std::map<Path, Compiler>& compil
 }  // namespace
 
 Candidates record_build(const std::vector<std::string>& command) {
-  const ScratchFolder scratch;
-  const Path log = scratch.path() / "log";
-  make_folders(log);
-  // A preloaded library also sees a compiler that is called by its full path, as CMake does. The
-  // library is loaded through a symbolic link because a path in LD_PRELOAD cannot contain a space.
-  fs::create_symlink(process::layer_library().parent_path() / "libvkreplay_compile_log.so",
-                     scratch.path() / "log.so");
-  const std::string preload =
-      strf("{} {}", (scratch.path() / "log.so").string(), os::variable("LD_PRELOAD"));
-  os::Child build({command, {{"LD_PRELOAD", preload}, {"VKREPLAY_COMPILE_LOG", log}}},
-                  {.stdout_to_stderr = true});
-  os::Exit exit;
-  {
-    const os::SignalForwarding forwarding(build);
-    exit = build.wait();
-    forwarding.share_interruption();
-  }
-  os::throw_if_interrupted();
-
+  const os::WatchedBuild build = os::watch_build(command, process::layer_library().parent_path());
   Candidates out{SourceOrigin::kBuild, {}, fs::current_path()};
   std::map<Path, Compiler> compilers;
-  for (const Path& file : std::set<Path>(fs::directory_iterator(log), {}))
-    add_logged_call(read_file(file), compilers, out);
-  if (!exit.ok()) out.notes.push_back(strf("{} {}", command[0], exit.describe()));
+  for (const os::StartedProgram& started : build.compilers) add_call(started, compilers, out);
+  if (!build.exit.ok()) out.notes.push_back(strf("{} {}", command[0], build.exit.describe()));
   if (out.list.empty())
     throw Error::could_not(
         "{} compiled no shader with glslc or glslangValidator{}. If its outputs are up to date, "
@@ -71,7 +50,7 @@ Candidates file_candidates(const Path& file, const std::optional<std::string>& f
   for (const Tool tool : {Tool::kGlslc, Tool::kGlslang}) {
     const std::optional<Compiler> compiler = find_compiler(tool, "", given_compiler);
     if (!compiler) continue;
-    std::vector<std::string> arguments = split_words(flags.value_or(""));
+    std::vector<std::string> arguments = split_words(flags.value_or(""), os::kBackslashEscapes);
     arguments.push_back(absolute_path(file));
     try {
       const CompileCall given = read_compiler_arguments(tool, arguments, fs::current_path()).back();
@@ -103,8 +82,8 @@ Candidates command_candidates(const Path& file, const UserCommand& command) {
 
 Candidates command_candidates(SourceOrigin origin, Candidate source, const UserCommand& command) {
   // The command may hand {in} to a shell, and this name may come from someone else.
-  const std::string main = source.call.main.string();
-  if (main.find_first_of("\"'`$&|;<>()\\\n") != std::string::npos)
+  const std::string main = source.call.main.generic_string();
+  if (main.find_first_of("\"'`$%^&|;<>()\\\n") != std::string::npos)
     throw Error::bad_input(
         "the name of the capture's source file, {}, has characters that a shell acts on; give the "
         "source with --file",

@@ -44,7 +44,8 @@ class Purpose {
   ~Purpose();
 
  private:
-  std::string outer_;  // The thread's purpose before this one.
+  const std::string what_;
+  const std::string* outer_;  // The thread's purpose before this one.
 };
 
 // Says that a submission to a GPU has started or has ended well. If the request ends during a

@@ -36,7 +36,8 @@ struct ThisWorker {
 ThisWorker* this_worker = nullptr;
 os::Environment variables_of_restart;
 thread_local std::optional<size_t> attribution_of_thread;
-thread_local std::string purpose_of_thread;
+// It is a pointer, because MinGW may free a thread_local object before it calls its destructor.
+thread_local const std::string* purpose_of_thread = nullptr;
 
 template <typename Change>
 void change_state(const Change& change) {
@@ -74,12 +75,13 @@ const char* register_request(const char* name, RequestHandler handler) {
   return name;
 }
 
-bool is_worker_command(std::span<char*> arguments) {
+bool is_worker_command(std::span<const std::string> arguments) {
   return arguments.size() > 1 && arguments[1] == std::string_view(kWorkerCommand);
 }
 
-void serve_requests(std::span<char*> arguments) {
-  for (const char* name : arguments.subspan(2)) variables_of_restart[name] = os::variable(name);
+void serve_requests(std::span<const std::string> arguments) {
+  for (const std::string& name : arguments.subspan(2))
+    variables_of_restart[name] = os::variable(name.c_str());
   ThisWorker worker;
   this_worker = &worker;
   constexpr int kForEver = -1;
@@ -125,7 +127,8 @@ FailureAttribution::~FailureAttribution() {
     });
 }
 
-Purpose::Purpose(std::string what) : outer_(std::exchange(purpose_of_thread, std::move(what))) {}
+Purpose::Purpose(std::string what)
+    : what_(std::move(what)), outer_(std::exchange(purpose_of_thread, &what_)) {}
 
 Purpose::~Purpose() { purpose_of_thread = outer_; }
 
@@ -133,7 +136,7 @@ void report_gpu_submission(bool is_running) {
   change_state([&](WorkerState& state) {
     if (state.unfinished_gpu_submissions == 0) {
       state.submitter = attribution_of_thread;
-      state.purpose = purpose_of_thread;
+      state.purpose = purpose_of_thread != nullptr ? *purpose_of_thread : "";
     }
     state.unfinished_gpu_submissions += is_running ? 1 : -1;
   });

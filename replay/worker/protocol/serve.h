@@ -15,8 +15,8 @@ using RequestHandler = void (*)(std::string_view request, const SendAnswer& send
 const char* register_request(const char* name, RequestHandler handler);
 
 // Whether these arguments of main() start a worker.
-bool is_worker_command(std::span<char*> arguments);
+bool is_worker_command(std::span<const std::string> arguments);
 // Returns once the client has no more requests.
-void serve_requests(std::span<char*> arguments);
+void serve_requests(std::span<const std::string> arguments);
 
 }  // namespace vkr::process
