@@ -5,6 +5,9 @@ from later_runs import optimize, optimize_with_rewrites
 from requests_app import SOURCE, TILE, description, requests
 
 BRIEF = ["--no-wall-time", "--quick", "--exact"]
+# Lengths of like time share a search. Each comes several times, so that a busy moment does not make
+# one of them seem slow.
+REPEATS, LAYERS = 4, 2
 
 
 def counted(bench, command):
@@ -40,7 +43,7 @@ def test_constants_that_are_wrong_one_past_a_tile_are_rejected(system):
 
 
 def test_a_mix_of_lengths_needs_a_search_for_each_use_and_not_for_each_length(system):
-    mix = requests(system, [6100, 6503, 7000, 7501, 8000], uses=(120, 200))
+    mix = requests(system, [6100, 6503, 7000, 7501, 8000] * REPEATS, uses=(120, 200), layers=LAYERS)
     result = optimize(system, mix, *description(system), *BRIEF)
     assert [shape["count"] for shape in result["shapes"]] == [40, 40]
     assert len(result["changes"]) == 2 and result["outcome"] == "faster"
@@ -55,8 +58,12 @@ def test_a_mix_of_lengths_needs_a_search_for_each_use_and_not_for_each_length(sy
 def test_an_equivalent_change_folds_only_what_all_lengths_share(system):
     # Only a known count of steps lets the driver drop the loop.
     source = SOURCE.replace("s = floor(s * 0.75) + k", "if (steps == 7) s = sin(s)")
-    mix = requests(system, [6503, 7000, 7501, 8000], source, uses=(900,), constants=(8, 8))
-    (change,) = optimize_with_rewrites(system, mix, *BRIEF)["changes"]
+    mix = requests(
+        system, [6503, 7000, 7501, 8000] * REPEATS, source, (900,), LAYERS, constants=(8, 8)
+    )
+    # One shape may get a change of its own as well, if folding all of its values is faster still.
+    changes = optimize_with_rewrites(system, mix, *BRIEF)["changes"]
+    (change,) = [one for one in changes if one["range"]]
     assert change["basis"] == "equivalent" and "specialize=push:4-7 " in change["variant"] + " "
     assert change["range"]["most_workgroups"] is None
     for steps, replaced in ((900, 16), (7, 0)):

@@ -9,6 +9,8 @@
 namespace vkr {
 namespace {
 
+constexpr double kSecondBudgetS = 1;
+
 struct SmallerDispatch {
   Shader shader;
   std::string text;  // For the user.
@@ -87,12 +89,11 @@ std::vector<SmallerDispatch> smaller_dispatches(const Finalist& finalist) {
 }  // namespace
 
 VariantResult screen_rule(const TargetSearch& search, const RuledVariant& variant,
-                          const Shader& captured) {
-  constexpr double kBudgetS = 0.3;
+                          const Shader& captured, double budget_s) {
   ComparisonOptions options = search.search.comparison();
   options.replay.is_resized = !is_same_dispatch(captured, search.maker.captured());
   options.screening = {.is_brief = true, .guards = true};
-  options.timing.budget_s = kBudgetS;
+  options.timing.budget_s = budget_s;
   const Comparison result =
       screen_shader(search.folder, captured,
                     shader_under_rule(variant, search.folder.capture(), captured), options);
@@ -113,8 +114,16 @@ void check_smaller_sizes(Finalist& finalist, const Workload& workload) {
   for (const auto& [shader, text] : smaller) {
     const ShapeKey shape{shape_key(capture).pipeline, shader.groups};
     if (!change.rule.applies_to(shape, shader.push_constants)) continue;
-    const VariantResult result =
-        screen_rule(search, {finalist.rule, change.variant, change.rewrites}, shader);
+    const uint64_t size = SizeRange::size_of(shader.groups);
+    const auto has_lost = [&](const VariantResult& result) {
+      return result.speed.verdict == measure::SpeedVerdict::kSlower ||
+             (result.speed.ratio.value_or(1) >= 1 && size < least_won);
+    };
+    const RuledVariant variant{finalist.rule, change.variant, change.rewrites};
+    VariantResult result = screen_rule(search, variant, shader);
+    // A loss ends the range, so one brief timing on a busy machine must not decide it.
+    if (!result.error && result.check.passed() && has_lost(result))
+      result = screen_rule(search, variant, shader, kSecondBudgetS);
     if (result.error || !result.check.passed()) {
       change.check = result.check;
       change.judgement.merge(result.judgement);
@@ -122,9 +131,7 @@ void check_smaller_sizes(Finalist& finalist, const Workload& workload) {
       return;
     }
     passed.push_back(text);
-    const uint64_t size = SizeRange::size_of(shader.groups);
-    if (result.speed.verdict == measure::SpeedVerdict::kSlower ||
-        (result.speed.ratio.value_or(1) >= 1 && size < least_won)) {
+    if (has_lost(result)) {
       lost = text;
       least_won = std::max(least_won, size + 1);
       break;

@@ -12,6 +12,6 @@ void check_smaller_sizes(Finalist& finalist, const Workload& workload);
 // Briefly checks and times what a rule runs in place of `captured`, which is the search's captured
 // shader or a smaller dispatch of it. Throws if the rule does not apply, or if the GPU is lost.
 VariantResult screen_rule(const TargetSearch& search, const RuledVariant& variant,
-                          const Shader& captured);
+                          const Shader& captured, double budget_s = 0.3);
 
 }  // namespace vkr
