@@ -69,7 +69,8 @@ std::string without_home(const std::string& text) {
   std::string result;
   for (size_t at = 0; at < text.size();) {
     const std::string_view rest = std::string_view(text).substr(at);
-    const bool has_drive = rest.size() > 2 && rest[1] == ':' && std::isalpha(rest[0] & 0x7F) != 0 &&
+    const bool has_drive = rest.size() > 2 && rest[1] == ':' &&
+                           std::isalpha(static_cast<unsigned char>(rest[0])) != 0 &&
                            !result.ends_with('/');
     size_t length = 0;
     if ((has_drive || rest[0] == '/') && precedes_path(result))

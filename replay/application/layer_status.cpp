@@ -1,5 +1,6 @@
 #include "replay/application/layer_status.h"
 
+#include "common/base/text.h"
 #include "common/json/json.h"
 
 namespace vkr::process {
