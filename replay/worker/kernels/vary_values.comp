@@ -1,6 +1,7 @@
 // Writes a changed copy of an array, to derive another input from the captured one. The result
 // depends only on the source and the push constants. InputDeriver runs this kernel.
 #version 450
+#extension GL_EXT_control_flow_attributes : require
 
 // kWordsOfVaryGroup in input_deriver.cpp depends on these two sizes.
 layout(local_size_x = 128) in;
@@ -52,7 +53,9 @@ bool becomes_noise(uint random) {
 int typical_exponent(uint bit, uint mantissa_bits, uint exponent_bits, int marker) {
   const uint periods = max(count / period, 1u);
   int largest = 0;
-  for (uint i = 0u; i < 16u; ++i) {
+  // lavapipe also runs the side of a branch that no invocation takes, but it leaves a loop early.
+  const uint samples = change == kOffset ? 16u : 0u;
+  [[dont_unroll]] for (uint i = 0u; i < samples; ++i) {
     const uint word = source[first + hash(i) % periods * period + bit / 32u % period];
     const int exponent =
         int(bitfieldExtract(word, int(bit % 32u + mantissa_bits), int(exponent_bits)));
