@@ -123,8 +123,8 @@ uint vary_unorm(uint bits, uint white, uint random) {
 
 uint vary_half(uint kind, uint bits, uint old, uint byte) {
   const uint random = random_at(byte);
-  if (kind == kF16) return vary_float(bits, 8u * byte, 10u, 5u);
-  if (kind == kBF16) return vary_float(bits, 8u * byte, 7u, 8u);
+  if (kind == kF16 || kind == kBF16)
+    return vary_float(bits, 8u * byte, kind == kF16 ? 10u : 7u, kind == kF16 ? 5u : 8u);
   if (kind == kUnorm16) return vary_unorm(bits, 0xFFFFu, random);
   if (kind == kUnorm8)
     return vary_unorm(bits & 0xFFu, 0xFFu, random) |
@@ -158,14 +158,18 @@ uint varied(uint word) {
   const uint kind = kinds[first_kind + word % period];
   const uint byte = 4u * word;
   if (bits == kFiller) return old;
-  if (kind == kF32) return vary_float(bits, 8u * byte, 23u, 8u);
-  if (kind == kDepth)
-    return min(vary_float(bits, 8u * byte, 23u, 8u) & 0x7FFFFFFFu, floatBitsToUint(1.0));
-  if (kind == kUFloat11)
-    return (vary_float(bits & 0x7FFu, 8u * byte, 6u, 5u) & 0x7FFu) |
-           (vary_float(bits >> 11 & 0x7FFu, 8u * byte + 11u, 6u, 5u) & 0x7FFu) << 11 |
-           vary_float(bits >> 22, 8u * byte + 22u, 5u, 5u) << 22;
-  if (kind == kF64High) return vary_float(bits, 8u * byte, 20u, 11u);
+  if (kind == kF32 || kind == kDepth || kind == kF64High) {
+    const bool is_double = kind == kF64High;
+    const uint value = vary_float(bits, 8u * byte, is_double ? 20u : 23u, is_double ? 11u : 8u);
+    return kind == kDepth ? min(value & 0x7FFFFFFFu, floatBitsToUint(1.0)) : value;
+  }
+  if (kind == kUFloat11) {
+    uint texel = 0u;
+    [[dont_unroll]] for (uint at = 0u; at < 32u; at += 11u)
+      texel |= (vary_float(bits >> at & 0x7FFu, 8u * byte + at, at < 22u ? 6u : 5u, 5u) & 0x7FFu)
+               << at;
+    return texel;
+  }
   if (kind == kF64Low) return becomes_zero(random_at(byte + 4u)) ? 0u : bits;
   if (kind == kI32 || kind == kU32) return vary_integer(bits, kind == kI32, random_at(byte));
   return vary_half(kind & 0xFFu, bits & 0xFFFFu, old & 0xFFFFu, byte) |
