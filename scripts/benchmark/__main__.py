@@ -62,6 +62,8 @@ SECTIONS: dict[str, Callable[[Rig], None]] = {
     "ffmpeg-faults": faults.ffmpeg_faults,
     "barriers": faults.barriers,
     "optimize": optimizing.optimize,
+    "optimize-prompts": serving.optimize_prompts,
+    "optimize-generation": serving.optimize_generation,
     "optimize-server": serving.optimize_server,
     "optimize-ffmpeg": other_programs.ffmpeg_filters,
     "optimize-libplacebo": other_programs.libplacebo,
@@ -107,7 +109,8 @@ def option_parser() -> argparse.ArgumentParser:
         "--workload",
         action="append",
         default=[],
-        help="for optimize, as in dense,scalar,pp512, or optimize-server, as in dense,KHR,4",
+        help="as in dense,scalar,pp512 for optimize, dense,KHR for optimize-prompts and"
+        " optimize-generation, or dense,KHR,4 for optimize-server",
     )
     parser.add_argument("--programs", type=Path, metavar="DIR", help="from get-programs.sh")
     parser.add_argument(

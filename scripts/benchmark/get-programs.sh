@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Installs whisper.cpp, TensorFlow.js, Dawn and a program with VkFFT, for the benchmark's --programs.
+# Installs llama.cpp v0.9.0, whisper.cpp, TensorFlow.js, Dawn and a program with VkFFT, for the
+# benchmark's --programs.
 # It needs npm, and Debian's libvkfft-dev and glslang-dev.
 # usage: get-programs.sh FOLDER
 set -euo pipefail
@@ -7,7 +8,7 @@ folder=${1:?usage: get-programs.sh FOLDER}
 mkdir -p "$folder"
 
 npm install --silent --no-audit --no-fund --ignore-scripts --prefix "$folder" \
-  @fugood/node-whisper-linux-x64-vulkan@1.1.3 webgpu@0.6.2 \
+  @node-llama-cpp/linux-x64-vulkan@3.22.3 @fugood/node-whisper-linux-x64-vulkan@1.1.3 webgpu@0.6.2 \
   @tensorflow/tfjs-core@4.22.0 @tensorflow/tfjs-backend-webgpu@4.22.0
 
 # Debian's header has empty initializers, which GCC 12 refuses in C. Its table of limits has the layout

@@ -15,9 +15,8 @@ from typing import Callable, Sequence
 import whisper_model
 from optimizing import START, added_to_start, applied, in_turns, median_text, run_optimize
 from results import table
-from rig import Argument, Rig, execute
+from rig import SOURCES, Argument, Rig, execute
 
-SOURCES = Path(__file__).resolve().parent / "programs"
 FILTERS = {
     "transpose": "transpose_vulkan",
     "bwdif": "bwdif_vulkan",
@@ -145,15 +144,9 @@ def libplacebo(rig: Rig) -> None:
     measure(rig, [filter_program(rig, "libplacebo", LIBPLACEBO)])
 
 
-def installed(rig: Rig, name: str) -> Path:
-    if rig.other_programs is None or not (rig.other_programs / name).exists():
-        raise RuntimeError(f"this section needs --programs, with {name} from get-programs.sh")
-    return rig.other_programs / name
-
-
 def vkfft(rig: Rig) -> None:
     def command(size: str, repeats: int, file: Path) -> list[Argument]:
-        return [installed(rig, "vkfft"), *size.split("x"), str(repeats), file]
+        return [rig.installed("vkfft"), *size.split("x"), str(repeats), file]
 
     sizes, repeats = (["64x32", "48x20"], 6) if rig.is_small else (["2048x1024", "1080x720"], 500)
     measure(rig, [Program("VkFFT", command, sizes, repeats, writes_floats=True)])
@@ -161,7 +154,7 @@ def vkfft(rig: Rig) -> None:
 
 def tensorflow_js(rig: Rig) -> None:
     def command(size: str, repeats: int, file: Path) -> list[Argument]:
-        modules = installed(rig, "node_modules")
+        modules = rig.installed("node_modules")
         return ["node", SOURCES / "tfjs.cjs", modules, *size.split("x"), str(repeats), file]
 
     # A size is the number of images, their side, and the number of layers.
@@ -171,7 +164,7 @@ def tensorflow_js(rig: Rig) -> None:
 
 def whisper(rig: Rig) -> None:
     def command(size: str, repeats: int, file: Path) -> list[Argument]:
-        modules, model = installed(rig, "node_modules"), rig.work / f"whisper-{size}.bin"
+        modules, model = rig.installed("node_modules"), rig.work / f"whisper-{size}.bin"
         if not model.exists():
             model.write_bytes(whisper_model.model_of(whisper_model.SIZES[size]))
         return ["node", SOURCES / "whisper.cjs", modules, model, str(repeats), file]

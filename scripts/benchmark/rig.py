@@ -17,6 +17,7 @@ Environment = Optional[dict[str, str]]
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+SOURCES = Path(__file__).resolve().parent / "programs"
 PP512 = ["-p", "512", "-n", "0"]
 TG128 = ["-p", "0", "-n", "128"]
 
@@ -87,6 +88,11 @@ class Rig:
         if self.llama is None:
             raise RuntimeError("this section needs --llama")
         return self.llama / name
+
+    def installed(self, name: str) -> Path:
+        if self.other_programs is None or not (self.other_programs / name).exists():
+            raise RuntimeError(f"this section needs --programs, with {name} from get-programs.sh")
+        return self.other_programs / name
 
     def limit_option(self) -> list[str]:
         return [] if math.isinf(self.time_limit_s) else [f"--time-limit={self.time_limit_s}"]

@@ -1,6 +1,7 @@
-"""`optimize` of llama-server on one mix of requests, and its gain on another mix."""
+"""`optimize` of llama.cpp on one mix of requests, and its gain on another mix."""
 
 import json
+import math
 import os
 import shlex
 import socket
@@ -12,13 +13,17 @@ from pathlib import Path
 from typing import Any, Sequence
 
 from corpus import with_shape
-from optimizing import MODELS, PATHS, applied, in_turns, median_text, run_optimize
+from optimizing import PATHS, START, added_to_start, applied, in_turns, median_text, run_optimize
 from results import table
-from rig import Argument, Rig
+from rig import SOURCES, Argument, Rig, execute
 
+MODELS = {"dense": "2048 8192 8 32000 4", "experts": "2048 768 4 32000 4 64 8"}
+LIBLLAMA = "node_modules/@node-llama-cpp/linux-x64-vulkan/bins/linux-x64-vulkan"
+# Each number is the length of a prompt.
 MIXES = {"tuned": [24, 50, 100, 200, 400, 1200], "other": [20, 31, 63, 65, 150, 330, 700, 1500]}
 SMALL_MIXES = {"tuned": [30, 60], "other": [21, 47]}
-DEFAULT_WORKLOADS = [f"{model},{path},1" for model in ("dense", "experts") for path in PATHS]
+DEPTHS = {"tuned": [16], "other": [300, 1500]}
+EACH_PATH = [f"{model},{path}" for model in MODELS for path in PATHS]
 TIMINGS = {"prompts": "prompt_ms", "generation": "predicted_ms"}
 
 
@@ -52,15 +57,71 @@ def gain_text(runs: Any, mix: str, key: str, lengths: Sequence[int]) -> str:
     return median_text([100 * (total_ms(a) / total_ms(b) - 1) for a, b in zip(*runs)])
 
 
+def gain_rows(runs: Any, mixes: dict[str, list[int]], keys: Sequence[str]) -> list[list[str]]:
+    parts = [(mix, mix, lengths) for mix, lengths in mixes.items()]
+    parts += [(str(length), "other", [length]) for length in mixes["other"]]
+    return [
+        [label, *(gain_text(runs, mix, key, lengths) for key in keys)]
+        for label, mix, lengths in parts
+    ]
+
+
+def model_of(rig: Rig, name: str) -> Path:
+    return (rig if rig.is_small else with_shape(rig, MODELS[name])).model("Q4_K_M")
+
+
+def greatest_error(runs: Any) -> float:
+    """The NMSE of the logits under `apply`, in the request where it is greatest."""
+    plain, changed = (sum(side[0].values(), []) for side in runs)
+    return max(
+        (math.dist(old["logits"], new["logits"]) / math.hypot(*old["logits"])) ** 2
+        for old, new in zip(plain, changed)
+    )
+
+
+def optimize_requests(rig: Rig, workload: str, mixes: dict[str, list[int]], generated: int) -> None:
+    model, path = workload.split(",")
+    kind, env = "generation" if generated else "prompts", PATHS[path]
+
+    def command(rounds: int, lengths: Sequence[int]) -> list[Argument]:
+        files = [SOURCES / "play_requests.py", rig.installed(LIBLLAMA), model_of(rig, model)]
+        return [sys.executable, *files, *map(str, [rounds, generated, *lengths])]
+
+    def play(side: Sequence[Argument]) -> Any:
+        answers, _ = json.JSONDecoder().raw_decode(execute(side, env).stdout)
+        return {mix: [a for a in answers if a["length"] in own] for mix, own in mixes.items()}
+
+    folder = rig.work / f"optimize-{kind}-{model}-{path}"
+    result, seconds = run_optimize(rig, folder, command(2, mixes["tuned"]), env)
+    both = command(3, sum(mixes.values(), []))
+    sides = [partial(play, side) for side in (both, applied(rig, folder, both))]
+    runs = in_turns(sides, rig.rounds or 8)
+    title = f"optimize-{kind}: {workload}"
+    row = [seconds, len(result["changes"]), f"{greatest_error(runs):.1e}"]
+    row.append(added_to_start(rig, folder, command(0, mixes["tuned"]), env))
+    table(title, ["seconds", "changes", "NMSE of the logits", START], [row])
+    table(f"{title}, under apply", ["mix or length", kind], gain_rows(runs, mixes, [TIMINGS[kind]]))
+
+
+def optimize_prompts(rig: Rig) -> None:
+    for workload in rig.workloads or EACH_PATH:
+        optimize_requests(rig, workload, SMALL_MIXES if rig.is_small else MIXES, 0)
+
+
+def optimize_generation(rig: Rig) -> None:
+    for workload in rig.workloads or [f"{model},NV" for model in MODELS]:
+        mixes, generated = (SMALL_MIXES, 4) if rig.is_small else (DEPTHS, 64)
+        optimize_requests(rig, workload, mixes, generated)
+
+
 def optimize_server(rig: Rig) -> None:
     """A workload is a model, a path and the number of parallel requests."""
     mixes = SMALL_MIXES if rig.is_small else MIXES
     rounds = rig.rounds or 8
-    for workload in rig.workloads or DEFAULT_WORKLOADS:
+    for workload in rig.workloads or [f"{one},4" for one in EACH_PATH]:
         model, path, parallel = workload.split(",")
-        sized = with_shape(rig, MODELS[model]) if MODELS[model] else rig
         port = str(free_port())
-        server: list[Argument] = [rig.llama_program("llama-server"), "-m", sized.model("IQ4_NL")]
+        server: list[Argument] = [rig.llama_program("llama-server"), "-m", model_of(rig, model)]
         server += ["-ngl", "99", "--port", port, "-np", parallel, "-c", str(2048 * int(parallel))]
         client = [sys.executable, str(Path(__file__).with_name("server_load.py"))]
         client += ["--parallel", parallel, port]
@@ -70,11 +131,5 @@ def optimize_server(rig: Rig) -> None:
         result, seconds = run_optimize(rig, folder, server, PATHS[path], load)
         commands = (server, applied(rig, folder, server))
         runs = in_turns([partial(serve, one, PATHS[path], loads) for one in commands], rounds)
-        parts = [(mix, mix, lengths) for mix, lengths in mixes.items()]
-        parts += [(str(length), "other", [length]) for length in mixes["other"]]
-        rows = [
-            [label, *(gain_text(runs, mix, key, lengths) for key in TIMINGS.values())]
-            for label, mix, lengths in parts
-        ]
         title = f"optimize-server: {workload}, {len(result['changes'])} changes in {seconds} s"
-        table(title, ["mix or length", *TIMINGS], rows)
+        table(title, ["mix or length", *TIMINGS], gain_rows(runs, mixes, list(TIMINGS.values())))
