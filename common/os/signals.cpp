@@ -2,7 +2,6 @@
 #include "common/os/signals.h"
 
 #include <algorithm>
-#include <atomic>
 
 #include "common/base/error.h"
 #include "common/os/deadline.h"
@@ -10,7 +9,7 @@
 namespace vkr::os {
 namespace {
 
-std::atomic<uint64_t> time_limit_ns = UINT64_MAX;  // As host_time_ns() counts.
+thread_local uint64_t time_limit_ns = UINT64_MAX;
 
 }  // namespace
 
@@ -18,6 +17,9 @@ void throw_if_interrupted() {
   if (interruption() != 0) throw Error::could_not("interrupted");
   if (host_time_ns() >= time_limit_ns) throw Error::could_not("the time ran out");
 }
+
+uint64_t time_limit() { return time_limit_ns; }
+void set_time_limit(uint64_t limit_ns) { time_limit_ns = limit_ns; }
 
 bool finish_within(double limit_s, const std::function<void()>& work) {
   constexpr double kLongestLimitS = 1e9;

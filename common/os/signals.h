@@ -20,6 +20,9 @@ void throw_if_interrupted();
 // Runs `work`, and interrupts it after `limit_s`. Returns false if that happened. A call inside
 // `work` cannot extend the limit.
 bool finish_within(double limit_s, const std::function<void()>& work);
+// Each thread has its own such limit, as host_time_ns() counts. These pass it to another thread.
+uint64_t time_limit();
+void set_time_limit(uint64_t limit_ns);
 // Ends the process by the signal that interrupted it, if one did. Call it after cleaning up. A
 // shell stops its own loop or script only if the program died of the signal.
 void exit_if_interrupted();

@@ -1,8 +1,10 @@
 #include "layer/replace/replacements.h"
 
 #include <algorithm>
+#include <future>
 
 #include "common/format/pipeline_info.h"
+#include "common/os/signals.h"
 #include "common/vulkan/tables.h"
 #include "layer/base/settings.h"
 #include "layer/replace/folder_use.h"
@@ -101,18 +103,38 @@ void Replacements::create_first_pipelines(const VkPipelineLayoutCreateInfo* own_
           "its rule gives {} bytes of push constants, and the application's layout has {}",
           pushed->size(), original_.layout->push_bytes);
     const bool is_early = created_.size() < kMostEarlyPipelines;
-    if (is_early) create_pipeline(one, one.rule.state_for(original_.state));
+    if (is_early) describe_pipeline(one, one.rule.state_for(original_.state));
     needs_layout_later = needs_layout_later || pushed || !is_early || !one.rule.constants.empty();
   }
+  compile_all();
   if (!needs_layout_later || own_layout != nullptr) return;
   const std::lock_guard lock(device_.resource_mutex);
   retained_layout_ = original_.layout->retain();
 }
 
-Pipeline& Replacements::create_pipeline(const Rule& rule, PipelineState state) {
+// A driver may take seconds for each, and the application waits for them.
+void Replacements::compile_all() {
+  std::vector<std::future<void>> results;
+  // A thread that could not be started leaves the others to end here.
+  struct Threads : std::vector<std::thread> {
+    ~Threads() { std::ranges::for_each(*this, &std::thread::join); }
+  } threads;
+  for (const auto& [key, made] : created_) {
+    const auto task =
+        std::make_shared<std::packaged_task<void()>>([this, one = made.get()] { compile(*one); });
+    results.push_back(task->get_future());
+    if (results.size() == created_.size())
+      (*task)();
+    else
+      threads.push_back(os::start_thread_without_signals([task] { (*task)(); }));
+  }
+  for (std::future<void>& result : results) result.get();
+}
+
+Replacements::Created& Replacements::describe_pipeline(const Rule& rule, PipelineState state) {
   state.flags &= kKeptFlags;
   if (const auto found = created_.find({rule.code->hash, state}); found != created_.end())
-    return found->second->pipeline;
+    return *found->second;
   auto made = std::make_unique<Created>();
   Pipeline& pipeline = made->pipeline;
   pipeline.code = rule.code;
@@ -120,22 +142,27 @@ Pipeline& Replacements::create_pipeline(const Rule& rule, PipelineState state) {
   pipeline.state = state;
   pipeline.name = name_;
   expect_compatible(pipeline, original_);
+  return *(created_[{rule.code->hash, state}] = std::move(made));
+}
 
+void Replacements::compile(Created& made) const {
+  Pipeline& pipeline = made.pipeline;
+  const PipelineState& state = pipeline.state;
+  if (made.handle.get() != VK_NULL_HANDLE) return;
   // A shader object needs no flag for descriptor buffers, and a pipeline does.
   uint64_t flags = state.flags;
   for (const std::shared_ptr<const IndexedLayout>& set : original_.layout->sets)
     if (set && (set->flags & VK_DESCRIPTOR_SET_LAYOUT_CREATE_DESCRIPTOR_BUFFER_BIT_EXT) != 0)
       flags |= VK_PIPELINE_CREATE_DESCRIPTOR_BUFFER_BIT_EXT;
   const VkShaderModuleCreateInfo words{VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO, nullptr, 0,
-                                       rule.code->words.size() * 4, rule.code->words.data()};
+                                       pipeline.code->words.size() * 4,
+                                       pipeline.code->words.data()};
   const auto module = VKR_CREATE(device_.next, device_.handle, ShaderModule, words);
   const PipelineInfo info(state, flags, module.get(), layout_);
   expect_success(device_.next.CreateComputePipelines(device_.handle, VK_NULL_HANDLE, 1, info.get(),
                                                      nullptr, &pipeline.handle),
                  "vkCreateComputePipelines");
-  made->handle = {device_.handle, pipeline.handle, device_.next.DestroyPipeline};
-  created_[{rule.code->hash, state}] = std::move(made);
-  return pipeline;
+  made.handle = {device_.handle, pipeline.handle, device_.next.DestroyPipeline};
 }
 
 Pipeline* Replacements::pipeline_for(Rule& rule, const Groups& groups, ByteView pushed) {
@@ -148,7 +175,9 @@ Pipeline* Replacements::pipeline_for(Rule& rule, const Groups& groups, ByteView 
   if (rule.pipelines.size() == kMostPipelinesOfRule) return nullptr;
   Pipeline*& pipeline = rule.pipelines[values];
   try {
-    pipeline = &create_pipeline(rule, rule.rule.state_for(original_.state, groups, pushed));
+    Created& made = describe_pipeline(rule, rule.rule.state_for(original_.state, groups, pushed));
+    compile(made);
+    pipeline = &made.pipeline;
     note_replaced(original_.code->hash);
   } catch (const Error& error) {
     report_own_shader_runs(unusable_text(original_, error));
@@ -161,7 +190,7 @@ void Replacements::set_name(const std::string& name,
   const std::lock_guard lock(mutex_);
   name_ = name;
   for (const auto& [key, made] : created_) {
-    forward(made->handle.get());
+    if (made->handle.get() != VK_NULL_HANDLE) forward(made->handle.get());
     const std::lock_guard name_lock(made->pipeline.mutex);
     made->pipeline.name = name;
   }

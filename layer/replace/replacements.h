@@ -48,7 +48,10 @@ class Replacements {
 
   void read_rules(const Path& folder, uint32_t turn);
   void create_first_pipelines(const VkPipelineLayoutCreateInfo* own_layout);
-  Pipeline& create_pipeline(const Rule& rule, PipelineState state);
+  // Finds or adds the entry of `created_`, which compile() then gives its handle.
+  Created& describe_pipeline(const Rule& rule, PipelineState state);
+  void compile(Created& made) const;
+  void compile_all();
 
   Device& device_;
   Pipeline& original_;

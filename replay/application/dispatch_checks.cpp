@@ -6,12 +6,25 @@
 #include "common/os/signals.h"
 #include "replay/process/progress.h"
 #include "replay/source/fit.h"
+#include "replay/worker/protocol/overlap.h"
 
 namespace vkr {
 namespace {
 
 // This bounds the staging memory and the disk space that one run of the application needs.
 constexpr size_t kMaxCapturesPerRun = 32;
+
+bool visit(size_t index, const CaptureFolder& folder, const std::string& driver,
+           const DispatchVisitor& visitor) try {
+  process::progress(strf("checking on occurrence {} of {}", folder.capture().occurrence,
+                         display_name(folder.capture())));
+  return visitor.captured(index, folder);
+} catch (const Error& error) {
+  os::throw_if_interrupted();
+  if (!process::gpu_loss({.driver = driver}).empty()) throw;
+  visitor.failed(index, error.what());
+  return true;
+}
 
 }  // namespace
 
@@ -49,23 +62,24 @@ void visit_dispatches(const std::vector<SampledDispatch>& wanted, CaptureRunOpti
     make_folders(scratch.path() / "new");
     const PickedCaptures picked = capture_picks(run, scratch.path() / "new");
     const std::deque<CaptureFolder> folders(picked.paths.begin(), picked.paths.end());
+    std::vector<std::pair<size_t, const CaptureFolder*>> found;
     for (size_t i = first; i < end; ++i) {
-      const SampledDispatch& dispatch = wanted[i];
-      const auto folder = std::ranges::find(folders, dispatch, [](const CaptureFolder& one) {
+      const auto folder = std::ranges::find(folders, wanted[i], [](const CaptureFolder& one) {
         return SampledDispatch{shape_key(one.capture()), one.capture().occurrence};
       });
-      try {
-        if (folder == folders.end())
-          throw Error(kCouldNot, why_not_captured(picked.ran, dispatch.shape, dispatch.occurrence));
-        process::progress(strf("checking on occurrence {} of {}", dispatch.occurrence,
-                               display_name(folder->capture())));
-        if (!visitor.captured(i, *folder)) return;
-      } catch (const Error& error) {
-        os::throw_if_interrupted();
-        if (!process::gpu_loss({.driver = run.driver}).empty()) throw;
-        visitor.failed(i, error.what());
-      }
+      if (folder != folders.end())
+        found.emplace_back(i, &*folder);
+      else
+        visitor.failed(i, why_not_captured(picked.ran, wanted[i].shape, wanted[i].occurrence));
     }
+    bool goes_on = true;
+    process::run_overlapping(
+        found.size(), [&](size_t i) -> const Capture& { return found[i].second->capture(); },
+        [&](size_t i) {
+          if (goes_on && !visit(found[i].first, *found[i].second, run.driver, visitor))
+            goes_on = false;
+        });
+    if (!goes_on) return;
   }
 }
 

@@ -14,6 +14,7 @@
 #include "replay/process/progress.h"
 #include "replay/process/proton.h"
 #include "replay/worker/protocol/client.h"
+#include "replay/worker/protocol/overlap.h"
 
 namespace vkr::process {
 namespace {
@@ -189,7 +190,7 @@ ApplicationResult run_application(const ApplicationRun& run) {
     return result;
   }
   // The application may need all of the GPU's memory.
-  WorkerClient::usual().stop();
+  stop_workers();
   const ScratchFolder scratch = run.make_scratch();
   const Path status = scratch.path() / "status";
   write_file(status, {});

@@ -5,6 +5,7 @@
 #include "common/os/signals.h"
 #include "replay/process/progress.h"
 #include "replay/source/edits.h"
+#include "replay/worker/protocol/overlap.h"
 
 namespace vkr::commands {
 namespace {
@@ -53,7 +54,7 @@ void watch_and_compare(const CompareRequest& request, CaptureStore& store,
       os::throw_if_interrupted();
       process::print_message(store.with_pack_names(error.what()));
     }
-    process::WorkerClient::usual().stop();
+    process::stop_workers();
     process::print_message("waiting for a change; Ctrl-C ends");
     // Wait until the files have changed, and have then stayed the same for one poll.
     for (std::string last = compared;;) {

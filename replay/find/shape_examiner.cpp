@@ -2,9 +2,8 @@
 
 #include "common/os/deadline.h"
 #include "common/os/signals.h"
-#include "replay/check/sanitize/find_faults.h"
-#include "replay/find/verdicts.h"
 #include "replay/process/progress.h"
+#include "replay/worker/protocol/overlap.h"
 
 namespace vkr {
 
@@ -23,7 +22,7 @@ void ShapeExaminer::take_dispatch(const Watched& dispatch) {
       (is_first_of_shape ? for_shapes_ : for_further_).take(*dispatch->capture))
     samples_.emplace(*rank, dispatch);
   else if (is_first_of_shape)
-    examine(*dispatch, true);
+    record(*dispatch, examine(*dispatch), true);
 }
 
 std::optional<ShapeExaminer::Rank> ShapeExaminer::rank_of(const Capture& capture) {
@@ -49,44 +48,52 @@ void ShapeExaminer::finish() {
     if (dispatch) result.skip(*dispatch, "no dispatch of its shape was captured");
   const Deadline limit(options_.time_limit_s);
   Deadline for_further(kTimeForFurtherS);
-  for (size_t done = 0; const auto& [rank, dispatch] : samples_) {
-    const bool is_first_of_shape = rank < kNewConstants;
-    if (!is_first_of_shape && for_further.passed()) return;
-    process::progress(
-        strf("seeking `{}` in capture {} of {}", name_of(kind()), ++done, samples_.size()));
-    if (rank == kNewGrid && limit.passed())
-      result.skip(dispatch->name,
-                  "its pipeline was examined with another grid before --time-limit");
-    else
-      examine(*dispatch, is_first_of_shape);
-    if (is_first_of_shape) for_further = Deadline(kTimeForFurtherS);
-  }
+  const std::vector<std::pair<Rank, Watched>> samples(samples_.begin(), samples_.end());
+  std::vector<Measured<Examined>> all(samples.size());
+  const auto examine_in_time = [&](size_t i) {
+    const auto& [rank, dispatch] = samples[i];
+    if (rank >= kNewConstants && for_further.passed()) return;
+    process::progress(strf("seeking `{}` in capture {} of {}", name_of(kind()), i + 1, all.size()));
+    all[i] = rank == kNewGrid && limit.passed()
+                 ? NotMeasured{"its pipeline was examined with another grid before --time-limit"}
+                 : examine(*dispatch);
+    if (rank < kNewConstants) for_further = Deadline(kTimeForFurtherS);
+  };
+  process::run_overlapping(
+      samples.size(),
+      [&](size_t i) -> const Capture& { return samples[i].second->capture->capture(); },
+      examine_in_time);
+  for (size_t i = 0; i < all.size(); ++i)
+    record(*samples[i].second, all[i], samples[i].first < kNewConstants);
 }
 
-void ShapeExaminer::examine(const WatchedDispatch& dispatch, bool is_first_of_shape) {
-  try {
-    judge(dispatch, is_first_of_shape);
-    ++result.examined;
-  } catch (const Error& error) {
-    os::throw_if_interrupted();
-    if (is_first_of_shape) result.skip(dispatch.name, error.what());
+Measured<ShapeExaminer::Examined> ShapeExaminer::examine(const WatchedDispatch& dispatch) const
+    try {
+  if (kind() == FaultKind::kFault) {
+    VariantMaker maker(*dispatch.capture, options_.replay.compiler);
+    return Examined{.sanitized = find_faults(*dispatch.capture, maker,
+                                             {.replay = options_.replay, .check = options_.check})};
   }
-}
-
-void ShapeExaminer::judge(const WatchedDispatch& dispatch, bool is_first_of_shape) {
-  if (kind() == FaultKind::kFault) return sanitize(dispatch, is_first_of_shape);
   const DispatchVerdict verdict =
       judge_dispatch({kind(), *dispatch.capture, options_.replay, options_.check});
-  if (verdict.kind == DispatchVerdict::kSkipped) throw Error(kCouldNot, verdict.reason);
+  if (verdict.kind == DispatchVerdict::kSkipped) return NotMeasured{verdict.reason};
+  return Examined{verdict};
+} catch (const Error& error) {
+  os::throw_if_interrupted();
+  return NotMeasured{error.what()};
+}
+
+void ShapeExaminer::record(const WatchedDispatch& dispatch, const Measured<Examined>& examined,
+                           bool is_first_of_shape) {
+  if (!examined) {
+    if (is_first_of_shape) result.skip(dispatch.name, examined.why_not);
+    return;
+  }
+  ++result.examined;
+  const auto& [verdict, found] = *examined;
   if (verdict.kind == DispatchVerdict::kFaulty &&
       reported_.emplace(dispatch.name.shader, "", "").second)
     add_fault(dispatch, verdict.reason).found.binding = verdict.binding;
-}
-
-void ShapeExaminer::sanitize(const WatchedDispatch& dispatch, bool is_first_of_shape) {
-  VariantMaker maker(*dispatch.capture, options_.replay.compiler);
-  const SanitizeResult found =
-      find_faults(*dispatch.capture, maker, {.replay = options_.replay, .check = options_.check});
   for (const ReportedFinding& finding : found.findings) {
     const std::string rule(name_of(finding.kind));
     if (finding.permitted ||

@@ -4,7 +4,9 @@
 #pragma once
 
 #include "common/format/keys.h"
+#include "replay/check/sanitize/find_faults.h"
 #include "replay/find/examiner.h"
+#include "replay/find/verdicts.h"
 
 namespace vkr {
 
@@ -21,10 +23,16 @@ class ShapeExaminer : public Examiner {
   // The captures are examined in this order.
   enum Rank { kNanSuspect, kNewPipeline, kNewGrid, kNewConstants, kRepeat };
 
+  // The first is for `unstable`, and the second for `fault`.
+  struct Examined {
+    DispatchVerdict verdict;
+    SanitizeResult sanitized;
+  };
+
   std::optional<Rank> rank_of(const Capture& capture);
-  void examine(const WatchedDispatch& dispatch, bool is_first_of_shape);
-  void judge(const WatchedDispatch& dispatch, bool is_first_of_shape);
-  void sanitize(const WatchedDispatch& dispatch, bool is_first_of_shape);
+  Measured<Examined> examine(const WatchedDispatch& dispatch) const;
+  void record(const WatchedDispatch& dispatch, const Measured<Examined>& examined,
+              bool is_first_of_shape);
 
   std::set<PipelineKey> pipelines_;
   std::map<ShapeKey, std::multiset<uint64_t>> shapes_;  // The access_key() of each sample.

@@ -43,7 +43,7 @@ VkCommandBuffer CommandBuffer::record(const Record& commands,
 }
 
 Device::Device(const PhysicalDevice& physical, Features features, uint32_t family,
-               SubmissionObserver observer)
+               DeviceObserver observer)
     : physical_(physical),
       features_(std::move(features)),
       family_(family),
@@ -82,18 +82,29 @@ void Device::submit(VkCommandBuffer cmd, const void* chain) const {
   submit.pCommandBuffers = &cmd;
   const Deadline stopwatch;
   const auto expect_no_failure = [&](VkResult result, const char* call) {
-    if (observer_ && result != VK_SUCCESS && result != VK_ERROR_DEVICE_LOST) observer_(false);
+    if (observer_.submission && result != VK_SUCCESS && result != VK_ERROR_DEVICE_LOST)
+      observer_.submission(false);
     expect_success(result, call);
   };
-  if (observer_) observer_(true);
+  if (observer_.submission) observer_.submission(true);
   expect_no_failure(vk.QueueSubmit(queue_, 1, &submit, fence_.get()), "vkQueueSubmit");
   // The wait has no timeout, because this process could not clean up after a GPU hang. The client
   // process detects the hang and ends this one.
   expect_no_failure(vk.WaitForFences(handle(), 1, fence_.address(), VK_TRUE, UINT64_MAX),
                     "vkWaitForFences");
-  if (observer_) observer_(false);
+  if (observer_.submission) observer_.submission(false);
   longest_submission_s_ = std::max(longest_submission_s_, stopwatch.elapsed_s());
   transfer_bytes_ = 0;
+}
+
+Owned<VkPipeline> Device::compile(const VkComputePipelineCreateInfo& info) const {
+  VkPipeline pipeline = VK_NULL_HANDLE;
+  if (observer_.compilation) observer_.compilation(true);
+  const VkResult result =
+      vk.CreateComputePipelines(handle(), VK_NULL_HANDLE, 1, &info, nullptr, &pipeline);
+  if (observer_.compilation) observer_.compilation(false);
+  expect_success(result, "vkCreateComputePipelines");
+  return {handle(), pipeline, vk.DestroyPipeline};
 }
 
 double Device::submit_so_far(VkCommandBuffer cmd) const {

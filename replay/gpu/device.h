@@ -30,15 +30,20 @@ class CommandBuffer {
   VkCommandBuffer cmd_ = VK_NULL_HANDLE;
 };
 
-// Is called with true before each submission, and with false once that has ended with the device
-// intact.
-using SubmissionObserver = std::function<void(bool is_running)>;
+// Each function may be empty.
+struct DeviceObserver {
+  // Is called with true before each submission, and with false once that has ended with the device
+  // intact.
+  std::function<void(bool is_running)> submission;
+  // Is called before and after the driver compiles a pipeline.
+  std::function<void(bool is_running)> compilation;
+};
 
 // A logical device with a single queue, from a family that supports compute.
 class Device {
  public:
   Device(const PhysicalDevice& physical, Features features, uint32_t family,
-         SubmissionObserver observer = {});
+         DeviceObserver observer = {});
 
   VkDevice handle() const { return handle_.get(); }
   const PhysicalDevice& physical() const { return physical_; }
@@ -52,6 +57,8 @@ class Device {
   // Submits a command buffer that is already recorded, and waits for it.
   void submit(VkCommandBuffer cmd, const void* chain) const;
   VkQueue queue() const { return queue_; }
+  // Several threads may call this at once.
+  Owned<VkPipeline> compile(const VkComputePipelineCreateInfo& info) const;
 
   // The next three keep submissions short, because the kernel resets a GPU whose submission takes
   // too long. They are for use inside run(), where no pipeline needs to stay bound.
@@ -80,7 +87,7 @@ class Device {
   VkQueue queue_ = VK_NULL_HANDLE;
   std::optional<CommandBuffer> cmd_;
   Owned<VkFence> fence_;
-  SubmissionObserver observer_;
+  DeviceObserver observer_;
   mutable uint64_t transfer_bytes_ = 0;
   mutable double longest_submission_s_ = 0;
 };

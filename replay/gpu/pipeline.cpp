@@ -23,11 +23,7 @@ Pipeline::Pipeline(const Device& device, const Shader& shader, const std::vector
         VK_PIPELINE_CREATE_CAPTURE_STATISTICS_BIT_KHR |
         (keep_representations ? VK_PIPELINE_CREATE_CAPTURE_INTERNAL_REPRESENTATIONS_BIT_KHR : 0);
   const PipelineInfo info(state, flags, module.get(), layout_.handle());
-  VkPipeline pipeline = VK_NULL_HANDLE;
-  expect_success(
-      vk.CreateComputePipelines(device.handle(), VK_NULL_HANDLE, 1, info.get(), nullptr, &pipeline),
-      "vkCreateComputePipelines");
-  pipeline_ = {device.handle(), pipeline, vk.DestroyPipeline};
+  pipeline_ = device.compile(*info.get());
 }
 
 void Pipeline::bind(VkCommandBuffer cmd, const DescriptorSets& sets) const {

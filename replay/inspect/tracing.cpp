@@ -4,6 +4,7 @@
 #include "replay/gpu/frame_marker.h"
 #include "replay/process/radv.h"
 #include "replay/worker/protocol/ask.h"
+#include "replay/worker/protocol/overlap.h"
 
 namespace vkr {
 namespace {
@@ -78,7 +79,7 @@ bool write_rgp_trace(const CaptureFolder& folder, const Shader& shader,
       file_name_part(display_name(folder.capture())) + unique.path().filename().string();
   // This removes the traces also after a crash of the worker.
   const RgpTraces traces(name);
-  process::WorkerClient::usual().stop();
+  process::stop_workers();
   process::WorkerClient tracing({.environment = {{"MESA_VK_TRACE", "rgp"},
                                                  {"MESA_VK_TRACE_PER_SUBMIT", "1"},
                                                  {"MESA_PROCESS_NAME", name},

@@ -82,8 +82,7 @@ CaptureSearch::CaptureSearch(const CaptureFolder& folder, VariantMaker& maker,
       spaces_(maker, shader_with_names(options.space, maker), folder.capture().device.subgroup_size,
               options.max_candidates, options.is_automatic()),
       sources_{&spaces_} {
-  const RewriteContext context{
-      &folder, hint_finder(folder, comparison_.replay, &process::WorkerClient::usual())};
+  const RewriteContext context{&folder, hint_finder(folder, comparison_.replay, true)};
   if (!options.is_automatic()) {
     spaces_.add_space(with_proposed_values(options.space, maker, context));
     return;

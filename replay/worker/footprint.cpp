@@ -194,10 +194,14 @@ Footprint find_footprint(Replayer& replayer, const Program& program, StoreCheck 
   return footprint;
 }
 
+// A CPU driver has no idle cores for this, and the other shaders get another pipeline in the end.
+bool can_precompile(const Replayer& replayer, const Shader& shader) {
+  return !replayer.replay_device().physical().is_cpu() && shader.passes.empty() &&
+         !shader.interface.follows_device_addresses;
+}
+
 void precompile_store_check(Replayer& replayer, const Shader& shader) {
-  // A CPU driver has no idle cores for this, and other shaders get another pipeline.
-  if (replayer.replay_device().physical().is_cpu() || !shader.passes.empty() ||
-      shader.interface.follows_device_addresses ||
+  if (!can_precompile(replayer, shader) ||
       std::ranges::any_of(shader.interface.resources, needs_shadow))
     return;
   try {

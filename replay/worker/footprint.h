@@ -33,6 +33,8 @@ Footprint find_footprint(Replayer& replayer, const Program& program,
 // Has the driver compile that small pipeline, so that it is in the driver's cache when the shader
 // is checked. Call this on another thread while the shader itself compiles.
 void precompile_store_check(Replayer& replayer, const Shader& shader);
+// Whether it is worth compiling an instrumented form of the shader before it is needed.
+bool can_precompile(const Replayer& replayer, const Shader& shader);
 
 // Whether find_shadowed_bytes() sees the accesses to this binding.
 bool can_shadow(const spirv::Resource& resource);

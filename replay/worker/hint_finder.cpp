@@ -32,11 +32,11 @@ struct FindHints {
 }  // namespace
 
 HintFinder hint_finder(const CaptureFolder& folder, const ReplayOptions& replay,
-                       process::WorkerClient* client) {
-  return [&folder, replay, client](const Shader& shader) {
+                       bool uses_usual_worker) {
+  return [&folder, replay, uses_usual_worker](const Shader& shader) {
     process::WorkerClient own;
     return process::ask(replay.isolation, FindHints{folder, shader, replay},
-                        client != nullptr ? *client : own);
+                        uses_usual_worker ? process::WorkerClient::usual() : own);
   };
 }
 

@@ -6,8 +6,8 @@
 
 namespace vkr {
 
-// Without a `client`, each call starts a worker of its own, so that any thread may make it.
+// Unless it `uses_usual_worker`, each call starts one of its own, so that any thread may make it.
 HintFinder hint_finder(const CaptureFolder& folder, const ReplayOptions& replay,
-                       process::WorkerClient* client = nullptr);
+                       bool uses_usual_worker = false);
 
 }  // namespace vkr

@@ -1,5 +1,6 @@
 #include "replay/worker/reads.h"
 
+#include "common/base/parallel.h"
 #include "replay/instrument/read_marks.h"
 #include "replay/worker/footprint.h"
 #include "replay/worker/instrumented_run.h"
@@ -51,6 +52,23 @@ Reads find_reads(Replayer& replayer, const Program& program, uint64_t min_bytes)
   replayer.run_once(run.program(), none);
   reads.seen = marks.read(run.report());
   return reads;
+}
+
+Program build_for_reads(Replayer& replayer, const Shader& shader) {
+  std::optional<Program> program;
+  parallel_for(can_precompile(replayer, shader) ? 2 : 1, [&](size_t i) {
+    if (i == 0) program.emplace(replayer.build(shader));
+    try {
+      if (i == 1) {
+        const Analysis analysis(shader);
+        const InstrumentedRun discarded(replayer,
+                                        ReadMarks(analysis, replayer.capture()).instrument());
+      }
+    } catch (const Error&) {
+      // find_reads() reports the error.
+    }
+  });
+  return std::move(*program);
 }
 
 }  // namespace vkr

@@ -16,5 +16,7 @@ struct Reads {
 // Compiling the instrumented shader takes time, so it is done only if some region has at least
 // `min_bytes` whose reads can be tracked. Otherwise all readable bytes are reported as `unseen`.
 Reads find_reads(Replayer& replayer, const Program& program, uint64_t min_bytes = 1);
+// Builds the shader, and meanwhile lets the driver compile what find_reads() will need.
+Program build_for_reads(Replayer& replayer, const Shader& shader);
 
 }  // namespace vkr

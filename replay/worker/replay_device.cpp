@@ -14,11 +14,23 @@
 
 namespace vkr {
 
+namespace {
+
+gpu::DeviceObserver observer_for(const gpu::PhysicalDevice& physical) {
+  gpu::DeviceObserver observer;
+  if (!physical.is_cpu()) observer.submission = process::report_gpu_submission;
+  // Any other device shares its power and its memory with the compiler, so no other worker should
+  // time anything meanwhile.
+  if (physical.properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU)
+    observer.compilation = process::report_compilation;
+  return observer;
+}
+
+}  // namespace
+
 struct OpenDevice {
   OpenDevice(const gpu::PhysicalDevice& physical, gpu::Features features, uint32_t family)
-      : device(physical, std::move(features), family,
-               physical.is_cpu() ? gpu::SubmissionObserver() : process::report_gpu_submission),
-        transfer(device) {}
+      : device(physical, std::move(features), family, observer_for(physical)), transfer(device) {}
 
   gpu::Device device;
   MemoryTransfer transfer;

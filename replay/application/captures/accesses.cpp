@@ -5,6 +5,7 @@
 #include "replay/source/fit.h"
 #include "replay/worker/footprint.h"
 #include "replay/worker/protocol/ask.h"
+#include "replay/worker/protocol/overlap.h"
 #include "replay/worker/reads.h"
 
 namespace vkr {
@@ -21,7 +22,7 @@ struct MeasureAccesses {
                                       : folder;
     const Shader captured = captured_shader(trimmed);
     Replayer replayer(trimmed, replay, {&captured});
-    Accesses found = measure_accesses(replayer, replayer.build(captured));
+    Accesses found = measure_accesses(replayer, build_for_reads(replayer, captured));
     constexpr size_t kMaxAccessRanges = 1 << 14;
     for (Coverage* coverage : {&found.read, &found.written})
       for (RangeSet& bytes : *coverage) bytes = bytes.coarsened(kMaxAccessRanges);
@@ -74,18 +75,19 @@ Measured<Accesses> try_to_measure(const CaptureFolder& folder, const ReplayOptio
 
 std::vector<Accesses> measure_each(std::vector<CaptureFolder>& folders,
                                    const ReplayOptions& replay) {
-  const ScratchFolder scratch(folders.at(0).path().parent_path());
-  std::vector<Accesses> all;
-  for (CaptureFolder& folder : folders) {
-    process::progress(
-        strf("finding what dispatch {} of {} touches", all.size() + 1, folders.size()));
-    const Measured<Accesses> found = ask_for_accesses({folder, replay, scratch.path()});
-    if (!found)
-      throw Error::could_not("{} cannot be replayed: {}", display_name(folder.capture()),
-                             found.why_not);
-    all.push_back(*found);
-    folder = CaptureFolder(folder.path());
-  }
+  std::vector<Accesses> all(folders.size());
+  process::run_overlapping(
+      folders.size(), [&](size_t i) -> const Capture& { return folders[i].capture(); },
+      [&](size_t i) {
+        process::progress(strf("finding what dispatch {} of {} touches", i + 1, folders.size()));
+        const ScratchFolder scratch(folders[i].path().parent_path());
+        const Measured<Accesses> found = ask_for_accesses({folders[i], replay, scratch.path()});
+        if (!found)
+          throw Error::could_not("{} cannot be replayed: {}", display_name(folders[i].capture()),
+                                 found.why_not);
+        all[i] = *found;
+        folders[i] = CaptureFolder(folders[i].path());
+      });
   return all;
 }
 

@@ -48,7 +48,9 @@ class Trimmer {
   // Returns what to keep of each region, or nothing if the capture is to stay as it is.
   std::vector<KeptBytes> prove(const process::Report<CheckedCapture>& report) {
     Replayer replayer(folder_, replay_, {&captured_});
-    const Program original = replayer.build(captured_);
+    const Program original = options_.drop && !proved_.trimmed
+                                 ? build_for_reads(replayer, captured_)
+                                 : replayer.build(captured_);
     result_.device = device_name(replayer.replay_device().physical());
     result_.notes.add(replayer.replay_device().notes);
     result_.notes.add(original.shader.notes);

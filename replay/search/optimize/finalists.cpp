@@ -6,6 +6,7 @@
 #include "replay/search/final_round.h"
 #include "replay/search/optimize/rule_checks.h"
 #include "replay/search/optimize/smaller_sizes.h"
+#include "replay/worker/protocol/overlap.h"
 
 namespace vkr {
 namespace {
@@ -174,15 +175,21 @@ Finalists pick_finalists(std::deque<TargetSearch>& searches, const Workload& wor
   std::ranges::stable_sort(order, std::greater(), [](TargetSearch* one) {
     return one->target.share * (1 - one->best_score());
   });
+  std::vector<std::vector<Finalist>> picked(order.size());
+  process::run_overlapping(
+      order.size(), [&](size_t i) -> const Capture& { return order[i]->folder.capture(); },
+      [&](size_t i) {
+        TargetSearch& search = *order[i];
+        const auto pick = [&] {
+          const bool is_hurried = schedule.planned_s(Schedule::kFinalists) < 3 * search.step_s();
+          for (const TriedCandidate* one : FinalistPicker(search, existing, is_hurried).pick())
+            picked[i].push_back(judged_finalist(search, *one, workload));
+        };
+        search.is_unchecked = !schedule.run(Schedule::kFinalists, [&] { search.attempt(pick); });
+      });
   Finalists finalists;
-  for (TargetSearch* search : order) {
-    const auto pick = [&] {
-      const bool is_hurried = schedule.planned_s(Schedule::kFinalists) < 3 * search->step_s();
-      for (const TriedCandidate* one : FinalistPicker(*search, existing, is_hurried).pick())
-        finalists.left.push_back(judged_finalist(*search, *one, workload));
-    };
-    search->is_unchecked = !schedule.run(Schedule::kFinalists, [&] { search->attempt(pick); });
-  }
+  for (std::vector<Finalist>& own : picked)
+    std::ranges::move(own, std::back_inserter(finalists.left));
   finalists.drop_rejected();
   return finalists;
 }

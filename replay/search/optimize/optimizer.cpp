@@ -19,7 +19,7 @@ namespace vkr {
 namespace {
 
 // A short limit is better spent on a few targets than on capturing many.
-constexpr double kSecondsPerTarget = 4;
+constexpr double kSecondsPerTarget = 3;
 constexpr double kMostTargets = 48;
 // If profiling takes more of the time than this, too little is left for the other runs.
 constexpr double kShareOfProfiling = 0.6;

@@ -37,7 +37,7 @@ bool Schedule::reserve(const RunCost& cost, bool times_wall) {
   const double left_s = most_s(kSearch);
   if (sum_of(least_s) >= left_s) return false;
   Seconds more_s{};
-  more_s[kOtherDispatches] = 0.05 * limit_s_;
+  more_s[kOtherDispatches] = std::min(0.1 * limit_s_, 15.0);
   more_s[kChoice] = std::min(0.12 * limit_s_, 11 * cost.run_s);
   more_s[kConfirmation] =
       cost.start_s + std::min(0.25 * limit_s_, (times_wall ? 60 : 12) * cost.run_s);

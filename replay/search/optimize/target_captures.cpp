@@ -6,6 +6,7 @@
 #include "common/os/deadline.h"
 #include "replay/application/captures/prove_and_trim.h"
 #include "replay/process/progress.h"
+#include "replay/worker/protocol/overlap.h"
 
 namespace vkr {
 namespace {
@@ -32,6 +33,15 @@ Path move_into_set(const Path& capture, const Path& set) {
     Path path = set / (capture.filename().string() + (number > 1 ? strf("-{}", number) : ""));
     if (move_if_vacant(capture, path)) return path;
   }
+}
+
+Measured<TargetCapture> proved_capture(const Path& path, const ReplayOptions& replay,
+                                       const Path& set) {
+  const ProvedCapture proof = prove_and_trim({path}, replay, {})[0];
+  if (proof.error) return NotMeasured{"its capture could not be replayed: " + proof.error->message};
+  if (proof.check.verdict == OutputVerdict::kDiffers)
+    return NotMeasured{"its output in replay differs from the application's"};
+  return TargetCapture{move_into_set(path, set), true};
 }
 
 }  // namespace
@@ -94,31 +104,28 @@ std::vector<Measured<TargetCapture>> capture_targets(const std::vector<Target>& 
     store_application_times(path, workload.profile());
     fresh[path] = CaptureFolder(path).capture();
   }
-  const Deadline deadline(planned_s);
+  std::vector<std::pair<size_t, CapturesByPath::node_type>> unproved;
   for (size_t i = 0; i < targets.size(); ++i) {
     if (found[i].was_asked_for()) continue;
     std::optional<Path> path = capture_of(targets[i].dispatches, fresh);
     if (!path && options.lifetime.is_ended_by_us())
       path = capture_of(with_any_size(targets[i]), fresh);
-    if (!path) {
+    if (path)
+      unproved.emplace_back(i, fresh.extract(*path));
+    else
       found[i] = NotMeasured{
           why_not_captured(picked.ran, targets[i].dispatches.shape, targets[i].typical_occurrence)};
-      continue;
-    }
-    if (i >= kLeastTargets && deadline.passed()) {
-      found[i] = NotMeasured{kNoTimeForCapture};
-      continue;
-    }
-    process::progress(strf("replaying capture {} of {}", i + 1, targets.size()));
-    const ProvedCapture proof = prove_and_trim({*path}, replay, {})[0];
-    if (proof.error)
-      found[i] = NotMeasured{"its capture could not be replayed: " + proof.error->message};
-    else if (proof.check.verdict == OutputVerdict::kDiffers)
-      found[i] = NotMeasured{"its output in replay differs from the application's"};
-    else
-      found[i] = TargetCapture{move_into_set(*path, folder), true};
-    if (found[i]) fresh.erase(*path);
   }
+  const Deadline deadline(planned_s);
+  process::run_overlapping(
+      unproved.size(), [&](size_t i) -> const Capture& { return unproved[i].second.mapped(); },
+      [&](size_t i) {
+        const auto& [target, capture] = unproved[i];
+        process::progress(strf("replaying capture {} of {}", target + 1, targets.size()));
+        found[target] = target >= kLeastTargets && deadline.passed()
+                            ? NotMeasured{kNoTimeForCapture}
+                            : proved_capture(capture.key(), replay, folder);
+      });
   return found;
 }
 

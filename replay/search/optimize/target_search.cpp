@@ -8,6 +8,7 @@
 #include "replay/inspect/run_capture.h"
 #include "replay/process/progress.h"
 #include "replay/store/each_capture.h"
+#include "replay/worker/protocol/overlap.h"
 
 namespace vkr {
 namespace {
@@ -21,6 +22,8 @@ constexpr double kWeightOfSuggestions = 0.25;
 constexpr uint64_t kMostShrinking = 16;
 // All of a shape's values are folded only if it takes this share of its band's time.
 constexpr double kShareOfDominantClass = 0.5;
+// The checks of the finalists get up to this share of the time for replay.
+constexpr double kShareOfFinalists = 0.4;
 
 // A server may have batched its requests in another way when it was captured.
 Target as_captured(Target target, const Capture& capture) {
@@ -78,7 +81,7 @@ bool have_same_guard(const TargetSearch& a, const TargetSearch& b) {
 // What the target may still gain, for each second that it has had. A target that has had none comes
 // first.
 double priority_of(TargetSearch& one) {
-  if (!one.problem.empty() || one.search.is_finished()) return 0;
+  if (one.is_busy || !one.problem.empty() || one.search.is_finished()) return 0;
   if (one.steps == 0) return 1e6 * one.target.share;
   const double hope = one.best_score() - 1 + (one.bounds ? one.bounds->most_gain : 1);
   const double weight = one.search.has_only_guesses_left() ? kWeightOfSuggestions : 1;
@@ -103,6 +106,24 @@ void share_best(TargetSearch& from, std::deque<TargetSearch>& searches) {
                                 : other.folder.capture().shader == from.folder.capture().shader;
     if (is_related && &other != &from) other.search.spaces().suggest(best);
   }
+}
+
+// Returns false if the time ran out.
+bool take_step(TargetSearch& one, std::deque<TargetSearch>& searches, Schedule& schedule) {
+  const double score_before = one.best_score();
+  const double share = time_for_finalists_s(searches) > 0 ? 1 - kShareOfFinalists : 1;
+  one.is_busy = true;
+  const bool has_ended = schedule.run(
+      Schedule::kSearch, [&] { one.step(); }, share);
+  one.is_busy = false;
+  if (!has_ended) return false;
+  if (one.best_score() < std::min(score_before, kPromisingScore)) share_best(one, searches);
+  const Capture& capture = one.folder.capture();
+  process::print_message(strf("{:.0f} s: {}, {} groups: {}, the best at {:.3f}",
+                              schedule.elapsed_s(), display_name(capture),
+                              groups_text(capture.groups),
+                              count_text(one.search.pool().size(), "candidate"), one.best_score()));
+  return true;
 }
 
 std::string why_unchanged(TargetSearch& one, const OptimizeResult& result) {
@@ -273,29 +294,20 @@ void divide_sizes(std::deque<TargetSearch>& searches) {
 void search_targets(std::deque<TargetSearch>& searches, Schedule& schedule) {
   // With a short limit, the costliest target still gets two batches.
   constexpr size_t kLeastSteps = 2;
-  // The checks of the finalists get up to this share of the time for replay.
-  constexpr double kShareOfFinalists = 0.4;
   const double most_for_finalists_s = kShareOfFinalists * schedule.planned_s(Schedule::kSearch);
   process::print_activity(strf("searching {}", count_text(searches.size(), "shape")));
-  while (!searches.empty()) {
+  bool is_cut = searches.empty();
+  process::run_overlapping([&]() -> std::optional<process::OverlappingJob> {
+    if (is_cut) return std::nullopt;
     const double finalists_s = std::min(time_for_finalists_s(searches), most_for_finalists_s);
     TargetSearch* next = &*std::ranges::max_element(searches, {}, priority_of);
     if (next->step_s() + std::max(finalists_s, 0.0) > schedule.planned_s(Schedule::kSearch))
       next = searches[0].steps < kLeastSteps ? &searches.front() : nullptr;
-    if (next == nullptr || priority_of(*next) == 0) return;
-    TargetSearch& one = *next;
-    const double score_before = one.best_score();
-    const bool has_finalists = time_for_finalists_s(searches) > 0;
-    if (!schedule.run(
-            Schedule::kSearch, [&] { one.step(); }, has_finalists ? 1 - kShareOfFinalists : 1))
-      return;
-    if (one.best_score() < std::min(score_before, kPromisingScore)) share_best(one, searches);
-    const Capture& capture = one.folder.capture();
-    process::print_message(
-        strf("{:.0f} s: {}, {} groups: {}, the best at {:.3f}", schedule.elapsed_s(),
-             display_name(capture), groups_text(capture.groups),
-             count_text(one.search.pool().size(), "candidate"), one.best_score()));
-  }
+    if (next == nullptr || priority_of(*next) == 0) return std::nullopt;
+    return process::OverlappingJob{next->folder.capture(), [&, next] {
+                                     if (!take_step(*next, searches, schedule)) is_cut = true;
+                                   }};
+  });
 }
 
 }  // namespace vkr

@@ -41,6 +41,7 @@ struct TargetSearch {
   std::string problem;        // Why the search has ended early.
   SizeRange own_sizes;        // The widest range that a change may get.
   bool is_unchecked = false;  // The time ran out before its finalists had been checked.
+  bool is_busy = false;       // A step is running.
   double spent_s = 0;
   size_t steps = 0;
 };

@@ -8,6 +8,8 @@ namespace vkr {
 namespace {
 
 constexpr size_t kMostHintsTried = 6;
+constexpr size_t kMostLeadingSettings = 3;
+constexpr double kWorstLeadingScore = 1.05;
 
 std::vector<Rewrite> proposed_rewrites(const Shader& captured, const RewriteContext& context,
                                        const std::function<bool(const RewriteKind&)>& is_wanted,
@@ -73,11 +75,24 @@ RewriteSource::RewriteSource(VariantSpec base, std::vector<Batch> batches,
       builds_on_settings_(builds_on_settings),
       refusals_(refusals) {}
 
+// A rewrite changes which settings are the fastest, so those that are a little behind come too.
+std::vector<VariantSettings> RewriteSource::leading_settings(CandidatePool& pool) const {
+  std::vector<VariantSettings> all;
+  if (!builds_on_settings_) return all;
+  for (const TriedCandidate* one :
+       pool.contenders([](const TriedCandidate& any) { return any.spec.rewrites.empty(); }))
+    if (all.size() < kMostLeadingSettings && one->score < kWorstLeadingScore)
+      all.push_back(one->spec.settings);
+  return all;
+}
+
 VariantSettings RewriteSource::best_settings(CandidatePool& pool) const {
-  const TriedCandidate* best = builds_on_settings_ ? pool.best([&](const TriedCandidate& one) {
-    return one.spec.rewrites.empty() && pool.may_win(one.result);
-  })
-                                                   : nullptr;
+  if (!builds_on_settings_) return base_.settings;
+  const auto may_win = [&](const TriedCandidate& one) { return pool.may_win(one.result); };
+  const TriedCandidate* best = pool.best(may_win);
+  if (best != nullptr && best->spec.settings.empty())
+    best = pool.best(
+        [&](const TriedCandidate& one) { return one.spec.rewrites.empty() && may_win(one); });
   return best != nullptr && best->score < kPromisingScore ? best->spec.settings : base_.settings;
 }
 
@@ -103,6 +118,8 @@ std::vector<VariantSpec> RewriteSource::combinations(CandidatePool& pool) const 
   }
   std::vector<VariantSpec> specs(2, all);
   std::erase_if(specs[1].rewrites, std::not_fn(folds_values));
+  for (const VariantSettings& settings : leading_settings(pool))
+    if (settings != all.settings) specs.emplace_back(VariantSpec(specs[1])).settings = settings;
   for (const Rewrite& left_out : all.rewrites)
     std::erase(specs.emplace_back(all).rewrites, left_out);
   for (const Rewrite& folding : other_foldings)

@@ -20,6 +20,7 @@ class RewriteSource : public CandidateSource {
   void step(CandidatePool& pool) override;
 
  private:
+  std::vector<VariantSettings> leading_settings(CandidatePool& pool) const;
   VariantSettings best_settings(CandidatePool& pool) const;
   std::vector<VariantSpec> combinations(CandidatePool& pool) const;
 

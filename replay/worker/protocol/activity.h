@@ -51,6 +51,10 @@ class Purpose {
 // Says that a submission to a GPU has started or has ended well. If the request ends during a
 // submission, or goes on after one that did not end well, the GPU counts as lost.
 void report_gpu_submission(bool is_running);
+// Says that the driver has started or ended compiling a pipeline. Another worker may use the GPU
+// meanwhile, so this one's next submission may have to wait. See overlap.h.
+void report_compilation(bool is_running);
+bool waits_for_turn();
 // Ends the worker at once, and blames the work of every FailureAttribution that is in effect. This
 // returns only outside a worker, or during a submission to a GPU.
 void abandon_worker(const std::string& message);

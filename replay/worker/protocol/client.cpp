@@ -6,6 +6,7 @@
 #include "common/os/signals.h"
 #include "replay/process/driver.h"
 #include "replay/worker/protocol/frames.h"
+#include "replay/worker/protocol/overlap.h"
 #include "replay/worker/protocol/wire.h"
 
 namespace vkr::process {
@@ -22,6 +23,7 @@ struct GpuLoss {
 // By the manifest of the driver. A lost GPU concerns every client.
 std::map<std::string, GpuLoss> gpu_losses;
 std::mutex gpu_losses_mutex;
+thread_local WorkerClient* usual_of_thread = nullptr;
 
 void record_gpu_loss(const Isolation& isolation, const WorkerState& state,
                      std::optional<WorkerFailure>& failure) {
@@ -61,7 +63,11 @@ class WorkerClient::Worker {
   void ask_to_end() { child_.connection().close(); }
 
   // Returns once the request has ended, or the worker has crashed or hangs.
-  Outcome exchange(const std::string& message, double timeout_s) {
+  Outcome exchange(const std::string& message, const Isolation& isolation) {
+    const struct TurnTaker {
+      ~TurnTaker() { take_turn(); }
+    } at_end;
+    const double timeout_s = isolation.timeout_s;
     is_busy_ = true;
     write_frame(child_.connection(), {Frame::kRequest, kFine, message});
     Outcome outcome;
@@ -74,10 +80,12 @@ class WorkerClient::Worker {
         os::throw_if_interrupted();
       if (std::optional<Frame> frame = frames_.read(kWorkerPollMs)) {
         if (take(std::move(*frame), outcome)) return outcome;
+        if (std::exchange(outcome.state.waits_for_turn, false)) grant_turn(isolation);
       } else if (frames_.is_at_end()) {
         take_crash(outcome);
         return outcome;
       } else {
+        if (state.only_compiles()) give_turn_away(state.compilations);
         const uint64_t started_before = std::exchange(started, state.activities_started);
         const bool stalled = started == started_before && state.open_activities > 0;
         stalled_s = stalled ? stalled_s + kWorkerPollMs / 1000.0 : 0;
@@ -90,6 +98,15 @@ class WorkerClient::Worker {
   }
 
  private:
+  void grant_turn(const Isolation& isolation) {
+    take_turn();
+    os::throw_if_interrupted();
+    if (const std::string loss = gpu_loss(isolation);
+        !loss.empty() && !isolation.runs_after_gpu_loss)
+      throw Error(kCouldNot, loss);
+    write_frame(child_.connection(), {Frame::kTurn});
+  }
+
   // Returns whether the frame ends the request.
   bool take(Frame frame, Outcome& outcome) {
     if (frame.kind == Frame::kState) outcome.state = from_wire<WorkerState>(frame.text);
@@ -127,8 +144,10 @@ WorkerClient::~WorkerClient() { stop(); }
 
 WorkerClient& WorkerClient::usual() {
   static WorkerClient client;
-  return client;
+  return usual_of_thread != nullptr ? *usual_of_thread : client;
 }
+
+void WorkerClient::make_usual() { usual_of_thread = this; }
 
 void WorkerClient::stop() {
   for (const auto& [key, worker] : idle_) worker->ask_to_end();
@@ -156,7 +175,7 @@ WorkerClient::Outcome WorkerClient::exchange_with(const Isolation& isolation,
   const std::pair key(isolation.driver, variables);
   auto idle = idle_.extract(key);
   std::unique_ptr<Worker> worker = idle ? std::move(idle.mapped()) : start(isolation, variables);
-  Outcome outcome = worker->exchange(message, isolation.timeout_s);
+  Outcome outcome = worker->exchange(message, isolation);
   const WorkerState& state = outcome.state;
   std::optional<WorkerFailure>& failure = outcome.reply.failure;
   const std::set suspects(state.suspects.begin(), state.suspects.end());

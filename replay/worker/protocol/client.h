@@ -42,8 +42,8 @@ struct Reply {
   std::optional<WorkerFailure> failure;
 };
 
-// Starts a worker for each driver as it is needed, and another after each failure. Only the thread
-// that made it may use it.
+// Starts a worker for each driver as it is needed, and another after each failure. One thread at a
+// time may use it, and a worker ends with the thread that started it.
 class WorkerClient {
  public:
   // The workers start through `launcher`, whose arguments come before their own, with its
@@ -53,6 +53,8 @@ class WorkerClient {
 
   // The one that the main thread uses, unless a request needs a launcher.
   static WorkerClient& usual();
+  // Makes usual() give this one on the calling thread.
+  void make_usual();
 
   Reply<std::string> exchange(const Isolation& isolation, const char* type,
                               const std::string& request);

@@ -18,11 +18,16 @@ struct WorkerState {
   int unfinished_gpu_submissions = 0;
   std::optional<size_t> submitter;  // The attribution of the thread that made the first of those.
   std::string purpose;              // The Purpose of that thread.
+  int compilations = 0;
+  bool waits_for_turn = false;  // Its submission starts when the client has sent kTurn.
+
+  bool only_compiles() const { return compilations > 0 && unfinished_gpu_submissions == 0; }
 };
 
 struct Frame {
   enum Kind : uint32_t {
     kRequest,  // The name of its type, a line break, and the request.
+    kTurn,     // From the client: the worker may use the GPU again. See overlap.h.
     kState,
     kAnswer,
     kRestart,  // The text has the variables for the worker that is to take the request.

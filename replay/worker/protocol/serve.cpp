@@ -1,6 +1,7 @@
 #include "replay/worker/protocol/serve.h"
 
 #include <algorithm>
+#include <atomic>
 #include <cstdio>
 #include <cstdlib>
 #include <map>
@@ -18,17 +19,33 @@ std::map<std::string, RequestHandler>& request_handlers() {
   return handlers;
 }
 
+constexpr int kForEver = -1;
+
 struct ThisWorker {
   os::Connection client = os::Connection::to_parent();
+  FrameReader from_client{client};
   // For the connection and the state. It also keeps a submission from starting while the worker is
   // being abandoned.
   std::mutex mutex;
   WorkerState state;
+  bool may_lack_turn = false;
+  std::atomic<bool> waits_for_turn = false;
   std::optional<os::Environment> wanted_variables;
 
   void send(const Frame& frame) {
     const std::lock_guard lock(mutex);
     write_frame(client, frame);
+  }
+
+  // The caller holds the mutex.
+  void send_state() {
+    state.waits_for_turn = may_lack_turn && state.unfinished_gpu_submissions > 0;
+    write_frame(client, {Frame::kState, kFine, to_wire(state)});
+    may_lack_turn = !state.waits_for_turn && (may_lack_turn || state.only_compiles());
+    waits_for_turn = state.waits_for_turn;
+    while (waits_for_turn && !from_client.read(kForEver))
+      if (from_client.is_at_end()) std::_Exit(kCouldNot);
+    waits_for_turn = false;
   }
 };
 
@@ -44,7 +61,7 @@ void change_state(const Change& change) {
   if (this_worker == nullptr) return;
   const std::lock_guard lock(this_worker->mutex);
   change(this_worker->state);
-  write_frame(this_worker->client, {Frame::kState, kFine, to_wire(this_worker->state)});
+  this_worker->send_state();
 }
 
 // Returns the frame that ends the request.
@@ -84,11 +101,11 @@ void serve_requests(std::span<const std::string> arguments) {
     variables_of_restart[name] = os::variable(name.c_str());
   ThisWorker worker;
   this_worker = &worker;
-  constexpr int kForEver = -1;
-  for (FrameReader requests(worker.client); !requests.is_at_end();) {
-    const std::optional<Frame> request = requests.read(kForEver);
+  while (!worker.from_client.is_at_end()) {
+    const std::optional<Frame> request = worker.from_client.read(kForEver);
     if (!request) continue;
     worker.state = {};
+    worker.may_lack_turn = false;
     worker.wanted_variables.reset();
     const Frame end = handle_request(request->text);
     // Drivers and layers print to stdout.
@@ -141,6 +158,12 @@ void report_gpu_submission(bool is_running) {
     state.unfinished_gpu_submissions += is_running ? 1 : -1;
   });
 }
+
+void report_compilation(bool is_running) {
+  change_state([&](WorkerState& state) { state.compilations += is_running ? 1 : -1; });
+}
+
+bool waits_for_turn() { return this_worker != nullptr && this_worker->waits_for_turn; }
 
 void abandon_worker(const std::string& message) {
   if (this_worker == nullptr) return;
