@@ -58,10 +58,24 @@ void expect_steps(uint32_t family, uint32_t count) {
   forecast().steps = count;
 }
 
+void CaptureCandidates::note_submission() {
+  withdraw_unsubmitted();
+  if (++submissions_ > 1)
+    for (const auto& [counter, count] : matches_) counter->was_submitted_again = true;
+}
+
+void CaptureCandidates::forget_submissions() {
+  if (submissions_.exchange(0) == 1)
+    for (const auto& [counter, size_bytes] : reusable_bytes_)
+      counter->bytes_copied_once += size_bytes;
+  reusable_bytes_.clear();
+}
+
 void CaptureCandidates::reset() {
   withdraw_unsubmitted();
   unsubmitted_ = true;
   copies_.clear();
+  forget_submissions();
   steps_left_.reset();
   matches_.clear();
 }
@@ -78,7 +92,12 @@ CaptureCandidates::Likelihood CaptureCandidates::count_match(OccurrenceCounter& 
   if (next == counter.wanted.end()) return Likelihood::kNone;
   const uint64_t wanted = *next;
   if (std::ranges::binary_search(counter.wanted, in_order)) return Likelihood::kExpected;
-  if (in_order > wanted || !one_time_submit) return Likelihood::kPossible;
+  // Many applications submit each command buffer once, and do not say so. The layer stops paying
+  // for that doubt.
+  const bool may_repeat =
+      !one_time_submit &&
+      (counter.was_submitted_again || counter.bytes_copied_once < settings().staging_budget_bytes);
+  if (in_order > wanted || may_repeat) return Likelihood::kPossible;
   return wanted - in_order <= kMaxUnlikelyDistance ? Likelihood::kUnlikely : Likelihood::kNone;
 }
 
@@ -126,6 +145,8 @@ const DispatchCopies* CaptureCandidates::consider(Device& device, const Recordin
   std::shared_ptr<DispatchCopies> copies;
   try {
     copies = make_copies(device, recording, dispatch, likelihood, may_match);
+    if (copies && may_match && !settings().watches() && !recording.one_time())
+      reusable_bytes_[&*shape.counter] += copies->plan().cost_bytes();
   } catch (const Error& error) {
     // The error is reported only if this dispatch turns out to be selected.
     copies = std::make_shared<DispatchCopies>(device, error.what());

@@ -33,7 +33,7 @@ class CaptureCandidates {
   CaptureCandidates() = default;
   CaptureCandidates(const CaptureCandidates&) = delete;
   CaptureCandidates& operator=(const CaptureCandidates&) = delete;
-  ~CaptureCandidates() { withdraw_unsubmitted(); }
+  ~CaptureCandidates() { reset(); }
 
   void reset();
   // Considers the dispatch that was just added to `recording`. Returns the copies to record before
@@ -43,9 +43,7 @@ class CaptureCandidates {
   // Adds those of a secondary command buffer, whose commands start at index `first_command` of this
   // command buffer's recording.
   void execute(CaptureCandidates& secondary, size_t first_command);
-  // Removes this command buffer's matches from OccurrenceCounter::unsubmitted. Only the first call
-  // after a reset has an effect.
-  void withdraw_unsubmitted();
+  void note_submission();
 
   // `command` is an index into Recording::commands(). Returns null if that has no copies.
   std::shared_ptr<DispatchCopies> copies_of(size_t command) const;
@@ -64,6 +62,10 @@ class CaptureCandidates {
     kExpected,
   };
 
+  // Removes this command buffer's matches from OccurrenceCounter::unsubmitted. Only the first call
+  // after a reset has an effect.
+  void withdraw_unsubmitted();
+  void forget_submissions();
   Likelihood count_match(OccurrenceCounter& counter, bool one_time_submit);
   // `as_first` is the likelihood that the dispatch starts the sequence.
   Likelihood count_step(Likelihood as_first, const OccurrenceCounter& counter,
@@ -78,6 +80,8 @@ class CaptureCandidates {
   std::optional<uint32_t> steps_left_;
   // Atomic because several threads may submit a SIMULTANEOUS_USE command buffer at once.
   std::atomic<bool> unsubmitted_ = true;
+  std::atomic<uint32_t> submissions_ = 0;
+  std::map<OccurrenceCounter*, uint64_t> reusable_bytes_;  // Of the copies, if it is not one-time.
 };
 
 }  // namespace vkr::layer

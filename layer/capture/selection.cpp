@@ -31,7 +31,7 @@ std::vector<SelectedDispatch> count_and_select(Device& device, Queue& queue,
                                                const Recording& recording,
                                                CaptureCandidates& candidates, TracedBatch* traced) {
   std::vector<SelectedDispatch> all;
-  candidates.withdraw_unsubmitted();
+  candidates.note_submission();
   if (settings().notes_commands) tell_other_queues(device, queue, recording);
   const uint64_t identity = settings().captures_many() ? device.identity(queue) : 0;
   std::shared_ptr<const Labels> queue_labels;

@@ -15,6 +15,9 @@ struct OccurrenceCounter {
 
   std::atomic<uint64_t> submitted = 0;
   std::atomic<uint64_t> unsubmitted = 0;  // Likely matches that are recorded but not yet submitted.
+  // The copies in command buffers that allow many submissions, and were reset after one.
+  std::atomic<uint64_t> bytes_copied_once = 0;
+  std::atomic<bool> was_submitted_again = false;
 };
 
 // A Shape lives as long as the process, and all devices share it.

@@ -48,6 +48,7 @@ SECTIONS: dict[str, Callable[[Rig], None]] = {
     "overlap-predictions": application.overlap_predictions,
     "token": whole_runs.token,
     "find-nan": whole_runs.find_nan,
+    "find-speed": whole_runs.find_speed,
     "find-all": whole_runs.find_all,
     "find-differs": whole_runs.find_differs,
     "byte-stores": emulator.byte_stores,

@@ -15,14 +15,14 @@ from typing import Any, Sequence
 from corpus import with_shape
 from optimizing import PATHS, START, added_to_start, applied, in_turns, median_text, run_optimize
 from results import table
-from rig import SOURCES, Argument, Rig, execute
+from rig import SOURCES, Argument, Environment, Rig, execute
 
 MODELS = {"dense": "2048 8192 8 32000 4", "experts": "2048 768 4 32000 4 64 8"}
 LIBLLAMA = "node_modules/@node-llama-cpp/linux-x64-vulkan/bins/linux-x64-vulkan"
 # Each number is the length of a prompt.
 MIXES = {"tuned": [24, 50, 100, 200, 400, 1200], "other": [20, 31, 63, 65, 150, 330, 700, 1500]}
 SMALL_MIXES = {"tuned": [30, 60], "other": [21, 47]}
-DEPTHS = {"tuned": [16], "other": [300, 1500]}
+DEPTHS = {"tuned": [1], "other": [304, 1504]}
 EACH_PATH = [f"{model},{path}" for model in MODELS for path in PATHS]
 TIMINGS = {"prompts": "prompt_ms", "generation": "predicted_ms"}
 
@@ -70,6 +70,19 @@ def model_of(rig: Rig, name: str) -> Path:
     return (rig if rig.is_small else with_shape(rig, MODELS[name])).model("Q4_K_M")
 
 
+def requests_command(
+    rig: Rig, model: str, rounds: int, generated: int, lengths: Sequence[int]
+) -> list[Argument]:
+    files = [SOURCES / "play_requests.py", rig.installed(LIBLLAMA), model_of(rig, model)]
+    return [sys.executable, *files, *map(str, [rounds, generated, *lengths])]
+
+
+def answers_of(command: Sequence[Argument], env: Environment = None) -> Any:
+    # Fixed cores keep the scheduler's choices out of the times.
+    done = execute(["taskset", "-c", "0-3", *command], env, allowed=(0, 1, 3))
+    return json.JSONDecoder().raw_decode(done.stdout)[0]
+
+
 def greatest_error(runs: Any) -> float:
     """The NMSE of the logits under `apply`, in the request where it is greatest."""
     plain, changed = (sum(side[0].values(), []) for side in runs)
@@ -84,11 +97,10 @@ def optimize_requests(rig: Rig, workload: str, mixes: dict[str, list[int]], gene
     kind, env = "generation" if generated else "prompts", PATHS[path]
 
     def command(rounds: int, lengths: Sequence[int]) -> list[Argument]:
-        files = [SOURCES / "play_requests.py", rig.installed(LIBLLAMA), model_of(rig, model)]
-        return [sys.executable, *files, *map(str, [rounds, generated, *lengths])]
+        return requests_command(rig, model, rounds, generated, lengths)
 
     def play(side: Sequence[Argument]) -> Any:
-        answers, _ = json.JSONDecoder().raw_decode(execute(side, env).stdout)
+        answers = answers_of(side, env)
         return {mix: [a for a in answers if a["length"] in own] for mix, own in mixes.items()}
 
     folder = rig.work / f"optimize-{kind}-{model}-{path}"

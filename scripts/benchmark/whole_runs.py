@@ -9,6 +9,7 @@ from pathlib import Path
 from corpus import with_shape
 from results import table
 from rig import TG128, Argument, Environment, Rig, execute, microseconds
+from serving import MODELS, answers_of, requests_command
 
 # ggml's swiglu, which stores a NaN if its first input has the value MARK.
 SWIGLU = """#version 460
@@ -116,20 +117,24 @@ def find_nan(rig: Rig) -> None:
     search(rig, ["nan"], long, planted_nan(rig, long, 100_000))
 
 
-def find_all(rig: Rig) -> None:
-    """Times `find` on a dense model and on one with 64 experts, with a prompt and 32 tokens."""
-    experts = with_shape(rig, f"{rig.shape[0]} 512 {rig.shape[2]} {rig.shape[3]} 4 64")
+def find_speed(rig: Rig) -> None:
+    """The speed that token generation keeps under `find nan`."""
     rows = []
-    for name, own in [("dense", rig), ("64 experts", experts)]:
-        bench = own.bench("Q6_K", ["-p", "0", "-n", "128", "-d", "512"])
-        execute(bench)
-        row = [name]
-        for kind in ("nan", "hazard"):
-            find: list[Argument] = [own.program, "find", kind, "-o", vacant(own, "found"), "--"]
-            row.append(f"{own.tokens_per_s([*find, *bench])[0] / own.tokens_per_s(bench)[0]:.1%}")
-        rows.append(row)
-        search(own, [], own.bench("Q6_K", ["-p", "512", "-n", "32"]), title=f"find, {name}")
-    table("Speed that tg128 keeps", ["model", "find nan", "find hazard"], rows)
+    for model in MODELS:
+        plain = requests_command(rig, model, 2, 4 if rig.is_small else 128, [1])
+        watched = [rig.program, "find", "nan", "-o", vacant(rig, "found"), "--", *plain]
+        before, after = (answers_of(side)[-1]["predicted_ms"] for side in (plain, watched))
+        rows.append([model, f"{before / after:.1%}"])
+    table("Speed that generation keeps", ["model", "find nan"], rows)
+
+
+def find_all(rig: Rig) -> None:
+    """Times `find` with no kind on a prompt and 32 tokens, with a cold and a warm shader cache."""
+    for model in MODELS:
+        command = with_shape(rig, MODELS[model]).bench("Q4_K_M", ["-p", "512", "-n", "32"])
+        execute(command)
+        for cache in ("cold", "warm"):
+            search(rig, [], command, title=f"find, {model}, {cache}")
 
 
 def find_differs(rig: Rig) -> None:

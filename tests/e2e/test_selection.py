@@ -93,3 +93,22 @@ def test_no_match_lists_the_closest_with_grids_and_counts(system):
 
 def test_too_high_an_occurrence_gives_the_count(system):
     assert "5 dispatches matched" in system.refusal(two_pipelines(system), "--occurrence", 5)
+
+
+@pytest.mark.parametrize("first_submissions, has_copies", [(1, False), (2, True)])
+def test_copies_end_if_no_reusable_command_buffer_is_ever_submitted_again(
+    system, first_submissions, has_copies
+):
+    system.env["VKREPLAY_STAGING_MB"] = "8"
+    scenario = Scenario(system).usual(output_size=1 << 20).recorded(1, usage=REUSABLE)
+    for _ in range(first_submissions):
+        scenario.submit(cmds=["cmd"])
+    for _ in range(20):
+        scenario.submitted(2, usage=REUSABLE)
+    scenario.recorded(3, usage=REUSABLE)
+    for _ in range(20):
+        scenario.submit(cmds=["cmd"])
+    near = system.capture(scenario, "--occurrence", 20 + first_submissions)
+    assert factor_of(near) == 3
+    far = ["capture", "-o", "far", "--occurrence", 39, "--no-validate", "--", *scenario.command()]
+    assert ("no copies" not in system.vkreplay(*far, status=None).err) == has_copies

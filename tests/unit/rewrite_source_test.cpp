@@ -91,7 +91,8 @@ TEST_F(RewriteSearches, CombineAgainEachTimeThatBetterSettingsAreFound) {
   auto source = source_of({{"specialize=grid", "regroup=64"}}, true);
   finish(source);
   pool_.screen({with_n(3)}, {});
-  EXPECT_FALSE(source.has_more(pool_));
+  // It is no faster by itself, and may be once the values are folded.
+  EXPECT_EQ(finish(source), Labels{with_n(3).label() + " specialize=grid"});
   for (const int value : {1, 2}) {
     pool_.screen({with_n(value)}, {});
     const std::string set = with_n(value).label();

@@ -11,7 +11,9 @@ namespace {
 
 // The search and the checks in replay get at least this share of the time that is left, if the
 // later stages can do with the rest.
-constexpr double kShareOfReplay = 0.5;
+constexpr double kShareOfReplay = 0.6;
+// The plan uses this much of the time by which the limit may be passed.
+constexpr double kPlannedOverrunS = 4;
 
 // A run may be slower than the one that was timed, and capturing slows it too.
 Schedule::Seconds least_reserves_s(const RunCost& cost) {
@@ -29,6 +31,7 @@ double sum_of(const Schedule::Seconds& seconds) {
 Schedule::Schedule(double limit_s, double ending_s, std::function<double()> elapsed_s)
     : limit_s_(limit_s),
       last_s_(limit_s + std::max(0.1 * limit_s, 10.0) - ending_s),
+      planned_end_s_(std::min(limit_s + kPlannedOverrunS, (limit_s + last_s_) / 2)),
       elapsed_s_(std::move(elapsed_s)) {}
 
 bool Schedule::reserve(const RunCost& cost, bool times_wall) {

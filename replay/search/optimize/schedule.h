@@ -33,7 +33,7 @@ class Schedule {
   double elapsed_s() const { return elapsed_s_(); }
   // From now until the stage should end, and until it must. The first may be negative.
   double planned_s(Stage stage) const {
-    return limit_s_ - elapsed_s() - after_s(reserved_s_, stage);
+    return planned_end_s_ - elapsed_s() - after_s(reserved_s_, stage);
   }
   double most_s(Stage stage) const { return last_s_ - elapsed_s() - after_s(kept_s_, stage); }
   double reserved_s(Stage stage) const { return reserved_s_[stage]; }
@@ -49,6 +49,7 @@ class Schedule {
 
   double limit_s_;
   double last_s_;
+  double planned_end_s_;
   std::function<double()> elapsed_s_;
   Seconds reserved_s_{};
   Seconds kept_s_{};  // What an earlier stage that takes too long must leave of that.

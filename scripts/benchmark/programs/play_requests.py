@@ -2,7 +2,8 @@
 
 usage: play_requests.py LIBRARY_FOLDER MODEL ROUNDS GENERATED LENGTH...
 Each request has a prompt of LENGTH tokens, and GENERATED more, one at a time. An untimed round comes
-first.
+first. If tokens are generated, the prompt comes in small batches, so that every length needs the
+same matmuls.
 """
 
 import ctypes
@@ -15,6 +16,7 @@ from typing import Any, Callable
 
 CONTEXT_TOKENS = 4096
 SHOWN_LOGITS = 500
+SMALL_BATCH = 16
 
 
 class Struct(ctypes.Structure):
@@ -41,6 +43,8 @@ def main(folder: str, model_file: str, rounds: int, generated: int, *lengths: in
     context = c_void_p(model and function("llama_init_from_model", c_void_p)(model, settings) or 0)
     if not context:
         sys.exit(f"{model_file} could not be loaded")
+    # The GPU has all layers, and more threads only make the times vary.
+    function("llama_set_n_threads")(context, 1, 1)
     memory = c_void_p(function("llama_get_memory", c_void_p)(context))
     tokens = (c_int * CONTEXT_TOKENS)(*(3 + 7 * i % 499 for i in range(CONTEXT_TOKENS)))
     batch_of, decode = function("llama_batch_get_one", Struct), function("llama_decode", c_int)
@@ -57,7 +61,9 @@ def main(folder: str, model_file: str, rounds: int, generated: int, *lengths: in
     answers = []
     for length in lengths * (1 + rounds):
         function("llama_memory_clear")(memory, False)
-        answer: dict[str, Any] = {"length": length, "prompt_ms": decode_ms(0, length)}
+        batch = SMALL_BATCH if generated else length
+        prompt_ms = sum(decode_ms(at, min(batch, length - at)) for at in range(0, length, batch))
+        answer: dict[str, Any] = {"length": length, "prompt_ms": prompt_ms}
         answer["predicted_ms"] = sum(decode_ms(length + i, 1) for i in range(generated))
         answers.append({**answer, "logits": logits(context, -1)[:SHOWN_LOGITS]})
     print(json.dumps(answers[len(lengths):]))
