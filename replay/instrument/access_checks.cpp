@@ -96,11 +96,9 @@ void AccessChecks::check_path(const AccessPath& path) {
     if (clamp_indices_ && path.matrix && !failures.empty()) confine_matrix(path, failures, chain);
   }
   if (clamp_indices_ && !path.steps.empty()) {
-    Words& access =
-        clamped_accesses_.try_emplace(path.place, analysis_.at(path.place).copy()).first->second;
+    Words& access = instrumenter_.amend(path.place);
     access[path.word] =
         instrumenter_.value(spv::OpAccessChain, analysis_.type_of(access[path.word]), chain);
-    instrumenter_.replace(path.place, access);
   }
   check_address(path);
   instrumenter_.insert_before(path.place, instrumenter_.take_code());
@@ -113,11 +111,9 @@ void AccessChecks::check_address(const AccessPath& path) {
   add(kDeviceAddress, path, path.name, emit_misalignment(instrumenter_, pointer, alignment),
       instrumenter_.constant(alignment));
   if (!clamp_indices_) return;
-  Words& access =
-      clamped_accesses_.try_emplace(path.place, analysis_.at(path.place).copy()).first->second;
+  Words& access = instrumenter_.amend(path.place);
   access[path.word] =
       emit_aligned(instrumenter_, analysis_.type_of(pointer), access[path.word], alignment);
-  instrumenter_.replace(path.place, access);
 }
 
 void AccessChecks::check_texels() {
@@ -153,12 +149,10 @@ void AccessChecks::confine_matrix(const AccessPath& path, const Words& failures,
   const uint64_t least_stride =
       path.written ? std::max<uint64_t>(path.matrix->alignment_bytes() / path.matrix->unit_bytes, 1)
                    : 0;
-  Words& access =
-      clamped_accesses_.try_emplace(path.place, analysis_.at(path.place).copy()).first->second;
+  Words& access = instrumenter_.amend(path.place);
   access[path.written ? 4 : 5] =
       instrumenter_.select(failed, instrumenter_.constant(least_stride),
                            emit_index(instrumenter_, analysis_, path.matrix->stride));
-  instrumenter_.replace(path.place, access);
 }
 
 Words AccessChecks::check_matrix(const AccessPath& path, const Span& span) {

@@ -70,8 +70,6 @@ class AccessChecks {
   // The id of the added function that records a failed check.
   uint32_t report_function_ = 0;
   std::vector<Site> sites_;
-  // The instructions that were rewritten to use clamped indices, by their index in the module.
-  std::map<size_t, Words> clamped_accesses_;
   size_t partly_checked_ = 0;
 };
 

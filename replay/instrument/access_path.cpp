@@ -214,14 +214,12 @@ void store_zeros_as_output(Instrumenter& instrumenter, const Analysis& analysis,
         (op != spv::OpStore && op != spirv::kCooperativeMatrixStore &&
          op != spirv::kCooperativeMatrixStoreTensor))
       continue;
-    Words store = analysis.at(path.place).copy();
-    const uint32_t type = analysis.type_of(store[2]);
+    const uint32_t type = analysis.type_of(analysis.at(path.place)[2]);
     // A shader may be able to store small types and still be unable to form constants of them.
     const Scalar scalar = analysis.types.scalar(type);
     if (op == spv::OpStore && scalar_bytes(scalar) < 4 && !(has_half && scalar == Scalar::kF16))
       continue;
-    store[2] = instrumenter.null_constant(type);
-    instrumenter.replace(path.place, store);
+    instrumenter.amend(path.place)[2] = instrumenter.null_constant(type);
   }
 }
 

@@ -24,6 +24,17 @@ void Editor::insert_before(size_t place, const Words& words) {
   there.insert(there.end(), words.begin(), words.end());
 }
 
+void Editor::replace(size_t place, Words words) {
+  const auto [known, is_new] = replacements_.try_emplace(place, words);
+  if (!is_new && known->second != words)
+    throw Error::could_not("vkreplay cannot make two changes to one {}",
+                           module_.instructions()[place].name());
+}
+
+Words& Editor::amend(size_t place) {
+  return replacements_.try_emplace(place, module_.instructions()[place].copy()).first->second;
+}
+
 Words Editor::finish() const {
   Words out(module_.header().begin(), module_.header().end());
   out[3] = id_bound_;

@@ -22,8 +22,10 @@ class Editor {
   // Several insertions at the same place appear in the order of the calls.
   void insert_before(size_t place, const Words& words);
   void insert_after(size_t place, const Words& words) { insert_before(place + 1, words); }
-  // Replacing an instruction with no words removes it.
-  void replace(size_t place, Words words) { replacements_[place] = std::move(words); }
+  // Replacing an instruction with no words removes it. Throws if that would undo an earlier change.
+  void replace(size_t place, Words words);
+  // The instruction with the changes so far, for changing one more operand.
+  Words& amend(size_t place);
 
   Words finish() const;
 

@@ -28,6 +28,26 @@ TEST(AccessChecks, LeaveOutOnlyAnIndexThatCannotPassItsArray) {
     EXPECT_EQ(checks_of_index(index), 1U) << index;
 }
 
+// Lavapipe drops a store outside its buffer, so no run there can show this. A GPU may fault.
+TEST(AccessChecks, ConfineAStoreWhoseValueIsReplacedByZero) {
+  const Shader shader = shader_from(R"(layout(binding = 0) writeonly buffer Y { float y[]; };
+      void main() { y[gl_GlobalInvocationID.x * 1000000] = 1; })");
+  const Analysis analysis(shader);
+  const Capture capture;
+  AccessChecks checks(analysis, capture, true);
+  checks.add_light_checks();
+  const Shader confined = checks.instrumenter().finish_shader("").shader;
+  const Analysis result(confined);
+  size_t stores = 0;
+  for (const AccessPath& path : find_accesses(result)) {
+    if (path.buffer == nullptr || path.buffer->binding != 0) continue;
+    ++stores;
+    EXPECT_EQ(result.module.definition(path.steps.back().index).op(), spv::OpSelect);
+    EXPECT_EQ(result.module.definition(result.at(path.place)[2]).op(), spv::OpConstantNull);
+  }
+  EXPECT_EQ(stores, 1U);
+}
+
 // Whether the load of `member` in a decode function needs no check of its alignment.
 bool is_known_aligned(int declared, const std::string& members, const std::string& member,
                       bool is_decode_function = true) {
