@@ -135,6 +135,10 @@ std::string shell_word(std::string_view text) {
     return is_alphanumeric(c) || std::string_view("_-+=.,/:@%").find(c) != std::string_view::npos;
   };
   if (!text.empty() && std::ranges::all_of(text, plain)) return std::string(text);
+  // PowerShell escapes an apostrophe in another way, but reads this form as other shells do.
+  if (text.find('\'') != std::string_view::npos &&
+      text.find_first_of("\"$`\\!") == std::string_view::npos)
+    return strf("\"{}\"", text);
   std::string out = "'";
   for (const char c : text) out += c == '\'' ? std::string("'\\''") : std::string(1, c);
   return out + "'";

@@ -10,10 +10,11 @@ void HitCounts::create_file(const Path& file, size_t rules) {
   write_file(file, Bytes(sizeof(Slot) * (4 * rules + 64)));
 }
 
-HitCounts::HitCounts(const Path& file) {
-  const std::span<uint8_t> bytes = os::map_file_for_writing(file);
-  slots_ = {reinterpret_cast<Slot*>(bytes.data()), bytes.size() / sizeof(Slot)};
-}
+HitCounts::HitCounts(const Path& file)
+    : mapped_(os::map_file_for_writing(file)),
+      slots_(reinterpret_cast<Slot*>(mapped_.data()), mapped_.size() / sizeof(Slot)) {}
+
+HitCounts::~HitCounts() { os::unmap_file(mapped_); }
 
 HitCounts::Counter& HitCounts::hits(const std::string& shader, size_t index) {
   return counter(strf("{} {}", shader, index));

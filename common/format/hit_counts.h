@@ -16,6 +16,7 @@ class HitCounts {
   // Writes a file with room for the counters of so many rules.
   static void create_file(const Path& file, size_t rules);
   explicit HitCounts(const Path& file);
+  ~HitCounts();
 
   // Each counts dispatches as they are recorded.
   Counter& dispatches() { return counter("dispatches"); }
@@ -36,6 +37,7 @@ class HitCounts {
 
   Counter& counter(const std::string& name);
 
+  std::span<uint8_t> mapped_;
   std::span<Slot> slots_;
   Counter unstored_ = 0;  // For what does not fit in the table.
 };

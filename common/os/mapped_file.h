@@ -8,7 +8,9 @@
 
 namespace vkr::os {
 
-// The mapping lasts until the process ends. Throws if the file cannot be mapped.
+// Throws if the file cannot be mapped.
 std::span<uint8_t> map_file_for_writing(const Path& path);
+// Windows does not remove a file while it is mapped.
+void unmap_file(std::span<uint8_t> bytes);
 
 }  // namespace vkr::os

@@ -32,7 +32,7 @@ struct Settings {
   bool light = false;   // Profile without adding barriers, so that dispatches can still overlap.
   bool coarse = false;  // The light mode, without timestamps at the application's barriers.
   // VKREPLAY_FLUSH: the application will be killed, so the light mode must not delay its log.
-  bool flushes = false;
+  bool flushes = !os::kTellsOfApplicationExit;
   bool logs_ranges = false;  // Log the memory that each dispatch binds.
   Path shader_dump;          // VKREPLAY_DUMP_SHADERS
   Path replace;              // VKREPLAY_REPLACE

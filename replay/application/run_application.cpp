@@ -82,9 +82,11 @@ class RunningApplication {
   // Returns false once the run is over.
   bool goes_on(int wait_ms = kApplicationPollMs) {
     os::throw_if_interrupted();
+    // Nobody would see it if such an application asked whether to end, as cmd.exe does.
+    const bool is_unattended = run_.lifetime.has_load() || !run_.unattended_log.empty();
     is_over_ = is_over_ || child_.wait_for(wait_ms) ||
                (run_.should_stop && run_.should_stop(reader_.read())) ||
-               (run_.lifetime.has_load() && forwarding_->asked_to_end());
+               (is_unattended && forwarding_->asked_to_end());
     return !is_over_;
   }
 

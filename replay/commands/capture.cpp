@@ -189,9 +189,15 @@ void publish(const CaptureRequest& request, const CapturingRun& run, const Path&
   make_folders(output.parent_path());
   if (move_if_vacant(staged, output)) return;
   const os::WriteLock lock(output);
-  const std::string reason = why_not_replace(request, run, result, staged, output);
-  if (reason.empty())
-    return note_carried_work(request, replace_captures(staged, output), result.notes);
+  std::string reason = why_not_replace(request, run, result, staged, output);
+  try {
+    if (reason.empty())
+      return note_carried_work(request, replace_captures(staged, output), result.notes);
+  } catch (const Error& error) {
+    // Windows does not move a folder while a file in it is open.
+    if (!fs::exists(staged)) throw;
+    reason = strf("the system refused ({})", error.what());
+  }
   result.output = shown_beside(request, move_beside(staged, output, "new"));
   for (NewCapture& one : result.captures)
     one.capture.path = request.run.makes_set()

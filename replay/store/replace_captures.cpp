@@ -99,7 +99,12 @@ CarriedWork replace_captures(const Path& staged, const Path& output) {
   }
   // The exchange itself gives the old captures their lasting name, so they are never hidden.
   work.kept_in = move_beside(staged, output, "old");
-  exchange_folders(work.kept_in, output);
+  try {
+    exchange_folders(work.kept_in, output);
+  } catch (const Error&) {
+    move_if_vacant(work.kept_in, staged);
+    throw;
+  }
   make_folders(staged);
   for (const Path& name : capture_names(work.kept_in))
     if (std::ranges::count(work.kept, name) == 0) fs::rename(work.kept_in / name, staged / name);

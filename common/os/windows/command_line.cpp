@@ -66,8 +66,9 @@ Command shell_command(const std::string& line) {
 std::wstring windows::command_line_for(const Path& program,
                                        const std::vector<std::string>& arguments) {
   if (is_batch_file(program)) return to_wide(batch_line(program, arguments));
+  // Left to itself, cmd.exe exits with 1 for an unknown command, and not with its 9009.
   if (arguments == shell_command(arguments.back()).arguments)
-    return to_wide(shell_line(arguments.back()));
+    return to_wide(shell_line(arguments.back() + "&call exit %^errorlevel%"));
   std::vector<std::string> words;
   for (const std::string& argument : arguments)
     words.push_back(quoted_if_it_has(argument, " \t\n\v\""));

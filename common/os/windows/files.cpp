@@ -4,6 +4,7 @@
 #include <random>
 
 #include "common/base/error.h"
+#include "common/base/text.h"
 #include "common/os/windows/internal.h"
 
 namespace vkr {
@@ -122,6 +123,9 @@ FileIdentity file_identity(const Path& path) {
   // Some network drives give every file the same index, but they report no hard links.
   if (facts.nNumberOfLinks <= 1)
     return {UINT64_MAX, std::hash<std::wstring>()(win::long_form(path))};
+  // On ReFS, only the longer id is unique.
+  if (FILE_ID_INFO id{}; GetFileInformationByHandleEx(file.get(), FileIdInfo, &id, sizeof id))
+    return {id.VolumeSerialNumber, hash_of(ByteView(id.FileId.Identifier))};
   return {facts.dwVolumeSerialNumber, uint64_t{facts.nFileIndexHigh} << 32 | facts.nFileIndexLow};
 }
 

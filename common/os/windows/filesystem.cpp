@@ -1,6 +1,7 @@
 #include "common/os/windows/filesystem.h"
 
 #include <algorithm>
+#include <cstring>
 
 #include "common/os/deadline.h"
 #include "common/os/windows/internal.h"
@@ -51,16 +52,35 @@ BY_HANDLE_FILE_INFORMATION facts_of(const path& file, OnFailure on_failure) {
 
 uint64_t joined(DWORD high, DWORD low) { return uint64_t{high} << 32 | low; }
 
-// Returns false, with the last error set, if the action still fails after a second.
+// Returns false, with the last error set, if the action still fails after that time.
 template <typename Action>
-bool despite_open_files(const Action& action) {
-  for (const Deadline deadline(1); !action(); Sleep(10)) {
+bool despite_open_files(double seconds, const Action& action) {
+  for (const Deadline deadline(seconds); !action(); Sleep(10)) {
     const DWORD error = GetLastError();
     const bool may_pass = error == ERROR_SHARING_VIOLATION || error == ERROR_ACCESS_DENIED ||
                           error == ERROR_DIR_NOT_EMPTY;
     if (!may_pass || deadline.passed()) return false;
   }
   return true;
+}
+
+// Unlike MoveFileExW, this replaces a file that is being read. Not every file system can do it.
+bool rename_as_posix(const path& from, const path& to) {
+  constexpr DWORD kReplaceIfExists = 1;
+  constexpr DWORD kPosixSemantics = 2;
+  constexpr auto kFileRenameInfoEx = static_cast<FILE_INFO_BY_HANDLE_CLASS>(22);
+  const Handle file = open_file(from, DELETE, OPEN_EXISTING, FILE_FLAG_OPEN_REPARSE_POINT);
+  const std::wstring name = long_form(to);
+  std::vector<FILE_RENAME_INFO> request(2 +
+                                        sizeof(wchar_t) * name.size() / sizeof(FILE_RENAME_INFO));
+  // The flags take the place of ReplaceIfExists.
+  const DWORD flags = kReplaceIfExists | kPosixSemantics;
+  std::memcpy(request.data(), &flags, sizeof flags);
+  request[0].FileNameLength = static_cast<DWORD>(sizeof(wchar_t) * name.size());
+  std::memcpy(reinterpret_cast<char*>(request.data()) + offsetof(FILE_RENAME_INFO, FileName),
+              name.data(), request[0].FileNameLength);
+  return file && SetFileInformationByHandle(file.get(), kFileRenameInfoEx, request.data(),
+                                            static_cast<DWORD>(std::span(request).size_bytes()));
 }
 
 }  // namespace
@@ -172,8 +192,10 @@ void rename(const path& from, const path& to, OnFailure on_failure) {
                                fs::is_directory(fs::symlink_status(to, ignored)) &&
                                !RemoveDirectoryW(long_form(to).c_str()))
     return on_failure.report(last_error(), "cannot replace", to);
-  if (!despite_open_files([&] {
-        return MoveFileExW(long_form(from).c_str(), long_form(to).c_str(),
+  // A virus scanner may hold a new file for seconds.
+  if (!despite_open_files(5, [&] {
+        return rename_as_posix(from, to) ||
+               MoveFileExW(long_form(from).c_str(), long_form(to).c_str(),
                            MOVEFILE_REPLACE_EXISTING);
       }))
     on_failure.report(last_error(), "cannot rename", from);
@@ -188,7 +210,7 @@ bool remove(const path& file, OnFailure on_failure) {
   // Either function removes a link, and not what it leads to.
   const auto remove_one =
       (attributes & FILE_ATTRIBUTE_DIRECTORY) != 0 ? RemoveDirectoryW : DeleteFileW;
-  if (despite_open_files([&] { return remove_one(name.c_str()); })) return true;
+  if (despite_open_files(1, [&] { return remove_one(name.c_str()); })) return true;
   if (!was_absent()) on_failure.report(last_error(), "cannot remove", file);
   return false;
 }

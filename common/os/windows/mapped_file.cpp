@@ -21,4 +21,6 @@ std::span<uint8_t> map_file_for_writing(const Path& path) {
   return {static_cast<uint8_t*>(memory), static_cast<size_t>(size.QuadPart)};
 }
 
+void unmap_file(std::span<uint8_t> bytes) { UnmapViewOfFile(bytes.data()); }
+
 }  // namespace vkr::os

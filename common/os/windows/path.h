@@ -25,7 +25,6 @@ class path {
   std::string string() const;
   std::string generic_string() const { return string(); }
   const std::wstring& native() const { return standard_.native(); }
-  const std::wstring& wstring() const { return native(); }
   const wchar_t* c_str() const { return standard_.c_str(); }
 
   bool empty() const { return standard_.empty(); }

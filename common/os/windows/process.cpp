@@ -40,10 +40,11 @@ std::optional<Path> program_at(const Path& path) {
   constexpr const char* kExtensions[] = {".com", ".exe", ".bat", ".cmd"};
   const bool has_extension =
       std::ranges::count(kExtensions, lower_case(path.extension().string())) > 0;
-  std::error_code ignored;
+  // The alias of a program from Microsoft's Store cannot be opened, but it has attributes. Those of
+  // an absent file have every bit set.
   for (const char* extension : kExtensions)
     if (const Path file = has_extension ? path : Path(path) += extension;
-        fs::is_regular_file(file, ignored))
+        (GetFileAttributesW(windows::long_form(file).c_str()) & FILE_ATTRIBUTE_DIRECTORY) == 0)
       return absolute_path(file);
   return std::nullopt;
 }
@@ -136,11 +137,13 @@ std::unique_ptr<Child::State> windows::spawn(const Command& command, const Start
 
 windows::Handle windows::open_for_child(const Path& path) {
   if (path.empty()) return Handle();
-  Handle file = open_file(path, FILE_APPEND_DATA | FILE_READ_ATTRIBUTES, OPEN_ALWAYS);
+  // Programs of Cygwin, MSYS2 and Git Bash cannot write to a handle that may only append.
+  Handle file = open_file(path, GENERIC_WRITE | FILE_READ_ATTRIBUTES, OPEN_ALWAYS);
   if (!file) {
     const std::string cause = last_error_text();
     throw Error::could_not("cannot open {}: {}", path.string(), cause);
   }
+  SetFilePointerEx(file.get(), {}, nullptr, FILE_END);
   return file;
 }
 
@@ -156,7 +159,10 @@ bool Exit::is_unknown_command() const { return code == 9009; }
 
 Child::Child(const Command& command, const Redirection& redirection) {
   const windows::Handle out = windows::open_for_child(redirection.stdout_file);
-  const windows::Handle errors = windows::open_for_child(redirection.stderr_file);
+  // Two streams that go to one file must share its position.
+  const windows::Handle errors = out && redirection.stderr_file == redirection.stdout_file
+                                     ? windows::duplicate(out.get())
+                                     : windows::open_for_child(redirection.stderr_file);
   state_ = windows::spawn(
       command,
       {redirection.stdout_to_stderr ? GetStdHandle(STD_ERROR_HANDLE) : out.get(), errors.get()});

@@ -12,7 +12,13 @@ namespace {
 // The input from a pipe, with a file that holds all that has been read from it.
 class RecordedPipe {
  public:
-  RecordedPipe() : source_(windows::duplicate(GetStdHandle(STD_INPUT_HANDLE))) {}
+  // Other children must not inherit the pipe. Whatever they did with it would wait for our read.
+  RecordedPipe() : source_(windows::duplicate(pipe_)) {
+    SetStdHandle(STD_INPUT_HANDLE, nothing_.get());
+  }
+  RecordedPipe(const RecordedPipe&) = delete;
+  RecordedPipe& operator=(const RecordedPipe&) = delete;
+  ~RecordedPipe() { SetStdHandle(STD_INPUT_HANDLE, pipe_); }
 
   // Writes the input to `sink` from its start, until it ends or `stops` is set.
   void copy_to(HANDLE sink, const std::atomic<bool>& stops) try {
@@ -39,6 +45,8 @@ class RecordedPipe {
   }
 
  private:
+  const HANDLE pipe_ = GetStdHandle(STD_INPUT_HANDLE);
+  const windows::Handle nothing_ = windows::open_file("NUL", GENERIC_READ, OPEN_EXISTING);
   File recording_ = File::temporary();
   windows::PipeReader source_;
   std::string problem_;

@@ -62,6 +62,8 @@ std::wstring windows::ending_event_name(ProcessId id) {
 }
 
 void catch_signals() {
+  // Children inherit this, so that one that lacks a DLL exits without waiting in a dialog.
+  SetErrorMode(GetErrorMode() | SEM_FAILCRITICALERRORS);
   SetConsoleCtrlHandler(on_console_event, TRUE);
   const HANDLE event =
       CreateEventW(nullptr, FALSE, FALSE, windows::ending_event_name(this_process_id()).c_str());

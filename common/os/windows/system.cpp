@@ -128,7 +128,8 @@ void at_application_exit(void (*handler)()) {
   void (*const runner)() = kRunners.at(index);
   exit_handlers[index] = handler;
   for (const auto& [library, name] :
-       {std::pair(L"ucrtbase.dll", "_crt_atexit"), std::pair(L"msvcrt.dll", "atexit")})
+       {std::pair(L"ucrtbase.dll", "_crt_atexit"), std::pair(L"ucrtbased.dll", "_crt_atexit"),
+        std::pair(L"msvcrt.dll", "atexit")})
     if (auto* const add = function_in<int(void (*)())>(library, name)) add(runner);
 }
 

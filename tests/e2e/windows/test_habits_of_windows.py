@@ -92,6 +92,13 @@ def test_an_application_that_calls_exit_process_does_not_hang(windows):
     assert captured["check"]["verdict"] == "bit-exact"
 
 
+@pytest.mark.parametrize("mode", [[], ["--light"]])
+def test_a_profile_is_whole_after_exit_process(windows, mode):
+    scenario = Scenario(windows).usual().submitted().submitted().submitted().exit_process()
+    result = windows.json("profile", *mode, "--", *scenario.command())
+    assert result["dispatches"][0]["timed"] == 3
+
+
 def test_an_elevated_process_needs_the_registry(folder, tmp_path):
     machine = Machine(tmp_path, "loader")
     bench = WindowsBench(folder, machine)

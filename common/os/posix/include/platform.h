@@ -18,6 +18,8 @@ constexpr const char* kLayerLibrary = "libVkLayer_vkreplay.so";
 // In a command that the user has typed.
 constexpr bool kBackslashEscapes = true;
 constexpr bool kHasRadv = true;
+// Whether at_application_exit() sees every ordinary end of an application.
+constexpr bool kTellsOfApplicationExit = true;
 
 constexpr const char* kLoaderRemedy = "install the Vulkan loader (libvulkan1 on Debian)";
 constexpr const char* kDriverRemedy =

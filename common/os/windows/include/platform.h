@@ -12,6 +12,8 @@ constexpr const char* kProgramSuffix = ".exe";
 constexpr const char* kLayerLibrary = "VkLayer_vkreplay.dll";
 constexpr bool kBackslashEscapes = false;
 constexpr bool kHasRadv = false;
+// Not if it calls ExitProcess, or has its C library linked in.
+constexpr bool kTellsOfApplicationExit = false;
 
 constexpr const char* kLoaderRemedy = "install your GPU's driver, which brings the Vulkan loader";
 constexpr const char* kDriverRemedy = "install the newest driver from your GPU's maker";
