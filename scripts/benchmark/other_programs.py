@@ -25,9 +25,7 @@ FILTERS = {
     "nlmeans": "nlmeans_vulkan",
     "avgblur": "avgblur_vulkan",
 }
-LIBPLACEBO = (
-    "libplacebo=w=iw*2:h=ih*2:upscaler=ewa_lanczos:deband=1:dithering=none:format=yuv420p"
-)
+LIBPLACEBO = "libplacebo=w=iw*2:h=ih*2:upscaler=ewa_lanczos:deband=1:dithering=none:format=yuv420p"
 # The tolerance that `optimize` has by default.
 MAX_NMSE = 1e-7
 IDENTICAL, DIFFERS = "identical", "DIFFERS"

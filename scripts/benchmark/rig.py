@@ -123,8 +123,7 @@ class Rig:
         return {name: float(us) * 1000 for name, us in lines}
 
     def vkreplay(self, command: str, *arguments: Argument, env: Environment = None) -> Any:
-        """Returns the JSON result. Differing outputs are not an error, since the tables show them.
-        """
+        """Returns the JSON result. Differing outputs are no error: the tables show them."""
         done = execute([self.program, command, "--json", *arguments], env, allowed=(0, 1))
         return json.loads(done.stdout)
 

@@ -85,7 +85,7 @@ def answers_of(command: Sequence[Argument], env: Environment = None) -> Any:
 
 def greatest_error(runs: Any) -> float:
     """The NMSE of the logits under `apply`, in the request where it is greatest."""
-    plain, changed = (sum(side[0].values(), []) for side in runs)
+    plain, changed = ([one for mix in side[0].values() for one in mix] for side in runs)
     return max(
         (math.dist(old["logits"], new["logits"]) / math.hypot(*old["logits"])) ** 2
         for old, new in zip(plain, changed)

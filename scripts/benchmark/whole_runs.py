@@ -40,7 +40,7 @@ def token_in_application(rig: Rig, bench: list[Argument], mode: str) -> tuple[in
     # llama-bench warms up with one more token.
     length = len(events) // 129
     return length, statistics.median(
-        1000 * sum(event["dur"] for event in events[number * length:][:length])
+        1000 * sum(event["dur"] for event in events[number * length :][:length])
         for number in range(60, 69)
     )
 
@@ -122,7 +122,8 @@ def find_speed(rig: Rig) -> None:
     rows = []
     for model in MODELS:
         plain = requests_command(rig, model, 2, 4 if rig.is_small else 128, [1])
-        watched = [rig.program, "find", "nan", "-o", vacant(rig, "found"), "--", *plain]
+        watched: list[Argument] = [rig.program, "find", "nan", "-o", vacant(rig, "found"), "--"]
+        watched += plain
         before, after = (answers_of(side)[-1]["predicted_ms"] for side in (plain, watched))
         rows.append([model, f"{before / after:.1%}"])
     table("Speed that generation keeps", ["model", "find nan"], rows)

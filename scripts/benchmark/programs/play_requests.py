@@ -1,9 +1,9 @@
 """Gives prompts to llama.cpp's libraries, which come without a program, and prints times as JSON.
 
 usage: play_requests.py LIBRARY_FOLDER MODEL ROUNDS GENERATED LENGTH...
-Each request has a prompt of LENGTH tokens, and GENERATED more, one at a time. An untimed round comes
-first. If tokens are generated, the prompt comes in small batches, so that every length needs the
-same matmuls.
+Each request has a prompt of LENGTH tokens, and GENERATED more, one at a time. An untimed round
+comes first. If tokens are generated, the prompt comes in small batches, so that every length needs
+the same matmuls.
 """
 
 import ctypes
@@ -37,7 +37,9 @@ def main(folder: str, model_file: str, rounds: int, generated: int, *lengths: in
     function("llama_log_set")(ctypes.CDLL(None).getpid, None)
     function("ggml_backend_load_all_from_path")(folder.encode())
     defaults = function("llama_model_default_params", Struct)()
-    model = c_void_p(function("llama_model_load_from_file", c_void_p)(model_file.encode(), defaults))
+    model = c_void_p(
+        function("llama_model_load_from_file", c_void_p)(model_file.encode(), defaults)
+    )
     settings = function("llama_context_default_params", Struct)()
     settings.words[0] = settings.words[1] = CONTEXT_TOKENS  # n_ctx and n_batch.
     context = c_void_p(model and function("llama_init_from_model", c_void_p)(model, settings) or 0)
@@ -66,7 +68,7 @@ def main(folder: str, model_file: str, rounds: int, generated: int, *lengths: in
         answer: dict[str, Any] = {"length": length, "prompt_ms": prompt_ms}
         answer["predicted_ms"] = sum(decode_ms(length + i, 1) for i in range(generated))
         answers.append({**answer, "logits": logits(context, -1)[:SHOWN_LOGITS]})
-    print(json.dumps(answers[len(lengths):]))
+    print(json.dumps(answers[len(lengths) :]))
     function("llama_free")(context)
     function("llama_model_free")(model)
 
