@@ -10,6 +10,7 @@
 #include "common/format/extents.h"
 #include "common/json/json.h"
 #include "common/spirv/module.h"
+#include "common/spirv/shader_name.h"
 
 namespace vkr {
 namespace {
@@ -54,6 +55,12 @@ CaptureFolder::CaptureFolder(const Path& path)
         "an edited shader with --spirv instead",
         shader_source);
   selected_spirv_ = std::make_shared<Words>(spirv::words_from(bytes_of(shader), shader_source));
+  // Earlier releases stored only a debug name.
+  if (stored_->name.empty() && stored_->steps.empty()) {
+    const auto named = std::make_shared<Capture>(*stored_);
+    named->name = spirv::shader_name(*selected_spirv_, named->pipeline.entry_point);
+    stored_ = named;
+  }
 
   size_on_disk_bytes_ = text.size() + shader.size();
   for (const auto& [blob, size_bytes] : blobs_of(*stored_)) {

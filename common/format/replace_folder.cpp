@@ -20,10 +20,6 @@ bool is_present(const Path& file) {
   return fs::exists(file, ignored);
 }
 
-Path rules_file(const Path& folder, const std::string& shader) {
-  return folder / (shader + ".json");
-}
-
 // A driver may crash on a module that is cut short between two instructions.
 std::shared_ptr<const Words> read_whole_module(const Path& file) {
   const Words words = spirv::words_from(bytes_of(read_file(file, kMaxShaderBytes)), file.string());
@@ -71,6 +67,10 @@ bool is_from_optimize(const Path& folder) {
 void ShaderRule::set_code(const Words& spirv) {
   rule.code = short_hash(bytes_of(spirv));
   code = std::make_shared<const Words>(spirv);
+}
+
+Path rules_file(const Path& folder, const std::string& shader) {
+  return folder / (shader + ".json");
 }
 
 std::set<std::string> replaced_shaders(const Path& folder) {

@@ -22,6 +22,7 @@ struct ShaderRule {
   void set_code(const Words& spirv);
 };
 
+Path rules_file(const Path& folder, const std::string& shader);
 // The hashes of the shaders for which the folder has a file.
 std::set<std::string> replaced_shaders(const Path& folder);
 // The rules for a shader, of which the first that matches applies. Throws if a file that they need

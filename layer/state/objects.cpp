@@ -1,6 +1,7 @@
 #include "layer/state/objects.h"
 
 #include "common/base/error.h"
+#include "common/spirv/shader_name.h"
 
 namespace vkr::layer {
 
@@ -21,6 +22,10 @@ const spirv::Interface* Pipeline::readable_interface() {
     }
   });
   return interface_found.get();
+}
+
+std::string Pipeline::name_in_code() const {
+  return code ? spirv::shader_name(code->words, state.entry_point) : "";
 }
 
 const spirv::Interface& Pipeline::interface() {

@@ -149,6 +149,8 @@ struct Pipeline {
   const spirv::Interface& interface();
   // The same, but returns null if there is no SPIR-V or it cannot be read.
   const spirv::Interface* readable_interface();
+  // The name that it has while it has no debug name. It may be empty.
+  std::string name_in_code() const;
   // The caller must hold `mutex`.
   PipelineKey key() const { return {name, code ? code->hash : "", state}; }
 

@@ -51,7 +51,7 @@ void expect_keepable(const Path& folder, const std::deque<CaptureFolder>& captur
     throw Error::bad_input(
         "{} already exists, and is not from `optimize` or `try --keep`; name another folder",
         folder.string());
-  read_optimized(folder);
+  expect_no_edited_rules(folder);
   const std::optional<DeviceTie> tie = read_device_tie(folder);
   for (const CaptureFolder& one : captures)
     if (const DeviceTie own = DeviceTie::of(one.capture().device); tie && own != *tie)

@@ -40,7 +40,7 @@ CheckItem prepare_item(const Path& path, const SetVariants& set, const VariantSp
 // Gives each capture its own shader from the build. One that has none fails, so that CI cannot pass
 // by checking nothing.
 std::vector<CheckItem> prepare_from_build(const SetVariants& set, const VariantSpec& spec,
-                                          BuiltShaders& build) {
+                                          BuiltShaders& build, bool may_guess) {
   std::vector<CheckItem> items;
   std::vector<WantedShader> wanted;
   for (const Path& path : set.captures().captures) {
@@ -51,7 +51,7 @@ std::vector<CheckItem> prepare_from_build(const SetVariants& set, const VariantS
       item.failure = Failure::of(error);
     }
   }
-  const std::vector<BuiltMatch> matches = build.match(wanted);
+  const std::vector<BuiltMatch> matches = build.match(wanted, may_guess);
   auto next = matches.begin();
   for (CheckItem& item : items) {
     if (item.failure) continue;
@@ -136,7 +136,8 @@ CheckResult check(const CheckRequest& request, CaptureStore& store) {
       const SetVariants set(spec.empty() ? store.open(given) : store.open_each_step(given),
                             {build ? VariantSpec() : spec}, request.selector, request.replay);
       if (build)
-        std::ranges::move(prepare_from_build(set, spec, *build), std::back_inserter(items));
+        std::ranges::move(prepare_from_build(set, spec, *build, request.may_guess),
+                          std::back_inserter(items));
       else
         for (const Path& path : set.captures().captures)
           items.push_back(prepare_item(path, set, spec));

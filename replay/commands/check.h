@@ -16,7 +16,8 @@ struct CheckRequest {
   ReplayOptions replay;
   CheckOptions check;
   JudgingOptions judging;
-  Selector selector;  // Chooses among the captures of a set.
+  bool may_guess = false;  // Which file of a build is a capture's shader.
+  Selector selector;       // Chooses among the captures of a set.
 };
 
 CheckResult check(const CheckRequest& request, CaptureStore& store);

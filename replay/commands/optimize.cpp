@@ -41,6 +41,7 @@ OptimizeResult accept_suggestions(const OptimizeRequest& request) {
     throw Error::bad_input("{} was not made by `optimize`, so it has no suggestions to accept",
                            folder.string());
   const os::WriteLock lock(folder);
+  expect_no_edited_rules(folder);
   OptimizeResult result = read_optimized(folder);
   if (!read_device_tie(folder))
     throw Error::bad_input("{} does not name its device; run `optimize` with the application again",
@@ -65,7 +66,7 @@ OptimizeResult optimize(OptimizeRequest request) {
     if (request.trial.application.empty()) return accepted;
   }
   if (is_optimized_folder(request.output))
-    read_optimized(request.output);
+    expect_no_edited_rules(request.output);
   else if (!is_vacant(request.output))
     throw Error::bad_input("{} exists and was not made by `optimize`; name another folder",
                            request.output.string());

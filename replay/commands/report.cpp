@@ -30,7 +30,7 @@ void add_history_parts(const CaptureFolder& folder, ReportContent& content) {
 }
 
 void add_capture_parts(const CaptureFolder& folder, const ReportRequest& request,
-                       CaptureStore& store, ReportContent& content) {
+                       const CheckOptions& check, CaptureStore& store, ReportContent& content) {
   const std::string patch = has_source(folder) ? load_source(folder).patch() : "";
   content.parts.push_back({folder.path().string(), describe_capture(folder), patch});
   add_history_parts(folder, content);
@@ -56,13 +56,14 @@ void add_capture_parts(const CaptureFolder& folder, const ReportRequest& request
     add_measured("show", [&] {
       VariantMaker maker(folder, replay.compiler);
       const VariantSpec edited = replays && !patch.empty() ? or_edited({})[0] : VariantSpec();
-      return show_values(folder, maker,
-                         {.only_outputs = true, .variant = edited, .replay = replay});
+      return show_values(
+          folder, maker,
+          {.only_outputs = true, .variant = edited, .replay = replay, .check = check});
     });
   if (replays)
     add_measured("run", [&] {
       VariantMaker maker(folder, replay.compiler);
-      return run_capture(folder, maker, {.replay = replay});
+      return run_capture(folder, maker, {.replay = replay, .check = check});
     });
   if (replays || !request.targets.empty())
     add_measured("stats", [&] {
@@ -75,7 +76,7 @@ void add_capture_parts(const CaptureFolder& folder, const ReportRequest& request
   if (replays && has_source(folder))
     add_measured("branches", [&] {
       VariantMaker maker(folder, replay.compiler);
-      return count_branches(folder, maker, {.replay = replay});
+      return count_branches(folder, maker, {.replay = replay, .check = check});
     });
 }
 
@@ -89,14 +90,17 @@ ReportContent gather_report(const ReportRequest& request, CaptureStore& store) {
       for (ReportPart& part : read_report_parts(path)) content.parts.push_back(std::move(part));
       continue;
     }
+    CheckOptions check;
     if (const Path folder = store.resolve(path); is_optimized_folder(folder)) {
-      content.parts.push_back({path.string(), read_optimized(folder)});
+      const OptimizeResult result = read_optimized(folder);
+      check = request.parse_tolerance(result.tolerance);
+      content.parts.push_back({path.string(), result});
       // The folder may have been shipped without its captures.
       if (is_vacant(optimized_captures(folder))) continue;
     }
     for (const Path& folder : store.open(path).captures) {
       process::progress(store.with_pack_names(strf("gathering {}", folder.string())));
-      add_capture_parts(CaptureFolder(folder), request, store, content);
+      add_capture_parts(CaptureFolder(folder), request, check, store, content);
     }
   }
   return content;

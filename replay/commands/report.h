@@ -12,6 +12,8 @@ struct ReportRequest {
   bool replays = true;  // If false, only what captures have stored is shown.
   std::vector<std::string> targets;
   ReplayOptions replay;
+  // Reads the tolerance that a tuned folder has stored as command-line options.
+  std::function<CheckOptions(const std::string&)> parse_tolerance;
 };
 
 ReportContent gather_report(const ReportRequest& request, CaptureStore& store);

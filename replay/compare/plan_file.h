@@ -1,4 +1,4 @@
-// Reads the file of `compare --plan`. docs/sequences.md describes it.
+// Reads the file of `compare --plan`. docs/fuse.md describes it.
 #pragma once
 
 #include "common/format/sequence.h"

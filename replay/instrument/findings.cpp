@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/os/files.h"
+#include "replay/model/private_text.h"
 
 namespace vkr {
 
@@ -39,11 +40,11 @@ std::string first_difference_text(const OutputCheck& check) {
   if (mismatch == check.mismatches.end()) return check.reason;
   // The first element that differs may be within the tolerance, or differ only in a zero's sign.
   return strf(
-      "{} of {} elements of {}{} differ; element {} is {}, where the captured shader has {}",
-      mismatch->difference.differing, mismatch->difference.compared,
+      "{} of {} elements of {}{} differ{}", mismatch->difference.differing,
+      mismatch->difference.compared,
       binding_text(mismatch->set.value_or(kAddressedSet), mismatch->binding, mismatch->element),
-      mismatch->name.empty() ? "" : strf(" ({})", mismatch->name), mismatch->worst.index,
-      mismatch->worst.actual, mismatch->worst.expected);
+      mismatch->name.empty() ? "" : strf(" ({})", mismatch->name),
+      output_values_text(mismatch->worst.index, mismatch->worst.actual, mismatch->worst.expected));
 }
 
 }  // namespace vkr

@@ -1,5 +1,5 @@
 // Measures the error of each part of an output against that part's own magnitude, so that large
-// values elsewhere cannot hide it. docs/measuring.md explains the rule.
+// values elsewhere cannot hide it. docs/checks.md explains the rule.
 #pragma once
 
 #include <array>

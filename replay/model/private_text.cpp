@@ -1,5 +1,7 @@
 #include "replay/model/private_text.h"
 
+#include <regex>
+
 #include "common/base/text.h"
 #include "common/os/home.h"
 #include "common/os/program_name.h"
@@ -9,6 +11,18 @@ namespace vkr {
 
 std::string shareable_text(const std::string& text) {
   return os::without_home(text.substr(0, text.find(kApplicationOutput)));
+}
+
+std::string output_values_text(uint64_t element, const std::string& actual,
+                               const std::string& expected) {
+  return strf("; element {} is {}, where the captured shader has {}", element, actual, expected);
+}
+
+std::string without_output_values(const std::string& text) {
+  static const std::regex kValues(
+      R"(; element \d+ is \S+ where the captured shader has [^\s;,)]+)");
+  return text.find("; element ") == std::string::npos ? text
+                                                      : std::regex_replace(text, kValues, "");
 }
 
 std::string shareable_command(const std::string& capture_command) {

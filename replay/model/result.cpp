@@ -33,10 +33,12 @@ void CaptureIdentity::fields(Fields& f) {
   f.key("shader", shader);
   f.key("groups", groups);
   f.key_if_set("step_range", steps);
+  f.key_if_set("pushed", pushed);
 }
 
 CaptureIdentity identity_of(const std::string& path, const Capture& capture) {
-  return {path, display_name(capture), capture.shader, capture.groups};
+  return {path, display_name(capture),         capture.shader, capture.groups,
+          {},   to_hex(capture.push_constants)};
 }
 
 void DeviceName::fields(Fields& f) {

@@ -56,6 +56,7 @@ struct CaptureIdentity {
   // Such as "3-5", if the result is about several steps. The name, shader and groups are then those
   // of one of them.
   std::optional<std::string> steps;
+  std::optional<std::string> pushed;  // The push constants in hexadecimal, if they are known.
 
   bool is_known() const { return !shader.empty(); }
   void fields(Fields& f);

@@ -89,20 +89,23 @@ std::string changes_markdown(const OptimizeResult& result) {
   Table changes(
       {"Pipeline", "Grid", "Setting", ">Old", ">New", "Output", ">Time ratio", "Basis", "Sizes"});
   Table hints({"Pipeline", "Grid", "Rewrite", "The same in the source"});
+  std::vector<CaptureIdentity> shapes;
+  for (const ShapeChange& change : result.changes) shapes.push_back(change.capture);
   for (const ShapeChange& change : result.changes) {
+    const std::string grid =
+        groups_text(change.capture.groups) + distinction(change.capture, shapes);
     std::vector<ChangedSetting> rows = change.settings;
     if (!change.edit.empty()) rows.push_back({.name = "edit", .new_value = change.edit});
     for (const AppliedRewrite& one : change.rewrites) {
       rows.push_back({.name = "rewrite", .new_value = Rewrite{one.name, one.value}.text()});
-      hints.add({change.capture.name, groups_text(change.capture.groups), one.summary, one.hint});
+      hints.add({change.capture.name, grid, one.summary, one.hint});
     }
     if (rows.empty()) rows.push_back({.name = "variant", .new_value = change.variant});
     for (const ChangedSetting& one : rows) {
       const auto once = [&](const std::string& text) { return &one == rows.data() ? text : ""; };
-      changes.add({once(change.capture.name), once(groups_text(change.capture.groups)), one.name,
-                   one.old_value, one.new_value, once(name_of(change.check.verdict)),
-                   once(ratio_text(change.speed.ratio)), once(basis_text(change)),
-                   once(change.sizes)});
+      changes.add({once(change.capture.name), once(grid), one.name, one.old_value, one.new_value,
+                   once(name_of(change.check.verdict)), once(ratio_text(change.speed.ratio)),
+                   once(basis_text(change)), once(change.sizes)});
     }
   }
   Table conditions({"Program", "Device", "Tolerance"});

@@ -85,6 +85,49 @@ Html share_bar(double share) {
       box(0, 0, 160, 10, "faint") + box(0, 0, 160 * std::clamp(share, 0.0, 1.0), 10, ""));
 }
 
+Html gain_chart(const OptimizeResult& result) {
+  constexpr double kWidth = 320;
+  constexpr double kHeight = 14;
+  struct Bar {
+    CaptureIdentity capture;
+    std::string sizes;
+    double share;
+    std::optional<double> gain;
+  };
+  std::vector<Bar> bars;
+  std::vector<CaptureIdentity> shapes;
+  double largest = 0;
+  for (const ShapeChange& change : result.changes)
+    if (const std::optional<double> ratio =
+            change.speed.ratio ? change.speed.ratio : change.replay.ratio;
+        ratio > 0) {
+      bars.push_back({change.capture, change.sizes, change.share, 1 / *ratio - 1});
+      largest = std::max(largest, std::abs(1 / *ratio - 1));
+    }
+  if (largest == 0) return {};
+  for (const SearchedShape& shape : result.shapes)
+    if (!shape.reason.empty()) bars.push_back({shape.capture, "", shape.share});
+  for (const Bar& bar : bars) shapes.push_back(bar.capture);
+  std::ranges::stable_sort(bars, {}, [](const Bar& bar) {
+    return std::pair(bar.capture.name, SizeRange::size_of(bar.capture.groups));
+  });
+  std::vector<std::vector<Html>> rows;
+  for (const Bar& bar : bars) {
+    const double gain = bar.gain.value_or(0);
+    const std::string text = bar.gain ? strf("{:+.1f}%", 100 * gain) : "no change";
+    const std::string size =
+        groups_text(bar.capture.groups) + " groups" +
+        (bar.sizes.empty() ? distinction(bar.capture, shapes) : ", " + bar.sizes);
+    rows.push_back(
+        {bar.capture.name, size, percent(bar.share), text,
+         picture(kWidth, kHeight, text,
+                 box(0, 0, 1, kHeight, "ink") + box(1, 0, (kWidth - 1) * std::abs(gain) / largest,
+                                                    kHeight, gain > 0 ? "good" : "bad"))});
+  }
+  return Html::tag("h3", "Gain by size") +
+         html_table({"pipeline", "size", ">share of GPU time", ">speed", ""}, rows);
+}
+
 Distributions::Distributions(const std::vector<measure::Summary>& all) {
   std::vector<double> ends;
   // The slowest tenth would compress the scale for the rest, so it is drawn at the right edge.

@@ -3,6 +3,7 @@
 
 #include "replay/model/comparison.h"
 #include "replay/model/instrumented.h"
+#include "replay/model/optimize.h"
 #include "replay/model/values.h"
 #include "replay/report/html.h"
 
@@ -14,6 +15,8 @@ Html verdict_badge(OutputVerdict verdict);
 Html verdict_badge(const VariantResult& variant);
 
 Html share_bar(double share);
+// A bar for each change and each unchanged shape, by pipeline and then by size.
+Html gain_chart(const OptimizeResult& result);
 
 // Histograms of several shaders' times, on one scale.
 class Distributions {

@@ -8,6 +8,7 @@
 #include "replay/report/info_text.h"
 #include "replay/report/optimize_text.h"
 #include "replay/report/phrases.h"
+#include "replay/report/profile_text.h"
 #include "replay/report/show_text.h"
 
 namespace vkr::report {
@@ -94,7 +95,8 @@ Html winner_paragraph(bool has_winner) {
                                    : "Nothing is clearly faster than the captured shader.");
 }
 
-Html changes_html(const std::vector<ShapeChange>& changes, bool with_reasons) {
+Html changes_html(const OptimizeResult& result, bool with_reasons) {
+  const std::vector<ShapeChange>& changes = with_reasons ? result.rejected : result.changes;
   std::vector<std::string> headings{"shape",     "change", "in the application",
                                     "in replay", "status", "output"};
   headings.emplace_back(with_reasons ? "reason" : "basis");
@@ -105,7 +107,8 @@ Html changes_html(const std::vector<ShapeChange>& changes, bool with_reasons) {
   std::vector<std::vector<Html>> rows;
   for (const ShapeChange& one : changes) {
     rows.push_back(
-        {shape_text(one.capture), settings_text(one), speed_html(one.speed), speed_html(one.replay),
+        {shape_text(one.capture, result), settings_text(one), speed_html(one.speed),
+         speed_html(one.replay),
          html_badge(name_of(one.judgement.status),
                     one.judgement.status == VariantStatus::kOk ? Tone::kGood : Tone::kBad),
          verdict_badge(one.check.verdict)});
@@ -117,10 +120,11 @@ Html changes_html(const std::vector<ShapeChange>& changes, bool with_reasons) {
   return rows.empty() ? Html() : html_table(headings, rows);
 }
 
-Html suggestions_html(const std::vector<Suggestion>& suggestions) {
+Html suggestions_html(const OptimizeResult& result) {
   std::vector<std::vector<Html>> rows;
-  for (const Suggestion& one : suggestions)
-    rows.push_back({one.id, shape_text(one.capture), settings_text(one), suggested_gain_text(one),
+  for (const Suggestion& one : result.suggestions)
+    rows.push_back({one.id, shape_text(one.capture, result), settings_text(one),
+                    suggested_gain_text(one),
                     verdict_badge(one.check.verdict) + faint(join(one.checked, "; ")),
                     join(one.not_checked, "; ")});
   return rows.empty()
@@ -128,10 +132,10 @@ Html suggestions_html(const std::vector<Suggestion>& suggestions) {
              : html_table({"id", "shape", "change", "gain", "checked", "not checked"}, rows);
 }
 
-Html searched_shapes_html(const std::vector<SearchedShape>& shapes) {
+Html searched_shapes_html(const OptimizeResult& result) {
   std::vector<std::vector<Html>> rows;
-  for (const SearchedShape& one : shapes)
-    rows.push_back({shape_text(one.capture), percent(one.share),
+  for (const SearchedShape& one : result.shapes)
+    rows.push_back({shape_text(one.capture, result), percent(one.share),
                     (one.bounds ? Html(bound_line(*one.bounds)) +
                                       faint(replace_all(bounds_lines(*one.bounds), "\n", "; "))
                                 : Html()) +
@@ -152,17 +156,17 @@ Html part_html(const OptimizeResult& result) {
   Html html =
       Html::tag("p", {{"class", has_gain ? "lead good" : "lead"}}, gain_line(result)) +
       faint(strf("{}, on {}", os::program_name(result.application), device_line(result.device)));
+  html += gain_chart(result);
   if (result.rounds > 0 && result.gpu_time)
     html += Html::tag("p", "GPU time: " + speed_html(result.gpu_time->speed));
   if (result.wall_time) html += Html::tag("p", "Wall time: " + speed_html(result.wall_time->speed));
-  html += changes_html(result.changes, false) +
-          under_heading("Suggestions, which are not applied", suggestions_html(result.suggestions));
+  html += under_heading("Changes", changes_html(result, false)) +
+          under_heading("Suggestions, which are not applied", suggestions_html(result));
   if (!result.rejected.empty())
     html += folded(count_text(result.rejected.size(), "rejected candidate"),
-                   changes_html(result.rejected, true), false);
+                   changes_html(result, true), false);
   return html +
-         under_heading("The costliest shapes, before the changes",
-                       searched_shapes_html(result.shapes)) +
+         under_heading("The costliest shapes, before the changes", searched_shapes_html(result)) +
          notes_html(result.notes);
 }
 
@@ -217,14 +221,14 @@ Html part_html(const ProfileResult& profile) {
   for (const ProfileRow& row : profile.rows) {
     if (rows.size() == kMaxRows) break;
     rows.push_back({row.name.empty() ? row.shader : row.name, groups_text(row.groups),
-                    whole_text(row.count), fine_time_text(row.median_ns.value),
-                    fine_time_text(row.total_ns.value), percent(row.share.value),
-                    row.share ? share_bar(*row.share) : Html()});
+                    difference_of(row, profile.rows), whole_text(row.count),
+                    fine_time_text(row.median_ns.value), fine_time_text(row.total_ns.value),
+                    percent(row.share.value), row.share ? share_bar(*row.share) : Html()});
   }
   return faint(strf("{} of {} on {}{}", count_text(profile.count, "dispatch"),
                     count_text(profile.rows.size(), "shape"), devices_line(profile.devices),
                     rows.size() < profile.rows.size() ? "; the costliest" : "")) +
-         html_table({"pipeline", "groups", ">count", ">median", ">total", ">share", ""}, rows);
+         html_table({"pipeline", "groups", "", ">count", ">median", ">total", ">share", ""}, rows);
 }
 
 Html part_html(const CaptureRun& run) {

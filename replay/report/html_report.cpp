@@ -26,6 +26,7 @@ struct StatisticsRow {
 // Everything about one dispatch, from whichever machines.
 struct Section {
   std::string heading;
+  CaptureIdentity capture;
   Html body;
   std::vector<StatisticsRow> statistics;
   Html without_statistics;
@@ -94,20 +95,22 @@ class Page {
     if (has_speeds) headings.emplace_back("variants");
     std::vector<std::vector<Html>> contents;
     Html body;
+    std::vector<CaptureIdentity> captures;
+    for (const Section& section : sections_) captures.push_back(section.capture);
     for (const Section& section : sections_) {
+      const std::string heading = section.heading + distinction(section.capture, captures);
       const std::string id = strf("part{}", contents.size() + 1);
       const Html inside =
           section.body + statistics_html(section.statistics) + section.without_statistics;
-      contents.push_back({inside.markup().empty()
-                              ? Html(section.heading)
-                              : Html::tag("a", {{"href", "#" + id}}, section.heading)});
+      contents.push_back({inside.markup().empty() ? Html(heading)
+                                                  : Html::tag("a", {{"href", "#" + id}}, heading)});
       for (const std::string& device : devices_)
         contents.back().push_back(section.verdicts.contains(device) ? section.verdicts.at(device)
                                                                     : Html());
       if (has_speeds) contents.back().emplace_back();
       for (const auto& [variant, speed] : section.speeds)
         contents.back().back() += Html::tag("p", speed);
-      if (!inside.markup().empty()) body += Html::tag("h2", {{"id", id}}, section.heading) + inside;
+      if (!inside.markup().empty()) body += Html::tag("h2", {{"id", id}}, heading) + inside;
     }
     return lead_ + (sections_.empty() ? Html() : html_table(headings, contents)) + body;
   }
@@ -223,10 +226,16 @@ class Page {
     if (cell.markup().find(badge.markup()) == std::string::npos) cell += badge + " ";
   }
 
-  Section& section_for(const CaptureIdentity& capture) { return section_for(title(capture)); }
-  Section& section_for(const std::string& heading) {
-    const auto found = std::ranges::find(sections_, heading, &Section::heading);
-    return found != sections_.end() ? *found : sections_.emplace_back(Section{heading});
+  Section& section_for(const CaptureIdentity& capture) {
+    return section_for(title(capture), capture);
+  }
+  // A result of an earlier release lacks the push constants.
+  Section& section_for(const std::string& heading, const CaptureIdentity& capture = {}) {
+    const auto found = std::ranges::find_if(sections_, [&](const Section& one) {
+      return one.heading == heading &&
+             (!one.capture.pushed || !capture.pushed || one.capture.pushed == capture.pushed);
+    });
+    return found != sections_.end() ? *found : sections_.emplace_back(Section{heading, capture});
   }
 
   Html lead_;

@@ -15,15 +15,15 @@ std::string gain_text(const TimeRatio& speed) {
               gain(speed.interval.value().high), gain(speed.interval.value().low));
 }
 
-std::string heading_of(const ShapeChange& change) {
-  return shape_text(change.capture) + (change.sizes.empty() ? "" : ", " + change.sizes) +
+std::string heading_of(const ShapeChange& change, const OptimizeResult& result) {
+  return shape_text(change.capture, result) + (change.sizes.empty() ? "" : ", " + change.sizes) +
          (change.is_new ? "" : " (from an earlier run)");
 }
 
-std::string change_lines(const ShapeChange& change) {
+std::string change_lines(const ShapeChange& change, const OptimizeResult& result) {
   const std::string checks = checks_line(change.judgement);
   return strf("{}\n  {}\n  {}\n  {}, {}; time ratio {} in the application and {} in replay\n",
-              heading_of(change), settings_text(change), basis_text(change),
+              heading_of(change, result), settings_text(change), basis_text(change),
               name_of(change.judgement.status), name_of(change.check.verdict),
               ratio_text(change.speed.ratio), ratio_text(change.replay.ratio)) +
          indented((checks.empty() ? "" : checks + "\n") + hint_lines(change.rewrites));
@@ -33,7 +33,7 @@ std::string suggestions_text(const OptimizeResult& result) {
   if (result.suggestions.empty()) return "";
   std::string text;
   for (const Suggestion& one : result.suggestions) {
-    text += strf("{}: {}\n  {}\n  {}\n", one.id, heading_of(one), settings_text(one),
+    text += strf("{}: {}\n  {}\n  {}\n", one.id, heading_of(one, result), settings_text(one),
                  suggested_gain_text(one));
     if (!one.checked.empty())
       text += strf("  checked:\n    {}\n  not checked:\n    {}\n", join(one.checked, "\n    "),
@@ -53,7 +53,8 @@ std::string rejected_text(const OptimizeResult& result) {
   for (const ShapeChange& one : result.rejected)
     // A finalist that has only lost to another tells the reader nothing.
     if (!one.speed.is_faster() || result.changes.empty())
-      text += strf("{}: {}\n  {}\n", shape_text(one.capture), settings_text(one), one.reason);
+      text +=
+          strf("{}: {}\n  {}\n", shape_text(one.capture, result), settings_text(one), one.reason);
   return text.empty() ? "" : "\nRejected:\n" + indented(text);
 }
 
@@ -62,7 +63,7 @@ std::string shapes_text(const OptimizeResult& result) {
                ">most gain", ">tried", ">best"});
   std::string notes;
   for (const SearchedShape& shape : result.shapes) {
-    Table::Row row{shape_text(shape.capture), percent(shape.share)};
+    Table::Row row{shape_text(shape.capture, result), percent(shape.share)};
     if (const Measured<measure::Bounds>& bounds = shape.bounds)
       row.insert(row.end(), {strf("{:.1f}", bounds->gb_per_s),
                              percent(bounds->gb_per_s / bounds->device.peak_gb_per_s),
@@ -76,7 +77,7 @@ std::string shapes_text(const OptimizeResult& result) {
     if (!shape.reason.empty()) all.add(shape.reason);
     if (shape.candidates == 0) all.add(shape.refusals);
     for (const std::string& note : all.all())
-      notes += strf("{}: {}\n", shape_text(shape.capture), note);
+      notes += strf("{}: {}\n", shape_text(shape.capture, result), note);
   }
   return "\nThe costliest shapes, before the changes:\n" + table.text("  ") + indented(notes);
 }
@@ -124,8 +125,12 @@ std::string gain_line(const OptimizeResult& result) {
   return strf("The application's GPU work runs {}.", gain_text(speed));
 }
 
-std::string shape_text(const CaptureIdentity& capture) {
-  return strf("{}, {} groups", capture.name, groups_text(capture.groups));
+std::string shape_text(const CaptureIdentity& capture, const OptimizeResult& result) {
+  std::vector<CaptureIdentity> others;
+  for (const SearchedShape& shape : result.shapes) others.push_back(shape.capture);
+  for (const ShapeChange& change : result.changes) others.push_back(change.capture);
+  return strf("{}, {} groups{}", capture.name, groups_text(capture.groups),
+              distinction(capture, others));
 }
 
 std::string settings_text(const ShapeChange& change) {
@@ -169,7 +174,7 @@ std::string optimize_text(const OptimizeResult& result) {
            result.tolerance.empty() ? "none" : result.tolerance);
   if (result.rounds > 0) text += "\n" + times_table(result).text("  ");
   if (!result.changes.empty()) text += "\nChanges:\n";
-  for (const ShapeChange& change : result.changes) text += indented(change_lines(change));
+  for (const ShapeChange& change : result.changes) text += indented(change_lines(change, result));
   text += suggestions_text(result) + rejected_text(result) + shapes_text(result) +
           note_lines(result.notes);
   if (result.changes.empty()) return text;

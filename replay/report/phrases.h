@@ -21,6 +21,12 @@ std::string median_text(const std::optional<measure::Summary>& time);
 
 // "matvec, 64,1,1 groups, shader 0123456789abcdef".
 std::string title(const CaptureIdentity& capture);
+// "push 8=512, push 12=64": words of the push constants, by their byte offsets, that tell them from
+// each of the others. All are in hexadecimal.
+std::vector<std::string> push_differences(const std::string& pushed,
+                                          const std::vector<std::string>& others);
+// ", push 8=512", if one of the others has the same shader and grid. Otherwise it is empty.
+std::string distinction(const CaptureIdentity& capture, const std::vector<CaptureIdentity>& others);
 std::string device_line(const DeviceName& device);
 std::string devices_line(const std::vector<DeviceName>& devices);
 // The verdict, and under it the reason and each mismatch.

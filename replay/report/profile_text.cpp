@@ -41,38 +41,6 @@ std::string differing_constants(const ProfileRow& row, const std::vector<Profile
 }
 
 // With --split: the push constants and sizes that tell a row from the others of its shape.
-std::string difference_of(const ProfileRow& row, const std::vector<ProfileRow>& rows) {
-  constexpr size_t kHexDigitsPerWord = 8;
-  constexpr size_t kMaxShown = 3;
-  if (!row.push_constants && !row.sizes_bytes)
-    return row.push_kinds > 1 ? strf("{} kinds", row.push_kinds) : "";
-  const std::string pushed = row.push_constants.value_or("");
-  const std::vector<uint64_t> sizes = row.sizes_bytes.value_or(std::vector<uint64_t>());
-  std::set<size_t> differing_words;
-  std::set<size_t> differing_sizes;
-  for (const ProfileRow& other : rows) {
-    if (other.shader != row.shader || other.groups != row.groups ||
-        other.specialization != row.specialization)
-      continue;
-    const std::string theirs = other.push_constants.value_or("");
-    for (size_t at = 0; at + kHexDigitsPerWord <= std::min(pushed.size(), theirs.size());
-         at += kHexDigitsPerWord)
-      if (pushed.compare(at, kHexDigitsPerWord, theirs, at, kHexDigitsPerWord) != 0)
-        differing_words.insert(at);
-    for (size_t i = 0; other.sizes_bytes && i < std::min(sizes.size(), other.sizes_bytes->size());
-         ++i)
-      if (sizes[i] != (*other.sizes_bytes)[i]) differing_sizes.insert(i);
-  }
-  std::vector<std::string> parts;
-  for (const size_t at : differing_words)
-    if (parts.size() < kMaxShown)
-      parts.push_back(
-          strf("push {}={}", at / 2, bits_of(*from_hex(pushed.substr(at, kHexDigitsPerWord)))));
-  for (const size_t i : differing_sizes)
-    if (parts.size() < 2 * kMaxShown) parts.push_back(size_text(sizes[i]));
-  return join(parts, ", ");
-}
-
 std::string chains_text(const std::vector<ProfileChain>& chains) {
   constexpr size_t kMaxShown = 3;
   std::string text;
@@ -112,6 +80,28 @@ std::string csv_line(const ProfileRow& row) {
 }
 
 }  // namespace
+
+std::string difference_of(const ProfileRow& row, const std::vector<ProfileRow>& rows) {
+  constexpr size_t kMaxShown = 6;
+  if (!row.push_constants && !row.sizes_bytes)
+    return row.push_kinds > 1 ? strf("{} kinds", row.push_kinds) : "";
+  const std::vector<uint64_t> sizes = row.sizes_bytes.value_or(std::vector<uint64_t>());
+  std::vector<std::string> pushed;
+  std::set<size_t> differing_sizes;
+  for (const ProfileRow& other : rows) {
+    if (other.shader != row.shader || other.groups != row.groups ||
+        other.specialization != row.specialization)
+      continue;
+    pushed.push_back(other.push_constants.value_or(""));
+    for (size_t i = 0; other.sizes_bytes && i < std::min(sizes.size(), other.sizes_bytes->size());
+         ++i)
+      if (sizes[i] != (*other.sizes_bytes)[i]) differing_sizes.insert(i);
+  }
+  std::vector<std::string> parts = push_differences(row.push_constants.value_or(""), pushed);
+  for (const size_t i : differing_sizes)
+    if (parts.size() < kMaxShown) parts.push_back(size_text(sizes[i]));
+  return join(parts, ", ");
+}
 
 std::string profile_text(const ProfileResult& result, size_t max_rows) {
   const std::vector<ProfileRow>& rows = result.rows;

@@ -187,9 +187,8 @@ std::optional<BuiltMatch> BuiltShaders::match_for_certain(const WantedShader& wa
       return fits_name(&one) || (!source.empty() && one.words == source);
     });
     if (!found.file.empty() && !rivals.empty() && std::ranges::count(rivals, same[0]) == 0)
-      found.reason =
-          strf("{} has the captured code, so {} is not checked, although its name fits better",
-               found.file.string(), rivals[0]->path.string());
+      found.reason = strf("{} has the captured code, but the name of {} fits better",
+                          found.file.string(), rivals[0]->path.string());
     return found;
   }
   if (!built_as.empty() && exact.empty())
@@ -253,7 +252,8 @@ BuiltMatch BuiltShaders::guess(const WantedShader& wanted, const std::set<Path>&
   return found;
 }
 
-std::vector<BuiltMatch> BuiltShaders::match(const std::vector<WantedShader>& wanted) {
+std::vector<BuiltMatch> BuiltShaders::match(const std::vector<WantedShader>& wanted,
+                                            bool may_guess) {
   std::vector<std::optional<BuiltMatch>> certain;
   // If any file is named after a pipeline, a file with an unrelated name is another shader.
   bool names_count = false;
@@ -273,8 +273,14 @@ std::vector<BuiltMatch> BuiltShaders::match(const std::vector<WantedShader>& wan
       taken.insert(certain[k]->file);
     }
     matches.push_back(certain[i] ? *certain[i] : guess(wanted[i], taken, names_count));
-    if (BuiltMatch& last = matches.back(); last.file.empty())
+    BuiltMatch& last = matches.back();
+    if (last.file.empty())
       last.reason = strf("no shader in {} matches this capture: {}", folder_.string(), last.reason);
+    else if (!last.reason.empty() && !may_guess)
+      last = {.reason = strf(
+                  "no shader in {} is certainly this capture's: {}. Give its file to --spirv, or "
+                  "run `vkreplay source` on the capture, or allow this with --guess",
+                  folder_.string(), last.reason)};
   }
   return matches;
 }

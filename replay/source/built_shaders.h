@@ -34,7 +34,8 @@ class BuiltShaders {
   explicit BuiltShaders(const Path& folder);
 
   // Returns a match for each shader. A file that is one's certain match is no guess for another.
-  std::vector<BuiltMatch> match(const std::vector<WantedShader>& wanted);
+  // Without `may_guess`, a match that is not certain has no file.
+  std::vector<BuiltMatch> match(const std::vector<WantedShader>& wanted, bool may_guess);
 
  private:
   struct Entry {

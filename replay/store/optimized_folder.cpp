@@ -2,8 +2,10 @@
 
 #include "common/format/capture_folder.h"
 #include "common/json/field.h"
+#include "common/json/json.h"
 #include "common/os/home.h"
 #include "replay/model/json.h"
+#include "replay/model/private_text.h"
 #include "replay/source/source_tree.h"
 
 namespace vkr {
@@ -23,6 +25,29 @@ void remove_all_but(const Path& folder, const std::set<Path>& kept) {
   std::error_code ignored;
   for (const Path& file : std::set<Path>(fs::directory_iterator(folder, ignored), {}))
     if (!kept.contains(file)) fs::remove(file, ignored);
+}
+
+// Returns nothing if the files cannot be read.
+std::optional<std::vector<ShaderRule>> readable_rules(const Path& folder,
+                                                      const std::string& shader) try {
+  return read_shader_rules(folder, shader);
+} catch (const Error&) {
+  return std::nullopt;
+}
+
+// The user may have made a mistake while editing such a file.
+void back_up_unreadable_rules(const Path& folder) {
+  for (const std::string& shader : replaced_shaders(folder))
+    for (const Path& file : {rules_file(folder, shader), folder / (shader + ".spv")})
+      if (fs::exists(file) && !readable_rules(folder, shader))
+        replace_file(Path(file) += ".old", bytes_of(read_file(file, kMaxShaderBytes)));
+}
+
+void drop_output_values(OptimizeResult& result) {
+  for (std::vector<ShapeChange>* list : {&result.changes, &result.rejected})
+    for (ShapeChange& change : *list) change.check.mismatches = {};
+  for (Suggestion& suggestion : result.suggestions) suggestion.check.mismatches = {};
+  rewrite_text(field_list(result), without_output_values);
 }
 
 }  // namespace
@@ -63,7 +88,33 @@ OptimizeResult read_optimized(const Path& folder) {
   return result;
 }
 
+void expect_no_edited_rules(const Path& folder) {
+  if (!is_optimized_folder(folder)) return;
+  const std::vector<ShapeChange> changes = read_optimized(folder).changes;
+  for (const std::string& shader : replaced_shaders(folder)) {
+    const std::optional<std::vector<ShaderRule>> found = readable_rules(folder, shader);
+    if (!found) continue;
+    // The code of an edit is the same rule without its file of rules.
+    const bool has_rules = fs::exists(rules_file(folder, shader));
+    Json written;
+    Json present;
+    for (const ShapeChange& change : changes)
+      if (change.capture.shader == shader)
+        written.push_back(has_rules ? rule_to_json(change.rule) : Json(change.rule.code));
+    for (const ShaderRule& one : *found)
+      present.push_back(has_rules ? rule_to_json(one.rule) : Json(short_hash(bytes_of(*one.code))));
+    if (written != present)
+      throw Error::bad_input(
+          "{} was edited or added by hand, and this command would lose that. Move the file out of "
+          "the folder, or use a copy of the folder without it. `vkreplay try --keep` adds your own "
+          "variant in a way that lasts",
+          (has_rules ? rules_file(folder, shader) : folder / (shader + ".spv")).string());
+  }
+}
+
 void write_optimized(const Path& folder, OptimizeResult result) {
+  drop_output_values(result);
+  if (is_optimized_folder(folder)) back_up_unreadable_rules(folder);
   result.version = OptimizeResult::kStoredVersion;
   std::vector<ShaderRule> rules;
   std::set<Path> kept;
@@ -128,6 +179,7 @@ void copy_edit(const Path& from, const Path& to, const ShapeChange& change) {
 }
 
 void copy_changes(const Path& from, const Path& to) {
+  expect_no_edited_rules(from);
   OptimizeResult result = read_optimized(from);
   result.output.clear();
   result.notes = {};
@@ -136,8 +188,6 @@ void copy_changes(const Path& from, const Path& to) {
   result.shapes = {};
   if (const std::optional<DeviceTie> tie = read_device_tie(from)) write_device_tie(to, *tie);
   for (ShapeChange& change : result.changes) {
-    // These quote values of the output.
-    change.check.mismatches = {};
     change.findings = {};
     change.capture.path.clear();
     store_code(to, rule_of(from, change));

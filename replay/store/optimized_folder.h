@@ -22,8 +22,12 @@ inline Path draft_file(const Path& folder, const Suggestion& suggestion) {
 }
 
 OptimizeResult read_optimized(const Path& folder);
+// Throws if the user has edited or added a rule or a shader, since what is written from the result
+// would not have it.
+void expect_no_edited_rules(const Path& folder);
 // Writes the result, the rules of its changes and the drafts of its suggestions. Rules and code
-// that it no longer has are removed. The code of each must be in the folder already.
+// that it no longer has are removed. The code of each must be in the folder already. The
+// values of outputs are left out.
 void write_optimized(const Path& folder, OptimizeResult result);
 
 // Adds changes that the user has made or accepted, with their code. An earlier change or suggestion

@@ -98,6 +98,26 @@ def test_each_request_is_answered_in_its_own_revision(empty_server):
         assert request("server/discover", {"_meta": meta})["error"]["code"] == -32602
 
 
+def test_the_default_list_is_short_and_one_tool_gives_the_rest(server):
+    tools = server.send('{"id": 1, "method": "tools/list"}')["result"]["tools"]
+    assert len(json.dumps(tools, separators=(",", ":"))) <= 25_000
+    listed = {tool["name"]: tool["inputSchema"] for tool in tools}
+    assert {"optimize", "apply", "find", "capture", "edit_source", "compare"} <= set(listed)
+    rest = server.call("more_tools")["tools"]
+    assert {"check", "pgo", "delete_capture"} <= set(rest) and not set(rest) & set(listed)
+
+    # A client that validates a call must let the unlisted parameters pass.
+    assert "iterations" not in listed["compare"]["properties"]
+    assert "additionalProperties" not in listed["compare"]
+    assert "iterations" in server.call("more_tools", name="compare")["inputSchema"]["properties"]
+    result = server.call("more_tools", name="run", arguments={"capture": "cap", "iterations": 2})
+    assert result["check"]["verdict"] == "bit-exact"
+    assert "capture is missing" in server.refusal("more_tools", name="run", arguments={})
+    assert "name is missing" in server.refusal("more_tools", arguments={})
+    for name in ("absent", "more_tools"):
+        assert "no other tool" in server.refusal("more_tools", name=name, arguments={})
+
+
 @pytest.mark.parametrize("filler", [" ", "x"])
 def test_the_server_answers_after_a_line_that_is_too_long(system, filler):
     process = Server(system).process

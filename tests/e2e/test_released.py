@@ -100,7 +100,7 @@ def options_in_help(bench, *command):
     """The name of a value or of a positional argument is help text, so it is left out."""
     owner = " ".join(["vkreplay", *command])
     found, heading, position = {owner: "command"}, "", 0
-    for line in bench.vkreplay(*command, "--help").out.splitlines():
+    for line in bench.vkreplay(*command, "--help-all").out.splitlines():
         heading = line if line[:1].strip() else heading
         if not re.match(r"  \S", line) or heading.startswith(("Example", "Subcommands")):
             continue
@@ -139,7 +139,10 @@ def released_options(bench, found):
 
 def test_options_stay_in_the_parser_the_man_page_and_the_completion(system):
     commands = listed_commands(system)
-    found = options_in_help(system)
+    found = {"vkreplay": "command"}
+    for option in ("-h", "--help", "--version"):
+        assert "vkreplay" in system.vkreplay(option).out
+        found[f"vkreplay {option}"] = "flag"
     for command in (*commands, "man-page", "bash-completion"):
         found.update(options_in_help(system, command))
     man_page = system.vkreplay("man-page").out.replace("\\-", "-").replace("\\&", "")
@@ -165,8 +168,8 @@ def test_options_stay_in_the_parser_the_man_page_and_the_completion(system):
 
 
 class McpClient:
-    def __init__(self, bench):
-        self.process = bench.start(built("bin/vkreplay"), "mcp", stdin=subprocess.PIPE)
+    def __init__(self, bench, *options):
+        self.process = bench.start(built("bin/vkreplay"), "mcp", *options, stdin=subprocess.PIPE)
 
     def request(self, method, **params):
         message = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
@@ -194,7 +197,7 @@ def schema_parameters(name, schema, required=False):
 
 
 def test_mcp_tools_keep_their_parameters(system):
-    with McpClient(system) as client:
+    with McpClient(system, "--all-tools") as client:
         tools = client.request("tools/list")["result"]["tools"]
     found = {}
     for tool in tools:
@@ -335,13 +338,16 @@ class Cases:
         self.shapes[title] = shape_of(document)
         self.timing_decides[title] = timing_decides
 
-    def run(self, line, timing_decides=(), on_amd_shim=False):
-        """Runs a command with --json. A word such as @app stands for that application."""
+    def run(self, line, timing_decides=(), on_amd_shim=False, newer=()):
+        """Runs a command with --json. A word such as @app stands for that application.
+
+        `newer` has options that a release lacks, and that make the command act as it did then.
+        """
         command, *words = line.split()
         applications = json.loads((self.folder / "applications.json").read_text())
         words = [part for word in words for part in applications.get(word, [word])]
         env = on_shim(self.bench) if on_amd_shim else None
-        done = self.bench.vkreplay(command, "--json", *words, status=None, env=env)
+        done = self.bench.vkreplay(command, "--json", *newer, *words, status=None, env=env)
         title = line + " (on the drm-shim)" * on_amd_shim
         self.add(title, json.loads(done.out), timing_decides)
         self.shapes[title] = {"process": {"exit": {str(done.returncode)}}, **self.shapes[title]}
@@ -760,7 +766,8 @@ def test_optimize_and_apply(cases):
     applications = {"@app": application(cases.bench)}
     cases.bench.write("applications.json", json.dumps(applications, default=str))
     described(cases.bench)
-    cases.run("optimize -o tuned --description own.json --time-limit 2 --quick -- @app")
+    line = "optimize -o tuned --description own.json --time-limit 2 --quick -- @app"
+    cases.run(line, newer=["--no-rewrites"])
     cases.run("optimize -o cap -- true")
     cases.run("apply tuned -- true")
     cases.run("apply cap -- true")

@@ -96,6 +96,26 @@ def test_optimize_renews_a_damaged_folder(system, command):
     assert system.vkreplay("apply", "tuned", "--", *command).err == ""
 
 
+@pytest.mark.parametrize("how", ["edited", "added", "mistyped"])
+def test_a_rule_file_of_the_users_is_not_lost(system, command, how):
+    folder = system.folder / "tuned"
+    file = rules_of(folder)
+    if how == "edited":
+        edit_json(file, lambda rules: rules["rules"].clear())
+    elif how == "added":
+        file = shutil.copy(code_of(folder), folder / "0123456789abcdef.spv")
+    else:
+        change_bytes(file, lambda data: data + b"}")
+    theirs = file.read_bytes()
+    if how == "mistyped":
+        optimize(system, command, "--quick", "--no-wall-time")
+        assert file.with_suffix(".json.old").read_bytes() == theirs
+        return
+    for words in (["optimize", "-o", "tuned", "--", *command], ["pack", "tuned"]):
+        assert f"{file.name} was edited or added" in system.vkreplay(*words, status=2).err
+    assert file.read_bytes() == theirs
+
+
 def test_a_shader_that_the_user_cut_short_is_not_run(system, command):
     folder = system.folder / "tuned"
     (system.folder / "own").mkdir()

@@ -7,7 +7,7 @@ const { StdioClientTransport } = require("@modelcontextprotocol/sdk/client/stdio
 
 async function main([command, workspace, program, radv]) {
   const client = new Client({ name: "test", version: "1" });
-  const args = ["mcp", "--workspace", workspace];
+  const args = ["mcp", "--workspace", workspace, "--all-tools"];
   await client.connect(new StdioClientTransport({ command, args, env: process.env }));
   const unused = new Set((await client.listTools()).tools.map((tool) => tool.name));
   const call = async (name, given, options = {}) => {

@@ -38,8 +38,8 @@ class BuiltShadersTest : public testing::Test {
   // "FILE by HOW", or why there is no match.
   std::string match(const std::string& pipeline, const std::string& built_as = "",
                     const std::string& source = "") const {
-    const BuiltMatch found =
-        BuiltShaders(build_.path()).match({{captured(), pipeline, built_as, source}})[0];
+    const BuiltMatch found = BuiltShaders(build_.path())
+                                 .match({{captured(), pipeline, built_as, source}}, may_guess_)[0];
     return found.file.empty() ? found.reason
                               : found.file.stem().string() + " by " + name_of(found.by);
   }
@@ -49,6 +49,7 @@ class BuiltShadersTest : public testing::Test {
   }
 
   ScratchFolder build_;
+  bool may_guess_ = false;
 };
 
 TEST_F(BuiltShadersTest, TakesTheFormWithTheCapturedCodeBeforeThePlainName) {
@@ -56,6 +57,7 @@ TEST_F(BuiltShadersTest, TakesTheFormWithTheCapturedCodeBeforeThePlainName) {
   add("mul_f32_subgroup.spv", captured());
   EXPECT_EQ(match("mul_f32"), "mul_f32_subgroup by code");
   add("mul_f32_subgroup.spv", edited());
+  may_guess_ = true;
   EXPECT_EQ(match("mul_f32"), "mul_f32_subgroup by similarity");
   EXPECT_EQ(match("mul_f32", "mul_f32_subgroup"), "mul_f32_subgroup by source");
 }
@@ -80,6 +82,8 @@ TEST_F(BuiltShadersTest, GuessesForAnUnnamedPipelineOnlyWithAClearLead) {
   EXPECT_TRUE(refuses("", "is only"));
   EXPECT_EQ(match("", "", "a.comp"), "a by source");
   add("b.spv", edited());
+  EXPECT_TRUE(refuses("", "b.spv is a guess"));
+  may_guess_ = true;
   EXPECT_EQ(match(""), "b by similarity");
   add("c.spv", with_body("y[i] = sin(x[i]) * x[i + 1] + exp(x[i + 2]) * 5;"));
   EXPECT_TRUE(refuses("", "equally like"));

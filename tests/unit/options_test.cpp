@@ -18,7 +18,7 @@ using options::ValueKind;
 TEST(OptionTable, GivesOneDeclarationToTheParserTheManualAndMcp) {
   uint64_t warm_ups = 0;
   std::vector<Command> table;
-  Command& command = table.emplace_back(options::Topic::kSetup, "demo", "A demo", "vkreplay demo");
+  Command& command = table.emplace_back(options::Place{}, "demo", "A demo", "vkreplay demo");
   command.integer("--warm-ups", "Runs before timing", warm_ups);
   command.tools = {{"demo_tool"}};
   EXPECT_NE(cli::man_page(table).find("warm\\-ups"), std::string::npos);
@@ -38,6 +38,10 @@ TEST(OptionTable, GivesEveryCommandAToolWithDistinctParameters) {
   const std::vector<Command> table = options::make_commands();
   for (const Command& command : table)
     EXPECT_EQ(command.tools.empty(), command.summary.empty()) << command.name;
+  for (const Command& command : table)
+    for (const std::string& name : command.common)
+      EXPECT_EQ(std::ranges::count(command.options, name, &options::Option::long_name), 1)
+          << command.name << " " << name;
   for (const mcp::ServedTool& tool : mcp::make_tools(table)) {
     std::set<std::string> names;
     for (const mcp::Parameter& parameter : tool.parameters)

@@ -1,6 +1,6 @@
 // The output check, which decides whether a shader produces the application's output. It has three
 // steps: it compares values, compares the bytes that are stored to (the footprint), and runs with
-// the output overwritten beforehand (poisoned). docs/measuring.md explains them.
+// the output overwritten beforehand (poisoned). docs/checks.md explains them.
 #pragma once
 
 #include "replay/check/output/output_comparer.h"

@@ -14,12 +14,13 @@ std::string roff(const std::string& text) {
 std::string man_page(const std::vector<options::Command>& commands) {
   std::string page = ".TH VKREPLAY 1 \"\" \"vkreplay " VKREPLAY_VERSION R"("
 .SH NAME
-vkreplay \- capture a Vulkan compute dispatch; replay, check, time and tune it
+vkreplay \- tune and debug the Vulkan compute shaders of an unmodified application
 .SH SYNOPSIS
 .B vkreplay
 .IR COMMAND " [" OPTION "...] [\-\- " APPLICATION ...]
 .SH DESCRIPTION
-A Vulkan layer captures one compute dispatch from an unmodified application.
+\fBoptimize\fR and \fBapply\fR make an application faster, and \fBfind\fR finds why its output is wrong.
+For work on one shader, a Vulkan layer captures one compute dispatch from an unmodified application.
 vkreplay replays it alone, compiles edited variants, checks them against the application's own output, and times them.
 DIR is a capture, a set of them, or a pack.
 With \fB\-\-json\fR, a command prints one JSON object and nothing else.
@@ -47,7 +48,7 @@ std::string bash_completion(const std::vector<options::Command>& commands) {
   for (const options::Command& command : commands) {
     if (command.summary.empty()) continue;
     names.push_back(command.name);
-    std::vector<std::string> words{"--help", "--json"};
+    std::vector<std::string> words{"--help", "--help-all", "--json"};
     for (const options::Option& option : command.options)
       if (!option.is_positional()) words.push_back(replace_all(option.names, ",", " "));
     cases += strf("    {}) words='{}' ;;\n", command.name, join(words, " "));
@@ -58,7 +59,7 @@ _vkreplay() {{
   local word=${{COMP_WORDS[COMP_CWORD]}} words=
   [[ " ${{COMP_WORDS[*]:0:COMP_CWORD}} " == *" -- "* ]] && return
   if ((COMP_CWORD == 1)); then
-    words='{} --help --version'
+    words='{} --help --help-all --version'
   elif [[ $word == -* ]]; then
     case ${{COMP_WORDS[1]}} in
 {}    esac

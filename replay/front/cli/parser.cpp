@@ -3,6 +3,9 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 
+#include "common/os/console.h"
+#include "replay/front/cli/overview.h"
+
 namespace vkr::cli {
 namespace {
 
@@ -10,10 +13,42 @@ using options::Command;
 using options::Option;
 using Declared = std::map<const CLI::Option*, const Option*>;
 
-void declare(CLI::App& app, const Command& command, Declared& declared) {
-  CLI::App* sub = app.add_subcommand(command.name, command.summary);
-  if (command.summary.empty()) sub->group("");
-  sub->footer("Example:\n  " + command.example);
+class CommandHelp : public CLI::Formatter {
+ public:
+  explicit CommandHelp(const Command& command) : command_(command) {}
+
+  std::string make_description(const CLI::App* /*app*/) const override {
+    return strf("{}\n\nExample:\n  {}\n\n", command_.summary, command_.example);
+  }
+
+  std::string make_usage(const CLI::App* app, std::string name) const override {
+    const std::string usage(trim(Formatter::make_usage(app, std::move(name))));
+    if (command_.application_help.empty()) return usage + "\n";
+    const bool is_needed = std::ranges::count(command_.tools.at(0).required, "application") > 0;
+    return usage + (is_needed ? " -- APPLICATION [ARGUMENT...]\n" : " [-- COMMAND...]\n");
+  }
+
+  std::string make_option_desc(const CLI::Option* option) const override {
+    constexpr size_t kWidth = 70;
+    std::vector<std::string> lines;
+    for (const std::string& word : split(option->get_description(), " "))
+      if (lines.empty() || lines.back().size() + word.size() >= kWidth)
+        lines.push_back(word);
+      else
+        lines.back() += " " + word;
+    return join(lines, "\n");
+  }
+
+ private:
+  const Command& command_;
+};
+
+// CLI11 leaves an option out of the help if it has no group.
+void declare(CLI::App& app, const Command& command, bool shows_all, Declared& declared) {
+  CLI::App* sub = app.add_subcommand(command.name);
+  sub->formatter(std::make_shared<CommandHelp>(command));
+  sub->set_help_flag("-h,--help", "Show the common options");
+  sub->add_flag("--help-all")->description("Show all options");
   sub->add_flag("--json")->description("Print one JSON object, and nothing else, to stdout");
   for (const Option& option : command.options) {
     const bool positional = option.is_positional();
@@ -26,8 +61,8 @@ void declare(CLI::App& app, const Command& command, Declared& declared) {
       if (option.repeats && positional)
         added->expected(option.required ? 1 : 0, -1)->allow_extra_args();
     }
-    declared[added->description(option.help)->required(option.required)->group(option.group)] =
-        &option;
+    added->description(option.help)->required(option.required);
+    declared[added->group(shows_all || command.is_common(option) ? option.group : "")] = &option;
   }
 }
 
@@ -55,7 +90,7 @@ void supply_default_command(const std::vector<Command>& commands,
   if (arguments.size() > 1 && arguments[0] == "--json" && is_command(arguments[1]))
     std::swap(arguments[0], arguments[1]);
   const std::string first = arguments[0];
-  if (is_command(first) || first == "-h" || first == "--help" || first == "--version") return;
+  if (is_command(first) || first == "--version") return;
   std::error_code ignored;
   if (!first.starts_with('-') && first.find('/') == std::string::npos &&
       !fs::exists(first, ignored))
@@ -72,19 +107,26 @@ const Command* parse(const std::vector<Command>& commands, std::vector<std::stri
   arguments.erase(dashes, arguments.end());
   invocation.json = std::ranges::find(arguments, "--json") != arguments.end();
 
-  CLI::App app("Capture one Vulkan compute dispatch; replay, check, time and tune it.", "vkreplay");
+  if (arguments.empty()) throw Error::bad_input("no command is given\n\n{}", overview(commands));
+  const bool shows_all = std::ranges::count(arguments, "--help-all") > 0;
+  std::ranges::replace(arguments, std::string("--help-all"), std::string("--help"));
+
+  CLI::App app("", "vkreplay");
   // On Windows, CLI11 would take a path that starts with a slash for an option.
   app.allow_windows_style_options(false);
   app.set_version_flag("--version", "vkreplay " VKREPLAY_VERSION);
   app.require_subcommand(1);
-  app.footer(
-      "`vkreplay DIR` is short for `vkreplay run DIR`.\nExit status: 0 fine; 1 outputs differ or a "
-      "limit is "
-      "broken; 2 wrong call or bad input;\n3 the device, the driver or the application could not "
-      "do it.");
   Declared declared;
-  for (const Command& command : commands) declare(app, command, declared);
-  if (arguments.empty()) throw Error::bad_input("no command is given\n\n{}", app.help());
+  for (const Command& command : commands) declare(app, command, shows_all, declared);
+  if (arguments[0] == "-h" || arguments[0] == "--help") {
+    std::string text = overview(commands);
+    for (const Command& command : commands)
+      if (shows_all && !command.summary.empty())
+        text += strf("\n== {} ==\n{}", command.name,
+                     app.get_subcommand(command.name)->help("vkreplay"));
+    os::write_stdout(text);
+    return nullptr;
+  }
   supply_default_command(commands, arguments);
   const auto command = std::ranges::find(commands, arguments[0], &Command::name);
   const std::string name = arguments[0];

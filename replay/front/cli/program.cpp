@@ -15,15 +15,19 @@ using options::Command;
 using options::Invocation;
 
 Command mcp_command(const std::vector<Command>& table) {
-  Command command(options::Topic::kSetup, "mcp",
+  Command command({options::Job::kSetup, 2}, "mcp",
                   "Serve these commands to a coding agent, by the Model Context Protocol on stdio",
                   "vkreplay mcp --workspace captures");
   Path& workspace = command.make<Path>() = ".";
   command.path(options::ValueKind::kText, "--workspace", "DIR",
                "The only folder in which the server writes and deletes (default: the current one)",
                workspace);
+  bool& lists_all = command.make<bool>();
+  command.flag("--all-tools", "List every tool and parameter, and not only the common ones",
+               lists_all);
+  command.common = {"--workspace", "--all-tools"};
   command.execute = [&](Invocation&) {
-    mcp::serve(table, workspace);
+    mcp::serve(table, workspace, lists_all);
     return kFine;
   };
   return command;
@@ -31,7 +35,7 @@ Command mcp_command(const std::vector<Command>& table) {
 
 Command printing_command(const char* name, const std::vector<Command>& table,
                          std::string (*text_of)(const std::vector<Command>&)) {
-  Command command(options::Topic::kSetup, name);
+  Command command({options::Job::kSetup, 3}, name);
   command.execute = [&table, text_of](Invocation&) {
     os::write_stdout(text_of(table));
     return kFine;

@@ -12,7 +12,7 @@ namespace {
 using options::ValueKind;
 using Role = Parameter::Role;
 
-Json object_schema(const std::vector<Parameter>& parameters);
+Json object_schema(const std::vector<Parameter>& parameters, bool is_brief);
 
 Json value_schema(ValueKind kind) {
   switch (kind) {
@@ -37,28 +37,31 @@ Json value_schema(ValueKind kind) {
   return {{"type", "string"}};
 }
 
-Json schema_of(const Parameter& parameter) {
+Json schema_of(const Parameter& parameter, bool is_brief) {
   switch (parameter.role) {
     case Role::kList:
     case Role::kApplication:
       return {{"type", "array"}, {"items", value_schema(parameter.kind)}};
     case Role::kVariant:
-      return object_schema(parameter.members);
+      return object_schema(parameter.members, is_brief);
     case Role::kVariants:
-      return {{"type", "array"}, {"items", object_schema(parameter.members)}};
+      return {{"type", "array"}, {"items", object_schema(parameter.members, is_brief)}};
     case Role::kEnvironment:
       return value_schema(ValueKind::kAssignment);
+    case Role::kArguments:
+      return {{"type", "object"}};
     case Role::kValue:
       break;
   }
   return value_schema(parameter.kind);
 }
 
-Json object_schema(const std::vector<Parameter>& parameters) {
-  Json schema = {
-      {"type", "object"}, {"properties", Json::object()}, {"additionalProperties", false}};
+Json object_schema(const std::vector<Parameter>& parameters, bool is_brief) {
+  Json schema = {{"type", "object"}, {"properties", Json::object()}};
+  if (!is_brief) schema["additionalProperties"] = false;
   for (const Parameter& parameter : parameters) {
-    (schema["properties"][parameter.name] = schema_of(parameter))["description"] =
+    if (is_brief && !parameter.is_common) continue;
+    (schema["properties"][parameter.name] = schema_of(parameter, is_brief))["description"] =
         parameter.description;
     if (parameter.required) schema["required"].push_back(parameter.name);
   }
@@ -81,7 +84,7 @@ void expect_fits(const Json& value, const Json& schema, const std::string& name)
     throw Error::bad_input("{} has a null character", name);
   if (value.is_array())
     for (const Json& item : value) expect_fits(item, schema["items"], "each of " + name);
-  if (!value.is_object()) return;
+  if (!value.is_object() || !schema.contains("additionalProperties")) return;
   for (const std::string key : schema.value("required", Json::array()))
     if (!value.contains(key)) throw Error::bad_input("{} is missing", key);
   const Json known = schema.value("properties", Json::object());
@@ -158,6 +161,7 @@ void add_arguments(const std::vector<Parameter>& parameters, const Json& argumen
         break;
       case Role::kApplication:
         // Its words must come last, so command_line() adds them.
+      case Role::kArguments:
         break;
     }
   }
@@ -165,15 +169,15 @@ void add_arguments(const std::vector<Parameter>& parameters, const Json& argumen
 
 }  // namespace
 
-Json describe(const ServedTool& tool) {
+Json describe(const ServedTool& tool, bool is_brief) {
   return {{"name", tool.about.name},
           {"description", tool.about.description},
-          {"inputSchema", object_schema(tool.parameters)},
+          {"inputSchema", object_schema(tool.parameters, is_brief)},
           {"annotations", {{"readOnlyHint", tool.about.read_only}}}};
 }
 
 void expect_valid(const ServedTool& tool, const Json& arguments) {
-  expect_fits(arguments, object_schema(tool.parameters), "the arguments");
+  expect_fits(arguments, object_schema(tool.parameters, false), "the arguments");
 }
 
 os::Command command_line(const ServedTool& tool, const Json& arguments,

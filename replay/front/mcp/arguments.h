@@ -6,8 +6,9 @@
 
 namespace vkr::mcp {
 
-// The tool's entry in the answer to tools/list.
-Json describe(const ServedTool& tool);
+// The tool's entry in the answer to tools/list. The brief one has only the common parameters, and
+// lets a call have others.
+Json describe(const ServedTool& tool, bool is_brief);
 // Throws, naming the argument, unless the arguments fit the tool's schema.
 void expect_valid(const ServedTool& tool, const Json& arguments);
 // For a tool that runs a command, and arguments that are valid.

@@ -13,14 +13,15 @@ constexpr const char* kHandshakeRevisions[] = {"2025-11-25", "2025-06-18", "2025
 constexpr const char* kRevisionKey = "io.modelcontextprotocol/protocolVersion";
 constexpr const char* kCapabilitiesKey = "io.modelcontextprotocol/clientCapabilities";
 constexpr const char* kInstructions =
-    "Tunes the Vulkan compute shaders of an unmodified application. The loop is profile, capture, "
-    "recover_source, "
-    "edit_source, compare (or tune), sanitize, try, get_patch. Paths are relative to the "
-    "workspace. Times are in "
-    "nanoseconds. exit_status is 0 for fine, 1 if outputs differ or a rule is broken, 2 for a "
-    "wrong call, and 3 if "
-    "the device or the application could not do it. Calls run one at a time, so that none disturbs "
-    "another's timing.";
+    "Tunes and debugs the Vulkan compute shaders of an unmodified application. To make it faster, "
+    "call optimize, then apply. To find why its output is wrong, call find, then show or sanitize. "
+    "To work on one shader, call profile, capture, recover_source, edit_source, compare or tune, "
+    "try and get_patch. There the output must be bit-exact, unless you give nmse. Paths are "
+    "relative to the workspace. Times are in nanoseconds. exit_status "
+    "is 0 for fine, 1 if outputs differ or a rule is broken, 2 for a wrong call, and 3 if the "
+    "device "
+    "or the application could not do it. Calls run one at a time, so that none disturbs another's "
+    "timing.";
 
 Json server_info() { return {{"name", "vkreplay"}, {"version", VKREPLAY_VERSION}}; }
 

@@ -1,10 +1,10 @@
 #include "replay/front/mcp/server.h"
 
-#include <algorithm>
 #include <deque>
 
 #include "common/os/console.h"
 #include "common/os/signals.h"
+#include "replay/front/mcp/catalog.h"
 #include "replay/front/mcp/job.h"
 #include "replay/front/mcp/results.h"
 #include "replay/front/mcp/revisions.h"
@@ -22,8 +22,8 @@ Json failed_call(Failure failure) {
 
 class Server {
  public:
-  Server(const std::vector<options::Command>& commands, const Path& workspace)
-      : tools_(make_tools(commands)), workspace_(workspace) {}
+  Server(const std::vector<options::Command>& commands, const Path& workspace, bool lists_all)
+      : catalog_(commands, lists_all), workspace_(workspace) {}
 
   void serve() {
     for (bool open = true; open || !calls_.empty();) {
@@ -108,8 +108,7 @@ class Server {
     if (method == "ping" && !stateless) return reply(id, stateless, Json::object());
     if (method == "subscriptions/listen" && stateless) return acknowledge_subscription(id);
     if (method != "tools/list") return refuse(id, kNoSuchMethod, "there is no method " + method);
-    Json list;
-    for (const ServedTool& tool : tools_) list["tools"].push_back(describe(tool));
+    const Json list = {{"tools", catalog_.list()}};
     reply(id, stateless, stateless ? as_cacheable(list) : list);
   }
 
@@ -125,12 +124,11 @@ class Server {
   }
 
   void enqueue(const Json& id, bool stateless, Json& params) {
-    const auto tool = std::ranges::find_if(
-        tools_, [&](const ServedTool& some) { return params["name"] == some.about.name; });
-    if (tool == tools_.end())
+    const ServedTool* tool = catalog_.find(params["name"]);
+    if (tool == nullptr)
       return refuse(id, kInvalidParams, "there is no tool " + json_line(params["name"]));
     const Json arguments = params["arguments"].is_null() ? Json::object() : params["arguments"];
-    calls_.push_back({id, &*tool, arguments,
+    calls_.push_back({id, tool, arguments,
                       params["_meta"].is_object() ? params["_meta"]["progressToken"] : Json(),
                       stateless});
   }
@@ -156,6 +154,7 @@ class Server {
   // Returns the call's result, nothing while the call still runs, or null if it was cancelled.
   std::optional<Json> advance(Call& call) {
     if (!job_) {
+      if (std::optional<Json> answer = catalog_.resolve(call.tool, call.arguments)) return answer;
       expect_valid(*call.tool, call.arguments);
       if (call.tool->answer != nullptr) return (workspace_.*call.tool->answer)(call.arguments);
       job_.emplace(*call.tool, call.arguments, workspace_);
@@ -193,7 +192,7 @@ class Server {
            {"isError", result["exit_status"] >= kBadInput}});
   }
 
-  std::vector<ServedTool> tools_;
+  Catalog catalog_;
   Workspace workspace_;
   os::StdioChannel channel_;
   std::string line_;
@@ -205,8 +204,8 @@ class Server {
 
 }  // namespace
 
-void serve(const std::vector<options::Command>& commands, const Path& workspace) {
-  Server(commands, workspace).serve();
+void serve(const std::vector<options::Command>& commands, const Path& workspace, bool lists_all) {
+  Server(commands, workspace, lists_all).serve();
 }
 
 }  // namespace vkr::mcp

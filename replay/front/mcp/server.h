@@ -6,6 +6,6 @@
 namespace vkr::mcp {
 
 // Serves on stdin and stdout, until stdin ends.
-void serve(const std::vector<options::Command>& commands, const Path& workspace);
+void serve(const std::vector<options::Command>& commands, const Path& workspace, bool lists_all);
 
 }  // namespace vkr::mcp

@@ -9,6 +9,8 @@ namespace vkr::mcp {
 
 class Workspace;
 
+constexpr const char* kMoreTools = "more_tools";
+
 struct Parameter {
   enum class Role {
     kValue,        // One value of `kind`.
@@ -17,6 +19,7 @@ struct Parameter {
     kVariants,     // A list of such objects.
     kApplication,  // The words after "--".
     kEnvironment,  // Variables to set.
+    kArguments,    // Those of another tool.
   };
 
   std::string name;
@@ -26,12 +29,13 @@ struct Parameter {
   Role role = Role::kValue;
   const options::Option* option = nullptr;  // Null if the server itself acts on the parameter.
   std::vector<Parameter> members;
+  bool is_common = true;
 };
 
 struct ServedTool {
   options::Tool about;
   std::vector<Parameter> parameters;
-  // Exactly one of these two is set.
+  // Exactly one of these two is set, except in `more_tools`.
   const options::Command* command = nullptr;
   Json (Workspace::*answer)(const Json& arguments) const = nullptr;
 };

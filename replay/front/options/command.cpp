@@ -4,7 +4,7 @@
 
 namespace vkr::options {
 
-// The build lists each file NAME.cpp of replay/options/commands/ as VKR_COMMAND(NAME).
+// The build lists each file NAME.cpp of replay/front/options/commands/ as VKR_COMMAND(NAME).
 #define VKR_COMMAND(name) Command name##_command();
 #include "replay/front/options/command_list.inc"
 #undef VKR_COMMAND
@@ -14,7 +14,7 @@ std::vector<Command> make_commands() {
 #define VKR_COMMAND(name) all.push_back(name##_command());
 #include "replay/front/options/command_list.inc"
 #undef VKR_COMMAND
-  std::ranges::stable_sort(all, {}, &Command::topic);
+  std::ranges::stable_sort(all, {}, &Command::place);
   return all;
 }
 
@@ -38,11 +38,16 @@ Option& Option::as_list_parameter(std::string name) {
   return repeatable().as_parameter("");
 }
 
-Command::Command(Topic topic, std::string name, std::string summary, std::string example)
-    : topic(topic),
+Command::Command(Place place, std::string name, std::string summary, std::string example)
+    : place(place),
       name(std::move(name)),
       summary(std::move(summary)),
       example(std::move(example)) {}
+
+bool Command::is_common(const Option& option) const {
+  return option.is_positional() || option.required ||
+         std::ranges::count(common, option.long_name()) > 0;
+}
 
 Option& Command::option(ValueKind kind, std::string names, std::string value_name, std::string help,
                         std::function<void(Value)> take) {

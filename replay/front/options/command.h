@@ -56,6 +56,7 @@ struct Tool {
   std::string name;
   std::string description;
   bool read_only = false;
+  bool is_listed = false;         // Otherwise only `more_tools` and --all-tools show it.
   bool several_variants = false;  // It has `variants` in place of `variant`.
   std::vector<std::string> fixed_arguments;
   // If this is not empty, the tool has only these of the command's parameters.
@@ -65,22 +66,21 @@ struct Tool {
   Answer answer = Answer::kAsItIs;
 };
 
-// Commands are listed in this order, which is that of a user's work.
-enum class Topic {
-  kOptimizing,
-  kProfiling,
-  kCapturing,
-  kReplaying,
-  kEditing,
-  kAnalysing,
-  kSharing,
-  kSetup
+// What a user wants done. Commands are listed under these, in this order.
+enum class Job { kFaster, kWrongOutput, kOneShader, kSharing, kSetup };
+
+// Where a command is listed. Within a job, the order is that of a user's work.
+struct Place {
+  Job job;
+  int rank;
+
+  auto operator<=>(const Place&) const = default;
 };
 
 class Command {
  public:
   // A command with an empty summary is hidden, since only vkreplay itself or its build runs it.
-  Command(Topic topic, std::string name, std::string summary = "", std::string example = "");
+  Command(Place place, std::string name, std::string summary = "", std::string example = "");
 
   // Makes an object for the options to fill in. It lives as long as the command.
   template <typename T>
@@ -119,12 +119,16 @@ class Command {
     });
   }
 
-  Topic topic;
+  // Whether most people need the option, so that --help and MCP's list of tools show it.
+  bool is_common(const Option& option) const;
+
+  Place place;
   std::string name;
   std::string summary;
   std::string example;
   std::vector<Option> options;
-  std::string group = "Options";  // Of the options that are added next.
+  std::vector<std::string> common;  // Long names. Arguments and required options need not be here.
+  std::string group = "Options";    // Of the options that are added next.
   // What the words after "--" are, for MCP's `application`. Empty if the command takes none.
   std::string application_help;
   std::vector<Tool> tools;
@@ -138,7 +142,7 @@ class Command {
   std::vector<std::shared_ptr<void>> state_;
 };
 
-// One command for each file in replay/options/commands/, sorted by topic.
+// One command for each file in replay/front/options/commands/, sorted by place.
 std::vector<Command> make_commands();
 
 }  // namespace vkr::options

@@ -78,7 +78,7 @@ void add_target_option(Command& command, std::string help, std::vector<std::stri
 void add_selector_options(Command& command, Selector& selector) {
   command.group = "Which dispatches";
   command.text("--name", "GLOB",
-               "A glob for the pipeline's debug name, or for a debug label around the dispatch",
+               "A glob for the name that `profile` shows, or for a debug label around the dispatch",
                selector.name);
   add_shader_option(command, selector);
   command.option(ValueKind::kText, "--groups", "X,Y,Z", "The workgroup counts, as X,Y,Z",
@@ -87,7 +87,7 @@ void add_selector_options(Command& command, Selector& selector) {
 
 void add_set_options(Command& command, Selector& selector) {
   command.group = "Which captures of a set (default: those that the variant is for)";
-  command.text("--name", "GLOB", "A glob for the pipeline's debug name", selector.name);
+  command.text("--name", "GLOB", "A glob for the shader's name", selector.name);
   add_shader_option(command, selector);
 }
 
@@ -157,9 +157,8 @@ void add_tolerance_options(Command& command, CheckOptions& options) {
   command.integer("--ulps", "The allowed error of each element, in units in the last place",
                   tolerance.ulps, 0, UINT64_MAX);
   command.number("--nmse", "X",
-                 "The allowed normalised mean squared error of a binding and of its parts. Without "
-                 "a tolerance, "
-                 "outputs must be bit-exact. 1e-7 suits float sums in another order",
+                 "The allowed normalised mean squared error of a binding and of its parts. 1e-7 "
+                 "suits float sums in another order",
                  tolerance.nmse);
   command
       .option(ValueKind::kText, "--type", "[BINDING=]TYPE",
@@ -185,6 +184,20 @@ void add_tolerance_options(Command& command, CheckOptions& options) {
                                                : whole_number(text.substr(colon + 1), 1, 1 << 20);
               })
       .as_list_parameter("unordered");
+}
+
+CheckOptions parse_tolerance(const std::string& line) {
+  CheckOptions parsed;
+  Command command({}, "");
+  add_tolerance_options(command, parsed);
+  const std::vector<std::string> words = split_words(line);
+  for (size_t i = 0; i < words.size(); i += 2) {
+    const auto option = std::ranges::find(command.options, words[i], &Option::names);
+    if (option == command.options.end() || i + 1 == words.size())
+      throw Error::bad_input("\"{}\" is not a tolerance", line);
+    option->take(words[i + 1]);
+  }
+  return parsed;
 }
 
 void add_timing_options(Command& command, TimingOptions& options) {

@@ -38,6 +38,8 @@ void add_replay_options(Command& command, ReplayOptions& options,
                         std::vector<std::string>* drivers = nullptr);
 void add_input_option(Command& command, ReplayOptions& options);
 void add_tolerance_options(Command& command, CheckOptions& options);
+// Reads such options from one line, as tolerance_options() writes it.
+CheckOptions parse_tolerance(const std::string& line);
 void add_timing_options(Command& command, TimingOptions& options);
 void add_isa_options(Command& command, IsaOptions& options, bool with_diff);
 void add_judging_options(Command& command, JudgingOptions& options);

@@ -1,4 +1,4 @@
-// Runs the stages of `optimize`, from the profile to the folder. docs/optimize.md lists them.
+// Runs the stages of `optimize`, from the profile to the folder. docs/changes.md lists them.
 #pragma once
 
 #include "replay/application/trial.h"

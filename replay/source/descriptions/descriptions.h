@@ -1,5 +1,5 @@
 // A description says how the constants of a family of shaders may move together: their names, their
-// ranges, the constraints between them, and the grid. docs/optimize.md gives the file format.
+// ranges, the constraints between them, and the grid. docs/changes.md gives the file format.
 #pragma once
 
 #include "replay/source/descriptions/shader_identity.h"

@@ -1,5 +1,5 @@
 // A rewrite changes a shader's SPIR-V, and keeps its meaning for every dispatch that its guard
-// admits. Each is one file in kinds/, which the build finds. docs/rewrites.md describes them.
+// admits. Each is one file in kinds/, which the build finds. docs/changes.md describes them.
 #pragma once
 
 #include "common/format/capture_folder.h"

@@ -1,5 +1,5 @@
 // Decides which parts of a capture can be varied safely, and lists the inputs that are derived from
-// it. docs/other-inputs.md describes them.
+// it. docs/checks.md describes them.
 #pragma once
 
 #include "replay/model/finding.h"

@@ -7,7 +7,7 @@
 namespace vkr::options {
 
 Command apply_command() {
-  Command command(Topic::kOptimizing, "apply",
+  Command command({Job::kFaster, 2}, "apply",
                   "Run an application with the changes that `optimize` found",
                   "vkreplay apply tuned -- llama-server -m model.gguf");
   auto& request = command.make<commands::ApplyRequest>();
@@ -18,11 +18,13 @@ Command apply_command() {
       .mandatory()
       .as_parameter("folder");
   add_driver_option(command, request.run.driver);
+  command.common = {"--driver"};
   command.tools = {{.name = "apply",
                     .description =
                         "Runs the application with a folder from `optimize`. Its "
                         "`exit_status` is the application's, and `last_output` the end of what it "
                         "printed. `replaced` counts the dispatches that ran a change.",
+                    .is_listed = true,
                     .required = {"application"}}};
   command.execute = [&](Invocation& call) {
     request.run.arguments = call.application;

@@ -7,11 +7,12 @@
 namespace vkr::options {
 
 Command branches_command() {
-  Command command(Topic::kAnalysing, "branches",
+  Command command({Job::kOneShader, 8}, "branches",
                   "Count branches and loops: hot lines, dead code, divergence, idle lanes",
                   "vkreplay branches matvec");
   auto& request = command.make<AnalysisRequest>();
   const VariantOptions& variants = add_analysis_options(command, request);
+  command.common = {"--edited", "--spec", "--name"};
   command.tools = {{.name = "branches",
                     .description = "Counts where invocations go at each branch and loop, where "
                                    "subgroups diverge, and how often each line of source runs.",

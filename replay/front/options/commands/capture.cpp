@@ -7,9 +7,10 @@ namespace vkr::options {
 
 Command capture_command() {
   Command command(
-      Topic::kCapturing, "capture",
-      "Capture a dispatch of an application, or a sequence, and prove it by replay",
-      "vkreplay capture -o matvec --name 'mul_mat_vec_q6_k*' --stop -- llama-bench -m model.gguf");
+      {Job::kOneShader, 1}, "capture",
+      "Save a dispatch of an application, or a sequence, and check that it replays",
+      "vkreplay capture -o top --top 3 -- llama-bench -m model.gguf\n  vkreplay capture -o matvec "
+      "--name 'mul_mat_vec_q6_k*' --stop -- llama-bench -m model.gguf");
   auto& request = command.make<commands::CaptureRequest>();
   command.application_help = kApplicationHelp;
   command
@@ -48,11 +49,14 @@ Command capture_command() {
   command.flag("--no-profile", "Do not time the application's dispatches while capturing",
                request.run.profiles, false);
   add_replay_options(command, request.replay);
+  command.common = {"--top",        "--name",  "--shader", "--groups",
+                    "--occurrence", "--count", "--stop",   "--force"};
   command.tools = {{.name = "capture",
                     .description =
                         "Runs an application, saves a dispatch with its inputs and outputs, and "
                         "proves that it replays. `top` is the usual choice: it saves the costliest "
                         "shapes as a set. Next: `recover_source`.",
+                    .is_listed = true,
                     .required = {"application"}}};
   command.execute = [&](Invocation& call) {
     request.run.application = call.application;

@@ -9,7 +9,7 @@
 namespace vkr::options {
 
 Command check_command() {
-  Command command(Topic::kReplaying, "check", "Check the outputs of captures, for CI",
+  Command command({Job::kSharing, 1}, "check", "Check the outputs of captures, for CI",
                   "vkreplay check captures/ --junit results.xml");
   auto& request = command.make<commands::CheckRequest>();
   auto& junit = command.make<Path>();
@@ -21,12 +21,17 @@ Command check_command() {
   add_steps_option(command);
   command.output_file("--junit", "Write the results to this file, as JUnit XML", junit,
                       "<testsuite");
+  command.flag(
+      "--guess",
+      "With --spirv FOLDER, take the likeliest file where none is certainly a capture's shader",
+      request.may_guess);
   const VariantOptions& variants = add_variant_options(command, false);
   add_set_options(command, request.selector);
   add_replay_options(command, request.replay, &request.drivers);
   add_input_option(command, request.replay);
   add_tolerance_options(command, request.check);
   add_judging_options(command, request.judging);
+  command.common = {"--junit", "--spirv", "--edited", "--driver", "--device", "--nmse", "--strict"};
   command.tools = {{.name = "check",
                     .description = "Checks the outputs of captures or of a variant, on one or more "
                                    "drivers. It times nothing. If `spirv` is a build's folder, "

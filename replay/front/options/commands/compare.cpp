@@ -33,7 +33,7 @@ void add_plans(const std::vector<Path>& files, std::optional<StepRange>& steps,
 }  // namespace
 
 Command compare_command() {
-  Command command(Topic::kEditing, "compare",
+  Command command({Job::kOneShader, 3}, "compare",
                   "Check variants, and time them against the captured shader",
                   "vkreplay compare matvec --edited --nmse 1e-7\n  vkreplay compare matvec a.spv "
                   "b.comp --vs --spec 0=64");
@@ -67,6 +67,8 @@ Command compare_command() {
       .as_list_parameter("plans");
   add_set_options(command, request.selector);
   add_comparison_options(command, request.comparison);
+  command.common = {"--edited", "--glsl", "-D",      "--spec",     "--groups", "--rewrite",
+                    "--vs",     "--nmse", "--watch", "--isa-diff", "--name"};
   command.tools = {{.name = "compare",
                     .description =
                         "Checks variants (by default the edited source) against the application's "
@@ -74,6 +76,7 @@ Command compare_command() {
                         "shader. Each gets a `status` (ok, suspect, wrong, failed or not-checked), "
                         "time_ratio (below 1 is faster) and a verdict (faster, slower, same or "
                         "unsure). `findings` say why one is suspect. Confirm a win with `try`.",
+                    .is_listed = true,
                     .several_variants = true}};
   command.execute = [&, steps = command.steps](Invocation& call) {
     if (call.json && (watches || markdown))

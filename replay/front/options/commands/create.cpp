@@ -7,7 +7,7 @@
 namespace vkr::options {
 
 Command create_command() {
-  Command command(Topic::kCapturing, "create",
+  Command command({Job::kOneShader, 12}, "create",
                   "Make a capture from a shader and files, or change the inputs of one",
                   "vkreplay create -o scale --glsl scale.comp --groups 64 --buffer 0=x.npy "
                   "--buffer 1=zeros:16384\n  vkreplay create matvec -o matvec2 --buffer 1=y.npy");
@@ -48,6 +48,8 @@ Command create_command() {
   const VariantOptions& variants = add_variant_options(command, false);
   add_replay_options(command, request.replay);
   add_tolerance_options(command, request.check);
+  command.common = {"--glsl",  "--spirv",  "--groups", "--buffer",
+                    "--image", "--expect", "--push",   "--spec"};
   command.tools = {
       {.name = "create",
        .description =

@@ -6,7 +6,7 @@
 namespace vkr::options {
 
 Command diff_command() {
-  Command command(Topic::kProfiling, "diff", "Rank what differs between two profiles",
+  Command command({Job::kFaster, 4}, "diff", "Rank what differs between two profiles",
                   "vkreplay diff old.json new.json --threshold 3");
   auto& request = command.make<commands::DiffRequest>();
   command
@@ -17,6 +17,7 @@ Command diff_command() {
                  "Leave out differences below this percentage (default 5)", request.threshold,
                  percentage);
   command.integer("--count", "The most rows in each ranking (default 10)", request.count, 1);
+  command.common = {"--threshold", "--count"};
   command.tools = {
       {.name = "diff",
        .description = "Compares two saved profiles, and ranks the shapes whose GPU time differs.",

@@ -6,7 +6,7 @@
 namespace vkr::options {
 
 Command doctor_command() {
-  Command command(Topic::kSetup, "doctor",
+  Command command({Job::kSetup, 1}, "doctor",
                   "Check the loader, the layer, the drivers and the compilers", "vkreplay doctor");
   auto& isolation = command.make<process::Isolation>();
   add_driver_option(command, isolation.driver);
@@ -20,10 +20,12 @@ Command doctor_command() {
       .terminal_only();
   command.flag("--unregister", "On Windows, remove the layer from the registry", unregisters)
       .terminal_only();
+  command.common = {"--driver", "--register", "--unregister"};
   command.tools = {{.name = "doctor",
                     .description = "Checks the Vulkan loader, the drivers, the layer and the "
                                    "shader compilers, and says how to fix what is missing.",
-                    .read_only = true}};
+                    .read_only = true,
+                    .is_listed = true}};
   command.execute = [&](Invocation& call) {
     using enum commands::Registration;
     if (registers && unregisters)

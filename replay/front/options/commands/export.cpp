@@ -6,7 +6,7 @@
 namespace vkr::options {
 
 Command export_command() {
-  Command command(Topic::kSharing, "export",
+  Command command({Job::kWrongOutput, 4}, "export",
                   "Write a reproducer for a bug report: one C++ file, the shader and the data",
                   "vkreplay export bad -o report --reduce");
   auto& request = command.make<commands::ExportRequest>();
@@ -32,10 +32,12 @@ Command export_command() {
                  "none, or rounding against a reference)",
                  request.check.tolerance.nmse);
   add_replay_options(command, request.replay);
+  command.common = {"--reduce", "--reference", "--nmse", "--device"};
   command.tools = {{.name = "export",
                     .description =
                         "Writes a folder for a driver's bug tracker: a C++ program that needs only "
-                        "the Vulkan loader, the shader, the data and a README."}};
+                        "the Vulkan loader, the shader, the data and a README.",
+                    .is_listed = true}};
   command.execute = [&](Invocation& call) {
     return call.print(commands::export_capture(request, call.store), report::export_text);
   };

@@ -6,7 +6,7 @@
 namespace vkr::options {
 
 Command find_command() {
-  Command command(Topic::kAnalysing, "find",
+  Command command({Job::kWrongOutput, 1}, "find",
                   "Find the dispatch that makes a run's output wrong, and capture it",
                   "vkreplay find -o bad -- llama-cli -m model.gguf -p Hello -n 64");
   auto& request = command.make<commands::FindRequest>();
@@ -37,6 +37,8 @@ Command find_command() {
   add_skip_options(command, request.skip_s, request.skip_first);
   add_replay_options(command, request.replay);
   add_tolerance_options(command, request.check);
+  command.common = {"--inf",  "--reference", "--time-limit", "--duration",
+                    "--name", "--skip",      "--nmse"};
   command.tools = {
       {.name = "find",
        .description =
@@ -45,6 +47,7 @@ Command find_command() {
            "memory, missing barriers, API misuse, unstable output and hangs. `all` "
            "lists each finding, and `skipped` what could not be examined. Next: "
            "`show` or `sanitize`.",
+       .is_listed = true,
        .required = {"application"}}};
   command.execute = [&](Invocation& call) {
     request.application = call.application;

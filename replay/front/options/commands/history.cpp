@@ -6,12 +6,13 @@
 namespace vkr::options {
 
 Command history_command() {
-  Command command(Topic::kEditing, "history", "List a capture's earlier comparisons",
+  Command command({Job::kOneShader, 10}, "history", "List a capture's earlier comparisons",
                   "vkreplay history matvec --show 3");
   auto& request = command.make<commands::HistoryRequest>();
   add_capture_argument(command, request.path);
   add_steps_option(command);
   command.integer("--show", "Give the run with this number in full, with its edit", request.show);
+  command.common = {"--show"};
   command.tools = {
       {.name = "history",
        .description = "Lists a capture's earlier comparisons, with the edit that each ran.",

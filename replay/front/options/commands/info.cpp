@@ -6,11 +6,12 @@
 namespace vkr::options {
 
 Command info_command() {
-  Command command(Topic::kCapturing, "info", "Show what a capture holds; needs no device",
+  Command command({Job::kOneShader, 11}, "info", "Show what a capture holds; needs no device",
                   "vkreplay info matvec");
   auto& path = command.make<Path>();
   add_capture_argument(command, path);
   add_steps_option(command);
+  command.common = {"--steps"};
   command.tools = {
       {.name = "open_capture",
        .description =

@@ -8,9 +8,10 @@
 namespace vkr::options {
 
 Command optimize_command() {
-  Command command(Topic::kOptimizing, "optimize",
+  Command command({Job::kFaster, 1}, "optimize",
                   "Search an application's costliest shaders, and keep what makes it faster",
-                  "vkreplay optimize -o tuned --load ./requests.sh -- llama-server -m model.gguf");
+                  "vkreplay optimize -o tuned -- llama-bench -m model.gguf\n  vkreplay optimize -o "
+                  "tuned --load ./requests.sh -- llama-server -m model.gguf");
   auto& request = command.make<commands::OptimizeRequest>();
   command.application_help = kApplicationHelp;
   command
@@ -50,6 +51,8 @@ Command optimize_command() {
   for (Option& option : command.options)
     if (option.group.starts_with("Tolerance"))
       option.group = strf("Tolerance (default: --nmse {})", commands::kDefaultOptimizeNmse);
+  command.common = {"--time-limit", "--load",   "--duration",    "--from", "--exact",
+                    "--nmse",       "--accept", "--description", "--name"};
   command.tools = {
       {.name = "optimize",
        .description = "Profiles the application, tries rewrites and described constants for its "
@@ -59,10 +62,12 @@ Command optimize_command() {
                       "faster too, but may be wrong on other inputs; read the shader before you "
                       "call `accept_suggestion`. Give `load` for a server, or `duration` for "
                       "another program that does not end.",
+       .is_listed = true,
        .required = {"application"}},
       {.name = "accept_suggestion",
        .description = "Makes `suggestions` of `optimize` changes that `apply` makes. You vouch "
                       "that the shader is right with them on every input, so read it first.",
+       .is_listed = true,
        .only = {"output", "accept", "everywhere"},
        .required = {"accept"}}};
   command.execute = [&](Invocation& call) {

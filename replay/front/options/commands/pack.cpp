@@ -6,7 +6,7 @@
 namespace vkr::options {
 
 Command pack_command() {
-  Command command(Topic::kSharing, "pack",
+  Command command({Job::kSharing, 3}, "pack",
                   "Put a capture, a set or the changes of a tuned folder in one file",
                   "vkreplay pack matvec -o matvec.vkr");
   auto& request = command.make<commands::PackRequest>();
@@ -14,6 +14,7 @@ Command pack_command() {
   command.path(ValueKind::kOutputPath, "-o,--output", "FILE",
                "The file to write (default: the folder's name and .vkr)", request.output);
   command.flag("--force", "Replace a pack that is there", request.force);
+  command.common = {"--output", "--force"};
   command.tools = {
       {.name = "pack",
        .description =

@@ -7,7 +7,7 @@ namespace vkr::options {
 
 Command pgo_command() {
   constexpr const char* kSpirvMagic = "\x03\x02\x23\x07";
-  Command command(Topic::kAnalysing, "pgo",
+  Command command({Job::kOneShader, 9}, "pgo",
                   "Try the compiler hints that the branch profile suggests",
                   "vkreplay pgo matvec -o best.spv");
   auto& request = command.make<commands::PgoRequest>();
@@ -22,6 +22,7 @@ Command pgo_command() {
   add_no_source_option(command, request.use_source);
   add_comparison_options(command, request.comparison);
   add_allow_suspect_option(command, request.allow_suspect);
+  command.common = {"--output", "--nmse"};
   command.tools = {{.name = "pgo",
                     .description =
                         "Tries compiler hints, such as unrolling and flattening, that the shader's "

@@ -6,8 +6,8 @@
 namespace vkr::options {
 
 Command profile_command() {
-  Command command(Topic::kProfiling, "profile", "Rank an application's dispatches by GPU time",
-                  "vkreplay profile -o tg.json --split push -- llama-bench -m model.gguf -p 0");
+  Command command({Job::kFaster, 3}, "profile", "Rank an application's dispatches by GPU time",
+                  "vkreplay profile -- llama-bench -m model.gguf -p 0");
   auto& request = command.make<commands::ProfileRequest>();
   auto& csv = command.make<Path>();
   auto& max_rows = command.make<size_t>() = 20;
@@ -44,10 +44,13 @@ Command profile_command() {
   add_driver_option(command, request.driver);
   add_window_options(command, request.window);
   add_selector_options(command, request.selector);
+  command.common = {"--output", "--trace",    "--light", "--split",
+                    "--count",  "--duration", "--skip",  "--name"};
   command.tools = {{.name = "profile",
                     .description =
-                        "Start here. Runs a Vulkan application and ranks its compute dispatches by "
+                        "Runs a Vulkan application and ranks its compute dispatches by "
                         "GPU time. A row's shader, groups and occurrence select it for `capture`.",
+                    .is_listed = true,
                     .required = {"application"}}};
   command.execute = [&](Invocation& call) {
     request.application = call.application;

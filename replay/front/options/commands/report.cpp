@@ -28,15 +28,17 @@ std::string written_report_text(const WrittenReport& written) {
 }  // namespace
 
 Command report_command() {
-  Command command(Topic::kSharing, "report",
-                  "Write one HTML file of captures, profiles and --json results, from any machines",
-                  "vkreplay report profile.json top --target gfx1151\n  vkreplay report "
+  Command command({Job::kSharing, 2}, "report",
+                  "Write one HTML page about tuned folders, captures, profiles and --json results",
+                  "vkreplay report tuned\n  vkreplay report profile.json top --target gfx1151\n  "
+                  "vkreplay report "
                   "results/*.json -o ci.html");
   auto& request = command.make<commands::ReportRequest>();
+  request.parse_tolerance = parse_tolerance;
   Path& output = command.make<Path>() = "report.html";
   command
       .option(ValueKind::kInputPath, "PATH", "",
-              "Captures, sets, profiles, and files of --json results",
+              "Tuned folders, captures, sets, profiles, and files of --json results",
               [&](Value text) { request.paths.push_back(path_value(text)); })
       .mandatory()
       .as_list_parameter("paths");
@@ -48,9 +50,10 @@ Command report_command() {
                     "Add RADV's statistics for this AMD GPU; --driver then applies only to these",
                     request.targets);
   add_replay_options(command, request.replay);
-  command.tools = {
-      {.name = "report",
-       .description = "Writes one HTML page about captures, their histories, and saved profiles."}};
+  command.common = {"--output", "--no-replay", "--target"};
+  command.tools = {{.name = "report",
+                    .description = "Writes one HTML page about tuned folders, captures, their "
+                                   "histories, and saved profiles."}};
   command.execute = [&](Invocation& call) {
     output_value(output.string(), "<!doctype html");
     ReportContent content = call.with_pack_names(commands::gather_report(request, call.store));

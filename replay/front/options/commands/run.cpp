@@ -8,7 +8,7 @@ namespace vkr::options {
 
 Command run_command() {
   constexpr const char* kRgpMagic = "B00P";
-  Command command(Topic::kReplaying, "run",
+  Command command({Job::kOneShader, 6}, "run",
                   "Replay a capture: check it, time it, and show the driver's statistics",
                   "vkreplay run matvec --spirv edited.spv --bytes 13.8e6");
   auto& request = command.make<commands::RunRequest>();
@@ -40,6 +40,8 @@ Command run_command() {
                   "Time it in so many new allocations, to show how much the placement matters",
                   request.placements, 1, 100);
   add_tolerance_options(command, request.check);
+  command.common = {"--edited", "--spirv", "--spec",     "--groups",
+                    "--nmse",   "--isa",   "--counters", "--device"};
   command.tools = {{.name = "run",
                     .description = "Replays a capture, checks its output and times it.",
                     .read_only = true}};

@@ -7,7 +7,7 @@
 namespace vkr::options {
 
 Command show_command() {
-  Command command(Topic::kAnalysing, "show",
+  Command command({Job::kWrongOutput, 3}, "show",
                   "Show the values in a capture's bindings, before and after the dispatch",
                   "vkreplay show matvec 2 --shape -1,64 --at 3,0:8\n  vkreplay show matvec "
                   "--edited --npy values");
@@ -32,11 +32,13 @@ Command show_command() {
   const VariantOptions& variants = add_variant_options(command, false);
   add_replay_options(command, request.replay);
   add_tolerance_options(command, request.check);
+  command.common = {"--at", "--shape", "--npy", "--replay", "--edited", "--device"};
   command.tools = {
       {.name = "show",
        .description =
            "Shows the values in a capture's bindings before and after the dispatch: range, NaNs, "
-           "infinities, a histogram, a slice, and how a variant's differ."}};
+           "infinities, a histogram, a slice, and how a variant's differ.",
+       .is_listed = true}};
   command.execute = [&](Invocation& call) {
     request.variant = variants.single();
     request.replays = request.replays || !request.replay.device.empty() ||

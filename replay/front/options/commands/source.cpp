@@ -6,9 +6,9 @@
 namespace vkr::options {
 
 Command source_command() {
-  Command command(
-      Topic::kEditing, "source", "Put the shader's editable source in DIR/source/",
-      "vkreplay source matvec --build llama.cpp/build\n  vkreplay source blur -- make -B shaders");
+  Command command({Job::kOneShader, 2}, "source", "Put the shader's editable source in DIR/source/",
+                  "vkreplay source matvec\n  vkreplay source matvec --build llama.cpp/build\n  "
+                  "vkreplay source blur -- make -B shaders");
   auto& request = command.make<commands::SourceRequest>();
   command.application_help =
       "A build command that compiles the shader. It starts in the workspace, with no shell";
@@ -37,15 +37,18 @@ Command source_command() {
   command.flag("--patch", "Print the edits as a patch for `git apply`", request.patch)
       .terminal_only();
   add_replay_options(command, request.replay);
+  command.common = {"--build", "--file", "--flags", "--patch", "--force"};
   command.tools = {
       {.name = "recover_source",
        .description = "Puts editable source in the capture, and proves that it compiles to the "
                       "captured shader. With no option it takes embedded source, else decompiled "
-                      "GLSL, else SPIR-V assembly. Next: `read_source` and `edit_source`."},
+                      "GLSL, else SPIR-V assembly. Next: `read_source` and `edit_source`.",
+       .is_listed = true},
       {.name = "get_patch",
        .description = "Gives the edits as a patch for `git apply` in the project's tree. A long "
                       "patch comes in `pages`: join their `patch` texts.",
        .read_only = true,
+       .is_listed = true,
        .fixed_arguments = {"--patch"},
        .only = {"capture", "page"},
        .answer = Tool::Answer::kPatchPages}};

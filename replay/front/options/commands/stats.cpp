@@ -7,7 +7,7 @@
 namespace vkr::options {
 
 Command stats_command() {
-  Command command(Topic::kReplaying, "stats",
+  Command command({Job::kOneShader, 7}, "stats",
                   "Show the driver's statistics and ISA, also for AMD GPUs that are not here",
                   "vkreplay stats matmul --edited --target navi21 --target gfx1151 --isa-diff");
   auto& request = command.make<StatsRequest>();
@@ -36,11 +36,13 @@ Command stats_command() {
   const VariantOptions& variants = add_variant_options(command, true);
   add_set_options(command, request.selector);
   add_replay_options(command, request.replay, &request.drivers);
+  command.common = {"--target", "--list", "--edited", "--isa", "--isa-diff", "--baseline"};
   command.tools = {
       {.name = "statistics",
        .description = "Gives the driver's registers, shared memory, spills and instruction mix for "
                       "the captured shader and for variants.",
        .read_only = true,
+       .is_listed = true,
        .several_variants = true,
        .required = {"capture"}},
       {.name = "isa",

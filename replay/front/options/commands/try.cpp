@@ -9,7 +9,7 @@
 namespace vkr::options {
 
 Command try_command() {
-  Command command(Topic::kEditing, "try",
+  Command command({Job::kOneShader, 5}, "try",
                   "Measure a variant inside the application, with no rebuild",
                   "vkreplay try top --edited --nmse 1e-7 -- llama-bench -m model.gguf -p 0");
   auto& request = command.make<commands::TryRequest>();
@@ -34,11 +34,14 @@ Command try_command() {
   add_set_options(command, request.compare.selector);
   add_window_options(command, request.trial.window);
   add_comparison_options(command, request.compare.comparison);
+  command.common = {"--edited", "--spec",   "--groups",   "--rewrite", "--nmse",
+                    "--keep",   "--rounds", "--duration", "--name"};
   command.tools = {{.name = "try",
                     .description =
                         "Runs the application in turn with the original shader and with a variant "
                         "(by default the edited source), with no rebuild. Gives the change in "
                         "`gpu_time` and `wall_time`, which decides whether an edit helps.",
+                    .is_listed = true,
                     .required = {"application"}}};
   command.execute = [&](Invocation& call) {
     request.compare.variants = variants.all();

@@ -59,7 +59,7 @@ void add_space_options(Command& command, SpaceSpec& space) {
 }  // namespace
 
 Command tune_command() {
-  Command command(Topic::kEditing, "tune",
+  Command command({Job::kOneShader, 4}, "tune",
                   "Search defines, specialization constants, subgroup sizes and rewrites",
                   "vkreplay tune matvec --nmse 1e-7\n  vkreplay tune matvec --spec "
                   "'THREADS=32..256:*2' --spec ROWS=1,2,4 --groups "
@@ -78,13 +78,17 @@ Command tune_command() {
   add_set_options(command, request.selector);
   add_comparison_options(command, request.comparison);
   add_allow_suspect_option(command, request.allow_suspect);
+  command.common = {"-D",       "--spec",   "--rewrite", "--where",
+                    "--groups", "--edited", "--nmse",    "--name"};
   command.tools = {
       {.name = "tune",
-       .description = "Searches constants and macros, checks each candidate, and gives the "
-                      "`winner` or null. Given no values, it finds the space itself. Values are a "
-                      "list (1,2,4), a range (1..8, 32..256:32, "
-                      "32..256:*2) or a formula ({2*ROWS}). Formulas know constants by name or as "
-                      "spec0, spec1, and the captured grid as groups_x."}};
+       .description =
+           "Searches constants, macros and rewrites, checks each candidate, and gives the "
+           "`winner` or null. Given no values, it finds the space itself. Values are a "
+           "list (1,2,4), a range (1..8, 32..256:32, "
+           "32..256:*2) or a formula ({2*ROWS}). Formulas know constants by name or as "
+           "spec0, spec1, and the captured grid as groups_x.",
+       .is_listed = true}};
   command.execute = [&](Invocation& call) {
     return call.print(commands::tune(request, call.store), report::tune_text);
   };

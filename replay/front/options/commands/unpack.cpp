@@ -5,7 +5,7 @@
 namespace vkr::options {
 
 Command unpack_command() {
-  Command command(Topic::kSharing, "unpack",
+  Command command({Job::kSharing, 4}, "unpack",
                   "Make a folder of a pack, to edit its source and keep a history",
                   "vkreplay unpack matvec.vkr");
   auto& request = command.make<commands::PackRequest>();
@@ -14,6 +14,7 @@ Command unpack_command() {
       .as_parameter("pack");
   command.path(ValueKind::kOutputPath, "-o,--output", "DIR",
                "The folder to make (default: the pack's name without its ending)", request.output);
+  command.common = {"--output"};
   command.tools = {{.name = "unpack",
                     .description = "Makes a folder of a pack, so that its source can be edited."}};
   command.execute = [&](Invocation& call) {
