@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(vkreplay VERSION 0.2.0 LANGUAGES CXX)
+project(vkreplay VERSION 0.3.0 LANGUAGES CXX)
 
 option(BUILD_TESTING "Build the tests" ON)
 option(VKREPLAY_WERROR "Make warnings errors" OFF)

@@ -40,6 +40,7 @@ test|chromium|chromium|chromium
 test|dpkg-dev|dpkg-dev|dpkg
 test|file|file|file
 test|groff-base|groff-base|groff
+test|curl|curl|curl
 node|nodejs|nodejs|nodejs
 node|npm|npm|npm
 fuzz|clang|clang|clang

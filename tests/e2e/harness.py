@@ -61,7 +61,7 @@ class Bench:
         self.env = {
             key: value
             for key, value in os.environ.items()
-            if not key.startswith(("VK_", "VKREPLAY_", "GGML_"))
+            if not key.startswith(("VK_", "VKREPLAY_", "GGML_", "PYTEST_"))
         }
         self.env.update(
             VK_INSTANCE_LAYERS=VALIDATION, NODEVICE_SELECT="1", XDG_STATE_HOME=str(folder / "state")

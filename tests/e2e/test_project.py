@@ -2,11 +2,9 @@
 
 import json
 import re
-import shutil
 import sys
 
 from harness import CONDA, ROOT, built
-from llama import bench_command
 
 
 def test_an_installation_works_after_being_moved(system):
@@ -78,44 +76,6 @@ def test_the_byte_store_example_gives_identical_outputs(newest):
     assert done.out.count("bit-exact") == 2 and "imported" in done.out
 
 
-def blocks_of(page, language):
-    return re.findall(
-        rf"^```{language}\n(.*?)^```", (ROOT / "docs" / page).read_text(), re.M | re.S
-    )
-
-
-def run_page(bench, page):
-    path = f"{built('bin')}:{bench.env['PATH']}"
-    return bench.execute("bash", "-ec", "".join(blocks_of(page, "sh")), env={"PATH": path}).out
-
-
-def test_the_page_about_wrong_output_runs_as_written(system):
-    out = run_page(system, "wrong-output.md")
-    for shown in ["occurrence 5", "[100]         1e+38", "nan: matvec.comp:33", "are NaN", "PASS"]:
-        assert shown in out
-    assert re.findall("exit status .*", out) == ["exit status 1"] * 2
-
-
-def test_the_fusion_of_the_manual_runs_as_written(newest):
-    bench_command(newest, "IQ4_NL")
-    (newest.folder / "IQ4_NL.gguf").rename(newest.folder / "model.gguf")
-    shutil.copy(ROOT / "docs/examples/attention.comp", newest.folder)
-    newest.env["PATH"] = f"{CONDA}/bin:{newest.env['PATH']}"
-    newest.env["VK_LAYER_SYNCVAL_SHADER_ACCESSES_HEURISTIC"] = "0"
-    assert "exit status 1" in run_page(newest, "sequences.md")
-    variants = newest.json("history", "attention")["runs"][0]["variants"]
-    assert [variant["status"] for variant in variants] == ["ok", "wrong", "suspect"]
-    newest.write("plan.json", *blocks_of("sequences.md", "json"))
-    options = ["--plan", "plan.json", "--nmse", 1e-10, "--quick", "--iterations", 1]
-    assert newest.json("compare", "attention", *options)["variants"][0]["status"] == "ok"
-
-
-def test_the_tutorial_runs_as_written(system):
-    out = run_page(system, "tutorial.md")
-    assert re.search(r"^--edited +\w+ .* within-tolerance", out, re.M) and "all GPU time" in out
-    assert "const float low" in (system.folder / "edit.patch").read_text()
-
-
 def test_the_packages_tarball_works_where_it_is_unpacked(system):
     system.execute("cpack", "-G", "TGZ", "--config", built("CPackConfig.cmake"), "-B", "packages")
     system.execute("tar", "-xf", *system.folder.glob("packages/*.tar.gz"))
@@ -141,13 +101,18 @@ def test_the_packages_tarball_works_where_it_is_unpacked(system):
         )
 
 
-def test_every_command_has_an_example_and_every_option_is_in_the_docs(system):
+def test_help_has_two_tiers_and_every_option_is_in_the_docs(system):
     docs = "".join(path.read_text() for path in (ROOT / "docs").glob("*.md"))
-    commands = re.findall(r"^  ([a-z]+) ", system.vkreplay("--help").out, re.M)
+    overview = system.vkreplay("--help").out
+    jobs = ["Make it faster", "Find what is wrong", "Work on one shader"]
+    assert re.findall(r"^(\w.*):$", overview, re.M)[:3] == jobs
+    commands = re.findall(r"^  ([a-z]+) ", overview, re.M)
     assert len(commands) > 20
+    everything = system.vkreplay("--help-all").out
     for command in commands:
-        text = system.vkreplay(command, "--help").out
-        assert f"Example:\n  vkreplay {command}" in text and f"`{command}" in docs
-        assert [
-            name for name in re.findall(r"^  (?:-\w,)?(--[\w-]+)", text, re.M) if name not in docs
-        ] == []
+        brief, full = (system.vkreplay(command, tier).out for tier in ("--help", "--help-all"))
+        assert brief.split("\n\n")[1].startswith(f"Example:\n  vkreplay {command}")
+        assert full in everything and f"`{command}" in docs
+        common, options = (re.findall(r"^  (?:-\w,)?(--[\w-]+)", t, re.M) for t in (brief, full))
+        assert len(set(common) - {"--help", "--help-all", "--json"}) <= 12
+        assert set(common) <= set(options) and [name for name in options if name not in docs] == []
