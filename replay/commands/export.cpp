@@ -89,6 +89,11 @@ ExportResult export_capture(ExportRequest request, CaptureStore& store) {
   if (given.capture().outputs_hashed && !has_reference)
     throw Error::bad_input("{} keeps only hashes of its outputs; --reference gives it outputs",
                            request.path.string());
+  if (request.reduces && !given.passes().empty())
+    throw Error::bad_input(
+        "--reduce shrinks one dispatch, and {} has {}. Leave it out to export them together, as a "
+        "hazard needs, or choose one with --steps N",
+        request.path.string(), given.steps().size());
   if (!given.capture().ran)
     throw Error::could_not("{} was captured under a driver that runs nothing, so it has no inputs",
                            request.path.string());

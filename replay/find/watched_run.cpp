@@ -154,9 +154,9 @@ WatchedRun run_watched(process::ApplicationRun run, const Watch& watch, const Se
   bool is_closed = false;
   run.should_stop = [&](const process::LayerStatus& layer) {
     inbox.examine_new(false);
-    process::progress(
-        strf("{} examined",
-             count_text(inbox.dispatches() + (watch.traces() ? 0 : layer.examined), "dispatch")));
+    const uint64_t examined = inbox.dispatches() + (watch.traces() ? 0 : layer.examined);
+    process::progress(examined == 0 ? "the application is running"
+                                    : count_text(examined, "dispatch") + " examined");
     if (inbox.has_device_stopped() && watch.seeks_hangs)
       inbox.examine_new(true);
     else if (!inbox.is_done())

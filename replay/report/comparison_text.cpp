@@ -103,9 +103,10 @@ std::string variant_details(const std::string& heading, const VariantResult& var
   if (variant.unsure_cause == UnsureCause::kOutputUnproved)
     lines.push_back(name_of(*variant.unsure_cause));
   if (const auto& among = variant.in_sequence)
-    lines.push_back(strf("steps {} together: {}, ratio {} ({}) of {}", among->steps,
-                         name_of(among->speed.verdict), ratio_text(among->speed.ratio),
-                         interval_text(among->speed.interval), time_text(among->captured_ns)));
+    lines.push_back(
+        strf("with the dispatches around it, steps {} together: {}, ratio {} ({}) of {}",
+             among->steps, name_of(among->speed.verdict), ratio_text(among->speed.ratio),
+             interval_text(among->speed.interval), time_text(among->captured_ns)));
   for (const AppliedRewrite& one : variant.rewrites)
     lines.push_back(strf("{}: {}. In the source: {}", one.name, one.summary, one.hint));
   add_code_details(variant, lines);
@@ -144,7 +145,13 @@ std::string rounding_hint(const std::vector<VariantResult>& variants) {
       if (!difference.tolerated && is_float(mismatch.type) && difference.nmse > 0 &&
           difference.needed_nmse() < 1e-7 && difference.beyond_tolerance == 0)
         return "Errors this small may be rounding; --nmse 1e-7 would allow them.\n";
+      if (!difference.tolerated && mismatch.type == Scalar::kU8 && difference.max_absolute == 1)
+        return "In 8-bit texels, errors of 1 may be rounding; --atol 1 would allow them.\n";
     }
+  for (const VariantResult& variant : variants)
+    if (std::ranges::any_of(variant.findings, [](const auto& one) { return !one.input.empty(); }))
+      return "If an edit only rounds differently, allow that: --nmse 1e-7 for floats, or --atol 1 "
+             "for 8-bit texels.\n";
   return "";
 }
 

@@ -76,6 +76,10 @@ std::string find_text(const FindResult& result) {
   else
     text += strf("Nothing was found in {}{}\n", count_text(result.examined, "dispatch"),
                  result.exit_status == kFine ? "." : ", but not all of the run was examined.");
+  if (!result.found && !result.kind)
+    text +=
+        "If the output is wrong all the same, `vkreplay find differs` compares each dispatch with "
+        "another driver.\n";
   if (result.ranking) text += ranking_table(*result.ranking);
   return text + skipped_text(result) + note_lines(result.notes) +
          (result.next.empty() ? "" : strf("Next: {}\n", result.next));

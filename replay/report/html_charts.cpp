@@ -93,6 +93,7 @@ Html gain_chart(const OptimizeResult& result) {
     std::string sizes;
     double share;
     std::optional<double> gain;
+    bool has_range = false;
   };
   std::vector<Bar> bars;
   std::vector<CaptureIdentity> shapes;
@@ -101,7 +102,8 @@ Html gain_chart(const OptimizeResult& result) {
     if (const std::optional<double> ratio =
             change.speed.ratio ? change.speed.ratio : change.replay.ratio;
         ratio > 0) {
-      bars.push_back({change.capture, change.sizes, change.share, 1 / *ratio - 1});
+      bars.push_back(
+          {change.capture, change.sizes, change.share, 1 / *ratio - 1, change.range.has_value()});
       largest = std::max(largest, std::abs(1 / *ratio - 1));
     }
   if (largest == 0) return {};
@@ -116,8 +118,9 @@ Html gain_chart(const OptimizeResult& result) {
     const double gain = bar.gain.value_or(0);
     const std::string text = bar.gain ? strf("{:+.1f}%", 100 * gain) : "no change";
     const std::string size =
-        groups_text(bar.capture.groups) + " groups" +
-        (bar.sizes.empty() ? distinction(bar.capture, shapes) : ", " + bar.sizes);
+        strf("{} groups{}{}{}", groups_text(bar.capture.groups),
+             bar.sizes.empty() ? "" : ", " + bar.sizes, distinction(bar.capture, shapes),
+             bar.has_range ? ", and a range of sizes" : "");
     rows.push_back(
         {bar.capture.name, size, percent(bar.share), text,
          picture(kWidth, kHeight, text,

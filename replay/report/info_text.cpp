@@ -86,7 +86,8 @@ void add_pipeline_facts(const CaptureInfo& info, Table& facts) {
 
 std::string steps_table(const CaptureInfo& info) {
   if (info.steps.size() < 2) return "";
-  Table table({">step", "after", "name", "groups", "reads from", "writes", "feeds"});
+  Table table(
+      {">step", "after", "name", "groups", "reads from step", "writes set.binding", "feeds step"});
   for (const StepInfo& step : info.steps) {
     std::vector<std::string> commands;
     for (const CommandInfo& command : step.commands)
@@ -138,7 +139,7 @@ std::string info_text(const PerCapture<CaptureInfo>& result) {
   std::string text = table.text();
   for (const auto& entry : result.entries)
     if (entry.error) text += entry.error->message + "\n";
-  return text;
+  return text + "Give `info` one of these captures to see its bindings and constants.\n";
 }
 
 }  // namespace vkr::report

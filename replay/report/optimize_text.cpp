@@ -22,8 +22,8 @@ std::string heading_of(const ShapeChange& change, const OptimizeResult& result) 
 
 std::string change_lines(const ShapeChange& change, const OptimizeResult& result) {
   const std::string checks = checks_line(change.judgement);
-  return strf("{}\n  {}\n  {}\n  {}, {}; time ratio {} in the application and {} in replay\n",
-              heading_of(change, result), settings_text(change), basis_text(change),
+  return strf("{}: {}\n  {}\n  {}\n  {}, {}; time ratio {} in the application and {} in replay\n",
+              change.id, heading_of(change, result), settings_text(change), basis_text(change),
               name_of(change.judgement.status), name_of(change.check.verdict),
               ratio_text(change.speed.ratio), ratio_text(change.replay.ratio)) +
          indented((checks.empty() ? "" : checks + "\n") + hint_lines(change.rewrites));
@@ -173,6 +173,10 @@ std::string optimize_text(const OptimizeResult& result) {
       strf("{}\non {}; tolerance: {}\n", gain_line(result), device_line(result.device),
            result.tolerance.empty() ? "none" : result.tolerance);
   if (result.rounds > 0) text += "\n" + times_table(result).text("  ");
+  if (result.rounds > 0 && result.running_time)
+    text +=
+        "  The running time covers the repeated work, with the host's share. The wall time adds "
+        "the start.\n";
   if (!result.changes.empty()) text += "\nChanges:\n";
   for (const ShapeChange& change : result.changes) text += indented(change_lines(change, result));
   text += suggestions_text(result) + rejected_text(result) + shapes_text(result) +

@@ -1,5 +1,8 @@
 #include "replay/report/sanitize_text.h"
 
+#include <algorithm>
+#include <functional>
+
 #include "replay/report/phrases.h"
 
 namespace vkr::report {
@@ -30,6 +33,12 @@ std::string one_sanitize_text(const SanitizeResult& result) {
 
 std::string sanitize_text(const PerCapture<SanitizeResult>& result) {
   const SanitizeResult first = result.entries.at(0).result.value_or(SanitizeResult());
+  if (first.variant.empty() &&
+      std::ranges::any_of(first.findings, std::not_fn(&ReportedFinding::permitted)))
+    return each_capture(result, one_sanitize_text) +
+           "`show` prints the inputs, `source` gives the shader to mend, and `export` writes a bug "
+           "report.\n" +
+           next_line("show", result.path);
   return each_capture(result, one_sanitize_text) +
          next_line(first.variant.empty() ? "branches" : "compare", result.path,
                    {first.variant, first.tolerance});

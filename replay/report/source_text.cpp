@@ -74,7 +74,14 @@ std::string source_text(const PerCapture<SourceResult>& result) {
   }
   const bool any_recovered = std::ranges::any_of(
       sources, [](const SourceResult* one) { return one->recovered.has_value(); });
+  const bool is_from_spirv = std::ranges::any_of(sources, [](const SourceResult* one) {
+    return one->recovered && one->recovered->origin >= SourceOrigin::kSpirvCross;
+  });
   return each_capture(result, one_source_text) +
+         (is_from_spirv
+              ? "This source is made from the SPIR-V. For the project's own, add --build BUILD_DIR "
+                "(llama.cpp and ggml) or --file FILE.\n"
+              : "") +
          (any_recovered
               ? strf("Next: edit, then vkreplay compare {} --edited\n", shell_word(result.path))
               : "");

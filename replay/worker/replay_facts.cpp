@@ -36,7 +36,7 @@ ApplicationTime compare_with_application(const InApplication& known,
     return {known, true};
   notes.add(
       strf("the captured shader takes {} here and {} in the application, so a gain may not "
-           "carry over; `vkreplay try` measures it there",
+           "carry over; `vkreplay try DIR --edited -- APP` measures an edit there",
            time_text(*captured_ns), time_text(application_ns)));
   if (known.spread > kUnsteadySpread)
     notes.add(

@@ -7,6 +7,7 @@ import pytest
 import harness
 from harness import edit, edit_json, results_of
 from later_runs import SIZE, applied, described, elements, optimize
+from scenario import shader
 
 SECRET = "a-private-prompt"
 
@@ -132,6 +133,28 @@ def test_the_folder_has_neither_the_command_nor_the_data(system, made):
     assert not any(SECRET.encode() in file.read_bytes() for file in files)
     (capture,) = system.json("info", folder)["captures"]
     assert capture["path"].startswith(f"{folder}.captures/")
+
+
+def test_the_report_leads_with_the_gain_and_has_the_folders_tolerance(system, made, command):
+    shutil.copytree(made[0] / "tuned.captures", system.folder / "tuned.captures")
+
+    def page():
+        system.vkreplay("report", "tuned")
+        return (system.folder / "report.html").read_text()
+
+    assert page().index("Gain by size") < page().index("<svg") < page().index("Changes")
+    # This stands for another driver, which rounds differently.
+    (capture,) = [one for one in (system.folder / "tuned.captures").iterdir() if one.is_dir()]
+    source = shader("y[i] = x[i] / 3;")
+    options = ["--groups", 4, "--buffer", "0=random:1024", "--buffer", "1=zeros:1024"]
+    system.vkreplay("create", "-o", "exact", "--glsl", system.write("a.comp", source), *options)
+    system.vkreplay("run", "exact", "--iterations", 1, "--dump-outputs", "out")
+    rounded = bytearray((system.folder / "out/set0-binding1.bin").read_bytes())
+    rounded[0] ^= 1
+    (system.folder / "y.bin").write_bytes(rounded)
+    shutil.rmtree(capture)
+    system.vkreplay("create", "exact", "-o", capture, "--expect", "1=raw:y.bin", "--nmse", 1e-7)
+    assert "within-tolerance" in page() and ">differs<" not in page()
 
 
 def test_captures_that_are_gone_are_named(system, command):
