@@ -2,10 +2,10 @@
 
 #include "common/format/capture_folder.h"
 #include "common/json/field.h"
-#include "common/json/json.h"
 #include "common/os/home.h"
 #include "replay/model/json.h"
 #include "replay/model/private_text.h"
+#include "replay/process/progress.h"
 #include "replay/source/source_tree.h"
 
 namespace vkr {
@@ -35,12 +35,16 @@ std::optional<std::vector<ShaderRule>> readable_rules(const Path& folder,
   return std::nullopt;
 }
 
-// The user may have made a mistake while editing such a file.
+// An edit makes a rule unreadable too, if it leaves the checksum as it is.
 void back_up_unreadable_rules(const Path& folder) {
   for (const std::string& shader : replaced_shaders(folder))
     for (const Path& file : {rules_file(folder, shader), folder / (shader + ".spv")})
-      if (fs::exists(file) && !readable_rules(folder, shader))
+      if (fs::exists(file) && !readable_rules(folder, shader)) {
         replace_file(Path(file) += ".old", bytes_of(read_file(file, kMaxShaderBytes)));
+        process::print_message(strf(
+            "{0} cannot be used as it is, so it is written anew or removed. A copy is in {0}.old",
+            file.string()));
+      }
 }
 
 void drop_output_values(OptimizeResult& result) {
@@ -96,13 +100,14 @@ void expect_no_edited_rules(const Path& folder) {
     if (!found) continue;
     // The code of an edit is the same rule without its file of rules.
     const bool has_rules = fs::exists(rules_file(folder, shader));
-    Json written;
-    Json present;
+    std::vector<ReplaceRule> written;
+    std::vector<ReplaceRule> present;
     for (const ShapeChange& change : changes)
       if (change.capture.shader == shader)
-        written.push_back(has_rules ? rule_to_json(change.rule) : Json(change.rule.code));
+        written.push_back(has_rules ? change.rule : ReplaceRule{.code = change.rule.code});
     for (const ShaderRule& one : *found)
-      present.push_back(has_rules ? rule_to_json(one.rule) : Json(short_hash(bytes_of(*one.code))));
+      present.push_back(has_rules ? one.rule
+                                  : ReplaceRule{.code = short_hash(bytes_of(*one.code))});
     if (written != present)
       throw Error::bad_input(
           "{} was edited or added by hand, and this command would lose that. Move the file out of "

@@ -80,6 +80,8 @@ def test_the_findings_of_a_sequence_name_their_step(system):
     system.capture(Steps(system).rounds("double root", 3), "--count", 2)
     (finding,) = system.json("export", "cap", "-o", "out")["sanitize"]["findings"]
     assert finding["kind"] == "nan" and finding["message"].startswith("in root, ")
+    refused = system.vkreplay("export", "cap", "-o", "small", "--reduce", status=2)
+    assert "Leave it out to export them together" in refused.err
 
 
 def test_every_distinct_dispatch_of_llama_bench(newest):

@@ -109,7 +109,9 @@ def test_a_rule_file_of_the_users_is_not_lost(system, command, how):
         change_bytes(file, lambda data: data + b"}")
     theirs = file.read_bytes()
     if how == "mistyped":
-        optimize(system, command, "--quick", "--no-wall-time")
+        brief = ["--time-limit", 5, "--quick", "--no-wall-time"]
+        done = system.vkreplay("optimize", "-o", "tuned", *brief, "--", *command)
+        assert f"A copy is in tuned/{file.name}.old" in done.err
         assert file.with_suffix(".json.old").read_bytes() == theirs
         return
     for words in (["optimize", "-o", "tuned", "--", *command], ["pack", "tuned"]):

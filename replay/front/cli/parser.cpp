@@ -43,7 +43,7 @@ class CommandHelp : public CLI::Formatter {
   const Command& command_;
 };
 
-// CLI11 leaves an option out of the help if it has no group.
+// CLI11 leaves an option out of the help if it has no group. Its errors then lack the name too.
 void declare(CLI::App& app, const Command& command, bool shows_all, Declared& declared) {
   CLI::App* sub = app.add_subcommand(command.name);
   sub->formatter(std::make_shared<CommandHelp>(command));
@@ -108,7 +108,8 @@ const Command* parse(const std::vector<Command>& commands, std::vector<std::stri
   invocation.json = std::ranges::find(arguments, "--json") != arguments.end();
 
   if (arguments.empty()) throw Error::bad_input("no command is given\n\n{}", overview(commands));
-  const bool shows_all = std::ranges::count(arguments, "--help-all") > 0;
+  const auto has = [&](const char* word) { return std::ranges::count(arguments, word) > 0; };
+  const bool shows_all = has("--help-all") || !(has("--help") || has("-h"));
   std::ranges::replace(arguments, std::string("--help-all"), std::string("--help"));
 
   CLI::App app("", "vkreplay");
