@@ -17,7 +17,8 @@ cpack -G DEB --config "$root/build/CPackConfig.cmake" -B . >/dev/null
 
 export PATH=/usr/sbin:/usr/bin:/sbin:/bin XDG_STATE_HOME=$work/state
 # shellcheck disable=SC2016
-sed -n '/^```sh$/,/^```$/{/^```/!p}' "$root/docs/tutorial.md" | bash -e | tee tutorial.log
+sed -n '/^```sh$/,/^```$/{/^```/!p}' "$root/docs/tutorial.md" >tutorial.sh
+bash -e tutorial.sh | tee tutorial.log
 grep -Eq '^--edited +(faster|slower|same|unsure) .* within-tolerance' tutorial.log
 # Capture with environment variables alone, as one would under a game launcher.
 VKREPLAY_ENABLE=1 VKREPLAY_OUTPUT=alone vkreplay-example
