@@ -74,7 +74,7 @@ struct Place {
   Job job;
   int rank;
 
-  auto operator<=>(const Place&) const = default;
+  auto operator<=>(const Place&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
 class Command {
