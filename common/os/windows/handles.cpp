@@ -110,10 +110,10 @@ PipeReader::PipeReader(Handle pipe) : shared_(std::make_shared<Shared>()) {
   std::thread([shared = shared_, pipe = std::move(pipe)] {
     for (std::string buffer(1 << 20, 0);;) {
       DWORD count = 0;
-      // On a pipe, a read of nothing means only that nothing was written.
+      // On a pipe that is still open, a read of nothing means only that nothing was written.
       const bool goes_on =
           ReadFile(pipe.get(), buffer.data(), static_cast<DWORD>(buffer.size()), &count, nullptr) &&
-          (count > 0 || GetFileType(pipe.get()) == FILE_TYPE_PIPE);
+          (count > 0 || PeekNamedPipe(pipe.get(), nullptr, 0, nullptr, nullptr, nullptr));
       std::unique_lock lock(shared->mutex);
       shared->changed.wait(lock, [&] { return shared->chunk.empty() || shared->has_ended; });
       shared->chunk.assign(buffer, 0, count);
