@@ -111,4 +111,14 @@ fi
 # not.
 python=python3
 if /usr/bin/python3 -c 'import pytest, xdist' 2>/dev/null; then python=/usr/bin/python3; fi
-"$python" -m pytest "${test_paths[@]}" -q -rsfE -n auto --build="$build" "${pytest_options[@]}"
+run_tests() {
+  "$python" -m pytest "${test_paths[@]}" -q -rsfE -n auto --build="$build" "${pytest_options[@]}" "$@"
+}
+if ! $windows; then
+  run_tests
+elif ! run_tests; then
+  # Under Wine, a command with the right output has had a wrong exit status. That is rare, and its
+  # cause is not known.
+  echo "Running the failed tests once more"
+  run_tests --last-failed
+fi

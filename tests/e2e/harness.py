@@ -132,7 +132,8 @@ class Bench:
             process.kill()
         process.text = process.out + process.err
         assert not (clean and COMPLAINT.search(process.text)), process.text[-6000:]
-        assert status is None or process.returncode == status, process.text[-6000:]
+        ending = f"{process.text[-6000:]}\nexit status {process.returncode}"
+        assert status is None or process.returncode == status, ending
         return process
 
     def vkreplay(self, *arguments, **options):
