@@ -67,7 +67,7 @@ void keep_variant(const Path& folder, const Replacements& replacements, const Se
   expect_keepable(folder, captures);
   OptimizeResult result{.application = {program},
                         .device = device_name(captures[0].capture().device)};
-  if (is_optimized_folder(folder)) result = read_optimized(folder);
+  if (is_optimized_folder(folder)) result = open_optimized_for_writing(folder);
   result.output = folder.string();
   result.notes = {};
   for (ShapeChange& old : result.changes) old.is_new = false;

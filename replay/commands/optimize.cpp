@@ -41,8 +41,7 @@ OptimizeResult accept_suggestions(const OptimizeRequest& request) {
     throw Error::bad_input("{} was not made by `optimize`, so it has no suggestions to accept",
                            folder.string());
   const os::WriteLock lock(folder);
-  expect_no_edited_rules(folder);
-  OptimizeResult result = read_optimized(folder);
+  OptimizeResult result = open_optimized_for_writing(folder);
   if (!read_device_tie(folder))
     throw Error::bad_input("{} does not name its device; run `optimize` with the application again",
                            folder.string());

@@ -40,7 +40,6 @@ std::string differing_constants(const ProfileRow& row, const std::vector<Profile
   return text;
 }
 
-// With --split: the push constants and sizes that tell a row from the others of its shape.
 std::string chains_text(const std::vector<ProfileChain>& chains) {
   constexpr size_t kMaxShown = 3;
   std::string text;

@@ -35,18 +35,6 @@ std::optional<std::vector<ShaderRule>> readable_rules(const Path& folder,
   return std::nullopt;
 }
 
-// An edit makes a rule unreadable too, if it leaves the checksum as it is.
-void back_up_unreadable_rules(const Path& folder) {
-  for (const std::string& shader : replaced_shaders(folder))
-    for (const Path& file : {rules_file(folder, shader), folder / (shader + ".spv")})
-      if (fs::exists(file) && !readable_rules(folder, shader)) {
-        replace_file(Path(file) += ".old", bytes_of(read_file(file, kMaxShaderBytes)));
-        process::print_message(strf(
-            "{0} cannot be used as it is, so it is written anew or removed. A copy is in {0}.old",
-            file.string()));
-      }
-}
-
 void drop_output_values(OptimizeResult& result) {
   for (std::vector<ShapeChange>* list : {&result.changes, &result.rejected})
     for (ShapeChange& change : *list) change.check.mismatches = {};
@@ -117,9 +105,24 @@ void expect_no_edited_rules(const Path& folder) {
   }
 }
 
+OptimizeResult open_optimized_for_writing(const Path& folder) {
+  expect_no_edited_rules(folder);
+  // An edit makes a rule unreadable too, if it leaves the checksum as it is.
+  for (const std::string& shader : replaced_shaders(folder)) {
+    if (readable_rules(folder, shader)) continue;
+    for (const Path& file : {rules_file(folder, shader), folder / (shader + ".spv")}) {
+      if (!fs::exists(file)) continue;
+      replace_file(Path(file) += ".old", bytes_of(read_file(file, kMaxShaderBytes)));
+      process::print_message(strf(
+          "{0} cannot be used as it is, so it is written anew or removed. A copy is in {0}.old",
+          file.string()));
+    }
+  }
+  return read_optimized(folder);
+}
+
 void write_optimized(const Path& folder, OptimizeResult result) {
   drop_output_values(result);
-  if (is_optimized_folder(folder)) back_up_unreadable_rules(folder);
   result.version = OptimizeResult::kStoredVersion;
   std::vector<ShaderRule> rules;
   std::set<Path> kept;

@@ -25,6 +25,9 @@ OptimizeResult read_optimized(const Path& folder);
 // Throws if the user has edited or added a rule or a shader, since what is written from the result
 // would not have it.
 void expect_no_edited_rules(const Path& folder);
+// Checks that, copies each rule file that cannot be read to NAME.old, and reads the result. The
+// caller holds the folder's lock.
+OptimizeResult open_optimized_for_writing(const Path& folder);
 // Writes the result, the rules of its changes and the drafts of its suggestions. Rules and code
 // that it no longer has are removed. The code of each must be in the folder already. The
 // values of outputs are left out.

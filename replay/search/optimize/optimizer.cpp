@@ -102,7 +102,8 @@ class Optimizer {
   void open_folder(const DeviceInfo& device) {
     result_.device = device_name(device);
     const DeviceTie own = DeviceTie::of(device);
-    OptimizeResult earlier = is_optimized_folder(folder_) ? read_optimized(folder_) : result_;
+    OptimizeResult earlier =
+        is_optimized_folder(folder_) ? open_optimized_for_writing(folder_) : result_;
     const std::optional<DeviceTie> tie = read_device_tie(folder_);
     const DeviceName& named = earlier.device;
     if (tie ? *tie != own : named != result_.device)
