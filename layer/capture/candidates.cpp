@@ -29,23 +29,19 @@ SequenceForecast& forecast() {
 }
 
 // Staging memory becomes free as earlier dispatches are examined, so a search waits for that.
-std::unique_ptr<StagingReservation> reserve_for_watching(uint64_t size_bytes,
-                                                         ReadbackThread& readbacks) {
+// Returns the first result of `take` that is not empty, or the last.
+template <typename Take>
+auto take_when_free(ReadbackThread& readbacks, const Take& take) {
   // The GPU may be waiting for this thread. One long wait shows that.
   static std::atomic<bool> is_waiting_futile = false;
-  Deadline patience(10);
-  for (;;) {
+  for (Deadline patience(10);;) {
     const bool may_become_free = readbacks.has_pending_callbacks() && !is_waiting_futile;
-    if (auto reservation = reserve_staging(size_bytes, settings().staging_budget_bytes, true))
-      return reservation;
-    if (!may_become_free)
-      throw Error::could_not(
-          "the copies for its command buffer did not fit in VKREPLAY_STAGING_MB");
+    if (auto taken = take(); taken || !may_become_free) return taken;
     is_waiting_futile = patience.passed();
     const Deadline brief(0.1);
     readbacks.wait_for_callbacks();
     if (brief.passed()) patience = Deadline(10);
-    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    std::this_thread::sleep_for(std::chrono::microseconds(100));
   }
 }
 
@@ -177,7 +173,12 @@ std::shared_ptr<DispatchCopies> CaptureCandidates::make_copies(Device& device,
   if (settings().watches() && choice.kind != CopyChoice::kLight) plan = make_plan(false);
   std::unique_ptr<StagingReservation> reservation;
   if (settings().watches()) {
-    reservation = reserve_for_watching(plan->cost_bytes(), dispatch.readbacks);
+    reservation = take_when_free(dispatch.readbacks, [&] {
+      return reserve_staging(plan->cost_bytes(), settings().staging_budget_bytes, true);
+    });
+    if (!reservation)
+      throw Error::could_not(
+          "the copies for its command buffer did not fit in VKREPLAY_STAGING_MB");
   } else if (likelihood != Likelihood::kExpected) {
     const bool possible = likelihood == Likelihood::kPossible;
     reservation = reserve_staging(plan->cost_bytes(),
@@ -185,8 +186,10 @@ std::shared_ptr<DispatchCopies> CaptureCandidates::make_copies(Device& device,
     if (!reservation) return nullptr;
   }
   const auto make_staging = [&] {
-    if (choice.kind == CopyChoice::kLight && !recording.simultaneous())
-      if (std::optional<Staging> filtered = dispatch.nan_filter.make_staging(*plan))
+    if (choice.kind == CopyChoice::kLight && !recording.simultaneous() &&
+        NanFilter::can_filter(*plan))
+      if (std::optional<Staging> filtered = take_when_free(
+              dispatch.readbacks, [&] { return dispatch.nan_filter.make_staging(*plan); }))
         return std::move(*filtered);
     return Staging(device, plan->snapshot.slot_sizes(),
                    settings().captures_many() ? &dispatch.pool : nullptr);

@@ -11,8 +11,6 @@ namespace vkr::layer {
 namespace {
 
 constexpr uint32_t kWorkgroupSize = 128;
-// The application may need the rest of the device's memory.
-constexpr uint64_t kMaxFilterBytes = 256 << 20;
 // Every device can bind so much as one storage buffer.
 constexpr uint64_t kMaxFilterBlockBytes = 128 << 20;
 
@@ -46,8 +44,26 @@ Words nan_filter_kernel() {
       ;
 }
 
+// The application may need the rest of the device's memory.
+uint64_t filter_budget_bytes(const Device& device) {
+  constexpr uint64_t kLeastBytes = 256 << 20;
+  constexpr uint64_t kMostBytes = 1 << 30;
+  const VkPhysicalDeviceMemoryProperties& memory = device.facts.memory;
+  uint64_t heap_bytes = 0;
+  for (const VkMemoryHeap& heap : std::span(memory.memoryHeaps, memory.memoryHeapCount))
+    if ((heap.flags & VK_MEMORY_HEAP_DEVICE_LOCAL_BIT) != 0)
+      heap_bytes = std::max(heap_bytes, heap.size);
+  return std::clamp(heap_bytes / 32, kLeastBytes, kMostBytes);
+}
+
+std::vector<uint64_t> filtered_slot_sizes(const CapturePlan& plan) {
+  std::vector<uint64_t> sizes_bytes = plan.snapshot.slot_sizes();
+  sizes_bytes.back() = 4 + kMaxFilterTasks * sizeof(FilterTask);
+  return sizes_bytes;
+}
+
 // True if all the dispatch's memory is known at recording, and is in buffers at multiples of 4.
-bool can_filter(const CapturePlan& plan) {
+bool has_only_aligned_buffers(const CapturePlan& plan) {
   const auto is_aligned = [](Range range) { return range.begin % 4 == 0; };
   return plan.has_all_bindings() && plan.fixed.descriptors.size() < kMaxFilterTasks &&
          std::ranges::all_of(plan.snapshot.areas(),
@@ -164,15 +180,13 @@ class NanFilter::Batch {
                                                all.size() * sizeof(FilterTask), all.data());
   }
 
-  void record_passes(VkCommandBuffer cmd) const {
-    block_.filter.device_.next.CmdBindDescriptorSets(cmd, VK_PIPELINE_BIND_POINT_COMPUTE,
-                                                     block_.filter.layout_.get(), 0, 1, &block_.set,
-                                                     0, nullptr);
+  void record_searches(VkCommandBuffer cmd) const {
     const auto words_of_copies = static_cast<uint32_t>(copies_.size() * sizeof(FilterTask) / 4);
     record_pass(cmd, {0, tasks_at_ + words_of_copies}, searches_, 256);
-    // This grid is small, since it mostly has nothing to do.
-    record_pass(cmd, {1, tasks_at_}, copies_, 16);
   }
+
+  // This grid is small, since it mostly has nothing to do.
+  void record_copies(VkCommandBuffer cmd) const { record_pass(cmd, {1, tasks_at_}, copies_, 16); }
 
  private:
   void record_pass(VkCommandBuffer cmd, const FilterPass& pass,
@@ -181,7 +195,8 @@ class NanFilter::Batch {
     if (tasks.empty()) return;
     const Device& device = block_.filter.device_;
     const uint32_t words = std::ranges::max(tasks, {}, &FilterTask::count).count;
-    record_device_barrier(device, cmd);
+    device.next.CmdBindDescriptorSets(cmd, VK_PIPELINE_BIND_POINT_COMPUTE,
+                                      block_.filter.layout_.get(), 0, 1, &block_.set, 0, nullptr);
     device.next.CmdPushConstants(cmd, block_.filter.layout_.get(), VK_SHADER_STAGE_COMPUTE_BIT, 0,
                                  sizeof pass, &pass);
     device.next.CmdDispatch(cmd, std::min(words / kWordsOfGroup + 1, most_groups), tasks.size(), 1);
@@ -192,9 +207,6 @@ class NanFilter::Batch {
   std::vector<FilterTask> copies_;  // The second task of each job.
   std::vector<FilterTask> searches_;
 };
-
-NanFilter::NanFilter(Device& device)
-    : device_(device), pool_([this](uint64_t size_bytes) { return make_block(size_bytes); }) {}
 
 void NanFilter::make_pipeline() {
   const DeviceFunctions& next = device_.next;
@@ -233,19 +245,24 @@ void NanFilter::make_pipeline() {
 }
 
 std::shared_ptr<StagingBlock> NanFilter::make_block(uint64_t size_bytes) {
-  if (block_bytes_ + size_bytes > kMaxFilterBytes)
+  if (block_bytes_ + size_bytes > filter_budget_bytes(device_))
     throw Error::could_not("the filter's memory is used up");
   return std::make_shared<Block>(*this, size_bytes);
 }
 
+bool NanFilter::can_filter(const CapturePlan& plan) {
+  return has_only_aligned_buffers(plan) &&
+         Staging::total_bytes(filtered_slot_sizes(plan)) <= kMaxFilterBlockBytes;
+}
+
 std::optional<Staging> NanFilter::make_staging(const CapturePlan& plan) {
-  std::vector<uint64_t> sizes_bytes = plan.snapshot.slot_sizes();
-  sizes_bytes.back() = 4 + kMaxFilterTasks * sizeof(FilterTask);
-  if (!can_filter(plan) || Staging::total_bytes(sizes_bytes) > kMaxFilterBlockBytes)
-    return std::nullopt;
   try {
-    std::call_once(has_pipeline_, [this] { make_pipeline(); });
-    return Staging(device_, sizes_bytes, &pool_);
+    std::call_once(is_ready_, [this] {
+      make_pipeline();
+      pool_.emplace(filter_budget_bytes(device_),
+                    [this](uint64_t size_bytes) { return make_block(size_bytes); });
+    });
+    return Staging(device_, filtered_slot_sizes(plan), &*pool_);
   } catch (const Error&) {
     return std::nullopt;
   }
@@ -255,11 +272,15 @@ void NanFilter::record(VkCommandBuffer cmd, const std::vector<Job>& jobs) const 
   if (jobs.empty()) return;
   std::vector<Batch> batches;
   for (const Job& job : jobs)
-    if (batches.empty() || !batches.back().add(job)) batches.emplace_back(job.staging).add(job);
+    if (std::ranges::none_of(batches, [&](Batch& batch) { return batch.add(job); }))
+      batches.emplace_back(job.staging).add(job);
   record_device_barrier(device_, cmd);
   for (const Batch& batch : batches) batch.record_tasks(cmd);
   device_.next.CmdBindPipeline(cmd, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline_.get());
-  for (const Batch& batch : batches) batch.record_passes(cmd);
+  record_device_barrier(device_, cmd);
+  for (const Batch& batch : batches) batch.record_searches(cmd);
+  record_device_barrier(device_, cmd);
+  for (const Batch& batch : batches) batch.record_copies(cmd);
 }
 
 bool NanFilter::has_passed_on(const Staging& staging) {

@@ -18,10 +18,12 @@ class NanFilter {
     bool only_changed = false;  // Values that were there before the dispatch do not count.
   };
 
-  explicit NanFilter(Device& device);
+  explicit NanFilter(Device& device) : device_(device) {}
 
-  // Returns nothing if the host must look at this dispatch itself. That is so if it uses images or
-  // memory that is not known yet, or if the filter's share of device memory is used up.
+  // The host must look at a dispatch that uses images, very large buffers or memory that is not
+  // known yet.
+  static bool can_filter(const CapturePlan& plan);
+  // Returns nothing while the filter's share of device memory is used up.
   std::optional<Staging> make_staging(const CapturePlan& plan);
   // The commands that make the copies must come before these on the queue.
   void record(VkCommandBuffer cmd, const std::vector<Job>& jobs) const;
@@ -36,12 +38,12 @@ class NanFilter {
   std::shared_ptr<StagingBlock> make_block(uint64_t size_bytes);
 
   Device& device_;
-  std::once_flag has_pipeline_;
+  std::once_flag is_ready_;
   Owned<VkDescriptorSetLayout> set_layout_;
   Owned<VkPipelineLayout> layout_;
   Owned<VkPipeline> pipeline_;
   std::atomic<uint64_t> block_bytes_ = 0;  // Of all blocks that exist.
-  StagingPool pool_;
+  std::optional<StagingPool> pool_;
 };
 
 }  // namespace vkr::layer

@@ -102,26 +102,28 @@ StagingBlock::StagingBlock(const Device& device, uint64_t size, VkBufferUsageFla
       "vkMapMemory");
 }
 
+std::shared_ptr<StagingBlock> StagingPool::unused_block(uint64_t size_bytes) {
+  const auto is_unused = [](const auto& block) { return block.use_count() == 1; };
+  uint64_t total_bytes = size_bytes;
+  for (const std::shared_ptr<StagingBlock>& block : blocks_) {
+    if (is_unused(block) && block->size_bytes >= size_bytes && block->size_bytes <= 2 * size_bytes)
+      return block;
+    total_bytes += block->size_bytes;
+  }
+  if (total_bytes > kept_bytes_) std::erase_if(blocks_, is_unused);
+  return blocks_.emplace_back(make_block_(size_bytes));
+}
+
 std::pair<std::shared_ptr<StagingBlock>, uint64_t> StagingPool::take(uint64_t size_bytes) {
-  constexpr uint64_t kLeastBlockBytes = 8 << 20;
+  constexpr uint64_t kSharedBlockBytes = 8 << 20;
   const std::lock_guard lock(mutex_);
-  if (blocks_.empty() || used_bytes_ + size_bytes > blocks_.back()->size_bytes) {
-    const auto is_free = [](const auto& block) { return block.use_count() == 1; };
-    const auto found = std::ranges::find_if(blocks_, [&](const auto& block) {
-      return is_free(block) && block->size_bytes >= size_bytes &&
-             block->size_bytes <= 2 * std::max(size_bytes, kLeastBlockBytes);
-    });
-    if (found != blocks_.end()) {
-      std::swap(*found, blocks_.back());
-    } else {
-      std::erase_if(blocks_, is_free);
-      // If the next line throws, no block that is left may count as having room.
-      used_bytes_ = blocks_.empty() ? 0 : blocks_.back()->size_bytes;
-      blocks_.push_back(make_block_(std::max(size_bytes, kLeastBlockBytes)));
-    }
+  if (size_bytes > kSharedBlockBytes / 2) return {unused_block(size_bytes), 0};
+  if (!shared_ || used_bytes_ + size_bytes > shared_->size_bytes) {
+    shared_.reset();
+    shared_ = unused_block(kSharedBlockBytes);
     used_bytes_ = 0;
   }
-  return {blocks_.back(), std::exchange(used_bytes_, used_bytes_ + size_bytes)};
+  return {shared_, std::exchange(used_bytes_, used_bytes_ + size_bytes)};
 }
 
 void Staging::invalidate() const {

@@ -39,15 +39,21 @@ class StagingPool {
  public:
   using MakeBlock = std::function<std::shared_ptr<StagingBlock>(uint64_t size_bytes)>;
 
-  explicit StagingPool(MakeBlock make_block) : make_block_(std::move(make_block)) {}
+  // Unused blocks are freed once a new one would bring all blocks to more than `kept_bytes`.
+  StagingPool(uint64_t kept_bytes, MakeBlock make_block)
+      : kept_bytes_(kept_bytes), make_block_(std::move(make_block)) {}
 
   // Returns a block, and the offset of the bytes in it.
   std::pair<std::shared_ptr<StagingBlock>, uint64_t> take(uint64_t size_bytes);
 
  private:
+  std::shared_ptr<StagingBlock> unused_block(uint64_t size_bytes);
+
+  uint64_t kept_bytes_;
   MakeBlock make_block_;
   std::mutex mutex_;
-  std::vector<std::shared_ptr<StagingBlock>> blocks_;  // The last is the one that is being filled.
+  std::vector<std::shared_ptr<StagingBlock>> blocks_;
+  std::shared_ptr<StagingBlock> shared_;  // The block that is being filled with small parts.
   uint64_t used_bytes_ = 0;
 };
 

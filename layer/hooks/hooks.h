@@ -65,8 +65,9 @@ struct HookedDevice : Device {
   // profiler.
   Tracer tracer;
   PlanCache plans;
-  StagingPool staging_pool{
-      [this](uint64_t size_bytes) { return std::make_shared<StagingBlock>(*this, size_bytes); }};
+  StagingPool staging_pool{256 << 20, [this](uint64_t size_bytes) {
+                             return std::make_shared<StagingBlock>(*this, size_bytes);
+                           }};
   NanFilter nan_filter{*this};
   Profiler profiler{*this, readbacks};
   HandleMap<VkCommandBuffer, HookedCommandBuffer> command_buffers;
