@@ -87,6 +87,8 @@ OwnBuffer::OwnBuffer(const Device& device, uint64_t size_bytes, Place place,
   const auto choose_type = place == kOnHost ? readback_type : device_local_type;
   const VkMemoryAllocateInfo allocation{VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, nullptr, needs.size,
                                         choose_type(device.facts.memory, needs.memoryTypeBits)};
+  is_coherent = (device.facts.memory.memoryTypes[allocation.memoryTypeIndex].propertyFlags &
+                 VK_MEMORY_PROPERTY_HOST_COHERENT_BIT) != 0;
   memory = make_owned(device.handle, allocation, next.AllocateMemory, next.FreeMemory,
                       "vkAllocateMemory");
   expect_success(next.BindBufferMemory(device.handle, handle.get(), memory.get(), 0),
@@ -128,6 +130,8 @@ std::pair<std::shared_ptr<StagingBlock>, uint64_t> StagingPool::take(uint64_t si
 
 void Staging::invalidate() const {
   for (const std::shared_ptr<StagingBlock>& block : blocks_) {
+    // NVIDIA's driver takes time for each byte of the range, even if the memory is coherent.
+    if (block->on_host.is_coherent) continue;
     const VkMappedMemoryRange range{VK_STRUCTURE_TYPE_MAPPED_MEMORY_RANGE, nullptr,
                                     block->on_host.memory.get(), 0, VK_WHOLE_SIZE};
     expect_success(device_.next.InvalidateMappedMemoryRanges(device_.handle, 1, &range),

@@ -21,6 +21,7 @@ struct OwnBuffer {
 
   Owned<VkDeviceMemory> memory;
   Owned<VkBuffer> handle;
+  bool is_coherent = false;
 };
 
 // A mapped buffer.

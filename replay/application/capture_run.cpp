@@ -162,8 +162,7 @@ CapturingRun run_capturing(const CaptureRunOptions& options, const Path& output)
   }
   std::vector<Neighborhood> neighborhoods;
   if (options.neighbors || options.adds_context) {
-    neighborhoods = find_neighborhoods(options.profile != nullptr ? options.profile->log : run.log,
-                                       picks, !options.neighbors);
+    neighborhoods = find_neighborhoods(run.log, picks, !options.neighbors);
     if (!options.neighbors && std::ranges::all_of(neighborhoods, [](const Neighborhood& one) {
           return one.picks.size() == 1;
         }))

@@ -28,9 +28,8 @@ struct CaptureRunOptions {
 
   uint32_t count = 1;      // Make a sequence of so many dispatches, from the selected one on.
   bool neighbors = false;  // Make a sequence of the selected dispatch and those that it overlaps.
-  // For `top` and `picks`: a dispatch that overlaps others gets them as its context.
+  // For `top`: a dispatch that overlaps others gets them as its context.
   bool adds_context = false;
-  const CapturingRun* profile = nullptr;  // With `picks`, the run that shows the overlap.
   // These say how the steps of a sequence are replayed, to find the memory that they need.
   ReplayOptions replay;
   bool replays_steps = true;

@@ -37,8 +37,7 @@ void write_steps(std::vector<CaptureFolder> folders, JoinOptions how,
     if (folder.capture().lost_device)
       throw Error::could_not("the device was lost in {}; capture that dispatch by itself",
                              display_name(folder.capture()));
-  store_application_times(folders[how.selected].path(),
-                          options.profile != nullptr ? *options.profile : run);
+  store_application_times(folders[how.selected].path(), run);
   folders[how.selected] = CaptureFolder(folders[how.selected].path());
   const std::vector<Accesses> measured = options.replays_steps && folders[0].capture().ran
                                              ? measure_each(folders, options.replay)

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "common/os/deadline.h"
 #include "replay/instrument/access_checks.h"
 #include "replay/instrument/findings.h"
 #include "replay/instrument/hang_checks.h"
@@ -135,7 +134,7 @@ CandidateGuard::Run CandidateGuard::run(const Analysis& analysis, const std::set
   InstrumentedRun guarded(replayer_, instrumented);
   const std::unique_lock lock = replayer_.lock_device();
   for (uint32_t limit = limits.first_trips;;) {
-    const Deadline stopwatch;
+    const process::OwnTime stopwatch;
     const Words report = guarded.run();
     Run found{hangs.read(report)};
     found.time_s = stopwatch.elapsed_s();

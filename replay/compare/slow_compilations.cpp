@@ -34,7 +34,7 @@ class CompilationWatch {
     std::condition_variable_any stopped;
     for (std::unique_lock lock(mutex_);
          !stopped.wait_for(lock, stop, kPoll, [&] { return stop.stop_requested(); });) {
-      if (process::waits_for_turn()) continue;
+      if (process::waits_for_gpu()) continue;
       polled_s_ += kPoll.count();
       if (!running_.empty()) abandon_if_all_are_slow();
     }

@@ -62,7 +62,7 @@ class TimingRound {
         indices.push_back(i);
       }
     const InterleavedTimes times =
-        time_interleaved(replayer_, timed, effects_, options_.timing, options_.rules);
+        time_interleaved(replayer_, timed, effects_, timing_options(), options_.rules);
     for (size_t i = 0; i < indices.size(); ++i)
       record_time(result_.variants[indices[i]], times.times[i + 1], times.paired_timings[i]);
 
@@ -79,6 +79,15 @@ class TimingRound {
   }
 
  private:
+  // A GPU's times are so steady that a few rounds rank the candidates of a search.
+  TimingOptions timing_options() const {
+    constexpr double kScreeningOnGpuS = 0.15;
+    TimingOptions timing = options_.timing;
+    if (options_.screening.is_automatic && !replayer_.replay_device().physical().is_cpu())
+      timing.budget_s = std::min(timing.budget_s.value_or(HUGE_VAL), kScreeningOnGpuS);
+    return timing;
+  }
+
   // Item `i` is for the variant `i % variants_.size()`.
   void compile_all(size_t count, const std::function<void(size_t)>& compile) const {
     const auto attributed = [&](size_t i) {

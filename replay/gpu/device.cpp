@@ -75,26 +75,28 @@ void Device::run(const Record& record, const void* chain) const {
   submit(cmd_.value().record(commands, VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT), chain);
 }
 
-void Device::submit(VkCommandBuffer cmd, const void* chain) const {
+double Device::submit(VkCommandBuffer cmd, const void* chain) const {
   expect_success(vk.ResetFences(handle(), 1, fence_.address()), "vkResetFences");
   VkSubmitInfo submit{VK_STRUCTURE_TYPE_SUBMIT_INFO, chain};
   submit.commandBufferCount = 1;
   submit.pCommandBuffers = &cmd;
-  const Deadline stopwatch;
   const auto expect_no_failure = [&](VkResult result, const char* call) {
     if (observer_.submission && result != VK_SUCCESS && result != VK_ERROR_DEVICE_LOST)
       observer_.submission(false);
     expect_success(result, call);
   };
   if (observer_.submission) observer_.submission(true);
+  const Deadline stopwatch;
   expect_no_failure(vk.QueueSubmit(queue_, 1, &submit, fence_.get()), "vkQueueSubmit");
   // The wait has no timeout, because this process could not clean up after a GPU hang. The client
   // process detects the hang and ends this one.
   expect_no_failure(vk.WaitForFences(handle(), 1, fence_.address(), VK_TRUE, UINT64_MAX),
                     "vkWaitForFences");
+  const double time_s = stopwatch.elapsed_s();
   if (observer_.submission) observer_.submission(false);
-  longest_submission_s_ = std::max(longest_submission_s_, stopwatch.elapsed_s());
+  longest_submission_s_ = std::max(longest_submission_s_, time_s);
   transfer_bytes_ = 0;
+  return time_s;
 }
 
 Owned<VkPipeline> Device::compile(const VkComputePipelineCreateInfo& info) const {
@@ -109,9 +111,7 @@ Owned<VkPipeline> Device::compile(const VkComputePipelineCreateInfo& info) const
 
 double Device::submit_so_far(VkCommandBuffer cmd) const {
   expect_success(vk.EndCommandBuffer(cmd), "vkEndCommandBuffer");
-  const Deadline stopwatch;
-  submit(cmd, nullptr);
-  const double time_s = stopwatch.elapsed_s();
+  const double time_s = submit(cmd, nullptr);
   cmd_.value().begin(VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT);
   record_barrier(cmd);
   return time_s;

@@ -54,8 +54,9 @@ class Device {
   // the commands, and the commands' writes visible to the host. `chain` is the pNext of the
   // VkSubmitInfo.
   void run(const Record& record, const void* chain = nullptr) const;
-  // Submits a command buffer that is already recorded, and waits for it.
-  void submit(VkCommandBuffer cmd, const void* chain) const;
+  // Submits a command buffer that is already recorded, and waits for it. Returns the seconds that
+  // took.
+  double submit(VkCommandBuffer cmd, const void* chain) const;
   VkQueue queue() const { return queue_; }
   // Several threads may call this at once.
   Owned<VkPipeline> compile(const VkComputePipelineCreateInfo& info) const;

@@ -67,6 +67,8 @@ struct TimingOptions {
   Caches caches = Caches::kAuto;
   std::optional<uint64_t> flush_mb;  // MiB to read before each dispatch. This overrides `caches`.
   std::optional<double> budget_s;
+  // A GPU that was idle takes a while to raise its clocks. One that a search keeps busy does not.
+  bool waits_for_clocks = true;
 };
 
 }  // namespace vkr

@@ -19,10 +19,7 @@ namespace {
 gpu::DeviceObserver observer_for(const gpu::PhysicalDevice& physical) {
   gpu::DeviceObserver observer;
   if (!physical.is_cpu()) observer.submission = process::report_gpu_submission;
-  // Any other device shares its power and its memory with the compiler, so no other worker should
-  // time anything meanwhile.
-  if (physical.properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU)
-    observer.compilation = process::report_compilation;
+  observer.compilation = process::report_compilation;
   return observer;
 }
 
@@ -136,6 +133,9 @@ ReplayDevice::ReplayDevice(const Capture& capture, const std::string& device,
       has_application_(!capture.device.name.empty()),
       captured_code_(capture.shader) {
   const process::Activity activity("creating the device");
+  // Any other device shares its power and its memory with the host's work.
+  if (physical_.properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU)
+    process::allow_overlap();
   if (physical_.minor < 1)
     throw Error::could_not("{} has only Vulkan 1.0, and replay needs 1.1", physical_.name());
   if (std::string note = subgroup_size_.set_up_driver(physical_); !note.empty())

@@ -104,6 +104,8 @@ def optimize_requests(rig: Rig, workload: str, mixes: dict[str, list[int]], gene
         return {mix: [a for a in answers if a["length"] in own] for mix, own in mixes.items()}
 
     folder = rig.work / f"optimize-{kind}-{model}-{path}"
+    # This fills the driver's shader cache, as any earlier use of the application does.
+    execute(command(0, mixes["tuned"]), env)
     result, seconds = run_optimize(rig, folder, command(2, mixes["tuned"]), env)
     both = command(3, sum(mixes.values(), []))
     sides = [partial(play, side) for side in (both, applied(rig, folder, both))]

@@ -26,11 +26,15 @@ struct Worked {
   os::ProcessId worker = 0;
   Span compilation;
   Span submission;
+  Span timing;
+  double own_s = 0;
 };
 
 struct CompileAndSubmit {
   int compilation_ms = 0;
   bool loses_gpu = false;
+  bool is_discrete = true;
+  int timing_ms = 0;
 
   Worked run() const {
     const auto reported = [](void (*report)(bool), int time_ms, bool ends) {
@@ -43,8 +47,17 @@ struct CompileAndSubmit {
       return span;
     };
     Worked worked{os::this_process_id()};
+    const OwnTime stopwatch;
+    if (is_discrete) allow_overlap();
     if (compilation_ms > 0) worked.compilation = reported(report_compilation, compilation_ms, true);
     worked.submission = reported(report_gpu_submission, 200, !loses_gpu);
+    if (timing_ms > 0) {
+      const GpuTurn turn;
+      worked.timing.begin_ns = reported(report_gpu_submission, 0, true).begin_ns;
+      std::this_thread::sleep_for(std::chrono::milliseconds(timing_ms));
+      worked.timing.end_ns = reported(report_gpu_submission, 0, true).end_ns;
+    }
+    worked.own_s = stopwatch.elapsed_s();
     return worked;
   }
 };
@@ -73,9 +86,16 @@ TEST_F(Overlap, CompilationsOverlapAndSubmissionsDoNot) {
   EXPECT_FALSE(done_[0].submission.overlaps(done_[1].submission));
 }
 
-TEST_F(Overlap, JobsThatCompileNothingShareTheUsualWorker) {
+TEST_F(Overlap, NothingIsSubmittedDuringATimingAndTheWaitIsNotCounted) {
+  run({{.timing_ms = 4000}, {.compilation_ms = 700}});
+  EXPECT_TRUE(done_[0].timing.overlaps(done_[1].compilation));
+  EXPECT_FALSE(done_[0].timing.overlaps(done_[1].submission));
+  EXPECT_LT(done_[1].own_s, 3);
+}
+
+TEST_F(Overlap, JobsOnAnIntegratedDeviceShareTheUsualWorker) {
   const os::ProcessId usual = ask({}, CompileAndSubmit{}).worker;
-  run({{}, {}, {}});
+  run(std::vector(3, CompileAndSubmit{.compilation_ms = 100, .is_discrete = false}));
   EXPECT_EQ(std::ranges::count(done_, usual, &Worked::worker), 3);
 }
 

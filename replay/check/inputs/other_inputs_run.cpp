@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "common/os/deadline.h"
 #include "replay/check/inputs/edit_coverage.h"
 #include "replay/check/inputs/input_checker.h"
 #include "replay/check/sanitize/races/check.h"
@@ -71,7 +70,7 @@ class OtherInputsRun {
                             inputs.size() - progress_.input, inputs.size()));
         break;
       }
-      const Deadline stopwatch;
+      const process::OwnTime stopwatch;
       const DerivedInput& input = inputs[progress_.input];
       const bool was_used = run_on(input);
       // Compiling a guard happens once, and says nothing about the time that inputs take.

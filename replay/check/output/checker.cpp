@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "common/os/deadline.h"
 #include "replay/worker/reads.h"
 
 namespace vkr {
@@ -83,9 +82,10 @@ Coverage Checker::bytes_to_compare(const Program& program) const {
 
 void Checker::run_and_compare(const Program& program, int count, Runs& runs) {
   const Coverage coverage = bytes_to_compare(program);
-  const Deadline extra_runs_deadline(0.01 * count);
+  const process::OwnTime stopwatch;
   uint64_t total_runs = runs.worst.runs;
-  for (int run = 0; run < count || (run < 4 * count && !extra_runs_deadline.passed()); ++run) {
+  for (int run = 0; run < count || (run < 4 * count && stopwatch.elapsed_s() < 0.01 * count);
+       ++run) {
     replayer_.run_once(program, coverage);
     ++total_runs;
     const std::string fingerprint = comparer_.fingerprint(coverage);

@@ -45,9 +45,6 @@ Finalist judged_finalist(TargetSearch& search, const TriedCandidate& candidate,
   if (change.reason.empty() && (result.speed.ratio.value_or(1) >= kPromisingScore ||
                                 (!change.rule.basis && !result.speed.is_faster())))
     change.reason = "it was no faster in replay when it was measured afresh";
-  if (change.reason.empty() && result.in_sequence &&
-      result.in_sequence->speed.verdict == measure::SpeedVerdict::kSlower)
-    change.reason = "it was slower among the dispatches that overlap it";
   if (change.reason.empty() && range) {
     check_smaller_sizes(finalist, workload);
     reject_unless_ok(finalist);

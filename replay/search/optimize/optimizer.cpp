@@ -326,6 +326,13 @@ class Optimizer {
 
 }  // namespace
 
-OptimizeResult run_optimizer(const OptimizerOptions& options) { return Optimizer(options).run(); }
+OptimizeResult run_optimizer(OptimizerOptions options) {
+  // The application has the last word, so a finalist's time in replay need not be precise.
+  constexpr double kBudgetS = 1;
+  TimingOptions& timing = options.search.comparison.timing;
+  timing.budget_s = timing.budget_s.value_or(kBudgetS);
+  timing.waits_for_clocks = false;
+  return Optimizer(options).run();
+}
 
 }  // namespace vkr

@@ -16,6 +16,6 @@ struct OptimizerOptions {
   TrialOptions trial;
 };
 
-OptimizeResult run_optimizer(const OptimizerOptions& options);
+OptimizeResult run_optimizer(OptimizerOptions options);
 
 }  // namespace vkr

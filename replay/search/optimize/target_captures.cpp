@@ -95,9 +95,6 @@ std::vector<Measured<TargetCapture>> capture_targets(const std::vector<Target>& 
   const Path staged = scratch.path() / "new";
   make_folders(staged);
   CaptureRunOptions how = capture_options(options, picks);
-  how.adds_context = true;
-  how.profile = &workload.profile();
-  how.replay = replay;
   const PickedCaptures picked = capture_picks(how, staged);
   CapturesByPath fresh;
   for (const Path& path : picked.paths) {

@@ -178,7 +178,7 @@ void TargetSearch::attempt(const std::function<void()>& work) {
 }
 
 void TargetSearch::step() {
-  constexpr double kBudgetS = 0.1;
+  constexpr double kBudgetS = 0.02;
   const ComparisonOptions& given = options.comparison;
   RunOptions run_options{.replay = given.replay, .check = given.check, .timing = given.timing};
   run_options.timing.budget_s = kBudgetS;

@@ -51,10 +51,34 @@ class Purpose {
 // Says that a submission to a GPU has started or has ended well. If the request ends during a
 // submission, or goes on after one that did not end well, the GPU counts as lost.
 void report_gpu_submission(bool is_running);
-// Says that the driver has started or ended compiling a pipeline. Another worker may use the GPU
-// meanwhile, so this one's next submission may have to wait. See overlap.h.
+// Says that the driver has started or ended compiling a pipeline.
 void report_compilation(bool is_running);
-bool waits_for_turn();
+
+// Says that the rest of this request does not disturb the timings of other workers, apart from its
+// submissions. Each of those may then have to wait for its turn. See overlap.h.
+void allow_overlap();
+bool waits_for_gpu();
+
+// No other worker submits anything while this exists.
+class GpuTurn {
+ public:
+  GpuTurn();
+  GpuTurn(const GpuTurn&) = delete;
+  GpuTurn& operator=(const GpuTurn&) = delete;
+  ~GpuTurn();
+};
+
+// Measures time without the waits for other workers.
+class OwnTime {
+ public:
+  double elapsed_s() const { return now_s() - start_s_; }
+
+ private:
+  static double now_s();
+
+  double start_s_ = now_s();
+};
+
 // Ends the worker at once, and blames the work of every FailureAttribution that is in effect. This
 // returns only outside a worker, or during a submission to a GPU.
 void abandon_worker(const std::string& message);

@@ -46,6 +46,7 @@ struct WorkerClient::Outcome {
   WorkerState state;
   std::optional<os::Environment> restart_with;
   bool has_crashed = false;
+  std::unique_ptr<GpuLock> gpu;  // It is held until a loss of the GPU has been recorded.
 };
 
 class WorkerClient::Worker {
@@ -69,7 +70,8 @@ class WorkerClient::Worker {
     } at_end;
     const double timeout_s = isolation.timeout_s;
     is_busy_ = true;
-    write_frame(child_.connection(), {Frame::kRequest, kFine, message});
+    write_frame(child_.connection(),
+                {is_in_job() ? Frame::kOverlappingRequest : Frame::kRequest, kFine, message});
     Outcome outcome;
     const WorkerState& state = outcome.state;
     uint64_t started = 0;
@@ -80,12 +82,11 @@ class WorkerClient::Worker {
         os::throw_if_interrupted();
       if (std::optional<Frame> frame = frames_.read(kWorkerPollMs)) {
         if (take(std::move(*frame), outcome)) return outcome;
-        if (std::exchange(outcome.state.waits_for_turn, false)) grant_turn(isolation);
+        if (is_in_job()) share_with_other_jobs(outcome, isolation);
       } else if (frames_.is_at_end()) {
         take_crash(outcome);
         return outcome;
       } else {
-        if (state.only_compiles()) give_turn_away(state.compilations);
         const uint64_t started_before = std::exchange(started, state.activities_started);
         const bool stalled = started == started_before && state.open_activities > 0;
         stalled_s = stalled ? stalled_s + kWorkerPollMs / 1000.0 : 0;
@@ -98,8 +99,12 @@ class WorkerClient::Worker {
   }
 
  private:
-  void grant_turn(const Isolation& isolation) {
-    take_turn();
+  void share_with_other_jobs(Outcome& outcome, const Isolation& isolation) {
+    const WorkerState& state = outcome.state;
+    if (state.may_overlap) give_turn_away(state.compilations);
+    if (state.gpu_users == 0) outcome.gpu.reset();
+    if (state.gpu_users == 0 || outcome.gpu) return;
+    outcome.gpu = std::make_unique<GpuLock>();
     os::throw_if_interrupted();
     if (const std::string loss = gpu_loss(isolation);
         !loss.empty() && !isolation.runs_after_gpu_loss)
@@ -184,11 +189,13 @@ WorkerClient::Outcome WorkerClient::exchange_with(const Isolation& isolation,
     record_gpu_loss(isolation, state, failure);
   } else if (outcome.has_crashed) {
     // A shader of an earlier request may have overwritten the memory of a CPU driver.
+    outcome.gpu.reset();
     if (idle) return exchange_with(isolation, variables, message);
   } else if (outcome.restart_with || (!failure && state.open_activities == 0)) {
     // An activity that is still open has met an error, and the device may be unusable.
     idle_[key] = std::move(worker);
   }
+  outcome.gpu.reset();
   return outcome;
 }
 

@@ -19,15 +19,17 @@ struct WorkerState {
   std::optional<size_t> submitter;  // The attribution of the thread that made the first of those.
   std::string purpose;              // The Purpose of that thread.
   int compilations = 0;
-  bool waits_for_turn = false;  // Its submission starts when the client has sent kTurn.
-
-  bool only_compiles() const { return compilations > 0 && unfinished_gpu_submissions == 0; }
+  bool may_overlap = false;  // See allow_overlap().
+  int gpu_users = 0;         // Submissions and GpuTurns.
 };
 
 struct Frame {
   enum Kind : uint32_t {
     kRequest,  // The name of its type, a line break, and the request.
-    kTurn,     // From the client: the worker may use the GPU again. See overlap.h.
+    // The same, in a job of overlap.h. Whenever the worker comes to have gpu_users, it waits for
+    // kTurn.
+    kOverlappingRequest,
+    kTurn,
     kState,
     kAnswer,
     kRestart,  // The text has the variables for the worker that is to take the request.

@@ -14,6 +14,8 @@ namespace vkr::process {
 namespace {
 
 constexpr unsigned kMostRunners = 8;
+// With so many jobs that have the GPU or wait for it, another would only delay them.
+constexpr size_t kMostGpuUsers = 3;
 // The captures of the running jobs share the GPU's memory.
 constexpr uint64_t kMostLoadedBytes = 1 << 30;
 
@@ -25,13 +27,14 @@ uint64_t size_bytes_of(const Capture& capture) {
 
 // A thread that runs jobs. It outlives them, since a worker ends with the thread that started it.
 struct Runner {
-  enum State { kIdle, kHasTurn, kCompiling, kWantsTurn };
+  enum State { kIdle, kHasTurn, kAway, kWantsTurn };
 
   State state = kIdle;
   std::function<void()> job;
   uint64_t number_of_job = 0;
   uint64_t size_bytes = 0;
   int compilations = 0;
+  bool wants_gpu = false;
   std::set<std::pair<std::string, PipelineState>> pipelines;  // Of all its jobs.
   WorkerClient own_client;
   std::thread thread;
@@ -45,8 +48,6 @@ class Runners {
   // The first runner uses `usual`.
   explicit Runners(WorkerClient& usual) : usual_(usual) {}
   ~Runners() {
-    usual_.stop();
-    for (Runner& runner : runners_) runner.own_client.stop();
     change([&] { is_ending_ = true; });
     for (Runner& runner : runners_) runner.thread.join();
   }
@@ -69,9 +70,30 @@ class Runners {
   }
 
   void give_turn_away(Runner& runner, int compilations) {
+    const std::lock_guard lock(mutex_);
+    if (runner.state == Runner::kAway && runner.compilations == compilations) return;
+    runner.state = Runner::kAway;
+    runner.compilations = compilations;
+    changed_.notify_all();
+  }
+
+  void lock_gpu(Runner& runner) {
+    std::unique_lock lock(mutex_);
+    runner.wants_gpu = true;
+    if (gpu_owner_ == nullptr) {
+      gpu_owner_ = &runner;
+      return;
+    }
+    // The owner may need the turn before it can unlock the GPU.
+    runner.state = Runner::kAway;
+    changed_.notify_all();
+    changed_.wait(lock, [&] { return gpu_owner_ == &runner; });
+  }
+
+  void unlock_gpu() {
     change([&] {
-      runner.state = Runner::kCompiling;
-      runner.compilations = compilations;
+      gpu_owner_->wants_gpu = false;
+      gpu_owner_ = oldest(&Runner::wants_gpu);
     });
   }
 
@@ -95,21 +117,29 @@ class Runners {
     return std::ranges::count(runners_, state, &Runner::state);
   }
 
-  bool resume_oldest() {
-    Runner* oldest = nullptr;
+  Runner* oldest(const std::function<bool(const Runner&)>& is_wanted) {
+    Runner* found = nullptr;
     for (Runner& one : runners_)
-      if (one.state == Runner::kWantsTurn &&
-          (oldest == nullptr || one.number_of_job < oldest->number_of_job))
-        oldest = &one;
-    if (oldest != nullptr) oldest->state = Runner::kHasTurn;
-    return oldest != nullptr;
+      if (is_wanted(one) && (found == nullptr || one.number_of_job < found->number_of_job))
+        found = &one;
+    return found;
+  }
+
+  bool resume_oldest() {
+    Runner* next = oldest([](const Runner& one) { return one.state == Runner::kWantsTurn; });
+    if (next != nullptr) next->state = Runner::kHasTurn;
+    return next != nullptr;
   }
 
   bool has_room() const {
-    unsigned compilations = 0;
-    for (const Runner& one : runners_) compilations += one.compilations;
-    return count(Runner::kCompiling) < kMostRunners &&
-           compilations < std::max(std::thread::hardware_concurrency(), 2U);
+    unsigned busy_cores = 0;
+    size_t gpu_users = 0;
+    for (const Runner& one : runners_) {
+      busy_cores += one.state == Runner::kAway ? std::max(one.compilations, 1) : 0;
+      gpu_users += one.wants_gpu ? 1 : 0;
+    }
+    return count(Runner::kAway) < kMostRunners && gpu_users < kMostGpuUsers &&
+           busy_cores < std::max(std::thread::hardware_concurrency(), 2U);
   }
 
   // Returns false if the job must wait for memory.
@@ -144,6 +174,7 @@ class Runners {
       runner_of_thread = &runner;
       (is_first ? usual_ : runner.own_client).make_usual();
       serve(runner);
+      WorkerClient::usual().stop();
     });
     return runner;
   }
@@ -171,6 +202,7 @@ class Runners {
   std::mutex mutex_;
   std::condition_variable changed_;
   std::deque<Runner> runners_;
+  Runner* gpu_owner_ = nullptr;
   uint64_t jobs_ = 0;
   std::exception_ptr failure_;
   bool is_ending_ = false;
@@ -209,12 +241,22 @@ void stop_workers() {
   WorkerClient::usual().stop();
 }
 
+bool is_in_job() { return runner_of_thread != nullptr; }
+
 void give_turn_away(int compilations) {
   if (runner_of_thread != nullptr) runners()->give_turn_away(*runner_of_thread, compilations);
 }
 
 void take_turn() {
   if (runner_of_thread != nullptr) runners()->take_turn(*runner_of_thread);
+}
+
+GpuLock::GpuLock() {
+  if (runner_of_thread != nullptr) runners()->lock_gpu(*runner_of_thread);
+}
+
+GpuLock::~GpuLock() {
+  if (runner_of_thread != nullptr) runners()->unlock_gpu();
 }
 
 }  // namespace vkr::process

@@ -1,9 +1,10 @@
-// Works on several captures at once, since a driver may take seconds to compile one pipeline.
+// Works on several captures at once. Loading memory, instrumenting shaders and compiling pipelines
+// take far longer than the dispatches do.
 //
-// Each job has a thread and a worker, but only the job that has the *turn* runs. A job gives the
-// turn away while its worker does nothing but compile, and takes it back before the worker uses the
-// GPU. So the jobs need no locks, no timing is disturbed, and a lost GPU has one cause. Where
-// nothing takes long to compile, the jobs run one after another in the usual worker.
+// Each job has a thread and a worker, but only the job that has the *turn* runs, so the jobs need
+// no locks. A job gives the turn away while it waits for a worker that uses a discrete GPU. Only
+// one worker at a time has that GPU, so no timing is disturbed, and a lost GPU has one cause. With
+// any other device, the jobs run one after another in the usual worker.
 #pragma once
 
 #include <functional>
@@ -30,8 +31,18 @@ void run_overlapping(size_t count, const std::function<const Capture&(size_t)>& 
 // Ends the usual worker and those of the jobs, so that they hold none of the GPU's memory.
 void stop_workers();
 
-// The rest is for the client of a worker. Outside a job, these two have no effect.
+// The rest is for the client of a worker. Outside a job, none of it has any effect.
+bool is_in_job();
 void give_turn_away(int compilations);
 void take_turn();
+
+// Waits until no other job has the GPU. It gives the turn away if it must wait.
+class GpuLock {
+ public:
+  GpuLock();
+  GpuLock(const GpuLock&) = delete;
+  GpuLock& operator=(const GpuLock&) = delete;
+  ~GpuLock();
+};
 
 }  // namespace vkr::process

@@ -7,6 +7,7 @@
 #include <map>
 #include <mutex>
 
+#include "common/os/deadline.h"
 #include "replay/worker/protocol/activity.h"
 #include "replay/worker/protocol/frames.h"
 #include "replay/worker/protocol/wire.h"
@@ -28,8 +29,9 @@ struct ThisWorker {
   // being abandoned.
   std::mutex mutex;
   WorkerState state;
-  bool may_lack_turn = false;
-  std::atomic<bool> waits_for_turn = false;
+  bool is_overlapping = false;
+  std::atomic<bool> waits_for_gpu = false;
+  std::atomic<double> waited_s = 0;
   std::optional<os::Environment> wanted_variables;
 
   void send(const Frame& frame) {
@@ -37,15 +39,13 @@ struct ThisWorker {
     write_frame(client, frame);
   }
 
-  // The caller holds the mutex.
-  void send_state() {
-    state.waits_for_turn = may_lack_turn && state.unfinished_gpu_submissions > 0;
-    write_frame(client, {Frame::kState, kFine, to_wire(state)});
-    may_lack_turn = !state.waits_for_turn && (may_lack_turn || state.only_compiles());
-    waits_for_turn = state.waits_for_turn;
-    while (waits_for_turn && !from_client.read(kForEver))
+  void wait_for_gpu() {
+    const Deadline stopwatch;
+    waits_for_gpu = true;
+    while (!from_client.read(kForEver))
       if (from_client.is_at_end()) std::_Exit(kCouldNot);
-    waits_for_turn = false;
+    waited_s = waited_s + stopwatch.elapsed_s();
+    waits_for_gpu = false;
   }
 };
 
@@ -60,8 +60,11 @@ template <typename Change>
 void change_state(const Change& change) {
   if (this_worker == nullptr) return;
   const std::lock_guard lock(this_worker->mutex);
-  change(this_worker->state);
-  this_worker->send_state();
+  WorkerState& state = this_worker->state;
+  const bool had_gpu = state.gpu_users > 0;
+  change(state);
+  write_frame(this_worker->client, {Frame::kState, kFine, to_wire(state)});
+  if (this_worker->is_overlapping && !had_gpu && state.gpu_users > 0) this_worker->wait_for_gpu();
 }
 
 // Returns the frame that ends the request.
@@ -105,7 +108,7 @@ void serve_requests(std::span<const std::string> arguments) {
     const std::optional<Frame> request = worker.from_client.read(kForEver);
     if (!request) continue;
     worker.state = {};
-    worker.may_lack_turn = false;
+    worker.is_overlapping = request->kind == Frame::kOverlappingRequest;
     worker.wanted_variables.reset();
     const Frame end = handle_request(request->text);
     // Drivers and layers print to stdout.
@@ -156,6 +159,7 @@ void report_gpu_submission(bool is_running) {
       state.purpose = purpose_of_thread != nullptr ? *purpose_of_thread : "";
     }
     state.unfinished_gpu_submissions += is_running ? 1 : -1;
+    state.gpu_users += is_running ? 1 : -1;
   });
 }
 
@@ -163,7 +167,24 @@ void report_compilation(bool is_running) {
   change_state([&](WorkerState& state) { state.compilations += is_running ? 1 : -1; });
 }
 
-bool waits_for_turn() { return this_worker != nullptr && this_worker->waits_for_turn; }
+void allow_overlap() {
+  change_state([](WorkerState& state) { state.may_overlap = true; });
+}
+
+bool waits_for_gpu() { return this_worker != nullptr && this_worker->waits_for_gpu; }
+
+GpuTurn::GpuTurn() {
+  change_state([](WorkerState& state) { ++state.gpu_users; });
+}
+
+GpuTurn::~GpuTurn() {
+  change_state([](WorkerState& state) { --state.gpu_users; });
+}
+
+double OwnTime::now_s() {
+  static const Deadline kClock;
+  return kClock.elapsed_s() - (this_worker != nullptr ? this_worker->waited_s.load() : 0);
+}
 
 void abandon_worker(const std::string& message) {
   if (this_worker == nullptr) return;

@@ -41,7 +41,8 @@ DispatchTimer::DispatchTimer(Replayer& replayer, const std::vector<const Program
       programs_(programs),
       flusher_(replayer.device()),
       stopwatch_(replayer.device()),
-      wall_s_(programs.size(), kLongestSubmissionS) {
+      wall_s_(programs.size(), kLongestSubmissionS),
+      waits_for_clocks_(options.waits_for_clocks) {
   constexpr size_t kMaxCopies = 64;
   for (size_t i = 0; i < effects.written.size(); ++i) {
     // No program may find what an earlier run left, whether its own or another program's. All get
@@ -120,10 +121,11 @@ measure::Batches DispatchTimer::run(const std::vector<size_t>& order, size_t cou
 }
 
 void DispatchTimer::warm_up() {
-  const Deadline minimum_warm_up(kWarmUpS);
+  turn_.emplace();
+  const Deadline minimum_warm_up(waits_for_clocks_ ? kWarmUpS : 0);
   // A GPU that was idle can stay at a steady low clock for longer than the minimum warm-up. The
   // only sign of this is a time far above the one measured in the application.
-  const Deadline longest_warm_up(kLongestWarmUpS);
+  const Deadline longest_warm_up(waits_for_clocks_ ? kLongestWarmUpS : 0);
   const Capture& capture = replayer_.capture();
   const gpu::PhysicalDevice& device = replayer_.replay_device().physical();
   std::optional<double> application_ns;

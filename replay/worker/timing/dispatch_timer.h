@@ -51,6 +51,8 @@ class DispatchTimer {
   gpu::Stopwatch stopwatch_;
   // The wall time of one dispatch of each program, including its preparation and submission.
   std::vector<double> wall_s_;
+  bool waits_for_clocks_;
+  std::optional<process::GpuTurn> turn_;  // From the warm-up on.
 };
 
 struct Timing {
