@@ -105,9 +105,18 @@ class Walker {
            storage != spv::StorageClassWorkgroup;
   }
 
+  // Whether the number is a pointer that has been converted, with offsets added or subtracted.
+  bool is_moved_pointer(uint32_t number, int depth = 4) const {
+    const Instruction made = module_.definition(number);
+    if (made.op() == spv::OpConvertPtrToU) return true;
+    if (depth == 0 || (made.op() != spv::OpIAdd && made.op() != spv::OpISub)) return false;
+    return is_moved_pointer(made[3], depth - 1) ||
+           (made.op() == spv::OpIAdd && is_moved_pointer(made[4], depth - 1));
+  }
+
   // Notes whether the instruction produces a device address. The decode function of a tensor load
   // also receives a PhysicalStorageBuffer pointer, but that points into a bound buffer and does not
-  // count.
+  // count. Nor does a pointer that is computed from another.
   void note_address(const Instruction& instruction) {
     if (address_types_.empty()) return;
     const uint32_t op = instruction.op();
@@ -115,7 +124,8 @@ class Walker {
         address_types_.contains(module_.pointee_of(instruction[2])))
       usage_.follows_device_addresses = true;
     if (!address_types_.contains(instruction[1])) return;
-    if (op == spv::OpConvertUToPtr || (op == spv::OpLoad && is_outside_memory(instruction[3])) ||
+    if ((op == spv::OpConvertUToPtr && !is_moved_pointer(instruction[3])) ||
+        (op == spv::OpLoad && is_outside_memory(instruction[3])) ||
         (op == spv::OpBitcast && !address_types_.contains(module_.type_of(instruction[3]))))
       usage_.follows_device_addresses = true;
   }

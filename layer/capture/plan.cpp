@@ -394,11 +394,7 @@ CapturePlan plan_capture(Device& device, const Recording& recording, const Grid&
   }
   // The application's own shader may reach further than its replacement.
   if (settings().watches() && replaced == nullptr) plan.access_key = access_key(capture);
-  if (interface.follows_device_addresses) {
-    const spirv::Module module(plan.code->words, "the shader");
-    plan.address_layout =
-        spirv::find_address_layout(module, {module, pipeline.state.specialization});
-  }
+  if (interface.follows_device_addresses) plan.address_layout = pipeline.address_layout();
 
   const std::lock_guard lock(device.resource_mutex);
   if (interface.follows_device_addresses || !recording.state.descriptor_buffers.empty())

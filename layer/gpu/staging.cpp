@@ -130,7 +130,6 @@ std::pair<std::shared_ptr<StagingBlock>, uint64_t> StagingPool::take(uint64_t si
 
 void Staging::invalidate() const {
   for (const std::shared_ptr<StagingBlock>& block : blocks_) {
-    // NVIDIA's driver takes time for each byte of the range, even if the memory is coherent.
     if (block->on_host.is_coherent) continue;
     const VkMappedMemoryRange range{VK_STRUCTURE_TYPE_MAPPED_MEMORY_RANGE, nullptr,
                                     block->on_host.memory.get(), 0, VK_WHOLE_SIZE};

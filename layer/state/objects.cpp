@@ -24,6 +24,14 @@ const spirv::Interface* Pipeline::readable_interface() {
   return interface_found.get();
 }
 
+const spirv::AddressLayout& Pipeline::address_layout() {
+  std::call_once(address_layout_read, [&] {
+    const spirv::Module module(code->words, "the shader");
+    address_layout_found = spirv::find_address_layout(module, {module, state.specialization});
+  });
+  return address_layout_found;
+}
+
 std::string Pipeline::name_in_code() const {
   return code ? spirv::shader_name(code->words, state.entry_point) : "";
 }

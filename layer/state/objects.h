@@ -8,6 +8,7 @@
 #include <mutex>
 
 #include "common/format/keys.h"
+#include "common/spirv/address_layout.h"
 #include "common/spirv/interface.h"
 
 namespace vkr::layer {
@@ -149,6 +150,8 @@ struct Pipeline {
   const spirv::Interface& interface();
   // The same, but returns null if there is no SPIR-V or it cannot be read.
   const spirv::Interface* readable_interface();
+  // The first call reads it from the SPIR-V.
+  const spirv::AddressLayout& address_layout();
   // The name that it has while it has no debug name. It may be empty.
   std::string name_in_code() const;
   // The caller must hold `mutex`.
@@ -172,6 +175,8 @@ struct Pipeline {
   std::once_flag interface_read;
   std::shared_ptr<const spirv::Interface> interface_found;
   std::string interface_error;
+  std::once_flag address_layout_read;
+  spirv::AddressLayout address_layout_found;
 };
 
 }  // namespace vkr::layer

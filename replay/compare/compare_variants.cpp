@@ -257,7 +257,7 @@ Comparison compare_variants(const CaptureFolder& folder, VariantMaker& maker,
 
 Comparison check_shaders(const CaptureFolder& folder, const Shader& captured,
                          const std::vector<Shader>& shaders, ComparisonOptions options) {
-  options.timing = {.iterations = 1, .caches = Caches::kWarm, .waits_for_clocks = false};
+  options.timing = {.iterations = 1, .caches = Caches::kWarm, .warm_up = WarmUp::kNone};
   options.isa = {};
   std::vector<std::string> labels;
   for (const Shader& shader : shaders) labels.push_back(shader.label);

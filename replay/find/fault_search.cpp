@@ -220,8 +220,10 @@ bool is_symptom(FaultKind kind) {
 
 }  // namespace
 
-FaultSearchResult search_for_faults(const FaultSearchOptions& options,
-                                    const process::ApplicationRun& run, const Path& scratch) {
+FaultSearchResult search_for_faults(FaultSearchOptions options, const process::ApplicationRun& run,
+                                    const Path& scratch) {
+  options.replay.pipeline_caches = scratch / "pipelines";
+  make_folders(options.replay.pipeline_caches);
   return FaultSearch(options, run, scratch).run();
 }
 

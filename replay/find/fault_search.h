@@ -18,8 +18,8 @@ struct FaultSearchResult {
 };
 
 // The captures of the faults are written from `scratch`.
-FaultSearchResult search_for_faults(const FaultSearchOptions& options,
-                                    const process::ApplicationRun& run, const Path& scratch);
+FaultSearchResult search_for_faults(FaultSearchOptions options, const process::ApplicationRun& run,
+                                    const Path& scratch);
 
 // Puts the causes before their effects.
 void rank_faults(std::vector<Fault>& faults);

@@ -72,6 +72,9 @@
   X(DestroyPipelineLayout)                                         \
   X(CreateShaderModule)                                            \
   X(DestroyShaderModule)                                           \
+  X(CreatePipelineCache)                                           \
+  X(DestroyPipelineCache)                                          \
+  X(GetPipelineCacheData)                                          \
   X(CreateComputePipelines)                                        \
   X(DestroyPipeline)                                               \
   X(GetPipelineExecutablePropertiesKHR)                            \

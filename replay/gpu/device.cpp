@@ -99,11 +99,11 @@ double Device::submit(VkCommandBuffer cmd, const void* chain) const {
   return time_s;
 }
 
-Owned<VkPipeline> Device::compile(const VkComputePipelineCreateInfo& info) const {
+Owned<VkPipeline> Device::compile(const VkComputePipelineCreateInfo& info,
+                                  VkPipelineCache cache) const {
   VkPipeline pipeline = VK_NULL_HANDLE;
   if (observer_.compilation) observer_.compilation(true);
-  const VkResult result =
-      vk.CreateComputePipelines(handle(), VK_NULL_HANDLE, 1, &info, nullptr, &pipeline);
+  const VkResult result = vk.CreateComputePipelines(handle(), cache, 1, &info, nullptr, &pipeline);
   if (observer_.compilation) observer_.compilation(false);
   expect_success(result, "vkCreateComputePipelines");
   return {handle(), pipeline, vk.DestroyPipeline};

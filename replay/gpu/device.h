@@ -4,6 +4,7 @@
 #include <functional>
 #include <memory>
 
+#include "common/os/files.h"
 #include "replay/gpu/features.h"
 
 namespace vkr::gpu {
@@ -59,7 +60,9 @@ class Device {
   double submit(VkCommandBuffer cmd, const void* chain) const;
   VkQueue queue() const { return queue_; }
   // Several threads may call this at once.
-  Owned<VkPipeline> compile(const VkComputePipelineCreateInfo& info) const;
+  Owned<VkPipeline> compile(const VkComputePipelineCreateInfo& info, VkPipelineCache cache) const;
+  // The folder for each SharedCache. It may be empty.
+  Path cache_folder;
 
   // The next three keep submissions short, because the kernel resets a GPU whose submission takes
   // too long. They are for use inside run(), where no pipeline needs to stay bound.

@@ -1,6 +1,8 @@
 #include "replay/gpu/pipeline.h"
 
+#include "common/base/wire.h"
 #include "common/format/pipeline_info.h"
+#include "replay/gpu/shared_cache.h"
 
 namespace vkr::gpu {
 
@@ -23,7 +25,10 @@ Pipeline::Pipeline(const Device& device, const Shader& shader, const std::vector
         VK_PIPELINE_CREATE_CAPTURE_STATISTICS_BIT_KHR |
         (keep_representations ? VK_PIPELINE_CREATE_CAPTURE_INTERNAL_REPRESENTATIONS_BIT_KHR : 0);
   const PipelineInfo info(state, flags, module.get(), layout_.handle());
-  pipeline_ = device.compile(*info.get());
+  const SharedCache cache(device, device.cache_folder,
+                          bytes_of(to_wire(shader.spirv) + to_wire(state)));
+  pipeline_ = device.compile(*info.get(), cache.handle());
+  cache.save();
 }
 
 void Pipeline::bind(VkCommandBuffer cmd, const DescriptorSets& sets) const {

@@ -26,6 +26,7 @@ struct ReplayOptions {
   // Further extensions and features to enable, where the device supports them.
   std::set<std::string> extras;
   std::string compiler;  // The shader compiler for variants. If it is empty, one is searched for.
+  Path pipeline_caches;  // A folder through which workers share compiled pipelines, or empty.
   // The id of a derived input to run on. If it is empty, the captured input is used.
   std::string input;
   // The captured shader is given with other constants or another grid than it was captured with.
@@ -61,14 +62,17 @@ struct IsaOptions {
 enum class Caches { kAuto, kApp, kWarm, kCold };
 inline EnumNames names_of(Caches) { return {"auto", "app", "warm", "cold"}; }
 
+// A GPU that was idle takes a while to raise its clocks. A search mostly keeps it busy, and so
+// waits only if the dispatch is far slower than in the application.
+enum class WarmUp { kFull, kIfSlow, kNone };
+
 struct TimingOptions {
   TimingMode mode = TimingMode::kSustained;
   std::optional<uint64_t> iterations;
   Caches caches = Caches::kAuto;
   std::optional<uint64_t> flush_mb;  // MiB to read before each dispatch. This overrides `caches`.
   std::optional<double> budget_s;
-  // A GPU that was idle takes a while to raise its clocks. One that a search keeps busy does not.
-  bool waits_for_clocks = true;
+  WarmUp warm_up = WarmUp::kFull;
 };
 
 }  // namespace vkr

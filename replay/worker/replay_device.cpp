@@ -195,9 +195,13 @@ ReplayDevice::ReplayDevice(const Capture& capture, const std::string& device,
   }
   if (reusable) reusable->open_device = open_device_;
   open_device_->device.forget_longest_submission();
+  share_pipelines_in({});
 }
 
 const gpu::Device& ReplayDevice::device() const { return open_device_->device; }
+void ReplayDevice::share_pipelines_in(const Path& folder) {
+  open_device_->device.cache_folder = folder;
+}
 MemoryTransfer& ReplayDevice::transfer() const { return open_device_->transfer; }
 bool ReplayDevice::executes() const { return open_device_->executes; }
 

@@ -43,6 +43,7 @@ class ReplayDevice {
 
   const gpu::Device& device() const;
   MemoryTransfer& transfer() const;
+  void share_pipelines_in(const Path& folder);
   const gpu::PhysicalDevice& physical() const { return physical_; }
   // Returns false for a simulated device, such as Mesa's drm-shim, that compiles shaders but
   // executes no commands.

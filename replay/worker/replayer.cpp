@@ -91,7 +91,9 @@ Replayer::Shared::Shared(const CaptureFolder& capture_folder, const ReplayOption
       runs_only_captured_shader(std::ranges::all_of(
           shaders, [](const Shader* shader) { return shader->label == "captured"; })),
       emulates_subgroups(options.emulates_subgroups ||
-                         has_created_subgroup_size(folder.capture())) {}
+                         has_created_subgroup_size(folder.capture())) {
+  replay_device.share_pipelines_in(options.pipeline_caches);
+}
 
 Replayer::Replayer(Replayer& whole, const Capture& pass, gpu::Record prelude)
     : shared_(whole.shared_), capture_(pass), prelude_(std::move(prelude)) {}

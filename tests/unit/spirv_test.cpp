@@ -60,6 +60,7 @@ TEST(Interfaces, NoticeDeviceAddressesOnlyWhereTheyAreFollowed) {
   const std::string head = R"(
     #extension GL_EXT_buffer_reference : require
     #extension GL_EXT_buffer_reference_uvec2 : require
+    #extension GL_ARB_gpu_shader_int64 : require
     layout(buffer_reference) buffer Far { float value; };
     layout(push_constant) uniform Push { Far far; uvec2 bits; };
     layout(binding = 0) buffer Y { float y; };)";
@@ -69,6 +70,10 @@ TEST(Interfaces, NoticeDeviceAddressesOnlyWhereTheyAreFollowed) {
   EXPECT_TRUE(follows("y = far.value;"));
   EXPECT_TRUE(follows("Far(bits).value = 1;"));
   EXPECT_FALSE(follows("y = bits.x;"));
+  EXPECT_TRUE(follows("y = Far(uint64_t(bits.x) + 4).value;"));
+  EXPECT_TRUE(follows("y = Far(uint64_t(far) + bits.x).value;"));
+  // This stands for the pointer that a decode function is given.
+  EXPECT_FALSE(follows("Far given; y = Far(uint64_t(given) + bits.x).value;"));
 }
 
 TEST(Interfaces, AreReadOrRefusedCleanlyWhateverTheDamage) {

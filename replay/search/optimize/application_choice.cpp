@@ -38,6 +38,16 @@ std::vector<std::vector<Rivals>> group_apart(Finalists& finalists, const Workloa
   return groups;
 }
 
+// A rare dispatch gives few samples in the application. Replay's clear verdict then counts, if
+// those samples bear it out.
+bool shows_gain(const ShapeChange& change, size_t pairs) {
+  constexpr size_t kLeastPairs = 3;
+  constexpr double kWorstRatio = 0.95;
+  if (change.speed.verdict != measure::SpeedVerdict::kUnsure) return change.speed.is_faster();
+  return pairs >= kLeastPairs && change.replay.is_faster() &&
+         change.speed.ratio.value_or(1) < std::min(kWorstRatio, (1 + *change.replay.ratio) / 2);
+}
+
 class GroupMeasurement {
  public:
   GroupMeasurement(const std::vector<Rivals>& group, const std::vector<ShaderRule>& settled,
@@ -96,12 +106,12 @@ class GroupMeasurement {
       ShapeChange& change = one->change;
       comparison.timing().finish();
       if (comparison.timing().rounds() > 0) change.speed = TimeRatio::of(comparison.timing());
-      if (!has_ended && !change.speed.is_faster() &&
-          change.speed.verdict != measure::SpeedVerdict::kSlower) {
+      const bool has_gain = shows_gain(change, comparison.timing().rounds());
+      if (!has_ended && !has_gain && change.speed.verdict != measure::SpeedVerdict::kSlower) {
         change.reason = "the time ran out before the application had shown a gain";
         continue;
       }
-      if (!change.speed.is_faster() || comparison.saved_ns() <= 0) {
+      if (!has_gain || comparison.saved_ns() <= 0) {
         change.reason = change.speed.verdict == measure::SpeedVerdict::kSlower
                             ? "it is slower in the application"
                             : "it is not clearly faster in the application";
@@ -144,14 +154,20 @@ void choose_in_application(Finalists& finalists, Workload& workload, const Trial
   const std::vector<std::vector<Rivals>> groups =
       group_apart(finalists, workload,
                   options.lifetime.has_load() ? 1 : static_cast<size_t>(std::max(runs / 3, 1.0)));
+  size_t weight_left = 0;
+  for (const std::vector<Rivals>& group : groups) weight_left += group.size() + 1;
   for (size_t i = 0; i < groups.size(); ++i) {
     process::print_activity(strf("trying the finalists of {} in the application ({} of {})",
                                  count_text(groups[i].size(), "shape"), i + 1, groups.size()));
     GroupMeasurement measurement(groups[i], existing, options.threshold);
+    // A group with more shapes has more to compile.
+    const double share =
+        static_cast<double>(groups[i].size() + 1) / static_cast<double>(weight_left);
+    weight_left -= groups[i].size() + 1;
     const bool has_ended = schedule.run(
         Schedule::kChoice,
         [&] { measurement.run(workload, options, time_s / static_cast<double>(groups.size())); },
-        1 / static_cast<double>(groups.size() - i));
+        share);
     for (const Rivals& rivals : groups[i])
       if (const Finalist* winner = measurement.decide(rivals, has_ended))
         existing.insert(existing.begin(), winner->rule);

@@ -69,11 +69,12 @@ class FinalistPicker {
     };
     const bool is_costly = !is_hurried_ && search_.target.share >= kShareOfCostlyTarget &&
                            search_.step_s() <= kSlowStepS;
-    judge(has_basis, kPromisingScore,
+    judge(has_basis, search_.score_to_beat(),
           is_costly && search_.search.description() != nullptr ? kMostFinalistsOfTarget : 1);
     // A change that folds values is for one shape. Other sizes get the best that serves them.
     if (const TriedCandidate* best = pool_.best(has_basis); best != nullptr && !is_for_range(*best))
-      judge([&](const TriedCandidate& one) { return is_for_range(one); }, kPromisingScore, 1);
+      judge([&](const TriedCandidate& one) { return is_for_range(one); }, search_.score_to_beat(),
+            1);
     judge(std::not_fn(has_basis), kPromisingScore * pool_.best_score(has_basis),
           is_costly ? kMostFinalistsOfTarget : 1);
     return picked_;

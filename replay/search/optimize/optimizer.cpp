@@ -331,7 +331,9 @@ OptimizeResult run_optimizer(OptimizerOptions options) {
   constexpr double kBudgetS = 1;
   TimingOptions& timing = options.search.comparison.timing;
   timing.budget_s = timing.budget_s.value_or(kBudgetS);
-  timing.waits_for_clocks = false;
+  timing.warm_up = WarmUp::kIfSlow;
+  const ScratchFolder pipeline_caches;
+  options.search.comparison.replay.pipeline_caches = pipeline_caches.path();
   return Optimizer(options).run();
 }
 

@@ -37,6 +37,7 @@ Schedule::Schedule(double limit_s, double ending_s, std::function<double()> elap
 bool Schedule::reserve(const RunCost& cost, bool times_wall) {
   const std::array least_s = least_reserves_s(cost);
   reserved_s_ = kept_s_ = {};
+  compiling_s_ = 0;
   const double left_s = most_s(kSearch);
   if (sum_of(least_s) >= left_s) return false;
   Seconds more_s{};
@@ -51,6 +52,16 @@ bool Schedule::reserve(const RunCost& cost, bool times_wall) {
     kept_s_[stage] = (least_s[stage] + reserved_s_[stage]) / 2;
   }
   return true;
+}
+
+void Schedule::reserve_for_compiling(double seconds) {
+  constexpr double kMostShare = 0.2;
+  // Without reserves, the application is not run again.
+  if (reserved_s_[kChoice] == 0) return;
+  const double added_s = std::min(seconds, kMostShare * limit_s_) - compiling_s_;
+  compiling_s_ += added_s;
+  reserved_s_[kChoice] += added_s;
+  kept_s_[kChoice] += added_s;
 }
 
 // Profiling and capturing take four runs.

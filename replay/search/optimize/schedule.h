@@ -27,6 +27,8 @@ class Schedule {
   // Reserves time for the stages that run the application. Returns false, and reserves none, if too
   // little is left for them.
   bool reserve(const RunCost& cost, bool times_wall);
+  // Sets the part of kChoice that the application will spend on compiling the finalists.
+  void reserve_for_compiling(double seconds);
   // A limit with which an application of that cost can be optimized.
   static double sufficient_limit_s(const RunCost& cost);
 
@@ -53,6 +55,7 @@ class Schedule {
   std::function<double()> elapsed_s_;
   Seconds reserved_s_{};
   Seconds kept_s_{};  // What an earlier stage that takes too long must leave of that.
+  double compiling_s_ = 0;
   bool was_cut_ = false;
 };
 

@@ -91,7 +91,15 @@ double priority_of(TargetSearch& one) {
 double time_for_finalists_s(std::deque<TargetSearch>& searches) {
   double total_s = 0;
   for (TargetSearch& one : searches)
-    if (one.best_score() < kPromisingScore) total_s += 2 * one.step_s() + 1;
+    if (one.best_score() < one.score_to_beat()) total_s += 2 * one.step_s() + 1;
+  return total_s;
+}
+
+// The application compiles the finalists again, one shader after another.
+double time_for_compiling_s(std::deque<TargetSearch>& searches) {
+  double total_s = 0;
+  for (TargetSearch& one : searches)
+    if (one.best_score() < one.score_to_beat()) total_s += one.slow_compilation_s();
   return total_s;
 }
 
@@ -118,6 +126,7 @@ bool take_step(TargetSearch& one, std::deque<TargetSearch>& searches, Schedule& 
   one.is_busy = false;
   if (!has_ended) return false;
   if (one.best_score() < std::min(score_before, kPromisingScore)) share_best(one, searches);
+  schedule.reserve_for_compiling(time_for_compiling_s(searches));
   const Capture& capture = one.folder.capture();
   process::print_message(strf("{:.0f} s: {}, {} groups: {}, the best at {:.3f}",
                               schedule.elapsed_s(), display_name(capture),
@@ -140,8 +149,10 @@ std::string why_unchanged(TargetSearch& one, const OptimizeResult& result) {
           std::ranges::find_if(result.rejected.rbegin(), result.rejected.rend(), is_own);
       rejected != result.rejected.rend())
     return "its finalist was rejected: " + rejected->reason;
-  if (one.is_unchecked && one.best_score() < kPromisingScore)
+  if (one.is_unchecked && one.best_score() < one.score_to_beat())
     return "the time ran out before its finalist had been checked";
+  if (one.best_score() < kPromisingScore && one.best_score() >= one.score_to_beat())
+    return "its gain is too small for the time that the driver takes to compile it";
   const size_t tried = one.search.pool().size();
   if (!one.search.is_finished())
     return strf("the time ran out after {}", count_text(tried, "candidate"));
@@ -193,8 +204,22 @@ void TargetSearch::step() {
     const Deadline stopwatch;
     search.step();
     spent_s += stopwatch.elapsed_s();
+    if (steps == 0) first_batch_s = spent_s;
   });
   ++steps;
+}
+
+// The first batch has very few candidates, and they are compiled at the same time.
+double TargetSearch::slow_compilation_s() const {
+  constexpr double kSlowS = 2.5;
+  return first_batch_s > kSlowS ? first_batch_s : 0;
+}
+
+double TargetSearch::score_to_beat() const {
+  // Of the application's GPU time.
+  constexpr double kLeastGainIfSlow = 0.002;
+  if (slow_compilation_s() == 0) return kPromisingScore;
+  return std::min(kPromisingScore, 1 - kLeastGainIfSlow / target.share);
 }
 
 std::vector<VariantSpec> TargetSearch::candidates_like(const ShapeChange& change) try {
@@ -294,6 +319,8 @@ void divide_sizes(std::deque<TargetSearch>& searches) {
 void search_targets(std::deque<TargetSearch>& searches, Schedule& schedule) {
   // With a short limit, the costliest target still gets two batches.
   constexpr size_t kLeastSteps = 2;
+  // If many slow batches shared the cores, none might end in time.
+  constexpr int kCoresOfSlowBatch = 12;
   const double most_for_finalists_s = kShareOfFinalists * schedule.planned_s(Schedule::kSearch);
   process::print_activity(strf("searching {}", count_text(searches.size(), "shape")));
   bool is_cut = searches.empty();
@@ -304,9 +331,11 @@ void search_targets(std::deque<TargetSearch>& searches, Schedule& schedule) {
     if (next->step_s() + std::max(finalists_s, 0.0) > schedule.planned_s(Schedule::kSearch))
       next = searches[0].steps < kLeastSteps ? &searches.front() : nullptr;
     if (next == nullptr || priority_of(*next) == 0) return std::nullopt;
-    return process::OverlappingJob{next->folder.capture(), [&, next] {
+    return process::OverlappingJob{next->folder.capture(),
+                                   [&, next] {
                                      if (!take_step(*next, searches, schedule)) is_cut = true;
-                                   }};
+                                   },
+                                   next->slow_compilation_s() > 0 ? kCoresOfSlowBatch : 1};
   });
 }
 

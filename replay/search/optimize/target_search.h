@@ -25,6 +25,10 @@ struct TargetSearch {
   std::string sizes_text() const;
   double best_score() { return search.pool().best_score(); }
   double step_s() const { return steps == 0 ? 0 : spent_s / static_cast<double>(steps); }
+  // About how long the driver takes for one pipeline, if that is long enough to matter. Else 0.
+  double slow_compilation_s() const;
+  // The score that a candidate must beat to be worth its checks and its compilation.
+  double score_to_beat() const;
   // `result` must have the changes and what was rejected.
   SearchedShape describe(const OptimizeResult& result);
 
@@ -43,6 +47,7 @@ struct TargetSearch {
   bool is_unchecked = false;  // The time ran out before its finalists had been checked.
   bool is_busy = false;       // A step is running.
   double spent_s = 0;
+  double first_batch_s = 0;
   size_t steps = 0;
 };
 

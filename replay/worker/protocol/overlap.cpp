@@ -33,6 +33,7 @@ struct Runner {
   std::function<void()> job;
   uint64_t number_of_job = 0;
   uint64_t size_bytes = 0;
+  int cores = 0;
   int compilations = 0;
   bool wants_gpu = false;
   std::set<std::pair<std::string, PipelineState>> pipelines;  // Of all its jobs.
@@ -135,7 +136,7 @@ class Runners {
     unsigned busy_cores = 0;
     size_t gpu_users = 0;
     for (const Runner& one : runners_) {
-      busy_cores += one.state == Runner::kAway ? std::max(one.compilations, 1) : 0;
+      busy_cores += one.state == Runner::kAway ? std::max(one.compilations, one.cores) : 0;
       gpu_users += one.wants_gpu ? 1 : 0;
     }
     return count(Runner::kAway) < kMostRunners && gpu_users < kMostGpuUsers &&
@@ -164,6 +165,7 @@ class Runners {
     };
     chosen->number_of_job = ++jobs_;
     chosen->size_bytes = size_bytes;
+    chosen->cores = job.cores;
     chosen->state = Runner::kHasTurn;
     return true;
   }

@@ -18,6 +18,7 @@ struct OverlappingJob {
   // Jobs for the same pipeline prefer the same worker, whose driver has compiled it.
   const Capture& capture;
   std::function<void()> run;
+  int cores = 1;  // How many it is expected to keep busy.
 };
 
 // Calls `next` whenever another job could start. Returns once it gives none and none is running.

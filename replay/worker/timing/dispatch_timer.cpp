@@ -42,7 +42,7 @@ DispatchTimer::DispatchTimer(Replayer& replayer, const std::vector<const Program
       flusher_(replayer.device()),
       stopwatch_(replayer.device()),
       wall_s_(programs.size(), kLongestSubmissionS),
-      waits_for_clocks_(options.waits_for_clocks) {
+      warm_up_(options.warm_up) {
   constexpr size_t kMaxCopies = 64;
   for (size_t i = 0; i < effects.written.size(); ++i) {
     // No program may find what an earlier run left, whether its own or another program's. All get
@@ -122,10 +122,10 @@ measure::Batches DispatchTimer::run(const std::vector<size_t>& order, size_t cou
 
 void DispatchTimer::warm_up() {
   turn_.emplace();
-  const Deadline minimum_warm_up(waits_for_clocks_ ? kWarmUpS : 0);
+  const Deadline minimum_warm_up(warm_up_ == WarmUp::kFull ? kWarmUpS : 0);
   // A GPU that was idle can stay at a steady low clock for longer than the minimum warm-up. The
   // only sign of this is a time far above the one measured in the application.
-  const Deadline longest_warm_up(waits_for_clocks_ ? kLongestWarmUpS : 0);
+  const Deadline longest_warm_up(warm_up_ != WarmUp::kNone ? kLongestWarmUpS : 0);
   const Capture& capture = replayer_.capture();
   const gpu::PhysicalDevice& device = replayer_.replay_device().physical();
   std::optional<double> application_ns;

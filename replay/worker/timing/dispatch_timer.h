@@ -51,7 +51,7 @@ class DispatchTimer {
   gpu::Stopwatch stopwatch_;
   // The wall time of one dispatch of each program, including its preparation and submission.
   std::vector<double> wall_s_;
-  bool waits_for_clocks_;
+  WarmUp warm_up_;
   std::optional<process::GpuTurn> turn_;  // From the warm-up on.
 };
 
