@@ -21,7 +21,7 @@ void set_name(Device& device, uint32_t type, uint64_t object, const char* text) 
     if (type == VK_OBJECT_TYPE_IMAGE) resource = device.images.find(VkImage(object));
     if (pipeline != nullptr) {
       const std::lock_guard lock(pipeline->mutex);
-      pipeline->name = name.empty() ? pipeline->name_in_code() : name;
+      pipeline->name = pipeline->name_for(name);
       // The name is part of the PipelineKey, so later dispatches have other shapes.
       pipeline->shapes.clear();
       for (std::atomic<Shape*>& recent : pipeline->recent_shapes) recent = nullptr;

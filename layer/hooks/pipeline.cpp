@@ -108,7 +108,7 @@ std::shared_ptr<Pipeline> describe(Device& device, const newer::ShaderCreateInfo
   if ((info.flags & k64BitIndexing) != 0) state.flags |= newer::kPipeline64BitIndexing;
   read_chain(info.pNext, *pipeline);
   read_specialization(info.pSpecializationInfo, state);
-  pipeline->name = pipeline->name_in_code();
+  pipeline->name = pipeline->name_for();
   return pipeline;
 }
 
@@ -130,7 +130,7 @@ std::shared_ptr<Pipeline> describe(Device& device, const VkComputePipelineCreate
   read_chain(info.pNext, *pipeline);
   read_chain(info.stage.pNext, *pipeline);
   read_specialization(info.stage.pSpecializationInfo, state);
-  pipeline->name = pipeline->name_in_code();
+  pipeline->name = pipeline->name_for();
   if (!pipeline->code)
     pipeline->unsupported_reason =
         "its pipeline was made without SPIR-V, from a module identifier or a binary";

@@ -140,7 +140,7 @@ Replacements::Created& Replacements::describe_pipeline(const Rule& rule, Pipelin
   pipeline.code = rule.code;
   pipeline.layout = original_.layout;
   pipeline.state = state;
-  pipeline.name = name_.empty() ? original_.name_in_code() : name_;
+  pipeline.name = original_.name_for(name_);
   expect_compatible(pipeline, original_);
   return *(created_[{rule.code->hash, state}] = std::move(made));
 }
@@ -192,7 +192,7 @@ void Replacements::set_name(const std::string& name,
   for (const auto& [key, made] : created_) {
     if (made->handle.get() != VK_NULL_HANDLE) forward(made->handle.get());
     const std::lock_guard name_lock(made->pipeline.mutex);
-    made->pipeline.name = name.empty() ? original_.name_in_code() : name;
+    made->pipeline.name = original_.name_for(name);
   }
 }
 

@@ -32,8 +32,9 @@ const spirv::AddressLayout& Pipeline::address_layout() {
   return address_layout_found;
 }
 
-std::string Pipeline::name_in_code() const {
-  return code ? spirv::shader_name(code->words, state.entry_point) : "";
+std::string Pipeline::name_for(const std::string& debug_name) const {
+  return debug_name.empty() && code ? spirv::shader_name(code->words, state.entry_point)
+                                    : debug_name;
 }
 
 const spirv::Interface& Pipeline::interface() {

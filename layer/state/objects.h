@@ -152,8 +152,8 @@ struct Pipeline {
   const spirv::Interface* readable_interface();
   // The first call reads it from the SPIR-V.
   const spirv::AddressLayout& address_layout();
-  // The name that it has while it has no debug name. It may be empty.
-  std::string name_in_code() const;
+  // Without a debug name, it has the name that its code gives. That may be empty too.
+  std::string name_for(const std::string& debug_name = "") const;
   // The caller must hold `mutex`.
   PipelineKey key() const { return {name, code ? code->hash : "", state}; }
 

@@ -18,6 +18,22 @@ const char* between_text(Conflict::Between between) {
   return kTexts.at(between);
 }
 
+std::string needed_barrier_text(const Conflict& conflict) {
+  constexpr std::array<std::pair<const char*, const char*>, QueueAccess::kKinds> kScopes{
+      {{"COMPUTE_SHADER", "SHADER_READ"},
+       {"COMPUTE_SHADER", "UNIFORM_READ"},
+       {"DRAW_INDIRECT", "INDIRECT_COMMAND_READ"},
+       {"TRANSFER", "TRANSFER_READ"},
+       {"COMPUTE_SHADER", "SHADER_WRITE"},
+       {"TRANSFER", "TRANSFER_WRITE"}}};
+  const auto scope = [&](const QueueAccess& access) {
+    const auto [stage, mask] = kScopes.at(access.kind);
+    // A write after a read needs only an execution dependency.
+    return conflict.earlier.is_write() ? strf("{} with {}", stage, mask) : std::string(stage);
+  };
+  return strf("It needs a barrier from {} to {}", scope(conflict.earlier), scope(conflict.later));
+}
+
 // Names the first of the bytes, as the access's dispatch sees them.
 std::string place_of_access(const QueueAccess& access, const RangeSet& bytes) {
   if (access.kind == QueueAccess::kGridRead) return "its indirect buffer";
@@ -171,14 +187,14 @@ void HazardExaminer::add_hazard(const Conflict& conflict, const RangeSet& bytes)
   reported_.emplace(shader_of_access(earlier), shader_of_access(later));
   Fault& fault =
       add_fault(*own.dispatch,
-                strf("{} {} {} that {} {}, from {}, and {}",
+                strf("{} {} {} that {} {}, from {}, and {}. {}",
                      later.dispatch ? "it" : "a copy or a fill after it",
                      later.is_write() ? "writes" : "reads", count_text(bytes.size_bytes(), "byte"),
                      !later.dispatch    ? "it"
                      : earlier.dispatch ? earlier.dispatch->name.name
                                         : "a copy or a fill",
                      earlier.is_write() ? "wrote" : "read", place_of_access(own, bytes),
-                     between_text(conflict.between)));
+                     between_text(conflict.between), needed_barrier_text(conflict)));
   if (!later.dispatch || !earlier.dispatch) {
     // Two dispatches have a binding each, which the reason and the capture show.
     fault.found.binding = binding_of_access(own);

@@ -1,5 +1,7 @@
 #include "replay/gpu/shared_cache.h"
 
+#include "common/base/error.h"
+
 namespace vkr::gpu {
 
 SharedCache::SharedCache(const Device& device, const Path& folder, ByteView key) : device_(device) {

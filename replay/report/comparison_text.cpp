@@ -102,14 +102,14 @@ std::string variant_details(const std::string& heading, const VariantResult& var
   // The other causes already show in the table or in the output check.
   if (variant.unsure_cause == UnsureCause::kOutputUnproved)
     lines.push_back(name_of(*variant.unsure_cause));
+  for (const AppliedRewrite& one : variant.rewrites)
+    lines.push_back(strf("{}: {}. In the source: {}", one.name, one.summary, one.hint));
+  add_code_details(variant, lines);
   if (const auto& among = variant.in_sequence)
     lines.push_back(
         strf("with the dispatches around it, steps {} together: {}, ratio {} ({}) of {}",
              among->steps, name_of(among->speed.verdict), ratio_text(among->speed.ratio),
              interval_text(among->speed.interval), time_text(among->captured_ns)));
-  for (const AppliedRewrite& one : variant.rewrites)
-    lines.push_back(strf("{}: {}. In the source: {}", one.name, one.summary, one.hint));
-  add_code_details(variant, lines);
   if (const std::string line = checks_line(variant.judgement); !line.empty()) lines.push_back(line);
   lines.insert(lines.end(), variant.notes.all().begin(), variant.notes.all().end());
   return details_block(heading, lines);

@@ -91,10 +91,14 @@ std::string export_text(const ExportResult& result) {
   if (const auto& reduced = result.reduction)
     table.add(
         {"reduced",
-         strf("to {} groups and {} of input that is not zero, from {}, in {}; the failure is `{}`",
-              groups_text(reduced->groups), size_text(reduced->input_bytes),
-              size_text(reduced->input_bytes_before), count_text(reduced->trials, "trial"),
-              name_of(reduced->failure))});
+         strf(
+             "to {} groups{} and {} of input that is not zero, from {}, in {}; the failure is `{}`",
+             groups_text(reduced->groups),
+             reduced->base_group == Groups{}
+                 ? ""
+                 : " from workgroup " + groups_text(reduced->base_group),
+             size_text(reduced->input_bytes), size_text(reduced->input_bytes_before),
+             count_text(reduced->trials, "trial"), name_of(reduced->failure))});
   table.add({"device", device_line(result.device)});
   table.add({"seen there", check_lines(result.seen)});
   if (result.sanitize)

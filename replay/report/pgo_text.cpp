@@ -31,6 +31,8 @@ std::string one_pgo_text(const PgoResult& result) {
   if (result.baseline || result.stopped) {
     Comparison all = static_cast<const Comparison&>(result);
     all.variants = result.candidates;
+    // Each label already says what the hint is.
+    for (VariantResult& one : all.variants) one.rewrites.clear();
     text = comparison_text(all);
   } else {
     text = strf("{}\ninstrumented: {}\n{}", title(result.capture), check_lines(result.check),
@@ -49,9 +51,11 @@ std::string one_pgo_text(const PgoResult& result) {
   const auto unsure = std::ranges::count_if(result.candidates, [](const VariantResult& one) {
     return one.speed.ratio && one.speed.verdict == measure::SpeedVerdict::kUnsure;
   });
-  return text + (unsure == 0 ? "\nNothing helped.\n"
-                             : strf("\nNothing helped clearly; of {} we cannot tell.\n",
-                                    count_text(unsure, "hint")));
+  return text +
+         (unsure == 0
+              ? "\nNothing helped.\n"
+              : strf("\nNothing helped clearly. The times of {} varied too much for a verdict.\n",
+                     count_text(unsure, "hint")));
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "replay/model/comparison.h"
+#include "replay/model/distinction.h"
 #include "replay/model/instrumented.h"
 #include "replay/report/table.h"
 
@@ -21,12 +22,6 @@ std::string median_text(const std::optional<measure::Summary>& time);
 
 // "matvec, 64,1,1 groups, shader 0123456789abcdef".
 std::string title(const CaptureIdentity& capture);
-// "push 8=512, push 12=64": words of the push constants, by their byte offsets, that tell them from
-// each of the others. All are in hexadecimal.
-std::vector<std::string> push_differences(const std::string& pushed,
-                                          const std::vector<std::string>& others);
-// ", push 8=512", if one of the others has the same shader and grid. Otherwise it is empty.
-std::string distinction(const CaptureIdentity& capture, const std::vector<CaptureIdentity>& others);
 std::string device_line(const DeviceName& device);
 std::string devices_line(const std::vector<DeviceName>& devices);
 // The verdict, and under it the reason and each mismatch.
@@ -66,10 +61,18 @@ std::string next_line(const char* command, const std::string& path,
 // The text of a single capture's result, or that of each capture of a set.
 template <typename T>
 std::string each_capture(const PerCapture<T>& all, std::string (*text_of)(const T&)) {
+  std::vector<CaptureIdentity> captures;
+  for (const T* result : all.results()) captures.push_back(result->capture);
   std::vector<std::string> parts;
-  for (const auto& entry : all.entries)
-    parts.push_back(entry.error ? strf("{}: {}\n", entry.path, entry.error->message)
-                                : text_of(*entry.result));
+  for (const auto& entry : all.entries) {
+    if (entry.error) {
+      parts.push_back(strf("{}: {}\n", entry.path, entry.error->message));
+      continue;
+    }
+    std::string& text = parts.emplace_back(text_of(*entry.result));
+    if (const std::string heading = title(entry.result->capture); text.starts_with(heading))
+      text.insert(heading.size(), distinction(entry.result->capture, captures));
+  }
   return join(parts, "\n") + note_lines(all.notes);
 }
 

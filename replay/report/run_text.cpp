@@ -89,7 +89,7 @@ std::string one_run_text(const CaptureRun& run) {
 }
 
 std::string step_after_run(const RunResult& result) {
-  if (result.is_set) return "";
+  if (result.is_set) return result.exit_status == kFine ? next_line("source", result.path) : "";
   const CaptureRun& run = *result.entries.at(0).result;
   if (run.check.verdict != OutputVerdict::kBitExact || !run.variant.empty()) return "";
   if (run.steps) return next_line("info", result.path);

@@ -24,6 +24,8 @@ MIXES = {"tuned": [24, 50, 100, 200, 400, 1200], "other": [20, 31, 63, 65, 150, 
 SMALL_MIXES = {"tuned": [30, 60], "other": [21, 47]}
 DEPTHS = {"tuned": [1], "other": [304, 1504]}
 EACH_PATH = [f"{model},{path}" for model in MODELS for path in PATHS]
+# A server batches parallel requests in another way each time.
+LOADS = 4
 TIMINGS = {"prompts": "prompt_ms", "generation": "predicted_ms"}
 
 
@@ -34,7 +36,7 @@ def free_port() -> int:
 
 
 def serve(server: Sequence[Argument], env: dict[str, str], loads: dict[str, list[str]]) -> Any:
-    """The server's own timings for the second run of each load."""
+    """The server's own timings for several runs of each load, after one that warms it up."""
     quiet = subprocess.DEVNULL
     command = list(map(str, server))
     env = {**os.environ, **env}
@@ -45,7 +47,12 @@ def serve(server: Sequence[Argument], env: dict[str, str], loads: dict[str, list
                     if process.poll() is not None:
                         raise RuntimeError(f"{command[0]} ended with {process.returncode}")
                     time.sleep(0.1)
-            return {mix: json.loads(subprocess.check_output(load)) for mix, load in loads.items()}
+            return {
+                mix: [
+                    one for _ in range(LOADS) for one in json.loads(subprocess.check_output(load))
+                ]
+                for mix, load in loads.items()
+            }
         finally:
             process.terminate()
 

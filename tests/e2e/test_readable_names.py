@@ -23,10 +23,14 @@ def test_a_shader_is_named_after_its_source_file(system, flag):
     assert system.json("info", "cap")["name"] == "blur"
 
 
-def test_a_report_tells_captures_apart_by_their_push_constants(system):
+def test_reports_and_sets_tell_captures_apart_by_their_push_constants(system):
     command = Scenario(system).usual().submitted(2.0, 4.0).command()
-    for name, occurrence in [("a", 0), ("b", 1)]:
+    (system.folder / "set").mkdir()
+    for name, occurrence in [("set/a", 0), ("set/b", 1)]:
         system.vkreplay("capture", "-o", name, "--occurrence", occurrence, "--", *command)
-    system.vkreplay("report", "a", "b", "--no-replay")
+    system.vkreplay("report", "set", "--no-replay")
     page = html.unescape((system.folder / "report.html").read_text())
-    assert re.findall(r"<h2[^>]*>scale, .*?push 0=(\d+)<", page) == ["1073741824", "1082130432"]
+    assert re.findall(r"<h2[^>]*>scale, .*?push0=(\d+)<", page) == ["1073741824", "1082130432"]
+    for command in (["run", "--iterations", 1], ["sanitize"], ["compare", "--rewrite=specialize"]):
+        text = system.vkreplay(*command, "set").out
+        assert re.findall(r"^scale, .*push0=(\d+)$", text, re.M) == ["1073741824", "1082130432"]

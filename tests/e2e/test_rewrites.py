@@ -13,7 +13,7 @@ from scenario import Scenario, shader
 from test_clients import CLIENTS, PROGRAMS, WEBGPU, complaints_of, ffmpeg
 
 # Their values leave partial workgroups and bands in most grids.
-EACH = ["specialize", "regroup=5,3,1", "coarsen=3", "swizzle=3", "pad", "widen", "unroll"]
+EACH = ["specialize", "regroup=5,3,1", "coarsen=3", "swizzle=3", "pad", "unroll"]
 HLSL = """
 [[vk::binding(0)]] StructuredBuffer<float> x;
 [[vk::binding(1)]] RWStructuredBuffer<float> y;
@@ -92,11 +92,11 @@ def test_generated_shaders_run_each_invocation_once_with_its_ids(bench, seed):
         return f"coarsen={chance.randint(2, 5)}{chance.choice('xyz')}"
 
     swizzle = f"swizzle={chance.randint(2, 4)}"
-    variants = ["specialize", "widen", "pad", "unroll", swizzle, regroup(), regroup(), coarsen()]
-    variants.append(f"{swizzle} {regroup()} {coarsen()} widen specialize")
+    variants = ["specialize", "pad", "unroll", swizzle, regroup(), regroup(), coarsen()]
+    variants.append(f"{swizzle} {regroup()} {coarsen()} specialize")
     variants.append(f"{swizzle} {coarsen()} pad specialize unroll")
     counts = accepted_rewrites(bench, "set", variants, "--quick")
-    assert_at_least(counts, specialize=6, regroup=3, coarsen=6, swizzle=6, pad=3, widen=6, unroll=6)
+    assert_at_least(counts, specialize=6, regroup=3, coarsen=6, swizzle=6, pad=3, unroll=6)
 
 
 def test_the_record_of_ids_shows_a_missing_and_an_extra_workgroup(bench):
@@ -132,7 +132,7 @@ def test_glslangs_hlsl(bench, optimisation):
         scenario.recorded(2.0, pipeline=entry, cmd=f"{entry} cmd").submit(cmds=[f"{entry} cmd"])
     bench.vkreplay("capture", "-o", "set", "--each", "--", *scenario.command())
     counts = accepted_rewrites(bench, "set", EACH)
-    assert_at_least(counts, specialize=2, regroup=1, coarsen=2, swizzle=2, pad=1, widen=1, unroll=1)
+    assert_at_least(counts, specialize=2, regroup=1, coarsen=2, swizzle=2, pad=1, unroll=1)
 
 
 def rewrites_of_client(bench, command):

@@ -69,7 +69,7 @@ TEST_F(Candidates, ThatCannotBeBuiltEachKeepTheirReason) {
 
 TEST_F(Candidates, ThatAreNearlyAsFastAndPlainerWinOnlyAnAutomaticSearch) {
   const VariantSpec plain{.rewrites = {{"pad"}}};
-  const VariantSpec rounding{.rewrites = {{"widen"}}};
+  const VariantSpec rounding{.rewrites = {{"swizzle"}}};
   const VariantSpec combined{.settings = with_n(1).settings, .rewrites = {{"pad"}}};
   by_label = {{plain.label(), {0.800}},
               {rounding.label(), {.time_ratio = 0.795, .verdict = OutputVerdict::kWithinTolerance}},
@@ -79,7 +79,7 @@ TEST_F(Candidates, ThatAreNearlyAsFastAndPlainerWinOnlyAnAutomaticSearch) {
   EXPECT_EQ(pool_.best()->spec, rounding);
   EXPECT_EQ(automatic.best()->spec, plain);
 
-  const VariantSpec faster{.rewrites = {{"pad"}, {"widen"}}};
+  const VariantSpec faster{.rewrites = {{"pad"}, {"swizzle"}}};
   by_label[faster.label()] = {.time_ratio = 0.76, .verdict = OutputVerdict::kWithinTolerance};
   automatic.screen({faster}, {});
   EXPECT_EQ(automatic.best()->spec, faster);

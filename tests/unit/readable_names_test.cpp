@@ -17,10 +17,10 @@ TEST(ShaderName, IsTheEntryPointUnlessThatIsACompilersDefault) {
 
 TEST(PushDifferences, TellARowFromEachOther) {
   const std::string ones = "01000000010000000100000001000000";
-  const std::vector<std::string> parts = report::push_differences(
+  const std::vector<std::string> parts = push_differences(
       ones, {ones, "02000000020000000200000001000000", "01000000010000000100000002000000"});
-  EXPECT_EQ(join(parts, ", "), "push 0=1, push 4=1, push 8=1, push 12=1");
-  EXPECT_TRUE(report::push_differences(ones, {ones}).empty());
+  EXPECT_EQ(join(parts, ", "), "push0=1, push4=1, push8=1, push12=1");
+  EXPECT_TRUE(push_differences(ones, {ones}).empty());
 }
 
 TEST(PrivateText, LosesTheValuesOfAnOutput) {

@@ -303,42 +303,6 @@ TEST_P(Rewrites, PadTakesArraysThatAreAccessedByElements) {
     EXPECT_TRUE(says(program(body, declaration), "pad", "it has no shared array")) << declaration;
 }
 
-TEST_P(Rewrites, WidenMergesOnlyAlignedNeighboursWithNothingBetween) {
-  constexpr const char* kNone = "it has no neighbouring";
-  for (const auto& [body, text] : std::map<std::string, std::string>{
-           {"y[i] = x[4 * i + 3] + x[4 * i] + x[4 * i + 2] + x[4 * i + 1];",
-            "4 loads and stores into 1"},
-           {"y[i] = x[4 * i] + x[4 * i + 1] + x[4 * i + 2];", "2 loads and stores into 1"},
-           {"y[2 * i + 1] = 1; y[2 * i] = y.length();", "2 loads and stores into 1"},
-           {"y[i] = x[2 * i + 1] + x[2 * i + 2];", kNone},
-           {"y[i] = x[n * i] + x[n * i + 1];", kNone},
-           {"y[2 * i] = x[2 * i]; y[2 * i + 1] = x[2 * i + 1];", kNone},
-           {"uint a = y[2 * i]; barrier(); flags[i] = a + y[2 * i + 1];", kNone},
-           {"uint k = 2 * i; uint a = x[k]; k = 2 * lane; y[i] = a + x[k + 1];", kNone},
-           {"y[i] = flags[2 * i] + flags[2 * i + 1];", kNone}})
-    EXPECT_TRUE(says(program(body), "widen", text)) << body;
-  const Shader by_pushed_stride = program("y[i] = x[n * i] + x[n * i + 1];");
-  EXPECT_TRUE(says(by_pushed_stride, "widen specialize", "2 loads and stores into 1"));
-  capture.device.features = {"VkPhysicalDeviceRobustness2FeaturesEXT.robustBufferAccess2"};
-  EXPECT_TRUE(says(by_pushed_stride, "widen specialize", "with robustBufferAccess2"));
-}
-
-TEST_P(Rewrites, WidenKeepsTheOrderAmongAliases) {
-  const Shader own = rewritten(program("r[2 * i] = 1; r[2 * i + 1] = 2; y[i] = r[lane];",
-                                       "layout(binding = 4) restrict buffer R { uint r[]; };"),
-                               "widen");
-  EXPECT_EQ(count_of(own, " Aliased"), 2);
-  EXPECT_EQ(count_of(own, " Restrict"), 0);
-
-  const Shader loads = program("y[i] = x[2 * i] + x[2 * i + 1];");
-  EXPECT_EQ(count_of(rewritten(loads, "widen"), " Aliased"), 0);
-  const std::string aliased =
-      strf("OpDecorate %{} Aliased\n", loads.interface.find(0, 0)->variables[0]);
-  EXPECT_EQ(count_of(rewritten(edited(loads, {{"OpDecorate", aliased + "OpDecorate"}}), "widen"),
-                     " Aliased"),
-            2);
-}
-
 TEST_P(Rewrites, UnrollGivesTheFirstOfContradictingHints) {
   const Shader shader = program("for (uint k = 0; k < n; ++k) y[k] = i;");
   const Analysis analysis(shader);

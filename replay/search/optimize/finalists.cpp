@@ -106,9 +106,7 @@ class FinalistPicker {
         first == nullptr || first->score >= worst_score ||
         (!is_new(*first) && pool_.may_win(first->result)))
       return;
-    const Capture& capture = search_.folder.capture();
-    process::print_activity(strf("checking the finalists for {}, {} groups", display_name(capture),
-                                 groups_text(capture.groups)));
+    process::print_activity("checking the finalists for " + search_.name);
     const FinalRound round = run_final_round(
         pool_, {count, count, kJudgingPasses * count, worst_score,
                 [&](const TriedCandidate& one) { return filter(one) && is_new(one); }});

@@ -170,6 +170,7 @@ class Optimizer {
       process::print_message(strf("{}: {}", shape.capture.name, shape.reason));
       if (why_no_rule_fits(targets[i].dispatches.shape).empty()) failed_share_ += targets[i].share;
     }
+    name_searches(searches_);
     divide_sizes(searches_);
   }
 

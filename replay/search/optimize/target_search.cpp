@@ -6,6 +6,7 @@
 #include "common/os/deadline.h"
 #include "common/os/signals.h"
 #include "replay/inspect/run_capture.h"
+#include "replay/model/distinction.h"
 #include "replay/process/progress.h"
 #include "replay/store/each_capture.h"
 #include "replay/worker/protocol/overlap.h"
@@ -127,11 +128,9 @@ bool take_step(TargetSearch& one, std::deque<TargetSearch>& searches, Schedule& 
   if (!has_ended) return false;
   if (one.best_score() < std::min(score_before, kPromisingScore)) share_best(one, searches);
   schedule.reserve_for_compiling(time_for_compiling_s(searches));
-  const Capture& capture = one.folder.capture();
-  process::print_message(strf("{:.0f} s: {}, {} groups: {}, the best at {:.3f}",
-                              schedule.elapsed_s(), display_name(capture),
-                              groups_text(capture.groups),
-                              count_text(one.search.pool().size(), "candidate"), one.best_score()));
+  process::print_message(strf("{:.0f} s: {}: {}, the best at {:.3f}", schedule.elapsed_s(),
+                              one.name, count_text(one.search.pool().size(), "candidate"),
+                              one.best_score()));
   return true;
 }
 
@@ -296,6 +295,14 @@ SearchedShape TargetSearch::describe(const OptimizeResult& result) {
   shape.refusals = search.refusals().all();
   shape.reason = why_unchanged(*this, result);
   return shape;
+}
+
+void name_searches(std::deque<TargetSearch>& searches) {
+  std::vector<CaptureIdentity> all;
+  for (const TargetSearch& one : searches) all.push_back(identity_of(one.folder));
+  for (size_t i = 0; i < all.size(); ++i)
+    searches[i].name =
+        strf("{}, {} groups{}", all[i].name, groups_text(all[i].groups), distinction(all[i], all));
 }
 
 void divide_sizes(std::deque<TargetSearch>& searches) {

@@ -41,6 +41,7 @@ struct TargetSearch {
   const Bytes range_mask;
   const CaptureSearch::Circumstances circumstances;
   CaptureSearch search;
+  std::string name;  // For messages.
   Measured<measure::Bounds> bounds;
   std::string problem;        // Why the search has ended early.
   SizeRange own_sizes;        // The widest range that a change may get.
@@ -51,6 +52,7 @@ struct TargetSearch {
   size_t steps = 0;
 };
 
+void name_searches(std::deque<TargetSearch>& searches);
 // Divides the sizes among the targets that a rule for a range could not tell apart.
 void divide_sizes(std::deque<TargetSearch>& searches);
 
