@@ -241,3 +241,12 @@ def test_check_takes_many_and_writes_junit(system):
         ("damaged", ["error"]),
     ]
     system.vkreplay("check", "set", status=3, env={"VK_DRIVER_FILES": "/nowhere"})
+
+
+def test_a_similar_file_of_a_build_is_taken_only_as_a_guess(system):
+    system.vkreplay("capture", "-o", "cap", "--", *Scenario(system).usual().submitted().command())
+    (system.folder / "build").mkdir()
+    system.compile("build/other", shader("y[i] = push.factor * x[i];"))
+    refused = system.vkreplay("check", "cap", "--spirv", "build", "--quick", status=None)
+    assert refused.returncode >= 2 and "--guess" in refused.text
+    assert "similarity" in system.vkreplay("check", "cap", "--spirv", "build", "--guess").out

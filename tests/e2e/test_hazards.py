@@ -30,6 +30,7 @@ ODD = kernel("c[i] = b[i | 1];", "b", "c")
     [
         ("double+ root", "root", "double", "reads 1024 bytes that double wrote"),
         ("double+ other+ root", "root", "double", "no barrier"),
+        ("double+ root", "root", "double", "SHADER_WRITE to COMPUTE_SHADER with SHADER_READ"),
         ("root+ double", "double", "root", "writes 1024 bytes that root read"),
         ("total+ other", "other", "total", "writes 1024 bytes that total wrote"),
     ],

@@ -77,6 +77,14 @@ def keep_edit(bench, command):
     return bench.json("try", "cap", *options, "--keep", "tuned", "--", *command)
 
 
+def test_a_second_edit_leaves_no_backup_of_rule_files(system, command):
+    keep_edit(system, command)
+    system.write("shaders/edit.comp", EDIT + "const int unused = 1;")
+    options = ["--glsl", "shaders/edit.comp", "--rounds", 1, "--quick", "--no-wall-time"]
+    system.vkreplay("try", "cap", *options, "--keep", "tuned", "--", *command)
+    assert not list((system.folder / "tuned").glob("*.old")) and applied(system, command)
+
+
 def test_an_edit_joins_the_folder_and_later_searches_build_on_it(system, command):
     assert "is removed, since the new change" in str(keep_edit(system, command)["notes"])
     (source,) = (system.folder / "tuned/edits").glob("*/edit.comp")

@@ -53,6 +53,16 @@ def losing(bench, command, *arguments, **settings):
     return json.loads(done.out)
 
 
+def test_workers_that_share_a_discrete_gpu_find_the_one_faulty_shader(system):
+    scenario = Scenario(system).usual().submitted()
+    for name, body in [("fine", "y[i] = x[i] + 1;"), ("racy", "y[0] = x[i] + i;")]:
+        scenario.program(name, shader(body)).recorded(2.0, pipeline=name, cmd=f"{name} cmd")
+        scenario.submit(cmds=[f"{name} cmd"])
+    command = ["find", "fault", "--json", "-o", "found", "--", *scenario.command()]
+    result = json.loads(system.vkreplay(*command, env=on_gpu(), status=1).out)
+    assert {one["name"] for one in result["all"]} == {"racy"} and result["examined"] == 3
+
+
 def test_each_pool_of_counters_needs_one_pass(bench):
     need_chosen_chip()
     env = {**on_shim(bench), **on_gpu()}

@@ -96,6 +96,17 @@ TEST_F(Schedules, KeepTimeForEachRunOfTheApplicationThatIsNeeded) {
   EXPECT_NEAR(now_s_, 69, 1e-9);
 }
 
+TEST_F(Schedules, TakeTheTimeForCompilingFromTheSearch) {
+  Schedule schedule = with_limit(100);
+  ASSERT_TRUE(schedule.reserve({0, 1}, true));
+  const double search_s = schedule.planned_s(Schedule::kSearch);
+  const double choice_s = schedule.reserved_s(Schedule::kChoice);
+  schedule.reserve_for_compiling(500);
+  EXPECT_NEAR(schedule.planned_s(Schedule::kSearch), search_s - 20, 1e-9);
+  schedule.reserve_for_compiling(8);
+  EXPECT_NEAR(schedule.reserved_s(Schedule::kChoice), choice_s + 8, 1e-9);
+}
+
 TEST_F(Schedules, NameALimitThatIsEnoughForASlowApplication) {
   const RunCost cost{20, 10};
   Schedule too_short = with_limit(120);
