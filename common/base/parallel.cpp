@@ -4,13 +4,13 @@
 #include <atomic>
 #include <exception>
 #include <mutex>
-#include <system_error>
 #include <thread>
 #include <vector>
 
 namespace vkr {
 
-void parallel_for(size_t count, const std::function<void(size_t)>& work) {
+void parallel_for(size_t count, const std::function<void(size_t)>& work,
+                  ThreadStarter start_thread) {
   constexpr size_t kMaxThreads = 16;
   std::atomic<size_t> next = 0;
   std::mutex mutex;
@@ -25,14 +25,16 @@ void parallel_for(size_t count, const std::function<void(size_t)>& work) {
     }
   };
   const size_t wanted = std::min<size_t>({count, std::thread::hardware_concurrency(), kMaxThreads});
-  std::vector<std::jthread> threads;
+  std::vector<std::thread> threads;
+  threads.reserve(wanted);
   try {
-    while (threads.size() + 1 < wanted) threads.emplace_back(drain);
-  } catch (const std::system_error&) {
+    while (threads.size() + 1 < wanted)
+      threads.push_back(start_thread != nullptr ? start_thread(drain) : std::thread(drain));
+  } catch (const std::exception&) {
     // If a thread cannot be started, this thread and those that did start do all the work.
   }
   drain();
-  threads.clear();
+  for (std::thread& thread : threads) thread.join();
   if (failure) std::rethrow_exception(failure);
 }
 

@@ -142,6 +142,9 @@ std::string explain_no_match(const Selector& selector, uint64_t occurrence, uint
     text += strf("\n  {:<16}  {:<14} {:>7}  {}{}", dispatch.shader, groups_text(dispatch.groups),
                  dispatch.count, dispatch.name.empty() ? "(unnamed)" : dispatch.name,
                  dispatch.label.empty() ? "" : strf(" (label {})", dispatch.label));
+  if (!selector.name.empty() && matches == 0 &&
+      std::ranges::any_of(seen, [](const SeenDispatch& one) { return one.name.empty(); }))
+    text += "\n--shader HASH selects a shader that has no name.";
   return text;
 }
 

@@ -1,8 +1,8 @@
 #include "layer/replace/replacements.h"
 
 #include <algorithm>
-#include <future>
 
+#include "common/base/parallel.h"
 #include "common/format/pipeline_info.h"
 #include "common/os/signals.h"
 #include "common/vulkan/tables.h"
@@ -114,21 +114,10 @@ void Replacements::create_first_pipelines(const VkPipelineLayoutCreateInfo* own_
 
 // A driver may take seconds for each, and the application waits for them.
 void Replacements::compile_all() {
-  std::vector<std::future<void>> results;
-  // A thread that could not be started leaves the others to end here.
-  struct Threads : std::vector<std::thread> {
-    ~Threads() { std::ranges::for_each(*this, &std::thread::join); }
-  } threads;
-  for (const auto& [key, made] : created_) {
-    const auto task =
-        std::make_shared<std::packaged_task<void()>>([this, one = made.get()] { compile(*one); });
-    results.push_back(task->get_future());
-    if (results.size() == created_.size())
-      (*task)();
-    else
-      threads.push_back(os::start_thread_without_signals([task] { (*task)(); }));
-  }
-  for (std::future<void>& result : results) result.get();
+  std::vector<Created*> all;
+  for (const auto& [key, made] : created_) all.push_back(made.get());
+  parallel_for(
+      all.size(), [&](size_t i) { compile(*all[i]); }, os::start_thread_without_signals);
 }
 
 Replacements::Created& Replacements::describe_pipeline(const Rule& rule, PipelineState state) {

@@ -81,8 +81,9 @@ ExportedFindings findings_in_steps(const std::vector<Path>& steps, const ReplayO
 
 ExportResult export_capture(ExportRequest request, CaptureStore& store) {
   const CaptureSet set = store.open(request.path);
-  if (set.is_set)
-    throw Error::bad_input("{} is a set; name one capture of it", request.path.string());
+  if (set.captures.size() > 1)
+    throw Error::bad_input("{} is a set; name one capture of it, such as {}", request.path.string(),
+                           set.captures[0].string());
   const measure::Tolerance& tolerance = request.check.tolerance;
   const CaptureFolder given(set.captures[0]);
   const bool has_reference = request.reduces || !request.reference.empty();

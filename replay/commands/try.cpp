@@ -9,6 +9,7 @@
 #include "replay/application/shape_checker.h"
 #include "replay/compare/record_run.h"
 #include "replay/process/progress.h"
+#include "replay/worker/replay_device.h"
 
 namespace vkr::commands {
 namespace {
@@ -136,6 +137,9 @@ void measure_in_application(const TryRequest& request, const TrialOptions& optio
   }
   if (!passes_where_reached(checker, result)) return;
   result.notes.add(result.replay.notes);
+  for (const Comparison* one : result.replay.results())
+    for (const std::string& note : one->variants.at(0).notes.all())
+      if (note.ends_with(kNotEnabledByApplication)) result.notes.add(note);
   add_tried_shapes(trial, checker, result);
   result.gpu_time = trial.gpu_time();
   const Prediction& prediction = result.replay.predictions.at(0);

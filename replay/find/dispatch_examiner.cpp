@@ -50,6 +50,11 @@ void DispatchExaminer::take_dispatch(const Watched& dispatch) {
   } else if (capture.lost_device) {
     result.skip(dispatch->name, kLostDeviceReason);
   } else {
+    if (kind() == FaultKind::kDiffers && options_.reference.empty() && !uses_original(capture) &&
+        capture.device.driver_name == "llvmpipe")
+      result.notes.add(
+          "the application runs on lavapipe, which is the reference too, so a fault of "
+          "that driver cannot show; --reference names another");
     const auto [verdict, is_new] = verdicts_.try_emplace(contents_key(capture));
     if (is_new) verdict->second = judge(*dispatch->capture);
     take(*dispatch, verdict->second);

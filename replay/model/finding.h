@@ -89,6 +89,7 @@ struct ReportedFinding {
   // finding is not new if the captured shader has one of the same kind and subject.
   std::string subject;
   std::optional<OtherAccess> other;
+  bool may_be_rounding = false;  // A tolerance might allow the difference. It is not stored.
 
   void fields(Fields& f) {
     f.key("kind", kind);

@@ -20,6 +20,7 @@ std::vector<std::string> apply_lines(const commands::ApplyResult& result) {
           ? ""
           : strf("; {} more had a changed shader, but sizes or constants that no change covers",
                  whole_text(result.missed_by_size)))};
+  if (result.changes.empty()) lines[0] += "; the folder has no change that could be applied";
   constexpr size_t kMostListed = 40;
   for (const commands::AppliedChange& one :
        std::span(result.changes).first(std::min(result.changes.size(), kMostListed)))

@@ -149,7 +149,7 @@ std::string rounding_hint(const std::vector<VariantResult>& variants) {
         return "In 8-bit texels, errors of 1 may be rounding; --atol 1 would allow them.\n";
     }
   for (const VariantResult& variant : variants)
-    if (std::ranges::any_of(variant.findings, [](const auto& one) { return !one.input.empty(); }))
+    if (std::ranges::any_of(variant.findings, &ReportedFinding::may_be_rounding))
       return "If an edit only rounds differently, allow that: --nmse 1e-7 for floats, or --atol 1 "
              "for 8-bit texels.\n";
   return "";

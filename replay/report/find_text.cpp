@@ -78,7 +78,8 @@ std::string find_text(const FindResult& result) {
                  result.exit_status == kFine ? "." : ", but not all of the run was examined.");
   if (!result.found && !result.kind)
     text +=
-        "If the output is wrong all the same, `vkreplay find differs` compares each dispatch with "
+        "If the output is wrong all the same, the same command with `find differs` compares each "
+        "dispatch with "
         "another driver.\n";
   if (result.ranking) text += ranking_table(*result.ranking);
   return text + skipped_text(result) + note_lines(result.notes) +

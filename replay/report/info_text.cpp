@@ -126,6 +126,8 @@ std::string one_info_text(const CaptureInfo& info) {
                                info.outputs_hashed ? ", with only hashes of the outputs" : "")});
   return title(info.capture) + "\n" + facts.text("  ") + steps_table(info) +
          (info.capture.steps ? "\n--steps N shows the bindings and constants of a step.\n"
+                               "`compare --steps FIRST-LAST --glsl FILE` tries one shader in place "
+                               "of several steps.\n"
                              : interface_tables(info)) +
          note_lines(info.notes);
 }

@@ -177,6 +177,11 @@ std::string optimize_text(const OptimizeResult& result) {
     text +=
         "  The running time covers the repeated work, with the host's share. The wall time adds "
         "the start.\n";
+  if (result.outcome == OptimizeOutcome::kFaster && result.wall_time &&
+      result.wall_time->speed.verdict == measure::SpeedVerdict::kSlower)
+    text +=
+        "  Creating the changed pipelines slows the start, so only a longer run than this one "
+        "gains.\n";
   if (!result.changes.empty()) text += "\nChanges:\n";
   for (const ShapeChange& change : result.changes) text += indented(change_lines(change, result));
   text += suggestions_text(result) + rejected_text(result) + shapes_text(result) +

@@ -13,6 +13,7 @@
 #include "replay/source/validation.h"
 #include "replay/spirv/entry_point.h"
 #include "replay/spirv/limits.h"
+#include "replay/spirv/workgroup_size.h"
 
 namespace vkr {
 namespace {
@@ -238,6 +239,8 @@ const VariantMaker::Code& VariantMaker::code_for(const VariantCode& spec) {
     if (!spec.as_it_is && source() != nullptr)
       code.spirv = as_at_run_time(code.spirv, source()->recipe, captured_.state.entry_point);
   }
+  if (spec.source != VariantCode::kSpirv && !captured_.interface.has_local_size_id)
+    code.spirv = spirv::without_local_size_id(code.spirv, captured_.state.entry_point);
   if (!spec.for_names &&
       (!accepts_past_limits_ || spirv::broken_limits(spirv::Module(code.spirv, label)).empty()))
     for (const std::string& note :

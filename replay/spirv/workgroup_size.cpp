@@ -70,6 +70,22 @@ Words with_workgroup_size(const Shader& shader, const Groups& size) {
   return with_declared_size(module, entry, size, true);
 }
 
+Words without_local_size_id(const Words& spirv, const std::string& entry_point) {
+  const Module module(spirv, "the variant");
+  for (size_t place = 0; place < module.instructions().size(); ++place) {
+    const Instruction& mode = module.instructions()[place];
+    if (mode.op() != spv::OpExecutionModeId || mode[2] != spv::ExecutionModeLocalSizeId) continue;
+    const uint32_t entry = module.entry_point(entry_point)[2];
+    if (mode[1] != entry || !has_fixed_size(module, entry)) continue;
+    Editor editor(module);
+    Words operands{entry, spv::ExecutionModeLocalSize};
+    for (const uint32_t id : mode.from(3)) operands.push_back(module.definition(id)[3]);
+    editor.replace(place, instruction(spv::OpExecutionMode, operands));
+    return editor.finish();
+  }
+  return spirv;
+}
+
 Words with_other_launch_size(const Shader& shader, const Groups& size) {
   const Module module(shader.spirv, shader.label);
   return with_declared_size(module, module.entry_point(shader.state.entry_point)[2], size, false);

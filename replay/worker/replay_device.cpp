@@ -241,7 +241,7 @@ Shader ReplayDevice::adapt(Shader shader) const {
                            join(fit.missing, "; "));
   if (!fit.added.empty() && has_application_)
     shader.notes.push_back(
-        strf("the shader needs {}, which the application does not enable", join(fit.added, ", ")));
+        strf("the shader needs {}, {}", join(fit.added, ", "), kNotEnabledByApplication));
   return shader;
 }
 

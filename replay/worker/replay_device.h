@@ -12,6 +12,9 @@
 
 namespace vkr {
 
+// Ends the note about a shader that needs more features than the application has enabled.
+constexpr const char* kNotEnabledByApplication = "which the application does not enable";
+
 constexpr const char* kNullDescriptorFeature =
     "VkPhysicalDeviceRobustness2FeaturesKHR.nullDescriptor";
 

@@ -304,3 +304,18 @@ def test_input_as_people_write_it(system):
     ]
     result = system.json("compare", "é à/capture.json", *variant, "--iterations", 1)
     assert result["variants"][0]["check"]["verdict"] == "bit-exact"
+
+
+def test_an_edit_needs_no_feature_for_its_workgroup_size(system):
+    system.write("a.comp", shader())
+    system.execute("glslc", "--target-env=vulkan1.2", "a.comp", "-o", "a.spv")
+    code = bytearray((system.folder / "a.spv").read_bytes())
+    # SPIR-V 1.6 with LocalSize, as naga writes it.
+    code[5] = 6
+    (system.folder / "a.spv").write_bytes(code)
+    scenario = Scenario(system).storage("x").storage("y").layouts()
+    scenario.pipeline(id="scale", layout="layout", spirv=str(system.folder / "a.spv"))
+    command = scenario.bound(("x", 0, None), ("y", 0, None)).submitted().command()
+    system.vkreplay("capture", "-o", "cap", "--", *command)
+    done = system.vkreplay("compare", "cap", "--glsl", "a.comp", "--quick", "--iterations", 1)
+    assert "bit-exact" in done.out and "maintenance4" not in done.text

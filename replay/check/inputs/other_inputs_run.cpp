@@ -248,6 +248,7 @@ class OtherInputsRun {
     report();
     bool has_fault = false;
     std::string problem = std::exchange(variant.crash, "");
+    bool may_be_rounding = false;
     if (!problem.empty()) {
       variant.next_input = progress_.input + 1;
       if (!captured_shader_behaves(input)) return false;
@@ -265,8 +266,12 @@ class OtherInputsRun {
         report(index);
         // The bytes that the captured shader writes on this input are known only now.
         const OutputCheck check = checker_.check(programs_[index]);
-        if (!check.passed() && !checker_.is_rounding(programs_[index]))
+        if (!check.passed() && !checker_.is_rounding(programs_[index])) {
           problem = first_difference_text(check);
+          may_be_rounding = std::ranges::all_of(check.mismatches, [](const Mismatch& one) {
+            return is_float(one.type) || one.difference.max_absolute <= 1;
+          });
+        }
       }
       variant.next_input = progress_.input + 1;
     }
@@ -284,6 +289,7 @@ class OtherInputsRun {
     ReportedFinding& finding = variant.findings.emplace_back();
     finding.kind = input.kind;
     finding.input = input.id;
+    finding.may_be_rounding = may_be_rounding;
     finding.message = strf("when {}, {}", input.description, problem);
     // A run out of bounds could reset the GPU.
     if (!has_fault)
