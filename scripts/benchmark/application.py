@@ -74,7 +74,8 @@ def own_times(rig: Rig, command: list[Argument]) -> dict[str, list[tuple[float, 
 
 
 def timer(rig: Rig) -> None:
-    """Compares the profiler's exact mode with ggml's timer, using the middle of three runs of each."""
+    """Compares the profiler's exact mode with ggml's timer, using the middle of three runs of each.
+    """
     rows = []
     for test, quantisation, options, repeats in RUNS:
         bench = rig.bench(quantisation, options, repeats)
