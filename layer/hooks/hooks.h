@@ -65,7 +65,8 @@ struct HookedDevice : Device {
   // profiler.
   Tracer tracer;
   PlanCache plans;
-  StagingPool staging_pool{256 << 20, [this](uint64_t size_bytes) {
+  static constexpr uint64_t kKeptStagingBytes = 256 << 20;
+  StagingPool staging_pool{kKeptStagingBytes, [this](uint64_t size_bytes) {
                              return std::make_shared<StagingBlock>(*this, size_bytes);
                            }};
   NanFilter nan_filter{*this};

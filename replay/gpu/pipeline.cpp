@@ -1,6 +1,5 @@
 #include "replay/gpu/pipeline.h"
 
-#include "common/base/wire.h"
 #include "common/format/pipeline_info.h"
 #include "replay/gpu/shared_cache.h"
 
@@ -25,8 +24,7 @@ Pipeline::Pipeline(const Device& device, const Shader& shader, const std::vector
         VK_PIPELINE_CREATE_CAPTURE_STATISTICS_BIT_KHR |
         (keep_representations ? VK_PIPELINE_CREATE_CAPTURE_INTERNAL_REPRESENTATIONS_BIT_KHR : 0);
   const PipelineInfo info(state, flags, module.get(), layout_.handle());
-  const SharedCache cache(device, device.cache_folder,
-                          bytes_of(to_wire(shader.spirv) + to_wire(state)));
+  const SharedCache cache(device, shader);
   pipeline_ = device.compile(*info.get(), cache.handle());
   cache.save();
 }

@@ -1,12 +1,13 @@
 #include "replay/gpu/shared_cache.h"
 
 #include "common/base/error.h"
+#include "common/base/wire.h"
 
 namespace vkr::gpu {
 
-SharedCache::SharedCache(const Device& device, const Path& folder, ByteView key) : device_(device) {
-  if (folder.empty()) return;
-  file_ = folder / short_hash(key);
+SharedCache::SharedCache(const Device& device, const Shader& shader) : device_(device) {
+  if (device.cache_folder.empty()) return;
+  file_ = device.cache_folder / short_hash(bytes_of(to_wire(shader.spirv) + to_wire(shader.state)));
   const std::string data = fs::exists(file_) ? read_file(file_) : "";
   const VkPipelineCacheCreateInfo info{VK_STRUCTURE_TYPE_PIPELINE_CACHE_CREATE_INFO, nullptr, 0,
                                        data.size(), data.data()};

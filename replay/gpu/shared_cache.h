@@ -2,18 +2,19 @@
 // cache on disk may be invisible to the processes that are running already.
 #pragma once
 
+#include "common/format/shader.h"
 #include "common/os/deadline.h"
 #include "common/os/files.h"
 #include "replay/gpu/device.h"
 
 namespace vkr::gpu {
 
-// A pipeline cache for one pipeline. The driver checks what it finds there, so a wrong `key` costs
-// only time.
+// A pipeline cache for one pipeline. The driver checks what it finds there, so the cache of another
+// pipeline layout or driver costs only time.
 class SharedCache {
  public:
-  // It has no handle if `folder` is empty.
-  SharedCache(const Device& device, const Path& folder, ByteView key);
+  // It has no handle if the device has no cache folder.
+  SharedCache(const Device& device, const Shader& shader);
 
   VkPipelineCache handle() const { return cache_.get(); }
   // Call this when the pipeline has been created. It does nothing if that was quick.

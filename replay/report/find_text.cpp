@@ -79,8 +79,7 @@ std::string find_text(const FindResult& result) {
   if (!result.found && !result.kind)
     text +=
         "If the output is wrong all the same, the same command with `find differs` compares each "
-        "dispatch with "
-        "another driver.\n";
+        "dispatch with another driver.\n";
   if (result.ranking) text += ranking_table(*result.ranking);
   return text + skipped_text(result) + note_lines(result.notes) +
          (result.next.empty() ? "" : strf("Next: {}\n", result.next));

@@ -34,12 +34,6 @@ uint32_t Builder::declare(uint32_t op, uint32_t result_type, const Words& operan
 
 uint32_t Builder::type(uint32_t op, const Words& operands) { return declare(op, 0, operands); }
 
-uint32_t Builder::distinct_type(uint32_t op, Words operands) {
-  operands.insert(operands.begin(), new_id());
-  add_global(instruction(op, operands));
-  return operands[0];
-}
-
 uint32_t Builder::constant(uint32_t value) {
   return declare(spv::OpConstant, uint_type(), {value});
 }

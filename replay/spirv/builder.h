@@ -16,8 +16,6 @@ class Builder : public Editor {
   // Returns the id of a type, and declares it if needed. Where SPIR-V forbids a duplicate
   // declaration, the module's existing one is used.
   uint32_t type(uint32_t op, const Words& operands = {});
-  // Declares an array or a struct that gets decorations of its own.
-  uint32_t distinct_type(uint32_t op, Words operands);
   uint32_t bool_type() { return type(spv::OpTypeBool); }
   uint32_t uint_type() { return type(spv::OpTypeInt, {32, 0}); }
   uint32_t uvec_type(uint32_t size) { return type(spv::OpTypeVector, {uint_type(), size}); }

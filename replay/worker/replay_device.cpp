@@ -125,7 +125,7 @@ DeviceReuse::~DeviceReuse() { reusable.reset(); }
 ReplayDevice::ReplayDevice(const Capture& capture, const std::string& device,
                            const std::vector<const Shader*>& shaders,
                            const std::set<std::string>& extras, QueueChoice queue,
-                           const SubgroupSize& subgroup_size)
+                           const SubgroupSize& subgroup_size, const Path& pipeline_caches)
     : instance_(start_instance(capture.application, extras)),
       physical_(instance_->choose(device, capture.device)),
       captured_state_(capture.pipeline),
@@ -195,13 +195,10 @@ ReplayDevice::ReplayDevice(const Capture& capture, const std::string& device,
   }
   if (reusable) reusable->open_device = open_device_;
   open_device_->device.forget_longest_submission();
-  share_pipelines_in({});
+  open_device_->device.cache_folder = pipeline_caches;
 }
 
 const gpu::Device& ReplayDevice::device() const { return open_device_->device; }
-void ReplayDevice::share_pipelines_in(const Path& folder) {
-  open_device_->device.cache_folder = folder;
-}
 MemoryTransfer& ReplayDevice::transfer() const { return open_device_->transfer; }
 bool ReplayDevice::executes() const { return open_device_->executes; }
 

@@ -40,13 +40,13 @@ class ReplayDevice {
  public:
   ReplayDevice(const Capture& capture, const std::string& device,
                const std::vector<const Shader*>& shaders, const std::set<std::string>& extras = {},
-               QueueChoice queue = QueueChoice::kAuto, const SubgroupSize& subgroup_size = {});
+               QueueChoice queue = QueueChoice::kAuto, const SubgroupSize& subgroup_size = {},
+               const Path& pipeline_caches = {});
 
   const gpu::Instance& instance() const { return *instance_; }
 
   const gpu::Device& device() const;
   MemoryTransfer& transfer() const;
-  void share_pipelines_in(const Path& folder);
   const gpu::PhysicalDevice& physical() const { return physical_; }
   // Returns false for a simulated device, such as Mesa's drm-shim, that compiles shaders but
   // executes no commands.

@@ -82,7 +82,8 @@ Replayer::Shared::Shared(const CaptureFolder& capture_folder, const ReplayOption
     : folder(capture_folder),
       replay_device(folder.capture(), options.device, with_passes(shaders),
                     extras_for(folder.capture(), options), options.queue,
-                    SubgroupSize(folder.capture(), shaders, options.subgroup_size)),
+                    SubgroupSize(folder.capture(), shaders, options.subgroup_size),
+                    options.pipeline_caches),
       placeholder_buffer(with_memory(replay_device.device()), 256, gpu::Placement::on_device(),
                          VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT),
       relocation(folder, regions),
@@ -91,9 +92,7 @@ Replayer::Shared::Shared(const CaptureFolder& capture_folder, const ReplayOption
       runs_only_captured_shader(std::ranges::all_of(
           shaders, [](const Shader* shader) { return shader->label == "captured"; })),
       emulates_subgroups(options.emulates_subgroups ||
-                         has_created_subgroup_size(folder.capture())) {
-  replay_device.share_pipelines_in(options.pipeline_caches);
-}
+                         has_created_subgroup_size(folder.capture())) {}
 
 Replayer::Replayer(Replayer& whole, const Capture& pass, gpu::Record prelude)
     : shared_(whole.shared_), capture_(pass), prelude_(std::move(prelude)) {}

@@ -52,7 +52,7 @@ struct CompileAndSubmit {
     if (compilation_ms > 0) worked.compilation = reported(report_compilation, compilation_ms, true);
     worked.submission = reported(report_gpu_submission, 200, !loses_gpu);
     if (timing_ms > 0) {
-      const GpuTurn turn;
+      const ExclusiveGpu exclusive;
       worked.timing.begin_ns = reported(report_gpu_submission, 0, true).begin_ns;
       std::this_thread::sleep_for(std::chrono::milliseconds(timing_ms));
       worked.timing.end_ns = reported(report_gpu_submission, 0, true).end_ns;

@@ -55,17 +55,17 @@ void report_gpu_submission(bool is_running);
 void report_compilation(bool is_running);
 
 // Says that the rest of this request does not disturb the timings of other workers, apart from its
-// submissions. Each of those may then have to wait for its turn. See overlap.h.
+// submissions. Each of those may then have to wait for the GPU. See overlap.h.
 void allow_overlap();
 bool waits_for_gpu();
 
 // No other worker submits anything while this exists.
-class GpuTurn {
+class ExclusiveGpu {
  public:
-  GpuTurn();
-  GpuTurn(const GpuTurn&) = delete;
-  GpuTurn& operator=(const GpuTurn&) = delete;
-  ~GpuTurn();
+  ExclusiveGpu();
+  ExclusiveGpu(const ExclusiveGpu&) = delete;
+  ExclusiveGpu& operator=(const ExclusiveGpu&) = delete;
+  ~ExclusiveGpu();
 };
 
 // Measures time without the waits for other workers.

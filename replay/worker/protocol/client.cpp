@@ -102,14 +102,14 @@ class WorkerClient::Worker {
   void share_with_other_jobs(Outcome& outcome, const Isolation& isolation) {
     const WorkerState& state = outcome.state;
     if (state.may_overlap) give_turn_away(state.compilations);
-    if (state.gpu_users == 0) outcome.gpu.reset();
-    if (state.gpu_users == 0 || outcome.gpu) return;
+    if (!state.uses_gpu()) outcome.gpu.reset();
+    if (!state.uses_gpu() || outcome.gpu) return;
     outcome.gpu = std::make_unique<GpuLock>();
     os::throw_if_interrupted();
     if (const std::string loss = gpu_loss(isolation);
         !loss.empty() && !isolation.runs_after_gpu_loss)
       throw Error(kCouldNot, loss);
-    write_frame(child_.connection(), {Frame::kTurn});
+    write_frame(child_.connection(), {Frame::kGpuGranted});
   }
 
   // Returns whether the frame ends the request.
@@ -185,17 +185,17 @@ WorkerClient::Outcome WorkerClient::exchange_with(const Isolation& isolation,
   std::optional<WorkerFailure>& failure = outcome.reply.failure;
   const std::set suspects(state.suspects.begin(), state.suspects.end());
   if (failure) failure->suspects.assign(suspects.begin(), suspects.end());
-  if (state.unfinished_gpu_submissions > 0) {
-    record_gpu_loss(isolation, state, failure);
-  } else if (outcome.has_crashed) {
+  const bool has_lost_gpu = state.unfinished_gpu_submissions > 0;
+  if (has_lost_gpu) record_gpu_loss(isolation, state, failure);
+  outcome.gpu.reset();
+  if (has_lost_gpu) return outcome;
+  if (outcome.has_crashed) {
     // A shader of an earlier request may have overwritten the memory of a CPU driver.
-    outcome.gpu.reset();
     if (idle) return exchange_with(isolation, variables, message);
   } else if (outcome.restart_with || (!failure && state.open_activities == 0)) {
     // An activity that is still open has met an error, and the device may be unusable.
     idle_[key] = std::move(worker);
   }
-  outcome.gpu.reset();
   return outcome;
 }
 

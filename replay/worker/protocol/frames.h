@@ -20,16 +20,18 @@ struct WorkerState {
   std::string purpose;              // The Purpose of that thread.
   int compilations = 0;
   bool may_overlap = false;  // See allow_overlap().
-  int gpu_users = 0;         // Submissions and GpuTurns.
+  int exclusive_uses = 0;    // Each is an ExclusiveGpu.
+
+  bool uses_gpu() const { return unfinished_gpu_submissions > 0 || exclusive_uses > 0; }
 };
 
 struct Frame {
   enum Kind : uint32_t {
     kRequest,  // The name of its type, a line break, and the request.
-    // The same, in a job of overlap.h. Whenever the worker comes to have gpu_users, it waits for
-    // kTurn.
+    // The same, in a job of overlap.h. The worker then waits for kGpuGranted before each use of the
+    // GPU.
     kOverlappingRequest,
-    kTurn,
+    kGpuGranted,
     kState,
     kAnswer,
     kRestart,  // The text has the variables for the worker that is to take the request.

@@ -27,7 +27,7 @@ uint64_t size_bytes_of(const Capture& capture) {
 
 // A thread that runs jobs. It outlives them, since a worker ends with the thread that started it.
 struct Runner {
-  enum State { kIdle, kHasTurn, kAway, kWantsTurn };
+  enum State { kIdle, kHasTurn, kWaitsForWorker, kWantsTurn };
 
   State state = kIdle;
   std::function<void()> job;
@@ -72,8 +72,8 @@ class Runners {
 
   void give_turn_away(Runner& runner, int compilations) {
     const std::lock_guard lock(mutex_);
-    if (runner.state == Runner::kAway && runner.compilations == compilations) return;
-    runner.state = Runner::kAway;
+    if (runner.state == Runner::kWaitsForWorker && runner.compilations == compilations) return;
+    runner.state = Runner::kWaitsForWorker;
     runner.compilations = compilations;
     changed_.notify_all();
   }
@@ -86,7 +86,7 @@ class Runners {
       return;
     }
     // The owner may need the turn before it can unlock the GPU.
-    runner.state = Runner::kAway;
+    runner.state = Runner::kWaitsForWorker;
     changed_.notify_all();
     changed_.wait(lock, [&] { return gpu_owner_ == &runner; });
   }
@@ -136,10 +136,11 @@ class Runners {
     unsigned busy_cores = 0;
     size_t gpu_users = 0;
     for (const Runner& one : runners_) {
-      busy_cores += one.state == Runner::kAway ? std::max(one.compilations, one.cores) : 0;
+      busy_cores +=
+          one.state == Runner::kWaitsForWorker ? std::max(one.compilations, one.cores) : 0;
       gpu_users += one.wants_gpu ? 1 : 0;
     }
-    return count(Runner::kAway) < kMostRunners && gpu_users < kMostGpuUsers &&
+    return count(Runner::kWaitsForWorker) < kMostRunners && gpu_users < kMostGpuUsers &&
            busy_cores < std::max(std::thread::hardware_concurrency(), 2U);
   }
 

@@ -61,10 +61,10 @@ void change_state(const Change& change) {
   if (this_worker == nullptr) return;
   const std::lock_guard lock(this_worker->mutex);
   WorkerState& state = this_worker->state;
-  const bool had_gpu = state.gpu_users > 0;
+  const bool had_gpu = state.uses_gpu();
   change(state);
   write_frame(this_worker->client, {Frame::kState, kFine, to_wire(state)});
-  if (this_worker->is_overlapping && !had_gpu && state.gpu_users > 0) this_worker->wait_for_gpu();
+  if (this_worker->is_overlapping && !had_gpu && state.uses_gpu()) this_worker->wait_for_gpu();
 }
 
 // Returns the frame that ends the request.
@@ -159,7 +159,6 @@ void report_gpu_submission(bool is_running) {
       state.purpose = purpose_of_thread != nullptr ? *purpose_of_thread : "";
     }
     state.unfinished_gpu_submissions += is_running ? 1 : -1;
-    state.gpu_users += is_running ? 1 : -1;
   });
 }
 
@@ -173,12 +172,12 @@ void allow_overlap() {
 
 bool waits_for_gpu() { return this_worker != nullptr && this_worker->waits_for_gpu; }
 
-GpuTurn::GpuTurn() {
-  change_state([](WorkerState& state) { ++state.gpu_users; });
+ExclusiveGpu::ExclusiveGpu() {
+  change_state([](WorkerState& state) { ++state.exclusive_uses; });
 }
 
-GpuTurn::~GpuTurn() {
-  change_state([](WorkerState& state) { --state.gpu_users; });
+ExclusiveGpu::~ExclusiveGpu() {
+  change_state([](WorkerState& state) { --state.exclusive_uses; });
 }
 
 double OwnTime::now_s() {

@@ -121,7 +121,7 @@ measure::Batches DispatchTimer::run(const std::vector<size_t>& order, size_t cou
 }
 
 void DispatchTimer::warm_up() {
-  turn_.emplace();
+  exclusive_gpu_.emplace();
   const Deadline minimum_warm_up(warm_up_ == WarmUp::kFull ? kWarmUpS : 0);
   // A GPU that was idle can stay at a steady low clock for longer than the minimum warm-up. The
   // only sign of this is a time far above the one measured in the application.

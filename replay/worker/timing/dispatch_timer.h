@@ -52,7 +52,7 @@ class DispatchTimer {
   // The wall time of one dispatch of each program, including its preparation and submission.
   std::vector<double> wall_s_;
   WarmUp warm_up_;
-  std::optional<process::GpuTurn> turn_;  // From the warm-up on.
+  std::optional<process::ExclusiveGpu> exclusive_gpu_;  // From the warm-up on.
 };
 
 struct Timing {
