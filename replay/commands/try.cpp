@@ -14,6 +14,15 @@
 namespace vkr::commands {
 namespace {
 
+// The notes about features that the variant needs, and that the application does not enable.
+Notes missing_features(const CompareResult& replay) {
+  Notes missing;
+  for (const Comparison* one : replay.results())
+    for (const std::string& note : one->variants.at(0).notes.all())
+      if (note.ends_with(kNotEnabledByApplication)) missing.add(note);
+  return missing;
+}
+
 // The variant's time ratio in replay. Each capture counts by its time in the application.
 std::optional<double> predicted_ratio(const std::vector<const Comparison*>& captures) {
   double weights = 0;
@@ -137,9 +146,7 @@ void measure_in_application(const TryRequest& request, const TrialOptions& optio
   }
   if (!passes_where_reached(checker, result)) return;
   result.notes.add(result.replay.notes);
-  for (const Comparison* one : result.replay.results())
-    for (const std::string& note : one->variants.at(0).notes.all())
-      if (note.ends_with(kNotEnabledByApplication)) result.notes.add(note);
+  result.notes.add(missing_features(result.replay));
   add_tried_shapes(trial, checker, result);
   result.gpu_time = trial.gpu_time();
   const Prediction& prediction = result.replay.predictions.at(0);
@@ -225,6 +232,10 @@ TryResult try_variant(const TryRequest& given, CaptureStore& store) {
   result.variant = spec.label();
   result.mode = request.trial.light ? ProfileMode::kLight : ProfileMode::kExact;
   result.replay = compare_set(set, request.compare);
+  if (const Notes missing = missing_features(result.replay);
+      !request.keep.empty() && !missing.all().empty())
+    throw Error::bad_input("the variant is not valid in the application, so it cannot be kept: {}",
+                           join(missing.all(), "; "));
   result.exit_status = result.replay.exit_status;
   if (result.exit_status == kFine)
     try_in_application(request, spec, set, folders, result);

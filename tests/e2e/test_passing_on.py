@@ -138,3 +138,11 @@ def test_an_edit_is_not_added_to_a_folder_for_another_device(system, command):
     system.vkreplay("capture", "-o", "cap", "--", *command)
     options = ["--spec", "0=4", "--keep", "tuned", "--", *command]
     assert "was captured on" in system.vkreplay("try", "cap", *options, status=2).err
+
+
+def test_an_edit_that_needs_a_feature_which_the_application_lacks_is_not_kept(system, command):
+    system.vkreplay("capture", "-o", "cap", "--", *command)
+    system.write("edit.comp", SOURCE.replace("s + n;", "float(double(s) + n);"))
+    options = ["--glsl", "edit.comp", "--rounds", 1, "--quick", "--no-wall-time"]
+    done = system.vkreplay("try", "cap", *options, "--keep", "new", "--", *command, status=2)
+    assert "shaderFloat64" in done.err and not (system.folder / "new").exists()
