@@ -46,6 +46,7 @@ STEPS = [
     "if (g.x - uint(push.low) < push.end.x) mix_in(4u);",
     "if (g.y + 0xFFFFFFFEu > push.end.y) mix_in(5u);",
     "if (g.x * 0x40000000u >= 0x80000000u) mix_in(6u);",
+    "for (int k = 0; k < int(push.turns); ++k) if (g.x < push.end[k]) mix_in(push.end[2 - k]);",
     "if (int(g.x) > push.low) mix_in(7u);",
     "if (all(lessThan(ivec2(g.xy) + settings.shift, ivec2(push.end.xy)))) mix_in(8u);",
     "if (g.x < settings.limit) mix_in(settings.limit);",

@@ -13,7 +13,7 @@ from scenario import Scenario, shader
 from test_clients import CLIENTS, PROGRAMS, WEBGPU, complaints_of, ffmpeg
 
 # Their values leave partial workgroups and bands in most grids.
-EACH = ["specialize", "regroup=5,3,1", "coarsen=3", "swizzle=3", "pad", "unroll"]
+EACH = ["specialize", "regroup=5,3,1", "coarsen=3", "swizzle=3", "split", "pad", "unroll"]
 HLSL = """
 [[vk::binding(0)]] StructuredBuffer<float> x;
 [[vk::binding(1)]] RWStructuredBuffer<float> y;
@@ -95,7 +95,10 @@ def test_generated_shaders_run_each_invocation_once_with_its_ids(bench, seed):
     variants = ["specialize", "pad", "unroll", swizzle, regroup(), regroup(), coarsen()]
     variants.append(f"{swizzle} {regroup()} {coarsen()} specialize")
     variants.append(f"{swizzle} {coarsen()} pad specialize unroll")
+    variants += ["split=y", "split=z"]
+    variants.append(f"split={chance.choice('yz')} {regroup()} {coarsen()} specialize")
     counts = accepted_rewrites(bench, "set", variants, "--quick")
+    assert_at_least(counts, split=1)
     assert_at_least(counts, specialize=6, regroup=3, coarsen=6, swizzle=6, pad=3, unroll=6)
 
 
@@ -150,7 +153,7 @@ def test_ffmpeg(bench):
     filters = "avgblur_vulkan,scale_vulkan=12:12,transpose_vulkan,gblur_vulkan,bwdif_vulkan"
     command = ffmpeg("-vf", f"format=yuv420p,hwupload,{filters},hwdownload,format=yuv420p")
     counts = rewrites_of_client(bench, command)
-    assert_at_least(counts, specialize=5, regroup=6, coarsen=6, swizzle=6, unroll=4)
+    assert_at_least(counts, specialize=5, regroup=6, coarsen=6, swizzle=6, split=5, unroll=4)
 
 
 @pytest.mark.parametrize("name", ["wgpu", "dawn"])

@@ -103,6 +103,9 @@ TEST_P(Rewrites, RejectWrongValues) {
                                           {"coarsen=1", "from 2 to 64"},
                                           {"coarsen=y", "from 2 to 64"},
                                           {"swizzle=257", "from 2 to 256"},
+                                          {"split=w", "none of x, y and z"},
+                                          {"split=x", "has 80 values, and not 2 to 8"},
+                                          {"split", "no id with few values"},
                                           {"regroup=0", "1 to 4096 invocations"},
                                           {"regroup=8,4", "has that size already"},
                                           {"specialize=all", "is none of"},
@@ -222,6 +225,34 @@ TEST_P(Rewrites, CoarsenStartsEachWorkgroupAfresh) {
     return count_of(rewritten(shader_from(kRewriteHead + source), "coarsen=2"), "OpStore");
   };
   EXPECT_EQ(stores(" = {}"), stores("") + 1);
+}
+
+TEST_P(Rewrites, SplitCopiesTheCodeForAnIdThatChoosesADescriptor) {
+  const auto in_planes = [&](const std::string& body) {
+    Shader shader = program(body, "shared uint s;");
+    shader.groups = {10, 1, 3};
+    return shader;
+  };
+  const Shader plain = in_planes("planes[nonuniformEXT(gl_WorkGroupID.z)].z[i] = 1;");
+  const Shader copied = rewritten(plain, "split");
+  EXPECT_EQ(copied.rewriting.steps[0].value, "z");
+  EXPECT_EQ(count_of(copied, "OpFunctionCall"), 4);
+  EXPECT_TRUE(copied.rewriting.grid.empty() && copied.rewriting.conditions.empty());
+  EXPECT_TRUE(
+      says(in_planes("y[i] = table[gl_LocalInvocationID.y];"), "split", "4 values of the id in y"));
+  EXPECT_TRUE(says(in_planes("planes[n].z[i] = gl_WorkGroupID.z;"), "split", "no id with few"));
+  // A whole workgroup runs one copy for z, and not for y.
+  const Shader together = in_planes("s = i; barrier(); y[i] = s;");
+  EXPECT_TRUE(says(together, "split=z", "3 values of the id in z"));
+  EXPECT_TRUE(says(together, "split=y", "may work together"));
+}
+
+TEST_P(Rewrites, SpecializeFoldsAShortTableWholeOrNotAtAll) {
+  const Shader shader = program("y[i] = table[x[i]];");
+  Bytes mask(24);
+  std::fill_n(mask.begin() + 16, 8, 0xFF);
+  EXPECT_EQ(rewritten(shader, "specialize=push").rewriting.push_mask, mask);
+  EXPECT_TRUE(says(shader, "specialize=push:0-19", "it reads no such value"));
 }
 
 TEST_P(Rewrites, DropOtherEntryPointsThatShareTheCode) {

@@ -11,6 +11,8 @@ namespace {
 
 // A larger value that is loaded whole is a table.
 constexpr uint32_t kMostScalarsOfLoad = 128;
+// A load with an index that is not constant becomes a selection for each element.
+constexpr uint32_t kMostSelectedElements = 4;
 
 // The byte offset of one part of a value with an explicit layout. A matrix has none here, since its
 // layout depends on the member that holds it.
@@ -25,34 +27,62 @@ std::optional<uint64_t> offset_of_part(const Analysis& analysis, uint32_t type, 
 }
 
 // The 32-bit scalars that a load gives, if their offsets are constant. They have no bits yet.
+// The id `index` counts as the constant `element`.
 std::vector<KnownValue> scalars_of_load(const Analysis& analysis, size_t place,
-                                        const spirv::PointerPath& path) {
+                                        const spirv::PointerPath& path, uint32_t index = 0,
+                                        uint32_t element = 0) {
   const uint32_t loaded = analysis.at(place)[1];
   if (analysis.layout.count(loaded) > kMostScalarsOfLoad) return {};
   Words outer;
   for (const uint32_t id : path.indices) {
-    const std::optional<uint64_t> index = analysis.types.value(id);
-    if (!index) return {};
-    outer.push_back(*index);
+    const std::optional<uint64_t> constant = id == index ? element : analysis.types.value(id);
+    if (!constant) return {};
+    outer.push_back(*constant);
   }
   std::vector<KnownValue> values;
   for (uint32_t position = 0; position < analysis.layout.count(loaded); ++position) {
-    KnownValue value{.place = place, .position = position};
+    KnownValue value{.place = place, .position = position, .index = index, .element = element};
     value.type = analysis.layout.locate(loaded, position, value.indices);
     const spirv::Instruction scalar = analysis.module.definition(value.type);
     bool is_known =
         (scalar.op() == spv::OpTypeInt || scalar.op() == spv::OpTypeFloat) && scalar[2] == 32;
     Words indices = outer;
     indices.insert(indices.end(), value.indices.begin(), value.indices.end());
-    for (uint32_t type = analysis.module.pointee_of(path.root); const uint32_t index : indices) {
-      const std::optional<uint64_t> offset = offset_of_part(analysis, type, index);
+    for (uint32_t type = analysis.module.pointee_of(path.root); const uint32_t part : indices) {
+      const std::optional<uint64_t> offset = offset_of_part(analysis, type, part);
       is_known = is_known && offset;
       value.offset += offset.value_or(0);
-      type = analysis.layout.part(type, index).first;
+      type = analysis.layout.part(type, part).first;
     }
     if (is_known) values.push_back(value);
   }
   return values;
+}
+
+// Like scalars_of_load(), but one index into a vector or a short array need not be constant.
+std::vector<KnownValue> scalars_of_each_element(const Analysis& analysis, size_t place,
+                                                const spirv::PointerPath& path) {
+  uint32_t type = analysis.module.pointee_of(path.root);
+  for (const uint32_t id : path.indices) {
+    if (const std::optional<uint64_t> constant = analysis.types.value(id)) {
+      type = analysis.layout.part(type, *constant).first;
+      continue;
+    }
+    const spirv::Instruction table = analysis.module.definition(type);
+    const uint64_t length = table.op() == spv::OpTypeVector ? table[3]
+                            : table.op() == spv::OpTypeArray
+                                ? analysis.types.value(table[3]).value_or(0)
+                                : 0;
+    if (length > kMostSelectedElements || std::ranges::count(path.indices, id) > 1 ||
+        scalar_bytes(analysis.types.scalar(analysis.type_of(id))) != 4)
+      return {};
+    std::vector<KnownValue> values;
+    for (uint32_t element = 0; element < length; ++element)
+      std::ranges::move(scalars_of_load(analysis, place, path, id, element),
+                        std::back_inserter(values));
+    return values;
+  }
+  return scalars_of_load(analysis, place, path);
 }
 
 // Calls `visit` for each load from a variable in that storage class.
@@ -190,8 +220,13 @@ std::vector<KnownValue> find_pushed_values(const Analysis& analysis, const Range
   const RangeSet allowed = (bytes & RangeSet({0, pushed.size()})) - pushed_addresses(analysis);
   std::vector<KnownValue> values;
   for_each_load(analysis, spv::StorageClassPushConstant, [&](size_t place, const auto& path) {
-    for (KnownValue& value : scalars_of_load(analysis, place, path)) {
-      if (!(RangeSet({value.offset, value.offset + 4}) - allowed).empty()) continue;
+    std::vector<KnownValue> loaded = scalars_of_each_element(analysis, place, path);
+    const auto is_left_out = [&](const KnownValue& value) {
+      return !(RangeSet({value.offset, value.offset + 4}) - allowed).empty();
+    };
+    if (std::ranges::any_of(loaded, is_left_out) && loaded[0].index != 0) return;
+    for (KnownValue& value : loaded) {
+      if (is_left_out(value)) continue;
       value.bits = bits_of(ByteView(pushed).subspan(value.offset, 4));
       values.push_back(value);
     }

@@ -14,6 +14,10 @@ struct KnownValue {
   uint32_t type = 0;
   uint32_t bits = 0;
   uint64_t offset = 0;  // In its block, if it is loaded.
+  // If the load has an index that is not constant, this is its id. Each element then has a
+  // KnownValue of its own, and they come in order.
+  uint32_t index = 0;
+  uint32_t element = 0;
 };
 
 // A value that no guard of the layer can see, so that the shader must test it.

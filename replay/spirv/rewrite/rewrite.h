@@ -40,7 +40,15 @@ struct Rewritten {
 
 struct RewriteKind {
   // Rewrites run in this order, whatever the order of the options.
-  enum Stage { kHints, kValues, kMemory, kWorkOfWorkgroup, kWorkgroupSize, kWorkgroupOrder };
+  enum Stage {
+    kHints,
+    kValues,
+    kMemory,
+    kWorkOfWorkgroup,
+    kWorkgroupSize,
+    kWorkgroupOrder,
+    kCopies
+  };
 
   const char* name;
   const char* value_name;  // For --help. It is empty if the rewrite takes no value.

@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "common/format/selector.h"
-#include "common/spirv/pointers.h"
 #include "replay/spirv/analysis/dependence.h"
 #include "replay/spirv/rewrite/id_mapping.h"
+#include "replay/spirv/rewrite/invocations.h"
 #include "replay/spirv/workgroup_size.h"
 
 namespace vkr {
@@ -19,98 +19,15 @@ uint32_t largest_subgroup(const RewriteInput& input) {
                    input.folder != nullptr ? input.folder->capture().device.subgroup_size : 0});
 }
 
-bool has_narrow_scope(const Analysis& analysis, uint32_t scope) {
-  const uint64_t value = analysis.types.value(scope).value_or(spv::ScopeWorkgroup);
-  return value == spv::ScopeWorkgroup || value == spv::ScopeSubgroup;
-}
-
-// The scope at which an access of the Vulkan memory model makes memory available or visible, or 0.
-uint32_t scope_of_access(const spirv::Instruction& one) {
-  constexpr uint32_t kOfPointer =
-      uint32_t{spv::MemoryAccessMakePointerAvailableMask} | spv::MemoryAccessMakePointerVisibleMask;
-  constexpr uint32_t kOfTexel =
-      uint32_t{spv::ImageOperandsMakeTexelAvailableMask} | spv::ImageOperandsMakeTexelVisibleMask;
-  const uint32_t op = one.op();
-  const bool has_scope = (op == spv::OpLoad && (one[4] & kOfPointer) != 0) ||
-                         (op == spv::OpStore && (one[3] & kOfPointer) != 0) ||
-                         (op == spv::OpImageRead && (one[5] & kOfTexel) != 0) ||
-                         (op == spv::OpImageWrite && (one[4] & kOfTexel) != 0);
-  return has_scope ? one.id_operands().back() : 0;
-}
-
-// How the instruction makes invocations work together, or an empty string.
-std::string cooperation_in(const Analysis& analysis, const spirv::Instruction& one) {
-  const uint32_t op = one.op();
-  const std::string_view name = one.name();
-  if (!one.is_known()) return strf("{}, which vkreplay does not know", one.text());
-  for (const uint32_t id : analysis.module.used_ids(one)) {
-    const spirv::Instruction type = analysis.module.definition(analysis.type_of(id));
-    if ((type.op() == spv::OpTypePointer || type.op() == spirv::kTypeUntypedPointer) &&
-        type[2] == spv::StorageClassWorkgroup)
-      return "shared memory";
-    if (const auto builtin = builtin_of(analysis, id);
-        builtin &&
-        (*builtin < spv::BuiltInNumWorkgroups || *builtin > spv::BuiltInLocalInvocationIndex))
-      return "a built-in input other than the ids of the grid";
-  }
-  if (op == spv::OpControlBarrier ||
-      (op == spv::OpMemoryBarrier && has_narrow_scope(analysis, one[1])))
-    return "a barrier";
-  if (is_subgroup_operation(analysis.module, one)) return "a subgroup operation";
-  if (name.starts_with("OpCooperative") || name.starts_with("OpControlBarrier")) return one.text();
-  if (name.starts_with("OpAtomic") && has_narrow_scope(analysis, one[one.result_id() != 0 ? 4 : 2]))
-    return "an atomic operation within the workgroup";
-  if (const uint32_t scope = scope_of_access(one); scope != 0 && has_narrow_scope(analysis, scope))
-    return "memory that is coherent only within the workgroup";
-  return "";
-}
-
-// These restrict the workgroup size even if no instruction that can run uses them.
-void expect_any_size(const Analysis& analysis) {
-  if (!analysis.shader.interface.matrices.empty())
-    throw Error::could_not("its invocations may work together, through cooperative matrices");
-  for (const spirv::Instruction& one : analysis.module.instructions())
-    if (one.op() == spv::OpExecutionMode && one[1] == analysis.entry_function() &&
-        (one[2] == spv::ExecutionModeDerivativeGroupQuadsNV ||
-         one[2] == spv::ExecutionModeDerivativeGroupLinearNV))
-      throw Error::could_not("its invocations may work together, through derivatives");
-}
-
-// Vulkan wants an index into an array of descriptors or of push constants to be the same in a whole
-// workgroup, unless it is marked NonUniform.
-Words uniform_indices(const Analysis& analysis) {
-  const spirv::Module& module = analysis.module;
-  Words indices;
-  for (const size_t place : analysis.reachable_places()) {
-    const spirv::Instruction& chain = analysis.at(place);
-    if (!spirv::extends_path(chain.op()) || chain.size() < 5) continue;
-    const uint32_t storage = module.definition(chain[1])[2];
-    const uint32_t base = module.definition(module.pointee_of(chain[3])).op();
-    if (storage == spv::StorageClassPushConstant)
-      indices.insert(indices.end(), chain.from(4).begin(), chain.from(4).end());
-    else if ((base == spv::OpTypeArray || base == spv::OpTypeRuntimeArray) &&
-             (storage == spv::StorageClassUniformConstant ||
-              module.decoration(spirv::path_of(module, chain[3]).root, spv::DecorationBinding)) &&
-             spirv::path_of(module, chain[3]).indices.empty() &&
-             !module.decoration(chain[2], spv::DecorationNonUniform))
-      indices.push_back(chain[4]);
-  }
-  std::erase_if(indices, [&](uint32_t id) { return analysis.types.value(id).has_value(); });
-  return indices;
-}
-
 // The workgroup sizes with which a shader keeps its meaning.
 class AllowedSizes {
  public:
   explicit AllowedSizes(const RewriteInput& input)
       : old_(workgroup_size_of(input.analysis.shader)), subgroup_(largest_subgroup(input)) {
     const Analysis& analysis = input.analysis;
-    for (const size_t place : analysis.reachable_places())
-      if (const std::string how = cooperation_in(analysis, analysis.at(place)); !how.empty())
-        refuse(analysis, "its invocations may work together, through " + how, place);
-    expect_any_size(analysis);
+    expect_independent_invocations(analysis);
     expect_free_workgroups(input, true);
-    const Words indices = uniform_indices(analysis);
+    const Words indices = ResourceIndices(analysis).uniform;
     if (indices.empty()) return;
     const Dependence dependence(analysis);
     const auto depends_on = [&](const Words& values) {
@@ -160,17 +77,18 @@ std::vector<std::string> propose_sizes(const RewriteInput& input) {
   const Groups old = workgroup_size_of(shader);
   const auto total = [&](size_t axis) { return uint64_t{old[axis]} * shader.groups[axis]; };
   std::vector<Groups> sizes;
-  if (total(0) > 1 && total(1) > 1)
-    sizes = {{16, 8, 1}, {32, 8, 1}, {8, 16, 1}, {16, 16, 1},     {64, 1, 1},     {256, 1, 1},
-             {8, 8, 1},  {64, 4, 1}, {4, 32, 1}, {16, 8, old[2]}, {64, 1, old[2]}};
-  for (const uint32_t length : {128, 256, 64, 512, 32})
-    for (size_t axis = 0; axis < 3; ++axis) {
-      Groups line{1, 1, 1};
-      line[axis] = length;
-      // The lowest axis that has room for it.
-      if (sizes.size() < 11 && total(axis) >= length) sizes.push_back(line);
-      if (total(axis) >= length) break;
-    }
+  if (total(0) > 1 && total(1) > 1) {
+    sizes = {{16, 8, 1},  {32, 8, 1}, {8, 16, 1}, {16, 16, 1}, {32, 16, 1},     {64, 1, 1},
+             {256, 1, 1}, {8, 8, 1},  {64, 4, 1}, {4, 32, 1},  {16, 8, old[2]}, {64, 1, old[2]}};
+  } else {
+    // Each lies along the lowest axis that has room for it.
+    for (const uint32_t length : {128, 256, 64, 512, 32})
+      for (size_t axis = 0; axis < 3; ++axis)
+        if (total(axis) >= length) {
+          sizes.emplace_back(Groups{1, 1, 1})[axis] = length;
+          break;
+        }
+  }
   std::vector<std::string> values;
   for (const Groups& size : sizes) {
     const bool is_mostly_used = size[0] < 2 * total(0) && size[1] < 2 * total(1);

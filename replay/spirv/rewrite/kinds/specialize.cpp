@@ -90,6 +90,8 @@ class Specializer {
     uint32_t type;
     uint32_t constant;
     bool needs_tests;
+    uint32_t index = 0;  // If it is not 0, the constant is only for this `element` of that id.
+    uint32_t element = 0;
   };
 
   // A cooperative matrix's callback cannot read the Private variable that says how the tests went.
@@ -108,9 +110,11 @@ class Specializer {
         std::ranges::lower_bound(blocks, place, {}, &spirv::Block::terminator)->function);
   }
 
+  // The first element also stands for an index that is out of range.
   void fold(const KnownValue& value, bool needs_tests) {
-    overrides_[value.place].push_back(
-        {value.indices, value.type, out_.constant_of(value.type, {value.bits}), needs_tests});
+    overrides_[value.place].push_back({value.indices, value.type,
+                                       out_.constant_of(value.type, {value.bits}), needs_tests,
+                                       value.element > 0 ? value.index : 0, value.element});
   }
 
   void fold_workgroup_counts() {
@@ -130,7 +134,8 @@ class Specializer {
     IntegerRanges ranges(analysis_);
     ranges.follow_variables();
     const auto assume = [&](const KnownValue& value) {
-      ranges.assume(analysis_.at(value.place)[2], value.position, {value.bits, value.bits});
+      if (value.index == 0)
+        ranges.assume(analysis_.at(value.place)[2], value.position, {value.bits, value.bits});
     };
     std::ranges::for_each(pushed_, assume);
     if (tests) std::ranges::for_each(tested_, assume);
@@ -206,10 +211,13 @@ class Specializer {
       result = out_.value(old.op(), old[1], {old.from(3).begin(), old.from(3).end()});
     for (const Override& one : all) {
       uint32_t scalar = one.constant;
-      if (one.needs_tests)
+      if (one.needs_tests || one.index != 0) {
+        const uint32_t applies =
+            one.needs_tests ? out_.bool_op(spv::OpLoad, {has_passed_})
+                            : out_.bool_op(spv::OpIEqual, {one.index, out_.constant(one.element)});
         scalar = out_.value(spv::OpSelect, one.type,
-                            {out_.bool_op(spv::OpLoad, {has_passed_}), one.constant,
-                             part_of(result, one.type, one.indices)});
+                            {applies, one.constant, part_of(result, one.type, one.indices)});
+      }
       Words operands{scalar, result};
       operands.insert(operands.end(), one.indices.begin(), one.indices.end());
       result = one.indices.empty() ? scalar : out_.value(spv::OpCompositeInsert, old[1], operands);
