@@ -62,6 +62,7 @@ class CandidatePool {
   }
 
   size_t size() const { return all_.size(); }
+  bool has_tried(const VariantSpec& spec) const { return by_label_.contains(spec.label()); }
   size_t resumed() const { return resumed_; }  // How many results came from an earlier search.
   size_t duplicates() const { return by_label_.size() - all_.size(); }
   const Comparison& last_screening() const { return last_screening_; }

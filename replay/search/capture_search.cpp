@@ -117,7 +117,8 @@ void CaptureSearch::add_automatic_spaces(const CaptureFolder& folder, const Shad
 }
 
 void CaptureSearch::try_first(const std::vector<VariantSpec>& specs) {
-  first_.insert(first_.end(), specs.begin(), specs.end());
+  for (const VariantSpec& spec : specs)
+    if (!pool_.has_tried(spec) && std::ranges::count(first_, spec) == 0) first_.push_back(spec);
 }
 
 bool CaptureSearch::is_finished() {

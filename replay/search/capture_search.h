@@ -39,8 +39,9 @@ class CaptureSearch {
   CaptureSearch(const CaptureSearch&) = delete;
   CaptureSearch& operator=(const CaptureSearch&) = delete;
 
-  // These are the next batch.
+  // These are the next batch, unless they have been tried.
   void try_first(const std::vector<VariantSpec>& specs);
+  bool has_some_to_try_first() const { return !first_.empty(); }
   bool is_finished();
   // Whether all that is left to try could only become a suggestion.
   bool has_only_guesses_left();

@@ -63,8 +63,9 @@ class RewriteSearches : public testing::Test, public StandInBench {
 
 TEST_F(RewriteSearches, CombineTheBestValueOfEachRewriteThatHelps) {
   auto source = source_of({{"regroup=64", "regroup=128", "coarsen=2", "coarsen=4", "swizzle=4"}});
-  EXPECT_EQ(finish(source), (Labels{"regroup=64", "regroup=128", "coarsen=2", "coarsen=4",
-                                    "swizzle=4", "coarsen=2 regroup=128"}));
+  source.step(pool_);
+  source.step(pool_);
+  EXPECT_EQ(calls[kScreening].back(), Labels{"--rewrite coarsen=2 --rewrite regroup=128"});
   EXPECT_DOUBLE_EQ(pool_.best_score(), 0.54);
 }
 
@@ -73,6 +74,15 @@ TEST_F(RewriteSearches, AlsoLeaveEachRewriteOutOfTheCombination) {
   EXPECT_EQ(finish(source), (Labels{"specialize=grid", "regroup=64", "coarsen=2",
                                     "specialize=grid coarsen=2 regroup=64", "coarsen=2 regroup=64",
                                     "specialize=grid regroup=64", "specialize=grid coarsen=2"}));
+}
+
+TEST_F(RewriteSearches, TryEachRewriteAgainInTheBestCombination) {
+  factors_["split=z"] = 1;
+  by_label["--rewrite regroup=128 --rewrite split=z"].time_ratio = 0.4;
+  by_label["--rewrite regroup=64 --rewrite split=z"].time_ratio = 0.3;
+  auto source = source_of({{"regroup=64", "regroup=128", "split=z"}});
+  EXPECT_EQ(finish(source), (Labels{"regroup=64", "regroup=128", "split=z", "regroup=128 split=z",
+                                    "regroup=64 split=z"}));
 }
 
 TEST_F(RewriteSearches, AddUpTheHintsThatHelp) {

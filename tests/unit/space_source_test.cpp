@@ -117,15 +117,16 @@ TEST_F(SpaceSearches, StartTheNextSpaceAtTheBestSoFar) {
   EXPECT_EQ(calls[kScreening].at(1).at(0), "--spec 0=9 --spec 1=2");
 }
 
-TEST_F(SpaceSearches, TryASuggestionNext) {
-  SpaceSource source = source_for(100);
+TEST_F(SpaceSearches, GoOnBesideTheBestSettingsFromElsewhere) {
+  otherwise = [](const VariantSpec& spec) {
+    return Behaviour{constant_of(spec, "0", 4) == 777 ? 0.5 : 1};
+  };
+  SpaceSource source = source_for(100, true);
   source.add_space(space_with("1..999"));
-  for (const char* rows : {"777", "555"}) {
-    const VariantSpec suggested{.settings = {.specs = {{"0", rows}}}};
-    source.suggest(maker_.make(suggested));
-    source.step(pool_);
-    EXPECT_EQ(calls[kScreening].back().at(0), suggested.label());
-  }
+  source.step(pool_);
+  pool_.screen({{.settings = {.specs = {{"0", "777"}}}}}, {});
+  source.step(pool_);
+  EXPECT_EQ(calls[kScreening].back().at(0), "--spec 0=778");
 }
 
 TEST_F(SpaceSearches, LeaveOutWhatChangesNothingIfTheyAreAutomatic) {

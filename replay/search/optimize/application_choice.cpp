@@ -1,6 +1,7 @@
 #include "replay/search/optimize/application_choice.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "common/os/deadline.h"
 #include "replay/process/progress.h"
@@ -36,6 +37,20 @@ std::vector<std::vector<Rivals>> group_apart(Finalists& finalists, const Workloa
       (groups.size() < most_groups ? groups.emplace_back() : groups.back()).push_back(rivals);
   }
   return groups;
+}
+
+// Dispatches that overlap end with the slowest, so a change to one may gain nothing until the
+// others are changed too. Each shape that is yet to be measured therefore runs with its first
+// finalist.
+std::vector<ShaderRule> with_likely_winners(const std::vector<ShaderRule>& settled,
+                                            const std::vector<std::vector<Rivals>>& groups,
+                                            size_t first_group) {
+  std::vector<ShaderRule> rules;
+  for (size_t i = first_group; i < groups.size(); ++i)
+    for (const Rivals& rivals : groups[i]) rules.push_back(rivals[0]->rule);
+  put_narrowest_first(rules);
+  rules.insert(rules.begin(), settled.begin(), settled.end());
+  return rules;
 }
 
 // A rare dispatch gives few samples in the application. Replay's clear verdict then counts, if
@@ -154,16 +169,19 @@ void choose_in_application(Finalists& finalists, Workload& workload, const Trial
   const std::vector<std::vector<Rivals>> groups =
       group_apart(finalists, workload,
                   options.lifetime.has_load() ? 1 : static_cast<size_t>(std::max(runs / 3, 1.0)));
-  size_t weight_left = 0;
-  for (const std::vector<Rivals>& group : groups) weight_left += group.size() + 1;
+  // The first runs compile a finalist of each shape.
+  std::vector<double> weights;
+  for (const std::vector<Rivals>& group : groups) {
+    weights.push_back(static_cast<double>(group.size()) + 1);
+    weights[0] += static_cast<double>(group.size());
+  }
   for (size_t i = 0; i < groups.size(); ++i) {
     process::print_activity(strf("trying the finalists of {} in the application ({} of {})",
                                  count_text(groups[i].size(), "shape"), i + 1, groups.size()));
-    GroupMeasurement measurement(groups[i], existing, options.threshold);
-    // A group with more shapes has more to compile.
-    const double share =
-        static_cast<double>(groups[i].size() + 1) / static_cast<double>(weight_left);
-    weight_left -= groups[i].size() + 1;
+    GroupMeasurement measurement(groups[i], with_likely_winners(existing, groups, i + 1),
+                                 options.threshold);
+    const double share = weights[i] / std::accumulate(weights.begin() + static_cast<ptrdiff_t>(i),
+                                                      weights.end(), 0.0);
     const bool has_ended = schedule.run(
         Schedule::kChoice,
         [&] { measurement.run(workload, options, time_s / static_cast<double>(groups.size())); },

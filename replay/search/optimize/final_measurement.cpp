@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/os/deadline.h"
 #include "replay/process/progress.h"
 
 namespace vkr {
@@ -66,10 +67,13 @@ class FinalRounds {
   }
 
   void time_wall(bool has_gain) {
+    // A narrower interval changes no decision, so it may add only a little to the command's time.
+    constexpr double kMostAddedShare = 0.2;
+    const Deadline narrowing(kMostAddedShare * schedule_.elapsed_s());
     // Each side goes first equally often.
     const auto needs_more = [&] {
       return wall_rounds < kLeastFinalRounds || wall_rounds % 2 != 0 ||
-             (has_gain && wall_rounds < kMostFinalRounds &&
+             (has_gain && wall_rounds < kMostFinalRounds && !narrowing.passed() &&
               schedule_.planned_s(kStage) > 2 * pair_s() && is_running_time_imprecise(trial_));
     };
     for (; needs_more() && has_room(); ++wall_rounds) {

@@ -59,13 +59,10 @@ OtherFolder::OtherFolder(const Path& folder_or_pack) : folder_(store_.resolve(fo
 void OtherFolder::propose_candidates(std::deque<TargetSearch>& searches) const {
   for (TargetSearch& search : searches) {
     const Capture& capture = search.folder.capture();
-    std::vector<VariantSpec> specs;
     for (const ShapeChange& change : changes_)
       if (change.capture.shader == capture.shader ||
           (!capture.name.empty() && change.capture.name == capture.name))
-        for (const VariantSpec& spec : search.candidates_like(change))
-          if (std::ranges::count(specs, spec) == 0) specs.push_back(spec);
-    search.search.try_first(specs);
+        search.search.try_first(search.candidates_like(change));
   }
 }
 

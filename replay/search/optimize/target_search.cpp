@@ -80,32 +80,44 @@ bool have_same_guard(const TargetSearch& a, const TargetSearch& b) {
 }
 
 // What the target may still gain, for each second that it has had. A target that has had none comes
-// first.
+// first, and then one that can try another's constants.
 double priority_of(TargetSearch& one) {
   if (one.is_busy || !one.problem.empty() || one.search.is_finished()) return 0;
   if (one.steps == 0) return 1e6 * one.target.share;
+  if (one.borrows_next()) return 1e3 * one.target.share;
   const double hope = one.best_score() - 1 + (one.bounds ? one.bounds->most_gain : 1);
   const double weight = one.search.has_only_guesses_left() ? kWeightOfSuggestions : 1;
   return weight * one.target.share * std::max(hope, kLeastHope) / (one.spent_s + 0.1);
 }
 
-double time_for_finalists_s(std::deque<TargetSearch>& searches) {
+// `overlap` is the number of jobs that run at a time.
+double time_for_finalists_s(std::deque<TargetSearch>& searches, double overlap = 1) {
   double total_s = 0;
-  for (TargetSearch& one : searches)
-    if (one.best_score() < one.score_to_beat()) total_s += 2 * one.step_s() + 1;
-  return total_s;
+  double longest_s = 0;
+  for (TargetSearch& one : searches) {
+    const double own_s = one.best_score() < one.score_to_beat() ? 2 * one.step_s() + 1 : 0;
+    total_s += own_s;
+    longest_s = std::max(longest_s, own_s);
+  }
+  return std::max(total_s / overlap, longest_s);
 }
 
-// The application compiles the finalists again, one shader after another.
+// The application compiles the finalists again, those of one pipeline at the same time.
 double time_for_compiling_s(std::deque<TargetSearch>& searches) {
-  double total_s = 0;
+  std::map<PipelineKey, double> longest_s;
   for (TargetSearch& one : searches)
-    if (one.best_score() < one.score_to_beat()) total_s += one.slow_compilation_s();
+    if (double& own_s = longest_s[one.target.dispatches.shape.pipeline];
+        one.best_score() < one.score_to_beat())
+      own_s = std::max(own_s, one.slow_compilation_s());
+  double total_s = 0;
+  for (const auto& [pipeline, own_s] : longest_s) total_s += own_s;
   return total_s;
 }
 
-// Constants that suit one size of a problem often suit another.
+// Constants that suit one size of a problem often suit another. They go to the related targets
+// that have gained clearly less.
 void share_best(TargetSearch& from, std::deque<TargetSearch>& searches) {
+  constexpr double kClearlyBetter = 0.95;
   const VariantSettings& settings = from.search.pool().best()->spec.settings;
   if (settings.empty()) return;
   const Shader best = from.maker.make({.settings = settings});
@@ -113,7 +125,8 @@ void share_best(TargetSearch& from, std::deque<TargetSearch>& searches) {
     const bool is_related = from.search.description() != nullptr
                                 ? other.search.description() == from.search.description()
                                 : other.folder.capture().shader == from.folder.capture().shader;
-    if (is_related && &other != &from) other.search.spaces().suggest(best);
+    if (!is_related || from.best_score() > kClearlyBetter * other.best_score()) continue;
+    if (const auto own = other.settings_like(best)) other.search.try_first({{.settings = *own}});
   }
 }
 
@@ -192,6 +205,7 @@ void TargetSearch::step() {
   const ComparisonOptions& given = options.comparison;
   RunOptions run_options{.replay = given.replay, .check = given.check, .timing = given.timing};
   run_options.timing.budget_s = kBudgetS;
+  if (borrows_next()) return attempt([&] { search.step(); });
   attempt([&] {
     if (steps == 0) {
       const CaptureRun run = run_capture(folder, maker, run_options);
@@ -219,6 +233,14 @@ double TargetSearch::score_to_beat() const {
   constexpr double kLeastGainIfSlow = 0.002;
   if (slow_compilation_s() == 0) return kPromisingScore;
   return std::min(kPromisingScore, 1 - kLeastGainIfSlow / target.share);
+}
+
+std::optional<VariantSettings> TargetSearch::settings_like(const Shader& shader) try {
+  const std::optional<VariantSettings> found = search.spaces().settings_like(shader);
+  return found && !found->empty() ? found : std::nullopt;
+} catch (const Error&) {
+  os::throw_if_interrupted();
+  return std::nullopt;
 }
 
 std::vector<VariantSpec> TargetSearch::candidates_like(const ShapeChange& change) try {
@@ -331,18 +353,27 @@ void search_targets(std::deque<TargetSearch>& searches, Schedule& schedule) {
   const double most_for_finalists_s = kShareOfFinalists * schedule.planned_s(Schedule::kSearch);
   process::print_activity(strf("searching {}", count_text(searches.size(), "shape")));
   bool is_cut = searches.empty();
+  const Deadline stopwatch;
   process::run_overlapping([&]() -> std::optional<process::OverlappingJob> {
     if (is_cut) return std::nullopt;
-    const double finalists_s = std::min(time_for_finalists_s(searches), most_for_finalists_s);
-    TargetSearch* next = &*std::ranges::max_element(searches, {}, priority_of);
-    if (next->step_s() + std::max(finalists_s, 0.0) > schedule.planned_s(Schedule::kSearch))
-      next = searches[0].steps < kLeastSteps ? &searches.front() : nullptr;
-    if (next == nullptr || priority_of(*next) == 0) return std::nullopt;
+    double spent_s = 0;
+    for (const TargetSearch& one : searches) spent_s += one.spent_s;
+    const double overlap = std::max(spent_s / (stopwatch.elapsed_s() + 1), 1.0);
+    const double left_s =
+        schedule.planned_s(Schedule::kSearch) -
+        std::clamp(most_for_finalists_s, 0.0, time_for_finalists_s(searches, overlap));
+    const auto priority = [&](TargetSearch& one) {
+      const bool fits = (one.borrows_next() ? one.first_batch_s : one.step_s()) <= left_s;
+      return fits || (&one == &searches.front() && one.steps < kLeastSteps) ? priority_of(one) : 0;
+    };
+    TargetSearch* next = &*std::ranges::max_element(searches, {}, priority);
+    if (priority(*next) == 0) return std::nullopt;
+    const bool is_slow = next->slow_compilation_s() > 0 && !next->borrows_next();
     return process::OverlappingJob{next->folder.capture(),
                                    [&, next] {
                                      if (!take_step(*next, searches, schedule)) is_cut = true;
                                    },
-                                   next->slow_compilation_s() > 0 ? kCoresOfSlowBatch : 1};
+                                   is_slow ? kCoresOfSlowBatch : 1};
   });
 }
 

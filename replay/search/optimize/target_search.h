@@ -17,6 +17,8 @@ struct TargetSearch {
   // Screens the next batch. The first call also replays the captured shader, to find what bounds
   // it.
   void step();
+  // The settings that give this capture the constants of `shader`, if they are allowed and new.
+  std::optional<VariantSettings> settings_like(const Shader& shader);
   // The candidates that make the same change to this capture. There are none if that cannot be
   // done.
   std::vector<VariantSpec> candidates_like(const ShapeChange& change);
@@ -24,6 +26,9 @@ struct TargetSearch {
   bool serves_other_sizes(const VariantSpec& spec) const;
   std::string sizes_text() const;
   double best_score() { return search.pool().best_score(); }
+  // Whether the next step only tries what has done well on other targets. That takes little time,
+  // and counts neither in `steps` nor in `spent_s`.
+  bool borrows_next() const { return steps > 0 && search.has_some_to_try_first(); }
   double step_s() const { return steps == 0 ? 0 : spent_s / static_cast<double>(steps); }
   // About how long the driver takes for one pipeline, if that is long enough to matter. Else 0.
   double slow_compilation_s() const;

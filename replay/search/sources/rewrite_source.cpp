@@ -35,6 +35,19 @@ bool folds_values(const Rewrite& rewrite) {
   return rewrite_kind(rewrite.name).stage == RewriteKind::kValues;
 }
 
+bool changes_launch(const Rewrite& rewrite) {
+  return rewrite_kind(rewrite.name).stage >= RewriteKind::kWorkOfWorkgroup;
+}
+
+void add_each_left_out(const VariantSpec& all, std::vector<VariantSpec>& specs) {
+  for (const Rewrite& left_out : all.rewrites)
+    std::erase(specs.emplace_back(all).rewrites, left_out);
+}
+
+const TriedCandidate* best_that_may_win(CandidatePool& pool) {
+  return pool.best([&](const TriedCandidate& one) { return pool.may_win(one.result); });
+}
+
 }  // namespace
 
 std::string folding_of(const Bytes& push_mask) {
@@ -88,11 +101,11 @@ std::vector<VariantSettings> RewriteSource::leading_settings(CandidatePool& pool
 
 VariantSettings RewriteSource::best_settings(CandidatePool& pool) const {
   if (!builds_on_settings_) return base_.settings;
-  const auto may_win = [&](const TriedCandidate& one) { return pool.may_win(one.result); };
-  const TriedCandidate* best = pool.best(may_win);
+  const TriedCandidate* best = best_that_may_win(pool);
   if (best != nullptr && best->spec.settings.empty())
-    best = pool.best(
-        [&](const TriedCandidate& one) { return one.spec.rewrites.empty() && may_win(one); });
+    best = pool.best([&](const TriedCandidate& one) {
+      return one.spec.rewrites.empty() && pool.may_win(one.result);
+    });
   return best != nullptr && best->score < kPromisingScore ? best->spec.settings : base_.settings;
 }
 
@@ -120,10 +133,31 @@ std::vector<VariantSpec> RewriteSource::combinations(CandidatePool& pool) const 
   std::erase_if(specs[1].rewrites, std::not_fn(folds_values));
   for (const VariantSettings& settings : leading_settings(pool))
     if (settings != all.settings) specs.emplace_back(VariantSpec(specs[1])).settings = settings;
-  for (const Rewrite& left_out : all.rewrites)
-    std::erase(specs.emplace_back(all).rewrites, left_out);
+  add_each_left_out(all, specs);
   for (const Rewrite& folding : other_foldings)
     specs.emplace_back(all).rewrites = with_rewrite(all.rewrites, folding);
+  return untried(specs);
+}
+
+// The rewrites of the launch depend on each other: one that gains nothing alone may gain once
+// another has removed the bottleneck. So each is tried again in the best candidate, for as long as
+// that gets clearly better.
+std::vector<VariantSpec> RewriteSource::refinements(CandidatePool& pool) const {
+  const TriedCandidate* best = best_that_may_win(pool);
+  if (best == nullptr || best->score >= kPromisingScore * refined_score_ ||
+      std::ranges::none_of(best->spec.rewrites, changes_launch))
+    return {};
+  std::vector<VariantSpec> specs;
+  for (const TriedCandidate* single : singles_)
+    if (const Rewrite& added = single->spec.rewrites.at(0);
+        (changes_launch(added) || folds_values(added)) && single->result.is_right_and_timed() &&
+        pool.may_win(single->result))
+      specs.emplace_back(best->spec).rewrites = with_rewrite(best->spec.rewrites, added);
+  add_each_left_out(best->spec, specs);
+  return untried(specs);
+}
+
+std::vector<VariantSpec> RewriteSource::untried(std::vector<VariantSpec> specs) const {
   std::erase_if(specs, [&](const VariantSpec& spec) {
     return spec.rewrites.empty() || combined_.contains(spec.label()) ||
            std::ranges::count(singles_, spec, &TriedCandidate::spec) > 0;
@@ -132,17 +166,21 @@ std::vector<VariantSpec> RewriteSource::combinations(CandidatePool& pool) const 
 }
 
 bool RewriteSource::has_more(CandidatePool& pool) const {
-  return !batches_.empty() || !combinations(pool).empty();
+  return !batches_.empty() || !combinations(pool).empty() || !refinements(pool).empty();
 }
 
 void RewriteSource::step(CandidatePool& pool) {
-  if (const std::vector<VariantSpec> specs = combinations(pool); !specs.empty()) {
+  std::vector<VariantSpec> specs = combinations(pool);
+  if (specs.empty()) {
+    specs = refinements(pool);
+    if (!specs.empty()) refined_score_ = best_that_may_win(pool)->score;
+  }
+  if (!specs.empty()) {
     for (const VariantSpec& spec : specs) combined_.insert(spec.label());
     Notes unsuitable;
     pool.screen(pool.buildable(specs, unsuitable), screening_);
     return;
   }
-  std::vector<VariantSpec> specs;
   for (const Rewrite& rewrite : batches_.front()()) specs.emplace_back(base_).rewrites = {rewrite};
   batches_.pop_front();
   Notes reasons;

@@ -1,4 +1,5 @@
-// Tries rewrites one at a time, and then those together that have helped.
+// Tries rewrites one at a time, then those together that have helped, and then other values in the
+// best combination.
 #pragma once
 
 #include "replay/search/candidate_pool.h"
@@ -23,6 +24,8 @@ class RewriteSource : public CandidateSource {
   std::vector<VariantSettings> leading_settings(CandidatePool& pool) const;
   VariantSettings best_settings(CandidatePool& pool) const;
   std::vector<VariantSpec> combinations(CandidatePool& pool) const;
+  std::vector<VariantSpec> refinements(CandidatePool& pool) const;
+  std::vector<VariantSpec> untried(std::vector<VariantSpec> specs) const;
 
   VariantSpec base_;
   std::deque<Batch> batches_;
@@ -30,6 +33,7 @@ class RewriteSource : public CandidateSource {
   bool builds_on_settings_;
   Notes& refusals_;
   double score_to_beat_ = kPromisingScore;
+  double refined_score_ = 1;  // Of the last candidate that was refined.
   std::vector<TriedCandidate*> singles_;
   std::set<std::string> combined_;  // By label.
 };

@@ -1,6 +1,7 @@
 #include "replay/search/sources/search.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace vkr::measure {
 namespace {
@@ -38,8 +39,7 @@ std::vector<Point> neighbours_of(const Point& centre, const std::vector<size_t>&
 
 Search::Search(std::vector<size_t> sizes, std::function<bool(const Point&)> allowed, size_t budget,
                const std::optional<Point>& start)
-    : sizes_(std::move(sizes)), allowed_(std::move(allowed)), planned_(budget) {
-  if (start) suggest(*start);
+    : sizes_(std::move(sizes)), allowed_(std::move(allowed)), planned_(budget), start_(start) {
   double points = 1;
   for (const size_t size : sizes_) points *= static_cast<double>(size);
   if (points > kMaxListed) return;
@@ -61,8 +61,7 @@ void Search::take(const Point& point, std::vector<Point>& batch) {
 std::vector<Point> Search::next(size_t count) {
   count = std::min(count, planned_ - taken_);
   std::vector<Point> batch;
-  for (; batch.size() < count && !suggested_.empty(); suggested_.pop_back())
-    take(suggested_.back(), batch);
+  if (count > 0 && start_) take(*std::exchange(start_, std::nullopt), batch);
   take_neighbours(count - count / 4, batch);
   take_random(count, batch);
   return batch;

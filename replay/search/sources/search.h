@@ -26,8 +26,6 @@ class Search {
   // How many points will be tried, at most.
   size_t planned() const { return planned_; }
 
-  // The point is tried next, if it is allowed and new.
-  void suggest(const Point& point) { suggested_.push_back(point); }
   // Up to `count` new points; none when the search is over.
   std::vector<Point> next(size_t count);
   // Lower is better. A point that failed needs no score.
@@ -42,8 +40,8 @@ class Search {
   std::function<bool(const Point&)> allowed_;
   size_t planned_;
   bool exhaustive_ = false;
-  std::vector<Point> listed_;  // What is left of all allowed points, if they could be listed.
-  std::vector<Point> suggested_;
+  std::vector<Point> listed_;   // What is left of all allowed points, if they could be listed.
+  std::optional<Point> start_;  // Until it is taken.
   std::set<Point> seen_;
   size_t taken_ = 0;
   std::multimap<double, Point> ranking_;

@@ -62,26 +62,19 @@ std::optional<VariantSettings> SpaceSource::settings_like(const Shader& shader) 
   return std::nullopt;
 }
 
-void SpaceSource::suggest(const Shader& shader) {
-  constexpr size_t kMaxSuggestions = 8;
-  if (suggestions_.size() == kMaxSuggestions) suggestions_.erase(suggestions_.begin());
-  suggestions_.push_back(shader);
-  if (search_) search_->suggest(space().nearest(shader));
+std::pair<measure::Point, double> SpaceSource::best_point(CandidatePool& pool) {
+  const TriedCandidate* best =
+      pool.best([](const TriedCandidate& one) { return one.spec.rewrites.empty(); });
+  if (best == nullptr || best->score >= 1) return {space().nearest(base_), 1};
+  return {space().nearest(maker_.make(best->spec)), best->score};
 }
 
 void SpaceSource::start_space(CandidatePool& pool) {
   Space& space = this->space();
-  const TriedCandidate* best =
-      pool.best([](const TriedCandidate& one) { return one.spec.rewrites.empty(); });
-  const bool has_gain = best != nullptr && best->score < 1;
-  const measure::Point start = space.nearest(has_gain ? maker_.make(best->spec) : base_);
   search_.emplace(
       space.sizes(),
       [&space](const measure::Point& point) { return space.variant(point).has_value(); },
-      candidates_left_, start);
-  // An automatic search knows that its start is right, and so begins with the neighbours.
-  if (is_automatic_) search_->record(start, has_gain ? best->score : 1);
-  for (const Shader& shader : suggestions_) search_->suggest(space.nearest(shader));
+      candidates_left_, best_point(pool).first);
   untaken_ = search_->planned();
   left_some_out_ = left_some_out_ || !search_->exhaustive();
 }
@@ -93,6 +86,11 @@ void SpaceSource::step(CandidatePool& pool) {
     inference_.reset();
   } else {
     if (!search_) start_space(pool);
+    // The best of an automatic search may be the captured shader, or come from another capture.
+    if (is_automatic_) {
+      const auto [point, score] = best_point(pool);
+      search_->record(point, score);
+    }
     const std::vector<measure::Point> points =
         search_->next(is_automatic_ ? automatic_batch_size() : kBatchSize);
     screen(pool, points);

@@ -19,8 +19,6 @@ class SpaceSource : public CandidateSource {
   bool has_more(CandidatePool& pool) const override;
   void step(CandidatePool& pool) override;
 
-  // The constants of this shader have done well on another capture, and are tried next.
-  void suggest(const Shader& shader);
   // The settings with which this capture has the constants of `shader`, if a space allows them.
   std::optional<VariantSettings> settings_like(const Shader& shader);
   // For a variant of an automatic search. Throws if it is in none of the spaces.
@@ -31,6 +29,8 @@ class SpaceSource : public CandidateSource {
 
  private:
   Space& space() { return spaces_[finished_spaces_]; }
+  // The point that is nearest to the best settings so far, and their score.
+  std::pair<measure::Point, double> best_point(CandidatePool& pool);
   void start_space(CandidatePool& pool);
   void screen(CandidatePool& pool, const std::vector<measure::Point>& points);
 
@@ -44,7 +44,6 @@ class SpaceSource : public CandidateSource {
   std::deque<Space> spaces_;
   size_t finished_spaces_ = 0;
   std::optional<measure::Search> search_;  // Of the next space.
-  std::vector<Shader> suggestions_;
   size_t untaken_ = 0;
   bool left_some_out_ = false;
 };
