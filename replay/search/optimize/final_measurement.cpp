@@ -46,13 +46,21 @@ class FinalRounds {
   uint64_t gpu_rounds = 0;
   uint64_t wall_rounds = 0;
 
+  // Each set of rounds starts the server three times.
   void time_server() {
-    const double rounds = (schedule_.most_s(kStage) / kMargin - 3 * cost_.start_s) / pair_s();
-    const double planned = (schedule_.planned_s(kStage) - 3 * cost_.start_s) / pair_s();
-    const auto count = static_cast<uint32_t>(std::clamp(
-        planned, std::clamp<double>(rounds, 1, kLeastFinalRounds), 2.0 * kLeastFinalRounds));
-    trial_.expect_rounds(count);
-    for (; gpu_rounds < count; ++gpu_rounds) trial_.run_round(gpu_rounds);
+    const auto rounds_within = [&](double time_s) {
+      return (time_s - 3 * cost_.start_s) / pair_s();
+    };
+    const auto most_rounds = [&] { return rounds_within(schedule_.most_s(kStage) / kMargin); };
+    do {
+      const auto count = static_cast<uint32_t>(std::clamp(
+          rounds_within(schedule_.planned_s(kStage)),
+          std::clamp<double>(most_rounds(), 1, kLeastFinalRounds), 2.0 * kLeastFinalRounds));
+      trial_.expect_rounds(count);
+      for (const uint64_t end = gpu_rounds + count; gpu_rounds < end; ++gpu_rounds)
+        trial_.run_round(gpu_rounds);
+    } while (gpu_rounds < kMostFullRounds && is_gain_unclear(trial_) &&
+             most_rounds() >= kLeastFinalRounds);
   }
 
   void time_gpu() {
