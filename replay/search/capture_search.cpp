@@ -116,9 +116,18 @@ void CaptureSearch::add_automatic_spaces(const CaptureFolder& folder, const Shad
   }
 }
 
+bool CaptureSearch::is_new(const VariantSpec& spec) const {
+  return !pool_.has_tried(spec) && std::ranges::count(first_, spec) == 0;
+}
+
 void CaptureSearch::try_first(const std::vector<VariantSpec>& specs) {
   for (const VariantSpec& spec : specs)
-    if (!pool_.has_tried(spec) && std::ranges::count(first_, spec) == 0) first_.push_back(spec);
+    if (is_new(spec)) first_.push_back(spec);
+}
+
+void CaptureSearch::borrow_constants(const Shader& shader) {
+  const VariantSpec spec{.settings = spaces_.settings_like(shader).value_or(VariantSettings())};
+  if (!spec.empty() && is_new(spec) && spaces_.spend_candidate()) first_.push_back(spec);
 }
 
 bool CaptureSearch::is_finished() {

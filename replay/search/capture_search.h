@@ -41,6 +41,9 @@ class CaptureSearch {
 
   // These are the next batch, unless they have been tried.
   void try_first(const std::vector<VariantSpec>& specs);
+  // The constants of this shader have done well on another capture. They are tried first, if a
+  // space allows them.
+  void borrow_constants(const Shader& shader);
   bool has_some_to_try_first() const { return !first_.empty(); }
   bool is_finished();
   // Whether all that is left to try could only become a suggestion.
@@ -60,6 +63,7 @@ class CaptureSearch {
   const Notes& refusals() const { return refusals_; }  // Why each rewrite does not apply.
 
  private:
+  bool is_new(const VariantSpec& spec) const;
   void add_automatic_spaces(const CaptureFolder& folder, const Shader& captured, bool pushes_vary);
 
   const Description* description_;

@@ -1,5 +1,8 @@
 """A change covers the range of sizes in which it is right and wins."""
 
+import json
+import re
+
 from harness import results_of
 from later_runs import optimize, optimize_with_rewrites
 from requests_app import SOURCE, TILE, description, requests
@@ -53,6 +56,16 @@ def test_a_mix_of_lengths_needs_a_search_for_each_use_and_not_for_each_length(sy
     markdown = (system.folder / "tuned/changes.md").read_text()
     assert markdown.count("| tiles | THREADS 16; LENGTH 16 |") == 1
     assert "loses on none of 2 shapes" in markdown and "steps=120" in markdown
+
+
+def test_constants_that_win_on_one_shape_are_tried_alone_on_the_next(system):
+    command = requests(system, [8000] * REPEATS, uses=(120, 200), layers=LAYERS)
+    spaces = [{"values": {"THREADS": "8,16", "LENGTH": "16,32"}}]
+    options = [*description(system, spaces=spaces), *BRIEF, "--no-rewrites", "--max-candidates", 3]
+    done = system.vkreplay("optimize", "--json", "-o", "tuned", *options, "--", *command)
+    steps = re.findall(r"(\d+) candidates?, the best at ([\d.]+)", done.text)
+    assert [int(count) for count, _ in steps[:2]] == [3, 1] and float(steps[1][1]) < 0.9
+    assert all(shape["candidates"] <= 3 for shape in json.loads(done.out)["shapes"])
 
 
 def test_an_equivalent_change_folds_only_what_all_lengths_share(system):

@@ -106,6 +106,16 @@ TEST_F(SpaceSearches, ShareOneBudgetBetweenTheirSpaces) {
   EXPECT_TRUE(source.has_left_some_out());
 }
 
+TEST_F(SpaceSearches, CountACandidateFromElsewhere) {
+  SpaceSource source = source_for(20);
+  source.add_space(space_with("1..20"));
+  source.step(pool_);
+  EXPECT_TRUE(source.spend_candidate());
+  EXPECT_EQ(finish(source).size(), 19U);
+  EXPECT_TRUE(source.has_left_some_out());
+  EXPECT_FALSE(source.spend_candidate());
+}
+
 TEST_F(SpaceSearches, StartTheNextSpaceAtTheBestSoFar) {
   otherwise = [](const VariantSpec& spec) {
     return Behaviour{constant_of(spec, "0", 4) == 9 ? 0.5 : 1};

@@ -125,8 +125,8 @@ void share_best(TargetSearch& from, std::deque<TargetSearch>& searches) {
     const bool is_related = from.search.description() != nullptr
                                 ? other.search.description() == from.search.description()
                                 : other.folder.capture().shader == from.folder.capture().shader;
-    if (!is_related || from.best_score() > kClearlyBetter * other.best_score()) continue;
-    if (const auto own = other.settings_like(best)) other.search.try_first({{.settings = *own}});
+    if (is_related && from.best_score() < kClearlyBetter * other.best_score())
+      other.attempt([&] { other.search.borrow_constants(best); });
   }
 }
 
@@ -233,14 +233,6 @@ double TargetSearch::score_to_beat() const {
   constexpr double kLeastGainIfSlow = 0.002;
   if (slow_compilation_s() == 0) return kPromisingScore;
   return std::min(kPromisingScore, 1 - kLeastGainIfSlow / target.share);
-}
-
-std::optional<VariantSettings> TargetSearch::settings_like(const Shader& shader) try {
-  const std::optional<VariantSettings> found = search.spaces().settings_like(shader);
-  return found && !found->empty() ? found : std::nullopt;
-} catch (const Error&) {
-  os::throw_if_interrupted();
-  return std::nullopt;
 }
 
 std::vector<VariantSpec> TargetSearch::candidates_like(const ShapeChange& change) try {

@@ -17,8 +17,6 @@ struct TargetSearch {
   // Screens the next batch. The first call also replays the captured shader, to find what bounds
   // it.
   void step();
-  // The settings that give this capture the constants of `shader`, if they are allowed and new.
-  std::optional<VariantSettings> settings_like(const Shader& shader);
   // The candidates that make the same change to this capture. There are none if that cannot be
   // done.
   std::vector<VariantSpec> candidates_like(const ShapeChange& change);

@@ -62,6 +62,12 @@ std::optional<VariantSettings> SpaceSource::settings_like(const Shader& shader) 
   return std::nullopt;
 }
 
+bool SpaceSource::spend_candidate() {
+  if (candidates_left_ == 0) return false;
+  --candidates_left_;
+  return true;
+}
+
 std::pair<measure::Point, double> SpaceSource::best_point(CandidatePool& pool) {
   const TriedCandidate* best =
       pool.best([](const TriedCandidate& one) { return one.spec.rewrites.empty(); });
@@ -91,9 +97,10 @@ void SpaceSource::step(CandidatePool& pool) {
       const auto [point, score] = best_point(pool);
       search_->record(point, score);
     }
-    const std::vector<measure::Point> points =
-        search_->next(is_automatic_ ? automatic_batch_size() : kBatchSize);
+    const std::vector<measure::Point> points = search_->next(
+        std::min(is_automatic_ ? automatic_batch_size() : kBatchSize, candidates_left_));
     screen(pool, points);
+    left_some_out_ = left_some_out_ || candidates_left_ < untaken_;
     untaken_ = points.empty() ? 0 : untaken_ - points.size();
     if (untaken_ == 0) {
       search_.reset();

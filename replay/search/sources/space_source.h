@@ -21,6 +21,8 @@ class SpaceSource : public CandidateSource {
 
   // The settings with which this capture has the constants of `shader`, if a space allows them.
   std::optional<VariantSettings> settings_like(const Shader& shader);
+  // Counts a candidate from elsewhere toward `max_candidates`. Returns false if none is left.
+  bool spend_candidate();
   // For a variant of an automatic search. Throws if it is in none of the spaces.
   DispatchFormulas formulas_for(const VariantSettings& settings);
   // How many more candidates it will try, as far as that is known yet.
