@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/os/signals.h"
 #include "replay/source/edits.h"
 #include "replay/worker/hint_finder.h"
 
@@ -125,9 +126,12 @@ void CaptureSearch::try_first(const std::vector<VariantSpec>& specs) {
     if (is_new(spec)) first_.push_back(spec);
 }
 
-void CaptureSearch::borrow_constants(const Shader& shader) {
+void CaptureSearch::borrow_constants(const Shader& shader) try {
   const VariantSpec spec{.settings = spaces_.settings_like(shader).value_or(VariantSettings())};
   if (!spec.empty() && is_new(spec) && spaces_.spend_candidate()) first_.push_back(spec);
+} catch (const Error&) {
+  // The constants do not fit this capture's shader.
+  os::throw_if_interrupted();
 }
 
 bool CaptureSearch::is_finished() {

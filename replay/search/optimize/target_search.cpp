@@ -126,7 +126,7 @@ void share_best(TargetSearch& from, std::deque<TargetSearch>& searches) {
                                 ? other.search.description() == from.search.description()
                                 : other.folder.capture().shader == from.folder.capture().shader;
     if (is_related && from.best_score() < kClearlyBetter * other.best_score())
-      other.attempt([&] { other.search.borrow_constants(best); });
+      other.search.borrow_constants(best);
   }
 }
 
