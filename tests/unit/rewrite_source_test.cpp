@@ -65,8 +65,13 @@ TEST_F(RewriteSearches, CombineTheBestValueOfEachRewriteThatHelps) {
   auto source = source_of({{"regroup=64", "regroup=128", "coarsen=2", "coarsen=4", "swizzle=4"}});
   source.step(pool_);
   source.step(pool_);
-  EXPECT_EQ(calls[kScreening].back(), Labels{"--rewrite coarsen=2 --rewrite regroup=128"});
+  EXPECT_EQ(all_of(kScreening),
+            (Labels{"--rewrite regroup=64", "--rewrite regroup=128", "--rewrite coarsen=2",
+                    "--rewrite coarsen=4", "--rewrite swizzle=4",
+                    "--rewrite coarsen=2 --rewrite regroup=128"}));
   EXPECT_DOUBLE_EQ(pool_.best_score(), 0.54);
+  EXPECT_EQ(finish(source), (Labels{"coarsen=2 regroup=64", "coarsen=4 regroup=128",
+                                    "coarsen=2 regroup=128 swizzle=4"}));
 }
 
 TEST_F(RewriteSearches, AlsoLeaveEachRewriteOutOfTheCombination) {

@@ -75,7 +75,7 @@ class FinalRounds {
   }
 
   void time_wall(bool has_gain) {
-    // A narrower interval changes no decision, so it may add only a little to the command's time.
+    // The GPU's gain is confirmed by now, so a narrower interval is worth only a little time.
     constexpr double kMostAddedShare = 0.2;
     const Deadline narrowing(kMostAddedShare * schedule_.elapsed_s());
     // Each side goes first equally often.

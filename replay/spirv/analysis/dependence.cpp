@@ -174,6 +174,11 @@ spirv::IdSet Dependence::on(Words sources) const {
   }
 }
 
+bool Dependence::any_depends_on(const Words& values, Words sources) const {
+  const spirv::IdSet differing = on(std::move(sources));
+  return std::ranges::any_of(values, [&](uint32_t id) { return differing.contains(id); });
+}
+
 std::optional<size_t> Dependence::find_split_before_barrier() const {
   Words sources = unpredictable_values();
   for (const size_t place : analysis_.reachable_places()) {

@@ -21,6 +21,8 @@ class Dependence {
   Words unpredictable_values() const;
   // `sources`, and all that can differ where they do.
   spirv::IdSet on(Words sources) const;
+  // Whether any of `values` can differ where `sources` do.
+  bool any_depends_on(const Words& values, Words sources) const;
   // The place of a branch at which a workgroup may split before a barrier, if there is one.
   std::optional<size_t> find_split_before_barrier() const;
 

@@ -55,6 +55,10 @@ std::string cooperation_in(const Analysis& analysis, const spirv::Instruction& o
 
 }  // namespace
 
+uint64_t invocations_along(const Shader& shader, size_t axis) {
+  return uint64_t{workgroup_size_of(shader)[axis]} * shader.groups[axis];
+}
+
 void expect_independent_invocations(const Analysis& analysis) {
   for (const size_t place : analysis.reachable_places())
     if (const std::string how = cooperation_in(analysis, analysis.at(place)); !how.empty())

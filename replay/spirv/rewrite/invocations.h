@@ -5,6 +5,9 @@
 
 namespace vkr {
 
+// In the whole grid.
+uint64_t invocations_along(const Shader& shader, size_t axis);
+
 // Throws if the invocations of a workgroup may work together.
 void expect_independent_invocations(const Analysis& analysis);
 

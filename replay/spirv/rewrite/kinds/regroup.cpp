@@ -30,14 +30,10 @@ class AllowedSizes {
     const Words indices = ResourceIndices(analysis).uniform;
     if (indices.empty()) return;
     const Dependence dependence(analysis);
-    const auto depends_on = [&](const Words& values) {
-      const spirv::IdSet differing = dependence.on(values);
-      return std::ranges::any_of(indices, [&](uint32_t id) { return differing.contains(id); });
-    };
     const auto decides_index = [&](spv::BuiltIn which, uint32_t axis) {
-      return depends_on(dependence.values_of(which, axis));
+      return dependence.any_depends_on(indices, dependence.values_of(which, axis));
     };
-    if (depends_on(dependence.unpredictable_values()))
+    if (dependence.any_depends_on(indices, dependence.unpredictable_values()))
       throw Error::could_not(
           "an index of a descriptor or of a push constant depends on an atomic operation or a "
           "clock");
@@ -75,7 +71,7 @@ std::vector<std::string> propose_sizes(const RewriteInput& input) {
   const AllowedSizes allowed(input);
   const Shader& shader = input.analysis.shader;
   const Groups old = workgroup_size_of(shader);
-  const auto total = [&](size_t axis) { return uint64_t{old[axis]} * shader.groups[axis]; };
+  const auto total = [&](size_t axis) { return invocations_along(shader, axis); };
   std::vector<Groups> sizes;
   if (total(0) > 1 && total(1) > 1) {
     sizes = {{16, 8, 1},  {32, 8, 1}, {8, 16, 1}, {16, 16, 1}, {32, 16, 1},     {64, 1, 1},

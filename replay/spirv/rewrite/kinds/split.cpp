@@ -1,7 +1,5 @@
 // `split` gives each value of an id that has few a copy of the code, in which that id is a
 // constant. A driver can then address a descriptor that the id chooses directly.
-#include <algorithm>
-
 #include "replay/spirv/analysis/dependence.h"
 #include "replay/spirv/rewrite/id_mapping.h"
 #include "replay/spirv/rewrite/invocations.h"
@@ -12,10 +10,6 @@ namespace {
 // The driver compiles each copy.
 constexpr uint64_t kMostCopies = 8;
 constexpr std::string_view kAxisNames = "xyz";
-
-uint64_t invocations_along(const Shader& shader, uint32_t axis) {
-  return uint64_t{workgroup_size_of(shader)[axis]} * shader.groups[axis];
-}
 
 bool has_few_values(const Shader& shader, uint32_t axis) {
   const uint64_t count = invocations_along(shader, axis);
@@ -39,8 +33,7 @@ std::vector<std::string> propose_axis(const RewriteInput& input) {
     const Dependence dependence(analysis);
     for (const spv::BuiltIn which :
          {spv::BuiltInWorkgroupId, spv::BuiltInLocalInvocationId, spv::BuiltInGlobalInvocationId})
-      if (const spirv::IdSet differing = dependence.on(dependence.values_of(which, axis));
-          std::ranges::any_of(indices, [&](uint32_t id) { return differing.contains(id); })) {
+      if (dependence.any_depends_on(indices, dependence.values_of(which, axis))) {
         expect_splittable(analysis, axis);
         return {{kAxisNames[axis]}};
       }
