@@ -50,6 +50,19 @@ std::vector<TriedCandidate*> CandidatePool::screen(const std::vector<VariantSpec
   return found;
 }
 
+const VariantResult& CandidatePool::screen_for_report(const VariantSpec& spec,
+                                                      const ScreeningOptions& screening) {
+  const size_t known = all_.size();
+  const size_t resumed = resumed_;
+  TriedCandidate& found = *screen({spec}, screening)[0];
+  if (all_.size() > known) {
+    found.is_excluded = true;
+    ++only_reported_;
+    resumed_ = resumed;
+  }
+  return found.result;
+}
+
 void CandidatePool::measure(const std::vector<VariantSpec>& specs,
                             const ScreeningOptions& screening) {
   const std::vector<Measured<std::string>> ids = bench_.identify(specs);

@@ -37,10 +37,14 @@ class CandidatePool {
   CandidatePool(Bench& bench, Rules rules, std::optional<TuneState> state = std::nullopt);
 
   // Checks and briefly times those that have no result yet, and returns the candidate of each.
-  // Requests that give the same variant share a candidate. This and the next two throw if the GPU
+  // Requests that give the same variant share a candidate. This and the next three throw if the GPU
   // is lost.
   std::vector<TriedCandidate*> screen(const std::vector<VariantSpec>& specs,
                                       const ScreeningOptions& screening);
+  // Screens a variant whose result is only reported. If it is new, it cannot win and is not
+  // counted.
+  const VariantResult& screen_for_report(const VariantSpec& spec,
+                                         const ScreeningOptions& screening);
   // Times the candidates against each other, and returns them with the best first.
   std::vector<TriedCandidate*> time_again(const std::vector<TriedCandidate*>& candidates);
   // Measures the candidates afresh, with all the checks.
@@ -61,7 +65,7 @@ class CandidatePool {
     return vkr::may_win(result, rules_.allow_suspect);
   }
 
-  size_t size() const { return all_.size(); }
+  size_t size() const { return all_.size() - only_reported_; }
   bool has_tried(const VariantSpec& spec) const { return by_label_.contains(spec.label()); }
   size_t resumed() const { return resumed_; }  // How many results came from an earlier search.
   size_t duplicates() const { return by_label_.size() - all_.size(); }
@@ -83,6 +87,7 @@ class CandidatePool {
   std::map<std::string, TriedCandidate*> by_label_;
   Comparison last_screening_;
   size_t resumed_ = 0;
+  size_t only_reported_ = 0;
   bool is_saved_ = false;
 };
 

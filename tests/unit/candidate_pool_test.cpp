@@ -59,6 +59,15 @@ TEST_F(Candidates, WithTheSameContentAreMeasuredOnce) {
   EXPECT_EQ(std::pair(pool_.size(), pool_.duplicates()), std::pair(uint64_t{2}, uint64_t{2}));
 }
 
+TEST_F(Candidates, DoNotIncludeAVariantThatIsScreenedOnlyForAReport) {
+  const auto specs = make_up({{0.8}, {0.5}});
+  pool_.screen({specs[0]}, {});
+  EXPECT_EQ(pool_.screen_for_report(specs[0], {}).speed.ratio, 0.8);
+  for (int i = 0; i < 2; ++i) EXPECT_EQ(pool_.screen_for_report(specs[1], {}).speed.ratio, 0.5);
+  EXPECT_EQ(calls[kScreening], (std::vector{numbered({0}), numbered({1})}));
+  EXPECT_EQ(std::pair(pool_.size(), pool_.best_score()), std::pair(size_t{1}, 0.8));
+}
+
 TEST_F(Candidates, ThatCannotBeBuiltEachKeepTheirReason) {
   const auto specs = make_up({{.why_not_built = "too wide"}, {}, {.why_not_built = "too tall"}});
   Notes notes;

@@ -136,7 +136,7 @@ Measured<double> time_ratio_on(TargetSearch& search, const ShapeChange& change) 
     return NotMeasured{reasons.all().empty()
                            ? "the description does not allow these constants there"
                            : reasons.all()[0]};
-  const VariantResult& result = pool.screen({specs[0]}, {true, true})[0]->result;
+  const VariantResult& result = pool.screen_for_report(specs[0], {true, true});
   if (result.is_right_and_timed()) return *result.speed.ratio;
   return NotMeasured{result.error ? result.error->message : "its output is wrong there"};
 }
