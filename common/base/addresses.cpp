@@ -24,9 +24,12 @@ std::optional<AddressMap::Place> AddressMap::find(uint64_t address) const {
 }
 
 void AddressMap::scan(ByteView bytes, const std::function<void(uint64_t, Place)>& found) const {
+  const Range all = all_;
   for (uint64_t at = 0; at + 8 <= bytes.size(); at += 4) {
     uint64_t value = 0;
     std::memcpy(&value, &bytes[at], 8);
+    // Nearly every value is data, and this test is much faster than a call.
+    if (value - all.begin > all.size()) continue;
     if (const std::optional<Place> place = find(value)) found(at, *place);
   }
 }

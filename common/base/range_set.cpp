@@ -9,6 +9,10 @@ namespace vkr {
 void RangeSet::add(Range range) {
   if (range.begin >= range.end) return;
   if (ranges_.empty() || ranges_.back().end < range.begin) return ranges_.push_back(range);
+  if (Range& last = ranges_.back(); last.begin <= range.begin) {
+    last.end = std::max(last.end, range.end);
+    return;
+  }
   auto first = std::ranges::lower_bound(ranges_, range.begin, {}, &Range::end);
   auto last = first;
   for (; last != ranges_.end() && last->begin <= range.end; ++last)
@@ -25,7 +29,12 @@ RangeSet RangeSet::operator|(const RangeSet& other) const {
   return result;
 }
 
-RangeSet RangeSet::operator&(const RangeSet& other) const { return *this - (*this - other); }
+// A set of millions of ranges is often intersected with one piece of a buffer after another.
+RangeSet RangeSet::operator&(const RangeSet& other) const {
+  const bool is_smaller = ranges_.size() <= other.ranges_.size();
+  const RangeSet& fewer = is_smaller ? *this : other;
+  return fewer - (fewer - (is_smaller ? other : *this));
+}
 
 RangeSet RangeSet::operator-(const RangeSet& other) const {
   RangeSet result;

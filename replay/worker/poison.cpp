@@ -12,6 +12,16 @@ uint8_t poisoned(uint8_t byte, uint64_t offset, Poison poison) {
   return poison.value_or(byte ^ (offset % 4 == 0 ? 1 : 0));
 }
 
+// Applies poisoned() to each byte, fast enough for outputs of hundreds of megabytes.
+void poison_all(std::span<uint8_t> bytes, uint64_t offset, Poison poison) {
+  if (poison) {
+    std::ranges::fill(bytes, *poison);
+    return;
+  }
+  for (size_t at = (4 - offset % 4) % 4; at < bytes.size(); at += 4)
+    bytes[at] = poisoned(bytes[at], 0, std::nullopt);
+}
+
 // Returns the words among `bytes` in which the last run's output differs from the application's.
 RangeSet wrong_words(RegionMemory& region, const RangeSet& bytes) {
   RangeSet wrong;
@@ -36,8 +46,7 @@ void apply_poison(Replayer& replayer, const Coverage& where, Poison poison) {
     replayer.regions()[i].edit(
         where[i].coarsened(1024), false, [&](Range piece, std::span<uint8_t> bytes, ByteView) {
           for (const Range& range : RangeSet(piece) & where[i])
-            for (uint64_t at = range.begin; at < range.end; ++at)
-              bytes[at - piece.begin] = poisoned(bytes[at - piece.begin], at, poison);
+            poison_all(bytes.subspan(range.begin - piece.begin, range.size()), range.begin, poison);
         });
   }
 }

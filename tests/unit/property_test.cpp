@@ -82,6 +82,10 @@ TEST(AddressMap, FindsABufferForJustTheAddressesThatSomeBufferHas) {
       ASSERT_EQ(place.has_value(), std::ranges::any_of(buffers, [&](Range range) {
                   return address >= range.begin && address <= range.end;
                 }));
+      bool is_scanned = false;
+      map.scan(bytes_at(&address, sizeof address),
+               [&](uint64_t, AddressMap::Place) { is_scanned = true; });
+      ASSERT_EQ(is_scanned, place.has_value());
       if (!place) continue;
       ASSERT_EQ(buffers[place->buffer].begin + place->offset, address);
       ASSERT_LE(address, buffers[place->buffer].end);
