@@ -93,6 +93,14 @@ TEST_F(Overlap, NothingIsSubmittedDuringATimingAndTheWaitIsNotCounted) {
   EXPECT_LT(done_[1].own_s, 3);
 }
 
+TEST_F(Overlap, TheTimeInTheCompilerLeavesOutTheRestOfARequest) {
+  const CompilingTime compiling;
+  ask({}, CompileAndSubmit{});
+  EXPECT_EQ(compiling.elapsed_s(), 0);
+  ask({}, CompileAndSubmit{.compilation_ms = 1500});
+  EXPECT_GT(compiling.elapsed_s(), 0.1);
+}
+
 TEST_F(Overlap, JobsOnAnIntegratedDeviceShareTheUsualWorker) {
   const os::ProcessId usual = ask({}, CompileAndSubmit{}).worker;
   run(std::vector(3, CompileAndSubmit{.compilation_ms = 100, .is_discrete = false}));

@@ -3,6 +3,7 @@
 #include "common/format/hit_counts.h"
 #include "common/os/signals.h"
 #include "replay/report/changes_markdown.h"
+#include "replay/search/optimize/next_step.h"
 #include "replay/search/optimize/schedule.h"
 #include "replay/search/optimize/size_bands.h"
 
@@ -113,6 +114,51 @@ TEST_F(Schedules, NameALimitThatIsEnoughForASlowApplication) {
   now_s_ = 90;
   EXPECT_FALSE(too_short.reserve(cost, false));
   EXPECT_TRUE(with_limit(Schedule::sufficient_limit_s(cost)).reserve(cost, false));
+}
+
+// One step has been taken, of which half was the batch.
+SearchProgress after_one_step(double share, double step_s, bool has_finalist = false) {
+  return {.times = {.steps = 1, .spent_s = step_s / 2, .first_batch_s = 1, .first_step_s = step_s},
+          .share = share,
+          .has_finalist = has_finalist};
+}
+
+TEST(NextSteps, GoToANewTargetThenToBorrowedConstantsThenToTheGreatestGain) {
+  std::vector all{after_one_step(0.5, 8), after_one_step(0.3, 2), after_one_step(0.1, 2),
+                  SearchProgress{.share = 0.05}};
+  all[2].borrows_next = true;
+  for (const size_t expected : {3, 2, 1, 0}) {
+    EXPECT_EQ(NextStep(all, 10, 100).best(), expected);
+    all[expected].can_step = false;
+  }
+  EXPECT_EQ(NextStep(all, 10, 100).best(), std::nullopt);
+}
+
+TEST(NextSteps, LeaveAFinalistItsTimeIfFirstStepsAreSlow) {
+  std::vector all{after_one_step(0.4, 4, true), after_one_step(0.3, 16),
+                  SearchProgress{.share = 0.2}};
+  EXPECT_TRUE(NextStep(all, 20, 16).allows(2));
+  EXPECT_FALSE(NextStep(all, 20, 14).allows(2));
+  all[0].has_finalist = false;
+  EXPECT_TRUE(NextStep(all, 20, 1).allows(2));
+}
+
+TEST(NextSteps, ReserveLessForChecksThatWillOverlap) {
+  // Each check is expected to take 5 s.
+  std::vector all(4, after_one_step(0.2, 4, true));
+  EXPECT_FALSE(NextStep(all, 100, 21).allows(1));
+  EXPECT_TRUE(NextStep(all, 100, 22).allows(1));
+  // If four steps have run at a time, one check's time is enough for all.
+  all.push_back(after_one_step(0.1, 800));
+  EXPECT_TRUE(NextStep(all, 100, 7).allows(1));
+  EXPECT_FALSE(NextStep(all, 100, 6).allows(1));
+}
+
+TEST(NextSteps, GiveTheCostliestTargetTwoStepsWhateverTheTime) {
+  std::vector all{after_one_step(0.5, 4), SearchProgress{.share = 0.4}};
+  EXPECT_EQ(NextStep(all, 10, -1).best(), 0U);
+  all[0].times.steps = 2;
+  EXPECT_EQ(NextStep(all, 10, -1).best(), std::nullopt);
 }
 
 TEST(TimeLimits, InterruptOnlyTheirOwnWork) {

@@ -68,7 +68,7 @@ class FinalistPicker {
       return search_.search.basis_of(one.spec).has_value();
     };
     const bool is_costly = !is_hurried_ && search_.target.share >= kShareOfCostlyTarget &&
-                           search_.step_s() <= kSlowStepS;
+                           search_.times.step_s() <= kSlowStepS;
     judge(has_basis, search_.score_to_beat(),
           is_costly && search_.search.description() != nullptr ? kMostFinalistsOfTarget : 1);
     // A change that folds values is for one shape. Other sizes get the best that serves them.
@@ -177,7 +177,8 @@ Finalists pick_finalists(std::deque<TargetSearch>& searches, const Workload& wor
       [&](size_t i) {
         TargetSearch& search = *order[i];
         const auto pick = [&] {
-          const bool is_hurried = schedule.planned_s(Schedule::kFinalists) < 3 * search.step_s();
+          const bool is_hurried =
+              schedule.planned_s(Schedule::kFinalists) < 3 * search.times.step_s();
           for (const TriedCandidate* one : FinalistPicker(search, existing, is_hurried).pick())
             picked[i].push_back(judged_finalist(search, *one, workload));
         };

@@ -9,6 +9,7 @@
 #include "replay/model/distinction.h"
 #include "replay/process/progress.h"
 #include "replay/store/each_capture.h"
+#include "replay/worker/protocol/client.h"
 #include "replay/worker/protocol/overlap.h"
 
 namespace vkr {
@@ -23,8 +24,6 @@ constexpr double kWeightOfSuggestions = 0.25;
 constexpr uint64_t kMostShrinking = 16;
 // All of a shape's values are folded only if it takes this share of its band's time.
 constexpr double kShareOfDominantClass = 0.5;
-// The checks of the finalists get up to this share of the time for replay.
-constexpr double kShareOfFinalists = 0.4;
 
 // A server may have batched its requests in another way when it was captured.
 Target as_captured(Target target, const Capture& capture) {
@@ -79,35 +78,23 @@ bool have_same_guard(const TargetSearch& a, const TargetSearch& b) {
   return true;
 }
 
-// What the target may still gain, for each second that it has had. A target that has had none comes
-// first, and then one that can try another's constants.
-double priority_of(TargetSearch& one) {
-  if (one.is_busy || !one.problem.empty() || one.search.is_finished()) return 0;
-  if (one.steps == 0) return 1e6 * one.target.share;
-  if (one.borrows_next()) return 1e3 * one.target.share;
+SearchProgress progress_of(TargetSearch& one) {
   const double hope = one.best_score() - 1 + (one.bounds ? one.bounds->most_gain : 1);
-  const double weight = one.search.has_only_guesses_left() ? kWeightOfSuggestions : 1;
-  return weight * one.target.share * std::max(hope, kLeastHope) / (one.spent_s + 0.1);
-}
-
-// `overlap` is the number of jobs that run at a time.
-double time_for_finalists_s(std::deque<TargetSearch>& searches, double overlap = 1) {
-  double total_s = 0;
-  double longest_s = 0;
-  for (TargetSearch& one : searches) {
-    const double own_s = one.best_score() < one.score_to_beat() ? 2 * one.step_s() + 1 : 0;
-    total_s += own_s;
-    longest_s = std::max(longest_s, own_s);
-  }
-  return std::max(total_s / overlap, longest_s);
+  const bool can_step = !one.is_busy && one.problem.empty() && !one.search.is_finished();
+  const double weight = can_step && one.search.has_only_guesses_left() ? kWeightOfSuggestions : 1;
+  return {.times = one.times,
+          .share = one.target.share,
+          .hope = weight * std::max(hope, kLeastHope),
+          .can_step = can_step,
+          .borrows_next = one.borrows_next(),
+          .has_finalist = one.has_finalist()};
 }
 
 // The application compiles the finalists again, those of one pipeline at the same time.
 double time_for_compiling_s(std::deque<TargetSearch>& searches) {
   std::map<PipelineKey, double> longest_s;
   for (TargetSearch& one : searches)
-    if (double& own_s = longest_s[one.target.dispatches.shape.pipeline];
-        one.best_score() < one.score_to_beat())
+    if (double& own_s = longest_s[one.target.dispatches.shape.pipeline]; one.has_finalist())
       own_s = std::max(own_s, one.slow_compilation_s());
   double total_s = 0;
   for (const auto& [pipeline, own_s] : longest_s) total_s += own_s;
@@ -133,7 +120,8 @@ void share_best(TargetSearch& from, std::deque<TargetSearch>& searches) {
 // Returns false if the time ran out.
 bool take_step(TargetSearch& one, std::deque<TargetSearch>& searches, Schedule& schedule) {
   const double score_before = one.best_score();
-  const double share = time_for_finalists_s(searches) > 0 ? 1 - kShareOfFinalists : 1;
+  const double share =
+      std::ranges::any_of(searches, &TargetSearch::has_finalist) ? 1 - kShareOfFinalists : 1;
   one.is_busy = true;
   const bool has_ended = schedule.run(
       Schedule::kSearch, [&] { one.step(); }, share);
@@ -161,9 +149,9 @@ std::string why_unchanged(TargetSearch& one, const OptimizeResult& result) {
           std::ranges::find_if(result.rejected.rbegin(), result.rejected.rend(), is_own);
       rejected != result.rejected.rend())
     return "its finalist was rejected: " + rejected->reason;
-  if (one.is_unchecked && one.best_score() < one.score_to_beat())
+  if (one.is_unchecked && one.has_finalist())
     return "the time ran out before its finalist had been checked";
-  if (one.best_score() < kPromisingScore && one.best_score() >= one.score_to_beat())
+  if (one.best_score() < kPromisingScore && !one.has_finalist())
     return "its gain is too small for the time that the driver takes to compile it";
   const size_t tried = one.search.pool().size();
   if (!one.search.is_finished())
@@ -206,26 +194,33 @@ void TargetSearch::step() {
   RunOptions run_options{.replay = given.replay, .check = given.check, .timing = given.timing};
   run_options.timing.budget_s = kBudgetS;
   if (borrows_next()) return attempt([&] { search.step(); });
+  const bool is_first = times.steps == 0;
+  const Deadline whole;
+  const process::CompilingTime compiling_in_whole;
   attempt([&] {
-    if (steps == 0) {
+    if (is_first) {
       const CaptureRun run = run_capture(folder, maker, run_options);
       bounds = run.bounds;
       if (!run.check.passed())
         throw Error::could_not("the captured shader's own output is {}: {}",
                                name_of(run.check.verdict), run.check.reason);
     }
-    const Deadline stopwatch;
+    const Deadline batch;
+    const process::CompilingTime compiling;
     search.step();
-    spent_s += stopwatch.elapsed_s();
-    if (steps == 0) first_batch_s = spent_s;
+    times.spent_s += batch.elapsed_s();
+    if (!is_first) return;
+    times.first_batch_s = times.spent_s;
+    times.compiling_s = compiling.elapsed_s();
+    times.first_step_s = whole.elapsed_s() - compiling_in_whole.elapsed_s();
   });
-  ++steps;
+  ++times.steps;
 }
 
 // The first batch has very few candidates, and they are compiled at the same time.
 double TargetSearch::slow_compilation_s() const {
-  constexpr double kSlowS = 2.5;
-  return first_batch_s > kSlowS ? first_batch_s : 0;
+  constexpr double kSlowS = 2;
+  return times.compiling_s > kSlowS ? times.compiling_s : 0;
 }
 
 double TargetSearch::score_to_beat() const {
@@ -338,34 +333,27 @@ void divide_sizes(std::deque<TargetSearch>& searches) {
 }
 
 void search_targets(std::deque<TargetSearch>& searches, Schedule& schedule) {
-  // With a short limit, the costliest target still gets two batches.
-  constexpr size_t kLeastSteps = 2;
   // If many slow batches shared the cores, none might end in time.
   constexpr int kCoresOfSlowBatch = 12;
-  const double most_for_finalists_s = kShareOfFinalists * schedule.planned_s(Schedule::kSearch);
   process::print_activity(strf("searching {}", count_text(searches.size(), "shape")));
-  bool is_cut = searches.empty();
   const Deadline stopwatch;
+  const auto next_step = [&] {
+    std::vector<SearchProgress> all;
+    for (TargetSearch& one : searches) all.push_back(progress_of(one));
+    return NextStep(std::move(all), stopwatch.elapsed_s(), schedule.planned_s(Schedule::kSearch));
+  };
+  bool is_cut = false;
   process::run_overlapping([&]() -> std::optional<process::OverlappingJob> {
-    if (is_cut) return std::nullopt;
-    double spent_s = 0;
-    for (const TargetSearch& one : searches) spent_s += one.spent_s;
-    const double overlap = std::max(spent_s / (stopwatch.elapsed_s() + 1), 1.0);
-    const double left_s =
-        schedule.planned_s(Schedule::kSearch) -
-        std::clamp(most_for_finalists_s, 0.0, time_for_finalists_s(searches, overlap));
-    const auto priority = [&](TargetSearch& one) {
-      const bool fits = (one.borrows_next() ? one.first_batch_s : one.step_s()) <= left_s;
-      return fits || (&one == &searches.front() && one.steps < kLeastSteps) ? priority_of(one) : 0;
+    const std::optional<size_t> next = is_cut ? std::nullopt : next_step().best();
+    if (!next) return std::nullopt;
+    const auto step = [&, index = *next] {
+      // The job may have waited a long time for the memory that another's capture took.
+      if (!is_cut && next_step().allows(index) && !take_step(searches[index], searches, schedule))
+        is_cut = true;
     };
-    TargetSearch* next = &*std::ranges::max_element(searches, {}, priority);
-    if (priority(*next) == 0) return std::nullopt;
-    const bool is_slow = next->slow_compilation_s() > 0 && !next->borrows_next();
-    return process::OverlappingJob{next->folder.capture(),
-                                   [&, next] {
-                                     if (!take_step(*next, searches, schedule)) is_cut = true;
-                                   },
-                                   is_slow ? kCoresOfSlowBatch : 1};
+    const TargetSearch& one = searches[*next];
+    const bool is_slow = one.slow_compilation_s() > 0 && !one.borrows_next();
+    return process::OverlappingJob{one.folder.capture(), step, is_slow ? kCoresOfSlowBatch : 1};
   });
 }
 

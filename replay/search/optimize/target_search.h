@@ -3,6 +3,7 @@
 
 #include "replay/model/optimize.h"
 #include "replay/search/capture_search.h"
+#include "replay/search/optimize/next_step.h"
 #include "replay/search/optimize/target_captures.h"
 
 namespace vkr {
@@ -25,13 +26,13 @@ struct TargetSearch {
   std::string sizes_text() const;
   double best_score() { return search.pool().best_score(); }
   // Whether the next step only tries what has done well on other targets. That takes little time,
-  // and counts neither in `steps` nor in `spent_s`.
-  bool borrows_next() const { return steps > 0 && search.has_some_to_try_first(); }
-  double step_s() const { return steps == 0 ? 0 : spent_s / static_cast<double>(steps); }
+  // and does not count in `times`.
+  bool borrows_next() const { return times.steps > 0 && search.has_some_to_try_first(); }
   // About how long the driver takes for one pipeline, if that is long enough to matter. Else 0.
   double slow_compilation_s() const;
   // The score that a candidate must beat to be worth its checks and its compilation.
   double score_to_beat() const;
+  bool has_finalist() { return best_score() < score_to_beat(); }
   // `result` must have the changes and what was rejected.
   SearchedShape describe(const OptimizeResult& result);
 
@@ -50,9 +51,7 @@ struct TargetSearch {
   SizeRange own_sizes;        // The widest range that a change may get.
   bool is_unchecked = false;  // The time ran out before its finalists had been checked.
   bool is_busy = false;       // A step is running.
-  double spent_s = 0;
-  double first_batch_s = 0;
-  size_t steps = 0;
+  StepTimes times;
 };
 
 void name_searches(std::deque<TargetSearch>& searches);

@@ -3,6 +3,7 @@
 #include <mutex>
 #include <set>
 
+#include "common/os/deadline.h"
 #include "common/os/signals.h"
 #include "replay/process/driver.h"
 #include "replay/worker/protocol/frames.h"
@@ -24,6 +25,7 @@ struct GpuLoss {
 std::map<std::string, GpuLoss> gpu_losses;
 std::mutex gpu_losses_mutex;
 thread_local WorkerClient* usual_of_thread = nullptr;
+thread_local double compiling_of_thread_s = 0;
 
 void record_gpu_loss(const Isolation& isolation, const WorkerState& state,
                      std::optional<WorkerFailure>& failure) {
@@ -80,7 +82,10 @@ class WorkerClient::Worker {
       // The end of a time limit waits for the GPU, so that a hang is still attributed.
       if (state.unfinished_gpu_submissions == 0 || os::interruption() != 0)
         os::throw_if_interrupted();
-      if (std::optional<Frame> frame = frames_.read(kWorkerPollMs)) {
+      const Deadline wait;
+      std::optional<Frame> frame = frames_.read(kWorkerPollMs);
+      if (state.compilations > 0) compiling_of_thread_s += wait.elapsed_s();
+      if (frame) {
         if (take(std::move(*frame), outcome)) return outcome;
         if (is_in_job()) share_with_other_jobs(outcome, isolation);
       } else if (frames_.is_at_end()) {
@@ -214,6 +219,8 @@ Reply<std::string> WorkerClient::exchange(const Isolation& isolation, const char
     outcome = exchange_with(isolation, *outcome.restart_with, message);
   return std::move(outcome.reply);
 }
+
+double CompilingTime::now_s() { return compiling_of_thread_s; }
 
 std::string gpu_loss(const Isolation& isolation) {
   const std::lock_guard lock(gpu_losses_mutex);

@@ -74,6 +74,18 @@ class WorkerClient {
   std::map<std::pair<std::string, os::Environment>, std::unique_ptr<Worker>> idle_;
 };
 
+// Measures how long the workers of the calling thread's requests have a pipeline in the driver's
+// compiler.
+class CompilingTime {
+ public:
+  double elapsed_s() const { return now_s() - start_s_; }
+
+ private:
+  static double now_s();
+
+  double start_s_ = now_s();
+};
+
 // A GPU that hangs or faults is reset, and that can end the user's desktop session. So once any
 // worker has lost a GPU, each later request for the same driver fails without being sent. Returns
 // what happened, or an empty string if no GPU was lost.
