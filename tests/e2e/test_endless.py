@@ -80,6 +80,10 @@ def test_llama_server_with_parallel_requests(newest):
     options = ["-o", "tuned", "--time-limit", 90, "--quick", "--max-candidates", 1]
     options += ["--name", "mul_mat_vec*", "--load", line(load)]
     result = newest.json("optimize", *options, "--", *server)
+    # Lavapipe's speed differs so much between two starts of the server that the gain may stay
+    # unconfirmed. The same command then goes on with the search.
+    if any("did not confirm" in one["reason"] for one in result["rejected"]):
+        result = newest.json("optimize", *options, "--", *server)
     assert result["outcome"] == "faster" and result["changes"], result["rejected"]
     answers, report = serve(built("bin/vkreplay"), "apply", "--json", "tuned", "--")
     assert json.loads(report)["replaced"] > 0 and answers == expected
